@@ -1,0 +1,38 @@
+# Each target sets up what it needs, given Python 3.11 or later.
+PYTHON ?= python3
+UV := .uv/bin/uv
+BIN := .venv/bin
+ARGS ?=
+
+.PHONY: run test lint bench setup clean
+
+run: setup
+	$(BIN)/qexp $(ARGS)
+
+test: setup
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# gymnax brings JAX and pandas, so the benchmarks have an environment of their own.
+bench: $(UV)
+	UV_PROJECT_ENVIRONMENT=.venv-bench $(UV) sync -q --frozen --no-dev --group bench --python .uv/bin/python
+	.venv-bench/bin/python -m benchmarks.rollouts
+
+setup: .venv/installed
+
+$(UV):
+	$(PYTHON) -m venv .uv
+	.uv/bin/pip install --quiet uv
+
+.venv/installed: $(UV) pyproject.toml uv.lock
+	$(UV) sync --frozen --python .uv/bin/python
+	$(BIN)/python -m compileall -q qexp
+	touch $@
+
+clean:
+	rm -rf .uv .venv .venv-bench

@@ -1,0 +1,2 @@
+# Qiskit Aer's state vector, with no shots or noise.
+_target_: qexp.backends.aer.Aer

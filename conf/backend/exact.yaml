@@ -1,0 +1,2 @@
+# Closed forms, with no sampling.
+_target_: qexp.backends.exact.Exact

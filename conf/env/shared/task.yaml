@@ -1,0 +1,10 @@
+# The keys that every env has.
+_target_: qexp.envs.task.Task
+id: ???  # a Gymnasium id, or module:Id
+kwargs: {}  # for gymnasium.make
+max_steps: null  # null: the env's own limit, or 1000 if it has none
+solved: null  # null: within 1% of a known optimum, or else Gymnasium's threshold
+features: null  # names
+digits: null  # reads a Discrete observation as several features, such as {row: 4, column: 12}
+ranges: null  # each feature's usual [low, high]; null: its bounds, or what random play reaches
+actions: null  # names

@@ -1,0 +1,2 @@
+# The run folder only.
+_target_: qexp.tracking.base.Logger

@@ -1,0 +1,19 @@
+# The keys that chc and random share.
+defaults:
+  - _self_
+  - optional /tuned/search@_here_: ${env}
+
+iterations: 200  # generations
+population: 50
+# exact: dynamic programming. sampled: episodes, compiled where possible.
+# gymnasium: episodes in Gymnasium itself. auto: exact where the model is known, else sampled.
+fitness: auto
+episodes: 16  # per candidate
+common_seeds: true  # false: new episodes for every evaluation, as in the paper
+racing: 4  # episodes in the first round, after which trailing candidates drop out; 0: off
+validation_episodes: 100  # choose the champion and confirm a stop; 0: trust the training score
+early_stop: true
+target: null  # the score to stop at; null: env.solved
+margin: 0.2  # by which validation must beat the target, in standard deviations of one episode
+explore: true  # short of the target, equal fitness goes to the candidate that saw more states
+prune: true  # at the end, drop rules and conditions whose loss does not lower the score

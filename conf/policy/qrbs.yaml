@@ -1,0 +1,8 @@
+# A quantum rule-based system: one MCX gate per rule.
+defaults:
+  - _self_
+  - optional /tuned/qrbs@_here_: ${env}
+
+_target_: qexp.policies.qrbs.RuleSystem
+max_rules: 10
+conditions: 1.5  # of a random rule, on average; null: half of the qubits, as in the paper

@@ -1,0 +1,3 @@
+# @package _global_
+policy: {max_rules: 10}
+optimizer: {episodes: 1000, population: 100}

@@ -1,0 +1,2 @@
+discrete: thresholds
+qubits: [4, 3, 1]

@@ -1,0 +1,29 @@
+"""Quantum reinforcement learning experiments.
+
+The names in `__all__`, and those of `qexp.extend`, are public. Every other module may change.
+"""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from qexp.core.errors import InputError, QexpError
+from qexp.runs.run import Run
+
+__all__ = ["InputError", "QexpError", "Run", "load", "run"]
+
+
+def run(overrides: Sequence[str] = (), *, config_dir: str | PathLike[str] | None = None) -> Run:
+    """Train and test one policy, as the command line does with the same overrides."""
+    from qexp.config.composer import Composer
+    from qexp.experiment.training import train
+
+    if isinstance(overrides, str):
+        raise InputError(f"Give the overrides as a list: qexp.run({overrides.split()!r}).")
+    job = Composer(Path(config_dir) if config_dir else None).job(list(overrides))
+    return train(job.config, job.folder)
+
+
+def load(folder: str | PathLike[str], *, trust: bool = False) -> Run:
+    """Open a run folder. With `trust`, it may import the classes from outside qexp that it names."""
+    return Run(Path(folder), trust).checked()

@@ -1,0 +1,1 @@
+"""Backends: where the quantum part of a policy runs."""

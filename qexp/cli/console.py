@@ -1,0 +1,88 @@
+"""What a run prints."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tqdm import tqdm
+
+from qexp.core.arrays import Data
+from qexp.experiment.loop import Watcher
+from qexp.runs.run import Run
+
+SECONDS_BETWEEN_LINES = 2.0
+
+
+def short(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+@contextmanager
+def progress(config: Data) -> Iterator[Watcher]:
+    """A bar on a terminal, and a plain line now and then elsewhere."""
+    groups = ("env", "policy", "encoding", "optimizer", "backend")
+    title = " ".join(f"{group}={config[group]['name']}" for group in groups)
+    bar: tqdm[None] | None = None
+    printed_at: float | None = None
+
+    def watch(row: Data, total: int) -> None:
+        nonlocal bar, printed_at
+        if printed_at is None:
+            print(f"Training {title} seed={config['seed']}", flush=True)
+            printed_at = -SECONDS_BETWEEN_LINES
+            if sys.stderr.isatty():
+                layout = "{percentage:3.0f}%|{bar}| {n}/{total} [{elapsed}{postfix}]"
+                bar = tqdm(total=total, bar_format=layout, leave=False, miniters=1)
+        scores = f"train {row['train/mean']:.5g}, validation {row['validation/mean']:.5g}"
+        if len(config["curriculum"]["stages"]) > 1:
+            scores += f", stage {row['stage'] + 1}"
+        if bar is not None:
+            bar.set_postfix_str(scores, refresh=False)
+            bar.update(row["iteration"] - bar.n)
+        elif time.monotonic() - printed_at >= SECONDS_BETWEEN_LINES:
+            print(f"  iteration {row['iteration']}/{total}: {scores}", flush=True)
+            printed_at = time.monotonic()
+
+    try:
+        yield watch
+    finally:
+        if bar is not None:
+            bar.close()
+
+
+def score_lines(result: Data) -> list[str]:
+    test, cost = result["test"], result["cost"]
+    low, high = test["ci95"]
+    lines = [
+        f"Test:    {test['mean']:.5g} (95% interval {low:.5g} to {high:.5g}, {test['episodes']} episodes)"
+    ]
+    if test["exact"] is not None:
+        lines.append(f"Exact:   {test['exact']:.5g} (optimum {test['optimum']:.5g})")
+    if result["solved"] is None:
+        lines.append("Solved:  this env has no mark (set env.solved)")
+    else:
+        lines.append(
+            f"Solved:  {'yes' if result['solved'] else 'no'} (the mark is {test['mark']:.5g})"
+        )
+    counts = [
+        f"{cost[key]:,} {key.replace('_', ' ')}" for key in cost if key != "seconds" and cost[key]
+    ]
+    lines.append(f"Cost:    {', '.join([*counts, format(cost['seconds'], '.1f') + ' s'])}")
+    if circuit := result.get("circuit"):
+        lines.append(
+            f"Circuit: depth {circuit['depth']}, {circuit['two_qubit_gates']} two-qubit gates "
+            "after transpiling"
+        )
+    return lines
+
+
+def print_summary(run: Run) -> None:
+    result = run.result
+    print(
+        f"\nPolicy:  {result['policy']} after {result['iterations']} iterations, {result['size_unit']}: {result['size']}"
+    )
+    for line in run.policy.describe():
+        print(f"  {line}")
+    print(*score_lines(result), f"Folder:  {short(run.path)}", sep="\n")

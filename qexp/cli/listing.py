@@ -1,0 +1,20 @@
+"""`qexp list`."""
+
+from qexp.config.catalogue import summary_of
+from qexp.config.composer import Composer
+from qexp.config.locations import SWEEPS
+from qexp.experiment.parts import GROUPS
+
+
+def print_options(composer: Composer) -> None:
+    catalogue = composer.catalogue
+    for group in (*GROUPS, "protocol", "sweep", "experiment"):
+        shipped = {path.stem: path for path in sorted(SWEEPS.glob("*.yaml")) if group == "sweep"}
+        print(group)
+        for name, path in (shipped | catalogue.options(group)).items():
+            print(f"  {name:<24}{summary_of(path)}")
+    print("\nWhat goes together (any env; choosing env and policy is enough)")
+    for name, policy in catalogue.classes("policy").items():
+        print(f"  policy={name}")
+        for group in ("encoding", "optimizer", "backend"):
+            print(f"    {group + ':':<11}{' '.join(catalogue.fitting(group, {'policy': policy}))}")

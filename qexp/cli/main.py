@@ -1,0 +1,128 @@
+"""The `qexp` executable. Each command imports what it needs, so `--help` imports nothing heavy."""
+
+import argparse
+import gc
+import os
+import sys
+from pathlib import Path
+
+from qexp.core.errors import InputError, QexpError, Stopped, describe, suggest
+
+HELP = """\
+Train a quantum reinforcement learning policy, and score it on fresh episodes.
+
+  qexp                                   CartPole, with a rule system
+  qexp env=acrobot backend=aer           choose any option of any group
+  qexp optimizer.population=100 seed=3   set any key (--cfg job shows them all)
+  qexp -m env=cartpole,acrobot 'seed=range(5)'
+  qexp sweep=chc env=mountaincar         tune with Optuna
+  qexp experiment=rule_systems_paper     a named set of runs
+
+groups: env, encoding, policy, optimizer, backend, curriculum, logger, protocol, sweep, experiment
+
+verbs:
+"""
+VERBS = {
+    "list": ("", "every group's options, and which go together"),
+    "resume": ("RUN", "continue a run from its checkpoint"),
+    "evaluate": ("RUN [overrides]", "test again on another backend, env or number of episodes"),
+    "explain": ("RUN", "the policy in words and pictures"),
+    "export": ("RUN", "write policy.py, and OpenQASM, QPY or a dimod model"),
+    "report": ("DIR...", "compare runs in one HTML page"),
+}
+
+
+def _training_parser() -> argparse.ArgumentParser:
+    verbs = "".join(f"  {f'qexp {v} {use}':<39}{text}\n" for v, (use, text) in VERBS.items())
+    parser = argparse.ArgumentParser(
+        "qexp", description=HELP + verbs, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("overrides", nargs="*", help="group=option or key=value")
+    add("-m", "--multirun", action="store_true", help="one run for each combination of values")
+    add("-c", "--cfg", choices=["job", "hydra", "all"], help="print the config and stop")
+    add("--resolve", action="store_true", help="with --cfg: fill in Hydra's own ${...} too")
+    add("-p", "--package", help="with --cfg: print only this part")
+    add("-cd", "--config-dir", type=Path, help="a folder with your own options and their code")
+    add("-cn", "--config-name", default="config", help="a root config in --config-dir")
+    add("-sc", "--shell-completion", action="store_true", help='eval "$(qexp -sc install=bash)"')
+    add("--version", action="store_true", help="print the version")
+    return parser
+
+
+def _verb_parser(verb: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(f"qexp {verb}", description=VERBS[verb][1])
+    add = parser.add_argument
+    if verb == "report":
+        add("folders", nargs="+", type=Path, metavar="DIR", help="searched for runs")
+        add("-o", "--output", type=Path, help="the folder to write to (default: the first DIR)")
+        return parser
+    add("-cd", "--config-dir", type=Path, help="a folder with your own options and their code")
+    if verb != "list":
+        add("run", type=Path, metavar="RUN", help="a run folder")
+        add("--trust", action="store_true", help="let the run import code from outside qexp")
+    if verb in ("resume", "evaluate"):
+        add("overrides", nargs="*", help="group=option or key=value")
+    if verb == "explain":
+        add("--observation", help="also explain one decision, such as 0,0,0.05,0.1")
+    return parser
+
+
+def _dispatch(words: list[str]) -> None:
+    if not words or "=" in words[0] or words[0].startswith(("-", "~")):
+        arguments = _training_parser().parse_intermixed_args(words)
+        if arguments.version:
+            from importlib.metadata import version
+
+            print(f"qexp {version('qexp')}")
+            return
+        from qexp.cli import start
+
+        start.start(arguments)
+    elif words[0] in VERBS:
+        arguments = _verb_parser(words[0]).parse_intermixed_args(_joined_observation(words[1:]))
+        from qexp.cli import verbs
+
+        verbs.VERBS[words[0]](arguments)
+    else:
+        raise InputError(
+            f"{words[0]} is not a verb. {suggest(words[0], VERBS)} "
+            "To train, give only overrides, as in: qexp env=acrobot"
+        )
+
+
+def _joined_observation(words: list[str]) -> list[str]:
+    # argparse would take the -0.5,0 of "--observation -0.5,0" for a flag.
+    if "--observation" not in words[:-1]:
+        return words
+    place = words.index("--observation")
+    return [*words[:place], f"--observation={words[place + 1]}", *words[place + 2 :]]
+
+
+def execute(words: list[str]) -> int:
+    """Run one command line and return its exit status."""
+    try:
+        _dispatch(words)
+    except KeyboardInterrupt:
+        print("Stopped by Ctrl-C.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has all it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        if os.environ.get("HYDRA_FULL_ERROR") == "1":
+            raise
+        print(error if isinstance(error, Stopped) else f"error: {describe(error)}", file=sys.stderr)
+        if not isinstance(error, QexpError | OSError):
+            print("Set HYDRA_FULL_ERROR=1 to see the traceback.", file=sys.stderr)
+        return error.exit_status if isinstance(error, QexpError) else 1
+    return 0
+
+
+def main() -> None:
+    # The imports create a million lasting objects, and scanning them would cost about a second.
+    gc.set_threshold(200_000)
+    status = execute(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,91 @@
+"""Many runs on one of Hydra's launchers. All are checked before any starts."""
+
+import functools
+import shlex
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from hydra._internal.callbacks import Callbacks
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
+from hydra.types import HydraContext
+from omegaconf import DictConfig, open_dict
+
+from qexp.cli.console import short
+from qexp.config import overrides as typed
+from qexp.config.composer import Composer, config_errors, folder_at, resolved, use_import_folder
+from qexp.config.plans import Plan, plan_runs
+from qexp.core.cores import core_slot
+from qexp.core.errors import QexpError, Stopped, describe
+from qexp.core.files import make_folder
+from qexp.experiment.training import train_or_resume
+
+
+@dataclass(frozen=True)
+class _Task:
+    """What a launcher calls, perhaps in another process or on another machine."""
+
+    plans: list[Plan]
+    import_folder: Path | None
+    #: Where jobs queue for a core, under a launcher that starts them all at once.
+    slots: Path | None
+
+    def __call__(self, config: DictConfig) -> bool:
+        number = HydraConfig.get().job.num
+        plan = self.plans[number]
+        use_import_folder(self.import_folder)
+        label = f"[{number + 1}/{len(self.plans)}] {plan.label}"
+        try:
+            with core_slot(self.slots):
+                result = train_or_resume(plan.config, plan.folder).result
+        except Stopped as error:
+            if error.exit_status > 1:
+                # Hydra would carry on with the next job after an ordinary exception.
+                raise KeyboardInterrupt from None
+            print(f"{label}: {error}", file=sys.stderr, flush=True)
+            return False
+        except Exception as error:
+            print(f"{label}: failed: {describe(error)}", file=sys.stderr, flush=True)
+            return False
+        test = result["test"]
+        score = test["mean"] if test["exact"] is None else test["exact"]
+        print(f"{label}: {score:.5g}{', solved' if result['solved'] else ''}", flush=True)
+        return True
+
+
+def multirun(composer: Composer, overrides: list[str], composed: DictConfig) -> None:
+    root = folder_at(composed, "hydra.sweep.dir")
+    plans = plan_runs(composer, overrides, composed, root)
+    make_folder(root, "hydra.sweep.dir")
+    pending = [plan for plan in plans if not plan.finished]
+    print(
+        f"{len(plans)} runs in {short(root)}, {len(plans) - len(pending)} already finished",
+        flush=True,
+    )
+    again = f"Run the same command with hydra.sweep.dir={shlex.quote(short(root))} to continue."
+    try:
+        succeeded = _launch(composer, overrides, root, pending) if pending else 0
+    except KeyboardInterrupt:
+        raise Stopped(f"Stopped. {again}", 130) from None
+    if succeeded < len(pending):
+        raise QexpError(f"{len(pending) - succeeded} of {len(plans)} runs did not finish. {again}")
+
+
+def _launch(composer: Composer, overrides: list[str], root: Path, plans: list[Plan]) -> int:
+    own = [
+        text
+        for text in typed.expand(overrides)[0]
+        if typed.key_of(text).startswith(("hydra", "experiment"))
+    ]
+    # The plans hold each run's config and folder, so Hydra's jobs need neither.
+    master = composer.compose(
+        [*own, f"hydra.sweep.dir={typed.quoted(root)}", "hydra.sweep.subdir=."]
+    )
+    all_at_once = master.hydra.launcher._target_.endswith("LocalLauncher")
+    task = _Task(plans, composer.config_dir, root / ".slots" if all_at_once else None)
+    context = HydraContext(config_loader=composer.loader, callbacks=Callbacks(master))
+    with config_errors():
+        launcher = Plugins.instance().instantiate_launcher(context, task, master)
+    kept = [text for text in master.hydra.overrides.task]
+    return sum(job.return_value for job in launcher.launch([kept] * len(plans), initial_job_idx=0))

@@ -1,0 +1,51 @@
+"""The command without a verb: one run, many runs, or a study."""
+
+import argparse
+
+from hydra.types import RunMode
+from omegaconf import OmegaConf
+
+from qexp.cli import console
+from qexp.config.composer import Composer, config_errors
+from qexp.config.overrides import expand, key_of
+from qexp.core.errors import InputError, suggest
+from qexp.core.files import to_yaml
+from qexp.experiment.training import train
+
+
+def start(arguments: argparse.Namespace) -> None:
+    composer = Composer(arguments.config_dir, arguments.config_name)
+    overrides: list[str] = arguments.overrides
+    if arguments.shell_completion:
+        from qexp.cli.completion import complete
+
+        return complete(composer, overrides)
+    if any(key_of(text).split(".")[0] == "sweep" for text in overrides):
+        from qexp.cli.sweep import sweep
+
+        return sweep(composer, arguments)
+    first = expand(overrides)[0]
+    composed = composer.compose(first)
+    if arguments.cfg:
+        shown = {} if arguments.cfg == "hydra" else composer.plain(composed)
+        with config_errors():
+            for key in {"job": ["experiment"], "hydra": ["hydra"]}.get(
+                arguments.cfg, ["experiment", "hydra"]
+            ):
+                if key in composed:
+                    shown[key] = OmegaConf.to_container(composed[key], resolve=arguments.resolve)
+        if arguments.package and arguments.package not in shown:
+            raise InputError(
+                f"--package is not a part of the config. {suggest(arguments.package, shown)}"
+            )
+        print(to_yaml(shown[arguments.package] if arguments.package else shown), end="")
+    elif arguments.multirun or composed.hydra.mode == RunMode.MULTIRUN:
+        from qexp.cli.multirun import multirun
+
+        multirun(composer, overrides, composed)
+    else:
+        job = composer.job(overrides, composed if first == overrides else None)
+        with console.progress(job.config) as watcher:
+            run = train(job.config, job.folder, watcher)
+        console.print_summary(run)
+    return None

@@ -1,0 +1,51 @@
+"""The options of each group, and which of them go together."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import yaml
+
+from qexp.core.component import Component, locate
+from qexp.core.errors import InputError
+from qexp.core.files import read_typed_text
+from qexp.experiment.parts import GROUPS, Declared, Mismatch, unmet_needs
+
+
+class Catalogue:
+    def __init__(self, roots: list[Path]) -> None:
+        self._roots = roots
+
+    def options(self, group: str) -> dict[str, Path]:
+        found = (path for root in self._roots for path in (root / group).glob("*.yaml"))
+        return dict(sorted({path.stem: path for path in found}.items()))
+
+    def classes(self, group: str) -> dict[str, type[Component]]:
+        """The options whose own file names their class."""
+        classes = {}
+        for name, path in self.options(group).items():
+            try:
+                content = yaml.safe_load(read_typed_text(path))
+                classes[name] = locate(
+                    GROUPS[group], content.get(group, content)["_target_"], group
+                )
+            except (InputError, yaml.YAMLError, AttributeError, KeyError, TypeError):
+                # A broken file is reported when it is chosen, and must not hide the others.
+                continue
+        return classes
+
+    def fitting(self, group: str, others: Mapping[str, Declared]) -> list[str]:
+        classes = self.classes(group)
+        return [name for name in classes if not any(unmet_needs({**others, group: classes[name]}))]
+
+    def remedy(self, mismatch: Mismatch) -> str:
+        for group in mismatch.groups:
+            if group != "env" and (names := self.fitting(group, mismatch.parts)):
+                return f"Use {' or '.join(f'{group}={name}' for name in names)}."
+        env, policy = (mismatch.parts[group].name for group in ("env", "policy"))
+        return f"Give only env={env} policy={policy}, which choose parts that fit."
+
+
+def summary_of(path: Path) -> str:
+    """The first comment of an option's file."""
+    comments = (line[1:].strip() for line in read_typed_text(path).splitlines() if line[:1] == "#")
+    return next((comment for comment in comments if not comment.startswith("@package")), "")

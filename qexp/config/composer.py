@@ -1,0 +1,163 @@
+"""Composing configs with Hydra, without touching its global state."""
+
+import secrets
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import yaml
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.utils import setup_globals
+from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from qexp.config import overrides as typed
+from qexp.config.catalogue import Catalogue
+from qexp.config.locations import CONF
+from qexp.core.arrays import Data
+from qexp.core.errors import InputError, suggest
+from qexp.experiment.parts import GROUPS, Mismatch
+from qexp.experiment.training import assemble
+
+OmegaConf.register_new_resolver("qexp.token", lambda: secrets.token_hex(4), replace=True)
+OmegaConf.register_new_resolver("qexp.halfway", lambda a, b: (a + b) / 2, replace=True)
+
+
+@dataclass(frozen=True)
+class Job:
+    config: Data
+    folder: Path
+
+
+def use_import_folder(folder: Path | None) -> None:
+    """Let `_target_` and `env.id` name the Python files that lie beside a user's configs."""
+    if folder is not None and str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
+class Composer:
+    def __init__(self, config_dir: Path | None = None, config_name: str = "config") -> None:
+        self.config_dir = config_dir.expanduser().absolute() if config_dir else None
+        self.config_name = config_name.removesuffix(".yaml")
+        setup_globals()
+        search_path = create_config_search_path(str(CONF))
+        if self.config_dir is not None:
+            if not self.config_dir.is_dir():
+                raise InputError(f"--config-dir {config_dir} is not a folder. Check the path.")
+            # Ahead of the shipped files, so that a user's file of the same name counts.
+            search_path.prepend("user", f"file://{self.config_dir}", SearchPathQuery("main"))
+            use_import_folder(self.config_dir)
+        self.loader = ConfigLoaderImpl(search_path)
+        self.catalogue = Catalogue([CONF, *filter(None, [self.config_dir])])
+
+    def for_hydra(self, text: str) -> str:
+        typed.refuse_sweep(text)
+        override, key = typed.parse(text), typed.key_of(text)
+        line = str(override.input_line)
+        if override.is_delete() or key.startswith(("hydra.", "hydra/")):
+            return line
+        if key in (*GROUPS, "experiment", "protocol"):
+            known = self.catalogue.options(key)
+            if str(override.value()) not in known:
+                raise InputError(
+                    f"{text} is not an option. {suggest(str(override.value()), known)}"
+                )
+            return line.lstrip("+")
+        # Any key is let in here, because the schemas have the better message for a wrong one.
+        return line if self.catalogue.options(key) else "++" + line.lstrip("+")
+
+    def compose(self, overrides: list[str]) -> DictConfig:
+        lines = [self.for_hydra(text) for text in overrides]
+        with config_errors():
+            return self.loader.load_configuration(self.config_name, lines, RunMode.RUN)
+
+    def plain(self, composed: DictConfig) -> Data:
+        """The run's config as plain data, with each part named after its option."""
+        with config_errors():
+            keys = [str(key) for key in composed if key not in ("hydra", "experiment")]
+            config = {key: resolved(composed, key) for key in keys}
+        choices = composed.hydra.runtime.choices
+        for group in GROUPS:
+            if isinstance(config.get(group), dict):
+                config[group].setdefault("name", choices.get(group) or "")
+        if choices.get("experiment"):
+            config.setdefault("origin", {})["experiment"] = choices["experiment"]
+        return config
+
+    def config(self, overrides: list[str], composed: DictConfig | None = None) -> Data:
+        """A config that is known to be valid."""
+        config = self.plain(self.compose(overrides) if composed is None else composed)
+        self._add_teacher(config, overrides)
+        self.check(config)
+        return config
+
+    def _add_teacher(self, config: Data, overrides: list[str]) -> None:
+        """`optimizer.teacher` may name a policy to train, whose keys are set under `teacher.`."""
+        optimizer = config.get("optimizer")
+        name = optimizer.get("teacher") if isinstance(optimizer, dict) else None
+        if name not in self.catalogue.options("policy"):
+            if "teacher" in config:
+                raise InputError("teacher.* is for optimizer=distill with a policy as its teacher.")
+            return
+        if name == config["policy"]["name"]:
+            raise InputError(f"policy={name} cannot teach itself. Use optimizer.teacher=dqn.")
+        shared = ("env", "seed", "logger", "curriculum", "evaluation")
+        inherited = [text for text in overrides if typed.key_of(text).split(".")[0] in shared]
+        own = [
+            text.split(".", 1)[1] for text in overrides if text.lstrip("+").startswith("teacher.")
+        ]
+        teacher = self.config([*inherited, f"env={config['env']['name']}", f"policy={name}", *own])
+        config["teacher"] = teacher | {key: config[key] for key in ("env", "seed", "logger")}
+
+    def check(self, config: Data) -> None:
+        try:
+            assemble(config, Path())
+        except Mismatch as error:
+            raise InputError(f"{error} {self.catalogue.remedy(error)}") from None
+
+    def job(self, overrides: list[str], composed: DictConfig | None = None) -> Job:
+        composed = self.compose(overrides) if composed is None else composed
+        if composed.hydra.mode == RunMode.MULTIRUN:
+            raise InputError("An experiment is many runs. Start it from the command line.")
+        return Job(self.config(overrides, composed), folder_at(composed, "hydra.run.dir"))
+
+
+def resolved(composed: DictConfig, key: str) -> object:
+    node = OmegaConf.select(composed, key, throw_on_missing=True)
+    if not OmegaConf.is_config(node):
+        return node
+    return cast(object, OmegaConf.to_container(node, resolve=True, throw_on_missing=True))
+
+
+def folder_at(composed: DictConfig, key: str) -> Path:
+    with config_errors():
+        return Path(str(resolved(composed, key))).expanduser().absolute()
+
+
+@contextmanager
+def config_errors() -> Iterator[None]:
+    try:
+        yield
+    except MissingConfigException as error:
+        missing = str(error.missing_cfg_file)
+        hint = suggest(missing.rpartition("/")[2], error.options) if error.options else ""
+        raise InputError(f"There is no config {missing}. {hint or 'Check its name.'}") from None
+    except yaml.YAMLError as error:
+        raise InputError(
+            f"A config file is not valid YAML: {' '.join(str(error).split())}"
+        ) from None
+    except UnicodeDecodeError:
+        raise InputError("A file under --config-dir is not UTF-8. Save it as UTF-8.") from None
+    except (HydraException, OmegaConfBaseException, OSError, ValueError) as error:
+        lines = str(error).strip().splitlines() or [type(error).__name__]
+        if lines[0].startswith("Missing mandatory value"):
+            key = getattr(error, "full_key", "")
+            raise InputError(f"{key} needs a value. Add {key}=... to the command.") from None
+        raise InputError(" ".join(line.strip() for line in lines[:2])) from None

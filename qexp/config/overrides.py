@@ -1,0 +1,85 @@
+"""Overrides as people type them."""
+
+import functools
+import itertools
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.errors import HydraException
+
+from qexp.core.arrays import Data
+from qexp.core.errors import InputError
+
+MAX_RUNS = 10_000
+_PATH_KEYS = ("dir", "path", "teacher", "storage")
+
+
+def quoted(text: object) -> str:
+    return str(QuotedString(str(text), Quote.single).with_quotes())
+
+
+def written(value: Any) -> str:
+    """`value` in Hydra's override grammar."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(written, value))}]"
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{key}:{written(item)}' for key, item in value.items())}}}"
+    if isinstance(value, str):
+        reserved = value.lower() in ("null", "true", "false", "inf", "nan")
+        return value if value.isascii() and value.isidentifier() and not reserved else quoted(value)
+    return "null" if value is None else str(value).lower()
+
+
+@functools.lru_cache(maxsize=4096)
+def parse(text: str) -> Override:
+    key, equals, value = text.partition("=")
+    if not equals and not text.startswith("~"):
+        raise InputError(f"{text} is not an override. Write key=value, as in env=acrobot.")
+    spellings = [text]
+    # Hydra's grammar wants quotes around accents and brackets, which the shell has taken off.
+    if key.endswith(_PATH_KEYS) or not value.startswith(("[", "{", "'", '"', "range(", "choice(")):
+        spellings.append(f"{key}={quoted(value)}")
+    for spelling in spellings:
+        try:
+            return OverridesParser.create().parse_override(spelling)
+        except HydraException:
+            continue
+    raise InputError(f"Cannot read the override {key}=... Check its brackets and quotes.")
+
+
+def key_of(text: str) -> str:
+    return str(parse(text).key_or_group)
+
+
+def values(overrides: list[str]) -> Data:
+    """The dotted keys and their values."""
+    for text in overrides:
+        refuse_sweep(text)
+    return {key_of(text): parse(text).value() for text in overrides}
+
+
+def refuse_sweep(text: str) -> None:
+    if parse(text).is_sweep_override():
+        raise InputError(
+            f"{text} lists several values. To make a run of each, add -m on the command line. "
+            "If the commas belong to one value, put it in quotes."
+        )
+
+
+def expand(overrides: list[str]) -> list[list[str]]:
+    """One list of overrides per run. Where a key comes twice, the later one counts."""
+    choices, runs = [], 1
+    for text in {key_of(text): text for text in overrides}.values():
+        override = parse(text)
+        options = [text]
+        if override.is_sweep_override():
+            if not override.is_discrete_sweep():
+                raise InputError(f"{text} is not a list of values. Use range(...), or sweep=...")
+            listed = itertools.islice(override.sweep_string_iterator(), MAX_RUNS + 1)
+            options = [f"{override.get_key_element()}={value}" for value in listed]
+        runs *= len(options)
+        if not 1 <= runs <= MAX_RUNS:
+            raise InputError(f"A multi-run takes 1 to {MAX_RUNS:,} runs. Change {text}.")
+        choices.append(options)
+    return [list(run) for run in itertools.product(*choices)]

@@ -1,0 +1,91 @@
+"""The runs of a multi-run or an experiment."""
+
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from omegaconf import DictConfig
+
+from qexp.config import overrides as typed
+from qexp.config.composer import Composer, config_errors, resolved
+from qexp.core.arrays import Data
+from qexp.core.component import Settings, validate
+from qexp.core.errors import InputError
+from qexp.core.nested import flatten
+from qexp.experiment.schema import RunConfig
+from qexp.experiment.training import assemble
+from qexp.runs.folder import RunFolder
+
+
+@dataclass(kw_only=True, eq=False)
+class Experiment(Settings):
+    #: Lines of overrides, each of which may list several values.
+    runs: list[str] = field(default_factory=lambda: [""])
+    #: Lines of overrides with which each finished run is evaluated again.
+    evaluations: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Plan:
+    label: str
+    config: Data
+    folder: Path
+    finished: bool
+
+
+def experiment_of(composed: DictConfig) -> Experiment:
+    with config_errors():
+        return validate(Experiment, resolved(composed, "experiment") or {}, "experiment")
+
+
+def plan_runs(
+    composer: Composer, overrides: list[str], composed: DictConfig, root: Path
+) -> list[Plan]:
+    params = [f"{key}={value}" for key, value in (composed.hydra.sweeper.params or {}).items()]
+    lines = [[*params, *shlex.split(line), *overrides] for line in experiment_of(composed).runs]
+    runs = {frozenset(run): run for line in lines for run in typed.expand(line)}
+    common = frozenset.intersection(*runs)
+    # Composing takes a tenth of a second, so runs that differ only in their seed share the work.
+    settings: dict[tuple[str, ...], tuple[DictConfig, Data]] = {}
+    plans = []
+    for number, run in enumerate(runs.values()):
+        seed = typed.values([text for text in run if typed.key_of(text) == "seed"])
+        setting = tuple(text for text in run if typed.key_of(text) != "seed")
+        if setting not in settings or "${seed}" in str(settings[setting][0]):
+            job = composer.compose(run)
+            settings[setting] = job, composer.config(run, job)
+        job, config = settings[setting]
+        config = (
+            config | seed | ({"teacher": config["teacher"] | seed} if "teacher" in config else {})
+        )
+        validate(RunConfig, config)
+        job.hydra.job.num, job.seed = number, config["seed"]
+        with config_errors():
+            folder = root / str(job.hydra.sweep.subdir)
+        label = " ".join(text for text in run if text not in common)
+        plans.append(Plan(label, config, folder, _has_finished(config, RunFolder(folder))))
+    if len({plan.folder for plan in plans}) < len(plans):
+        raise InputError(
+            "hydra.sweep.subdir gives two runs one folder. Put ${hydra.job.num} in it."
+        )
+    return plans
+
+
+def _has_finished(config: Data, folder: RunFolder) -> bool:
+    if not folder.holds_run:
+        return False
+    wanted = flatten(assemble(config, folder.path).resolved_config())
+    found = flatten(folder.read_config())
+    for key in wanted.keys() & found.keys():
+        if wanted[key] != found[key] and not may_change(key):
+            raise InputError(
+                f"{folder.path} holds a run with {key}={found[key]}, not {wanted[key]}. "
+                "Repeat the first command, or choose another folder with hydra.sweep.dir=..."
+            )
+    return folder.finished
+
+
+def may_change(key: str) -> bool:
+    """Whether a key can take a new value part-way without changing what the run learns."""
+    key = key.removeprefix("teacher.")
+    return key.split(".")[0] == "logger" or key in ("backend.budget", "checkpoint_seconds")

@@ -1,0 +1,35 @@
+"""Numba settings shared by all kernels."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _compile(function: F, *signature: Any, **options: Any) -> F:
+    # NumPy's error model drops the zero-division branch that would block vector instructions.
+    jit = numba.njit(*signature, nogil=True, error_model="numpy", **options)
+    try:
+        return cast(F, jit(function))
+    except RuntimeError:
+        if not options.get("cache"):
+            raise
+        # Raised when no cache folder is writable, as in a read-only install with no home.
+        return _compile(function, *signature, **options | {"cache": False})
+
+
+def kernel(function: F) -> F:
+    """Compile with exact floating point."""
+    return _compile(function, cache=True)
+
+
+def vector_kernel(function: F, *signature: Any) -> F:
+    """Compile with the liberties that vector code needs."""
+    return _compile(function, *signature, cache=True, fastmath=True)
+
+
+def inlined(function: F) -> F:
+    """Compile a helper into the loops that call it."""
+    return _compile(function, fastmath=True, forceinline=True)

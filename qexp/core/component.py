@@ -1,0 +1,102 @@
+"""What every option of a config group has in common: typed settings and declared needs."""
+
+import dataclasses
+import functools
+import importlib
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from qexp.core.arrays import Data
+from qexp.core.errors import InputError, describe, suggest
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+Whole = Annotated[int, Field(ge=0, strict=True)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+@dataclasses.dataclass(kw_only=True, eq=False)
+class Settings:
+    """A dataclass that is filled from YAML: unknown keys and wrong types are refused."""
+
+    __pydantic_config__: ClassVar[ConfigDict] = ConfigDict(
+        extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+@dataclasses.dataclass(kw_only=True, eq=False)
+class Component(Settings):
+    """One option of a config group. Its dataclass fields are the keys of its YAML file."""
+
+    name: str = ""
+    #: Abilities that other components may ask for.
+    provides: ClassVar[frozenset[str]] = frozenset()
+    #: For each other group, the ability that its chosen option must provide.
+    needs: ClassVar[Mapping[str, str]] = {}
+
+    def abilities(self) -> frozenset[str]:
+        return self.provides
+
+    def settings(self) -> Data:
+        """The config node that builds this component again."""
+        kind = type(self)
+        values = _adapter(kind).dump_python(self, mode="json")
+        return {"_target_": f"{kind.__module__}.{kind.__qualname__}", **values}
+
+
+T = TypeVar("T")
+C = TypeVar("C", bound=Component)
+
+
+@functools.cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def validate(kind: type[T], values: object, where: str = "") -> T:
+    """Fill the dataclass `kind`, or name the first key that is wrong."""
+    try:
+        filled: T = _adapter(kind).validate_python(values)  # type: ignore[arg-type]
+    except ValidationError as error:
+        # A misspelt key also shows up as a missing one, and the spelling is the cause.
+        problem = min(error.errors(), key=lambda item: item["type"] == "missing")
+        key = ".".join(str(part) for part in (where, *problem["loc"]) if part != "")
+        if problem["type"] == "missing":
+            raise InputError(f"{key} is missing. Give it a value.") from None
+        if problem["type"] == "unexpected_keyword_argument":
+            known = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
+            hint = suggest(str(problem["loc"][0]), known) if len(problem["loc"]) == 1 else ""
+            raise InputError(f"{key} is not a known key. {hint}".strip()) from None
+        reason = problem["msg"].replace("Input should", "it must")
+        raise InputError(f"{key}={problem['input']!r:.80} is not valid: {reason}.") from None
+    return filled
+
+
+def locate(base: type[C], target: object, group: str, trust: bool = True) -> type[C]:
+    """The class that a `_target_` names. Without `trust`, only qexp's own classes qualify."""
+    module, _, name = str(target).rpartition(".")
+    if not trust and not module.startswith(base.__module__.rpartition(".")[0] + "."):
+        raise InputError(
+            f"This run's {group} is {target}, which is not part of qexp, and opening it would run "
+            "that code. If you trust the folder, add --trust (in Python: trust=True)."
+        )
+    try:
+        kind = getattr(importlib.import_module(module), name)
+    except Exception as error:
+        raise InputError(
+            f"{group}._target_={target} cannot be imported ({describe(error)}). "
+            "Put its Python file in the --config-dir folder or on PYTHONPATH."
+        ) from error
+    if not (isinstance(kind, type) and issubclass(kind, base)):
+        raise InputError(f"{group}._target_={target} must be a subclass of {base.__name__}.")
+    return kind
+
+
+def build(base: type[C], node: object, group: str, trust: bool = True) -> C:
+    if not isinstance(node, Mapping) or "_target_" not in node:
+        raise InputError(f"The {group} settings need a _target_ key that names their class.")
+    values = {key: value for key, value in node.items() if key != "_target_"}
+    return validate(locate(base, node["_target_"], group, trust), values, group)

@@ -1,0 +1,61 @@
+"""How many cores this process may use, and threads to use them with."""
+
+import functools
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+# joblib sets these in its workers, and so do most cluster set-ups.
+THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS")
+
+
+def cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    available = len(affinity(0)) if affinity else os.cpu_count() or 1
+    limits = [os.environ.get(name, "") for name in THREAD_VARIABLES]
+    return max(1, min([available, *(int(limit) for limit in limits if limit.isdigit())]))
+
+
+def share_of_cores(workers: int) -> dict[str, str]:
+    """Environment variables that keep one of `workers` processes to its share."""
+    return dict.fromkeys(THREAD_VARIABLES, str(max(1, cores() // workers)))
+
+
+@functools.cache
+def _helpers(count: int, process: int) -> ThreadPoolExecutor:
+    # Keyed by process, because threads do not survive a fork.
+    return ThreadPoolExecutor(count, thread_name_prefix="qexp")
+
+
+def on_all_cores(work: Callable[[int, int], object], items: int) -> None:
+    """Call `work(part, parts)` once per core. It must release the GIL to gain anything."""
+    parts = min(cores(), items)
+    pending = [
+        _helpers(cores() - 1, os.getpid()).submit(work, part, parts) for part in range(1, parts)
+    ]
+    work(0, max(parts, 1))
+    for future in pending:
+        future.result()
+
+
+@contextmanager
+def core_slot(folder: Path | None) -> Iterator[None]:
+    """Wait for one core among the processes that share `folder`, and keep to it."""
+    if folder is None:
+        yield
+        return
+    import filelock
+
+    folder.mkdir(exist_ok=True)
+    for slot in itertools.cycle(range(cores())):
+        try:
+            held = filelock.FileLock(folder / f"{slot}.lock").acquire(timeout=0.1)
+        except filelock.Timeout:
+            continue
+        os.environ.update(share_of_cores(cores()))
+        with held:
+            yield
+        return

@@ -1,0 +1,53 @@
+"""Errors whose message is all that a user needs to see."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class QexpError(Exception):
+    """A failure with a known cause."""
+
+    exit_status = 1
+
+
+class InputError(QexpError):
+    """A mistake in a command, a config or a file. The message names the fix."""
+
+    exit_status = 2
+
+
+class Stopped(QexpError):
+    """The work stopped early on purpose, and can be continued."""
+
+    #: Overrides without which resuming would stop again.
+    resume_with = ""
+
+    def __init__(self, message: str, exit_status: int = 1) -> None:
+        super().__init__(message)
+        self.exit_status = exit_status
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known word and lists them all."""
+    choices = sorted(known)
+    close = difflib.get_close_matches(word.lower(), choices, n=1)
+    guess = f"Did you mean {close[0]}? " if close else ""
+    return f"{guess}Choose from: {', '.join(choices)}."
+
+
+def describe(error: BaseException) -> str:
+    """One line for an error, with its type where the text alone would not explain it."""
+    if isinstance(error, QexpError):
+        return str(error)
+    return f"{type(error).__name__}: {error}"
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"{module} is not installed. In a clone of qexp, run: pip install '.[{extra}]'"
+        ) from error

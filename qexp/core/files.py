@@ -1,0 +1,57 @@
+"""Reading and replacing files."""
+
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from qexp.core.errors import InputError, QexpError
+
+MAX_TYPED_BYTES = 1_000_000
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Readers see the old file or the new one, even after a kill or on a full disk."""
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise QexpError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def make_folder(path: Path, key: str) -> None:
+    """Create an output folder, or name the config key that chooses another."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        probe = path / f".{uuid.uuid4().hex}.tmp"
+        probe.touch()
+        probe.unlink()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {path}: {error.strerror}. Choose another folder with {key}=..."
+        ) from error
+
+
+def read_typed_text(path: Path) -> str:
+    """A small text file that a person wrote."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_TYPED_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    if len(text) > MAX_TYPED_BYTES:
+        raise InputError(f"{path} is over the limit of 1 MB. Check that it is the right file.")
+    return text
+
+
+def to_yaml(data: Any) -> str:
+    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True)

@@ -1,0 +1,26 @@
+"""Separate random streams, so that no episode that chose a policy can also test it."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from qexp.core.arrays import Array
+
+
+class Stream(IntEnum):
+    TRAIN = 0
+    VALIDATION = 1
+    TEST = 2
+    EXPLAIN = 3
+    POLICY = 4
+    OPTIMIZER = 5
+    BACKEND = 6
+
+
+def generator(seed: int, stream: Stream, draw: int = 0) -> np.random.Generator:
+    return np.random.default_rng([stream, draw, seed])
+
+
+def episode_seeds(seed: int, stream: Stream, count: int, draw: int = 0) -> Array:
+    """Seeds for `env.reset`. The low two bits name the stream, so streams cannot overlap."""
+    return generator(seed, stream, draw).integers(2**29, size=count) * 4 + stream

@@ -1,0 +1,1 @@
+"""Curricula: how the task changes during training."""

@@ -1,0 +1,1 @@
+"""Encodings turn features into qubits, numbered states or network inputs."""

@@ -1,0 +1,51 @@
+"""The protocols of the encoding group."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from qexp.core.arrays import Array
+from qexp.core.component import Component
+from qexp.envs.space import Space
+from qexp.quantum.rules import Inputs
+
+
+class Encoding(Component):
+    def setup(self, space: Space) -> None:
+        """Fit the task's features. Raise InputError where they do not suit."""
+        self.space = space
+
+
+class QubitEncoding(Encoding, ABC):
+    provides: ClassVar[frozenset[str]] = frozenset({"qubits"})
+    #: How many bits of a genome belong to the encoding.
+    genes = 0
+
+    @abstractmethod
+    def inputs(self, genes: Array) -> Inputs:
+        """The input qubits for each row of genes."""
+
+
+class StateEncoding(Encoding, ABC):
+    provides: ClassVar[frozenset[str]] = frozenset({"states"})
+    #: The number of states.
+    count: int
+
+    @abstractmethod
+    def states(self, features: Array) -> Array:
+        """A number below `count` for each row of features."""
+
+    @abstractmethod
+    def state_source(self) -> str:
+        """Standard-library Python that defines `state(features)`."""
+
+
+class VectorEncoding(Encoding, ABC):
+    provides: ClassVar[frozenset[str]] = frozenset({"vectors"})
+
+    @abstractmethod
+    def vectors(self, features: Array) -> Array:
+        """A network's input for each row of features."""
+
+    @abstractmethod
+    def vector_source(self) -> str:
+        """Standard-library Python that defines `vector(features)`."""

@@ -1,0 +1,67 @@
+"""Input qubits whose thresholds evolve with the rules."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from qexp.core.arrays import Array
+from qexp.core.errors import InputError
+from qexp.encodings.angle import Qubit, binary_qubits, fixed_inputs
+from qexp.encodings.base import QubitEncoding
+from qexp.envs.space import Feature, Space
+from qexp.quantum.rules import ARCTAN, STEP, Inputs
+
+Bits = Annotated[int, Field(ge=1, le=16)]
+# Gains, in units of one over half the usual range: from nearly linear to nearly a step.
+LOWEST_GAIN, HIGHEST_GAIN = 0.5, 64.0
+
+
+def _from_gray(bits: Array) -> Array:
+    """Gray code, in which neighbouring numbers differ by one bit."""
+    places = 1 << np.arange(bits.shape[-1])[::-1]
+    numbers: Array = np.bitwise_xor.accumulate(bits, axis=-1) @ places
+    return numbers
+
+
+@dataclass(kw_only=True, eq=False)
+class Learned(QubitEncoding):
+    qubits: Bits | list[Bits]
+    centre_bits: Bits
+    gain_bits: Bits
+    discrete: Literal["binary", "thresholds"]
+
+    def setup(self, space: Space) -> None:
+        super().setup(space)
+        features = space.features
+        counts = [self.qubits] * len(features) if isinstance(self.qubits, int) else self.qubits
+        if len(counts) != len(features):
+            raise InputError(
+                f"encoding.qubits has {len(counts)} entries, but the env has {len(features)} "
+                "features. Give one number, or one for each feature."
+            )
+        self._fixed = fixed_inputs(list(map(self._qubits, features, counts)))
+        self._soft = np.flatnonzero(self._fixed.kind == ARCTAN)
+        self._moving = np.flatnonzero(np.isin(self._fixed.kind, (ARCTAN, STEP)))
+        self._low, self._high = space.usual[self._fixed.feature[self._moving]].T
+        self.genes = len(self._moving) * self.centre_bits + len(self._soft) * self.gain_bits
+
+    def _qubits(self, feature: Feature, count: int) -> list[Qubit]:
+        if not feature.discrete:
+            return [(ARCTAN, 0.0, 2 / (feature.usual[1] - feature.usual[0]))] * count
+        if self.discrete == "binary" or feature.count <= 2:
+            return binary_qubits(feature)
+        return [(STEP, 0.0, 1.0)] * count
+
+    def inputs(self, genes: Array) -> Inputs:
+        count, split = len(genes), len(self._moving) * self.centre_bits
+        inputs = self._fixed.take(np.zeros(count, int))
+        place = _from_gray(genes[:, :split].reshape(count, len(self._moving), self.centre_bits))
+        centre = self._low + (self._high - self._low) * (place / 2**self.centre_bits)
+        is_step = inputs.kind[self._moving] == STEP
+        inputs.centre[:, self._moving] = np.where(is_step, np.floor(centre) + 0.5, centre)
+        level = _from_gray(genes[:, split:].reshape(count, len(self._soft), self.gain_bits))
+        steepness = (HIGHEST_GAIN / LOWEST_GAIN) ** (level / (2**self.gain_bits - 1))
+        inputs.gain[:, self._soft] *= LOWEST_GAIN * steepness
+        return inputs

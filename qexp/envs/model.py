@@ -1,0 +1,95 @@
+"""Known transition models, and their optimum by dynamic programming."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.envs import blackjack
+from qexp.envs.space import Space
+
+END = -1
+# (chance, next state, reward, whether the episode ends), as in Gymnasium's toy-text tables.
+Outcome = tuple[float, Any, float, bool]
+Table = Mapping[Any, Mapping[int, Sequence[Outcome]]]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The states that an episode can reach. Outcome arrays are [state, action, outcome]."""
+
+    features: Array
+    start: Array
+    chance: Array
+    successor: Array
+    reward: Array
+    horizon: int
+
+    @cached_property
+    def action_values(self) -> Array:
+        """The best expected return after each action, with the whole step limit left."""
+        immediate = (self.chance * self.reward).sum(axis=2)
+        # The extra last entry is what END indexes.
+        values = np.zeros(len(self.start) + 1)
+        best: Array = immediate
+        for _ in range(self.horizon):
+            best = immediate + (self.chance * values[self.successor]).sum(axis=2)
+            if np.array_equal(best.max(axis=1), values[:-1]):
+                break
+            values[:-1] = best.max(axis=1)
+        return best
+
+    @cached_property
+    def optimum(self) -> float:
+        return round(float(self.start @ self.action_values.max(axis=1)), 10)
+
+    @property
+    def deterministic(self) -> bool:
+        return bool((self.chance.max(axis=2) == 1).all())
+
+    def fidelity(self, actions: Array) -> float:
+        """The share of states in which `actions` names an optimal action."""
+        chosen = self.action_values[np.arange(len(actions)), actions]
+        return float(np.mean(chosen >= self.action_values.max(axis=1) - 1e-6))
+
+
+def has_table(env: Any) -> bool:
+    """Whether the env steps by its table `P` alone. Others' tables are not taken on trust."""
+    ours = type(env).__module__.startswith(("gymnasium.envs.toy_text.", "qexp.envs."))
+    return ours and hasattr(env, "P") and not getattr(env, "fickle_passenger", False)
+
+
+def model_of(env: Any, space: Space, horizon: int) -> Model | None:
+    if has_table(env):
+        starts = {state: share for state, share in enumerate(env.initial_state_distrib) if share}
+        return _from_table(env.P, starts, space, horizon)
+    if type(env).__module__ == "gymnasium.envs.toy_text.blackjack":
+        table, hands = blackjack.table(natural=env.natural, sab=env.sab)
+        return _from_table(table, hands, space, horizon)
+    return None
+
+
+def _from_table(table: Table, starts: Mapping[Any, float], space: Space, horizon: int) -> Model:
+    states: list[Hashable] = list(starts)
+    number = {state: index for index, state in enumerate(states)}
+    width = max(len(outcomes) for row in table.values() for outcomes in row.values())
+    rows = []
+    for state in states:  # grows as successors are found
+        row = np.zeros((3, len(space.actions), width))
+        row[1] = END
+        for action, outcomes in table[state].items():
+            possible = [outcome for outcome in outcomes if outcome[0] > 0]
+            for slot, (chance, successor, reward, ends) in enumerate(possible):
+                if not ends and successor not in number:
+                    number[successor] = len(states)
+                    states.append(successor)
+                row[:, action, slot] = chance, END if ends else number[successor], reward
+        rows.append(row)
+    chances, successors, rewards = np.stack(rows, axis=1)
+    start = np.array([starts.get(state, 0.0) for state in states])
+    # Blackjack's states carry a hidden fourth entry after the observation.
+    shown = [state[:3] if isinstance(state, tuple) else state for state in states]
+    return Model(space.read(shown), start, chances, successors.astype(np.int32), rewards, horizon)

@@ -1,0 +1,143 @@
+"""Observations as a flat row of named features, whatever their Gymnasium space."""
+
+import functools
+import math
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from qexp.core.arrays import Array
+from qexp.core.errors import InputError
+
+MAX_FEATURES = 256
+MAX_ACTIONS = 64
+# Many environments write "no bound" as the largest float32.
+_UNBOUNDED = 1e30
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    #: Keys and indices that lead from an observation to this number.
+    path: tuple[int | str, ...]
+    low: float | None
+    high: float | None
+    discrete: bool
+    #: Where the values usually lie. Learned centres, bins and network inputs cover this range.
+    usual: tuple[float, float] = (-1.0, 1.0)
+    #: (first value, place value), where the feature is one digit of a Discrete observation.
+    digit: tuple[int, int] | None = None
+
+    @property
+    def count(self) -> int:
+        """How many values a discrete feature has."""
+        return int(self.usual[1] - self.usual[0]) + 1
+
+
+@dataclass(frozen=True)
+class Space:
+    features: tuple[Feature, ...]
+    actions: tuple[str, ...]
+    first_action: int = 0
+
+    @property
+    def discrete(self) -> bool:
+        return all(feature.discrete for feature in self.features)
+
+    @functools.cached_property
+    def usual(self) -> Array:
+        """Each feature's usual (low, high)."""
+        return np.array([feature.usual for feature in self.features], dtype=float)
+
+    @functools.cached_property
+    def _is_vector(self) -> bool:
+        return all(
+            feature.path == (index,) and feature.digit is None
+            for index, feature in enumerate(self.features)
+        )
+
+    def read(self, observations: Sequence[Any]) -> Array:
+        """One row of features for each raw observation."""
+        if self._is_vector:
+            return np.array(observations, dtype=float).reshape(-1, len(self.features))
+        rows = [[_read(feature, item) for feature in self.features] for item in observations]
+        return np.array(rows, dtype=float)
+
+    def all_states(self, limit: int) -> Array | None:
+        """Every row of features, where they are discrete and at most `limit` in number."""
+        if not self.discrete or math.prod(feature.count for feature in self.features) > limit:
+            return None
+        counts = [feature.count for feature in self.features]
+        states: Array = np.indices(counts).reshape(len(counts), -1).T + self.usual[:, 0]
+        return np.ascontiguousarray(states)
+
+
+def _read(feature: Feature, observation: Any) -> Any:
+    value = functools.reduce(operator.getitem, feature.path, observation)
+    if feature.digit is None:
+        return value
+    first, place = feature.digit
+    return (int(value) - first) // place % feature.count
+
+
+def _integer(name: str, path: tuple[int | str, ...], first: int, count: int) -> Feature:
+    last = first + count - 1
+    return Feature(name, path, first, last, discrete=True, usual=(first, last))
+
+
+def features_of(space: spaces.Space[Any], path: tuple[int | str, ...] = ()) -> Iterator[Feature]:
+    def name(index: tuple[int, ...] = ()) -> str:
+        parts = (*path, *index)
+        named = bool(parts) and isinstance(parts[0], str)
+        return ("" if named else "x") + "_".join(map(str, parts)) if parts else "state"
+
+    if math.prod(space.shape or ()) > MAX_FEATURES or len(space.shape or ()) > 2:
+        raise InputError(
+            f"Observations of shape {space.shape} are an image or too large (the limit is "
+            f"{MAX_FEATURES} numbers). Wrap the env so that it gives a short list of features."
+        )
+    if isinstance(space, spaces.Discrete):
+        yield _integer(name(), path, int(space.start), int(space.n))
+    elif isinstance(space, spaces.MultiDiscrete):
+        for index in np.ndindex(space.shape):
+            first, count = int(space.start[index]), int(space.nvec[index])
+            yield _integer(name(index), (*path, *index), first, count)
+    elif isinstance(space, spaces.MultiBinary):
+        for index in np.ndindex(space.shape):
+            yield _integer(name(index), (*path, *index), 0, 2)
+    elif isinstance(space, spaces.Box):
+        for index in np.ndindex(space.shape):
+            # Through text, so that float32's 0.07 stays 0.07 and its range stays symmetric.
+            bounds = [float(str(side[index])) for side in (space.low, space.high)]
+            low, high = (bound if abs(bound) < _UNBOUNDED else None for bound in bounds)
+            yield Feature(name(index), (*path, *index), low, high, discrete=False)
+    elif isinstance(space, spaces.Tuple):
+        for position, part in enumerate(space.spaces):
+            yield from features_of(part, (*path, position))
+    elif isinstance(space, spaces.Dict):
+        for key, part in space.spaces.items():
+            yield from features_of(part, (*path, key))
+    else:
+        raise InputError(
+            f"qexp cannot encode {type(space).__name__} observations. Wrap the env so that it "
+            "gives Box, Discrete, MultiDiscrete, MultiBinary, Tuple or Dict."
+        )
+
+
+def split_digits(whole: Feature, digits: dict[str, int]) -> list[Feature]:
+    """Read one Discrete number as several features, such as row and column."""
+    if not whole.discrete or math.prod(digits.values()) != whole.count:
+        raise InputError(
+            f"env.digits {digits} does not multiply to the env's number of states. "
+            "Correct it, or set env.digits=null."
+        )
+    place, features = whole.count, []
+    for name, count in digits.items():
+        place //= count
+        digit = (int(whole.usual[0]), place)
+        features.append(Feature(name, whole.path, 0, count - 1, True, (0, count - 1), digit))
+    return features

@@ -1,0 +1,1 @@
+"""Optimizers: how a policy is trained."""

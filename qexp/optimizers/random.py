@@ -1,0 +1,11 @@
+"""Random search: the control that shows what evolution adds."""
+
+from dataclasses import dataclass
+
+from qexp.optimizers.search import GenomeSearch
+
+
+@dataclass(kw_only=True, eq=False)
+class RandomSearch(GenomeSearch):
+    def step(self) -> None:
+        self.compete(self.policy.random_genomes(self.bench.rng, self.population))

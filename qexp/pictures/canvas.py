@@ -1,0 +1,41 @@
+"""The look that all pictures share."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from qexp.core.files import write_atomically
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555"]
+_STYLE = {
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 11,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    # Users' names may hold dollar signs.
+    "text.parse_math": False,
+}
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+@contextmanager
+def canvas(target: Path | io.BytesIO, width: float, height: float) -> Iterator[Figure]:
+    """A figure that is saved as PNG on leaving."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure((width, height), layout="constrained")
+        yield figure
+        buffer = io.BytesIO() if isinstance(target, Path) else target
+        figure.savefig(buffer, format="png", dpi=110)
+    if isinstance(target, Path):
+        write_atomically(target, buffer.getvalue())

@@ -1,0 +1,54 @@
+"""The pictures that every run leaves in its folder."""
+
+import itertools
+from pathlib import Path
+
+from matplotlib.ticker import MaxNLocator
+
+from qexp.core.arrays import Data
+from qexp.envs.task import Task
+from qexp.pictures.canvas import canvas, colour
+from qexp.policies.base import Policy
+
+
+def draw_run(folder: Path, result: Data, rows: list[Data], task: Task, policy: Policy) -> None:
+    _draw_curve(folder / "learning_curve.png", result, rows)
+
+
+def _draw_curve(path: Path, result: Data, rows: list[Data]) -> None:
+    with canvas(path, 7, 4) as figure:
+        axes = figure.subplots()
+        iterations = [row["iteration"] for row in rows]
+        marker = "." if len(rows) < 20 else None
+        for index, name in ((1, "train"), (0, "validation")):
+            values = [row[f"{name}/mean"] for row in rows]
+            axes.plot(iterations, values, color=colour(index), marker=marker, label=name)
+        test = result["test"]
+        reach = test["ci95"][1] - test["mean"]
+        axes.errorbar(
+            iterations[-1],
+            test["mean"],
+            reach,
+            fmt="D",
+            color="black",
+            capsize=3,
+            label="test, 95% interval",
+        )
+        if test["mark"] is not None:
+            axes.axhline(test["mark"], color=colour(2), linestyle="--", linewidth=1, label="solved")
+        for before, row in itertools.pairwise(rows):
+            if row["stage"] != before["stage"]:
+                axes.axvline(before["iteration"], color="grey", linestyle=":")
+                place = before["iteration"], 0.02
+                axes.text(
+                    *place,
+                    f" stage {row['stage'] + 1}",
+                    color="grey",
+                    rotation=90,
+                    fontsize=8,
+                    transform=axes.get_xaxis_transform(),
+                )
+        title = f"{result['policy']} on {result['env']}, seed {result['seed']}"
+        axes.set(title=title, xlabel="iteration", ylabel="return")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        figure.legend(loc="outside lower center", ncols=4)

@@ -1,0 +1,170 @@
+"""Quantum rule-based systems, with the genome of Cuellar, Pegalajar and Cano (2024)."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
+
+import numpy as np
+from pydantic import Field
+
+from qexp.backends.base import Backend, GateBackend
+from qexp.backends.exact import Exact
+from qexp.core.arrays import Array, Data
+from qexp.core.component import Positive
+from qexp.core.errors import InputError
+from qexp.encodings.base import Encoding, QubitEncoding
+from qexp.policies import rule_words
+from qexp.policies.base import Candidates, GenomePolicy
+from qexp.policies.rule_candidates import ClosedForms, NoisyCircuits
+from qexp.quantum.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
+from qexp.quantum.redundancy import without_idle_rules
+from qexp.quantum.rules import KINDS, UNUSED, Inputs, RuleSystems, choose
+from qexp.quantum.source import decide_source
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+
+MAX_INPUTS = 512
+
+
+@dataclass(kw_only=True, eq=False)
+class RuleSystem(GenomePolicy):
+    """A genome is `max_rules` rules, then the encoding's genes.
+
+    A rule is (used, value) for each input qubit, a bit that turns it on, and its action in binary.
+    """
+
+    max_rules: Annotated[int, Field(ge=1, le=MAX_RULES)]
+    conditions: Positive | None
+
+    needs: ClassVar[dict[str, str]] = {"encoding": "qubits", "backend": "gates"}
+    size_unit: ClassVar[str] = "rules"
+
+    def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
+        super().setup(encoding, rng)
+        self._encoding = cast(QubitEncoding, encoding)
+        self._qubits = len(self._encoding.inputs(np.zeros((1, self._encoding.genes), int)).kind)
+        if min(self._qubits, self.max_rules) > MAX_WIDTH_EXPONENT or self._qubits > MAX_INPUTS:
+            raise InputError(
+                f"{self._qubits} input qubits with {self.max_rules} rules is past the limit: one of "
+                f"the two must be at most {MAX_WIDTH_EXPONENT}, and the qubits at most "
+                f"{MAX_INPUTS}. Lower policy.max_rules or encoding.qubits."
+            )
+        target_bits = (len(self.space.actions) - 1).bit_length()
+        self._places = 1 << np.arange(target_bits)[::-1]
+        self._switch = 2 * self._qubits
+        self._rule_genes = self.max_rules * (self._switch + 1 + target_bits)
+        self._become(self.decode(np.zeros((1, self._rule_genes + self._encoding.genes), np.uint8)))
+
+    def attach(self, backend: Backend) -> None:
+        super().attach(backend)
+        self._gates = cast(GateBackend, backend)
+        self._gates.check_width(self._qubits + len(self.space.actions))
+
+    def _become(self, system: RuleSystems) -> None:
+        self.system, self.diagrams = system, Diagrams.from_rules(system)
+
+    def _rules_of(self, genomes: Array) -> Array:
+        """A view [candidate, rule, gene]."""
+        return genomes[:, : self._rule_genes].reshape(len(genomes), self.max_rules, -1)
+
+    def _targets(self, genomes: Array) -> Array:
+        rules = self._rules_of(genomes)
+        targets = rules[..., self._switch + 1 :] @ self._places
+        active = (rules[..., self._switch] == 1) & (targets < len(self.space.actions))
+        return np.where(active, targets, UNUSED)
+
+    def decode(self, genomes: Array) -> RuleSystems:
+        pairs = self._rules_of(genomes)[..., : self._switch].astype(np.int8)
+        controls = np.where(pairs[..., 0::2], pairs[..., 1::2], np.int8(UNUSED))
+        inputs = self._encoding.inputs(genomes[:, self._rule_genes :])
+        return RuleSystems(inputs, controls, self._targets(genomes), len(self.space.actions))
+
+    def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
+        genomes = rng.integers(2, size=(count, self._rule_genes + self._encoding.genes), dtype="u1")
+        if self.conditions is not None:
+            used = self._rules_of(genomes)[..., 0 : self._switch : 2]
+            used[:] = rng.random(used.shape) < min(0.5, self.conditions / self._qubits)
+        return genomes
+
+    def express(self, genomes: Array) -> Candidates:
+        systems = self.decode(genomes)
+        diagrams = self._gates.diagrams(systems)
+        return NoisyCircuits(systems, self._gates) if diagrams is None else ClosedForms(diagrams)
+
+    def sizes(self, genomes: Array) -> Array:
+        return np.count_nonzero(self._targets(genomes) != UNUSED, axis=1)
+
+    def simplifications(self, genome: Array) -> Array:
+        active = np.flatnonzero(self._targets(genome[None])[0] != UNUSED)
+        positions = self._rules_of(np.arange(len(genome))[None])[0, active]
+        used = positions[:, 0 : self._switch : 2].ravel()
+        switches = [*positions[:, self._switch], *used[genome[used] == 1]]
+        simpler = np.tile(genome, (len(switches), 1))
+        simpler[np.arange(len(switches)), switches] = 0
+        return simpler
+
+    def adopt(self, genome: Array) -> None:
+        self._become(without_idle_rules(self.decode(genome[None]), self.space.all_states(10_000)))
+
+    def decide(self, features: Array) -> Array:
+        actions: Array = self.diagrams.decide(features)[0]
+        return actions
+
+    def as_candidates(self) -> Candidates:
+        return ClosedForms(self.diagrams)
+
+    def decide_on_backend(self, features: Array) -> Array:
+        if isinstance(self._gates, Exact):
+            return self.decide(features)
+        return choose(self._gates.expectations(self.system, features))
+
+    def angles(self, observation: Any) -> Array:
+        """The Rx angles in radians, in input-qubit order."""
+        angles: Array = self.system.inputs.angles(self.read(observation))[0]
+        return angles
+
+    def to_circuit(self) -> "QuantumCircuit":
+        """Input qubits first, then one qubit per action. Its parameters take `angles`."""
+        return self.system.circuit(list(range(self._qubits)))
+
+    @property
+    def size(self) -> int:
+        return len(self.system.rules())
+
+    def describe(self) -> list[str]:
+        return rule_words.rule_lines(self.system, self.space)
+
+    def source(self) -> str:
+        return decide_source(self.diagrams)
+
+    def parameters(self) -> Data:
+        inputs = self.system.inputs
+        columns = inputs.feature, inputs.kind, inputs.centre[0], inputs.gain[0]
+        return {
+            "qubits": [
+                {"feature": feature, "kind": KINDS[kind], "centre": centre, "gain": gain}
+                for feature, kind, centre, gain in zip(*(c.tolist() for c in columns), strict=True)
+            ],
+            "rules": [
+                {"controls": [list(pair) for pair in conditions.items()], "action": action}
+                for conditions, action in self.system.rules()
+            ],
+        }
+
+    def load(self, parameters: Data) -> None:
+        qubits, rules = parameters["qubits"], parameters["rules"]
+        # Kernels do not check their indices, so each one is looked up in its range here.
+        features, actions = range(len(self.space.features)), range(len(self.space.actions))
+        if len(qubits) != self._qubits or len(rules) > self.max_rules:
+            raise ValueError("the qubits or the rules do not match the settings")
+        inputs = Inputs(
+            np.array([features.index(qubit["feature"]) for qubit in qubits]),
+            np.array([KINDS.index(qubit["kind"]) for qubit in qubits]),
+            *(np.array([[qubit[key] for qubit in qubits]], float) for key in ("centre", "gain")),
+        )
+        controls = np.full((1, len(rules), len(qubits)), UNUSED, np.int8)
+        for row, rule in zip(controls[0], rules, strict=True):
+            for qubit, value in rule["controls"]:
+                row[qubit] = (0, 1).index(value)
+        targets = np.array([[actions.index(rule["action"]) for rule in rules]], np.int64)
+        self._become(RuleSystems(inputs, controls, targets, len(actions)))

@@ -1,0 +1,1 @@
+"""The mathematics of the circuits and spin models, apart from where they run."""

@@ -1,0 +1,52 @@
+"""policy.json: a policy with its encoding, complete without the env."""
+
+import dataclasses
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+
+from qexp.core.arrays import Data
+from qexp.core.component import build, validate
+from qexp.core.errors import describe
+from qexp.encodings.base import Encoding
+from qexp.envs.space import Space
+from qexp.policies.base import Policy
+from qexp.runs.documents import damaged, read_document, to_json, write_document
+
+_PARTS = ("policy", "encoding", "space", "parameters")
+
+
+def _checksum(document: Data) -> str:
+    content = json.loads(to_json([document.get(part) for part in _PARTS]))
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def write_policy(path: Path, policy: Policy) -> None:
+    document = {
+        "policy": policy.settings(),
+        "encoding": policy.encoding.settings(),
+        "space": dataclasses.asdict(policy.space),
+        "parameters": policy.parameters(),
+    }
+    write_document(path, {"checksum": _checksum(document), **document})
+
+
+def read_policy(path: Path, trust: bool) -> Policy:
+    document = read_document(path)
+    if missing := [part for part in _PARTS if part not in document]:
+        raise damaged(path, f"it has no {missing[0]}")
+    policy = build(Policy, document["policy"], "policy", trust)  # type: ignore[type-abstract]
+    encoding = build(Encoding, document["encoding"], "encoding", trust)
+    if document.get("checksum") not in (None, _checksum(document)):
+        fix = "Restore it or, if you meant the change, delete its checksum line."
+        raise damaged(path, "its checksum does not match", fix)
+    try:
+        encoding.setup(validate(Space, document["space"], "space"))
+        policy.setup(encoding, np.random.default_rng(0))
+        policy.load(document["parameters"])
+        policy.decide(policy.space.usual.T.copy())
+    except Exception as error:
+        raise damaged(path, describe(error)) from None
+    return policy

@@ -1,0 +1,52 @@
+"""A run folder, opened for reading."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from qexp.core.errors import InputError
+
+if TYPE_CHECKING:
+    from qexp.policies.base import Policy
+
+
+class Run:
+    """Each file is read on first use, which also keeps `import qexp` quick."""
+
+    def __init__(self, path: Path, trust: bool = False) -> None:
+        from qexp.runs.folder import RunFolder
+
+        self.path = path.expanduser().absolute()
+        self._folder, self._trust = RunFolder(self.path), trust
+        if not self._folder.holds_run:
+            raise InputError(
+                f"{path} is not a run folder: it has no result.json or config.yaml. "
+                "Give the folder that qexp printed when the run ended."
+            )
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    def checked(self) -> Self:
+        """Read the result and the policy now, so that a damaged folder fails at once."""
+        if self.result["status"] == "finished":
+            _ = self.policy
+        return self
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return self._folder.read_config()
+
+    @cached_property
+    def result(self) -> dict[str, Any]:
+        return self._folder.read_result()
+
+    @cached_property
+    def metrics(self) -> list[dict[str, Any]]:
+        return self._folder.read_metrics()
+
+    @cached_property
+    def policy(self) -> "Policy":
+        from qexp.runs.policy_file import read_policy
+
+        return read_policy(self._folder.policy, self._trust)

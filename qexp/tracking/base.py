@@ -1,0 +1,18 @@
+"""The protocol of the logger group. By itself it is `logger=none`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from qexp.core.arrays import Data
+from qexp.core.component import Component
+
+
+@dataclass(kw_only=True, eq=False)
+class Logger(Component):
+    def start(self, config: Data, folder: Path) -> None: ...
+
+    def log(self, row: Data) -> None:
+        """One row of metrics.jsonl."""
+
+    def finish(self, result: Data, rules: list[str]) -> None:
+        """Called however the run ended: `result["status"]` tells."""
