@@ -1,0 +1,1 @@
+"""Speed and many-seed scores. docs/results.md says how to run each."""

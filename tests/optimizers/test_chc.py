@@ -1,0 +1,75 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from qexp.core.seeds import Stream, episode_seeds
+from qexp.optimizers.chc import hux
+from tests.paper import parts_for
+
+
+def started(*overrides):
+    optimizer = parts_for(*overrides).optimizer
+    optimizer.start()
+    optimizer.stage_changed(optimizer.iterations)
+    return optimizer
+
+
+@given(st.integers(0, 2**32), st.integers(1, 700))
+def test_hux_swaps_exactly_half_of_the_differing_bits(seed, length):
+    rng = np.random.default_rng(seed)
+    mothers, fathers = rng.integers(2, size=(2, 4, length), dtype=np.uint8)
+    daughters, sons = np.split(hux(rng, mothers, fathers), 2)
+    assert ((daughters != mothers).sum(axis=1) == (mothers != fathers).sum(axis=1) // 2).all()
+    assert (daughters + sons == mothers + fathers).all()
+
+
+def test_relatives_do_not_mate_and_a_converged_population_restarts():
+    chc = started("env=frozenlake", "protocol=paper")
+    best = chc.genomes[0].copy()
+    chc.genomes[:], evaluated = best, chc.bench.cost.updates
+    assert chc.threshold == chc.genes / 4
+    for _ in range(int(chc.genes / 4)):
+        chc.step()
+    assert (chc.restarts, chc.bench.cost.updates) == (0, evaluated)
+    chc.step()
+    assert chc.restarts == 1
+    assert len(np.unique(chc.genomes, axis=0)) == chc.population
+
+
+def test_a_restart_keeps_the_best_and_flips_a_share_of_its_copies():
+    chc = started("env=blackjack", "optimizer.divergence=0.05", "optimizer.elite_copies=5")
+    best = chc.genomes[0].copy()
+    chc._restart()
+    distances = sorted((chc.genomes != best).sum(axis=1))
+    assert distances[:5] == [0] + [round(0.05 * chc.genes)] * 4
+    assert distances[5] > chc.genes / 4
+    assert chc.threshold == 0.05 * 0.95 * chc.genes
+
+
+def test_selection_is_elitist_and_parents_win_ties():
+    chc = started("env=blackjack")
+    best = []
+    for _ in range(20):
+        chc.step()
+        best.append(chc.ranks[0, 0])
+    assert best == sorted(best) and best[-1] > best[0]
+    assert chc.compete(chc.genomes[-1:].copy()) == 0
+
+
+def test_among_equal_fitness_fewer_rules_rank_first():
+    chc = started("env=frozenlake", "optimizer.explore=false")
+    assert len(set(chc.ranks[:, 0])) == 1
+    sizes = chc.policy.sizes(chc.genomes).tolist()
+    assert sizes == sorted(sizes) and sizes[0] < sizes[-1]
+
+
+def test_a_policy_is_simulated_once():
+    chc = started("env=mountaincar")
+    steps = chc.bench.cost.env_steps
+    chc.compete(chc.genomes.copy())
+    assert chc.bench.cost.env_steps == steps > 0
+
+
+def test_seed_streams_share_no_episode():
+    streams = [set(episode_seeds(3, s, 5000)) for s in (Stream.TRAIN, Stream.VALIDATION, Stream.TEST)]
+    assert len(set.union(*streams)) == sum(map(len, streams))
