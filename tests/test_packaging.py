@@ -12,7 +12,7 @@ def test_the_wheel_finds_its_own_configs(tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
     script = (
-        "import qexp.cli.main as m, qexp.config.locations as l; print(l.CONF); m.execute(['list'])"
+        "import qexp.cli.main as m, qexp.core.locations as l; print(l.CONF); m.execute(['list'])"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)

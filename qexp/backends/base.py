@@ -11,6 +11,8 @@ from qexp.core.component import Component
 from qexp.core.cost import Cost
 from qexp.core.errors import InputError
 from qexp.quantum.diagrams import Diagrams
+from qexp.quantum.grover import GroverSearch
+from qexp.quantum.ising import Ising, Thermal
 from qexp.quantum.rules import RuleSystems
 
 if TYPE_CHECKING:
@@ -63,3 +65,21 @@ class GateBackend(Backend, ABC):
         bits = np.arange(2**systems.actions)[:, None] >> np.arange(systems.actions) & 1
         expectations: Array = chances @ (1 - 2 * bits)
         return expectations
+
+    def grover_chances(self, search: GroverSearch, marked: int, iterations: int) -> Array:
+        """The chance of each action. Under noise, readings that are no action are left out."""
+        circuit = search.circuit(marked, iterations)
+        readings = self.measure(circuit, np.empty((1, 0)), list(range(circuit.num_qubits)))
+        chances: Array = readings[0, : search.actions] + 1e-300
+        return chances / float(chances.sum())
+
+
+class SpinBackend(Backend, ABC):
+    provides: ClassVar[frozenset[str]] = frozenset({"spins"})
+
+    @abstractmethod
+    def thermal(self, model: Ising, beta: float) -> Thermal:
+        """Free energies and averages at inverse temperature `beta`."""
+
+    def check_graph(self, model: Ising) -> None:
+        """Raise InputError if models of this shape are beyond the backend."""

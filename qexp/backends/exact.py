@@ -5,18 +5,23 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from qexp.backends.base import GateBackend
+from qexp.backends.base import GateBackend, SpinBackend
 from qexp.core.arrays import Array
+from qexp.core.errors import InputError
 from qexp.quantum.diagrams import Diagrams
+from qexp.quantum.grover import GroverSearch
+from qexp.quantum.ising import Ising, Thermal, elimination_order, exact_thermal
 from qexp.quantum.rules import RuleSystems
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
+MAX_TREEWIDTH = 16
+
 
 @dataclass(kw_only=True, eq=False)
-class Exact(GateBackend):
-    provides: ClassVar[frozenset[str]] = frozenset({"gates", "classical"})
+class Exact(GateBackend, SpinBackend):
+    provides: ClassVar[frozenset[str]] = frozenset({"gates", "spins", "classical execution"})
     max_qubits: ClassVar[int] = 1024
 
     def diagrams(self, systems: RuleSystems) -> Diagrams:
@@ -31,3 +36,16 @@ class Exact(GateBackend):
 
         bound = [circuit.assign_parameters(row) for row in values]
         return np.array([Statevector(each).probabilities(qubits) for each in bound])
+
+    def grover_chances(self, search: GroverSearch, marked: int, iterations: int) -> Array:
+        return search.chances(marked, iterations)
+
+    def thermal(self, model: Ising, beta: float) -> Thermal:
+        return exact_thermal(model, beta)
+
+    def check_graph(self, model: Ising) -> None:
+        if len(model.edges) and (width := elimination_order(model)[0]) > MAX_TREEWIDTH:
+            raise InputError(
+                f"This machine's graph has treewidth {width}, and backend=exact takes at most "
+                f"{MAX_TREEWIDTH}. Use backend=neal, or smaller policy.hidden layers."
+            )

@@ -2,7 +2,7 @@
 
 from qexp.config.catalogue import summary_of
 from qexp.config.composer import Composer
-from qexp.config.locations import SWEEPS
+from qexp.core.locations import SWEEPS
 from qexp.experiment.parts import GROUPS
 
 

@@ -20,7 +20,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from qexp.config import overrides as typed
 from qexp.config.catalogue import Catalogue
-from qexp.config.locations import CONF
+from qexp.core.locations import CONF
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, suggest
 from qexp.experiment.parts import GROUPS, Mismatch

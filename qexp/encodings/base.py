@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from qexp.core.arrays import Array
 from qexp.core.component import Component
+from qexp.core.errors import InputError
 from qexp.envs.space import Space
 from qexp.quantum.rules import Inputs
 
@@ -49,3 +50,14 @@ class VectorEncoding(Encoding, ABC):
     @abstractmethod
     def vector_source(self) -> str:
         """Standard-library Python that defines `vector(features)`."""
+
+
+def per_feature(key: str, counts: int | list[int], space: Space) -> list[int]:
+    if isinstance(counts, int):
+        return [counts] * len(space.features)
+    if len(counts) != len(space.features):
+        raise InputError(
+            f"encoding.{key} has {len(counts)} entries, but the env has {len(space.features)} "
+            "features. Give one number, or one for each feature."
+        )
+    return counts

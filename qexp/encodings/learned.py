@@ -7,9 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array
-from qexp.core.errors import InputError
 from qexp.encodings.angle import Qubit, binary_qubits, fixed_inputs
-from qexp.encodings.base import QubitEncoding
+from qexp.encodings.base import QubitEncoding, per_feature
 from qexp.envs.space import Feature, Space
 from qexp.quantum.rules import ARCTAN, STEP, Inputs
 
@@ -34,14 +33,8 @@ class Learned(QubitEncoding):
 
     def setup(self, space: Space) -> None:
         super().setup(space)
-        features = space.features
-        counts = [self.qubits] * len(features) if isinstance(self.qubits, int) else self.qubits
-        if len(counts) != len(features):
-            raise InputError(
-                f"encoding.qubits has {len(counts)} entries, but the env has {len(features)} "
-                "features. Give one number, or one for each feature."
-            )
-        self._fixed = fixed_inputs(list(map(self._qubits, features, counts)))
+        counts = per_feature("qubits", self.qubits, space)
+        self._fixed = fixed_inputs(list(map(self._qubits, space.features, counts)))
         self._soft = np.flatnonzero(self._fixed.kind == ARCTAN)
         self._moving = np.flatnonzero(np.isin(self._fixed.kind, (ARCTAN, STEP)))
         self._low, self._high = space.usual[self._fixed.feature[self._moving]].T

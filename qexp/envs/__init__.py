@@ -1,6 +1,18 @@
-"""Tasks: Gymnasium environments with what qexp knows about them."""
+"""Tasks: Gymnasium environments with what qexp knows about them.
+
+Importing this registers `qexp/Grid-v0`, which takes a `layout`, and the paper's four maps.
+"""
 
 import gymnasium
+import yaml
 
-GRID_ID = "qexp/Grid-v0"
-gymnasium.register(GRID_ID, entry_point="qexp.envs.grid_world:GridWorld")
+from qexp.core.locations import CONF
+
+_ENTRY_POINT = "qexp.envs.grid_world:GridWorld"
+gymnasium.register("qexp/Grid-v0", _ENTRY_POINT)
+for _path in sorted(CONF.glob("env/grid_*.yaml")):
+    gymnasium.register(
+        f"qexp/Grid{_path.stem.removeprefix('grid_')}-v0",
+        _ENTRY_POINT,
+        kwargs={"layout": yaml.safe_load(_path.read_bytes())["env"]["layout"]},
+    )

@@ -46,10 +46,6 @@ class Model:
     def optimum(self) -> float:
         return round(float(self.start @ self.action_values.max(axis=1)), 10)
 
-    @property
-    def deterministic(self) -> bool:
-        return bool((self.chance.max(axis=2) == 1).all())
-
     def fidelity(self, actions: Array) -> float:
         """The share of states in which `actions` names an optimal action."""
         chosen = self.action_values[np.arange(len(actions)), actions]
@@ -59,7 +55,11 @@ class Model:
 def has_table(env: Any) -> bool:
     """Whether the env steps by its table `P` alone. Others' tables are not taken on trust."""
     ours = type(env).__module__.startswith(("gymnasium.envs.toy_text.", "qexp.envs."))
-    return ours and hasattr(env, "P") and not getattr(env, "fickle_passenger", False)
+    return (
+        ours
+        and hasattr(env, "initial_state_distrib")
+        and not getattr(env, "fickle_passenger", False)
+    )
 
 
 def model_of(env: Any, space: Space, horizon: int) -> Model | None:

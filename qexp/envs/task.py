@@ -17,6 +17,7 @@ from qexp.core.component import Component, Count, validate
 from qexp.core.errors import InputError, describe
 from qexp.core.nested import flatten, with_values
 from qexp.envs import model as models
+from qexp.envs.grid_world import GridWorld
 from qexp.envs.space import (
     MAX_ACTIONS,
     MAX_FEATURES,
@@ -78,7 +79,11 @@ class Task(Component):
     @cached_property
     def step_limit(self) -> int:
         assert self._sample.spec is not None
-        return self.max_steps or self._sample.spec.max_episode_steps or DEFAULT_STEP_LIMIT
+        env = self._sample.unwrapped
+        registered = self._sample.spec.max_episode_steps or DEFAULT_STEP_LIMIT
+        if isinstance(env, GridWorld):
+            return min(env.step_limit, self.max_steps or env.step_limit)
+        return self.max_steps or registered
 
     @cached_property
     def spec(self) -> EnvSpec:
@@ -179,9 +184,14 @@ class Task(Component):
             return None
         return TWINS.get(str(self.spec.entry_point))
 
+    @cached_property
+    def deterministic(self) -> bool:
+        """Whether a state and action are known to have one outcome."""
+        return self.model is not None and bool((self.model.chance.max(axis=2) == 1).all())
+
     @property
     def can_set_state(self) -> bool:
-        return self.model is not None and models.has_table(self._sample.unwrapped)
+        return not self.spec.additional_wrappers and models.has_table(self._sample.unwrapped)
 
     @cached_property
     def mark(self) -> float | None:

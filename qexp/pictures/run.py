@@ -8,11 +8,14 @@ from matplotlib.ticker import MaxNLocator
 from qexp.core.arrays import Data
 from qexp.envs.task import Task
 from qexp.pictures.canvas import canvas, colour
+from qexp.pictures.grid import draw_grid
 from qexp.policies.base import Policy
 
 
 def draw_run(folder: Path, result: Data, rows: list[Data], task: Task, policy: Policy) -> None:
     _draw_curve(folder / "learning_curve.png", result, rows)
+    if task.map_rows:
+        draw_grid(folder / "policy_map.png", task, policy)
 
 
 def _draw_curve(path: Path, result: Data, rows: list[Data]) -> None:

@@ -99,4 +99,6 @@ def test_a_multirun_makes_a_folder_per_run(cli):
     cli("-m", *QUICK, *words, "hydra.sweep.dir=many")
     results = [json.loads(path.read_text()) for path in Path("many").glob("*/result.json")]
     made = {(result["env"], result["seed"], result["status"]) for result in results}
-    assert made == {(env, seed, "finished") for env in ("frozenlake", "blackjack") for seed in (0, 1)}
+    assert made == {
+        (env, seed, "finished") for env in ("frozenlake", "blackjack") for seed in (0, 1)
+    }

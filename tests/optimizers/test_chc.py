@@ -25,8 +25,9 @@ def test_hux_swaps_exactly_half_of_the_differing_bits(seed, length):
 
 def test_relatives_do_not_mate_and_a_converged_population_restarts():
     chc = started("env=frozenlake", "protocol=paper")
-    best = chc.genomes[0].copy()
-    chc.genomes[:], evaluated = best, chc.bench.cost.updates
+    chc.genomes[:] = chc.genomes[0]
+    chc.rescore()
+    evaluated = chc.bench.cost.updates
     assert chc.threshold == chc.genes / 4
     for _ in range(int(chc.genes / 4)):
         chc.step()
@@ -71,5 +72,7 @@ def test_a_policy_is_simulated_once():
 
 
 def test_seed_streams_share_no_episode():
-    streams = [set(episode_seeds(3, s, 5000)) for s in (Stream.TRAIN, Stream.VALIDATION, Stream.TEST)]
+    streams = [
+        set(episode_seeds(3, s, 5000)) for s in (Stream.TRAIN, Stream.VALIDATION, Stream.TEST)
+    ]
     assert len(set.union(*streams)) == sum(map(len, streams))

@@ -23,7 +23,9 @@ def random_system(seed, qubits=5, rules=6, actions=3, kinds=(0, 1, 2, 3)):
 
 
 def system_of(rules, qubits=2, actions=2, kind=SCALE):
-    inputs = Inputs(np.arange(qubits), np.full(qubits, kind), *np.array([[[0.0] * qubits], [[1.0] * qubits]]))
+    inputs = Inputs(
+        np.arange(qubits), np.full(qubits, kind), *np.array([[[0.0] * qubits], [[1.0] * qubits]])
+    )
     controls = [[conditions.get(q, UNUSED) for q in range(qubits)] for conditions, _ in rules]
     targets = np.array([[action for _, action in rules]])
     return RuleSystems(inputs, np.array([controls], np.int8), targets, actions)
@@ -53,7 +55,9 @@ def test_aers_truth_table_gives_the_same_diagram(seed):
 
 def test_fingerprints_agree_exactly_when_truth_tables_do():
     patterns = np.array(list(itertools.product([0.0, 1.0], repeat=2)))
-    cubes = [{q: v for q, v in enumerate(c) if v >= 0} for c in itertools.product([-1, 0, 1], repeat=2)]
+    cubes = [
+        {q: v for q, v in enumerate(c) if v >= 0} for c in itertools.product([-1, 0, 1], repeat=2)
+    ]
     pairs = set()
     for chosen in itertools.product(itertools.product(cubes, (0, 1)), repeat=2):
         table = tuple(

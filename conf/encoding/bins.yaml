@@ -1,0 +1,7 @@
+# Equal-width bins over each feature's usual range, and one state per combination.
+defaults:
+  - _self_
+  - optional /tuned/bins@_here_: ${env}
+
+_target_: qexp.encodings.bins.Bins
+bins: 4  # per continuous feature: one number, or a list

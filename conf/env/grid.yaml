@@ -1,0 +1,19 @@
+# @package _global_
+# Your own map: env.path=my_map.txt
+defaults:
+  - shared/task@env
+  - override /state_encoding: onehot
+  - override /vector_encoding: onehot
+
+env:
+  _target_: qexp.envs.grid.Grid
+  id: qexp/Grid-v0
+  actions: [up, right, down, left]
+  path: null  # a map file, which replaces `layout`
+  layout: null  # rows of . (free), S (start), G (goal), W (wall) and P (penalty)
+  p: 1.0  # the chance of moving as intended; otherwise the move goes to either side
+  penalties: true  # false: P cells are free cells
+  rewards:
+    goal: 200
+    penalty: -200
+    step: -10

@@ -1,0 +1,11 @@
+# @package _global_
+# A deep Boltzmann machine.
+defaults:
+  - shared/boltzmann@policy
+  - override /encoding: ${state_encoding}
+  - override /optimizer: td
+  - override /backend: neal
+
+policy:
+  _target_: qexp.policies.boltzmann.BoltzmannMachine
+  hidden: [8, 8]  # units per layer

@@ -1,0 +1,12 @@
+# @package _global_
+# Q-values, with actions drawn from a Grover circuit.
+defaults:
+  - override /encoding: ${state_encoding}
+  - override /optimizer: td
+
+policy:
+  _target_: qexp.policies.grover.Grover
+  max_iterations: 3  # Grover iterations in the most valuable states
+  # At full amplification the agent still explores as much as epsilon-greedy with this epsilon.
+  # 0 lets the marked action become certain, and then the agent cannot unlearn it.
+  exploration: 0.5

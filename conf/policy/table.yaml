@@ -1,0 +1,8 @@
+# @package _global_
+# Plain Q-learning, as the yardstick.
+defaults:
+  - override /encoding: ${state_encoding}
+  - override /optimizer: td
+
+policy:
+  _target_: qexp.policies.table.Table

@@ -1,0 +1,2 @@
+discount: 0.99
+min_rate: 0.05

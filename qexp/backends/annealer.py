@@ -1,0 +1,50 @@
+"""What backends that sample spins through dimod's interface share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from qexp.backends.base import SpinBackend
+from qexp.core.arrays import Array
+from qexp.quantum.ising import Ising, Thermal, estimate_thermal
+
+Effort = Annotated[int, Field(ge=1, le=100_000)]
+
+
+@dataclass(kw_only=True, eq=False)
+class Annealer(SpinBackend, ABC):
+    reads: Effort
+
+    #: A call has a fixed cost, so machines share one, up to this many spins times reads.
+    spins_per_call: ClassVar[int] = 200_000
+
+    @abstractmethod
+    def sample(self, model: Ising, beta: float) -> Any:
+        """A dimod SampleSet of `model.to_bqm()` at inverse temperature `beta`."""
+
+    def machines_per_call(self, model: Ising) -> int:
+        return max(1, self.spins_per_call // (self.reads * model.fields.shape[1]))
+
+    def thermal(self, model: Ising, beta: float) -> Thermal:
+        size = self.machines_per_call(model)
+        batches = [model.take(slice(i, i + size)) for i in range(0, len(model.fields), size)]
+        return Thermal.joined([estimate_thermal(b, beta, self.spins(b, beta)) for b in batches])
+
+    def spins(self, model: Ising, beta: float) -> Array:
+        """Samples [read, machine, spin]."""
+        answer = self.sample(model, beta)
+        # A sampler may reorder the variables, and may fold equal reads into one row.
+        ordered = answer.record.sample[:, np.argsort(list(answer.variables))]
+        reads = np.repeat(ordered, answer.record.num_occurrences, axis=0)
+        self.cost.anneal_reads += len(reads) * len(model.fields)
+        return reads.reshape(len(reads), *model.fields.shape)
+
+
+def cooling(model: Ising, beta: float, sweeps: int) -> Array:
+    """Inverse temperatures that fall from where the couplings melt, then stay at `beta`."""
+    melted = min(beta, 0.5 / abs(model.couplings).max(initial=1e-9))
+    ramp = melted * (beta / melted) ** (np.arange(sweeps * 3 // 4) / max(1, sweeps * 3 // 4))
+    return np.concatenate([ramp, np.full(sweeps - len(ramp), beta)])

@@ -1,0 +1,36 @@
+"""Simulated quantum annealing by path-integral Monte Carlo."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qexp.backends.annealer import Annealer, Effort, cooling
+from qexp.core.component import NonNegative
+from qexp.quantum.ising import Ising
+
+
+@dataclass(kw_only=True, eq=False)
+class PathIntegral(Annealer):
+    sweeps: Effort
+    start_field: NonNegative
+    end_field: NonNegative
+
+    @cached_property
+    def sampler(self) -> Any:
+        from dwave.samplers import PathIntegralAnnealingSampler
+
+        return PathIntegralAnnealingSampler()
+
+    def sample(self, model: Ising, beta: float) -> Any:
+        fading = np.linspace(self.start_field, self.end_field, self.sweeps * 3 // 4)
+        field = np.concatenate([fading, np.full(self.sweeps - len(fading), self.end_field)])
+        return self.sampler.sample(
+            model.to_bqm(),
+            num_reads=self.reads,
+            beta_schedule_type="custom",
+            Hp_field=cooling(model, beta, self.sweeps),
+            Hd_field=beta * field,
+            seed=int(self.rng.integers(2**31)),
+        )

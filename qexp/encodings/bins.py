@@ -1,0 +1,60 @@
+"""Equal-width bins over each feature's usual range, and one state per combination."""
+
+import math
+from dataclasses import dataclass
+from pprint import pformat
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.component import Count
+from qexp.core.errors import InputError
+from qexp.encodings.base import StateEncoding, per_feature
+from qexp.envs.space import Space
+
+MAX_STATES = 100_000
+
+
+class Numbering(StateEncoding):
+    """Cuts continuous features into bins. Discrete ones keep their values."""
+
+    def number(self, bins: list[int]) -> None:
+        features = self.space.features
+        counts = [f.count if f.discrete else n for f, n in zip(features, bins, strict=True)]
+        self.count = math.prod(counts)
+        if self.count > MAX_STATES:
+            raise InputError(
+                f"encoding={self.name} gives more than {MAX_STATES:,} states here, which is the "
+                "limit. Use fewer encoding.bins, or policy=qrbs or policy=dqn."
+            )
+        self._low, self._last = self.space.usual[:, 0], np.array(counts) - 1
+        widths = np.ptp(self.space.usual, axis=1) / counts
+        self._width = np.where([f.discrete for f in features], 1.0, widths)
+        self._places = self.count // np.cumprod(counts)
+
+    def states(self, features: Array) -> Array:
+        bins = np.minimum(np.maximum((features - self._low) / self._width, 0), self._last)
+        states: Array = bins.astype(int) @ self._places
+        return states
+
+    def state_source(self) -> str:
+        columns = self._low, self._width, self._last, self._places
+        return f"""# Each feature: (lowest value, bin width, last bin, place value).
+BINS = {pformat(list(zip(*(column.tolist() for column in columns), strict=True)))}
+
+
+def state(features):
+    return sum(
+        int(min(max((x - low) / width, 0), last)) * place
+        for x, (low, width, last, place) in zip(features, BINS)
+    )
+"""
+
+
+@dataclass(kw_only=True, eq=False)
+class Bins(Numbering):
+    bins: Count | list[Count]
+
+    def setup(self, space: Space) -> None:
+        super().setup(space)
+        self.number(per_feature("bins", self.bins, space))

@@ -1,0 +1,32 @@
+"""One unit per state of a discrete observation."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.encodings.base import VectorEncoding
+from qexp.encodings.bins import Numbering
+from qexp.envs.space import Space
+
+
+@dataclass(kw_only=True, eq=False)
+class OneHot(Numbering, VectorEncoding):
+    provides: ClassVar[frozenset[str]] = frozenset({"states", "vectors"})
+    needs: ClassVar[dict[str, str]] = {"env": "discrete observations"}
+
+    def setup(self, space: Space) -> None:
+        super().setup(space)
+        self.number([1] * len(space.features))
+
+    def vectors(self, features: Array) -> Array:
+        return np.equal(self.states(features)[:, None], np.arange(self.count)).astype(np.float32)  # type: ignore[no-any-return]
+
+    def vector_source(self) -> str:
+        return f"""{self.state_source()}
+
+def vector(features):
+    hot = state(features)
+    return [float(unit == hot) for unit in range({self.count})]
+"""

@@ -1,0 +1,104 @@
+"""The grid worlds of Neumann, de Heer and Phillipson (2023) as a Gymnasium environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from qexp.core.arrays import Array
+from qexp.core.errors import InputError
+from qexp.envs.grid_map import GOAL, PENALTY, START, cells_of, moved, parse_map
+
+CELL_COLOURS = {".": "#f4f4f4", "S": "#cfe6f7", "G": "#7fcdb0", "W": "#444444", "P": "#eba46b"}
+CELL_PIXELS = 40
+
+
+class GridWorld(gymnasium.Env[int, int]):
+    """The observation is `row * width + column`. Actions: 0 up, 1 right, 2 down, 3 left."""
+
+    metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 3}  # noqa: RUF012
+
+    def __init__(
+        self,
+        layout: Sequence[str],
+        p: float = 1.0,
+        penalties: bool = True,
+        goal_reward: float = 200.0,
+        penalty_reward: float = -200.0,
+        step_reward: float = -10.0,
+        max_steps: int | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        if not 0 <= p <= 1:
+            raise InputError(f"p={p} is not a chance. Give a number from 0 to 1.")
+        self.rows = parse_map("\n".join(layout), "the layout")
+        self.desc = np.array([list(row) for row in self.rows])
+        self.render_mode = render_mode
+        self.observation_space = spaces.Discrete(self.desc.size)
+        self.action_space = spaces.Discrete(4)
+        self._width, self._slip = len(self.rows[0]), ((0, p), (1, (1 - p) / 2), (3, (1 - p) / 2))
+        self._rewards = {GOAL: goal_reward} | ({PENALTY: penalty_reward} if penalties else {})
+        self._step_reward = step_reward
+        self._starts = [y * self._width + x for y, x in cells_of(self.rows, START)]
+        self.initial_state_distrib = (self.desc.ravel() == START) / len(self._starts)
+        self.s, self._steps = self._starts[0], 0
+        self.step_limit = self.desc.size if max_steps is None else max_steps
+
+    def _outcomes(self, state: int, action: int) -> list[tuple[float, int, float, bool]]:
+        outcomes = []
+        for turn, chance in self._slip:
+            if chance:
+                y, x = moved(self.rows, divmod(state, self._width), (action + turn) % 4)
+                reward = self._rewards.get(self.rows[y][x], self._step_reward)
+                outcomes.append((chance, y * self._width + x, reward, self.rows[y][x] == GOAL))
+        return outcomes
+
+    @property
+    def P(self) -> dict[int, dict[int, list[tuple[float, int, float, bool]]]]:
+        """The transition table, in the form of Gymnasium's toy-text environments."""
+        return {s: {a: self._outcomes(s, a) for a in range(4)} for s in range(self.desc.size)}
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[int, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.s = self._starts[self.np_random.integers(len(self._starts))]
+        self._steps = 0
+        return self.s, {}
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        if action not in range(4):
+            raise InputError(f"{action!r} is not an action. Use 0 up, 1 right, 2 down or 3 left.")
+        draw = self.np_random.random()
+        for chance, self.s, reward, terminated in self._outcomes(self.s, int(action)):  # noqa: B007, B020
+            draw -= chance
+            if draw < 0:
+                break
+        self._steps += 1
+        return self.s, reward, terminated, self._steps >= self.step_limit, {}
+
+    def render(self) -> Any:
+        y, x = divmod(self.s, self._width)
+        if self.render_mode == "ansi":
+            rows = list(self.rows)
+            rows[y] = f"{rows[y][:x]}@{rows[y][x + 1 :]}"
+            return "\n".join(rows)
+        return self._picture(y, x) if self.render_mode == "rgb_array" else None
+
+    def _picture(self, agent_y: int, agent_x: int) -> Array:
+        from PIL import Image, ImageDraw
+
+        def box(y: int, x: int, inset: int) -> list[int]:
+            corner = [x * CELL_PIXELS + inset, y * CELL_PIXELS + inset]
+            return corner + [edge + CELL_PIXELS - 2 * inset for edge in corner]
+
+        image = Image.new("RGB", (self._width * CELL_PIXELS, len(self.rows) * CELL_PIXELS), "white")
+        pen = ImageDraw.Draw(image)
+        for (y, x), symbol in np.ndenumerate(self.desc):
+            pen.rectangle(box(y, x, 1), CELL_COLOURS[symbol])
+            if symbol in (START, GOAL, PENALTY):
+                pen.text(tuple(box(y, x, 4)[:2]), symbol, "black")  # type: ignore[arg-type]
+        pen.ellipse(box(agent_y, agent_x, 11), "#0072B2")
+        return np.array(image)

@@ -1,0 +1,100 @@
+"""Sources of transitions for value-based learners, with state that a checkpoint can hold."""
+
+import statistics
+from typing import Any
+
+import numpy as np
+
+from qexp.core.arrays import Array, Data
+from qexp.core.seeds import Stream, episode_seeds
+from qexp.evaluation import episodes
+from qexp.optimizers.base import Bench
+
+RECENT_EPISODES = 20
+#: Features before, action index, reward, and features after, or None at a real ending.
+Step = tuple[Array, int, float, Array | None]
+
+
+class Episodes:
+    """Steps through episodes. An env cannot be saved, so a restore replays the current episode."""
+
+    def __init__(self, bench: Bench, number: int = 0) -> None:
+        self._bench, self._env, self._space = bench, bench.task.make(), bench.task.space
+        self._returns: list[float] = []
+        self._begin(number)
+
+    def _begin(self, number: int) -> None:
+        self.number, self._actions, self._total = number, list[int](), 0.0
+        (seed,) = episode_seeds(self._bench.seed, Stream.TRAIN, 1, draw=number)
+        self.features = episodes.read(self._space, [episodes.reset(self._env, seed)])
+
+    def step(self, action: int) -> Step:
+        before, chosen = self.features, action + self._space.first_action
+        observation, reward, terminated, truncated = episodes.step(self._env, chosen)
+        after = self.features = episodes.read(self._space, [observation])
+        self._actions.append(action)
+        self._total += reward
+        if terminated or truncated:
+            self._returns = [*self._returns, self._total][-RECENT_EPISODES:]
+            self._begin(self.number + 1)
+        return before, action, reward, None if terminated else after
+
+    def recent_return(self) -> float | None:
+        return statistics.fmean(self._returns) if self._returns else None
+
+    def state(self) -> Data:
+        return {"number": self.number, "actions": self._actions, "returns": self._returns}
+
+    def restore(self, state: Data) -> None:
+        self._begin(state["number"])
+        for action in state["actions"]:
+            self.step(action)
+        self._returns = state["returns"]
+
+
+class Pairs:
+    """Sets the env to each state seen so far, with each action, in shuffled rounds.
+
+    It learns of states only by arriving in them, so it needs no model.
+    """
+
+    def __init__(self, bench: Bench, known: list[int]) -> None:
+        self._rng, self._space = bench.rng, bench.task.space
+        self._env: Any = bench.task.make().unwrapped
+        self._env.np_random = bench.rng
+        self._known = {state: self._space.read([state]) for state in known}
+        self._queue: list[tuple[int, int]] = []
+
+    def _meet(self, state: int) -> Array:
+        if state not in self._known:
+            self._known[state] = self._space.read([state])
+            for action in range(len(self._space.actions)):
+                self._queue.insert(self._rng.integers(len(self._queue) + 1), (state, action))
+        return self._known[state]
+
+    def draw(self) -> tuple[Array, int]:
+        """Set the next state. Gives its features, and the action whose turn it is."""
+        if not self._queue:
+            self._queue = [(s, a) for s in self._known for a in range(len(self._space.actions))]
+            self._rng.shuffle(self._queue)  # type: ignore[arg-type]
+            # One look per known state finds the other starts, where there are several.
+            for _ in range(len(self._known) + 1):
+                self._meet(int(self._env.reset()[0]))
+        self._env.s, action = self._queue.pop()
+        return self._known[self._env.s], action
+
+    def step(self, action: int) -> Step:
+        before = self._known[self._env.s]
+        observation, reward, terminated, _ = episodes.step(self._env, action)
+        return before, action, reward, None if terminated else self._meet(int(observation))
+
+    @property
+    def known(self) -> list[int]:
+        return list(self._known)
+
+    def state(self) -> Data:
+        return {"known": self.known, "queue": np.array(self._queue)}
+
+    def restore(self, state: Data) -> None:
+        self._known = {known: self._space.read([known]) for known in state["known"]}
+        self._queue = [(known, action) for known, action in state["queue"].tolist()]

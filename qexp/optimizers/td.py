@@ -1,0 +1,117 @@
+"""Temporal-difference learning, one state-action pair per iteration."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, cast
+
+import numpy as np
+
+from qexp.core.arrays import Array, Data
+from qexp.core.component import Count, Positive, Share
+from qexp.core.errors import InputError
+from qexp.core.seeds import Stream, episode_seeds
+from qexp.evaluation.simulators import Simulator
+from qexp.optimizers.base import Bench, Optimizer
+from qexp.optimizers.experience import RECENT_EPISODES, Episodes, Pairs
+from qexp.policies.values import Transition, ValuePolicy
+
+
+@dataclass(kw_only=True, eq=False)
+class TemporalDifference(Optimizer):
+    iterations: Count | None  # type: ignore[assignment]
+    visits: Count
+    noisy_visits: Count
+    max_iterations: Count
+    experience: Literal["auto", "pairs", "episodes"]
+    discount: Share
+    rate: Positive
+    rate_half_life: Positive
+    min_rate: Share
+    epsilon: Share
+
+    needs: ClassVar[dict[str, str]] = {"policy": "state-action values"}
+
+    def setup(self, bench: Bench) -> None:
+        super().setup(bench)
+        self.policy, task = cast(ValuePolicy, bench.policy), bench.final_task
+        if self.experience == "pairs" and not task.can_set_state:
+            raise InputError(
+                f"optimizer.experience=pairs needs an env whose state can be set, and env="
+                f"{task.name} is not one. Use optimizer.experience=episodes."
+            )
+        self._by_pairs = task.can_set_state and self.experience != "episodes"
+        if self.iterations is None:
+            states = len(task.model.start) if task.model else self.policy.states.count
+            repeatable = self._by_pairs and task.deterministic
+            visits = self.visits if repeatable else self.noisy_visits
+            self.iterations = min(visits * states * len(task.space.actions), self.max_iterations)
+
+    def start(self) -> None:
+        self._counts = np.zeros(self.policy.table.shape)
+        self._error = 0.0
+        self._source = Pairs(self.bench, []) if self._by_pairs else Episodes(self.bench)
+
+    def stage_changed(self, planned_iterations: int) -> None:
+        # What was averaged is about another task, so the rate opens up again.
+        np.minimum(self._counts, self.rate_half_life, out=self._counts)
+        old = self._source
+        if isinstance(old, Pairs):
+            self._source = Pairs(self.bench, old.known)
+        else:
+            self._source = Episodes(self.bench, old.number + 1)
+        self._clock = [0, planned_iterations]
+
+    def _state_of(self, features: Array) -> int:
+        return int(self.policy.states.states(features)[0])
+
+    def step(self) -> None:
+        source, bench = self._source, self.bench
+        if isinstance(source, Pairs):
+            features, action = source.draw()
+        else:
+            features = source.features
+        state = self._state_of(features)
+        if isinstance(source, Episodes) or self.policy.picks_own_actions:
+            epsilon = max(self.epsilon, 1 - 2 * self._clock[0] / self._clock[1])
+            action = self.policy.explore(state, bench.rng, epsilon)
+        _, _, reward, after = source.step(action)
+        rate = self.rate
+        if not bench.task.deterministic:
+            slowing = self.rate_half_life / (self.rate_half_life + self._counts[state, action])
+            rate = max(self.min_rate, rate * slowing)
+        transition = Transition(
+            state, action, reward, None if after is None else self._state_of(after)
+        )
+        error = self.policy.learn(transition, self.discount, rate)
+        self._error += 0.01 * (abs(error) - self._error)
+        self._counts[state, action] += 1
+        self._clock[0] += 1
+        bench.cost.env_steps += 1
+        bench.cost.updates += 1
+
+    def report(self) -> dict[str, float]:
+        self.policy.refresh()
+        mean = self._source.recent_return() if isinstance(self._source, Episodes) else None
+        if mean is None:
+            seeds = episode_seeds(self.bench.seed, Stream.TRAIN, RECENT_EPISODES)
+            greedy = Simulator(self.bench.task, noisy=False).play(
+                self.policy.as_candidates(), seeds
+            )
+            mean = float(greedy.returns.mean())
+        return {
+            "train/mean": mean,
+            "train/progress": float(self.policy.table.max(axis=1).mean()),
+            "train/td_error": self._error,
+        }
+
+    def state(self) -> Data:
+        return {
+            "counts": self._counts,
+            "error": self._error,
+            "clock": self._clock,
+            "source": self._source.state(),
+        }
+
+    def restore(self, state: Data) -> None:
+        self.start()
+        self._counts, self._error, self._clock = state["counts"], state["error"], state["clock"]
+        self._source.restore(state["source"])

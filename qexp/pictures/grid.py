@@ -1,0 +1,74 @@
+"""A map with the policy's arrows, its values and its path."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+
+from qexp.core.arrays import Array
+from qexp.core.seeds import Stream, episode_seeds
+from qexp.envs.grid_world import CELL_COLOURS
+from qexp.envs.task import Task
+from qexp.evaluation import episodes
+from qexp.pictures.canvas import canvas, colour
+from qexp.policies.base import Policy
+
+ARROWS = {"up": "↑", "right": "→", "down": "↓", "left": "←"}
+_COLOURS = CELL_COLOURS | {"H": CELL_COLOURS["P"]}
+_NO_DECISION = "GWH"
+
+
+def draw_grid(path: Path, task: Task, policy: Policy) -> None:
+    assert task.map_rows is not None
+    cells = np.array([list(row) for row in task.map_rows])
+    height, width = cells.shape
+    features = policy.space.read(range(cells.size))
+    actions, values = policy.decide(features), policy.action_values(features)
+    inches = min(0.8, 11 / max(cells.shape))
+    with canvas(path, max(4.5, inches * width + 0.7), inches * height + 1.2) as figure:
+        axes = figure.subplots()
+        axes.imshow([[to_rgb(_COLOURS.get(cell, _COLOURS["."])) for cell in row] for row in cells])
+        route, total = _route(task, policy)
+        axes.plot(
+            route % width,
+            route // width,
+            color=colour(0),
+            linewidth=12 * inches,
+            alpha=0.3,
+            solid_capstyle="round",
+        )
+        for state, cell in enumerate(cells.ravel().tolist()):
+            y, x = divmod(state, width)
+            if cell not in ".FW":
+                axes.text(x - 0.43, y - 0.43, cell, va="top", size=13 * inches, weight="bold")
+            if cell not in _NO_DECISION:
+                name = policy.space.actions[actions[state]]
+                arrow = ARROWS.get(name, str(actions[state]))
+                axes.text(x, y, arrow, ha="center", va="center", size=26 * inches)
+                if values is not None:
+                    value = f"{values[state].max():.3g}"
+                    axes.text(x, y + 0.45, value, ha="center", va="bottom", size=11 * inches)
+        _rule_cells(axes, height, width)
+        numbers = "" if values is None else "; numbers: learned values"
+        axes.set_title(f"{policy.name} on {task.name}")
+        axes.set_xlabel(f"line: one episode, return {total:g}{numbers}", size=9)
+
+
+def _route(task: Task, policy: Policy) -> tuple[Array, float]:
+    env, total, done = task.make(), 0.0, False
+    route = [episodes.reset(env, episode_seeds(0, Stream.EXPLAIN, 1)[0])]
+    while not done:
+        state, reward, terminated, truncated = episodes.step(env, policy.act(route[-1]))
+        route.append(state)
+        total, done = total + reward, terminated or truncated
+    return np.array(route), total
+
+
+def _rule_cells(axes: Axes, height: int, width: int) -> None:
+    for axis, count in ((axes.xaxis, width), (axes.yaxis, height)):
+        axis.set_ticks(range(0, count, 1 + count // 20))
+        axis.set_ticks(np.arange(count + 1) - 0.5, minor=True)
+    axes.grid(which="minor", color="white", linewidth=2)
+    axes.tick_params(which="both", length=0)
+    axes.spines[:].set_visible(False)

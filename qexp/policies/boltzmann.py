@@ -1,0 +1,150 @@
+"""Boltzmann machines whose negative free energy is the value of a state and action."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal, cast
+
+import numpy as np
+from pydantic import Field
+
+from qexp.backends.base import Backend, SpinBackend
+from qexp.core.arrays import Array
+from qexp.core.component import Count, NonNegative, Positive
+from qexp.core.errors import InputError
+from qexp.encodings.base import Encoding
+from qexp.policies.values import Transition, ValuePolicy
+from qexp.quantum.ising import Ising, Replicas, Thermal
+
+MAX_SPINS = 1024
+MAX_WEIGHTS = 10**7
+
+
+@dataclass(kw_only=True, eq=False)
+class BoltzmannMachine(ValuePolicy):
+    """The clamped state and action are one-hot, so each adds one row of weights to the fields."""
+
+    hidden: Annotated[list[Count], Field(min_length=1)]
+    wiring: Literal["all", "layered"]
+    beta: Annotated[float, Field(ge=1e-3, le=100)]
+    weight_scale: Positive
+    coupling_scale: Positive
+    shared_rate: NonNegative
+    reward_scale: Positive
+
+    needs: ClassVar[dict[str, str]] = {"encoding": "states", "backend": "spins"}
+
+    def copies(self) -> int:
+        return 1
+
+    def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
+        super().setup(encoding, rng)
+        (states, actions), units = self.table.shape, sum(self.hidden)
+        if units * self.copies() > MAX_SPINS or units * states > MAX_WEIGHTS:
+            raise InputError(
+                f"A machine is limited to {MAX_SPINS} spins, replicas included, and 10 million "
+                "weights. Make policy.hidden smaller."
+            )
+        layer = np.repeat(np.arange(len(self.hidden)), self.hidden)
+        self.edges = np.argwhere(layer[:, None] + 1 == layer)
+        self._state_wires = (layer == 0) | (self.wiring == "all")
+        self._action_wires = (layer == layer[-1]) | (self.wiring == "all")
+        self.state_weights = rng.normal(0, self.weight_scale, (states, units)) * self._state_wires
+        self.action_weights = (
+            rng.normal(0, self.weight_scale, (actions, units)) * self._action_wires
+        )
+        self.couplings = rng.normal(0, self.coupling_scale, len(self.edges))
+        self.state_bias = np.zeros(states)
+        self._visited = np.zeros(states, bool)
+
+    def attach(self, backend: Backend) -> None:
+        super().attach(backend)
+        self._spins = cast(SpinBackend, backend)
+        self._spins.check_graph(self.sampled_model(self.clamped([0], [0])))
+        self._stale = bool(self._visited.any())
+
+    def clamped(self, states: list[int], actions: list[int]) -> Ising:
+        fields = self.state_weights[states] + self.action_weights[actions]
+        return Ising(fields, self.edges, self.couplings)
+
+    def sampled_model(self, model: Ising) -> Ising:
+        """The classical model that the backend is given."""
+        return model
+
+    def thermal(self, model: Ising) -> Thermal:
+        return self._spins.thermal(model, self.beta)
+
+    def _measure(self, pairs: list[tuple[int, int]]) -> Thermal:
+        """Sample these machines in one call, and note their values in `table`."""
+        states, actions = map(list, zip(*pairs, strict=True))
+        thermal = self.thermal(self.clamped(states, actions))
+        for state in {state for state in states if not self._visited[state]}:
+            # A state's values start near zero, whatever its random weights add up to.
+            self.state_bias[state] = thermal.free_energy[np.equal(states, state)].mean()
+            self._visited[state] = True
+        values = self.state_bias[states] - thermal.free_energy
+        self.table[states, actions] = values / self.reward_scale
+        return thermal
+
+    def learn(self, step: Transition, discount: float, rate: float) -> float:
+        whole = {step.successor, None if self._visited[step.state] else step.state} - {None}
+        others = itertools.product(sorted(cast(set[int], whole)), range(len(self.space.actions)))
+        thermal = self._measure(list(dict.fromkeys([(step.state, step.action), *others])))
+        error = super().learn(step, discount, rate)
+        by_state = thermal.spins[0] * self._state_wires
+        by_action, by_pair = thermal.spins[0] * self._action_wires, thermal.pairs[0]
+        # Divided by the squared gradient, a step at rate 1 closes the error, to first order.
+        shared = by_action @ by_action + by_pair @ by_pair
+        size = (
+            rate * error * self.reward_scale / (1 + by_state @ by_state + self.shared_rate * shared)
+        )
+        self.state_bias[step.state] += size
+        self.state_weights[step.state] += size * by_state
+        self.action_weights[step.action] += size * self.shared_rate * by_action
+        self.couplings += size * self.shared_rate * by_pair
+        return error
+
+    def refresh(self) -> None:
+        visited = np.flatnonzero(self._visited).tolist()
+        if visited:
+            self._measure(list(itertools.product(visited, range(len(self.space.actions)))))
+
+    def decide_on_backend(self, features: Array) -> Array:
+        # A trained machine that is moved to another backend takes its values from that one.
+        if self._stale:
+            self.refresh()
+            self._stale = False
+        return self.decide(features)
+
+    @property
+    def size(self) -> int:
+        states, actions = self.table.shape
+        wired = states * (1 + self._state_wires.sum()) + actions * self._action_wires.sum()
+        return int(wired) + len(self.edges)
+
+    def arrays(self) -> dict[str, Array]:
+        return super().arrays() | {
+            "state_weights": self.state_weights,
+            "action_weights": self.action_weights,
+            "couplings": self.couplings,
+            "state_bias": self.state_bias,
+            "visited": self._visited,
+        }
+
+
+@dataclass(kw_only=True, eq=False)
+class QuantumBoltzmannMachine(BoltzmannMachine):
+    transverse_field: Annotated[float, Field(ge=1e-6, le=3)]
+    replicas: Annotated[int, Field(ge=2)]
+
+    def copies(self) -> int:
+        return self.replicas
+
+    @property
+    def _ring(self) -> Replicas:
+        return Replicas(self.replicas, self.transverse_field, self.beta)
+
+    def sampled_model(self, model: Ising) -> Ising:
+        return self._ring.stack(model)
+
+    def thermal(self, model: Ising) -> Thermal:
+        return self._ring.unstack(model, super().thermal(self.sampled_model(model)))

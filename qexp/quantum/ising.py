@@ -1,0 +1,141 @@
+"""Ising models in thermal equilibrium: exact values, estimates from samples, and replicas."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qexp.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Ising:
+    """Machines that share their couplings, with energy -sum(field s) - sum(coupling s s')."""
+
+    #: [machine, spin]
+    fields: Array
+    #: [edge, 2], the lower spin first
+    edges: Array
+    couplings: Array
+
+    def take(self, machines: slice) -> "Ising":
+        return Ising(self.fields[machines], self.edges, self.couplings)
+
+    def to_bqm(self) -> Any:
+        """All machines side by side as one dimod model. dimod's energy has the other sign."""
+        import dimod
+
+        machines, spins = self.fields.shape
+        rows, columns = (self.edges + spins * np.arange(machines)[:, None, None]).reshape(-1, 2).T
+        quadratic = rows, columns, np.tile(-self.couplings, machines)
+        return dimod.BQM.from_numpy_vectors(-self.fields.ravel(), quadratic, 0.0, dimod.SPIN)
+
+
+@dataclass(frozen=True)
+class Thermal:
+    #: [machine]
+    free_energy: Array
+    #: <s> [machine, spin]
+    spins: Array
+    #: <s s'> [machine, edge]
+    pairs: Array
+
+    @classmethod
+    def joined(cls, parts: list["Thermal"]) -> "Thermal":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+def estimate_thermal(model: Ising, beta: float, samples: Array) -> Thermal:
+    """From Boltzmann samples [read, machine, spin], by Chib's estimator.
+
+    F = E(c) + ln P(c) / beta holds for any state c. Counting would find P(c) only among a few
+    spins. But a Gibbs sweep preserves the distribution, so P(c) is also the samples' mean chance
+    of sweeping to c, and that is known in closed form for any number of spins.
+    """
+    spins = samples.astype(float)
+    lower, upper = model.edges.T
+    pairs = spins[..., lower] * spins[..., upper]
+    energies = -(spins * model.fields).sum(axis=2) - pairs @ model.couplings
+    anchor = spins[energies.argmin(axis=0), np.arange(len(model.fields))]
+    matrix = np.zeros((spins.shape[2],) * 2)
+    np.add.at(matrix, (lower, upper), model.couplings)
+    # In a sweep, the earlier spins already have the anchor's values and the later ones do not.
+    felt = model.fields + anchor @ matrix + spins @ matrix.T
+    log_sweep = -np.logaddexp(0, -2 * beta * anchor * felt).sum(axis=2)
+    log_chance = np.logaddexp.reduce(log_sweep, axis=0) - math.log(len(spins))
+    return Thermal(energies.min(axis=0) + log_chance / beta, spins.mean(axis=0), pairs.mean(axis=0))
+
+
+def elimination_order(model: Ising) -> tuple[int, list[int]]:
+    """The graph's treewidth, as far as a heuristic can tell, and the order that achieves it."""
+    return _order(model.fields.shape[1], model.edges.astype(np.int64).tobytes())
+
+
+@functools.lru_cache(maxsize=8)
+def _order(spins: int, edge_bytes: bytes) -> tuple[int, list[int]]:
+    from dwave.samplers.tree.utilities import min_fill_heuristic
+
+    edges = np.frombuffer(edge_bytes, np.int64).reshape(-1, 2)
+    width, order = min_fill_heuristic(
+        Ising(np.ones((1, spins)), edges, np.ones(len(edges))).to_bqm()
+    )
+    return width, order
+
+
+def exact_thermal(model: Ising, beta: float) -> Thermal:
+    if not len(model.edges):
+        felt = beta * model.fields
+        free_energy = -np.logaddexp(felt, -felt).sum(axis=1) / beta
+        return Thermal(free_energy, np.tanh(felt), np.empty((len(felt), 0)))
+    machines = (model.take(slice(index, index + 1)) for index in range(len(model.fields)))
+    return Thermal.joined([_by_tree_decomposition(machine, beta) for machine in machines])
+
+
+def _by_tree_decomposition(machine: Ising, beta: float) -> Thermal:
+    from dwave.samplers import TreeDecompositionSampler
+
+    order = elimination_order(machine)[1]
+    info = (
+        TreeDecompositionSampler()
+        .sample(machine.to_bqm(), elimination_order=order, beta=beta, marginals=True, seed=0)
+        .info
+    )
+    ups = [info["variable_marginals"][spin] for spin in range(machine.fields.shape[1])]
+    aligned = {
+        frozenset(pair): chances[1, 1] + chances[-1, -1]
+        for pair, chances in info["interaction_marginals"].items()
+    }
+    pairs = [aligned[frozenset(edge)] for edge in machine.edges.tolist()]
+    free_energy = np.array([-info["log_partition_function"] / beta])
+    return Thermal(free_energy, 2 * np.array([ups]) - 1, 2 * np.array([pairs]) - 1)
+
+
+@dataclass(frozen=True)
+class Replicas:
+    """A transverse field as a ring of coupled classical copies (Suzuki and Trotter)."""
+
+    count: int
+    field: float
+    beta: float
+
+    def stack(self, model: Ising) -> Ising:
+        spins, copies = model.fields.shape[1], np.arange(self.count)
+        within = (model.edges + spins * copies[:, None, None]).reshape(-1, 2)
+        ring = np.arange(spins * self.count)
+        between = np.sort(np.column_stack([ring, np.roll(ring, -spins)]), axis=1)
+        strength = -math.log(math.tanh(self.field * self.beta / self.count)) / (2 * self.beta)
+        couplings = np.tile(model.couplings / self.count, self.count), np.full(len(ring), strength)
+        fields = np.tile(model.fields / self.count, self.count)
+        return Ising(fields, np.concatenate([within, between]), np.concatenate(couplings))
+
+    def unstack(self, model: Ising, stacked: Thermal) -> Thermal:
+        machines, spins = model.fields.shape
+        weight = math.log(math.sinh(2 * self.beta * self.field / self.count) / 2)
+        within = stacked.pairs[:, : self.count * len(model.edges)]
+        return Thermal(
+            stacked.free_energy - spins * self.count * weight / (2 * self.beta),
+            stacked.spins.reshape(machines, self.count, spins).mean(axis=1),
+            within.reshape(machines, self.count, len(model.edges)).mean(axis=1),
+        )
