@@ -22,6 +22,7 @@ lint: setup
 bench: $(UV)
 	UV_PROJECT_ENVIRONMENT=.venv-bench $(UV) sync -q --frozen --no-dev --group bench --python .uv/bin/python
 	.venv-bench/bin/python -m benchmarks.rollouts
+	.venv-bench/bin/python -m benchmarks.updates
 
 setup: .venv/installed
 

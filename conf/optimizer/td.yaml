@@ -5,7 +5,7 @@ defaults:
 
 _target_: qexp.optimizers.td.TemporalDifference
 iterations: null  # null: `visits` or `noisy_visits` per state-action pair, up to max_iterations
-visits: 100  # where the state can be set and each action has one outcome
+visits: 60  # where the state can be set and each action has one outcome
 noisy_visits: 500  # elsewhere
 max_iterations: 100000
 experience: auto  # pairs: set the state; episodes: play; auto: pairs where the env allows it

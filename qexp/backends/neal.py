@@ -26,6 +26,10 @@ class Neal(Annealer):
             num_reads=self.reads,
             beta_schedule_type="custom",
             beta_schedule=cooling(model, beta, sweeps),
+            # Drawn here, since the sampler's own generator takes longer to seed than to run.
+            initial_states=self.rng.integers(2, size=(self.reads, model.fields.size), dtype="i1")
+            * 2
+            - 1,
             proposal_acceptance_criteria="Gibbs",
             seed=int(self.rng.integers(2**31)),
         )

@@ -26,7 +26,8 @@ class BoltzmannMachine(ValuePolicy):
     hidden: Annotated[list[Count], Field(min_length=1)]
     wiring: Literal["all", "layered"]
     beta: Annotated[float, Field(ge=1e-3, le=100)]
-    weight_scale: Positive
+    state_scale: Positive
+    action_scale: Positive
     coupling_scale: Positive
     shared_rate: NonNegative
     reward_scale: Positive
@@ -48,9 +49,9 @@ class BoltzmannMachine(ValuePolicy):
         self.edges = np.argwhere(layer[:, None] + 1 == layer)
         self._state_wires = (layer == 0) | (self.wiring == "all")
         self._action_wires = (layer == layer[-1]) | (self.wiring == "all")
-        self.state_weights = rng.normal(0, self.weight_scale, (states, units)) * self._state_wires
+        self.state_weights = rng.normal(0, self.state_scale, (states, units)) * self._state_wires
         self.action_weights = (
-            rng.normal(0, self.weight_scale, (actions, units)) * self._action_wires
+            rng.normal(0, self.action_scale, (actions, units)) * self._action_wires
         )
         self.couplings = rng.normal(0, self.coupling_scale, len(self.edges))
         self.state_bias = np.zeros(states)

@@ -5,7 +5,10 @@ defaults:
 
 wiring: all  # layered: the state feeds only the first layer and the action only the last
 beta: 2  # inverse temperature
-weight_scale: 30  # standard deviation of the first state and action weights
-coupling_scale: 10  # the same between hidden layers
+# Standard deviations of the first weights. Where the action's weights dominate, each action
+# has its own hidden pattern, and learning one action's value hardly disturbs the others'.
+state_scale: 3
+action_scale: 40
+coupling_scale: 3
 shared_rate: 0.05  # relative speed of the weights that all states share
 reward_scale: 1  # energy per unit of reward; aim for returns in the hundreds
