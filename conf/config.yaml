@@ -1,5 +1,6 @@
 # A later entry may choose the earlier ones, and the command line wins over all of them.
 defaults:
+  - base
   - _self_
   # No files stand behind these two. They carry the env's choice of encoding to the policy.
   - optional state_encoding: bins
@@ -14,8 +15,6 @@ defaults:
   - protocol: default
   - optional protocol/by_env: ${protocol}_${env}
   - experiment: null
-  - override hydra/job_logging: none
-  - override hydra/hydra_logging: none
 
 seed: 0
 checkpoint_seconds: 10  # time between checkpoints
@@ -25,14 +24,3 @@ evaluation:
   validation_episodes: 10  # per point of the curve, where the optimizer has none of its own
   points: 100  # on the learning curve, plus some in the first iterations
   pictures: true
-
-hydra:
-  output_subdir: null
-  job:
-    name: qexp
-    chdir: false
-  run:
-    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}_${hydra.runtime.choices.env}_${hydra.runtime.choices.policy}_${qexp.token:}
-  sweep:
-    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}_multirun_${qexp.token:}
-    subdir: ${hydra.job.num}

@@ -22,14 +22,14 @@ def short(path: Path) -> str:
 @contextmanager
 def progress(config: Data) -> Iterator[Watcher]:
     """A bar on a terminal, and a plain line now and then elsewhere."""
-    groups = ("env", "policy", "encoding", "optimizer", "backend")
-    title = " ".join(f"{group}={config[group]['name']}" for group in groups)
     bar: tqdm[None] | None = None
     printed_at: float | None = None
 
     def watch(row: Data, total: int) -> None:
         nonlocal bar, printed_at
         if printed_at is None:
+            groups = ("env", "policy", "encoding", "optimizer", "backend")
+            title = " ".join(f"{group}={config[group]['name']}" for group in groups)
             print(f"Training {title} seed={config['seed']}", flush=True)
             printed_at = -SECONDS_BETWEEN_LINES
             if sys.stderr.isatty():

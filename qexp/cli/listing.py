@@ -2,16 +2,14 @@
 
 from qexp.config.catalogue import summary_of
 from qexp.config.composer import Composer
-from qexp.core.locations import SWEEPS
 from qexp.experiment.parts import GROUPS
 
 
 def print_options(composer: Composer) -> None:
     catalogue = composer.catalogue
     for group in (*GROUPS, "protocol", "sweep", "experiment"):
-        shipped = {path.stem: path for path in sorted(SWEEPS.glob("*.yaml")) if group == "sweep"}
         print(group)
-        for name, path in (shipped | catalogue.options(group)).items():
+        for name, path in catalogue.options(group).items():
             print(f"  {name:<24}{summary_of(path)}")
     print("\nWhat goes together (any env; choosing env and policy is enough)")
     for name, policy in catalogue.classes("policy").items():

@@ -1,6 +1,5 @@
 """Many runs on one of Hydra's launchers. All are checked before any starts."""
 
-import functools
 import shlex
 import sys
 from dataclasses import dataclass
@@ -10,16 +9,17 @@ from hydra._internal.callbacks import Callbacks
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
-from omegaconf import DictConfig, open_dict
+from omegaconf import DictConfig
 
 from qexp.cli.console import short
 from qexp.config import overrides as typed
-from qexp.config.composer import Composer, config_errors, folder_at, resolved, use_import_folder
+from qexp.config.composer import Composer, config_errors, folder_at, use_import_folder
 from qexp.config.plans import Plan, plan_runs
 from qexp.core.cores import core_slot
 from qexp.core.errors import QexpError, Stopped, describe
 from qexp.core.files import make_folder
 from qexp.experiment.training import train_or_resume
+from qexp.runs.folder import score_of
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,7 @@ class _Task:
         except Exception as error:
             print(f"{label}: failed: {describe(error)}", file=sys.stderr, flush=True)
             return False
-        test = result["test"]
-        score = test["mean"] if test["exact"] is None else test["exact"]
+        score = score_of(result["test"])
         print(f"{label}: {score:.5g}{', solved' if result['solved'] else ''}", flush=True)
         return True
 

@@ -2,7 +2,18 @@
 
 import argparse
 
-from qexp.config.composer import Composer
+from qexp.cli import console
+from qexp.config import overrides as typed
+from qexp.config.composer import Composer, use_import_folder
+from qexp.config.plans import may_change
+from qexp.core.errors import InputError
+from qexp.experiment.training import resume
+from qexp.runs.run import Run
+
+
+def _opened(arguments: argparse.Namespace) -> Run:
+    use_import_folder(arguments.config_dir and arguments.config_dir.absolute())
+    return Run(arguments.run, arguments.trust)
 
 
 def _list(arguments: argparse.Namespace) -> None:
@@ -11,4 +22,18 @@ def _list(arguments: argparse.Namespace) -> None:
     print_options(Composer(arguments.config_dir))
 
 
-VERBS = {"list": _list}
+def _resume(arguments: argparse.Namespace) -> None:
+    run = _opened(arguments)
+    for key in map(typed.key_of, arguments.overrides):
+        if not may_change(key):
+            raise InputError(
+                f"{key} cannot change part-way through a run: only logger, backend.budget and "
+                "checkpoint_seconds can. Leave it out, or start a new run."
+            )
+    config = Composer(arguments.config_dir).amended(run.config, arguments.overrides)
+    with console.progress(config) as watcher:
+        finished = resume(run.path, config, watcher, arguments.trust)
+    console.print_summary(finished)
+
+
+VERBS = {"list": _list, "resume": _resume}

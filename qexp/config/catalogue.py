@@ -8,6 +8,7 @@ import yaml
 from qexp.core.component import Component, locate
 from qexp.core.errors import InputError
 from qexp.core.files import read_typed_text
+from qexp.core.locations import SWEEPS
 from qexp.experiment.parts import GROUPS, Declared, Mismatch, unmet_needs
 
 
@@ -16,7 +17,8 @@ class Catalogue:
         self._roots = roots
 
     def options(self, group: str) -> dict[str, Path]:
-        found = (path for root in self._roots for path in (root / group).glob("*.yaml"))
+        folders = [*([SWEEPS] if group == "sweep" else []), *(root / group for root in self._roots)]
+        found = (path for folder in folders for path in folder.glob("*.yaml"))
         return dict(sorted({path.stem: path for path in found}.items()))
 
     def classes(self, group: str) -> dict[str, type[Component]]:

@@ -20,10 +20,13 @@ from omegaconf.errors import OmegaConfBaseException
 
 from qexp.config import overrides as typed
 from qexp.config.catalogue import Catalogue
-from qexp.core.locations import CONF
 from qexp.core.arrays import Data
+from qexp.core.component import validate
 from qexp.core.errors import InputError, suggest
+from qexp.core.locations import CONF
+from qexp.core.nested import with_values
 from qexp.experiment.parts import GROUPS, Mismatch
+from qexp.experiment.schema import RunConfig
 from qexp.experiment.training import assemble
 
 OmegaConf.register_new_resolver("qexp.token", lambda: secrets.token_hex(4), replace=True)
@@ -116,6 +119,18 @@ class Composer:
         teacher = self.config([*inherited, f"env={config['env']['name']}", f"policy={name}", *own])
         config["teacher"] = teacher | {key: config[key] for key in ("env", "seed", "logger")}
 
+    def amended(self, stored: Data, overrides: list[str]) -> Data:
+        """A run's stored config with some changes. Choosing an option replaces its whole group."""
+        validate(RunConfig, stored)
+        changes = typed.values(overrides)
+        for group in GROUPS.keys() & changes.keys():
+            chosen = self.compose(
+                [text for text in overrides if typed.key_of(text).split(".")[0] == group]
+            )
+            stored = stored | {group: self.plain(chosen)[group]}
+            del changes[group]
+        return with_values(stored, changes)
+
     def check(self, config: Data) -> None:
         try:
             assemble(config, Path())
@@ -161,3 +176,8 @@ def config_errors() -> Iterator[None]:
             key = getattr(error, "full_key", "")
             raise InputError(f"{key} needs a value. Add {key}=... to the command.") from None
         raise InputError(" ".join(line.strip() for line in lines[:2])) from None
+
+
+def with_seed(config: Data, seed: object) -> Data:
+    teacher = {"teacher": with_seed(config["teacher"], seed)} if "teacher" in config else {}
+    return config | {"seed": seed} | teacher

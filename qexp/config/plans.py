@@ -7,7 +7,7 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from qexp.config import overrides as typed
-from qexp.config.composer import Composer, config_errors, resolved
+from qexp.config.composer import Composer, config_errors, resolved, with_seed
 from qexp.core.arrays import Data
 from qexp.core.component import Settings, validate
 from qexp.core.errors import InputError
@@ -55,9 +55,7 @@ def plan_runs(
             job = composer.compose(run)
             settings[setting] = job, composer.config(run, job)
         job, config = settings[setting]
-        config = (
-            config | seed | ({"teacher": config["teacher"] | seed} if "teacher" in config else {})
-        )
+        config = with_seed(config, seed.get("seed", config["seed"]))
         validate(RunConfig, config)
         job.hydra.job.num, job.seed = number, config["seed"]
         with config_errors():

@@ -56,8 +56,9 @@ class Loop:
             self.optimizer.step()
             self.iteration += 1
             # Early iterations are logged more densely, since many runs end among them.
-            interval = min(self._log_every, 1 << max(0, self.iteration.bit_length() - 4))
-            if self.iteration % interval == 0:
+            early = self.iteration < 8 * self._log_every
+            dense = early and self.iteration % (1 << max(0, self.iteration.bit_length() - 4)) == 0
+            if dense or self.iteration % self._log_every == 0:
                 self._log()
         if self.rows[-1]["iteration"] != self.iteration:
             self._log()

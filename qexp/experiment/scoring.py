@@ -9,6 +9,7 @@ from qexp.evaluation.episodes import Arena
 from qexp.evaluation.simulators import Simulator
 from qexp.evaluation.tables import exact_return
 from qexp.policies.base import Policy
+from qexp.runs.folder import score_of
 
 
 def final_test(task: Task, policy: Policy, seed: int, episodes: int) -> Data:
@@ -35,8 +36,7 @@ def final_test(task: Task, policy: Policy, seed: int, episodes: int) -> Data:
         test["exact"] = exact_return(task.model, actions)
         test["fidelity"] = task.model.fidelity(actions)
         test["optimum"] = task.model.optimum
-    score = mean if test["exact"] is None else test["exact"]
-    return {"solved": None if task.mark is None else score >= task.mark, "test": test}
+    return {"solved": None if task.mark is None else score_of(test) >= task.mark, "test": test}
 
 
 class Validator:

@@ -54,6 +54,7 @@ class GenomeSearch(Optimizer, ABC):
                 "optimizer.fitness=exact needs an env with a known model and a backend without "
                 "shots or noise. Use optimizer.fitness=sampled."
             )
+        self._adopted: Array | None = None
         self.genes = self.policy.random_genomes(np.random.default_rng(0), 1).shape[1]
         if (
             self.population * self.genes > MAX_POPULATION_GENES
@@ -173,7 +174,9 @@ class GenomeSearch(Optimizer, ABC):
 
     def report(self) -> dict[str, float]:
         assert self.champion is not None
-        self.policy.adopt(self.champion.genome)
+        if self.champion.genome is not self._adopted:
+            self._adopted = self.champion.genome
+            self.policy.adopt(self._adopted)
         metrics = {
             "train/mean": float(self.ranks[0, 0]),
             "train/population_mean": float(self.ranks[:, 0].mean()),

@@ -133,3 +133,8 @@ class RunFolder:
 
     def read_evaluations(self) -> list[Data]:
         return [read_document(path) for path in sorted(self.evaluations.glob("*.json"))]
+
+
+def score_of(test: Data) -> float:
+    """The exact return where it is known, and otherwise the test's mean."""
+    return float(test["mean"] if test["exact"] is None else test["exact"])

@@ -1,0 +1,13 @@
+# @package _global_
+# Walk along a cliff to the goal.
+defaults:
+  - shared/task@env
+  - override /state_encoding: onehot
+  - override /vector_encoding: onehot
+
+env:
+  id: CliffWalking-v1
+  max_steps: 100
+  solved: -13
+  digits: {row: 4, column: 12}
+  actions: [up, right, down, left]

@@ -1,0 +1,7 @@
+# @package _global_
+# Any registered env with discrete actions: env.id=...
+defaults:
+  - shared/task@env
+
+evaluation:
+  episodes: 100

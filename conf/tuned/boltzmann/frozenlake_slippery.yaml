@@ -1,0 +1,1 @@
+reward_scale: 200

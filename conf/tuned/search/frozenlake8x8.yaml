@@ -1,0 +1,4 @@
+iterations: 5000
+episodes: 1024
+racing: 64
+validation_episodes: 16384

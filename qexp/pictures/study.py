@@ -1,0 +1,82 @@
+"""A study's history, its parameters' importance, and its Pareto front."""
+
+from pathlib import Path
+
+import numpy as np
+import optuna
+from matplotlib.ticker import MaxNLocator
+from optuna.trial import TrialState
+
+from qexp.pictures.canvas import canvas, colour
+
+
+def draw_study(folder: Path, study: optuna.Study, objectives: list[str]) -> None:
+    _draw_history(folder / "history.png", study, objectives[0])
+    _draw_importance(folder / "importance.png", study, objectives[0])
+    if len(objectives) > 1:
+        _draw_front(folder / "pareto.png", study, objectives)
+
+
+def _complete(study: optuna.Study) -> list[optuna.trial.FrozenTrial]:
+    return study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+
+
+def _draw_history(path: Path, study: optuna.Study, objective: str) -> None:
+    numbers, values = np.array([(trial.number, trial.values[0]) for trial in _complete(study)]).T
+    better = np.maximum if study.directions[0].name == "MAXIMIZE" else np.minimum
+    with canvas(path, 7, 4) as figure:
+        axes = figure.subplots()
+        axes.plot(numbers, values, "o", color=colour(0), label="complete")
+        axes.step(
+            numbers, better.accumulate(values), where="post", color=colour(1), label="best so far"
+        )
+        for state, mark, name in (
+            (TrialState.PRUNED, "|", "pruned"),
+            (TrialState.FAIL, "x", "failed or lost"),
+        ):
+            if others := [trial.number for trial in study.get_trials(False, [state])]:
+                floor = [0.02] * len(others)
+                axes.plot(
+                    others,
+                    floor,
+                    mark,
+                    color="grey",
+                    label=name,
+                    transform=axes.get_xaxis_transform(),
+                )
+        axes.set(title=study.study_name, xlabel="trial", ylabel=objective)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        figure.legend(loc="outside lower center", ncols=4)
+
+
+def _draw_importance(path: Path, study: optuna.Study, objective: str) -> None:
+    shares = {}
+    if len({trial.values[0] for trial in _complete(study)}) > 2:
+        sign = -1 if study.directions[0].name == "MAXIMIZE" else 1
+        # With a target, Optuna takes low values to be the good ones.
+        shares = optuna.importance.get_param_importances(study, target=lambda t: sign * t.values[0])
+    with canvas(path, 7, 1.5 + 0.4 * max(2, len(shares))) as figure:
+        axes = figure.subplots()
+        axes.bar_label(axes.barh(list(shares), list(shares.values()), color=colour(0)), fmt=" %.2f")
+        axes.invert_yaxis()
+        axes.set(title=f"Importance for {objective}", xlabel="share", xlim=(0, 1.1))
+        if not shares:
+            axes.set_axis_off()
+            axes.text(
+                0.5, 0.5, "Too few trials differ to tell.", ha="center", transform=axes.transAxes
+            )
+
+
+def _draw_front(path: Path, study: optuna.Study, objectives: list[str]) -> None:
+    with canvas(path, 6, 4) as figure:
+        axes = figure.subplots()
+        for trials, style, shade, name in (
+            (_complete(study), "o", "lightgrey", "trials"),
+            (study.best_trials, "o-", colour(0), "Pareto front"),
+        ):
+            x, y = zip(*sorted((trial.values[1], trial.values[0]) for trial in trials), strict=True)
+            axes.plot(x, y, style, color=shade, label=name)
+        for (y, x, *_), number in {tuple(t.values): t.number for t in study.best_trials[::-1]}.items():
+            axes.annotate(f"#{number}", (x, y), (4, -11), textcoords="offset points", size=8)
+        axes.set(title=study.study_name, xlabel=objectives[1], ylabel=objectives[0])
+        figure.legend(loc="outside lower center", ncols=2)

@@ -1,0 +1,138 @@
+"""Search spaces."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+import optuna
+from pydantic import BeforeValidator, Field
+
+from qexp.config.overrides import parse, written
+from qexp.core.arrays import Data
+from qexp.core.component import Positive, Settings
+from qexp.core.errors import InputError
+
+MAX_GRID_POINTS = 100_000
+AnyCase = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
+
+
+@dataclass(kw_only=True, eq=False)
+class Dimension(Settings):
+    type: Annotated[Literal["int", "float", "choice"], AnyCase]
+    low: float | None = None
+    high: float | None = None
+    step: Positive | None = None
+    log: bool = False
+    choices: Annotated[list[Any], Field(max_length=1000)] | None = None
+    #: Earlier keys, each with the value or values for which this one is drawn.
+    when: dict[str, Any] = field(default_factory=dict)
+
+    def distribution(self) -> optuna.distributions.BaseDistribution:
+        if self.type == "choice":
+            if not self.choices or (self.low, self.high, self.step) != (None,) * 3:
+                raise ValueError("a choice takes a list of choices, and no range")
+            # Optuna stores only plain values, so a list travels as its override text.
+            labels = [written(c) if isinstance(c, list | dict) else c for c in self.choices]
+            return optuna.distributions.CategoricalDistribution(labels)
+        if self.low is None or self.high is None or self.choices is not None:
+            raise ValueError(f"type {self.type} takes low and high, and no choices")
+        if self.type == "float":
+            return optuna.distributions.FloatDistribution(self.low, self.high, self.log, self.step)
+        low, high, step = self.low, self.high, self.step or 1
+        if low % 1 or high % 1 or step % 1:
+            raise ValueError("type int takes whole numbers")
+        return optuna.distributions.IntDistribution(int(low), int(high), self.log, int(step))
+
+    def draw(self, trial: optuna.Trial, key: str) -> Any:
+        kind = self.distribution()
+        if isinstance(kind, optuna.distributions.CategoricalDistribution):
+            assert self.choices is not None
+            return self.choices[kind.choices.index(trial.suggest_categorical(key, kind.choices))]
+        suggest = trial.suggest_int if self.type == "int" else trial.suggest_float
+        return suggest(key, **vars(kind))
+
+    def extremes(self) -> list[Any]:
+        """Values that stand for the whole dimension in a check. The first two of a range differ
+        by one step, which catches a range of populations that includes odd ones."""
+        if self.choices:
+            return self.choices
+        kind = vars(self.distribution())
+        return [kind["low"], min(kind["high"], kind["low"] + (kind["step"] or 0)), kind["high"]]
+
+    def points(self) -> int | None:
+        """How many values there are, or None for a continuous range."""
+        if self.choices:
+            return len(self.choices)
+        kind = vars(self.distribution())
+        return round((kind["high"] - kind["low"]) / kind["step"]) + 1 if kind["step"] else None
+
+    def conditions(self) -> dict[str, list[Any]]:
+        return {k: v if isinstance(v, list) else [v] for k, v in self.when.items()}
+
+    def applies(self, drawn: Data) -> bool:
+        return all(k in drawn and drawn[k] in allowed for k, allowed in self.conditions().items())
+
+
+SearchSpace = dict[str, Dimension]
+
+
+def check_space(space: SearchSpace) -> None:
+    for position, (key, dimension) in enumerate(space.items()):
+        try:
+            parse(f"{key}=0")
+            if key == "seed" or key.startswith(("hydra", "sweep")):
+                raise ValueError("the study sets this key itself")
+            dimension.distribution()
+            for parent, allowed in dimension.conditions().items():
+                if parent not in itertools.islice(space, position):
+                    raise ValueError(f"`when` names {parent}, which must be an earlier key")
+                choices = space[parent].choices
+                if choices and any(value not in choices for value in allowed):
+                    raise ValueError(f"`when` names a value that {parent} never takes")
+        except ValueError as error:
+            raise InputError(f"sweep.space.{key}: {str(error).rstrip('.')}.") from None
+
+
+def draw(space: SearchSpace, trial: optuna.Trial) -> Data:
+    drawn: Data = {}
+    for key, dimension in space.items():
+        if dimension.applies(drawn):
+            drawn[key] = dimension.draw(trial, key)
+    return drawn
+
+
+def probes(space: SearchSpace) -> Iterator[Data]:
+    """Settings that between them take every choice and both ends of every range."""
+
+    def forcing(key: str, value: Any) -> Data:
+        parents = (forcing(k, allowed[0]) for k, allowed in space[key].conditions().items())
+        return {k: v for parent in parents for k, v in parent.items()} | {key: value}
+
+    for key, dimension in space.items():
+        for value in dimension.extremes():
+            forced, setting = forcing(key, value), dict[str, Any]()
+            for other in space:
+                if space[other].applies(setting):
+                    setting[other] = forced.get(other, space[other].extremes()[0])
+            yield setting
+
+
+def as_overrides(setting: Data) -> list[str]:
+    return [f"{key}={written(value)}" for key, value in setting.items()]
+
+
+def grid(space: SearchSpace, fixed: Data | None = None) -> Iterator[Data]:
+    """Every point, as Optuna's parameters."""
+    fixed = fixed or {}
+    if not space:
+        yield fixed
+        return
+    (key, dimension), *rest = space.items()
+    if not dimension.applies(fixed):
+        yield from grid(dict(rest), fixed)
+        return
+    kind = vars(dimension.distribution())
+    steps = range(dimension.points() or 0)
+    for value in kind.get("choices") or (round(kind["low"] + i * kind["step"], 12) for i in steps):
+        yield from grid(dict(rest), fixed | {key: value})

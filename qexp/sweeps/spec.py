@@ -1,0 +1,104 @@
+"""A sweep file, with the command line's changes."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import yaml
+from pydantic import Field
+
+from qexp.config import overrides as typed
+from qexp.config.composer import Composer
+from qexp.core.arrays import Data
+from qexp.core.component import Count, Settings, Whole, validate
+from qexp.core.errors import InputError, suggest
+from qexp.core.files import read_typed_text
+from qexp.core.locations import SWEEPS
+from qexp.core.nested import with_values
+from qexp.sweeps.space import MAX_GRID_POINTS, AnyCase, SearchSpace, check_space
+
+#: Keys of result.json. The test's are not among them, because tuning must not see it.
+OBJECTIVES = (
+    *("validation.mean", "validation.area", "validation.fidelity", "train.mean", "size"),
+    *("iterations", "train.seconds", "cost.env_steps", "cost.updates", "cost.anneal_reads"),
+)
+MAX_NODES = 20_000
+
+
+@dataclass(kw_only=True, eq=False)
+class Spec(Settings):
+    name: str
+    base: list[str]
+    space: Annotated[SearchSpace, Field(min_length=1, max_length=100)]
+    objective: dict[str, Annotated[Literal["maximize", "minimize"], AnyCase]]
+    sampler: Annotated[Literal["tpe", "random", "grid", "nsga2"], AnyCase]
+    pruner: Annotated[Literal["median", "halving", "none"] | None, AnyCase]
+    trials: Count
+    seeds: Annotated[int, Field(ge=1, le=1000)]
+    confirm_seeds: Annotated[int, Field(ge=0, le=1000)]
+    workers: Annotated[int, Field(ge=1, le=256)]
+    dir: str | None
+    storage: str | None = dataclasses.field(repr=False)
+    sampler_seed: Whole
+
+    def public(self) -> Data:
+        """The settings without the storage address, which may hold a password."""
+        return {key: value for key, value in dataclasses.asdict(self).items() if key != "storage"}
+
+
+def _find(name: str, composer: Composer) -> Path:
+    if name.lower().endswith((".yaml", ".yml")) or "/" in name:
+        return Path(name).expanduser()
+    known = composer.catalogue.options("sweep")
+    if name not in known:
+        raise InputError(f"sweep={name} is not an option. {suggest(name, known)} Or give a path.")
+    return known[name]
+
+
+def _read(path: Path) -> Data:
+    text = read_typed_text(path)
+    try:
+        events = list(yaml.parse(text))
+        # Aliases can blow a small file up to any size.
+        if len(events) > MAX_NODES or any(isinstance(e, yaml.AliasEvent) for e in events):
+            raise InputError(f"{path} is too large or uses *aliases. Write its values out.")
+        content = yaml.safe_load(text)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} holds no settings. It needs at least a `space:` section.")
+    return content
+
+
+def load_spec(composer: Composer, overrides: list[str]) -> Spec:
+    """`spec.base` gains the overrides that are not the sweep's own."""
+    own = typed.values([text for text in overrides if typed.key_of(text).split(".")[0] == "sweep"])
+    if "sweep" not in own:
+        raise InputError(f"{next(iter(own))} needs a sweep. Add one, such as sweep=chc.")
+    path = _find(str(own.pop("sweep")), composer)
+    content = _read(SWEEPS / "shared" / "defaults.yaml") | {"name": path.stem} | _read(path)
+    changes = {key.removeprefix("sweep."): value for key, value in own.items()}
+    spec = validate(Spec, with_values(content, changes), "sweep")
+    spec.base += [text for text in overrides if typed.key_of(text).split(".")[0] != "sweep"]
+    folders = typed.values([text for text in spec.base if text.startswith("hydra.")])
+    spec.dir = spec.dir or folders.get("hydra.sweep.dir") or folders.get("hydra.run.dir")
+    spec.base = [text for text in spec.base if not text.startswith("hydra.")]
+    typed.values(spec.base)
+    check_space(spec.space)
+    _check_plan(spec)
+    return spec
+
+
+def _check_plan(spec: Spec) -> None:
+    for key in spec.objective or [""]:
+        if key not in OBJECTIVES:
+            raise InputError(f"sweep.objective cannot be {key!r}. {suggest(key, OBJECTIVES)}")
+    if spec.sampler == "grid":
+        points = [dimension.points() or math.inf for dimension in spec.space.values()]
+        if math.prod(points) > MAX_GRID_POINTS:
+            raise InputError(
+                f"sweep.sampler=grid takes at most {MAX_GRID_POINTS:,} points. Give each float "
+                "range a step, or use sweep.sampler=tpe."
+            )

@@ -1,0 +1,130 @@
+"""Where a study is kept, and how trials lost to a kill are told from those still running."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import filelock
+import optuna
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+
+from qexp.core.errors import InputError, describe, import_extra
+
+JOURNAL = "study.journal"
+
+
+class _JournalLock:
+    """Unlike Optuna's lock files, the system's lock is freed the moment that its holder dies."""
+
+    def __init__(self, journal: Path) -> None:
+        self._journal, self._lock = journal, filelock.FileLock(f"{journal}.flock")
+
+    def acquire(self) -> bool:
+        self._lock.acquire()
+        with self._journal.open("ab+") as file:
+            file.seek(max(0, file.tell() - 1))
+            if file.read(1) not in (b"", b"\n"):
+                # A writer died in mid-line. Nothing was acknowledged, so the half line can go.
+                file.seek(0)
+                file.truncate(file.read().rfind(b"\n") + 1)
+        return True
+
+    def release(self) -> None:
+        self._lock.release()
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self._folder, path = folder, folder / JOURNAL
+        lock = _JournalLock(path)
+        lock.acquire()
+        lock.release()
+        try:
+            self.storage: Any = JournalStorage(JournalFileBackend(str(path), lock))  # type: ignore[arg-type]
+        except (ValueError, KeyError) as error:
+            raise InputError(
+                f"{path} is damaged before its last line ({describe(error)}). "
+                "Restore it, or start again with another sweep.dir."
+            ) from None
+
+    def turn(self) -> contextlib.AbstractContextManager[Any]:
+        """Only one worker at a time counts the trials and asks for another."""
+        return filelock.FileLock(self._folder / ".turn.lock")
+
+    def running(self, number: int) -> contextlib.AbstractContextManager[Any]:
+        """Held for as long as a trial runs."""
+        return filelock.FileLock(self._folder / ".running" / str(number), timeout=0)
+
+    def is_running(self, number: int) -> bool:
+        with contextlib.suppress(filelock.Timeout), self.running(number):
+            return False
+        return True
+
+
+class Database:
+    """PostgreSQL's advisory locks play the part of the journal's file locks: the server frees
+    them when a connection drops, so a lost trial is seen at once and needs no heartbeat."""
+
+    _TURN = -1
+
+    def __init__(self, url: str, name: str) -> None:
+        if not re.match(r"postgres(ql)?(\+\w+)?://", url):
+            raise InputError("sweep.storage must be postgresql://USER:PASSWORD@HOST/DATABASE.")
+        import_extra("psycopg", "postgres")
+        import sqlalchemy
+
+        address = "postgresql+psycopg://" + url.split("://", 1)[1]
+        self._sql, self._name = sqlalchemy.text, name
+        with without_password(url, "Cannot open the study's database"):
+            engine = sqlalchemy.create_engine(address, connect_args={"connect_timeout": 10})
+            self._connection = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            # Two machines that start together would both create the tables.
+            with self._held(self._TURN, name=""):
+                self.storage: Any = optuna.storages.RDBStorage(address)
+
+    def _call(self, function: str, number: int, name: str | None = None) -> Any:
+        query = self._sql(f"SELECT {function}(hashtext(:name), :number)")
+        values = {"name": self._name if name is None else name, "number": number}
+        return self._connection.execute(query, values).scalar()
+
+    @contextlib.contextmanager
+    def _held(self, number: int, name: str | None = None) -> Iterator[None]:
+        self._call("pg_advisory_lock", number, name)
+        try:
+            yield
+        finally:
+            self._call("pg_advisory_unlock", number, name)
+
+    def turn(self) -> contextlib.AbstractContextManager[Any]:
+        return self._held(self._TURN)
+
+    def running(self, number: int) -> contextlib.AbstractContextManager[Any]:
+        return self._held(number)
+
+    def is_running(self, number: int) -> bool:
+        free = self._call("pg_try_advisory_lock", number)
+        if free:
+            self._call("pg_advisory_unlock", number)
+        return not free
+
+
+@contextlib.contextmanager
+def without_password(url: str | None, failure: str) -> Iterator[None]:
+    """Database errors can quote the address. They leave here as one line without its secrets."""
+    import sqlalchemy
+
+    try:
+        yield
+    except (sqlalchemy.exc.SQLAlchemyError, ValueError) as error:
+        if url is None:
+            raise
+        reason = str(error).splitlines()[0]
+        credentials = re.findall(r"://[^:]*:(.+)@|password=([^&]+)", url)
+        for secret in (part for pair in credentials for part in pair if part):
+            # An unescaped @ or / splits a password, and its pieces turn up as a host or a port.
+            for piece in (secret, unquote(secret), *re.split("[@/:]", secret)):
+                reason = reason.replace(piece, "***") if piece else reason
+        raise InputError(f"{failure}: {reason}. Check sweep.storage and the server.") from None

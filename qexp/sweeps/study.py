@@ -1,0 +1,222 @@
+"""A study that any number of processes work on, and that continues after a kill."""
+
+import contextlib
+import hashlib
+import json
+import math
+import statistics
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import optuna
+from optuna.trial import FrozenTrial, TrialState
+
+from qexp.config.composer import Composer, with_seed
+from qexp.core.arrays import Data
+from qexp.core.errors import InputError, Stopped, describe
+from qexp.core.files import make_folder
+from qexp.core.nested import flatten
+from qexp.experiment.loop import Watcher
+from qexp.experiment.parts import build_part
+from qexp.experiment.training import train_or_resume, unwatched
+from qexp.runs.documents import read_document, write_document
+from qexp.sweeps import space as spaces
+from qexp.sweeps.spec import Spec
+from qexp.sweeps.storage import Database, Journal
+
+# Far from the small seeds that people test with, so that tuning has not seen those runs' episodes.
+FIRST_TUNING_SEED, FIRST_FRESH_SEED = 1_000_000, 2_000_000
+#: A trial's runs are scored by validation, so their tests and pictures are kept small.
+LIGHT = ["evaluation.episodes=20", "evaluation.pictures=false"]
+REPORTS_PER_RUN = 4
+#: When this many trials have ended and all have failed, the study gives up.
+FAILURES_TO_GIVE_UP = 10
+
+
+class _Pruned(Stopped):
+    pass
+
+
+def is_lost(trial: FrozenTrial) -> bool:
+    return bool(trial.user_attrs.get("lost"))
+
+
+class Study:
+    def __init__(self, spec: Spec, composer: Composer) -> None:
+        self.spec, self.composer = spec, composer
+        self.base = composer.config(spec.base)
+        unaffected = ("logger", "checkpoint_seconds", "seed")
+        self._identity = {
+            "space": spec.public()["space"],
+            "objective": list(spec.objective.items()),
+            "number of seeds": spec.seeds,
+            "config": {key: value for key, value in self.base.items() if key not in unaffected},
+        }
+        digest = hashlib.sha256(json.dumps(self._identity, sort_keys=True).encode()).hexdigest()
+        self.name = f"{spec.name}_{self.base['env']['name']}_{digest[:6]}"
+        self.folder = Path(spec.dir or f"outputs/sweeps/{self.name}").expanduser().absolute()
+
+    def check(self) -> None:
+        """Refuse a space that leads to a config which cannot run."""
+        for overrides in dict.fromkeys(
+            tuple(spaces.as_overrides(s)) for s in spaces.probes(self.spec.space)
+        ):
+            try:
+                self.composer.config([*self.spec.base, *overrides])
+            except InputError as error:
+                raise InputError(
+                    f"sweep.space leads to a setting that cannot run: {error}"
+                ) from None
+        if "validation.fidelity" in self.spec.objective:
+            if build_part("env", self.base["env"], trust=True).model is None:
+                raise InputError("validation.fidelity needs a known model. Use env=grid_5x3.")
+
+    def open(self) -> None:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
+        make_folder(self.folder, "sweep.dir")
+        url = self.spec.storage
+        self._store = Database(url, self.name) if url else Journal(self.folder)
+        with self._store.turn():
+            self._claim_folder()
+            self.optuna = optuna.create_study(
+                storage=self._store.storage,
+                study_name=self.name,
+                directions=list(self.spec.objective.values()),
+                pruner=self._pruner(),
+                load_if_exists=True,
+            )
+            self.optuna.set_metric_names(list(self.spec.objective))
+
+    def _claim_folder(self) -> None:
+        path, identity = self.folder / "study.json", json.loads(json.dumps(self._identity))
+        if not path.exists():
+            write_document(path, {"name": self.name, **identity})
+        stored = read_document(path)
+        for part, wanted in identity.items():
+            if stored.get(part) != wanted:
+                raise InputError(
+                    f"{self.folder} holds a study with another {part}. Repeat the first command "
+                    "to continue it, or choose another folder with sweep.dir=..."
+                )
+        self.name = stored["name"]
+
+    def _pruner(self) -> optuna.pruners.BasePruner:
+        if self.spec.pruner == "median":
+            return optuna.pruners.MedianPruner(
+                n_startup_trials=4, n_warmup_steps=REPORTS_PER_RUN // 2
+            )
+        if self.spec.pruner == "halving":
+            return optuna.pruners.SuccessiveHalvingPruner(min_resource=2, reduction_factor=2)
+        return optuna.pruners.NopPruner()
+
+    def _sampler(self, number: int) -> optuna.samplers.BaseSampler:
+        # Storage keeps no sampler state. A seed per trial keeps restarts and workers from
+        # repeating each other's draws.
+        seed = (self.spec.sampler_seed * 1_000_003 + number) % 2**32
+        if self.spec.sampler == "tpe":
+            return optuna.samplers.TPESampler(seed=seed, n_startup_trials=8, constant_liar=True)
+        if self.spec.sampler == "nsga2":
+            return optuna.samplers.NSGAIISampler(population_size=10, seed=seed)
+        return optuna.samplers.RandomSampler(seed)
+
+    def counted(self) -> list[FrozenTrial]:
+        """The trials that count toward `sweep.trials`, after marking those whose worker died."""
+        for trial in self.optuna.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
+            if not self._store.is_running(trial.number):
+                self._give_up(trial, "Its worker was stopped.", lost=True)
+        return [trial for trial in self.optuna.get_trials(deepcopy=False) if not is_lost(trial)]
+
+    def _give_up(self, trial: FrozenTrial | optuna.Trial, reason: str, lost: bool) -> None:
+        self._store.storage.set_trial_user_attr(trial._trial_id, "reason", reason)
+        self._store.storage.set_trial_user_attr(trial._trial_id, "lost", lost)
+        self.optuna.tell(trial.number, state=TrialState.FAIL)
+
+    def work(self, announce: Callable[[FrozenTrial], None]) -> None:
+        """Run trials until the study has its total and none is running anywhere."""
+        while True:
+            with contextlib.ExitStack() as holding:
+                with self._store.turn():
+                    trials = self.counted()
+                    trial = self._ask(trials)
+                    if trial is not None:
+                        holding.enter_context(self._store.running(trial.number))
+                        setting = spaces.draw(self.spec.space, trial)
+                        trial.set_user_attr("overrides", spaces.as_overrides(setting))
+                if trial is not None:
+                    self._try(trial)
+                    announce(self.optuna.get_trials(deepcopy=False)[trial.number])
+                elif all(each.state.is_finished() for each in trials):
+                    return
+                else:
+                    time.sleep(0.1)
+
+    def _ask(self, trials: list[FrozenTrial]) -> optuna.Trial | None:
+        states = [trial.state for trial in trials if trial.state != TrialState.WAITING]
+        hopeless = states.count(TrialState.FAIL) == len(states) >= FAILURES_TO_GIVE_UP
+        if len(states) >= self.spec.trials or hopeless:
+            return None
+        if self.spec.sampler == "grid" and len(states) == len(trials):
+            # Optuna's own grid samplers never return to a point whose trial was lost.
+            taken = [trial.params for trial in trials]
+            point = next((p for p in spaces.grid(self.spec.space) if p not in taken), None)
+            if point is None:
+                return None
+            self.optuna.enqueue_trial(point)
+        self.optuna.sampler = self._sampler(len(self.optuna.get_trials(deepcopy=False)))
+        return self.optuna.ask()
+
+    def _try(self, trial: optuna.Trial) -> None:
+        try:
+            values = self._score(trial)
+        except _Pruned:
+            self.optuna.tell(trial, state=TrialState.PRUNED)
+        except Exception as error:
+            if isinstance(error, Stopped) and error.exit_status > 1:
+                raise
+            self._give_up(trial, describe(error), lost=False)
+        else:
+            self.optuna.tell(trial, values)
+
+    def _score(self, trial: optuna.Trial) -> list[float]:
+        config = self.composer.config([*LIGHT, *self.spec.base, *trial.user_attrs["overrides"]])
+        scores: list[list[float]] = []
+        for index in range(self.spec.seeds):
+            folder = self.folder / "trials" / str(trial.number)
+            watcher = self._reporter(trial, index, scores)
+            result = flatten(
+                self.run(config, folder, FIRST_TUNING_SEED + index, trial.number, watcher)
+            )
+            scores.append([float(result[key]) for key in self.spec.objective])
+            if not all(map(math.isfinite, scores[-1])):
+                raise ValueError(f"the objective is {scores[-1]}")
+            if len(self.spec.objective) == 1:
+                trial.report(statistics.fmean(s for (s,) in scores), (index + 1) * REPORTS_PER_RUN)
+                if index + 1 < self.spec.seeds and trial.should_prune():
+                    raise _Pruned("Pruned.")
+        return [statistics.fmean(column) for column in zip(*scores, strict=True)]
+
+    def _reporter(self, trial: optuna.Trial, index: int, scores: list[list[float]]) -> Watcher:
+        """Part-way through a run, the learning curve stands in for an objective that it leads to."""
+        metric = next(iter(self.spec.objective)).replace(".area", ".mean").replace(".", "/")
+        reported = 0
+
+        def watch(row: Data, total: int) -> None:
+            nonlocal reported
+            part = row["iteration"] * REPORTS_PER_RUN // total
+            if reported < part < REPORTS_PER_RUN and "/" in metric and metric in row:
+                reported = part
+                so_far = statistics.fmean([*(score for (score,) in scores), row[metric]])
+                trial.report(so_far, index * REPORTS_PER_RUN + part)
+                if trial.should_prune():
+                    raise _Pruned("Pruned.")
+
+        return watch if len(self.spec.objective) == 1 else unwatched
+
+    def run(
+        self, config: Data, folder: Path, seed: int, trial: int | str, watcher: Watcher = unwatched
+    ) -> Data:
+        config = with_seed(config, seed) | {"origin": {"study": self.name, "trial": trial}}
+        return train_or_resume(config, folder / f"seed_{seed}", watcher).result
