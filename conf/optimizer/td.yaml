@@ -6,10 +6,10 @@ defaults:
 _target_: qexp.optimizers.td.TemporalDifference
 iterations: null  # null: `visits` or `noisy_visits` per state-action pair, up to max_iterations
 visits: 60  # where the state can be set and each action has one outcome
-noisy_visits: 500  # elsewhere
+noisy_visits: 400  # elsewhere
 max_iterations: 100000
 experience: auto  # pairs: set the state; episodes: play; auto: pairs where the env allows it
-discount: 0.95
+discount: 0.99
 rate: 1
 rate_half_life: 5  # where outcomes vary, a pair's rate is halved after this many visits
 min_rate: 0.01

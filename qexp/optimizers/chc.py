@@ -56,8 +56,10 @@ class CHC(GenomeSearch):
         if self.mutation:
             # Pairs too alike to mate breed by mutation, so that no generation stands idle.
             clones = np.concatenate([mothers[~unrelated], fathers[~unrelated]])
-            clones ^= rng.random(clones.shape) < self.mutation / self.genes
-            children = np.concatenate([children, clones])
+            if len(clones):
+                children = np.concatenate(
+                    [children, self.policy.mutated(clones, rng, self.mutation)]
+                )
         if not self.compete(children) or not unrelated.any():
             self.threshold -= 1
         self.stale = 0 if self.ranks[0, 0] > best else self.stale + 1

@@ -48,6 +48,7 @@ class TemporalDifference(Optimizer):
     def start(self) -> None:
         self._counts = np.zeros(self.policy.table.shape)
         self._error = 0.0
+        self._waiting: list[tuple[Transition, float]] = []
         self._source = Pairs(self.bench, []) if self._by_pairs else Episodes(self.bench)
 
     def stage_changed(self, planned_iterations: int) -> None:
@@ -69,26 +70,40 @@ class TemporalDifference(Optimizer):
             features, action = source.draw()
         else:
             features = source.features
-        state = self._state_of(features)
+        state, elapsed = self._state_of(features), self._clock[0] / self._clock[1]
         if isinstance(source, Episodes) or self.policy.picks_own_actions:
-            epsilon = max(self.epsilon, 1 - 2 * self._clock[0] / self._clock[1])
+            epsilon = max(self.epsilon, 1 - 2 * elapsed)
             action = self.policy.explore(state, bench.rng, epsilon)
+        elif not bench.task.deterministic and bench.rng.random() < 0.5:
+            # Noise misleads only by making an action look best, so that one gets half the visits.
+            action = self.policy.explore(state, bench.rng, 0)
         _, _, reward, after = source.step(action)
         rate = self.rate
         if not bench.task.deterministic:
             slowing = self.rate_half_life / (self.rate_half_life + self._counts[state, action])
-            rate = max(self.min_rate, rate * slowing)
+            # Falling to nothing over the second half of a stage averages the noise away.
+            rate = max(self.min_rate, rate * slowing) * min(1, max(0.01, 2 * (1 - elapsed)))
         transition = Transition(
             state, action, reward, None if after is None else self._state_of(after)
         )
-        error = self.policy.learn(transition, self.discount, rate)
-        self._error += 0.01 * (abs(error) - self._error)
+        self._waiting.append((transition, float(rate)))
+        if len(self._waiting) >= self.policy.lookahead:
+            self._learn_waiting()
         self._counts[state, action] += 1
         self._clock[0] += 1
         bench.cost.env_steps += 1
         bench.cost.updates += 1
 
+    def _learn_waiting(self) -> None:
+        if self._waiting:
+            self.policy.prepare([transition for transition, _ in self._waiting])
+        for transition, rate in self._waiting:
+            error = self.policy.learn(transition, self.discount, rate)
+            self._error += 0.01 * (abs(error) - self._error)
+        self._waiting = []
+
     def report(self) -> dict[str, float]:
+        self._learn_waiting()
         self.policy.refresh()
         mean = self._source.recent_return() if isinstance(self._source, Episodes) else None
         if mean is None:
@@ -108,10 +123,12 @@ class TemporalDifference(Optimizer):
             "counts": self._counts,
             "error": self._error,
             "clock": self._clock,
+            "waiting": self._waiting,
             "source": self._source.state(),
         }
 
     def restore(self, state: Data) -> None:
         self.start()
         self._counts, self._error, self._clock = state["counts"], state["error"], state["clock"]
+        self._waiting = [(Transition(*step), rate) for step, rate in state["waiting"]]
         self._source.restore(state["source"])

@@ -1,5 +1,6 @@
 """A study's history, its parameters' importance, and its Pareto front."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,10 @@ def _draw_importance(path: Path, study: optuna.Study, objective: str) -> None:
     if len({trial.values[0] for trial in _complete(study)}) > 2:
         sign = -1 if study.directions[0].name == "MAXIMIZE" else 1
         # With a target, Optuna takes low values to be the good ones.
-        shares = optuna.importance.get_param_importances(study, target=lambda t: sign * t.values[0])
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            shares = optuna.importance.get_param_importances(
+                study, target=lambda t: sign * t.values[0]
+            )
     with canvas(path, 7, 1.5 + 0.4 * max(2, len(shares))) as figure:
         axes = figure.subplots()
         axes.bar_label(axes.barh(list(shares), list(shares.values()), color=colour(0)), fmt=" %.2f")
@@ -76,7 +80,9 @@ def _draw_front(path: Path, study: optuna.Study, objectives: list[str]) -> None:
         ):
             x, y = zip(*sorted((trial.values[1], trial.values[0]) for trial in trials), strict=True)
             axes.plot(x, y, style, color=shade, label=name)
-        for (y, x, *_), number in {tuple(t.values): t.number for t in study.best_trials[::-1]}.items():
+        for (y, x, *_), number in {
+            tuple(t.values): t.number for t in study.best_trials[::-1]
+        }.items():
             axes.annotate(f"#{number}", (x, y), (4, -11), textcoords="offset points", size=8)
         axes.set(title=study.study_name, xlabel=objectives[1], ylabel=objectives[0])
         figure.legend(loc="outside lower center", ncols=2)

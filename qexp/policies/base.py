@@ -131,6 +131,11 @@ class GenomePolicy(Policy, ABC):
     def adopt(self, genome: Array) -> None:
         """Become the policy that `genome` describes."""
 
+    def mutated(self, genomes: Array, rng: np.random.Generator, flips: float) -> Array:
+        """Copies with `flips` bits flipped on average."""
+        mutants: Array = genomes ^ (rng.random(genomes.shape) < flips / genomes.shape[1])
+        return mutants
+
     def simplifications(self, genome: Array) -> Array:
         """Genomes one step simpler than `genome`, the boldest first."""
         return np.empty((0, len(genome)), np.uint8)

@@ -31,6 +31,7 @@ class BoltzmannMachine(ValuePolicy):
     coupling_scale: Positive
     shared_rate: NonNegative
     reward_scale: Positive
+    batch: Annotated[int, Field(ge=1, le=1000)]
 
     needs: ClassVar[dict[str, str]] = {"encoding": "states", "backend": "spins"}
 
@@ -50,9 +51,11 @@ class BoltzmannMachine(ValuePolicy):
         self._state_wires = (layer == 0) | (self.wiring == "all")
         self._action_wires = (layer == layer[-1]) | (self.wiring == "all")
         self.state_weights = rng.normal(0, self.state_scale, (states, units)) * self._state_wires
-        self.action_weights = (
-            rng.normal(0, self.action_scale, (actions, units)) * self._action_wires
-        )
+        # Rows of a Hadamard matrix: all actions start with nearly the same value, and their
+        # gradients are orthogonal, so that updating one does not inflate the others.
+        parity = np.bitwise_count(np.arange(actions)[:, None] & np.arange(units)) % 2
+        signs = (1.0 - 2.0 * parity) * rng.choice([-1.0, 1.0], units)
+        self.action_weights = self.action_scale * signs * self._action_wires
         self.couplings = rng.normal(0, self.coupling_scale, len(self.edges))
         self.state_bias = np.zeros(states)
         self._visited = np.zeros(states, bool)
@@ -86,13 +89,22 @@ class BoltzmannMachine(ValuePolicy):
         self.table[states, actions] = values / self.reward_scale
         return thermal
 
+    @property
+    def lookahead(self) -> int:
+        return self.batch
+
+    def prepare(self, steps: list[Transition]) -> None:
+        whole = {step.successor for step in steps if step.successor is not None}
+        whole |= {step.state for step in steps if not self._visited[step.state]}
+        others = itertools.product(sorted(whole), range(len(self.space.actions)))
+        pairs = list(dict.fromkeys([*((step.state, step.action) for step in steps), *others]))
+        thermal = self._measure(pairs)
+        self._averages = dict(zip(pairs, zip(thermal.spins, thermal.pairs, strict=True), strict=True))
+
     def learn(self, step: Transition, discount: float, rate: float) -> float:
-        whole = {step.successor, None if self._visited[step.state] else step.state} - {None}
-        others = itertools.product(sorted(cast(set[int], whole)), range(len(self.space.actions)))
-        thermal = self._measure(list(dict.fromkeys([(step.state, step.action), *others])))
         error = super().learn(step, discount, rate)
-        by_state = thermal.spins[0] * self._state_wires
-        by_action, by_pair = thermal.spins[0] * self._action_wires, thermal.pairs[0]
+        spins, by_pair = self._averages[step.state, step.action]
+        by_state, by_action = spins * self._state_wires, spins * self._action_wires
         # Divided by the squared gradient, a step at rate 1 closes the error, to first order.
         shared = by_action @ by_action + by_pair @ by_pair
         size = (

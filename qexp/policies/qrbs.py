@@ -1,5 +1,6 @@
 """Quantum rule-based systems, with the genome of Cuellar, Pegalajar and Cano (2024)."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 
@@ -52,7 +53,8 @@ class RuleSystem(GenomePolicy):
         target_bits = (len(self.space.actions) - 1).bit_length()
         self._places = 1 << np.arange(target_bits)[::-1]
         self._switch = 2 * self._qubits
-        self._rule_genes = self.max_rules * (self._switch + 1 + target_bits)
+        self._rule_shape = self.max_rules, self._switch + 1 + target_bits
+        self._rule_genes = math.prod(self._rule_shape)
         self._become(self.decode(np.zeros((1, self._rule_genes + self._encoding.genes), np.uint8)))
 
     def attach(self, backend: Backend) -> None:
@@ -65,7 +67,7 @@ class RuleSystem(GenomePolicy):
 
     def _rules_of(self, genomes: Array) -> Array:
         """A view [candidate, rule, gene]."""
-        return genomes[:, : self._rule_genes].reshape(len(genomes), self.max_rules, -1)
+        return genomes[:, : self._rule_genes].reshape(len(genomes), *self._rule_shape)
 
     def _targets(self, genomes: Array) -> Array:
         rules = self._rules_of(genomes)
@@ -85,6 +87,25 @@ class RuleSystem(GenomePolicy):
             used = self._rules_of(genomes)[..., 0 : self._switch : 2]
             used[:] = rng.random(used.shape) < min(0.5, self.conditions / self._qubits)
         return genomes
+
+    def mutated(self, genomes: Array, rng: np.random.Generator, flips: float) -> Array:
+        """Half of the mutants gain a rule. A useful rule is many flips away from an idle one."""
+        mutants = super().mutated(genomes, rng, flips)
+        chosen = np.flatnonzero(rng.random(len(genomes)) < 0.5)
+        mutants[chosen, : self._rule_genes] = genomes[chosen, : self._rule_genes]
+        rules, active = self._rules_of(mutants), self._targets(genomes[chosen]) != UNUSED
+        order = np.argsort(active + rng.random(active.shape), axis=1)
+        idle, model = order[:, 0], order[:, -1]
+        new = self._rules_of(rng.integers(2, size=genomes[chosen].shape, dtype="u1"))[:, 0]
+        density = rng.uniform(1, 4, (len(chosen), 1)) / self._qubits
+        new[:, 0 : self._switch : 2] = rng.random((len(chosen), self._qubits)) < density
+        new[:, self._switch] = 1
+        # Half of the new rules narrow an existing one, which under XOR makes an exception to it.
+        narrows = rng.random((len(chosen), 1)) < 0.5
+        inherited = np.repeat(rules[chosen, model, 0 : self._switch : 2] == 1, 2, axis=1) & narrows
+        new[:, : self._switch][inherited] = rules[chosen, model, : self._switch][inherited]
+        rules[chosen, idle] = new
+        return mutants
 
     def express(self, genomes: Array) -> Candidates:
         systems = self.decode(genomes)

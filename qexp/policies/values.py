@@ -34,6 +34,14 @@ class ValuePolicy(Policy, ABC):
             return int(rng.integers(len(self.space.actions)))
         return int(self.table[state].argmax())
 
+    @property
+    def lookahead(self) -> int:
+        """How many transitions `prepare` would like to see at once."""
+        return 1
+
+    def prepare(self, steps: list[Transition]) -> None:
+        """Called before these transitions are learned, so that they can share a backend call."""
+
     def learn(self, step: Transition, discount: float, rate: float) -> float:
         """One Q-learning update. Returns the temporal-difference error."""
         future = 0.0 if step.successor is None else max(self.table[step.successor].tolist())

@@ -16,6 +16,8 @@ from qexp.core.errors import describe
 from qexp.core.nested import flatten
 from qexp.tracking.base import Logger
 
+_ID_FILE = "wandb-id"
+
 
 @dataclass(kw_only=True, eq=False)
 class WandbLogger(Logger):
@@ -45,6 +47,9 @@ class WandbLogger(Logger):
             if mode == "online":
                 self._open(config, mode)
         if self._run is None and mode != "disabled":
+            if mode == "online":
+                # The client still holds the id of the run that it could not open.
+                (folder / _ID_FILE).unlink(missing_ok=True)
             with self._never_fatal("The run folder still gets everything."):
                 self._open(config, "offline")
 
@@ -104,7 +109,7 @@ class WandbLogger(Logger):
 
     def _identity(self) -> str:
         """Kept in the folder, so that a resumed run is still one W&B run."""
-        path = self._folder / "wandb-id"
+        path = self._folder / _ID_FILE
         if not path.exists() or not path.read_text().isalnum():
             path.write_text(os.urandom(6).hex())
         return path.read_text()
@@ -136,7 +141,8 @@ class WandbLogger(Logger):
         media: Data = {path.stem: wandb.Image(str(path)) for path in self._folder.glob("*.png")}
         if rules:
             media["rules"] = wandb.Table(columns=["rule"], data=[[rule] for rule in rules])
-        self._run.log(media)
+        if media:
+            self._run.log(media)
         artifact = wandb.Artifact(f"policy-{self._run.id}", type="policy")
         for name in ("policy.json", "config.yaml", "result.json"):
             artifact.add_file(str(self._folder / name), policy="immutable", skip_cache=True)

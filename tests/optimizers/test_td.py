@@ -50,7 +50,9 @@ def test_a_small_td_step_closes_that_share_of_the_error(wiring):
     scales = [f"policy.{kind}_scale=0.5" for kind in ("state", "action", "coupling")]
     setting = "env=grid_4x3", "policy=dbm", "backend=exact", f"policy.wiring={wiring}"
     policy = parts_for(*setting, *scales, "policy.hidden=[3,3]").policy
-    error = policy.learn(Transition(1, 2, 5.0, None), 0.9, rate=1e-4)
+    step = Transition(1, 2, 5.0, None)
+    policy.prepare([step])
+    error = policy.learn(step, 0.9, rate=1e-4)
     policy.refresh()
     assert 5 - policy.table[1, 2] == pytest.approx(error * (1 - 1e-4), abs=1e-6)
     assert (

@@ -5,10 +5,11 @@ defaults:
 
 wiring: all  # layered: the state feeds only the first layer and the action only the last
 beta: 2  # inverse temperature
-# Standard deviations of the first weights. Where the action's weights dominate, each action
+# Sizes of the first weights. Where the action's weights dominate, each action
 # has its own hidden pattern, and learning one action's value hardly disturbs the others'.
 state_scale: 3
 action_scale: 40
 coupling_scale: 3
 shared_rate: 0.05  # relative speed of the weights that all states share
 reward_scale: 1  # energy per unit of reward; aim for returns in the hundreds
+batch: 16  # updates whose machines are sampled in one call; 1: a call per update

@@ -1,2 +1,1 @@
-discount: 0.99
 min_rate: 0.05

@@ -1,0 +1,82 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import qexp
+from qexp.evaluation import simulators
+from tests.own_envs import GUESS, SPACES
+from tests.paper import parts_for
+
+
+@pytest.mark.parametrize("space", [name for name in SPACES if SPACES[name][1] and name != "wide"])
+def test_rules_learn_a_users_env_of_any_space(train, space):
+    budget = (
+        "env.max_steps=8",
+        "env.solved=7",
+        "optimizer.episodes=4",
+        "optimizer.validation_episodes=8",
+    )
+    run = train(
+        *GUESS,
+        f"env.kwargs.space={space}",
+        *budget,
+        "optimizer.population=20",
+        "policy.max_rules=4",
+    )
+    observations, answer = SPACES[space]
+    observations.seed(0)
+    policy = qexp.load(run.path).policy
+    assert (
+        np.mean(
+            [policy.act(x) == 5 + answer(x) for x in (observations.sample() for _ in range(200))]
+        )
+        > 0.8
+    )
+
+
+def test_an_env_without_a_step_limit_gets_one():
+    assert parts_for(*GUESS).task.step_limit == 1000
+
+
+@pytest.mark.parametrize(
+    ("overrides", "cause"),
+    [
+        (["env=gym", "env.id=Pendulum-v1"], "discrete actions"),
+        ([*GUESS, "env.kwargs.space=image"], "image"),
+        ([*GUESS, "env.kwargs.space=text"], "cannot encode Text"),
+        ([*GUESS, "env.kwargs.colour=1"], "colour"),
+        (["env=gym", "env.id=CartPol-v1"], "CartPole"),
+        ([*GUESS, "env.kwargs.space=wide", "policy.max_rules=30"], "past the limit"),
+        ([*GUESS, "env.kwargs.space=wide", "backend=aer"], "at most 24"),
+        ([*GUESS, "env.kwargs.space=wide", "policy=table"], "100,000 states"),
+    ],
+)
+def test_what_cannot_work_is_refused(cli, overrides, cause):
+    assert cause in cli(*overrides, status=2).err
+
+
+def test_forty_inputs_and_ten_rules_take_little_memory(train):
+    tracemalloc.start()
+    small = "env.max_steps=3", "optimizer.episodes=1", "optimizer.iterations=3"
+    run = train(*GUESS, "env.kwargs.space=wide", "encoding=angle", "policy.conditions=null", *small)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert run.policy.to_circuit().num_qubits == 42 and peak < 200e6
+
+
+def test_worker_processes_give_the_same_policy(train, monkeypatch):
+    setting = *GUESS, "env.max_steps=5", "optimizer.iterations=4", "optimizer.episodes=4"
+    alone = train(*setting)
+    monkeypatch.setattr(simulators, "STEPS_BEFORE_WORKERS", 0)
+    monkeypatch.setattr(simulators, "cores", lambda: 2)
+    assert train(*setting).policy.parameters() == alone.policy.parameters()
+
+
+def test_lunarlander_trains(train):
+    pytest.importorskip("Box2D")
+    small = "optimizer.iterations=1", "optimizer.population=4", "optimizer.episodes=1"
+    assert (
+        train("env=lunarlander", *small, "optimizer.validation_episodes=2").result["test"]["steps"]
+        > 0
+    )

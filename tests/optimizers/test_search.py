@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from qexp.core.cost import Cost
+from qexp.evaluation.simulators import Simulator
+from qexp.optimizers.fitness import Fitness
+from tests.paper import parts_for
+
+
+def test_racing_saves_steps_and_keeps_the_survivors_scores():
+    parts = parts_for("env=cartpole")
+    candidates = parts.policy.express(parts.policy.random_genomes(np.random.default_rng(0), 400))
+
+    def scored(first_round, cutoff):
+        cost = Cost()
+        fitness = Fitness(
+            Simulator(parts.task, noisy=False), cost, np.arange(256), first_round, None
+        )
+        return fitness(candidates, cutoff).mean, cost.env_steps
+
+    full, full_steps = scored(0, -np.inf)
+    cutoff = np.sort(full)[-3]
+    raced, raced_steps = scored(16, cutoff)
+    assert raced_steps < full_steps / 2
+    assert raced[full >= cutoff] == pytest.approx(full[full >= cutoff], rel=0.01)
+    assert (raced[full < cutoff] < cutoff).all()
+
+
+def test_a_lucky_training_score_stops_only_the_papers_protocol(train):
+    setting = (
+        "env=blackjack",
+        "optimizer.episodes=4",
+        "optimizer.iterations=10",
+        "optimizer.fitness=sampled",
+    )
+    trusting, checking = train(*setting, "protocol=paper"), train(*setting)
+    for run in (trusting, checking):
+        assert max(row["train/mean"] for row in run.metrics) > -0.05 > run.result["test"]["exact"]
+        assert not run.result["solved"]
+    assert trusting.result["iterations"] < checking.result["iterations"] == 10
+
+
+@pytest.mark.parametrize(
+    ("asked", "used"), [("auto", "exact"), ("sampled", "sampled"), ("gymnasium", "sampled")]
+)
+def test_the_result_records_the_kind_of_fitness(train, asked, used):
+    result = train("env=frozenlake", f"optimizer.fitness={asked}", "optimizer.episodes=1").result
+    assert (result["train"]["fitness"], result["solved"]) == (used, True)
+    assert (result["cost"]["env_steps"] == 0) == (used == "exact")
+
+
+def test_on_a_flat_fitness_those_that_reach_further_rank_first():
+    setting = "env=frozenlake8x8", "env.kwargs.is_slippery=false"
+    chc = parts_for(*setting, "policy.max_rules=3", "optimizer.population=10").optimizer
+    chc.start()
+    chc.stage_changed(1)
+    flat = chc.ranks[chc.ranks[:, 0] == 0, 1].tolist()
+    assert flat == sorted(flat, reverse=True) and flat[0] > flat[-1]
+
+
+def test_without_early_stop_the_whole_budget_is_spent(train):
+    result = train(
+        "env=frozenlake", "optimizer.early_stop=false", "optimizer.iterations=600"
+    ).result
+    assert (result["iterations"], result["solved"]) == (600, True)

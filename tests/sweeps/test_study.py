@@ -1,0 +1,168 @@
+import json
+import os
+import shlex
+import signal
+from collections import Counter
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import optuna
+import pytest
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+
+import qexp
+from tests.conftest import spawn, wait_for
+
+SPACE = """
+base: [env=grid_4x3, policy=table, logger=none, optimizer.iterations=400, evaluation.points=8]
+seeds: 2
+confirm_seeds: 1
+objective: {validation.area: maximize}
+space:
+  optimizer.rate: {type: float, low: 0.01, high: 1, log: true}
+  policy: {type: choice, choices: [table, grover]}
+  policy.max_iterations: {type: int, low: 1, high: 5, step: 2, when: {policy: grover}}
+"""
+COMMAND = "sweep=mine.yaml", "sweep.dir=study"
+
+
+@pytest.fixture(autouse=True)
+def sweep_file(isolated):
+    Path("mine.yaml").write_text(SPACE)
+
+
+def load(storage=None):
+    storage = storage or JournalStorage(JournalFileBackend("study/study.journal"))
+    name = json.loads(Path("study/study.json").read_text())["name"]
+    return optuna.load_study(study_name=name, storage=storage)
+
+
+def assert_whole(study, total):
+    states = Counter(trial.state.name for trial in study.trials if not trial.user_attrs.get("lost"))
+    assert states["COMPLETE"] + states["PRUNED"] == total == states.total()
+    assert len({trial.params["optimizer.rate"] for trial in study.trials if trial.params}) >= total
+
+
+def test_a_study_runs_continues_and_reruns_its_winner(cli):
+    cli(*COMMAND, "sweep.trials=4")
+    first = Path("study/trials/0/seed_1000000/result.json").read_bytes()
+    printed = cli(*COMMAND, "sweep.trials=12").out
+    study = load()
+    assert_whole(study, 12)
+    assert "PRUNED" in {trial.state.name for trial in study.trials}
+    for trial in study.trials:
+        assert ("policy.max_iterations" in trial.params) == (trial.params["policy"] == "grover")
+    assert Path("study/trials/0/seed_1000000/result.json").read_bytes() == first
+    assert "tuned" in printed and "defaults" in printed
+    assert Path("study/history.png").exists() and Path("study/importance.png").exists()
+    winner = qexp.load(f"study/trials/{study.best_trial.number}/seed_1000000")
+    command = shlex.split(printed.split("Rerun:")[1].splitlines()[0])[1:]
+    for folder, words in (
+        ("a", command),
+        ("b", ["--config-dir", "study", "--config-name", "best"]),
+    ):
+        cli(*words, "seed=1000000", "evaluation.episodes=2", f"hydra.run.dir={folder}")
+        assert (qexp.load(folder).policy.table == winner.policy.table).all()
+    assert (
+        "another space" in cli(*COMMAND, "sweep.space.policy.choices=[grover,table]", status=2).err
+    )
+
+
+def test_a_killed_study_with_half_a_line_ends_with_its_total(cli):
+    words = *COMMAND, "sweep.trials=20", "sweep.workers=2"
+    process = spawn(*words, "optimizer.iterations=1500")
+    wait_for(Path("study/trials/5").exists, process)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    with Path("study/study.journal").open("a") as journal:
+        journal.write('{"op_code": 5, "worker_id": "cut')
+    cli(*words, "optimizer.iterations=1500")
+    assert_whole(load(), 20)
+
+
+def test_the_dashboard_opens_the_study(cli):
+    from optuna_dashboard import wsgi
+
+    cli(*COMMAND, "sweep.trials=2")
+    request = {"REQUEST_METHOD": "GET", "PATH_INFO": "/api/studies/0"}
+    page = wsgi(load()._storage)(request, lambda *_: None)
+    assert len(json.loads(b"".join(page))["trials"]) == 2
+
+
+def test_failures_are_recorded_and_the_study_goes_on(cli, monkeypatch):
+    monkeypatch.setattr("qexp.policies.grover.Grover.learn", lambda *_: float("nan"))
+    cli(*COMMAND, "sweep.trials=8")
+    for trial in load().trials:
+        assert ("diverged" in trial.user_attrs.get("reason", "")) == (
+            trial.params["policy"] == "grover"
+        )
+    monkeypatch.setattr("qexp.policies.table.Table.learn", lambda *_: 1 / 0)
+    assert "None of the 2 trials" in cli("sweep=mine.yaml", "sweep.trials=2", status=1).err
+
+
+def test_a_grid_takes_each_point_once_and_two_objectives_give_a_front(cli):
+    rate = "{type: float, low: 0.5, high: 1, step: 0.5}"
+    text = SPACE.replace("{type: float, low: 0.01, high: 1, log: true}", rate)
+    Path("mine.yaml").write_text(text.replace("maximize}", "maximize, size: Minimize}"))
+    assert "Pareto front" in cli(*COMMAND, "sweep.sampler=grid", "sweep.seeds=1").out
+    points = [tuple(trial.params.items()) for trial in load().trials]
+    assert len(points) == len(set(points)) == 2 * (1 + 3)
+    assert Path("study/pareto.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("low: 0.01", "low: 2", "optimizer.rate"),
+        ("low: 0.01", "low: 0", "log"),
+        ("optimizer.rate:", "optimizer.rat:", "Did you mean rate?"),
+        ("[table, grover]", "[grover, tabel]", "Did you mean table?"),
+        ("{policy: grover}", "{policy: rbm}", "never takes"),
+        ("validation.area", "test.mean", "cannot be"),
+        ("type: int", "type: whole", "'int'"),
+        ("seeds: 2", "seeds: &a [*a]", "aliases"),
+        ("space:", "space: [", "not valid YAML"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_the_first_trial(cli, old, new, cause):
+    Path("mine.yaml").write_text(SPACE.replace(old, new, 1))
+    assert cause in cli(*COMMAND, status=2).err
+    assert not Path("study").exists()
+
+
+@pytest.mark.parametrize("name", ["chc", "chc_pareto", "rbm", "qbm", "grover", "grid_fidelity"])
+def test_shipped_sweeps_run(cli, name):
+    small = "sweep.trials=1", "sweep.seeds=1", "sweep.confirm_seeds=0", "optimizer.iterations=4"
+    assert "1 complete" in cli(f"sweep={name}", "env=grid_4x3", "logger=none", *small).out
+
+
+def test_a_database_error_does_not_show_the_password(cli):
+    finished = cli(*COMMAND, "sweep.storage=postgresql://me:hunter2@127.0.0.1:9/none", status=2)
+    assert "sweep.storage" in finished.err and "hunter2" not in finished.err + finished.out
+
+
+@pytest.mark.skipif(
+    "QEXP_TEST_POSTGRES" not in os.environ,
+    reason="needs a PostgreSQL server: set QEXP_TEST_POSTGRES to its address, as .ci/run does",
+)
+def test_processes_share_a_study_on_postgresql():
+    url = os.environ["QEXP_TEST_POSTGRES"]
+    words = (
+        *COMMAND,
+        f"sweep.storage={url}",
+        f"sweep.name=n{os.getpid()}",
+        "sweep.trials=12",
+        "logger=wandb",
+    )
+    killed, *others = [spawn(*words) for _ in range(3)]
+    while "trial " not in killed.stdout.readline().replace("trials", ""):
+        assert killed.poll() is None
+    os.killpg(killed.pid, signal.SIGKILL)
+    printed = [process.communicate()[0] for process in others]
+    assert [process.returncode for process in others] == [0, 0], printed
+    assert all("  trial " in text for text in printed)
+    assert_whole(load(url.replace("postgresql:", "postgresql+psycopg:")), 12)
+    files = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
+    assert not any(
+        urlsplit(url).password.encode() in text for text in [*files, str(printed).encode()]
+    )
