@@ -20,6 +20,23 @@ if TYPE_CHECKING:
 NUMBERS_PER_JOB = 2**24
 
 
+def _data(job: Any) -> list[Any]:
+    result = job.result()
+    if not result.success:
+        raise QexpError(f"Aer could not run the circuits: {result.status}")
+    return [each.data for each in result.results]
+
+
+def run_on_aer(
+    simulator: Any, circuit: "QuantumCircuit", values: Array, **options: Any
+) -> list[Any]:
+    """The result data for each row of parameter values."""
+    if not circuit.num_parameters:
+        return _data(simulator.run([circuit] * len(values), **options))
+    binds = dict(zip(circuit.parameters, values.T.tolist(), strict=True))
+    return _data(simulator.run([circuit], parameter_binds=[binds], **options))
+
+
 @dataclass(kw_only=True, eq=False)
 class Aer(GateBackend):
     @cached_property
@@ -33,22 +50,14 @@ class Aer(GateBackend):
             fusion_enable=False,
         )
 
-    def _run(self, circuits: list["QuantumCircuit"], **options: Any) -> list[Array]:
-        result = self._simulator.run(circuits, shots=1, **options).result()
-        if not result.success:
-            raise QexpError(f"Aer could not run the circuits: {result.status}")
-        self.cost.circuits += len(result.results)
-        return [each.data.probabilities for each in result.results]
-
     def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
         from qiskit_aer.library import SaveProbabilities
 
         saving = circuit.copy()
         saving.append(SaveProbabilities(len(qubits)), qubits)
-        if not circuit.num_parameters:
-            return np.array(self._run([saving] * len(values)))
-        binds = dict(zip(circuit.parameters, values.T.tolist(), strict=True))
-        return np.array(self._run([saving], parameter_binds=[binds]))
+        self.cost.circuits += len(values)
+        results = run_on_aer(self._simulator, saving, values, shots=1)
+        return np.array([result.probabilities for result in results])
 
     def diagrams(self, systems: RuleSystems) -> Diagrams:
         """With Hadamards on the inputs, one circuit gives a candidate's whole truth table."""
@@ -59,8 +68,10 @@ class Aer(GateBackend):
             batch = range(first, min(first + per_job, len(systems)))
             wires = [systems.used_qubits(candidate) for candidate in batch]
             circuits = [_all_inputs(systems, *pair) for pair in zip(batch, wires, strict=True)]
-            for used, chances in zip(wires, self._run(circuits), strict=True):
-                outputs = chances.reshape(2**systems.actions, -1).argmax(axis=0)
+            self.cost.circuits += len(circuits)
+            results = _data(self._simulator.run(circuits, shots=1))
+            for used, result in zip(wires, results, strict=True):
+                outputs = result.probabilities.reshape(2**systems.actions, -1).argmax(axis=0)
                 tables.append((used, outputs >> np.arange(systems.actions)[:, None] & 1))
         return Diagrams.from_truth_tables(systems.inputs, tables)
 

@@ -35,12 +35,15 @@ class Annealer(SpinBackend, ABC):
 
     def spins(self, model: Ising, beta: float) -> Array:
         """Samples [read, machine, spin]."""
-        answer = self.sample(model, beta)
-        # A sampler may reorder the variables, and may fold equal reads into one row.
-        ordered = answer.record.sample[:, np.argsort(list(answer.variables))]
-        reads = np.repeat(ordered, answer.record.num_occurrences, axis=0)
+        reads = reads_of(self.sample(model, beta))
         self.cost.anneal_reads += len(reads) * len(model.fields)
         return reads.reshape(len(reads), *model.fields.shape)
+
+
+def reads_of(answer: Any) -> Array:
+    """A row per read. A sampler may reorder the variables, and may fold equal reads into one."""
+    ordered = answer.record.sample[:, np.argsort(list(answer.variables))]
+    return np.repeat(ordered, answer.record.num_occurrences, axis=0)
 
 
 def cooling(model: Ising, beta: float, sweeps: int) -> Array:

@@ -1,5 +1,6 @@
 """Many runs on one of Hydra's launchers. All are checked before any starts."""
 
+import itertools
 import shlex
 import sys
 from dataclasses import dataclass
@@ -14,12 +15,14 @@ from omegaconf import DictConfig
 from qexp.cli.console import short
 from qexp.config import overrides as typed
 from qexp.config.composer import Composer, config_errors, folder_at, use_import_folder
-from qexp.config.plans import Plan, plan_runs
+from qexp.config.evaluating import evaluate_with
+from qexp.config.plans import Plan, experiment_of, plan_runs
 from qexp.core.cores import core_slot
 from qexp.core.errors import QexpError, Stopped, describe
 from qexp.core.files import make_folder
 from qexp.experiment.training import train_or_resume
-from qexp.runs.folder import score_of
+from qexp.runs.folder import RunFolder, score_of
+from qexp.runs.run import Run
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,18 @@ def multirun(composer: Composer, overrides: list[str], composed: DictConfig) -> 
         succeeded = _launch(composer, overrides, root, pending) if pending else 0
     except KeyboardInterrupt:
         raise Stopped(f"Stopped. {again}", 130) from None
+    _evaluate(composer, plans, experiment_of(composed).evaluations)
     if succeeded < len(pending):
         raise QexpError(f"{len(pending) - succeeded} of {len(plans)} runs did not finish. {again}")
+
+
+def _evaluate(composer: Composer, plans: list[Plan], lines: list[str]) -> None:
+    finished = [plan for plan in plans if RunFolder(plan.folder).finished]
+    changes = [each for line in lines for each in typed.expand(shlex.split(line))]
+    for plan, overrides in itertools.product(finished, changes):
+        run = Run(plan.folder, trust=True)
+        result = evaluate_with(composer, run, overrides, trust=True, reuse=True)[1]
+        print(f"{plan.label} {' '.join(overrides)}: {score_of(result['test']):.5g}", flush=True)
 
 
 def _launch(composer: Composer, overrides: list[str], root: Path, plans: list[Plan]) -> int:

@@ -1,12 +1,14 @@
 """The verbs."""
 
 import argparse
+from pathlib import Path
 
 from qexp.cli import console
 from qexp.config import overrides as typed
 from qexp.config.composer import Composer, use_import_folder
 from qexp.config.plans import may_change
 from qexp.core.errors import InputError
+from qexp.experiment.retest import final_task
 from qexp.experiment.training import resume
 from qexp.runs.run import Run
 
@@ -36,4 +38,43 @@ def _resume(arguments: argparse.Namespace) -> None:
     console.print_summary(finished)
 
 
-VERBS = {"list": _list, "resume": _resume}
+def _evaluate(arguments: argparse.Namespace) -> None:
+    from qexp.config.evaluating import evaluate_with
+
+    composer = Composer(arguments.config_dir)
+    path, result = evaluate_with(composer, _opened(arguments), arguments.overrides, arguments.trust)
+    print(*console.score_lines(result), f"Saved:   {console.short(path)}", sep="\n")
+
+
+def _explain(arguments: argparse.Namespace) -> None:
+    from qexp.explain.report import explain
+
+    run = _opened(arguments)
+    text, files = explain(run, final_task(run, arguments.trust), arguments.observation)
+    print(text)
+    _print_written(files)
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    from qexp.runs.export import export
+
+    _print_written(export(_opened(arguments)))
+
+
+def _report(arguments: argparse.Namespace) -> None:
+    console.write_report(arguments.folders, arguments.output or arguments.folders[0])
+
+
+def _print_written(files: list[Path]) -> None:
+    for path in files:
+        print(f"Wrote {console.short(path)}")
+
+
+VERBS = {
+    "list": _list,
+    "resume": _resume,
+    "evaluate": _evaluate,
+    "explain": _explain,
+    "export": _export,
+    "report": _report,
+}

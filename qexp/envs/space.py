@@ -48,6 +48,12 @@ class Space:
     def discrete(self) -> bool:
         return all(feature.discrete for feature in self.features)
 
+    @property
+    def shape(self) -> object:
+        """Equal for spaces in which the same policy can act."""
+        features = [(f.path, f.digit, f.discrete and f.usual) for f in self.features]
+        return features, len(self.actions), self.first_action
+
     @functools.cached_property
     def usual(self) -> Array:
         """Each feature's usual (low, high)."""

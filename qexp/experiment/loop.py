@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable
 
 from qexp.core.arrays import Data
+from qexp.core.documents import damaged
 from qexp.core.errors import QexpError, describe
 from qexp.core.processes import StopRequest
 from qexp.experiment.parts import Parts
 from qexp.experiment.scoring import Validator
 from qexp.runs.checkpoint import START_AGAIN, read_checkpoint, write_checkpoint
-from qexp.runs.documents import damaged
 from qexp.runs.folder import RunFolder
 from qexp.runs.policy_file import write_policy
 

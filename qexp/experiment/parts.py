@@ -85,7 +85,7 @@ class Parts:
         check_fit(self._parts)
         self.tasks = self.curriculum.tasks(self._parts["env"])
         self.task = self.tasks[-1]
-        if any(_shape(task) != _shape(self.task) for task in self.tasks):
+        if any(task.space.shape != self.task.space.shape for task in self.tasks):
             raise InputError(
                 "curriculum.stages changes the env's observations or actions. "
                 "Let the stages change only its dynamics and rewards."
@@ -118,8 +118,3 @@ class Parts:
 
     def names(self) -> dict[str, str]:
         return {group: part.name for group, part in self._parts.items() if group != "logger"}
-
-
-def _shape(task: Task) -> object:
-    features = [(f.path, f.discrete and f.count) for f in task.space.features]
-    return features, len(task.space.actions)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from qexp.core.arrays import Data
+from qexp.core.documents import write_document
 from qexp.core.errors import InputError, QexpError, Stopped, describe
 from qexp.core.files import make_folder
 from qexp.core.processes import StopRequest
@@ -16,7 +17,6 @@ from qexp.experiment.loop import Loop, Watcher
 from qexp.experiment.parts import Parts
 from qexp.experiment.scoring import final_test
 from qexp.policies.base import Policy
-from qexp.runs.documents import write_document
 from qexp.runs.folder import RunFolder
 from qexp.runs.policy_file import write_policy
 from qexp.runs.run import Run

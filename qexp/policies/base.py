@@ -74,6 +74,10 @@ class Policy(Component, ABC):
         """Lines for the closing summary."""
         return []
 
+    def exports(self) -> dict[str, str | bytes]:
+        """Files for other tools, by name, that `qexp export` writes beside policy.py."""
+        return {}
+
     def source(self) -> str:
         """Standard-library Python that defines `decide(features)`, for `qexp export`."""
         raise InputError(f"policy={self.name} has no `source` method, so it cannot be exported.")

@@ -1,8 +1,9 @@
 """Boltzmann machines whose negative free energy is the value of a state and action."""
 
 import itertools
+import json
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal, cast
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -99,7 +100,9 @@ class BoltzmannMachine(ValuePolicy):
         others = itertools.product(sorted(whole), range(len(self.space.actions)))
         pairs = list(dict.fromkeys([*((step.state, step.action) for step in steps), *others]))
         thermal = self._measure(pairs)
-        self._averages = dict(zip(pairs, zip(thermal.spins, thermal.pairs, strict=True), strict=True))
+        self._averages = dict(
+            zip(pairs, zip(thermal.spins, thermal.pairs, strict=True), strict=True)
+        )
 
     def learn(self, step: Transition, discount: float, rate: float) -> float:
         error = super().learn(step, discount, rate)
@@ -134,6 +137,28 @@ class BoltzmannMachine(ValuePolicy):
         wired = states * (1 + self._state_wires.sum()) + actions * self._action_wires.sum()
         return int(wired) + len(self.edges)
 
+    def exports(self) -> dict[str, str | bytes]:
+        return {"policy.bqm.json": json.dumps(self.to_bqm().to_serializable())}
+
+    def to_bqm(self) -> Any:
+        """The whole machine. With one state and one action at +1 and the others at -1, the free
+        energy of the hidden spins is -reward_scale * Q."""
+        rows = np.concatenate([self.state_weights, self.action_weights])
+        model = self.sampled_model(Ising(rows, self.edges, self.couplings))
+        bqm = Ising(np.zeros_like(model.fields[:1]), model.edges, model.couplings).to_bqm()
+        bqm.relabel_variables({spin: f"hidden_{spin}" for spin in bqm.variables})
+        states, actions = self.table.shape
+        names = [*(f"state_{s}" for s in range(states)), *(f"action_{a}" for a in range(actions))]
+        biases = [*self.state_bias, *np.zeros(actions)]
+        # A one-hot unit is (1 + spin) / 2.
+        for name, bias, weights in zip(names, biases, model.fields, strict=True):
+            bqm.add_linear(name, -bias / 2)
+            bqm.offset -= bias / 2
+            for spin in np.flatnonzero(weights):
+                bqm.add_quadratic(name, f"hidden_{spin}", -weights[spin] / 2)
+                bqm.add_linear(f"hidden_{spin}", -weights[spin] / 2)
+        return bqm
+
     def arrays(self) -> dict[str, Array]:
         return super().arrays() | {
             "state_weights": self.state_weights,
@@ -161,3 +186,8 @@ class QuantumBoltzmannMachine(BoltzmannMachine):
 
     def thermal(self, model: Ising) -> Thermal:
         return self._ring.unstack(model, super().thermal(self.sampled_model(model)))
+
+    def to_bqm(self) -> Any:
+        bqm = super().to_bqm()
+        bqm.offset += self._ring.offset(sum(self.hidden))
+        return bqm

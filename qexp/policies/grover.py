@@ -35,6 +35,7 @@ class Grover(ValuePolicy):
     def attach(self, backend: Backend) -> None:
         super().attach(backend)
         self._gates = cast(GateBackend, backend)
+        self._gates.check_width((len(self.space.actions) - 1).bit_length())
         self._known: dict[tuple[int, int], Array] = {}
 
     def _chances(self, marked: int, iterations: int) -> Array:

@@ -1,5 +1,6 @@
 """Quantum rule-based systems, with the genome of Cuellar, Pegalajar and Cano (2024)."""
 
+import io
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
@@ -154,6 +155,13 @@ class RuleSystem(GenomePolicy):
 
     def describe(self) -> list[str]:
         return rule_words.rule_lines(self.system, self.space)
+
+    def exports(self) -> dict[str, str | bytes]:
+        from qiskit import qasm3, qpy
+
+        circuit, packed = self.to_circuit(), io.BytesIO()
+        qpy.dump(circuit, packed)
+        return {"policy.qasm": qasm3.dumps(circuit), "policy.qpy": packed.getvalue()}
 
     def source(self) -> str:
         return decide_source(self.diagrams)

@@ -63,3 +63,14 @@ def rule_lines(system: RuleSystems, space: Space) -> list[str]:
         premise = f"if {' and '.join(phrases)} then" if phrases else "always"
         lines.append(f"{premise} {space.actions[action]}")
     return lines
+
+
+def interval_in_words(feature: Feature, low: float, high: float) -> str:
+    """The values above `low` and up to `high`, either of which may be infinite."""
+    if feature.discrete and feature.count <= MAX_LISTED_VALUES:
+        values = range(int(feature.usual[0]), int(feature.usual[1]) + 1)
+        return values_in_words(feature, [value for value in values if low < value <= high])
+    if np.isfinite(low) and np.isfinite(high):
+        return f"{feature.name} between {number(low)} and {number(high)}"
+    side = f"above {number(low)}" if np.isfinite(low) else f"below {number(high)}"
+    return f"{feature.name} {side}"

@@ -130,12 +130,16 @@ class Replicas:
         fields = np.tile(model.fields / self.count, self.count)
         return Ising(fields, np.concatenate([within, between]), np.concatenate(couplings))
 
+    def offset(self, spins: int) -> float:
+        """What the stacked model's free energy lacks of the quantum one."""
+        weight = math.log(math.sinh(2 * self.beta * self.field / self.count) / 2)
+        return -spins * self.count * weight / (2 * self.beta)
+
     def unstack(self, model: Ising, stacked: Thermal) -> Thermal:
         machines, spins = model.fields.shape
-        weight = math.log(math.sinh(2 * self.beta * self.field / self.count) / 2)
         within = stacked.pairs[:, : self.count * len(model.edges)]
         return Thermal(
-            stacked.free_energy - spins * self.count * weight / (2 * self.beta),
+            stacked.free_energy + self.offset(spins),
             stacked.spins.reshape(machines, self.count, spins).mean(axis=1),
             within.reshape(machines, self.count, len(model.edges)).mean(axis=1),
         )

@@ -91,11 +91,12 @@ class RuleSystems:
 
     def circuit(self, wires: list[int], candidate: int = 0) -> "QuantumCircuit":
         """The whole circuit on the inputs `wires`, with one angle parameter for each."""
-        from qiskit.circuit import ParameterVector, QuantumCircuit
+        from qiskit.circuit import Parameter, QuantumCircuit
 
         circuit = QuantumCircuit(len(wires) + self.actions)
-        for wire, angle in enumerate(ParameterVector("theta", len(wires))):
-            circuit.rx(angle, wire)
+        for wire in range(len(wires)):
+            # Padded, because OpenQASM readers sort the parameters by name.
+            circuit.rx(Parameter(f"theta_{wire:03}"), wire)
         self.add_gates(circuit, wires, candidate)
         return circuit
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from qexp.core.arrays import Array, Data
+from qexp.core.documents import FORMAT, check_format, damaged
 from qexp.core.files import write_atomically
-from qexp.runs.documents import FORMAT, check_format, damaged
 
 START_AGAIN = "Restore it, or delete it to let qexp resume start the run again."
 

@@ -13,9 +13,9 @@ import yaml
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.cost import Cost
+from qexp.core.documents import damaged, read_document, to_json
 from qexp.core.errors import InputError, QexpError
 from qexp.core.files import to_yaml, write_atomically
-from qexp.runs.documents import damaged, read_document, to_json
 
 
 @dataclass

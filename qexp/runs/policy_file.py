@@ -9,11 +9,11 @@ import numpy as np
 
 from qexp.core.arrays import Data
 from qexp.core.component import build, validate
+from qexp.core.documents import damaged, read_document, to_json, write_document
 from qexp.core.errors import describe
 from qexp.encodings.base import Encoding
 from qexp.envs.space import Space
 from qexp.policies.base import Policy
-from qexp.runs.documents import damaged, read_document, to_json, write_document
 
 _PARTS = ("policy", "encoding", "space", "parameters")
 

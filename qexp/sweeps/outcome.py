@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import filelock
 from optuna.trial import FrozenTrial, TrialState
 
+from qexp.core.documents import write_document
 from qexp.core.errors import QexpError
 from qexp.core.files import to_yaml, write_atomically
 from qexp.core.nested import flatten
-from qexp.runs.documents import write_document
 from qexp.runs.folder import score_of
 from qexp.sweeps.study import FIRST_FRESH_SEED, Study
 

@@ -15,13 +15,13 @@ from optuna.trial import FrozenTrial, TrialState
 
 from qexp.config.composer import Composer, with_seed
 from qexp.core.arrays import Data
+from qexp.core.documents import read_document, write_document
 from qexp.core.errors import InputError, Stopped, describe
 from qexp.core.files import make_folder
 from qexp.core.nested import flatten
 from qexp.experiment.loop import Watcher
 from qexp.experiment.parts import build_part
 from qexp.experiment.training import train_or_resume, unwatched
-from qexp.runs.documents import read_document, write_document
 from qexp.sweeps import space as spaces
 from qexp.sweeps.spec import Spec
 from qexp.sweeps.storage import Database, Journal

@@ -1,5 +1,5 @@
-iterations: 600
-episodes: 1024
+iterations: 3000
+episodes: 256
 racing: 16
 validation_episodes: 8192
-margin: 0.1
+margin: 0.07

@@ -1,4 +1,3 @@
-iterations: 5000
-episodes: 1024
-racing: 64
-validation_episodes: 16384
+iterations: 20000
+episodes: 1
+validation_episodes: 1

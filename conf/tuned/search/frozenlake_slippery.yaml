@@ -1,4 +1,4 @@
-iterations: 5000
+iterations: 3000
 episodes: 1024
 racing: 64
 validation_episodes: 16384

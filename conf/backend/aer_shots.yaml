@@ -1,0 +1,3 @@
+# Aer with a finite number of shots.
+_target_: qexp.backends.aer_shots.AerShots
+shots: 1024

@@ -1,0 +1,5 @@
+iterations: 400
+population: 40
+episodes: 16
+racing: 1
+validation_episodes: 64

@@ -1,0 +1,53 @@
+"""`qexp evaluate`: overrides on a stored run, and a result of their own beside the run's."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from qexp.config import overrides as typed
+from qexp.config.composer import Composer
+from qexp.core.arrays import Data
+from qexp.core.documents import read_document, to_json, write_document
+from qexp.core.errors import InputError, Stopped
+from qexp.core.files import make_folder
+from qexp.core.nested import flatten
+from qexp.experiment.parts import Mismatch, build_part
+from qexp.experiment.retest import final_task, retest
+from qexp.runs.folder import RunFolder
+from qexp.runs.run import Run
+
+_CHANGEABLE = ("backend", "env", "evaluation", "seed")
+
+
+def evaluate_with(
+    composer: Composer, run: Run, overrides: list[str], trust: bool, reuse: bool = False
+) -> tuple[Path, Data]:
+    changes = typed.values(overrides)
+    for key in changes:
+        if key.split(".")[0] not in _CHANGEABLE:
+            raise InputError(
+                f"{key} has no bearing on a test. Change only {', '.join(_CHANGEABLE)}."
+            )
+    stored = run.config | {"env": final_task(run, trust).settings()}
+    build_part("backend", stored["backend"], trust)
+    config = composer.amended(stored, overrides)
+    # A larger budget is the same evaluation, which must find the jobs that it has paid for.
+    changes.pop("backend.budget", None)
+    tested = flatten({key: config[key] for key in _CHANGEABLE}) | {"backend.budget": None}
+    label = re.sub(
+        r"[^\w.]+", "_", " ".join(f"{k}={v}" for k, v in changes.items()), flags=re.ASCII
+    )
+    name = f"{label[:60] or 'again'}_{hashlib.sha256(to_json(tested).encode()).hexdigest()[:6]}"
+    folder = RunFolder(run.path).evaluations
+    path = folder / f"{name}.json"
+    if reuse and path.exists():
+        return path, read_document(path)
+    make_folder(folder, "a writable copy of the run, RUN")
+    try:
+        result = {"overrides": changes, **retest(run.policy, config, folder / name)}
+    except Mismatch as error:
+        raise InputError(f"{error} {composer.catalogue.remedy(error)}") from None
+    except Stopped as error:
+        raise Stopped(f"{error} Repeat the command with {error.resume_with}") from None
+    write_document(path, result)
+    return path, result

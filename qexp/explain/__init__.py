@@ -1,0 +1,1 @@
+"""`qexp explain`: a policy in words and pictures."""

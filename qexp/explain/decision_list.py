@@ -1,0 +1,102 @@
+"""A policy's net effect as a plain list, in which the first line that fits decides."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.envs.space import Space
+from qexp.policies.rule_words import interval_in_words, values_in_words
+
+MAX_LEAVES, GOOD_AGREEMENT = 12, 0.97
+_SEEDS_TRIED, _ORDERS_TRIED = 24, 6
+#: For a feature: the values allowed, or the interval (low, high].
+Condition = list[int] | tuple[float, float]
+
+
+@dataclass(frozen=True)
+class DecisionList:
+    clauses: list[tuple[dict[int, Condition], int]]
+    default: int
+
+    def decide(self, features: Array) -> Array:
+        actions = np.full(len(features), self.default)
+        for conditions, action in reversed(self.clauses):
+            fits = np.ones(len(features), bool)
+            for index, allowed in conditions.items():
+                x = features[:, index]
+                fits &= (
+                    np.isin(x, allowed)
+                    if isinstance(allowed, list)
+                    else (allowed[0] < x) & (x <= allowed[1])
+                )
+            actions[fits] = action
+        return actions
+
+    def lines(self, space: Space) -> list[str]:
+        lines = []
+        for conditions, action in self.clauses:
+            phrases = [
+                values_in_words(space.features[index], allowed)
+                if isinstance(allowed, list)
+                else interval_in_words(space.features[index], *allowed)
+                for index, allowed in sorted(conditions.items())
+            ]
+            lines.append(
+                f"{'else if' if lines else 'if'} {' and '.join(phrases)}: {space.actions[action]}"
+            )
+        return [*lines, f"{'otherwise' if lines else 'always'}: {space.actions[self.default]}"]
+
+
+def exact_list(space: Space, actions: Array) -> DecisionList:
+    """From the action in each of `space.all_states`, by taking the largest uniform box first."""
+    table = actions.reshape([feature.count for feature in space.features])
+    open_states, rng = np.ones(table.shape, bool), np.random.default_rng(0)
+    orders = list(itertools.islice(itertools.permutations(range(table.ndim)), _ORDERS_TRIED))
+    clauses: list[tuple[dict[int, Condition], int]] = []
+    while len(np.unique(table[open_states])) > 1:
+        seeds = rng.permutation(np.argwhere(open_states))[:_SEEDS_TRIED]
+        boxes = [
+            (_grown(open_states & (table != table[*seed]), seed, order), int(table[*seed]))
+            for seed, order in itertools.product(seeds, orders)
+        ]
+        box, action = max(boxes, key=lambda pair: open_states[np.ix_(*pair[0])].sum())
+        open_states[np.ix_(*box)] = False
+        conditions: dict[int, Condition] = {
+            index: [int(value + space.usual[index, 0]) for value in values]
+            for index, values in enumerate(box)
+            if len(values) < table.shape[index]
+        }
+        clauses.append((conditions, action))
+    default = int(table[open_states][0])
+    while clauses and clauses[-1][1] == default:
+        clauses.pop()
+    return DecisionList(clauses, default)
+
+
+def _grown(forbidden: Array, seed: Array, order: tuple[int, ...]) -> list[Array]:
+    box = [np.array([value]) for value in seed]
+    for axis in order:
+        box[axis] = np.arange(forbidden.shape[axis])
+        others = tuple(other for other in range(forbidden.ndim) if other != axis)
+        box[axis] = np.flatnonzero(~forbidden[np.ix_(*box)].any(axis=others))
+    return box
+
+
+def fitted_list(features: Array, actions: Array) -> DecisionList:
+    """From the smallest tree that agrees well with these decisions, or else the largest allowed."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    from qexp.policies.tree import Splits
+
+    for leaves in range(2, MAX_LEAVES + 1):
+        tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0).fit(features, actions)
+        if tree.score(features, actions) >= GOOD_AGREEMENT:
+            break
+    boxes = list(Splits.from_classifier(tree).leaves())
+    # Leaves do not overlap, so those of the most common action can make way for a default.
+    default = int(np.bincount([action for _, action in boxes]).argmax())
+    return DecisionList(
+        [(dict(box), action) for box, action in boxes if action != default], default
+    )

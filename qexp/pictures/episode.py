@@ -1,0 +1,50 @@
+"""One episode as a GIF."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from qexp.core.files import write_atomically
+from qexp.core.seeds import Stream, episode_seeds
+from qexp.envs.task import Task
+from qexp.evaluation import episodes
+from qexp.policies.base import Policy
+
+MAX_FRAMES, MAX_PIXELS = 150, 480
+
+
+def record_episode(path: Path, task: Task, policy: Policy) -> Path | None:
+    """None where the env cannot draw itself."""
+    if "rgb_array" not in task.make().metadata.get("render_modes", ()):
+        return None
+    for name, value in (
+        ("SDL_VIDEODRIVER", "dummy"),
+        ("SDL_AUDIODRIVER", "dummy"),
+        ("PYGAME_HIDE_SUPPORT_PROMPT", "1"),
+    ):
+        os.environ.setdefault(name, value)
+    env = task.make(render_mode="rgb_array")
+    observation, done = episodes.reset(env, episode_seeds(0, Stream.EXPLAIN, 1)[0]), False
+    frames, stride, step = [_frame(env)], 1, 0
+    while not done:
+        observation, _, terminated, truncated = episodes.step(env, policy.act(observation))
+        step, done = step + 1, terminated or truncated
+        if step % stride == 0 or done:
+            frames.append(_frame(env))
+        if len(frames) > MAX_FRAMES and not done:
+            frames, stride = frames[::2], stride * 2
+    env.close()
+    pause = max(20, 1000 * stride // env.metadata.get("render_fps", 30))
+    buffer, pauses = io.BytesIO(), [pause] * (len(frames) - 1) + [1000]
+    frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0)
+    write_atomically(path, buffer.getvalue())
+    return path
+
+
+def _frame(env: Any) -> Image.Image:
+    frame = Image.fromarray(env.render())
+    frame.thumbnail((MAX_PIXELS, MAX_PIXELS))
+    return frame

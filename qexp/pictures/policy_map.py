@@ -1,0 +1,112 @@
+"""Where a policy takes which action: on a grid, in a chart of states, or in a phase plane."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from qexp.core.arrays import Array
+from qexp.envs.task import Task
+from qexp.pictures.canvas import canvas, colour
+from qexp.pictures.grid import draw_grid
+from qexp.policies.base import Policy
+
+MAX_PANELS, PLANE_POINTS = 24, 200
+
+
+def draw_policy_map(path: Path, task: Task, policy: Policy, states: Array, sway: Array) -> Path:
+    """`states` are all states, or those that episodes visited. `sway` ranks the features."""
+    if task.map_rows:
+        draw_grid(path, task, policy)
+    elif policy.space.discrete:
+        _draw_chart(path, policy, states if task.model is None else task.model.features)
+    else:
+        _draw_plane(path, policy, states, sway)
+    return path
+
+
+def _layers(policy: Policy, features: Array) -> list[Array]:
+    values = policy.action_values(features)
+    return [policy.decide(features), *([] if values is None else [values.max(axis=1)])]
+
+
+def _paint(
+    figure: Figure, axes: Axes, policy: Policy, layer: int, image: Array, extent: list[float]
+) -> None:
+    options = {"extent": extent, "origin": "lower", "aspect": "auto", "interpolation": "nearest"}
+    if layer:
+        figure.colorbar(axes.imshow(image, **options), label="learned value")  # type: ignore[arg-type]
+    else:
+        count = len(policy.space.actions)
+        palette = ListedColormap([colour(action) for action in range(count)])
+        axes.imshow(image, palette, vmin=-0.5, vmax=count - 0.5, alpha=0.75, **options)  # type: ignore[arg-type]
+
+
+def _legend(figure: Figure, policy: Policy) -> None:
+    keys = [
+        Patch(color=colour(a), alpha=0.75, label=name)
+        for a, name in enumerate(policy.space.actions)
+    ]
+    figure.legend(handles=keys, loc="outside lower center", ncols=min(6, len(keys)))
+
+
+def _draw_chart(path: Path, policy: Policy, states: Array) -> None:
+    """The first two features span each panel, and there is a panel for each value of the rest."""
+    names = [feature.name for feature in policy.space.features] + [""]
+    layers = _layers(policy, states)
+    cells = np.column_stack([states, np.zeros(len(states))]).astype(int)
+    low, size = cells[:, :2].min(axis=0), np.ptp(cells[:, :2], axis=0) + 1
+    extent = [low[1] - 0.5, low[1] + size[1] - 0.5, low[0] - 0.5, low[0] + size[0] - 0.5]
+    panels = list(itertools.product(range(len(layers)), np.unique(cells[:, 2:], axis=0)))[
+        :MAX_PANELS
+    ]
+    columns = min(len(panels) // len(layers) or 1, 4)
+    rows, inches = -(-len(panels) // columns), 4 if len(panels) <= 4 else 2.6
+    with canvas(path, inches * columns + 1, inches * rows * 0.9 + 0.6) as figure:
+        for number, (layer, rest) in enumerate(panels, 1):
+            axes, here = (
+                figure.add_subplot(rows, columns, number),
+                (cells[:, 2:] == rest).all(axis=1),
+            )
+            image = np.full(size, np.nan)
+            image[*(cells[here, :2] - low).T] = layers[layer][here]
+            _paint(figure, axes, policy, layer, image, extent)
+            title = ", ".join(
+                f"{name} {value}" for name, value in zip(names[2:-1], rest, strict=False)
+            )
+            axes.set(xlabel=names[1], ylabel=names[0], title=title)
+            axes.yaxis.set_inverted(names[0] == "row")
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_locator(MaxNLocator(int(4.5 * inches), integer=True))
+        _legend(figure, policy)
+
+
+def _draw_plane(path: Path, policy: Policy, visited: Array, sway: Array) -> None:
+    features = policy.space.features
+    x, *rest = sorted(np.argsort(-sway, kind="stable")[:2])
+    y = rest[0] if rest else x
+    low, high = np.quantile(visited, [0, 1], axis=0)
+    margin = 0.15 * np.maximum(high - low, 0.05 * np.ptp(policy.space.usual, axis=1))
+    low, high = low - margin, high + margin
+    points = np.tile(np.quantile(visited, 0.5, axis=0, method="lower"), (PLANE_POINTS**2, 1))
+    across, up = np.meshgrid(*(np.linspace(low[i], high[i], PLANE_POINTS) for i in (x, y)))
+    points[:, y], points[:, x] = up.ravel(), across.ravel()
+    whole = [feature.discrete for feature in features]
+    points[:, whole] = points[:, whole].round().clip(*policy.space.usual[whole].T)
+    layers = _layers(policy, points)
+    with canvas(path, 5.5 * len(layers), 4.6) as figure:
+        for layer, values in enumerate(layers):
+            axes = figure.add_subplot(1, len(layers), layer + 1)
+            extent = [low[x], high[x], low[y], high[y]]
+            _paint(figure, axes, policy, layer, values.reshape(across.shape), extent)
+            sample = visited[:: 1 + len(visited) // 1500]
+            axes.scatter(sample[:, x], sample[:, y], 2, "black", alpha=0.4, linewidths=0)
+            axes.set(xlabel=features[x].name, ylabel=features[y].name)
+        held = "; other features at their medians" if len(features) > 2 else ""
+        figure.suptitle(f"Dots: visited states{held}", size=10)
+        _legend(figure, policy)

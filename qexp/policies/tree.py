@@ -1,0 +1,114 @@
+"""A decision tree over the raw features."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pprint import pformat
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from qexp.core.arrays import Array, Data
+from qexp.core.component import Count
+from qexp.encodings.angle import Angle
+from qexp.encodings.base import Encoding
+from qexp.policies.base import Policy
+from qexp.policies.rule_words import interval_in_words
+
+LEAF = -1
+MAX_DESCRIBED_LEAVES = 32
+Box = dict[int, tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Splits:
+    """One entry per node. The first child takes values up to the threshold."""
+
+    feature: Array
+    threshold: Array
+    children: Array
+    action: Array
+
+    @classmethod
+    def from_classifier(cls, classifier: Any) -> Self:
+        tree = classifier.tree_
+        children = np.column_stack([tree.children_left, tree.children_right])
+        actions = classifier.classes_[tree.value[:, 0].argmax(axis=1)].astype(int)
+        return cls(
+            np.where(children[:, 0] < 0, LEAF, tree.feature), tree.threshold, children, actions
+        )
+
+    def leaves(self, node: int = 0, box: Box | None = None) -> Iterator[tuple[Box, int]]:
+        """Each leaf's interval (low, high] for the features on its path, and its action."""
+        box, feature = box or {}, int(self.feature[node])
+        if feature == LEAF:
+            yield box, int(self.action[node])
+            return
+        (low, high), cut = box.get(feature, (-np.inf, np.inf)), float(self.threshold[node])
+        for child, interval in zip(self.children[node], ((low, cut), (cut, high)), strict=True):
+            yield from self.leaves(child, box | {feature: interval})
+
+
+@dataclass(kw_only=True, eq=False)
+class Tree(Policy):
+    max_depth: Count | None
+
+    provides: ClassVar[frozenset[str]] = frozenset({"a tree"})
+    needs: ClassVar[dict[str, str]] = {"encoding": "raw features", "backend": "classical execution"}
+    size_unit: ClassVar[str] = "leaves"
+
+    def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
+        super().setup(encoding, rng)
+        self.load(
+            {"feature": [LEAF], "threshold": [0.0], "children": [[LEAF, LEAF]], "action": [0]}
+        )
+        if self.max_depth is None:
+            # The paper's limit: as many tests on a path as a rule can have conditions.
+            angle = Angle()
+            angle.setup(self.space)
+            self.max_depth = len(angle.inputs(np.empty((1, 0))).kind)
+
+    def decide(self, features: Array) -> Array:
+        splits, nodes = self.splits, np.zeros(len(features), int)
+        while len(inner := np.flatnonzero(splits.feature[nodes] != LEAF)):
+            here = nodes[inner]
+            above = features[inner, splits.feature[here]] > splits.threshold[here]
+            nodes[inner] = splits.children[here, above.astype(int)]
+        actions: Array = splits.action[nodes]
+        return actions
+
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.splits.feature == LEAF))
+
+    def describe(self) -> list[str]:
+        if self.size > MAX_DESCRIBED_LEAVES:
+            return []
+        lines = []
+        for box, action in self.splits.leaves():
+            tests = [interval_in_words(self.space.features[f], *ends) for f, ends in box.items()]
+            premise = f"if {' and '.join(tests)} then" if tests else "always"
+            lines.append(f"{premise} {self.space.actions[action]}")
+        return lines
+
+    def parameters(self) -> Data:
+        return vars(self.splits)
+
+    def load(self, parameters: Data) -> None:
+        splits = Splits(**{name: np.array(values) for name, values in parameters.items()})
+        inner = np.flatnonzero(splits.feature != LEAF)
+        if (splits.children[inner] <= inner[:, None]).any():
+            raise ValueError("the tree has a loop")
+        self.splits = splits
+
+    def source(self) -> str:
+        nodes = list(zip(*(column.tolist() for column in vars(self.splits).values()), strict=True))
+        return f"""# Each node: (feature or {LEAF} for a leaf, threshold, [child up to it, child above it], action).
+NODES = {pformat(nodes)}
+
+
+def decide(features):
+    feature, threshold, children, action = NODES[0]
+    while feature != {LEAF}:
+        feature, threshold, children, action = NODES[children[features[feature] > threshold]]
+    return action
+"""

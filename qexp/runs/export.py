@@ -1,0 +1,47 @@
+"""`qexp export`: the policy for use without qexp."""
+
+from pathlib import Path
+from pprint import pformat
+
+from qexp.core.files import write_atomically
+from qexp.policies.base import Policy
+from qexp.runs.run import Run
+
+
+def export(run: Run) -> list[Path]:
+    files = {"policy.py": standalone_source(run.policy), **run.policy.exports()}
+    for name, content in files.items():
+        write_atomically(run.path / name, content)
+    return [run.path / name for name in files]
+
+
+def standalone_source(policy: Policy) -> str:
+    # Names come from users, so they appear only as string literals.
+    space = policy.space
+    features = [(f.name, f.path, f.digit and (*f.digit, f.count)) for f in space.features]
+    return f'''"""A policy exported by qexp. Call act(observation) with a raw Gymnasium observation."""
+
+import math
+
+ACTIONS = {pformat(space.actions)}
+FIRST_ACTION = {space.first_action}
+DESCRIPTION = {pformat(policy.describe(), width=100)}
+# Each feature: (name, path into the observation, None or a digit's (first, place, base)).
+FEATURES = {pformat(features)}
+
+
+def read(observation):
+    features = []
+    for _, path, digit in FEATURES:
+        value = observation
+        for key in path:
+            value = value[key]
+        features.append(float((int(value) - digit[0]) // digit[1] % digit[2] if digit else value))
+    return features
+
+
+{policy.source()}
+
+def act(observation):
+    return FIRST_ACTION + decide(read(observation))
+'''

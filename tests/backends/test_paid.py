@@ -1,0 +1,143 @@
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import minorminer
+import pytest
+from dwave.cloud.api.exceptions import RequestTimeout
+from dwave.system.testing import MockDWaveSampler
+from qiskit_ibm_runtime import SamplerV2
+from qiskit_ibm_runtime.api.exceptions import RequestsApiError
+
+import qexp
+from tests.conftest import QUICK
+
+TASK = ["env=grid", "env.layout=[S.G]", "evaluation.points=2", "backend.retry_seconds=0"]
+DWAVE = [
+    *TASK,
+    "policy=dbm",
+    "policy.hidden=[4,4]",
+    "backend=dwave",
+    "backend.solver=mock",
+    "optimizer.iterations=64",
+]
+IBM = [
+    *TASK,
+    "policy=grover",
+    "backend=ibm",
+    "backend.device=fake_manila",
+    "backend.shots=32",
+    "optimizer.iterations=3",
+    "evaluation.episodes=1",
+]
+
+
+def spy(monkeypatch, owner, name, after=lambda result: result):
+    calls, original = [], getattr(owner, name)
+
+    def wrapper(*arguments, **options):
+        calls.append(arguments)
+        return after(original(*arguments, **options))
+
+    monkeypatch.setattr(owner, name, wrapper)
+    return calls
+
+
+def test_dwave_learns_with_one_embedding_and_weights_in_range(monkeypatch):
+    from tests.paper import parts_for
+
+    parts = parts_for(*DWAVE, "backend.budget=99", "backend.reads=20")
+    embeddings = spy(monkeypatch, minorminer, "find_embedding")
+    jobs = spy(monkeypatch, MockDWaveSampler, "sample")
+    model = parts.policy.clamped([0, 1, 2] * 9, [0, 1, 2] * 9)
+    exact = parts_for("env=grid_4x3", "policy=dbm", "backend=exact").backend.thermal(model, 2)
+    assert parts.backend.thermal(model, 2).free_energy == pytest.approx(exact.free_energy, abs=2)
+    assert (len(jobs), embeddings, parts.cost.anneal_reads) == (2, [], 27 * 20)
+    for _, bqm in jobs:
+        fields, couplings = (max(map(abs, part.values())) for part in (bqm.linear, bqm.quadratic))
+        assert max(fields / 4, couplings) == pytest.approx(1) and fields <= 4 and couplings <= 1
+
+
+@pytest.mark.parametrize(
+    ("setting", "owner", "method"),
+    [(DWAVE, MockDWaveSampler, "sample"), (IBM, SamplerV2, "run")],
+    ids=["dwave", "ibm"],
+)
+def test_a_spent_budget_stops_and_resuming_pays_nothing_twice(
+    cli, train, monkeypatch, setting, owner, method
+):
+    for name in ("DWAVE_API_TOKEN", "QISKIT_IBM_TOKEN"):
+        monkeypatch.setenv(name, "secret-token")
+    whole = train(*setting, "backend.budget=999")
+    jobs = spy(monkeypatch, owner, method)
+    message = cli(*QUICK, *setting, "backend.budget=2", "hydra.run.dir=run", status=1).err
+    assert "budget of 2 jobs is spent" in message and "qexp resume" in message
+    assert (len(jobs), qexp.load("run").result["status"]) == (2, "interrupted")
+    cli("resume", "run", "backend.budget=999")
+    assert len(jobs) == whole.result["jobs"] == qexp.load("run").result["jobs"]
+    assert (qexp.load("run").policy.table == whole.policy.table).all()
+    assert not any(b"secret-token" in p.read_bytes() for p in Path().rglob("*") if p.is_file())
+
+
+@pytest.mark.parametrize(("code", "status"), [(503, 0), (401, 1)])
+def test_ibm_asks_again_for_a_result_after_a_passing_fault(cli, monkeypatch, code, status):
+    monkeypatch.setenv("QISKIT_IBM_TOKEN", "secret-token")
+
+    def flaky(job):
+        faults = [RequestsApiError("refused secret-token", code)]
+
+        def result():
+            if faults:
+                raise faults.pop()
+            return job.result()
+
+        return SimpleNamespace(job_id=job.job_id, result=result)
+
+    jobs = spy(monkeypatch, SamplerV2, "run", flaky)
+    message = cli(*QUICK, *IBM, "backend.budget=99", "hydra.run.dir=run", status=status).err
+    assert len(jobs) == len(list(Path("run/jobs").iterdir()))
+    assert "secret-token" not in message + Path("run/result.json").read_text()
+
+
+def test_dwave_looks_a_job_up_after_a_passing_fault(train, monkeypatch):
+    finished = {}
+
+    class Lost:
+        def __init__(self, answer):
+            self.id = answer.info["problem_id"]
+            finished[self.id] = SimpleNamespace(sampleset=answer)
+
+        def wait_id(self):
+            return self.id
+
+        def __getattr__(self, name):
+            raise RequestTimeout
+
+    jobs = spy(monkeypatch, MockDWaveSampler, "sample", Lost)
+    client = SimpleNamespace(retrieve_answer=finished.pop)
+    monkeypatch.setattr(MockDWaveSampler, "client", client, raising=False)
+    assert train(*DWAVE, "backend.budget=99").result["jobs"] == len(jobs) > 0
+    assert not finished
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        ("backend=ibm", "backend.budget=100"),
+        ("backend=ibm backend.budget=1", "save_account"),
+        ("backend=ibm backend.budget=1 backend.device=fake_manila", "has 5"),
+        ("backend=aer_noisy backend.device=fake_manilla", "Did you mean fake_manila?"),
+        ("policy=rbm backend=dwave backend.budget=1", "DWAVE_API_TOKEN"),
+        (
+            "policy=rbm backend=dwave backend.budget=1 backend.solver=mock backend.reads=20000",
+            "10000",
+        ),
+    ],
+)
+def test_what_is_missing_is_named(cli, words, remedy):
+    assert remedy in cli(*words.split(), status=2).err
+
+
+def test_a_missing_extra_is_named(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "qiskit_ibm_runtime", None)
+    assert "pip install '.[ibm]'" in cli("backend=ibm", "backend.budget=1", status=2).err
