@@ -6,3 +6,4 @@ defaults:
 _target_: qexp.policies.qrbs.RuleSystem
 max_rules: 10
 conditions: 1.5  # of a random rule, on average; null: half of the qubits, as in the paper
+new_conditions: 4  # of a rule that a mutation adds, at most about

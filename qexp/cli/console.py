@@ -85,4 +85,12 @@ def print_summary(run: Run) -> None:
     )
     for line in run.policy.describe():
         print(f"  {line}")
+    if "accuracy" in result["train"]:
+        print(f"Teacher: agreed with on {result['train']['accuracy']:.2%} of the samples")
     print(*score_lines(result), f"Folder:  {short(run.path)}", sep="\n")
+
+
+def write_report(folders: list[Path], output: Path) -> None:
+    from qexp.reports.page import write_report
+
+    print(f"\n{write_report(folders, output)}\nReport: {short(output / 'report.html')}")

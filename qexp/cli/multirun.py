@@ -12,7 +12,7 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 from omegaconf import DictConfig
 
-from qexp.cli.console import short
+from qexp.cli.console import short, write_report
 from qexp.config import overrides as typed
 from qexp.config.composer import Composer, config_errors, folder_at, use_import_folder
 from qexp.config.evaluating import evaluate_with
@@ -71,6 +71,7 @@ def multirun(composer: Composer, overrides: list[str], composed: DictConfig) -> 
     except KeyboardInterrupt:
         raise Stopped(f"Stopped. {again}", 130) from None
     _evaluate(composer, plans, experiment_of(composed).evaluations)
+    write_report([root], root)
     if succeeded < len(pending):
         raise QexpError(f"{len(pending) - succeeded} of {len(plans)} runs did not finish. {again}")
 

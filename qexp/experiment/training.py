@@ -29,7 +29,16 @@ def unwatched(row: Data, total: int) -> None:
 
 
 def assemble(config: Data, path: Path, trust: bool = True) -> Parts:
-    return Parts(config, path, trust, _teacher)
+    parts = Parts(config, path, trust, _teacher)
+    if parts.settings.teacher is None and hasattr(parts.optimizer, "teacher"):
+        # Absolute, so that the run can be resumed from anywhere.
+        parts.optimizer.teacher = str(Path(parts.optimizer.teacher).expanduser().absolute())
+        if _teacher(parts).space.shape != parts.task.space.shape:
+            raise InputError(
+                f"The teacher in {parts.optimizer.teacher} has other observations or actions "
+                f"than env={parts.task.name}. Choose the env that it was trained on."
+            )
+    return parts
 
 
 def train(config: Data, path: Path, watcher: Watcher = unwatched, trust: bool = True) -> Run:

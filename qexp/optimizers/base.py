@@ -10,7 +10,9 @@ from qexp.backends.base import Backend
 from qexp.core.arrays import Data
 from qexp.core.component import Component, Count
 from qexp.core.cost import Cost
+from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.task import Task
+from qexp.evaluation.simulators import Simulator
 from qexp.policies.base import Policy
 
 
@@ -29,6 +31,12 @@ class Bench:
     cost: Cost
     #: Loads or trains the policy to imitate, for optimizers that have a `teacher` key.
     teacher: Callable[[], Policy]
+
+    def training_return(self, episodes: int = 20) -> float:
+        """The policy's mean return on the current task, for optimizers that see none themselves."""
+        seeds = episode_seeds(self.seed, Stream.TRAIN, episodes)
+        played = Simulator(self.task, noisy=False).play(self.policy.as_candidates(), seeds)
+        return float(played.returns.mean())
 
 
 @dataclass(kw_only=True, eq=False)

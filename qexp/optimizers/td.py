@@ -8,10 +8,8 @@ import numpy as np
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, Positive, Share
 from qexp.core.errors import InputError
-from qexp.core.seeds import Stream, episode_seeds
-from qexp.evaluation.simulators import Simulator
 from qexp.optimizers.base import Bench, Optimizer
-from qexp.optimizers.experience import RECENT_EPISODES, Episodes, Pairs
+from qexp.optimizers.experience import Episodes, Pairs
 from qexp.policies.values import Transition, ValuePolicy
 
 
@@ -106,14 +104,8 @@ class TemporalDifference(Optimizer):
         self._learn_waiting()
         self.policy.refresh()
         mean = self._source.recent_return() if isinstance(self._source, Episodes) else None
-        if mean is None:
-            seeds = episode_seeds(self.bench.seed, Stream.TRAIN, RECENT_EPISODES)
-            greedy = Simulator(self.bench.task, noisy=False).play(
-                self.policy.as_candidates(), seeds
-            )
-            mean = float(greedy.returns.mean())
         return {
-            "train/mean": mean,
+            "train/mean": self.bench.training_return() if mean is None else mean,
             "train/progress": float(self.policy.table.max(axis=1).mean()),
             "train/td_error": self._error,
         }

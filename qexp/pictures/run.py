@@ -9,11 +9,15 @@ from qexp.core.arrays import Data
 from qexp.envs.task import Task
 from qexp.pictures.canvas import canvas, colour
 from qexp.pictures.grid import draw_grid
+from qexp.pictures.structure import draw_structure
 from qexp.policies.base import Policy
+from qexp.policies.tree import Tree
 
 
 def draw_run(folder: Path, result: Data, rows: list[Data], task: Task, policy: Policy) -> None:
     _draw_curve(folder / "learning_curve.png", result, rows)
+    if isinstance(policy, Tree):
+        draw_structure(folder, policy)
     if task.map_rows:
         draw_grid(folder / "policy_map.png", task, policy)
 

@@ -11,7 +11,7 @@ from pydantic import Field
 from qexp.backends.base import Backend, GateBackend
 from qexp.backends.exact import Exact
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Positive
+from qexp.core.component import Count, Positive
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding, QubitEncoding
 from qexp.policies import rule_words
@@ -37,6 +37,7 @@ class RuleSystem(GenomePolicy):
 
     max_rules: Annotated[int, Field(ge=1, le=MAX_RULES)]
     conditions: Positive | None
+    new_conditions: Count
 
     needs: ClassVar[dict[str, str]] = {"encoding": "qubits", "backend": "gates"}
     size_unit: ClassVar[str] = "rules"
@@ -98,7 +99,7 @@ class RuleSystem(GenomePolicy):
         order = np.argsort(active + rng.random(active.shape), axis=1)
         idle, model = order[:, 0], order[:, -1]
         new = self._rules_of(rng.integers(2, size=genomes[chosen].shape, dtype="u1"))[:, 0]
-        density = rng.uniform(1, 4, (len(chosen), 1)) / self._qubits
+        density = rng.uniform(1, self.new_conditions, (len(chosen), 1)) / self._qubits
         new[:, 0 : self._switch : 2] = rng.random((len(chosen), self._qubits)) < density
         new[:, self._switch] = 1
         # Half of the new rules narrow an existing one, which under XOR makes an exception to it.

@@ -8,7 +8,7 @@ beta: 2  # inverse temperature
 # Sizes of the first weights. Where the action's weights dominate, each action
 # has its own hidden pattern, and learning one action's value hardly disturbs the others'.
 state_scale: 3
-action_scale: 40
+action_scale: 100
 coupling_scale: 3
 shared_rate: 0.05  # relative speed of the weights that all states share
 reward_scale: 1  # energy per unit of reward; aim for returns in the hundreds

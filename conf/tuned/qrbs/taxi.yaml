@@ -1,1 +1,2 @@
 max_rules: 48
+new_conditions: 14

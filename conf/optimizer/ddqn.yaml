@@ -1,0 +1,24 @@
+# Double deep Q-learning. An iteration is one episode.
+defaults:
+  - _self_
+  - optional /tuned/ddqn@_here_: ${env}
+
+_target_: qexp.optimizers.ddqn.DoubleDQN
+iterations: 600
+learning_rate: 0.001
+discount: 0.99
+reward_scale: 0.05  # brings returns near the range in which the network starts
+return_steps: 3  # rewards summed before the target network takes over
+soft_update: 0.1  # the paper's share of the online weights that the target takes
+target_every: 10  # updates between soft updates
+batch: 64
+replay: 50000
+warmup: 200  # steps before the first update
+train_every: 2  # steps per update
+epsilon: 0.03  # the final chance of a random action
+exploration: 0.3  # the share of a stage over which that chance falls from 1
+max_repeat: 4  # a random action is held for up to this many steps
+validate_every: 10  # episodes; the best weights by validation become the policy
+validation_episodes: 30
+early_stop: true
+margin: 0.1  # by which validation must beat env.solved, in standard deviations of one episode

@@ -1,0 +1,6 @@
+# Fits a tree to a teacher's decisions.
+_target_: qexp.optimizers.distill.Distill
+teacher: dqn  # a run folder, or a policy to train first (set its keys as teacher.optimizer....)
+samples: 100000
+iterations: 4  # the samples are gathered in this many rounds, each of which ends with a fit
+criterion: entropy

@@ -1,0 +1,9 @@
+# @package _global_
+# A CART decision tree that imitates a teacher.
+defaults:
+  - override /encoding: raw
+  - override /optimizer: distill
+
+policy:
+  _target_: qexp.policies.tree.Tree
+  max_depth: null  # null: the number of input qubits of the angle encoding, as in the paper

@@ -1,0 +1,10 @@
+iterations: 400
+exploration: 0.5
+reward_scale: 0.01
+return_steps: 1
+max_repeat: 2
+warmup: 64
+train_every: 1
+validate_every: 4
+validation_episodes: 2000
+margin: 0

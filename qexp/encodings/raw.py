@@ -1,0 +1,34 @@
+"""The features themselves. For a network, each is scaled so that its usual range is -1 to 1."""
+
+from dataclasses import dataclass
+from pprint import pformat
+from typing import ClassVar
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.encodings.base import VectorEncoding
+from qexp.envs.space import Space
+
+
+@dataclass(kw_only=True, eq=False)
+class Raw(VectorEncoding):
+    provides: ClassVar[frozenset[str]] = frozenset({"vectors", "raw features"})
+
+    def setup(self, space: Space) -> None:
+        super().setup(space)
+        widths = np.ptp(space.usual, axis=1)
+        self._middle, self._gain = space.usual.mean(axis=1), 2 / np.where(widths, widths, 1)
+
+    def vectors(self, features: Array) -> Array:
+        vectors: Array = (features - self._middle) * self._gain
+        return vectors
+
+    def vector_source(self) -> str:
+        return f"""# Each feature: (middle, gain).
+SCALES = {pformat(list(zip(self._middle.tolist(), self._gain.tolist(), strict=True)))}
+
+
+def vector(features):
+    return [(x - middle) * gain for x, (middle, gain) in zip(features, SCALES)]
+"""

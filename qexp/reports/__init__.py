@@ -1,0 +1,1 @@
+"""`qexp report`: runs compared in one page."""
