@@ -106,9 +106,7 @@ def main() -> None:
             print(f"  {label:<10}{theirs:>14,.0f} steps/s   return {mean:.1f}   {ratio}")
         more = {"population": 10 * POPULATION, "episodes": 10 * EPISODES}
         for key, value in more.items():
-            print(
-                f"  10 times the {key}: {ours(name, **{key: value})[2] / seconds:.1f} times the time"
-            )
+            print(f"  10 times the {key}: {ours(name, **{key: value})[2] / seconds:.1f} x the time")
 
 
 if __name__ == "__main__":

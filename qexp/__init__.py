@@ -25,5 +25,5 @@ def run(overrides: Sequence[str] = (), *, config_dir: str | PathLike[str] | None
 
 
 def load(folder: str | PathLike[str], *, trust: bool = False) -> Run:
-    """Open a run folder. With `trust`, it may import the classes from outside qexp that it names."""
+    """Open a run folder. With `trust`, it may name classes from outside qexp to import."""
     return Run(Path(folder), trust).checked()

@@ -57,7 +57,7 @@ class SampledGates(GateBackend, ABC):
         if self.machine is not None and qubits > self.machine.num_qubits:
             raise InputError(
                 f"The circuits need {qubits} qubits, and {self.machine.name} has "
-                f"{self.machine.num_qubits}. Choose a larger backend.device, such as fake_guadalupe."
+                f"{self.machine.num_qubits}. Use a larger backend.device, such as fake_guadalupe."
             )
 
     @cached_property

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Never
 
 from tqdm import tqdm
 
@@ -22,7 +23,7 @@ def short(path: Path) -> str:
 @contextmanager
 def progress(config: Data) -> Iterator[Watcher]:
     """A bar on a terminal, and a plain line now and then elsewhere."""
-    bar: tqdm[None] | None = None
+    bar: tqdm[Never] | None = None
     printed_at: float | None = None
 
     def watch(row: Data, total: int) -> None:
@@ -55,9 +56,8 @@ def progress(config: Data) -> Iterator[Watcher]:
 def score_lines(result: Data) -> list[str]:
     test, cost = result["test"], result["cost"]
     low, high = test["ci95"]
-    lines = [
-        f"Test:    {test['mean']:.5g} (95% interval {low:.5g} to {high:.5g}, {test['episodes']} episodes)"
-    ]
+    interval = f"95% interval {low:.5g} to {high:.5g}, {test['episodes']} episodes"
+    lines = [f"Test:    {test['mean']:.5g} ({interval})"]
     if test["exact"] is not None:
         lines.append(f"Exact:   {test['exact']:.5g} (optimum {test['optimum']:.5g})")
     if result["solved"] is None:
@@ -80,9 +80,8 @@ def score_lines(result: Data) -> list[str]:
 
 def print_summary(run: Run) -> None:
     result = run.result
-    print(
-        f"\nPolicy:  {result['policy']} after {result['iterations']} iterations, {result['size_unit']}: {result['size']}"
-    )
+    size = f"{result['size_unit']}: {result['size']}"
+    print(f"\nPolicy:  {result['policy']} after {result['iterations']} iterations, {size}")
     for line in run.policy.describe():
         print(f"  {line}")
     if "accuracy" in result["train"]:

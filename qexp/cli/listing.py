@@ -1,13 +1,12 @@
 """`qexp list`."""
 
 from qexp.config.catalogue import summary_of
-from qexp.config.composer import Composer
-from qexp.experiment.parts import GROUPS
+from qexp.config.composer import CHOICES, Composer
 
 
 def print_options(composer: Composer) -> None:
     catalogue = composer.catalogue
-    for group in (*GROUPS, "protocol", "sweep", "experiment"):
+    for group in (*CHOICES, "sweep"):
         print(group)
         for name, path in catalogue.options(group).items():
             print(f"  {name:<24}{summary_of(path)}")

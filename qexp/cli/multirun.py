@@ -100,5 +100,5 @@ def _launch(composer: Composer, overrides: list[str], root: Path, plans: list[Pl
     context = HydraContext(config_loader=composer.loader, callbacks=Callbacks(master))
     with config_errors():
         launcher = Plugins.instance().instantiate_launcher(context, task, master)
-    kept = [text for text in master.hydra.overrides.task]
+    kept = list(master.hydra.overrides.task)
     return sum(job.return_value for job in launcher.launch([kept] * len(plans), initial_job_idx=0))

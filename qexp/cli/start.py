@@ -19,7 +19,7 @@ def start(arguments: argparse.Namespace) -> None:
     if arguments.shell_completion:
         from qexp.cli.completion import complete
 
-        return complete(composer, overrides)
+        return complete(overrides)
     if any(key_of(text).split(".")[0] == "sweep" for text in overrides):
         from qexp.cli.sweep import sweep
 

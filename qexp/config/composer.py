@@ -29,6 +29,8 @@ from qexp.experiment.parts import GROUPS, Mismatch
 from qexp.experiment.schema import RunConfig
 from qexp.experiment.training import assemble
 
+CHOICES = (*GROUPS, "protocol", "experiment")
+
 OmegaConf.register_new_resolver("qexp.token", lambda: secrets.token_hex(4), replace=True)
 OmegaConf.register_new_resolver("qexp.halfway", lambda a, b: (a + b) / 2, replace=True)
 
@@ -66,7 +68,7 @@ class Composer:
         line = str(override.input_line)
         if override.is_delete() or key.startswith(("hydra.", "hydra/")):
             return line
-        if key in (*GROUPS, "experiment", "protocol"):
+        if key in CHOICES:
             known = self.catalogue.options(key)
             if str(override.value()) not in known:
                 raise InputError(
@@ -85,7 +87,7 @@ class Composer:
         """The run's config as plain data, with each part named after its option."""
         with config_errors():
             keys = [str(key) for key in composed if key not in ("hydra", "experiment")]
-            config = {key: resolved(composed, key) for key in keys}
+            config: Data = {key: resolved(composed, key) for key in keys}
         choices = composed.hydra.runtime.choices
         for group in GROUPS:
             if isinstance(config.get(group), dict):
@@ -105,12 +107,10 @@ class Composer:
         """`optimizer.teacher` may name a policy to train, whose keys are set under `teacher.`."""
         optimizer = config.get("optimizer")
         name = optimizer.get("teacher") if isinstance(optimizer, dict) else None
-        if name not in self.catalogue.options("policy"):
+        if name not in self.catalogue.options("policy") or name == config["policy"]["name"]:
             if "teacher" in config:
                 raise InputError("teacher.* is for optimizer=distill with a policy as its teacher.")
             return
-        if name == config["policy"]["name"]:
-            raise InputError(f"policy={name} cannot teach itself. Use optimizer.teacher=dqn.")
         shared = ("env", "seed", "logger", "curriculum", "evaluation")
         inherited = [text for text in overrides if typed.key_of(text).split(".")[0] in shared]
         own = [

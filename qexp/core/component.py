@@ -42,7 +42,7 @@ class Component(Settings):
 
     def settings(self) -> Data:
         """The config node that builds this component again."""
-        kind = type(self)
+        kind: Any = type(self)
         values = _adapter(kind).dump_python(self, mode="json")
         return {"_target_": f"{kind.__module__}.{kind.__qualname__}", **values}
 

@@ -21,7 +21,7 @@ class OneHot(Numbering, VectorEncoding):
         self.number([1] * len(space.features))
 
     def vectors(self, features: Array) -> Array:
-        return np.equal(self.states(features)[:, None], np.arange(self.count)).astype(np.float32)  # type: ignore[no-any-return]
+        return np.equal(self.states(features)[:, None], np.arange(self.count)).astype(np.float32)
 
     def vector_source(self) -> str:
         return f"""{self.state_source()}

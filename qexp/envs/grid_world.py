@@ -15,7 +15,7 @@ CELL_COLOURS = {".": "#f4f4f4", "S": "#cfe6f7", "G": "#7fcdb0", "W": "#444444", 
 CELL_PIXELS = 40
 
 
-class GridWorld(gymnasium.Env[int, int]):
+class GridWorld(gymnasium.Env[Any, Any]):
     """The observation is `row * width + column`. Actions: 0 up, 1 right, 2 down, 3 left."""
 
     metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 3}  # noqa: RUF012

@@ -166,7 +166,8 @@ class Task(Component):
         for _ in range(steps):
             observation, _, terminated, truncated, _ = env.step(env.action_space.sample())
             seen.append(space.read([env.reset()[0] if terminated or truncated else observation]))
-        return np.nan_to_num(np.concatenate(seen), posinf=0, neginf=0)
+        finite: Array = np.nan_to_num(np.concatenate(seen), posinf=0, neginf=0)
+        return finite
 
     @cached_property
     def model(self) -> models.Model | None:

@@ -59,7 +59,7 @@ def _flow(
 
 
 def exact_returns(model: Model, actions: Array) -> tuple[Array, Array]:
-    """For action tables [candidate, state]: expected returns, and how many states each can reach."""
+    """For action tables [candidate, state]: expected returns, and the states each can reach."""
     actions = np.ascontiguousarray(actions, dtype=np.int8)
     returns, reach = np.empty((2, len(actions)))
     arrays = model.start, model.chance, model.successor, model.reward

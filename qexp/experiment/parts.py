@@ -59,13 +59,18 @@ def check_fit(parts: Mapping[str, Component]) -> None:
 
 
 def build_part(group: str, node: Data, trust: bool) -> Any:
-    part = build(GROUPS[group], node, group, trust)
-    if isinstance(part, Task) and ":" in part.id and not trust:
-        raise InputError(
-            f"This run's env is {part.id}, and making it would import that module. "
-            "If you trust the folder, add --trust."
-        )
-    return part
+    return build(GROUPS[group], node, group, trust)
+
+
+def stage_tasks(curriculum: Curriculum, first: Task, trust: bool) -> list[Task]:
+    tasks = curriculum.tasks(first)
+    for task in tasks:
+        if ":" in task.id and not trust:
+            raise InputError(
+                f"This run's env is {task.id}, and making it would import that module. "
+                "If you trust the folder, add --trust."
+            )
+    return tasks
 
 
 class Parts:
@@ -82,9 +87,9 @@ class Parts:
         self.backend: Backend = self._parts["backend"]
         self.curriculum: Curriculum = self._parts["curriculum"]
         self.logger: Logger = self._parts["logger"]
-        check_fit(self._parts)
-        self.tasks = self.curriculum.tasks(self._parts["env"])
+        self.tasks = stage_tasks(self.curriculum, self._parts["env"], trust)
         self.task = self.tasks[-1]
+        check_fit(self._parts | {"env": self.task})
         if any(task.space.shape != self.task.space.shape for task in self.tasks):
             raise InputError(
                 "curriculum.stages changes the env's observations or actions. "

@@ -10,7 +10,7 @@ from qexp.core.cost import Cost
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream, generator
 from qexp.envs.task import Task
-from qexp.experiment.parts import build_part, check_fit
+from qexp.experiment.parts import build_part, check_fit, stage_tasks
 from qexp.experiment.schema import RunConfig
 from qexp.experiment.scoring import final_test
 from qexp.policies.base import Policy
@@ -21,10 +21,7 @@ def final_task(run: Run, trust: bool) -> Task:
     """The task that the run was tested on."""
     config = validate(RunConfig, run.config)
     curriculum = build_part("curriculum", config.curriculum, trust)
-    first = build_part("env", config.env, trust)
-    # Built again from its settings, since a stage can name another env.
-    task: Task = build_part("env", curriculum.tasks(first)[-1].settings(), trust)
-    return task
+    return stage_tasks(curriculum, build_part("env", config.env, trust), trust)[-1]
 
 
 def retest(policy: Policy, config: Data, folder: Path) -> Data:
@@ -42,4 +39,5 @@ def retest(policy: Policy, config: Data, folder: Path) -> Data:
     scores = final_test(task, policy, settings.seed, settings.evaluation.episodes)
     cost.env_steps, cost.seconds = scores["test"]["steps"], time.perf_counter() - started
     names = {"env": task.name, "backend": backend.name, "seed": settings.seed}
-    return names | scores | backend.facts() | {"cost": dataclasses.asdict(cost)}
+    result: Data = names | scores | backend.facts() | {"cost": dataclasses.asdict(cost)}
+    return result

@@ -35,7 +35,7 @@ class DecisionList:
         return actions
 
     def lines(self, space: Space) -> list[str]:
-        lines = []
+        lines: list[str] = []
         for conditions, action in self.clauses:
             phrases = [
                 values_in_words(space.features[index], allowed)

@@ -76,7 +76,7 @@ class Pairs:
         """Set the next state. Gives its features, and the action whose turn it is."""
         if not self._queue:
             self._queue = [(s, a) for s in self._known for a in range(len(self._space.actions))]
-            self._rng.shuffle(self._queue)  # type: ignore[arg-type]
+            self._rng.shuffle(self._queue)
             # One look per known state finds the other starts, where there are several.
             for _ in range(len(self._known) + 1):
                 self._meet(int(self._env.reset()[0]))

@@ -48,8 +48,8 @@ class RuleSystem(GenomePolicy):
         self._qubits = len(self._encoding.inputs(np.zeros((1, self._encoding.genes), int)).kind)
         if min(self._qubits, self.max_rules) > MAX_WIDTH_EXPONENT or self._qubits > MAX_INPUTS:
             raise InputError(
-                f"{self._qubits} input qubits with {self.max_rules} rules is past the limit: one of "
-                f"the two must be at most {MAX_WIDTH_EXPONENT}, and the qubits at most "
+                f"{self._qubits} input qubits with {self.max_rules} rules is past the limit: one "
+                f"of the two must be at most {MAX_WIDTH_EXPONENT}, and the qubits at most "
                 f"{MAX_INPUTS}. Lower policy.max_rules or encoding.qubits."
             )
         target_bits = (len(self.space.actions) - 1).bit_length()
@@ -115,7 +115,8 @@ class RuleSystem(GenomePolicy):
         return NoisyCircuits(systems, self._gates) if diagrams is None else ClosedForms(diagrams)
 
     def sizes(self, genomes: Array) -> Array:
-        return np.count_nonzero(self._targets(genomes) != UNUSED, axis=1)
+        counts: Array = np.count_nonzero(self._targets(genomes) != UNUSED, axis=1)
+        return counts
 
     def simplifications(self, genome: Array) -> Array:
         active = np.flatnonzero(self._targets(genome[None])[0] != UNUSED)

@@ -102,7 +102,7 @@ class Tree(Policy):
 
     def source(self) -> str:
         nodes = list(zip(*(column.tolist() for column in vars(self.splits).values()), strict=True))
-        return f"""# Each node: (feature or {LEAF} for a leaf, threshold, [child up to it, child above it], action).
+        return f"""# Nodes: (feature or {LEAF} for a leaf, threshold, [below, above], action).
 NODES = {pformat(nodes)}
 
 

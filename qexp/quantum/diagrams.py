@@ -61,7 +61,8 @@ class Diagrams:
 
     def expectations(self, features: Array, candidate: int = 0) -> Array:
         """<Z> [observation, action]."""
-        return 1 - 2 * _output_chances(self.arrays, candidate, features).T
+        z: Array = 1 - 2 * _output_chances(self.arrays, candidate, features).T
+        return z
 
     def decide(self, features: Array) -> Array:
         """Actions [candidate, observation]."""

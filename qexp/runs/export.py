@@ -19,7 +19,7 @@ def standalone_source(policy: Policy) -> str:
     # Names come from users, so they appear only as string literals.
     space = policy.space
     features = [(f.name, f.path, f.digit and (*f.digit, f.count)) for f in space.features]
-    return f'''"""A policy exported by qexp. Call act(observation) with a raw Gymnasium observation."""
+    return f'''"""A policy exported by qexp. Call act with a raw Gymnasium observation."""
 
 import math
 

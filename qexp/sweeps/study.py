@@ -69,9 +69,9 @@ class Study:
                 raise InputError(
                     f"sweep.space leads to a setting that cannot run: {error}"
                 ) from None
-        if "validation.fidelity" in self.spec.objective:
-            if build_part("env", self.base["env"], trust=True).model is None:
-                raise InputError("validation.fidelity needs a known model. Use env=grid_5x3.")
+        modelled = build_part("env", self.base["env"], trust=True).model is not None
+        if "validation.fidelity" in self.spec.objective and not modelled:
+            raise InputError("validation.fidelity needs a known model. Use env=grid_5x3.")
 
     def open(self) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -199,7 +199,7 @@ class Study:
         return [statistics.fmean(column) for column in zip(*scores, strict=True)]
 
     def _reporter(self, trial: optuna.Trial, index: int, scores: list[list[float]]) -> Watcher:
-        """Part-way through a run, the learning curve stands in for an objective that it leads to."""
+        """Part-way through a run, the learning curve stands in for the objective."""
         metric = next(iter(self.spec.objective)).replace(".area", ".mean").replace(".", "/")
         reported = 0
 

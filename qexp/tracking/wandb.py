@@ -28,6 +28,9 @@ class WandbLogger(Logger):
     mode: Literal["auto", "online", "offline"]
     timeout: Positive
 
+    def __post_init__(self) -> None:
+        self._run: Any = None
+
     @contextmanager
     def _never_fatal(self, consequence: str) -> Iterator[None]:
         try:
@@ -38,7 +41,6 @@ class WandbLogger(Logger):
             self._run = None
 
     def start(self, config: Data, folder: Path) -> None:
-        self._run: Any = None
         self._folder = folder
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         mode = "offline"
@@ -123,7 +125,7 @@ class WandbLogger(Logger):
                 self._rows += 1
 
     def finish(self, result: Data, rules: list[str]) -> None:
-        run = getattr(self, "_run", None)
+        run = self._run
         if run is None:
             return
         finished = result["status"] == "finished"

@@ -25,7 +25,10 @@ SHORT = (
     "optimizer.episodes=1",
     "optimizer.validation_episodes=1",
 )
-RULE_ENVS = "cartpole mountaincar acrobot frozenlake frozenlake_slippery frozenlake8x8 blackjack cliffwalking taxi lunarlander grid_5x4"
+RULE_ENVS = (
+    "cartpole mountaincar acrobot frozenlake frozenlake_slippery frozenlake8x8 blackjack "
+    "cliffwalking taxi lunarlander grid_5x4"
+)
 
 
 @pytest.mark.parametrize("env", RULE_ENVS.split())
@@ -71,7 +74,7 @@ def test_qasm_python_and_the_policy_choose_alike(train, cli, env):
         "env=frozenlake policy=dqn optimizer.iterations=1",
         "env=cartpole policy=dqn encoding=angle optimizer.iterations=1",
         "env=cartpole policy=tree optimizer.teacher=qrbs optimizer.samples=2000",
-        f"{' '.join(GUESS)} env.kwargs.space=dict env.max_steps=9 policy=table optimizer.iterations=500",
+        f"{' '.join(GUESS)} env.kwargs.space=dict policy=table optimizer.iterations=500",
     ],
 )
 def test_every_kind_of_policy_exports_and_explains(train, cli, setting):

@@ -1,0 +1,63 @@
+"""The checks that every component must pass."""
+
+import contextlib
+import tempfile
+import warnings
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from gymnasium.utils.env_checker import check_env
+
+from qexp.config.composer import Composer
+from qexp.core.arrays import Data
+from qexp.core.errors import Stopped
+from qexp.evaluation.episodes import Arena
+from qexp.experiment.training import assemble, resume, train
+from qexp.runs.folder import RunFolder
+
+
+def _require(holds: object, promise: str) -> None:
+    if not holds:
+        raise AssertionError(f"Not conformant: {promise}.")
+
+
+def _stop_part_way(row: Data, total: int) -> None:
+    if row["iteration"] > total // 2:
+        raise Stopped("Stopped for the check.")
+
+
+def check_parts(overrides: Sequence[str], *, config_dir: str | PathLike[str] | None = None) -> None:
+    """Train this setting twice, once with a stop and a resume. Keep its iterations few.
+
+    Raises AssertionError, naming the promise that a part breaks.
+    """
+    light = ["logger=none", "evaluation.episodes=2", "evaluation.pictures=false"]
+    composer = Composer(Path(config_dir) if config_dir else None)
+    config = composer.config([*light, *overrides, "checkpoint_seconds=0"])
+    with tempfile.TemporaryDirectory() as scratch:
+        whole, halted = Path(scratch, "whole"), Path(scratch, "halted")
+        parts = assemble(config, whole)
+        stored = parts.resolved_config()
+        _require(
+            assemble(stored, whole).resolved_config() == stored, "settings must survive saving"
+        )
+        with warnings.catch_warnings(action="ignore"):
+            check_env(parts.task.make().unwrapped, skip_render_check=True)
+        run = train(config, whole)
+        policy, arena = run.policy, Arena(parts.task.spec, parts.task.space)
+        features = arena.play(policy.decide, np.arange(2), record=True).visited
+        actions = policy.decide(features)
+        _require(
+            np.isin(actions, range(len(policy.space.actions))).all(),
+            "decide must give action indices",
+        )
+        one_by_one = [policy.decide(row[None])[0] for row in features[:50]]
+        _require(one_by_one == actions[:50].tolist(), "decide must repeat, alone or in a batch")
+        _require(policy.size == run.result["size"], "load must restore what parameters gave")
+        with contextlib.suppress(Stopped):
+            train(config, halted, _stop_part_way)
+        resume(halted, stored, trust=True)
+        first, second = (RunFolder(path).policy.read_bytes() for path in (whole, halted))
+        _require(first == second, "one seed must give one policy, also across state and restore")

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+import qexp
+from qexp.policies.network import backward, count_weights, forward, layers_of
+from qexp.policies.tree import Splits
+from tests.paper import parts_for
+
+
+def test_backpropagation_matches_finite_differences():
+    rng, sizes = np.random.default_rng(0), [3, 5, 4, 2]
+    weights, inputs, slope = (
+        rng.normal(size=count_weights(sizes)),
+        rng.normal(size=(6, 3)),
+        rng.normal(size=(6, 2)),
+    )
+
+    def loss(flat):
+        return (forward(layers_of(flat, sizes), inputs)[-1] * slope).sum()
+
+    gradient, layers = np.zeros_like(weights), layers_of(weights, sizes)
+    backward(layers, forward(layers, inputs), slope, layers_of(gradient, sizes))
+    numeric = [(loss(weights + h) - loss(weights - h)) / 2e-6 for h in 1e-6 * np.eye(len(weights))]
+    assert gradient == pytest.approx(numeric, abs=1e-6)
+
+
+def ddqn(*overrides):
+    optimizer = parts_for("policy=dqn", "optimizer.validation_episodes=1", *overrides).optimizer
+    optimizer.start()
+    optimizer.stage_changed(10)
+    return optimizer
+
+
+def test_the_online_network_picks_and_the_target_network_values():
+    optimizer = ddqn("env=cartpole", "policy.hidden=[]")
+    for array in optimizer._arrays.values():
+        array[:] = 0
+    optimizer._online[0][1][:], optimizer._target[0][1][:] = (0.1, 0.2), (0.9, 0.3)
+    state = np.zeros((1, 4), np.float32)
+    gradient = optimizer.loss_gradient(
+        (state, np.array([0]), np.array([0.05]), np.array([0.5]), state)
+    )
+    assert gradient[-2:] == pytest.approx([0.1 - (0.05 + 0.5 * 0.3), 0])
+
+
+@pytest.mark.parametrize(("env", "ends"), [("mountaincar", False), ("cartpole", True)])
+def test_only_a_real_ending_stops_bootstrapping(env, ends):
+    optimizer = ddqn(f"env={env}")
+    optimizer.step()
+    carried = optimizer._replay.sample(np.random.default_rng(0), 5000)[3]
+    assert (carried == 0).any() == ends
+
+
+def test_ddqn_solves_a_grid(train):
+    assert train("env=grid_4x3", "policy=dqn").result["test"]["exact"] == 170
+
+
+def test_the_tree_acts_as_scikit_learn_predicts():
+    policy, rng = parts_for("env=acrobot", "policy=tree").policy, np.random.default_rng(0)
+    features, fresh = rng.normal(size=(2, 500, 6)).astype(np.float32)
+    classifier = DecisionTreeClassifier(max_depth=5).fit(features, rng.choice([0, 2], 500))
+    policy.splits = Splits.from_classifier(classifier)
+    assert (policy.decide(fresh) == classifier.predict(fresh)).all()
+    assert (policy.size, policy.max_depth) == (classifier.get_n_leaves(), 6)
+
+
+def test_a_tree_learns_from_any_run_or_from_a_teacher_trained_on_the_spot(train, cli):
+    teacher, student = train("env=frozenlake"), ("policy=tree", "optimizer.samples=600")
+    copied = train(
+        "env=frozenlake", *student, f"optimizer.teacher={teacher.path}", "evaluation.pictures=true"
+    )
+    fresh = train("env=frozenlake", *student)
+    for run in (copied, fresh):
+        assert (run.result["train"]["accuracy"], run.result["train"]["samples"]) == (1, 600)
+        assert run.result["test"]["mean"] == 1
+    assert (copied.path / "tree.png").exists()
+    assert qexp.load(fresh.path / "teacher").result["policy"] == "dqn"
+    assert "other observations" in cli(*student, f"optimizer.teacher={teacher.path}", status=2).err
+    assert "not a run folder" in cli(*student, "optimizer.teacher=nowhere", status=2).err

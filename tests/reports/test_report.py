@@ -1,0 +1,123 @@
+import csv
+import os
+import runpy
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.stats import trim_mean
+
+from qexp.config.overrides import quoted
+from qexp.reports.tables import interquartile_mean
+from tests.conftest import QUICK
+
+SMALL = [*QUICK, "env=grid_4x3", "policy=table", "optimizer.iterations=60", "evaluation.points=4"]
+HOSTILE = "=1+<img src=x onerror=\"document.title='run'\">|$\\frac{$'''\"\"\""
+
+
+def rows_of(folder):
+    with Path(folder, "report.csv").open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize("count", [1, 4, 10, 30])
+def test_the_interquartile_mean_matches_scipy(count):
+    scores = np.random.default_rng(0).normal(size=count)
+    assert interquartile_mean(scores) == pytest.approx(trim_mean(scores, 0.25))
+
+
+def test_runs_are_grouped_by_what_differs_and_none_is_dropped(cli):
+    cli("-m", *SMALL, "optimizer.rate=0.5,1", "seed=range(3)", "hydra.sweep.dir=many")
+    rows = rows_of("many")
+    assert [row["setting"] for row in rows] == [
+        f"policy=table optimizer.rate={r}" for r in (0.5, 1.0)
+    ]
+    assert all(
+        float(row["worst"]) <= float(row["IQM low"]) <= float(row["IQM high"]) for row in rows
+    )
+    Path("many/0/result.json").write_text("{")
+    text = Path("many/1/result.json").read_text()
+    Path("many/1/result.json").write_text(text.replace('"finished"', '"running"'))
+    assert "unreadable: many/0" in cli("report", "many").out
+    assert [(row["runs"], row["finished"]) for row in rows_of("many")] == [("3", "1"), ("3", "3")]
+    assert "many/1" in Path("many/report.html").read_text() + Path("many/report.md").read_text()
+    Path("empty").mkdir()
+    assert "no runs" in cli("report", "empty", status=2).err
+
+
+@pytest.mark.parametrize(
+    "name", ["rule_systems_paper", "rule_systems_baselines", "grid_paper", "shots_and_noise"]
+)
+def test_shipped_experiments_run_and_report(cli, name):
+    small = [
+        "env=grid_4x3",
+        "seed=0",
+        "optimizer.iterations=2",
+        "env.max_steps=2",
+        "hydra/launcher=basic",
+    ]
+    small += {
+        "rule_systems_baselines": ["optimizer.samples=10", "teacher.optimizer.iterations=2"],
+        "grid_paper": ["policy=table"],
+        "rule_systems_paper": ["optimizer.episodes=1"],
+    }.get(name, [])
+    cli(f"experiment={name}", *QUICK, *small, "hydra.sweep.dir=out")
+    assert all(row["runs"] == row["finished"] for row in rows_of("out"))
+    assert ("Return against backend.shots" in Path("out/report.html").read_text()) == (
+        "shots" in name
+    )
+
+
+def test_users_names_stay_text(cli, train):
+    name = quoted(HOSTILE)
+    run = train(
+        "env=grid_4x3",
+        f"env.name={name}",
+        f"env.actions=[{name},b,c,d]",
+        "evaluation.pictures=true",
+    )
+    cli("report", run.path)
+    cli("export", run.path)
+    cli("explain", run.path)
+    assert runpy.run_path(run.path / "policy.py")["ACTIONS"][0] == HOSTILE
+    assert rows_of(run.path)[0]["env"] == "'" + HOSTILE
+    assert "<img src=x" not in (run.path / "report.html").read_text()
+    assert "\\<img" in (run.path / "report.md").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+def test_the_page_works_in_chromium(cli, train):
+    run = train(*SMALL, f"env.name={quoted(HOSTILE)}")
+    cli("report", run.path)
+    probe = """<script>onload = () => {
+        const shown = image => image.naturalWidth && image.offsetParent;
+        const seen = () => [...document.images].filter(shown).map(image => image.alt);
+        const before = seen();
+        document.getElementById("seconds").click();
+        document.body.textContent = [document.title, before, seen()].join(";");
+    }</script>"""
+    page = (
+        (run.path / "report.html")
+        .read_text()
+        .replace("default-src 'none'", "default-src 'unsafe-inline'")
+    )
+    Path("probe.html").write_text(page + probe)
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync"
+    flags += " --disable-background-networking --disable-component-update"
+    command = [
+        "chromium",
+        *flags.split(),
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        f"--user-data-dir={Path('profile').absolute()}",
+    ]
+    command += ["--no-sandbox"] if os.geteuid() == 0 else []
+    shown = subprocess.run(
+        [*command, "--dump-dom", Path("probe.html").absolute().as_uri()],
+        capture_output=True,
+        text=True,
+        timeout=90,
+    ).stdout
+    size = "Return against policy size"
+    assert f"qexp report;Return against iteration,{size};Return against seconds,{size}" in shown

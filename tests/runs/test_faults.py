@@ -1,0 +1,149 @@
+import errno
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numba.core.caching
+import pytest
+
+import qexp
+from qexp.config.composer import Composer
+from qexp.core.compiled import kernel
+from tests.conftest import QUICK, ROOT
+from tests.own_envs import GUESS
+
+RELEASED = ROOT / "tests" / "fixtures"
+
+
+@pytest.fixture
+def folder():
+    return Path(shutil.copytree(RELEASED / "format1" / "runs" / "qrbs", "my run é"))
+
+
+@pytest.fixture
+def stopped():
+    return Path(shutil.copytree(RELEASED / "format1" / "stopped" / "chc", "stopped"))
+
+
+def edit(path, change):
+    content = json.loads(path.read_text())
+    change(content)
+    path.write_text(json.dumps(content))
+
+
+@pytest.mark.parametrize("name", ["policy.json", "result.json"])
+def test_a_cut_off_file_or_a_newer_format_is_named(folder, name):
+    whole = (folder / name).read_bytes()
+    for length in (0, 1, len(whole) // 2, len(whole) - 3):
+        (folder / name).write_bytes(whole[:length])
+        with pytest.raises(qexp.InputError, match=f"{name} is cut off"):
+            qexp.load(folder)
+    (folder / name).write_bytes(whole)
+    edit(folder / name, lambda content: content.update(format=99))
+    with pytest.raises(qexp.InputError, match=r"format 99.*Upgrade"):
+        qexp.load(folder)
+
+
+def test_an_edited_file_is_named(folder):
+    path = folder / "policy.json"
+    edit(path, lambda content: content["parameters"]["rules"].pop())
+    with pytest.raises(qexp.InputError, match="checksum"):
+        qexp.load(folder)
+    edit(path, lambda content: content.pop("checksum"))
+    assert qexp.load(folder).policy.size == qexp.load(folder).result["size"] - 1
+    edit(path, lambda content: content["parameters"]["qubits"][0].update(feature=99))
+    with pytest.raises(qexp.InputError, match="was edited"):
+        qexp.load(folder)
+    edit(folder / "result.json", lambda content: content["test"].update(mean="high"))
+    with pytest.raises(qexp.InputError, match=r"result.json .*test.mean"):
+        qexp.load(folder)
+
+
+def test_a_damaged_checkpoint_is_named_and_the_run_can_start_again(cli, stopped):
+    path = stopped / "checkpoint.npz"
+    whole, middle = path.read_bytes(), path.stat().st_size // 3
+    for content in (b"", whole[:middle], whole[:middle] + b"edit" + whole[middle + 4 :]):
+        path.write_bytes(content)
+        assert "checkpoint.npz is cut off or was edited" in cli("resume", stopped, status=2).err
+    path.unlink()
+    assert "Solved" in cli("resume", stopped).out
+
+
+def test_a_folder_cannot_make_qexp_import_code(cli, folder, stopped, monkeypatch):
+    Path("planted.py").write_text("open('ran', 'w')")
+    monkeypatch.syspath_prepend(".")
+    edit(folder / "policy.json", lambda content: content["policy"].update(_target_="planted.X"))
+    assert "--trust" in cli("export", folder, status=2).err
+    config = (stopped / "config.yaml").read_text()
+    for old, new in (("qexp.backends.exact.Exact", "planted.X"), ("id: ", "id: planted:")):
+        (stopped / "config.yaml").write_text(config.replace(old, new))
+        for verb in ("resume", "evaluate"):
+            assert "--trust" in cli(verb, stopped, status=2).err
+    staged = "    env:\n      id: planted:CartPole-v1\n"
+    (stopped / "config.yaml").write_text(config.replace("    env: {}\n", staged))
+    assert "--trust" in cli("resume", stopped, status=2).err
+    assert not Path("ran").exists()
+
+
+def test_a_full_disk_is_named_and_loses_nothing(cli, train, monkeypatch):
+    setting = "env=grid_4x3", "policy=table", "optimizer.iterations=40", "checkpoint_seconds=0"
+    room = iter(range(40, -1000, -1))
+
+    def fsync(_):
+        if next(room) <= 0:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as full:
+        full.setattr(os, "fsync", fsync)
+        assert "No space left" in cli(*QUICK, *setting, "hydra.run.dir=run", status=1).err
+    assert not list(Path("run").glob(".*.tmp"))
+    cli("resume", "run")
+    assert (qexp.load("run").policy.table == train(*setting).policy.table).all()
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("raises", "the pump broke"), ("reward", "reward nan"), ("observation", "holds NaN")],
+)
+def test_a_faulty_env_fails_the_run_with_its_cause(cli, fault, cause):
+    words = *QUICK, *GUESS, f"env.kwargs.fault={fault}", "hydra.run.dir=run"
+    assert cause in cli(*words, status=1).err
+    result = qexp.load("run").result
+    assert result["status"] == "failed" and cause in result["error"]
+
+
+def test_runs_started_in_one_second_get_folders_of_their_own():
+    composer = Composer()
+    assert len({composer.job(["env=grid_4x3"]).folder for _ in range(20)}) == 20
+
+
+def test_kernels_compile_where_no_cache_can_be_written(monkeypatch):
+    monkeypatch.setattr(numba.core.caching.CacheImpl, "_locator_classes", [])
+    assert kernel(lambda x: x + 1)(1) == 2
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/runs/*")), ids=lambda path: path.name)
+def test_released_runs_open_and_score_as_they_did(cli, path):
+    run = qexp.load(shutil.copytree(path, "run"))
+    assert run.metrics and run.config["seed"] == run.result["seed"]
+    cli("evaluate", "run")
+    (again,) = Path("run/evaluations").glob("*.json")
+    assert json.loads(again.read_text())["test"]["mean"] == run.result["test"]["mean"]
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/stopped/*")), ids=lambda path: path.name)
+def test_released_checkpoints_resume(cli, path):
+    before = qexp.load(shutil.copytree(path, "run")).metrics
+    cli("resume", "run")
+    run = qexp.load("run")
+    assert run.result["status"] == "finished" and run.metrics[:2] == before[:2]
+
+
+@pytest.mark.parametrize(
+    "path", sorted(RELEASED.glob("*/study")), ids=lambda path: path.parent.name
+)
+def test_released_studies_continue(cli, path):
+    shutil.copytree(path, "study")
+    printed = cli("sweep=study/sweep.yaml", "sweep.dir=study", "sweep.trials=3").out
+    assert "3 complete" in printed and printed.count("  trial ") - printed.count("Best:") == 1

@@ -1,0 +1,114 @@
+"""Every pair of options either runs or is refused, as the components' declarations say."""
+
+import functools
+import importlib.util
+import itertools
+import re
+
+import numpy as np
+import pytest
+
+import qexp
+from qexp.config.composer import Composer
+from qexp.experiment.parts import build_part, unmet_needs
+
+GROUPS = ("env", "policy", "encoding", "optimizer", "backend", "curriculum")
+SEARCH = "optimizer.population=2 optimizer.episodes=1 optimizer.validation_episodes=0"
+# What an option cannot do without, and what keeps its run short.
+EXTRAS = {
+    "env=gym": "env.id=MountainCar-v0",
+    "env=grid": "env.layout=[SP,.G]",
+    "policy=qrbs": "policy.max_rules=2",
+    "policy=dbm": "policy.hidden=[2,2]",
+    "encoding=bins": "encoding.bins=2",
+    "encoding=learned": "encoding.qubits=1",
+    "optimizer=chc": SEARCH,
+    "optimizer=random": SEARCH,
+    "optimizer=ddqn": "optimizer.validation_episodes=1 optimizer.warmup=0",
+    "optimizer=distill": "optimizer.samples=4 teacher.optimizer.iterations=1",
+    "backend=aer_shots": "backend.shots=4",
+    "backend=aer_noisy": "backend.shots=4",
+    "backend=ibm": "backend.device=fake_guadalupe backend.budget=999 backend.shots=4",
+    "backend=dwave": "backend.solver=mock backend.budget=999 backend.reads=2",
+}
+SHORT = (
+    "optimizer.iterations=1 env.max_steps=1 evaluation.episodes=1 evaluation.validation_episodes=1"
+)
+
+
+def overrides_for(choices):
+    return [word for choice in choices for word in (choice, *EXTRAS.get(choice, "").split())]
+
+
+@functools.cache
+def declared():
+    """Every combination, and whether its declarations fit."""
+    composer = Composer()
+    options = {group: composer.catalogue.classes(group) for group in GROUPS[1:]}
+
+    def built(group, name):
+        config = composer.plain(composer.compose(overrides_for([f"{group}={name}"])))
+        return build_part(group, config[group], trust=True)
+
+    names = set(composer.catalogue.options("env"))
+    names -= set() if importlib.util.find_spec("Box2D") else {"lunarlander"}
+    options["env"] = {name: built("env", name) for name in sorted(names)}
+    changes = {
+        name: {key for stage in built("curriculum", name).stages for key in stage.env}
+        for name in options["curriculum"]
+    }
+    fits = {}
+    for chosen in itertools.product(*(options[group] for group in GROUPS[:-1])):
+        parts = {group: options[group][name] for group, name in zip(GROUPS, chosen, strict=False)}
+        met = not any(unmet_needs(parts))
+        for name, keys in changes.items():
+            fits[tuple(map("=".join, zip(GROUPS, (*chosen, name), strict=True)))] = (
+                met and keys <= vars(parts["env"]).keys()
+            )
+    return fits
+
+
+def pairs(choices):
+    return set(itertools.combinations(choices, 2))
+
+
+@functools.cache
+def covering_runs():
+    # Rule systems come last, so that the slow backends mostly get cheaper agents.
+    fitting = sorted(
+        (c for c, fits in declared().items() if fits), key=lambda c: "policy=qrbs" in c
+    )
+    covers = [pairs(choices) for choices in fitting]
+    missing, runs = set().union(*covers), []
+    while missing:
+        best = int(np.argmax([len(cover & missing) for cover in covers]))
+        runs.append(fitting[best])
+        missing -= covers[best]
+    return runs
+
+
+@pytest.mark.parametrize("choices", covering_runs(), ids=" ".join)
+def test_pairs_that_fit_run(train, choices):
+    run = train(*overrides_for(choices), *SHORT.split())
+    assert {f"{group}={run.result[group]}" for group in GROUPS} == set(choices)
+    assert run.result["status"] == "finished" and run.policy.size >= 0
+
+
+def test_pairs_that_never_fit_are_refused_with_a_way_out():
+    possible = set().union(*map(pairs, covering_runs()))
+    everything = set().union(*map(pairs, declared()))
+    composer = Composer()
+    # Envs are refused for one of two reasons, so two of them stand for all.
+    for pair in sorted(everything - possible):
+        if pair[0].startswith("env") and pair[0] not in ("env=cartpole", "env=taxi"):
+            continue
+        with pytest.raises(qexp.InputError) as refusal:
+            composer.config(overrides_for(pair))
+        advice = re.search(r"(Use|Give only) (\w+=\w+)(?: (policy=\w+))?", str(refusal.value))
+        assert advice, refusal.value
+        kept = (
+            []
+            if advice[1] == "Give only"
+            else [c for c in pair if c.split("=")[0] != advice[2].split("=")[0]]
+        )
+        composer.config(overrides_for([*kept, *filter(None, advice.groups()[1:])]))

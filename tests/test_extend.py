@@ -1,0 +1,69 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import qexp
+from qexp.cli.completion import completions
+from qexp.extend import check_parts
+from tests.conftest import QUICK, ROOT
+
+LAB = ROOT / "examples" / "my_lab"
+OWN = ["env=corridor", "policy=linear"]
+
+
+def test_the_example_trains_and_opens_only_when_trusted(cli):
+    cli("--config-dir", LAB, *QUICK, *OWN, "hydra.run.dir=run")
+    assert qexp.load("run", trust=True).result["test"]["mean"] > 15
+    assert "--trust" in cli("evaluate", "run", status=2).err
+    cli("evaluate", "run", "--trust", "--config-dir", LAB, "env.kwargs.wind=0")
+    assert "optimizer: hill_climb" in cli("list", "--config-dir", LAB).out
+
+
+def test_the_example_sweep_runs(cli):
+    small = "sweep.trials=2", "sweep.seeds=1", "sweep.confirm_seeds=1", "optimizer.iterations=3"
+    assert "--config-dir" in cli("--config-dir", LAB, "sweep=step_size", *QUICK, *small).out
+
+
+def test_a_users_file_replaces_a_shipped_one_of_the_same_name(train):
+    Path("mine/backend").mkdir(parents=True)
+    Path("mine/backend/exact.yaml").write_text("_target_: qexp.backends.aer.Aer\r\n", "utf-8-sig")
+    assert train("env=grid_4x3", config_dir="mine").result["cost"]["circuits"] > 0
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        " ".join(OWN),
+        "env=corridor optimizer.early_stop=false optimizer.population=4 optimizer.episodes=2",
+        "env=cartpole optimizer=random encoding=angle backend=aer env.max_steps=20",
+        "env=grid_5x3 env.p=0.8 policy=dbm backend=sqa curriculum=stochastic",
+        "env=taxi policy=grover backend=aer_noisy env.max_steps=3",
+        "env=mountaincar policy=dqn env.max_steps=60 optimizer.warmup=20",
+    ],
+)
+def test_parts_conform(setting):
+    check_parts([*setting.split(), "optimizer.iterations=6"], config_dir=LAB)
+
+
+def test_the_check_catches_state_that_is_not_saved():
+    shutil.copytree(LAB, "lab")
+    source = Path("lab/hill_climb.py").read_text()
+    Path("lab/forgetful.py").write_text(source.replace('state["best"]', "1e9"))
+    with pytest.raises(AssertionError, match="state and restore"):
+        check_parts([*OWN, "optimizer._target_=forgetful.HillClimb"], config_dir="lab")
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("qexp expl", ["explain"]),
+        ("qexp env=acr", ["acrobot"]),
+        ("qexp sweep=ch", ["chc", "chc_pareto"]),
+        ("qexp policy=rbm policy.hid", ["policy.hidden="]),
+        (f"qexp -cd {LAB} policy=lin", ["linear"]),
+    ],
+    ids=range(5),
+)
+def test_completion(line, offered):
+    assert completions(line) == offered
