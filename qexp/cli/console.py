@@ -84,6 +84,8 @@ def print_summary(run: Run) -> None:
     print(f"\nPolicy:  {result['policy']} after {result['iterations']} iterations, {size}")
     for line in run.policy.describe():
         print(f"  {line}")
+    for line in run.policy.reading_guide():
+        print(f"  ({line})")
     if "accuracy" in result["train"]:
         print(f"Teacher: agreed with on {result['train']['accuracy']:.2%} of the samples")
     print(*score_lines(result), f"Folder:  {short(run.path)}", sep="\n")

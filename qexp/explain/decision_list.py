@@ -9,7 +9,7 @@ from qexp.core.arrays import Array
 from qexp.envs.space import Space
 from qexp.policies.rule_words import interval_in_words, values_in_words
 
-MAX_LEAVES, GOOD_AGREEMENT = 12, 0.97
+MAX_LEAVES, GOOD_AGREEMENT = 12, 0.99
 _SEEDS_TRIED, _ORDERS_TRIED = 24, 6
 #: For a feature: the values allowed, or the interval (low, high].
 Condition = list[int] | tuple[float, float]
@@ -62,6 +62,7 @@ def exact_list(space: Space, actions: Array) -> DecisionList:
             for seed, order in itertools.product(seeds, orders)
         ]
         box, action = max(boxes, key=lambda pair: open_states[np.ix_(*pair[0])].sum())
+        box = _trimmed(open_states, box)
         open_states[np.ix_(*box)] = False
         conditions: dict[int, Condition] = {
             index: [int(value + space.usual[index, 0]) for value in values]
@@ -81,6 +82,16 @@ def _grown(forbidden: Array, seed: Array, order: tuple[int, ...]) -> list[Array]
         box[axis] = np.arange(forbidden.shape[axis])
         others = tuple(other for other in range(forbidden.ndim) if other != axis)
         box[axis] = np.flatnonzero(~forbidden[np.ix_(*box)].any(axis=others))
+    return box
+
+
+def _trimmed(open_states: Array, box: list[Array]) -> list[Array]:
+    """Without the runs of values that earlier lines have dealt with, which would only confuse."""
+    box = list(box)
+    for axis, values in enumerate(box):
+        runs = np.split(values, np.flatnonzero(np.diff(values) > 1) + 1)
+        needed = [r for r in runs if open_states[np.ix_(*box[:axis], r, *box[axis + 1 :])].any()]
+        box[axis] = np.concatenate(needed)
     return box
 
 

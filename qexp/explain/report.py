@@ -19,6 +19,7 @@ from qexp.pictures.policy_map import draw_policy_map
 from qexp.pictures.structure import draw_structure
 from qexp.policies.base import Policy
 from qexp.policies.qrbs import RuleSystem
+from qexp.policies.rule_words import softness_lines
 from qexp.runs.run import Run
 
 EPISODES = 30
@@ -84,16 +85,12 @@ def _own_terms(policy: Policy, task: Task) -> list[str]:
     if not isinstance(policy, RuleSystem):
         return ["Rules:", *lines] if lines else []
     worth, method = worth_of_rules(policy, task)
-    heading = (
-        f"Rules, each with the return lost without it ({method}).\nA rule flips its action's "
-        "qubit, so two can cancel. The likeliest 1 wins, and a tie goes to the first action."
-    )
+    worths = enumerate(zip(lines, worth, strict=True), 1)
     return [
-        heading,
-        *(
-            f"{n}. {line}  [{lost:.4g}]"
-            for n, (line, lost) in enumerate(zip(lines, worth, strict=True), 1)
-        ),
+        f"Rules, each with the return lost without it ({method}):",
+        *(f"{number}. {line}  [{lost:.4g}]" for number, (line, lost) in worths),
+        *(f"({line})" for line in policy.reading_guide()),
+        *softness_lines(policy.system, policy.space),
     ]
 
 

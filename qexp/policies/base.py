@@ -74,6 +74,10 @@ class Policy(Component, ABC):
         """Lines for the closing summary."""
         return []
 
+    def reading_guide(self) -> list[str]:
+        """What a reader must know to take `describe` the right way."""
+        return []
+
     def exports(self) -> dict[str, str | bytes]:
         """Files for other tools, by name, that `qexp export` writes beside policy.py."""
         return {}

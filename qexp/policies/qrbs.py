@@ -158,6 +158,12 @@ class RuleSystem(GenomePolicy):
     def describe(self) -> list[str]:
         return rule_words.rule_lines(self.system, self.space)
 
+    def reading_guide(self) -> list[str]:
+        guide = ["A rule flips its action's qubit, so two can cancel. The likeliest 1 wins."]
+        if not self.space.discrete:
+            guide.append("Above and below are soft: near its threshold, a condition partly holds.")
+        return guide
+
     def exports(self) -> dict[str, str | bytes]:
         from qiskit import qasm3, qpy
 

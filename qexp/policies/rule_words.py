@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from qexp.envs.space import Feature, Space
-from qexp.quantum.rules import BIT, STEP, Inputs, RuleSystems
+from qexp.quantum.rules import ARCTAN, BIT, SCALE, STEP, Inputs, RuleSystems
 
 MAX_LISTED_VALUES = 1024
 
@@ -74,3 +74,15 @@ def interval_in_words(feature: Feature, low: float, high: float) -> str:
         return f"{feature.name} between {number(low)} and {number(high)}"
     side = f"above {number(low)}" if np.isfinite(low) else f"below {number(high)}"
     return f"{feature.name} {side}"
+
+
+def softness_lines(system: RuleSystems, space: Space) -> list[str]:
+    """Between which values each soft input's chance of 1 climbs from 10% to 90%."""
+    inputs, lines = system.inputs, []
+    at_ninety = {ARCTAN: 4 / 3, SCALE: np.arcsin(0.8) * 2 / np.pi}
+    for qubit in system.used_qubits():
+        if (u := at_ninety.get(inputs.kind[qubit])) is not None:
+            ends = inputs.centre[0, qubit] + np.array([-u, u]) / inputs.gain[0, qubit]
+            label = qubit_label(inputs, qubit, space)
+            lines.append(f"{label} holds 10% at {number(ends[0])} and 90% at {number(ends[1])}")
+    return lines

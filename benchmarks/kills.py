@@ -1,0 +1,71 @@
+"""SIGKILL at random moments. Each job must end with the same policies as when left alone."""
+
+import contextlib
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+QUIET = "logger=none evaluation.episodes=20 evaluation.pictures=false checkpoint_seconds=0.05"
+GRID = "env=grid_5x4 env.p=0.8 curriculum=stochastic policy=rbm"
+JOBS = {
+    "chc": "env=mountaincar optimizer.early_stop=false optimizer.iterations=400 hydra.run.dir=",
+    "td": f"{GRID} optimizer.iterations=6000 hydra.run.dir=",
+    "multirun": "-m env=grid_4x3 policy=table,grover seed=range(6) hydra.sweep.dir=",
+    "sweep": "sweep=grover env=grid_4x3 sweep.trials=10 sweep.seeds=1 sweep.dir=",
+}
+KILLS = 50
+
+
+def start(job: str, folder: Path) -> subprocess.Popen:
+    words = f"{QUIET} {JOBS[job]}{folder}".split()
+    if (folder / "config.yaml").exists():
+        words = ["resume", str(folder)]
+    command = [sys.executable, "-m", "qexp", *words]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True)
+
+
+def files(folder: Path, name: str) -> dict[str, bytes]:
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob(name)}
+
+
+def finished(folder: Path) -> set[tuple[str, bytes]]:
+    return {pair for pair in files(folder, "result.json").items() if b'"finished"' in pair[1]}
+
+
+def changed_at(folder: Path) -> float:
+    with contextlib.suppress(OSError):
+        return max((path.stat().st_mtime for path in folder.rglob("*")), default=0)
+    return time.time()
+
+
+def main() -> None:
+    rng = random.Random(0)
+    with tempfile.TemporaryDirectory() as scratch:
+        for index, job in enumerate(JOBS):
+            folder, alone, kills = Path(scratch, job), Path(scratch, f"{job}_alone"), 0
+            for _ in range(len(range(index, KILLS, len(JOBS)))):
+                before, launched, process = finished(folder), time.time(), start(job, folder)
+                # The clock starts at the first write, since a kill during imports tests nothing.
+                while changed_at(folder) < launched and process.poll() is None:
+                    time.sleep(0.02)
+                time.sleep(rng.uniform(0, 0.35))
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+                assert process.wait() in (0, -signal.SIGKILL), f"{job} did not start again"
+                assert before <= finished(folder), f"{job} lost a finished run"
+                kills += process.returncode != 0
+            assert start(job, folder).wait() == 0
+            # A sweep draws new settings for the trials that it lost.
+            if job != "sweep":
+                assert start(job, alone).wait() == 0
+                assert files(folder, "policy.json") == files(alone, "policy.json"), job
+            print(f"{job}: {kills} kills, {len(finished(folder))} finished runs", flush=True)
+
+
+if __name__ == "__main__":
+    main()
