@@ -1,9 +1,10 @@
 """Many runs on one of Hydra's launchers. All are checked before any starts."""
 
 import itertools
+import os
 import shlex
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hydra._internal.callbacks import Callbacks
@@ -20,6 +21,7 @@ from qexp.config.plans import Plan, experiment_of, plan_runs
 from qexp.core.cores import core_slot
 from qexp.core.errors import QexpError, Stopped, describe
 from qexp.core.files import make_folder
+from qexp.core.processes import exit_with_parent
 from qexp.experiment.training import train_or_resume
 from qexp.runs.folder import RunFolder, score_of
 from qexp.runs.run import Run
@@ -33,11 +35,15 @@ class _Task:
     import_folder: Path | None
     #: Where jobs queue for a core, under a launcher that starts them all at once.
     slots: Path | None
+    launched_by: int = field(default_factory=os.getpid)
 
     def __call__(self, config: DictConfig) -> bool:
         number = HydraConfig.get().job.num
         plan = self.plans[number]
         use_import_folder(self.import_folder)
+        if os.getppid() == self.launched_by:
+            # An orphan would keep its folder locked against the restart.
+            exit_with_parent(self.launched_by)
         label = f"[{number + 1}/{len(self.plans)}] {plan.label}"
         try:
             with core_slot(self.slots):

@@ -3,7 +3,7 @@
 import argparse
 
 from hydra.types import RunMode
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 
 from qexp.cli import console
 from qexp.config.composer import Composer, config_errors
@@ -27,18 +27,7 @@ def start(arguments: argparse.Namespace) -> None:
     first = expand(overrides)[0]
     composed = composer.compose(first)
     if arguments.cfg:
-        shown = {} if arguments.cfg == "hydra" else composer.plain(composed)
-        with config_errors():
-            for key in {"job": ["experiment"], "hydra": ["hydra"]}.get(
-                arguments.cfg, ["experiment", "hydra"]
-            ):
-                if key in composed:
-                    shown[key] = OmegaConf.to_container(composed[key], resolve=arguments.resolve)
-        if arguments.package and arguments.package not in shown:
-            raise InputError(
-                f"--package is not a part of the config. {suggest(arguments.package, shown)}"
-            )
-        print(to_yaml(shown[arguments.package] if arguments.package else shown), end="")
+        _print_config(composer, composed, arguments)
     elif arguments.multirun or composed.hydra.mode == RunMode.MULTIRUN:
         from qexp.cli.multirun import multirun
 
@@ -49,3 +38,14 @@ def start(arguments: argparse.Namespace) -> None:
             run = train(job.config, job.folder, watcher)
         console.print_summary(run)
     return None
+
+
+def _print_config(composer: Composer, composed: DictConfig, arguments: argparse.Namespace) -> None:
+    shown = {} if arguments.cfg == "hydra" else composer.plain(composed)
+    extra = {"job": ["experiment"], "hydra": ["hydra"], "all": ["experiment", "hydra"]}
+    with config_errors():
+        for key in filter(composed.__contains__, extra[arguments.cfg]):
+            shown[key] = OmegaConf.to_container(composed[key], resolve=arguments.resolve)
+    if (part := arguments.package) and part not in shown:
+        raise InputError(f"--package {part} is not a part of the config. {suggest(part, shown)}")
+    print(to_yaml(shown[part] if part else shown), end="")

@@ -1,5 +1,6 @@
 """Stopping on request, and not outliving a killed parent."""
 
+import functools
 import os
 import signal
 import threading
@@ -11,6 +12,7 @@ from types import FrameType
 from qexp.core.errors import Stopped
 
 
+@functools.cache
 def exit_with_parent(parent: int) -> None:
     def watch() -> None:
         while os.getppid() == parent:

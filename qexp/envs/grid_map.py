@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from qexp.core.errors import InputError
 
-FREE, START, GOAL, WALL, PENALTY = SYMBOLS = ".SGWP"
+START, GOAL, WALL, PENALTY = "S", "G", "W", "P"
+SYMBOLS = ".SGWP"
 MAX_CELLS = 2500
 MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))
 _LEGEND = "Use . (free), S (start), G (goal), W (wall) and P (penalty)."

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import yaml
+from omegaconf._utils import get_yaml_loader
 from pydantic import Field
 
 from qexp.config import overrides as typed
@@ -64,7 +65,8 @@ def _read(path: Path) -> Data:
         # Aliases can blow a small file up to any size.
         if len(events) > MAX_NODES or any(isinstance(e, yaml.AliasEvent) for e in events):
             raise InputError(f"{path} is too large or uses *aliases. Write its values out.")
-        content = yaml.safe_load(text)
+        # The safe loader of every other config file, which also refuses a repeated key.
+        content = yaml.load(text, get_yaml_loader())
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
