@@ -5,7 +5,7 @@ hydra:
 
 experiment:
   runs:
-    - env=frozenlake,mountaincar seed=range(3)
+    - env=frozenlake,mountaincar
   evaluations:
     - backend=aer_shots evaluation.episodes=10 backend.shots=1,4,16,64,256,1024
     - backend=aer_noisy evaluation.episodes=10 backend.shots=256 backend.gate_error=0,0.003,0.01,0.03,0.1,0.3

@@ -1,6 +1,7 @@
 iterations: 400
 exploration: 0.5
-reward_scale: 0.01
+# Any larger, and the Huber loss would clip the rare penalties and make risky paths look safe.
+reward_scale: 0.002
 return_steps: 1
 max_repeat: 2
 warmup: 64
