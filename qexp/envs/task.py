@@ -191,6 +191,11 @@ class Task(Component):
         return self.model is not None and bool((self.model.chance.max(axis=2) == 1).all())
 
     @property
+    def episodes_are_alike(self) -> bool:
+        """Whether a policy plays the same episode whatever the seed."""
+        return self.model is not None and self.deterministic and self.model.start.max() == 1
+
+    @property
     def can_set_state(self) -> bool:
         return not self.spec.additional_wrappers and models.has_table(self._sample.unwrapped)
 

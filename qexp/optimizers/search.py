@@ -97,7 +97,7 @@ class GenomeSearch(Optimizer, ABC):
         """Rows of (fitness, reach, -size), which rank in that order."""
         candidates = self.policy.express(genomes)
         self.bench.cost.updates += len(genomes)
-        if self.common_seeds or self._model:
+        if self.common_seeds or self._model or self.bench.task.episodes_are_alike:
             mean, _, reach = self._training(candidates, cutoff)
         else:
             each = []

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from qexp.core.arrays import Data
 from qexp.pictures.canvas import COLOURS, canvas, colour
@@ -23,6 +24,10 @@ def _chart(draw: Callable[[Axes], None], entries: int) -> bytes:
     with canvas(buffer, 6.4, 3.8 + 0.2 * min(entries, 24)) as figure:
         axes = figure.subplots()
         draw(axes)
+        if axes.get_xscale() == "log":
+            # The usual labels are written as mathematics, which the canvas turns off.
+            axes.xaxis.set_major_formatter("{x:,.10g}")
+            axes.xaxis.set_minor_formatter("")
         handles, labels = axes.get_legend_handles_labels()
         labels = [textwrap.shorten(label, 90, placeholder=" ...") for label in labels]
         figure.legend(handles[:24], labels[:24], loc="outside lower left", fontsize=8)
@@ -36,7 +41,7 @@ def _style(index: int, label: str) -> Data:
 
 def learning_curves(groups: list[Group], axis: str) -> bytes:
     def draw(axes: Axes) -> None:
-        ends = []
+        ends, medians = [], []
         for index, group in enumerate(groups):
             runs = [record.metrics for record in group.finished if record.metrics]
             end = max((rows[-1][axis] for rows in runs), default=0)
@@ -52,6 +57,7 @@ def learning_curves(groups: list[Group], axis: str) -> bytes:
                 for rows in runs
             ]
             low, middle, high = np.quantile(curves, [0.25, 0.5, 0.75], axis=0)
+            medians += [middle.min(), high.max()]
             axes.plot(x, middle, **_style(index, group.label))
             axes.fill_between(x, low, high, color=colour(index), alpha=0.15, linewidth=0)
             stages = defaultdict(list)
@@ -67,8 +73,13 @@ def learning_curves(groups: list[Group], axis: str) -> bytes:
                 markersize=5,
                 markeredgecolor="black",
             )
+        if ends and np.ptp(medians):
+            # A few very poor seeds would stretch the bands until the curves could not be read.
+            axes.set_ylim(
+                min(medians) - 0.1 * np.ptp(medians), max(medians) + 0.05 * np.ptp(medians)
+            )
         if ends and max(ends) > 5 * min(ends):
-            axes.set(xscale="log", xlim=(min(ends) / 100, max(ends) * 1.2))
+            axes.set(xscale="log", xlim=(min(ends) / 30, max(ends) * 1.2))
         axes.set(xlabel=axis.replace("_", " "), ylabel="validation return")
 
     return _chart(draw, len(groups))
@@ -82,9 +93,11 @@ def return_against_size(groups: list[Group]) -> bytes:
             label = f"{group.label} ({results[0].get('size_unit', 'size')})"
             marker = "osv"[index // len(COLOURS) % 3]
             axes.scatter(sizes, scores, color=colour(index), marker=marker, alpha=0.6, label=label)
-        if axes.get_xlim()[1] > 50:
-            axes.set_xscale("symlog", linthresh=1)
-            axes.set_xlim(left=0)
+        smallest, largest = axes.dataLim.intervalx
+        if largest > 20 * smallest > 0:
+            axes.set_xscale("log")
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.set(xlabel="policy size", ylabel="test return")
 
     return _chart(draw, len(groups))
