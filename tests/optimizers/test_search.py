@@ -30,6 +30,8 @@ def test_a_lucky_training_score_stops_only_the_papers_protocol(train):
     setting = (
         "env=blackjack",
         "optimizer.episodes=4",
+        "optimizer.common_seeds=false",
+        "optimizer.validation_episodes=20000",
         "optimizer.iterations=10",
         "optimizer.fitness=sampled",
     )
@@ -44,7 +46,8 @@ def test_a_lucky_training_score_stops_only_the_papers_protocol(train):
     ("asked", "used"), [("auto", "exact"), ("sampled", "sampled"), ("gymnasium", "sampled")]
 )
 def test_the_result_records_the_kind_of_fitness(train, asked, used):
-    result = train("env=frozenlake", f"optimizer.fitness={asked}", "optimizer.episodes=1").result
+    few = "optimizer.episodes=1", "optimizer.validation_episodes=1"
+    result = train("env=grid_4x3", f"optimizer.fitness={asked}", *few).result
     assert (result["train"]["fitness"], result["solved"]) == (used, True)
     assert (result["cost"]["env_steps"] == 0) == (used == "exact")
 
