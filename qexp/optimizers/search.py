@@ -42,6 +42,7 @@ class GenomeSearch(Optimizer, ABC):
     target: float | None
     margin: NonNegative
     explore: bool
+    prefer_small: bool
     prune: bool
 
     needs: ClassVar[dict[str, str]] = {"policy": "a genome"}
@@ -108,7 +109,11 @@ class GenomeSearch(Optimizer, ABC):
         # Short of the goal, seeing more of the world breaks ties: that leads off a flat fitness.
         unsolved = mean < (np.inf if self._goal is None else self._goal)
         return np.column_stack(
-            [mean, reach * (unsolved & self.explore), -self.policy.sizes(genomes)]
+            [
+                mean,
+                reach * (unsolved & self.explore),
+                -self.policy.sizes(genomes) * self.prefer_small,
+            ]
         )
 
     def _keep_best(self, genomes: Array, ranks: Array) -> Array:

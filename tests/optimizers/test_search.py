@@ -31,7 +31,6 @@ def test_a_lucky_training_score_stops_only_the_papers_protocol(train):
         "env=blackjack",
         "optimizer.episodes=4",
         "optimizer.common_seeds=false",
-        "optimizer.validation_episodes=20000",
         "optimizer.iterations=10",
         "optimizer.fitness=sampled",
     )

@@ -16,4 +16,5 @@ early_stop: true
 target: null  # the score to stop at; null: env.solved
 margin: 0.2  # by which validation must beat the target, in standard deviations of one episode
 explore: true  # short of the target, equal fitness goes to the candidate that saw more states
+prefer_small: true  # what is still equal goes to the candidate with fewer rules
 prune: true  # at the end, drop rules and conditions whose loss does not lower the score

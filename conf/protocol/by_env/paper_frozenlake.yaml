@@ -1,3 +1,4 @@
 # @package _global_
 policy: {max_rules: 4}
-optimizer: {episodes: 1}
+# Fitness is flat here until the lake is crossed, so preferring fewer rules would leave none.
+optimizer: {episodes: 1, prefer_small: false}
