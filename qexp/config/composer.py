@@ -107,7 +107,7 @@ class Composer:
         """`optimizer.teacher` may name a policy to train, whose keys are set under `teacher.`."""
         optimizer = config.get("optimizer")
         name = optimizer.get("teacher") if isinstance(optimizer, dict) else None
-        if name not in self.catalogue.options("policy") or name == config["policy"]["name"]:
+        if name not in self.catalogue.options("policy"):
             if "teacher" in config:
                 raise InputError("teacher.* is for optimizer=distill with a policy as its teacher.")
             return
