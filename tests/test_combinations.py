@@ -94,12 +94,13 @@ def test_pairs_that_fit_run(train, choices):
     assert run.result["status"] == "finished" and run.policy.size >= 0
 
 
-def test_pairs_that_never_fit_are_refused_with_a_way_out():
+@pytest.mark.parametrize("share", range(4))
+def test_pairs_that_never_fit_are_refused_with_a_way_out(share):
     possible = set().union(*map(pairs, covering_runs()))
     everything = set().union(*map(pairs, declared()))
     composer = Composer()
     # Envs are refused for one of two reasons, so two of them stand for all.
-    for pair in sorted(everything - possible):
+    for pair in sorted(everything - possible)[share::4]:
         if pair[0].startswith("env") and pair[0] not in ("env=cartpole", "env=taxi"):
             continue
         with pytest.raises(qexp.InputError) as refusal:
