@@ -2,9 +2,11 @@
 defaults:
   - shared/search@_here_
   - _self_
+  - optional /tuned/chc@_here_: ${env}
 
 _target_: qexp.optimizers.chc.CHC
 elite_copies: 5  # the paper's M: descendants of the best in a restart, itself included
 divergence: 0.1  # the paper's r: the share of their bits that is flipped
 mutation: 2  # bits flipped in the copies of parents too alike to mate; 0: none, as in the paper
+refine: 0  # the share of children that are mutants of the best genome
 patience: 0  # generations without a better score before a restart; 0: only CHC's own restarts

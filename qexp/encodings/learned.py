@@ -13,8 +13,7 @@ from qexp.envs.space import Feature, Space
 from qexp.quantum.rules import ARCTAN, STEP, Inputs
 
 Bits = Annotated[int, Field(ge=1, le=16)]
-# Gains, in units of one over half the usual range: from nearly linear to nearly a step.
-LOWEST_GAIN, HIGHEST_GAIN = 0.5, 64.0
+Gain = Annotated[float, Field(ge=1e-3, le=1e6)]
 
 
 def _from_gray(bits: Array) -> Array:
@@ -29,6 +28,7 @@ class Learned(QubitEncoding):
     qubits: Bits | list[Bits]
     centre_bits: Bits
     gain_bits: Bits
+    gains: tuple[Gain, Gain]
     discrete: Literal["binary", "thresholds"]
 
     def setup(self, space: Space) -> None:
@@ -50,11 +50,14 @@ class Learned(QubitEncoding):
     def inputs(self, genes: Array) -> Inputs:
         count, split = len(genes), len(self._moving) * self.centre_bits
         inputs = self._fixed.take(np.zeros(count, int))
+        if not self.genes:
+            return inputs
         place = _from_gray(genes[:, :split].reshape(count, len(self._moving), self.centre_bits))
         centre = self._low + (self._high - self._low) * (place / 2**self.centre_bits)
         is_step = inputs.kind[self._moving] == STEP
         inputs.centre[:, self._moving] = np.where(is_step, np.floor(centre) + 0.5, centre)
         level = _from_gray(genes[:, split:].reshape(count, len(self._soft), self.gain_bits))
-        steepness = (HIGHEST_GAIN / LOWEST_GAIN) ** (level / (2**self.gain_bits - 1))
-        inputs.gain[:, self._soft] *= LOWEST_GAIN * steepness
+        lowest, highest = self.gains
+        steepness = (highest / lowest) ** (level / (2**self.gain_bits - 1))
+        inputs.gain[:, self._soft] *= lowest * steepness
         return inputs

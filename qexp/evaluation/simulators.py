@@ -4,22 +4,26 @@ import functools
 import os
 import signal
 from dataclasses import dataclass
-from typing import Any
+from itertools import product
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from qexp.core.arrays import Array
 from qexp.core.cores import cores, share_of_cores
 from qexp.core.processes import exit_with_parent
+from qexp.envs.space import Space
 from qexp.envs.task import Task
 from qexp.evaluation import tables
-from qexp.evaluation.episodes import Arena
+from qexp.evaluation.episodes import Arena, Played
 from qexp.evaluation.lanes import play_in_twin
 from qexp.policies.base import Candidates
 from qexp.policies.rule_candidates import ClosedForms
 
 # Until this many steps have been played, starting other processes costs more than it saves.
 STEPS_BEFORE_WORKERS = 50_000
+# A few candidates' episodes are shared out until each core has about this many jobs.
+JOBS_PER_CORE = 2
 
 
 @dataclass(frozen=True)
@@ -56,35 +60,40 @@ class Simulator:
     def _in_gymnasium(self, candidates: Candidates, seeds: Array) -> Outcome:
         each = [candidates.take(np.array([index])) for index in range(len(candidates))]
         # A noisy backend draws from one generator and keeps one account, so it stays here.
-        if (
-            self.noisy
-            or min(cores(), len(each)) == 1
-            or self._gymnasium_steps < STEPS_BEFORE_WORKERS
-        ):
-            return _joined([_play(self._arena, one, seeds) for one in each])
+        if self.noisy or cores() == 1 or self._gymnasium_steps < STEPS_BEFORE_WORKERS:
+            shares, played = 1, [_play(self._arena, one, seeds) for one in each]
+        else:
+            shares = min(len(seeds), -(-JOBS_PER_CORE * cores() // len(each)))
+            played = self._in_workers(list(product(each, np.array_split(seeds, shares))))
+        reach = [
+            _reach(self.task.space, np.concatenate([part.visited for part in played[at:][:shares]]))
+            for at in range(0, len(played), shares)
+        ]
+        returns = np.concatenate([part.returns for part in played]).reshape(len(each), -1)
+        return Outcome(returns, np.array(reach), sum(part.steps for part in played))
+
+    def _in_workers(self, jobs: list[tuple[Candidates, Array]]) -> list[Played]:
         from joblib.externals import loky
 
         workers = loky.get_reusable_executor(
             cores(), initializer=_start_worker, initargs=(os.getpid(),), env=share_of_cores(cores())
         )
-        job = functools.partial(_play_in_worker, self.task.spec, self.task.space, seeds)
-        return _joined(list(workers.map(job, each, chunksize=1 + len(each) // (4 * cores()))))
+        play = functools.partial(_play_in_worker, self.task.spec, self.task.space)
+        return list(workers.map(play, jobs, chunksize=1 + len(jobs) // (8 * cores())))
 
 
-def _joined(parts: list[Outcome]) -> Outcome:
-    returns, reach = zip(*((part.returns, part.reach) for part in parts), strict=True)
-    return Outcome(np.concatenate(returns), np.concatenate(reach), sum(p.steps for p in parts))
-
-
-def _play(arena: Arena, candidate: Candidates, seeds: Array) -> Outcome:
+def _play(arena: Arena, candidate: Candidates, seeds: Array) -> Played:
+    """Of what was visited, only what `_reach` needs is kept."""
     played = arena.play(lambda features: candidate.decide(features)[0], seeds, record=True)
-    if arena.space.discrete:
-        reach = float(len(np.unique(played.visited, axis=0)))
-    else:
-        reach = float(
-            np.ptp(played.visited, axis=0) @ (1 / np.ptp(arena.space.usual, axis=1).clip(1e-9))
-        )
-    return Outcome(played.returns[None], np.array([reach]), played.steps)
+    seen = played.visited
+    kept = np.unique(seen, axis=0) if arena.space.discrete else np.array([seen.min(0), seen.max(0)])
+    return Played(played.returns, played.steps, kept)
+
+
+def _reach(space: Space, visited: Array) -> float:
+    if space.discrete:
+        return len(np.unique(visited, axis=0))
+    return float(np.ptp(visited, axis=0) @ (1 / np.ptp(space.usual, axis=1).clip(1e-9)))
 
 
 def _start_worker(parent: int) -> None:
@@ -97,9 +106,9 @@ def _start_worker(parent: int) -> None:
 _worker_arena: dict[str, Arena] = {}
 
 
-def _play_in_worker(spec: Any, space: Any, seeds: Array, candidate: Candidates) -> Outcome:
+def _play_in_worker(spec: EnvSpec, space: Space, job: tuple[Candidates, Array]) -> Played:
     key = repr((spec.id, spec.kwargs, spec.max_episode_steps, space))
     if key not in _worker_arena:
         _worker_arena.clear()
         _worker_arena[key] = Arena(spec, space)
-    return _play(_worker_arena[key], candidate, seeds)
+    return _play(_worker_arena[key], *job)

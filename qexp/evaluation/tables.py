@@ -11,66 +11,75 @@ _NEGLIGIBLE = 1e-14
 
 
 @kernel
-def _flow(
-    model: tuple[Array, ...], horizon: int, actions: Array, returns: Array, reach: Array
-) -> None:
-    start, chance, successor, reward = model
-    states = len(start)
+def _values_by_doubling(income: Array, following: Array, horizon: int) -> Array:
+    """With one outcome per move, two jumps of n steps make one of 2n."""
+    values, longer = np.zeros(len(income)), np.empty(len(income))
+    further = np.empty_like(following)
+    while horizon:
+        if horizon & 1:
+            for state in range(len(income)):
+                longer[state] = income[state] + values[following[state]]
+            values, longer = longer, values
+        for state in range(len(income)):
+            longer[state] = income[state] + income[following[state]]
+            further[state] = following[following[state]]
+        income, longer, following, further = longer, income, further, following
+        horizon >>= 1
+    return values
+
+
+@kernel
+def _values_by_steps(income: Array, following: Array, shares: Array, horizon: int) -> Array:
+    values, longer = np.zeros(len(income)), np.empty(len(income))
+    for _ in range(horizon):
+        change = 0.0
+        for state in range(len(income)):
+            total = income[state]
+            for slot in range(shares.shape[1]):
+                total += shares[state, slot] * values[following[state, slot]]
+            longer[state], change = total, max(change, abs(total - values[state]))
+        values, longer = longer, values
+        if change < _NEGLIGIBLE:
+            break
+    return values
+
+
+@kernel
+def _state_values(model: tuple[Array, ...], horizon: int, actions: Array, values: Array) -> None:
+    chance, successor, reward = model
+    states, _, outcomes = chance.shape
     for candidate in range(len(actions)):
-        # Only the states that this policy can reach take part, numbered as they are found.
-        order, place, count = np.empty(states, np.int64), np.full(states, -1), 0
+        # One more state stands for the end: it pays nothing and leads to itself.
+        income, shares = np.zeros(states + 1), np.zeros((states + 1, outcomes))
+        following = np.full((states + 1, outcomes), states, np.uint32)
         for state in range(states):
-            if start[state] > 0:
-                order[count], place[state] = state, count
-                count += 1
-        links = np.empty((states * chance.shape[2], 2), np.uint64)
-        shares, income = np.empty(len(links)), np.zeros(states)
-        here = edges = 0
-        while here < count:
-            state = order[here]
             action = actions[candidate, state]
-            for slot in range(chance.shape[2]):
-                income[here] += chance[state, action, slot] * reward[state, action, slot]
-                following = successor[state, action, slot]
-                if following != END:
-                    if place[following] < 0:
-                        order[count], place[following] = following, count
-                        count += 1
-                    links[edges, 0], links[edges, 1] = here, place[following]
-                    shares[edges] = chance[state, action, slot]
-                    edges += 1
-            here += 1
-        mass, moved = np.empty(count), np.empty(count)
-        for here in range(count):
-            mass[here] = start[order[here]]
-        total = 0.0
-        for _ in range(horizon):
-            left = 0.0
-            for here in range(count):
-                total += mass[here] * income[here]
-                left += mass[here]
-                moved[here] = 0
-            if left < _NEGLIGIBLE:
-                break
-            for edge in range(edges):
-                moved[links[edge, 1]] += shares[edge] * mass[links[edge, 0]]
-            mass, moved = moved, mass
-        returns[candidate], reach[candidate] = total, count
+            for slot in range(outcomes):
+                shares[state, slot] = chance[state, action, slot]
+                income[state] += shares[state, slot] * reward[state, action, slot]
+                if successor[state, action, slot] != END:
+                    following[state, slot] = successor[state, action, slot]
+        if outcomes == 1:
+            found = _values_by_doubling(income, following.ravel(), horizon)
+        else:
+            found = _values_by_steps(income, following, shares, horizon)
+        for state in range(states):
+            values[candidate, state] = found[state]
 
 
 def exact_returns(model: Model, actions: Array) -> tuple[Array, Array]:
-    """For action tables [candidate, state]: expected returns, and the states each can reach."""
+    """For action tables [candidate, state]: expected returns from the start, and from anywhere."""
     actions = np.ascontiguousarray(actions, dtype=np.int8)
-    returns, reach = np.empty((2, len(actions)))
-    arrays = model.start, model.chance, model.successor, model.reward
+    values = np.empty(actions.shape)
+    arrays = model.chance, model.successor, model.reward
 
     def work(part: int, parts: int) -> None:
         rows = slice(part * len(actions) // parts, (part + 1) * len(actions) // parts)
-        _flow(arrays, model.horizon, actions[rows], returns[rows], reach[rows])
+        _state_values(arrays, model.horizon, actions[rows], values[rows])
 
     on_all_cores(work, len(actions) // 16)
     # Rounded, so that policies of equal worth tie.
-    return returns.round(10), reach
+    return (values * model.start).sum(axis=1).round(10), values.mean(axis=1).round(10)
 
 
 def exact_return(model: Model, actions: Array) -> float:

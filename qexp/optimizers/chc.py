@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, NonNegative, Whole
+from qexp.core.component import Count, NonNegative, Share, Whole
 from qexp.core.errors import InputError
 from qexp.optimizers.base import Bench
-from qexp.optimizers.search import GenomeSearch
+from qexp.optimizers.search import FITNESS, GenomeSearch
 
 
 def _pick(rng: np.random.Generator, allowed: Array, counts: Array) -> Array:
@@ -33,10 +33,13 @@ class CHC(GenomeSearch):
     elite_copies: Count
     divergence: Annotated[float, Field(gt=0, lt=1)]
     mutation: NonNegative
+    refine: Share
     patience: Whole
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
+        if self.refine and not self.mutation:
+            raise InputError("optimizer.refine breeds by mutation. Set optimizer.mutation above 0.")
         if self.population % 2:
             raise InputError(
                 f"optimizer.population={self.population} is odd, but CHC mates in pairs. "
@@ -49,9 +52,12 @@ class CHC(GenomeSearch):
         self.restarts = self.stale = 0
 
     def step(self) -> None:
-        rng, best = self.bench.rng, self.ranks[0, 0]
+        rng, best = self.bench.rng, self.ranks[0, FITNESS]
         mothers, fathers = np.split(rng.permutation(self.genomes), 2)
+        refined = round(self.refine * len(mothers))
+        mothers[:refined] = fathers[:refined] = self.genomes[0]
         unrelated = np.count_nonzero(mothers != fathers, axis=1) >= self.threshold
+        unrelated[:refined] = False
         children = hux(rng, mothers[unrelated], fathers[unrelated])
         if self.mutation:
             # Pairs too alike to mate breed by mutation, so that no generation stands idle.
@@ -62,7 +68,7 @@ class CHC(GenomeSearch):
                 )
         if not self.compete(children) or not unrelated.any():
             self.threshold -= 1
-        self.stale = 0 if self.ranks[0, 0] > best else self.stale + 1
+        self.stale = 0 if self.ranks[0, FITNESS] > best else self.stale + 1
         if self.threshold < 0 or 0 < self.patience <= self.stale:
             self._restart()
 

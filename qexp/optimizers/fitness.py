@@ -21,7 +21,8 @@ ROUND_GROWTH = 4
 class Scores(NamedTuple):
     mean: Array
     deviation: Array
-    reach: Array
+    #: Breaks ties: the exact return from any state, or how much of the world was seen in play.
+    promise: Array
 
 
 class Fitness:
@@ -66,10 +67,10 @@ class Fitness:
         return Scores(mean, deviation, totals[:, 2])
 
     def _play_round(self, number: int, candidates: Candidates) -> Array:
-        """For each candidate: the sum of its returns, the sum of their squares, and its reach."""
+        """For each candidate: the sum of its returns and of their squares, and its promise."""
         if self._model is not None:
-            returns, reach = exact_returns(self._model, candidates.decide(self._model.features))
-            return np.column_stack([returns, returns**2, reach])
+            returns, promise = exact_returns(self._model, candidates.decide(self._model.features))
+            return np.column_stack([returns, returns**2, promise])
         seeds = self._seeds[self._ends[number - 1] if number else 0 : self._ends[number]]
         outcome = self._simulator.play(candidates, seeds)
         self._cost.env_steps += outcome.steps

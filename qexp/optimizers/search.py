@@ -18,6 +18,8 @@ from qexp.policies.base import GenomePolicy
 
 MAX_POPULATION_GENES = 10**8
 MAX_GENERATION_EPISODES = 10**8
+#: The columns of `ranks`, which decide in this order.
+FITNESS, PROMISE, SMALLNESS = range(3)
 
 
 @dataclass
@@ -36,6 +38,7 @@ class GenomeSearch(Optimizer, ABC):
     fitness: Literal["auto", "exact", "sampled", "gymnasium"]
     episodes: Annotated[int, Field(ge=1, le=10**6)]
     common_seeds: bool
+    redraw_every: Whole
     racing: Whole
     validation_episodes: Annotated[int, Field(ge=0, le=10**6)]
     early_stop: bool
@@ -43,6 +46,7 @@ class GenomeSearch(Optimizer, ABC):
     margin: NonNegative
     explore: bool
     prefer_small: bool
+    drift: bool
     prune: bool
 
     needs: ClassVar[dict[str, str]] = {"policy": "a genome"}
@@ -95,59 +99,60 @@ class GenomeSearch(Optimizer, ABC):
             self._training = self._fitness(Stream.TRAIN, self.episodes, self.draws)
 
     def _score(self, genomes: Array, cutoff: float = -np.inf) -> Array:
-        """Rows of (fitness, reach, -size), which rank in that order."""
+        """One row of ranks for each genome."""
         candidates = self.policy.express(genomes)
         self.bench.cost.updates += len(genomes)
         if self.common_seeds or self._model or self.bench.task.episodes_are_alike:
-            mean, _, reach = self._training(candidates, cutoff)
+            mean, _, promise = self._training(candidates, cutoff)
         else:
             each = []
             for index in range(len(genomes)):
                 self._draw_episodes()
                 each.append(self._training(candidates.take(np.array([index])), cutoff))
-            mean, _, reach = np.concatenate(each, axis=1)
-        # Short of the goal, seeing more of the world breaks ties: that leads off a flat fitness.
+            mean, _, promise = np.concatenate(each, axis=1)
+        # Short of the goal, promise breaks ties: that leads off a flat fitness.
         unsolved = mean < (np.inf if self._goal is None else self._goal)
         return np.column_stack(
             [
                 mean,
-                reach * (unsolved & self.explore),
+                promise * (unsolved & self.explore),
                 -self.policy.sizes(genomes) * self.prefer_small,
             ]
         )
 
-    def _keep_best(self, genomes: Array, ranks: Array) -> Array:
-        # The sort is stable, so earlier rows win ties.
-        kept = np.lexsort(-ranks.T[::-1])[: self.population]
+    def _keep_best(self, genomes: Array, ranks: Array, newest_first: bool = False) -> None:
+        age = np.arange(len(ranks)) * (-1 if newest_first else 1)
+        kept = np.lexsort([age, *-ranks.T[::-1]])[: self.population]
         self.genomes, self.ranks = genomes[kept], ranks[kept]
-        return kept
 
     def rescore(self) -> None:
         """Judge the whole population anew, on new training episodes."""
+        self._contests = 0
         self._draw_episodes()
         self._keep_best(self.genomes, self._score(self.genomes))
         self._challenge()
 
-    def compete(self, children: Array) -> int:
-        """Keep the best of the population and `children`. Returns how many children survive."""
+    def compete(self, children: Array) -> bool:
+        """Keep the best of the population and `children`. Returns whether that is any better."""
         if not len(children):
-            return 0
-        ranks = np.concatenate([self.ranks, self._score(children, self.ranks[-1, 0])])
-        leader = self._leader()
-        kept = self._keep_best(np.concatenate([self.genomes, children]), ranks)
-        if not np.array_equal(leader, self._leader()):
+            return False
+        before, leading = self.ranks, self.ranks[self._leader(), [FITNESS, SMALLNESS]]
+        ranks = np.concatenate([before, self._score(children, before[-1, FITNESS])])
+        self._keep_best(np.concatenate([self.genomes, children]), ranks, self.drift)
+        improved = not np.array_equal(before, self.ranks)
+        if not np.array_equal(leading, self.ranks[self._leader(), [FITNESS, SMALLNESS]]):
             self._challenge()
-        if self._overfitted:
+        self._contests += 1
+        if self._overfitted or (0 < self.redraw_every <= self._contests and not self._model):
             self.rescore()
-        return int(np.count_nonzero(kept >= self.population))
+        return improved
 
-    def _leader(self) -> Array:
-        """The fittest genome and, among equals, the smallest."""
-        leader: Array = self.genomes[np.lexsort([-self.ranks[:, 2], -self.ranks[:, 0]])[0]]
-        return leader
+    def _leader(self) -> int:
+        """The place of the fittest genome and, among equals, the smallest."""
+        return int(np.lexsort([-self.ranks[:, SMALLNESS], -self.ranks[:, FITNESS]])[0])
 
     def _challenge(self) -> None:
-        genome, fitness = self._leader(), float(self.ranks[0, 0])
+        genome, fitness = self.genomes[self._leader()], float(self.ranks[0, FITNESS])
         rival = Champion(genome, fitness, fitness, 0.0)
         if self._validation is not None:
             cutoff = self.champion.score if self.champion else -np.inf
@@ -170,8 +175,8 @@ class GenomeSearch(Optimizer, ABC):
     @property
     def _overfitted(self) -> bool:
         """All score alike and pass in training, yet none in validation: no signal is left."""
-        saturated = self.ranks[0, 0] == self.ranks[-1, 0] and self._passes(self.ranks[0, 0], 0)
-        return bool(saturated) and not self._solved
+        best, worst = self.ranks[[0, -1], FITNESS]
+        return bool(best == worst) and self._passes(best, 0) and not self._solved
 
     @property
     def done(self) -> bool:
@@ -183,8 +188,8 @@ class GenomeSearch(Optimizer, ABC):
             self._adopted = self.champion.genome
             self.policy.adopt(self._adopted)
         metrics = {
-            "train/mean": float(self.ranks[0, 0]),
-            "train/population_mean": float(self.ranks[:, 0].mean()),
+            "train/mean": float(self.ranks[0, FITNESS]),
+            "train/population_mean": float(self.ranks[:, FITNESS].mean()),
         }
         return metrics | ({"validation/mean": self.champion.score} if self._validation else {})
 
@@ -207,14 +212,15 @@ class GenomeSearch(Optimizer, ABC):
                 break
             champion.genome, champion.score = simpler[harmless[0]], float(means[harmless[0]])
         if champion.genome is not original:
-            champion.fitness = float(self._score(champion.genome[None])[0, 0])
+            champion.fitness = float(self._score(champion.genome[None])[0, FITNESS])
 
     def state(self) -> Data:
         assert self.champion is not None
         population = {"genomes": self.genomes, "ranks": self.ranks}
-        return population | {"draws": self.draws, "champion": asdict(self.champion)}
+        counts = {"draws": self.draws, "contests": self._contests}
+        return population | counts | {"champion": asdict(self.champion)}
 
     def restore(self, state: Data) -> None:
         self.genomes, self.ranks, self.draws = state["genomes"], state["ranks"], state["draws"]
-        self.champion = Champion(**state["champion"])
+        self._contests, self.champion = state["contests"], Champion(**state["champion"])
         self._open_task()

@@ -11,10 +11,10 @@ from pydantic import Field
 from qexp.backends.base import Backend, GateBackend
 from qexp.backends.exact import Exact
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, Positive
+from qexp.core.component import Positive
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding, QubitEncoding
-from qexp.policies import rule_words
+from qexp.policies import rule_genes, rule_words
 from qexp.policies.base import Candidates, GenomePolicy
 from qexp.policies.rule_candidates import ClosedForms, NoisyCircuits
 from qexp.quantum.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
@@ -26,18 +26,16 @@ if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
 MAX_INPUTS = 512
+RULE_MUTANTS = 0.6
 
 
 @dataclass(kw_only=True, eq=False)
 class RuleSystem(GenomePolicy):
-    """A genome is `max_rules` rules, then the encoding's genes.
-
-    A rule is (used, value) for each input qubit, a bit that turns it on, and its action in binary.
-    """
+    """A genome is `max_rules` rules, then the encoding's genes."""
 
     max_rules: Annotated[int, Field(ge=1, le=MAX_RULES)]
     conditions: Positive | None
-    new_conditions: Count
+    new_conditions: Annotated[int, Field(ge=1, le=MAX_INPUTS)]
 
     needs: ClassVar[dict[str, str]] = {"encoding": "qubits", "backend": "gates"}
     size_unit: ClassVar[str] = "rules"
@@ -53,7 +51,6 @@ class RuleSystem(GenomePolicy):
                 f"{MAX_INPUTS}. Lower policy.max_rules or encoding.qubits."
             )
         target_bits = (len(self.space.actions) - 1).bit_length()
-        self._places = 1 << np.arange(target_bits)[::-1]
         self._switch = 2 * self._qubits
         self._rule_shape = self.max_rules, self._switch + 1 + target_bits
         self._rule_genes = math.prod(self._rule_shape)
@@ -71,15 +68,15 @@ class RuleSystem(GenomePolicy):
         """A view [candidate, rule, gene]."""
         return genomes[:, : self._rule_genes].reshape(len(genomes), *self._rule_shape)
 
+    def _bits(self, genomes: Array) -> Array:
+        # One memory layout, so that each kernel is compiled once.
+        return np.ascontiguousarray(self._rules_of(genomes))
+
     def _targets(self, genomes: Array) -> Array:
-        rules = self._rules_of(genomes)
-        targets = rules[..., self._switch + 1 :] @ self._places
-        active = (rules[..., self._switch] == 1) & (targets < len(self.space.actions))
-        return np.where(active, targets, UNUSED)
+        return rule_genes.targets_of(self._bits(genomes), self._qubits, len(self.space.actions))
 
     def decode(self, genomes: Array) -> RuleSystems:
-        pairs = self._rules_of(genomes)[..., : self._switch].astype(np.int8)
-        controls = np.where(pairs[..., 0::2], pairs[..., 1::2], np.int8(UNUSED))
+        controls = rule_genes.controls_of(self._bits(genomes), self._qubits)
         inputs = self._encoding.inputs(genomes[:, self._rule_genes :])
         return RuleSystems(inputs, controls, self._targets(genomes), len(self.space.actions))
 
@@ -91,22 +88,13 @@ class RuleSystem(GenomePolicy):
         return genomes
 
     def mutated(self, genomes: Array, rng: np.random.Generator, flips: float) -> Array:
-        """Half of the mutants gain a rule. A useful rule is many flips away from an idle one."""
-        mutants = super().mutated(genomes, rng, flips)
-        chosen = np.flatnonzero(rng.random(len(genomes)) < 0.5)
-        mutants[chosen, : self._rule_genes] = genomes[chosen, : self._rule_genes]
-        rules, active = self._rules_of(mutants), self._targets(genomes[chosen]) != UNUSED
-        order = np.argsort(active + rng.random(active.shape), axis=1)
-        idle, model = order[:, 0], order[:, -1]
-        new = self._rules_of(rng.integers(2, size=genomes[chosen].shape, dtype="u1"))[:, 0]
-        density = rng.uniform(1, self.new_conditions, (len(chosen), 1)) / self._qubits
-        new[:, 0 : self._switch : 2] = rng.random((len(chosen), self._qubits)) < density
-        new[:, self._switch] = 1
-        # Half of the new rules narrow an existing one, which under XOR makes an exception to it.
-        narrows = rng.random((len(chosen), 1)) < 0.5
-        inherited = np.repeat(rules[chosen, model, 0 : self._switch : 2] == 1, 2, axis=1) & narrows
-        new[:, : self._switch][inherited] = rules[chosen, model, : self._switch][inherited]
-        rules[chosen, idle] = new
+        """Most mutants change a whole rule, since a useful rule is many flips from an idle one."""
+        mutants, whole = genomes.copy(), rng.random(len(genomes)) < RULE_MUTANTS
+        mutants[~whole] = super().mutated(genomes[~whole], rng, flips)
+        rules, most = self._bits(genomes[whole]), self.new_conditions
+        draws = rng.random((len(rules), rule_genes.draws_needed(most)))
+        rule_genes.change_a_rule(rules, self._qubits, len(self.space.actions), most, draws)
+        self._rules_of(mutants)[whole] = rules
         return mutants
 
     def express(self, genomes: Array) -> Candidates:

@@ -3,7 +3,7 @@
 Inputs are only ever controls, so each output is a Boolean function of independent bits, and its
 chance of reading 1 is a multilinear polynomial in theirs. A diagram is that polynomial, factored:
 a node is worth `low + p * (high - low)`. It is unique to the function, so it identifies a policy,
-and no level is wider than 2^(rules + 1) or 2^inputs.
+and no output's level is wider than 2^(rules + 1) or 2^inputs.
 """
 
 import math
@@ -84,48 +84,63 @@ def _reduce_table(qubits: list[int], outputs: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _expand(controls: Array, targets: Array, action: int) -> tuple[list[int], list[int]]:
+def _number(keys: Array) -> Array:
+    """Replace each key by its place among the distinct ones, which are returned.
+
+    Numba's dict would do, at several times the cost to run and to compile.
+    """
+    mask = 7
+    while mask < 2 * len(keys):
+        mask += mask + 1
+    slots, distinct, count = np.zeros(mask + 1, np.int64), np.empty(len(keys), np.int64), 0
+    for index in range(len(keys)):
+        key = keys[index]
+        slot = (key ^ key >> 31) * 0x1E3779B97F4A7C15 >> 36 & mask
+        while slots[slot] and distinct[slots[slot] - 1] != key:
+            slot = (slot + 1) & mask
+        if not slots[slot]:
+            distinct[count] = key
+            count += 1
+            slots[slot] = count
+        keys[index] = slots[slot] - 1
+    return distinct[:count]
+
+
+@kernel
+def _expand(controls: Array, targets: Array, states: Array) -> tuple[list[Array], Array]:
     """Branch on each qubit in turn. A state is (rules that can still fire) * 2 + output so far.
 
-    Returns the states, and (qubit, low, high) for each of those that branch, which come first.
+    `states` holds a zero for each action. Returns, for each qubit, where the branches of its
+    states lead among the next ones, and the last states, which are outputs.
     """
     rules, qubits = controls.shape
-    broken_by = np.zeros((qubits, 2), np.int64)
-    complete_at = np.zeros(qubits, np.int64)
-    opening = 0
+    broken_by, complete_at = np.zeros((qubits, 2), np.int64), np.zeros(qubits, np.int64)
     for rule in range(rules):
-        if targets[rule] == action:
+        if targets[rule] != UNUSED:
             last = UNUSED
             for qubit in range(qubits):
                 if controls[rule, qubit] != UNUSED:
                     broken_by[qubit, 1 - controls[rule, qubit]] |= 2 << rule
                     last = qubit
-            if last == UNUSED:
-                opening ^= 1
-            else:
-                opening |= 2 << rule
+            states[targets[rule]] ^= 1 if last == UNUSED else 2 << rule
+            if last != UNUSED:
                 complete_at[last] |= 2 << rule
-    states, branches = [opening], [0][:0]
-    level_start = 0
+    levels = []
     for qubit in range(qubits):
-        if broken_by[qubit, 0] | broken_by[qubit, 1]:
-            level_end = len(states)
-            seen = {-1: 0}
-            for parent in range(level_start, level_end):
-                branches.append(qubit)
-                for bit in range(2):
-                    state = states[parent] & ~broken_by[qubit, bit]
-                    fired = state & complete_at[qubit]
-                    state ^= fired
-                    while fired:
-                        state ^= 1
-                        fired &= fired - 1
-                    if state not in seen:
-                        seen[state] = len(states)
-                        states.append(state)
-                    branches.append(seen[state])
-            level_start = level_end
-    return states, branches
+        used = broken_by[qubit, 0] | broken_by[qubit, 1]
+        branches = np.empty(2 * len(states) if used else 0, np.int64)
+        for branch in range(len(branches)):
+            state = states[branch >> 1] & ~broken_by[qubit, branch & 1]
+            fired = state & complete_at[qubit]
+            state ^= fired
+            while fired:
+                state ^= 1
+                fired &= fired - 1
+            branches[branch] = state
+        if used:
+            states = _number(branches)
+        levels.append(branches)
+    return levels, states
 
 
 @kernel
@@ -135,21 +150,26 @@ def _build(controls: Array, targets: Array, actions: int) -> tuple[Array, Array,
     roots = np.zeros((len(targets), actions), np.int64)
     for candidate in range(len(targets)):
         first = len(nodes) // 3
-        unique = {-1: 0}
+        levels, ids = _expand(controls[candidate], targets[candidate], roots[candidate])
+        for qubit in range(len(levels) - 1, -1, -1):
+            branches = levels[qubit]
+            if len(branches):
+                above = np.empty(len(branches) // 2, np.int64)
+                for state in range(len(above)):
+                    above[state] = ids[branches[2 * state]] << 32 | ids[branches[2 * state + 1]]
+                pairs = _number(above)
+                for pair in range(len(pairs)):
+                    low, high = pairs[pair] >> 32, pairs[pair] & 0xFFFFFFFF
+                    pairs[pair] = low if low == high else CONSTANTS + len(nodes) // 3 - first
+                    if low != high:
+                        nodes.append(qubit)
+                        nodes.append(low)
+                        nodes.append(high)
+                for state in range(len(above)):
+                    above[state] = pairs[above[state]]
+                ids = above
         for action in range(actions):
-            ids, branches = _expand(controls[candidate], targets[candidate], action)
-            # The last level's states are 0 and 1, which are their own node numbers.
-            for state in range(len(branches) // 3 - 1, -1, -1):
-                qubit = branches[3 * state]
-                low, high = ids[branches[3 * state + 1]], ids[branches[3 * state + 2]]
-                key = (qubit << 52) | (low << 26) | high
-                if low != high and key not in unique:
-                    unique[key] = CONSTANTS + len(nodes) // 3 - first
-                    nodes.append(qubit)
-                    nodes.append(low)
-                    nodes.append(high)
-                ids[state] = low if low == high else unique[key]
-            roots[candidate, action] = ids[0]
+            roots[candidate, action] = ids[action]
         spans[candidate, 0], spans[candidate, 1] = first, len(nodes) // 3
     return np.array(nodes).reshape(-1, 3), spans, roots
 
@@ -187,7 +207,7 @@ def _input_chance(kind: int, u: float) -> float:
         u = min(max(u, -1e100), 1e100)
         return 0.5 + 0.5 * u / math.sqrt(1 + u * u)
     if kind == BIT:
-        return float(math.floor(u) & 1)
+        return float(np.floor(u) - 2 * np.floor(u / 2))
     return 1.0 if u > 0 else 0.0
 
 
@@ -199,15 +219,15 @@ def _output_chances(arrays: tuple[Array, ...], candidate: int, features: Array) 
     # In chunks, so that memory does not grow with nodes times observations.
     chunk = max(1, min(len(features), 2**16 // (CONSTANTS + end - first)))
     chances = np.empty((len(kind), chunk))
-    values = np.zeros((CONSTANTS + end - first, chunk))
-    values[1] = 1
+    values = np.empty((CONSTANTS + end - first, chunk))
+    values[0], values[1] = 0, 1
     for offset in range(0, len(features), chunk):
         count = min(chunk, len(features) - offset)
         for qubit in range(len(kind)):
+            which, column = kind[qubit], features[offset:, feature[qubit]]
+            scale, shift = gain[candidate, qubit], centre[candidate, qubit]
             for i in range(count):
-                x = features[offset + i, feature[qubit]]
-                u = gain[candidate, qubit] * (x - centre[candidate, qubit])
-                chances[qubit, i] = _input_chance(kind[qubit], u)
+                chances[qubit, i] = _input_chance(which, scale * (column[i] - shift))
         for row in range(first, end):
             chance, out = chances[nodes[row, 0]], values[CONSTANTS + row - first]
             low, high = values[nodes[row, 1]], values[nodes[row, 2]]
@@ -224,11 +244,11 @@ def _decide(arrays: tuple[Array, ...], features: Array) -> Array:
     actions = np.zeros((len(arrays[1]), len(features)), np.int8)
     for candidate in range(len(actions)):
         outputs = _output_chances(arrays, candidate, features)
-        for i in range(len(features)):
-            highest = 0.0
-            for action in range(len(outputs)):
-                highest = max(highest, outputs[action, i])
-            for action in range(len(outputs) - 1, -1, -1):
-                if outputs[action, i] >= highest - TIE / 2:
-                    actions[candidate, i] = action
+        highest, chosen = np.zeros(len(features)), actions[candidate]
+        for action in range(len(outputs)):
+            for i in range(len(features)):
+                highest[i] = max(highest[i], outputs[action, i])
+        for action in range(len(outputs) - 1, -1, -1):
+            for i in range(len(features)):
+                chosen[i] = action if outputs[action, i] >= highest[i] - TIE / 2 else chosen[i]
     return actions

@@ -54,7 +54,7 @@ def test_selection_is_elitist_and_parents_win_ties():
         chc.step()
         best.append(chc.ranks[0, 0])
     assert best == sorted(best) and best[-1] > best[0]
-    assert chc.compete(chc.genomes[-1:].copy()) == 0
+    assert not chc.compete(chc.genomes[-1:].copy())
 
 
 def test_among_equal_fitness_fewer_rules_rank_first():

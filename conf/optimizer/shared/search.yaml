@@ -10,11 +10,13 @@ population: 50
 fitness: auto
 episodes: 16  # per candidate
 common_seeds: true  # false: new episodes for every evaluation, as in the paper
+redraw_every: 0  # generations between new common episodes; 0: only at restarts
 racing: 4  # episodes in the first round, after which trailing candidates drop out; 0: off
 validation_episodes: 100  # choose the champion and confirm a stop; 0: trust the training score
 early_stop: true
 target: null  # the score to stop at; null: env.solved
 margin: 0.2  # by which validation must beat the target, in standard deviations of one episode
-explore: true  # short of the target, equal fitness goes to the candidate that saw more states
+explore: true  # short of the target, equal fitness goes to the more promising candidate
 prefer_small: true  # what is still equal goes to the candidate with fewer rules
+drift: false  # and then to the child rather than the parent
 prune: true  # at the end, drop rules and conditions whose loss does not lower the score

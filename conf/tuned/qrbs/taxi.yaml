@@ -1,2 +1,2 @@
-max_rules: 48
-new_conditions: 14
+max_rules: 62
+new_conditions: 20

@@ -1,4 +1,6 @@
-iterations: 5000
+iterations: 100000
+population: 24
+drift: true
 episodes: 1024
 racing: 64
 validation_episodes: 16384

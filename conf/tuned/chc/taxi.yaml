@@ -1,0 +1,2 @@
+refine: 1
+mutation: 1
