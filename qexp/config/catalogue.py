@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import yaml
-
+from qexp.config.typed_files import read_settings
 from qexp.core.component import Component, locate
-from qexp.core.errors import InputError
+from qexp.core.errors import InputError, suggest
 from qexp.core.files import read_typed_text
 from qexp.core.locations import SWEEPS
 from qexp.experiment.parts import GROUPS, Declared, Mismatch, unmet_needs
@@ -16,21 +15,29 @@ class Catalogue:
     def __init__(self, roots: list[Path]) -> None:
         self._roots = roots
 
-    def options(self, group: str) -> dict[str, Path]:
+    def options(self, group: str, pattern: str = "*.yaml") -> dict[str, Path]:
         folders = [*([SWEEPS] if group == "sweep" else []), *(root / group for root in self._roots)]
-        found = (path for folder in folders for path in folder.glob("*.yaml"))
+        found = (path for folder in folders for path in folder.glob(pattern))
         return dict(sorted({path.stem: path for path in found}.items()))
+
+    def find(self, group: str, name: str) -> Path:
+        known = self.options(group)
+        if name in known:
+            return known[name]
+        if misnamed := self.options(group, "*.[yY]*[lL]").get(name):
+            raise InputError(f"{misnamed} must be named {name}.yaml. Rename it.")
+        raise InputError(f"{group}={name} is not an option. {suggest(name, known)}")
 
     def classes(self, group: str) -> dict[str, type[Component]]:
         """The options whose own file names their class."""
         classes = {}
         for name, path in self.options(group).items():
             try:
-                content = yaml.safe_load(read_typed_text(path))
+                content = read_settings(path)
                 classes[name] = locate(
                     GROUPS[group], content.get(group, content)["_target_"], group
                 )
-            except (InputError, yaml.YAMLError, AttributeError, KeyError, TypeError):
+            except (InputError, AttributeError, KeyError, TypeError):
                 # A broken file is reported when it is chosen, and must not hide the others.
                 continue
         return classes

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
@@ -20,6 +19,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from qexp.config import overrides as typed
 from qexp.config.catalogue import Catalogue
+from qexp.config.typed_files import TypedConfigs
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError, suggest
@@ -57,7 +57,8 @@ class Composer:
             if not self.config_dir.is_dir():
                 raise InputError(f"--config-dir {config_dir} is not a folder. Check the path.")
             # Ahead of the shipped files, so that a user's file of the same name counts.
-            search_path.prepend("user", f"file://{self.config_dir}", SearchPathQuery("main"))
+            address = f"{TypedConfigs.scheme()}://{self.config_dir}"
+            search_path.prepend("user", address, SearchPathQuery("main"))
             use_import_folder(self.config_dir)
         self.loader = ConfigLoaderImpl(search_path)
         self.catalogue = Catalogue([CONF, *filter(None, [self.config_dir])])
@@ -69,11 +70,7 @@ class Composer:
         if override.is_delete() or key.startswith(("hydra.", "hydra/")):
             return line
         if key in CHOICES:
-            known = self.catalogue.options(key)
-            if str(override.value()) not in known:
-                raise InputError(
-                    f"{text} is not an option. {suggest(str(override.value()), known)}"
-                )
+            self.catalogue.find(key, str(override.value()))
             return line.lstrip("+")
         # Any key is let in here, because the schemas have the better message for a wrong one.
         return line if self.catalogue.options(key) else "++" + line.lstrip("+")
@@ -164,12 +161,6 @@ def config_errors() -> Iterator[None]:
         missing = str(error.missing_cfg_file)
         hint = suggest(missing.rpartition("/")[2], error.options) if error.options else ""
         raise InputError(f"There is no config {missing}. {hint or 'Check its name.'}") from None
-    except yaml.YAMLError as error:
-        raise InputError(
-            f"A config file is not valid YAML: {' '.join(str(error).split())}"
-        ) from None
-    except UnicodeDecodeError:
-        raise InputError("A file under --config-dir is not UTF-8. Save it as UTF-8.") from None
     except (HydraException, OmegaConfBaseException, OSError, ValueError) as error:
         lines = str(error).strip().splitlines() or [type(error).__name__]
         if lines[0].startswith("Missing mandatory value"):

@@ -1,7 +1,7 @@
 """Known transition models, and their optimum by dynamic programming."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -45,6 +45,9 @@ class Model:
     @cached_property
     def optimum(self) -> float:
         return round(float(self.start @ self.action_values.max(axis=1)), 10)
+
+    def starting_anywhere(self) -> "Model":
+        return replace(self, start=np.full(len(self.start), 1 / len(self.start)))
 
     def fidelity(self, actions: Array) -> float:
         """The share of states in which `actions` names an optimal action."""

@@ -5,12 +5,13 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
+from pydantic import Field
 
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Component, Count, validate
@@ -38,7 +39,7 @@ DEFAULT_STEP_LIMIT = 1000
 class Task(Component):
     id: str
     kwargs: dict[str, Any] = field(default_factory=dict)
-    max_steps: Count | None = None
+    max_steps: Annotated[int, Field(ge=1, le=10**6, strict=True)] | None = None
     solved: float | None = None
     features: list[str] | None = None
     digits: dict[str, Count] | None = None

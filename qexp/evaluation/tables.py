@@ -45,8 +45,8 @@ def _values_by_steps(income: Array, following: Array, shares: Array, horizon: in
 
 
 @kernel
-def _state_values(model: tuple[Array, ...], horizon: int, actions: Array, values: Array) -> None:
-    chance, successor, reward = model
+def _expect(model: tuple[Array, ...], horizon: int, actions: Array, returns: Array) -> None:
+    start, chance, successor, reward = model
     states, _, outcomes = chance.shape
     for candidate in range(len(actions)):
         # One more state stands for the end: it pays nothing and leads to itself.
@@ -60,26 +60,28 @@ def _state_values(model: tuple[Array, ...], horizon: int, actions: Array, values
                 if successor[state, action, slot] != END:
                     following[state, slot] = successor[state, action, slot]
         if outcomes == 1:
-            found = _values_by_doubling(income, following.ravel(), horizon)
+            values = _values_by_doubling(income, following.ravel(), horizon)
         else:
-            found = _values_by_steps(income, following, shares, horizon)
+            values = _values_by_steps(income, following, shares, horizon)
         for state in range(states):
-            values[candidate, state] = found[state]
+            returns[candidate, 0] += start[state] * values[state]
+            returns[candidate, 1] += values[state] / states
 
 
 def exact_returns(model: Model, actions: Array) -> tuple[Array, Array]:
     """For action tables [candidate, state]: expected returns from the start, and from anywhere."""
     actions = np.ascontiguousarray(actions, dtype=np.int8)
-    values = np.empty(actions.shape)
-    arrays = model.chance, model.successor, model.reward
+    returns = np.zeros((len(actions), 2))
+    arrays = model.start, model.chance, model.successor, model.reward
 
     def work(part: int, parts: int) -> None:
         rows = slice(part * len(actions) // parts, (part + 1) * len(actions) // parts)
-        _state_values(arrays, model.horizon, actions[rows], values[rows])
+        _expect(arrays, model.horizon, actions[rows], returns[rows])
 
     on_all_cores(work, len(actions) // 16)
     # Rounded, so that policies of equal worth tie.
-    return (values * model.start).sum(axis=1).round(10), values.mean(axis=1).round(10)
+    from_start, from_anywhere = returns.round(10).T
+    return from_start, from_anywhere
 
 
 def exact_return(model: Model, actions: Array) -> float:

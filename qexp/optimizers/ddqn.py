@@ -10,6 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, NonNegative, Positive, Share, Whole
+from qexp.core.errors import InputError
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.evaluation.simulators import Simulator
 from qexp.optimizers.base import Bench, Optimizer
@@ -19,6 +20,7 @@ from qexp.policies.dqn import DeepQNetwork
 from qexp.policies.network import backward, forward, layers_of
 
 FIRST_LOOK = 5
+MAX_NUMBERS = 10**8
 
 
 @dataclass(kw_only=True, eq=False)
@@ -37,7 +39,7 @@ class DoubleDQN(Optimizer):
     exploration: Annotated[float, Field(gt=0, le=1)]
     max_repeat: Count
     validate_every: Count
-    validation_episodes: Count
+    validation_episodes: Annotated[int, Field(ge=1, le=10**6)]
     early_stop: bool
     margin: NonNegative
 
@@ -47,6 +49,13 @@ class DoubleDQN(Optimizer):
         super().setup(bench)
         self.policy = cast(DeepQNetwork, bench.policy)
         self.policy.reward_scale = self.reward_scale
+        widths = {"replay": 2 * len(self.policy.space.features), "batch": sum(self.policy.sizes)}
+        for key, width in widths.items():
+            if getattr(self, key) * width > MAX_NUMBERS:
+                raise InputError(
+                    f"optimizer.{key} would hold over 100 million numbers. "
+                    f"Lower it to {MAX_NUMBERS // width:,} or less."
+                )
 
     def start(self) -> None:
         start = self.policy.weights

@@ -45,6 +45,8 @@ class GenomeSearch(Optimizer, ABC):
     target: float | None
     margin: NonNegative
     explore: bool
+    exploring_starts: bool
+    size_cost: NonNegative
     prefer_small: bool
     drift: bool
     prune: bool
@@ -76,6 +78,7 @@ class GenomeSearch(Optimizer, ABC):
 
     def stage_changed(self, planned_iterations: int) -> None:
         self._open_task()
+        self._age, self._planned = 0, planned_iterations
         self.champion: Champion | None = None
         self.rescore()
 
@@ -86,6 +89,9 @@ class GenomeSearch(Optimizer, ABC):
         self._goal = task.mark if self.target is None else self.target
         self._training = self._fitness(Stream.TRAIN, self.episodes, self.draws)
         self._validation: Fitness | None = self._training if self._model else None
+        if self._model and self.exploring_starts:
+            anywhere = self._model.starting_anywhere()
+            self._training = Fitness(self._simulator, self.bench.cost, np.zeros(1), 0, anywhere)
         if self.validation_episodes and not self._model:
             self._validation = self._fitness(Stream.VALIDATION, self.validation_episodes)
 
@@ -121,13 +127,17 @@ class GenomeSearch(Optimizer, ABC):
         )
 
     def _keep_best(self, genomes: Array, ranks: Array, newest_first: bool = False) -> None:
-        age = np.arange(len(ranks)) * (-1 if newest_first else 1)
-        kept = np.lexsort([age, *-ranks.T[::-1]])[: self.population]
+        fitness, promise, smallness = ranks.T
+        if self.size_cost:
+            # Broad rules come first. Ones that mend a few states pay off only as the cost fades.
+            cost = self.size_cost * max(0, 1 - self._age / self._planned)
+            fitness = fitness - cost * self.policy.sizes(genomes)
+        order = np.arange(len(ranks)) * (-1 if newest_first else 1)
+        kept = np.lexsort([order, -smallness, -promise, -fitness])[: self.population]
         self.genomes, self.ranks = genomes[kept], ranks[kept]
 
     def rescore(self) -> None:
         """Judge the whole population anew, on new training episodes."""
-        self._contests = 0
         self._draw_episodes()
         self._keep_best(self.genomes, self._score(self.genomes))
         self._challenge()
@@ -142,8 +152,9 @@ class GenomeSearch(Optimizer, ABC):
         improved = not np.array_equal(before, self.ranks)
         if not np.array_equal(leading, self.ranks[self._leader(), [FITNESS, SMALLNESS]]):
             self._challenge()
-        self._contests += 1
-        if self._overfitted or (0 < self.redraw_every <= self._contests and not self._model):
+        self._age += 1
+        due = self.redraw_every and self._age % self.redraw_every == 0
+        if self._model is None and (due or self._overfitted):
             self.rescore()
         return improved
 
@@ -152,7 +163,8 @@ class GenomeSearch(Optimizer, ABC):
         return int(np.lexsort([-self.ranks[:, SMALLNESS], -self.ranks[:, FITNESS]])[0])
 
     def _challenge(self) -> None:
-        genome, fitness = self.genomes[self._leader()], float(self.ranks[0, FITNESS])
+        leader = self._leader()
+        genome, fitness = self.genomes[leader], float(self.ranks[leader, FITNESS])
         rival = Champion(genome, fitness, fitness, 0.0)
         if self._validation is not None:
             cutoff = self.champion.score if self.champion else -np.inf
@@ -217,10 +229,10 @@ class GenomeSearch(Optimizer, ABC):
     def state(self) -> Data:
         assert self.champion is not None
         population = {"genomes": self.genomes, "ranks": self.ranks}
-        counts = {"draws": self.draws, "contests": self._contests}
+        counts = {"draws": self.draws, "clock": [self._age, self._planned]}
         return population | counts | {"champion": asdict(self.champion)}
 
     def restore(self, state: Data) -> None:
         self.genomes, self.ranks, self.draws = state["genomes"], state["ranks"], state["draws"]
-        self._contests, self.champion = state["contests"], Champion(**state["champion"])
+        (self._age, self._planned), self.champion = state["clock"], Champion(**state["champion"])
         self._open_task()

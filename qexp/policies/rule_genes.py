@@ -10,6 +10,8 @@ FRESH, VARIED, EDITED = range(3)
 # By kind of change: the chance of a new action, and that the rule is switched off instead.
 RETARGETED, DROPPED = (1.0, 0.6, 0.1), (0.0, 0.0, 0.1)
 VARIED_CONDITIONS, EDITED_CONDITIONS = 4, 2
+# Two rules with the same conditions can turn one action off and another on in a single step.
+PAIRED = 0.3
 
 
 @kernel
@@ -18,6 +20,12 @@ def _target(rule: Array, qubits: int, actions: int) -> int:
     for place in range(2 * qubits + 1, len(rule)):
         action += action + rule[place]
     return action if rule[2 * qubits] and action < actions else UNUSED
+
+
+@kernel
+def _aim(rule: Array, qubits: int, action: int) -> None:
+    for place in range(len(rule) - 2 * qubits - 1):
+        rule[len(rule) - 1 - place] = action >> place & 1
 
 
 @kernel
@@ -50,27 +58,30 @@ def change_a_rule(rules: Array, qubits: int, actions: int, most: int, draws: Arr
     """
     for candidate in range(len(rules)):
         own, draw = rules[candidate], draws[candidate]
-        # From a random place on: the first active rule, and the first idle one.
+        # From a random place on: the first active rule, and the first two idle ones.
         start = int(draw[0] * len(own))
-        model = idle = UNUSED
+        model = idle = spare = UNUSED
         for offset in range(len(own)):
             index = (start + offset) % len(own)
             if _target(own[index], qubits, actions) != UNUSED:
                 model = index if model == UNUSED else model
-            elif idle == UNUSED:
-                idle = index
+            elif spare == UNUSED:
+                idle, spare = index, idle
         kind = FRESH if model == UNUSED else int(3 * draw[1])
         rule = own[model if kind == EDITED or idle == UNUSED else idle]
         for gene in range(len(rule)):
             rule[gene] = 0 if kind == FRESH else own[model, gene]
         rule[2 * qubits] = draw[2] >= DROPPED[kind]
         if draw[3] < RETARGETED[kind]:
-            for place in range(len(rule) - 2 * qubits - 1):
-                rule[len(rule) - 1 - place] = int(draw[4] * actions) >> place & 1
+            _aim(rule, qubits, int(draw[4] * actions))
         for change in range(1 + int(draw[5] * (most, VARIED_CONDITIONS, EDITED_CONDITIONS)[kind])):
-            qubit, setting = divmod(int(draw[6 + change] * qubits * 6), 6)
+            qubit, setting = divmod(int(draw[8 + change] * qubits * 6), 6)
             rule[2 * qubit], rule[2 * qubit + 1] = kind == FRESH or setting < 4, setting & 1
+        if kind != EDITED and spare != UNUSED and draw[6] < PAIRED:
+            for gene in range(len(rule)):
+                own[spare, gene] = rule[gene]
+            _aim(own[spare], qubits, int(draw[7] * actions))
 
 
 def draws_needed(most: int) -> int:
-    return 6 + max(most, VARIED_CONDITIONS)
+    return 8 + max(most, VARIED_CONDITIONS)

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-import yaml
-from omegaconf._utils import get_yaml_loader
 from pydantic import Field
 
 from qexp.config import overrides as typed
 from qexp.config.composer import Composer
+from qexp.config.typed_files import read_settings
 from qexp.core.arrays import Data
 from qexp.core.component import Count, Settings, Whole, validate
 from qexp.core.errors import InputError, suggest
-from qexp.core.files import read_typed_text
 from qexp.core.locations import SWEEPS
 from qexp.core.nested import with_values
 from qexp.sweeps.space import MAX_GRID_POINTS, AnyCase, SearchSpace, check_space
@@ -25,7 +23,6 @@ OBJECTIVES = (
     *("validation.mean", "validation.area", "validation.fidelity", "train.mean", "size"),
     *("iterations", "train.seconds", "cost.env_steps", "cost.updates", "cost.anneal_reads"),
 )
-MAX_NODES = 20_000
 
 
 @dataclass(kw_only=True, eq=False)
@@ -52,26 +49,7 @@ class Spec(Settings):
 def _find(name: str, composer: Composer) -> Path:
     if name.lower().endswith((".yaml", ".yml")) or "/" in name:
         return Path(name).expanduser()
-    known = composer.catalogue.options("sweep")
-    if name not in known:
-        raise InputError(f"sweep={name} is not an option. {suggest(name, known)} Or give a path.")
-    return known[name]
-
-
-def _read(path: Path) -> Data:
-    text = read_typed_text(path)
-    try:
-        events = list(yaml.parse(text))
-        # Aliases can blow a small file up to any size.
-        if len(events) > MAX_NODES or any(isinstance(e, yaml.AliasEvent) for e in events):
-            raise InputError(f"{path} is too large or uses *aliases. Write its values out.")
-        # The safe loader of every other config file, which also refuses a repeated key.
-        content = yaml.load(text, get_yaml_loader())
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{path} holds no settings. It needs at least a `space:` section.")
-    return content
+    return composer.catalogue.find("sweep", name)
 
 
 def load_spec(composer: Composer, overrides: list[str]) -> Spec:
@@ -80,7 +58,8 @@ def load_spec(composer: Composer, overrides: list[str]) -> Spec:
     if "sweep" not in own:
         raise InputError(f"{next(iter(own))} needs a sweep. Add one, such as sweep=chc.")
     path = _find(str(own.pop("sweep")), composer)
-    content = _read(SWEEPS / "shared" / "defaults.yaml") | {"name": path.stem} | _read(path)
+    defaults = read_settings(SWEEPS / "shared" / "defaults.yaml")
+    content = defaults | {"name": path.stem} | read_settings(path)
     changes = {key.removeprefix("sweep."): value for key, value in own.items()}
     spec = validate(Spec, with_values(content, changes), "sweep")
     spec.base += [text for text in overrides if typed.key_of(text).split(".")[0] != "sweep"]

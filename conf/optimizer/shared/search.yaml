@@ -17,6 +17,8 @@ early_stop: true
 target: null  # the score to stop at; null: env.solved
 margin: 0.2  # by which validation must beat the target, in standard deviations of one episode
 explore: true  # short of the target, equal fitness goes to the more promising candidate
+exploring_starts: false  # exact fitness averages over all states; validation keeps the real start
+size_cost: 0  # return that each rule must earn at first; it fades to nothing over the budget
 prefer_small: true  # what is still equal goes to the candidate with fewer rules
 drift: false  # and then to the child rather than the parent
 prune: true  # at the end, drop rules and conditions whose loss does not lower the score

@@ -1,5 +1,6 @@
-iterations: 400
-exploration: 0.5
+# Runs stop early. The budget gives the last of four curriculum stages enough episodes.
+iterations: 1600
+exploration: 0.125
 # Any larger, and the Huber loss would clip the rare penalties and make risky paths look safe.
 reward_scale: 0.002
 return_steps: 1

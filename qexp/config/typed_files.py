@@ -1,0 +1,65 @@
+"""YAML files that people type: sweep files, and the configs under --config-dir."""
+
+import itertools
+from pathlib import Path
+
+import yaml
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra._internal.sources_registry import SourcesRegistry
+from hydra.plugins.config_source import ConfigResult
+from omegaconf import OmegaConf
+from omegaconf._utils import get_yaml_loader
+
+from qexp.core.arrays import Data
+from qexp.core.errors import InputError
+from qexp.core.files import read_typed_text
+
+MAX_VALUES = 20_000
+
+
+def _is_too_large(root: yaml.Node | None) -> bool:
+    """Counts an alias each time that it is used, since aliases can grow a file to any size."""
+    pending = [root]
+    for _ in range(MAX_VALUES):
+        if not pending:
+            return False
+        node = pending.pop()
+        if isinstance(node, yaml.SequenceNode):
+            pending += node.value
+        elif isinstance(node, yaml.MappingNode):
+            pending += [value for _, value in node.value]
+    return True
+
+
+def read_settings(path: Path) -> Data:
+    # OmegaConf's safe loader, which also refuses a repeated key.
+    loader = get_yaml_loader()
+    text = read_typed_text(path)
+    try:
+        if _is_too_large(yaml.compose(text, loader)):
+            raise InputError(f"{path} holds over {MAX_VALUES:,} values. Make it smaller.")
+        content = yaml.load(text, loader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path} holds no settings. Write them as `key: value` lines.")
+    return content or {}
+
+
+class TypedConfigs(FileConfigSource):
+    """Hydra's own reader misses a `# @package` line after a title or a byte order mark."""
+
+    @staticmethod
+    def scheme() -> str:
+        return "typed"
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        path = Path(self.path, self._normalize_file_name(config_path))
+        lines = filter(None, map(str.strip, read_typed_text(path).splitlines()))
+        opening = itertools.takewhile(lambda line: line.startswith(("#", "---")), lines)
+        header = self._get_header_dict("\n".join(line for line in opening if "@package" in line))
+        config = OmegaConf.create(read_settings(path))
+        return ConfigResult(self.provider, self.full_path(), config, header)
+
+
+SourcesRegistry.instance().register(TypedConfigs)
