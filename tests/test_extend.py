@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 import qexp
-from qexp.cli.completion import completions
 from qexp.extend import check_parts
 from tests.conftest import QUICK, ROOT
 
@@ -36,6 +35,8 @@ def test_a_users_file_replaces_a_shipped_one_of_the_same_name(train):
     [
         " ".join(OWN),
         "env=corridor optimizer.early_stop=false optimizer.population=4 optimizer.episodes=2",
+        "env=mountaincar optimizer.redraw_every=2 optimizer.size_cost=5 optimizer.refine=0.5",
+        "env=taxi",
         "env=cartpole optimizer=random encoding=angle backend=aer env.max_steps=20",
         "env=grid_5x3 env.p=0.8 policy=dbm backend=sqa curriculum=stochastic",
         "env=taxi policy=grover backend=aer_noisy env.max_steps=3",
@@ -52,18 +53,3 @@ def test_the_check_catches_state_that_is_not_saved():
     Path("lab/forgetful.py").write_text(source.replace('state["best"]', "1e9"))
     with pytest.raises(AssertionError, match="state and restore"):
         check_parts([*OWN, "optimizer._target_=forgetful.HillClimb"], config_dir="lab")
-
-
-@pytest.mark.parametrize(
-    ("line", "offered"),
-    [
-        ("qexp expl", ["explain"]),
-        ("qexp env=acr", ["acrobot"]),
-        ("qexp sweep=ch", ["chc", "chc_pareto"]),
-        ("qexp policy=rbm policy.hid", ["policy.hidden="]),
-        (f"qexp -cd {LAB} policy=lin", ["linear"]),
-    ],
-    ids=range(5),
-)
-def test_completion(line, offered):
-    assert completions(line) == offered

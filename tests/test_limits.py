@@ -1,10 +1,15 @@
-"""Oversized input is refused in a process that could not hold it."""
+"""What is large runs, and what is too large is refused, in a process capped at 1 GB."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+import qexp
+from tests.conftest import QUICK, ROOT
+from tests.own_envs import GUESS
 
 HUGE = 10**12
 OVERSIZED = [
@@ -44,18 +49,32 @@ for line in sys.argv[1:]:
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems ignore the cap")
-def test_oversized_input_is_refused_within_a_gigabyte(monkeypatch):
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems ignore the cap")
+
+
+def within_a_gigabyte(lines):
+    # Each BLAS thread reserves memory that would count against the cap.
+    variables = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT)}
+    command = [sys.executable, "-c", UNDER_A_CAP, *lines]
+    return subprocess.run(command, capture_output=True, text=True, timeout=200, env=variables)
+
+
+def test_oversized_input_is_refused():
     Path("wide.txt").write_text("S" + "." * 900_000 + "G")
     with Path("endless.txt").open("wb") as sparse:
         sparse.truncate(2**31)
     Path("curriculum").mkdir()
     levels = [f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(12)]
     Path("curriculum/laughs.yaml").write_text("\n".join(["a0: &a0 ha", *levels]))
-    # Each BLAS thread reserves memory that would count against the cap.
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    command = [sys.executable, "-c", UNDER_A_CAP, *OVERSIZED]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=200)
+    done = within_a_gigabyte(OVERSIZED)
     assert done.stdout.splitlines() == [f"2 {line}" for line in OVERSIZED], done.stderr
     assert done.stderr.count("error: ") == len(done.stderr.splitlines()) == len(OVERSIZED)
     assert not Path("outputs").exists()
+
+
+def test_forty_inputs_and_ten_rules_train():
+    wide = "env.kwargs.space=wide encoding=angle policy.conditions=null hydra.run.dir=run"
+    small = "env.max_steps=3 optimizer.episodes=1 optimizer.iterations=3"
+    done = within_a_gigabyte([" ".join([*QUICK, *GUESS, wide, small])])
+    assert done.stdout.splitlines()[-1].startswith("0 "), done.stderr
+    assert len(qexp.load("run").policy.parameters()["qubits"]) == 40

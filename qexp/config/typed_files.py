@@ -40,10 +40,11 @@ def read_settings(path: Path) -> Data:
             raise InputError(f"{path} holds over {MAX_VALUES:,} values. Make it smaller.")
         content = yaml.load(text, loader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(content, dict | None):
+        cause = " ".join(str(error).replace('"<unicode string>",', "").split())
+        raise InputError(f"{path} is not valid YAML: {cause}") from None
+    if not isinstance(content, dict):
         raise InputError(f"{path} holds no settings. Write them as `key: value` lines.")
-    return content or {}
+    return content
 
 
 class TypedConfigs(FileConfigSource):

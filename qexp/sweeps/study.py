@@ -25,6 +25,7 @@ from qexp.experiment.training import train_or_resume, unwatched
 from qexp.sweeps import space as spaces
 from qexp.sweeps.spec import Spec
 from qexp.sweeps.storage import Database, Journal
+from qexp.tracking.base import PRUNED
 
 # Far from the small seeds that people test with, so that tuning has not seen those runs' episodes.
 FIRST_TUNING_SEED, FIRST_FRESH_SEED = 1_000_000, 2_000_000
@@ -195,7 +196,7 @@ class Study:
             if len(self.spec.objective) == 1:
                 trial.report(statistics.fmean(s for (s,) in scores), (index + 1) * REPORTS_PER_RUN)
                 if index + 1 < self.spec.seeds and trial.should_prune():
-                    raise _Pruned("Pruned.")
+                    raise _Pruned(PRUNED)
         return [statistics.fmean(column) for column in zip(*scores, strict=True)]
 
     def _reporter(self, trial: optuna.Trial, index: int, scores: list[list[float]]) -> Watcher:
@@ -211,7 +212,7 @@ class Study:
                 so_far = statistics.fmean([*(score for (score,) in scores), row[metric]])
                 trial.report(so_far, index * REPORTS_PER_RUN + part)
                 if trial.should_prune():
-                    raise _Pruned("Pruned.")
+                    raise _Pruned(PRUNED)
 
         return watch if len(self.spec.objective) == 1 else unwatched
 

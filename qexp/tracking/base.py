@@ -6,6 +6,9 @@ from pathlib import Path
 from qexp.core.arrays import Data
 from qexp.core.component import Component
 
+#: The `error` of a run that a study ended early. That is no failure.
+PRUNED = "Pruned."
+
 
 @dataclass(kw_only=True, eq=False)
 class Logger(Component):

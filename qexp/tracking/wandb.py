@@ -14,7 +14,7 @@ from qexp.core.arrays import Data
 from qexp.core.component import Positive
 from qexp.core.errors import describe
 from qexp.core.nested import flatten
-from qexp.tracking.base import Logger
+from qexp.tracking.base import PRUNED, Logger
 
 _ID_FILE = "wandb-id"
 
@@ -135,7 +135,7 @@ class WandbLogger(Logger):
                 if finished:
                     self._attach_files(rules)
             finally:
-                run.finish(exit_code=0 if finished else 1)
+                run.finish(exit_code=0 if finished or result.get("error") == PRUNED else 1)
 
     def _attach_files(self, rules: list[str]) -> None:
         import wandb

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from qexp.envs.model import END, Model
 from qexp.evaluation.episodes import Arena
-from qexp.evaluation.tables import exact_return, sampled_returns
+from qexp.evaluation.tables import exact_return, exact_returns, sampled_returns
 from tests.paper import parts_for
 
 
@@ -48,3 +51,20 @@ def test_exact_and_sampled_returns_agree_with_gymnasium(setting):
 
 def test_a_model_steps_aside_when_the_table_is_not_the_whole_story():
     assert parts_for("env=taxi", "env.kwargs.fickle_passenger=true").task.model is None
+
+
+@given(st.integers(0, 2**32), st.integers(1, 3), st.integers(1, 70))
+def test_exact_returns_equal_the_sum_over_matrix_powers(seed, outcomes, horizon):
+    rng, states = np.random.default_rng(seed), np.arange(6)
+    shape = len(states), 2, outcomes
+    chance, reward = rng.dirichlet(np.ones(outcomes), shape[:2]), rng.normal(size=shape)
+    successor = rng.integers(END, len(states), shape, dtype=np.int32)
+    start, actions = rng.dirichlet(np.ones(len(states))), rng.integers(2, size=len(states))
+    moves = np.einsum(
+        "so,sot->st", chance[states, actions], successor[states, actions][..., None] == states
+    )
+    income = (chance * reward).sum(axis=2)[states, actions]
+    values = sum(np.linalg.matrix_power(moves, steps) for steps in range(horizon)) @ income
+    model = Model(states[:, None], start, chance, successor, reward, horizon)
+    found = np.ravel(exact_returns(model, actions[None]))
+    assert found == pytest.approx([start @ values, values.mean()], abs=1e-8)

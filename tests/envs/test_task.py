@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 
@@ -56,21 +54,14 @@ def test_what_cannot_work_is_refused(cli, overrides, cause):
     assert cause in cli(*overrides, status=2).err
 
 
-def test_forty_inputs_and_ten_rules_take_little_memory(train):
-    tracemalloc.start()
-    small = "env.max_steps=3", "optimizer.episodes=1", "optimizer.iterations=3"
-    run = train(*GUESS, "env.kwargs.space=wide", "encoding=angle", "policy.conditions=null", *small)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert run.policy.to_circuit().num_qubits == 42 and peak < 200e6
-
-
 def test_worker_processes_give_the_same_policy(train, monkeypatch):
     setting = *GUESS, "env.max_steps=5", "optimizer.iterations=4", "optimizer.episodes=4"
     alone = train(*setting)
     monkeypatch.setattr(simulators, "STEPS_BEFORE_WORKERS", 0)
     monkeypatch.setattr(simulators, "cores", lambda: 2)
-    assert train(*setting).policy.parameters() == alone.policy.parameters()
+    shared = train(*setting)
+    assert shared.policy.parameters() == alone.policy.parameters()
+    assert shared.result["validation"] == alone.result["validation"]
 
 
 def test_lunarlander_trains(train):

@@ -76,3 +76,37 @@ def test_seed_streams_share_no_episode():
         set(episode_seeds(3, s, 5000)) for s in (Stream.TRAIN, Stream.VALIDATION, Stream.TEST)
     ]
     assert len(set.union(*streams)) == sum(map(len, streams))
+
+
+def test_with_drift_an_equal_child_replaces_its_parent_without_counting_as_progress():
+    chc = started("env=frozenlake", "optimizer.drift=true")
+    chc.genomes[:] = 0
+    chc.rescore()
+    idle = chc.genomes[:1].copy()
+    idle[0, 1] = 1
+    assert not chc.compete(idle)
+    assert (chc.genomes[0] == idle[0]).all()
+
+
+def test_refining_breeds_only_from_the_best(monkeypatch):
+    chc = started("env=blackjack", "optimizer.refine=1")
+    best, bred = chc.genomes[0].copy(), []
+    monkeypatch.setattr(chc.policy, "mutated", lambda clones, *_: bred.extend(clones) or clones)
+    chc.step()
+    assert len(bred) == chc.population and (np.array(bred) == best).all()
+
+
+def test_a_size_cost_favours_small_genomes_until_it_has_faded():
+    chc = started("env=blackjack", "optimizer.size_cost=100", "optimizer.iterations=2")
+    sizes = chc.policy.sizes(chc.genomes).tolist()
+    assert sizes == sorted(sizes) and sizes[0] < sizes[-1]
+    for _ in range(3):
+        chc.step()
+    assert chc.ranks[:, 0].tolist() == sorted(chc.ranks[:, 0], reverse=True)
+
+
+def test_episodes_are_redrawn_on_schedule():
+    chc = started("env=mountaincar", "optimizer.redraw_every=3", "optimizer.population=4")
+    for _ in range(7):
+        chc.step()
+    assert (chc.draws, chc.restarts) == (1 + 2, 0)

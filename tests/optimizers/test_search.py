@@ -51,13 +51,20 @@ def test_the_result_records_the_kind_of_fitness(train, asked, used):
     assert (result["cost"]["env_steps"] == 0) == (used == "exact")
 
 
-def test_on_a_flat_fitness_those_that_reach_further_rank_first():
-    setting = "env=frozenlake8x8", "env.kwargs.is_slippery=false"
-    chc = parts_for(*setting, "policy.max_rules=3", "optimizer.population=10").optimizer
+@pytest.mark.parametrize("fitness", ["exact", "sampled"])
+def test_on_a_flat_fitness_the_more_promising_rank_first(fitness):
+    setting = "env=frozenlake8x8", "env.kwargs.is_slippery=false", f"optimizer.fitness={fitness}"
+    chc = parts_for(*setting, "policy.max_rules=3", "optimizer.population=20").optimizer
     chc.start()
     chc.stage_changed(1)
     flat = chc.ranks[chc.ranks[:, 0] == 0, 1].tolist()
     assert flat == sorted(flat, reverse=True) and flat[0] > flat[-1]
+
+
+def test_exploring_starts_train_from_every_state_but_score_from_the_start(train):
+    result = train("env=grid_4x3", "optimizer.exploring_starts=true").result
+    assert result["validation"]["mean"] == result["test"]["exact"] == 170
+    assert result["train"]["mean"] != 170
 
 
 def test_without_early_stop_the_whole_budget_is_spent(train):

@@ -42,6 +42,15 @@ def test_a_crash_shows_as_failed(monkeypatch):
     assert qexp.load("run").result["status"] == "failed"
 
 
+def test_a_pruned_trial_does_not_show_as_failed(cli, monkeypatch):
+    monkeypatch.setattr("optuna.Trial.should_prune", lambda trial: trial.number == 1)
+    small = "sweep.trials=2", "sweep.seeds=1", "sweep.confirm_seeds=0"
+    cli("sweep=grover", *SMALL, *small, "sweep.dir=study")
+    pruned = Path("study/trials/1/seed_1000000")
+    assert qexp.load(pruned).result["status"] == "interrupted"
+    assert of_kind(offline_records(pruned), "exit")[0].exit_code == 0
+
+
 def online(monkeypatch, url, *overrides):
     monkeypatch.setenv("WANDB_API_KEY", "k" * 40)
     monkeypatch.setenv("WANDB_BASE_URL", url)

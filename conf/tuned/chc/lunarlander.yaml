@@ -1,1 +1,1 @@
-refine: 0.7
+refine: 0.8
