@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from qexp.core.errors import InputError, QexpError, Stopped, describe, suggest
+from qexp.core.errors import InputError, QexpError, Stopped, describe, disk_is_full, suggest
 
 HELP = """\
 Train a quantum reinforcement learning policy, and score it on fresh episodes.
@@ -114,7 +114,9 @@ def execute(words: list[str]) -> int:
         if os.environ.get("HYDRA_FULL_ERROR") == "1":
             raise
         print(error if isinstance(error, Stopped) else f"error: {describe(error)}", file=sys.stderr)
-        if not isinstance(error, QexpError | OSError):
+        if disk_is_full(error):
+            print("Free some space, then resume the run or repeat the command.", file=sys.stderr)
+        elif not isinstance(error, QexpError | OSError):
             print("Set HYDRA_FULL_ERROR=1 to see the traceback.", file=sys.stderr)
         return error.exit_status if isinstance(error, QexpError) else 1
     return 0

@@ -1,6 +1,7 @@
 """Errors whose message is all that a user needs to see."""
 
 import difflib
+import errno
 import importlib
 from collections.abc import Iterable
 from types import ModuleType
@@ -42,6 +43,11 @@ def describe(error: BaseException) -> str:
     if isinstance(error, QexpError):
         return str(error)
     return f"{type(error).__name__}: {error}"
+
+
+def disk_is_full(error: BaseException) -> bool:
+    cause = error.__cause__ if isinstance(error, QexpError) else error
+    return isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

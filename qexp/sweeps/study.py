@@ -16,7 +16,7 @@ from optuna.trial import FrozenTrial, TrialState
 from qexp.config.composer import Composer, with_seed
 from qexp.core.arrays import Data
 from qexp.core.documents import read_document, write_document
-from qexp.core.errors import InputError, Stopped, describe
+from qexp.core.errors import InputError, Stopped, describe, disk_is_full
 from qexp.core.files import make_folder
 from qexp.core.nested import flatten
 from qexp.experiment.loop import Watcher
@@ -175,7 +175,8 @@ class Study:
         except _Pruned:
             self.optuna.tell(trial, state=TrialState.PRUNED)
         except Exception as error:
-            if isinstance(error, Stopped) and error.exit_status > 1:
+            # Neither is the trial's fault, so it must not use up a place in the study.
+            if disk_is_full(error) or (isinstance(error, Stopped) and error.exit_status > 1):
                 raise
             self._give_up(trial, describe(error), lost=False)
         else:

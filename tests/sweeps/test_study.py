@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import shlex
@@ -98,6 +99,17 @@ def test_failures_are_recorded_and_the_study_goes_on(cli, monkeypatch):
         )
     monkeypatch.setattr("qexp.policies.table.Table.learn", lambda *_: 1 / 0)
     assert "None of the 2 trials" in cli("sweep=mine.yaml", "sweep.trials=2", status=1).err
+
+
+def test_a_full_disk_stops_the_study_and_costs_no_trial(cli, monkeypatch):
+    def write(*_, **__):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as full:
+        full.setattr("qexp.experiment.loop.write_checkpoint", write)
+        assert "Free some space" in cli(*COMMAND, "sweep.trials=2", status=1).err
+    cli(*COMMAND, "sweep.trials=2")
+    assert_whole(load(), 2)
 
 
 def test_a_grid_takes_each_point_once_and_two_objectives_give_a_front(cli):
