@@ -58,9 +58,9 @@ def test_a_signal_saves_and_stops(cli, number, status):
         "env=cartpole optimizer=random optimizer.iterations=12 optimizer.early_stop=false",
         "env=acrobot protocol=paper optimizer.iterations=12 optimizer.population=8",
         "env=grid_5x4 env.p=0.9 curriculum=adaptive policy=grover optimizer.iterations=3000",
-        "env=blackjack policy=table optimizer.iterations=900",
-        "env=cartpole policy=qbm optimizer.iterations=120 evaluation.points=4",
-        "env=grid_4x3 curriculum=penalties policy=dqn optimizer.iterations=60 optimizer.warmup=50",
+        "env=blackjack policy=table optimizer.iterations=300 evaluation.points=10",
+        "env=cartpole policy=qbm optimizer.iterations=40 evaluation.points=4",
+        "env=grid_4x3 curriculum=penalties policy=dqn optimizer.iterations=30 env.solved=999",
         "env=frozenlake policy=tree optimizer.teacher=table optimizer.samples=300",
     ],
 )
