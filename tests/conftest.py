@@ -1,3 +1,4 @@
+import gc
 import itertools
 import os
 import subprocess
@@ -14,6 +15,8 @@ from qexp.cli.main import execute
 
 settings.register_profile("qexp", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("qexp")
+# As in the executable: scanning the imported libraries for cycles costs much and finds nothing.
+gc.set_threshold(200_000)
 
 ROOT = Path(__file__).parents[1]
 QUICK = ["logger=none", "evaluation.episodes=5", "evaluation.pictures=false"]

@@ -28,7 +28,7 @@ EXTRAS = {
     "optimizer=distill": "optimizer.samples=4 teacher.optimizer.iterations=1",
     "backend=aer_shots": "backend.shots=4",
     "backend=aer_noisy": "backend.shots=4",
-    "backend=ibm": "backend.device=fake_guadalupe backend.budget=999 backend.shots=1",
+    "backend=ibm": "backend.budget=999 backend.shots=1",
     "backend=dwave": "backend.solver=mock backend.budget=999 backend.reads=2",
 }
 SHORT = (
@@ -37,7 +37,13 @@ SHORT = (
 
 
 def overrides_for(choices):
-    return [word for choice in choices for word in (choice, *EXTRAS.get(choice, "").split())]
+    words = [word for choice in choices for word in (choice, *EXTRAS.get(choice, "").split())]
+    if "backend=ibm" in choices:
+        # The larger snapshot is slow to simulate, and only rule systems need its qubits.
+        words.append(
+            f"backend.device=fake_{'manila' if 'policy=grover' in choices else 'guadalupe'}"
+        )
+    return words
 
 
 @functools.cache
@@ -79,11 +85,13 @@ def covering_runs():
         (c for c, fits in declared().items() if fits), key=lambda c: "policy=qrbs" in c
     )
     covers = [pairs(choices) for choices in fitting]
-    missing, runs = set().union(*covers), []
-    while missing:
-        best = int(np.argmax([len(cover & missing) for cover in covers]))
+    numbers = {pair: number for number, pair in enumerate(set().union(*covers))}
+    covered = np.array([[numbers[pair] for pair in cover] for cover in covers])
+    missing, runs = np.ones(len(numbers), bool), []
+    while missing.any():
+        best = missing[covered].sum(axis=1).argmax()
         runs.append(fitting[best])
-        missing -= covers[best]
+        missing[covered[best]] = False
     return runs
 
 
@@ -94,10 +102,18 @@ def test_pairs_that_fit_run(train, choices):
     assert run.result["status"] == "finished" and run.policy.size >= 0
 
 
+@functools.cache
+def check_that_it_fits(choices):
+    Composer().config(overrides_for(sorted(choices)))
+
+
 @pytest.mark.parametrize("share", range(4))
 def test_pairs_that_never_fit_are_refused_with_a_way_out(share):
     possible = set().union(*map(pairs, covering_runs()))
-    everything = set().union(*map(pairs, declared()))
+    options = [{choices[place] for choices in covering_runs()} for place in range(len(GROUPS))]
+    everything = {
+        pair for two in itertools.combinations(options, 2) for pair in itertools.product(*two)
+    }
     composer = Composer()
     # Envs are refused for one of two reasons, so two of them stand for all.
     for pair in sorted(everything - possible)[share::4]:
@@ -112,4 +128,4 @@ def test_pairs_that_never_fit_are_refused_with_a_way_out(share):
             if advice[1] == "Give only"
             else [c for c in pair if c.split("=")[0] != advice[2].split("=")[0]]
         )
-        composer.config(overrides_for([*kept, *filter(None, advice.groups()[1:])]))
+        check_that_it_fits(frozenset([*kept, *filter(None, advice.groups()[1:])]))

@@ -52,12 +52,12 @@ class Composer:
         self.config_dir = config_dir.expanduser().absolute() if config_dir else None
         self.config_name = config_name.removesuffix(".yaml")
         setup_globals()
-        search_path = create_config_search_path(str(CONF))
+        search_path = create_config_search_path(TypedConfigs.address(CONF))
         if self.config_dir is not None:
             if not self.config_dir.is_dir():
                 raise InputError(f"--config-dir {config_dir} is not a folder. Check the path.")
             # Ahead of the shipped files, so that a user's file of the same name counts.
-            address = f"{TypedConfigs.scheme()}://{self.config_dir}"
+            address = TypedConfigs.address(self.config_dir)
             search_path.prepend("user", address, SearchPathQuery("main"))
             use_import_folder(self.config_dir)
         self.loader = ConfigLoaderImpl(search_path)

@@ -1,5 +1,7 @@
-"""YAML files that people type: sweep files, and the configs under --config-dir."""
+"""YAML files that people type: sweep files and configs."""
 
+import copy
+import functools
 import itertools
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from qexp.core.files import read_typed_text
 MAX_VALUES = 20_000
 
 
-def _is_too_large(root: yaml.Node | None) -> bool:
+def _is_too_large(root: yaml.Node) -> bool:
     """Counts an alias each time that it is used, since aliases can grow a file to any size."""
     pending = [root]
     for _ in range(MAX_VALUES):
@@ -31,20 +33,25 @@ def _is_too_large(root: yaml.Node | None) -> bool:
     return True
 
 
-def read_settings(path: Path) -> Data:
+@functools.lru_cache(maxsize=512)
+def _parsed(text: str, path: Path) -> Data:
     # OmegaConf's safe loader, which also refuses a repeated key.
-    loader = get_yaml_loader()
-    text = read_typed_text(path)
+    loader = get_yaml_loader()(text)
+    root = loader.get_single_node()
+    if not isinstance(root, yaml.MappingNode):
+        raise InputError(f"{path} holds no settings. Write them as `key: value` lines, or as {{}}.")
+    if _is_too_large(root):
+        raise InputError(f"{path} holds over {MAX_VALUES:,} values. Make it smaller.")
+    settings: Data = loader.construct_document(root)
+    return settings
+
+
+def read_settings(path: Path) -> Data:
     try:
-        if _is_too_large(yaml.compose(text, loader)):
-            raise InputError(f"{path} holds over {MAX_VALUES:,} values. Make it smaller.")
-        content = yaml.load(text, loader)
+        return copy.deepcopy(_parsed(read_typed_text(path), path))
     except (yaml.YAMLError, RecursionError) as error:
         cause = " ".join(str(error).replace('"<unicode string>",', "").split())
         raise InputError(f"{path} is not valid YAML: {cause}") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{path} holds no settings. Write them as `key: value` lines.")
-    return content
 
 
 class TypedConfigs(FileConfigSource):
@@ -53,6 +60,10 @@ class TypedConfigs(FileConfigSource):
     @staticmethod
     def scheme() -> str:
         return "typed"
+
+    @classmethod
+    def address(cls, folder: Path) -> str:
+        return f"{cls.scheme()}://{folder}"
 
     def load_config(self, config_path: str) -> ConfigResult:
         path = Path(self.path, self._normalize_file_name(config_path))

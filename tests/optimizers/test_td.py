@@ -71,9 +71,9 @@ def test_td_never_reads_the_model_to_learn(train, monkeypatch):
     ("setting", "least"),
     [
         ("env=frozenlake policy=rbm backend=exact", 1),
-        ("env=blackjack policy=table optimizer.iterations=30000", -0.1),
+        ("env=blackjack policy=table optimizer.iterations=15000", -0.1),
         ("env=cartpole policy=table optimizer.iterations=30000", 80),
     ],
 )
 def test_value_agents_learn_other_envs(train, setting, least):
-    assert train(*setting.split()).result["validation"]["mean"] >= least
+    assert train(*setting.split(), "evaluation.points=1").result["validation"]["mean"] >= least

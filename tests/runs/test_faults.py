@@ -1,3 +1,4 @@
+import copy
 import errno
 import json
 import os
@@ -8,7 +9,7 @@ import numba.core.caching
 import pytest
 
 import qexp
-from qexp.config.composer import Composer
+from qexp.config.composer import Composer, folder_at
 from qexp.core.compiled import kernel
 from tests.conftest import QUICK, ROOT
 from tests.own_envs import GUESS
@@ -114,8 +115,11 @@ def test_a_faulty_env_fails_the_run_with_its_cause(cli, fault, cause):
 
 
 def test_runs_started_in_one_second_get_folders_of_their_own():
-    composer = Composer()
-    assert len({composer.job(["env=grid_4x3"]).folder for _ in range(20)}) == 20
+    composed = Composer().compose([])
+    folder_at(composed, "hydra.run.dir")
+    # The copies keep the time that the first one read.
+    folders = {folder_at(copy.deepcopy(composed), "hydra.run.dir") for _ in range(20)}
+    assert len(folders) == 20 and len({folder.name[:8] for folder in folders}) == 1
 
 
 def test_kernels_compile_where_no_cache_can_be_written(monkeypatch):

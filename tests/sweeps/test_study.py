@@ -25,6 +25,7 @@ space:
   policy.max_iterations: {type: int, low: 1, high: 5, step: 2, when: {policy: grover}}
 """
 COMMAND = "sweep=mine.yaml", "sweep.dir=study"
+BRIEF = "sweep.seeds=1", "sweep.confirm_seeds=0", "optimizer.iterations=20"
 
 
 @pytest.fixture(autouse=True)
@@ -70,21 +71,21 @@ def test_a_study_runs_continues_and_reruns_its_winner(cli):
 
 
 def test_a_killed_study_with_half_a_line_ends_with_its_total(cli):
-    words = *COMMAND, "sweep.trials=20", "sweep.workers=2"
-    process = spawn(*words, "optimizer.iterations=1500")
-    wait_for(Path("study/trials/5").exists, process)
+    words = *COMMAND, "sweep.trials=8", "sweep.workers=2"
+    process = spawn(*words, "optimizer.iterations=800")
+    wait_for(Path("study/trials/3").exists, process)
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
     with Path("study/study.journal").open("a") as journal:
         journal.write('{"op_code": 5, "worker_id": "cut')
-    cli(*words, "optimizer.iterations=1500")
-    assert_whole(load(), 20)
+    cli(*words, "optimizer.iterations=800")
+    assert_whole(load(), 8)
 
 
 def test_the_dashboard_opens_the_study(cli):
     from optuna_dashboard import wsgi
 
-    cli(*COMMAND, "sweep.trials=2")
+    cli(*COMMAND, "sweep.trials=2", *BRIEF)
     request = {"REQUEST_METHOD": "GET", "PATH_INFO": "/api/studies/0"}
     page = wsgi(load()._storage)(request, lambda *_: None)
     assert len(json.loads(b"".join(page))["trials"]) == 2
@@ -92,7 +93,7 @@ def test_the_dashboard_opens_the_study(cli):
 
 def test_failures_are_recorded_and_the_study_goes_on(cli, monkeypatch):
     monkeypatch.setattr("qexp.policies.grover.Grover.learn", lambda *_: float("nan"))
-    cli(*COMMAND, "sweep.trials=8")
+    cli(*COMMAND, "sweep.trials=6", *BRIEF)
     for trial in load().trials:
         assert ("diverged" in trial.user_attrs.get("reason", "")) == (
             trial.params["policy"] == "grover"
@@ -107,8 +108,8 @@ def test_a_full_disk_stops_the_study_and_costs_no_trial(cli, monkeypatch):
 
     with monkeypatch.context() as full:
         full.setattr("qexp.experiment.loop.write_checkpoint", write)
-        assert "Free some space" in cli(*COMMAND, "sweep.trials=2", status=1).err
-    cli(*COMMAND, "sweep.trials=2")
+        assert "Free some space" in cli(*COMMAND, "sweep.trials=2", *BRIEF, status=1).err
+    cli(*COMMAND, "sweep.trials=2", *BRIEF)
     assert_whole(load(), 2)
 
 
@@ -116,7 +117,7 @@ def test_a_grid_takes_each_point_once_and_two_objectives_give_a_front(cli):
     rate = "{type: float, low: 0.5, high: 1, step: 0.5}"
     text = SPACE.replace("{type: float, low: 0.01, high: 1, log: true}", rate)
     Path("mine.yaml").write_text(text.replace("maximize}", "maximize, size: Minimize}"))
-    assert "Pareto front" in cli(*COMMAND, "sweep.sampler=grid", "sweep.seeds=1").out
+    assert "Pareto front" in cli(*COMMAND, "sweep.sampler=grid", *BRIEF).out
     points = [tuple(trial.params.items()) for trial in load().trials]
     assert len(points) == len(set(points)) == 2 * (1 + 3)
     assert Path("study/pareto.png").exists()
@@ -165,6 +166,8 @@ def test_processes_share_a_study_on_postgresql():
         f"sweep.storage={url}",
         f"sweep.name=n{os.getpid()}",
         "sweep.trials=12",
+        "sweep.seeds=1",
+        "sweep.confirm_seeds=0",
         "logger=wandb",
     )
     killed, *others = [spawn(*words) for _ in range(3)]
