@@ -12,12 +12,17 @@ optimizer:
   elite_copies: 5
   divergence: 0.5
   mutation: 0
+  refine: 0
   patience: 0
   fitness: sampled
   common_seeds: false
+  redraw_every: 0
   racing: 0
   validation_episodes: 0
   target: null
   margin: 0
   explore: false
+  exploring_starts: false
+  size_cost: 0
+  drift: false
   prune: false

@@ -38,8 +38,6 @@ class CHC(GenomeSearch):
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        if self.refine and not self.mutation:
-            raise InputError("optimizer.refine breeds by mutation. Set optimizer.mutation above 0.")
         if self.population % 2:
             raise InputError(
                 f"optimizer.population={self.population} is odd, but CHC mates in pairs. "
@@ -59,7 +57,7 @@ class CHC(GenomeSearch):
         unrelated = np.count_nonzero(mothers != fathers, axis=1) >= self.threshold
         unrelated[:refined] = False
         children = hux(rng, mothers[unrelated], fathers[unrelated])
-        if self.mutation:
+        if self.mutation or self.refine:
             # Pairs too alike to mate breed by mutation, so that no generation stands idle.
             clones = np.concatenate([mothers[~unrelated], fathers[~unrelated]])
             if len(clones):

@@ -2,6 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qexp.config.composer import Composer
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.optimizers.chc import hux
 from tests.paper import parts_for
@@ -110,3 +111,10 @@ def test_episodes_are_redrawn_on_schedule():
     for _ in range(7):
         chc.step()
     assert (chc.draws, chc.restarts) == (1 + 2, 0)
+
+
+def test_the_papers_protocol_overrules_every_tuned_addition():
+    for env in ("taxi", "lunarlander"):
+        settings = Composer().compose([f"env={env}", "protocol=paper"]).optimizer
+        additions = "mutation refine redraw_every racing explore exploring_starts size_cost drift"
+        assert not any(settings[key] for key in additions.split())
