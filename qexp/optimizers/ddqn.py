@@ -93,7 +93,9 @@ class DoubleDQN(Optimizer):
     def _play_episode(self) -> None:
         episodes, rng, cost = self._episodes, self.bench.rng, self.bench.cost
         number, recent, repeats = episodes.number, deque[Step](), 0
-        epsilon = max(self.epsilon, 1 - self._clock[0] / (self.exploration * self._clock[1]))
+        # As long in a stage as in direct learning, or the earlier stages' habits would stay.
+        exploring = min(self.exploration * self.iterations, self._clock[1])
+        epsilon = max(self.epsilon, 1 - self._clock[0] / exploring)
         while episodes.number == number:
             if repeats:
                 repeats -= 1
