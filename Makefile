@@ -3,14 +3,19 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
 ARGS ?=
+# Every core has a worker, so libraries' idle threads must not spin.
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: run test lint bench setup clean
+.PHONY: run test test-slow lint bench setup clean
 
 run: setup
 	$(BIN)/qexp $(ARGS)
 
 test: setup
-	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: setup
+	$(PYTEST) -m slow $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -107,18 +107,21 @@ def check_that_it_fits(choices):
     Composer().config(overrides_for(sorted(choices)))
 
 
-@pytest.mark.parametrize("share", range(4))
+def unlike_options(composer):
+    """For each group, one option for each different declaration, since those decide a refusal."""
+    chosen = {"env": ["cartpole", "taxi"], "curriculum": composer.catalogue.options("curriculum")}
+    for group in set(GROUPS) - chosen.keys():
+        kinds = composer.catalogue.classes(group).items()
+        chosen[group] = {(k.provides, str(k.needs)): name for name, k in kinds}.values()
+    return [[f"{group}={name}" for name in chosen[group]] for group in GROUPS]
+
+
+@pytest.mark.parametrize("share", range(2))
 def test_pairs_that_never_fit_are_refused_with_a_way_out(share):
-    possible = set().union(*map(pairs, covering_runs()))
-    options = [{choices[place] for choices in covering_runs()} for place in range(len(GROUPS))]
-    everything = {
-        pair for two in itertools.combinations(options, 2) for pair in itertools.product(*two)
-    }
-    composer = Composer()
-    # Envs are refused for one of two reasons, so two of them stand for all.
-    for pair in sorted(everything - possible)[share::4]:
-        if pair[0].startswith("env") and pair[0] not in ("env=cartpole", "env=taxi"):
-            continue
+    composer, possible = Composer(), set().union(*map(pairs, covering_runs()))
+    groups = itertools.combinations(unlike_options(composer), 2)
+    everything = {pair for two in groups for pair in itertools.product(*two)}
+    for pair in sorted(everything - possible)[share::2]:
         with pytest.raises(qexp.InputError) as refusal:
             composer.config(overrides_for(pair))
         advice = re.search(r"(Use|Give only) (\w+=\w+)(?: (policy=\w+))?", str(refusal.value))

@@ -1,9 +1,12 @@
 import re
 import shlex
 
+import pytest
+
 from tests.conftest import ROOT
 
 
+@pytest.mark.slow
 def test_the_readmes_quick_commands_work(cli):
     block = (ROOT / "README.md").read_text().split("## A tour")[1].split("```")[1]
     commands = [shlex.split(line, comments=True) for line in block.splitlines()[1:]]

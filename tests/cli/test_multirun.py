@@ -11,6 +11,7 @@ SMALL = [*QUICK, "env=grid_4x3", "policy=table", "optimizer.iterations=200", "hy
 
 
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+@pytest.mark.slow
 def test_launchers_give_the_same_runs(cli, train, launcher):
     cli("-m", *SMALL, "seed=0,1", f"hydra/launcher={launcher}")
     alone = train(*SMALL[:-1], "seed=1")

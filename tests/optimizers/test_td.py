@@ -75,5 +75,6 @@ def test_td_never_reads_the_model_to_learn(train, monkeypatch):
         ("env=cartpole policy=table optimizer.iterations=30000", 80),
     ],
 )
+@pytest.mark.slow
 def test_value_agents_learn_other_envs(train, setting, least):
     assert train(*setting.split(), "evaluation.points=1").result["validation"]["mean"] >= least

@@ -50,6 +50,7 @@ def test_runs_are_grouped_by_what_differs_and_none_is_dropped(cli):
 @pytest.mark.parametrize(
     "name", ["rule_systems_paper", "rule_systems_baselines", "grid_paper", "shots_and_noise"]
 )
+@pytest.mark.slow
 def test_shipped_experiments_run_and_report(cli, name):
     small = [
         "env=grid_4x3",

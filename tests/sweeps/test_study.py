@@ -70,6 +70,7 @@ def test_a_study_runs_continues_and_reruns_its_winner(cli):
     )
 
 
+@pytest.mark.slow
 def test_a_killed_study_with_half_a_line_ends_with_its_total(cli):
     words = *COMMAND, "sweep.trials=8", "sweep.workers=2"
     process = spawn(*words, "optimizer.iterations=800")
@@ -145,6 +146,7 @@ def test_a_bad_sweep_is_refused_before_the_first_trial(cli, old, new, cause):
 
 
 @pytest.mark.parametrize("name", ["chc", "chc_pareto", "rbm", "qbm", "grover", "grid_fidelity"])
+@pytest.mark.slow
 def test_shipped_sweeps_run(cli, name):
     small = "sweep.trials=1", "sweep.seeds=1", "sweep.confirm_seeds=0", "optimizer.iterations=4"
     assert "1 complete" in cli(f"sweep={name}", "env=grid_4x3", "logger=none", *small).out
@@ -159,6 +161,7 @@ def test_a_database_error_does_not_show_the_password(cli):
     "QEXP_TEST_POSTGRES" not in os.environ,
     reason="needs a PostgreSQL server: set QEXP_TEST_POSTGRES to its address, as .ci/run does",
 )
+@pytest.mark.slow
 def test_processes_share_a_study_on_postgresql():
     url = os.environ["QEXP_TEST_POSTGRES"]
     words = (

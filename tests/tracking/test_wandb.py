@@ -77,6 +77,7 @@ def test_with_a_key_the_run_goes_to_the_server(monkeypatch):
     assert [stream["exitcode"] for stream in server.streams if stream.get("complete")] == [0]
 
 
+@pytest.mark.slow
 def test_a_dead_server_costs_no_run(monkeypatch):
     with MockServer() as server:
         server.shutdown()
