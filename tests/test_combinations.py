@@ -95,7 +95,12 @@ def covering_runs():
     return runs
 
 
-@pytest.mark.parametrize("choices", covering_runs(), ids=" ".join)
+def case(choices):
+    marks = [pytest.mark.slow] if "backend=ibm" in choices else []
+    return pytest.param(choices, id=" ".join(choices), marks=marks)
+
+
+@pytest.mark.parametrize("choices", list(map(case, covering_runs())))
 def test_pairs_that_fit_run(train, choices):
     run = train(*overrides_for(choices), *SHORT.split())
     assert {f"{group}={run.result[group]}" for group in GROUPS} == set(choices)

@@ -45,6 +45,7 @@ def assert_whole(study, total):
     assert len({trial.params["optimizer.rate"] for trial in study.trials if trial.params}) >= total
 
 
+@pytest.mark.slow
 def test_a_study_runs_continues_and_reruns_its_winner(cli):
     cli(*COMMAND, "sweep.trials=4")
     first = Path("study/trials/0/seed_1000000/result.json").read_bytes()
