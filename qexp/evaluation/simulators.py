@@ -60,13 +60,15 @@ class Simulator:
     def _in_gymnasium(self, candidates: Candidates, seeds: Array) -> Outcome:
         each = [candidates.take(np.array([index])) for index in range(len(candidates))]
         # A noisy backend draws from one generator and keeps one account, so it stays here.
-        if self.noisy or cores() == 1 or self._gymnasium_steps < STEPS_BEFORE_WORKERS:
+        # So does a lone policy, which would carry its backend along.
+        stays = self.noisy or (len(each) == 1 and not isinstance(candidates, ClosedForms))
+        if stays or cores() == 1 or self._gymnasium_steps < STEPS_BEFORE_WORKERS:
             shares, played = 1, [_play(self._arena, one, seeds) for one in each]
         else:
             shares = min(len(seeds), -(-JOBS_PER_CORE * cores() // len(each)))
             played = self._in_workers(list(product(each, np.array_split(seeds, shares))))
         reach = [
-            _reach(self.task.space, np.concatenate([part.visited for part in played[at:][:shares]]))
+            _reach(self.task.space, np.concatenate([p.visited for p in played[at : at + shares]]))
             for at in range(0, len(played), shares)
         ]
         returns = np.concatenate([part.returns for part in played]).reshape(len(each), -1)

@@ -1,3 +1,6 @@
+import threading
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -52,6 +55,25 @@ def test_an_env_without_a_step_limit_gets_one():
 )
 def test_what_cannot_work_is_refused(cli, overrides, cause):
     assert cause in cli(*overrides, status=2).err
+
+
+@pytest.mark.slow
+def test_forty_inputs_and_ten_rules_take_little_memory(train):
+    tracemalloc.start()
+    small = "env.max_steps=3", "optimizer.episodes=1", "optimizer.iterations=3"
+    run = train(*GUESS, "env.kwargs.space=wide", "encoding=angle", "policy.conditions=null", *small)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert run.policy.to_circuit().num_qubits == 42 and peak < 200e6
+
+
+def test_a_policy_whose_backend_cannot_be_pickled_still_plays(monkeypatch):
+    monkeypatch.setattr(simulators, "STEPS_BEFORE_WORKERS", 0)
+    monkeypatch.setattr(simulators, "cores", lambda: 2)
+    parts = parts_for("env=cartpole", "policy=grover")
+    parts.backend.connection = threading.Lock()
+    simulator = simulators.Simulator(parts.task, noisy=False)
+    assert simulator.play(parts.policy.as_candidates(), np.arange(4)).returns.shape == (1, 4)
 
 
 def test_worker_processes_give_the_same_policy(train, monkeypatch):
