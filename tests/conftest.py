@@ -19,6 +19,7 @@ settings.load_profile("qexp")
 gc.set_threshold(200_000)
 
 ROOT = Path(__file__).parents[1]
+RELEASED = ROOT / "tests" / "fixtures"
 QUICK = ["logger=none", "evaluation.episodes=5", "evaluation.pictures=false"]
 
 

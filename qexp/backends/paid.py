@@ -5,7 +5,7 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -26,6 +26,15 @@ class BudgetSpent(Stopped):
 
 class JobFailed(QexpError):
     """The device gave up on a job, so asking for its result again would not help."""
+
+
+@dataclass
+class _Entry:
+    """One request in the ledger."""
+
+    submissions: Whole
+    id: str = ""
+    answer: list[Any] = field(default_factory=list)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -51,7 +60,9 @@ class Paid(Backend, ABC):
 
     @cached_property
     def spent(self) -> int:
-        return sum(read_document(path)["submissions"] for path in self.folder.glob("*.json"))
+        return sum(
+            read_document(path, _Entry)["submissions"] for path in self.folder.glob("*.json")
+        )
 
     def facts(self) -> Data:
         return super().facts() | {"jobs": self.spent}
@@ -69,7 +80,7 @@ class Paid(Backend, ABC):
         """
         seed = int(self.rng.integers(2**31))
         path = self.folder / f"{hashlib.sha256(b'%d ' % seed + request).hexdigest()[:24]}.json"
-        entry: dict[str, Any] = read_document(path) if path.exists() else {"submissions": 0}
+        entry: dict[str, Any] = read_document(path, _Entry) if path.exists() else {"submissions": 0}
         attempt = 0
         while "answer" not in entry:
             try:

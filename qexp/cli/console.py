@@ -30,7 +30,7 @@ def progress(config: Data) -> Iterator[Watcher]:
         nonlocal bar, printed_at
         if printed_at is None:
             groups = ("env", "policy", "encoding", "optimizer", "backend")
-            title = " ".join(f"{group}={config[group]['name']}" for group in groups)
+            title = " ".join(f"{group}={config[group].get('name')}" for group in groups)
             print(f"Training {title} seed={config['seed']}", flush=True)
             printed_at = -SECONDS_BETWEEN_LINES
             if sys.stderr.isatty():
@@ -59,8 +59,9 @@ def score_lines(result: Data) -> list[str]:
     interval = f"95% interval {low:.5g} to {high:.5g}, {test['episodes']} episodes"
     lines = [f"Test:    {test['mean']:.5g} ({interval})"]
     if test["exact"] is not None:
-        lines.append(f"Exact:   {test['exact']:.5g} (optimum {test['optimum']:.5g})")
-    if result["solved"] is None:
+        optimum = f" (optimum {test['optimum']:.5g})" if "optimum" in test else ""
+        lines.append(f"Exact:   {test['exact']:.5g}{optimum}")
+    if test["mark"] is None:
         lines.append("Solved:  this env has no mark (set env.solved)")
     else:
         lines.append(

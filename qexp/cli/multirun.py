@@ -67,10 +67,8 @@ def multirun(composer: Composer, overrides: list[str], composed: DictConfig) -> 
     plans = plan_runs(composer, overrides, composed, root)
     make_folder(root, "hydra.sweep.dir")
     pending = [plan for plan in plans if not plan.finished]
-    print(
-        f"{len(plans)} runs in {short(root)}, {len(plans) - len(pending)} already finished",
-        flush=True,
-    )
+    runs = "1 run" if len(plans) == 1 else f"{len(plans)} runs"
+    print(f"{runs} in {short(root)}, {len(plans) - len(pending)} already finished", flush=True)
     again = f"Run the same command with hydra.sweep.dir={shlex.quote(short(root))} to continue."
     try:
         succeeded = _launch(composer, overrides, root, pending) if pending else 0
@@ -79,7 +77,7 @@ def multirun(composer: Composer, overrides: list[str], composed: DictConfig) -> 
     _evaluate(composer, plans, experiment_of(composed).evaluations)
     write_report([root], root)
     if succeeded < len(pending):
-        raise QexpError(f"{len(pending) - succeeded} of {len(plans)} runs did not finish. {again}")
+        raise QexpError(f"{len(pending) - succeeded} of {runs} did not finish. {again}")
 
 
 def _evaluate(composer: Composer, plans: list[Plan], lines: list[str]) -> None:

@@ -26,7 +26,8 @@ class Catalogue:
             return known[name]
         if misnamed := self.options(group, "*.[yY]*[lL]").get(name):
             raise InputError(f"{misnamed} must be named {name}.yaml. Rename it.")
-        raise InputError(f"{group}={name} is not an option. {suggest(name, known)}")
+        path = " Or give the path of a .yaml file." if group == "sweep" else ""
+        raise InputError(f"{group}={name} is not an option. {suggest(name, known)}{path}")
 
     def classes(self, group: str) -> dict[str, type[Component]]:
         """The options whose own file names their class."""

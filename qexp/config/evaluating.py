@@ -15,6 +15,7 @@ from qexp.experiment.parts import Mismatch, build_part
 from qexp.experiment.retest import final_task, retest
 from qexp.runs.folder import RunFolder
 from qexp.runs.run import Run
+from qexp.runs.shapes import Evaluation
 
 _CHANGEABLE = ("backend", "env", "evaluation", "seed")
 
@@ -41,7 +42,7 @@ def evaluate_with(
     folder = RunFolder(run.path).evaluations
     path = folder / f"{name}.json"
     if reuse and path.exists():
-        return path, read_document(path)
+        return path, read_document(path, Evaluation)
     make_folder(folder, "a writable copy of the run, RUN")
     try:
         result = {"overrides": changes, **retest(run.policy, config, folder / name)}

@@ -60,7 +60,7 @@ def plan_runs(
         job.hydra.job.num, job.seed = number, config["seed"]
         with config_errors():
             folder = root / str(job.hydra.sweep.subdir)
-        label = " ".join(text for text in run if text not in common)
+        label = " ".join(text for text in run if text not in common) or "the run"
         plans.append(Plan(label, config, folder, _has_finished(config, RunFolder(folder))))
     if len({plan.folder for plan in plans}) < len(plans):
         raise InputError(
@@ -74,10 +74,11 @@ def _has_finished(config: Data, folder: RunFolder) -> bool:
         return False
     wanted = flatten(assemble(config, folder.path).resolved_config())
     found = flatten(folder.read_config())
-    for key in wanted.keys() & found.keys():
-        if wanted[key] != found[key] and not may_change(key):
+    for key in wanted | found:
+        if wanted.get(key) != found.get(key) and not may_change(key):
+            was, now = (typed.written(config.get(key)) for config in (found, wanted))
             raise InputError(
-                f"{folder.path} holds a run with {key}={found[key]}, not {wanted[key]}. "
+                f"{folder.path} holds a run with {key}={was}, not {now}. "
                 "Repeat the first command, or choose another folder with hydra.sweep.dir=..."
             )
     return folder.finished

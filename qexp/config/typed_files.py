@@ -47,8 +47,12 @@ def _parsed(text: str, path: Path) -> Data:
 
 
 def read_settings(path: Path) -> Data:
+    return _settings(read_typed_text(path), path)
+
+
+def _settings(text: str, path: Path) -> Data:
     try:
-        return copy.deepcopy(_parsed(read_typed_text(path), path))
+        return copy.deepcopy(_parsed(text, path))
     except (yaml.YAMLError, RecursionError) as error:
         cause = " ".join(str(error).replace('"<unicode string>",', "").split())
         raise InputError(f"{path} is not valid YAML: {cause}") from None
@@ -67,10 +71,11 @@ class TypedConfigs(FileConfigSource):
 
     def load_config(self, config_path: str) -> ConfigResult:
         path = Path(self.path, self._normalize_file_name(config_path))
-        lines = filter(None, map(str.strip, read_typed_text(path).splitlines()))
+        text = read_typed_text(path)
+        lines = filter(None, map(str.strip, text.splitlines()))
         opening = itertools.takewhile(lambda line: line.startswith(("#", "---")), lines)
         header = self._get_header_dict("\n".join(line for line in opening if "@package" in line))
-        config = OmegaConf.create(read_settings(path))
+        config = OmegaConf.create(_settings(text, path))
         return ConfigResult(self.provider, self.full_path(), config, header)
 
 

@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from qexp.core.arrays import Data
+from qexp.core.component import validate
 from qexp.core.errors import InputError
 from qexp.core.files import write_atomically
 
 FORMAT = 1
+RESTORE = "Restore it from a copy."
 
 
 def to_json(data: Any, **options: Any) -> str:
@@ -19,7 +21,7 @@ def write_document(path: Path, data: Data) -> None:
     write_atomically(path, to_json({"format": FORMAT, **data}, indent=1) + "\n")
 
 
-def damaged(path: Path, cause: object, fix: str = "Restore it from a copy.") -> InputError:
+def damaged(path: Path, cause: object, fix: str = RESTORE) -> InputError:
     return InputError(f"{path} is cut off or was edited ({str(cause).rstrip('.')}). {fix}")
 
 
@@ -34,7 +36,15 @@ def check_format(path: Path, data: Any) -> None:
         )
 
 
-def read_document(path: Path) -> Data:
+def check_shape(path: Path, data: object, shape: type, fix: str = RESTORE) -> None:
+    """`shape` is a dataclass with the keys that the caller relies on."""
+    try:
+        validate(shape, data)
+    except InputError as error:
+        raise damaged(path, str(error).split(". ")[0], fix) from None
+
+
+def read_document(path: Path, shape: type | None = None) -> Data:
     try:
         data: Data = json.loads(path.read_bytes())
     except FileNotFoundError:
@@ -44,4 +54,6 @@ def read_document(path: Path) -> Data:
     except (ValueError, RecursionError) as error:
         raise damaged(path, error) from None
     check_format(path, data)
+    if shape is not None:
+        check_shape(path, data, shape)
     return data

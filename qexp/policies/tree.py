@@ -95,6 +95,8 @@ class Tree(Policy):
 
     def load(self, parameters: Data) -> None:
         splits = Splits(**{name: np.array(values) for name, values in parameters.items()})
+        if len(set(map(len, vars(splits).values()))) > 1 or splits.action.dtype.kind != "i":
+            raise ValueError("each node needs a feature, a threshold, children and an action")
         inner = np.flatnonzero(splits.feature != LEAF)
         if (splits.children[inner] <= inner[:, None]).any():
             raise ValueError("the tree has a loop")

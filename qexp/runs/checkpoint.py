@@ -1,5 +1,6 @@
 """checkpoint.npz: nested state as JSON with its arrays beside it, and no pickle."""
 
+import hashlib
 import io
 import json
 import zipfile
@@ -14,6 +15,18 @@ from qexp.core.documents import FORMAT, check_format, damaged
 from qexp.core.files import write_atomically
 
 START_AGAIN = "Restore it, or delete it to let qexp resume start the run again."
+_UNREADABLE = (
+    *(OSError, ValueError, KeyError, TypeError, EOFError, NotImplementedError),
+    *(zipfile.BadZipFile, zlib.error),
+)
+
+
+def _checksum(arrays: dict[str, Array]) -> str:
+    """The archive's own checks pass on a file that was unpacked, edited and packed again."""
+    digest = hashlib.sha256()
+    for _, array in sorted(arrays.items()):
+        digest.update(array.tobytes())
+    return digest.hexdigest()
 
 
 def write_checkpoint(path: Path, state: Data) -> None:
@@ -26,27 +39,23 @@ def write_checkpoint(path: Path, state: Data) -> None:
         return {"$array": name}
 
     text = json.dumps({"format": FORMAT, **state}, default=set_aside)
+    arrays["state"] = np.frombuffer(text.encode(), np.uint8)
     buffer = io.BytesIO()
-    np.savez(buffer, state=np.frombuffer(text.encode(), np.uint8), **arrays)
+    np.savez(buffer, checksum=_checksum(arrays), **arrays)
     write_atomically(path, buffer.getvalue())
 
 
 def read_checkpoint(path: Path) -> Data:
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            state: Data = json.loads(
-                arrays["state"].tobytes(),
-                object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node,
-            )
-    except (
-        OSError,
-        ValueError,
-        KeyError,
-        EOFError,
-        NotImplementedError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ):
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        state: Data = json.loads(
+            arrays["state"].tobytes(),
+            object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node,
+        )
+    except _UNREADABLE:
         raise damaged(path, "its contents fail their checks", START_AGAIN) from None
     check_format(path, state)
+    if str(arrays.pop("checksum", "")) != _checksum(arrays):
+        raise damaged(path, "its checksum does not match", START_AGAIN)
     return state

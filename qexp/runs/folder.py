@@ -4,51 +4,15 @@ import json
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import yaml
 
 from qexp.core.arrays import Data
-from qexp.core.component import validate
-from qexp.core.cost import Cost
-from qexp.core.documents import damaged, read_document, to_json
+from qexp.core.documents import check_shape, damaged, read_document, to_json
 from qexp.core.errors import InputError, QexpError
 from qexp.core.files import to_yaml, write_atomically
-
-
-@dataclass
-class _Mean:
-    mean: float
-
-
-@dataclass
-class _Test(_Mean):
-    ci95: tuple[float, float]
-    episodes: int
-    exact: float | None
-
-
-@dataclass
-class _Result:
-    """The keys of result.json that readers rely on."""
-
-    status: Literal["running", "finished", "interrupted", "failed"]
-    env: str
-    policy: str
-    backend: str
-    seed: int
-    iterations: int
-    cost: Cost
-
-
-@dataclass
-class _FinishedResult(_Result):
-    solved: bool | None
-    size: int
-    train: _Mean
-    test: _Test
+from qexp.runs import shapes
 
 
 class RunFolder:
@@ -104,11 +68,9 @@ class RunFolder:
 
     def read_result(self) -> Data:
         result = read_document(self.result)
-        try:
-            validate(_FinishedResult if result.get("status") == "finished" else _Result, result)
-        except InputError as error:
-            fix = f"Restore it, or delete it and rebuild it with: {self.resume_command}"
-            raise damaged(self.result, str(error).split(". ")[0], fix) from None
+        shape = shapes.FinishedResult if result.get("status") == "finished" else shapes.Result
+        fix = f"Restore it, or delete it and rebuild it with: {self.resume_command}"
+        check_shape(self.result, result, shape, fix)
         return result
 
     def append_metrics(self, row: Data) -> None:
@@ -127,12 +89,16 @@ class RunFolder:
         # Whatever follows the last line end is a row that a kill cut short.
         lines = self.metrics.read_bytes().split(b"\n")[:-1]
         try:
-            return [dict(json.loads(line)) for line in lines if line.strip()]
-        except (ValueError, TypeError) as error:
+            rows = [json.loads(line) for line in lines if line.strip()]
+        except ValueError as error:
             raise damaged(self.metrics, error) from None
+        for row in rows:
+            check_shape(self.metrics, row, shapes.MetricsRow)
+        return rows
 
     def read_evaluations(self) -> list[Data]:
-        return [read_document(path) for path in sorted(self.evaluations.glob("*.json"))]
+        paths = sorted(self.evaluations.glob("*.json"))
+        return [read_document(path, shapes.Evaluation) for path in paths]
 
 
 def score_of(test: Data) -> float:

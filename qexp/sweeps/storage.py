@@ -44,7 +44,7 @@ class Journal:
         lock.release()
         try:
             self.storage: Any = JournalStorage(JournalFileBackend(str(path), lock))  # type: ignore[arg-type]
-        except (ValueError, KeyError) as error:
+        except (ValueError, LookupError, TypeError, AssertionError) as error:
             raise InputError(
                 f"{path} is damaged before its last line ({describe(error)}). "
                 "Restore it, or start again with another sweep.dir."

@@ -8,6 +8,7 @@ import statistics
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import optuna
@@ -38,6 +39,13 @@ FAILURES_TO_GIVE_UP = 10
 
 class _Pruned(Stopped):
     pass
+
+
+@dataclass
+class _Claim:
+    """study.json, apart from the parts that are compared."""
+
+    name: str
 
 
 def is_lost(trial: FrozenTrial) -> bool:
@@ -95,7 +103,7 @@ class Study:
         path, identity = self.folder / "study.json", json.loads(json.dumps(self._identity))
         if not path.exists():
             write_document(path, {"name": self.name, **identity})
-        stored = read_document(path)
+        stored = read_document(path, _Claim)
         for part, wanted in identity.items():
             if stored.get(part) != wanted:
                 raise InputError(

@@ -36,6 +36,14 @@ def test_starting_again_skips_what_has_finished(cli):
     assert "optimizer.rate=" in cli("-m", *SMALL, "optimizer.rate=0.5", status=2).err
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_added_or_dropped_key_makes_another_run(cli, order):
+    first, second = [[], ["env.kwargs.map_name=8x8"]][::order]
+    lake = "-m", *SMALL, "env=gym", "env.id=FrozenLake-v1"
+    cli(*lake, *first)
+    assert "env.kwargs.map_name=" in cli(*lake, *second, status=2).err
+
+
 def test_one_failure_does_not_stop_the_others(cli, monkeypatch):
     monkeypatch.setattr("qexp.policies.grover.Grover.learn", lambda *_: 1 / 0)
     assert "1 of 2 runs" in cli("-m", *SMALL, "policy=grover,table", status=1).err

@@ -3,18 +3,19 @@ import errno
 import json
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numba.core.caching
+import numpy as np
 import pytest
 
 import qexp
 from qexp.config.composer import Composer, folder_at
 from qexp.core.compiled import kernel
-from tests.conftest import QUICK, ROOT
+from tests.conftest import QUICK, RELEASED
 from tests.own_envs import GUESS
-
-RELEASED = ROOT / "tests" / "fixtures"
 
 
 @pytest.fixture
@@ -67,8 +68,35 @@ def test_a_damaged_checkpoint_is_named_and_the_run_can_start_again(cli, stopped)
     for content in (b"", whole[:middle], whole[:middle] + b"edit" + whole[middle + 4 :]):
         path.write_bytes(content)
         assert "checkpoint.npz is cut off or was edited" in cli("resume", stopped, status=2).err
+    path.write_bytes(whole)
+    arrays = dict(np.load(path))
+    arrays["array_0"].flat[0] += 1
+    np.savez(path, **arrays)
+    assert "checksum does not match" in cli("resume", stopped, status=2).err
     path.unlink()
     assert "Solved" in cli("resume", stopped).out
+
+
+@pytest.mark.parametrize(
+    ("source", "pattern", "key", "command"),
+    [
+        ("runs/qrbs", "evaluations/*.json", "overrides", "report"),
+        ("runs/table", "metrics.jsonl", "stage", "report"),
+        ("runs/table", "result.json", "size_unit", "resume"),
+        ("stopped/dwave", "jobs/*.json", "submissions", "resume"),
+        ("study", "study.json", "name", "sweep=it/sweep.yaml"),
+    ],
+)
+def test_a_stored_file_that_lost_a_key_is_named(cli, source, pattern, key, command):
+    paths = list(Path(shutil.copytree(RELEASED / "format1" / source, "it")).glob(pattern))
+    for path in paths:
+        path.write_text(path.read_text().replace(f'"{key}"', '"other"'))
+    if command == "report":
+        cli("report", "it")
+        said = Path("it/report.md").read_text()
+    else:
+        said = cli(command, "sweep.dir=it" if "=" in command else "it", status=2).err
+    assert f"{paths[0].suffix} is cut off or was edited ({key} is missing)" in said
 
 
 def test_a_folder_cannot_make_qexp_import_code(cli, folder, stopped, monkeypatch):
@@ -122,32 +150,21 @@ def test_runs_started_in_one_second_get_folders_of_their_own():
     assert len(folders) == 20 and len({folder.name[:8] for folder in folders}) == 1
 
 
+@pytest.mark.slow
+def test_twenty_runs_started_at_once_all_finish():
+    script = (
+        "import multiprocessing as m, sys, qexp.cli.start; from qexp.cli.main import execute;"
+        "fork = m.get_context('fork'); gate = fork.Barrier(20);"
+        "start = lambda: (gate.wait(), sys.exit(execute(sys.argv[1:])));"
+        "runs = [fork.Process(target=start) for _ in range(20)];"
+        "[run.start() for run in runs]; [run.join() for run in runs]"
+    )
+    words = *QUICK, "env=grid_4x3", "policy=table", "optimizer.iterations=20"
+    subprocess.run([sys.executable, "-c", script, *words], check=True)
+    results = [qexp.load(folder).result for folder in Path("outputs").glob("*/*")]
+    assert [result["status"] for result in results] == ["finished"] * 20
+
+
 def test_kernels_compile_where_no_cache_can_be_written(monkeypatch):
     monkeypatch.setattr(numba.core.caching.CacheImpl, "_locator_classes", [])
     assert kernel(lambda x: x + 1)(1) == 2
-
-
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/runs/*")), ids=lambda path: path.name)
-def test_released_runs_open_and_score_as_they_did(cli, path):
-    run = qexp.load(shutil.copytree(path, "run"))
-    assert run.metrics and run.config["seed"] == run.result["seed"]
-    cli("evaluate", "run")
-    (again,) = Path("run/evaluations").glob("*.json")
-    assert json.loads(again.read_text())["test"]["mean"] == run.result["test"]["mean"]
-
-
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/stopped/*")), ids=lambda path: path.name)
-def test_released_checkpoints_resume(cli, path):
-    before = qexp.load(shutil.copytree(path, "run")).metrics
-    cli("resume", "run")
-    run = qexp.load("run")
-    assert run.result["status"] == "finished" and run.metrics[:2] == before[:2]
-
-
-@pytest.mark.parametrize(
-    "path", sorted(RELEASED.glob("*/study")), ids=lambda path: path.parent.name
-)
-def test_released_studies_continue(cli, path):
-    shutil.copytree(path, "study")
-    printed = cli("sweep=study/sweep.yaml", "sweep.dir=study", "sweep.trials=3").out
-    assert "3 complete" in printed and printed.count("  trial ") - printed.count("Best:") == 1

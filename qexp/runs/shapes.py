@@ -1,0 +1,86 @@
+"""The keys of a run's JSON files that readers rely on. A file may hold more."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StrictInt
+
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+
+
+@dataclass
+class _Cost:
+    env_steps: Number
+    updates: Number
+    circuits: Number
+    shots: Number
+    anneal_reads: Number
+    seconds: Number
+
+
+@dataclass
+class _Train:
+    mean: Number
+    seconds: Number
+    accuracy: Number = 1
+
+
+@dataclass
+class _Validation:
+    mean: Number
+    area: Number
+
+
+@dataclass
+class _Test:
+    mean: Number
+    ci95: tuple[Number, Number]
+    episodes: StrictInt
+    exact: Number | None
+    mark: Number | None
+    optimum: Number = 0
+
+
+@dataclass
+class _Circuit:
+    depth: Number
+    two_qubit_gates: Number
+
+
+@dataclass
+class Result:
+    status: Literal["running", "finished", "interrupted", "failed"]
+    env: str
+    policy: str
+    backend: str
+    seed: StrictInt
+    iterations: StrictInt
+    cost: _Cost
+
+
+@dataclass
+class FinishedResult(Result):
+    solved: bool | None
+    size: Number
+    size_unit: str
+    train: _Train
+    validation: _Validation
+    test: _Test
+    circuit: _Circuit | None = None
+
+
+@dataclass
+class Evaluation:
+    overrides: dict[str, Any]
+    test: _Test
+
+
+@dataclass
+class MetricsRow:
+    iteration: StrictInt
+    env_steps: Number
+    updates: Number
+    seconds: Number
+    stage: StrictInt
+    train: Annotated[Number, Field(alias="train/mean")]
+    validation: Annotated[Number, Field(alias="validation/mean")]

@@ -1,0 +1,53 @@
+"""What a release stored or offered still works. tests/fixtures/record.py made the folders."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import qexp
+from tests.conftest import RELEASED
+from tests.fixtures.record import MULTIRUN, public_names
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/names.txt")), ids=lambda p: p.parent.name)
+def test_released_names_are_still_offered(path):
+    assert set(path.read_text().splitlines()) - public_names() == set()
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/runs/*")), ids=lambda path: path.name)
+def test_released_runs_open_and_score_as_they_did(cli, path):
+    run = qexp.load(shutil.copytree(path, "run"))
+    assert run.metrics and run.config["seed"] == run.result["seed"]
+    cli("evaluate", "run")
+    (again,) = Path("run/evaluations").glob("again*.json")
+    assert json.loads(again.read_text())["test"]["mean"] == run.result["test"]["mean"]
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/stopped/*")), ids=lambda path: path.name)
+def test_released_checkpoints_resume(cli, path):
+    before = qexp.load(shutil.copytree(path, "run")).metrics
+    cli("resume", "run")
+    run = qexp.load("run")
+    assert run.result["status"] == "finished" and run.metrics[:2] == before[:2]
+
+
+@pytest.mark.parametrize(
+    "path", sorted(RELEASED.glob("*/study")), ids=lambda path: path.parent.name
+)
+def test_released_studies_continue(cli, path):
+    shutil.copytree(path, "study")
+    printed = cli("sweep=study/sweep.yaml", "sweep.dir=study", "sweep.trials=3").out
+    assert "3 complete" in printed and printed.count("  trial ") - printed.count("Best:") == 1
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/multirun")), ids=lambda p: p.parent.name)
+def test_released_multiruns_are_not_run_again(cli, path):
+    shutil.copytree(path, "many")
+    assert "2 already finished" in cli(*MULTIRUN, "hydra.sweep.dir=many").out
+
+
+def test_released_metrics_and_evaluations_are_read(cli):
+    assert "unreadable" not in cli("report", *RELEASED.glob("*/runs/qrbs"), "-o", "page").out
+    assert all(qexp.load(file.parent).metrics for file in RELEASED.rglob("result.json"))
