@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from qexp.core.errors import InputError, QexpError
+from qexp.core.locations import use_import_folder
 from qexp.runs.run import Run
 
 __all__ = ["InputError", "QexpError", "Run", "load", "run"]
@@ -24,6 +25,12 @@ def run(overrides: Sequence[str] = (), *, config_dir: str | PathLike[str] | None
     return train(job.config, job.folder)
 
 
-def load(folder: str | PathLike[str], *, trust: bool = False) -> Run:
-    """Open a run folder. With `trust`, it may name classes from outside qexp to import."""
+def load(
+    folder: str | PathLike[str],
+    *,
+    trust: bool = False,
+    config_dir: str | PathLike[str] | None = None,
+) -> Run:
+    """Open a run folder. With `trust`, it may import classes from `config_dir` or elsewhere."""
+    use_import_folder(Path(config_dir) if config_dir else None)
     return Run(Path(folder), trust).checked()

@@ -13,10 +13,12 @@ OWN = ["env=corridor", "policy=linear"]
 
 def test_the_example_trains_and_opens_only_when_trusted(cli):
     cli("--config-dir", LAB, *QUICK, *OWN, "hydra.run.dir=run")
-    assert qexp.load("run", trust=True).result["test"]["mean"] > 15
+    result = qexp.load("run", trust=True, config_dir=LAB).result
+    assert result["test"]["mean"] > 15
+    assert result["cost"]["env_steps"] == (1 + result["iterations"]) * 20 * 20
     assert "--trust" in cli("evaluate", "run", status=2).err
     cli("evaluate", "run", "--trust", "--config-dir", LAB, "env.kwargs.wind=0")
-    assert "optimizer: hill_climb" in cli("list", "--config-dir", LAB).out
+    assert "optimizer: hill_climb" in cli("--config-dir", LAB, "list").out
 
 
 def test_the_example_sweep_runs(cli):
@@ -37,6 +39,10 @@ def test_a_users_file_replaces_a_shipped_one_of_the_same_name(train):
         "env=corridor optimizer.early_stop=false optimizer.population=4 optimizer.episodes=2",
         "env=mountaincar optimizer.redraw_every=2 optimizer.size_cost=5 optimizer.refine=0.5",
         "env=taxi",
+        "env=grid_4x3 policy=grover backend=statevectors",
+        "env=corridor backend=statevectors env.max_steps=2 optimizer.population=2 "
+        "optimizer.episodes=1 optimizer.validation_episodes=1",
+        "env=grid_4x3 policy=dbm policy.hidden=[3,3] backend=tree_sampler",
         "env=cartpole optimizer=random encoding=angle backend=aer env.max_steps=20",
         "env=grid_5x3 env.p=0.8 policy=dbm backend=sqa curriculum=stochastic",
         "env=taxi policy=grover backend=aer_noisy env.max_steps=3",
@@ -53,3 +59,19 @@ def test_the_check_catches_state_that_is_not_saved():
     Path("lab/forgetful.py").write_text(source.replace('state["best"]', "1e9"))
     with pytest.raises(AssertionError, match="state and restore"):
         check_parts([*OWN, "optimizer._target_=forgetful.HillClimb"], config_dir="lab")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "status", "said"),
+    [
+        ("plain", "@dataclass(kw_only=True)", "", 2, "Put @dataclass(kw_only=True) above"),
+        ("silent", '"train/mean"', '"best"', 2, 'has the key "train/mean"'),
+        ("buggy", "self.bench.cost.updates += 1", "{}[3]", 1, "KeyError: 3 (buggy.py, line 29)"),
+        ("halted", "self.bench.cost.updates += 1", "raise KeyboardInterrupt", 130, "-dir lab"),
+    ],
+)
+def test_a_mistake_or_a_stop_in_own_code_is_explained(cli, name, old, new, status, said):
+    shutil.copytree(LAB, "lab")
+    Path(f"lab/{name}.py").write_text(Path("lab/hill_climb.py").read_text().replace(old, new))
+    target = f"optimizer._target_={name}.HillClimb"
+    assert said in cli("--config-dir", "lab", *QUICK, *OWN, target, status=status).err

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import qexp
-from tests.conftest import RELEASED
+from tests.conftest import QUICK, RELEASED
 from tests.fixtures.record import MULTIRUN, public_names
 
 
@@ -51,3 +51,12 @@ def test_released_multiruns_are_not_run_again(cli, path):
 def test_released_metrics_and_evaluations_are_read(cli):
     assert "unreadable" not in cli("report", *RELEASED.glob("*/runs/qrbs"), "-o", "page").out
     assert all(qexp.load(file.parent).metrics for file in RELEASED.rglob("result.json"))
+
+
+def test_a_studys_winner_takes_other_options(cli):
+    best = "--config-dir", RELEASED / "format1" / "study", "--config-name", "best"
+    cli(*best, *QUICK, "env=grid_5x4", "env.p=0.9", "hydra.run.dir=run")
+    config = qexp.load("run").config
+    assert (config["env"]["name"], config["env"]["p"]) == ("grid_5x4", 0.9)
+    assert config["optimizer"]["rate"] == pytest.approx(0.594, abs=1e-3)
+    assert "spells out" in cli(*best, "protocol=paper", status=2).err

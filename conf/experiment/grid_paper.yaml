@@ -3,9 +3,6 @@
 defaults:
   - override /hydra/launcher: joblib
 
-hydra:
-  mode: MULTIRUN
-
 experiment:
   runs:
     # Figures 2 to 5: direct learning against a curriculum.

@@ -3,9 +3,6 @@
 defaults:
   - override /hydra/launcher: joblib
 
-hydra:
-  mode: MULTIRUN
-
 experiment:
   runs:
     - policy=tree env=frozenlake,blackjack,cartpole,mountaincar,acrobot seed=range(10)

@@ -3,9 +3,6 @@
 defaults:
   - override /hydra/launcher: joblib
 
-hydra:
-  mode: MULTIRUN
-
 experiment:
   runs:
     - protocol=paper env=frozenlake,blackjack,cartpole,mountaincar,acrobot seed=range(30)

@@ -1,8 +1,5 @@
 # @package _global_
 # Trains rule systems exactly, then plots their return against shots and against gate noise.
-hydra:
-  mode: MULTIRUN
-
 experiment:
   runs:
     - env=frozenlake,mountaincar

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from qexp.backends.base import SpinBackend
 from qexp.core.arrays import Array
+from qexp.core.errors import InputError
 from qexp.quantum.ising import Ising, Thermal, estimate_thermal
 
 Effort = Annotated[int, Field(ge=1, le=100_000)]
@@ -42,6 +43,8 @@ class Annealer(SpinBackend, ABC):
 
 def reads_of(answer: Any) -> Array:
     """A row per read. A sampler may reorder the variables, and may fold equal reads into one."""
+    if not hasattr(answer, "record"):
+        raise InputError(f"An annealer's sample must return a dimod SampleSet, not {answer!r:.40}.")
     ordered = answer.record.sample[:, np.argsort(list(answer.variables))]
     return np.repeat(ordered, answer.record.num_occurrences, axis=0)
 

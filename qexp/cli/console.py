@@ -1,5 +1,6 @@
 """What a run prints."""
 
+import shlex
 import sys
 import time
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Never
 from tqdm import tqdm
 
 from qexp.core.arrays import Data
+from qexp.core.errors import Stopped
 from qexp.experiment.loop import Watcher
 from qexp.runs.run import Run
 
@@ -51,6 +53,18 @@ def progress(config: Data) -> Iterator[Watcher]:
     finally:
         if bar is not None:
             bar.close()
+
+
+@contextmanager
+def resume_flags(config_dir: Path | None) -> Iterator[None]:
+    """Complete the command that a stopped run advises, where its parts may be the user's own."""
+    try:
+        yield
+    except Stopped as error:
+        if config_dir is None:
+            raise
+        flags = shlex.join(["--trust", "--config-dir", str(config_dir)])
+        raise Stopped(f"{error} {flags}", error.exit_status) from None
 
 
 def score_lines(result: Data) -> list[str]:

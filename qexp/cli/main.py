@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import itertools
 import os
 import sys
 from pathlib import Path
@@ -68,7 +69,17 @@ def _verb_parser(verb: str) -> argparse.ArgumentParser:
     return parser
 
 
+def _verb_first(words: list[str]) -> list[str]:
+    """Flags may come before the verb, as in `qexp --config-dir mine list`."""
+    for place, (before, word) in enumerate(itertools.pairwise(words), 1):
+        is_value = before.startswith("-") and before != "--trust" and "=" not in before
+        if words[0].startswith("-") and word in VERBS and not is_value:
+            return [word, *words[:place], *words[place + 1 :]]
+    return words
+
+
 def _dispatch(words: list[str]) -> None:
+    words = _verb_first(words)
     if not words or "=" in words[0] or words[0].startswith(("-", "~")):
         arguments = _training_parser().parse_intermixed_args(words)
         if arguments.version:

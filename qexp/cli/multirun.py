@@ -15,12 +15,13 @@ from omegaconf import DictConfig
 
 from qexp.cli.console import short, write_report
 from qexp.config import overrides as typed
-from qexp.config.composer import Composer, config_errors, folder_at, use_import_folder
+from qexp.config.composer import Composer, config_errors, output_folder
 from qexp.config.evaluating import evaluate_with
 from qexp.config.plans import Plan, experiment_of, plan_runs
 from qexp.core.cores import core_slot
 from qexp.core.errors import QexpError, Stopped, describe
 from qexp.core.files import make_folder
+from qexp.core.locations import use_import_folder
 from qexp.core.processes import exit_with_parent
 from qexp.experiment.training import train_or_resume
 from qexp.runs.folder import RunFolder, score_of
@@ -63,7 +64,7 @@ class _Task:
 
 
 def multirun(composer: Composer, overrides: list[str], composed: DictConfig) -> None:
-    root = folder_at(composed, "hydra.sweep.dir")
+    root = output_folder(composed, overrides, many=True)
     plans = plan_runs(composer, overrides, composed, root)
     make_folder(root, "hydra.sweep.dir")
     pending = [plan for plan in plans if not plan.finished]

@@ -2,12 +2,11 @@
 
 import argparse
 
-from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from qexp.cli import console
-from qexp.config.composer import Composer, config_errors
-from qexp.config.overrides import expand, key_of
+from qexp.config.composer import Composer, config_errors, is_many
+from qexp.config.overrides import expand, group_of
 from qexp.core.errors import InputError, suggest
 from qexp.core.files import to_yaml
 from qexp.experiment.training import train
@@ -20,7 +19,7 @@ def start(arguments: argparse.Namespace) -> None:
         from qexp.cli.completion import complete
 
         return complete(overrides)
-    if any(key_of(text).split(".")[0] == "sweep" for text in overrides):
+    if any(group_of(text) == "sweep" for text in overrides):
         from qexp.cli.sweep import sweep
 
         return sweep(composer, arguments)
@@ -28,13 +27,13 @@ def start(arguments: argparse.Namespace) -> None:
     composed = composer.compose(first)
     if arguments.cfg:
         _print_config(composer, composed, arguments)
-    elif arguments.multirun or composed.hydra.mode == RunMode.MULTIRUN:
+    elif arguments.multirun or is_many(composed):
         from qexp.cli.multirun import multirun
 
         multirun(composer, overrides, composed)
     else:
         job = composer.job(overrides, composed if first == overrides else None)
-        with console.progress(job.config) as watcher:
+        with console.progress(job.config) as watcher, console.resume_flags(arguments.config_dir):
             run = train(job.config, job.folder, watcher)
         console.print_summary(run)
     return None

@@ -14,7 +14,7 @@ from optuna.trial import FrozenTrial
 
 from qexp.cli.console import short
 from qexp.config.composer import Composer
-from qexp.config.overrides import expand
+from qexp.config.overrides import expand, key_of
 from qexp.core.cores import share_of_cores
 from qexp.core.errors import InputError, Stopped, describe
 from qexp.core.files import to_yaml
@@ -40,6 +40,8 @@ def sweep(composer: Composer, arguments: argparse.Namespace) -> None:
         with stop.listening(), without_password(spec.storage, "The study's database failed"):
             study.open()
             print(f"Study {study.name}: {spec.trials} trials in {short(study.folder)}", flush=True)
+            for key in filter(spec.space.__contains__, map(key_of, arguments.overrides)):
+                print(f"  {key} is searched, so your value holds only for the defaults' runs")
             _work_together(study)
             if spec.confirm_seeds:
                 print(f"Checking the winner on {spec.confirm_seeds} fresh seeds", flush=True)

@@ -5,16 +5,17 @@ from pathlib import Path
 
 from qexp.cli import console
 from qexp.config import overrides as typed
-from qexp.config.composer import Composer, use_import_folder
+from qexp.config.composer import Composer
 from qexp.config.plans import may_change
 from qexp.core.errors import InputError
+from qexp.core.locations import use_import_folder
 from qexp.experiment.retest import final_task
 from qexp.experiment.training import resume
 from qexp.runs.run import Run
 
 
 def _opened(arguments: argparse.Namespace) -> Run:
-    use_import_folder(arguments.config_dir and arguments.config_dir.absolute())
+    use_import_folder(arguments.config_dir)
     return Run(arguments.run, arguments.trust)
 
 
@@ -33,7 +34,7 @@ def _resume(arguments: argparse.Namespace) -> None:
                 "checkpoint_seconds can. Leave it out, or start a new run."
             )
     config = Composer(arguments.config_dir).amended(run.config, arguments.overrides)
-    with console.progress(config) as watcher:
+    with console.progress(config) as watcher, console.resume_flags(arguments.config_dir):
         finished = resume(run.path, config, watcher, arguments.trust)
     console.print_summary(finished)
 
@@ -42,8 +43,12 @@ def _evaluate(arguments: argparse.Namespace) -> None:
     from qexp.config.evaluating import evaluate_with
 
     composer = Composer(arguments.config_dir)
-    path, result = evaluate_with(composer, _opened(arguments), arguments.overrides, arguments.trust)
-    print(*console.score_lines(result), f"Saved:   {console.short(path)}", sep="\n")
+    tests = typed.expand(arguments.overrides)
+    for overrides in tests:
+        path, result = evaluate_with(composer, _opened(arguments), overrides, arguments.trust)
+        if len(tests) > 1:
+            print(f"\n{' '.join(overrides)}")
+        print(*console.score_lines(result), f"Saved:   {console.short(path)}", sep="\n", flush=True)
 
 
 def _explain(arguments: argparse.Namespace) -> None:

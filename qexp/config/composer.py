@@ -1,7 +1,6 @@
 """Composing configs with Hydra, without touching its global state."""
 
 import secrets
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,22 +13,24 @@ from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from qexp.config import overrides as typed
 from qexp.config.catalogue import Catalogue
-from qexp.config.typed_files import TypedConfigs
+from qexp.config.typed_files import TypedConfigs, read_settings
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError, suggest
-from qexp.core.locations import CONF
+from qexp.core.locations import CONF, use_import_folder
 from qexp.core.nested import with_values
 from qexp.experiment.parts import GROUPS, Mismatch
 from qexp.experiment.schema import RunConfig
 from qexp.experiment.training import assemble
 
 CHOICES = (*GROUPS, "protocol", "experiment")
+#: The defaults list of a root config that spells out every value.
+WHOLE = ["base", "_self_"]
 
 OmegaConf.register_new_resolver("qexp.token", lambda: secrets.token_hex(4), replace=True)
 OmegaConf.register_new_resolver("qexp.halfway", lambda a, b: (a + b) / 2, replace=True)
@@ -39,12 +40,6 @@ OmegaConf.register_new_resolver("qexp.halfway", lambda a, b: (a + b) / 2, replac
 class Job:
     config: Data
     folder: Path
-
-
-def use_import_folder(folder: Path | None) -> None:
-    """Let `_target_` and `env.id` name the Python files that lie beside a user's configs."""
-    if folder is not None and str(folder) not in sys.path:
-        sys.path.append(str(folder))
 
 
 class Composer:
@@ -67,6 +62,8 @@ class Composer:
         typed.refuse_sweep(text)
         override, key = typed.parse(text), typed.key_of(text)
         line = str(override.input_line)
+        if key in ("hydra.launcher", "hydra.sweeper"):
+            return line.replace(".", "/", 1)
         if override.is_delete() or key.startswith(("hydra.", "hydra/")):
             return line
         if key in CHOICES:
@@ -76,9 +73,31 @@ class Composer:
         return line if self.catalogue.options(key) else "++" + line.lstrip("+")
 
     def compose(self, overrides: list[str]) -> DictConfig:
-        lines = [self.for_hydra(text) for text in overrides]
+        replaced = set(map(typed.key_of, overrides)) & set(CHOICES) if self._is_whole() else set()
+        if unfit := replaced - GROUPS.keys():
+            raise InputError(
+                f"{self.config_name}.yaml spells out every value, so {unfit.pop()}= has nothing "
+                "to set. Leave it out, or leave out --config-name."
+            )
+        kept = [text for text in overrides if typed.group_of(text) not in replaced]
+        lines = [self.for_hydra(text) for text in kept]
         with config_errors():
-            return self.loader.load_configuration(self.config_name, lines, RunMode.RUN)
+            composed = self.loader.load_configuration(self.config_name, lines, RunMode.RUN)
+        for group in replaced:
+            with open_dict(composed):
+                composed[group] = Composer(self.config_dir).option(group, overrides)
+        return composed
+
+    def _is_whole(self) -> bool:
+        """Whether the root config chooses no options, like a study's best.yaml."""
+        root = (self.config_dir or CONF) / f"{self.config_name}.yaml"
+        return root.is_file() and read_settings(root).get("defaults") == WHOLE
+
+    def option(self, group: str, overrides: list[str]) -> Data:
+        """The settings of the option that the overrides choose for one group."""
+        own = [text for text in overrides if typed.group_of(text) == group]
+        settings: Data = self.plain(self.compose(own))[group]
+        return settings
 
     def plain(self, composed: DictConfig) -> Data:
         """The run's config as plain data, with each part named after its option."""
@@ -109,7 +128,7 @@ class Composer:
                 raise InputError("teacher.* is for optimizer=distill with a policy as its teacher.")
             return
         shared = ("env", "seed", "logger", "curriculum", "evaluation")
-        inherited = [text for text in overrides if typed.key_of(text).split(".")[0] in shared]
+        inherited = [text for text in overrides if typed.group_of(text) in shared]
         own = [
             text.split(".", 1)[1] for text in overrides if text.lstrip("+").startswith("teacher.")
         ]
@@ -121,10 +140,7 @@ class Composer:
         validate(RunConfig, stored)
         changes = typed.values(overrides)
         for group in GROUPS.keys() & changes.keys():
-            chosen = self.compose(
-                [text for text in overrides if typed.key_of(text).split(".")[0] == group]
-            )
-            stored = stored | {group: self.plain(chosen)[group]}
+            stored = stored | {group: self.option(group, overrides)}
             del changes[group]
         return with_values(stored, changes)
 
@@ -136,9 +152,9 @@ class Composer:
 
     def job(self, overrides: list[str], composed: DictConfig | None = None) -> Job:
         composed = self.compose(overrides) if composed is None else composed
-        if composed.hydra.mode == RunMode.MULTIRUN:
+        if is_many(composed):
             raise InputError("An experiment is many runs. Start it from the command line.")
-        return Job(self.config(overrides, composed), folder_at(composed, "hydra.run.dir"))
+        return Job(self.config(overrides, composed), output_folder(composed, overrides))
 
 
 def resolved(composed: DictConfig, key: str) -> object:
@@ -148,7 +164,14 @@ def resolved(composed: DictConfig, key: str) -> object:
     return cast(object, OmegaConf.to_container(node, resolve=True, throw_on_missing=True))
 
 
-def folder_at(composed: DictConfig, key: str) -> Path:
+def is_many(composed: DictConfig) -> bool:
+    return "experiment" in composed or composed.hydra.mode == RunMode.MULTIRUN
+
+
+def output_folder(composed: DictConfig, overrides: list[str], many: bool = False) -> Path:
+    """Hydra has a key for one run and a key for many. Either counts if it alone is typed."""
+    keys = ["hydra.run.dir", "hydra.sweep.dir"][:: -1 if many else 1]
+    key = next((key for key in keys if key in map(typed.key_of, overrides)), keys[0])
     with config_errors():
         return Path(str(resolved(composed, key))).expanduser().absolute()
 

@@ -52,6 +52,10 @@ def key_of(text: str) -> str:
     return str(parse(text).key_or_group)
 
 
+def group_of(text: str) -> str:
+    return key_of(text).split(".")[0]
+
+
 def values(overrides: list[str]) -> Data:
     """The dotted keys and their values."""
     for text in overrides:
@@ -62,7 +66,7 @@ def values(overrides: list[str]) -> Data:
 def refuse_sweep(text: str) -> None:
     if parse(text).is_sweep_override():
         raise InputError(
-            f"{text} lists several values. To make a run of each, add -m on the command line. "
+            f"{text} lists several values. To train a run for each, add -m on the command line. "
             "If the commas belong to one value, put it in quotes."
         )
 

@@ -58,6 +58,13 @@ def _settings(text: str, path: Path) -> Data:
         raise InputError(f"{path} is not valid YAML: {cause}") from None
 
 
+def _is_global(settings: Data, config_path: str) -> bool:
+    """Whether an option can only be meant for the root, though it lacks `# @package _global_`."""
+    group, in_group, _ = config_path.partition("/")
+    chooses_others = "'override /" in str(settings.get("defaults"))
+    return bool(in_group) and (isinstance(settings.get(group), dict) or chooses_others)
+
+
 class TypedConfigs(FileConfigSource):
     """Hydra's own reader misses a `# @package` line after a title or a byte order mark."""
 
@@ -75,8 +82,10 @@ class TypedConfigs(FileConfigSource):
         lines = filter(None, map(str.strip, text.splitlines()))
         opening = itertools.takewhile(lambda line: line.startswith(("#", "---")), lines)
         header = self._get_header_dict("\n".join(line for line in opening if "@package" in line))
-        config = OmegaConf.create(_settings(text, path))
-        return ConfigResult(self.provider, self.full_path(), config, header)
+        settings = _settings(text, path)
+        if header["package"] is None and _is_global(settings, config_path):
+            header["package"] = "_global_"
+        return ConfigResult(self.provider, self.full_path(), OmegaConf.create(settings), header)
 
 
 SourcesRegistry.instance().register(TypedConfigs)

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import importlib
+import inspect
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -88,7 +89,8 @@ def locate(base: type[C], target: object, group: str, trust: bool = True) -> typ
     except Exception as error:
         raise InputError(
             f"{group}._target_={target} cannot be imported ({describe(error)}). "
-            "Put its Python file in the --config-dir folder or on PYTHONPATH."
+            "Name the folder of its Python file with --config-dir (in Python: config_dir=) or "
+            "PYTHONPATH."
         ) from error
     if not (isinstance(kind, type) and issubclass(kind, base)):
         raise InputError(f"{group}._target_={target} must be a subclass of {base.__name__}.")
@@ -99,4 +101,7 @@ def build(base: type[C], node: object, group: str, trust: bool = True) -> C:
     if not isinstance(node, Mapping) or "_target_" not in node:
         raise InputError(f"The {group} settings need a _target_ key that names their class.")
     values = {key: value for key, value in node.items() if key != "_target_"}
-    return validate(locate(base, node["_target_"], group, trust), values, group)
+    kind = locate(base, node["_target_"], group, trust)
+    if "__dataclass_fields__" not in vars(kind) and values.keys() & inspect.get_annotations(kind):
+        raise InputError(f"Put @dataclass(kw_only=True) above the class {kind.__name__}.")
+    return validate(kind, values, group)

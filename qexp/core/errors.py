@@ -3,7 +3,10 @@
 import difflib
 import errno
 import importlib
+import sys
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
 from types import ModuleType
 
 
@@ -42,7 +45,18 @@ def describe(error: BaseException) -> str:
     """One line for an error, with its type where the text alone would not explain it."""
     if isinstance(error, QexpError):
         return str(error)
-    return f"{type(error).__name__}: {error}"
+    return f"{type(error).__name__}: {error}{_place_in_own_code(error)}"
+
+
+def _place_in_own_code(error: BaseException) -> str:
+    """The innermost line that belongs neither to qexp nor to an installed library."""
+    libraries = str(Path(__file__).parents[1]), sys.prefix, sys.base_prefix
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        path = Path(frame.f_code.co_filename)
+        installed = "site-packages" in path.parts or any(map(path.is_relative_to, libraries))
+        if path.is_absolute() and not installed:
+            return f" ({path.name}, line {line})"
+    return ""
 
 
 def disk_is_full(error: BaseException) -> bool:

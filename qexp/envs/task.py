@@ -1,6 +1,7 @@
 """A Gymnasium environment with its names, its mark and the fast ways to simulate it."""
 
 import dataclasses
+import inspect
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -64,7 +65,7 @@ class Task(Component):
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "builtin type", DeprecationWarning)
-                return gymnasium.make(self.id, disable_env_checker=True, **self.arguments())
+                env = gymnasium.make(self.id, disable_env_checker=True, **self.arguments())
         except InputError:
             raise
         except gymnasium.error.DependencyNotInstalled as error:
@@ -76,6 +77,8 @@ class Task(Component):
             raise InputError(
                 f"Gymnasium cannot make {self.id} ({describe(error)}). Check env.id and env.kwargs."
             ) from error
+        _check_switches(type(env.unwrapped), self.kwargs)
+        return env
 
     @cached_property
     def step_limit(self) -> int:
@@ -120,6 +123,7 @@ class Task(Component):
             features = [*split_digits(features[0], digits), *features[1:]]
         names = self.features or [feature.name for feature in features]
         _check_length("features", names, len(features))
+        _check_order(names, features)
         return [dataclasses.replace(f, name=name) for f, name in zip(features, names, strict=True)]
 
     def place_values(self) -> dict[str, int] | None:
@@ -217,3 +221,21 @@ def _check_length(key: str, values: list[Any], expected: int) -> None:
             f"env.{key} has {len(values)} entries, but this env needs {expected}. "
             f"Correct it, or set env.{key}=null."
         )
+
+
+def _check_order(names: list[str], features: list[Feature]) -> None:
+    """Gymnasium may sort a Dict's keys, and names in the source's order would then mislabel."""
+    keys = [feature.name.lower() for feature in features]
+    for name, key, feature in zip(names, keys, features, strict=True):
+        if name.lower() in set(keys) - {key} and any(isinstance(s, str) for s in feature.path):
+            raise InputError(
+                f"env.features gives the name {name} to {feature.name}. List them in the "
+                f"observation's order: {', '.join(feature.name for feature in features)}."
+            )
+
+
+def _check_switches(kind: type, arguments: Data) -> None:
+    """An env would take any text, even "no", for true."""
+    for name, parameter in inspect.signature(kind).parameters.items():
+        if isinstance(parameter.default, bool) and isinstance(arguments.get(name), str):
+            raise InputError(f"env.kwargs.{name}={arguments[name]} is text. Write true or false.")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from qexp.core.arrays import Data
 from qexp.core.documents import damaged
-from qexp.core.errors import QexpError, describe
+from qexp.core.errors import InputError, QexpError, describe
 from qexp.core.processes import StopRequest
 from qexp.experiment.parts import Parts
 from qexp.experiment.scoring import Validator
@@ -86,6 +86,11 @@ class Loop:
     def _log(self) -> None:
         parts = self.parts
         metrics = self.optimizer.report()
+        if "train/mean" not in (metrics or {}):
+            raise InputError(
+                f"The report method of optimizer={self.optimizer.name} must return a dict of "
+                'numbers that has the key "train/mean".'
+            )
         own_validation = "validation/mean" in metrics and self._in_last_stage
         if parts.task.model is not None or not own_validation:
             metrics |= self._validator(parts.policy)

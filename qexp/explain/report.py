@@ -131,5 +131,9 @@ def _parse_observation(text: str, space: Space) -> Array:
         raise problem
     for feature, value in zip(space.features, numbers, strict=True):
         if feature.discrete and (value % 1 or not feature.usual[0] <= value <= feature.usual[1]):
-            raise problem
+            low, high = feature.usual
+            raise InputError(
+                f"--observation {text} does not fit. Give {feature.name} as a whole number from "
+                f"{low:g} to {high:g}."
+            )
     return np.array([numbers])

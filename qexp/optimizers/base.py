@@ -32,10 +32,14 @@ class Bench:
     #: Loads or trains the policy to imitate, for optimizers that have a `teacher` key.
     teacher: Callable[[], Policy]
 
-    def training_return(self, episodes: int = 20) -> float:
-        """The policy's mean return on the current task, for optimizers that see none themselves."""
+    def training_return(self, episodes: int = 20, *, counted: bool = True) -> float:
+        """The policy's mean return on the current task, always on the same episodes.
+
+        Their steps count as cost, unless the return is only for a report and steers nothing.
+        """
         seeds = episode_seeds(self.seed, Stream.TRAIN, episodes)
         played = Simulator(self.task, noisy=False).play(self.policy.as_candidates(), seeds)
+        self.cost.env_steps += played.steps if counted else 0
         return float(played.returns.mean())
 
 

@@ -69,7 +69,10 @@ class Distill(Optimizer):
         return float(agree.sum() / max(1, len(agree)))
 
     def report(self) -> dict[str, float]:
-        return {"train/mean": self.bench.training_return(), "train/accuracy": self._accuracy()}
+        return {
+            "train/mean": self.bench.training_return(counted=False),
+            "train/accuracy": self._accuracy(),
+        }
 
     def finish(self) -> Data:
         return {"accuracy": self._accuracy(), "samples": len(self._features)}

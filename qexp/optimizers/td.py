@@ -105,7 +105,7 @@ class TemporalDifference(Optimizer):
         self.policy.refresh()
         mean = self._source.recent_return() if isinstance(self._source, Episodes) else None
         return {
-            "train/mean": self.bench.training_return() if mean is None else mean,
+            "train/mean": self.bench.training_return(counted=False) if mean is None else mean,
             "train/progress": float(self.policy.table.max(axis=1).mean()),
             "train/td_error": self._error,
         }

@@ -27,9 +27,10 @@ def _draw_curve(path: Path, result: Data, rows: list[Data]) -> None:
         axes = figure.subplots()
         iterations = [row["iteration"] for row in rows]
         marker = "." if len(rows) < 20 else None
-        for index, name in ((1, "train"), (0, "validation")):
+        # With exact fitness the two lines coincide, so the one behind is wider.
+        for index, name, width in ((1, "train", 3.5), (0, "validation", 1.3)):
             values = [row[f"{name}/mean"] for row in rows]
-            axes.plot(iterations, values, color=colour(index), marker=marker, label=name)
+            axes.plot(iterations, values, color=colour(index), marker=marker, lw=width, label=name)
         test = result["test"]
         reach = test["ci95"][1] - test["mean"]
         axes.errorbar(

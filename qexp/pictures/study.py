@@ -84,5 +84,7 @@ def _draw_front(path: Path, study: optuna.Study, objectives: list[str]) -> None:
             tuple(t.values): t.number for t in study.best_trials[::-1]
         }.items():
             axes.annotate(f"#{number}", (x, y), (4, -11), textcoords="offset points", size=8)
+        if all(trial.values[1] % 1 == 0 for trial in _complete(study)):
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.set(title=study.study_name, xlabel=objectives[1], ylabel=objectives[0])
         figure.legend(loc="outside lower center", ncols=2)

@@ -147,7 +147,13 @@ class RuleSystem(GenomePolicy):
         return rule_words.rule_lines(self.system, self.space)
 
     def reading_guide(self) -> list[str]:
-        guide = ["A rule flips its action's qubit, so two can cancel. The likeliest 1 wins."]
+        first = self.space.actions[0]
+        if not self.size:
+            return [f"There are no rules, so the action is always: {first}."]
+        guide = [
+            "A rule flips its action's qubit, so two can cancel. The likeliest 1 wins.",
+            f"Where no rule holds, the action is: {first}.",
+        ]
         if not self.space.discrete:
             guide.append("Above and below are soft: near its threshold, a condition partly holds.")
         return guide

@@ -1,7 +1,7 @@
 """Finding runs, and grouping them by what differs in their configs."""
 
 import json
-from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from qexp.core.errors import InputError, describe
 from qexp.core.nested import flatten
 from qexp.experiment.schema import RunConfig
 from qexp.runs.folder import RunFolder
+from qexp.tracking.base import PRUNED
 
 # These cannot change what a run learns or scores.
 _INCIDENTAL = (
@@ -22,9 +23,8 @@ _INCIDENTAL = (
     "teacher.logger",
     "evaluation.pictures",
 )
-_NAMES = [
-    f"{group}.name" for group in ("env", "policy", "encoding", "optimizer", "backend", "curriculum")
-]
+_GROUPS = ("env", "policy", "encoding", "optimizer", "backend", "curriculum")
+_NAMES = [f"{owner}{group}.name" for owner in ("", "teacher.") for group in _GROUPS]
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Group:
     finished: list[Record] = field(default_factory=list)
     started: int = 0
     label: str = ""
+    #: For a study's runs on fresh seeds: the winning trial, or the defaults.
+    role: str = ""
 
     @property
     def env(self) -> str:
@@ -72,6 +74,8 @@ def collect(roots: list[Path]) -> tuple[list[Group], list[Problem]]:
                 json.dumps(setting, sort_keys=True, default=str), Group(setting)
             )
             group.started += 1
+            if isinstance(role := config.get("origin", {}).get("trial"), str):
+                group.role = role.replace("_", " ")
             result = folder.read_result()
             if result["status"] == "finished":
                 group.finished.append(
@@ -79,10 +83,12 @@ def collect(roots: list[Path]) -> tuple[list[Group], list[Problem]]:
                 )
             else:
                 reason = result.get("error", "Still running, or killed.")
-                problems.append(Problem(shown, result["status"], str(reason)))
+                status = "pruned" if reason == PRUNED else result["status"]
+                problems.append(Problem(shown, status, str(reason)))
         except (InputError, OSError) as error:
             problems.append(Problem(shown, "unreadable", describe(error).replace(str(path), shown)))
-    _label(list(groups.values()))
+    for group in groups.values():
+        group.label = _label(group, list(groups.values()))
     return sorted(groups.values(), key=lambda group: (group.env, group.label)), problems
 
 
@@ -100,23 +106,22 @@ def _run_folders(roots: list[Path]) -> dict[Path, str]:
     return found
 
 
-def _differing(groups: list[Group], keys: list[str]) -> list[str]:
-    return [key for key in keys if len({str(group.setting.get(key)) for group in groups}) > 1]
+def _differences(group: Group, peers: list[Group], keys: Iterable[str]) -> Iterator[str]:
+    for key in keys:
+        value = group.setting.get(key)
+        if any(peer.setting.get(key) != value for peer in peers):
+            yield f"{key.removesuffix('.name')}={f'{value:.6g}' if type(value) is float else value}"
 
 
-def _label(groups: list[Group]) -> None:
-    """A choice of option brings many values with it, so a key is named only where it differs
-    between groups that the keys before it do not tell apart."""
-    by_env: dict[str, list[Group]] = defaultdict(list)
-    for group in groups:
-        by_env[group.env].append(group)
-        group.label = f"policy={group.setting.get('policy.name')}"
-    for peers in by_env.values():
-        others = sorted({key for group in peers for key in group.setting} - set(_NAMES))
-        own = [key for key in others if key.startswith("env.")]
-        for key in dict.fromkeys([*own, *_NAMES[2:], *others]):
-            for label in {group.label for group in peers}:
-                alike = [group for group in peers if group.label == label]
-                if _differing(peers if key in own else alike, [key]):
-                    for group in alike:
-                        group.label += f" {key.removesuffix('.name')}={group.setting.get(key)}"
+def _label(group: Group, groups: list[Group]) -> str:
+    """An option brings many values with it, so keys other than the env's are named only where
+    they differ between groups with the same options."""
+    peers = [peer for peer in groups if peer.env == group.env]
+    keys = sorted({key for peer in peers for key in peer.setting} - {*_NAMES})
+    own = [key for key in keys if key.startswith("env.")]
+    words = [f"policy={group.setting.get('policy.name')}", *_differences(group, peers, own)]
+    for option in _NAMES:
+        words += _differences(group, peers, [option] if option != "policy.name" else [])
+        peers = [peer for peer in peers if peer.setting.get(option) == group.setting.get(option)]
+    words += _differences(group, peers, (key for key in keys if key not in own))
+    return " ".join([*words, f"({group.role})"] if group.role else words)

@@ -11,6 +11,7 @@ from qexp.core.arrays import Data
 from qexp.core.files import make_folder, write_atomically
 from qexp.reports import charts, tables
 from qexp.reports.collect import Group, collect
+from qexp.tracking.base import PRUNED
 
 _PRINTED = ("env", "setting", "runs", "solved", "mean", "worst", "best", "size", "seconds")
 
@@ -43,7 +44,10 @@ def write_report(roots: list[Path], output: Path) -> str:
     write_atomically(output / "report.csv", "\ufeff" + tables.as_csv(rows))
     unfinished = f"\nRuns that did not finish:\n\n{tables.as_markdown(trouble)}" if trouble else ""
     write_atomically(output / "report.md", tables.as_markdown(rows) + unfinished)
-    notes = [f"{problem.status}: {problem.folder}" for problem in problems]
+    notes = [
+        f"{each.status}: {each.folder}{'' if each.reason == PRUNED else f'. {each.reason}'}"
+        for each in problems
+    ]
     return "\n".join([tables.as_text(rows, _PRINTED), *notes])
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import filelock
 from optuna.trial import FrozenTrial, TrialState
 
+from qexp.config.composer import WHOLE
 from qexp.core.documents import write_document
 from qexp.core.errors import QexpError
 from qexp.core.files import to_yaml, write_atomically
@@ -50,7 +51,9 @@ def _write_best(study: Study, overrides: list[str]) -> None:
     """A root config with every value spelt out, so that later defaults cannot change it."""
     config = study.composer.config(overrides)
     heading = f"# The winner of {study.name}. Run it with: qexp --config-dir . --config-name best\n"
-    content = {"defaults": ["base", "_self_"], **config}
+    if study.composer.config_dir:
+        heading += "# For parts of your own, put the folder of their Python files on PYTHONPATH.\n"
+    content = {"defaults": WHOLE, **config}
     write_atomically(study.folder / "best.yaml", heading + to_yaml(content))
 
 

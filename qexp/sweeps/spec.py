@@ -54,7 +54,7 @@ def _find(name: str, composer: Composer) -> Path:
 
 def load_spec(composer: Composer, overrides: list[str]) -> Spec:
     """`spec.base` gains the overrides that are not the sweep's own."""
-    own = typed.values([text for text in overrides if typed.key_of(text).split(".")[0] == "sweep"])
+    own = typed.values([text for text in overrides if typed.group_of(text) == "sweep"])
     if "sweep" not in own:
         raise InputError(f"{next(iter(own))} needs a sweep. Add one, such as sweep=chc.")
     path = _find(str(own.pop("sweep")), composer)
@@ -62,7 +62,7 @@ def load_spec(composer: Composer, overrides: list[str]) -> Spec:
     content = defaults | {"name": path.stem} | read_settings(path)
     changes = {key.removeprefix("sweep."): value for key, value in own.items()}
     spec = validate(Spec, with_values(content, changes), "sweep")
-    spec.base += [text for text in overrides if typed.key_of(text).split(".")[0] != "sweep"]
+    spec.base += [text for text in overrides if typed.group_of(text) != "sweep"]
     folders = typed.values([text for text in spec.base if text.startswith("hydra.")])
     spec.dir = spec.dir or folders.get("hydra.sweep.dir") or folders.get("hydra.run.dir")
     spec.base = [text for text in spec.base if not text.startswith("hydra.")]

@@ -7,6 +7,7 @@ import yaml
 
 import qexp
 from tests.conftest import QUICK
+from tests.own_envs import GUESS
 
 
 def test_the_default_command_solves_cartpole(cli):
@@ -67,6 +68,9 @@ def test_a_moved_folder_loads_and_acts(train, tmp_path):
         ("optimizer.fitness=exact", "optimizer.fitness=sampled"),
         ("optimizer.population=100000 optimizer.episodes=1000000", "limited"),
         ("env.ranges=[[1,2", "brackets"),
+        ("env=frozenlake env.kwargs.is_slippery=no", "true or false"),
+        (f"{' '.join(GUESS)} env.kwargs.space=dict env.features=[x,door,y]", "order: door,"),
+        ("-m hydra.launcher=jobib", "Did you mean joblib?"),
         ("acrobot", "not a verb"),
         ("seed=1 acrobot", "key=value"),
         ("-m optimizer.population=10,11", "Use 12"),
@@ -102,3 +106,11 @@ def test_a_multirun_makes_a_folder_per_run(cli):
     assert made == {
         (env, seed, "finished") for env in ("frozenlake", "blackjack") for seed in (0, 1)
     }
+
+
+@pytest.mark.parametrize(
+    ("words", "folder"), [("-m hydra.run.dir=here", "here/0"), ("hydra.sweep.dir=here", "here")]
+)
+def test_either_folder_key_counts(cli, words, folder):
+    cli(*QUICK, "env=grid_4x3", "policy=table", *words.split())
+    assert qexp.load(folder).result["solved"] and not Path("outputs").exists()

@@ -127,7 +127,8 @@ def test_explain_on_the_papers_frozenlake_rules(train, cli):
         assert expected in printed
     assert Image.open(run.path / "episode.gif").n_frames == 7
     assert (run.path / "circuit.png").exists()
-    assert "row, column" in cli("explain", run.path, "--observation", "-1,7", status=2).err
+    for observation, fix in (("1,2,3", "row, column"), ("-1,2", "row as a whole number from 0")):
+        assert fix in cli("explain", run.path, "--observation", observation, status=2).err
 
 
 def test_evaluate_saves_beside_the_result(train, cli):
@@ -149,3 +150,9 @@ def test_evaluate_saves_beside_the_result(train, cli):
     ):
         assert cause in cli("evaluate", run.path, wrong, status=2).err
     assert (run.path / "result.json").read_bytes() == before
+
+
+def test_evaluate_tests_each_listed_value(cli, train):
+    run = train("env=grid_4x3", "policy=table")
+    assert cli("evaluate", run.path, "env.p=0.7,0.9").out.count("Exact:") == 2
+    assert len(list(run.path.glob("evaluations/*.json"))) == 2

@@ -4,6 +4,7 @@ import pytest
 
 import qexp
 from qexp.config.composer import Composer
+from tests.conftest import QUICK
 
 CLEAN = """\
 # @package _global_
@@ -31,8 +32,9 @@ def env_from(content, name="mine.yaml"):
         "# My lake, by @me\n\n" + CLEAN,
         "---\n" + CLEAN.replace("\n", "  \n\n").rstrip(),
         CLEAN.replace("0.5", "&mark 5e-1").replace("null", "NULL"),
+        CLEAN.partition("\n")[2],
     ],
-    ids=["notepad", "old mac", "title", "loose", "spelling"],
+    ids=["notepad", "old mac", "title", "loose", "spelling", "no package line"],
 )
 def test_a_config_reads_the_same_however_it_was_saved(content):
     assert env_from(content) == env_from(CLEAN)
@@ -52,3 +54,11 @@ def test_a_config_reads_the_same_however_it_was_saved(content):
 def test_a_bad_config_is_refused_by_name(content, name, cause):
     with pytest.raises(qexp.InputError, match=cause):
         env_from(content, name)
+
+
+@pytest.mark.parametrize("content", ["experiment:\n  runs: [{}]", "runs: [{}]"])
+def test_an_experiment_needs_only_its_runs(cli, content):
+    Path("lab/experiment").mkdir(parents=True)
+    Path("lab/experiment/mine.yaml").write_text(content.format("env=grid_4x3 policy=table"))
+    cli("--config-dir", "lab", "experiment=mine", *QUICK, "hydra.sweep.dir=many")
+    assert qexp.load("many/0").result["env"] == "grid_4x3"

@@ -28,11 +28,17 @@ def test_the_interquartile_mean_matches_scipy(count):
     assert interquartile_mean(scores) == pytest.approx(trim_mean(scores, 0.25))
 
 
+def test_a_label_names_every_value_that_differs(cli):
+    cli(*SMALL, "optimizer.rate=0.5", "optimizer.discount=0.9", "hydra.run.dir=both/a")
+    cli(*SMALL, "hydra.run.dir=both/b")
+    assert "optimizer.discount=0.9 optimizer.rate=0.5" in cli("report", "both").out
+
+
 def test_runs_are_grouped_by_what_differs_and_none_is_dropped(cli):
     cli("-m", *SMALL, "optimizer.rate=0.5,1", "seed=range(3)", "hydra.sweep.dir=many")
     rows = rows_of("many")
     assert [row["setting"] for row in rows] == [
-        f"policy=table optimizer.rate={r}" for r in (0.5, 1.0)
+        f"policy=table optimizer.rate={r}" for r in (0.5, 1)
     ]
     assert all(
         float(row["worst"]) <= float(row["IQM low"]) <= float(row["IQM high"]) for row in rows

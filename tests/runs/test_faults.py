@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import qexp
-from qexp.config.composer import Composer, folder_at
+from qexp.config.composer import Composer, output_folder
 from qexp.core.compiled import kernel
 from tests.conftest import QUICK, RELEASED
 from tests.own_envs import GUESS
@@ -144,9 +144,9 @@ def test_a_faulty_env_fails_the_run_with_its_cause(cli, fault, cause):
 
 def test_runs_started_in_one_second_get_folders_of_their_own():
     composed = Composer().compose([])
-    folder_at(composed, "hydra.run.dir")
+    output_folder(composed, [])
     # The copies keep the time that the first one read.
-    folders = {folder_at(copy.deepcopy(composed), "hydra.run.dir") for _ in range(20)}
+    folders = {output_folder(copy.deepcopy(composed), []) for _ in range(20)}
     assert len(folders) == 20 and len({folder.name[:8] for folder in folders}) == 1
 
 

@@ -1,0 +1,2 @@
+# Qiskit's own state vector.
+_target_: samplers.Statevectors

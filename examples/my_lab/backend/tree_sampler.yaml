@@ -1,0 +1,3 @@
+# Exact Boltzmann samples, for narrow machines.
+_target_: samplers.TreeSampler
+reads: 20
