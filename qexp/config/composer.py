@@ -1,5 +1,6 @@
 """Composing configs with Hydra, without touching its global state."""
 
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -96,6 +97,7 @@ class Composer:
     def option(self, group: str, overrides: list[str]) -> Data:
         """The settings of the option that the overrides choose for one group."""
         own = [text for text in overrides if typed.group_of(text) == group]
+        typed.refuse_deletion(own)
         settings: Data = self.plain(self.compose(own))[group]
         return settings
 
@@ -138,6 +140,7 @@ class Composer:
     def amended(self, stored: Data, overrides: list[str]) -> Data:
         """A run's stored config with some changes. Choosing an option replaces its whole group."""
         validate(RunConfig, stored)
+        typed.refuse_deletion(overrides)
         changes = typed.values(overrides)
         for group in GROUPS.keys() & changes.keys():
             stored = stored | {group: self.option(group, overrides)}
@@ -173,7 +176,9 @@ def output_folder(composed: DictConfig, overrides: list[str], many: bool = False
     keys = ["hydra.run.dir", "hydra.sweep.dir"][:: -1 if many else 1]
     key = next((key for key in keys if key in map(typed.key_of, overrides)), keys[0])
     with config_errors():
-        return Path(str(resolved(composed, key))).expanduser().absolute()
+        if not (folder := str(resolved(composed, key))):
+            raise InputError(f"{key} is empty. Name a folder, or leave the key out.")
+    return Path(folder).expanduser().absolute()
 
 
 @contextmanager
@@ -189,6 +194,11 @@ def config_errors() -> Iterator[None]:
         if lines[0].startswith("Missing mandatory value"):
             key = getattr(error, "full_key", "")
             raise InputError(f"{key} needs a value. Add {key}=... to the command.") from None
+        if unknown := re.match(r"Could not override '(hydra\..+)'", lines[0]):
+            raise InputError(
+                f"{unknown[1]} is not among the keys that --cfg hydra shows. Check its spelling, "
+                "choose its launcher with hydra/launcher=..., or put + before a new entry."
+            ) from None
         raise InputError(" ".join(line.strip() for line in lines[:2])) from None
 
 

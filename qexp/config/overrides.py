@@ -71,6 +71,12 @@ def refuse_sweep(text: str) -> None:
         )
 
 
+def refuse_deletion(overrides: list[str]) -> None:
+    for text in overrides:
+        if parse(text).is_delete():
+            raise InputError(f"{text} cannot delete from a stored config. Give the key a value.")
+
+
 def expand(overrides: list[str]) -> list[list[str]]:
     """One list of overrides per run. Where a key comes twice, the later one counts."""
     choices, runs = [], 1

@@ -71,6 +71,8 @@ def test_a_moved_folder_loads_and_acts(train, tmp_path):
         ("env=frozenlake env.kwargs.is_slippery=no", "true or false"),
         (f"{' '.join(GUESS)} env.kwargs.space=dict env.features=[x,door,y]", "order: door,"),
         ("-m hydra.launcher=jobib", "Did you mean joblib?"),
+        ("-m hydra.launcher.n_jobs=2", "hydra/launcher="),
+        ("hydra.run.dir=", "is empty"),
         ("acrobot", "not a verb"),
         ("seed=1 acrobot", "key=value"),
         ("-m optimizer.population=10,11", "Use 12"),

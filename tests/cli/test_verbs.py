@@ -155,4 +155,5 @@ def test_evaluate_saves_beside_the_result(train, cli):
 def test_evaluate_tests_each_listed_value(cli, train):
     run = train("env=grid_4x3", "policy=table")
     assert cli("evaluate", run.path, "env.p=0.7,0.9").out.count("Exact:") == 2
+    assert "cannot delete" in cli("evaluate", run.path, "~backend", status=2).err
     assert len(list(run.path.glob("evaluations/*.json"))) == 2
