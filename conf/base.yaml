@@ -10,7 +10,7 @@ hydra:
     name: qexp
     chdir: false
   run:
-    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}_${oc.select:env.name,${oc.select:hydra.runtime.choices.env}}_${oc.select:policy.name,${oc.select:hydra.runtime.choices.policy}}_${qexp.token:}
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}_${env.name}_${policy.name}_${qexp.token:}
   sweep:
     dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}_multirun_${qexp.token:}
     subdir: ${hydra.job.num}

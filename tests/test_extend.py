@@ -1,6 +1,8 @@
+import runpy
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import qexp
@@ -39,6 +41,7 @@ def test_a_users_file_replaces_a_shipped_one_of_the_same_name(train):
         "env=corridor optimizer.early_stop=false optimizer.population=4 optimizer.episodes=2",
         "env=mountaincar optimizer.redraw_every=2 optimizer.size_cost=5 optimizer.refine=0.5",
         "env=taxi",
+        "env=corridor policy=table encoding=signs curriculum=calm_first logger=curve_file",
         "env=grid_4x3 policy=grover backend=statevectors",
         "env=corridor backend=statevectors env.max_steps=2 optimizer.population=2 "
         "optimizer.episodes=1 optimizer.validation_episodes=1",
@@ -75,3 +78,37 @@ def test_a_mistake_or_a_stop_in_own_code_is_explained(cli, name, old, new, statu
     Path(f"lab/{name}.py").write_text(Path("lab/hill_climb.py").read_text().replace(old, new))
     target = f"optimizer._target_={name}.HillClimb"
     assert said in cli("--config-dir", "lab", *QUICK, *OWN, target, status=status).err
+
+
+def test_the_example_encoding_is_exported_or_refused(cli, train, monkeypatch):
+    setting = "env=cartpole", "policy=table", "encoding=signs", "optimizer.iterations=500"
+    run = train(*setting, config_dir=LAB)
+    cli("export", run.path, "--trust")
+    act = runpy.run_path(run.path / "policy.py")["act"]
+    observations = np.random.default_rng(0).normal(size=(200, 4))
+    assert list(map(act, observations)) == list(map(run.policy.act, observations))
+    monkeypatch.delattr("signs.Signs.state_source")
+    assert "`state_source` method" in cli("export", run.path, "--trust", status=2).err
+    monkeypatch.setattr("signs.Signs.states", lambda _, features: np.full(len(features), -1))
+    with pytest.raises(AssertionError, match="states must"):
+        check_parts([*setting, "optimizer.iterations=6"], config_dir=LAB)
+
+
+def test_the_example_curriculum_and_logger(train):
+    own = "curriculum=calm_first", "curriculum.mark=0", "logger=curve_file"
+    run = train(*OWN, *own, "optimizer.iterations=8", config_dir=LAB)
+    assert [row["stage"] for row in run.metrics] == [0] + [1] * 8
+    curve = np.loadtxt(run.path / "curve.csv", delimiter=",", skiprows=1)
+    assert curve.tolist() == [[row["iteration"], row["validation/mean"]] for row in run.metrics]
+
+
+def test_a_second_folder_never_runs_the_first_ones_code(train):
+    source = (LAB / "linear.py").read_text()
+    for folder, size in ("first", 1), ("second", 2):
+        shutil.copytree(LAB, folder)
+        Path(folder, "sized.py").write_text(source.replace("self.weights.size", str(size)))
+    setting = *OWN, "optimizer.iterations=1"
+    train(*setting, config_dir="first")
+    assert train(*setting, "policy._target_=sized.Linear", config_dir="second").result["size"] == 2
+    with pytest.raises(qexp.InputError, match=r"already uses .*second/sized\.py"):
+        train(*setting, "policy._target_=sized.Linear", config_dir="first")

@@ -62,8 +62,7 @@ class DWave(Paid, Annealer):
 
     def check_graph(self, model: Ising) -> None:
         """Embeds a full job once. A smaller one uses the first machines' chains."""
-        import minorminer
-
+        minorminer = import_extra("minorminer", "dwave")
         low, high = self.sampler.properties["num_reads_range"]
         if not low <= self.reads <= high:
             raise InputError(f"This solver takes backend.reads from {low} to {high}.")

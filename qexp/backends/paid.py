@@ -50,8 +50,8 @@ class Paid(Backend, ABC):
         super().setup(rng, cost, folder / "jobs")
         if self.budget is None:
             raise InputError(
-                f"backend={self.name} sends jobs that cost money. Say how many it may send, "
-                "as in backend.budget=100."
+                f"backend={self.name} needs a budget, since a real device's jobs cost money. "
+                "Say how many it may send, as in backend.budget=100."
             )
 
     @abstractmethod

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from qexp.core.arrays import Data
 from qexp.core.errors import Stopped
 from qexp.experiment.loop import Watcher
+from qexp.runs.folder import RunFolder, score_of
 from qexp.runs.run import Run
 
 SECONDS_BETWEEN_LINES = 2.0
@@ -102,7 +103,13 @@ def print_summary(run: Run) -> None:
     for line in run.policy.reading_guide():
         print(f"  ({line})")
     if "accuracy" in result["train"]:
-        print(f"Teacher: agreed with on {result['train']['accuracy']:.2%} of the samples")
+        teacher = RunFolder(run.path / "teacher")
+        score = (
+            f", and scores {score_of(teacher.read_result()['test']):.5g}"
+            if teacher.finished
+            else ""
+        )
+        print(f"Teacher: agrees on {result['train']['accuracy']:.2%} of the samples{score}")
     print(*score_lines(result), f"Folder:  {short(run.path)}", sep="\n")
 
 

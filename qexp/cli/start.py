@@ -42,6 +42,7 @@ def start(arguments: argparse.Namespace) -> None:
 def _print_config(composer: Composer, composed: DictConfig, arguments: argparse.Namespace) -> None:
     shown = {} if arguments.cfg == "hydra" else composer.plain(composed)
     extra = {"job": ["experiment"], "hydra": ["hydra"], "all": ["experiment", "hydra"]}
+    composed.hydra.job.num = 0
     with config_errors():
         for key in filter(composed.__contains__, extra[arguments.cfg]):
             shown[key] = OmegaConf.to_container(composed[key], resolve=arguments.resolve)

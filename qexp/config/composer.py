@@ -2,13 +2,14 @@
 
 import re
 import secrets
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_loader_impl import ConfigLoaderImpl, get_overrides_dirname
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.utils import setup_globals
@@ -30,6 +31,7 @@ from qexp.experiment.schema import RunConfig
 from qexp.experiment.training import assemble
 
 CHOICES = (*GROUPS, "protocol", "experiment")
+FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 #: The defaults list of a root config that spells out every value.
 WHOLE = ["base", "_self_"]
 
@@ -47,6 +49,7 @@ class Composer:
     def __init__(self, config_dir: Path | None = None, config_name: str = "config") -> None:
         self.config_dir = config_dir.expanduser().absolute() if config_dir else None
         self.config_name = config_name.removesuffix(".yaml")
+        self._root = (self.config_dir or CONF) / f"{self.config_name}.yaml"
         setup_globals()
         search_path = create_config_search_path(TypedConfigs.address(CONF))
         if self.config_dir is not None:
@@ -56,6 +59,10 @@ class Composer:
             address = TypedConfigs.address(self.config_dir)
             search_path.prepend("user", address, SearchPathQuery("main"))
             use_import_folder(self.config_dir)
+        file = Path(config_name)
+        if file.suffix and file.is_file() and not self._root.is_file():
+            flags = shlex.join(["--config-dir", str(file.parent), "--config-name", file.stem])
+            raise InputError(f"--config-name takes a name and not a path. Write: {flags}")
         self.loader = ConfigLoaderImpl(search_path)
         self.catalogue = Catalogue([CONF, *filter(None, [self.config_dir])])
 
@@ -65,6 +72,11 @@ class Composer:
         line = str(override.input_line)
         if key in ("hydra.launcher", "hydra.sweeper"):
             return line.replace(".", "/", 1)
+        if typed.group_of(text) == "sweep":
+            raise InputError(f"A sweep is many runs. Start it from the command line: qexp {text}")
+        if override.is_delete() and key in GROUPS:
+            options = ", ".join(self.catalogue.options(key))
+            raise InputError(f"Every run needs its {key}. Write {key}= and one of: {options}.")
         if override.is_delete() or key.startswith(("hydra.", "hydra/")):
             return line
         if key in CHOICES:
@@ -84,15 +96,18 @@ class Composer:
         lines = [self.for_hydra(text) for text in kept]
         with config_errors():
             composed = self.loader.load_configuration(self.config_name, lines, RunMode.RUN)
-        for group in replaced:
-            with open_dict(composed):
+        with config_errors(), open_dict(composed):
+            for group in replaced:
                 composed[group] = Composer(self.config_dir).option(group, overrides)
+            for group in GROUPS:
+                if isinstance(part := composed.get(group), DictConfig):
+                    part.setdefault("name", composed.hydra.runtime.choices.get(group) or "")
+        set_override_dirname(composed, overrides)
         return composed
 
     def _is_whole(self) -> bool:
         """Whether the root config chooses no options, like a study's best.yaml."""
-        root = (self.config_dir or CONF) / f"{self.config_name}.yaml"
-        return root.is_file() and read_settings(root).get("defaults") == WHOLE
+        return self._root.is_file() and read_settings(self._root).get("defaults") == WHOLE
 
     def option(self, group: str, overrides: list[str]) -> Data:
         """The settings of the option that the overrides choose for one group."""
@@ -102,16 +117,12 @@ class Composer:
         return settings
 
     def plain(self, composed: DictConfig) -> Data:
-        """The run's config as plain data, with each part named after its option."""
+        """The run's config as plain data."""
         with config_errors():
             keys = [str(key) for key in composed if key not in ("hydra", "experiment")]
             config: Data = {key: resolved(composed, key) for key in keys}
-        choices = composed.hydra.runtime.choices
-        for group in GROUPS:
-            if isinstance(config.get(group), dict):
-                config[group].setdefault("name", choices.get(group) or "")
-        if choices.get("experiment"):
-            config.setdefault("origin", {})["experiment"] = choices["experiment"]
+        if experiment := composed.hydra.runtime.choices.get("experiment"):
+            config.setdefault("origin", {})["experiment"] = experiment
         return config
 
     def config(self, overrides: list[str], composed: DictConfig | None = None) -> Data:
@@ -134,7 +145,13 @@ class Composer:
         own = [
             text.split(".", 1)[1] for text in overrides if text.lstrip("+").startswith("teacher.")
         ]
-        teacher = self.config([*inherited, f"env={config['env']['name']}", f"policy={name}", *own])
+        chosen = f"env={config['env']['name']}", f"policy={name}"
+        try:
+            teacher = self.config([*inherited, *chosen, *own])
+        except InputError as error:
+            if str(error).startswith(tuple(map(typed.key_of, own))):
+                raise InputError(f"teacher.{error}") from None
+            raise
         config["teacher"] = teacher | {key: config[key] for key in ("env", "seed", "logger")}
 
     def amended(self, stored: Data, overrides: list[str]) -> Data:
@@ -167,13 +184,22 @@ def resolved(composed: DictConfig, key: str) -> object:
     return cast(object, OmegaConf.to_container(node, resolve=True, throw_on_missing=True))
 
 
+def set_override_dirname(composed: DictConfig, overrides: list[str]) -> None:
+    """From the overrides as they were typed, and not as `for_hydra` respelt them."""
+    job, form = composed.hydra.job, composed.hydra.job.config.override_dirname
+    parsed = [each for each in map(typed.parse, overrides) if not each.is_hydra_override()]
+    job.override_dirname = get_overrides_dirname(
+        parsed, form.exclude_keys, form.item_sep, form.kv_sep
+    )
+
+
 def is_many(composed: DictConfig) -> bool:
     return "experiment" in composed or composed.hydra.mode == RunMode.MULTIRUN
 
 
 def output_folder(composed: DictConfig, overrides: list[str], many: bool = False) -> Path:
     """Hydra has a key for one run and a key for many. Either counts if it alone is typed."""
-    keys = ["hydra.run.dir", "hydra.sweep.dir"][:: -1 if many else 1]
+    keys = FOLDER_KEYS[:: -1 if many else 1]
     key = next((key for key in keys if key in map(typed.key_of, overrides)), keys[0])
     with config_errors():
         if not (folder := str(resolved(composed, key))):

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from gymnasium.utils.env_checker import check_env
@@ -13,6 +14,7 @@ from gymnasium.utils.env_checker import check_env
 from qexp.config.composer import Composer
 from qexp.core.arrays import Data
 from qexp.core.errors import Stopped
+from qexp.encodings.base import StateEncoding
 from qexp.evaluation.episodes import Arena
 from qexp.experiment.training import assemble, resume, train
 from qexp.runs.folder import RunFolder
@@ -48,6 +50,12 @@ def check_parts(overrides: Sequence[str], *, config_dir: str | PathLike[str] | N
         run = train(config, whole)
         policy, arena = run.policy, Arena(parts.task.spec, parts.task.space)
         features = arena.play(policy.decide, np.arange(2), record=True).visited
+        if "states" in policy.encoding.abilities():
+            numbering = cast(StateEncoding, policy.encoding)
+            states = numbering.states(features)
+            _require(
+                0 <= states.min() <= states.max() < numbering.count, "states must be 0 to count - 1"
+            )
         actions = policy.decide(features)
         _require(
             np.isin(actions, range(len(policy.space.actions))).all(),

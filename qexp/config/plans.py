@@ -1,5 +1,6 @@
 """The runs of a multi-run or an experiment."""
 
+import re
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,7 +8,14 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from qexp.config import overrides as typed
-from qexp.config.composer import Composer, config_errors, resolved, with_seed
+from qexp.config.composer import (
+    FOLDER_KEYS,
+    Composer,
+    config_errors,
+    resolved,
+    set_override_dirname,
+    with_seed,
+)
 from qexp.core.arrays import Data
 from qexp.core.component import Settings, validate
 from qexp.core.errors import InputError
@@ -45,6 +53,7 @@ def plan_runs(
     lines = [[*params, *shlex.split(line), *overrides] for line in experiment_of(composed).runs]
     runs = {frozenset(run): run for line in lines for run in typed.expand(line)}
     common = frozenset.intersection(*runs)
+    _refuse_varying_root(overrides, set(map(typed.key_of, frozenset.union(*runs) - common)))
     # Composing takes a tenth of a second, so runs that differ only in their seed share the work.
     settings: dict[tuple[str, ...], tuple[DictConfig, Data]] = {}
     plans = []
@@ -58,6 +67,7 @@ def plan_runs(
         config = with_seed(config, seed.get("seed", config["seed"]))
         validate(RunConfig, config)
         job.hydra.job.num, job.seed = number, config["seed"]
+        set_override_dirname(job, run)
         with config_errors():
             folder = root / str(job.hydra.sweep.subdir)
         label = " ".join(text for text in run if text not in common) or "the run"
@@ -67,6 +77,17 @@ def plan_runs(
             "hydra.sweep.subdir gives two runs one folder. Put ${hydra.job.num} in it."
         )
     return plans
+
+
+def _refuse_varying_root(overrides: list[str], varying: set[str]) -> None:
+    for text in overrides:
+        named = re.findall(r"\$\{([\w.]+)\}", text) if typed.key_of(text) in FOLDER_KEYS else []
+        for key in named:
+            if {key, key.removesuffix(".name")} & varying:
+                raise InputError(
+                    f"{typed.key_of(text)} is the folder of all the runs, but {key} differs "
+                    f"between them. Put ${{{key}}} in hydra.sweep.subdir instead."
+                )
 
 
 def _has_finished(config: Data, folder: RunFolder) -> bool:

@@ -71,7 +71,9 @@ def validate(kind: type[T], values: object, where: str = "") -> T:
             known = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
             hint = suggest(str(problem["loc"][0]), known) if len(problem["loc"]) == 1 else ""
             raise InputError(f"{key} is not a known key. {hint}".strip()) from None
-        reason = problem["msg"].replace("Input should", "it must")
+        reason = problem["msg"].replace("Input should", "it must").removeprefix("Value error, ")
+        if problem["type"] == "dataclass_type":
+            reason = "it must hold keys with their values"
         raise InputError(f"{key}={problem['input']!r:.80} is not valid: {reason}.") from None
     return filled
 

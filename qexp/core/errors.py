@@ -3,6 +3,7 @@
 import difflib
 import errno
 import importlib
+import shlex
 import sys
 import traceback
 from collections.abc import Iterable
@@ -68,6 +69,16 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(
-            f"{module} is not installed. In a clone of qexp, run: pip install '.[{extra}]'"
-        ) from error
+        raise InputError(f"{module} is not installed. {install_advice(extra)}") from error
+
+
+def install_advice(extra: str) -> str:
+    """Names the extra's own packages, so that it needs neither a clone nor a wheel at hand."""
+    from importlib.metadata import requires
+
+    from packaging.requirements import Requirement
+
+    needs = map(Requirement, requires("qexp") or [])
+    chosen = [need for need in needs if need.marker and need.marker.evaluate({"extra": extra})]
+    packages = shlex.join(str(need).partition(";")[0] for need in chosen)
+    return f"Add qexp's {extra} extra with: pip install {packages}"

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from qexp.core.component import Component, Settings
 from qexp.core.errors import InputError
+from qexp.core.nested import flatten, with_values
 from qexp.envs.task import Task
 
 
@@ -15,6 +16,16 @@ class Stage(Settings):
     #: The share of the iterations after which this stage begins.
     at: Annotated[float, Field(ge=0, lt=1)]
     env: dict[str, Any] = field(default_factory=dict)
+
+    def applied_to(self, task: Task) -> Task:
+        """Also keeps what the task worked out, such as a map in place of its file's path."""
+        if not self.env:
+            return task
+        changed, asked = task.changed(self.env), flatten(self.env)
+        before, after = flatten(task.settings()), flatten(changed.settings())
+        kept = {k: v for k, v in after.items() if k in asked or v != before.get(k)}
+        self.env = with_values({}, kept)
+        return changed
 
 
 @dataclass(kw_only=True, eq=False)
@@ -27,11 +38,12 @@ class Curriculum(Component):
         if starts[0] != 0 or starts != sorted(set(starts)):
             raise InputError(f"curriculum.stages begin at {starts}. Let them start at 0 and rise.")
         try:
-            return [task.changed(stage.env) if stage.env else task for stage in self.stages]
+            return [stage.applied_to(task) for stage in self.stages]
         except InputError as error:
             raise InputError(
                 f"curriculum={self.name} does not fit env={task.name}: {error} "
-                "Use curriculum=none, a grid such as env=grid_5x4, or stages of your own."
+                "Use curriculum=none, or correct the stages. The shipped stages fit any grid, "
+                "such as env=grid_5x4."
             ) from error
 
     def levelled_off(self, progress: list[float]) -> bool:

@@ -15,6 +15,17 @@ class Encoding(Component):
         """Fit the task's features. Raise InputError where they do not suit."""
         self.space = space
 
+    def state_source(self) -> str:
+        """Standard-library Python that defines `state(features)`, for `qexp export`."""
+        raise self._cannot_export("state_source")
+
+    def vector_source(self) -> str:
+        """Standard-library Python that defines `vector(features)`, for `qexp export`."""
+        raise self._cannot_export("vector_source")
+
+    def _cannot_export(self, method: str) -> InputError:
+        return InputError(f"encoding={self.name} cannot be exported. Give it a `{method}` method.")
+
 
 class QubitEncoding(Encoding, ABC):
     provides: ClassVar[frozenset[str]] = frozenset({"qubits"})
@@ -35,10 +46,6 @@ class StateEncoding(Encoding, ABC):
     def states(self, features: Array) -> Array:
         """A number below `count` for each row of features."""
 
-    @abstractmethod
-    def state_source(self) -> str:
-        """Standard-library Python that defines `state(features)`."""
-
 
 class VectorEncoding(Encoding, ABC):
     provides: ClassVar[frozenset[str]] = frozenset({"vectors"})
@@ -46,10 +53,6 @@ class VectorEncoding(Encoding, ABC):
     @abstractmethod
     def vectors(self, features: Array) -> Array:
         """A network's input for each row of features."""
-
-    @abstractmethod
-    def vector_source(self) -> str:
-        """Standard-library Python that defines `vector(features)`."""
 
 
 def per_feature(key: str, counts: int | list[int], space: Space) -> list[int]:

@@ -73,6 +73,24 @@ class Space:
         rows = [[_read(feature, item) for feature in self.features] for item in observations]
         return np.array(rows, dtype=float)
 
+    def read_checked(self, observation: Any) -> Array:
+        """The row for one observation from a user. Raises ValueError for one out of range."""
+        leading = self.features[0]
+        if leading.digit:
+            first, place = leading.digit
+            whole = functools.reduce(operator.getitem, leading.path, observation)
+            _check_whole("it", float(whole), first, first + place * leading.count - 1)
+        features = self.read([observation]).reshape(1, len(self.features))
+        self.check(features[0].tolist())
+        return features
+
+    def check(self, values: Sequence[float]) -> None:
+        for feature, value in zip(self.features, values, strict=True):
+            if math.isnan(value):
+                raise ValueError(f"{feature.name} is NaN")
+            if feature.discrete:
+                _check_whole(feature.name, value, *feature.usual)
+
     def all_states(self, limit: int) -> Array | None:
         """Every row of features, where they are discrete and at most `limit` in number."""
         if not self.discrete or math.prod(feature.count for feature in self.features) > limit:
@@ -80,6 +98,11 @@ class Space:
         counts = [feature.count for feature in self.features]
         states: Array = np.indices(counts).reshape(len(counts), -1).T + self.usual[:, 0]
         return np.ascontiguousarray(states)
+
+
+def _check_whole(name: str, value: float, low: float, high: float) -> None:
+    if value % 1 or not low <= value <= high:
+        raise ValueError(f"{name} must be a whole number from {low:g} to {high:g}")
 
 
 def _read(feature: Feature, observation: Any) -> Any:

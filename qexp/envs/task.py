@@ -16,7 +16,7 @@ from pydantic import Field
 
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Component, Count, validate
-from qexp.core.errors import InputError, describe
+from qexp.core.errors import InputError, describe, install_advice
 from qexp.core.nested import flatten, with_values
 from qexp.envs import model as models
 from qexp.envs.grid_world import GridWorld
@@ -69,10 +69,8 @@ class Task(Component):
         except InputError:
             raise
         except gymnasium.error.DependencyNotInstalled as error:
-            raise InputError(
-                f"{self.id} needs another package: {error} For LunarLander, run "
-                "pip install '.[box2d]' in a clone of qexp."
-            ) from error
+            advice = install_advice("box2d") if "Box2D" in str(error) else error
+            raise InputError(f"{self.id} needs another package. {advice}") from error
         except Exception as error:
             raise InputError(
                 f"Gymnasium cannot make {self.id} ({describe(error)}). Check env.id and env.kwargs."

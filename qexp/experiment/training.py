@@ -30,7 +30,10 @@ def unwatched(row: Data, total: int) -> None:
 
 def assemble(config: Data, path: Path, trust: bool = True) -> Parts:
     parts = Parts(config, path, trust, _teacher)
-    if parts.settings.teacher is None and hasattr(parts.optimizer, "teacher"):
+    if parts.settings.teacher is not None:
+        teacher = assemble(parts.settings.teacher, path / "teacher", trust)
+        parts.settings.teacher = teacher.resolved_config()
+    elif hasattr(parts.optimizer, "teacher"):
         # Absolute, so that the run can be resumed from anywhere.
         parts.optimizer.teacher = str(Path(parts.optimizer.teacher).expanduser().absolute())
         if _teacher(parts).space.shape != parts.task.space.shape:

@@ -123,17 +123,13 @@ def _parse_observation(text: str, space: Space) -> Array:
         numbers = [float({"true": "1", "false": "0"}.get(word, word)) for word in words]
     except ValueError:
         raise problem from None
-    if len(numbers) == 1 and (digit := space.features[0].digit):
-        if numbers[0] - digit[0] not in range(digit[1] * space.features[0].count):
-            raise problem
-        return space.read(numbers)
-    if len(numbers) != len(space.features) or not np.isfinite(numbers).all():
+    packed = len(numbers) == 1 and all(feature.digit for feature in space.features)
+    if not (packed or len(numbers) == len(space.features)) or not np.isfinite(numbers).all():
         raise problem
-    for feature, value in zip(space.features, numbers, strict=True):
-        if feature.discrete and (value % 1 or not feature.usual[0] <= value <= feature.usual[1]):
-            low, high = feature.usual
-            raise InputError(
-                f"--observation {text} does not fit. Give {feature.name} as a whole number from "
-                f"{low:g} to {high:g}."
-            )
+    try:
+        if packed:
+            return space.read_checked(numbers[0])
+        space.check(numbers)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"--observation {text} does not fit: {error}.") from None
     return np.array([numbers])

@@ -80,6 +80,6 @@ def _draw_tree(path: Path, policy: Tree) -> Path:
         for depth, row, text, shade in labels:
             box = {"facecolor": "white", "edgecolor": shade, "linewidth": 2, "boxstyle": "round"}
             axes.text(depth, row, text, size=8, ha="center", va="center", bbox=box)
-        axes.set(xlim=(-0.6, columns - 0.4), ylim=(rows + 0.7, 0.3), title=f"{policy.size} leaves")
+        axes.set(xlim=(-0.6, columns - 0.4), ylim=(rows + 0.7, 0.3), title=f"leaves: {policy.size}")
         axes.set_axis_off()
     return path

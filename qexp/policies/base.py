@@ -47,16 +47,14 @@ class Policy(Component, ABC):
 
     def read(self, observation: Any) -> Array:
         try:
-            features = self.space.read([observation]).reshape(1, len(self.space.features))
-            if np.isnan(features).any():
-                raise ValueError("it holds NaN")
+            return self.space.read_checked(observation)
         except (ValueError, TypeError, LookupError) as error:
             names = ", ".join(feature.name for feature in self.space.features)
+            packed = all(feature.digit for feature in self.space.features)
             raise InputError(
-                f"{observation!r:.80} is not an observation of this env ({error}). "
-                f"Pass what env.step returns, which holds: {names}."
+                f"{observation!r:.80} is not an observation of this env ({error}). Pass what "
+                f"env.step returns, which {'is one integer for' if packed else 'holds'}: {names}."
             ) from error
-        return features
 
     @property
     @abstractmethod
@@ -84,7 +82,7 @@ class Policy(Component, ABC):
 
     def source(self) -> str:
         """Standard-library Python that defines `decide(features)`, for `qexp export`."""
-        raise InputError(f"policy={self.name} has no `source` method, so it cannot be exported.")
+        raise InputError(f"policy={self.name} cannot be exported. Give it a `source` method.")
 
 
 class Candidates(ABC):

@@ -30,12 +30,19 @@ class Splits:
 
     @classmethod
     def from_classifier(cls, classifier: Any) -> Self:
+        """Drops the splits whose two sides act alike, which would only swell the tree's size."""
         tree = classifier.tree_
         children = np.column_stack([tree.children_left, tree.children_right])
-        actions = classifier.classes_[tree.value[:, 0].argmax(axis=1)].astype(int)
-        return cls(
-            np.where(children[:, 0] < 0, LEAF, tree.feature), tree.threshold, children, actions
-        )
+        action = classifier.classes_[tree.value[:, 0].argmax(axis=1)].astype(int)
+        feature = np.where(children[:, 0] < 0, LEAF, tree.feature)
+        kept = np.ones(len(feature), bool)
+        # Children come after their parent, so going backwards merges whole subtrees.
+        for node in np.flatnonzero(feature != LEAF)[::-1]:
+            below, above = pair = children[node]
+            if (feature[pair] == LEAF).all() and action[below] == action[above]:
+                feature[node], action[node], kept[pair] = LEAF, action[below], False
+        children = np.where(feature[:, None] == LEAF, LEAF, kept.cumsum()[children] - 1)
+        return cls(feature[kept], tree.threshold[kept], children[kept], action[kept])
 
     def leaves(self, node: int = 0, box: Box | None = None) -> Iterator[tuple[Box, int]]:
         """Each leaf's interval (low, high] for the features on its path, and its action."""

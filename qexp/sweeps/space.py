@@ -74,7 +74,14 @@ class Dimension(Settings):
         return all(k in drawn and drawn[k] in allowed for k, allowed in self.conditions().items())
 
 
-SearchSpace = dict[str, Dimension]
+def _spelt_out(dimension: object) -> object:
+    """A bare list could be a range or choices."""
+    if not isinstance(dimension, dict):
+        raise ValueError("write {type: choice, choices: [...]} or {type: float, low: 0, high: 1}")
+    return dimension
+
+
+SearchSpace = dict[str, Annotated[Dimension, BeforeValidator(_spelt_out)]]
 
 
 def check_space(space: SearchSpace) -> None:

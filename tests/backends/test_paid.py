@@ -138,6 +138,14 @@ def test_what_is_missing_is_named(cli, words, remedy):
     assert remedy in cli(*words.split(), status=2).err
 
 
-def test_a_missing_extra_is_named(cli, monkeypatch):
-    monkeypatch.setitem(sys.modules, "qiskit_ibm_runtime", None)
-    assert "pip install '.[ibm]'" in cli("backend=ibm", "backend.budget=1", status=2).err
+@pytest.mark.parametrize(
+    ("module", "words", "package"),
+    [
+        ("qiskit_ibm_runtime", "backend=ibm", "qiskit-ibm-runtime"),
+        ("minorminer", "policy=rbm backend=dwave", "dwave-system"),
+        ("dwave.system", "policy=rbm backend=dwave", "dwave-system"),
+    ],
+)
+def test_a_missing_extra_is_named(cli, monkeypatch, module, words, package):
+    monkeypatch.setitem(sys.modules, module, None)
+    assert f"pip install '{package}>=" in cli(*words.split(), "backend.budget=1", status=2).err

@@ -48,3 +48,17 @@ def test_one_failure_does_not_stop_the_others(cli, monkeypatch):
     monkeypatch.setattr("qexp.policies.grover.Grover.learn", lambda *_: 1 / 0)
     assert "1 of 2 runs" in cli("-m", *SMALL, "policy=grover,table", status=1).err
     assert [qexp.load(f"many/{n}").result["status"] for n in (0, 1)] == ["failed", "finished"]
+
+
+def test_folders_named_by_overrides_take_new_values_anywhere(cli):
+    named = "-m", *SMALL, "hydra.sweep.subdir=${env.name}/${hydra.job.override_dirname}"
+    cli(*named, "seed=1,2")
+    assert "2 already finished" in cli(*named, "seed=0,1,2").out
+    typed = ",".join(sorted([*SMALL[:-1], "seed=0"]))
+    assert qexp.load(f"many/grid_4x3/{typed}").result["seed"] == 0
+
+
+@pytest.mark.parametrize("folder", ["hydra.run.dir=${seed}", "hydra.sweep.dir=a/${policy.name}"])
+def test_the_common_folder_cannot_vary(cli, folder):
+    refused = cli("-m", *SMALL[:-1], "seed=0,1", "policy=table,rbm", folder, status=2)
+    assert "hydra.sweep.subdir" in refused.err

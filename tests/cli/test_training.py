@@ -8,6 +8,7 @@ import yaml
 import qexp
 from tests.conftest import QUICK
 from tests.own_envs import GUESS
+from tests.paper import parts_for
 
 
 def test_the_default_command_solves_cartpole(cli):
@@ -73,6 +74,8 @@ def test_a_moved_folder_loads_and_acts(train, tmp_path):
         ("-m hydra.launcher=jobib", "Did you mean joblib?"),
         ("-m hydra.launcher.n_jobs=2", "hydra/launcher="),
         ("hydra.run.dir=", "is empty"),
+        ("~logger", "one of: none, wandb"),
+        ("evaluation=3", "keys with their values"),
         ("acrobot", "not a verb"),
         ("seed=1 acrobot", "key=value"),
         ("-m optimizer.population=10,11", "Use 12"),
@@ -93,6 +96,40 @@ def test_an_unwritable_folder_is_refused(cli):
 def test_cfg_job_prints_the_composed_config(cli):
     config = yaml.safe_load(cli("env=acrobot", "policy.max_rules=3", "--cfg", "job").out)
     assert (config["env"]["id"], config["policy"]["max_rules"]) == ("Acrobot-v1", 3)
+
+
+def test_names_and_typed_overrides_can_be_interpolated(cli):
+    folder = "hydra.run.dir=${env.name}/${hydra.job.override_dirname}"
+    printed = cli("env=taxi", "seed=3", folder, "--cfg", "hydra", "--resolve").out
+    assert yaml.safe_load(printed)["hydra"]["run"]["dir"] == "taxi/env=taxi,seed=3"
+
+
+def test_a_path_as_config_name_is_respelt(cli):
+    Path("study").mkdir()
+    Path("study/best.yaml").touch()
+    advice = cli("--config-name", "study/best.yaml", status=2).err
+    assert "--config-dir study --config-name best" in advice
+
+
+def test_python_leaves_sweeps_to_the_command_line():
+    with pytest.raises(qexp.InputError, match="command line: qexp sweep=grover"):
+        qexp.run(["sweep=grover"])
+
+
+@pytest.mark.parametrize(
+    ("env", "observation", "cause"),
+    [
+        ("grid_4x3", (0, 1), "is one integer for: row, column"),
+        ("grid_4x3", 12, "from 0 to 11"),
+        ("grid_4x3", -1, "from 0 to 11"),
+        ("taxi", 1.5, "whole number"),
+        ("blackjack", (40, 1, 0), "sum must be a whole number from 0 to 31"),
+        ("cartpole", [0, 0, float("nan"), 0], "pole angle is NaN"),
+    ],
+)
+def test_act_refuses_what_the_env_cannot_return(env, observation, cause):
+    with pytest.raises(qexp.InputError, match=cause):
+        parts_for(f"env={env}").policy.act(observation)
 
 
 def test_list_shows_options_and_what_fits(cli):

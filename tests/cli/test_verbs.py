@@ -127,7 +127,10 @@ def test_explain_on_the_papers_frozenlake_rules(train, cli):
         assert expected in printed
     assert Image.open(run.path / "episode.gif").n_frames == 7
     assert (run.path / "circuit.png").exists()
-    for observation, fix in (("1,2,3", "row, column"), ("-1,2", "row as a whole number from 0")):
+    for observation, fix in (
+        ("1,2,3", "row, column"),
+        ("-1,2", "row must be a whole number from 0"),
+    ):
         assert fix in cli("explain", run.path, "--observation", observation, status=2).err
 
 

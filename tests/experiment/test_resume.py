@@ -85,3 +85,22 @@ def test_a_used_folder_is_refused_and_left_alone(train, cli):
     assert "Solved:  yes" in cli("resume", run.path).out
     assert "cannot change" in cli("resume", run.path, "seed=1", status=2).err
     assert (run.path / "result.json").read_bytes() == before
+
+
+@pytest.mark.parametrize("policy", ["policy=table", "policy=tree optimizer.teacher=table"])
+def test_a_run_needs_none_of_its_map_files(cli, policy):
+    def stop(row, total):
+        raise Stopped("Enough.")
+
+    Path("near.txt").write_text("..SG")
+    Path("far.txt").write_text("S..G")
+    stages = "curriculum.stages=[{at:0},{at:0.5,env:{path:far.txt}}]"
+    setting = "env=grid", "env.path=near.txt", stages, *policy.split(), "optimizer.iterations=40"
+    samples = ["optimizer.samples=200"] * ("tree" in policy)
+    job = Composer().job([*QUICK, *setting, *samples, "hydra.run.dir=run"])
+    with pytest.raises(Stopped):
+        train_config(job.config, job.folder, stop)
+    Path("near.txt").unlink()
+    Path("far.txt").unlink()
+    assert "(optimum 180)" in cli("resume", "run").out
+    assert "(optimum 180)" in cli("evaluate", "run").out

@@ -56,13 +56,25 @@ def test_ddqn_solves_a_grid(train):
     assert train("env=grid_4x3", "policy=dqn").result["test"]["exact"] == 170
 
 
+def fewest_leaves(tree, node=0):
+    """The count, and the classes among them."""
+    if tree.children_left[node] < 0:
+        return 1, {tree.value[node].argmax()}
+    left, right = (
+        fewest_leaves(tree, side[node]) for side in (tree.children_left, tree.children_right)
+    )
+    classes = left[1] | right[1]
+    return (1 if len(classes) == 1 else left[0] + right[0]), classes
+
+
 def test_the_tree_acts_as_scikit_learn_predicts():
     policy, rng = parts_for("env=acrobot", "policy=tree").policy, np.random.default_rng(0)
     features, fresh = rng.normal(size=(2, 500, 6)).astype(np.float32)
     classifier = DecisionTreeClassifier(max_depth=5).fit(features, rng.choice([0, 2], 500))
     policy.splits = Splits.from_classifier(classifier)
     assert (policy.decide(fresh) == classifier.predict(fresh)).all()
-    assert (policy.size, policy.max_depth) == (classifier.get_n_leaves(), 6)
+    assert (policy.size, policy.max_depth) == (fewest_leaves(classifier.tree_)[0], 6)
+    assert policy.size < classifier.get_n_leaves()
 
 
 def test_a_tree_learns_from_any_run_or_from_a_teacher_trained_on_the_spot(train, cli):
@@ -76,5 +88,7 @@ def test_a_tree_learns_from_any_run_or_from_a_teacher_trained_on_the_spot(train,
         assert run.result["test"]["mean"] == 1
     assert (copied.path / "tree.png").exists()
     assert qexp.load(fresh.path / "teacher").result["policy"] == "dqn"
+    assert "and scores 1\n" in cli("resume", fresh.path).out
+    assert "teacher.optimizer.rat " in cli(*student, "teacher.optimizer.rat=1", status=2).err
     assert "other observations" in cli(*student, f"optimizer.teacher={teacher.path}", status=2).err
     assert "not a run folder" in cli(*student, "optimizer.teacher=nowhere", status=2).err

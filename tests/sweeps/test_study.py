@@ -137,6 +137,7 @@ def test_a_grid_takes_each_point_once_and_two_objectives_give_a_front(cli):
         ("type: int", "type: whole", "'int'"),
         ("seeds: 2", "seeds: &a [*a]", "20,000 values"),
         ("seeds: 2", "seeds: 2\nseeds: 3", "duplicate key"),
+        ("space:", "space:\n  optimizer.epsilon: [0, 1]", "write {type: choice"),
         ("space:", "space: [", "not valid YAML"),
     ],
 )

@@ -1,0 +1,2 @@
+# One bit per feature: above its middle, or not.
+_target_: signs.Signs

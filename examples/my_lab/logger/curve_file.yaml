@@ -1,0 +1,2 @@
+# The learning curve as curve.csv.
+_target_: curve_file.CurveFile
