@@ -60,7 +60,7 @@ class Composer:
             search_path.prepend("user", address, SearchPathQuery("main"))
             use_import_folder(self.config_dir)
         file = Path(config_name)
-        if file.suffix and file.is_file() and not self._root.is_file():
+        if file.suffix and file.is_file() and (file.is_absolute() or not self._root.is_file()):
             flags = shlex.join(["--config-dir", str(file.parent), "--config-name", file.stem])
             raise InputError(f"--config-name takes a name and not a path. Write: {flags}")
         self.loader = ConfigLoaderImpl(search_path)

@@ -109,6 +109,8 @@ def test_a_path_as_config_name_is_respelt(cli):
     Path("study/best.yaml").touch()
     advice = cli("--config-name", "study/best.yaml", status=2).err
     assert "--config-dir study --config-name best" in advice
+    whole = Path("study/best.yaml").absolute()
+    assert "--config-name best" in cli("--config-name", str(whole), status=2).err
 
 
 def test_python_leaves_sweeps_to_the_command_line():
