@@ -103,7 +103,7 @@ def print_summary(run: Run) -> None:
     for line in run.policy.reading_guide():
         print(f"  ({line})")
     if "accuracy" in result["train"]:
-        teacher = RunFolder(run.path / "teacher")
+        teacher = RunFolder(RunFolder(run.path).teacher)
         score = (
             f", and scores {score_of(teacher.read_result()['test']):.5g}"
             if teacher.finished

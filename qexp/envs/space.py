@@ -49,6 +49,11 @@ class Space:
         return all(feature.discrete for feature in self.features)
 
     @property
+    def packed(self) -> bool:
+        """Whether the features are the digits of one integer."""
+        return all(feature.digit for feature in self.features)
+
+    @property
     def shape(self) -> object:
         """Equal for spaces in which the same policy can act."""
         features = [(f.path, f.digit, f.discrete and f.usual) for f in self.features]

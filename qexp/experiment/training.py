@@ -31,7 +31,7 @@ def unwatched(row: Data, total: int) -> None:
 def assemble(config: Data, path: Path, trust: bool = True) -> Parts:
     parts = Parts(config, path, trust, _teacher)
     if parts.settings.teacher is not None:
-        teacher = assemble(parts.settings.teacher, path / "teacher", trust)
+        teacher = assemble(parts.settings.teacher, RunFolder(path).teacher, trust)
         parts.settings.teacher = teacher.resolved_config()
     elif hasattr(parts.optimizer, "teacher"):
         # Absolute, so that the run can be resumed from anywhere.
@@ -81,8 +81,8 @@ def train_or_resume(
 def _teacher(parts: Parts) -> Policy:
     if parts.settings.teacher is None:
         return Run(Path(parts.optimizer.settings()["teacher"])).policy
-    run = train_or_resume(parts.settings.teacher, parts.folder / "teacher", trust=parts.trust)
-    return run.policy
+    path = RunFolder(parts.folder).teacher
+    return train_or_resume(parts.settings.teacher, path, trust=parts.trust).policy
 
 
 def _complete(loop: Loop) -> Run:

@@ -123,7 +123,7 @@ def _parse_observation(text: str, space: Space) -> Array:
         numbers = [float({"true": "1", "false": "0"}.get(word, word)) for word in words]
     except ValueError:
         raise problem from None
-    packed = len(numbers) == 1 and all(feature.digit for feature in space.features)
+    packed = len(numbers) == 1 and space.packed
     if not (packed or len(numbers) == len(space.features)) or not np.isfinite(numbers).all():
         raise problem
     try:

@@ -50,10 +50,10 @@ class Policy(Component, ABC):
             return self.space.read_checked(observation)
         except (ValueError, TypeError, LookupError) as error:
             names = ", ".join(feature.name for feature in self.space.features)
-            packed = all(feature.digit for feature in self.space.features)
+            relation = "is one integer for" if self.space.packed else "holds"
             raise InputError(
                 f"{observation!r:.80} is not an observation of this env ({error}). Pass what "
-                f"env.step returns, which {'is one integer for' if packed else 'holds'}: {names}."
+                f"env.step returns, which {relation}: {names}."
             ) from error
 
     @property

@@ -24,6 +24,7 @@ class RunFolder:
         self.metrics = path / "metrics.jsonl"
         self.checkpoint = path / "checkpoint.npz"
         self.evaluations = path / "evaluations"
+        self.teacher = path / "teacher"
 
     @property
     def holds_run(self) -> bool:
