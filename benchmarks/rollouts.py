@@ -5,12 +5,12 @@ import time
 
 import gymnasium
 import numpy as np
+from qexp.evaluation.simulators import Simulator
 
 from qexp.core.cores import cores
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.evaluation.simulators import Simulator
-from qexp.policies.rule_candidates import ClosedForms
-from qexp.quantum.diagrams import Diagrams
+from qexp.rules.candidates import ClosedForms
+from qexp.rules.diagrams import Diagrams
 from tests.paper import paper_policy
 
 POPULATION, EPISODES = 50, 256

@@ -19,6 +19,12 @@ defaults:
 seed: 0
 checkpoint_seconds: 10  # time between checkpoints
 
+init: null  # a run folder whose policy training starts from
+
+budget:  # where training is cut off; it takes the place of the default optimizer.iterations
+  env_steps: null
+  seconds: null
+
 evaluation:
   episodes: 1000  # of the final test
   validation_episodes: 10  # per point of the curve, where the optimizer has none of its own

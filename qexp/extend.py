@@ -5,19 +5,28 @@ from qexp.backends.base import Backend, GateBackend
 from qexp.config.conformance import check_parts
 from qexp.curricula.base import Curriculum
 from qexp.encodings.base import Encoding
+from qexp.envs.own_twin import CompiledStep
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.policies.base import Policy
+from qexp.policies.capabilities import BitGenome, Differentiable, Imitator, RealVector
+from qexp.policies.values import ActionValues
 from qexp.tracking.base import Logger
 
 __all__ = [
+    "ActionValues",
     "Annealer",
     "Backend",
     "Bench",
+    "BitGenome",
+    "CompiledStep",
     "Curriculum",
+    "Differentiable",
     "Encoding",
     "GateBackend",
+    "Imitator",
     "Logger",
     "Optimizer",
     "Policy",
+    "RealVector",
     "check_parts",
 ]

@@ -9,3 +9,11 @@ env:
   features: [cos angle 1, sin angle 1, cos angle 2, sin angle 2, velocity 1, velocity 2]
   ranges: [[-1, 1], [-1, 1], [-1, 1], [-1, 1], [-6, 6], [-12, 12]]
   actions: [negative torque, no torque, positive torque]
+
+tuned:
+  bins: {bins: [2, 2, 2, 2, 4, 4]}
+  qrbs: {max_rules: 6}
+  search: {iterations: 3000, episodes: 256, racing: 16, validation_episodes: 8192, margin: 0.07}
+  cmaes: {iterations: 1000, episodes: 64, validation_episodes: 8192, margin: 0.07}
+  td: {min_rate: 0.05}
+  ddqn: {iterations: 600, exploration: 0.08, train_every: 4, max_repeat: 8}

@@ -12,3 +12,23 @@ env:
 
 evaluation:
   episodes: 10000  # a game is short, and its result is noisy
+
+tuned:
+  learned: {discrete: thresholds, qubits: [4, 3, 1]}
+  boltzmann: {reward_scale: 200}
+  search:
+    iterations: 3000
+    episodes: 20000
+    racing: 1000
+    validation_episodes: 200000
+    margin: 0
+  cmaes: {episodes: 10000, validation_episodes: 200000, margin: 0}
+  td: {discount: 1, rate_half_life: 1, min_rate: 0, epsilon: 0.3}
+  ddqn:
+    iterations: 20000
+    reward_scale: 1
+    return_steps: 1
+    max_repeat: 1
+    validate_every: 200
+    validation_episodes: 100000
+    margin: 0.003

@@ -12,3 +12,16 @@ env:
 
 evaluation:
   episodes: 100  # each takes 500 steps
+
+tuned:
+  bins: {bins: [1, 3, 8, 8]}
+  qrbs: {max_rules: 4}
+  search:
+    iterations: 300
+    episodes: 256
+    racing: 16
+    # Enough to see a policy that drops the pole once in a few thousand episodes.
+    validation_episodes: 32768
+    target: 500
+  cmaes: {episodes: 32, validation_episodes: 32768, target: 500}
+  td: {min_rate: 0.05}

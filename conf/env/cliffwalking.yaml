@@ -11,3 +11,6 @@ env:
   solved: -13
   digits: {row: 4, column: 12}
   actions: [up, right, down, left]
+
+tuned:
+  search: {iterations: 20000, episodes: 1, validation_episodes: 1}

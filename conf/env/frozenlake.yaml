@@ -11,3 +11,9 @@ env:
     is_slippery: false
   solved: 1
   actions: [left, down, right, up]
+
+tuned:
+  qrbs: {max_rules: 6}
+  boltzmann: {reward_scale: 200}
+  search: {iterations: 1000}
+  ddqn: {iterations: 1000, exploration: 0.8, reward_scale: 1, discount: 0.9, return_steps: 1}

@@ -6,3 +6,7 @@ defaults:
 env:
   id: FrozenLake8x8-v1
   solved: 0.85
+
+tuned:
+  qrbs: {max_rules: 16}
+  search: {iterations: 5000}

@@ -1,5 +1,5 @@
 # @package _global_
-# Any registered env with discrete actions: env.id=...
+# Any registered env: env.id=...
 defaults:
   - shared/task@env
 

@@ -12,3 +12,19 @@ env:
 
 evaluation:
   episodes: 200
+
+tuned:
+  learned:
+    # Gentle conditions multiply into smooth boundaries, which are easier to find than sharp ones.
+    gains: [1.5, 3]
+  qrbs: {max_rules: 8}
+  search:
+    # Box2D is slow, so many rough comparisons on changing episodes beat a few careful ones.
+    iterations: 900
+    population: 32
+    episodes: 2
+    redraw_every: 3
+    validation_episodes: 64
+    margin: 0.25
+    size_cost: 2
+  chc: {refine: 0.8}

@@ -10,3 +10,16 @@ env:
   solved: 7  # Gymnasium's threshold of 8 is above the optimum
   digits: {row: 5, column: 5, passenger: 5, destination: 4}
   actions: [south, north, east, west, pick up, drop off]
+
+tuned:
+  qrbs: {max_rules: 62, new_conditions: 20}
+  search:
+    iterations: 150000
+    population: 24
+    episodes: 1024
+    racing: 64
+    validation_episodes: 16384
+    exploring_starts: true
+    size_cost: 0.9
+    drift: true
+  chc: {refine: 1, mutation: 1}

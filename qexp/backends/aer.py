@@ -1,5 +1,6 @@
 """Qiskit Aer's state-vector simulator, without shots or noise."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,8 +11,6 @@ from qexp.backends.base import GateBackend
 from qexp.core.arrays import Array
 from qexp.core.cores import cores
 from qexp.core.errors import QexpError
-from qexp.quantum.diagrams import Diagrams
-from qexp.quantum.rules import RuleSystems
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -39,6 +38,8 @@ def run_on_aer(
 
 @dataclass(kw_only=True, eq=False)
 class Aer(GateBackend):
+    """Exact probabilities from Aer's state vector."""
+
     @cached_property
     def _simulator(self) -> Any:
         from qiskit_aer import AerSimulator
@@ -59,30 +60,25 @@ class Aer(GateBackend):
         results = run_on_aer(self._simulator, saving, values, shots=1)
         return np.array([result.probabilities for result in results])
 
-    def diagrams(self, systems: RuleSystems) -> Diagrams:
-        """With Hadamards on the inputs, one circuit gives a candidate's whole truth table."""
-        width = len(systems.inputs.kind) + systems.actions
-        per_job = max(1, NUMBERS_PER_JOB >> width)
-        tables = []
-        for first in range(0, len(systems), per_job):
-            batch = range(first, min(first + per_job, len(systems)))
-            wires = [systems.used_qubits(candidate) for candidate in batch]
-            circuits = [_all_inputs(systems, *pair) for pair in zip(batch, wires, strict=True)]
-            self.cost.circuits += len(circuits)
-            results = _data(self._simulator.run(circuits, shots=1))
-            for used, result in zip(wires, results, strict=True):
-                outputs = result.probabilities.reshape(2**systems.actions, -1).argmax(axis=0)
-                tables.append((used, outputs >> np.arange(systems.actions)[:, None] & 1))
-        return Diagrams.from_truth_tables(systems.inputs, tables)
+    def truth_tables(self, circuits: Iterable[tuple["QuantumCircuit", int]]) -> list[Array]:
+        """With Hadamards on the inputs, one run of a circuit gives its whole table."""
+        pairs, tables = list(circuits), []
+        per_job = max(1, NUMBERS_PER_JOB >> max(circuit.num_qubits for circuit, _ in pairs))
+        for first in range(0, len(pairs), per_job):
+            batch = pairs[first : first + per_job]
+            self.cost.circuits += len(batch)
+            results = _data(self._simulator.run([_on_all_inputs(*pair) for pair in batch], shots=1))
+            for (_, inputs), result in zip(batch, results, strict=True):
+                tables.append(result.probabilities.reshape(-1, 2**inputs).argmax(axis=0))
+        return tables
 
 
-def _all_inputs(systems: RuleSystems, candidate: int, wires: list[int]) -> "QuantumCircuit":
-    from qiskit import QuantumCircuit
+def _on_all_inputs(gates: "QuantumCircuit", inputs: int) -> "QuantumCircuit":
     from qiskit_aer.library import SaveProbabilities
 
-    circuit = QuantumCircuit(len(wires) + systems.actions)
-    for wire in range(len(wires)):
+    circuit = gates.copy_empty_like()
+    for wire in range(inputs):
         circuit.h(wire)
-    systems.add_gates(circuit, wires, candidate)
+    circuit.compose(gates, inplace=True, copy=False)
     circuit.append(SaveProbabilities(circuit.num_qubits), circuit.qubits)
     return circuit

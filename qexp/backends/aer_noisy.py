@@ -12,6 +12,8 @@ from qexp.core.component import Share
 
 @dataclass(kw_only=True, eq=False)
 class AerNoisy(AerShots):
+    """Shots under a noise model."""
+
     gate_error: Share
     one_qubit_share: Share
     readout_error: Share

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True, eq=False)
 class AerShots(SampledGates):
+    """Shots of a perfect circuit."""
+
     def noise(self) -> Data:
         """Options for the simulator."""
         return {}

@@ -17,6 +17,8 @@ Effort = Annotated[int, Field(ge=1, le=100_000)]
 
 @dataclass(kw_only=True, eq=False)
 class Annealer(SpinBackend, ABC):
+    """A backend that estimates a model's thermal averages from `reads` samples."""
+
     reads: Effort
 
     #: A call has a fixed cost, so machines share one, up to this many spins times reads.

@@ -1,6 +1,7 @@
 """The protocols of the backend group."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -10,16 +11,18 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Component
 from qexp.core.cost import Cost
 from qexp.core.errors import InputError
-from qexp.quantum.diagrams import Diagrams
-from qexp.quantum.grover import GroverSearch
 from qexp.quantum.ising import Ising, Thermal
-from qexp.quantum.rules import RuleSystems
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
 
 class Backend(Component):
+    """What runs a policy's circuits or Ising models."""
+
+    #: Whether a policy may work its circuit's result out by formula, and run nothing.
+    closed_forms: ClassVar[bool] = False
+
     def setup(self, rng: np.random.Generator, cost: Cost, folder: Path) -> None:
         """All chance must come from `rng`, which checkpoints save. `folder` may not exist yet."""
         self.rng, self.cost, self.folder = rng, cost, folder
@@ -35,6 +38,8 @@ class Backend(Component):
 
 
 class GateBackend(Backend, ABC):
+    """A backend that runs circuits."""
+
     provides: ClassVar[frozenset[str]] = frozenset({"gates"})
     max_qubits: ClassVar[int] = 24
 
@@ -52,29 +57,18 @@ class GateBackend(Backend, ABC):
                 f"{self.max_qubits}. Use backend=exact, or an encoding with fewer qubits."
             )
 
-    def diagrams(self, systems: RuleSystems) -> Diagrams | None:
-        """The candidates' closed forms, or None where noise means that there are none."""
+    def truth_tables(self, circuits: Iterable[tuple["QuantumCircuit", int]]) -> list[Array] | None:
+        """For circuits of classical gates, each given with its number of input qubits.
+
+        A table holds the reading of the other qubits for each pattern of the inputs. A backend
+        that cannot tell without noise gives None.
+        """
         return None
-
-    def expectations(self, systems: RuleSystems, features: Array, candidate: int = 0) -> Array:
-        """<Z> [observation, action], from one circuit per observation."""
-        wires = systems.used_qubits(candidate)
-        angles = systems.inputs.angles(features, candidate)[:, wires]
-        outputs = list(range(len(wires), len(wires) + systems.actions))
-        chances = self.measure(systems.circuit(wires, candidate), angles, outputs)
-        bits = np.arange(2**systems.actions)[:, None] >> np.arange(systems.actions) & 1
-        expectations: Array = chances @ (1 - 2 * bits)
-        return expectations
-
-    def grover_chances(self, search: GroverSearch, marked: int, iterations: int) -> Array:
-        """The chance of each action. Under noise, readings that are no action are left out."""
-        circuit = search.circuit(marked, iterations)
-        readings = self.measure(circuit, np.empty((1, 0)), list(range(circuit.num_qubits)))
-        chances: Array = readings[0, : search.actions] + 1e-300
-        return chances / float(chances.sum())
 
 
 class SpinBackend(Backend, ABC):
+    """A backend that solves Ising models."""
+
     provides: ClassVar[frozenset[str]] = frozenset({"spins"})
 
     @abstractmethod

@@ -34,6 +34,8 @@ def fitting_scale(bqm: Any, properties: dict[str, Any]) -> float:
 
 @dataclass(kw_only=True, eq=False)
 class DWave(Paid, Annealer):
+    """A D-Wave annealer, whose jobs cost money."""
+
     solver: str | None
 
     token_variable: ClassVar[str] = "DWAVE_API_TOKEN"

@@ -8,10 +8,7 @@ import numpy as np
 from qexp.backends.base import GateBackend, SpinBackend
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.quantum.diagrams import Diagrams
-from qexp.quantum.grover import GroverSearch
 from qexp.quantum.ising import Ising, Thermal, elimination_order, exact_thermal
-from qexp.quantum.rules import RuleSystems
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -21,14 +18,11 @@ MAX_TREEWIDTH = 16
 
 @dataclass(kw_only=True, eq=False)
 class Exact(GateBackend, SpinBackend):
+    """Circuits and Ising models worked out by formula, without sampling."""
+
     provides: ClassVar[frozenset[str]] = frozenset({"gates", "spins", "classical execution"})
     max_qubits: ClassVar[int] = 1024
-
-    def diagrams(self, systems: RuleSystems) -> Diagrams:
-        return Diagrams.from_rules(systems)
-
-    def expectations(self, systems: RuleSystems, features: Array, candidate: int = 0) -> Array:
-        return self.diagrams(systems).expectations(features, candidate)
+    closed_forms: ClassVar[bool] = True
 
     def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
         """For circuits that have no closed form here, such as those of a user's own policy."""
@@ -36,9 +30,6 @@ class Exact(GateBackend, SpinBackend):
 
         bound = [circuit.assign_parameters(row) for row in values]
         return np.array([Statevector(each).probabilities(qubits) for each in bound])
-
-    def grover_chances(self, search: GroverSearch, marked: int, iterations: int) -> Array:
-        return search.chances(marked, iterations)
 
     def thermal(self, model: Ising, beta: float) -> Thermal:
         return exact_thermal(model, beta)

@@ -20,6 +20,8 @@ SHOTS_PER_JOB = 2_000_000
 
 @dataclass(kw_only=True, eq=False)
 class Ibm(Paid, SampledGates):
+    """An IBM device through Qiskit Runtime, whose jobs cost money."""
+
     device: str | None
 
     token_variable: ClassVar[str] = "QISKIT_IBM_TOKEN"

@@ -10,6 +10,8 @@ from qexp.quantum.ising import Ising
 
 @dataclass(kw_only=True, eq=False)
 class Neal(Annealer):
+    """Samples by classical simulated annealing."""
+
     sweeps: Effort
 
     @cached_property

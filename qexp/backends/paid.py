@@ -20,7 +20,9 @@ from qexp.core.documents import read_document, write_document
 from qexp.core.errors import InputError, QexpError, Stopped, describe
 
 
-class BudgetSpent(Stopped):
+class JobsSpent(Stopped):
+    """The run has sent as many jobs as it may."""
+
     resume_with = "backend.budget=<a larger number>"
 
 
@@ -39,6 +41,8 @@ class _Entry:
 
 @dataclass(kw_only=True, eq=False)
 class Paid(Backend, ABC):
+    """A backend that books each job before it is sent."""
+
     budget: Whole | None
     retries: Whole
     retry_seconds: NonNegative
@@ -108,7 +112,7 @@ class Paid(Backend, ABC):
     def _charge(self, path: Path, entry: Data) -> None:
         """Before the job is sent: one whose receipt is lost on the way may still be billed."""
         if self.spent >= (self.budget or 0):
-            raise BudgetSpent(f"The budget of {self.budget} jobs is spent.")
+            raise JobsSpent(f"The budget of {self.budget} jobs is spent.")
         self.folder.mkdir(parents=True, exist_ok=True)
         entry["submissions"] += 1
         write_document(path, entry)

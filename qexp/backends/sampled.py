@@ -37,6 +37,8 @@ def size_of(circuit: "QuantumCircuit") -> Data:
 
 @dataclass(kw_only=True, eq=False)
 class SampledGates(GateBackend, ABC):
+    """A gate backend that counts shots."""
+
     shots: Annotated[int, Field(ge=1, le=10**6)]
 
     @property

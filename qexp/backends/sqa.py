@@ -13,6 +13,8 @@ from qexp.quantum.ising import Ising
 
 @dataclass(kw_only=True, eq=False)
 class PathIntegral(Annealer):
+    """Samples by simulated quantum annealing."""
+
     sweeps: Effort
     start_field: NonNegative
     end_field: NonNegative

@@ -12,11 +12,12 @@ from tqdm import tqdm
 
 from qexp.core.arrays import Data
 from qexp.core.errors import Stopped
-from qexp.experiment.loop import Watcher
-from qexp.runs.folder import RunFolder, score_of
+from qexp.experiment.recording import Watcher
+from qexp.runs.folder import access_in_words, score_of
 from qexp.runs.run import Run
 
 SECONDS_BETWEEN_LINES = 2.0
+_PATHS = {"twin": "compiled twin", "table": "transition table", "gymnasium": "Gymnasium"}
 
 
 def short(path: Path) -> str:
@@ -43,10 +44,16 @@ def progress(config: Data) -> Iterator[Watcher]:
         if len(config["curriculum"]["stages"]) > 1:
             scores += f", stage {row['stage'] + 1}"
         if bar is not None:
+            bar.total = total
             bar.set_postfix_str(scores, refresh=False)
             bar.update(row["iteration"] - bar.n)
         elif time.monotonic() - printed_at >= SECONDS_BETWEEN_LINES:
-            print(f"  iteration {row['iteration']}/{total}: {scores}", flush=True)
+            whole = (
+                f" ({row['budget_spent']:.0%} of the budget)"
+                if "budget_spent" in row
+                else f"/{total}"
+            )
+            print(f"  iteration {row['iteration']}{whole}: {scores}", flush=True)
             printed_at = time.monotonic()
 
     try:
@@ -102,15 +109,31 @@ def print_summary(run: Run) -> None:
         print(f"  {line}")
     for line in run.policy.reading_guide():
         print(f"  ({line})")
+    print(*_training_lines(result), *score_lines(result), f"Folder:  {short(run.path)}", sep="\n")
+
+
+def _training_lines(result: Data) -> Iterator[str]:
+    if init := result.get("init"):
+        origin = short(Path(init["run"]))
+        yield f"Start:   {origin}, after {init['env_steps']:,} env steps of its own"
+    for earlier in result.get("earlier", []):
+        score, iterations = score_of(earlier["test"]), earlier["iterations"]
+        yield f"Earlier: {score:.5g} after {iterations} iterations, kept in {earlier['folder']}"
     if "accuracy" in result["train"]:
-        teacher = RunFolder(RunFolder(run.path).teacher)
-        score = (
-            f", and scores {score_of(teacher.read_result()['test']):.5g}"
-            if teacher.finished
-            else ""
-        )
-        print(f"Teacher: agrees on {result['train']['accuracy']:.2%} of the samples{score}")
-    print(*score_lines(result), f"Folder:  {short(run.path)}", sep="\n")
+        line = f"Teacher: agrees on {result['train']['accuracy']:.2%} of the samples"
+        if teacher := result.get("teacher"):
+            line += f", and scores {teacher['score']:.5g}"
+            if not teacher["counted"]:
+                line += f" after {teacher['env_steps']:,} env steps of its own"
+        yield line
+    if (simulation := result.get("simulation")) and simulation["steps"]:
+        yield f"Path:    {_PATHS[simulation['path']]}, since {simulation['reason']}"
+        if found := simulation.get("disagreement"):
+            yield f"Warning: the compiled step departs from the env under this policy: {found}"
+    if access := access_in_words(result):
+        yield f"Access:  not model-free, since training {access}"
+    if str(cause := result.get("stopped_by")).startswith("budget"):
+        yield f"Stopped: at {cause}"
 
 
 def write_report(folders: list[Path], output: Path) -> None:

@@ -13,6 +13,8 @@ from qexp.experiment.retest import final_task
 from qexp.experiment.training import resume
 from qexp.runs.run import Run
 
+_LIMITS = ("optimizer.iterations", "budget.env_steps", "budget.seconds")
+
 
 def _opened(arguments: argparse.Namespace) -> Run:
     use_import_folder(arguments.config_dir)
@@ -27,15 +29,18 @@ def _list(arguments: argparse.Namespace) -> None:
 
 def _resume(arguments: argparse.Namespace) -> None:
     run = _opened(arguments)
-    for key in map(typed.key_of, arguments.overrides):
-        if not may_change(key):
+    keys = list(map(typed.key_of, arguments.overrides))
+    for key in keys:
+        if not (may_change(key) or key in _LIMITS):
             raise InputError(
-                f"{key} cannot change part-way through a run: only logger, backend.budget and "
-                "checkpoint_seconds can. Leave it out, or start a new run."
+                f"{key} cannot change part-way through a run: only {', '.join(_LIMITS)}, "
+                "logger, backend.budget and checkpoint_seconds can. Leave it out, or start a new "
+                f"run from this policy with init={console.short(run.path)}."
             )
+    further = any(key in _LIMITS for key in keys)
     config = Composer(arguments.config_dir).amended(run.config, arguments.overrides)
     with console.progress(config) as watcher, console.resume_flags(arguments.config_dir):
-        finished = resume(run.path, config, watcher, arguments.trust)
+        finished = resume(run.path, config, watcher, arguments.trust, further)
     console.print_summary(finished)
 
 

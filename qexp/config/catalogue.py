@@ -12,6 +12,8 @@ from qexp.experiment.parts import GROUPS, Declared, Mismatch, unmet_needs
 
 
 class Catalogue:
+    """The YAML files that can be chosen, the user's over the shipped ones."""
+
     def __init__(self, roots: list[Path]) -> None:
         self._roots = roots
 

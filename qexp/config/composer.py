@@ -18,8 +18,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
+from qexp.config import inheriting
 from qexp.config import overrides as typed
 from qexp.config.catalogue import Catalogue
+from qexp.config.tuned import TunedConfigs, check_tuned_names
 from qexp.config.typed_files import TypedConfigs, read_settings
 from qexp.core.arrays import Data
 from qexp.core.component import validate
@@ -41,11 +43,15 @@ OmegaConf.register_new_resolver("qexp.halfway", lambda a, b: (a + b) / 2, replac
 
 @dataclass(frozen=True)
 class Job:
+    """One run's config and folder."""
+
     config: Data
     folder: Path
 
 
 class Composer:
+    """Turns overrides into checked configs."""
+
     def __init__(self, config_dir: Path | None = None, config_name: str = "config") -> None:
         self.config_dir = config_dir.expanduser().absolute() if config_dir else None
         self.config_name = config_name.removesuffix(".yaml")
@@ -63,8 +69,10 @@ class Composer:
         if file.suffix and file.is_file() and (file.is_absolute() or not self._root.is_file()):
             flags = shlex.join(["--config-dir", str(file.parent), "--config-name", file.stem])
             raise InputError(f"--config-name takes a name and not a path. Write: {flags}")
+        self._roots = [*filter(None, [self.config_dir]), CONF]
+        search_path.append("tuned", TunedConfigs.address(self._roots), SearchPathQuery("main"))
         self.loader = ConfigLoaderImpl(search_path)
-        self.catalogue = Catalogue([CONF, *filter(None, [self.config_dir])])
+        self.catalogue = Catalogue(self._roots[::-1])
 
     def for_hydra(self, text: str) -> str:
         typed.refuse_sweep(text)
@@ -93,15 +101,22 @@ class Composer:
                 "to set. Leave it out, or leave out --config-name."
             )
         kept = [text for text in overrides if typed.group_of(text) not in replaced]
+        stored = None if self._is_whole() else inheriting.stored_config(overrides)
+        if stored:
+            kept = [*inheriting.choices(stored, overrides, self.catalogue), *kept]
         lines = [self.for_hydra(text) for text in kept]
         with config_errors():
             composed = self.loader.load_configuration(self.config_name, lines, RunMode.RUN)
         with config_errors(), open_dict(composed):
             for group in replaced:
                 composed[group] = Composer(self.config_dir).option(group, overrides)
+            if stored:
+                inheriting.take_settings(composed, stored, overrides)
             for group in GROUPS:
                 if isinstance(part := composed.get(group), DictConfig):
                     part.setdefault("name", composed.hydra.runtime.choices.get(group) or "")
+        if self.config_dir and (env := composed.hydra.runtime.choices.get("env")):
+            check_tuned_names(self._roots, env)
         set_override_dirname(composed, overrides)
         return composed
 
@@ -121,6 +136,7 @@ class Composer:
         with config_errors():
             keys = [str(key) for key in composed if key not in ("hydra", "experiment")]
             config: Data = {key: resolved(composed, key) for key in keys}
+        keep_typed_iterations(config, list(composed.hydra.overrides.task))
         if experiment := composed.hydra.runtime.choices.get("experiment"):
             config.setdefault("origin", {})["experiment"] = experiment
         return config
@@ -162,7 +178,9 @@ class Composer:
         for group in GROUPS.keys() & changes.keys():
             stored = stored | {group: self.option(group, overrides)}
             del changes[group]
-        return with_values(stored, changes)
+        config = with_values(stored, changes)
+        keep_typed_iterations(config, overrides)
+        return config
 
     def check(self, config: Data) -> None:
         try:
@@ -175,6 +193,14 @@ class Composer:
         if is_many(composed):
             raise InputError("An experiment is many runs. Start it from the command line.")
         return Job(self.config(overrides, composed), output_folder(composed, overrides))
+
+
+def keep_typed_iterations(config: Data, overrides: list[str]) -> None:
+    """A budget replaces the default number of iterations, but not one that was asked for."""
+    budget = config.get("budget")
+    is_set = isinstance(budget, dict) and (budget.get("env_steps") or budget.get("seconds"))
+    if is_set and "optimizer.iterations" in map(typed.key_of, overrides):
+        config["budget"]["iterations"] = config["optimizer"].get("iterations")
 
 
 def resolved(composed: DictConfig, key: str) -> object:

@@ -12,17 +12,21 @@ import numpy as np
 from gymnasium.utils.env_checker import check_env
 
 from qexp.config.composer import Composer
-from qexp.core.arrays import Data
+from qexp.core.arrays import Array, Data
+from qexp.core.cost import Meter
 from qexp.core.errors import Stopped
 from qexp.encodings.base import StateEncoding
-from qexp.evaluation.episodes import Arena
+from qexp.evaluation.episodes import play
+from qexp.evaluation.rollout import outputs_of
 from qexp.experiment.training import assemble, resume, train
+from qexp.policies.base import Policy
+from qexp.policies.capabilities import RealVector
 from qexp.runs.folder import RunFolder
 
 
-def _require(holds: object, promise: str) -> None:
+def _require(holds: object, rule: str) -> None:
     if not holds:
-        raise AssertionError(f"Not conformant: {promise}.")
+        raise AssertionError(f"Not conformant: {rule}.")
 
 
 def _stop_part_way(row: Data, total: int) -> None:
@@ -30,10 +34,23 @@ def _stop_part_way(row: Data, total: int) -> None:
         raise Stopped("Stopped for the check.")
 
 
+def _check_decisions(policy: Policy, features: Array) -> None:
+    actions, choices = policy.decide(features), range(len(policy.space.actions))
+    _require(not choices or np.isin(actions, choices).all(), "decide must give action indices")
+    one_by_one = [policy.decide(row[None])[0] for row in features]
+    _require(np.allclose(one_by_one, actions), "decide must repeat, alone or in a batch")
+    if isinstance(policy, RealVector) and (program := policy.program(policy.weights[None])):
+        expected = policy.outputs(policy.weights[None].astype(float), features)[0]
+        alike = np.allclose(
+            outputs_of(program, features), expected, 1e-3, 1e-3 * abs(expected).max()
+        )
+        _require(alike, "the compiled form must give the same outputs")
+
+
 def check_parts(overrides: Sequence[str], *, config_dir: str | PathLike[str] | None = None) -> None:
     """Train this setting twice, once with a stop and a resume. Keep its iterations few.
 
-    Raises AssertionError, naming the promise that a part breaks.
+    Raises AssertionError, naming the rule that a part breaks.
     """
     light = ["logger=none", "evaluation.episodes=2", "evaluation.pictures=false"]
     composer = Composer(Path(config_dir) if config_dir else None)
@@ -46,23 +63,19 @@ def check_parts(overrides: Sequence[str], *, config_dir: str | PathLike[str] | N
             assemble(stored, whole).resolved_config() == stored, "settings must survive saving"
         )
         with warnings.catch_warnings(action="ignore"):
-            check_env(parts.task.make().unwrapped, skip_render_check=True)
+            check_env(parts.task.recipe.make().unwrapped, skip_render_check=True)
         run = train(config, whole)
-        policy, arena = run.policy, Arena(parts.task.spec, parts.task.space)
-        features = arena.play(policy.decide, np.arange(2), record=True).visited
+        policy = run.policy
+        features = play(
+            parts.task.copies(Meter()), policy.decide, np.arange(2), record=True
+        ).visited
         if "states" in policy.encoding.abilities():
             numbering = cast(StateEncoding, policy.encoding)
             states = numbering.states(features)
             _require(
                 0 <= states.min() <= states.max() < numbering.count, "states must be 0 to count - 1"
             )
-        actions = policy.decide(features)
-        _require(
-            np.isin(actions, range(len(policy.space.actions))).all(),
-            "decide must give action indices",
-        )
-        one_by_one = [policy.decide(row[None])[0] for row in features[:50]]
-        _require(one_by_one == actions[:50].tolist(), "decide must repeat, alone or in a batch")
+        _check_decisions(policy, features[:100])
         _require(policy.size == run.result["size"], "load must restore what parameters gave")
         with contextlib.suppress(Stopped):
             train(config, halted, _stop_part_way)

@@ -13,6 +13,7 @@ from qexp.core.files import make_folder
 from qexp.core.nested import flatten
 from qexp.experiment.parts import Mismatch, build_part
 from qexp.experiment.retest import final_task, retest
+from qexp.experiment.schema import comparable
 from qexp.runs.folder import RunFolder
 from qexp.runs.run import Run
 from qexp.runs.shapes import Evaluation
@@ -34,7 +35,9 @@ def evaluate_with(
     config = composer.amended(stored, overrides)
     # A larger budget is the same evaluation, which must find the jobs that it has paid for.
     changes.pop("backend.budget", None)
-    tested = flatten({key: config[key] for key in _CHANGEABLE}) | {"backend.budget": None}
+    tested = flatten(comparable({key: config[key] for key in _CHANGEABLE})) | {
+        "backend.budget": None
+    }
     label = re.sub(
         r"[^\w.]+", "_", " ".join(f"{k}={v}" for k, v in changes.items()), flags=re.ASCII
     )

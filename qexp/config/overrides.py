@@ -12,7 +12,7 @@ from qexp.core.arrays import Data
 from qexp.core.errors import InputError
 
 MAX_RUNS = 10_000
-_PATH_KEYS = ("dir", "path", "teacher", "storage")
+_PATH_KEYS = ("dir", "path", "teacher", "storage", "init")
 
 
 def quoted(text: object) -> str:

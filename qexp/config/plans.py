@@ -20,13 +20,15 @@ from qexp.core.arrays import Data
 from qexp.core.component import Settings, validate
 from qexp.core.errors import InputError
 from qexp.core.nested import flatten
-from qexp.experiment.schema import RunConfig
+from qexp.experiment.schema import RunConfig, comparable
 from qexp.experiment.training import assemble
 from qexp.runs.folder import RunFolder
 
 
 @dataclass(kw_only=True, eq=False)
 class Experiment(Settings):
+    """A named set of runs."""
+
     #: Lines of overrides, each of which may list several values.
     runs: list[str] = field(default_factory=lambda: [""])
     #: Lines of overrides with which each finished run is evaluated again.
@@ -35,6 +37,8 @@ class Experiment(Settings):
 
 @dataclass(frozen=True)
 class Plan:
+    """One run of many, checked and not yet started."""
+
     label: str
     config: Data
     folder: Path
@@ -93,8 +97,8 @@ def _refuse_varying_root(overrides: list[str], varying: set[str]) -> None:
 def _has_finished(config: Data, folder: RunFolder) -> bool:
     if not folder.holds_run:
         return False
-    wanted = flatten(assemble(config, folder.path).resolved_config())
-    found = flatten(folder.read_config())
+    wanted = flatten(comparable(assemble(config, folder.path).resolved_config()))
+    found = flatten(comparable(folder.read_config()))
     for key in wanted | found:
         if wanted.get(key) != found.get(key) and not may_change(key):
             was, now = (typed.written(config.get(key)) for config in (found, wanted))

@@ -4,11 +4,12 @@ import copy
 import functools
 import itertools
 from pathlib import Path
+from typing import TypeVar
 
 import yaml
 from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra._internal.sources_registry import SourcesRegistry
-from hydra.plugins.config_source import ConfigResult
+from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
 from omegaconf._utils import get_yaml_loader
 
@@ -17,6 +18,7 @@ from qexp.core.errors import InputError
 from qexp.core.files import read_typed_text
 
 MAX_VALUES = 20_000
+Source = TypeVar("Source", bound=ConfigSource)
 
 
 def _is_too_large(root: yaml.Node) -> bool:
@@ -65,6 +67,12 @@ def _is_global(settings: Data, config_path: str) -> bool:
     return bool(in_group) and (isinstance(settings.get(group), dict) or chooses_others)
 
 
+def register_source(kind: type[Source]) -> type[Source]:
+    SourcesRegistry.instance().register(kind)
+    return kind
+
+
+@register_source
 class TypedConfigs(FileConfigSource):
     """Hydra's own reader misses a `# @package` line after a title or a byte order mark."""
 
@@ -83,9 +91,8 @@ class TypedConfigs(FileConfigSource):
         opening = itertools.takewhile(lambda line: line.startswith(("#", "---")), lines)
         header = self._get_header_dict("\n".join(line for line in opening if "@package" in line))
         settings = _settings(text, path)
+        if config_path.startswith("env/"):
+            settings.pop("tuned", None)
         if header["package"] is None and _is_global(settings, config_path):
             header["package"] = "_global_"
         return ConfigResult(self.provider, self.full_path(), OmegaConf.create(settings), header)
-
-
-SourcesRegistry.instance().register(TypedConfigs)

@@ -33,3 +33,19 @@ def vector_kernel(function: F, *signature: Any) -> F:
 def inlined(function: F) -> F:
     """Compile a helper into the loops that call it."""
     return _compile(function, fastmath=True, forceinline=True)
+
+
+def uncached(function: F, *signature: Any) -> F:
+    """Compile a loop around a user's function, whose edits Numba's cache would not notice."""
+    return _compile(function, *signature)
+
+
+def jitted(function: F) -> F:
+    """A user's function, whether or not they decorated it with `numba.njit`."""
+    return function if numba.extending.is_jitted(function) else uncached(function)
+
+
+def numba_failure(error: Exception) -> str:
+    """The telling part of one of Numba's long messages."""
+    lines = (line for line in str(error).splitlines()[:12] if "pipeline" not in line)
+    return " ".join(" ".join(lines).split())[:400]

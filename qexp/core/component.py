@@ -106,4 +106,9 @@ def build(base: type[C], node: object, group: str, trust: bool = True) -> C:
     kind = locate(base, node["_target_"], group, trust)
     if "__dataclass_fields__" not in vars(kind) and values.keys() & inspect.get_annotations(kind):
         raise InputError(f"Put @dataclass(kw_only=True) above the class {kind.__name__}.")
+    if missing := sorted(getattr(kind, "__abstractmethods__", ())):
+        raise InputError(
+            f"The {group} class {kind.__name__} lacks {', '.join(missing)}. Write each as "
+            "docs/extending.md describes."
+        )
     return validate(kind, values, group)

@@ -1,13 +1,145 @@
-"""What a run has spent."""
+"""What a run has spent, what it may spend, and the meter that holds one to the other."""
 
-from dataclasses import dataclass
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from qexp.core.arrays import Data
+from qexp.core.component import Positive, Settings, Whole
 
 
 @dataclass
 class Cost:
+    """The counts that a result reports."""
+
+    #: Every step that the method used, whether to learn, to choose or to stop.
     env_steps: int = 0
+    #: Steps that steered nothing: for the learning curve, for pictures, and to check the env.
+    curve_steps: int = 0
     updates: int = 0
     circuits: int = 0
     shots: int = 0
     anneal_reads: int = 0
     seconds: float = 0.0
+
+
+@dataclass(kw_only=True, eq=False)
+class Budget(Settings):
+    """Where training is cut off. A budget takes the place of the default number of iterations."""
+
+    env_steps: Annotated[int, Field(ge=1, le=10**15)] | None = None
+    seconds: Positive | None = None
+    #: An `optimizer.iterations` that was typed beside the budget, and so still counts.
+    iterations: Whole | None = None
+
+    @property
+    def is_set(self) -> bool:
+        return self.env_steps is not None or self.seconds is not None
+
+
+class BudgetSpent(Exception):
+    """Raised in place of a step that the budget does not cover. The training loop catches it."""
+
+
+class Meter:
+    """Counts env steps that steer nothing, and so have no budget."""
+
+    #: When to stop, by `time.time`, which other processes can read too.
+    deadline = math.inf
+
+    def __init__(self, cost: Cost | None = None) -> None:
+        self.cost = cost or Cost()
+
+    @property
+    def left(self) -> float:
+        """How many more steps may be taken."""
+        return math.inf if time.time() < self.deadline else 0
+
+    def take(self, steps: int, path: str) -> None:
+        """Book steps that were taken on `path`: in Gymnasium, in a twin or from a table."""
+        self.cost.curve_steps += steps
+
+    def note_access(self, kind: str) -> None:
+        """Record that the env was used in a way that a model-free method could not."""
+
+
+class TrainingMeter(Meter):
+    """Counts the env steps that a method uses, and holds it to its budget."""
+
+    def __init__(self, cost: Cost | None = None, budget: Budget | None = None) -> None:
+        super().__init__(cost)
+        self.budget = budget or Budget()
+        self.aside = Meter(self.cost)
+        self.paths: dict[str, int] = {}
+        self.access: list[str] = []
+        #: The other runs whose steps are part of this one's cost.
+        self.included: list[str] = []
+        self._witnessed, self._lifted = 0, False
+        self._clock = time.perf_counter()
+
+    @property
+    def steps(self) -> int:
+        return max(self.cost.env_steps, self._witnessed)
+
+    @property
+    def left(self) -> float:
+        if self._lifted:
+            return math.inf
+        return max(0, min(super().left, (self.budget.env_steps or math.inf) - self.steps))
+
+    @property
+    def share_spent(self) -> float:
+        steps, seconds = self.budget.env_steps, self.budget.seconds
+        by_time = 1 - (self.deadline - time.time()) / seconds if seconds else 0
+        return min(1, max(0, by_time, self.steps / steps if steps else 0))
+
+    def take(self, steps: int, path: str) -> None:
+        self.cost.env_steps += steps
+        self.witness(steps, path)
+
+    def witness(self, steps: int, path: str) -> None:
+        """For steps that an optimizer takes in an env of its own, and may also book itself."""
+        self._witnessed += steps
+        self.paths[path] = self.paths.get(path, 0) + steps
+
+    def note_access(self, kind: str) -> None:
+        if kind not in self.access:
+            self.access.append(kind)
+
+    def start_clock(self) -> None:
+        self._clock = time.perf_counter()
+        self.deadline = time.time() + (self.budget.seconds or math.inf) - self.cost.seconds
+
+    def settle(self) -> None:
+        """Bring `cost` up to date."""
+        now = time.perf_counter()
+        self.cost.seconds += now - self._clock
+        self._clock = now
+        self.cost.env_steps = self._witnessed = self.steps
+
+    @contextmanager
+    def off_budget(self) -> Iterator[None]:
+        """Steps that are taken inside steer nothing, and so count as curve steps."""
+        paths, before, self._lifted = dict(self.paths), self.steps, True
+        try:
+            yield
+        finally:
+            self.cost.curve_steps += self.steps - before
+            self.cost.env_steps = self._witnessed = before
+            self.paths, self._lifted = paths, False
+
+    def state(self) -> Data:
+        self.settle()
+        usage = {"paths": self.paths, "access": self.access, "included": self.included}
+        return {"cost": asdict(self.cost), "usage": usage}
+
+    def restore(self, state: Data) -> None:
+        vars(self.cost).update(state["cost"])
+        usage = state.get("usage", {})
+        self.paths, self.access = dict(usage.get("paths", {})), list(usage.get("access", []))
+        self.included, self._witnessed = list(usage.get("included", [])), self.cost.env_steps

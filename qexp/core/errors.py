@@ -34,12 +34,12 @@ class Stopped(QexpError):
         self.exit_status = exit_status
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the closest known word and lists them all."""
-    choices = sorted(known)
+def suggest(word: str, known: Iterable[str], list_all: bool = True) -> str:
+    """A sentence that offers the closest known word, and another that lists them all."""
+    choices = {choice.lower(): choice for choice in sorted(known)}
     close = difflib.get_close_matches(word.lower(), choices, n=1)
-    guess = f"Did you mean {close[0]}? " if close else ""
-    return f"{guess}Choose from: {', '.join(choices)}."
+    guess = f"Did you mean {choices[close[0]]}? " if close else ""
+    return f"{guess}Choose from: {', '.join(choices.values())}." if list_all else guess
 
 
 def describe(error: BaseException) -> str:

@@ -8,6 +8,8 @@ from qexp.core.arrays import Array
 
 
 class Stream(IntEnum):
+    """What a random stream is for."""
+
     TRAIN = 0
     VALIDATION = 1
     TEST = 2

@@ -1,4 +1,4 @@
-"""Curricula as schedules over the env's keys."""
+"""Curricula as schedules over the keys of the env and the optimizer."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -13,9 +13,12 @@ from qexp.envs.task import Task
 
 @dataclass(kw_only=True, eq=False)
 class Stage(Settings):
-    #: The share of the iterations after which this stage begins.
+    """One stretch of training, with its own values for keys of the env and the optimizer."""
+
+    #: The share of the iterations, or of the budget, after which this stage begins.
     at: Annotated[float, Field(ge=0, lt=1)]
     env: dict[str, Any] = field(default_factory=dict)
+    optimizer: dict[str, Any] = field(default_factory=dict)
 
     def applied_to(self, task: Task) -> Task:
         """Also keeps what the task worked out, such as a map in place of its file's path."""
@@ -30,6 +33,8 @@ class Stage(Settings):
 
 @dataclass(kw_only=True, eq=False)
 class Curriculum(Component):
+    """Stages that follow each other at fixed times."""
+
     stages: Annotated[list[Stage], Field(min_length=1, max_length=100)]
 
     def tasks(self, task: Task) -> list[Task]:
@@ -38,13 +43,14 @@ class Curriculum(Component):
         if starts[0] != 0 or starts != sorted(set(starts)):
             raise InputError(f"curriculum.stages begin at {starts}. Let them start at 0 and rise.")
         try:
-            return [stage.applied_to(task) for stage in self.stages]
+            tasks = [stage.applied_to(task) for stage in self.stages]
         except InputError as error:
             raise InputError(
                 f"curriculum={self.name} does not fit env={task.name}: {error} "
                 "Use curriculum=none, or correct the stages. The shipped stages fit any grid, "
                 "such as env=grid_5x4."
             ) from error
+        return tasks
 
     def levelled_off(self, progress: list[float]) -> bool:
         """Whether to leave a stage early, given the learner's progress at each log within it."""

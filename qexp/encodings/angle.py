@@ -8,8 +8,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.encodings.base import QubitEncoding, VectorEncoding
 from qexp.envs.space import Feature, Space
-from qexp.quantum.rules import ARCTAN, BIT, SCALE, Inputs
-from qexp.quantum.source import turns_source
+from qexp.quantum.inputs import ARCTAN, BIT, SCALE, Inputs, turns_source
 
 # (kind, centre, gain)
 Qubit = tuple[int, float, float]
@@ -38,6 +37,8 @@ def _qubits(feature: Feature) -> list[Qubit]:
 
 @dataclass(kw_only=True, eq=False)
 class Angle(QubitEncoding, VectorEncoding):
+    """A fixed qubit per continuous feature, and one per bit of a discrete one."""
+
     provides: ClassVar[frozenset[str]] = frozenset({"qubits", "vectors"})
 
     def setup(self, space: Space) -> None:

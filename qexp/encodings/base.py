@@ -3,17 +3,25 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+import numpy as np
+
 from qexp.core.arrays import Array
 from qexp.core.component import Component
 from qexp.core.errors import InputError
 from qexp.envs.space import Space
-from qexp.quantum.rules import Inputs
+from qexp.quantum.inputs import Inputs
 
 
 class Encoding(Component):
+    """What a policy sees of the features."""
+
     def setup(self, space: Space) -> None:
         """Fit the task's features. Raise InputError where they do not suit."""
         self.space = space
+
+    def scaling(self) -> tuple[Array, Array] | None:
+        """(middle, gain) for each feature, if that is all that `vectors` applies."""
+        return None
 
     def state_source(self) -> str:
         """Standard-library Python that defines `state(features)`, for `qexp export`."""
@@ -28,6 +36,8 @@ class Encoding(Component):
 
 
 class QubitEncoding(Encoding, ABC):
+    """An encoding into input qubits."""
+
     provides: ClassVar[frozenset[str]] = frozenset({"qubits"})
     #: How many bits of a genome belong to the encoding.
     genes = 0
@@ -36,8 +46,14 @@ class QubitEncoding(Encoding, ABC):
     def inputs(self, genes: Array) -> Inputs:
         """The input qubits for each row of genes."""
 
+    def genes_of(self, inputs: Inputs) -> Array:
+        """The genes that give these input qubits."""
+        return np.zeros(self.genes, np.uint8)
+
 
 class StateEncoding(Encoding, ABC):
+    """An encoding into numbered states."""
+
     provides: ClassVar[frozenset[str]] = frozenset({"states"})
     #: The number of states.
     count: int
@@ -48,6 +64,8 @@ class StateEncoding(Encoding, ABC):
 
 
 class VectorEncoding(Encoding, ABC):
+    """An encoding into a network's inputs."""
+
     provides: ClassVar[frozenset[str]] = frozenset({"vectors"})
 
     @abstractmethod

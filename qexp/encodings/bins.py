@@ -53,6 +53,8 @@ def state(features):
 
 @dataclass(kw_only=True, eq=False)
 class Bins(Numbering):
+    """A state for each combination of bins."""
+
     bins: Count | list[Count]
 
     def setup(self, space: Space) -> None:

@@ -10,7 +10,7 @@ from qexp.core.arrays import Array
 from qexp.encodings.angle import Qubit, binary_qubits, fixed_inputs
 from qexp.encodings.base import QubitEncoding, per_feature
 from qexp.envs.space import Feature, Space
-from qexp.quantum.rules import ARCTAN, STEP, Inputs
+from qexp.quantum.inputs import ARCTAN, STEP, Inputs
 
 Bits = Annotated[int, Field(ge=1, le=16)]
 Gain = Annotated[float, Field(ge=1e-3, le=1e6)]
@@ -23,8 +23,16 @@ def _from_gray(bits: Array) -> Array:
     return numbers
 
 
+def _to_gray(numbers: Array, bits: int) -> Array:
+    whole = np.rint(numbers).clip(0, 2**bits - 1).astype(int)
+    digits: Array = (whole ^ whole >> 1)[:, None] >> np.arange(bits)[::-1] & 1
+    return digits.astype(np.uint8).ravel()
+
+
 @dataclass(kw_only=True, eq=False)
 class Learned(QubitEncoding):
+    """Soft thresholds, whose centres and gains are genes."""
+
     qubits: Bits | list[Bits]
     centre_bits: Bits
     gain_bits: Bits
@@ -61,3 +69,14 @@ class Learned(QubitEncoding):
         steepness = (highest / lowest) ** (level / (2**self.gain_bits - 1))
         inputs.gain[:, self._soft] *= lowest * steepness
         return inputs
+
+    def genes_of(self, inputs: Inputs) -> Array:
+        centre, is_step = inputs.centre[0, self._moving], inputs.kind[self._moving] == STEP
+        unit = (self._high - self._low) / 2**self.centre_bits
+        # A step's centre lies halfway between whole numbers, and its gene at or past the lower.
+        steps = np.ceil((centre - 0.5 - self._low) / unit - 1e-9)
+        place = np.where(is_step, steps, (centre - self._low) / unit)
+        lowest, highest = self.gains
+        steepness = inputs.gain[0, self._soft] / self._fixed.gain[0, self._soft] / lowest
+        level = np.log(steepness) / (np.log(highest / lowest) or 1) * (2**self.gain_bits - 1)
+        return np.concatenate([_to_gray(place, self.centre_bits), _to_gray(level, self.gain_bits)])

@@ -13,6 +13,8 @@ from qexp.envs.space import Space
 
 @dataclass(kw_only=True, eq=False)
 class OneHot(Numbering, VectorEncoding):
+    """A state for each combination of discrete values."""
+
     provides: ClassVar[frozenset[str]] = frozenset({"states", "vectors"})
     needs: ClassVar[dict[str, str]] = {"env": "discrete observations"}
 

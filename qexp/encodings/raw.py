@@ -13,6 +13,8 @@ from qexp.envs.space import Space
 
 @dataclass(kw_only=True, eq=False)
 class Raw(VectorEncoding):
+    """The features, as they are or scaled."""
+
     provides: ClassVar[frozenset[str]] = frozenset({"vectors", "raw features"})
 
     def setup(self, space: Space) -> None:
@@ -23,6 +25,9 @@ class Raw(VectorEncoding):
     def vectors(self, features: Array) -> Array:
         vectors: Array = (features - self._middle) * self._gain
         return vectors
+
+    def scaling(self) -> tuple[Array, Array]:
+        return self._middle, self._gain
 
     def vector_source(self) -> str:
         return f"""# Each feature: (middle, gain).

@@ -13,6 +13,8 @@ from qexp.envs.task import Task
 
 @dataclass(kw_only=True, eq=False)
 class Rewards(Settings):
+    """What a step onto each kind of cell pays."""
+
     goal: float
     penalty: float
     step: float
@@ -20,6 +22,8 @@ class Rewards(Settings):
 
 @dataclass(kw_only=True, eq=False)
 class Grid(Task):
+    """A map, with its slip and rewards."""
+
     path: str | None
     layout: list[str] | None
     p: Share

@@ -28,6 +28,11 @@ class Model:
     reward: Array
     horizon: int
 
+    @property
+    def arrays(self) -> tuple[Array, ...]:
+        """The table in the form that kernels take."""
+        return self.start, self.chance, self.successor, self.reward
+
     @cached_property
     def action_values(self) -> Array:
         """The best expected return after each action, with the whole step limit left."""

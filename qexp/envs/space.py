@@ -1,4 +1,4 @@
-"""Observations as a flat row of named features, whatever their Gymnasium space."""
+"""Observations and actions as flat rows of named numbers, whatever their Gymnasium space."""
 
 import functools
 import math
@@ -12,15 +12,16 @@ from gymnasium import spaces
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
+from qexp.envs.controls import Controls, bounds_of
 
 MAX_FEATURES = 256
 MAX_ACTIONS = 64
-# Many environments write "no bound" as the largest float32.
-_UNBOUNDED = 1e30
 
 
 @dataclass(frozen=True)
 class Feature:
+    """One number of an observation."""
+
     name: str
     #: Keys and indices that lead from an observation to this number.
     path: tuple[int | str, ...]
@@ -40,9 +41,14 @@ class Feature:
 
 @dataclass(frozen=True)
 class Space:
+    """What a policy sees and what it can do."""
+
     features: tuple[Feature, ...]
+    #: The names of a finite choice of actions. Empty where the policy sets `controls` itself.
     actions: tuple[str, ...]
     first_action: int = 0
+    #: None where the env's actions are Discrete.
+    controls: Controls | None = None
 
     @property
     def discrete(self) -> bool:
@@ -53,11 +59,48 @@ class Space:
         """Whether the features are the digits of one integer."""
         return all(feature.digit for feature in self.features)
 
-    @property
-    def shape(self) -> object:
-        """Equal for spaces in which the same policy can act."""
-        features = [(f.path, f.digit, f.discrete and f.usual) for f in self.features]
-        return features, len(self.actions), self.first_action
+    def difference(self, other: "Space") -> str | None:
+        """What keeps a policy for this space from acting in `other`, if anything does."""
+        for kind, aspect in (("observations", _observations), ("actions", _actions)):
+            (mine, my_words), (theirs, their_words) = aspect(self), aspect(other)
+            if mine != theirs:
+                contrast = "with other values" if my_words == their_words else f"not {my_words}"
+                return f"other {kind} ({their_words}, {contrast})"
+        return None
+
+    @functools.cached_property
+    def choices(self) -> Array:
+        """The numbers that each of `actions` stands for, as [action, control]."""
+        if self.controls is None:
+            return self.first_action + np.arange(len(self.actions), dtype=float)[:, None]
+        return self.controls.choices
+
+    def action_rows(self, decided: Array) -> Array:
+        """[observation, control], from such rows or from indices into `actions`."""
+        rows: Array = self.choices[decided.astype(int)] if decided.ndim == 1 else decided
+        return rows
+
+    def nearest_choice(self, rows: Array) -> Array:
+        """For each row of controls, the index of the closest of `actions`."""
+        spans = np.ptp(self.choices, axis=0).clip(1e-12)
+        gaps = [(((rows - choice) / spans) ** 2).sum(axis=1) for choice in self.choices]
+        indices: Array = np.argmin(gaps, axis=0)
+        return indices
+
+    def env_actions(self, decided: Array) -> list[Any]:
+        """What the env's `step` takes for each decision."""
+        if self.controls is None:
+            first = self.first_action if decided.ndim == 1 else 0
+            return [int(action) + first for action in decided.ravel().tolist()]
+        rows = self.action_rows(decided)
+        shaped = rows.astype(self.controls.dtype).reshape(len(rows), *self.controls.shape)
+        return [shaped[index, ...] for index in range(len(rows))]
+
+    def action_in_words(self, decided: Array) -> str:
+        """For one decision."""
+        if self.controls is None or np.ndim(decided) == 0:
+            return self.actions[int(decided)]
+        return self.controls.in_words(decided)
 
     @functools.cached_property
     def usual(self) -> Array:
@@ -105,6 +148,18 @@ class Space:
         return np.ascontiguousarray(states)
 
 
+def _observations(space: Space) -> tuple[object, str]:
+    layout = [(f.path, f.digit, f.discrete and f.usual) for f in space.features]
+    return layout, f"{len(layout)} feature{'s' * (len(layout) > 1)}"
+
+
+def _actions(space: Space) -> tuple[object, str]:
+    if space.controls is None:
+        return (len(space.actions), space.first_action), f"a choice of {len(space.actions)}"
+    layout = [part.discrete and (part.low, part.high) for part in space.controls.parts]
+    return (layout, space.controls.shape), f"an array of shape {space.controls.shape}"
+
+
 def _check_whole(name: str, value: float, low: float, high: float) -> None:
     if value % 1 or not low <= value <= high:
         raise ValueError(f"{name} must be a whole number from {low:g} to {high:g}")
@@ -145,10 +200,7 @@ def features_of(space: spaces.Space[Any], path: tuple[int | str, ...] = ()) -> I
             yield _integer(name(index), (*path, *index), 0, 2)
     elif isinstance(space, spaces.Box):
         for index in np.ndindex(space.shape):
-            # Through text, so that float32's 0.07 stays 0.07 and its range stays symmetric.
-            bounds = [float(str(side[index])) for side in (space.low, space.high)]
-            low, high = (bound if abs(bound) < _UNBOUNDED else None for bound in bounds)
-            yield Feature(name(index), (*path, *index), low, high, discrete=False)
+            yield Feature(name(index), (*path, *index), *bounds_of(space, index), discrete=False)
     elif isinstance(space, spaces.Tuple):
         for position, part in enumerate(space.spaces):
             yield from features_of(part, (*path, position))

@@ -1,1 +1,1 @@
-"""Three ways to score a policy: Gymnasium, a compiled twin, and dynamic programming."""
+"""Scoring candidates: from their outputs to actions, and from episodes to returns."""

@@ -8,15 +8,21 @@ from typing import Any
 from qexp.backends.base import Backend
 from qexp.core.arrays import Data
 from qexp.core.component import Component, build, validate
-from qexp.core.cost import Cost
+from qexp.core.cost import TrainingMeter
 from qexp.core.errors import InputError
+from qexp.core.nested import flatten, with_values
 from qexp.core.seeds import Stream, generator
 from qexp.curricula.base import Curriculum
 from qexp.encodings.base import Encoding
+from qexp.envs.naming import as_choice
+from qexp.envs.probing import PROBE_STEPS, random_play, with_ranges_of
+from qexp.envs.space import Space
 from qexp.envs.task import Task
-from qexp.experiment.schema import RunConfig
+from qexp.experiment.schema import RunConfig, comparable
 from qexp.optimizers.base import Bench, Optimizer
+from qexp.optimizers.schedule import Schedule
 from qexp.policies.base import Policy
+from qexp.policies.capabilities import check_abilities
 from qexp.tracking.base import Logger
 
 GROUPS: dict[str, Any] = {
@@ -65,23 +71,22 @@ def build_part(group: str, node: Data, trust: bool) -> Any:
 def stage_tasks(curriculum: Curriculum, first: Task, trust: bool) -> list[Task]:
     tasks = curriculum.tasks(first)
     for task in tasks:
-        if ":" in task.id and not trust:
+        if task.imports and not trust:
             raise InputError(
-                f"This run's env is {task.id}, and making it would import that module. "
+                f"This run's env uses {task.imports[0]}, and making it would import that module. "
                 "If you trust the folder, add --trust."
             )
     return tasks
 
 
 class Parts:
-    """Everything that a run needs, checked and set up. Nothing is trained or written yet."""
+    """A run's components. Making them checks that they fit, and steps no env."""
 
-    def __init__(
-        self, config: Data, folder: Path, trust: bool, teacher: Callable[["Parts"], Policy]
-    ) -> None:
+    def __init__(self, config: Data, folder: Path, trust: bool) -> None:
         self.settings = validate(RunConfig, config)
         self.folder, self.trust = folder, trust
         self._parts = {group: build_part(group, config[group], trust) for group in GROUPS}
+        self.encoding: Encoding = self._parts["encoding"]
         self.policy: Policy = self._parts["policy"]
         self.optimizer: Optimizer = self._parts["optimizer"]
         self.backend: Backend = self._parts["backend"]
@@ -90,36 +95,95 @@ class Parts:
         self.tasks = stage_tasks(self.curriculum, self._parts["env"], trust)
         self.task = self.tasks[-1]
         check_fit(self._parts | {"env": self.task})
-        if any(task.space.shape != self.task.space.shape for task in self.tasks):
-            raise InputError(
-                "curriculum.stages changes the env's observations or actions. "
-                "Let the stages change only its dynamics and rewards."
-            )
-        seed, self.cost = self.settings.seed, Cost()
-        self.backend.setup(generator(seed, Stream.BACKEND), self.cost, folder)
-        self._parts["encoding"].setup(self.task.space)
-        self.policy.setup(self._parts["encoding"], generator(seed, Stream.POLICY))
+        check_abilities(self.policy, self.optimizer.needs.get("policy"))
+        for task in self.tasks:
+            if difference := self.task.declared_space.difference(task.declared_space):
+                raise InputError(
+                    f"curriculum.stages gives the env {difference}. "
+                    "Let the stages change only its dynamics and rewards."
+                )
+        self.meter = TrainingMeter(budget=self.settings.budget)
+        self.cost = self.meter.cost
+        self._episode_length: float = self.task.step_limit
+
+    @property
+    def declared_space(self) -> Space:
+        """The final task's, with a list of actions if the policy or the optimizer needs one."""
+        for group in ("policy", "optimizer"):
+            if (part := self._parts[group]).finite_choice:
+                return as_choice(self.task.declared_space, f"{group}={part.name}")
+        return self.task.declared_space
+
+    def probe(self, space: Space | None) -> Space:
+        """Play at random for what the env does not declare. A given `space` keeps its ranges."""
+        task, limit = self.task, self.settings.budget.env_steps
+        for_ranges = space is None and task.has_unknown_ranges
+        space = space or self.declared_space
+        if for_ranges or (limit and task.own_limit is None):
+            task.join(space, self.meter)
+            steps = min(PROBE_STEPS, (limit or 10 * PROBE_STEPS) // 10)
+            seen, episodes = random_play(task.copies(self.meter, width=1), steps)
+            self._episode_length = task.own_limit or max(1, steps / episodes)
+            return with_ranges_of(seen, space) if for_ranges else space
+        return space
+
+    def set_up_policy(self, space: Space) -> None:
+        seed = self.settings.seed
+        for task in self.tasks:
+            task.join(space, self.meter)
+        self.backend.setup(generator(seed, Stream.BACKEND), self.cost, self.folder)
+        self.encoding.setup(space)
+        self.policy.setup(self.encoding, generator(seed, Stream.POLICY))
         self.policy.attach(self.backend)
+
+    def set_up_optimizer(self, teacher: Callable[[], Policy], warm: bool) -> None:
         self.bench = Bench(
             task=self.tasks[0],
             final_task=self.task,
             policy=self.policy,
             backend=self.backend,
-            seed=seed,
-            rng=generator(seed, Stream.OPTIMIZER),
-            cost=self.cost,
-            teacher=lambda: teacher(self),
+            seed=self.settings.seed,
+            rng=generator(self.settings.seed, Stream.OPTIMIZER),
+            meter=self.meter,
+            schedule=Schedule(0),
+            teacher=teacher,
+            warm=warm,
+            episode_length=self._episode_length,
         )
         self.optimizer.setup(self.bench)
+        self.bench.schedule.total = self.optimizer.iterations
+        self._optimizer_settings = self.optimizer.settings()
+        changes = [stage.optimizer for stage in self.curriculum.stages]
+        keys = {key for each in changes for key in each}
+        #: For each stage, its value of every optimizer key that any stage sets.
+        self.stage_values = [self._optimizer_values(each, keys) for each in changes]
+
+    def _optimizer_values(self, changes: Data, keys: set[str]) -> Data:
+        for key in {"iterations", "name", "_target_", *self.optimizer.fixed_keys} & changes.keys():
+            raise InputError(
+                f"curriculum.stages sets optimizer.{key}, which holds for a whole run. "
+                f"Set it outside the stages, as optimizer.{key}=..."
+            )
+        if not keys:
+            return {}
+        node = with_values(self._optimizer_settings, flatten(changes))
+        try:
+            changed = build_part("optimizer", node, trust=True)
+        except InputError as error:
+            raise InputError(f"In curriculum.stages, {error}") from None
+        return {key: getattr(changed, key, None) for key in keys}
+
+    def keep_going(self) -> None:
+        """Turn the optimizer's early stop off, if it has one."""
+        if "early_stop" in self._optimizer_settings:
+            vars(self.optimizer)["early_stop"] = self._optimizer_settings["early_stop"] = False
 
     def resolved_config(self) -> Data:
         """The config with all that the components worked out, such as a map read from a file."""
-        own = {
-            key: value
-            for key, value in dataclasses.asdict(self.settings).items()
-            if value not in (None, {})
-        }
-        return own | {group: part.settings() for group, part in self._parts.items()}
+        own = comparable(dataclasses.asdict(self.settings))
+        own = {key: value for key, value in own.items() if value not in (None, {})}
+        groups = {group: part.settings() for group, part in self._parts.items()}
+        return own | groups | {"optimizer": self._optimizer_settings}
 
     def names(self) -> dict[str, str]:
         return {group: part.name for group, part in self._parts.items() if group != "logger"}

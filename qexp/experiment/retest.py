@@ -6,7 +6,7 @@ from pathlib import Path
 
 from qexp.core.arrays import Data
 from qexp.core.component import validate
-from qexp.core.cost import Cost
+from qexp.core.cost import Cost, TrainingMeter
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream, generator
 from qexp.envs.task import Task
@@ -29,11 +29,12 @@ def retest(policy: Policy, config: Data, folder: Path) -> Data:
     settings, cost, started = validate(RunConfig, config), Cost(), time.perf_counter()
     task, backend = (build_part(group, config[group], trust=True) for group in ("env", "backend"))
     check_fit({"policy": policy, "backend": backend})
-    if task.space.shape != policy.space.shape:
+    if difference := policy.space.difference(task.declared_space):
         raise InputError(
-            f"env={task.name} has other observations or actions than the policy was trained on. "
-            "Change only its dynamics, as with env.p or env.kwargs."
+            f"env={task.name} has {difference} than the policy was trained on. "
+            "Change only its dynamics, as with env.p, env.kwargs or env.attributes."
         )
+    task.join(policy.space, TrainingMeter())
     backend.setup(generator(settings.seed, Stream.BACKEND, draw=1), cost, folder)
     policy.attach(backend)
     scores = final_test(task, policy, settings.seed, settings.evaluation.episodes)

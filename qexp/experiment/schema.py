@@ -1,17 +1,21 @@
-"""The keys of a run's config that belong to no component."""
+"""The keys of a run's config that belong to no component, and comparing configs."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import Field
 
+from qexp.core.arrays import Data
 from qexp.core.component import NonNegative, Settings
+from qexp.core.cost import Budget
 
 Episodes = Annotated[int, Field(ge=1, le=10**7, strict=True)]
 
 
 @dataclass(kw_only=True, eq=False)
 class Evaluation(Settings):
+    """The final test and the learning curve."""
+
     episodes: Episodes
     validation_episodes: Episodes
     points: Annotated[int, Field(ge=1, le=10**5)]
@@ -20,6 +24,8 @@ class Evaluation(Settings):
 
 @dataclass(kw_only=True, eq=False)
 class RunConfig(Settings):
+    """A whole config. Each group's settings are checked by its own class."""
+
     seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)]
     evaluation: Evaluation
     checkpoint_seconds: NonNegative
@@ -30,7 +36,37 @@ class RunConfig(Settings):
     backend: dict[str, Any]
     curriculum: dict[str, Any]
     logger: dict[str, Any]
+    budget: Budget = field(default_factory=Budget)
+    #: The run folder whose policy training starts from.
+    init: str | None = None
     #: The experiment or the study that the run is part of.
     origin: dict[str, Any] = field(default_factory=dict)
     #: The whole config of a teacher that is trained on the spot.
     teacher: dict[str, Any] | None = None
+
+
+#: Keys that a stored config may lack. While empty, they change nothing.
+_OPTIONAL = {
+    "": ("budget", "init"),
+    "budget": ("env_steps", "seconds", "iterations"),
+    "env": ("attributes", "wrappers", "action_levels"),
+    "stages": ("optimizer",),
+}
+
+
+def comparable(config: Data) -> Data:
+    """`config` without its empty optional keys, so that equal settings compare equal."""
+    trimmed: Data = _trimmed(config, "")
+    return trimmed
+
+
+def _trimmed(node: Any, name: str) -> Any:
+    if isinstance(node, list):
+        return [_trimmed(item, name) for item in node]
+    if not isinstance(node, dict):
+        return node
+    optional = _OPTIONAL.get("" if name == "teacher" else name, ())
+    pairs = ((key, _trimmed(value, key)) for key, value in node.items())
+    return {
+        key: value for key, value in pairs if key not in optional or value not in (None, [], {})
+    }

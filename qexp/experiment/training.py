@@ -1,51 +1,76 @@
 """A run from its config to its result, with its status on record however it ends."""
 
 import contextlib
-import dataclasses
-import platform
-from importlib.metadata import version
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from qexp.core.arrays import Data
-from qexp.core.documents import write_document
+from qexp.core.component import validate
+from qexp.core.documents import read_document
 from qexp.core.errors import InputError, QexpError, Stopped, describe
 from qexp.core.files import make_folder
 from qexp.core.processes import StopRequest
-from qexp.experiment.loop import Loop, Watcher
+from qexp.envs.space import Space
+from qexp.experiment.fit import Fit
+from qexp.experiment.further import reopen
+from qexp.experiment.origin import Origin
 from qexp.experiment.parts import Parts
-from qexp.experiment.scoring import final_test
-from qexp.policies.base import Policy
+from qexp.experiment.recording import Recording, Watcher, unwatched
+from qexp.experiment.scoring import final_test, simulation_facts
+from qexp.experiment.teacher import Teacher
+from qexp.runs.checkpoint import read_checkpoint
 from qexp.runs.folder import RunFolder
 from qexp.runs.policy_file import write_policy
 from qexp.runs.run import Run
 
-_RECORDED_VERSIONS = ("qexp", "gymnasium", "numpy", "numba", "qiskit", "qiskit-aer", "dimod")
-
-
-def unwatched(row: Data, total: int) -> None:
-    """The watcher that does nothing."""
-
 
 def assemble(config: Data, path: Path, trust: bool = True) -> Parts:
-    parts = Parts(config, path, trust, _teacher)
-    if parts.settings.teacher is not None:
-        teacher = assemble(parts.settings.teacher, RunFolder(path).teacher, trust)
-        parts.settings.teacher = teacher.resolved_config()
-    elif hasattr(parts.optimizer, "teacher"):
-        # Absolute, so that the run can be resumed from anywhere.
-        parts.optimizer.teacher = str(Path(parts.optimizer.teacher).expanduser().absolute())
-        if _teacher(parts).space.shape != parts.task.space.shape:
-            raise InputError(
-                f"The teacher in {parts.optimizer.teacher} has other observations or actions "
-                f"than env={parts.task.name}. Choose the env that it was trained on."
-            )
+    """The parts, set up far enough to check them. No env is stepped."""
+    parts = Parts(config, path, trust)
+    origin = Origin(parts) if parts.settings.init else None
+    _set_up(parts, origin.space if origin else parts.declared_space, origin)
     return parts
 
 
+def _set_up(parts: Parts, space: Space, origin: Origin | None) -> Teacher:
+    parts.set_up_policy(space)
+    if origin:
+        origin.hand_over()
+    teacher = Teacher(
+        parts,
+        lambda config, path: assemble(config, path, parts.trust).resolved_config(),
+        lambda config, path: train_or_resume(config, path, trust=parts.trust),
+    )
+    parts.set_up_optimizer(teacher, warm=bool(parts.settings.init))
+    return teacher
+
+
+def _prepare(parts: Parts, state: Data | None) -> tuple[Recording, Teacher]:
+    """Ready to train, from the start or from a checkpoint's `state`."""
+    parts.meter.start_clock()
+    origin = Origin(parts) if parts.settings.init and state is None else None
+    known = origin.space if origin else state and _stored_space(parts, state)
+    teacher = _set_up(parts, parts.probe(known or None), origin)
+    for task in parts.tasks:
+        _ = task.simulation
+    lineage = {"init": origin.facts()} if origin else (state or {}).get("lineage", {})
+    recording = Recording(Fit(parts), lineage)
+    if state is not None:
+        recording.restore(state)
+    return recording, teacher
+
+
+def _stored_space(parts: Parts, state: Data) -> Space | None:
+    file = RunFolder(parts.folder).policy
+    stored = state.get("space") or (file.exists() and read_document(file).get("space"))
+    return validate(Space, stored, "space") if stored else None
+
+
 def train(config: Data, path: Path, watcher: Watcher = unwatched, trust: bool = True) -> Run:
-    parts, folder = assemble(config, path, trust), RunFolder(path)
+    parts, folder = Parts(config, path, trust), RunFolder(path)
+    recording, teacher = _prepare(parts, None)
     make_folder(path, "hydra.run.dir")
     with folder.locked():
         if folder.holds_run:
@@ -54,20 +79,34 @@ def train(config: Data, path: Path, watcher: Watcher = unwatched, trust: bool = 
                 "To start a new one, choose another folder with hydra.run.dir=..."
             )
         folder.write_config(parts.resolved_config())
-        return _complete(Loop(parts, folder, watcher))
+        return _complete(recording, teacher, watcher)
 
 
-def resume(path: Path, config: Data, watcher: Watcher = unwatched, trust: bool = False) -> Run:
-    """`config` is the folder's own, with any changes that leave the training as it was."""
+def resume(
+    path: Path,
+    config: Data,
+    watcher: Watcher = unwatched,
+    trust: bool = False,
+    further: bool = False,
+) -> Run:
+    """`config` is the folder's own, with any changes. With `further`, its limits are raised."""
     folder = RunFolder(path)
-    if folder.finished:
+    if folder.finished and not further:
         return Run(path, trust)
-    parts = assemble(config, path, trust)
+    parts = Parts(config, path, trust)
     with folder.locked():
-        loop = Loop(parts, folder, watcher)
-        loop.restore()
+        state = read_checkpoint(folder.checkpoint) if folder.checkpoint.exists() else None
+        recording, teacher = _prepare(parts, state)
+
+        def mark_unfinished(lineage: Data) -> None:
+            recording.lineage |= lineage
+            recording.write_result("running")
+            recording.save()
+
+        if folder.finished and not reopen(recording.fit, folder, mark_unfinished):
+            return Run(path, trust)
         folder.write_config(parts.resolved_config())
-        return _complete(loop)
+        return _complete(recording, teacher, watcher)
 
 
 def train_or_resume(
@@ -78,37 +117,26 @@ def train_or_resume(
     return train(config, path, watcher, trust)
 
 
-def _teacher(parts: Parts) -> Policy:
-    if parts.settings.teacher is None:
-        return Run(Path(parts.optimizer.settings()["teacher"])).policy
-    path = RunFolder(parts.folder).teacher
-    return train_or_resume(parts.settings.teacher, path, trust=parts.trust).policy
-
-
-def _complete(loop: Loop) -> Run:
-    parts, folder, stop = loop.parts, loop.folder, StopRequest()
-    result = _record(loop, "running")
+def _complete(recording: Recording, teacher: Teacher, watcher: Watcher) -> Run:
+    parts, folder, stop = recording.parts, recording.folder, StopRequest()
+    result = recording.write_result("running")
     try:
         with stop.listening():
             parts.logger.start(parts.resolved_config(), folder.path)
-            # A resumed run is a new stream to its logger, so the curve so far is sent again.
-            for row in loop.rows:
-                parts.logger.log(row)
-            loop.run(stop)
+            recording.run(watcher, stop)
             stop.at_once = True
             if stop.received:
                 raise stop.error()
-            scores = _conclude(loop)
-        result = _record(loop, "finished", scores)
-        if parts.settings.evaluation.pictures:
-            from qexp.pictures.run import draw_run
-
-            draw_run(folder.path, result, loop.rows, parts.task, parts.policy)
+            scores = _conclude(recording.fit, folder) | teacher.facts()
+            draw = _plan_pictures(recording.fit) if parts.settings.evaluation.pictures else None
+        result = recording.write_result("finished", scores)
+        if draw:
+            draw(result)
     except (Stopped, KeyboardInterrupt) as error:
         if result["status"] == "finished":
             raise
         stopped = error if isinstance(error, Stopped) else stop.error()
-        result = _record(loop, "interrupted", {"error": str(stopped)})
+        result = recording.write_result("interrupted", {"error": str(stopped)})
         advice = f"Continue with: {folder.resume_command} {stopped.resume_with}".strip()
         raise type(stopped)(f"{stopped} {advice}", stopped.exit_status) from None
     except Exception as error:
@@ -116,49 +144,39 @@ def _complete(loop: Loop) -> Run:
             result = result | {"status": "failed"}
             # On a full disk this fails too, and the first error is the one to show.
             with contextlib.suppress(QexpError):
-                result = _record(loop, "failed", {"error": describe(error)})
+                result = recording.write_result("failed", {"error": describe(error)})
         raise
     finally:
         parts.logger.finish(result, parts.policy.describe())
     return Run(folder.path, parts.trust)
 
 
-def _conclude(loop: Loop) -> Data:
-    parts, last = loop.parts, loop.rows[-1]
-    extra = parts.optimizer.finish()
-    write_policy(loop.folder.policy, parts.policy)
-    loop.count_seconds()
-    train_seconds = parts.cost.seconds
-    iterations, curve = np.array(
-        [[row["iteration"], row["validation/mean"]] for row in loop.rows]
-    ).T
+def _plan_pictures(fit: Fit) -> Callable[[Data], None]:
+    """The episode that a map shows is played now, so that the result counts its steps."""
+    from qexp.pictures.grid import play_route
+    from qexp.pictures.run import draw_run
+
+    task, policy = fit.parts.task, fit.parts.policy
+    route = play_route(task, policy, fit.meter.aside) if task.map_rows else None
+    return lambda result: draw_run(fit.parts.folder, result, fit.rows, task, policy, route)
+
+
+def _conclude(fit: Fit, folder: RunFolder) -> Data:
+    parts, last, stopped_by = fit.parts, fit.rows[-1], fit.stopped_by
+    extra = fit.finish()
+    write_policy(folder.policy, parts.policy)
+    total, settings = max(1, fit.schedule.total), parts.settings
+    times = [row.get("budget_spent", row["iteration"] / total) for row in fit.rows]
     # Over the whole budget, so that a run that stops early keeps its last score.
-    whole_curve = np.interp(np.linspace(0, loop.total, 1000), iterations, curve)
+    curve = np.interp(np.linspace(0, 1, 1000), times, [row["validation/mean"] for row in fit.rows])
     validation = {key[11:]: value for key, value in last.items() if key.startswith("validation/")}
-    settings = parts.settings
     return {
+        "stopped_by": stopped_by,
         "size": parts.policy.size,
         "size_unit": parts.policy.size_unit,
-        "train": {"mean": last["train/mean"], "seconds": train_seconds, **extra},
-        "validation": validation | {"area": float(whole_curve.mean())},
+        "train": {"mean": last["train/mean"], "seconds": parts.cost.seconds, **extra},
+        "validation": validation | {"area": float(curve.mean())},
         **final_test(parts.task, parts.policy, settings.seed, settings.evaluation.episodes),
         **parts.backend.facts(),
+        "simulation": simulation_facts(parts.task, parts.policy),
     }
-
-
-def _record(loop: Loop, status: str, details: Data | None = None) -> Data:
-    loop.count_seconds()
-    parts = loop.parts
-    result = {
-        "status": status,
-        **parts.names(),
-        "seed": parts.settings.seed,
-        "iterations": loop.iteration,
-        "solved": False,
-        **(details or {}),
-        "cost": dataclasses.asdict(parts.cost),
-        "versions": {"python": platform.python_version()}
-        | {name: version(name) for name in _RECORDED_VERSIONS},
-    }
-    write_document(loop.folder.result, result)
-    return result

@@ -7,7 +7,7 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.envs.space import Space
-from qexp.policies.rule_words import interval_in_words, values_in_words
+from qexp.rules.words import interval_in_words, values_in_words
 
 MAX_LEAVES, GOOD_AGREEMENT = 12, 0.99
 _SEEDS_TRIED, _ORDERS_TRIED = 24, 6
@@ -17,6 +17,8 @@ Condition = list[int] | tuple[float, float]
 
 @dataclass(frozen=True)
 class DecisionList:
+    """Clauses of (conditions, action), and the action where none fits."""
+
     clauses: list[tuple[dict[int, Condition], int]]
     default: int
 

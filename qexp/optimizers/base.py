@@ -2,17 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
 from qexp.backends.base import Backend
 from qexp.core.arrays import Data
-from qexp.core.component import Component, Count
-from qexp.core.cost import Cost
+from qexp.core.component import Component, Whole
+from qexp.core.cost import BudgetSpent, Cost, Meter, TrainingMeter
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.task import Task
-from qexp.evaluation.simulators import Simulator
+from qexp.evaluation.candidates import Deciders
+from qexp.evaluation.objective import Objective
+from qexp.optimizers.schedule import Schedule
 from qexp.policies.base import Policy
 
 
@@ -28,26 +31,63 @@ class Bench:
     seed: int
     #: The only source of chance that an optimizer may use. Checkpoints save it.
     rng: np.random.Generator
-    cost: Cost
+    meter: TrainingMeter
+    schedule: Schedule
     #: Loads or trains the policy to imitate, for optimizers that have a `teacher` key.
     teacher: Callable[[], Policy]
+    #: Whether the policy comes trained, from `init`.
+    warm: bool = False
+    #: About how many steps an episode takes.
+    episode_length: float = 1
+    _objectives: dict[tuple[Task, Meter, bool], Objective] = field(default_factory=dict)
+
+    @property
+    def cost(self) -> Cost:
+        return self.meter.cost
+
+    def objective(self, *, counted: bool = True, only_gymnasium: bool = False) -> Objective:
+        """Plays candidates on the current task. Counted ones are expected to use the backend."""
+        meter = self.meter if counted else self.meter.aside
+        key = self.task, meter, only_gymnasium or (counted and self.backend.noisy)
+        if key not in self._objectives:
+            self._objectives[key] = Objective(*key)
+        return self._objectives[key]
 
     def training_return(self, episodes: int = 20, *, counted: bool = True) -> float:
         """The policy's mean return on the current task, always on the same episodes.
 
-        Their steps count as cost, unless the return is only for a report and steers nothing.
+        Their steps count as cost, and their decisions meet the backend's noise, unless the return
+        is only for a report and steers nothing.
         """
+        noisy = counted and self.backend.noisy
+        alone = Deciders(self.policy.decide_on_backend) if noisy else self.policy.as_candidates()
         seeds = episode_seeds(self.seed, Stream.TRAIN, episodes)
-        played = Simulator(self.task, noisy=False).play(self.policy.as_candidates(), seeds)
-        self.cost.env_steps += played.steps if counted else 0
-        return float(played.returns.mean())
+        mean = float(self.objective(counted=counted)(alone, seeds).returns.mean())
+        if np.isnan(mean):
+            raise BudgetSpent
+        return mean
+
+    def affordable(self, episodes: int, times: float) -> int:
+        """At most `episodes`, and so few that the budget of steps covers them `times` over."""
+        steps = self.meter.budget.env_steps
+        return (
+            episodes if steps is None else min(episodes, int(steps / times / self.episode_length))
+        )
 
 
 @dataclass(kw_only=True, eq=False)
 class Optimizer(Component, ABC):
     """The loop calls `setup`, then `start` or `restore`, `step` over and over, and `finish`."""
 
-    iterations: Count
+    iterations: Whole
+
+    #: The keys that a curriculum stage may not change.
+    fixed_keys: ClassVar[tuple[str, ...]] = ()
+    #: Whether it needs a list of actions even where the policy could set continuous ones.
+    finite_choice: ClassVar[bool] = False
+    #: Whether it keeps to the budget itself. Otherwise a step past the budget raises BudgetSpent,
+    #: and the loop puts back the policy from before that iteration.
+    keeps_budget: ClassVar[bool] = False
 
     def setup(self, bench: Bench) -> None:
         """Check the settings against the other parts, raising InputError. Do no training here."""

@@ -30,6 +30,8 @@ def hux(rng: np.random.Generator, mothers: Array, fathers: Array) -> Array:
 
 @dataclass(kw_only=True, eq=False)
 class CHC(GenomeSearch):
+    """Parents mate only if they differ enough, and the search restarts once none do."""
+
     elite_copies: Count
     divergence: Annotated[float, Field(gt=0, lt=1)]
     mutation: NonNegative
@@ -67,7 +69,7 @@ class CHC(GenomeSearch):
         if not self.compete(children) or not unrelated.any():
             self.threshold -= 1
         self.stale = 0 if self.ranks[0, FITNESS] > best else self.stale + 1
-        if self.threshold < 0 or 0 < self.patience <= self.stale:
+        if (self.threshold < 0 or 0 < self.patience <= self.stale) and not self._cut:
             self._restart()
 
     def _restart(self) -> None:

@@ -9,22 +9,23 @@ from pydantic import Field
 from threadpoolctl import ThreadpoolController
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, NonNegative, Positive, Share, Whole
+from qexp.core.component import Count, Positive, Share, Whole
 from qexp.core.errors import InputError
-from qexp.core.seeds import Stream, episode_seeds
-from qexp.evaluation.simulators import Simulator
-from qexp.optimizers.base import Bench, Optimizer
+from qexp.optimizers.adam import Adam
+from qexp.optimizers.base import Bench
 from qexp.optimizers.experience import Episodes, Step
 from qexp.optimizers.replay import Replay
-from qexp.policies.dqn import DeepQNetwork
-from qexp.policies.network import backward, forward, layers_of
+from qexp.optimizers.selector import Champion, Selecting
+from qexp.policies.capabilities import Differentiable
 
-FIRST_LOOK = 5
+FIRST_ROUND = 5
 MAX_NUMBERS = 10**8
 
 
 @dataclass(kw_only=True, eq=False)
-class DoubleDQN(Optimizer):
+class DoubleDQN(Selecting):
+    """The policy holds the best weights that validation has seen, and the learner has its own."""
+
     learning_rate: Positive
     discount: Share
     reward_scale: Positive
@@ -39,34 +40,28 @@ class DoubleDQN(Optimizer):
     exploration: Annotated[float, Field(gt=0, le=1)]
     max_repeat: Count
     validate_every: Count
-    validation_episodes: Annotated[int, Field(ge=1, le=10**6)]
-    early_stop: bool
-    margin: NonNegative
 
     needs: ClassVar[dict[str, str]] = {"policy": "a network"}
+    fixed_keys: ClassVar[tuple[str, ...]] = ("replay", "reward_scale", "batch")
+    finite_choice: ClassVar[bool] = True
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy = cast(DeepQNetwork, bench.policy)
+        self.policy = cast(Differentiable, bench.policy)
         self.policy.reward_scale = self.reward_scale
-        widths = {"replay": 2 * len(self.policy.space.features), "batch": sum(self.policy.sizes)}
+        # A network holds about the square root of its weights in units.
+        widths = {"replay": 2 * len(self.policy.space.features), "batch": self.policy.size**0.5}
         for key, width in widths.items():
             if getattr(self, key) * width > MAX_NUMBERS:
                 raise InputError(
                     f"optimizer.{key} would hold over 100 million numbers. "
-                    f"Lower it to {MAX_NUMBERS // width:,} or less."
+                    f"Lower it to {int(MAX_NUMBERS // width):,} or less."
                 )
 
     def start(self) -> None:
-        start = self.policy.weights
-        # The policy holds the best weights that validation has seen. These are the learner's.
-        self._arrays = {"online": start.copy(), "target": start.copy()}
-        self._arrays |= {name: np.zeros_like(start) for name in ("momentum", "energy")}
-        self._gradient = np.zeros_like(start)
-        flat = self._arrays["online"], self._arrays["target"], self._gradient
-        self._online, self._target, self._slopes = (
-            layers_of(each, self.policy.sizes) for each in flat
-        )
+        self._both = np.tile(self.policy.weights, (2, 1))
+        self._online, self._target = self._both
+        self._adam, self._steps = Adam(self._online), 0
         self._replay = Replay(self.replay, len(self.policy.space.features))
         self._episodes = Episodes(self.bench)
         self._blas = ThreadpoolController()
@@ -74,29 +69,27 @@ class DoubleDQN(Optimizer):
     def stage_changed(self, planned_iterations: int) -> None:
         # The stored rewards and outcomes belong to another task.
         self._replay.clear()
-        self._episodes = Episodes(self.bench, self._episodes.number + 1)
-        self._clock, self._best = [0, planned_iterations], [-np.inf, False]
-        self._simulator = Simulator(self.bench.task, noisy=False)
+        self._episodes, self._age = Episodes(self.bench, self._episodes.number + 1), 0
+        self.open_selector(self.bench.objective(), FIRST_ROUND, self.bench.task.mark)
         self._validate()
 
     def step(self) -> None:
         # Matrices this small lose by threads, and one thread always rounds the same way.
         with self._blas.limit(limits=1):
             self._play_episode()
-        self._clock[0] += 1
-        if self._clock[0] % self.validate_every == 0 or self._clock[0] >= self._clock[1]:
+        self._age += 1
+        schedule, selector = self.bench.schedule, self.selector
+        due = self._age % self.validate_every == 0 and selector.within_share
+        if due or selector.race is None or schedule.age + 1 == schedule.planned:
             self._validate()
 
-    def _vectors(self, features: Array) -> Array:
-        return self.policy.inputs.vectors(features).astype(np.float32, copy=False)
-
     def _play_episode(self) -> None:
-        episodes, rng, cost = self._episodes, self.bench.rng, self.bench.cost
+        episodes, rng, schedule = self._episodes, self.bench.rng, self.bench.schedule
         number, recent, repeats = episodes.number, deque[Step](), 0
         # As long in a stage as in direct learning, or the earlier stages' habits would stay.
-        exploring = min(self.exploration * self.iterations, self._clock[1])
-        epsilon = max(self.epsilon, 1 - self._clock[0] / exploring)
-        while episodes.number == number:
+        exploring = min(self.exploration * schedule.total, schedule.planned)
+        epsilon = max(self.epsilon, 1 - schedule.age / exploring)
+        while episodes.number == number and self.bench.meter.left:
             if repeats:
                 repeats -= 1
             elif rng.random() < epsilon:
@@ -104,13 +97,13 @@ class DoubleDQN(Optimizer):
                 action = int(rng.integers(len(self.policy.space.actions)))
                 repeats = min(int(rng.zipf(2)), self.max_repeat) - 1
             else:
-                action = int(forward(self._online, self._vectors(episodes.features))[-1].argmax())
+                action = int(self.policy.outputs(self._both[:1], episodes.features).argmax())
             recent.append(episodes.step(action))
             while recent and (len(recent) == self.return_steps or episodes.number != number):
                 self._remember(recent)
                 recent.popleft()
-            cost.env_steps += 1
-            if len(self._replay) > self.warmup and cost.env_steps % self.train_every == 0:
+            self._steps += 1
+            if len(self._replay) > self.warmup and self._steps % self.train_every == 0:
                 self._update()
 
     def _remember(self, steps: deque[Step]) -> None:
@@ -125,64 +118,55 @@ class DoubleDQN(Optimizer):
     def loss_gradient(self, batch: tuple[Array, ...]) -> Array:
         """Of the mean Huber loss against double Q targets."""
         before, action, reward, carried, after = batch
-        rows, later = np.arange(len(action)), self._vectors(after)
-        chosen = forward(self._online, later)[-1].argmax(axis=1)
-        targets = reward + carried * forward(self._target, later)[-1][rows, chosen]
-        activations = forward(self._online, self._vectors(before))
-        slope = np.zeros_like(activations[-1])
-        slope[rows, action] = (activations[-1][rows, action] - targets).clip(-1, 1) / len(rows)
-        backward(self._online, activations, slope, self._slopes)
-        return self._gradient
+        rows, (online, target) = np.arange(len(action)), self.policy.outputs(self._both, after)
+        targets = reward + carried * target[rows, online.argmax(axis=1)]
+        values, gradient_of = self.policy.backpropagate(self._online, before)
+        slope = np.zeros_like(values)
+        slope[rows, action] = (values[rows, action] - targets).clip(-1, 1) / len(rows)
+        return gradient_of(slope)
 
     def _update(self) -> None:
         gradient = self.loss_gradient(self._replay.sample(self.bench.rng, self.batch))
-        online, target, momentum, energy = self._arrays.values()
+        self._adam.descend(gradient, self.learning_rate)
         self.bench.cost.updates += 1
-        count = self.bench.cost.updates
-        # Adam. The tiny terms keep idle units' moments out of the slow denormal range.
-        momentum += 0.1 * (gradient - momentum) + 1e-20
-        energy += 0.001 * (gradient * gradient - energy) + 1e-20
-        size = self.learning_rate * (1 - 0.999**count) ** 0.5 / (1 - 0.9**count)
-        online -= size * momentum / (np.sqrt(energy) + 1e-8)
-        if count % self.target_every == 0:
-            target += self.soft_update * (online - target)
+        if self._adam.count % self.target_every == 0:
+            self._target += self.soft_update * (self._online - self._target)
 
     def _validate(self) -> None:
         """Let the learner's weights replace the policy's if they score at least as well."""
-        kept, task = self.policy.weights.copy(), self.bench.task
-        self.policy.weights[:] = self._arrays["online"]
-        seeds = episode_seeds(self.bench.seed, Stream.VALIDATION, self.validation_episodes)
-        returns = self._simulator.play(self.policy.as_candidates(), seeds[:FIRST_LOOK]).returns[0]
-        hopeful = task.model is not None or returns.mean() + returns.std() >= self._best[0]
-        if hopeful and len(seeds) > FIRST_LOOK:
-            rest = self._simulator.play(self.policy.as_candidates(), seeds[FIRST_LOOK:]).returns[0]
-            returns = np.concatenate([returns, rest])
-        if returns.mean() >= self._best[0]:
-            safe = returns.mean() - self.margin * returns.std()
-            self._best = [float(returns.mean()), task.mark is not None and bool(safe >= task.mark)]
-        else:
-            self.policy.weights[:] = kept
-
-    @property
-    def done(self) -> bool:
-        return self.early_stop and bool(self._best[1])
+        alone = self.policy.candidates(self._both[:1].astype(float))
+        self.selector.challenge(self._online, alone, -np.inf, self._age)
+        assert self.selector.champion is not None
+        self.policy.weights[:] = self.selector.champion.genome
 
     def report(self) -> dict[str, float]:
-        recent = self._episodes.recent_return()
-        return {
-            "train/mean": self._best[0] if recent is None else recent,
-            "validation/mean": self._best[0],
-        }
+        metrics, recent = self.selector.metrics(), self._episodes.recent_return()
+        mean = metrics.get("validation/mean") if recent is None else recent
+        mean = self.bench.training_return(counted=False) if mean is None else mean
+        return {"train/mean": mean} | metrics
+
+    def _arrays(self) -> dict[str, Array]:
+        moments = {"momentum": self._adam.momentum, "energy": self._adam.energy}
+        return {"online": self._online, "target": self._target} | moments
 
     def state(self) -> Data:
-        progress = {"clock": self._clock, "best": self._best, "episodes": self._episodes.state()}
-        return progress | {"arrays": self._arrays, "replay": self._replay.state()}
+        progress = {"clock": [self._age], "steps": self._steps, "episodes": self._episodes.state()}
+        memory = {"arrays": self._arrays(), "replay": self._replay.state()}
+        return progress | memory | self.selector.state()
 
     def restore(self, state: Data) -> None:
         self.start()
-        for name, array in self._arrays.items():
+        for name, array in self._arrays().items():
             array[:] = state["arrays"][name]
-        self._clock, self._best = state["clock"], state["best"]
+        self._age, self._adam.count = state["clock"][0], self.bench.cost.updates
+        self._steps = state.get("steps", self.bench.cost.env_steps)
         self._replay.restore(state["replay"])
         self._episodes.restore(state["episodes"])
-        self._simulator = Simulator(self.bench.task, noisy=False)
+        self.open_selector(self.bench.objective(), FIRST_ROUND, self.bench.task.mark)
+        if "best" in state:
+            # A checkpoint may hold only the policy's score, and whether that passed the mark.
+            score, solved = state["best"]
+            weights = self.policy.weights.copy()
+            self.selector.champion = Champion(weights, score, score, 0 if solved else 1e300)
+        else:
+            self.selector.restore(state)

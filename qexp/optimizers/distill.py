@@ -1,17 +1,25 @@
 """Fitting a CART tree to a teacher's decisions, as the rule-system paper's baseline does."""
 
+import functools
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal, cast
 
 import numpy as np
 from pydantic import Field
 
-from qexp.core.arrays import Data
+from qexp.core.arrays import Array, Data
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.evaluation.episodes import Arena
+from qexp.envs.space import Space
+from qexp.evaluation.episodes import play
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.policies.base import Policy
-from qexp.policies.tree import Splits, Tree
+from qexp.policies.capabilities import Imitator
+
+
+def _teachers_choice(teacher: Policy, space: Space, features: Array) -> Array:
+    """The teacher may have continuous actions, or other levels of them."""
+    decided = teacher.decide(features)
+    return space.nearest_choice(teacher.space.action_rows(decided)) if space.controls else decided
 
 
 @dataclass(kw_only=True, eq=False)
@@ -23,10 +31,13 @@ class Distill(Optimizer):
     criterion: Literal["entropy", "gini"]
 
     needs: ClassVar[dict[str, str]] = {"policy": "a tree"}
+    fixed_keys: ClassVar[tuple[str, ...]] = ("teacher",)
+    finite_choice: ClassVar[bool] = True
+    keeps_budget: ClassVar[bool] = True
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy = cast(Tree, bench.policy)
+        self.policy = cast(Imitator, bench.policy)
         self._teacher: Policy | None = None
 
     def start(self) -> None:
@@ -37,32 +48,25 @@ class Distill(Optimizer):
     def step(self) -> None:
         teacher = self._teacher = self._teacher or self.bench.teacher()
         self._rounds += 1
-        wanted = -(-self.samples * self._rounds // self.iterations)
-        arena, seen = Arena(self.bench.task.spec, self.bench.task.space), [self._features]
-        episodes = 1
-        while (missing := wanted - sum(map(len, seen))) > 0:
+        bench, seen, episodes = self.bench, [self._features], 1
+        wanted = -(-self.samples * self._rounds // max(1, self.iterations))
+        real = bench.task.copies(bench.meter)
+        decide = functools.partial(_teachers_choice, teacher, self.policy.space)
+        while (missing := wanted - sum(map(len, seen))) > 0 and bench.meter.left:
             self._draws += 1
-            played = arena.play(
-                teacher.decide,
-                episode_seeds(self.bench.seed, Stream.TRAIN, episodes, self._draws),
-                record=True,
-            )
+            seeds = episode_seeds(bench.seed, Stream.TRAIN, episodes, self._draws)
+            played = play(real, decide, seeds, record=True)
             seen.append(played.visited[:missing])
-            self.bench.cost.env_steps += played.steps
-            episodes = max(1, (missing - played.steps) * episodes // played.steps)
+            episodes = max(1, (missing - played.steps) * episodes // max(1, played.steps))
         self._features = np.concatenate(seen)
-        self._actions = teacher.decide(self._features)
-        self._fit()
+        if len(self._features):
+            self._actions, seed = decide(self._features), int(bench.rng.integers(2**31))
+            self.policy.imitate(self._features, self._actions, self.criterion, seed)
+            bench.cost.updates += 1
 
-    def _fit(self) -> None:
-        from sklearn.tree import DecisionTreeClassifier
-
-        seed = int(self.bench.rng.integers(2**31))
-        tree = DecisionTreeClassifier(
-            criterion=self.criterion, max_depth=self.policy.max_depth, random_state=seed
-        )
-        self.policy.splits = Splits.from_classifier(tree.fit(self._features, self._actions))
-        self.bench.cost.updates += 1
+    @property
+    def done(self) -> bool:
+        return self._rounds >= self.iterations
 
     def _accuracy(self) -> float:
         agree = self.policy.decide(self._features) == self._actions

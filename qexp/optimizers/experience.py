@@ -7,7 +7,8 @@ import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.evaluation import episodes
+from qexp.envs.batch import ONLY_SLOT
+from qexp.envs.copies import Copies
 from qexp.optimizers.base import Bench
 
 RECENT_EPISODES = 20
@@ -15,23 +16,27 @@ RECENT_EPISODES = 20
 Step = tuple[Array, int, float, Array | None]
 
 
+def _step(env: Copies, action: int) -> tuple[Array, float, bool, bool]:
+    features, rewards, terminated, truncated = env.step(np.array([action]), ONLY_SLOT)
+    return features, rewards.item(), terminated.item(), truncated.item()
+
+
 class Episodes:
     """Steps through episodes. An env cannot be saved, so a restore replays the current episode."""
 
     def __init__(self, bench: Bench, number: int = 0) -> None:
-        self._bench, self._env, self._space = bench, bench.task.make(), bench.task.space
+        self._bench, self._env = bench, bench.task.copies(bench.meter, width=1)
         self._returns: list[float] = []
         self._begin(number)
 
     def _begin(self, number: int) -> None:
         self.number, self._actions, self._total = number, list[int](), 0.0
-        (seed,) = episode_seeds(self._bench.seed, Stream.TRAIN, 1, draw=number)
-        self.features = episodes.read(self._space, [episodes.reset(self._env, seed)])
+        seeds = episode_seeds(self._bench.seed, Stream.TRAIN, 1, draw=number)
+        self.features = self._env.reset(seeds, ONLY_SLOT)
 
     def step(self, action: int) -> Step:
-        before, chosen = self.features, action + self._space.first_action
-        observation, reward, terminated, truncated = episodes.step(self._env, chosen)
-        after = self.features = episodes.read(self._space, [observation])
+        before, (after, reward, terminated, truncated) = self.features, _step(self._env, action)
+        self.features = after
         self._actions.append(action)
         self._total += reward
         if terminated or truncated:
@@ -60,7 +65,10 @@ class Pairs:
 
     def __init__(self, bench: Bench, known: list[int]) -> None:
         self._rng, self._space = bench.rng, bench.task.space
-        self._env: Any = bench.task.make().unwrapped
+        self._env: Any = bench.task.recipe.make().unwrapped
+        self._batch = Copies(lambda: self._env, self._space, bench.meter, width=1)
+        self._batch.env(0)
+        bench.meter.note_access("state")
         self._env.np_random = bench.rng
         self._known = {state: self._space.read([state]) for state in known}
         self._queue: list[tuple[int, int]] = []
@@ -85,8 +93,8 @@ class Pairs:
 
     def step(self, action: int) -> Step:
         before = self._known[self._env.s]
-        observation, reward, terminated, _ = episodes.step(self._env, action)
-        return before, action, reward, None if terminated else self._meet(int(observation))
+        _, reward, terminated, _ = _step(self._batch, action)
+        return before, action, reward, None if terminated else self._meet(int(self._env.s))
 
     @property
     def known(self) -> list[int]:

@@ -7,5 +7,7 @@ from qexp.optimizers.search import GenomeSearch
 
 @dataclass(kw_only=True, eq=False)
 class RandomSearch(GenomeSearch):
+    """Each iteration draws a whole new population."""
+
     def step(self) -> None:
         self.compete(self.policy.random_genomes(self.bench.rng, self.population))

@@ -6,16 +6,18 @@ from typing import ClassVar, Literal, cast
 import numpy as np
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, Positive, Share
+from qexp.core.component import Count, Positive, Share, Whole
 from qexp.core.errors import InputError
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.optimizers.experience import Episodes, Pairs
-from qexp.policies.values import Transition, ValuePolicy
+from qexp.policies.values import ActionValues, Transition
 
 
 @dataclass(kw_only=True, eq=False)
 class TemporalDifference(Optimizer):
-    iterations: Count | None  # type: ignore[assignment]
+    """Q-learning, from whole episodes or from states that it sets."""
+
+    iterations: Whole | None  # type: ignore[assignment]
     visits: Count
     noisy_visits: Count
     max_iterations: Count
@@ -27,10 +29,17 @@ class TemporalDifference(Optimizer):
     epsilon: Share
 
     needs: ClassVar[dict[str, str]] = {"policy": "state-action values"}
+    fixed_keys: ClassVar[tuple[str, ...]] = (
+        "visits",
+        "noisy_visits",
+        "max_iterations",
+        "experience",
+    )
+    keeps_budget: ClassVar[bool] = True
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy, task = cast(ValuePolicy, bench.policy), bench.final_task
+        self.policy, task = cast(ActionValues, bench.policy), bench.final_task
         if self.experience == "pairs" and not task.can_set_state:
             raise InputError(
                 f"optimizer.experience=pairs needs an env whose state can be set, and env="
@@ -57,7 +66,6 @@ class TemporalDifference(Optimizer):
             self._source = Pairs(self.bench, old.known)
         else:
             self._source = Episodes(self.bench, old.number + 1)
-        self._clock = [0, planned_iterations]
 
     def _state_of(self, features: Array) -> int:
         return int(self.policy.states.states(features)[0])
@@ -68,7 +76,7 @@ class TemporalDifference(Optimizer):
             features, action = source.draw()
         else:
             features = source.features
-        state, elapsed = self._state_of(features), self._clock[0] / self._clock[1]
+        state, elapsed = self._state_of(features), bench.schedule.elapsed
         if isinstance(source, Episodes) or self.policy.picks_own_actions:
             epsilon = max(self.epsilon, 1 - 2 * elapsed)
             action = self.policy.explore(state, bench.rng, epsilon)
@@ -77,7 +85,8 @@ class TemporalDifference(Optimizer):
             action = self.policy.explore(state, bench.rng, 0)
         _, _, reward, after = source.step(action)
         rate = self.rate
-        if not bench.task.deterministic:
+        # Knowing that outcomes never vary takes the model, which episodes alone do not give.
+        if not (self._by_pairs and bench.task.deterministic):
             slowing = self.rate_half_life / (self.rate_half_life + self._counts[state, action])
             # Falling to nothing over the second half of a stage averages the noise away.
             rate = max(self.min_rate, rate * slowing) * min(1, max(0.01, 2 * (1 - elapsed)))
@@ -88,8 +97,6 @@ class TemporalDifference(Optimizer):
         if len(self._waiting) >= self.policy.lookahead:
             self._learn_waiting()
         self._counts[state, action] += 1
-        self._clock[0] += 1
-        bench.cost.env_steps += 1
         bench.cost.updates += 1
 
     def _learn_waiting(self) -> None:
@@ -114,13 +121,12 @@ class TemporalDifference(Optimizer):
         return {
             "counts": self._counts,
             "error": self._error,
-            "clock": self._clock,
             "waiting": self._waiting,
             "source": self._source.state(),
         }
 
     def restore(self, state: Data) -> None:
         self.start()
-        self._counts, self._error, self._clock = state["counts"], state["error"], state["clock"]
+        self._counts, self._error = state["counts"], state["error"]
         self._waiting = [(Transition(*step), rate) for step, rate in state["waiting"]]
         self._source.restore(state["source"])

@@ -7,10 +7,12 @@ from typing import Any
 
 from PIL import Image
 
+from qexp.core.cost import Meter
 from qexp.core.files import write_atomically
 from qexp.core.seeds import Stream, episode_seeds
+from qexp.envs.batch import ONLY_SLOT
+from qexp.envs.copies import Copies
 from qexp.envs.task import Task
-from qexp.evaluation import episodes
 from qexp.policies.base import Policy
 
 MAX_FRAMES, MAX_PIXELS = 150, 480
@@ -18,7 +20,7 @@ MAX_FRAMES, MAX_PIXELS = 150, 480
 
 def record_episode(path: Path, task: Task, policy: Policy) -> Path | None:
     """None where the env cannot draw itself."""
-    if "rgb_array" not in task.make().metadata.get("render_modes", ()):
+    if "rgb_array" not in task.recipe.make().metadata.get("render_modes", ()):
         return None
     for name, value in (
         ("SDL_VIDEODRIVER", "dummy"),
@@ -26,12 +28,13 @@ def record_episode(path: Path, task: Task, policy: Policy) -> Path | None:
         ("PYGAME_HIDE_SUPPORT_PROMPT", "1"),
     ):
         os.environ.setdefault(name, value)
-    env = task.make(render_mode="rgb_array")
-    observation, done = episodes.reset(env, episode_seeds(0, Stream.EXPLAIN, 1)[0]), False
+    env = task.recipe.make(render_mode="rgb_array")
+    batch = Copies(lambda: env, task.space, Meter(), width=1)
+    features, done = batch.reset(episode_seeds(0, Stream.EXPLAIN, 1), ONLY_SLOT), False
     frames, stride, step = [_frame(env)], 1, 0
     while not done:
-        observation, _, terminated, truncated = episodes.step(env, policy.act(observation))
-        step, done = step + 1, terminated or truncated
+        features, _, terminated, truncated = batch.step(policy.decide(features), ONLY_SLOT)
+        step, done = step + 1, terminated[0] or truncated[0]
         if step % stride == 0 or done:
             frames.append(_frame(env))
         if len(frames) > MAX_FRAMES and not done:

@@ -7,19 +7,22 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from qexp.core.arrays import Array
+from qexp.core.canvas import canvas, colour
+from qexp.core.cost import Meter
 from qexp.core.seeds import Stream, episode_seeds
+from qexp.envs.batch import ONLY_SLOT
 from qexp.envs.grid_world import CELL_COLOURS
 from qexp.envs.task import Task
-from qexp.evaluation import episodes
-from qexp.pictures.canvas import canvas, colour
 from qexp.policies.base import Policy
 
 ARROWS = {"up": "↑", "right": "→", "down": "↓", "left": "←"}
 _COLOURS = CELL_COLOURS | {"H": CELL_COLOURS["P"]}
 _NO_DECISION = "GWH"
+#: The cells of one episode, and its return.
+Route = tuple[Array, float]
 
 
-def draw_grid(path: Path, task: Task, policy: Policy) -> None:
+def draw_grid(path: Path, task: Task, policy: Policy, episode: Route) -> None:
     assert task.map_rows is not None
     cells = np.array([list(row) for row in task.map_rows])
     height, width = cells.shape
@@ -29,7 +32,7 @@ def draw_grid(path: Path, task: Task, policy: Policy) -> None:
     with canvas(path, max(4.5, inches * width + 0.7), inches * height + 1.2) as figure:
         axes = figure.subplots()
         axes.imshow([[to_rgb(_COLOURS.get(cell, _COLOURS["."])) for cell in row] for row in cells])
-        route, total = _route(task, policy)
+        route, total = episode
         axes.plot(
             route % width,
             route // width,
@@ -55,14 +58,16 @@ def draw_grid(path: Path, task: Task, policy: Policy) -> None:
         axes.set_xlabel(f"line: one episode, return {total:g}{numbers}", size=9)
 
 
-def _route(task: Task, policy: Policy) -> tuple[Array, float]:
-    env, total, done = task.make(), 0.0, False
-    route = [episodes.reset(env, episode_seeds(0, Stream.EXPLAIN, 1)[0])]
-    while not done:
-        state, reward, terminated, truncated = episodes.step(env, policy.act(route[-1]))
-        route.append(state)
-        total, done = total + reward, terminated or truncated
-    return np.array(route), total
+def play_route(task: Task, policy: Policy, meter: Meter) -> Route:
+    batch, total, over = task.copies(meter, width=1), 0.0, False
+    visited = [batch.reset(episode_seeds(0, Stream.EXPLAIN, 1), ONLY_SLOT)]
+    while not over:
+        features, rewards, terminated, truncated = batch.step(policy.decide(visited[-1]), ONLY_SLOT)
+        visited.append(features)
+        total, over = total + rewards[0], terminated[0] or truncated[0]
+    features = np.concatenate(visited) - policy.space.usual[:, 0]
+    places = [feature.digit[1] if feature.digit else 1 for feature in policy.space.features]
+    return (features @ places).astype(int), total
 
 
 def _rule_cells(axes: Axes, height: int, width: int) -> None:

@@ -11,36 +11,44 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from qexp.core.arrays import Array
+from qexp.core.canvas import canvas, colour
+from qexp.core.cost import Meter
 from qexp.envs.task import Task
-from qexp.pictures.canvas import canvas, colour
-from qexp.pictures.grid import draw_grid
+from qexp.pictures.grid import draw_grid, play_route
 from qexp.policies.base import Policy
 
-MAX_PANELS, PLANE_POINTS = 24, 200
+MAX_PANELS, MAX_CONTROLS, PLANE_POINTS = 24, 3, 200
+#: A quantity's name and its value in each state. The choice of action has no name.
+Layer = tuple[str, Array]
 
 
-def draw_policy_map(path: Path, task: Task, policy: Policy, states: Array, sway: Array) -> Path:
-    """`states` are all states, or those that episodes visited. `sway` ranks the features."""
+def draw_policy_map(
+    path: Path, task: Task, policy: Policy, states: Array, influence: Array
+) -> Path:
+    """`states` are all states, or those that episodes visited. `influence` ranks the features."""
     if task.map_rows:
-        draw_grid(path, task, policy)
+        draw_grid(path, task, policy, play_route(task, policy, Meter()))
     elif policy.space.discrete:
         _draw_chart(path, policy, states if task.model is None else task.model.features)
     else:
-        _draw_plane(path, policy, states, sway)
+        _draw_plane(path, policy, states, influence)
     return path
 
 
-def _layers(policy: Policy, features: Array) -> list[Array]:
-    values = policy.action_values(features)
-    return [policy.decide(features), *([] if values is None else [values.max(axis=1)])]
+def _layers(policy: Policy, features: Array) -> list[Layer]:
+    decided, values = policy.decide(features), policy.action_values(features)
+    if policy.space.controls and not policy.space.actions:
+        names = [part.name for part in policy.space.controls.parts]
+        return list(zip(names, decided.T, strict=True))[:MAX_CONTROLS]
+    return [("", decided), *([] if values is None else [("learned value", values.max(axis=1))])]
 
 
 def _paint(
-    figure: Figure, axes: Axes, policy: Policy, layer: int, image: Array, extent: list[float]
+    figure: Figure, axes: Axes, policy: Policy, name: str, image: Array, extent: list[float]
 ) -> None:
     options = {"extent": extent, "origin": "lower", "aspect": "auto", "interpolation": "nearest"}
-    if layer:
-        figure.colorbar(axes.imshow(image, **options), label="learned value")  # type: ignore[arg-type]
+    if name:
+        figure.colorbar(axes.imshow(image, **options), label=name)  # type: ignore[arg-type]
     else:
         count = len(policy.space.actions)
         palette = ListedColormap([colour(action) for action in range(count)])
@@ -52,7 +60,8 @@ def _legend(figure: Figure, policy: Policy) -> None:
         Patch(color=colour(a), alpha=0.75, label=name)
         for a, name in enumerate(policy.space.actions)
     ]
-    figure.legend(handles=keys, loc="outside lower center", ncols=min(6, len(keys)))
+    if keys:
+        figure.legend(handles=keys, loc="outside lower center", ncols=min(6, len(keys)))
 
 
 def _draw_chart(path: Path, policy: Policy, states: Array) -> None:
@@ -74,8 +83,8 @@ def _draw_chart(path: Path, policy: Policy, states: Array) -> None:
                 (cells[:, 2:] == rest).all(axis=1),
             )
             image = np.full(size, np.nan)
-            image[*(cells[here, :2] - low).T] = layers[layer][here]
-            _paint(figure, axes, policy, layer, image, extent)
+            image[*(cells[here, :2] - low).T] = layers[layer][1][here]
+            _paint(figure, axes, policy, layers[layer][0], image, extent)
             title = ", ".join(
                 f"{name} {value}" for name, value in zip(names[2:-1], rest, strict=False)
             )
@@ -86,9 +95,9 @@ def _draw_chart(path: Path, policy: Policy, states: Array) -> None:
         _legend(figure, policy)
 
 
-def _draw_plane(path: Path, policy: Policy, visited: Array, sway: Array) -> None:
+def _draw_plane(path: Path, policy: Policy, visited: Array, influence: Array) -> None:
     features = policy.space.features
-    x, *rest = sorted(np.argsort(-sway, kind="stable")[:2])
+    x, *rest = sorted(np.argsort(-influence, kind="stable")[:2])
     y = rest[0] if rest else x
     low, high = np.quantile(visited, [0, 1], axis=0)
     margin = 0.15 * np.maximum(high - low, 0.05 * np.ptp(policy.space.usual, axis=1))
@@ -100,10 +109,10 @@ def _draw_plane(path: Path, policy: Policy, visited: Array, sway: Array) -> None
     points[:, whole] = points[:, whole].round().clip(*policy.space.usual[whole].T)
     layers = _layers(policy, points)
     with canvas(path, 5.5 * len(layers), 4.6) as figure:
-        for layer, values in enumerate(layers):
+        for layer, (name, values) in enumerate(layers):
             axes = figure.add_subplot(1, len(layers), layer + 1)
             extent = [low[x], high[x], low[y], high[y]]
-            _paint(figure, axes, policy, layer, values.reshape(across.shape), extent)
+            _paint(figure, axes, policy, name, values.reshape(across.shape), extent)
             sample = visited[:: 1 + len(visited) // 1500]
             axes.scatter(sample[:, x], sample[:, y], 2, "black", alpha=0.4, linewidths=0)
             axes.set(xlabel=features[x].name, ylabel=features[y].name)

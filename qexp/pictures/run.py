@@ -6,20 +6,20 @@ from pathlib import Path
 from matplotlib.ticker import MaxNLocator
 
 from qexp.core.arrays import Data
+from qexp.core.canvas import canvas, colour
 from qexp.envs.task import Task
-from qexp.pictures.canvas import canvas, colour
-from qexp.pictures.grid import draw_grid
-from qexp.pictures.structure import draw_structure
+from qexp.pictures.grid import Route, draw_grid
 from qexp.policies.base import Policy
-from qexp.policies.tree import Tree
 
 
-def draw_run(folder: Path, result: Data, rows: list[Data], task: Task, policy: Policy) -> None:
+def draw_run(
+    folder: Path, result: Data, rows: list[Data], task: Task, policy: Policy, route: Route | None
+) -> None:
     _draw_curve(folder / "learning_curve.png", result, rows)
-    if isinstance(policy, Tree):
-        draw_structure(folder, policy)
-    if task.map_rows:
-        draw_grid(folder / "policy_map.png", task, policy)
+    if policy.always_drawn:
+        policy.draw(folder)
+    if route:
+        draw_grid(folder / "policy_map.png", task, policy, route)
 
 
 def _draw_curve(path: Path, result: Data, rows: list[Data]) -> None:
@@ -32,11 +32,11 @@ def _draw_curve(path: Path, result: Data, rows: list[Data]) -> None:
             values = [row[f"{name}/mean"] for row in rows]
             axes.plot(iterations, values, color=colour(index), marker=marker, lw=width, label=name)
         test = result["test"]
-        reach = test["ci95"][1] - test["mean"]
+        margin = test["ci95"][1] - test["mean"]
         axes.errorbar(
             iterations[-1],
             test["mean"],
-            reach,
+            margin,
             fmt="D",
             color="black",
             capsize=3,

@@ -8,7 +8,7 @@ import optuna
 from matplotlib.ticker import MaxNLocator
 from optuna.trial import TrialState
 
-from qexp.pictures.canvas import canvas, colour
+from qexp.core.canvas import canvas, colour
 
 
 def draw_study(folder: Path, study: optuna.Study, objectives: list[str]) -> None:

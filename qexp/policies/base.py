@@ -1,7 +1,7 @@
-"""The protocols of the policy group."""
+"""The protocol of the policy group. `capabilities` holds what optimizers ask of a policy."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,15 +11,30 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Component
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
+from qexp.envs.task import Task
+from qexp.evaluation.candidates import Candidates, Deciders
+from qexp.evaluation.head import ActionHead
 
 
 class Policy(Component, ABC):
+    """What is learned: a way from features to an action."""
+
     #: What `size` counts.
     size_unit: ClassVar[str] = "weights"
+    #: Whether it can only pick from a list of actions, and not set continuous ones.
+    finite_choice: ClassVar[bool] = True
+    #: Whether every run is given the picture of `draw`, and not only `qexp explain`.
+    always_drawn: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        inherited = (vars(base).get("ability") for base in cls.__mro__)
+        cls.provides = frozenset({*cls.provides, *filter(None, inherited)})
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         """Take starting values. Raise InputError for settings that cannot work."""
         self.encoding, self.space = encoding, encoding.space
+        self.head = ActionHead(self.space)
 
     def attach(self, backend: Backend) -> None:
         """Run the quantum part on `backend` from now on. Raise InputError if it cannot."""
@@ -27,23 +42,26 @@ class Policy(Component, ABC):
 
     @abstractmethod
     def decide(self, features: Array) -> Array:
-        """An action index for each row of features. It must repeat, and use no backend."""
+        """For each row of features, an index into `space.actions`, or else a row of controls.
+
+        It must repeat, and use no backend.
+        """
 
     def decide_on_backend(self, features: Array) -> Array:
         """The same through the backend, as the final test does it."""
         return self.decide(features)
 
-    def as_candidates(self) -> "Candidates":
-        """This policy in the form that simulators take."""
-        return _Alone(self)
+    def as_candidates(self) -> Candidates:
+        """This policy alone, as `decide` has it."""
+        return Deciders(self.decide)
 
     def action_values(self, features: Array) -> Array | None:
         """Estimated returns [observation, action], where the policy has them."""
         return None
 
-    def act(self, observation: Any) -> int:
-        """The action for one raw Gymnasium observation."""
-        return int(self.decide(self.read(observation))[0]) + self.space.first_action
+    def act(self, observation: Any) -> Any:
+        """The action for one raw Gymnasium observation, as the env's `step` takes it."""
+        return self.space.env_actions(self.decide(self.read(observation)))[0]
 
     def read(self, observation: Any) -> Array:
         try:
@@ -76,6 +94,21 @@ class Policy(Component, ABC):
         """What a reader must know to take `describe` the right way."""
         return []
 
+    def explain(self, task: Task) -> list[str]:
+        """A heading and lines that open `qexp explain`."""
+        lines = self.describe()
+        return ["Rules:", *lines] if lines else []
+
+    def explain_decision(self, features: Array) -> list[str]:
+        """What leads to the decision for one row of features."""
+        values = self.action_values(features)
+        pairs = () if values is None else zip(self.space.actions, values[0], strict=True)
+        return [f"{name}: value {value:.4g}" for name, value in pairs]
+
+    def draw(self, folder: Path) -> Path | None:
+        """Put a picture of the policy's inside into `folder`, and give its path."""
+        return None
+
     def exports(self) -> dict[str, str | bytes]:
         """Files for other tools, by name, that `qexp export` writes beside policy.py."""
         return {}
@@ -83,65 +116,3 @@ class Policy(Component, ABC):
     def source(self) -> str:
         """Standard-library Python that defines `decide(features)`, for `qexp export`."""
         raise InputError(f"policy={self.name} cannot be exported. Give it a `source` method.")
-
-
-class Candidates(ABC):
-    """The policies that a batch of genomes stands for."""
-
-    @abstractmethod
-    def __len__(self) -> int: ...
-
-    @abstractmethod
-    def take(self, which: Array) -> "Candidates": ...
-
-    @abstractmethod
-    def decide(self, features: Array) -> Array:
-        """Action indices [candidate, observation]."""
-
-    def identities(self) -> Sequence[Hashable] | None:
-        """Equal for candidates that always act alike. None turns the fitness cache off."""
-        return None
-
-
-class _Alone(Candidates):
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
-
-    def __len__(self) -> int:
-        return 1
-
-    def take(self, which: Array) -> Candidates:
-        return self
-
-    def decide(self, features: Array) -> Array:
-        return self._policy.decide(features)[None]
-
-
-class GenomePolicy(Policy, ABC):
-    """A policy that a string of bits describes."""
-
-    provides: ClassVar[frozenset[str]] = frozenset({"a genome"})
-
-    @abstractmethod
-    def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
-        """uint8 bits [candidate, gene]."""
-
-    @abstractmethod
-    def express(self, genomes: Array) -> Candidates: ...
-
-    @abstractmethod
-    def sizes(self, genomes: Array) -> Array:
-        """Between equally fit genomes, the smaller is preferred."""
-
-    @abstractmethod
-    def adopt(self, genome: Array) -> None:
-        """Become the policy that `genome` describes."""
-
-    def mutated(self, genomes: Array, rng: np.random.Generator, flips: float) -> Array:
-        """Copies with `flips` bits flipped on average."""
-        mutants: Array = genomes ^ (rng.random(genomes.shape) < flips / genomes.shape[1])
-        return mutants
-
-    def simplifications(self, genome: Array) -> Array:
-        """Genomes one step simpler than `genome`, the boldest first."""
-        return np.empty((0, len(genome)), np.uint8)

@@ -13,7 +13,7 @@ from qexp.core.arrays import Array
 from qexp.core.component import Count, NonNegative, Positive
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
-from qexp.policies.values import Transition, ValuePolicy
+from qexp.policies.values import ActionValues, Transition
 from qexp.quantum.ising import Ising, Replicas, Thermal
 
 MAX_SPINS = 1024
@@ -21,7 +21,7 @@ MAX_WEIGHTS = 10**7
 
 
 @dataclass(kw_only=True, eq=False)
-class BoltzmannMachine(ValuePolicy):
+class BoltzmannMachine(ActionValues):
     """The clamped state and action are one-hot, so each adds one row of weights to the fields."""
 
     hidden: Annotated[list[Count], Field(min_length=1)]
@@ -171,6 +171,8 @@ class BoltzmannMachine(ValuePolicy):
 
 @dataclass(kw_only=True, eq=False)
 class QuantumBoltzmannMachine(BoltzmannMachine):
+    """A machine in a transverse field, sampled as a ring of classical replicas."""
+
     transverse_field: Annotated[float, Field(ge=1e-6, le=3)]
     replicas: Annotated[int, Field(ge=2)]
 

@@ -10,12 +10,12 @@ from qexp.backends.base import Backend, GateBackend
 from qexp.core.arrays import Array
 from qexp.core.component import Share
 from qexp.encodings.base import Encoding
-from qexp.policies.values import Transition, ValuePolicy
+from qexp.policies.values import ActionValues, Transition
 from qexp.quantum.grover import GroverSearch
 
 
 @dataclass(kw_only=True, eq=False)
-class Grover(ValuePolicy):
+class Grover(ActionValues):
     """The oracle marks the best action so far. The more it is worth, the more it is amplified."""
 
     max_iterations: Annotated[int, Field(ge=1, le=100)]
@@ -40,9 +40,17 @@ class Grover(ValuePolicy):
 
     def _chances(self, marked: int, iterations: int) -> Array:
         if self._gates.noisy or (marked, iterations) not in self._known:
-            chances = self._gates.grover_chances(self.search, marked, iterations)
-            self._known[marked, iterations] = chances
+            self._known[marked, iterations] = self._measure(marked, iterations)
         return self._known[marked, iterations]
+
+    def _measure(self, marked: int, iterations: int) -> Array:
+        """The chance of each action. Under noise, readings that are no action are left out."""
+        if self._gates.closed_forms:
+            return self.search.chances(marked, iterations)
+        circuit = self.search.circuit(marked, iterations)
+        readings = self._gates.measure(circuit, np.empty((1, 0)), list(range(circuit.num_qubits)))
+        chances: Array = readings[0, : self.search.actions] + 1e-300
+        return chances / float(chances.sum())
 
     def explore(self, state: int, rng: np.random.Generator, epsilon: float) -> int:
         marked = int(self.table[state].argmax())

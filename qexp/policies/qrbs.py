@@ -3,24 +3,27 @@
 import io
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 
 import numpy as np
 from pydantic import Field
 
 from qexp.backends.base import Backend, GateBackend
-from qexp.backends.exact import Exact
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Positive
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding, QubitEncoding
-from qexp.policies import rule_genes, rule_words
-from qexp.policies.base import Candidates, GenomePolicy
-from qexp.policies.rule_candidates import ClosedForms, NoisyCircuits
-from qexp.quantum.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
-from qexp.quantum.redundancy import without_idle_rules
-from qexp.quantum.rules import KINDS, UNUSED, Inputs, RuleSystems, choose
-from qexp.quantum.source import decide_source
+from qexp.envs.task import Task
+from qexp.evaluation.candidates import Candidates
+from qexp.policies.capabilities import BitGenome
+from qexp.quantum.inputs import KINDS, Inputs
+from qexp.rules import explanation, genes, words
+from qexp.rules.candidates import ClosedForms, candidates_on, measured_expectations
+from qexp.rules.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
+from qexp.rules.redundancy import without_idle_rules
+from qexp.rules.source import decide_source
+from qexp.rules.systems import UNUSED, RuleSystems, choose
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -30,7 +33,7 @@ RULE_MUTANTS = 0.6
 
 
 @dataclass(kw_only=True, eq=False)
-class RuleSystem(GenomePolicy):
+class RuleSystem(BitGenome):
     """A genome is `max_rules` rules, then the encoding's genes."""
 
     max_rules: Annotated[int, Field(ge=1, le=MAX_RULES)]
@@ -73,10 +76,10 @@ class RuleSystem(GenomePolicy):
         return np.ascontiguousarray(self._rules_of(genomes))
 
     def _targets(self, genomes: Array) -> Array:
-        return rule_genes.targets_of(self._bits(genomes), self._qubits, len(self.space.actions))
+        return genes.targets_of(self._bits(genomes), self._qubits, len(self.space.actions))
 
     def decode(self, genomes: Array) -> RuleSystems:
-        controls = rule_genes.controls_of(self._bits(genomes), self._qubits)
+        controls = genes.controls_of(self._bits(genomes), self._qubits)
         inputs = self._encoding.inputs(genomes[:, self._rule_genes :])
         return RuleSystems(inputs, controls, self._targets(genomes), len(self.space.actions))
 
@@ -92,15 +95,13 @@ class RuleSystem(GenomePolicy):
         mutants, whole = genomes.copy(), rng.random(len(genomes)) < RULE_MUTANTS
         mutants[~whole] = super().mutated(genomes[~whole], rng, flips)
         rules, most = self._bits(genomes[whole]), self.new_conditions
-        draws = rng.random((len(rules), rule_genes.draws_needed(most)))
-        rule_genes.change_a_rule(rules, self._qubits, len(self.space.actions), most, draws)
+        draws = rng.random((len(rules), genes.draws_needed(most)))
+        genes.change_a_rule(rules, self._qubits, len(self.space.actions), most, draws)
         self._rules_of(mutants)[whole] = rules
         return mutants
 
     def express(self, genomes: Array) -> Candidates:
-        systems = self.decode(genomes)
-        diagrams = self._gates.diagrams(systems)
-        return NoisyCircuits(systems, self._gates) if diagrams is None else ClosedForms(diagrams)
+        return candidates_on(self._gates, self.decode(genomes))
 
     def sizes(self, genomes: Array) -> Array:
         counts: Array = np.count_nonzero(self._targets(genomes) != UNUSED, axis=1)
@@ -118,6 +119,15 @@ class RuleSystem(GenomePolicy):
     def adopt(self, genome: Array) -> None:
         self._become(without_idle_rules(self.decode(genome[None]), self.space.all_states(10_000)))
 
+    def genome(self) -> Array:
+        genome = np.r_[
+            np.zeros(self._rule_genes, np.uint8), self._encoding.genes_of(self.system.inputs)
+        ]
+        rules = self._rules_of(genome[None])[0]
+        for bits, (conditions, action) in zip(rules, self.system.rules(), strict=False):
+            genes.write_rule(bits, self._qubits, conditions, action)
+        return cast(Array, genome)
+
     def decide(self, features: Array) -> Array:
         actions: Array = self.diagrams.decide(features)[0]
         return actions
@@ -126,9 +136,9 @@ class RuleSystem(GenomePolicy):
         return ClosedForms(self.diagrams)
 
     def decide_on_backend(self, features: Array) -> Array:
-        if isinstance(self._gates, Exact):
+        if self._gates.closed_forms:
             return self.decide(features)
-        return choose(self._gates.expectations(self.system, features))
+        return choose(measured_expectations(self._gates, self.system, features))
 
     def angles(self, observation: Any) -> Array:
         """The Rx angles in radians, in input-qubit order."""
@@ -144,7 +154,7 @@ class RuleSystem(GenomePolicy):
         return len(self.system.rules())
 
     def describe(self) -> list[str]:
-        return rule_words.rule_lines(self.system, self.space)
+        return words.rule_lines(self.system, self.space)
 
     def reading_guide(self) -> list[str]:
         first = self.space.actions[0]
@@ -157,6 +167,27 @@ class RuleSystem(GenomePolicy):
         if not self.space.discrete:
             guide.append("Above and below are soft: near its threshold, a condition partly holds.")
         return guide
+
+    def explain(self, task: Task) -> list[str]:
+        variants = explanation.without_each_rule(self.system)
+        return [
+            *explanation.with_worths(self.describe(), variants, task),
+            *(f"({line})" for line in self.reading_guide()),
+            *words.softness_lines(self.system, self.space),
+        ]
+
+    def explain_decision(self, features: Array) -> list[str]:
+        chances = enumerate(explanation.firing_chances(self.system, features), 1)
+        readings = zip(self.space.actions, self.diagrams.expectations(features)[0], strict=True)
+        return [
+            *(f"rule {number} fires with probability {chance:.4g}" for number, chance in chances),
+            *(f"{name}: <Z> = {value:.4g}" for name, value in readings),
+        ]
+
+    def draw(self, folder: Path) -> Path:
+        from qexp.rules.picture import draw_circuit
+
+        return draw_circuit(folder / "circuit.png", self.system, self.space)
 
     def exports(self) -> dict[str, str | bytes]:
         from qiskit import qasm3, qpy

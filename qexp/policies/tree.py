@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from pprint import pformat
 from typing import Any, ClassVar, Self
 
@@ -11,8 +12,8 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Count
 from qexp.encodings.angle import Angle
 from qexp.encodings.base import Encoding
-from qexp.policies.base import Policy
-from qexp.policies.rule_words import interval_in_words
+from qexp.policies.capabilities import Imitator
+from qexp.rules.words import interval_in_words
 
 LEAF = -1
 MAX_DESCRIBED_LEAVES = 32
@@ -56,12 +57,14 @@ class Splits:
 
 
 @dataclass(kw_only=True, eq=False)
-class Tree(Policy):
+class Tree(Imitator):
+    """A CART tree, fitted to a teacher's decisions."""
+
     max_depth: Count | None
 
-    provides: ClassVar[frozenset[str]] = frozenset({"a tree"})
     needs: ClassVar[dict[str, str]] = {"encoding": "raw features", "backend": "classical execution"}
     size_unit: ClassVar[str] = "leaves"
+    always_drawn: ClassVar[bool] = True
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
@@ -73,6 +76,14 @@ class Tree(Policy):
             angle = Angle()
             angle.setup(self.space)
             self.max_depth = len(angle.inputs(np.empty((1, 0))).kind)
+
+    def imitate(self, features: Array, actions: Array, criterion: str, seed: int) -> None:
+        from sklearn.tree import DecisionTreeClassifier
+
+        tree = DecisionTreeClassifier(
+            criterion=criterion, max_depth=self.max_depth, random_state=seed
+        )
+        self.splits = Splits.from_classifier(tree.fit(features, actions))
 
     def decide(self, features: Array) -> Array:
         splits, nodes = self.splits, np.zeros(len(features), int)
@@ -96,6 +107,11 @@ class Tree(Policy):
             premise = f"if {' and '.join(tests)} then" if tests else "always"
             lines.append(f"{premise} {self.space.actions[action]}")
         return lines
+
+    def draw(self, folder: Path) -> Path:
+        from qexp.policies.tree_picture import draw_tree
+
+        return draw_tree(folder / "tree.png", self)
 
     def parameters(self) -> Data:
         return vars(self.splits)

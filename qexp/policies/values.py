@@ -12,6 +12,8 @@ from qexp.policies.base import Policy
 
 
 class Transition(NamedTuple):
+    """One step between numbered states."""
+
     state: int
     action: int
     reward: float
@@ -19,8 +21,10 @@ class Transition(NamedTuple):
     successor: int | None
 
 
-class ValuePolicy(Policy, ABC):
-    provides: ClassVar[frozenset[str]] = frozenset({"state-action values"})
+class ActionValues(Policy, ABC):
+    """A policy with a `table` of values [state, action], for `td`."""
+
+    ability: ClassVar[str] = "state-action values"
     #: Whether `explore` picks the actions even where the optimizer could try each in turn.
     picks_own_actions: ClassVar[bool] = False
 

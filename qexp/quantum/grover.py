@@ -25,6 +25,8 @@ def _marked_chance(actions: int, phase: Array, iterations: int) -> Array:
 
 @dataclass(frozen=True)
 class GroverSearch:
+    """Amplification of one marked action among several."""
+
     actions: int
     #: By which the oracle and the diffusion turn. Pi gives the textbook iteration.
     phase: float

@@ -35,6 +35,8 @@ class Ising:
 
 @dataclass(frozen=True)
 class Thermal:
+    """Each machine's free energy and its averages of spins and of coupled pairs."""
+
     #: [machine]
     free_energy: Array
     #: <s> [machine, spin]

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from qexp.core.arrays import Data
-from qexp.pictures.canvas import COLOURS, canvas, colour
+from qexp.core.canvas import COLOURS, canvas, colour
 from qexp.reports.collect import Group
 from qexp.runs.folder import score_of
 

@@ -9,7 +9,7 @@ from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError, describe
 from qexp.core.nested import flatten
-from qexp.experiment.schema import RunConfig
+from qexp.experiment.schema import RunConfig, comparable
 from qexp.runs.folder import RunFolder
 from qexp.tracking.base import PRUNED
 
@@ -29,6 +29,8 @@ _NAMES = [f"{owner}{group}.name" for owner in ("", "teacher.") for group in _GRO
 
 @dataclass(frozen=True)
 class Record:
+    """What a report reads of one finished run."""
+
     result: Data
     metrics: list[Data]
     evaluations: list[Data]
@@ -52,6 +54,8 @@ class Group:
 
 @dataclass(frozen=True)
 class Problem:
+    """A run that has no score, and why."""
+
     folder: str
     status: str
     reason: str
@@ -67,7 +71,7 @@ def collect(roots: list[Path]) -> tuple[list[Group], list[Problem]]:
             validate(RunConfig, config)
             setting = {
                 key: value
-                for key, value in flatten(config).items()
+                for key, value in flatten(comparable(config)).items()
                 if not any(f"{key}.".startswith(f"{prefix}.") for prefix in _INCIDENTAL)
             }
             group = groups.setdefault(
@@ -99,7 +103,15 @@ def _run_folders(roots: list[Path]) -> dict[Path, str]:
             raise InputError(f"{root} is not a folder. Give folders that hold runs.")
         for file in sorted([*root.rglob("result.json"), *root.rglob("config.yaml")]):
             inner = file.parent.relative_to(root)
-            if not any(part == "wandb" or part.startswith(".") for part in inner.parts):
+            # An earlier result of a run that was trained further is no run of its own.
+            superseded = (
+                len(inner.parts) > 1
+                and file.parent.parent == RunFolder(file.parents[2]).earlier
+                and RunFolder(file.parents[2]).holds_run
+            )
+            if not superseded and not any(
+                part == "wandb" or part.startswith(".") for part in inner.parts
+            ):
                 found[file.parent.resolve()] = str(root.resolve().name / inner)
     if not found:
         raise InputError(f"There are no runs under {', '.join(map(str, roots))}. Check the path.")

@@ -13,7 +13,18 @@ from qexp.reports import charts, tables
 from qexp.reports.collect import Group, collect
 from qexp.tracking.base import PRUNED
 
-_PRINTED = ("env", "setting", "runs", "solved", "mean", "worst", "best", "size", "seconds")
+_PRINTED = (
+    "env",
+    "setting",
+    "runs",
+    "solved",
+    "mean",
+    "worst",
+    "best",
+    "size",
+    "seconds",
+    "access",
+)
 
 
 def write_report(roots: list[Path], output: Path) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.reports.collect import Group
-from qexp.runs.folder import score_of
+from qexp.runs.folder import access_in_words, score_of
 
 RESAMPLES = 5000
 COLUMNS = (
@@ -24,7 +24,17 @@ COLUMNS = (
         "best",
         "worst",
     ),
-    *("IQM", "IQM low", "IQM high", "size", "accuracy", "iterations", "env steps", "seconds"),
+    *(
+        "IQM",
+        "IQM low",
+        "IQM high",
+        "size",
+        "accuracy",
+        "iterations",
+        "env steps",
+        "seconds",
+        "access",
+    ),
 )
 
 
@@ -61,6 +71,7 @@ def summary_row(group: Group) -> Data:
         "iterations": np.mean([result["iterations"] for result in results]),
         "env steps": np.mean([result["cost"]["env_steps"] for result in results]),
         "seconds": np.mean([result["cost"]["seconds"] for result in results]),
+        "access": max(map(access_in_words, results), key=len) or "model-free",
     }
     if "fitness" in results[0]["train"]:
         row["solved in training"] = sum(mark is not None and mean >= mark for mean, mark in marks)

@@ -3,7 +3,10 @@
 from pathlib import Path
 from pprint import pformat
 
+import numpy as np
+
 from qexp.core.files import write_atomically
+from qexp.envs.space import Space
 from qexp.policies.base import Policy
 from qexp.runs.run import Run
 
@@ -24,7 +27,6 @@ def standalone_source(policy: Policy) -> str:
 import math
 
 ACTIONS = {pformat(space.actions)}
-FIRST_ACTION = {space.first_action}
 DESCRIPTION = {pformat(policy.describe(), width=100)}
 # Each feature: (name, path into the observation, None or a digit's (first, place, base)).
 FEATURES = {pformat(features)}
@@ -42,6 +44,28 @@ def read(observation):
 
 {policy.source()}
 
+{_act_source(space)}'''
+
+
+def _act_source(space: Space) -> str:
+    if space.controls is None:
+        return f"""FIRST_ACTION = {space.first_action}
+
+
 def act(observation):
     return FIRST_ACTION + decide(read(observation))
+"""
+    kind = np.dtype(space.controls.dtype)
+    number = "float" if kind.kind == "f" else "int"
+    table = f"CHOICES = {pformat(space.choices.tolist())}\n" if space.actions else ""
+    decided = "CHOICES[decide(read(observation))]" if table else "decide(read(observation))"
+    return f'''{table}SHAPE = {space.controls.shape}
+
+
+def act(observation):
+    """The action as nested lists. Gymnasium takes it as an array of {kind}."""
+    action = [{number}(value) for value in {decided}]
+    for size in reversed(SHAPE):
+        action = [action[start : start + size] for start in range(0, len(action), size)]
+    return action[0]
 '''

@@ -16,6 +16,8 @@ from qexp.runs import shapes
 
 
 class RunFolder:
+    """Where each file of a run is, and how it is read."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config = path / "config.yaml"
@@ -25,6 +27,7 @@ class RunFolder:
         self.checkpoint = path / "checkpoint.npz"
         self.evaluations = path / "evaluations"
         self.teacher = path / "teacher"
+        self.earlier = path / "earlier"
 
     @property
     def holds_run(self) -> bool:
@@ -105,3 +108,20 @@ class RunFolder:
 def score_of(test: Data) -> float:
     """The exact return where it is known, and otherwise the test's mean."""
     return float(test["mean"] if test["exact"] is None else test["exact"])
+
+
+def access_of(result: Data) -> list[str]:
+    """Holds "model" if training read the transition table, and "state" if it set the state."""
+    if "access" in result:
+        return list(result["access"])
+    # Without that key, it follows from the method.
+    if result.get("train", {}).get("fitness") == "exact":
+        return ["model"]
+    has_table = result.get("test", {}).get("exact") is not None and result["env"] != "blackjack"
+    return ["state"] if result.get("optimizer") == "td" and has_table else []
+
+
+def access_in_words(result: Data) -> str:
+    """Empty for a run that is model-free."""
+    words = {"model": "reads the model", "state": "sets the state"}
+    return " and ".join(words.get(kind, str(kind)) for kind in access_of(result))

@@ -49,6 +49,8 @@ class _Circuit:
 
 @dataclass
 class Result:
+    """result.json, whatever its status."""
+
     status: Literal["running", "finished", "interrupted", "failed"]
     env: str
     policy: str
@@ -60,6 +62,8 @@ class Result:
 
 @dataclass
 class FinishedResult(Result):
+    """result.json of a finished run."""
+
     solved: bool | None
     size: Number
     size_unit: str
@@ -71,12 +75,16 @@ class FinishedResult(Result):
 
 @dataclass
 class Evaluation:
+    """A file in evaluations/."""
+
     overrides: dict[str, Any]
     test: _Test
 
 
 @dataclass
 class MetricsRow:
+    """A line of metrics.jsonl."""
+
     iteration: StrictInt
     env_steps: Number
     updates: Number

@@ -16,6 +16,8 @@ from qexp.sweeps.study import FIRST_FRESH_SEED, Study
 
 @dataclass(frozen=True)
 class Outcome:
+    """A study's winner, and its scores on fresh seeds."""
+
     best: FrozenTrial
     #: The trials that no other beats on every objective, the best on the first one first.
     front: list[FrozenTrial]

@@ -19,6 +19,8 @@ AnyCase = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, 
 
 @dataclass(kw_only=True, eq=False)
 class Dimension(Settings):
+    """The values that one key may take."""
+
     type: Annotated[Literal["int", "float", "choice"], AnyCase]
     low: float | None = None
     high: float | None = None

@@ -27,6 +27,8 @@ OBJECTIVES = (
 
 @dataclass(kw_only=True, eq=False)
 class Spec(Settings):
+    """The keys of a sweep file."""
+
     name: str
     base: list[str]
     space: Annotated[SearchSpace, Field(min_length=1, max_length=100)]

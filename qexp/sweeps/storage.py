@@ -37,6 +37,8 @@ class _JournalLock:
 
 
 class Journal:
+    """A study in a file, for workers that share a folder."""
+
     def __init__(self, folder: Path) -> None:
         self._folder, path = folder, folder / JOURNAL
         lock = _JournalLock(path)

@@ -20,9 +20,10 @@ from qexp.core.documents import read_document, write_document
 from qexp.core.errors import InputError, Stopped, describe, disk_is_full
 from qexp.core.files import make_folder
 from qexp.core.nested import flatten
-from qexp.experiment.loop import Watcher
 from qexp.experiment.parts import build_part
-from qexp.experiment.training import train_or_resume, unwatched
+from qexp.experiment.recording import Watcher, unwatched
+from qexp.experiment.schema import comparable
+from qexp.experiment.training import train_or_resume
 from qexp.sweeps import space as spaces
 from qexp.sweeps.spec import Spec
 from qexp.sweeps.storage import Database, Journal
@@ -53,6 +54,8 @@ def is_lost(trial: FrozenTrial) -> bool:
 
 
 class Study:
+    """The trials of one sweep."""
+
     def __init__(self, spec: Spec, composer: Composer) -> None:
         self.spec, self.composer = spec, composer
         self.base = composer.config(spec.base)
@@ -61,7 +64,9 @@ class Study:
             "space": spec.public()["space"],
             "objective": list(spec.objective.items()),
             "number of seeds": spec.seeds,
-            "config": {key: value for key, value in self.base.items() if key not in unaffected},
+            "config": {
+                key: value for key, value in comparable(self.base).items() if key not in unaffected
+            },
         }
         digest = hashlib.sha256(json.dumps(self._identity, sort_keys=True).encode()).hexdigest()
         self.name = f"{spec.name}_{self.base['env']['name']}_{digest[:6]}"

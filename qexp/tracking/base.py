@@ -12,6 +12,8 @@ PRUNED = "Pruned."
 
 @dataclass(kw_only=True, eq=False)
 class Logger(Component):
+    """Receives a run's config, metrics and result."""
+
     def start(self, config: Data, folder: Path) -> None: ...
 
     def log(self, row: Data) -> None:

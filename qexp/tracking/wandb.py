@@ -21,6 +21,8 @@ _ID_FILE = "wandb-id"
 
 @dataclass(kw_only=True, eq=False)
 class WandbLogger(Logger):
+    """One W&B run for each qexp run."""
+
     project: str | None
     entity: str | None
     group: str | None

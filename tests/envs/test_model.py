@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from qexp.evaluation.tables import exact_return, exact_returns, sampled_returns
 
 from qexp.envs.model import END, Model
 from qexp.evaluation.episodes import Arena
-from qexp.evaluation.tables import exact_return, exact_returns, sampled_returns
 from tests.paper import parts_for
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-
-from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.twins import ACTION, DONE, LANES, RETURN, ROWS
 from qexp.evaluation.lanes import play_in_twin
 from qexp.evaluation.simulators import Simulator
+
+from qexp.core.seeds import Stream, episode_seeds
 from tests.paper import parts_for
 
 CONTROL = ["cartpole", "mountaincar", "acrobot"]

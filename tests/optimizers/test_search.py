@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-
-from qexp.core.cost import Cost
 from qexp.evaluation.simulators import Simulator
 from qexp.optimizers.fitness import Fitness
+
+from qexp.core.cost import Cost
 from tests.paper import parts_for
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from tests.quantum.test_diagrams import aer
 
 from qexp.quantum.grover import GroverSearch
-from tests.quantum.test_diagrams import aer
 
 
 @pytest.mark.parametrize("actions", [2, 3, 4, 5, 6, 11])

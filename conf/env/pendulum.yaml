@@ -1,0 +1,19 @@
+# @package _global_
+# Swing a pendulum up and hold it, with a continuous torque.
+defaults:
+  - shared/task@env
+
+env:
+  id: Pendulum-v1
+  solved: -165
+  features: [cos angle, sin angle, angular velocity]
+  actions: [torque]
+
+tuned:
+  qrbs: {max_rules: 8}
+  learned: {qubits: 2}
+  search: {iterations: 1500, episodes: 256, racing: 16, validation_episodes: 4096, margin: 0.1}
+  bins: {bins: [8, 8, 12]}
+  td: {min_rate: 0.05}
+  ddqn: {iterations: 200, reward_scale: 0.01, validation_episodes: 300}
+  cmaes: {iterations: 1000, episodes: 64, validation_episodes: 4096}

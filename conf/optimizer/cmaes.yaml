@@ -1,0 +1,17 @@
+# The evolution strategy CMA-ES, for policies that are a vector of weights.
+defaults:
+  - _self_
+  - optional /tuned/cmaes@_here_: ${env}
+
+_target_: qexp.optimizers.cmaes.CMAES
+iterations: 300  # generations
+population: 32
+sigma: 1  # how far the first candidates' weights are spread
+fitness: sampled  # episodes, compiled where possible; gymnasium: in Gymnasium itself
+episodes: 4  # per candidate, new in each generation
+patience: 100  # generations without a better population before a restart; 0: never
+validate_every: 5  # generations
+validation_episodes: 100  # choose the champion and confirm a stop; 0: trust the training score
+early_stop: true
+target: null  # the score to stop at; null: env.solved
+margin: 0.2  # by which validation must beat the target, in standard deviations of one episode

@@ -1,2 +1,0 @@
-refine: 1
-mutation: 1

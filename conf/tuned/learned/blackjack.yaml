@@ -1,2 +1,0 @@
-discrete: thresholds
-qubits: [4, 3, 1]

@@ -1,1 +1,0 @@
-max_rules: 6

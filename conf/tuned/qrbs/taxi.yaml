@@ -1,2 +1,0 @@
-max_rules: 62
-new_conditions: 20

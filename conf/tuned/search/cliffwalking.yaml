@@ -1,3 +1,0 @@
-iterations: 20000
-episodes: 1
-validation_episodes: 1

@@ -1,1 +1,0 @@
-iterations: 1000

@@ -1,4 +1,0 @@
-iterations: 5000
-episodes: 1024
-racing: 64
-validation_episodes: 16384

@@ -1,4 +1,0 @@
-iterations: 3000
-episodes: 256
-racing: 16
-validation_episodes: 4096

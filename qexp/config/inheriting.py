@@ -1,0 +1,67 @@
+"""With `init=RUN`, what the command leaves unsaid about the env and the policy comes from RUN."""
+
+from pathlib import Path
+
+from omegaconf import DictConfig, OmegaConf
+
+from qexp.config import overrides as typed
+from qexp.config.catalogue import Catalogue
+from qexp.core.arrays import Data
+from qexp.core.component import validate
+from qexp.core.errors import InputError
+from qexp.core.nested import flatten, with_values
+from qexp.experiment.parts import build_part
+from qexp.experiment.schema import RunConfig
+from qexp.runs.run import Run
+
+
+def stored_config(overrides: list[str]) -> Data | None:
+    """The config of the run that `init` names, with the env of its last stage."""
+    path = typed.values([text for text in overrides if typed.key_of(text) == "init"]).get("init")
+    if path is None:
+        return None
+    config = Run(Path(str(path))).config
+    stages = validate(RunConfig, config).curriculum.get("stages") or [{}]
+    return config | {"env": with_values(config["env"], flatten(stages[-1].get("env", {})))}
+
+
+def _unsaid(stored: Data, overrides: list[str]) -> list[str]:
+    chosen = typed.values([text for text in overrides if "." not in typed.key_of(text)])
+    same_policy = chosen.get("policy", stored["policy"].get("name")) == stored["policy"].get("name")
+    groups = ("env", "policy", "encoding", "optimizer") if same_policy else ("env",)
+    return [group for group in groups if group not in chosen]
+
+
+def choices(stored: Data, overrides: list[str], catalogue: Catalogue) -> list[str]:
+    """Overrides that choose the stored run's options."""
+    names = {group: stored[group].get("name") for group in _unsaid(stored, overrides)}
+    for group, name in names.items():
+        if name not in catalogue.options(group):
+            raise InputError(
+                f"The run in init has {group}={name}, which is not an option here. Name its "
+                f"folder with --config-dir, or choose another with {group}=..."
+            )
+    return [f"{group}={typed.quoted(name)}" for group, name in names.items()]
+
+
+def take_settings(composed: DictConfig, stored: Data, overrides: list[str]) -> None:
+    """The optimizer keeps its option's own values, since they belong to the new training."""
+    dotted = [text for text in overrides if "." in typed.key_of(text) and text[0] != "~"]
+    changes = typed.values(dotted)
+    for group in set(_unsaid(stored, overrides)) - {"optimizer"}:
+        own = OmegaConf.to_container(composed[group])
+        assert isinstance(own, dict)
+        if stored[group].get("_target_") != own.get("_target_"):
+            continue
+        if "${" in str(stored[group]):
+            raise InputError(f"The {group} of the run in init holds ${{...}}. Choose {group}=...")
+        mine = {key: value for key, value in changes.items() if key.startswith(f"{group}.")}
+        composed[group] = with_values({group: own | stored[group]}, mine)[group]
+        if group == "env":
+            known = f"{own} {mine}"
+            for name in build_part("env", stored["env"], trust=True).imports:
+                if name in str(composed.env) and name not in known:
+                    raise InputError(
+                        f"The run in init uses {name}, and making its env would import that "
+                        "module. If you trust it, repeat the name in env.id or env.wrappers."
+                    )

@@ -1,0 +1,25 @@
+"""Random numbers for compiled episodes. Each is a hash of the episode's seed and a counter."""
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.compiled import kernel
+
+
+@kernel
+def uniform_from(seed: int, counter: int) -> float:
+    """The `counter`-th draw of the episode `seed`, by the SplitMix64 hash."""
+    x = (np.uint64(seed) << np.uint64(32) | np.uint64(counter)) * np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((x ^ (x >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+
+
+@kernel
+def uniforms_from(seeds: Array, count: int) -> Array:
+    """The first draws of each episode, as [draw, episode]."""
+    draws = np.empty((count, len(seeds)))
+    for counter in range(count):
+        for episode in range(len(seeds)):
+            draws[counter, episode] = uniform_from(seeds[episode], counter)
+    return draws

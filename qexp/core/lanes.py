@@ -1,0 +1,71 @@
+"""The block of numbers in which compiled code plays many episodes at once, and its arithmetic.
+
+A block is a flat float32 array with one row per variable and one column, or lane, per episode.
+A loop over a row that has no calls or branches compiles to vector instructions, which is why the
+functions here are polynomials. The rows are, in order: the four named below, a row per action
+value, the observation's features, any hidden state, and the policy's own scratch rows.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+
+from qexp.core.compiled import inlined
+
+LANES = 128
+RETURN, DONE, EPISODE, BEST, ACTION = range(5)
+#: A policy's first two scratch rows hold zeros and ones.
+CONSTANT_ROWS = 2
+
+_BLOCK, _WHOLE = numba.float32[::1], numba.int64
+#: advance(block, lanes, constants) adds to RETURN, sets DONE and moves the state on by one step.
+ADVANCE = numba.void(_BLOCK, _WHOLE, numba.float64[::1])
+#: act(block, lanes, first feature row, first scratch row, integers, reals) fills scratch rows.
+ACT = numba.void(_BLOCK, _WHOLE, _WHOLE, _WHOLE, _WHOLE[::1], numba.float32[::1])
+
+f32 = np.float32
+PI, TURN = f32(np.pi), f32(2 * np.pi)
+ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
+
+
+@inlined
+def at(row: Any, lane: Any) -> Any:
+    # Unsigned, or Numba's test for a negative index would stand in every loop.
+    return np.uint64(row) * np.uint64(LANES) + np.uint64(lane)
+
+
+@inlined
+def clip(value: Any, low: Any, high: Any) -> Any:
+    return min(max(value, low), high)
+
+
+@inlined
+def wrap(angle: Any) -> Any:
+    return angle - TURN * np.rint(angle * f32(0.5 / np.pi))
+
+
+@inlined
+def sin_cos_near_zero(x: Any) -> tuple[Any, Any]:
+    """Taylor series, good to float32's precision within a quarter turn of zero."""
+    s = x * x
+    odd = f32(-1 / 5040) + s * (f32(1 / 362880) + s * f32(-1 / 39916800))
+    even = f32(-1 / 720) + s * (f32(1 / 40320) + s * (f32(-1 / 3628800) + s * f32(1 / 479001600)))
+    sin = x + x * s * (f32(-1 / 6) + s * (f32(1 / 120) + s * odd))
+    return sin, ONE + s * (-HALF + s * (f32(1 / 24) + s * even))
+
+
+@inlined
+def sin_cos(angle: Any) -> tuple[Any, Any]:
+    sin, cos = sin_cos_near_zero(HALF * wrap(angle))
+    return TWO * sin * cos, ONE - TWO * sin * sin
+
+
+@inlined
+def tanh(value: Any) -> Any:
+    """Lambert's continued fraction, good to 1e-5."""
+    x = clip(value, f32(-6.3), f32(6.3))
+    s = x * x
+    above = f32(34459425) + s * (f32(4729725) + s * (f32(135135) + s * (f32(990) + s)))
+    below = f32(34459425) + s * (f32(16216200) + s * (f32(945945) + s * (f32(13860) + s * f32(45))))
+    return x * above / below

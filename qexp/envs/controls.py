@@ -1,0 +1,100 @@
+"""Actions that are arrays: Box, MultiDiscrete and MultiBinary. Each number in one is a control."""
+
+import functools
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from qexp.core.arrays import Array
+from qexp.core.errors import InputError
+
+MAX_CONTROLS = 256
+MAX_CONTROL_VALUES = 1024
+# Many environments write "no bound" as the largest float32.
+_UNBOUNDED = 1e30
+
+
+def bounds_of(box: spaces.Box, index: tuple[int, ...]) -> tuple[float | None, float | None]:
+    """One entry's low and high, or None for a side that has no real bound."""
+    # Through text, so that float32's 0.07 stays 0.07 and its range stays symmetric.
+    low, high = (float(str(side[index])) for side in (box.low, box.high))
+    return (low if abs(low) < _UNBOUNDED else None), (high if abs(high) < _UNBOUNDED else None)
+
+
+@dataclass(frozen=True)
+class Control:
+    """One number of an action, such as a torque or a switch."""
+
+    name: str
+    low: float | None
+    high: float | None
+    discrete: bool
+
+    def values(self, levels: int) -> list[float]:
+        """Each whole value or, if it is continuous, `levels` evenly spaced ones."""
+        if self.low is None or self.high is None:
+            return []
+        count = int(self.high - self.low) + 1 if self.discrete else levels
+        return [float(f"{value:.12g}") for value in np.linspace(self.low, self.high, count)]
+
+
+@dataclass(frozen=True)
+class Controls:
+    """The layout of an action that is an array."""
+
+    parts: tuple[Control, ...]
+    shape: tuple[int, ...]
+    dtype: str
+    #: How many values each continuous control has, where a finite choice is needed.
+    levels: int
+
+    @property
+    def combinations(self) -> int:
+        """The size of the finite choice. It is 0 if a control has no bounds."""
+        return math.prod(len(part.values(self.levels)) for part in self.parts)
+
+    @functools.cached_property
+    def choices(self) -> Array:
+        """Every combination of values, as [choice, control]."""
+        return np.array([*itertools.product(*(part.values(self.levels) for part in self.parts))])
+
+    def in_words(self, row: Array) -> str:
+        pairs = zip(self.parts, row, strict=True)
+        return ", ".join(f"{part.name} {value + 0.0:.6g}" for part, value in pairs)
+
+
+def controls_of(space: spaces.Space[Any], levels: int) -> Controls:
+    if not isinstance(space, spaces.Box | spaces.MultiDiscrete | spaces.MultiBinary):
+        raise InputError(
+            f"qexp cannot choose {type(space).__name__} actions. Wrap the env so that it takes "
+            "Discrete, Box, MultiDiscrete or MultiBinary ones."
+        )
+    if not 1 <= math.prod(space.shape) <= MAX_CONTROLS:
+        raise InputError(
+            f"Actions of shape {space.shape} are past the limit of 1 to {MAX_CONTROLS} numbers. "
+            "Wrap the env so that it takes fewer."
+        )
+    parts = tuple(_control(space, index) for index in np.ndindex(space.shape))
+    return Controls(parts, space.shape, str(space.dtype), levels)
+
+
+def _control(space: spaces.Space[Any], index: tuple[int, ...]) -> Control:
+    name = "a" + "_".join(map(str, index))
+    low: float | None = 0
+    high: float | None = 1
+    if isinstance(space, spaces.MultiDiscrete):
+        low, high = int(space.start[index]), int(space.start[index] + space.nvec[index]) - 1
+    elif isinstance(space, spaces.Box):
+        low, high = bounds_of(space, index)
+        if space.dtype is not None and space.dtype.kind == "f":
+            return Control(name, low, high, discrete=False)
+    if low is None or high is None or high - low >= MAX_CONTROL_VALUES:
+        raise InputError(
+            f"The action's number {name} has over {MAX_CONTROL_VALUES:,} whole values, which is "
+            "the limit. Wrap the env so that it takes a Box of floats."
+        )
+    return Control(name, low, high, discrete=True)

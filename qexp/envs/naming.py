@@ -1,0 +1,128 @@
+"""Making a Space from an env's spaces and a task's names, digits, ranges and levels."""
+
+import dataclasses
+from typing import Any
+
+from gymnasium import spaces
+
+from qexp.core.errors import InputError
+from qexp.envs.controls import Controls, controls_of
+from qexp.envs.space import (
+    MAX_ACTIONS,
+    MAX_FEATURES,
+    Feature,
+    Space,
+    features_of,
+    split_digits,
+)
+
+USUAL_LEVELS, FEWEST_LEVELS = 3, 2
+
+
+def named_features(
+    observations: spaces.Space[Any],
+    names: list[str] | None,
+    digits: dict[str, int] | None,
+    ranges: list[tuple[float, float]] | None,
+) -> tuple[Feature, ...]:
+    features = list(features_of(observations))
+    if not 1 <= len(features) <= MAX_FEATURES:
+        raise InputError(
+            f"The env has {len(features)} features, and qexp takes 1 to {MAX_FEATURES}. "
+            "Wrap the env so that it gives fewer."
+        )
+    if digits:
+        features = [*split_digits(features[0], digits), *features[1:]]
+    names = names or [feature.name for feature in features]
+    _check_length("features", names, len(features))
+    _check_order(names, features)
+    if ranges is not None:
+        _check_length("ranges", ranges, len(features))
+        if any(low >= high for low, high in ranges):
+            raise InputError("Each of env.ranges must be [low, high] with low below high.")
+    return tuple(
+        dataclasses.replace(feature, name=name, usual=_usual(feature, ranges and ranges[index]))
+        for index, (feature, name) in enumerate(zip(features, names, strict=True))
+    )
+
+
+def _usual(feature: Feature, given: Any) -> tuple[float, float]:
+    if feature.discrete:
+        return feature.usual
+    if given:
+        return given[0], given[1]
+    if feature.low is None or feature.high is None:
+        return feature.usual
+    return feature.low, max(feature.high, feature.low + 1e-6)
+
+
+def with_actions(
+    features: tuple[Feature, ...],
+    actions: spaces.Space[Any],
+    names: list[str] | None,
+    levels: int | None,
+) -> Space:
+    """Actions that are arrays get controls here, and a finite choice only from `as_choice`."""
+    if isinstance(actions, spaces.Discrete):
+        if not 2 <= actions.n <= MAX_ACTIONS:
+            raise InputError(
+                f"The env has the actions {actions}, but qexp takes a choice of 2 to "
+                f"{MAX_ACTIONS}. Wrap the env so that it takes a MultiDiscrete."
+            )
+        first = int(actions.start)
+        names = names or [f"action {first + index}" for index in range(actions.n)]
+        _check_length("actions", names, int(actions.n))
+        return Space(features, tuple(names), first)
+    controls = controls_of(actions, levels or USUAL_LEVELS)
+    if levels is None and controls.combinations > MAX_ACTIONS:
+        controls = dataclasses.replace(controls, levels=FEWEST_LEVELS)
+    if names:
+        _check_length("actions", names, len(controls.parts))
+        pairs = zip(controls.parts, names, strict=True)
+        parts = tuple(dataclasses.replace(part, name=name) for part, name in pairs)
+        controls = dataclasses.replace(controls, parts=parts)
+    return Space(features, (), controls=controls)
+
+
+def as_choice(space: Space, asker: str) -> Space:
+    """`space` with every combination of its controls' values listed as an action."""
+    if space.controls is None:
+        return space
+    _check_choice(space.controls, asker)
+    names = tuple(map(space.controls.in_words, space.controls.choices))
+    return dataclasses.replace(space, actions=names)
+
+
+def _check_choice(controls: Controls, asker: str) -> None:
+    direct = "policy=mlp optimizer=cmaes, which sets each number of the action itself."
+    if not controls.combinations:
+        raise InputError(
+            f"{asker} chooses among a few actions, and this env's have no bounds to space them "
+            f"between. Give its action space bounds, or use {direct}"
+        )
+    if not 2 <= controls.combinations <= MAX_ACTIONS:
+        fewest = dataclasses.replace(controls, levels=FEWEST_LEVELS).combinations
+        fix = "Lower env.action_levels, or use" if 2 <= fewest <= MAX_ACTIONS else "Use"
+        raise InputError(
+            f"{asker} chooses among 2 to {MAX_ACTIONS} actions, and this env has "
+            f"{controls.combinations:,.6g} combinations. {fix} {direct}"
+        )
+
+
+def _check_length(key: str, values: list[Any], expected: int) -> None:
+    if len(values) != expected:
+        raise InputError(
+            f"env.{key} has {len(values)} entries, but this env needs {expected}. "
+            f"Correct it, or set env.{key}=null."
+        )
+
+
+def _check_order(names: list[str], features: list[Feature]) -> None:
+    """Gymnasium may sort a Dict's keys, and names in the source's order would then mislabel."""
+    keys = [feature.name.lower() for feature in features]
+    for name, key, feature in zip(names, keys, features, strict=True):
+        if name.lower() in set(keys) - {key} and any(isinstance(s, str) for s in feature.path):
+            raise InputError(
+                f"env.features gives the name {name} to {feature.name}. List them in the "
+                f"observation's order: {', '.join(feature.name for feature in features)}."
+            )

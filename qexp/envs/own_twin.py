@@ -1,0 +1,146 @@
+"""A twin from a step that a user wrote for one episode at a time."""
+
+import copy
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numba
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.compiled import jitted, numba_failure, uncached
+from qexp.core.draws import uniform_from, uniforms_from
+from qexp.core.errors import InputError, describe
+from qexp.core.lanes import ACTION, ADVANCE, DONE, RETURN, at
+from qexp.envs.batch import ONLY_SLOT
+from qexp.envs.copies import Copies
+from qexp.envs.twin import Twin
+
+# Two more rows of state hold each episode's random key, as whole numbers that float32 keeps.
+KEY_ROWS, KEY_SIZE = 2, 2**24
+KEPT_STARTS = 2**18
+
+
+@dataclass(frozen=True)
+class CompiledStep:
+    """What an env's `compiled_step()` method returns, to be trained on at compiled speed.
+
+    `step(state, action, constants, rng)` changes `state` in place, and returns the reward and
+    whether the episode is over. The state is the observation's features, followed by the values
+    that `hidden(env)` gives. The action is always an array. `rng` offers `random`, `uniform`,
+    `normal` and `integers`, and must be used just as the env uses its `np_random`.
+    """
+
+    step: Callable[..., tuple[float, bool]]
+    constants: Sequence[float] = ()
+    hidden: Callable[[Any], Sequence[float]] | None = None
+
+
+class _Draws:
+    """The part of a NumPy generator that a compiled step may use."""
+
+    def __init__(self) -> None:
+        self.seed, self.counter = 0, 0
+
+    def random(self) -> float:
+        self.counter += 1
+        return uniform_from(self.seed, self.counter)
+
+    def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
+        return low + (high - low) * self.random()
+
+    def normal(self, loc: float = 0.0, scale: float = 1.0) -> float:
+        radius = math.sqrt(-2 * math.log(1 - self.random()))
+        return loc + scale * radius * math.cos(2 * math.pi * self.random())
+
+    def integers(self, low: int, high: int | None = None) -> int:
+        if high is None:
+            return int(low * self.random())
+        return low + int((high - low) * self.random())
+
+
+@functools.cache
+def _draws_class() -> Any:
+    return numba.experimental.jitclass(_Draws, [("seed", numba.int64), ("counter", numba.int64)])
+
+
+@functools.lru_cache(maxsize=16)
+def _over_lanes(step: Callable[..., Any], controls: int, variables: int) -> Callable[..., None]:
+    one_step, draws_class = jitted(step), _draws_class()
+    first, key = ACTION + controls, ACTION + controls + variables
+
+    def advance(block: Array, lanes: int, constants: Array) -> None:
+        state, action, rng = np.empty(variables), np.empty(controls), draws_class()
+        for lane in range(lanes):
+            for row in range(controls):
+                action[row] = block[at(ACTION + row, lane)]
+            for row in range(variables):
+                state[row] = block[at(first + row, lane)]
+            rng.seed, rng.counter = int(block[at(key, lane)]), int(block[at(key + 1, lane)])
+            reward, done = one_step(state, action, constants, rng)
+            for row in range(variables):
+                block[at(first + row, lane)] = state[row]
+            block[at(key + 1, lane)] = rng.counter & (KEY_SIZE - 1)
+            block[at(RETURN, lane)] += reward
+            block[at(DONE, lane)] = 1.0 if done else 0.0
+
+    try:
+        return uncached(advance, ADVANCE)
+    except numba.core.errors.NumbaError as error:
+        raise InputError(
+            f"Numba cannot compile the env's compiled step ({numba_failure(error)}). "
+            "Use only numbers, arrays, math and NumPy in it, and return (reward, done)."
+        ) from error
+
+
+class OwnTwin(Twin):
+    """Its episodes begin where the real env's `reset` puts them."""
+
+    draws: ClassVar[bool] = True
+
+    def __init__(self, written: CompiledStep, real: Copies) -> None:
+        self._written, self._real = written, real
+        self.constants = np.array(written.constants, float).ravel()
+        self._starts: dict[int, Array] = {}
+
+    @functools.cached_property
+    def advance(self) -> Callable[[Array, int, Array], None]:
+        controls = self._real.space.controls
+        variables = len(self._start(0)) - KEY_ROWS
+        return _over_lanes(self._written.step, len(controls.parts) if controls else 1, variables)
+
+    def _start(self, seed: int) -> Array:
+        if seed not in self._starts:
+            features = self._real.reset(np.array([seed]), ONLY_SLOT)[0]
+            self._starts[seed] = self.state_of(self._real.env(0).unwrapped, features)
+        return self._starts[seed]
+
+    def starts(self, seeds: Array) -> Array:
+        if len(self._starts) > KEPT_STARTS:
+            self._starts.clear()
+        states = np.array([self._start(seed) for seed in seeds.tolist()], np.float32).T.copy()
+        states[-KEY_ROWS:] = np.floor(uniforms_from(seeds, KEY_ROWS) * KEY_SIZE)
+        return states
+
+    def state_of(self, env: Any, features: Array) -> Array:
+        hidden = self._written.hidden(env) if self._written.hidden else ()
+        return np.concatenate([features, np.ravel(hidden), np.zeros(KEY_ROWS)])
+
+    def imitate(
+        self, state: Array, action: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array, Array] | None:
+        # As plain Python, which also catches an index that compiled code would let pass.
+        step = getattr(self._written.step, "py_func", self._written.step)
+        state, before, rng = state.copy(), rng.bit_generator.state, copy.deepcopy(rng)
+        try:
+            reward, done = step(state[:-KEY_ROWS], action.copy(), self.constants, rng)
+        except Exception as error:
+            raise InputError(
+                f"The env's compiled step raised {describe(error)}. It takes (state, action, "
+                "constants, rng), changes the state in place, and returns (reward, done)."
+            ) from error
+        unchanged = str(rng.bit_generator.state) == str(before)
+        return None if unchanged else (state[:, None], np.array([reward]), np.array([done]))

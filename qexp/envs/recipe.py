@@ -1,0 +1,139 @@
+"""Making copies of an env: its arguments, then its attributes, then its wrappers."""
+
+import dataclasses
+import inspect
+import numbers
+import pkgutil
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import gymnasium
+import numpy as np
+from gymnasium import wrappers
+from gymnasium.envs.registration import EnvSpec
+
+from qexp.core.arrays import Data
+from qexp.core.component import Settings
+from qexp.core.errors import InputError, describe, install_advice, suggest
+from qexp.envs.derived import derive_constants
+
+Env = gymnasium.Env[Any, Any]
+_HARMLESS = wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker
+
+
+@dataclass(kw_only=True, eq=False)
+class Wrapping(Settings):
+    """One item of `env.wrappers`."""
+
+    #: A name from `gymnasium.wrappers`, or `module:Class`.
+    name: str
+    kwargs: dict[str, Any] = field(default_factory=dict)
+
+    def around(self, env: Env) -> Env:
+        if ":" not in self.name and not inspect.isclass(getattr(wrappers, self.name, None)):
+            known = [name for name in wrappers.__all__ if name[0].isupper()]
+            hint = suggest(self.name, known, list_all=False)
+            raise InputError(
+                f"env.wrappers names {self.name}, which is not in gymnasium.wrappers. "
+                f"{hint}Write your own as module:Class."
+            )
+        try:
+            path = self.name if ":" in self.name else f"gymnasium.wrappers:{self.name}"
+            wrapped: Env = pkgutil.resolve_name(path)(env, **self.kwargs)
+        except Exception as error:
+            raise InputError(
+                f"env.wrappers cannot apply {self.name} ({describe(error)}). Check its name, and "
+                f"give its arguments as {{name: {self.name}, kwargs: {{...}}}}."
+            ) from error
+        return wrapped
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that another process needs to make an env."""
+
+    spec: EnvSpec
+    attributes: Data
+    wrappers: list[Wrapping]
+
+    @classmethod
+    def registered(
+        cls, name: str, arguments: Data, attributes: Data, wrappings: list[Wrapping]
+    ) -> Self:
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "builtin type", DeprecationWarning)
+                env = gymnasium.make(name, disable_env_checker=True, **arguments)
+        except InputError:
+            raise
+        except gymnasium.error.DependencyNotInstalled as error:
+            advice = install_advice("box2d") if "Box2D" in str(error) else error
+            raise InputError(f"{name} needs another package. {advice}") from error
+        except Exception as error:
+            raise InputError(
+                f"Gymnasium cannot make {name} ({describe(error)}). Check env.id and env.kwargs."
+            ) from error
+        _check_switches(type(env.unwrapped), arguments)
+        made = env.unwrapped.spec
+        assert made is not None
+        # The registry's spec, because the env's own also lists the wrappers of its entry point.
+        spec = gymnasium.spec(made.id)
+        limit = arguments.get("max_episode_steps") or spec.max_episode_steps
+        spec = dataclasses.replace(spec, kwargs=made.kwargs, max_episode_steps=limit)
+        env.close()
+        return cls(spec, attributes, wrappings)
+
+    def limited_to(self, steps: int) -> Self:
+        spec = dataclasses.replace(self.spec, max_episode_steps=steps)
+        return dataclasses.replace(self, spec=spec)
+
+    def make(self, **options: Any) -> Env:
+        env = gymnasium.make(self.spec, disable_env_checker=True, **options)
+        for name, value in self.attributes.items():
+            setattr(env.unwrapped, name, _attribute_value(env.unwrapped, name, value))
+        if self.attributes:
+            derive_constants(env.unwrapped, self.attributes)
+        for wrapping in self.wrappers:
+            env = wrapping.around(env)
+        return env
+
+
+def layers_of(env: Env) -> Iterator[Env]:
+    """The wrappers around an env, the outermost first."""
+    while isinstance(env, gymnasium.Wrapper):
+        yield env
+        env = env.env
+
+
+def changing_wrappers(env: Env) -> list[str]:
+    """The names of the wrappers that may alter observations, actions or rewards."""
+    return [type(layer).__name__ for layer in layers_of(env) if type(layer) not in _HARMLESS]
+
+
+def _attribute_value(env: Env, name: str, value: Any) -> Any:
+    """`value` in the form of the attribute that it replaces."""
+    if not hasattr(env, name) or callable(getattr(env, name)):
+        own = {*vars(env), *vars(type(env))} - {*dir(gymnasium.Env)}
+        known = [key for key in own if key[0] != "_" and not callable(getattr(env, key, None))]
+        raise InputError(
+            f"env.attributes.{name} is no attribute of this env. {suggest(name, known)}"
+        )
+    described = getattr(type(env), name, None)
+    if isinstance(described, property) and described.fset is None:
+        raise InputError(f"env.attributes.{name} is read-only. Set what the env computes it from.")
+    old = getattr(env, name)
+    for kind, words in ((bool, "true or false"), (numbers.Real, "a number")):
+        if isinstance(old, kind) and not isinstance(value, numbers.Real):
+            raise InputError(f"env.attributes.{name}={value} must be {words}, as {old} is.")
+    if isinstance(old, np.ndarray):
+        return np.array(value, old.dtype if old.dtype.kind == "f" else None)
+    return value
+
+
+def _check_switches(kind: type, arguments: Data) -> None:
+    """An env would take any text, even "no", for true."""
+    for name, parameter in inspect.signature(kind).parameters.items():
+        if isinstance(parameter.default, bool) and isinstance(arguments.get(name), str):
+            raise InputError(f"env.kwargs.{name}={arguments[name]} is text. Write true or false.")

@@ -1,0 +1,56 @@
+"""Choosing what plays an env's training episodes: a table, a twin, or Gymnasium itself."""
+
+from dataclasses import dataclass
+
+from qexp.core.errors import InputError
+from qexp.envs.agreement import disagreement, wandering
+from qexp.envs.copies import Copies
+from qexp.envs.recipe import changing_wrappers
+from qexp.envs.twin import Twin
+
+SHIPPED_CHECK_STEPS, OWN_CHECK_STEPS = 200, 2000
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """The fastest faithful way to play an env, and why it is that one."""
+
+    #: "table", "twin" or "gymnasium".
+    path: str
+    reason: str
+    twin: Twin | None = None
+
+
+def choose_simulation(real: Copies, has_model: bool, limit: int) -> Simulation:
+    """A twin is stepped beside `real` before it is chosen."""
+    from qexp.envs.classic import shipped_twin
+
+    env = real.env(0)
+    if wrapped := changing_wrappers(env):
+        return Simulation("gymnasium", f"the wrapper {wrapped[0]} may change what the env gives")
+    if has_model:
+        return Simulation("table", "the env's transitions are known")
+    if hasattr(env.unwrapped, "compiled_step"):
+        return Simulation("twin", "the env's compiled step agrees with it", _own_twin(real, limit))
+    if (twin := shipped_twin(env.unwrapped)) is None:
+        return Simulation("gymnasium", "the env has no compiled step")
+    if found := disagreement(twin, real, wandering(real.space), limit, SHIPPED_CHECK_STEPS):
+        return Simulation("gymnasium", f"qexp's twin does not follow this env: {found}")
+    return Simulation("twin", "qexp's copy of the physics agrees with the env", twin)
+
+
+def _own_twin(real: Copies, limit: int) -> Twin:
+    from qexp.envs.own_twin import CompiledStep, OwnTwin
+
+    written = real.env(0).unwrapped.compiled_step()  # type: ignore[attr-defined]
+    if not isinstance(written, CompiledStep):
+        raise InputError(
+            f"The env's compiled_step() gave {written!r:.40}. Return qexp.extend.CompiledStep(...)."
+        )
+    twin = OwnTwin(written, real)
+    if found := disagreement(twin, real, wandering(real.space), limit, OWN_CHECK_STEPS):
+        raise InputError(
+            f"The env's compiled step disagrees with its own step: {found}. "
+            "Correct it, or remove the method compiled_step."
+        )
+    return twin

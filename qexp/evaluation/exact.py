@@ -1,0 +1,87 @@
+"""The exact returns of action tables on a known model, by dynamic programming."""
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.compiled import kernel
+from qexp.core.cores import on_all_cores
+from qexp.envs.model import END, Model
+
+_NEGLIGIBLE = 1e-14
+
+
+@kernel
+def _values_by_doubling(income: Array, following: Array, horizon: int) -> Array:
+    """With one outcome per move, two jumps of n steps make one of 2n."""
+    values, longer = np.zeros(len(income)), np.empty(len(income))
+    further = np.empty_like(following)
+    while horizon:
+        if horizon & 1:
+            for state in range(len(income)):
+                longer[state] = income[state] + values[following[state]]
+            values, longer = longer, values
+        for state in range(len(income)):
+            longer[state] = income[state] + income[following[state]]
+            further[state] = following[following[state]]
+        income, longer, following, further = longer, income, further, following
+        horizon >>= 1
+    return values
+
+
+@kernel
+def _values_by_steps(income: Array, following: Array, shares: Array, horizon: int) -> Array:
+    values, longer = np.zeros(len(income)), np.empty(len(income))
+    for _ in range(horizon):
+        change = 0.0
+        for state in range(len(income)):
+            total = income[state]
+            for slot in range(shares.shape[1]):
+                total += shares[state, slot] * values[following[state, slot]]
+            longer[state], change = total, max(change, abs(total - values[state]))
+        values, longer = longer, values
+        if change < _NEGLIGIBLE:
+            break
+    return values
+
+
+@kernel
+def _expect(model: tuple[Array, ...], horizon: int, actions: Array, returns: Array) -> None:
+    start, chance, successor, reward = model
+    states, _, outcomes = chance.shape
+    for candidate in range(len(actions)):
+        # One more state stands for the end: it pays nothing and leads to itself.
+        income, shares = np.zeros(states + 1), np.zeros((states + 1, outcomes))
+        following = np.full((states + 1, outcomes), states, np.uint32)
+        for state in range(states):
+            action = actions[candidate, state]
+            for slot in range(outcomes):
+                shares[state, slot] = chance[state, action, slot]
+                income[state] += shares[state, slot] * reward[state, action, slot]
+                if successor[state, action, slot] != END:
+                    following[state, slot] = successor[state, action, slot]
+        if outcomes == 1:
+            values = _values_by_doubling(income, following.ravel(), horizon)
+        else:
+            values = _values_by_steps(income, following, shares, horizon)
+        for state in range(states):
+            returns[candidate, 0] += start[state] * values[state]
+            returns[candidate, 1] += values[state] / states
+
+
+def exact_returns(model: Model, actions: Array) -> tuple[Array, Array]:
+    """For action tables [candidate, state]: expected returns from the start, and from anywhere."""
+    actions = np.ascontiguousarray(actions, dtype=np.int8)
+    returns = np.zeros((len(actions), 2))
+
+    def work(part: int, parts: int) -> None:
+        rows = slice(part * len(actions) // parts, (part + 1) * len(actions) // parts)
+        _expect(model.arrays, model.horizon, actions[rows], returns[rows])
+
+    on_all_cores(work, len(actions) // 16)
+    # Rounded, so that policies of equal worth tie.
+    from_start, from_anywhere = returns.round(10).T
+    return from_start, from_anywhere
+
+
+def exact_return(model: Model, actions: Array) -> float:
+    return float(exact_returns(model, actions[None])[0][0])

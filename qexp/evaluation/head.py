@@ -1,0 +1,94 @@
+"""The action head, which turns a policy's outputs into an action."""
+
+import functools
+from dataclasses import dataclass
+from pprint import pformat
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.envs.controls import Control
+from qexp.envs.space import Space
+
+_FAR = 1e30
+
+
+@dataclass(frozen=True)
+class ActionHead:
+    """A finite choice has an output per action, and the highest wins.
+
+    Otherwise each control has its own outputs. A discrete one has an output per value. A continuous
+    one has a single output, for which -1 and 1 stand for its bounds.
+    """
+
+    space: Space
+
+    @functools.cached_property
+    def _controls(self) -> tuple[Control, ...]:
+        controls = self.space.controls
+        return () if self.space.actions or controls is None else controls.parts
+
+    @functools.cached_property
+    def groups(self) -> Array:
+        """Rows of (first output, values to choose from or 0 if continuous, first control, end)."""
+        if not self._controls:
+            return np.array([[0, len(self.space.actions), 0, self.space.choices.shape[1]]])
+        counts = np.array([len(part.values(0)) * part.discrete for part in self._controls])
+        widths, places = counts.clip(1), np.arange(len(counts))
+        return np.column_stack([widths.cumsum() - widths, counts, places, places + 1])
+
+    @functools.cached_property
+    def values(self) -> Array:
+        """A row per output: the controls that it stands for, or its (middle, gain, low, high)."""
+        if not self._controls:
+            return np.array(self.space.choices, float)
+        rows: list[tuple[float, ...]] = []
+        for part in self._controls:
+            rows += [(x, 0, 0, 0) for x in part.values(0)] if part.discrete else [_scale(part)]
+        return np.array(rows, float)
+
+    @property
+    def width(self) -> int:
+        """The number of outputs."""
+        return len(self.values)
+
+    def decide(self, outputs: Array) -> Array:
+        """From [..., output]: indices into `space.actions` or, if it has none, rows of controls."""
+        if not self._controls:
+            indices: Array = outputs.argmax(axis=-1)
+            return indices
+        columns = []
+        for first, count, _, _ in self.groups.tolist():
+            middle, gain, low, high = self.values[first]
+            if count:
+                columns.append(middle + outputs[..., first : first + count].argmax(axis=-1))
+            else:
+                columns.append(np.clip(middle + gain * outputs[..., first], low, high))
+        return np.stack(columns, axis=-1)
+
+    def source(self) -> str:
+        """Standard-library Python that defines `head(outputs)`."""
+        if not self._controls:
+            return "def head(outputs):\n    return outputs.index(max(outputs))\n"
+        groups = [
+            (first, n, *self.values[first].tolist()) for first, n, _, _ in self.groups.tolist()
+        ]
+        return f"""# Controls: (first output, values or 0 if continuous, middle, gain, low, high).
+CONTROLS = {pformat(groups)}
+
+
+def head(outputs):
+    return [
+        middle + max(range(count), key=lambda value: outputs[first + value])
+        if count
+        else min(max(middle + gain * outputs[first], low), high)
+        for first, count, middle, gain, low, high in CONTROLS
+    ]
+"""
+
+
+def _scale(part: Control) -> tuple[float, float, float, float]:
+    low, high = -_FAR if part.low is None else part.low, _FAR if part.high is None else part.high
+    if part.low is None or part.high is None:
+        return min(max(0, low), high), 1, low, high
+    return (low + high) / 2, (high - low) / 2, low, high

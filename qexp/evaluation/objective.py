@@ -1,0 +1,76 @@
+"""The returns of many candidates on the same episodes, in the fastest way that is faithful."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.cores import cores
+from qexp.core.cost import Meter
+from qexp.envs.batch import BatchEnv
+from qexp.envs.copies import Copies
+from qexp.envs.table import TableBatch
+from qexp.envs.task import Task
+from qexp.envs.twin import TwinBatch
+from qexp.evaluation.candidates import Candidates
+from qexp.evaluation.head import ActionHead
+from qexp.evaluation.rollout import roll_out
+from qexp.evaluation.workers import Workers, play_one
+
+# Until this many steps have been played, starting other processes costs more than it saves.
+STEPS_BEFORE_WORKERS = 50_000
+COMPILED_SLOTS = 1024
+
+
+class Outcome(NamedTuple):
+    """What the candidates' episodes gave."""
+
+    #: [candidate, episode], with NaN for an episode that the budget did not cover.
+    returns: Array
+    #: How much of the observation space each candidate got to see.
+    coverage: Array
+
+
+class Objective:
+    """Plays candidates on a task, and books their steps on `meter`."""
+
+    def __init__(self, task: Task, meter: Meter, only_gymnasium: bool = False) -> None:
+        """`only_gymnasium` is needed for candidates whose decisions vary by chance."""
+        self.task, self.meter, self._head = task, meter, ActionHead(task.space)
+        self._batch = task.copies(meter) if only_gymnasium else _fastest_batch(task, meter)
+        self._workers, self._steps = Workers(task.recipe, task.space), 0
+        self._per_range = 1 / np.ptp(task.space.usual, axis=1).clip(1e-9)
+
+    def __call__(self, candidates: Candidates, seeds: Array) -> Outcome:
+        batch = self._batch
+        if isinstance(batch, TableBatch):
+            return Outcome(*batch.follow(candidates.decide(batch.model.features), seeds))
+        if isinstance(batch, TwinBatch) and (program := candidates.program()):
+            returns, spans = roll_out(batch, self._head, program, seeds)
+            return Outcome(returns, spans @ self._per_range)
+        each = [candidates.take(np.array([index])) for index in range(len(candidates))]
+        if self._worth_workers(candidates, len(seeds)):
+            played = self._workers.play(each, seeds, self.meter)
+        else:
+            played = [play_one(batch, one, seeds) for one in each]
+        self._steps += sum(part.steps for part in played)
+        coverage = [self._coverage(part.visited) for part in played]
+        return Outcome(np.array([part.returns for part in played]), np.array(coverage))
+
+    def _worth_workers(self, candidates: Candidates, episodes: int) -> bool:
+        slow = isinstance(self._batch, Copies) and self._steps >= STEPS_BEFORE_WORKERS
+        within_budget = self.meter.left >= len(candidates) * episodes * self.task.step_limit
+        return slow and candidates.portable and cores() > 1 and within_budget
+
+    def _coverage(self, visited: Array) -> float:
+        if self.task.space.discrete or not len(visited):
+            return len(np.unique(visited, axis=0))
+        return float(np.ptp(visited, axis=0) @ self._per_range)
+
+
+def _fastest_batch(task: Task, meter: Meter) -> BatchEnv:
+    if task.model is not None:
+        return TableBatch(task.model, task.space, meter, COMPILED_SLOTS)
+    if twin := task.simulation.twin:
+        return TwinBatch(twin, task.step_limit, task.space, meter, COMPILED_SLOTS)
+    return task.copies(meter)

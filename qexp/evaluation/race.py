@@ -1,0 +1,100 @@
+"""Scores on one set of episodes: cached per policy, and raced so that poor ones stop early."""
+
+import itertools
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from qexp.core.arrays import Array, Data
+from qexp.envs.model import Model
+from qexp.evaluation.candidates import Candidates
+from qexp.evaluation.exact import exact_returns
+from qexp.evaluation.objective import Objective
+
+CACHE_ENTRIES = 200_000
+#: A candidate leaves a race when it trails the cutoff by this many standard errors.
+RACING_ERRORS = 2.0
+ROUND_GROWTH = 4
+_UNPLAYED = np.full(3, np.nan)
+
+
+class Scores(NamedTuple):
+    """An entry for each candidate."""
+
+    #: Minus infinity where the budget covered no round.
+    mean: Array
+    deviation: Array
+    #: Breaks ties: the exact return from any state, or how much of the world was seen in play.
+    coverage: Array
+    #: Whether the budget ran out before the candidate's race was decided.
+    cut: Array
+
+
+class Race:
+    """Scores by dynamic programming on `model` if it is given, else by playing `seeds`."""
+
+    def __init__(
+        self, objective: Objective, seeds: Array, first_round: int, model: Model | None = None
+    ) -> None:
+        self._objective, self._seeds, self._model = objective, seeds, model
+        self._ends = [1 if model else len(seeds)]
+        while first_round and self._ends[0] >= first_round * ROUND_GROWTH:
+            self._ends.insert(0, self._ends[0] // ROUND_GROWTH)
+        # Rounds are cached apart and the race is decided anew from them each time, so the
+        # cache saves steps but never changes a score.
+        self._cache: dict[tuple[int, Hashable], Array] = {}
+
+    def __call__(self, candidates: Candidates, cutoff: float = -np.inf) -> Scores:
+        """A candidate that is dropped for trailing `cutoff` keeps its mean so far."""
+        if len(self._cache) > CACHE_ENTRIES:
+            self._cache.clear()
+        identities, count = candidates.identities(), len(candidates)
+        totals, played = np.zeros((count, 3)), np.zeros(count)
+        racing, cut = np.arange(count), np.zeros(count, bool)
+        for number, end in enumerate(self._ends):
+            if identities is None:
+                results = self._play_round(number, candidates.take(racing))
+            else:
+                keys = [(number, identities[index]) for index in racing.tolist()]
+                results = self._recall_round(number, candidates, racing, keys)
+            cut[racing] = unplayed = np.isnan(results[:, 0])
+            racing = racing[~unplayed]
+            totals[racing] += results[~unplayed]
+            played[racing] = end
+            mean, squares = totals[:, :2].T / played.clip(1)
+            deviation = np.sqrt((squares - mean**2).clip(0))
+            hopeful = mean + RACING_ERRORS * deviation / np.sqrt(played.clip(1)) >= cutoff
+            racing = racing[hopeful[racing]]
+            if not len(racing):
+                break
+        return Scores(np.where(played, mean, -np.inf), deviation, totals[:, 2], cut)
+
+    def _recall_round(
+        self, number: int, candidates: Candidates, racing: Array, keys: list[tuple[int, Hashable]]
+    ) -> Array:
+        new = {
+            key: index for key, index in zip(keys, racing, strict=True) if key not in self._cache
+        }
+        if new:
+            results = self._play_round(number, candidates.take(np.array([*new.values()])))
+            whole = (~np.isnan(results[:, 0])).tolist()
+            self._cache.update(itertools.compress(zip(new, results, strict=True), whole))
+        return np.array([self._cache.get(key, _UNPLAYED) for key in keys])
+
+    def _play_round(self, number: int, candidates: Candidates) -> Array:
+        """For each candidate: the sum of its returns and of their squares, and its coverage."""
+        if self._model is not None:
+            self._objective.meter.note_access("model")
+            returns, anywhere = exact_returns(self._model, candidates.decide(self._model.features))
+            return np.column_stack([returns, returns**2, anywhere])
+        seeds = self._seeds[self._ends[number - 1] if number else 0 : self._ends[number]]
+        returns, coverage = self._objective(candidates, seeds)
+        return np.column_stack([returns.sum(axis=1), (returns**2).sum(axis=1), coverage])
+
+    def state(self) -> Data:
+        """The cache, without which a resumed run would spend its budget sooner."""
+        return {"keys": list(self._cache), "results": np.array([*self._cache.values()])}
+
+    def restore(self, state: Data) -> None:
+        self._cache = dict(zip(map(tuple, state["keys"]), state["results"], strict=True))

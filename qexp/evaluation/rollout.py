@@ -1,0 +1,208 @@
+"""The rollout kernel: any compiled policy in any twin, one vector lane per episode."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.compiled import inlined, vector_kernel
+from qexp.core.cores import cores, on_all_cores
+from qexp.core.lanes import (
+    ACT,
+    ACTION,
+    ADVANCE,
+    BEST,
+    DONE,
+    EPISODE,
+    HALF,
+    LANES,
+    ONE,
+    RETURN,
+    at,
+    clip,
+    f32,
+)
+from qexp.envs.twin import TwinBatch
+from qexp.evaluation.candidates import Program
+from qexp.evaluation.head import ActionHead
+
+# Lanes are stepped in whole vectors. The spare ones repeat stale episodes and are ignored.
+WIDTH = 16
+EXTENT_EVERY = 16
+# The clock is read between calls of the kernel, so one call takes at most about this many steps.
+STEPS_PER_CALL = 2 * 10**8
+UNLIMITED = 2**62
+
+
+@inlined
+def _beats(value: Any, leading: Any) -> Any:
+    # Outputs that only float32's rounding sets apart are a tie, which goes to the first.
+    return value > leading + abs(leading) * f32(4e-7) + f32(5e-10)
+
+
+@inlined
+def _apply_head(block: Array, lanes: int, rows: Array, groups: Array, values: Array) -> None:
+    """`ActionHead.decide`, for outputs that lie in `rows`."""
+    for group in range(len(groups)):
+        first, count = groups[group, 0], groups[group, 1]
+        control, end = ACTION + groups[group, 2], ACTION + groups[group, 3]
+        best = rows[first]
+        if count == 0:
+            middle, gain = values[first, 0], values[first, 1]
+            low, high = values[first, 2], values[first, 3]
+            for i in range(lanes):
+                block[at(control, i)] = clip(middle + gain * block[at(best, i)], low, high)
+        elif count == 1:
+            for i in range(lanes):
+                block[at(control, i)] = values[first, 0]
+        for output in range(first + 1, first + count):
+            rival = rows[output]
+            for row in range(control, end):
+                value, opening = values[output, row - control], values[first, row - control]
+                if output == first + 1:
+                    for i in range(lanes):
+                        wins = _beats(block[at(rival, i)], block[at(best, i)])
+                        block[at(row, i)] = value if wins else opening
+                else:
+                    for i in range(lanes):
+                        wins = f32(_beats(block[at(rival, i)], block[at(best, i)]))
+                        block[at(row, i)] = wins * value + (ONE - wins) * block[at(row, i)]
+            if output + 1 < first + count:
+                for i in range(lanes):
+                    block[at(BEST, i)] = max(block[at(rival, i)], block[at(best, i)])
+                best = BEST
+
+
+@inlined
+def _retire(block: Array, live: int, state: int, scratch: int, returns: Array) -> int:
+    """Record finished episodes and fill their lanes from the end, so that live lanes stay dense."""
+    finished = f32(0)
+    for i in range(live):
+        finished += block[at(DONE, i)]
+    lane = live
+    while finished > HALF:
+        lane -= 1
+        if block[at(DONE, lane)]:
+            returns[int(block[at(EPISODE, lane)])] = block[at(RETURN, lane)]
+            finished -= ONE
+            live -= 1
+            for row in range(state, scratch):
+                block[at(row, lane)] = block[at(row, live)]
+            for row in (RETURN, EPISODE):
+                block[at(row, lane)] = block[at(row, live)]
+    return live
+
+
+def _play(
+    advance: Callable[..., None],
+    act: Callable[..., None],
+    twin: tuple[Array, Array, int],
+    program: tuple[Array, ...],
+    head: tuple[Array, Array],
+    items: tuple[int, int, int],
+    allowance: int,
+    returns: Array,
+    extents: Array,
+) -> int:
+    """An item is one candidate on one block of episodes. Gives the number of steps."""
+    (constants, starts, limit), (integers, reals, spans, outputs) = twin, program
+    groups, values = head
+    state = ACTION + groups[-1, 3]
+    scratch, steps = state + len(starts), 0
+    for item in range(items[0], items[1], items[2]):
+        candidate, number = divmod(item, extents.shape[1])
+        span = spans[candidate]
+        own_integers, own_reals = integers[span[0] : span[1]], reals[span[2] : span[3]]
+        block, rows = np.zeros((scratch + span[4]) * LANES, f32), scratch + outputs[candidate]
+        live = min(LANES, starts.shape[1] - number * LANES)
+        for i in range(LANES):
+            block[at(scratch + 1, i)], block[at(EPISODE, i)] = 1, i
+            episode = number * LANES + i % live
+            for row in range(len(starts)):
+                block[at(state + row, i)] = starts[row, episode]
+        results, extent = returns[candidate, number * LANES :], extents[candidate, number]
+        for step in range(limit):
+            if steps == allowance:
+                return steps
+            live = min(live, allowance - steps)
+            lanes = (live + WIDTH - 1) // WIDTH * WIDTH
+            act(block, lanes, state, scratch, own_integers, own_reals)
+            _apply_head(block, lanes, rows, groups, values)
+            advance(block, lanes, constants)
+            steps += live
+            if step % EXTENT_EVERY == 0:
+                # One lane is enough to tell a policy that roams from one that sits still.
+                for row in range(len(extent)):
+                    extent[row, 0] = min(extent[row, 0], block[at(state + row, 0)])
+                    extent[row, 1] = max(extent[row, 1], block[at(state + row, 0)])
+            live = _retire(block, live, state, scratch, results)
+            if live == 0:
+                break
+        for i in range(live):
+            results[int(block[at(EPISODE, i)])] = block[at(RETURN, i)]
+    return steps
+
+
+@functools.cache
+def _compiled_play() -> Callable[..., int]:
+    # The step and the policy arrive as function pointers, so one cached kernel serves them all.
+    whole, single, double, tuple_of = numba.int64, numba.float32, numba.float64, numba.types.Tuple
+    signature = whole(
+        numba.types.FunctionType(ADVANCE),
+        numba.types.FunctionType(ACT),
+        tuple_of([double[::1], single[:, ::1], whole]),
+        tuple_of([whole[::1], single[::1], whole[:, ::1], whole[:, ::1]]),
+        tuple_of([whole[:, ::1], single[:, ::1]]),
+        tuple_of([whole] * 3),
+        whole,
+        double[:, ::1],
+        double[:, :, :, ::1],
+    )
+    return vector_kernel(_play, signature)
+
+
+def roll_out(
+    batch: TwinBatch, head: ActionHead, program: Program, seeds: Array
+) -> tuple[Array, ...]:
+    """Returns [candidate, episode], NaN past the budget, and the span of each feature visited."""
+    count, blocks, meter = len(program.spans), -(-len(seeds) // LANES), batch.meter
+    returns = np.full((count, len(seeds)), np.nan)
+    extents = np.tile([1e30, -1e30], (count, blocks, len(batch.space.features), 1))
+    play = functools.partial(
+        _compiled_play(),
+        batch.twin.advance,
+        program.act,
+        (batch.twin.constants, batch.starts(seeds), batch.limit),
+        (program.integers, program.reals, program.spans, program.outputs),
+        (head.groups, head.values.astype(f32)),
+    )
+    longest = min(LANES, len(seeds)) * batch.limit
+    per_call, steps = max(cores(), STEPS_PER_CALL // longest), list[int]()
+
+    def work(first: int, end: int, allowance: int, part: int, parts: int) -> None:
+        steps.append(play((first + part, end, parts), allowance, returns, extents))
+
+    for first in range(0, count * blocks, per_call):
+        end, left = min(first + per_call, count * blocks), meter.left
+        if left >= (end - first) * longest:
+            on_all_cores(functools.partial(work, first, end, UNLIMITED), end - first)
+        else:
+            # In order and on one core, so that the cut falls in the same place on any machine.
+            work(first, end, int(left), 0, 1)
+        meter.take(sum(steps), batch.path)
+        steps.clear()
+    return returns, (extents[..., 1].max(axis=1) - extents[..., 0].min(axis=1)).clip(0)
+
+
+def outputs_of(program: Program, features: Array) -> Array:
+    """The first candidate's outputs for up to a block of observations, to check them."""
+    (count, width), span = features.shape, program.spans[0]
+    block = np.zeros((width + span[4], LANES), f32)
+    block[:width, :count], block[width + 1] = features.T, 1
+    numbers = program.integers[span[0] : span[1]], program.reals[span[2] : span[3]]
+    program.act(block.ravel(), count, 0, width, *numbers)
+    outputs: Array = block[width + program.outputs[0], :count].T
+    return outputs

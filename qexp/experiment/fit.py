@@ -1,0 +1,234 @@
+"""Training parts in memory: stages, the budget and the curve around an optimizer's steps."""
+
+import contextlib
+import copy
+import math
+import time
+from collections.abc import Iterator
+
+from qexp.core.arrays import Data
+from qexp.core.cost import BudgetSpent
+from qexp.core.errors import InputError, QexpError
+from qexp.experiment.parts import Parts
+from qexp.experiment.scoring import Curve
+
+#: Under a budget of seconds, points are left off the curve once it has taken this share of them.
+CURVE_SHARE = 0.1
+
+
+class Fit:
+    """The one training loop. It writes no file, and knows no logger."""
+
+    def __init__(self, parts: Parts) -> None:
+        self.parts, self.optimizer, self.meter = parts, parts.optimizer, parts.meter
+        self.schedule, self._budget = parts.bench.schedule, parts.meter.budget
+        self.iteration = self.stage = 0
+        self.rows: list[Data] = []
+        #: Whether the optimizer has a state, which it may lack if the budget was very small.
+        self.started = False
+        self._progress: list[float] = []
+        self._idle, self._point, self._on_point, self._curve_seconds = 0, 0, False, 0.0
+        total, evaluation = self.schedule.total, parts.settings.evaluation
+        self._points = evaluation.points
+        self._log_every = max(1, total // evaluation.points)
+        begins = [stage.at * total for stage in parts.curriculum.stages]
+        self._stage_begins = [*(begins if self._budget.is_set else map(int, begins)), total]
+        self._curve = Curve(parts.task, parts.settings.seed, evaluation.validation_episodes)
+        self._generators = parts.bench.rng, parts.backend.rng
+
+    def run(self) -> Iterator[Data | None]:
+        """Yields each row of metrics, and None before each iteration, when `state` is whole."""
+        if not self.started and not self.stopped_by:
+            with self._within_budget():
+                self.optimizer.start()
+                self._enter_stage(0)
+                self.started = True
+        if not self.rows:
+            yield self._log()
+        while not self.stopped_by:
+            yield None
+            self._iterate()
+            if self._is_due():
+                yield self._log()
+        if self.rows[-1]["iteration"] != self.iteration:
+            yield self._log()
+
+    @property
+    def stopped_by(self) -> str | None:
+        budget = self._budget
+        most = budget.iterations if budget.is_set else self.schedule.total
+        # Iterations that take no steps, as under exact fitness, would never spend a step budget.
+        stalled = budget.seconds is None and self._idle >= self.schedule.total
+        if (most is not None and self.iteration >= most) or stalled or not self.schedule.total:
+            return "iterations"
+        if self.started and self._in_last_stage and self.optimizer.done:
+            return "early_stop"
+        if self.meter.left:
+            return None
+        return (
+            "budget.env_steps"
+            if self.meter.steps >= (budget.env_steps or math.inf)
+            else "budget.seconds"
+        )
+
+    @property
+    def expected_iterations(self) -> int:
+        """How many there will be in all. Under a budget this is an estimate."""
+        now, total = self.schedule.now, self.schedule.total
+        return max(1, round(self.iteration * total / now) if now and self.iteration else total)
+
+    @contextlib.contextmanager
+    def _within_budget(self) -> Iterator[None]:
+        policy, guarded = self.parts.policy, self._budget.is_set and not self.optimizer.keeps_budget
+        before = copy.deepcopy(policy.parameters()) if guarded else None
+        try:
+            yield
+        except BudgetSpent:
+            # The policy may be a trial that the optimizer had no steps left to judge.
+            if before is not None:
+                policy.load(before)
+
+    def _iterate(self) -> None:
+        steps = self.meter.steps
+        with self._within_budget():
+            while self._stage_is_over():
+                self._enter_stage(self.stage + 1)
+            self.optimizer.step()
+        self.iteration += 1
+        self._idle += self._budget.is_set and self.meter.steps == steps
+        self._read_clock()
+
+    def _read_clock(self) -> None:
+        budget, total = self._budget, self.schedule.total
+        if not budget.is_set:
+            self.schedule.now = self.iteration
+            return
+        counted = self.iteration / budget.iterations if budget.iterations else 0
+        idle = self._idle if budget.seconds is None else 0
+        self.schedule.now = max(total * max(self.meter.share_spent, counted), idle)
+
+    @property
+    def _in_last_stage(self) -> bool:
+        return self.stage == len(self.parts.tasks) - 1
+
+    def _stage_is_over(self) -> bool:
+        if self._in_last_stage:
+            return False
+        if self.schedule.now >= self._stage_begins[self.stage + 1]:
+            return True
+        return self._on_point and self.parts.curriculum.levelled_off(self._progress)
+
+    def _open_stage(self, stage: int, began: float) -> None:
+        self.stage, self.parts.bench.task = stage, self.parts.tasks[stage]
+        vars(self.optimizer).update(self.parts.stage_values[stage])
+        self.schedule.stage_began, self.schedule.stage_ends = began, self._stage_begins[stage + 1]
+
+    def _enter_stage(self, stage: int) -> None:
+        self._open_stage(stage, self.schedule.now)
+        self._progress = []
+        self.optimizer.stage_changed(max(1, round(self.schedule.planned)))
+
+    def _is_due(self) -> bool:
+        """Whether to log. Points are evenly spaced, and early iterations get more of them."""
+        if self._budget.is_set:
+            point = int(self.schedule.now / self.schedule.total * self._points)
+        else:
+            point = self.iteration // self._log_every
+        self._on_point, self._point = point > self._point, point
+        if (
+            self._curve_seconds
+            > CURVE_SHARE * (self._budget.seconds or math.inf) * self.meter.share_spent
+        ):
+            return False
+        dense = point < 8 and self.iteration % (1 << max(0, self.iteration.bit_length() - 4)) == 0
+        return self._on_point or dense
+
+    def _report(self) -> dict[str, float]:
+        if not self.started:
+            return {"train/mean": self.parts.bench.training_return(counted=False)}
+        try:
+            metrics = self.optimizer.report()
+        except BudgetSpent:
+            with self.meter.off_budget():
+                metrics = self.optimizer.report()
+        if "train/mean" not in (metrics or {}):
+            raise InputError(
+                f"The report method of optimizer={self.optimizer.name} must return a dict of "
+                'numbers that has the key "train/mean".'
+            )
+        return metrics
+
+    def _log(self) -> Data:
+        parts, began = self.parts, time.perf_counter()
+        metrics = self._report()
+        own_validation = "validation/mean" in metrics and self._in_last_stage
+        if parts.task.model is not None or not own_validation:
+            metrics |= self._curve(parts.policy)
+        if lost := [name for name, value in metrics.items() if not math.isfinite(value)]:
+            raise QexpError(
+                f"Training diverged: {lost[0]} is {metrics[lost[0]]}. Lower the learning rate."
+            )
+        self._curve_seconds += (time.perf_counter() - began) * bool(self.rows)
+        self.meter.settle()
+        spent = {"budget_spent": self.schedule.now / max(1, self.schedule.total)}
+        row = {
+            "iteration": self.iteration,
+            "env_steps": parts.cost.env_steps,
+            "updates": parts.cost.updates,
+            "seconds": round(parts.cost.seconds, 4),
+            "stage": self.stage,
+            "size": parts.policy.size,
+            **(spent if self._budget.is_set else {}),
+            **metrics,
+        }
+        if self._on_point or not self.iteration:
+            self._progress.append(metrics.get("train/progress", metrics["train/mean"]))
+        self.rows.append(row)
+        return row
+
+    def finish(self) -> Data:
+        """Put the final policy in place, and give what the optimizer adds to the result."""
+        extra: Data = {}
+        if self.started:
+            with self._within_budget():
+                extra = self.optimizer.finish()
+        self.meter.settle()
+        return extra
+
+    def state(self) -> Data:
+        return self.meter.state() | {
+            "iteration": self.iteration,
+            "stage": self.stage,
+            "rows": self.rows,
+            "progress": self._progress,
+            "schedule": [self.schedule.stage_began, self._idle, self._on_point],
+            "generators": [generator.bit_generator.state for generator in self._generators],
+            "policy": self.parts.policy.parameters(),
+            "optimizer": self.optimizer.state() if self.started else None,
+        }
+
+    def restore(self, state: Data) -> None:
+        """What is played again to get here is not counted again."""
+        self.iteration, self.rows = state["iteration"], state["rows"]
+        self._progress, self.started = state["progress"], state["optimizer"] is not None
+        began, self._idle, on_point = state.get("schedule") or self._schedule_from(state)
+        self._open_stage(state["stage"], began)
+        self.parts.policy.load(state["policy"])
+        self.meter.restore(state)
+        if self.started:
+            with self.meter.off_budget():
+                self.optimizer.restore(state["optimizer"])
+        self.meter.restore(state)
+        for generator, saved in zip(self._generators, state["generators"], strict=True):
+            generator.bit_generator.state = saved
+        self.meter.start_clock()
+        if self.started:
+            self._read_clock()
+            self._is_due()
+        self._on_point = on_point
+
+    def _schedule_from(self, state: Data) -> tuple[float, int, bool]:
+        """For a checkpoint that leaves the stage's age to its optimizer."""
+        age = (state["optimizer"] or {}).get("clock", [None])[0]
+        began = self._stage_begins[state["stage"]] if age is None else self.iteration - age
+        return began, 0, self.iteration % self._log_every == 0

@@ -1,0 +1,92 @@
+"""`init`: the trained policy that a run starts from."""
+
+import dataclasses
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+from qexp.core.arrays import Data
+from qexp.core.documents import read_document
+from qexp.core.errors import InputError
+from qexp.core.nested import flatten
+from qexp.envs.space import Space
+from qexp.experiment.parts import Parts
+from qexp.runs.folder import RunFolder, access_of
+from qexp.runs.policy_file import read_policy
+from qexp.runs.run import Run
+
+_TRIAL_STATES = 200
+
+
+class Origin:
+    """A stored run's policy. Raises InputError, naming the difference, if it does not fit."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts, self._run = parts, Run(Path(parts.settings.init or ""))
+        self._file = RunFolder(self._run.path).policy
+        self._stored = read_document(self._file)
+        for group in ("policy", "encoding"):
+            theirs, ours = self._stored.get(group, {}), getattr(parts, group).settings()
+            if theirs.get("_target_") != ours["_target_"]:
+                raise self._misfit(f"{group}={theirs.get('name')}, not {ours['name']}")
+        # Its classes are the ones that this run has built already, so nothing new is imported.
+        self._policy = read_policy(self._file, trust=True)
+
+    def _misfit(self, difference: str) -> InputError:
+        return InputError(
+            f"init={self._run.path} does not fit: it has {difference}. Match that run, or leave "
+            "init out."
+        )
+
+    @property
+    def space(self) -> Space:
+        """This run's, with the stored ranges, which give the stored weights their meaning."""
+        theirs, ours = self._policy.space, self._parts.declared_space
+        if difference := ours.difference(theirs):
+            raise self._misfit(difference)
+        if len(theirs.actions) != len(ours.actions):
+            kinds = [
+                f"{len(s.actions)} actions" if s.actions else "controls" for s in (theirs, ours)
+            ]
+            raise self._misfit(f"{kinds[0]}, not {kinds[1]} (see env.action_levels)")
+        pairs = zip(theirs.features, ours.features, strict=True)
+        features = tuple(dataclasses.replace(old, name=new.name) for old, new in pairs)
+        return dataclasses.replace(ours, features=features)
+
+    def hand_over(self) -> None:
+        """Load the stored parameters into this run's policy, which must then decide alike."""
+        policy, (low, high) = self._parts.policy, self._policy.space.usual.T
+        states = np.random.default_rng(0).uniform(low, high, (_TRIAL_STATES, len(low)))
+        whole = [feature.discrete for feature in policy.space.features]
+        states[:, whole] = states[:, whole].round()
+        differences = self._other_settings()
+        try:
+            policy.load(self._stored["parameters"])
+            alike = np.array_equal(policy.decide(states), self._policy.decide(states))
+        except (ValueError, LookupError):
+            alike = False
+        recoded = any(text.startswith("encoding.") for text in differences)
+        if differences and (recoded or not alike):
+            raise self._misfit("; ".join(differences))
+        for kind in access_of(self._run.result):
+            self._parts.meter.note_access(kind)
+
+    def _other_settings(self) -> list[str]:
+        groups = "policy", "encoding"
+        theirs = flatten({group: self._stored[group] for group in groups})
+        ours = flatten({group: getattr(self._parts, group).settings() for group in groups})
+        return [
+            f"{key}={theirs.get(key)}, not {value}"
+            for key, value in ours.items()
+            if theirs.get(key) != value and not key.endswith(".name")
+        ]
+
+    def facts(self) -> Data:
+        result = self._run.result
+        return {
+            "run": str(self._run.path),
+            "sha256": hashlib.sha256(self._file.read_bytes()).hexdigest(),
+            "env": result["env"],
+            "env_steps": result["cost"]["env_steps"] + result.get("init", {}).get("env_steps", 0),
+        }

@@ -1,0 +1,69 @@
+"""The policy that an optimizer imitates: a stored run, or one that is trained on the spot."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from qexp.core.arrays import Data
+from qexp.core.errors import InputError
+from qexp.experiment.parts import Parts
+from qexp.policies.base import Policy
+from qexp.runs.folder import RunFolder, access_of, score_of
+from qexp.runs.run import Run
+
+#: The part of a run's budget that a teacher trained on the spot may use.
+BUDGET_SHARE = 0.75
+
+
+class Teacher:
+    """`check` gives a config as it would be stored, and `train` takes one to its finished run."""
+
+    def __init__(
+        self,
+        parts: Parts,
+        check: Callable[[Data, Path], Data],
+        train: Callable[[Data, Path], Run],
+    ) -> None:
+        self._parts, self._train, self._folder = parts, train, RunFolder(parts.folder).teacher
+        settings, optimizer = parts.settings, parts.optimizer
+        if settings.teacher is not None:
+            settings.teacher = check(settings.teacher | {"budget": self._budget()}, self._folder)
+        elif hasattr(optimizer, "teacher"):
+            # Absolute, so that the run can be resumed from anywhere.
+            self._folder = Path(optimizer.teacher).expanduser().absolute()
+            optimizer.teacher = str(self._folder)
+            if difference := Run(self._folder).policy.space.difference(parts.task.declared_space):
+                raise InputError(
+                    f"env={parts.task.name} has {difference} than the teacher in {self._folder}. "
+                    "Choose the env that it was trained on."
+                )
+
+    def _budget(self) -> Data:
+        whole, own = self._parts.settings.budget, (self._parts.settings.teacher or {}).get("budget")
+        budget = dict(own or {})
+        if whole.env_steps:
+            share = max(1, int(BUDGET_SHARE * whole.env_steps))
+            budget["env_steps"] = min(budget.get("env_steps") or share, share)
+        if whole.seconds:
+            seconds = BUDGET_SHARE * whole.seconds
+            budget["seconds"] = min(budget.get("seconds") or seconds, seconds)
+        return budget
+
+    def __call__(self) -> Policy:
+        config, meter = self._parts.settings.teacher, self._parts.meter
+        run = Run(self._folder) if config is None else self._train(config, self._folder)
+        for kind in access_of(run.result):
+            meter.note_access(kind)
+        if config is not None and "teacher" not in meter.included:
+            cost = run.result["cost"]
+            meter.included.append("teacher")
+            meter.take(cost["env_steps"], run.result.get("simulation", {}).get("path", "gymnasium"))
+            meter.cost.curve_steps += cost.get("curve_steps", 0) + run.result["test"]["steps"]
+        return run.policy
+
+    def facts(self) -> Data:
+        folder = RunFolder(self._folder)
+        if not hasattr(self._parts.optimizer, "teacher") or not folder.finished:
+            return {}
+        result, counted = folder.read_result(), "teacher" in self._parts.meter.included
+        steps = {"env_steps": result["cost"]["env_steps"], "counted": counted}
+        return {"teacher": {"score": score_of(result["test"]), **steps}}

@@ -1,0 +1,59 @@
+"""The `cmaes` package's evolution strategy, with state that a checkpoint can hold."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from qexp.core.arrays import Array, Data
+
+# A full covariance costs the cube of this in each generation. Past it, a diagonal one is kept.
+MAX_FULL_COVARIANCE = 150
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+class Strategy:
+    """A Gaussian over real vectors that moves toward the better ones."""
+
+    def __init__(self, mean: Array, sigma: float, population: int) -> None:
+        import cmaes
+
+        kind = cmaes.CMA if len(mean) <= MAX_FULL_COVARIANCE else cmaes.SepCMA
+        # The package needs two dimensions.
+        self._size, padded = len(mean), np.resize(mean, max(2, len(mean))).astype(float)
+        self._inner: Any = kind(padded, sigma, population_size=population)
+
+    @property
+    def mean(self) -> Array:
+        mean: Array = self._inner._mean[: self._size]
+        return mean
+
+    @property
+    def sigma(self) -> float:
+        return float(self._inner._sigma)
+
+    def ask(self, rng: np.random.Generator) -> Array:
+        """A generation, as [candidate, weight]."""
+        self._inner.reseed_rng(int(rng.integers(2**31)))
+        # One thread always rounds the same way.
+        with _blas().limit(limits=1):
+            self._asked = np.array([self._inner.ask() for _ in range(self._inner.population_size)])
+        return self._asked[:, : self._size]
+
+    def tell(self, best_first: Array) -> None:
+        """The indices of the last generation in order. The method uses nothing but ranks."""
+        with _blas().limit(limits=1):
+            self._inner.tell([(self._asked[index], rank) for rank, index in enumerate(best_first)])
+
+    def state(self) -> Data:
+        state: Data = self._inner.__getstate__()
+        # The history of scores serves only the package's own stopping rule.
+        return {key: value for key, value in state.items() if key != "_funhist_values"}
+
+    def restore(self, state: Data) -> None:
+        self._inner.__setstate__(state | {"_funhist_values": self._inner._funhist_values})

@@ -1,0 +1,187 @@
+"""What an optimizer may ask of a policy. Extending one of these classes provides its ability."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from qexp.core.arrays import Array, Data
+from qexp.core.errors import InputError
+from qexp.encodings.base import Encoding
+from qexp.evaluation.candidates import Candidates, Deciders, Program
+from qexp.policies.base import Policy
+from qexp.policies.values import ActionValues
+
+
+class BitGenome(Policy, ABC):
+    """A policy that a string of bits describes, for `chc` and `random`."""
+
+    ability: ClassVar[str] = "a genome"
+
+    @abstractmethod
+    def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
+        """uint8 bits [candidate, gene]."""
+
+    @abstractmethod
+    def adopt(self, genome: Array) -> None:
+        """Become the policy that `genome` describes."""
+
+    def genome(self) -> Array:
+        """The bits of this policy as it is now, from which a search with `init` starts."""
+        raise InputError(f"init needs the genome of policy={self.name}. Give it a `genome` method.")
+
+    def express(self, genomes: Array) -> Candidates:
+        shared = self.encoding, self.space, self.head, self.backend
+        each = [copy.deepcopy(self, {id(part): part for part in shared}) for _ in genomes]
+        for policy, genome in zip(each, genomes, strict=True):
+            policy.adopt(genome)
+        names = None if self.backend.noisy else [np.packbits(g).tobytes().hex() for g in genomes]
+        return Deciders(*(policy.decide_on_backend for policy in each), identities=names)
+
+    def sizes(self, genomes: Array) -> Array:
+        """Between equally fit genomes, the smaller is preferred."""
+        return np.zeros(len(genomes), int)
+
+    def mutated(self, genomes: Array, rng: np.random.Generator, flips: float) -> Array:
+        """Copies with `flips` bits flipped on average."""
+        mutants: Array = genomes ^ (rng.random(genomes.shape) < flips / genomes.shape[1])
+        return mutants
+
+    def simplifications(self, genome: Array) -> Array:
+        """Genomes one step simpler than `genome`, the boldest first."""
+        return np.empty((0, len(genome)), np.uint8)
+
+
+class RealVector(Policy, ABC):
+    """A policy that one vector of `weights` describes, for `cmaes`. It takes any kind of action."""
+
+    ability: ClassVar[str] = "a real vector"
+    finite_choice: ClassVar[bool] = False
+
+    def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
+        super().setup(encoding, rng)
+        self.weights = self.first_weights(rng)
+
+    @abstractmethod
+    def first_weights(self, rng: np.random.Generator) -> Array:
+        """A flat array of floats."""
+
+    @abstractmethod
+    def outputs(self, weights: Array, features: Array) -> Array:
+        """[candidate, observation, output] for a row of weights per candidate.
+
+        There are `self.head.width` outputs.
+        """
+
+    def compiled_outputs(self) -> Callable[[Array, Array, Array], None] | None:
+        """A function for Numba, which fills (weights, features, outputs) for one observation."""
+        return None
+
+    def program(self, weights: Array) -> Program | None:
+        """The compiled form of these candidates."""
+        if "_function" not in vars(self):
+            self._function = self.compiled_outputs()
+        if self._function is None:
+            return None
+        return Program.of_function(
+            self._function, weights, len(self.space.features), self.head.width
+        )
+
+    def candidates(self, weights: Array) -> Candidates:
+        return _Vectors(self, weights)
+
+    def as_candidates(self) -> Candidates:
+        return self.candidates(self.weights[None].astype(float))
+
+    def decide(self, features: Array) -> Array:
+        # In double precision, like the exported policy.py.
+        return self.head.decide(self.outputs(self.weights[None].astype(float), features)[0])
+
+    @property
+    def size(self) -> int:
+        return len(self.weights)
+
+    def parameters(self) -> Data:
+        return {"weights": self.weights}
+
+    def load(self, parameters: Data) -> None:
+        self.weights[:] = np.reshape(parameters["weights"], self.weights.shape)
+
+
+@dataclass(frozen=True)
+class _Vectors(Candidates):
+    policy: RealVector
+    weights: Array
+
+    @property
+    def portable(self) -> bool:  # type: ignore[override]
+        return self.policy.backend.closed_forms
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, which: Array) -> Candidates:
+        return _Vectors(self.policy, self.weights[which])
+
+    def decide(self, features: Array) -> Array:
+        return self.policy.head.decide(self.policy.outputs(self.weights, features))
+
+    def program(self) -> Program | None:
+        return self.policy.program(self.weights)
+
+
+class Differentiable(RealVector, ABC):
+    """A real vector whose outputs have gradients, for `ddqn`."""
+
+    ability: ClassVar[str] = "a network"
+    #: Set by an optimizer that trains the outputs to be returns times this.
+    reward_scale: float | None = None
+
+    @abstractmethod
+    def backpropagate(
+        self, weights: Array, features: Array
+    ) -> tuple[Array, Callable[[Array], Array]]:
+        """One candidate's outputs, and a function from a loss's slope in each to its gradient."""
+
+    def action_values(self, features: Array) -> Array | None:
+        if self.reward_scale is None:
+            return None
+        outputs: Array = self.outputs(self.weights[None].astype(float), features)[0]
+        return outputs / self.reward_scale
+
+    def parameters(self) -> Data:
+        return super().parameters() | {"reward_scale": self.reward_scale}
+
+    def load(self, parameters: Data) -> None:
+        super().load(parameters)
+        self.reward_scale = parameters["reward_scale"] and float(parameters["reward_scale"])
+
+
+class Imitator(Policy, ABC):
+    """A policy that can be fitted to another's decisions, for `distill`."""
+
+    ability: ClassVar[str] = "a tree"
+
+    @abstractmethod
+    def imitate(self, features: Array, actions: Array, criterion: str, seed: int) -> None:
+        """Fit to these decisions, forgetting any earlier ones."""
+
+
+_CAPABILITIES = BitGenome, RealVector, Differentiable, Imitator, ActionValues
+
+
+def check_abilities(policy: Policy, wanted: str | None) -> None:
+    """A policy that claims an ability by its name alone must still have that class's methods."""
+    for kind in _CAPABILITIES:
+        if wanted == kind.ability and not isinstance(policy, kind):
+            members = (
+                name for name in dir(kind) if name not in (*dir(Policy), "ability", "genome")
+            )
+            if missing := [name for name in members if not hasattr(policy, name)]:
+                raise InputError(
+                    f"policy={policy.name} says that it provides {wanted}, but lacks "
+                    f"{', '.join(missing)}. Let its class extend qexp.extend.{kind.__name__}."
+                )

@@ -1,0 +1,48 @@
+"""A decision tree as a picture."""
+
+from pathlib import Path
+
+from qexp.core.canvas import canvas, colour
+from qexp.policies.tree import LEAF, Tree
+from qexp.rules.words import number
+
+MAX_DRAWN_DEPTH = 5
+
+
+def draw_tree(path: Path, policy: Tree) -> Path:
+    """Sideways, with a row per leaf, so that labels stay readable however many there are."""
+    splits, space = policy.splits, policy.space
+    labels: list[tuple[int, float, str, str]] = []
+    links: list[tuple[int, float, float, str]] = []
+    rows = 0
+
+    def place(node: int, depth: int) -> float:
+        nonlocal rows
+        if splits.feature[node] == LEAF or depth == MAX_DRAWN_DEPTH:
+            rows += 1
+            action = splits.action[node]
+            more = "" if splits.feature[node] == LEAF else "mostly "
+            labels.append((depth, rows, more + space.actions[action], colour(action)))
+            return rows
+        below, above = (place(child, depth + 1) for child in splits.children[node])
+        row = (below + above) / 2
+        question = (
+            f"{space.features[splits.feature[node]].name}\n≤ {number(splits.threshold[node])}"
+        )
+        labels.append((depth, row, question, "lightgrey"))
+        links.extend([(depth, row, below, "yes"), (depth, row, above, "no")])
+        return row
+
+    place(0, 0)
+    columns = 1 + max(depth for depth, *_ in labels)
+    with canvas(path, 1 + 1.7 * columns, 1 + 0.42 * rows) as figure:
+        axes = figure.subplots()
+        for depth, start, finish, answer in links:
+            axes.plot([depth, depth, depth + 1], [start, finish, finish], color="grey", zorder=0)
+            axes.text(depth + 0.42, finish, answer, size=7, color="grey", ha="center", va="bottom")
+        for depth, row, text, shade in labels:
+            box = {"facecolor": "white", "edgecolor": shade, "linewidth": 2, "boxstyle": "round"}
+            axes.text(depth, row, text, size=8, ha="center", va="center", bbox=box)
+        axes.set(xlim=(-0.6, columns - 0.4), ylim=(rows + 0.7, 0.3), title=f"leaves: {policy.size}")
+        axes.set_axis_off()
+    return path

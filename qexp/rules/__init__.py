@@ -1,0 +1,1 @@
+"""Rule systems: their genes, closed forms, circuits, words and explanations."""

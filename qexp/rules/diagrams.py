@@ -1,0 +1,257 @@
+"""The closed form of a rule system, as a reduced ordered binary decision diagram.
+
+Inputs are only ever controls, so each output is a Boolean function of independent bits, and its
+chance of reading 1 is a multilinear polynomial in theirs. A diagram is that polynomial, factored:
+a node is worth `low + p * (high - low)`. It is unique to the function, so it identifies a policy,
+and no output's level is wider than 2^(rules + 1) or 2^inputs.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.compiled import kernel
+from qexp.quantum.inputs import ARCTAN, BIT, SCALE, Inputs
+from qexp.rules.systems import TIE, UNUSED, RuleSystems
+
+MAX_RULES = 62  # the live rules are a bit mask
+MAX_WIDTH_EXPONENT = 20
+CONSTANTS = 2  # nodes 0 and 1 are "never" and "always"
+
+
+@dataclass(frozen=True)
+class Diagrams:
+    """The diagrams of several candidates."""
+
+    inputs: Inputs
+    #: Rows of (qubit, low child, high child), children first, numbered from CONSTANTS.
+    nodes: Array
+    #: [candidate, 2]: where each candidate's rows begin and end.
+    spans: Array
+    #: [candidate, action]
+    roots: Array
+
+    @classmethod
+    def from_rules(cls, systems: RuleSystems) -> Self:
+        return cls(systems.inputs, *_build(systems.controls, systems.targets, systems.actions))
+
+    @classmethod
+    def from_truth_tables(cls, inputs: Inputs, tables: list[tuple[list[int], Array]]) -> Self:
+        """Each table is (qubits, outputs[action, x]), where bit k of x is the value of qubit k."""
+        parts = [_reduce_table(qubits, outputs) for qubits, outputs in tables]
+        ends = np.cumsum([0, *(len(nodes) for nodes, _ in parts)])
+        nodes = np.concatenate([nodes for nodes, _ in parts]).astype(np.int64)
+        roots = np.array([roots for _, roots in parts], dtype=np.int64)
+        return cls(inputs, nodes, np.column_stack([ends[:-1], ends[1:]]), roots)
+
+    def take(self, which: Array) -> Self:
+        return type(self)(self.inputs.take(which), self.nodes, self.spans[which], self.roots[which])
+
+    @property
+    def arrays(self) -> tuple[Array, ...]:
+        """Everything, in the form that kernels take."""
+        inputs = self.inputs
+        wiring = inputs.feature, inputs.kind, inputs.centre, inputs.gain
+        return self.nodes, self.spans, self.roots, *wiring
+
+    def fingerprints(self) -> list[int]:
+        """Equal for candidates with the same polynomials of the same inputs."""
+        centre, gain = self.inputs.centre.view(np.uint64), self.inputs.gain.view(np.uint64)
+        return list(_fingerprints(self.nodes, self.spans, self.roots, centre, gain).tolist())
+
+    def expectations(self, features: Array, candidate: int = 0) -> Array:
+        """<Z> [observation, action]."""
+        z: Array = 1 - 2 * _output_chances(self.arrays, candidate, features).T
+        return z
+
+    def decide(self, features: Array) -> Array:
+        """Actions [candidate, observation]."""
+        return _decide(self.arrays, features)
+
+
+def _reduce_table(qubits: list[int], outputs: Array) -> tuple[Array, Array]:
+    ids = outputs.astype(np.int64)
+    nodes = np.empty((0, 3), np.int64)
+    for qubit in reversed(qubits):
+        low, high = np.split(ids, 2, axis=1)
+        differs = low != high
+        pairs, number = np.unique(low[differs] << 32 | high[differs], return_inverse=True)
+        ids = low.copy()
+        ids[differs] = CONSTANTS + len(nodes) + number
+        level = np.column_stack([np.full(len(pairs), qubit), pairs >> 32, pairs & 0xFFFFFFFF])
+        nodes = np.concatenate([nodes, level])
+    return nodes, ids[:, 0]
+
+
+@kernel
+def _number(keys: Array) -> Array:
+    """Replace each key by its place among the distinct ones, which are returned.
+
+    Numba's dict would do, at several times the cost to run and to compile.
+    """
+    mask = 7
+    while mask < 2 * len(keys):
+        mask += mask + 1
+    slots, distinct, count = np.zeros(mask + 1, np.int64), np.empty(len(keys), np.int64), 0
+    for index in range(len(keys)):
+        key = keys[index]
+        slot = (key ^ key >> 31) * 0x1E3779B97F4A7C15 >> 36 & mask
+        while slots[slot] and distinct[slots[slot] - 1] != key:
+            slot = (slot + 1) & mask
+        if not slots[slot]:
+            distinct[count] = key
+            count += 1
+            slots[slot] = count
+        keys[index] = slots[slot] - 1
+    return distinct[:count]
+
+
+@kernel
+def _expand(controls: Array, targets: Array, states: Array) -> tuple[list[Array], Array]:
+    """Branch on each qubit in turn. A state is (rules that can still fire) * 2 + output so far.
+
+    `states` holds a zero for each action. Returns, for each qubit, where the branches of its
+    states lead among the next ones, and the last states, which are outputs.
+    """
+    rules, qubits = controls.shape
+    broken_by, complete_at = np.zeros((qubits, 2), np.int64), np.zeros(qubits, np.int64)
+    for rule in range(rules):
+        if targets[rule] != UNUSED:
+            last = UNUSED
+            for qubit in range(qubits):
+                if controls[rule, qubit] != UNUSED:
+                    broken_by[qubit, 1 - controls[rule, qubit]] |= 2 << rule
+                    last = qubit
+            states[targets[rule]] ^= 1 if last == UNUSED else 2 << rule
+            if last != UNUSED:
+                complete_at[last] |= 2 << rule
+    levels = []
+    for qubit in range(qubits):
+        used = broken_by[qubit, 0] | broken_by[qubit, 1]
+        branches = np.empty(2 * len(states) if used else 0, np.int64)
+        for branch in range(len(branches)):
+            state = states[branch >> 1] & ~broken_by[qubit, branch & 1]
+            fired = state & complete_at[qubit]
+            state ^= fired
+            while fired:
+                state ^= 1
+                fired &= fired - 1
+            branches[branch] = state
+        if used:
+            states = _number(branches)
+        levels.append(branches)
+    return levels, states
+
+
+@kernel
+def _build(controls: Array, targets: Array, actions: int) -> tuple[Array, Array, Array]:
+    nodes = [0][:0]
+    spans = np.zeros((len(targets), 2), np.int64)
+    roots = np.zeros((len(targets), actions), np.int64)
+    for candidate in range(len(targets)):
+        first = len(nodes) // 3
+        levels, ids = _expand(controls[candidate], targets[candidate], roots[candidate])
+        for qubit in range(len(levels) - 1, -1, -1):
+            branches = levels[qubit]
+            if len(branches):
+                above = np.empty(len(branches) // 2, np.int64)
+                for state in range(len(above)):
+                    above[state] = ids[branches[2 * state]] << 32 | ids[branches[2 * state + 1]]
+                pairs = _number(above)
+                for pair in range(len(pairs)):
+                    low, high = pairs[pair] >> 32, pairs[pair] & 0xFFFFFFFF
+                    pairs[pair] = low if low == high else CONSTANTS + len(nodes) // 3 - first
+                    if low != high:
+                        nodes.append(qubit)
+                        nodes.append(low)
+                        nodes.append(high)
+                for state in range(len(above)):
+                    above[state] = pairs[above[state]]
+                ids = above
+        for action in range(actions):
+            roots[candidate, action] = ids[action]
+        spans[candidate, 0], spans[candidate, 1] = first, len(nodes) // 3
+    return np.array(nodes).reshape(-1, 3), spans, roots
+
+
+@kernel
+def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
+    state = (state ^ value ^ (state >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
+    return (state ^ (state >> np.uint64(32))) * np.uint64(0x94D049BB133111EB) + np.uint64(1)
+
+
+@kernel
+def _fingerprints(nodes: Array, spans: Array, roots: Array, centre: Array, gain: Array) -> Array:
+    prints = np.ones(len(spans), np.uint64)
+    for candidate in range(len(spans)):
+        first, end = spans[candidate, 0], spans[candidate, 1]
+        marks = np.zeros(CONSTANTS + end - first, np.uint64)
+        marks[1] = 0x1E3779B97F4A7C15
+        for row in range(first, end):
+            qubit = nodes[row, 0]
+            mark = _mix(
+                _mix(np.uint64(qubit + 1), centre[candidate, qubit]), gain[candidate, qubit]
+            )
+            mark = _mix(_mix(mark, marks[nodes[row, 1]]), marks[nodes[row, 2]])
+            marks[CONSTANTS + row - first] = mark
+        for root in roots[candidate]:
+            prints[candidate] = _mix(_mix(prints[candidate], np.uint64(3)), marks[root])
+    return prints
+
+
+@kernel
+def _input_chance(kind: int, u: float) -> float:
+    if kind == SCALE:
+        return 0.5 + 0.5 * math.sin(0.5 * math.pi * min(max(u, -1.0), 1.0))
+    if kind == ARCTAN:
+        u = min(max(u, -1e100), 1e100)
+        return 0.5 + 0.5 * u / math.sqrt(1 + u * u)
+    if kind == BIT:
+        return float(np.floor(u) - 2 * np.floor(u / 2))
+    return 1.0 if u > 0 else 0.0
+
+
+@kernel
+def _output_chances(arrays: tuple[Array, ...], candidate: int, features: Array) -> Array:
+    nodes, spans, roots, feature, kind, centre, gain = arrays
+    first, end = spans[candidate, 0], spans[candidate, 1]
+    outputs = np.empty((roots.shape[1], len(features)))
+    # In chunks, so that memory does not grow with nodes times observations.
+    chunk = max(1, min(len(features), 2**16 // (CONSTANTS + end - first)))
+    chances = np.empty((len(kind), chunk))
+    values = np.empty((CONSTANTS + end - first, chunk))
+    values[0], values[1] = 0, 1
+    for offset in range(0, len(features), chunk):
+        count = min(chunk, len(features) - offset)
+        for qubit in range(len(kind)):
+            which, column = kind[qubit], features[offset:, feature[qubit]]
+            scale, shift = gain[candidate, qubit], centre[candidate, qubit]
+            for i in range(count):
+                chances[qubit, i] = _input_chance(which, scale * (column[i] - shift))
+        for row in range(first, end):
+            chance, out = chances[nodes[row, 0]], values[CONSTANTS + row - first]
+            low, high = values[nodes[row, 1]], values[nodes[row, 2]]
+            for i in range(count):
+                out[i] = low[i] + chance[i] * (high[i] - low[i])
+        for action in range(len(outputs)):
+            for i in range(count):
+                outputs[action, offset + i] = values[roots[candidate, action], i]
+    return outputs
+
+
+@kernel
+def _decide(arrays: tuple[Array, ...], features: Array) -> Array:
+    actions = np.zeros((len(arrays[1]), len(features)), np.int8)
+    for candidate in range(len(actions)):
+        outputs = _output_chances(arrays, candidate, features)
+        highest, chosen = np.zeros(len(features)), actions[candidate]
+        for action in range(len(outputs)):
+            for i in range(len(features)):
+                highest[i] = max(highest[i], outputs[action, i])
+        for action in range(len(outputs) - 1, -1, -1):
+            for i in range(len(features)):
+                chosen[i] = action if outputs[action, i] >= highest[i] - TIE / 2 else chosen[i]
+    return actions

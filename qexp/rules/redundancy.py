@@ -1,0 +1,57 @@
+"""Dropping rules that provably never change the action."""
+
+import itertools
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.rules.diagrams import Diagrams
+from qexp.rules.systems import UNUSED, RuleSystems
+
+
+def without_idle_rules(system: RuleSystems, states: Array | None) -> RuleSystems:
+    """`states` lists every possible observation, where there are few enough to try."""
+    targets = system.targets[0].copy()
+    for earlier, later in itertools.combinations(range(system.actions), 2):
+        if _covers(system, targets, earlier, later):
+            targets[targets == later] = UNUSED
+    while True:
+        groups = _groups(targets)
+        variants = np.tile(targets, (len(groups) + 1, 1))
+        for row, group in zip(variants[1:], groups, strict=True):
+            row[list(group)] = UNUSED
+        diagrams = Diagrams.from_rules(system.with_targets(variants))
+        behaviour = np.c_[diagrams.fingerprints()] if states is None else diagrams.decide(states)
+        same = np.flatnonzero((behaviour[1:] == behaviour[0]).all(axis=1))
+        if not len(same):
+            return system.with_targets(targets[None])
+        targets = variants[1 + same[0]]
+
+
+def _groups(targets: Array) -> list[tuple[int, ...]]:
+    """Rules that might cancel: up to three with one action, or two among a great many."""
+    groups: list[tuple[int, ...]] = []
+    for action in np.unique(targets[targets != UNUSED]):
+        rules = np.flatnonzero(targets == action).tolist()
+        for size in (1, 2, 3) if len(rules) <= 10 else (1, 2):
+            groups += itertools.combinations(rules, size)
+    return groups
+
+
+def _covers(system: RuleSystems, targets: Array, earlier: int, later: int) -> bool:
+    """Whether `earlier` is 1 wherever `later` is. Ties go to the first, so `later` cannot win."""
+    if later not in targets or earlier not in targets:
+        return False
+    either = np.where(np.isin(targets, (earlier, later)), earlier, UNUSED)
+    diagrams = Diagrams.from_rules(system.with_targets(np.array([targets, either])))
+    separate, combined = (_counts(diagrams, candidate) for candidate in range(2))
+    # The XOR of two sets is as small as their difference only if one holds the other.
+    return combined[earlier] == separate[earlier] - separate[later]
+
+
+def _counts(diagrams: Diagrams, candidate: int) -> list[int]:
+    """For each action, how many input patterns set its qubit."""
+    counts = [0, 2 ** len(diagrams.inputs.kind)]
+    for _, low, high in diagrams.nodes[slice(*diagrams.spans[candidate])].tolist():
+        counts.append((counts[low] + counts[high]) // 2)
+    return [counts[root] for root in diagrams.roots[candidate]]

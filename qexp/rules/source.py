@@ -1,0 +1,26 @@
+"""A rule system's closed form as standard-library Python."""
+
+from pprint import pformat
+
+from qexp.quantum.inputs import turns_source
+from qexp.rules.diagrams import Diagrams
+from qexp.rules.systems import TIE
+
+
+def decide_source(diagrams: Diagrams) -> str:
+    nodes = [tuple(node) for node in diagrams.nodes.tolist()]
+    return f"""{turns_source(diagrams.inputs)}
+
+# The rules as a decision diagram: (qubit, node if 0, node if 1). Nodes 0 and 1 are constants.
+NODES = {pformat(nodes, compact=True)}
+OUTPUTS = {diagrams.roots[0].tolist()}
+
+
+def decide(features):
+    ones = [math.sin(math.pi * turn / 2) ** 2 for turn in turns(features)]
+    chances = [0.0, 1.0]
+    for qubit, low, high in NODES:
+        chances.append(chances[low] + ones[qubit] * (chances[high] - chances[low]))
+    z = [1 - 2 * chances[node] for node in OUTPUTS]
+    return next(action for action, value in enumerate(z) if value <= min(z) + {TIE})
+"""

@@ -1,0 +1,99 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from qexp.backends.aer import Aer
+from qexp.core.cost import Cost
+from qexp.rules.diagrams import Diagrams
+from qexp.rules.redundancy import without_idle_rules
+from qexp.rules.systems import BIT, SCALE, UNUSED, Inputs, RuleSystems, choose
+
+seeds = st.integers(0, 2**32)
+
+
+def random_system(seed, qubits=5, rules=6, actions=3, kinds=(0, 1, 2, 3)):
+    rng = np.random.default_rng(seed)
+    centre, gain = rng.normal(size=(1, qubits)), rng.uniform(0.2, 3, (1, qubits))
+    inputs = Inputs(np.arange(qubits), rng.choice(kinds, qubits), centre, gain)
+    controls = rng.choice([UNUSED, UNUSED, 0, 1], (1, rules, qubits)).astype(np.int8)
+    return RuleSystems(inputs, controls, rng.integers(-1, actions, (1, rules)), actions)
+
+
+def system_of(rules, qubits=2, actions=2, kind=SCALE):
+    inputs = Inputs(
+        np.arange(qubits), np.full(qubits, kind), *np.array([[[0.0] * qubits], [[1.0] * qubits]])
+    )
+    controls = [[conditions.get(q, UNUSED) for q in range(qubits)] for conditions, _ in rules]
+    targets = np.array([[action for _, action in rules]])
+    return RuleSystems(inputs, np.array([controls], np.int8), targets, actions)
+
+
+def aer():
+    backend = Aer()
+    backend.setup(np.random.default_rng(0), Cost(), None)
+    return backend
+
+
+@given(seeds)
+def test_closed_form_equals_aer(seed):
+    system, features = random_system(seed), np.random.default_rng(seed).normal(size=(8, 5))
+    closed = Diagrams.from_rules(system)
+    on_aer = aer().expectations(system, features)
+    np.testing.assert_allclose(closed.expectations(features), on_aer, rtol=0, atol=1e-9)
+    assert closed.decide(features)[0].tolist() == choose(on_aer).tolist()
+
+
+@given(seeds)
+def test_aers_truth_table_gives_the_same_diagram(seed):
+    system, backend = random_system(seed), aer()
+    assert backend.diagrams(system).fingerprints() == Diagrams.from_rules(system).fingerprints()
+    assert backend.cost.circuits == 1
+
+
+def test_fingerprints_agree_exactly_when_truth_tables_do():
+    patterns = np.array(list(itertools.product([0.0, 1.0], repeat=2)))
+    cubes = [
+        {q: v for q, v in enumerate(c) if v >= 0} for c in itertools.product([-1, 0, 1], repeat=2)
+    ]
+    pairs = set()
+    for chosen in itertools.product(itertools.product(cubes, (0, 1)), repeat=2):
+        table = tuple(
+            sum(all(x[q] == v for q, v in cube.items()) for cube, a in chosen if a == action) % 2
+            for x in patterns
+            for action in (0, 1)
+        )
+        pairs.add((table, Diagrams.from_rules(system_of(chosen, kind=BIT)).fingerprints()[0]))
+    assert len(pairs) == len({table for table, _ in pairs}) == len({mark for _, mark in pairs})
+
+
+def test_a_tie_goes_to_the_first_action():
+    system = system_of([({0: 1}, 2), ({0: 0}, 1)], actions=3)
+    assert Diagrams.from_rules(system).decide(np.array([[0.0, 0], [1e-6, 0]])).tolist() == [[1, 2]]
+
+
+def test_the_diagram_grows_with_the_rules_and_not_with_the_qubits():
+    assert len(Diagrams.from_rules(random_system(0, qubits=200, rules=10, actions=2)).nodes) < 3000
+
+
+@given(seeds)
+def test_dropping_idle_rules_keeps_every_action(seed):
+    system = random_system(seed, qubits=3, rules=8, kinds=(0, 1))
+    features = np.random.default_rng(seed).normal(size=(300, 3))
+    simpler = Diagrams.from_rules(without_idle_rules(system, None))
+    assert (simpler.decide(features) == Diagrams.from_rules(system).decide(features)).all()
+
+
+@pytest.mark.parametrize(
+    "idle",
+    [
+        [({1: 1}, 1), ({1: 1}, 1)],
+        [({1: 1}, 0), ({0: 0, 1: 1}, 0), ({0: 1, 1: 1}, 0)],
+        [({0: 1, 1: 0}, 1)],
+    ],
+    ids=["twice the same", "three that cancel", "never beats an earlier action"],
+)
+def test_idle_rules_are_dropped(idle):
+    assert without_idle_rules(system_of([({0: 1}, 0), *idle]), None).rules() == [({0: 1}, 0)]
