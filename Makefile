@@ -28,6 +28,7 @@ bench: $(UV)
 	UV_PROJECT_ENVIRONMENT=.venv-bench $(UV) sync -q --frozen --no-dev --group bench --python .uv/bin/python
 	.venv-bench/bin/python -m benchmarks.rollouts
 	.venv-bench/bin/python -m benchmarks.updates
+	.venv-bench/bin/python -m benchmarks.beside_release
 
 setup: .venv/installed
 

@@ -5,10 +5,11 @@ import time
 
 import gymnasium
 import numpy as np
-from qexp.evaluation.simulators import Simulator
 
 from qexp.core.cores import cores
+from qexp.core.cost import Meter
 from qexp.core.seeds import Stream, episode_seeds
+from qexp.evaluation.objective import Objective
 from qexp.rules.candidates import ClosedForms
 from qexp.rules.diagrams import Diagrams
 from tests.paper import paper_policy
@@ -46,9 +47,11 @@ def ours(name: str, population: int = POPULATION, episodes: int = EPISODES):
     task, policy = paper_policy(name)
     candidates = ClosedForms(Diagrams.from_rules(policy.system.take(np.zeros(population, int))))
     seeds = episode_seeds(0, Stream.TRAIN, episodes)
-    simulator = Simulator(task, noisy=False)
-    seconds, outcome = best_time(lambda: simulator.play(candidates, seeds))
-    return outcome.steps / seconds, outcome.returns.mean(), seconds
+    objective = Objective(task, Meter())
+    objective(candidates, seeds)
+    steps = objective.meter.cost.curve_steps
+    seconds, outcome = best_time(lambda: objective(candidates, seeds))
+    return steps / seconds, outcome.returns.mean(), seconds
 
 
 def plain_gymnasium(name: str):

@@ -6,6 +6,8 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from qexp.extend import CompiledStep
+
 BOX = spaces.Box(-1, 1, (2,))
 # Each space, with the test that gives away the rewarded action.
 SPACES = {
@@ -34,7 +36,8 @@ class Guess(gymnasium.Env):
         self.space, self.fault = space, fault
 
     def reset(self, *, seed=None, options=None):
-        self.observation_space.seed(seed)
+        super().reset(seed=seed)
+        self.observation_space.seed(int(self.np_random.integers(2**31)))
         self.shown = self.observation_space.sample()
         return self.shown, {}
 
@@ -51,3 +54,66 @@ class Guess(gymnasium.Env):
 
 gymnasium.register("Guess-v0", "tests.own_envs:Guess")
 GUESS = ["env=gym", "env.id=tests.own_envs:Guess-v0"]
+
+
+class Counted(gymnasium.Wrapper):
+    """Counts the steps of all its copies."""
+
+    steps = 0
+
+    def step(self, action):
+        Counted.steps += 1
+        return self.env.step(action)
+
+
+COUNTED = "env.wrappers=[tests.own_envs:Counted]"
+ACTIONS = {
+    "box": spaces.Box(np.float32([0, -3]), np.float32([2, 5])),
+    "matrix": spaces.Box(-1, 1, (2, 1), np.float64),
+    "unbounded": spaces.Box(-np.inf, np.inf, (1,)),
+    "multidiscrete": spaces.MultiDiscrete([3, 4], start=[-1, 2]),
+    "multibinary": spaces.MultiBinary(3),
+    "wide": spaces.MultiBinary(12),
+}
+
+
+class Aim(gymnasium.Env):
+    """One step, which pays 0 for the right action. That depends on the observation's sign."""
+
+    observation_space = spaces.Box(-1, 1, (1,))
+
+    def __init__(self, actions="box", slip=0.0):
+        self.action_space, self.slip = ACTIONS[actions], slip
+        ends = {
+            "box": ([0, 1], [2, 5]),
+            "multidiscrete": ([-1, 4], [1, 3]),
+            "multibinary": ([1, 0, 1], [0, 1, 1]),
+            "wide": ([1, 0] * 6, [0, 1] * 6),
+        }
+        size = np.prod(self.action_space.shape)
+        self.targets = np.array(ends.get(actions, ([-1] * size, [1] * size)), float)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.side = np.float32([self.np_random.choice([-0.5, 0.5])])
+        return self.side, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action) and action.dtype == self.action_space.dtype
+        miss = abs(action.ravel() - self.targets[int(self.side[0] > 0)]).sum()
+        return self.side, -float(miss), True, False, {}
+
+
+def aim(state, action, constants, rng):
+    first = 1 + len(action) * (state[0] > 0)
+    return constants[0] - np.abs(action - constants[first : first + len(action)]).sum(), True
+
+
+class CompiledAim(Aim):
+    def compiled_step(self):
+        return CompiledStep(aim, [self.slip, *self.targets.ravel()])
+
+
+gymnasium.register("Aim-v0", Aim)
+gymnasium.register("CompiledAim-v0", CompiledAim)
+AIM = ["env=gym", "env.id=tests.own_envs:Aim-v0"]

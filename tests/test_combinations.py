@@ -24,6 +24,8 @@ EXTRAS = {
     "encoding=learned": "encoding.qubits=1",
     "optimizer=chc": SEARCH,
     "optimizer=random": SEARCH,
+    "optimizer=cmaes": SEARCH.replace("=2", "=4"),
+    "policy=dqn": "policy.hidden=[4]",
     "optimizer=ddqn": "optimizer.validation_episodes=1 optimizer.warmup=0",
     "optimizer=distill": "optimizer.samples=4 teacher.optimizer.iterations=1",
     "backend=aer_shots": "backend.shots=4",

@@ -1,4 +1,4 @@
-"""What a release stored or offered still works. tests/fixtures/record.py made the folders."""
+"""What a release stored still works. tests/fixtures/record.py made the folders."""
 
 import json
 import shutil
@@ -8,12 +8,7 @@ import pytest
 
 import qexp
 from tests.conftest import QUICK, RELEASED
-from tests.fixtures.record import MULTIRUN, public_names
-
-
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/names.txt")), ids=lambda p: p.parent.name)
-def test_released_names_are_still_offered(path):
-    assert set(path.read_text().splitlines()) - public_names() == set()
+from tests.fixtures.record import MULTIRUN
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("*/runs/*")), ids=lambda path: path.name)

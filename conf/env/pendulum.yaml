@@ -16,4 +16,4 @@ tuned:
   bins: {bins: [8, 8, 12]}
   td: {min_rate: 0.05}
   ddqn: {iterations: 200, reward_scale: 0.01, validation_episodes: 300}
-  cmaes: {iterations: 1000, episodes: 64, validation_episodes: 4096}
+  cmaes: {iterations: 3000, episodes: 32, validation_episodes: 4096}

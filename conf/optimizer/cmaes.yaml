@@ -9,7 +9,7 @@ population: 32
 sigma: 1  # how far the first candidates' weights are spread
 fitness: sampled  # episodes, compiled where possible; gymnasium: in Gymnasium itself
 episodes: 4  # per candidate, new in each generation
-patience: 100  # generations without a better population before a restart; 0: never
+patience: 40  # generations over which progress is judged; too little restarts the search; 0: never
 validate_every: 5  # generations
 validation_episodes: 100  # choose the champion and confirm a stop; 0: trust the training score
 early_stop: true

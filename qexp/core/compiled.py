@@ -1,5 +1,6 @@
 """Numba settings shared by all kernels."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -26,13 +27,14 @@ def kernel(function: F) -> F:
 
 
 def vector_kernel(function: F, *signature: Any) -> F:
-    """Compile with the liberties that vector code needs."""
-    return _compile(function, *signature, cache=True, fastmath=True)
+    """Compile with the liberties that vector code needs. It may not allocate arrays."""
+    # So no references are counted, which on arrays that all cores share would make them wait.
+    return _compile(function, *signature, cache=True, fastmath=True, _nrt=False)
 
 
 def inlined(function: F) -> F:
     """Compile a helper into the loops that call it."""
-    return _compile(function, fastmath=True, forceinline=True)
+    return _compile(function, fastmath=True, forceinline=True, _nrt=False)
 
 
 def uncached(function: F, *signature: Any) -> F:
@@ -49,3 +51,12 @@ def numba_failure(error: Exception) -> str:
     """The telling part of one of Numba's long messages."""
     lines = (line for line in str(error).splitlines()[:12] if "pipeline" not in line)
     return " ".join(" ".join(lines).split())[:400]
+
+
+@functools.lru_cache(maxsize=64)
+def pointer_to(function: Any) -> Any:
+    """A compiled function as a kernel's argument. Numba would look it up anew in every call."""
+    (compiled,) = function.overloads.values()
+    pointer = numba.types.CompileResultWAP(compiled)
+    pointer._numba_type_ = numba.types.FunctionType(compiled.signature)
+    return pointer

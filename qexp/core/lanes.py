@@ -47,12 +47,15 @@ def wrap(angle: Any) -> Any:
 
 @inlined
 def sin_cos_near_zero(x: Any) -> tuple[Any, Any]:
-    """Taylor series, good to float32's precision within a quarter turn of zero."""
+    """Chebyshev fits, good to float32's precision within a quarter turn of zero."""
     s = x * x
-    odd = f32(-1 / 5040) + s * (f32(1 / 362880) + s * f32(-1 / 39916800))
-    even = f32(-1 / 720) + s * (f32(1 / 40320) + s * (f32(-1 / 3628800) + s * f32(1 / 479001600)))
-    sin = x + x * s * (f32(-1 / 6) + s * (f32(1 / 120) + s * odd))
-    return sin, ONE + s * (-HALF + s * (f32(1 / 24) + s * even))
+    odd = f32(-0.166666567) + s * (
+        f32(0.0083330103) + s * (f32(-0.000198062004) + s * f32(2.59927465e-06))
+    )
+    even = f32(-0.499999303) + s * (
+        f32(0.0416639473) + s * (f32(-0.00138556572) + s * f32(2.31890138e-05))
+    )
+    return x + x * s * odd, ONE + s * even
 
 
 @inlined

@@ -97,4 +97,4 @@ def _control(space: spaces.Space[Any], index: tuple[int, ...]) -> Control:
             f"The action's number {name} has over {MAX_CONTROL_VALUES:,} whole values, which is "
             "the limit. Wrap the env so that it takes a Box of floats."
         )
-    return Control(name, low, high, discrete=True)
+    return Control(name, float(low), float(high), discrete=True)

@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -174,8 +174,8 @@ def _read(feature: Feature, observation: Any) -> Any:
 
 
 def _integer(name: str, path: tuple[int | str, ...], first: int, count: int) -> Feature:
-    last = first + count - 1
-    return Feature(name, path, first, last, discrete=True, usual=(first, last))
+    low, high = float(first), float(first + count - 1)
+    return Feature(name, path, low, high, discrete=True, usual=(low, high))
 
 
 def features_of(space: spaces.Space[Any], path: tuple[int | str, ...] = ()) -> Iterator[Feature]:
@@ -225,5 +225,5 @@ def split_digits(whole: Feature, digits: dict[str, int]) -> list[Feature]:
     for name, count in digits.items():
         place //= count
         digit = (int(whole.usual[0]), place)
-        features.append(Feature(name, whole.path, 0, count - 1, True, (0, count - 1), digit))
+        features.append(replace(_integer(name, whole.path, 0, count), digit=digit))
     return features

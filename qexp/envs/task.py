@@ -156,7 +156,7 @@ class Task(Component):
 
     @property
     def can_set_state(self) -> bool:
-        return self.model is not None and models.has_table(self._sample.unwrapped)
+        return not changing_wrappers(self._sample) and models.has_table(self._sample.unwrapped)
 
     @cached_property
     def mark(self) -> float | None:

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.core.compiled import inlined, vector_kernel
+from qexp.core.compiled import inlined, pointer_to, vector_kernel
 from qexp.core.cores import cores, on_all_cores
 from qexp.core.lanes import (
     ACT,
@@ -104,22 +104,25 @@ def _play(
     head: tuple[Array, Array],
     items: tuple[int, int, int],
     allowance: int,
+    space: tuple[Array, Array],
     returns: Array,
     extents: Array,
 ) -> int:
     """An item is one candidate on one block of episodes. Gives the number of steps."""
     (constants, starts, limit), (integers, reals, spans, outputs) = twin, program
-    groups, values = head
+    (groups, values), (block, rows) = head, space
     state = ACTION + groups[-1, 3]
     scratch, steps = state + len(starts), 0
     for item in range(items[0], items[1], items[2]):
         candidate, number = divmod(item, extents.shape[1])
         span = spans[candidate]
         own_integers, own_reals = integers[span[0] : span[1]], reals[span[2] : span[3]]
-        block, rows = np.zeros((scratch + span[4]) * LANES, f32), scratch + outputs[candidate]
+        for output in range(len(rows)):
+            rows[output] = scratch + outputs[candidate, output]
         live = min(LANES, starts.shape[1] - number * LANES)
         for i in range(LANES):
-            block[at(scratch + 1, i)], block[at(EPISODE, i)] = 1, i
+            block[at(RETURN, i)], block[at(EPISODE, i)] = 0, i
+            block[at(scratch, i)], block[at(scratch + 1, i)] = 0, 1
             episode = number * LANES + i % live
             for row in range(len(starts)):
                 block[at(state + row, i)] = starts[row, episode]
@@ -158,10 +161,17 @@ def _compiled_play() -> Callable[..., int]:
         tuple_of([whole[:, ::1], single[:, ::1]]),
         tuple_of([whole] * 3),
         whole,
+        tuple_of([single[::1], whole[::1]]),
         double[:, ::1],
         double[:, :, :, ::1],
     )
     return vector_kernel(_play, signature)
+
+
+def _aligned_block(rows: int) -> Array:
+    """Its rows begin on cache lines, so that no vector straddles two."""
+    memory = np.zeros(rows * LANES + WIDTH, f32)
+    return memory[-memory.ctypes.data // memory.itemsize % WIDTH :]
 
 
 def roll_out(
@@ -171,11 +181,13 @@ def roll_out(
     count, blocks, meter = len(program.spans), -(-len(seeds) // LANES), batch.meter
     returns = np.full((count, len(seeds)), np.nan)
     extents = np.tile([1e30, -1e30], (count, blocks, len(batch.space.features), 1))
+    starts = batch.starts(seeds)
+    rows = ACTION + head.groups[-1, 3] + len(starts) + program.spans[:, 4].max()
     play = functools.partial(
         _compiled_play(),
-        batch.twin.advance,
-        program.act,
-        (batch.twin.constants, batch.starts(seeds), batch.limit),
+        pointer_to(batch.twin.advance),
+        pointer_to(program.act),
+        (batch.twin.constants, starts, batch.limit),
         (program.integers, program.reals, program.spans, program.outputs),
         (head.groups, head.values.astype(f32)),
     )
@@ -183,7 +195,8 @@ def roll_out(
     per_call, steps = max(cores(), STEPS_PER_CALL // longest), list[int]()
 
     def work(first: int, end: int, allowance: int, part: int, parts: int) -> None:
-        steps.append(play((first + part, end, parts), allowance, returns, extents))
+        space = _aligned_block(rows), np.zeros(head.width, np.int64)
+        steps.append(play((first + part, end, parts), allowance, space, returns, extents))
 
     for first in range(0, count * blocks, per_call):
         end, left = min(first + per_call, count * blocks), meter.left

@@ -27,7 +27,7 @@ class Fit:
         #: Whether the optimizer has a state, which it may lack if the budget was very small.
         self.started = False
         self._progress: list[float] = []
-        self._idle, self._point, self._on_point, self._curve_seconds = 0, 0, False, 0.0
+        self._idle, self._point, self._on_point, self._curve_seconds = 0, 0, True, 0.0
         total, evaluation = self.schedule.total, parts.settings.evaluation
         self._points = evaluation.points
         self._log_every = max(1, total // evaluation.points)
@@ -181,7 +181,7 @@ class Fit:
             **(spent if self._budget.is_set else {}),
             **metrics,
         }
-        if self._on_point or not self.iteration:
+        if self._on_point:
             self._progress.append(metrics.get("train/progress", metrics["train/mean"]))
         self.rows.append(row)
         return row

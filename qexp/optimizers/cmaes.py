@@ -17,6 +17,8 @@ from qexp.policies.capabilities import RealVector
 
 MAX_GENERATION_NUMBERS = 10**8
 FIRST_ROUND = 8
+#: A search starts again if its pace would not reach the goal in this many more stretches.
+STRETCHES_TO_GOAL = 20
 #: A search that begins at trained weights stays closer to them.
 TRAINED_SIGMA_SHARE = 0.3
 
@@ -64,7 +66,7 @@ class CMAES(Selecting):
 
     def _begin(self, mean: Array, share: float = 1) -> None:
         self._strategy = Strategy(mean, self.sigma * share, self.population)
-        self._record, self._stale = -np.inf, 0
+        self._history: list[float] = []
 
     def _seeds(self) -> Array:
         episodes = max(1, self.bench.affordable(self.episodes, GENERATIONS * self.population))
@@ -82,12 +84,15 @@ class CMAES(Selecting):
         if scored == len(weights):
             self._strategy.tell(order)
             self._generation += 1
+            self._history.append(self._scores[1])
         due = self._generation % self.validate_every == 0 and self.selector.within_share
         if scored and (self.selector.champion is None or (due and scored == len(weights))):
             self._offer(weights[order[0]], self._scores[0])
             if self.selector.race:
                 self._offer(self._strategy.mean, self._scores[0])
-        self._restart_if_stale()
+        if self._has_stalled():
+            self._restarts += 1
+            self._begin(self.policy.first_weights(bench.rng))
 
     def _offer(self, weights: Array, fitness: float) -> None:
         weights = weights.astype(self.policy.weights.dtype)
@@ -96,13 +101,14 @@ class CMAES(Selecting):
         assert self.selector.champion is not None
         self.policy.weights[:] = self.selector.champion.genome
 
-    def _restart_if_stale(self) -> None:
-        improved = bool(self._scores) and self._scores[1] > self._record
-        self._record = self._scores[1] if improved else self._record
-        self._stale = 0 if improved else self._stale + 1
-        if 0 < self.patience <= self._stale:
-            self._restarts += 1
-            self._begin(self.policy.first_weights(self.bench.rng))
+    def _has_stalled(self) -> bool:
+        """Whether the last two stretches of `patience` generations show too little progress."""
+        if not self.patience or len(self._history) < 2 * self.patience:
+            return False
+        before, latest = np.reshape(self._history[-2 * self.patience :], (2, -1)).mean(axis=1)
+        self._history = self._history[-self.patience :]
+        gap = 0 if self.selector.goal is None else max(0, self.selector.goal - latest)
+        return bool(latest - before <= gap / STRETCHES_TO_GOAL)
 
     def report(self) -> dict[str, float]:
         best, mean = self._scores or [self.bench.training_return(counted=False)] * 2
@@ -114,12 +120,12 @@ class CMAES(Selecting):
         }
 
     def state(self) -> Data:
-        counts = [self._generation, self._restarts, self._record, self._stale, self._scores]
+        counts = [self._generation, self._restarts, self._history, self._scores]
         return {"counts": counts, "strategy": self._strategy.state()} | self.selector.state()
 
     def restore(self, state: Data) -> None:
         self._open_task()
         self._begin(self.policy.weights)
-        self._generation, self._restarts, self._record, self._stale, self._scores = state["counts"]
+        self._generation, self._restarts, self._history, self._scores = state["counts"]
         self._strategy.restore(state["strategy"])
         self.selector.restore(state)

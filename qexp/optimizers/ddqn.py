@@ -49,13 +49,12 @@ class DoubleDQN(Selecting):
         super().setup(bench)
         self.policy = cast(Differentiable, bench.policy)
         self.policy.reward_scale = self.reward_scale
-        # A network holds about the square root of its weights in units.
-        widths = {"replay": 2 * len(self.policy.space.features), "batch": self.policy.size**0.5}
+        widths = {"replay": 2 * len(self.policy.space.features), "batch": self.policy.units}
         for key, width in widths.items():
             if getattr(self, key) * width > MAX_NUMBERS:
                 raise InputError(
                     f"optimizer.{key} would hold over 100 million numbers. "
-                    f"Lower it to {int(MAX_NUMBERS // width):,} or less."
+                    f"Lower it to {MAX_NUMBERS // width:,} or less."
                 )
 
     def start(self) -> None:

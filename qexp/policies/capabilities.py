@@ -146,6 +146,11 @@ class Differentiable(RealVector, ABC):
     ) -> tuple[Array, Callable[[Array], Array]]:
         """One candidate's outputs, and a function from a loss's slope in each to its gradient."""
 
+    @property
+    def units(self) -> int:
+        """How many numbers a pass holds for each observation, which bounds a batch."""
+        return len(self.space.features) + self.head.width
+
     def action_values(self, features: Array) -> Array | None:
         if self.reward_scale is None:
             return None

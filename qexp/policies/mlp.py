@@ -42,6 +42,10 @@ class Perceptron(Differentiable):
             matrix[:], bias[:] = (rng.uniform(-bound, bound, part.shape) for part in (matrix, bias))
         return weights
 
+    @property
+    def units(self) -> int:
+        return sum(self.sizes)
+
     def outputs(self, weights: Array, features: Array) -> Array:
         inputs = self._vectors(features).astype(weights.dtype, copy=False)
         return forward(layers_of(weights, self.sizes), inputs, self._relu)[-1]

@@ -36,16 +36,15 @@ def _set_input(
 
 
 def _act(block: Array, lanes: int, first: int, scratch: int, wiring: Array, scales: Array) -> None:
-    """`wiring` is each used input's (feature, kind), then each node's (input, low, high)."""
+    """`wiring` is each used input's (feature, kind), then each node's (input, low, high) rows."""
     inputs = len(scales) // 2
-    nodes = (len(wiring) - 2 * inputs) // 3
-    chances = scratch + CONSTANTS + nodes
+    chances = scratch + CONSTANTS
     for q in range(inputs):
         source, kind = first + wiring[2 * q], wiring[2 * q + 1]
         _set_input(block, lanes, chances + q, source, kind, scales[2 * q], scales[2 * q + 1])
-    for node in range(nodes):
-        place, out = 2 * inputs + 3 * node, scratch + CONSTANTS + node
-        chance = chances + wiring[place]
+    for node in range((len(wiring) - 2 * inputs) // 3):
+        place, out = 2 * inputs + 3 * node, chances + inputs + node
+        chance = scratch + wiring[place]
         low, high = scratch + wiring[place + 1], scratch + wiring[place + 2]
         for i in range(lanes):
             a, b = block[at(low, i)], block[at(high, i)]
@@ -58,16 +57,16 @@ def _compiled_act() -> Callable[..., None]:
 
 
 @kernel
-def _pack(arrays: tuple[Array, ...]) -> tuple[Array, Array, Array]:
-    nodes, spans, _, feature, kind, centre, gain = arrays
+def _pack(arrays: tuple[Array, ...]) -> tuple[Array, Array, Array, Array]:
+    nodes, spans, roots, feature, kind, centre, gain = arrays
     most = 2 * len(kind) * len(spans)
     integers = np.empty(most + 3 * (spans[:, 1] - spans[:, 0]).sum(), np.int64)
     reals, places = np.empty(most, np.float32), np.empty((len(spans), 5), np.int64)
-    whole = real = 0
+    outputs, whole, real = np.empty_like(roots), 0, 0
     for candidate in range(len(spans)):
         first, end = spans[candidate, 0], spans[candidate, 1]
         places[candidate, 0], places[candidate, 2] = whole, real
-        slots, used = np.full(len(kind), -1), 0
+        slots, used = np.full(len(kind), -1), CONSTANTS
         for row in range(first, end):
             qubit = nodes[row, 0]
             if slots[qubit] < 0:
@@ -75,15 +74,23 @@ def _pack(arrays: tuple[Array, ...]) -> tuple[Array, Array, Array]:
                 integers[whole], integers[whole + 1] = feature[qubit], kind[qubit]
                 reals[real], reals[real + 1] = centre[candidate, qubit], gain[candidate, qubit]
                 whole, real, used = whole + 2, real + 2, used + 1
+        rows = np.arange(CONSTANTS + end - first)
         for row in range(first, end):
-            integers[whole] = slots[nodes[row, 0]]
-            integers[whole + 1], integers[whole + 2] = nodes[row, 1], nodes[row, 2]
-            whole += 3
-        places[candidate, 1], places[candidate, 3] = whole, real
-        places[candidate, 4] = CONSTANTS + end - first + used
-    return integers, reals, places
+            chance, low, high = slots[nodes[row, 0]], nodes[row, 1], nodes[row, 2]
+            # A node that only asks whether its input is 1 is that input's row.
+            rows[CONSTANTS + row - first] = chance
+            if low != 0 or high != 1:
+                integers[whole], integers[whole + 1], integers[whole + 2] = (
+                    chance,
+                    rows[low],
+                    rows[high],
+                )
+                rows[CONSTANTS + row - first], whole, used = used, whole + 3, used + 1
+        for action in range(roots.shape[1]):
+            outputs[candidate, action] = rows[roots[candidate, action]]
+        places[candidate, 1], places[candidate, 3], places[candidate, 4] = whole, real, used
+    return integers, reals, places, outputs
 
 
 def program_of(diagrams: Diagrams) -> Program:
-    """A node's number is its scratch row, so the roots are the outputs."""
-    return Program(_compiled_act(), *_pack(diagrams.arrays), diagrams.roots)
+    return Program(_compiled_act(), *_pack(diagrams.arrays))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from qexp.rules.candidates import measured_expectations
 from tests.paper import observations_of, paper_policy
 
 
@@ -8,7 +9,9 @@ def errors(*overrides, env="acrobot", calls=1):
     task, policy = paper_policy(env, *overrides)
     features = task.space.read(observations_of(task, 10))
     exact = policy.diagrams.expectations(features)
-    found = [policy.backend.expectations(policy.system, features) - exact for _ in range(calls)]
+    found = [
+        measured_expectations(policy.backend, policy.system, features) - exact for _ in range(calls)
+    ]
     return np.array(found), policy.backend
 
 

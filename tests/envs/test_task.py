@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import qexp
-from qexp.evaluation import simulators
+from qexp.core.cost import Meter
+from qexp.evaluation import objective
 from tests.own_envs import GUESS, SPACES
 from tests.paper import parts_for
 
@@ -43,7 +44,6 @@ def test_an_env_without_a_step_limit_gets_one():
 @pytest.mark.parametrize(
     ("overrides", "cause"),
     [
-        (["env=gym", "env.id=Pendulum-v1"], "discrete actions"),
         ([*GUESS, "env.kwargs.space=image"], "image"),
         ([*GUESS, "env.kwargs.space=text"], "cannot encode Text"),
         ([*GUESS, "env.kwargs.colour=1"], "colour"),
@@ -68,19 +68,19 @@ def test_forty_inputs_and_ten_rules_take_little_memory(train):
 
 
 def test_a_policy_whose_backend_cannot_be_pickled_still_plays(monkeypatch):
-    monkeypatch.setattr(simulators, "STEPS_BEFORE_WORKERS", 0)
-    monkeypatch.setattr(simulators, "cores", lambda: 2)
+    monkeypatch.setattr(objective, "STEPS_BEFORE_WORKERS", 0)
+    monkeypatch.setattr(objective, "cores", lambda: 2)
     parts = parts_for("env=cartpole", "policy=grover")
     parts.backend.connection = threading.Lock()
-    simulator = simulators.Simulator(parts.task, noisy=False)
-    assert simulator.play(parts.policy.as_candidates(), np.arange(4)).returns.shape == (1, 4)
+    play = objective.Objective(parts.task, Meter(), only_gymnasium=True)
+    assert play(parts.policy.as_candidates(), np.arange(4)).returns.shape == (1, 4)
 
 
 def test_worker_processes_give_the_same_policy(train, monkeypatch):
     setting = *GUESS, "env.max_steps=5", "optimizer.iterations=4", "optimizer.episodes=4"
     alone = train(*setting)
-    monkeypatch.setattr(simulators, "STEPS_BEFORE_WORKERS", 0)
-    monkeypatch.setattr(simulators, "cores", lambda: 2)
+    monkeypatch.setattr(objective, "STEPS_BEFORE_WORKERS", 0)
+    monkeypatch.setattr(objective, "cores", lambda: 2)
     shared = train(*setting)
     assert shared.policy.parameters() == alone.policy.parameters()
     assert shared.result["validation"] == alone.result["validation"]

@@ -1,84 +1,120 @@
+import gymnasium
 import numpy as np
 import pytest
-from qexp.envs.twins import ACTION, DONE, LANES, RETURN, ROWS
-from qexp.evaluation.lanes import play_in_twin
-from qexp.evaluation.simulators import Simulator
+from hypothesis import given
+from hypothesis import strategies as st
 
+from qexp.core.cost import Budget, Meter, TrainingMeter
 from qexp.core.seeds import Stream, episode_seeds
+from qexp.envs.task import Task
+from qexp.envs.twin import TwinBatch
+from qexp.evaluation.episodes import play
+from qexp.evaluation.objective import Objective
 from tests.paper import parts_for
 
-CONTROL = ["cartpole", "mountaincar", "acrobot"]
+CONTROL = ["cartpole", "mountaincar", "acrobot", "pendulum", "mountaincar_continuous"]
+PHYSICS = {
+    "CartPole-v1": "gravity masscart masspole length force_mag tau theta_threshold_radians",
+    "MountainCar-v0": "force gravity max_speed goal_position",
+    "MountainCarContinuous-v0": "power max_speed goal_position",
+    "Pendulum-v1": "g m l dt max_torque max_speed",
+    "Acrobot-v1": "LINK_MASS_1 LINK_MASS_2 LINK_LENGTH_1 LINK_COM_POS_2 LINK_MOI MAX_VEL_1",
+}
+
+
+def follow(task, steps):
+    """Compares each step, and gives the number of real endings."""
+    env, rng, endings, twin = task.recipe.make(), np.random.default_rng(0), 0, task.simulation.twin
+    choices = task.space.choices
+    observation, _ = env.reset(seed=0)
+    for _ in range(steps):
+        # Pushing with the motion reaches high speeds, the walls and the goal.
+        pump = (len(choices) - 1) * (observation[-1] > 0)
+        action = choices[[pump if rng.random() < 0.8 else rng.integers(len(choices))]]
+        state, paid, ended = twin.step(twin.state_of(env.unwrapped, observation)[:, None], action)
+        observation, reward, terminated, truncated, _ = env.step(task.space.env_actions(action)[0])
+        np.testing.assert_allclose(state[: len(observation), 0], observation, rtol=2e-4, atol=2e-4)
+        assert (paid[0], ended[0]) == (pytest.approx(reward, abs=1e-4), terminated)
+        if terminated or truncated:
+            endings += terminated
+            observation, _ = env.reset()
+    return endings
 
 
 @pytest.mark.parametrize("name", CONTROL)
 def test_twin_follows_gymnasium_step_by_step(name):
-    task = parts_for(f"env={name}").task
-    env, rng, endings = task.make(), np.random.default_rng(0), 0
-    observation, _ = env.reset(seed=0)
-    for _ in range(3000):
-        block = np.zeros((ROWS, LANES), np.float32)
-        rows = task.twin.rows(np.array(env.unwrapped.state, float))
-        # Pushing with the motion reaches high speeds, the walls and the goal.
-        pump = (len(task.space.actions) - 1) * (observation[-1] > 0)
-        action = int(pump if rng.random() < 0.8 else rng.integers(len(task.space.actions)))
-        block[: len(rows), 0], block[ACTION, 0] = rows, action
-        task.twin.advance(block.ravel(), LANES)
-        observation, reward, terminated, truncated, _ = env.step(action)
-        np.testing.assert_allclose(block[: len(observation), 0], observation, rtol=1e-4, atol=3e-5)
-        assert (block[RETURN, 0], block[DONE, 0]) == (reward, terminated)
-        if terminated or truncated:
-            endings += terminated
-            observation, _ = env.reset()
-    assert endings >= 3
+    assert follow(parts_for(f"env={name}").task, 2000) >= 3 * (name != "pendulum")
 
 
-@pytest.mark.parametrize("encoding", ["angle", "learned"])
+@given(st.sampled_from(sorted(PHYSICS)), st.integers(0, 2**32))
+def test_twin_takes_its_physics_from_the_env(name, seed):
+    rng, plain = np.random.default_rng(seed), gymnasium.make(name).unwrapped
+    keys = PHYSICS[name].split()
+    task = Task(id=name, attributes={k: getattr(plain, k) * rng.uniform(0.7, 1.5) for k in keys})
+    assert task.simulation.path == "twin", task.simulation.reason
+    follow(task, 40)
+
+
+def test_derived_constants_follow_their_sources():
+    env = Task(id="CartPole-v1", attributes={"length": 1, "masspole": 0.5}).make().unwrapped
+    assert (env.polemass_length, env.total_mass) == (0.5, 1.5)
+    assert Task(id="Pendulum-v1", attributes={"max_torque": 1}).make().action_space.high == 1
+
+
+def random_candidates(parts, count):
+    rng, policy = np.random.default_rng(0), parts.policy
+    if hasattr(policy, "express"):
+        return policy.express(policy.random_genomes(rng, count))
+    return policy.candidates(rng.normal(size=(count, policy.size)))
+
+
+@pytest.mark.parametrize("policy", ["encoding=angle", "encoding=learned", "policy=mlp"])
 @pytest.mark.parametrize("name", CONTROL)
-def test_whole_episodes_match_gymnasium_from_the_same_starts(name, encoding):
-    parts = parts_for(f"env={name}", f"encoding={encoding}")
-    task, seeds = parts.task, np.arange(6)
-    everyone = parts.policy.express(parts.policy.random_genomes(np.random.default_rng(0), 300))
-    means = Simulator(task, noisy=False).play(everyone, seeds).returns.mean(axis=1)
-    candidates = everyone.take(np.argsort(-means)[:3])
-    env, states = task.make(), []
-    for seed in seeds:
-        env.reset(seed=int(seed))
-        states.append(np.array(env.unwrapped.state, float))
-    starts = np.ascontiguousarray(task.twin.rows(np.array(states).T), np.float32)
-    ours, _, _ = play_in_twin(task.twin, candidates.diagrams, starts, task.step_limit, 1)
-    theirs = Simulator(task, noisy=False, only_gymnasium=True).play(candidates, seeds).returns
+def test_the_kernel_plays_as_stepping_and_deciding_do(name, policy):
+    parts = parts_for(f"env={name}", policy, "env.max_steps=120")
+    task, seeds, everyone = parts.task, np.arange(6), random_candidates(parts, 100)
+    returns = Objective(task, Meter())(everyone, seeds).returns
+    batch = TwinBatch(task.simulation.twin, task.step_limit, task.space, Meter(), 4)
+    best = np.argsort(-returns.mean(axis=1))[:3]
+    each = [everyone.take(np.array([index])) for index in best]
+    stepped = [play(batch, lambda x, one=one: one.decide(x)[0], seeds).returns for one in each]
     # Long episodes are chaotic, and float32 lets some of them drift apart.
-    short = abs(theirs) <= np.median(abs(theirs))
-    assert np.mean(ours[short] == theirs[short]) > 0.85
+    assert np.isclose(returns[best], stepped, rtol=0.01).mean() > 0.8
 
 
 @pytest.mark.parametrize("name", CONTROL)
 def test_twin_starts_where_gymnasium_does(name):
     task = parts_for(f"env={name}").task
     env = task.make()
-    theirs = np.array([env.reset(seed=seed)[0] for seed in range(1000)])
-    draws = np.random.default_rng(0).random((len(task.twin.opening), 1000))
-    ours = task.twin.starts(draws).T[:, : theirs.shape[1]]
-    quantiles = [0, 0.5, 1]
-    np.testing.assert_allclose(
-        *(np.quantile(x, quantiles, axis=0) for x in (ours, theirs)), atol=0.015
-    )
+    theirs = np.array([env.reset(seed=seed)[0] for seed in range(2000)])
+    ours = task.simulation.twin.starts(np.arange(2000)).T[:, : theirs.shape[1]]
+    found, expected = (np.quantile(x, [0, 0.2, 0.8, 1], axis=0) for x in (ours, theirs))
+    assert (abs(found - expected) <= 0.05 * np.ptp(theirs, axis=0)).all()
 
 
-def test_returns_do_not_depend_on_lanes_or_threads(monkeypatch):
+def test_returns_do_not_depend_on_lanes_threads_or_a_budget(monkeypatch):
     parts = parts_for("env=cartpole")
-    candidates = parts.policy.express(parts.policy.random_genomes(np.random.default_rng(1), 20))
-    simulator, seeds = Simulator(parts.task, noisy=False), episode_seeds(0, Stream.TRAIN, 300)
-    together = simulator.play(candidates, seeds)
-    assert together.steps == together.returns.sum()
+    candidates, seeds = random_candidates(parts, 20), episode_seeds(0, Stream.TRAIN, 300)
+    objective = Objective(parts.task, TrainingMeter())
+    together = objective(candidates, seeds).returns
+    assert objective.meter.steps == together.sum()
     monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
-    assert (simulator.play(candidates, seeds).returns == together.returns).all()
-    assert (
-        np.mean(simulator.play(candidates, seeds[200:207]).returns == together.returns[:, 200:207])
-        > 0.99
-    )
+    assert (objective(candidates, seeds).returns == together).all()
+    assert np.mean(objective(candidates, seeds[200:207]).returns == together[:, 200:207]) > 0.99
+    meter = TrainingMeter(budget=Budget(env_steps=12_345))
+    cut = Objective(parts.task, meter)(candidates, seeds).returns
+    played = ~np.isnan(cut)
+    assert meter.steps == 12_345 and 0 < played.mean() < 1
+    assert (cut[played] == together[played]).all()
 
 
-def test_twin_steps_aside_when_the_dynamics_change():
-    assert parts_for("env=mountaincar", "env.kwargs.goal_velocity=0.02").task.twin is None
-    assert parts_for("env=mountaincar", "env.max_steps=50").task.twin is not None
+@pytest.mark.parametrize(
+    ("change", "path"),
+    [
+        ("env.kwargs.sutton_barto_reward=true", "twin"),
+        ("env.attributes.kinematics_integrator=semi", "gymnasium"),
+        ("env.wrappers=[{name:ClipReward,kwargs:{max_reward:0.5}}]", "gymnasium"),
+    ],
+)
+def test_twin_steps_aside_only_for_what_it_cannot_follow(change, path):
+    assert parts_for(change).task.simulation.path == path

@@ -8,7 +8,8 @@ from qexp.policies.tree import Splits
 from tests.paper import parts_for
 
 
-def test_backpropagation_matches_finite_differences():
+@pytest.mark.parametrize("relu", [True, False])
+def test_backpropagation_matches_finite_differences(relu):
     rng, sizes = np.random.default_rng(0), [3, 5, 4, 2]
     weights, inputs, slope = (
         rng.normal(size=count_weights(sizes)),
@@ -17,10 +18,10 @@ def test_backpropagation_matches_finite_differences():
     )
 
     def loss(flat):
-        return (forward(layers_of(flat, sizes), inputs)[-1] * slope).sum()
+        return (forward(layers_of(flat, sizes), inputs, relu)[-1] * slope).sum()
 
-    gradient, layers = np.zeros_like(weights), layers_of(weights, sizes)
-    backward(layers, forward(layers, inputs), slope, layers_of(gradient, sizes))
+    layers = layers_of(weights, sizes)
+    gradient = backward(layers, forward(layers, inputs, relu), slope, relu)
     numeric = [(loss(weights + h) - loss(weights - h)) / 2e-6 for h in 1e-6 * np.eye(len(weights))]
     assert gradient == pytest.approx(numeric, abs=1e-6)
 
@@ -34,9 +35,9 @@ def ddqn(*overrides):
 
 def test_the_online_network_picks_and_the_target_network_values():
     optimizer = ddqn("env=cartpole", "policy.hidden=[]")
-    for array in optimizer._arrays.values():
+    for array in optimizer._arrays().values():
         array[:] = 0
-    optimizer._online[0][1][:], optimizer._target[0][1][:] = (0.1, 0.2), (0.9, 0.3)
+    optimizer._online[-2:], optimizer._target[-2:] = (0.1, 0.2), (0.9, 0.3)
     state = np.zeros((1, 4), np.float32)
     gradient = optimizer.loss_gradient(
         (state, np.array([0]), np.array([0.05]), np.array([0.5]), state)

@@ -101,8 +101,8 @@ def test_a_size_cost_favours_small_genomes_until_it_has_faded():
     chc = started("env=blackjack", "optimizer.size_cost=100", "optimizer.iterations=2")
     sizes = chc.policy.sizes(chc.genomes).tolist()
     assert sizes == sorted(sizes) and sizes[0] < sizes[-1]
-    for _ in range(3):
-        chc.step()
+    chc.bench.schedule.now = 2
+    chc.step()
     assert chc.ranks[:, 0].tolist() == sorted(chc.ranks[:, 0], reverse=True)
 
 

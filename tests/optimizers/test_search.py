@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from qexp.evaluation.simulators import Simulator
-from qexp.optimizers.fitness import Fitness
 
-from qexp.core.cost import Cost
+from qexp.core.cost import Meter
+from qexp.evaluation.objective import Objective
+from qexp.evaluation.race import Race
 from tests.paper import parts_for
 
 
@@ -12,11 +12,9 @@ def test_racing_saves_steps_and_keeps_the_survivors_scores():
     candidates = parts.policy.express(parts.policy.random_genomes(np.random.default_rng(0), 400))
 
     def scored(first_round, cutoff):
-        cost = Cost()
-        fitness = Fitness(
-            Simulator(parts.task, noisy=False), cost, np.arange(256), first_round, None
-        )
-        return fitness(candidates, cutoff).mean, cost.env_steps
+        meter = Meter()
+        race = Race(Objective(parts.task, meter), np.arange(256), first_round)
+        return race(candidates, cutoff).mean, meter.cost.curve_steps
 
     full, full_steps = scored(0, -np.inf)
     cutoff = np.sort(full)[-3]

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from tests.quantum.test_diagrams import aer
 
 from qexp.quantum.grover import GroverSearch
+from tests.rules.test_diagrams import aer
 
 
 @pytest.mark.parametrize("actions", [2, 3, 4, 5, 6, 11])
@@ -11,9 +11,9 @@ def test_chances_match_aer_and_stop_at_the_ceiling(actions):
     for marked in (0, actions - 1):
         chances = [search.chances(marked, iterations) for iterations in range(4)]
         for iterations, expected in enumerate(chances):
-            assert backend.grover_chances(search, marked, iterations) == pytest.approx(
-                expected, abs=1e-9
-            )
+            circuit = search.circuit(marked, iterations)
+            readings = backend.measure(circuit, np.empty((1, 0)), list(range(circuit.num_qubits)))
+            assert readings[0, :actions] == pytest.approx(expected, abs=1e-9)
         rising = [each[marked] for each in chances]
         assert rising == sorted(rising)
         assert (rising[0], rising[-1]) == pytest.approx((1 / actions, 0.8), abs=1e-3)

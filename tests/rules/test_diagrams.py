@@ -7,9 +7,13 @@ from hypothesis import strategies as st
 
 from qexp.backends.aer import Aer
 from qexp.core.cost import Cost
+from qexp.evaluation.rollout import outputs_of
+from qexp.quantum.inputs import BIT, SCALE, Inputs
+from qexp.rules.candidates import candidates_on, measured_expectations
 from qexp.rules.diagrams import Diagrams
+from qexp.rules.program import program_of
 from qexp.rules.redundancy import without_idle_rules
-from qexp.rules.systems import BIT, SCALE, UNUSED, Inputs, RuleSystems, choose
+from qexp.rules.systems import UNUSED, RuleSystems, choose
 
 seeds = st.integers(0, 2**32)
 
@@ -41,15 +45,16 @@ def aer():
 def test_closed_form_equals_aer(seed):
     system, features = random_system(seed), np.random.default_rng(seed).normal(size=(8, 5))
     closed = Diagrams.from_rules(system)
-    on_aer = aer().expectations(system, features)
+    on_aer = measured_expectations(aer(), system, features)
     np.testing.assert_allclose(closed.expectations(features), on_aer, rtol=0, atol=1e-9)
     assert closed.decide(features)[0].tolist() == choose(on_aer).tolist()
+    np.testing.assert_allclose(1 - 2 * outputs_of(program_of(closed), features), on_aer, atol=1e-5)
 
 
 @given(seeds)
 def test_aers_truth_table_gives_the_same_diagram(seed):
     system, backend = random_system(seed), aer()
-    assert backend.diagrams(system).fingerprints() == Diagrams.from_rules(system).fingerprints()
+    assert candidates_on(backend, system).identities() == Diagrams.from_rules(system).fingerprints()
     assert backend.cost.circuits == 1
 
 

@@ -109,7 +109,7 @@ def test_a_full_disk_stops_the_study_and_costs_no_trial(cli, monkeypatch):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as full:
-        full.setattr("qexp.experiment.loop.write_checkpoint", write)
+        full.setattr("qexp.experiment.recording.write_checkpoint", write)
         assert "Free some space" in cli(*COMMAND, "sweep.trials=2", *BRIEF, status=1).err
     cli(*COMMAND, "sweep.trials=2", *BRIEF)
     assert_whole(load(), 2)

@@ -1,0 +1,111 @@
+"""Actions that are arrays, wrappers, attributes, and an env's own compiled step."""
+
+import json
+import runpy
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+
+import qexp
+from qexp.core.seeds import Stream, episode_seeds
+from tests.conftest import QUICK
+from tests.own_envs import ACTIONS, AIM
+
+COMPILED = "env=gym", "env.id=tests.own_envs:CompiledAim-v0"
+SOLVE = "env.solved=-0.2", "optimizer.iterations=400", "optimizer.validation_episodes=8"
+
+
+def assert_acts_alike_when_exported(cli, run, space, observations):
+    cli("export", run.path)
+    exported = runpy.run_path(str(run.path / "policy.py"))["act"]
+    for observation in observations:
+        action = qexp.load(run.path).policy.act(observation)
+        assert space.contains(action)
+        np.testing.assert_allclose(np.array(exported(observation), space.dtype), action, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ACTIONS)
+def test_a_network_learns_every_kind_of_action(train, cli, kind):
+    run = train(*AIM, f"env.kwargs.actions={kind}", "policy=mlp", "policy.hidden=[]", *SOLVE)
+    assert run.result["solved"]
+    assert_acts_alike_when_exported(cli, run, ACTIONS[kind], np.float32([[-0.5], [0.5]]))
+
+
+@pytest.mark.parametrize("policy", ["qrbs", "table"])
+@pytest.mark.parametrize("kind", ["box", "multidiscrete", "multibinary"])
+def test_a_policy_that_chooses_gets_a_list(train, cli, kind, policy):
+    few = ["optimizer.population=20"] if policy == "qrbs" else []
+    run = train(*AIM, f"env.kwargs.actions={kind}", f"policy={policy}", "env.solved=0", *few)
+    assert run.result["test"]["mean"] == 0
+    assert_acts_alike_when_exported(cli, run, ACTIONS[kind], np.float32([[-0.5], [0.5]]))
+
+
+def test_action_levels_are_evenly_spaced(train):
+    run = train("env=pendulum", "env.action_levels=5", "optimizer.iterations=0")
+    assert run.policy.space.actions == tuple(f"torque {x}" for x in (-2, -1, 0, 1, 2))
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        (f"{' '.join(AIM)} env.kwargs.actions=wide", "policy=mlp"),
+        (f"{' '.join(AIM)} env.kwargs.actions=unbounded", "no bounds"),
+        ("env=pendulum env.action_levels=100", "Lower env.action_levels"),
+        ("env.attributes.gravty=15", "Did you mean gravity?"),
+        ("env.attributes.gravity=strong", "must be a number"),
+        ("env.wrappers=[ClipRewards]", "Did you mean ClipReward?"),
+        ("env.wrappers=[{name:ClipReward,kwargs:{most:1}}]", "cannot apply ClipReward"),
+        (f"{' '.join(COMPILED)} env.kwargs.slip=0.01", "disagrees with its own step"),
+    ],
+)
+def test_refusals_name_the_fix_and_leave_no_folder(cli, line, words):
+    assert words in cli(*QUICK, *line.split(), "hydra.run.dir=run", status=2).err
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize("kind", ["box", "multidiscrete"])
+def test_a_compiled_step_trains_a_policy_that_the_real_env_confirms(train, kind):
+    result = train(*COMPILED, f"env.kwargs.actions={kind}", "policy=mlp", *SOLVE).result
+    assert result["solved"] and result["simulation"]["path"] == "twin"
+    assert "disagreement" not in result["simulation"]
+
+
+def test_wrappers_apply_inner_first_also_in_evaluate(train, cli):
+    half = "{name:ClipReward,kwargs:{max_reward:0.5}}"
+    raised = "{name:ClipReward,kwargs:{min_reward:2}}"
+    run = train("optimizer.iterations=0", f"env.wrappers=[{half},{raised}]")
+    assert run.result["test"]["mean"] * 5 == 2 * run.result["test"]["steps"]
+    cli("evaluate", run.path, f"env.wrappers=[{raised},{half}]")
+    (test,) = (json.loads(path.read_text())["test"] for path in run.path.glob("evaluations/*"))
+    assert test["mean"] * 5 == test["steps"] / 2
+
+
+def test_attributes_reach_the_real_env_and_stay_compiled(train, cli):
+    stages = "curriculum.stages=[{at:0,env:{attributes:{gravity:5}}},{at:0.5}]"
+    printed = cli(
+        *QUICK, "env.attributes.gravity=15", stages, "optimizer.iterations=6", "hydra.run.dir=run"
+    )
+    assert "compiled twin, since" in printed.out
+    env, run, steps = gymnasium.make("CartPole-v1"), qexp.load("run"), 0
+    env.unwrapped.gravity = 15
+    for seed in episode_seeds(0, Stream.TEST, 5):
+        observation, over = env.reset(seed=int(seed))[0], False
+        while not over:
+            observation, _, ended, cut, _ = env.step(run.policy.act(observation))
+            steps, over = steps + 1, ended or cut
+    assert run.result["test"]["steps"] == steps
+
+
+def test_a_stored_wrapper_of_a_stranger_is_not_imported(train, cli):
+    run = train("optimizer.iterations=0", "env.wrappers=[tests.own_envs:Counted]")
+    assert "--trust" in cli("evaluate", run.path, status=2).err
+    assert "If you trust it" in cli(f"init={run.path}", status=2).err
+
+
+def test_continuous_actions_are_explained(train, cli):
+    run = train("env=pendulum", "policy=mlp", "optimizer.iterations=2", "env.max_steps=20")
+    printed = cli("explain", run.path, "--observation", "1,0,0").out
+    assert f"chosen: torque {run.policy.act([1, 0, 0])[0]:.4g}"[:-1] in printed
+    assert "Net effect" in printed and (run.path / "policy_map.png").exists()

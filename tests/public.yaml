@@ -1,0 +1,84 @@
+# What users may rely on. A name is added on purpose, and never taken away.
+python:
+  qexp: [InputError, QexpError, Run, load, run]
+  qexp.extend: [ActionValues, Annealer, Backend, Bench, BitGenome, CompiledStep, Curriculum,
+    Differentiable, Encoding, GateBackend, Imitator, Logger, Optimizer, Policy, RealVector,
+    check_parts]
+
+verbs:
+  train: [--cfg, --config-dir, --config-name, --multirun, --package, --resolve, --shell-completion,
+    --version, -c, -cd, -cn, -m, -p, -sc]
+  evaluate: [--config-dir, --trust, -cd]
+  explain: [--config-dir, --observation, --trust, -cd]
+  export: [--config-dir, --trust, -cd]
+  list: [--config-dir, -cd]
+  report: [--output, -o]
+  resume: [--config-dir, --trust, -cd]
+
+keys:  # outside any one option
+  run: [budget, checkpoint_seconds, evaluation, init, seed, teacher]
+  budget: [env_steps, iterations, seconds]
+  evaluation: [episodes, pictures, points, validation_episodes]
+  env: [action_levels, actions, attributes, digits, features, id, kwargs, layout, max_steps, name,
+    p, path, penalties, ranges, rewards, solved, wrappers]
+  sweep: [base, confirm_seeds, dir, name, objective, pruner, sampler, sampler_seed, seeds, space,
+    storage, trials, workers]
+
+options:  # each with its keys
+  backend:
+    aer: []
+    aer_noisy: [device, gate_error, one_qubit_share, readout_error, shots]
+    aer_shots: [shots]
+    dwave: [budget, reads, retries, retry_seconds, solver]
+    exact: []
+    ibm: [budget, device, retries, retry_seconds, shots]
+    neal: [reads, sweeps]
+    sqa: [end_field, reads, start_field, sweeps]
+  curriculum:
+    adaptive: [stages]
+    none: [stages]
+    penalties: [stages]
+    stochastic: [stages]
+  encoding:
+    angle: []
+    bins: [bins]
+    learned: [centre_bits, discrete, gain_bits, gains, qubits]
+    onehot: []
+    raw: []
+  env: [acrobot, blackjack, cartpole, cliffwalking, frozenlake, frozenlake8x8, frozenlake_slippery,
+    grid, grid_4x3, grid_5x3, grid_5x4, grid_8x10, gym, lunarlander, mountaincar,
+    mountaincar_continuous, pendulum, taxi]
+  experiment: [grid_paper, rule_systems_baselines, rule_systems_paper, shots_and_noise]
+  logger:
+    none: []
+    wandb: [entity, group, mode, project, tags, timeout]
+  optimizer:
+    chc: [common_seeds, divergence, drift, early_stop, elite_copies, episodes, explore,
+      exploring_starts, fitness, iterations, margin, mutation, patience, population, prefer_small,
+      prune, racing, redraw_every, refine, size_cost, target, validation_episodes]
+    cmaes: [early_stop, episodes, fitness, iterations, margin, patience, population, sigma, target,
+      validate_every, validation_episodes]
+    ddqn: [batch, discount, early_stop, epsilon, exploration, iterations, learning_rate, margin,
+      max_repeat, replay, return_steps, reward_scale, soft_update, target_every, train_every,
+      validate_every, validation_episodes, warmup]
+    distill: [criterion, iterations, samples, teacher]
+    random: [common_seeds, drift, early_stop, episodes, explore, exploring_starts, fitness,
+      iterations, margin, population, prefer_small, prune, racing, redraw_every, size_cost, target,
+      validation_episodes]
+    td: [discount, epsilon, experience, iterations, max_iterations, min_rate, noisy_visits, rate,
+      rate_half_life, visits]
+  policy:
+    dbm: [action_scale, batch, beta, coupling_scale, hidden, reward_scale, shared_rate, state_scale,
+      wiring]
+    dqn: [hidden]
+    grover: [exploration, max_iterations]
+    mlp: [activation, hidden]
+    qbm: [action_scale, batch, beta, coupling_scale, hidden, replicas, reward_scale, shared_rate,
+      state_scale, transverse_field, wiring]
+    qrbs: [conditions, max_rules, new_conditions]
+    rbm: [action_scale, batch, beta, coupling_scale, hidden, reward_scale, shared_rate, state_scale,
+      wiring]
+    table: []
+    tree: [max_depth]
+  protocol: [default, paper]
+  sweep: [chc, chc_pareto, grid_fidelity, grover, qbm, rbm]

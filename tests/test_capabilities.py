@@ -1,0 +1,50 @@
+"""Every optimizer trains a policy that was written from the public protocols alone."""
+
+from pathlib import Path
+
+import pytest
+
+from qexp.config.composer import Composer
+from qexp.extend import check_parts
+from tests.conftest import QUICK
+from tests.own_envs import GUESS
+
+SETTINGS = {
+    "chc": "Bits optimizer.population=8 optimizer.iterations=4 optimizer.validation_episodes=9",
+    "random": "Bits optimizer.population=8 optimizer.iterations=4 optimizer.validation_episodes=9",
+    "cmaes": "Vector optimizer.iterations=10 optimizer.validation_episodes=9",
+    "ddqn": "Gradients optimizer.iterations=60 optimizer.learning_rate=0.02 optimizer.discount=0",
+    "td": "Values optimizer.iterations=1000 optimizer.discount=0 encoding=bins",
+    "distill": "Stump optimizer.samples=200 optimizer.teacher=table teacher.optimizer.discount=0 "
+    "teacher.optimizer.iterations=1000",
+}
+
+
+def own(kind):
+    Path("lab/policy").mkdir(parents=True, exist_ok=True)
+    Path("lab/policy/own.yaml").write_text(f"_target_: tests.own_policies.{kind}\n")
+    return ["policy=own", "encoding=raw", "evaluation.points=2"]
+
+
+@pytest.mark.parametrize("optimizer", Composer().catalogue.options("optimizer"))
+def test_each_optimizer_trains_an_outside_policy(train, optimizer):
+    kind, *keys = SETTINGS[optimizer].split()
+    overrides = [*GUESS, "env.max_steps=10", f"optimizer={optimizer}", *own(kind), *keys]
+    # Always taking one action earns 6.5, and reading the right feature 8.5.
+    run = train(*overrides, "evaluation.episodes=100", config_dir="lab")
+    assert run.result["test"]["mean"] > 7.5
+    check_parts(overrides, config_dir="lab")
+
+
+def test_an_outside_policy_gets_compiled_rollouts(train):
+    overrides = [*own("Compiled"), "optimizer=cmaes"]
+    result = train(*overrides, config_dir="lab").result
+    assert result["solved"] and result["cost"]["env_steps"] > 10**7
+    check_parts([*overrides, "optimizer.iterations=2", "env.max_steps=20"], config_dir="lab")
+
+
+@pytest.mark.parametrize("kind", ["Unfinished", "Boastful"])
+def test_a_missing_method_is_named_before_training(cli, kind):
+    words = "--config-dir", "lab", *QUICK, *own(kind), "hydra.run.dir=run"
+    assert "random_genomes" in cli(*words, status=2).err
+    assert not Path("run").exists()
