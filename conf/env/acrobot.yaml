@@ -5,7 +5,8 @@ defaults:
 
 env:
   id: Acrobot-v1
-  solved: -80
+  solved: ${.shipped.solved}
+  shipped: {id: Acrobot-v1, solved: -80}
   features: [cos angle 1, sin angle 1, cos angle 2, sin angle 2, velocity 1, velocity 2]
   ranges: [[-1, 1], [-1, 1], [-1, 1], [-1, 1], [-6, 6], [-12, 12]]
   actions: [negative torque, no torque, positive torque]

@@ -6,7 +6,8 @@ defaults:
 
 env:
   id: Blackjack-v1
-  solved: -0.05
+  solved: ${.shipped.solved}
+  shipped: {id: Blackjack-v1, solved: -0.05}
   features: [sum, dealer card, usable ace]
   actions: [stick, hit]
 

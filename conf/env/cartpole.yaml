@@ -5,7 +5,8 @@ defaults:
 
 env:
   id: CartPole-v1
-  solved: 499
+  solved: ${.shipped.solved}
+  shipped: {id: CartPole-v1, solved: 499}
   features: [cart position, cart velocity, pole angle, pole angular velocity]
   ranges: [[-2.4, 2.4], [-2, 2], [-0.21, 0.21], [-2, 2]]
   actions: [push left, push right]

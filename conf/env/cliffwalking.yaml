@@ -8,7 +8,8 @@ defaults:
 env:
   id: CliffWalking-v1
   max_steps: 100
-  solved: -13
+  solved: ${.shipped.solved}
+  shipped: {id: CliffWalking-v1, max_steps: 100, solved: -13}
   digits: {row: 4, column: 12}
   actions: [up, right, down, left]
 

@@ -9,7 +9,8 @@ env:
   id: FrozenLake-v1
   kwargs:
     is_slippery: false
-  solved: 1
+  solved: ${.shipped.solved}
+  shipped: {id: FrozenLake-v1, kwargs: {is_slippery: false}, solved: 1}
   actions: [left, down, right, up]
 
 tuned:

@@ -5,7 +5,7 @@ defaults:
 
 env:
   id: FrozenLake8x8-v1
-  solved: 0.85
+  shipped: {id: FrozenLake8x8-v1, solved: 0.85}
 
 tuned:
   qrbs: {max_rules: 16}

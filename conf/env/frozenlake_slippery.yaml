@@ -6,7 +6,7 @@ defaults:
 env:
   kwargs:
     is_slippery: true
-  solved: 0.7
+  shipped: {kwargs: {is_slippery: true}, solved: 0.7}
 
 tuned:
   qrbs: null  # not those of the firm lake

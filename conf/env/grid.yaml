@@ -11,6 +11,9 @@ env:
   actions: [up, right, down, left]
   path: null  # a map file, which replaces `layout`
   layout: null  # rows of . (free), S (start), G (goal), W (wall) and P (penalty)
+  symbols: null  # a file's own letters, such as {wall: '#@', free: F, penalty: H}
+  start: null  # [row, column] from 0, for a map that marks none
+  goal: null
   p: 1.0  # the chance of moving as intended; otherwise the move goes to either side
   penalties: true  # false: P cells are free cells
   rewards:

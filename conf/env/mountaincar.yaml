@@ -5,7 +5,8 @@ defaults:
 
 env:
   id: MountainCar-v0
-  solved: -110
+  solved: ${.shipped.solved}
+  shipped: {id: MountainCar-v0, solved: -110}
   features: [position, velocity]
   actions: [push left, coast, push right]
 

@@ -5,7 +5,8 @@ defaults:
 
 env:
   id: MountainCarContinuous-v0
-  solved: 90
+  solved: ${.shipped.solved}
+  shipped: {id: MountainCarContinuous-v0, solved: 90}
   features: [position, velocity]
   actions: [push]
 

@@ -5,7 +5,8 @@ defaults:
 
 env:
   id: Pendulum-v1
-  solved: -165
+  solved: ${.shipped.solved}
+  shipped: {id: Pendulum-v1, solved: -165}
   features: [cos angle, sin angle, angular velocity]
   actions: [torque]
 

@@ -7,7 +7,8 @@ defaults:
 
 env:
   id: Taxi-v4
-  solved: 7  # Gymnasium's threshold of 8 is above the optimum
+  solved: ${.shipped.solved}
+  shipped: {id: Taxi-v4, solved: 7}  # Gymnasium's threshold of 8 is above the optimum
   digits: {row: 5, column: 5, passenger: 5, destination: 4}
   actions: [south, north, east, west, pick up, drop off]
 

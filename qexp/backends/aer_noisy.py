@@ -23,6 +23,10 @@ class AerNoisy(AerShots):
     def machine(self) -> Any:
         return fake_device(self.device) if self.device else None
 
+    def idle_keys(self) -> dict[str, str]:
+        keys = ("gate_error", "one_qubit_share", "readout_error") if self.device else ()
+        return dict.fromkeys(keys, "backend.device brings its own noise")
+
     def noise(self) -> Data:
         from qiskit_aer.noise import NoiseModel, ReadoutError, depolarizing_error
 

@@ -77,18 +77,22 @@ def resume_flags(config_dir: Path | None) -> Iterator[None]:
 
 def score_lines(result: Data) -> list[str]:
     test, cost = result["test"], result["cost"]
-    low, high = test["ci95"]
-    interval = f"95% interval {low:.5g} to {high:.5g}, {test['episodes']} episodes"
-    lines = [f"Test:    {test['mean']:.5g} ({interval})"]
+    interval = (
+        "95% interval {:.5g} to {:.5g}".format(*test["ci95"]) if test["ci95"] else "no interval"
+    )
+    episodes = f"{test['episodes']} episode{'s' * (test['episodes'] > 1)}"
+    lines = [f"Test:    {test['mean']:.5g} ({interval}, {episodes})"]
     if test["exact"] is not None:
         optimum = f" (optimum {test['optimum']:.5g})" if "optimum" in test else ""
         lines.append(f"Exact:   {test['exact']:.5g}{optimum}")
+    note = test.get("mark_note")
     if test["mark"] is None:
-        lines.append("Solved:  this env has no mark (set env.solved)")
-    else:
         lines.append(
-            f"Solved:  {'yes' if result['solved'] else 'no'} (the mark is {test['mark']:.5g})"
+            f"Solved:  {f'unknown: {note}' if note else 'this env has no mark'} (set env.solved)"
         )
+    else:
+        mark = f"the mark is {test['mark']:.5g}{f', from the optimum; {note}' if note else ''}"
+        lines.append(f"Solved:  {'yes' if result['solved'] else 'no'} ({mark})")
     counts = [
         f"{cost[key]:,} {key.replace('_', ' ')}" for key in cost if key != "seconds" and cost[key]
     ]
@@ -134,6 +138,8 @@ def _training_lines(result: Data) -> Iterator[str]:
         yield f"Access:  not model-free, since training {access}"
     if str(cause := result.get("stopped_by")).startswith("budget"):
         yield f"Stopped: at {cause}"
+    elif cause == "iterations" and result["iterations"] and result["solved"] is False:
+        yield "Stopped: at optimizer.iterations, which qexp resume can raise"
 
 
 def write_report(folders: list[Path], output: Path) -> None:

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from qexp.core.errors import InputError, QexpError, Stopped, describe, disk_is_full, suggest
+from qexp.core.notices import plain_warnings
 
 HELP = """\
 Train a quantum reinforcement learning policy, and score it on fresh episodes.
@@ -115,7 +116,8 @@ def _joined_observation(words: list[str]) -> list[str]:
 def execute(words: list[str]) -> int:
     """Run one command line and return its exit status."""
     try:
-        _dispatch(words)
+        with plain_warnings():
+            _dispatch(words)
     except KeyboardInterrupt:
         print("Stopped by Ctrl-C.", file=sys.stderr)
         return 130

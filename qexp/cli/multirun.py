@@ -1,5 +1,6 @@
 """Many runs on one of Hydra's launchers. All are checked before any starts."""
 
+import contextlib
 import itertools
 import os
 import shlex
@@ -22,6 +23,7 @@ from qexp.core.cores import core_slot
 from qexp.core.errors import QexpError, Stopped, describe
 from qexp.core.files import make_folder
 from qexp.core.locations import use_import_folder
+from qexp.core.notices import plain_warnings
 from qexp.core.processes import exit_with_parent
 from qexp.experiment.training import train_or_resume
 from qexp.runs.folder import RunFolder, score_of
@@ -47,7 +49,7 @@ class _Task:
             exit_with_parent(self.launched_by)
         label = f"[{number + 1}/{len(self.plans)}] {plan.label}"
         try:
-            with core_slot(self.slots):
+            with core_slot(self.slots), _warnings_of(self.launched_by):
                 result = train_or_resume(plan.config, plan.folder).result
         except Stopped as error:
             if error.exit_status > 1:
@@ -61,6 +63,10 @@ class _Task:
         score = score_of(result["test"])
         print(f"{label}: {score:.5g}{', solved' if result['solved'] else ''}", flush=True)
         return True
+
+
+def _warnings_of(launcher: int) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext() if os.getpid() == launcher else plain_warnings()
 
 
 def multirun(composer: Composer, overrides: list[str], composed: DictConfig) -> None:

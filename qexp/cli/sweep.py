@@ -18,6 +18,7 @@ from qexp.config.overrides import expand, key_of
 from qexp.core.cores import share_of_cores
 from qexp.core.errors import InputError, Stopped, describe
 from qexp.core.files import to_yaml
+from qexp.core.notices import plain_warnings
 from qexp.core.processes import StopRequest, exit_with_parent
 from qexp.sweeps.outcome import Outcome, conclude
 from qexp.sweeps.spec import Spec, load_spec
@@ -74,7 +75,7 @@ def _help(spec: Spec, config_dir: Path | None, config_name: str, parent: int) ->
     exit_with_parent(parent)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
-        with without_password(spec.storage, "The study's database failed"):
+        with without_password(spec.storage, "The study's database failed"), plain_warnings():
             study = Study(spec, Composer(config_dir, config_name))
             study.open()
             study.work(_announce)

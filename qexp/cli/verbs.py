@@ -38,7 +38,8 @@ def _resume(arguments: argparse.Namespace) -> None:
                 f"run from this policy with init={console.short(run.path)}."
             )
     further = any(key in _LIMITS for key in keys)
-    config = Composer(arguments.config_dir).amended(run.config, arguments.overrides)
+    composer = Composer(arguments.config_dir)
+    config = composer.amended(composer.with_shipped_mark(run.config), arguments.overrides)
     with console.progress(config) as watcher, console.resume_flags(arguments.config_dir):
         finished = resume(run.path, config, watcher, arguments.trust, further)
     console.print_summary(finished)
@@ -60,7 +61,7 @@ def _explain(arguments: argparse.Namespace) -> None:
     from qexp.explain.report import explain
 
     run = _opened(arguments)
-    text, files = explain(run, final_task(run, arguments.trust), arguments.observation)
+    text, files = explain(run, final_task(run.config, arguments.trust), arguments.observation)
     print(text)
     _print_written(files)
 

@@ -18,16 +18,18 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
-from qexp.config import inheriting
+from qexp.config import inheriting, provenance
 from qexp.config import overrides as typed
 from qexp.config.catalogue import Catalogue
-from qexp.config.tuned import TunedConfigs, check_tuned_names
+from qexp.config.tuned import TunedConfigs, check_tuned_names, tuned_values
 from qexp.config.typed_files import TypedConfigs, read_settings
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError, suggest
 from qexp.core.locations import CONF, use_import_folder
 from qexp.core.nested import with_values
+from qexp.core.notices import warn
+from qexp.experiment.adapting import idle_keys
 from qexp.experiment.parts import GROUPS, Mismatch
 from qexp.experiment.schema import RunConfig
 from qexp.experiment.training import assemble
@@ -110,6 +112,8 @@ class Composer:
         with config_errors(), open_dict(composed):
             for group in replaced:
                 composed[group] = Composer(self.config_dir).option(group, overrides)
+            if not self._is_whole():
+                provenance.note_own_mark(composed)
             if stored:
                 inheriting.take_settings(composed, stored, overrides)
             for group in GROUPS:
@@ -136,7 +140,15 @@ class Composer:
         with config_errors():
             keys = [str(key) for key in composed if key not in ("hydra", "experiment")]
             config: Data = {key: resolved(composed, key) for key in keys}
-        keep_typed_iterations(config, list(composed.hydra.overrides.task))
+        given = list(composed.hydra.overrides.task)
+        provenance.note_typed(config, given)
+        if env := composed.hydra.runtime.choices.get("env"):
+            provenance.note_tuned_keys(config, tuned_values(self._roots, env), given)
+        for group in GROUPS.keys() - config.keys():
+            options = ", ".join(f"{group}={name}" for name in self.catalogue.options(group))
+            raise InputError(
+                f"The config has no {group}, and null is no option. Choose from: {options}."
+            )
         if experiment := composed.hydra.runtime.choices.get("experiment"):
             config.setdefault("origin", {})["experiment"] = experiment
         return config
@@ -145,7 +157,9 @@ class Composer:
         """A config that is known to be valid."""
         config = self.plain(self.compose(overrides) if composed is None else composed)
         self._add_teacher(config, overrides)
-        self.check(config)
+        idle = self.check(config)
+        for key, reason in provenance.among(idle, overrides).items():
+            warn(f"{key} has no effect here: {reason}.")
         return config
 
     def _add_teacher(self, config: Data, overrides: list[str]) -> None:
@@ -179,12 +193,22 @@ class Composer:
             stored = stored | {group: self.option(group, overrides)}
             del changes[group]
         config = with_values(stored, changes)
-        keep_typed_iterations(config, overrides)
+        provenance.note_typed(config, overrides)
         return config
 
-    def check(self, config: Data) -> None:
+    def with_shipped_mark(self, stored: Data) -> Data:
+        """For a stored config that does not say whether its mark was the env file's."""
+        env = validate(RunConfig, stored).env
+        if "shipped" in env or env.get("name") not in self.catalogue.options("env"):
+            return stored
+        file = self.compose([f"env={typed.quoted(env['name'])}"]).env
+        shipped = file.get("shipped") and OmegaConf.to_container(file.shipped)
+        return stored | {"env": env | {"shipped": shipped}} if shipped else stored
+
+    def check(self, config: Data) -> dict[str, str]:
+        """Raises InputError if it cannot run. Gives the keys that have no effect."""
         try:
-            assemble(config, Path())
+            return idle_keys(assemble(config, Path()))
         except Mismatch as error:
             raise InputError(f"{error} {self.catalogue.remedy(error)}") from None
 
@@ -193,14 +217,6 @@ class Composer:
         if is_many(composed):
             raise InputError("An experiment is many runs. Start it from the command line.")
         return Job(self.config(overrides, composed), output_folder(composed, overrides))
-
-
-def keep_typed_iterations(config: Data, overrides: list[str]) -> None:
-    """A budget replaces the default number of iterations, but not one that was asked for."""
-    budget = config.get("budget")
-    is_set = isinstance(budget, dict) and (budget.get("env_steps") or budget.get("seconds"))
-    if is_set and "optimizer.iterations" in map(typed.key_of, overrides):
-        config["budget"]["iterations"] = config["optimizer"].get("iterations")
 
 
 def resolved(composed: DictConfig, key: str) -> object:

@@ -5,12 +5,14 @@ import re
 from pathlib import Path
 
 from qexp.config import overrides as typed
+from qexp.config import provenance
 from qexp.config.composer import Composer
 from qexp.core.arrays import Data
 from qexp.core.documents import read_document, to_json, write_document
 from qexp.core.errors import InputError, Stopped
 from qexp.core.files import make_folder
 from qexp.core.nested import flatten
+from qexp.core.notices import warn
 from qexp.experiment.parts import Mismatch, build_part
 from qexp.experiment.retest import final_task, retest
 from qexp.experiment.schema import comparable
@@ -19,6 +21,12 @@ from qexp.runs.run import Run
 from qexp.runs.shapes import Evaluation
 
 _CHANGEABLE = ("backend", "env", "evaluation", "seed")
+_NOT_IN_A_TEST = dict.fromkeys(
+    ("evaluation.points", "evaluation.validation_episodes", "evaluation.pictures"),
+    "it is for training",
+) | dict.fromkeys(
+    ("env.ranges", "env.features", "env.actions", "env.action_levels"), "the policy keeps its own"
+)
 
 
 def evaluate_with(
@@ -30,7 +38,10 @@ def evaluate_with(
             raise InputError(
                 f"{key} has no bearing on a test. Change only {', '.join(_CHANGEABLE)}."
             )
-    stored = run.config | {"env": final_task(run, trust).settings()}
+    known = composer.with_shipped_mark(run.config)
+    stored = known | {"env": final_task(known, trust).settings()}
+    for key, reason in provenance.among(_NOT_IN_A_TEST, overrides).items():
+        warn(f"{key} has no effect here: {reason}.")
     build_part("backend", stored["backend"], trust)
     config = composer.amended(stored, overrides)
     # A larger budget is the same evaluation, which must find the jobs that it has paid for.
@@ -48,7 +59,7 @@ def evaluate_with(
         return path, read_document(path, Evaluation)
     make_folder(folder, "a writable copy of the run, RUN")
     try:
-        result = {"overrides": changes, **retest(run.policy, config, folder / name)}
+        result = {"overrides": changes, **retest(run, config, folder / name)}
     except Mismatch as error:
         raise InputError(f"{error} {composer.catalogue.remedy(error)}") from None
     except Stopped as error:

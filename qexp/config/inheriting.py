@@ -9,7 +9,7 @@ from qexp.config.catalogue import Catalogue
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError
-from qexp.core.nested import flatten, with_values
+from qexp.core.nested import merged, with_values
 from qexp.experiment.parts import build_part
 from qexp.experiment.schema import RunConfig
 from qexp.runs.run import Run
@@ -22,7 +22,7 @@ def stored_config(overrides: list[str]) -> Data | None:
         return None
     config = Run(Path(str(path))).config
     stages = validate(RunConfig, config).curriculum.get("stages") or [{}]
-    return config | {"env": with_values(config["env"], flatten(stages[-1].get("env", {})))}
+    return config | {"env": merged(config["env"], stages[-1].get("env", {}))}
 
 
 def _unsaid(stored: Data, overrides: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -65,9 +66,11 @@ def values(overrides: list[str]) -> Data:
 
 def refuse_sweep(text: str) -> None:
     if parse(text).is_sweep_override():
+        decimal = re.fullmatch(r"[^=]+=-?\d+,\d+", text)
+        hint = f" If that is a decimal comma, write {text.replace(',', '.')}." if decimal else ""
         raise InputError(
             f"{text} lists several values. To train a run for each, add -m on the command line. "
-            "If the commas belong to one value, put it in quotes."
+            f"If the commas belong to one value, put it in quotes.{hint}"
         )
 
 

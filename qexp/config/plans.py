@@ -1,5 +1,6 @@
 """The runs of a multi-run or an experiment."""
 
+import os
 import re
 import shlex
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ from qexp.core.nested import flatten
 from qexp.experiment.schema import RunConfig, comparable
 from qexp.experiment.training import assemble
 from qexp.runs.folder import RunFolder
+
+MAX_NAME_BYTES = 255
 
 
 @dataclass(kw_only=True, eq=False)
@@ -74,6 +77,13 @@ def plan_runs(
         set_override_dirname(job, run)
         with config_errors():
             folder = root / str(job.hydra.sweep.subdir)
+        if len(os.fsencode(longest := max(folder.parts, key=len))) > MAX_NAME_BYTES:
+            raise InputError(
+                f"hydra.sweep.subdir gives a folder name of {len(longest)} characters "
+                f"({longest:.40}...), and the limit is {MAX_NAME_BYTES} bytes. Use "
+                "'hydra.sweep.subdir=${hydra.job.num}', or leave long keys out with "
+                "hydra.job.config.override_dirname.exclude_keys=[...]."
+            )
         label = " ".join(text for text in run if text not in common) or "the run"
         plans.append(Plan(label, config, folder, _has_finished(config, RunFolder(folder))))
     if len({plan.folder for plan in plans}) < len(plans):

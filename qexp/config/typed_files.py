@@ -35,6 +35,26 @@ def _is_too_large(root: yaml.Node) -> bool:
     return True
 
 
+def _refuse_decimal_commas(node: yaml.Node, path: Path) -> None:
+    """In braces, YAML reads `at: 0,3` as the value 0 and a key 3 that has no value."""
+    if isinstance(node, yaml.MappingNode):
+        for (_, whole), (digits, nothing) in itertools.pairwise(node.value):
+            joined = digits.start_mark.index == whole.end_mark.index + 1
+            if (
+                joined
+                and whole.tag.endswith(":int")
+                and str(digits.value).isdigit()
+                and not nothing.value
+            ):
+                raise InputError(
+                    f"{path}, line {whole.start_mark.line + 1}: {whole.value},{digits.value} has a "
+                    f"decimal comma. Write {whole.value}.{digits.value}."
+                )
+    if isinstance(node, yaml.CollectionNode):
+        for child in node.value:
+            _refuse_decimal_commas(child[1] if isinstance(child, tuple) else child, path)
+
+
 @functools.lru_cache(maxsize=512)
 def _parsed(text: str, path: Path) -> Data:
     # OmegaConf's safe loader, which also refuses a repeated key.
@@ -44,6 +64,7 @@ def _parsed(text: str, path: Path) -> Data:
         raise InputError(f"{path} holds no settings. Write them as `key: value` lines, or as {{}}.")
     if _is_too_large(root):
         raise InputError(f"{path} holds over {MAX_VALUES:,} values. Make it smaller.")
+    _refuse_decimal_commas(root, path)
     settings: Data = loader.construct_document(root)
     return settings
 

@@ -4,10 +4,12 @@ import dataclasses
 import functools
 import importlib
 import inspect
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
 
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, describe, suggest
@@ -41,11 +43,28 @@ class Component(Settings):
     def abilities(self) -> frozenset[str]:
         return self.provides
 
+    def idle_keys(self) -> dict[str, str]:
+        """After set-up: the keys that have no effect here, each with the reason."""
+        return {}
+
+    def binding_cap(self) -> str | None:
+        """After training: a limit of its own that may have held the score down."""
+        return None
+
     def settings(self) -> Data:
         """The config node that builds this component again."""
         kind: Any = type(self)
-        values = _adapter(kind).dump_python(self, mode="json")
+        values = _plain(_adapter(kind).dump_python(self))
         return {"_target_": f"{kind.__module__}.{kind.__qualname__}", **values}
+
+
+def _plain(value: Any) -> Any:
+    """What YAML can hold. JSON's form would turn keys into text and infinity into null."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value if type(value) in (float, int, str, bool) else to_jsonable_python(value)
 
 
 T = TypeVar("T")
@@ -72,6 +91,8 @@ def validate(kind: type[T], values: object, where: str = "") -> T:
             hint = suggest(str(problem["loc"][0]), known) if len(problem["loc"]) == 1 else ""
             raise InputError(f"{key} is not a known key. {hint}".strip()) from None
         reason = problem["msg"].replace("Input should", "it must").removeprefix("Value error, ")
+        if re.fullmatch(r"-?\d+,\d+", str(problem["input"])):
+            reason = f"it has a decimal comma. Write {problem['input'].replace(',', '.')}"
         if problem["type"] == "dataclass_type":
             reason = "it must hold keys with their values"
         raise InputError(f"{key}={problem['input']!r:.80} is not valid: {reason}.") from None

@@ -23,9 +23,35 @@ def with_values(nested: Data, changes: Mapping[str, Any]) -> Data:
     for key, value in changes.items():
         *parents, leaf = key.split(".")
         node = result
-        for parent in parents:
+        for name in parents:
+            parent = _key_in(node, name)
             if not isinstance(node.get(parent), dict):
                 node[parent] = {}
             node = node[parent]
-        node[leaf] = value
+        node[_key_in(node, leaf)] = value
     return result
+
+
+def _key_in(node: Data, name: str) -> Any:
+    """A dotted key is text, but the key that it names may be a number."""
+    return next((key for key in node if str(key) == name), name)
+
+
+def merged(nested: Mapping[Any, Any], changes: Mapping[Any, Any]) -> Data:
+    """A copy of `nested` with the nested `changes` laid over it."""
+    result = copy.deepcopy(dict(nested))
+    for key, value in changes.items():
+        both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if both else copy.deepcopy(value)
+    return result
+
+
+def differing(before: Mapping[Any, Any], after: Mapping[Any, Any]) -> Data:
+    """The nested changes that lead from `before` to `after`."""
+    return {
+        key: differing(before[key], value)
+        if isinstance(value, Mapping) and isinstance(before.get(key), Mapping)
+        else value
+        for key, value in after.items()
+        if key not in before or before[key] != value
+    }

@@ -11,6 +11,8 @@ from types import FrameType
 
 from qexp.core.errors import Stopped
 
+GRACE_SECONDS = 3
+
 
 @functools.cache
 def exit_with_parent(parent: int) -> None:
@@ -28,6 +30,7 @@ class StopRequest:
     def __init__(self) -> None:
         self.received = 0
         self.at_once = False
+        self._timer: threading.Timer | None = None
 
     def error(self) -> Stopped:
         cause = "SIGTERM" if self.received == signal.SIGTERM else "Ctrl-C"
@@ -38,6 +41,12 @@ class StopRequest:
         repeated, self.received = bool(self.received), number
         if repeated or self.at_once:
             raise KeyboardInterrupt
+        # Nor does the first wait for a long iteration. The last checkpoint then stands.
+        self._timer = threading.Timer(
+            GRACE_SECONDS, signal.pthread_kill, [threading.get_ident(), number]
+        )
+        self._timer.daemon = True
+        self._timer.start()
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -49,5 +58,7 @@ class StopRequest:
         try:
             yield
         finally:
+            if self._timer:
+                self._timer.cancel()
             for number, handler in zip(numbers, previous, strict=True):
                 signal.signal(number, handler)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from qexp.core.component import Component, Settings
 from qexp.core.errors import InputError
-from qexp.core.nested import flatten, with_values
+from qexp.core.nested import differing, merged
 from qexp.envs.task import Task
 
 
@@ -24,10 +24,10 @@ class Stage(Settings):
         """Also keeps what the task worked out, such as a map in place of its file's path."""
         if not self.env:
             return task
-        changed, asked = task.changed(self.env), flatten(self.env)
-        before, after = flatten(task.settings()), flatten(changed.settings())
-        kept = {k: v for k, v in after.items() if k in asked or v != before.get(k)}
-        self.env = with_values({}, kept)
+        changed = task.changed(self.env)
+        self.env = merged(self.env, differing(task.settings(), changed.settings()))
+        # A key that was used up, such as the path, is stored as the task left it.
+        self.env |= {key: None for key in self.env if getattr(changed, key, 0) is None}
         return changed
 
 

@@ -40,6 +40,7 @@ class Angle(QubitEncoding, VectorEncoding):
     """A fixed qubit per continuous feature, and one per bit of a discrete one."""
 
     provides: ClassVar[frozenset[str]] = frozenset({"qubits", "vectors"})
+    uses_ranges: ClassVar[bool] = False
 
     def setup(self, space: Space) -> None:
         super().setup(space)

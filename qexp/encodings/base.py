@@ -15,6 +15,9 @@ from qexp.quantum.inputs import Inputs
 class Encoding(Component):
     """What a policy sees of the features."""
 
+    #: Whether each continuous feature's usual range matters to it.
+    uses_ranges: ClassVar[bool] = True
+
     def setup(self, space: Space) -> None:
         """Fit the task's features. Raise InputError where they do not suit."""
         self.space = space

@@ -60,3 +60,6 @@ class Bins(Numbering):
     def setup(self, space: Space) -> None:
         super().setup(space)
         self.number(per_feature("bins", self.bins, space))
+
+    def idle_keys(self) -> dict[str, str]:
+        return {"bins": "all features are discrete"} if self.space.discrete else {}

@@ -48,6 +48,16 @@ class Learned(QubitEncoding):
         self._low, self._high = space.usual[self._fixed.feature[self._moving]].T
         self.genes = len(self._moving) * self.centre_bits + len(self._soft) * self.gain_bits
 
+    def idle_keys(self) -> dict[str, str]:
+        idle: dict[str, str] = {}
+        if not len(self._soft):
+            idle |= dict.fromkeys(("gains", "gain_bits"), "all features are discrete")
+        if not len(self._moving):
+            idle |= dict.fromkeys(("qubits", "centre_bits"), "all features are read in binary")
+        if not any(feature.discrete and feature.count > 2 for feature in self.space.features):
+            idle["discrete"] = "no discrete feature has more than two values"
+        return idle
+
     def _qubits(self, feature: Feature, count: int) -> list[Qubit]:
         if not feature.discrete:
             return [(ARCTAN, 0.0, 2 / (feature.usual[1] - feature.usual[0]))] * count

@@ -39,6 +39,10 @@ class BatchEnv(ABC):
     def reset(self, seeds: Array, slots: Array) -> Array:
         """Begin an episode in each slot, and give its first features."""
 
+    def masks(self, slots: Array) -> Array | None:
+        """[slot, action]: what the env allows now, if it says. It is given no other action."""
+        return None
+
     def step(self, actions: Array, slots: Array) -> Step:
         """`actions` has an index into `space.actions`, or a row of controls, for each slot.
 

@@ -21,7 +21,7 @@ _UNBOUNDED = 1e30
 def bounds_of(box: spaces.Box, index: tuple[int, ...]) -> tuple[float | None, float | None]:
     """One entry's low and high, or None for a side that has no real bound."""
     # Through text, so that float32's 0.07 stays 0.07 and its range stays symmetric.
-    low, high = (float(str(side[index])) for side in (box.low, box.high))
+    low, high = (float(str(side[index] * 1)) for side in (box.low, box.high))
     return (low if abs(low) < _UNBOUNDED else None), (high if abs(high) < _UNBOUNDED else None)
 
 

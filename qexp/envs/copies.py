@@ -1,8 +1,9 @@
-"""Copies of the real Gymnasium env as a batch env."""
+"""Copies of the real Gymnasium env as a batch env, with a check of all that they give."""
 
+import functools
 import math
-from collections.abc import Callable
-from typing import Any, ClassVar, SupportsFloat, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, SupportsFloat
 
 import gymnasium
 import numpy as np
@@ -10,60 +11,175 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.cost import BudgetSpent, Meter, TrainingMeter
 from qexp.core.errors import QexpError, describe
+from qexp.core.notices import warn
 from qexp.envs.batch import BatchEnv, Step
-from qexp.envs.recipe import Env
+from qexp.envs.masks import first_allowed, mask_source
+from qexp.envs.recipe import Env, is_stock, seed_outside_generators
 from qexp.envs.space import Space
 
-T = TypeVar("T")
 MAX_COPIES = 100
 
 
-def _in_env(call: Callable[..., T], *arguments: Any, **options: Any) -> T:
-    try:
-        return call(*arguments, **options)
-    except Exception as error:
-        raise QexpError(f"The env raised {describe(error)} (in {call.__name__})") from error
+class _Slot:
+    """One copy of the env, and where its episode stands."""
+
+    def __init__(self, env: Env, space: Space) -> None:
+        self.env, self.stock, self.mask_from = env, is_stock(env), mask_source(env, space)
+        self.seed = self.time = 0
+        self.mask: Array | None = None
+
+    def fault(self, what: str, fix: str = "") -> QexpError:
+        when = f"step {self.time}" if self.time else "the reset"
+        return QexpError(
+            f"The env {what}, at {when} of the episode with seed {self.seed}. {fix}".strip()
+        )
+
+    def reset(self, seed: int) -> Any:
+        self.seed, self.time = seed, 0
+        if not self.stock:
+            seed_outside_generators(seed, self.env)
+        try:
+            result = self.env.reset(seed=seed)
+        except Exception as error:
+            raise self.fault(f"raised {describe(error)}") from error
+        if not (
+            isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict | None)
+        ):
+            raise self.fault(f"gave {result!r:.60}", "Let reset return (observation, info).")
+        self._note_mask(result[1])
+        return result[0]
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool]:
+        self.time += 1
+        try:
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            if type(reward) is not float:
+                reward = self._number(reward)
+            terminated, truncated = bool(terminated), bool(truncated)
+        except QexpError:
+            raise
+        except Exception as error:
+            form = "Let step return (observation, reward, terminated, truncated, info)."
+            raise self.fault(
+                f"raised {describe(error)}", form * ("unpack" in str(error))
+            ) from error
+        if not math.isfinite(reward):
+            raise self.fault(f"gave the reward {reward}", "Rewards must be finite numbers.")
+        if self.mask_from and not (terminated or truncated):
+            self._note_mask(info)
+        return observation, reward, terminated, truncated
+
+    def _number(self, reward: Any) -> float:
+        try:
+            return float(
+                reward if isinstance(reward, int | np.number) else np.asarray(reward).item()
+            )
+        except (TypeError, ValueError):
+            raise self.fault(f"gave the reward {reward!r:.60}", "Give one number.") from None
+
+    def _note_mask(self, info: Any) -> None:
+        try:
+            self.mask = self.mask_from(info) if self.mask_from else None
+        except ValueError as error:
+            raise self.fault(f"gave an action mask that {error}") from None
 
 
 class Copies(BatchEnv):
     """One copy of the env per slot, each made when it is first needed."""
 
     path: ClassVar[str] = "gymnasium"
+    #: The copies that were reset last. Those of some envs share their state with all others.
+    latest: ClassVar[int] = 0
 
     def __init__(self, make: Callable[[], Env], space: Space, meter: Meter, width: int) -> None:
         super().__init__(space, meter, width)
-        self._make, self._envs = make, list[Env]()
+        self._make, self._slots = make, list[_Slot]()
+        #: The least and the greatest reward so far, and the longest episode that was cut short.
+        self.rewards, self.longest = (math.inf, -math.inf), 0
+
+    def _slot(self, number: int) -> _Slot:
+        while len(self._slots) <= number:
+            self._slots.append(_Slot(self._make(), self.space))
+        return self._slots[number]
 
     def env(self, slot: int) -> Env:
-        while len(self._envs) <= slot:
-            self._envs.append(self._make())
-        return self._envs[slot]
+        return self._slot(slot).env
 
     def reset(self, seeds: Array, slots: Array) -> Array:
-        pairs = zip(slots.tolist(), seeds.tolist(), strict=True)
-        return self._read([_in_env(self.env(slot).reset, seed=seed)[0] for slot, seed in pairs])
+        Copies.latest, chosen = id(self), list(map(self._slot, slots.tolist()))
+        pairs = zip(chosen, seeds.tolist(), strict=True)
+        return self._read([slot.reset(seed) for slot, seed in pairs], chosen)
+
+    def masks(self, slots: Array) -> Array | None:
+        if self._slots[0].mask_from is None:
+            return None
+        masks = [self._slots[slot].mask for slot in slots.tolist()]
+        if all(mask is None for mask in masks):
+            return None
+        everything = np.ones(len(self.space.actions), bool)
+        return np.array([everything if mask is None else mask for mask in masks])
 
     def _step(self, actions: Array, slots: Array) -> Step:
-        chosen, allowed = self.space.env_actions(actions), self._envs[0].action_space
+        if (masks := self.masks(slots)) is not None:
+            indices = actions if actions.ndim == 1 else self.space.nearest_choice(actions)
+            actions = first_allowed(indices, masks)
+        taken, allowed = self.space.env_actions(actions), self._action_space
         if isinstance(allowed, gymnasium.spaces.Box):
             # The policy may have been trained where the actions reach further.
-            chosen = [np.minimum(np.maximum(each, allowed.low), allowed.high) for each in chosen]
-        pairs = zip(slots.tolist(), chosen, strict=True)
-        results = [_in_env(self._envs[slot].step, action) for slot, action in pairs]
-        observations, rewards, terminated, truncated, _ = zip(*results, strict=True)
-        for reward in rewards:
-            if not math.isfinite(reward):
-                raise QexpError(
-                    f"The env gave the reward {reward}. Rewards must be finite numbers."
-                )
-        ends = np.array(terminated, bool), np.array(truncated, bool)
-        return Step(self._read(observations), np.array(rewards, float), *ends)
+            taken = [np.minimum(np.maximum(each, allowed.low), allowed.high) for each in taken]
+        chosen = [self._slots[slot] for slot in slots.tolist()]
+        results = [slot.step(action) for slot, action in zip(chosen, taken, strict=True)]
+        observations, rewards, terminated, truncated = zip(*results, strict=True)
+        self.rewards = min(self.rewards[0], *rewards), max(self.rewards[1], *rewards)
+        if any(truncated):
+            self.longest = max(self.longest, *(slot.time for slot in chosen))
+        features = self._read(observations, chosen)
+        return Step(features, np.array(rewards), np.array(terminated), np.array(truncated))
 
-    def _read(self, observations: Any) -> Array:
-        features = self.space.read(observations)
-        if np.isnan(features).any():
-            raise QexpError("The env gave an observation that holds NaN. Check its dynamics.")
+    @functools.cached_property
+    def _action_space(self) -> Any:
+        return self.env(0).action_space
+
+    @functools.cached_property
+    def _bounds(self) -> Array:
+        """A little wider than the declared ones, which are often rounded."""
+        pairs = [(feature.low, feature.high) for feature in self.space.features]
+        low, high = np.array(pairs, float).T
+        slack = 1e-6 * np.fmax(abs(low), abs(high))
+        return np.array([np.fmax(low - slack, -1e300), np.fmin(high + slack, 1e300)])
+
+    def _read(self, observations: Sequence[Any], slots: list[_Slot]) -> Array:
+        try:
+            features = self.space.read(observations)
+        except (ValueError, TypeError, LookupError):
+            if len(slots) > 1:
+                return np.vstack(
+                    [self._read([o], [s]) for o, s in zip(observations, slots, strict=True)]
+                )
+            raise slots[0].fault(
+                f"gave the observation {observations[0]!r:.80}",
+                f"Make it fit the observation space, which has {len(self.space.features)} numbers.",
+            ) from None
+        inside = (self._bounds[0] <= features) & (features <= self._bounds[1])
+        if np.count_nonzero(inside) < inside.size:
+            self._report(features, inside, slots)
         return features
+
+    def _report(self, features: Array, inside: Array, slots: list[_Slot]) -> None:
+        finite = np.isfinite(features)
+        row, column = np.argwhere(~(inside if finite.all() else finite))[0]
+        feature, value = self.space.features[column], features[row, column]
+        if not finite.all():
+            shown = "NaN" if np.isnan(value) else value
+            raise slots[row].fault(f"gave {shown} for {feature.name}", "Check its dynamics.")
+        self._bounds[:] = [[-1e300], [1e300]]
+        # Gymnasium's own envs leave their bounds only as an episode fails.
+        if not slots[row].stock:
+            warn(
+                f"The env gave an observation outside its space: {feature.name} was {value:g}, and "
+                f"its bounds are {feature.low} to {feature.high}. Thresholds and bins cover only "
+                "the bounds, so correct them or set env.ranges."
+            )
 
 
 class Witnessed(gymnasium.Wrapper[Any, Any, Any, Any]):

@@ -1,9 +1,11 @@
 """Grid maps, as people type them or save them from a spreadsheet."""
 
+import itertools
 import re
 from collections.abc import Iterable
 
 from qexp.core.errors import InputError
+from qexp.envs.foreign_maps import Legend, in_our_symbols
 
 START, GOAL, WALL, PENALTY = "S", "G", "W", "P"
 SYMBOLS = ".SGWP"
@@ -13,8 +15,10 @@ _LEGEND = "Use . (free), S (start), G (goal), W (wall) and P (penalty)."
 Cell = tuple[int, int]
 
 
-def parse_map(text: str, source: str) -> list[str]:
+def parse_map(text: str, source: str, legend: Legend | None = None) -> list[str]:
     """The rows of the map in `text`. Errors name `source` and the line."""
+    legend = legend or Legend()
+    text = in_our_symbols(text, legend, source)
     lines = dict(enumerate((line.strip(" \ufeff") for line in text.splitlines()), start=1))
     comments = {n: line for n, line in lines.items() if line.lstrip('\t"').startswith("#")}
     rows, total = {}, 0
@@ -32,9 +36,36 @@ def parse_map(text: str, source: str) -> list[str]:
     grid = {
         n: _row(cells[margin:], f"{source}, line {n}", n == min(rows)) for n, cells in rows.items()
     }
+    _refuse_several_maps(grid, source)
     _check_shape(grid, comments, source)
-    _check_paths(list(grid.values()), list(grid), source)
-    return list(grid.values())
+    marked = _with_cell(_with_cell(list(grid.values()), START, legend.start), GOAL, legend.goal)
+    _check_paths(marked, list(grid), source)
+    return marked
+
+
+def _refuse_several_maps(grid: dict[int, str], source: str) -> None:
+    groups = itertools.groupby(enumerate(grid), key=lambda pair: pair[1] - pair[0])
+    blocks = [[number for _, number in group] for _, group in groups]
+    whole = [
+        block for block in blocks if {START, GOAL} <= set("".join(map(grid.__getitem__, block)))
+    ]
+    if len(whole) > 1:
+        raise InputError(
+            f"{source} seems to hold several maps, at lines {whole[0][0]} and {whole[1][0]}, each "
+            "with a start and a goal. Keep one per file or, if they are one map, delete the lines "
+            "between them."
+        )
+
+
+def _with_cell(rows: list[str], symbol: str, cell: Cell | None) -> list[str]:
+    if cell is None:
+        return rows
+    (y, x), key = cell, "start" if symbol == START else "goal"
+    if y >= len(rows) or x >= len(rows[0]) or rows[y][x] == WALL:
+        raise InputError(f"env.{key}=[{y},{x}] is a wall or off the map. Count from 0, row first.")
+    rows = [row.replace(symbol, ".") for row in rows]
+    rows[y] = rows[y][:x] + symbol + rows[y][x + 1 :]
+    return rows
 
 
 def _cells(line: str) -> list[str]:
@@ -53,6 +84,8 @@ def _row(cells: list[str], place: str, is_first: bool) -> str:
             )
         if cell not in set(SYMBOLS + SYMBOLS.lower()):
             title = " If this line is a title, start it with #." if is_first else ""
+            if not cell.isalpha() or not is_first:
+                title = f""" If it is a wall, add: "env.symbols.wall='{cell}'"{title}"""
             raise InputError(f"{place}, column {column}: unknown symbol {cell!r}. {_LEGEND}{title}")
     return "".join(cells).upper()
 
@@ -71,7 +104,7 @@ def _check_shape(grid: dict[int, str], comments: dict[int, str], source: str) ->
         if len(cells) == width and cells.strip("#") and set(cells) <= {*SYMBOLS, "#"}:
             raise InputError(
                 f"{source}, line {number}: this could be a comment, or a row with # for a wall. "
-                "Write walls as W, or delete the line."
+                "Delete the line, or write walls as W, or add: \"env.symbols.wall='#'\""
             )
 
 
@@ -95,9 +128,21 @@ def _connected(rows: list[str], origins: Iterable[Cell]) -> set[Cell]:
 
 def _check_paths(rows: list[str], line_numbers: list[int], source: str) -> None:
     starts, goals = cells_of(rows, START), cells_of(rows, GOAL)
-    for cells, name in ((starts, "start. Mark one with S"), (goals, "goal. Mark one with G")):
-        if not cells:
-            raise InputError(f"{source} has no {name}.")
+    if not (starts and goals):
+        free = cells_of(rows, ".")
+        origin = (starts or goals or free or [(0, 0)])[0]
+        far = max(
+            _connected(rows, [origin]), key=lambda c: abs(c[0] - origin[0]) + abs(c[1] - origin[1])
+        )
+        keys = (
+            {"start": far} if goals else {"goal": far} if starts else {"start": origin, "goal": far}
+        )
+        marks = " and ".join({"start": START, "goal": GOAL}[key] for key in keys)
+        overrides = " ".join(f"'env.{key}=[{y},{x}]'" for key, (y, x) in keys.items())
+        raise InputError(
+            f"{source} has no {' and no '.join(keys)}. Mark one with {marks}, or give its row and "
+            f"column, as in: {overrides}"
+        )
     for cells, others, problem in (
         (goals, starts, "this goal is unreachable from every start"),
         (starts, goals, "every goal is unreachable from this start"),

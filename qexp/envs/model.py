@@ -51,6 +51,25 @@ class Model:
     def optimum(self) -> float:
         return round(float(self.start @ self.action_values.max(axis=1)), 10)
 
+    @cached_property
+    def return_bounds(self) -> tuple[float, float]:
+        """The least and the greatest return that any episode can have."""
+        return -self._luckiest(-self.reward), self._luckiest(self.reward)
+
+    def _luckiest(self, reward: Array) -> float:
+        values, possible = np.zeros(len(self.start) + 1), np.where(self.chance > 0, reward, -np.inf)
+        for _ in range(self.horizon):
+            best = (possible + values[self.successor]).max(axis=(1, 2))
+            if np.array_equal(best, values[:-1]):
+                break
+            values[:-1] = best
+        return float(values[:-1][self.start > 0].max())
+
+    @property
+    def is_trivial(self) -> bool:
+        """Whether the worst policy is as good as the best, as when no goal is in reach."""
+        return -replace(self, reward=-self.reward).optimum == self.optimum
+
     def starting_anywhere(self) -> "Model":
         return replace(self, start=np.full(len(self.start), 1 / len(self.start)))
 

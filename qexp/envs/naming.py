@@ -7,13 +7,12 @@ from gymnasium import spaces
 
 from qexp.core.errors import InputError
 from qexp.envs.controls import Controls, controls_of
+from qexp.envs.features import features_of, split_digits
 from qexp.envs.space import (
     MAX_ACTIONS,
     MAX_FEATURES,
     Feature,
     Space,
-    features_of,
-    split_digits,
 )
 
 USUAL_LEVELS, FEWEST_LEVELS = 3, 2
@@ -53,7 +52,8 @@ def _usual(feature: Feature, given: Any) -> tuple[float, float]:
         return given[0], given[1]
     if feature.low is None or feature.high is None:
         return feature.usual
-    return feature.low, max(feature.high, feature.low + 1e-6)
+    constant = feature.low + max(1e-6, 1e-9 * abs(feature.low))
+    return feature.low, feature.high if feature.high > feature.low else constant
 
 
 def with_actions(

@@ -1,6 +1,7 @@
 """What a little random play tells about an env: its features' ranges and its episodes' length."""
 
 import dataclasses
+import math
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from qexp.envs.batch import ONLY_SLOT, BatchEnv
 from qexp.envs.space import Space
 
 PROBE_STEPS = 1000
+#: Bounds this many times as wide as random play's values are taken for a formality.
+LOOSE = 200
 
 
 def random_play(batch: BatchEnv, steps: int) -> tuple[Array, int]:
@@ -23,15 +26,28 @@ def random_play(batch: BatchEnv, steps: int) -> tuple[Array, int]:
         if terminated[0] or truncated[0]:
             features, episodes = batch.reset(np.array([4 * episodes + 3]), ONLY_SLOT), episodes + 1
         seen.append(features)
-    return np.nan_to_num(np.concatenate(seen), posinf=0, neginf=0), episodes
+    return np.concatenate(seen), episodes
+
+
+def loosely_bounded(seen: Array, space: Space) -> list[int]:
+    """The features that have no bounds, or ones that say little about the values that were seen."""
+    spans = np.ptp(seen, axis=0) if len(seen) else np.zeros(len(space.features))
+    return [
+        index
+        for index, (feature, span) in enumerate(zip(space.features, spans, strict=True))
+        if feature.low is None
+        or feature.high is None
+        or (not feature.discrete and 0 < span * LOOSE < feature.high - feature.low)
+    ]
 
 
 def with_ranges_of(seen: Array, space: Space) -> Space:
-    """A feature without bounds gets three standard deviations to either side of its mean."""
+    """A loosely bounded feature gets three standard deviations to either side of its mean."""
     features = list(space.features)
-    for index, feature in enumerate(features):
-        if None in (feature.low, feature.high):
-            middle, spread = seen[:, index].mean(), 3 * seen[:, index].std() or 1.0
-            low, high = (float(f"{middle + side * spread:.6g}") for side in (-1, 1))
-            features[index] = dataclasses.replace(feature, usual=(low, high))
+    for index in loosely_bounded(seen, space):
+        middle, varies = seen[:, index].mean(), np.ptp(seen[:, index]) > 0
+        spread = 3 * seen[:, index].std() if varies else max(1.0, 1e-9 * abs(middle))
+        digits = 5 - math.floor(math.log10(spread))
+        low, high = (round(float(middle + side * spread), digits) for side in (-1, 1))
+        features[index] = dataclasses.replace(features[index], usual=(low, high))
     return dataclasses.replace(space, features=tuple(features))

@@ -1,9 +1,11 @@
 """Making copies of an env: its arguments, then its attributes, then its wrappers."""
 
+import contextlib
 import dataclasses
 import inspect
 import numbers
 import pkgutil
+import random
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -63,7 +65,7 @@ class Recipe:
         cls, name: str, arguments: Data, attributes: Data, wrappings: list[Wrapping]
     ) -> Self:
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), global_generators_kept():
                 warnings.filterwarnings("ignore", "builtin type", DeprecationWarning)
                 env = gymnasium.make(name, disable_env_checker=True, **arguments)
         except InputError:
@@ -80,24 +82,65 @@ class Recipe:
         assert made is not None
         # The registry's spec, because the env's own also lists the wrappers of its entry point.
         spec = gymnasium.spec(made.id)
-        limit = arguments.get("max_episode_steps") or spec.max_episode_steps
-        spec = dataclasses.replace(spec, kwargs=made.kwargs, max_episode_steps=limit)
+        spec = dataclasses.replace(spec, kwargs=made.kwargs)
         env.close()
         return cls(spec, attributes, wrappings)
 
-    def limited_to(self, steps: int) -> Self:
+    def limited_to(self, steps: int | None) -> Self:
         spec = dataclasses.replace(self.spec, max_episode_steps=steps)
         return dataclasses.replace(self, spec=spec)
 
     def make(self, **options: Any) -> Env:
-        env = gymnasium.make(self.spec, disable_env_checker=True, **options)
+        with global_generators_kept():
+            # So that copies which draw something as they are made still agree.
+            seed_outside_generators(0)
+            env = gymnasium.make(self.spec, disable_env_checker=True, **options)
         for name, value in self.attributes.items():
             setattr(env.unwrapped, name, _attribute_value(env.unwrapped, name, value))
         if self.attributes:
             derive_constants(env.unwrapped, self.attributes)
         for wrapping in self.wrappers:
             env = wrapping.around(env)
+        _refuse_running_statistics(env)
         return env
+
+
+def is_stock(env: Env) -> bool:
+    """Whether Gymnasium or qexp wrote the env, so that a seed is known to decide its episodes."""
+    ours = type(env.unwrapped).__module__.startswith(("gymnasium.envs.", "qexp.envs."))
+    return ours and not changing_wrappers(env)
+
+
+def seed_outside_generators(seed: int, env: Env | None = None) -> None:
+    """Many envs draw from these, and `reset(seed=...)` reaches none of them."""
+    random.seed(seed)
+    # Another number than the env's own generator gets, so that the two do not draw alike.
+    np.random.seed(~seed % 2**32)
+    if env is not None:
+        env.unwrapped.observation_space.seed(seed + 1)
+        env.unwrapped.action_space.seed(seed + 2)
+
+
+@contextlib.contextmanager
+def global_generators_kept() -> Iterator[None]:
+    """Leave them as the caller had them."""
+    python, numpy = random.getstate(), np.random.get_state()
+    try:
+        yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)
+
+
+def _refuse_running_statistics(env: Env) -> None:
+    for layer in layers_of(env):
+        normalizes = isinstance(layer, wrappers.NormalizeObservation | wrappers.NormalizeReward)
+        if normalizes and getattr(layer, "update_running_mean", True):
+            raise InputError(
+                f"The env is inside {type(layer).__name__}, whose statistics change as it plays "
+                "and are not saved, so a stored policy and its score would mean nothing. Leave "
+                "that wrapper out: qexp scales the features itself, and stores how."
+            )
 
 
 def layers_of(env: Env) -> Iterator[Env]:

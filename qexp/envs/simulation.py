@@ -21,7 +21,7 @@ class Simulation:
     twin: Twin | None = None
 
 
-def choose_simulation(real: Copies, has_model: bool, limit: int) -> Simulation:
+def choose_simulation(real: Copies, has_model: bool, masked: bool, limit: int) -> Simulation:
     """A twin is stepped beside `real` before it is chosen."""
     from qexp.envs.classic import shipped_twin
 
@@ -30,6 +30,8 @@ def choose_simulation(real: Copies, has_model: bool, limit: int) -> Simulation:
         return Simulation("gymnasium", f"the wrapper {wrapped[0]} may change what the env gives")
     if has_model:
         return Simulation("table", "the env's transitions are known")
+    if masked:
+        return Simulation("gymnasium", "only the env knows its action masks")
     if hasattr(env.unwrapped, "compiled_step"):
         return Simulation("twin", "the env's compiled step agrees with it", _own_twin(real, limit))
     if (twin := shipped_twin(env.unwrapped)) is None:

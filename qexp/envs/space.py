@@ -1,18 +1,17 @@
 """Observations and actions as flat rows of named numbers, whatever their Gymnasium space."""
 
 import functools
+import itertools
 import math
 import operator
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from qexp.core.arrays import Array
-from qexp.core.errors import InputError
-from qexp.envs.controls import Controls, bounds_of
+from qexp.envs.controls import Controls
 
 MAX_FEATURES = 256
 MAX_ACTIONS = 64
@@ -108,25 +107,41 @@ class Space:
         return np.array([feature.usual for feature in self.features], dtype=float)
 
     @functools.cached_property
-    def _is_vector(self) -> bool:
-        return all(
-            feature.path == (index,) and feature.digit is None
-            for index, feature in enumerate(self.features)
-        )
+    def _arrays(self) -> list[tuple[int | str, ...]] | None:
+        """The paths of whole arrays that hold the features in order, if there are such."""
+
+        def holder(feature: Feature) -> tuple[int | str, ...]:
+            keys = [place for place, key in enumerate(feature.path, 1) if isinstance(key, str)]
+            return feature.path[: max(keys, default=0)]
+
+        holders = []
+        for path, group in itertools.groupby(self.features, holder):
+            indices = [feature.path[len(path) :] for feature in group]
+            whole = all(isinstance(key, int) and key <= MAX_FEATURES for key in indices[-1])
+            if not whole or indices != [*np.ndindex(*(abs(int(last)) + 1 for last in indices[-1]))]:
+                return None
+            holders.append(path)
+        return None if any(feature.digit for feature in self.features) else holders
 
     def read(self, observations: Sequence[Any]) -> Array:
         """One row of features for each raw observation."""
-        if self._is_vector:
-            return np.array(observations, dtype=float).reshape(-1, len(self.features))
-        rows = [[_read(feature, item) for feature in self.features] for item in observations]
-        return np.array(rows, dtype=float)
+        count = len(observations)
+        if self._arrays == [()]:
+            rows = np.array(observations, dtype=float)
+        elif self._arrays:
+            parts = ([_follow(path, item) for item in observations] for path in self._arrays)
+            rows = np.hstack([np.array(part, dtype=float).reshape(count, -1) for part in parts])
+        else:
+            each = [[_read(feature, item) for feature in self.features] for item in observations]
+            rows = np.array(each, dtype=float)
+        return rows.reshape(count, len(self.features))
 
     def read_checked(self, observation: Any) -> Array:
         """The row for one observation from a user. Raises ValueError for one out of range."""
         leading = self.features[0]
         if leading.digit:
             first, place = leading.digit
-            whole = functools.reduce(operator.getitem, leading.path, observation)
+            whole = _follow(leading.path, observation)
             _check_whole("it", float(whole), first, first + place * leading.count - 1)
         features = self.read([observation]).reshape(1, len(self.features))
         self.check(features[0].tolist())
@@ -134,8 +149,8 @@ class Space:
 
     def check(self, values: Sequence[float]) -> None:
         for feature, value in zip(self.features, values, strict=True):
-            if math.isnan(value):
-                raise ValueError(f"{feature.name} is NaN")
+            if not math.isfinite(value):
+                raise ValueError(f"{feature.name} is {'NaN' if math.isnan(value) else value}")
             if feature.discrete:
                 _check_whole(feature.name, value, *feature.usual)
 
@@ -165,65 +180,14 @@ def _check_whole(name: str, value: float, low: float, high: float) -> None:
         raise ValueError(f"{name} must be a whole number from {low:g} to {high:g}")
 
 
+def _follow(path: tuple[int | str, ...], observation: Any) -> Any:
+    return functools.reduce(operator.getitem, path, observation)
+
+
 def _read(feature: Feature, observation: Any) -> Any:
-    value = functools.reduce(operator.getitem, feature.path, observation)
+    value = _follow(feature.path, observation)
+    value = value.item() if isinstance(value, np.ndarray) else value
     if feature.digit is None:
         return value
     first, place = feature.digit
     return (int(value) - first) // place % feature.count
-
-
-def _integer(name: str, path: tuple[int | str, ...], first: int, count: int) -> Feature:
-    low, high = float(first), float(first + count - 1)
-    return Feature(name, path, low, high, discrete=True, usual=(low, high))
-
-
-def features_of(space: spaces.Space[Any], path: tuple[int | str, ...] = ()) -> Iterator[Feature]:
-    def name(index: tuple[int, ...] = ()) -> str:
-        parts = (*path, *index)
-        named = bool(parts) and isinstance(parts[0], str)
-        return ("" if named else "x") + "_".join(map(str, parts)) if parts else "state"
-
-    if math.prod(space.shape or ()) > MAX_FEATURES or len(space.shape or ()) > 2:
-        raise InputError(
-            f"Observations of shape {space.shape} are an image or too large (the limit is "
-            f"{MAX_FEATURES} numbers). Wrap the env so that it gives a short list of features."
-        )
-    if isinstance(space, spaces.Discrete):
-        yield _integer(name(), path, int(space.start), int(space.n))
-    elif isinstance(space, spaces.MultiDiscrete):
-        for index in np.ndindex(space.shape):
-            first, count = int(space.start[index]), int(space.nvec[index])
-            yield _integer(name(index), (*path, *index), first, count)
-    elif isinstance(space, spaces.MultiBinary):
-        for index in np.ndindex(space.shape):
-            yield _integer(name(index), (*path, *index), 0, 2)
-    elif isinstance(space, spaces.Box):
-        for index in np.ndindex(space.shape):
-            yield Feature(name(index), (*path, *index), *bounds_of(space, index), discrete=False)
-    elif isinstance(space, spaces.Tuple):
-        for position, part in enumerate(space.spaces):
-            yield from features_of(part, (*path, position))
-    elif isinstance(space, spaces.Dict):
-        for key, part in space.spaces.items():
-            yield from features_of(part, (*path, key))
-    else:
-        raise InputError(
-            f"qexp cannot encode {type(space).__name__} observations. Wrap the env so that it "
-            "gives Box, Discrete, MultiDiscrete, MultiBinary, Tuple or Dict."
-        )
-
-
-def split_digits(whole: Feature, digits: dict[str, int]) -> list[Feature]:
-    """Read one Discrete number as several features, such as row and column."""
-    if not whole.discrete or math.prod(digits.values()) != whole.count:
-        raise InputError(
-            f"env.digits {digits} does not multiply to the env's number of states. "
-            "Correct it, or set env.digits=null."
-        )
-    place, features = whole.count, []
-    for name, count in digits.items():
-        place //= count
-        digit = (int(whole.usual[0]), place)
-        features.append(replace(_integer(name, whole.path, 0, count), digit=digit))
-    return features

@@ -1,5 +1,6 @@
 """A Gymnasium environment with its names, its mark and the fast ways to simulate it."""
 
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,17 +8,22 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from gymnasium.spaces import Discrete
+from gymnasium.wrappers import TimeLimit
 from pydantic import BeforeValidator, Field
 
 from qexp.core.arrays import Data
 from qexp.core.component import Component, Count, validate
 from qexp.core.cost import Meter, TrainingMeter
-from qexp.core.nested import flatten, with_values
+from qexp.core.errors import InputError
+from qexp.core.nested import merged
+from qexp.core.notices import warn
 from qexp.envs import model as models
 from qexp.envs import naming
+from qexp.envs.conduct import Conduct, observe, source_digests
 from qexp.envs.copies import MAX_COPIES, Copies, Witnessed
 from qexp.envs.grid_world import GridWorld
-from qexp.envs.recipe import Env, Recipe, Wrapping, changing_wrappers
+from qexp.envs.marks import Shipped, departure
+from qexp.envs.recipe import Env, Recipe, Wrapping, is_stock, layers_of
 from qexp.envs.simulation import Simulation, choose_simulation
 from qexp.envs.space import Space
 
@@ -39,6 +45,7 @@ class Task(Component):
     wrappers: Annotated[list[Wrapping], BeforeValidator(_spelt_out)] = field(default_factory=list)
     max_steps: Annotated[int, Field(ge=1, le=10**6, strict=True)] | None = None
     solved: float | None = None
+    shipped: Shipped | None = None
     features: list[str] | None = None
     digits: dict[str, Count] | None = None
     ranges: list[tuple[float, float]] | None = None
@@ -48,13 +55,25 @@ class Task(Component):
     def abilities(self) -> frozenset[str]:
         return frozenset({"discrete observations"} if self.declared_space.discrete else ())
 
+    def idle_keys(self) -> dict[str, str]:
+        space, idle = self.space, {}
+        if space.discrete:
+            idle["ranges"] = "all features are discrete"
+        if not space.controls or all(part.discrete for part in space.controls.parts):
+            idle["action_levels"] = "no action is continuous"
+        elif not space.actions:
+            idle["action_levels"] = "the policy sets the continuous actions itself"
+        return idle
+
     def arguments(self) -> Data:
         """What the environment's constructor is given."""
         return self.kwargs
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """This task with other values for some of its keys."""
-        values = with_values(self.settings(), flatten(changes))
+        values = merged(self.settings(), changes)
+        if "solved" in changes and self.shipped:
+            values["shipped"]["solved"] = None
         del values["_target_"]
         return validate(type(self), values, "env")
 
@@ -81,15 +100,26 @@ class Task(Component):
 
     @cached_property
     def _sample(self) -> Env:
-        return self._registered.make()
+        return self._registered.limited_to(None).make()
 
     @cached_property
     def own_limit(self) -> int | None:
-        """The most steps of an episode, if the env or `max_steps` says."""
-        env = self._sample.unwrapped
-        if isinstance(env, GridWorld):
-            return min(env.step_limit, self.max_steps or env.step_limit)
-        return self.max_steps or self._registered.spec.max_episode_steps
+        """The most steps of an episode, if the env or the config says."""
+        env, argument = self._sample, self.kwargs.get("max_episode_steps")
+        if argument is not None and (type(argument) is not int or argument < 1):
+            raise InputError(f"env.kwargs.max_episode_steps={argument} must be a whole number.")
+        preset = self.shipped and self.shipped.max_steps == self.max_steps
+        asked = [limit for limit in (None if preset else self.max_steps, argument) if limit]
+        grid = env.unwrapped.step_limit if isinstance(env.unwrapped, GridWorld) else None
+        usual = self.max_steps or self._registered.spec.max_episode_steps or grid
+        inner = [
+            layer._max_episode_steps for layer in layers_of(env) if isinstance(layer, TimeLimit)
+        ]
+        limits = [*(asked or ([usual] if usual else [])), *inner]
+        limit: int | None = min(limits, default=None)
+        if limit and asked and max(asked) > limit:
+            warn(f"Episodes end after {limit} steps, not {max(asked)}: a lower limit is also set.")
+        return limit
 
     @property
     def step_limit(self) -> int:
@@ -97,15 +127,56 @@ class Task(Component):
 
     @cached_property
     def recipe(self) -> Recipe:
-        return self._registered.limited_to(self.step_limit)
+        recipe = self._registered.limited_to(self.step_limit)
+        if not isinstance(self._sample.unwrapped, GridWorld):
+            return recipe
+        # A grid also counts steps itself.
+        arguments = recipe.spec.kwargs | {"max_steps": self.step_limit}
+        return dataclasses.replace(recipe, spec=dataclasses.replace(recipe.spec, kwargs=arguments))
 
     def make(self, **options: Any) -> Env:
         """A Gymnasium env for an optimizer to step itself. Its steps count as training."""
         return Witnessed(self.recipe.make(**options), self.meter)
 
     def copies(self, meter: Meter, width: int = MAX_COPIES) -> Copies:
-        """The real env as a batch env."""
-        return Copies(self.recipe.make, self.space, meter, width)
+        """The real env as a batch env, with one slot unless its copies are independent."""
+        fitting = width if width == 1 or self.conduct.independent else 1
+        return Copies(self.recipe.make, self.space, meter, fitting)
+
+    @property
+    def is_stock(self) -> bool:
+        return is_stock(self._sample) and not self._draws_its_map
+
+    @cached_property
+    def _draws_its_map(self) -> bool:
+        if not self._registered.spec.kwargs or not models.has_table(self._sample.unwrapped):
+            return False
+        first, second = (
+            getattr(env.unwrapped, "desc", 0) for env in (self._sample, self._registered.make())
+        )
+        return not np.array_equal(first, second)
+
+    @cached_property
+    def conduct(self) -> Conduct:
+        if self.is_stock:
+            return Conduct()
+        found = observe(Copies(self.recipe.make, self.declared_space, self.meter.aside, width=2))
+        if self._draws_its_map or not found.repeatable:
+            cause = (
+                "each copy draws its own map"
+                if self._draws_its_map
+                else "it draws from elsewhere, or remembers earlier episodes"
+            )
+            warn(
+                f"The seed does not decide this env's episodes: {cause}. So they are played one "
+                "after another, the test may repeat training episodes, and a run may not repeat."
+            )
+            return dataclasses.replace(found, repeatable=False, independent=False, digest=None)
+        return found
+
+    @property
+    def source_digests(self) -> dict[str, str]:
+        return source_digests(self._sample)
 
     @cached_property
     def declared_space(self) -> Space:
@@ -115,11 +186,6 @@ class Task(Component):
             digits = {"row": len(rows), "column": len(rows[0])}
         features = naming.named_features(env.observation_space, self.features, digits, self.ranges)
         return naming.with_actions(features, env.action_space, self.actions, self.action_levels)
-
-    @property
-    def has_unknown_ranges(self) -> bool:
-        features = self.declared_space.features
-        return not self.ranges and any(None in (each.low, each.high) for each in features)
 
     @cached_property
     def map_rows(self) -> list[str] | None:
@@ -135,14 +201,14 @@ class Task(Component):
     @cached_property
     def model(self) -> models.Model | None:
         """The transition table, where it is known."""
-        if changing_wrappers(self._sample):
+        if not self.is_stock:
             return None
         return models.model_of(self._sample.unwrapped, self.declared_space, self.step_limit)
 
     @cached_property
     def simulation(self) -> Simulation:
         real = self.copies(self.meter.aside, width=1)
-        return choose_simulation(real, self.model is not None, self.step_limit)
+        return choose_simulation(real, self.model is not None, self.conduct.masked, self.step_limit)
 
     @cached_property
     def deterministic(self) -> bool:
@@ -156,14 +222,39 @@ class Task(Component):
 
     @property
     def can_set_state(self) -> bool:
-        return not changing_wrappers(self._sample) and models.has_table(self._sample.unwrapped)
+        return self.is_stock and models.has_table(self._sample.unwrapped)
+
+    @cached_property
+    def departure(self) -> str | None:
+        """What makes this another task than the shipped or the registered one, if anything."""
+        if isinstance(self._sample.unwrapped, GridWorld) and not self.shipped:
+            return None
+        return departure(self.recipe, self.own_limit, self.shipped or Shipped(id=self.id))
+
+    @property
+    def _preset_mark(self) -> float | None:
+        """A mark that came with the env, and not from the user."""
+        if self.solved is None:
+            return None if self.model else self.recipe.spec.reward_threshold
+        return self.solved if self.shipped and self.shipped.solved == self.solved else None
 
     @cached_property
     def mark(self) -> float | None:
         """The return that counts as solved."""
-        if self.solved is not None:
+        preset = self._preset_mark
+        if preset is None and self.solved is not None:
             return self.solved
-        if self.model is not None:
-            # The optimum may change its action as time runs out, which a policy here cannot.
-            return self.model.optimum - 0.01 * abs(self.model.optimum)
-        return self.recipe.spec.reward_threshold
+        if preset is not None and not self.departure:
+            return preset
+        if self.model is None or self.model.is_trivial:
+            return None
+        # The optimum may change its action as time runs out, which a policy here cannot.
+        return self.model.optimum - 0.01 * abs(self.model.optimum)
+
+    @property
+    def mark_note(self) -> str | None:
+        if self._preset_mark is None or not self.departure:
+            return None
+        return (
+            f"the mark of {self._preset_mark:g} no longer applies, since {self.departure} changed"
+        )

@@ -4,7 +4,7 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numba
 import numpy as np
@@ -16,6 +16,8 @@ from qexp.core.lanes import ACT, CONSTANT_ROWS, at
 
 #: Decisions for rows of features: indices into `space.actions`, or rows of controls.
 Decide = Callable[[Array], Array]
+#: How much each action is wanted, which decides where a mask forbids the chosen one.
+Prefer = Callable[[Array], Array | None]
 
 
 @dataclass(frozen=True)
@@ -97,25 +99,33 @@ class Candidates(ABC):
         """Equal for candidates that always act alike. None turns the cache of scores off."""
         return None
 
+    def preferences(self, features: Array) -> Array | None:
+        """The first candidate's, as `Policy.preferences` gives them."""
+        return None
+
     def program(self) -> Program | None:
         """The compiled form, if there is one."""
         return None
 
 
+@dataclass(frozen=True)
 class Deciders(Candidates):
-    """Candidates that are no more than a function each."""
+    """Candidates that are no more than their functions."""
 
-    def __init__(self, *functions: Decide, identities: Sequence[Any] | None = None) -> None:
-        self._functions, self._identities = functions, identities
+    functions: Sequence[tuple[Decide, Prefer]]
+    names: Sequence[Hashable] | None = None
 
     def __len__(self) -> int:
-        return len(self._functions)
+        return len(self.functions)
 
     def take(self, which: Array) -> "Deciders":
-        return Deciders(*(self._functions[index] for index in which))
+        return Deciders([self.functions[index] for index in which])
 
     def decide(self, features: Array) -> Array:
-        return np.array([decide(features) for decide in self._functions])
+        return np.array([decide(features) for decide, _ in self.functions])
+
+    def preferences(self, features: Array) -> Array | None:
+        return self.functions[0][1](features)
 
     def identities(self) -> Sequence[Hashable] | None:
-        return self._identities
+        return self.names

@@ -1,12 +1,13 @@
 """Whole episodes in a batch env, several in lockstep so that decisions are batched."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.envs.batch import BatchEnv
-from qexp.evaluation.candidates import Decide
+from qexp.envs.masks import first_allowed
+from qexp.evaluation.candidates import Decide, Prefer
 
 
 @dataclass(frozen=True)
@@ -16,14 +17,31 @@ class Played:
     #: NaN for an episode that the budget did not cover.
     returns: Array
     steps: int
-    #: The features at every step, where they were asked for.
+    #: The features and the decision at every step, where they were asked for.
     visited: Array
+    taken: Array = field(default_factory=lambda: np.empty(0))
 
 
-def play(batch: BatchEnv, decide: Decide, seeds: Array, record: bool = False) -> Played:
+def within_masks(
+    batch: BatchEnv, slots: Array, actions: Array, features: Array, prefer: Prefer | None
+) -> Array:
+    masks = batch.masks(slots)
+    if masks is None:
+        return actions
+    return first_allowed(actions, masks, prefer(features) if prefer else None)
+
+
+def play(
+    batch: BatchEnv,
+    decide: Decide,
+    seeds: Array,
+    record: bool = False,
+    prefer: Prefer | None = None,
+) -> Played:
     """One episode per seed. A slot takes the next seed as soon as its episode ends."""
     returns, steps = np.full(len(seeds), np.nan), 0
     visited = [np.empty((0, len(batch.space.features)))]
+    taken: list[Array] = []
     begun = min(len(seeds), batch.width)
     live: Array = np.arange(begun)
     episodes, totals = np.arange(begun), np.zeros(begun)
@@ -31,9 +49,11 @@ def play(batch: BatchEnv, decide: Decide, seeds: Array, record: bool = False) ->
     while len(features) and (left := batch.meter.left):
         if left < len(live):
             live, features = live[: int(left)], features[: int(left)]
+        actions = within_masks(batch, live, decide(features), features, prefer)
         if record:
             visited.append(features)
-        features, rewards, terminated, truncated = batch.step(decide(features), live)
+            taken.append(actions)
+        features, rewards, terminated, truncated = batch.step(actions, live)
         totals[live] += rewards
         steps += len(live)
         if np.count_nonzero(over := terminated | truncated):
@@ -44,4 +64,4 @@ def play(batch: BatchEnv, decide: Decide, seeds: Array, record: bool = False) ->
                 features[again] = batch.reset(seeds[episodes[slots]], slots)
                 over[again], begun = False, begun + len(slots)
             live, features = live[~over], features[~over]
-    return Played(returns, steps, np.concatenate(visited))
+    return Played(returns, steps, np.concatenate(visited), np.concatenate(taken or [np.empty(0)]))

@@ -38,7 +38,7 @@ class Objective:
         """`only_gymnasium` is needed for candidates whose decisions vary by chance."""
         self.task, self.meter, self._head = task, meter, ActionHead(task.space)
         self._batch = task.copies(meter) if only_gymnasium else _fastest_batch(task, meter)
-        self._workers, self._steps = Workers(task.recipe, task.space), 0
+        self._workers, self._steps = Workers(task.recipe, task.space, self._batch.width), 0
         self._per_range = 1 / np.ptp(task.space.usual, axis=1).clip(1e-9)
 
     def __call__(self, candidates: Candidates, seeds: Array) -> Outcome:
@@ -60,7 +60,14 @@ class Objective:
     def _worth_workers(self, candidates: Candidates, episodes: int) -> bool:
         slow = isinstance(self._batch, Copies) and self._steps >= STEPS_BEFORE_WORKERS
         within_budget = self.meter.left >= len(candidates) * episodes * self.task.step_limit
-        return slow and candidates.portable and cores() > 1 and within_budget
+        # Episodes that the seed does not decide would depend on which worker got them.
+        return (
+            slow
+            and self.task.conduct.repeatable
+            and candidates.portable
+            and cores() > 1
+            and within_budget
+        )
 
     def _coverage(self, visited: Array) -> float:
         if self.task.space.discrete or not len(visited):

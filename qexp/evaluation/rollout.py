@@ -33,7 +33,7 @@ from qexp.evaluation.head import ActionHead
 WIDTH = 16
 EXTENT_EVERY = 16
 # The clock is read between calls of the kernel, so one call takes at most about this many steps.
-STEPS_PER_CALL = 2 * 10**8
+STEPS_PER_CALL = 3 * 10**7
 UNLIMITED = 2**62
 
 

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import uuid
+import warnings
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -13,9 +14,10 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.cores import cores, share_of_cores
 from qexp.core.cost import Meter
+from qexp.core.notices import QexpWarning
 from qexp.core.processes import exit_with_parent
 from qexp.envs.batch import BatchEnv
-from qexp.envs.copies import MAX_COPIES, Copies
+from qexp.envs.copies import Copies
 from qexp.envs.recipe import Recipe
 from qexp.envs.space import Space
 from qexp.evaluation.candidates import Candidates
@@ -27,7 +29,9 @@ JOBS_PER_CORE = 2
 
 def play_one(batch: BatchEnv, candidate: Candidates, seeds: Array) -> Played:
     """Of what was visited, only the distinct states or the corners are kept."""
-    played = play(batch, lambda features: candidate.decide(features)[0], seeds, record=True)
+    played = play(
+        batch, lambda features: candidate.decide(features)[0], seeds, True, candidate.preferences
+    )
     seen = played.visited
     if batch.space.discrete:
         seen = np.unique(seen, axis=0)
@@ -42,6 +46,7 @@ class Workers:
 
     recipe: Recipe
     space: Space
+    width: int
     #: Lets a process tell whether the copies that it holds are of this env.
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
@@ -55,7 +60,11 @@ class Workers:
             cores(), initializer=_start, initargs=origin, env=share_of_cores(cores())
         )
         work = functools.partial(_work, self, meter.deadline)
-        parts = list(pool.map(work, jobs, chunksize=1 + len(jobs) // (8 * cores())))
+        try:
+            parts = list(pool.map(work, jobs, chunksize=1 + len(jobs) // (8 * cores())))
+        except KeyboardInterrupt:
+            pool.shutdown(kill_workers=True)
+            raise
         meter.take(sum(part.steps for part in parts), Copies.path)
         return [_joined(parts[first : first + shares]) for first in range(0, len(parts), shares)]
 
@@ -68,6 +77,7 @@ def _joined(parts: list[Played]) -> Played:
 
 def _start(parent: int, import_path: list[str]) -> None:
     sys.path[:] = import_path
+    warnings.simplefilter("ignore", QexpWarning)
     # Ctrl-C reaches the whole process group, and the parent needs its workers to stop cleanly.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
@@ -80,7 +90,7 @@ _held: dict[str, Copies] = {}
 def _work(workers: Workers, deadline: float, job: tuple[Candidates, Array]) -> Played:
     if workers.key not in _held:
         _held.clear()
-        _held[workers.key] = Copies(workers.recipe.make, workers.space, Meter(), MAX_COPIES)
+        _held[workers.key] = Copies(workers.recipe.make, workers.space, Meter(), workers.width)
     copies = _held[workers.key]
     copies.meter.deadline = deadline
     return play_one(copies, *job)

@@ -10,15 +10,15 @@ from qexp.core.arrays import Data
 from qexp.core.component import Component, build, validate
 from qexp.core.cost import TrainingMeter
 from qexp.core.errors import InputError
-from qexp.core.nested import flatten, with_values
+from qexp.core.nested import merged
 from qexp.core.seeds import Stream, generator
 from qexp.curricula.base import Curriculum
 from qexp.encodings.base import Encoding
 from qexp.envs.naming import as_choice
-from qexp.envs.probing import PROBE_STEPS, random_play, with_ranges_of
+from qexp.envs.probing import PROBE_STEPS, loosely_bounded, random_play, with_ranges_of
 from qexp.envs.space import Space
 from qexp.envs.task import Task
-from qexp.experiment.schema import RunConfig, comparable
+from qexp.experiment.schema import RunConfig
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.optimizers.schedule import Schedule
 from qexp.policies.base import Policy
@@ -103,6 +103,8 @@ class Parts:
                     "Let the stages change only its dynamics and rewards."
                 )
         self.meter = TrainingMeter(budget=self.settings.budget)
+        for task in self.tasks:
+            task.meter = self.meter
         self.cost = self.meter.cost
         self._episode_length: float = self.task.step_limit
 
@@ -117,8 +119,9 @@ class Parts:
     def probe(self, space: Space | None) -> Space:
         """Play at random for what the env does not declare. A given `space` keeps its ranges."""
         task, limit = self.task, self.settings.budget.env_steps
-        for_ranges = space is None and task.has_unknown_ranges
+        unknown = space is None and not task.ranges
         space = space or self.declared_space
+        for_ranges = unknown and loosely_bounded(task.conduct.seen, space)
         if for_ranges or (limit and task.own_limit is None):
             task.join(space, self.meter)
             steps = min(PROBE_STEPS, (limit or 10 * PROBE_STEPS) // 10)
@@ -166,7 +169,7 @@ class Parts:
             )
         if not keys:
             return {}
-        node = with_values(self._optimizer_settings, flatten(changes))
+        node = merged(self._optimizer_settings, changes)
         try:
             changed = build_part("optimizer", node, trust=True)
         except InputError as error:
@@ -180,10 +183,14 @@ class Parts:
 
     def resolved_config(self) -> Data:
         """The config with all that the components worked out, such as a map read from a file."""
-        own = comparable(dataclasses.asdict(self.settings))
-        own = {key: value for key, value in own.items() if value not in (None, {})}
+        own = dataclasses.asdict(self.settings)
+        own["budget"] = {key: value for key, value in own["budget"].items() if value is not None}
+        own = {key: value for key, value in own.items() if value not in (None, {}, [])}
         groups = {group: part.settings() for group, part in self._parts.items()}
         return own | groups | {"optimizer": self._optimizer_settings}
+
+    def binding_caps(self) -> list[str]:
+        return [cap for part in self._parts.values() if (cap := part.binding_cap())]
 
     def names(self) -> dict[str, str]:
         return {group: part.name for group, part in self._parts.items() if group != "logger"}

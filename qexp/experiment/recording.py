@@ -9,6 +9,7 @@ from importlib.metadata import version
 from qexp.core.arrays import Data
 from qexp.core.documents import damaged, write_document
 from qexp.core.errors import describe
+from qexp.core.notices import gathered
 from qexp.core.processes import StopRequest
 from qexp.experiment.fit import Fit
 from qexp.runs.checkpoint import START_AGAIN, write_checkpoint
@@ -29,7 +30,7 @@ class Recording:
 
     def __init__(self, fit: Fit, lineage: Data) -> None:
         self.fit, self.parts, self.folder = fit, fit.parts, RunFolder(fit.parts.folder)
-        #: The result's keys on where the policy came from: `init` and `earlier`.
+        #: The result's keys on where the policy came from: `init`, `earlier` and `env_digests`.
         self.lineage = lineage
         self._saved_at = time.perf_counter()
 
@@ -80,6 +81,7 @@ class Recording:
             "cost": dataclasses.asdict(parts.cost),
             "access": sorted(parts.meter.access),
             **self.lineage,
+            "warnings": gathered(),
             "versions": {"python": platform.python_version()}
             | {name: version(name) for name in _RECORDED_VERSIONS},
         }

@@ -8,25 +8,30 @@ from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.cost import Cost, TrainingMeter
 from qexp.core.errors import InputError
+from qexp.core.notices import gathered, gathering
 from qexp.core.seeds import Stream, generator
+from qexp.envs.conduct import name_changes
+from qexp.envs.recipe import global_generators_kept
 from qexp.envs.task import Task
 from qexp.experiment.parts import build_part, check_fit, stage_tasks
 from qexp.experiment.schema import RunConfig
 from qexp.experiment.scoring import final_test
-from qexp.policies.base import Policy
 from qexp.runs.run import Run
 
 
-def final_task(run: Run, trust: bool) -> Task:
+def final_task(stored: Data, trust: bool) -> Task:
     """The task that the run was tested on."""
-    config = validate(RunConfig, run.config)
+    config = validate(RunConfig, stored)
     curriculum = build_part("curriculum", config.curriculum, trust)
     return stage_tasks(curriculum, build_part("env", config.env, trust), trust)[-1]
 
 
-def retest(policy: Policy, config: Data, folder: Path) -> Data:
+@gathering()
+@global_generators_kept()
+def retest(run: Run, config: Data, folder: Path) -> Data:
     """`config` must be trusted. A paid backend keeps its ledger in `folder`."""
     settings, cost, started = validate(RunConfig, config), Cost(), time.perf_counter()
+    policy = run.policy
     task, backend = (build_part(group, config[group], trust=True) for group in ("env", "backend"))
     check_fit({"policy": policy, "backend": backend})
     if difference := policy.space.difference(task.declared_space):
@@ -37,8 +42,17 @@ def retest(policy: Policy, config: Data, folder: Path) -> Data:
     task.join(policy.space, TrainingMeter())
     backend.setup(generator(settings.seed, Stream.BACKEND, draw=1), cost, folder)
     policy.attach(backend)
+    if backend.settings() | {"budget": 0} != run.config["backend"] | {"budget": 0}:
+        policy.remeasure()
+    if task.id == run.config["env"]["id"]:
+        name_changes(run.result.get("env_digests", {}), task.source_digests)
     scores = final_test(task, policy, settings.seed, settings.evaluation.episodes)
     cost.env_steps, cost.seconds = scores["test"]["steps"], time.perf_counter() - started
     names = {"env": task.name, "backend": backend.name, "seed": settings.seed}
-    result: Data = names | scores | backend.facts() | {"cost": dataclasses.asdict(cost)}
+    result: Data = (
+        names
+        | scores
+        | backend.facts()
+        | {"cost": dataclasses.asdict(cost), "warnings": gathered()}
+    )
     return result

@@ -39,6 +39,8 @@ class RunConfig(Settings):
     budget: Budget = field(default_factory=Budget)
     #: The run folder whose policy training starts from.
     init: str | None = None
+    #: The optimizer's keys whose values come from the env's `tuned` block.
+    tuned_keys: list[str] = field(default_factory=list)
     #: The experiment or the study that the run is part of.
     origin: dict[str, Any] = field(default_factory=dict)
     #: The whole config of a teacher that is trained on the spot.
@@ -49,9 +51,11 @@ class RunConfig(Settings):
 _OPTIONAL = {
     "": ("budget", "init"),
     "budget": ("env_steps", "seconds", "iterations"),
-    "env": ("attributes", "wrappers", "action_levels"),
+    "env": ("attributes", "wrappers", "action_levels", "symbols", "start", "goal"),
     "stages": ("optimizer",),
 }
+#: These say where other values came from.
+_PROVENANCE = ("shipped", "tuned_keys")
 
 
 def comparable(config: Data) -> Data:
@@ -66,7 +70,7 @@ def _trimmed(node: Any, name: str) -> Any:
     if not isinstance(node, dict):
         return node
     optional = _OPTIONAL.get("" if name == "teacher" else name, ())
-    pairs = ((key, _trimmed(value, key)) for key, value in node.items())
+    pairs = ((key, _trimmed(value, key)) for key, value in node.items() if key not in _PROVENANCE)
     return {
         key: value for key, value in pairs if key not in optional or value not in (None, [], {})
     }

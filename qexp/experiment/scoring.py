@@ -2,45 +2,85 @@
 
 import numpy as np
 
-from qexp.core.arrays import Data
+from qexp.backends.base import GateBackend
+from qexp.core.arrays import Array, Data
 from qexp.core.cost import Meter
+from qexp.core.notices import warn
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.agreement import disagreement
+from qexp.envs.copies import MAX_COPIES, Copies
+from qexp.envs.table import TableBatch
 from qexp.envs.task import Task
 from qexp.evaluation.episodes import play
 from qexp.evaluation.exact import exact_return
+from qexp.evaluation.intervals import contradicts, interval
 from qexp.evaluation.objective import Objective
 from qexp.policies.base import Policy
 from qexp.runs.folder import score_of
 
-RECHECK_STEPS = 1000
+RECHECK_STEPS, MODEL_EPISODES = 1000, 20_000
 
 
 def final_test(task: Task, policy: Policy, seed: int, episodes: int) -> Data:
     """`test` and `solved`, from the real Gymnasium env with each decision on the backend."""
-    from scipy.special import stdtrit
-
+    # One copy plays the episodes in turn. Several play only where that is known to be the same,
+    # or where it saves a backend's jobs and a trial has shown that they do not interfere.
+    sends_jobs = isinstance(policy.backend, GateBackend) and not policy.backend.closed_forms
+    real = task.copies(Meter(), MAX_COPIES if task.is_stock or sends_jobs else 1)
     seeds = episode_seeds(seed, Stream.TEST, episodes)
-    played = play(task.copies(Meter()), policy.decide_on_backend, seeds)
-    mean = float(played.returns.mean())
-    deviation = float(played.returns.std(ddof=min(1, episodes - 1)))
-    margin = float(stdtrit(max(1, episodes - 1), 0.975) * deviation / np.sqrt(episodes))
+    played = play(real, policy.decide_on_backend, seeds, prefer=policy.preferences)
+    returns = played.returns
     test: Data = {
-        "mean": mean,
-        "ci95": [mean - margin, mean + margin],
-        "deviation": deviation,
+        "mean": float(returns.mean()),
+        "ci95": _interval_of(returns, real, task),
+        "deviation": float(returns.std(ddof=min(1, episodes - 1))),
         "episodes": episodes,
         "steps": played.steps,
         "exact": None,
         "mark": task.mark,
+        **({"mark_note": task.mark_note} if task.mark_note else {}),
     }
+    if task.own_limit is None and real.longest >= task.step_limit:
+        warn(
+            f"Episodes were cut off at {task.step_limit} steps: that is qexp's limit for an env "
+            "that declares none. Set env.max_steps."
+        )
     # Under noise the policy is not the table that dynamic programming would score.
-    if task.model is not None and not policy.backend.noisy:
-        actions = policy.decide_on_backend(task.model.features)
-        test["exact"] = exact_return(task.model, actions)
-        test["fidelity"] = task.model.fidelity(actions)
-        test["optimum"] = task.model.optimum
-    return {"solved": None if task.mark is None else score_of(test) >= task.mark, "test": test}
+    agrees = not task.model or policy.backend.noisy or _add_exact(test, returns, task, policy)
+    solved = None if task.mark is None else agrees and score_of(test) >= task.mark
+    return {"solved": solved, "test": test}
+
+
+def _interval_of(returns: Array, real: Copies, task: Task) -> list[float] | None:
+    if task.model is not None:
+        return interval(returns, *task.model.return_bounds)
+    # Unknown returns are taken to lie between nothing and the rewards that were seen, kept up.
+    steps = max(real.longest, 1)
+    possible = [0, *real.rewards, *(steps * reward for reward in real.rewards), *returns]
+    if len(returns) == 1 or min(possible) == max(possible):
+        return None
+    return interval(returns, min(possible), max(possible))
+
+
+def _add_exact(test: Data, returns: Array, task: Task, policy: Policy) -> bool:
+    """Returns whether the test bears the exact score out."""
+    assert task.model is not None
+    model, actions = task.model, policy.decide_on_backend(task.model.features)
+    exact = exact_return(model, actions)
+    if abs(test["mean"] - exact) > 1e-9 + 2 * test["deviation"] / np.sqrt(len(returns)):
+        table = TableBatch(model, task.space, Meter(), width=1)
+        if contradicts(
+            returns, exact, table.follow(actions[None], np.arange(MODEL_EPISODES))[0][0]
+        ):
+            warn(
+                f"The test contradicts the env's transition table: that promises {exact:.5g}. "
+                "The run has no exact score, and does not count as solved."
+            )
+            return False
+    test |= {"exact": exact, "fidelity": model.fidelity(actions), "optimum": model.optimum}
+    if task.episodes_are_alike and not np.ptp(returns):
+        test["ci95"] = [test["mean"]] * 2
+    return True
 
 
 def simulation_facts(task: Task, policy: Policy) -> Data:

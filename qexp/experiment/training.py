@@ -11,8 +11,13 @@ from qexp.core.component import validate
 from qexp.core.documents import read_document
 from qexp.core.errors import InputError, QexpError, Stopped, describe
 from qexp.core.files import make_folder
+from qexp.core.notices import gathering, warn
 from qexp.core.processes import StopRequest
+from qexp.core.seeds import Stream, generator
+from qexp.envs.conduct import name_changes
+from qexp.envs.recipe import global_generators_kept
 from qexp.envs.space import Space
+from qexp.experiment.adapting import adapt_tuned_values
 from qexp.experiment.fit import Fit
 from qexp.experiment.further import reopen
 from qexp.experiment.origin import Origin
@@ -56,7 +61,11 @@ def _prepare(parts: Parts, state: Data | None) -> tuple[Recording, Teacher]:
     for task in parts.tasks:
         _ = task.simulation
     lineage = {"init": origin.facts()} if origin else (state or {}).get("lineage", {})
-    recording = Recording(Fit(parts), lineage)
+    adapt_tuned_values(parts)
+    trial = parts.task.conduct.digest
+    digests = parts.task.source_digests | ({"play": trial} if trial else {})
+    name_changes(lineage.get("env_digests", {}), digests)
+    recording = Recording(Fit(parts), lineage | ({"env_digests": digests} if digests else {}))
     if state is not None:
         recording.restore(state)
     return recording, teacher
@@ -65,9 +74,17 @@ def _prepare(parts: Parts, state: Data | None) -> tuple[Recording, Teacher]:
 def _stored_space(parts: Parts, state: Data) -> Space | None:
     file = RunFolder(parts.folder).policy
     stored = state.get("space") or (file.exists() and read_document(file).get("space"))
-    return validate(Space, stored, "space") if stored else None
+    space = validate(Space, stored, "space") if stored else None
+    if space and (difference := space.difference(parts.task.declared_space)):
+        raise InputError(
+            f"The env has changed since this run stopped, and now has {difference}. "
+            "Undo the change, or start a new run."
+        )
+    return space
 
 
+@gathering()
+@global_generators_kept()
 def train(config: Data, path: Path, watcher: Watcher = unwatched, trust: bool = True) -> Run:
     parts, folder = Parts(config, path, trust), RunFolder(path)
     recording, teacher = _prepare(parts, None)
@@ -82,6 +99,8 @@ def train(config: Data, path: Path, watcher: Watcher = unwatched, trust: bool = 
         return _complete(recording, teacher, watcher)
 
 
+@gathering()
+@global_generators_kept()
 def resume(
     path: Path,
     config: Data,
@@ -170,13 +189,19 @@ def _conclude(fit: Fit, folder: RunFolder) -> Data:
     # Over the whole budget, so that a run that stops early keeps its last score.
     curve = np.interp(np.linspace(0, 1, 1000), times, [row["validation/mean"] for row in fit.rows])
     validation = {key[11:]: value for key, value in last.items() if key.startswith("validation/")}
+    # The test has draws of its own, so that `evaluate` can repeat it.
+    testing = generator(settings.seed, Stream.BACKEND, draw=1)
+    parts.backend.rng.bit_generator.state = testing.bit_generator.state
+    scores = final_test(parts.task, parts.policy, settings.seed, settings.evaluation.episodes)
+    for cap in [] if scores["solved"] or not fit.started else parts.binding_caps():
+        warn(f"{cap} Raise it if the score falls short.")
     return {
         "stopped_by": stopped_by,
         "size": parts.policy.size,
         "size_unit": parts.policy.size_unit,
         "train": {"mean": last["train/mean"], "seconds": parts.cost.seconds, **extra},
         "validation": validation | {"area": float(curve.mean())},
-        **final_test(parts.task, parts.policy, settings.seed, settings.evaluation.episodes),
+        **scores,
         **parts.backend.facts(),
         "simulation": simulation_facts(parts.task, parts.policy),
     }

@@ -104,10 +104,11 @@ def fitted_list(features: Array, actions: Array) -> DecisionList:
     from qexp.policies.tree import Splits
 
     for leaves in range(2, MAX_LEAVES + 1):
-        tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0).fit(features, actions)
-        if tree.score(features, actions) >= GOOD_AGREEMENT:
+        tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0)
+        splits = Splits.fitted(tree, features, actions)
+        if np.mean(splits.decide(features) == actions) >= GOOD_AGREEMENT:
             break
-    boxes = list(Splits.from_classifier(tree).leaves())
+    boxes = list(splits.leaves())
     # Leaves do not overlap, so those of the most common action can make way for a default.
     default = int(np.bincount([action for _, action in boxes]).argmax())
     return DecisionList(

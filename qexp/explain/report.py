@@ -60,10 +60,10 @@ def _net_effect(policy: Policy, task: Task) -> tuple[Array, list[str]]:
         lines = exact_list(policy.space, policy.decide(states)).lines(policy.space)
         return states, [f"Net effect (exact on all {len(states)} states):", *lines]
     fit_seeds, check_seeds = episode_seeds(0, Stream.EXPLAIN, 2 * EPISODES).reshape(2, -1)
-    states = play(real, policy.decide, fit_seeds, record=True).visited
+    states = play(real, policy.decide, fit_seeds, record=True, prefer=policy.preferences).visited
     space, choose, choices = _as_few_choices(policy, states)
     plain = fitted_list(states, choose(states))
-    fresh = play(real, policy.decide, check_seeds, record=True)
+    fresh = play(real, policy.decide, check_seeds, record=True, prefer=policy.preferences)
     agreement = np.mean(plain.decide(fresh.visited) == choose(fresh.visited))
     returns = play(real, lambda features: choices[plain.decide(features)], check_seeds).returns
     accuracy = (

@@ -60,7 +60,9 @@ class Bench:
         is only for a report and steers nothing.
         """
         noisy = counted and self.backend.noisy
-        alone = Deciders(self.policy.decide_on_backend) if noisy else self.policy.as_candidates()
+        policy = self.policy
+        measured = Deciders([(policy.decide_on_backend, policy.preferences)])
+        alone = measured if noisy else policy.as_candidates()
         seeds = episode_seeds(self.seed, Stream.TRAIN, episodes)
         mean = float(self.objective(counted=counted)(alone, seeds).returns.mean())
         if np.isnan(mean):

@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, Positive, Share, Whole
-from qexp.core.errors import InputError
+from qexp.core.errors import InputError, QexpError
 from qexp.optimizers.adam import Adam
 from qexp.optimizers.base import Bench
 from qexp.optimizers.experience import Episodes, Step
@@ -61,7 +61,7 @@ class DoubleDQN(Selecting):
         self._both = np.tile(self.policy.weights, (2, 1))
         self._online, self._target = self._both
         self._adam, self._steps = Adam(self._online), 0
-        self._replay = Replay(self.replay, len(self.policy.space.features))
+        self._replay = Replay(self.replay, len(self.policy.space.features), self.policy.head.width)
         self._episodes = Episodes(self.bench)
         self._blas = ThreadpoolController()
 
@@ -74,8 +74,13 @@ class DoubleDQN(Selecting):
 
     def step(self) -> None:
         # Matrices this small lose by threads, and one thread always rounds the same way.
-        with self._blas.limit(limits=1):
+        with self._blas.limit(limits=1), np.errstate(over="ignore", invalid="ignore"):
             self._play_episode()
+        if not np.isfinite(self._online).all():
+            raise QexpError(
+                "Training diverged: the network's weights are not finite. Lower "
+                "optimizer.learning_rate or optimizer.reward_scale."
+            )
         self._age += 1
         schedule, selector = self.bench.schedule, self.selector
         due = self._age % self.validate_every == 0 and selector.within_share
@@ -84,19 +89,24 @@ class DoubleDQN(Selecting):
 
     def _play_episode(self) -> None:
         episodes, rng, schedule = self._episodes, self.bench.rng, self.bench.schedule
+        episodes.take_turn()
         number, recent, repeats = episodes.number, deque[Step](), 0
+        action = 0
         # As long in a stage as in direct learning, or the earlier stages' habits would stay.
         exploring = min(self.exploration * schedule.total, schedule.planned)
         epsilon = max(self.epsilon, 1 - schedule.age / exploring)
         while episodes.number == number and self.bench.meter.left:
-            if repeats:
+            mask = episodes.mask
+            if repeats and (mask is None or mask[action]):
                 repeats -= 1
             elif rng.random() < epsilon:
                 # Holding a random action for a while reaches further than dithering does.
-                action = int(rng.integers(len(self.policy.space.actions)))
+                allowed = range(self.policy.head.width) if mask is None else np.flatnonzero(mask)
+                action = int(allowed[int(rng.integers(len(allowed)))])
                 repeats = min(int(rng.zipf(2)), self.max_repeat) - 1
             else:
-                action = int(self.policy.outputs(self._both[:1], episodes.features).argmax())
+                values, repeats = self.policy.outputs(self._both[:1], episodes.features), 0
+                action = int((values if mask is None else np.where(mask, values, -np.inf)).argmax())
             recent.append(episodes.step(action))
             while recent and (len(recent) == self.return_steps or episodes.number != number):
                 self._remember(recent)
@@ -106,18 +116,21 @@ class DoubleDQN(Selecting):
                 self._update()
 
     def _remember(self, steps: deque[Step]) -> None:
-        (before, action, _, _), after = steps[0], steps[-1][3]
-        reward = self.reward_scale * sum(self.discount**i * step[2] for i, step in enumerate(steps))
+        (before, action, *_), (*_, after, mask) = steps[0], steps[-1]
+        reward = self.reward_scale * sum(
+            self.discount**i * step.reward for i, step in enumerate(steps)
+        )
         # Only a real ending cuts off the future. A time limit does not.
         carried = 0.0 if after is None else self.discount ** len(steps)
         self._replay.add(
-            before[0], action, reward, carried, (before if after is None else after)[0]
+            before[0], action, reward, carried, (before if after is None else after)[0], mask
         )
 
     def loss_gradient(self, batch: tuple[Array, ...]) -> Array:
         """Of the mean Huber loss against double Q targets."""
-        before, action, reward, carried, after = batch
+        before, action, reward, carried, after, forbidden = batch
         rows, (online, target) = np.arange(len(action)), self.policy.outputs(self._both, after)
+        online[forbidden] = -np.inf
         targets = reward + carried * target[rows, online.argmax(axis=1)]
         values, gradient_of = self.policy.backpropagate(self._online, before)
         slope = np.zeros_like(values)

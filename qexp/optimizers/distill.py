@@ -55,12 +55,13 @@ class Distill(Optimizer):
         while (missing := wanted - sum(map(len, seen))) > 0 and bench.meter.left:
             self._draws += 1
             seeds = episode_seeds(bench.seed, Stream.TRAIN, episodes, self._draws)
-            played = play(real, decide, seeds, record=True)
+            played = play(real, decide, seeds, record=True, prefer=teacher.preferences)
             seen.append(played.visited[:missing])
+            self._actions = np.r_[self._actions, played.taken[:missing].astype(int)]
             episodes = max(1, (missing - played.steps) * episodes // max(1, played.steps))
         self._features = np.concatenate(seen)
         if len(self._features):
-            self._actions, seed = decide(self._features), int(bench.rng.integers(2**31))
+            seed = int(bench.rng.integers(2**31))
             self.policy.imitate(self._features, self._actions, self.criterion, seed)
             bench.cost.updates += 1
 

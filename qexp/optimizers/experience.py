@@ -1,7 +1,7 @@
 """Sources of transitions for value-based learners, with state that a checkpoint can hold."""
 
 import statistics
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,18 @@ from qexp.envs.copies import Copies
 from qexp.optimizers.base import Bench
 
 RECENT_EPISODES = 20
-#: Features before, action index, reward, and features after, or None at a real ending.
-Step = tuple[Array, int, float, Array | None]
+
+
+class Step(NamedTuple):
+    """One transition."""
+
+    before: Array
+    action: int
+    reward: float
+    #: None at a real ending.
+    after: Array | None
+    #: The actions that the env allows next, if it says.
+    mask: Array | None = None
 
 
 def _step(env: Copies, action: int) -> tuple[Array, float, bool, bool]:
@@ -34,15 +44,26 @@ class Episodes:
         seeds = episode_seeds(self._bench.seed, Stream.TRAIN, 1, draw=number)
         self.features = self._env.reset(seeds, ONLY_SLOT)
 
+    @property
+    def mask(self) -> Array | None:
+        masks = self._env.masks(ONLY_SLOT)
+        return None if masks is None else masks[0]
+
+    def take_turn(self) -> None:
+        """Begin anew if copies share their state and another has played since the last step."""
+        if Copies.latest != id(self._env) and not self._bench.task.conduct.independent:
+            self._begin(self.number + 1)
+
     def step(self, action: int) -> Step:
         before, (after, reward, terminated, truncated) = self.features, _step(self._env, action)
         self.features = after
         self._actions.append(action)
         self._total += reward
+        mask = None if terminated or truncated else self.mask
         if terminated or truncated:
             self._returns = [*self._returns, self._total][-RECENT_EPISODES:]
             self._begin(self.number + 1)
-        return before, action, reward, None if terminated else after
+        return Step(before, action, reward, None if terminated else after, mask)
 
     def recent_return(self) -> float | None:
         return statistics.fmean(self._returns) if self._returns else None
@@ -94,7 +115,7 @@ class Pairs:
     def step(self, action: int) -> Step:
         before = self._known[self._env.s]
         _, reward, terminated, _ = _step(self._batch, action)
-        return before, action, reward, None if terminated else self._meet(int(self._env.s))
+        return Step(before, action, reward, None if terminated else self._meet(int(self._env.s)))
 
     @property
     def known(self) -> list[int]:

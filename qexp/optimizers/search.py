@@ -68,6 +68,21 @@ class GenomeSearch(Selecting, ABC):
                 "Lower optimizer.population or optimizer.episodes."
             )
 
+    def idle_keys(self) -> dict[str, str]:
+        bench, idle = self.bench, super().idle_keys()
+        if bench.final_task.model and self.fitness in ("auto", "exact") and not bench.backend.noisy:
+            keys = [
+                "episodes",
+                "common_seeds",
+                "redraw_every",
+                "racing",
+                "validation_episodes",
+                "margin",
+            ]
+            return idle | dict.fromkeys(keys, "fitness is exact (see optimizer.fitness)")
+        idle["exploring_starts"] = "it needs exact fitness"
+        return idle | ({"prune": "the backend is noisy"} if bench.backend.noisy else {})
+
     def start(self) -> None:
         self.draws, rng = 0, self.bench.rng
         self.genomes = self.policy.random_genomes(rng, self.population)

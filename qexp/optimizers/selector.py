@@ -41,6 +41,10 @@ class Selecting(Optimizer, ABC):
         self.selector = Selector(self.bench, self.validation_episodes, goal, self.margin)
         self.selector.judge_by(objective, first_round, model)
 
+    def idle_keys(self) -> dict[str, str]:
+        aimless = self.bench.final_task.mark is None and getattr(self, "target", None) is None
+        return {"margin": "the env has no mark (see env.solved)"} if aimless else {}
+
     @property
     def done(self) -> bool:
         return self.early_stop and self.selector.may_stop and self.selector.solved

@@ -46,11 +46,36 @@ class TemporalDifference(Optimizer):
                 f"{task.name} is not one. Use optimizer.experience=episodes."
             )
         self._by_pairs = task.can_set_state and self.experience != "episodes"
+        self._wanted = 0
         if self.iterations is None:
             states = len(task.model.start) if task.model else self.policy.states.count
             repeatable = self._by_pairs and task.deterministic
             visits = self.visits if repeatable else self.noisy_visits
-            self.iterations = min(visits * states * len(task.space.actions), self.max_iterations)
+            self._wanted = visits * states * len(task.space.actions)
+            self.iterations = min(self._wanted, self.max_iterations)
+
+    def idle_keys(self) -> dict[str, str]:
+        idle, bench = {}, self.bench
+        if self.policy.picks_own_actions:
+            idle["epsilon"] = f"policy={self.policy.name} explores in its own way"
+        elif self._by_pairs:
+            idle["epsilon"] = "each action is tried in turn (see optimizer.experience)"
+        if self._by_pairs and bench.task.deterministic and bench.final_task.deterministic:
+            idle |= dict.fromkeys(
+                ("rate_half_life", "min_rate", "noisy_visits"), "outcomes never vary"
+            )
+        elif not (self._by_pairs and bench.final_task.deterministic):
+            idle["visits"] = "optimizer.noisy_visits counts on this env"
+        if not self._wanted or bench.meter.budget.is_set:
+            keys = "visits", "noisy_visits", "max_iterations"
+            idle |= dict.fromkeys(keys, "optimizer.iterations or a budget sets the length")
+        return idle
+
+    def binding_cap(self) -> str | None:
+        if self.iterations != self.max_iterations or self.bench.meter.budget.is_set:
+            return None
+        enough = f" This env's states would take {self._wanted:,}." if self._wanted else ""
+        return f"optimizer.max_iterations={self.max_iterations} ended the training.{enough}"
 
     def start(self) -> None:
         self._counts = np.zeros(self.policy.table.shape)
@@ -75,6 +100,7 @@ class TemporalDifference(Optimizer):
         if isinstance(source, Pairs):
             features, action = source.draw()
         else:
+            source.take_turn()
             features = source.features
         state, elapsed = self._state_of(features), bench.schedule.elapsed
         if isinstance(source, Episodes) or self.policy.picks_own_actions:
@@ -83,7 +109,11 @@ class TemporalDifference(Optimizer):
         elif not bench.task.deterministic and bench.rng.random() < 0.5:
             # Noise misleads only by making an action look best, so that one gets half the visits.
             action = self.policy.explore(state, bench.rng, 0)
-        _, _, reward, after = source.step(action)
+        if isinstance(source, Episodes) and (mask := source.mask) is not None and not mask[action]:
+            lost = bench.rng.random() < epsilon
+            ranks = bench.rng.random(len(mask)) if lost else self.policy.table[state]
+            action = int(np.where(mask, ranks, -np.inf).argmax())
+        _, _, reward, after, mask = source.step(action)
         rate = self.rate
         # Knowing that outcomes never vary takes the model, which episodes alone do not give.
         if not (self._by_pairs and bench.task.deterministic):
@@ -91,7 +121,11 @@ class TemporalDifference(Optimizer):
             # Falling to nothing over the second half of a stage averages the noise away.
             rate = max(self.min_rate, rate * slowing) * min(1, max(0.01, 2 * (1 - elapsed)))
         transition = Transition(
-            state, action, reward, None if after is None else self._state_of(after)
+            state,
+            action,
+            reward,
+            None if after is None else self._state_of(after),
+            None if mask is None else np.flatnonzero(mask).tolist(),
         )
         self._waiting.append((transition, float(rate)))
         if len(self._waiting) >= self.policy.lookahead:

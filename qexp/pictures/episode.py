@@ -13,6 +13,7 @@ from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.batch import ONLY_SLOT
 from qexp.envs.copies import Copies
 from qexp.envs.task import Task
+from qexp.evaluation.episodes import within_masks
 from qexp.policies.base import Policy
 
 MAX_FRAMES, MAX_PIXELS = 150, 480
@@ -33,7 +34,10 @@ def record_episode(path: Path, task: Task, policy: Policy) -> Path | None:
     features, done = batch.reset(episode_seeds(0, Stream.EXPLAIN, 1), ONLY_SLOT), False
     frames, stride, step = [_frame(env)], 1, 0
     while not done:
-        features, _, terminated, truncated = batch.step(policy.decide(features), ONLY_SLOT)
+        action = within_masks(
+            batch, ONLY_SLOT, policy.decide(features), features, policy.preferences
+        )
+        features, _, terminated, truncated = batch.step(action, ONLY_SLOT)
         step, done = step + 1, terminated[0] or truncated[0]
         if step % stride == 0 or done:
             frames.append(_frame(env))

@@ -13,6 +13,7 @@ from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.batch import ONLY_SLOT
 from qexp.envs.grid_world import CELL_COLOURS
 from qexp.envs.task import Task
+from qexp.evaluation.episodes import within_masks
 from qexp.policies.base import Policy
 
 ARROWS = {"up": "↑", "right": "→", "down": "↓", "left": "←"}
@@ -62,7 +63,9 @@ def play_route(task: Task, policy: Policy, meter: Meter) -> Route:
     batch, total, over = task.copies(meter, width=1), 0.0, False
     visited = [batch.reset(episode_seeds(0, Stream.EXPLAIN, 1), ONLY_SLOT)]
     while not over:
-        features, rewards, terminated, truncated = batch.step(policy.decide(visited[-1]), ONLY_SLOT)
+        here = visited[-1]
+        action = within_masks(batch, ONLY_SLOT, policy.decide(here), here, policy.preferences)
+        features, rewards, terminated, truncated = batch.step(action, ONLY_SLOT)
         visited.append(features)
         total, over = total + rewards[0], terminated[0] or truncated[0]
     features = np.concatenate(visited) - policy.space.usual[:, 0]

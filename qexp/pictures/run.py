@@ -3,6 +3,7 @@
 import itertools
 from pathlib import Path
 
+import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from qexp.core.arrays import Data
@@ -32,7 +33,7 @@ def _draw_curve(path: Path, result: Data, rows: list[Data]) -> None:
             values = [row[f"{name}/mean"] for row in rows]
             axes.plot(iterations, values, color=colour(index), marker=marker, lw=width, label=name)
         test = result["test"]
-        margin = test["ci95"][1] - test["mean"]
+        margin = abs(np.subtract(test["ci95"] or [test["mean"]] * 2, test["mean"]))[:, None]
         axes.errorbar(
             iterations[-1],
             test["mean"],

@@ -11,6 +11,7 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Component
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
+from qexp.envs.masks import first_allowed, read_mask
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates, Deciders
 from qexp.evaluation.head import ActionHead
@@ -40,6 +41,9 @@ class Policy(Component, ABC):
         """Run the quantum part on `backend` from now on. Raise InputError if it cannot."""
         self.backend = backend
 
+    def remeasure(self) -> None:
+        """The backend is another than the one that it trained on."""
+
     @abstractmethod
     def decide(self, features: Array) -> Array:
         """For each row of features, an index into `space.actions`, or else a row of controls.
@@ -53,15 +57,30 @@ class Policy(Component, ABC):
 
     def as_candidates(self) -> Candidates:
         """This policy alone, as `decide` has it."""
-        return Deciders(self.decide)
+        return Deciders([(self.decide, self.preferences)])
 
     def action_values(self, features: Array) -> Array | None:
         """Estimated returns [observation, action], where the policy has them."""
         return None
 
-    def act(self, observation: Any) -> Any:
-        """The action for one raw Gymnasium observation, as the env's `step` takes it."""
-        return self.space.env_actions(self.decide(self.read(observation)))[0]
+    def preferences(self, features: Array) -> Array | None:
+        """Ranks the actions for when a mask forbids the chosen one. None: the first allowed."""
+        return self.action_values(features)
+
+    def act(self, observation: Any, action_mask: Any = None) -> Any:
+        """The action for one raw Gymnasium observation, as the env's `step` takes it.
+
+        `action_mask` has a truth value for each action, or is the `info` that may hold one.
+        """
+        features = self.read(observation)
+        decided = self.decide(features)
+        try:
+            mask = read_mask(action_mask, self.space)
+        except ValueError as error:
+            raise InputError(f"This is an action mask that {error}.") from None
+        if mask is not None:
+            decided = first_allowed(decided, mask[None], self.preferences(features))
+        return self.space.env_actions(decided)[0]
 
     def read(self, observation: Any) -> Array:
         try:
@@ -114,5 +133,5 @@ class Policy(Component, ABC):
         return {}
 
     def source(self) -> str:
-        """Standard-library Python that defines `decide(features)`, for `qexp export`."""
+        """Standard-library Python that defines `decide(features)`, and any `preferences`."""
         raise InputError(f"policy={self.name} cannot be exported. Give it a `source` method.")

@@ -65,7 +65,13 @@ class BoltzmannMachine(ActionValues):
         super().attach(backend)
         self._spins = cast(SpinBackend, backend)
         self._spins.check_graph(self.sampled_model(self.clamped([0], [0])))
-        self._stale = bool(self._visited.any())
+
+    def remeasure(self) -> None:
+        self.refresh()
+
+    def idle_keys(self) -> dict[str, str]:
+        keys = ("wiring", "coupling_scale") if len(self.hidden) == 1 else ()
+        return dict.fromkeys(keys, "the machine has one hidden layer")
 
     def clamped(self, states: list[int], actions: list[int]) -> Ising:
         fields = self.state_weights[states] + self.action_weights[actions]
@@ -123,13 +129,6 @@ class BoltzmannMachine(ActionValues):
         visited = np.flatnonzero(self._visited).tolist()
         if visited:
             self._measure(list(itertools.product(visited, range(len(self.space.actions)))))
-
-    def decide_on_backend(self, features: Array) -> Array:
-        # A trained machine that is moved to another backend takes its values from that one.
-        if self._stale:
-            self.refresh()
-            self._stale = False
-        return self.decide(features)
 
     @property
     def size(self) -> int:

@@ -39,7 +39,7 @@ class BitGenome(Policy, ABC):
         for policy, genome in zip(each, genomes, strict=True):
             policy.adopt(genome)
         names = None if self.backend.noisy else [np.packbits(g).tobytes().hex() for g in genomes]
-        return Deciders(*(policy.decide_on_backend for policy in each), identities=names)
+        return Deciders([(policy.decide_on_backend, policy.preferences) for policy in each], names)
 
     def sizes(self, genomes: Array) -> Array:
         """Between equally fit genomes, the smaller is preferred."""
@@ -100,6 +100,9 @@ class RealVector(Policy, ABC):
         # In double precision, like the exported policy.py.
         return self.head.decide(self.outputs(self.weights[None].astype(float), features)[0])
 
+    def preferences(self, features: Array) -> Array | None:
+        return self.as_candidates().preferences(features)
+
     @property
     def size(self) -> int:
         return len(self.weights)
@@ -128,6 +131,10 @@ class _Vectors(Candidates):
 
     def decide(self, features: Array) -> Array:
         return self.policy.head.decide(self.policy.outputs(self.weights, features))
+
+    def preferences(self, features: Array) -> Array:
+        outputs: Array = self.policy.outputs(self.weights[:1], features)[0]
+        return outputs
 
     def program(self) -> Program | None:
         return self.policy.program(self.weights)

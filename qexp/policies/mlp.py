@@ -82,10 +82,14 @@ class Perceptron(Differentiable):
 LAYERS = {pformat(layers, compact=True, width=100)}
 
 
-def decide(features):
+def preferences(features):
     inputs = vector(features)
     for layer in LAYERS:
         sums = [bias + sum(w * x for w, x in zip(weights, inputs)) for weights, bias in layer]
         inputs = [{"max(value, 0.0)" if self._relu else "math.tanh(value)"} for value in sums]
-    return head(sums)
+    return sums
+
+
+def decide(features):
+    return head(preferences(features))
 """

@@ -153,6 +153,10 @@ class RuleSystem(BitGenome):
     def size(self) -> int:
         return len(self.system.rules())
 
+    def binding_cap(self) -> str | None:
+        full = self.size == self.max_rules
+        return f"The policy uses all of policy.max_rules={self.max_rules}." if full else None
+
     def describe(self) -> list[str]:
         return words.rule_lines(self.system, self.space)
 

@@ -1,7 +1,7 @@
 """A decision tree over the raw features."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pprint import pformat
 from typing import Any, ClassVar, Self
@@ -30,6 +30,16 @@ class Splits:
     action: Array
 
     @classmethod
+    def fitted(cls, classifier: Any, features: Array, actions: Array) -> Self:
+        """scikit-learn works in float32, so it is given features that are centred and scaled."""
+        middle = np.quantile(features, 0.5, axis=0, method="lower")
+        scale = np.exp2(np.frexp(np.ptp(features, axis=0))[1])
+        splits = cls.from_classifier(classifier.fit((features - middle) / scale, actions))
+        return replace(
+            splits, threshold=splits.threshold * scale[splits.feature] + middle[splits.feature]
+        )
+
+    @classmethod
     def from_classifier(cls, classifier: Any) -> Self:
         """Drops the splits whose two sides act alike, which would only swell the tree's size."""
         tree = classifier.tree_
@@ -44,6 +54,15 @@ class Splits:
                 feature[node], action[node], kept[pair] = LEAF, action[below], False
         children = np.where(feature[:, None] == LEAF, LEAF, kept.cumsum()[children] - 1)
         return cls(feature[kept], tree.threshold[kept], children[kept], action[kept])
+
+    def decide(self, features: Array) -> Array:
+        nodes = np.zeros(len(features), int)
+        while len(inner := np.flatnonzero(self.feature[nodes] != LEAF)):
+            here = nodes[inner]
+            above = features[inner, self.feature[here]] > self.threshold[here]
+            nodes[inner] = self.children[here, above.astype(int)]
+        actions: Array = self.action[nodes]
+        return actions
 
     def leaves(self, node: int = 0, box: Box | None = None) -> Iterator[tuple[Box, int]]:
         """Each leaf's interval (low, high] for the features on its path, and its action."""
@@ -83,16 +102,10 @@ class Tree(Imitator):
         tree = DecisionTreeClassifier(
             criterion=criterion, max_depth=self.max_depth, random_state=seed
         )
-        self.splits = Splits.from_classifier(tree.fit(features, actions))
+        self.splits = Splits.fitted(tree, features, actions)
 
     def decide(self, features: Array) -> Array:
-        splits, nodes = self.splits, np.zeros(len(features), int)
-        while len(inner := np.flatnonzero(splits.feature[nodes] != LEAF)):
-            here = nodes[inner]
-            above = features[inner, splits.feature[here]] > splits.threshold[here]
-            nodes[inner] = splits.children[here, above.astype(int)]
-        actions: Array = splits.action[nodes]
-        return actions
+        return self.splits.decide(features)
 
     @property
     def size(self) -> int:

@@ -26,9 +26,8 @@ def draw_tree(path: Path, policy: Tree) -> Path:
             return rows
         below, above = (place(child, depth + 1) for child in splits.children[node])
         row = (below + above) / 2
-        question = (
-            f"{space.features[splits.feature[node]].name}\n≤ {number(splits.threshold[node])}"
-        )
+        feature = space.features[splits.feature[node]]
+        question = f"{feature.name}\n≤ {number(splits.threshold[node], feature)}"
         labels.append((depth, row, question, "lightgrey"))
         links.extend([(depth, row, below, "yes"), (depth, row, above, "no")])
         return row

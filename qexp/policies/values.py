@@ -19,6 +19,8 @@ class Transition(NamedTuple):
     reward: float
     #: None where the episode really ended. A time limit does not count.
     successor: int | None
+    #: The actions that the env allows there, if it says.
+    allowed: list[int] | None = None
 
 
 class ActionValues(Policy, ABC):
@@ -48,7 +50,8 @@ class ActionValues(Policy, ABC):
 
     def learn(self, step: Transition, discount: float, rate: float) -> float:
         """One Q-learning update. Returns the temporal-difference error."""
-        future = 0.0 if step.successor is None else max(self.table[step.successor].tolist())
+        values = [0.0] if step.successor is None else self.table[step.successor].tolist()
+        future = max(values if step.allowed is None else [values[a] for a in step.allowed])
         error = float(step.reward + discount * future - self.table[step.state, step.action])
         self.table[step.state, step.action] += rate * error
         return error
@@ -82,9 +85,15 @@ class ActionValues(Policy, ABC):
     def source(self) -> str:
         return f"""{self.states.state_source()}
 
-BEST_ACTIONS = {pformat(self.table.argmax(axis=1).tolist(), compact=True)}
+# Each state's actions, from the best to the worst.
+RANKINGS = {pformat(np.argsort(-self.table, kind="stable").tolist(), compact=True)}
 
 
 def decide(features):
-    return BEST_ACTIONS[state(features)]
+    return RANKINGS[state(features)][0]
+
+
+def preferences(features):
+    ranking = RANKINGS[state(features)]
+    return [-ranking.index(action) for action in range(len(ranking))]
 """

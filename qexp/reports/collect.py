@@ -1,5 +1,6 @@
 """Finding runs, and grouping them by what differs in their configs."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -63,7 +64,7 @@ class Problem:
 
 def collect(roots: list[Path]) -> tuple[list[Group], list[Problem]]:
     groups: dict[str, Group] = {}
-    problems = []
+    problems, counted = [], dict[object, str]()
     for path, shown in _run_folders(roots).items():
         folder = RunFolder(path)
         try:
@@ -74,9 +75,20 @@ def collect(roots: list[Path]) -> tuple[list[Group], list[Problem]]:
                 for key, value in flatten(comparable(config)).items()
                 if not any(f"{key}.".startswith(f"{prefix}.") for prefix in _INCIDENTAL)
             }
-            group = groups.setdefault(
-                json.dumps(setting, sort_keys=True, default=str), Group(setting)
+            key = json.dumps(setting, sort_keys=True, default=str)
+            group = groups.setdefault(key, Group(setting))
+            identity = (
+                key,
+                config["seed"],
+                folder.policy.is_file() and hashlib.sha256(folder.policy.read_bytes()).digest(),
             )
+            if identity in counted and folder.finished:
+                problems.append(
+                    Problem(shown, "copy", f"It repeats {counted[identity]}, and counts once.")
+                )
+                continue
+            if folder.finished:
+                counted[identity] = shown
             group.started += 1
             if isinstance(role := config.get("origin", {}).get("trial"), str):
                 group.role = role.replace("_", " ")

@@ -11,6 +11,8 @@ from qexp.reports.collect import Group
 from qexp.runs.folder import access_in_words, score_of
 
 RESAMPLES = 5000
+#: Fewer seeds than this cannot bracket even a median with 95% confidence.
+FEWEST_SEEDS = 6
 COLUMNS = (
     *(
         "env",
@@ -76,9 +78,12 @@ def summary_row(group: Group) -> Data:
     if "fitness" in results[0]["train"]:
         row["solved in training"] = sum(mark is not None and mean >= mark for mean, mark in marks)
     if len(scores) > 1:
-        resampled = np.random.default_rng(0).choice(scores, (RESAMPLES, len(scores)))
-        row["IQM low"], row["IQM high"] = np.quantile(interquartile_mean(resampled), [0.025, 0.975])
         row["deviation"] = scores.std(ddof=1)
+    if len(scores) >= FEWEST_SEEDS:
+        resampled = np.random.default_rng(0).choice(scores, (RESAMPLES, len(scores)))
+        low, high = np.quantile(interquartile_mean(resampled), [0.025, 0.975])
+        if low < high:
+            row["IQM low"], row["IQM high"] = low, high
     return row
 
 

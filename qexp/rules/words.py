@@ -1,6 +1,7 @@
 """Rules in words, in the units of the environment."""
 
 import itertools
+import math
 
 import numpy as np
 
@@ -11,8 +12,12 @@ from qexp.rules.systems import RuleSystems
 MAX_LISTED_VALUES = 1024
 
 
-def number(value: float) -> str:
-    return np.format_float_positional(round(value, 12) + 0.0, 3, fractional=False, trim="-")
+def number(value: float, feature: Feature) -> str:
+    """Three digits, or more where the feature's range is small beside its values."""
+    width = feature.usual[1] - feature.usual[0] or 1
+    digits = 3 + max(0, math.floor(math.log10(abs(value) / width or 1)))
+    value = 0.0 if abs(value) < 1e-9 * width else value
+    return np.format_float_positional(value, digits, fractional=False, trim="-")
 
 
 def values_in_words(feature: Feature, values: list[int]) -> str:
@@ -35,7 +40,8 @@ def qubit_label(inputs: Inputs, qubit: int, space: Space) -> str:
     centre = inputs.centre[0, qubit]
     if inputs.kind[qubit] == BIT:
         return f"{name} bit {round(-np.log2(inputs.gain[0, qubit]))}"
-    return f"{name} > {int(centre // 1) if inputs.kind[qubit] == STEP else number(centre)}"
+    feature = space.features[inputs.feature[qubit]]
+    return f"{name} > {int(centre // 1) if inputs.kind[qubit] == STEP else number(centre, feature)}"
 
 
 def _conditions(inputs: Inputs, conditions: dict[int, int], space: Space) -> list[str]:
@@ -53,7 +59,7 @@ def _conditions(inputs: Inputs, conditions: dict[int, int], space: Space) -> lis
         else:
             for qubit in qubits:
                 side = "above" if conditions[qubit] else "below"
-                phrases.append(f"{feature.name} {side} {number(inputs.centre[0, qubit])}")
+                phrases.append(f"{feature.name} {side} {number(inputs.centre[0, qubit], feature)}")
     return phrases
 
 
@@ -72,8 +78,8 @@ def interval_in_words(feature: Feature, low: float, high: float) -> str:
         values = range(int(feature.usual[0]), int(feature.usual[1]) + 1)
         return values_in_words(feature, [value for value in values if low < value <= high])
     if np.isfinite(low) and np.isfinite(high):
-        return f"{feature.name} between {number(low)} and {number(high)}"
-    side = f"above {number(low)}" if np.isfinite(low) else f"below {number(high)}"
+        return f"{feature.name} between {number(low, feature)} and {number(high, feature)}"
+    side = f"above {number(low, feature)}" if np.isfinite(low) else f"below {number(high, feature)}"
     return f"{feature.name} {side}"
 
 
@@ -85,5 +91,6 @@ def softness_lines(system: RuleSystems, space: Space) -> list[str]:
         if (u := at_ninety.get(inputs.kind[qubit])) is not None:
             ends = inputs.centre[0, qubit] + np.array([-u, u]) / inputs.gain[0, qubit]
             label = qubit_label(inputs, qubit, space)
-            lines.append(f"{label} holds 10% at {number(ends[0])} and 90% at {number(ends[1])}")
+            low, high = (number(end, space.features[inputs.feature[qubit]]) for end in ends)
+            lines.append(f"{label} holds 10% at {low} and 90% at {high}")
     return lines

@@ -42,9 +42,14 @@ def read(observation):
     return features
 
 
-{policy.source()}
+{policy.source()}{_even_preferences(policy.source())}
 
 {_act_source(space)}'''
+
+
+def _even_preferences(source: str) -> str:
+    even = "\n\ndef preferences(features):\n    return [0] * len(ACTIONS)\n"
+    return "" if "def preferences(" in source else even
 
 
 def _act_source(space: Space) -> str:
@@ -52,8 +57,15 @@ def _act_source(space: Space) -> str:
         return f"""FIRST_ACTION = {space.first_action}
 
 
-def act(observation):
-    return FIRST_ACTION + decide(read(observation))
+def act(observation, action_mask=None):
+    # The mask has a truth value for each action, or is the info that may hold one.
+    features = read(observation)
+    action = decide(features)
+    mask = action_mask.get("action_mask") if isinstance(action_mask, dict) else action_mask
+    if mask is not None and not mask[action]:
+        ranks = preferences(features)
+        action = max((a for a in range(len(ACTIONS)) if mask[a]), key=lambda a: ranks[a])
+    return FIRST_ACTION + action
 """
     kind = np.dtype(space.controls.dtype)
     number = "float" if kind.kind == "f" else "int"

@@ -10,7 +10,7 @@ import numpy as np
 from qexp.core.arrays import Data
 from qexp.core.component import build, validate
 from qexp.core.documents import damaged, read_document, to_json, write_document
-from qexp.core.errors import describe
+from qexp.core.errors import QexpError, describe
 from qexp.encodings.base import Encoding
 from qexp.envs.space import Space
 from qexp.policies.base import Policy
@@ -30,6 +30,13 @@ def write_policy(path: Path, policy: Policy) -> None:
         "space": dataclasses.asdict(policy.space),
         "parameters": policy.parameters(),
     }
+    try:
+        to_json(document["parameters"], allow_nan=False)
+    except ValueError:
+        raise QexpError(
+            "Training diverged: the policy holds numbers that are not finite. Lower the learning "
+            "rate, or scale the env's rewards down."
+        ) from None
     write_document(path, {"checksum": _checksum(document), **document})
 
 

@@ -34,7 +34,7 @@ class _Validation:
 @dataclass
 class _Test:
     mean: Number
-    ci95: tuple[Number, Number]
+    ci95: tuple[Number, Number] | None
     episodes: StrictInt
     exact: Number | None
     mark: Number | None

@@ -16,6 +16,7 @@ from qexp.core.component import Count, Settings, Whole, validate
 from qexp.core.errors import InputError, suggest
 from qexp.core.locations import SWEEPS
 from qexp.core.nested import with_values
+from qexp.sweeps.foreign import refuse_foreign
 from qexp.sweeps.space import MAX_GRID_POINTS, AnyCase, SearchSpace, check_space
 
 #: Keys of result.json. The test's are not among them, because tuning must not see it.
@@ -62,6 +63,7 @@ def load_spec(composer: Composer, overrides: list[str]) -> Spec:
     path = _find(str(own.pop("sweep")), composer)
     defaults = read_settings(SWEEPS / "shared" / "defaults.yaml")
     content = defaults | {"name": path.stem} | read_settings(path)
+    refuse_foreign(read_settings(path), path)
     changes = {key.removeprefix("sweep."): value for key, value in own.items()}
     spec = validate(Spec, with_values(content, changes), "sweep")
     spec.base += [text for text in overrides if typed.group_of(text) != "sweep"]

@@ -14,12 +14,15 @@ from pathlib import Path
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
+from qexp.config import provenance
 from qexp.config.composer import Composer, with_seed
+from qexp.config.overrides import key_of
 from qexp.core.arrays import Data
 from qexp.core.documents import read_document, write_document
 from qexp.core.errors import InputError, Stopped, describe, disk_is_full
 from qexp.core.files import make_folder
 from qexp.core.nested import flatten
+from qexp.core.notices import QexpWarning, warn
 from qexp.experiment.parts import build_part
 from qexp.experiment.recording import Watcher, unwatched
 from qexp.experiment.schema import comparable
@@ -74,15 +77,27 @@ class Study:
 
     def check(self) -> None:
         """Refuse a space that leads to a config which cannot run."""
+        reasons, effective = dict[str, str](), set[str]()
         for overrides in dict.fromkeys(
             tuple(spaces.as_overrides(s)) for s in spaces.probes(self.spec.space)
         ):
             try:
-                self.composer.config([*self.spec.base, *overrides])
+                with warnings.catch_warnings(action="ignore", category=QexpWarning):
+                    config = self.composer.config([*self.spec.base, *overrides])
+                    idle = provenance.among(self.composer.check(config), list(overrides))
             except InputError as error:
                 raise InputError(
                     f"sweep.space leads to a setting that cannot run: {error}"
                 ) from None
+            reasons |= idle
+            effective |= set(map(key_of, overrides)) - idle.keys()
+        notes = [f"{key} has no effect here: {reasons[key]}." for key in reasons.keys() - effective]
+        if not effective:
+            raise InputError(
+                f"This sweep would compare equal runs. {' '.join(notes)} Search other keys."
+            )
+        for note in notes:
+            warn(note)
         modelled = build_part("env", self.base["env"], trust=True).model is not None
         if "validation.fidelity" in self.spec.objective and not modelled:
             raise InputError("validation.fidelity needs a known model. Use env=grid_5x3.")

@@ -1,4 +1,4 @@
 # @package _global_
-env: {solved: 500}
+env: {shipped: {solved: 500}}
 policy: {max_rules: 6}
 optimizer: {episodes: 100}

@@ -1,0 +1,47 @@
+"""Which values of a config a user set, and which came with the env's file."""
+
+from omegaconf import DictConfig, OmegaConf
+
+from qexp.config import overrides as typed
+from qexp.core.arrays import Data
+
+
+def note_own_mark(composed: DictConfig) -> None:
+    """A shipped mark is an interpolation, which any file or override that sets one replaces."""
+    env = composed.get("env")
+    has_shipped = isinstance(env, DictConfig) and isinstance(env.get("shipped"), DictConfig)
+    if has_shipped and not OmegaConf.is_interpolation(env, "solved"):
+        env.shipped.solved = None
+
+
+def note_typed(config: Data, overrides: list[str]) -> None:
+    keys = set(map(typed.key_of, overrides))
+    budget, env = config.get("budget"), config.get("env")
+    # A budget replaces the default number of iterations, but not one that was asked for.
+    is_set = isinstance(budget, dict) and (budget.get("env_steps") or budget.get("seconds"))
+    if is_set and "optimizer.iterations" in keys:
+        config["budget"]["iterations"] = config["optimizer"].get("iterations")
+    if "env.solved" in keys and isinstance(env, dict) and isinstance(env.get("shipped"), dict):
+        env["shipped"]["solved"] = None
+    if "tuned_keys" in config:
+        config["tuned_keys"] = [
+            key for key in config["tuned_keys"] if f"optimizer.{key}" not in keys
+        ]
+
+
+def note_tuned_keys(config: Data, tuned: dict[str, Data], overrides: list[str]) -> None:
+    optimizer, keys = config.get("optimizer"), set(map(typed.key_of, overrides))
+    if isinstance(optimizer, dict):
+        entries = (tuned.get(name, {}) for name in ("search", str(optimizer.get("name"))))
+        same = {key for entry in entries for key in entry if optimizer.get(key) == entry[key]}
+        config["tuned_keys"] = sorted(key for key in same if f"optimizer.{key}" not in keys)
+
+
+def among(idle: dict[str, str], overrides: list[str]) -> dict[str, str]:
+    """The overrides' keys that are idle, or lie under a key that is."""
+    return {
+        key: reason
+        for key in map(typed.key_of, overrides)
+        for name, reason in idle.items()
+        if f"{key}.".startswith(f"{name}.")
+    }

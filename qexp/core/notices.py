@@ -1,0 +1,55 @@
+"""Warnings about a run that can go on, but perhaps not as its user thinks."""
+
+import contextlib
+import contextvars
+import sys
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+_gathered: contextvars.ContextVar[list[str] | None] = contextvars.ContextVar("notes", default=None)
+
+
+class QexpWarning(UserWarning):
+    """Shown as one line on the command line, and as a Python warning elsewhere."""
+
+
+def warn(message: str) -> None:
+    """Within `gathering`, messages that differ only after their first colon are given once."""
+    notes = _gathered.get()
+    if notes is not None:
+        if any(note.partition(": ")[0] == message.partition(": ")[0] for note in notes):
+            return
+        notes.append(message)
+    warnings.warn(message, QexpWarning, stacklevel=2)
+
+
+def gathered() -> list[str]:
+    return list(_gathered.get() or [])
+
+
+@contextlib.contextmanager
+def gathering() -> Iterator[None]:
+    """The warnings of one run or test, which its result keeps."""
+    token = _gathered.set([])
+    try:
+        yield
+    finally:
+        _gathered.reset(token)
+
+
+@contextlib.contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Print each of qexp's warnings once, without a file name and a line of source."""
+    shown, usual = set[str](), warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if not issubclass(category, QexpWarning):
+            usual(message, category, *place, **more)
+        elif (topic := str(message).partition(": ")[0]) not in shown:
+            shown.add(topic)
+            print(f"warning: {message}", file=sys.stderr, flush=True)
+
+    with warnings.catch_warnings(action="always", category=QexpWarning):
+        warnings.showwarning = show
+        yield

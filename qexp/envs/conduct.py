@@ -1,0 +1,103 @@
+"""How an env behaves: whether a seed decides an episode, whatever else plays."""
+
+import hashlib
+import inspect
+import random
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.notices import warn
+from qexp.envs.agreement import random_actions
+from qexp.envs.copies import Copies
+from qexp.envs.recipe import Env, layers_of
+
+EPISODES, STEPS_EACH = 4, 25
+
+
+@dataclass(frozen=True)
+class Conduct:
+    """What a short trial showed."""
+
+    #: The same seed and actions give the same episode, in any copy and after any others.
+    repeatable: bool = True
+    #: That still holds while several copies play in turns.
+    independent: bool = True
+    masked: bool = False
+    #: The features that the trial saw, and a digest of all that it saw if that repeats.
+    seen: Array = field(default_factory=lambda: np.empty(0))
+    digest: str | None = None
+
+
+def observe(copies: Copies) -> Conduct:
+    """Plays a few episodes in one copy, then backwards in another, and then side by side."""
+    space, episodes = copies.space, list(range(EPISODES))
+    plans = [random_actions(space, np.random.default_rng(seed), STEPS_EACH) for seed in episodes]
+    masked = drew_globally = False
+
+    def play(slots: dict[int, int]) -> list[Array]:
+        nonlocal masked, drew_globally
+        traces = {
+            episode: [np.r_[copies.reset(np.array([4 * episode + 3]), np.array([slot]))[0], 0, 0]]
+            for episode, slot in slots.items()
+        }
+        before = _global_draws()
+        for time in range(STEPS_EACH):
+            for episode, slot in slots.items():
+                if not traces[episode][-1][-1]:
+                    masked |= copies.masks(np.array([slot])) is not None
+                    step = copies.step(plans[episode][time][None], np.array([slot]))
+                    over = step.terminated | step.truncated
+                    traces[episode].append(np.r_[step.features[0], step.rewards, over])
+        drew_globally |= _global_draws() != before
+        return list(map(np.array, traces.values()))
+
+    first = [play({episode: 0})[0] for episode in episodes]
+    again = [play({episode: 1})[0] for episode in reversed(episodes)][::-1]
+    repeatable = all(map(np.array_equal, first, again))
+    independent = repeatable and not drew_globally
+    if independent:
+        together = [trace for at in episodes[::2] for trace in play({at: 0, at + 1: 1})]
+        independent = all(map(np.array_equal, first, together))
+    whole = np.concatenate(first)
+    digest = hashlib.sha256(whole.astype(np.float32).tobytes()).hexdigest() if repeatable else None
+    return Conduct(repeatable, independent, masked, whole[:, :-2], digest)
+
+
+def _global_draws() -> object:
+    _, key, position, *_ = np.random.get_state()
+    return random.getstate(), np.asarray(key).tobytes(), position
+
+
+def source_digests(env: Env) -> dict[str, str]:
+    """For the files that define the env and its wrappers, apart from Gymnasium's and qexp's."""
+    digests = {}
+    for kind in {
+        base for layer in (*layers_of(env), env.unwrapped) for base in type(layer).__mro__
+    }:
+        if kind.__module__.partition(".")[0] not in (
+            "gymnasium",
+            "qexp",
+            "builtins",
+            "typing",
+            "abc",
+        ):
+            file = Path(getattr(inspect.getmodule(kind), "__file__", None) or "")
+            if file.is_file():
+                digests[file.name] = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+    return dict(sorted(digests.items()))
+
+
+def name_changes(stored: dict[str, str], now: dict[str, str]) -> None:
+    """Warn if the env is not what it was. The key "play" holds the digest of a trial."""
+    changed = [name for name in stored.keys() & now.keys() if stored[name] != now[name]]
+    if changed:
+        causes = [
+            f"{name} was edited" if name != "play" else "it plays differently" for name in changed
+        ]
+        warn(
+            f"The env has changed since this run was stored: {' and '.join(sorted(causes))}. "
+            "The run keeps its stored ranges, and its earlier scores are of the earlier env."
+        )

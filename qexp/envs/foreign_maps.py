@@ -1,0 +1,54 @@
+"""Maps from other tools, put into qexp's symbols line for line."""
+
+import re
+from dataclasses import dataclass, field
+
+from qexp.core.errors import InputError
+
+_OURS = {"free": ".", "start": "S", "goal": "G", "wall": "W", "penalty": "P"}
+_MOVING_AI = re.compile(r"\s*type\s+\w+\s+height\s+\d+\s+width\s+\d+\s+map[ \t]*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Legend:
+    """What a file does not say in qexp's way."""
+
+    #: For a kind of cell, the characters that stand for it.
+    symbols: dict[str, str] = field(default_factory=dict)
+    start: tuple[int, int] | None = None
+    goal: tuple[int, int] | None = None
+
+
+def in_our_symbols(text: str, legend: Legend, source: str) -> str:
+    if header := _MOVING_AI.match(text):
+        body = text[header.end() :].upper()
+        # There, S is swamp and G is ground, unless someone has put in one start and one goal.
+        marked = body.count("S") == body.count("G") == 1
+        body = re.sub("[@OT]", "W", body if marked else re.sub("[SG]", ".", body))
+        text = "\n" * header[0].count("\n") + body
+    lines = text.splitlines()
+    letters = {c: _OURS[kind] for kind, own in legend.symbols.items() for c in own + own.swapcase()}
+    if _is_bordered(lines):
+        letters = {"#": "W"} | letters
+    allowed = {*letters, *'.SGWPsgwp ,;\t"\ufeff'}
+    rows = [number for number, line in enumerate(lines) if set(line) <= allowed and line.strip()]
+    spaced = all(re.fullmatch(r"\s*(\S )*\S\s*", lines[number]) for number in rows)
+    if "#" in letters and not spaced and not re.search("[,;]", "".join(lines[n] for n in rows)):
+        letters[" "] = "."
+    for number in rows:
+        lines[number] = "".join(letters.get(c, c) for c in lines[number].strip(" "))
+    cells = set(re.sub(r"(?m)^\s*#.*", "", "\n".join(lines)).upper()) - set(' ,;\t"\n')
+    if cells & {"F", "H"} and cells <= set("SFHG."):
+        raise InputError(
+            f"{source} is a FrozenLake map, but a grid has no holes that end an episode. To read "
+            "them as penalties, add: env.symbols.free=F env.symbols.penalty=H"
+        )
+    return "\n".join(lines)
+
+
+def _is_bordered(lines: list[str]) -> bool:
+    """Whether # draws a wall around the map, and so cannot begin a comment."""
+    drawn = [re.sub(r'[\s,;"]', "", line) for line in lines]
+    drawn = [line for line in drawn if re.fullmatch("[#.SGWP]+", line.upper())]
+    framed = all(line[0] == line[-1] == "#" for line in drawn)
+    return len(drawn) > 2 and framed and not (drawn[0] + drawn[-1]).strip("#")

@@ -1,0 +1,56 @@
+"""Whether a task is still the one that its mark was set for."""
+
+import inspect
+from dataclasses import dataclass, field
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from qexp.core.component import Settings
+from qexp.envs.recipe import Recipe, layers_of
+
+# These leave every return as it is.
+_NEUTRAL = (
+    gymnasium.ObservationWrapper,
+    gymnasium.wrappers.FrameStackObservation,
+    gymnasium.wrappers.RecordEpisodeStatistics,
+    gymnasium.wrappers.TimeLimit,
+)
+
+
+@dataclass(kw_only=True, eq=False)
+class Shipped(Settings):
+    """The task that an env file's mark and tuned values belong to."""
+
+    id: str
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    max_steps: int | None = None
+    #: Null once the user has set a mark, which holds for any task.
+    solved: float | None = None
+
+
+def departure(recipe: Recipe, limit: int | None, original: Shipped) -> str | None:
+    """The first key by which the horizon, the rewards or the physics differ from `original`."""
+    name = original.id.rpartition(":")[2]
+    if name not in (recipe.spec.id, recipe.spec.id.rpartition("-v")[0]):
+        return "env.id"
+    spec = gymnasium.spec(recipe.spec.id)
+    usual = original.max_steps or spec.max_episode_steps
+    if usual is not None and limit != usual:
+        return "the step limit"
+    bare = Recipe(recipe.spec, {}, []).make()
+    parameters = inspect.signature(type(bare.unwrapped)).parameters.values()
+    before = {each.name: each.default for each in parameters} | spec.kwargs | original.kwargs
+    for key, value in recipe.spec.kwargs.items():
+        if key != "render_mode" and not _same(before.get(key), value):
+            return f"env.kwargs.{key}"
+    for key, value in recipe.attributes.items():
+        if not _same(getattr(bare.unwrapped, key), value):
+            return f"env.attributes.{key}"
+    added = list(layers_of(recipe.make()))[: len(recipe.wrappers)] if recipe.wrappers else []
+    return next(("env.wrappers" for layer in added if not isinstance(layer, _NEUTRAL)), None)
+
+
+def _same(first: Any, second: Any) -> bool:
+    return np.array_equal(np.array(first, object), np.array(second, object))

@@ -1,0 +1,61 @@
+"""Settings that do not fit a run: keys with no effect, and values tuned for another task."""
+
+from qexp.core.arrays import Data
+from qexp.core.nested import flatten
+from qexp.core.notices import warn
+from qexp.envs.task import Task
+from qexp.experiment.parts import Parts
+
+#: The most of each that Gymnasium's pace allows. Tuned values above these assume a compiled env.
+_IN_GYMNASIUM = {"episodes": 16, "racing": 4, "validation_episodes": 100}
+
+
+def idle_keys(parts: Parts) -> dict[str, str]:
+    """Each dotted key that has no effect in this run, with the reason."""
+    groups = {
+        group: getattr(parts, group) for group in ("encoding", "policy", "optimizer", "backend")
+    }
+    idle = {
+        f"{group}.{key}": reason
+        for group, part in (groups | {"env": parts.task}).items()
+        for key, reason in part.idle_keys().items()
+    }
+    if not parts.encoding.uses_ranges or parts.policy.needs.get("encoding") == "raw features":
+        idle["env.ranges"] = f"encoding={parts.encoding.name} does not use them"
+    if parts.task.model is not None:
+        idle["evaluation.validation_episodes"] = "the curve is exact"
+    for key in ("seed", "env", "logger"):
+        idle[f"teacher.{key}"] = f"a teacher has its student's {key}"
+    stages = parts.curriculum.stages
+    for group in ("env", "optimizer"):
+        for key in set.intersection(*(set(flatten(getattr(stage, group))) for stage in stages)):
+            idle[f"{group}.{key}"] = "every stage of the curriculum sets it"
+    # A key may matter in one stage only.
+    changed = {f"optimizer.{key}" for stage in stages for key in stage.optimizer}
+    return {key: reason for key, reason in idle.items() if key not in changed or "stage" in reason}
+
+
+def adapt_tuned_values(parts: Parts) -> None:
+    """Give each stage values that suit its task, in place of those that were tuned for another."""
+    changes = [_suiting(parts, task) for task in parts.tasks]
+    for values, own, stage in zip(
+        parts.stage_values, changes, parts.curriculum.stages, strict=True
+    ):
+        for key in {key for each in changes for key in each} - stage.optimizer.keys():
+            values[key] = own.get(key, getattr(parts.optimizer, key))
+    if fewer := [f"optimizer.{key}={value}" for key, value in changes[-1].items() if value]:
+        warn(
+            "The env's tuned numbers of episodes assume compiled play, and this run steps "
+            f"Gymnasium: it uses {' '.join(fewer)}."
+        )
+
+
+def _suiting(parts: Parts, task: Task) -> Data:
+    optimizer, tuned = parts.optimizer, parts.settings.tuned_keys
+    values: Data = {"target": None} if "target" in tuned and task.departure else {}
+    forced = parts.backend.noisy or getattr(optimizer, "fitness", None) == "gymnasium"
+    if forced or task.simulation.path == "gymnasium":
+        for key, most in _IN_GYMNASIUM.items():
+            if key in tuned and getattr(optimizer, key) > most:
+                values[key] = most
+    return values

@@ -1,0 +1,89 @@
+"""Sweep files of W&B and of Hydra's Optuna sweeper, restated in qexp's form."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra.core.override_parser.types import IntervalSweep, RangeSweep
+
+from qexp.config import overrides as typed
+from qexp.core.arrays import Data
+from qexp.core.errors import InputError
+
+
+def refuse_foreign(content: Data, path: Path) -> None:
+    """Their objectives and samplers mean other things, so they are shown and not run."""
+    sweeper = content["hydra"].get("sweeper") if isinstance(content.get("hydra"), dict) else None
+    try:
+        if "parameters" in content and "space" not in content:
+            tool, space = "W&B", _from_wandb(content["parameters"])
+        elif isinstance(sweeper, dict):
+            tool, space = "Hydra's Optuna sweeper", _from_hydra(sweeper)
+        else:
+            return
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} is another tool's sweep file, and part of it has no counterpart here "
+            f"({error}). Write its keys under space:, as docs/sweeps.md shows."
+        ) from None
+    lines = yaml.safe_dump({"space": space}, default_flow_style=None, sort_keys=False)
+    raise InputError(
+        f"{path} is a sweep file of {tool}. Save its search space in qexp's form:\n{lines}"
+    )
+
+
+def _from_wandb(parameters: Data, prefix: str = "") -> Data:
+    space: Data = {}
+    for key, entry in parameters.items():
+        if "parameters" in entry:
+            space |= _from_wandb(entry["parameters"], f"{prefix}{key}.")
+        elif "values" in entry or "value" in entry:
+            space[prefix + key] = _choice(
+                entry["values"] if "values" in entry else [entry["value"]]
+            )
+        else:
+            kind, low, high = entry.get("distribution", ""), entry["min"], entry["max"]
+            if kind in ("log_uniform", "q_log_uniform"):
+                low, high = math.exp(low), math.exp(high)
+            step = entry.get("q", 1) if kind.startswith("q_") else None
+            whole = kind == "int_uniform" or (_whole(low, high, step or 1) and (step or not kind))
+            space[prefix + key] = _range(whole, low, high, "log" in kind, step)
+    return space
+
+
+def _from_hydra(sweeper: Data) -> Data:
+    space: Data = {}
+    for key, entry in (sweeper.get("search_space") or {}).items():
+        if entry["type"] == "categorical":
+            space[key] = _choice(entry["choices"])
+        else:
+            ends = entry["low"], entry["high"]
+            space[key] = _range(entry["type"] == "int", *ends, entry.get("log"), entry.get("step"))
+    for key, text in (sweeper.get("params") or {}).items():
+        override = typed.parse(f"{key}={text}")
+        sweep, key = override.value(), typed.key_of(f"{key}=0")
+        if isinstance(sweep, IntervalSweep):
+            ends = sweep.start, sweep.end
+            space[key] = _range(_whole(*ends), *ends, "log" in sweep.tags, None)
+        elif isinstance(sweep, RangeSweep):
+            # The sweeper includes a range's end, unlike Hydra itself.
+            ends = sweep.start, sweep.stop
+            space[key] = _range(_whole(*ends, sweep.step), *ends, False, sweep.step)
+        else:
+            runs = typed.expand([f"{key}={text}"])
+            space[key] = _choice([typed.values(run)[key] for run in runs])
+    return space
+
+
+def _whole(*numbers: Any) -> bool:
+    return all(type(number) is int for number in numbers)
+
+
+def _choice(values: list[Any]) -> Data:
+    return {"type": "choice", "choices": list(values)}
+
+
+def _range(whole: Any, low: Any, high: Any, log: Any, step: Any) -> Data:
+    extra = {"log": True} if log else {"step": step} if step and (step != 1 or not whole) else {}
+    return {"type": "int" if whole else "float", "low": low, "high": high, **extra}
