@@ -5,13 +5,13 @@ defaults:
   # No files stand behind these two. They carry the env's choice of encoding to the policy.
   - optional state_encoding: bins
   - optional vector_encoding: raw
+  - logger: wandb
   - encoding: learned
   - optimizer: chc
   - backend: exact
   - policy: qrbs
   - env: cartpole
   - curriculum: none
-  - logger: wandb
   - protocol: default
   - optional protocol/by_env: ${protocol}_${env}
   - experiment: null

@@ -22,7 +22,7 @@ SPACES = {
         spaces.Dict(door=spaces.Discrete(2), at=spaces.Tuple([BOX])),
         lambda x: x["at"][0][1] > 0,
     ),
-    "image": (spaces.Box(0, 255, (8, 8, 3), np.uint8), None),
+    "image": (spaces.Box(0, 255, (16, 16, 3), np.uint8), None),
     "text": (spaces.Text(4), None),
 }
 
@@ -30,26 +30,28 @@ SPACES = {
 class Guess(gymnasium.Env):
     """Pays 1 for the right one of the actions 5 and 6, and never ends by itself."""
 
-    def __init__(self, space="box", fault=None):
+    def __init__(self, space="box", fault=None, sound_steps=0):
         self.observation_space = copy.deepcopy(SPACES[space][0])
         self.action_space = spaces.Discrete(2, start=5)
-        self.space, self.fault = space, fault
+        self.space, self.fault, self.sound_steps = space, fault, sound_steps
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.observation_space.seed(int(self.np_random.integers(2**31)))
-        self.shown = self.observation_space.sample()
+        self.shown, self.age = self.observation_space.sample(), 0
         return self.shown, {}
 
     def step(self, action):
         assert action in self.action_space
-        if self.fault == "raises":
+        self.age += 1
+        fault = self.age > self.sound_steps and self.fault
+        if fault == "raises":
             raise RuntimeError("the pump broke")
         reward = float(action - 5 == SPACES[self.space][1](self.shown))
         self.shown = self.observation_space.sample()
-        if self.fault == "observation":
+        if fault == "observation":
             self.shown[0] = np.nan
-        return self.shown, np.nan if self.fault == "reward" else reward, False, False, {}
+        return self.shown, np.nan if fault == "reward" else reward, False, False, {}
 
 
 gymnasium.register("Guess-v0", "tests.own_envs:Guess")

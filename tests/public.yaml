@@ -19,8 +19,8 @@ keys:  # outside any one option
   run: [budget, checkpoint_seconds, evaluation, init, seed, teacher]
   budget: [env_steps, iterations, seconds]
   evaluation: [episodes, pictures, points, validation_episodes]
-  env: [action_levels, actions, attributes, digits, features, id, kwargs, layout, max_steps, name,
-    p, path, penalties, ranges, rewards, solved, wrappers]
+  env: [action_levels, actions, attributes, digits, features, goal, id, kwargs, layout, max_steps,
+    name, p, path, penalties, ranges, rewards, shipped, solved, start, symbols, wrappers]
   sweep: [base, confirm_seeds, dir, name, objective, pruner, sampler, sampler_seed, seeds, space,
     storage, trials, workers]
 

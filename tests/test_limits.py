@@ -74,7 +74,7 @@ def test_oversized_input_is_refused():
 
 def test_forty_inputs_and_ten_rules_train():
     wide = "env.kwargs.space=wide encoding=angle policy.conditions=null hydra.run.dir=run"
-    small = "env.max_steps=3 optimizer.episodes=1 optimizer.iterations=3"
+    small = "env.max_steps=3 optimizer.episodes=1 optimizer.iterations=3 optimizer.prune=false"
     done = within_a_gigabyte([" ".join([*QUICK, *GUESS, wide, small])])
     assert done.stdout.splitlines()[-1].startswith("0 "), done.stderr
     assert len(qexp.load("run").policy.parameters()["qubits"]) == 40

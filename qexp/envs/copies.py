@@ -1,5 +1,6 @@
 """Copies of the real Gymnasium env as a batch env, with a check of all that they give."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -65,8 +66,10 @@ class _Slot:
             ) from error
         if not math.isfinite(reward):
             raise self.fault(f"gave the reward {reward}", "Rewards must be finite numbers.")
-        if self.mask_from and not (terminated or truncated):
-            self._note_mask(info)
+        if self.mask_from and not terminated:
+            # A learner looks past a time limit, but the env need not give a sound mask there.
+            with contextlib.suppress(QexpError) if truncated else contextlib.nullcontext():
+                self._note_mask(info)
         return observation, reward, terminated, truncated
 
     def _number(self, reward: Any) -> float:
@@ -75,9 +78,11 @@ class _Slot:
                 reward if isinstance(reward, int | np.number) else np.asarray(reward).item()
             )
         except (TypeError, ValueError):
-            raise self.fault(f"gave the reward {reward!r:.60}", "Give one number.") from None
+            fix = "Give one number, or add a wrapper that does to env.wrappers."
+            raise self.fault(f"gave the reward {reward!r:.60}", fix) from None
 
     def _note_mask(self, info: Any) -> None:
+        self.mask = None
         try:
             self.mask = self.mask_from(info) if self.mask_from else None
         except ValueError as error:

@@ -59,7 +59,7 @@ class Episodes:
         self.features = after
         self._actions.append(action)
         self._total += reward
-        mask = None if terminated or truncated else self.mask
+        mask = None if terminated else self.mask
         if terminated or truncated:
             self._returns = [*self._returns, self._total][-RECENT_EPISODES:]
             self._begin(self.number + 1)

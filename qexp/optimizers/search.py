@@ -226,11 +226,13 @@ class GenomeSearch(Selecting, ABC):
             return
         score = scores.mean[0]
         while len(simpler := self.policy.simplifications(champion.genome)):
-            scores = judge(self.policy.express(simpler), score)
-            harmless = np.flatnonzero((scores.mean >= score) & ~scores.cut)
-            if not len(harmless):
+            for some in np.array_split(simpler, -(-len(simpler) // 4)):
+                scores = judge(self.policy.express(some), score)
+                if len(harmless := np.flatnonzero((scores.mean >= score) & ~scores.cut)):
+                    champion.genome, score = some[harmless[0]], scores.mean[harmless[0]]
+                    break
+            else:
                 break
-            champion.genome, score = simpler[harmless[0]], scores.mean[harmless[0]]
         if champion.genome is not original:
             champion.fitness = float(self._score(champion.genome[None])[0, FITNESS])
 

@@ -38,7 +38,7 @@ def test_qasm_python_and_the_policy_choose_alike(train, cli, env):
     run = train(
         f"env={env}", *SHORT, "policy.max_rules=6", "evaluation.episodes=1", "encoding.qubits=1"
     )
-    policy, observations = run.policy, observations_of(final_task(run, False), 1000)
+    policy, observations = run.policy, observations_of(final_task(run.config, False), 1000)
     # Of some random rule systems, the one whose actions vary most.
     genomes = policy.random_genomes(np.random.default_rng(0), 50)
     policy.attach(parts_for().backend)
@@ -80,7 +80,7 @@ def test_qasm_python_and_the_policy_choose_alike(train, cli, env):
 def test_every_kind_of_policy_exports_and_explains(train, cli, setting):
     run = train(*setting.split(), "env.max_steps=40")
     cli("export", run.path)
-    observations = observations_of(final_task(run, trust=True), 200)
+    observations = observations_of(final_task(run.config, trust=True), 200)
     act = runpy.run_path(run.path / "policy.py")["act"]
     assert list(map(act, observations)) == list(map(run.policy.act, observations))
     subprocess.run([sys.executable, "-I", "-S", run.path / "policy.py"], check=True)

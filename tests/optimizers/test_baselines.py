@@ -40,7 +40,7 @@ def test_the_online_network_picks_and_the_target_network_values():
     optimizer._online[-2:], optimizer._target[-2:] = (0.1, 0.2), (0.9, 0.3)
     state = np.zeros((1, 4), np.float32)
     gradient = optimizer.loss_gradient(
-        (state, np.array([0]), np.array([0.05]), np.array([0.5]), state)
+        (state, np.array([0]), np.array([0.05]), np.array([0.5]), state, np.zeros((1, 2), bool))
     )
     assert gradient[-2:] == pytest.approx([0.1 - (0.05 + 0.5 * 0.3), 0])
 

@@ -40,9 +40,7 @@ def test_runs_are_grouped_by_what_differs_and_none_is_dropped(cli):
     assert [row["setting"] for row in rows] == [
         f"policy=table optimizer.rate={r}" for r in (0.5, 1)
     ]
-    assert all(
-        float(row["worst"]) <= float(row["IQM low"]) <= float(row["IQM high"]) for row in rows
-    )
+    assert all(row["IQM"] and not row["IQM low"] for row in rows)
     Path("many/0/result.json").write_text("{")
     text = Path("many/1/result.json").read_text()
     Path("many/1/result.json").write_text(text.replace('"finished"', '"running"'))

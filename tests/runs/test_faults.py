@@ -133,10 +133,11 @@ def test_a_full_disk_is_named_and_loses_nothing(cli, train, monkeypatch):
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("raises", "the pump broke"), ("reward", "reward nan"), ("observation", "holds NaN")],
+    [("raises", "the pump broke"), ("reward", "reward nan"), ("observation", "NaN for x0")],
 )
 def test_a_faulty_env_fails_the_run_with_its_cause(cli, fault, cause):
-    words = *QUICK, *GUESS, f"env.kwargs.fault={fault}", "hydra.run.dir=run"
+    late = "env.kwargs.sound_steps=30"
+    words = *QUICK, *GUESS, f"env.kwargs.fault={fault}", late, "hydra.run.dir=run"
     assert cause in cli(*words, status=1).err
     result = qexp.load("run").result
     assert result["status"] == "failed" and cause in result["error"]
