@@ -6,7 +6,7 @@ defaults:
   - optional state_encoding: bins
   - optional vector_encoding: raw
   - logger: wandb
-  - encoding: learned
+  - encoding: sharp
   - optimizer: chc
   - backend: exact
   - policy: qrbs
@@ -19,7 +19,7 @@ defaults:
 seed: 0
 checkpoint_seconds: 10  # time between checkpoints
 
-init: null  # a run folder whose policy training starts from
+init: null  # a run folder or a rules file, whose policy training starts from
 
 budget:  # where training is cut off; it takes the place of the default optimizer.iterations
   env_steps: null

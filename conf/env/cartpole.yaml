@@ -16,7 +16,7 @@ evaluation:
 
 tuned:
   bins: {bins: [1, 3, 8, 8]}
-  qrbs: {max_rules: 4}
+  qrbs: {max_rules: 4, sharp: {max_rules: 1, max_conditions: 1}}
   search:
     iterations: 300
     episodes: 256

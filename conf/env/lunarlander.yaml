@@ -18,7 +18,8 @@ tuned:
   learned:
     # Gentle conditions multiply into smooth boundaries, which are easier to find than sharp ones.
     gains: [1.5, 3]
-  qrbs: {max_rules: 8}
+  qrbs: {max_rules: 8, sharp: {max_rules: 4, max_conditions: 1}}
+  sharp: {terms: 6}
   search:
     # Box2D is slow, so many rough comparisons on changing episodes beat a few careful ones.
     iterations: 900
@@ -28,4 +29,5 @@ tuned:
     validation_episodes: 64
     margin: 0.25
     size_cost: 2
-  chc: {refine: 0.8}
+    sharp: {iterations: 250, size_cost: 0, parsimony: 0, episodes: 4, redraw_every: 0}
+  chc: {refine: 0.8, sharp: {refine: 0.3, polish: 200, polish_every: 4, polish_episodes: 2}}

@@ -11,7 +11,8 @@ env:
   actions: [torque]
 
 tuned:
-  qrbs: {max_rules: 8}
+  qrbs: {max_rules: 8, sharp: {max_rules: 6, max_conditions: 2}}
+  chc: {sharp: {polish_episodes: 64}}
   learned: {qubits: 2}
   search: {iterations: 1500, episodes: 256, racing: 16, validation_episodes: 4096, margin: 0.1}
   bins: {bins: [8, 8, 12]}

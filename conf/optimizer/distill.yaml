@@ -1,4 +1,8 @@
-# Fits a tree to a teacher's decisions.
+# Fits a tree or sharp rules to a teacher's decisions.
+defaults:
+  - _self_
+  - optional /tuned/distill@_here_: ${env}
+
 _target_: qexp.optimizers.distill.Distill
 teacher: dqn  # a run folder, or a policy to train first (set its keys as teacher.optimizer....)
 samples: 100000

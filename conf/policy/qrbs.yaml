@@ -1,9 +1,9 @@
-# A quantum rule-based system: one MCX gate per rule.
+# A quantum rule-based system: if-then rules as MCX gates.
 defaults:
   - _self_
   - optional /tuned/qrbs@_here_: ${env}
 
 _target_: qexp.policies.qrbs.RuleSystem
 max_rules: 10
-conditions: 1.5  # of a random rule, on average; null: half of the qubits, as in the paper
+conditions: 1.5  # of a random rule, on average; null: half of the most, as in the paper
 new_conditions: 4  # of a rule that a mutation adds, at most about

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Bounds the probabilities that one job returns, to keep a wide generation within memory.
 NUMBERS_PER_JOB = 2**24
+MAX_STATE_VECTOR = 18
+_WIDE_BASIS = ["rx", "x", "h", "p", "u", "cx", "ccx"]
 
 
 def _data(job: Any) -> list[Any]:
@@ -34,6 +36,22 @@ def run_on_aer(
         return _data(simulator.run([circuit] * len(values), **options))
     binds = dict(zip(circuit.parameters, values.T.tolist(), strict=True))
     return _data(simulator.run([circuit], parameter_binds=[binds], **options))
+
+
+def ones_without_noise(circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
+    """For inputs that are basis states. Those never entangle, so any width can be simulated."""
+    from qiskit import transpile
+    from qiskit_aer import AerSimulator
+    from qiskit_aer.library import SaveProbabilities
+
+    wide = circuit.num_qubits > MAX_STATE_VECTOR
+    saving = transpile(circuit, None, _WIDE_BASIS, optimization_level=0) if wide else circuit.copy()
+    for qubit in qubits:
+        saving.append(SaveProbabilities(1, label=f"q{qubit}"), [qubit])
+    method = "matrix_product_state" if wide else "statevector"
+    simulator = AerSimulator(method=method, max_parallel_threads=cores())
+    results = run_on_aer(simulator, saving, values, shots=1)
+    return np.array([[getattr(result, f"q{qubit}")[1] for qubit in qubits] for result in results])
 
 
 @dataclass(kw_only=True, eq=False)
@@ -59,6 +77,15 @@ class Aer(GateBackend):
         self.cost.circuits += len(values)
         results = run_on_aer(self._simulator, saving, values, shots=1)
         return np.array([result.probabilities for result in results])
+
+    def ones_on_basis_states(
+        self, circuit: "QuantumCircuit", values: Array, qubits: list[int]
+    ) -> Array:
+        def run(new: Array) -> Array:
+            self.cost.circuits += len(new)
+            return ones_without_noise(circuit, new, qubits)
+
+        return self.recalled(circuit, values, run)
 
     def truth_tables(self, circuits: Iterable[tuple["QuantumCircuit", int]]) -> list[Array]:
         """With Hadamards on the inputs, one run of a circuit gives its whole table."""

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from qexp.backends.aer import run_on_aer
+from qexp.backends.aer import ones_without_noise, run_on_aer
 from qexp.backends.sampled import SampledGates
 from qexp.core.arrays import Array, Data
 from qexp.core.cores import cores
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 @dataclass(kw_only=True, eq=False)
 class AerShots(SampledGates):
     """Shots of a perfect circuit."""
+
+    is_perfect: ClassVar[bool] = True
 
     def noise(self) -> Data:
         """Options for the simulator."""
@@ -42,3 +44,13 @@ class AerShots(SampledGates):
             for reading, count in result.counts.items():
                 row[int(reading, 16)] = count
         return counts
+
+    def ones_on_basis_states(
+        self, circuit: "QuantumCircuit", values: Array, qubits: list[int]
+    ) -> Array:
+        if not self.is_perfect:
+            return super().ones_on_basis_states(circuit, values, qubits)
+        self.transpiled(circuit, values, qubits)
+        # Without noise, every shot of such a circuit reads the same.
+        ones = self.recalled(circuit, values, lambda new: ones_without_noise(circuit, new, qubits))
+        return self.booked(ones.round() * self.shots)

@@ -1,7 +1,7 @@
 """The protocols of the backend group."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -15,6 +15,13 @@ from qexp.quantum.ising import Ising, Thermal
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
+
+
+def ones_in(chances: Array) -> Array:
+    """From the chance of each reading to the chance that each qubit reads 1."""
+    readings = np.arange(chances.shape[1])
+    ones: Array = chances @ (readings[:, None] >> np.arange(len(readings).bit_length() - 1) & 1)
+    return ones
 
 
 class Backend(Component):
@@ -49,6 +56,31 @@ class GateBackend(Backend, ABC):
 
         Bit k of a reading is `qubits[k]`.
         """
+
+    def ones_on_basis_states(
+        self, circuit: "QuantumCircuit", values: Array, qubits: list[int]
+    ) -> Array:
+        """[row, qubit]: the share of readings that are 1, where each input is exactly 0 or 1.
+
+        Such rows repeat a great deal, and without noise each distinct one is run once.
+        """
+        self.check_width(circuit.num_qubits)
+        if self.noisy:
+            return ones_in(self.measure(circuit, values, qubits))
+        return self.recalled(
+            circuit, values, lambda new: ones_in(self.measure(circuit, new, qubits))
+        )
+
+    def recalled(
+        self, circuit: "QuantumCircuit", values: Array, work_out: Callable[[Array], Array]
+    ) -> Array:
+        """What `work_out` gives for each row, asking it only about rows that are new."""
+        if vars(self).get("_recalled", [None])[0] is not circuit:
+            self._recalled = circuit, dict[bytes, Array]()
+        known, keys = self._recalled[1], [row.tobytes() for row in values]
+        if new := {key: row for key, row in zip(keys, values, strict=True) if key not in known}:
+            known.update(zip(new, work_out(np.array([*new.values()])), strict=True))
+        return np.array([known[key] for key in keys])
 
     def check_width(self, qubits: int) -> None:
         if qubits > self.max_qubits:

@@ -66,7 +66,10 @@ class SampledGates(GateBackend, ABC):
     def _transpiled(self) -> dict[object, "QuantumCircuit"]:
         return {}
 
-    def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
+    def transpiled(
+        self, circuit: "QuantumCircuit", values: Array, qubits: list[int]
+    ) -> tuple["QuantumCircuit", Array]:
+        """The circuit as it is run, and the values in the order of its parameters."""
         from qiskit import ClassicalRegister, transpile
 
         gates = (
@@ -88,9 +91,15 @@ class SampledGates(GateBackend, ABC):
         self._latest = self._transpiled[key]
         names = [parameter.name for parameter in circuit.parameters]
         order = [names.index(parameter.name) for parameter in self._latest.parameters]
-        counts = self.counts(self._latest, values[:, order])
-        self.cost.circuits += len(values)
-        self.cost.shots += len(values) * self.shots
+        return self._latest, values[:, order]
+
+    def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
+        return self.booked(self.counts(*self.transpiled(circuit, values, qubits)))
+
+    def booked(self, counts: Array) -> Array:
+        """As shares of the shots, which are added to the cost."""
+        self.cost.circuits += len(counts)
+        self.cost.shots += len(counts) * self.shots
         return counts / self.shots
 
     def facts(self) -> Data:

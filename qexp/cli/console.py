@@ -82,6 +82,8 @@ def score_lines(result: Data) -> list[str]:
     )
     episodes = f"{test['episodes']} episode{'s' * (test['episodes'] > 1)}"
     lines = [f"Test:    {test['mean']:.5g} ({interval}, {episodes})"]
+    if "as_written" in result:
+        lines.append(f"Written: {result['as_written']:.5g} if the rules are followed as written")
     if test["exact"] is not None:
         optimum = f" (optimum {test['optimum']:.5g})" if "optimum" in test else ""
         lines.append(f"Exact:   {test['exact']:.5g}{optimum}")
@@ -118,8 +120,8 @@ def print_summary(run: Run) -> None:
 
 def _training_lines(result: Data) -> Iterator[str]:
     if init := result.get("init"):
-        origin = short(Path(init["run"]))
-        yield f"Start:   {origin}, after {init['env_steps']:,} env steps of its own"
+        own = f", after {init['env_steps']:,} env steps of its own" if "run" in init else ""
+        yield f"Start:   {short(Path(init.get('run') or init['rules']))}{own}"
     for earlier in result.get("earlier", []):
         score, iterations = score_of(earlier["test"]), earlier["iterations"]
         yield f"Earlier: {score:.5g} after {iterations} iterations, kept in {earlier['folder']}"

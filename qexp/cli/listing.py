@@ -14,4 +14,5 @@ def print_options(composer: Composer) -> None:
     for name, policy in catalogue.classes("policy").items():
         print(f"  policy={name}")
         for group in ("encoding", "optimizer", "backend"):
-            print(f"    {group + ':':<11}{' '.join(catalogue.fitting(group, {'policy': policy}))}")
+            fitting = catalogue.fitting(group, {"policy": policy}, policy=name)
+            print(f"    {group + ':':<11}{' '.join(fitting)}")

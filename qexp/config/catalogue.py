@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from qexp.config.tuned import WITH_SHARP
 from qexp.config.typed_files import read_settings
 from qexp.core.component import Component, locate
 from qexp.core.errors import InputError, suggest
@@ -45,13 +46,29 @@ class Catalogue:
                 continue
         return classes
 
-    def fitting(self, group: str, others: Mapping[str, Declared]) -> list[str]:
-        classes = self.classes(group)
-        return [name for name in classes if not any(unmet_needs({**others, group: classes[name]}))]
+    def policy_under(self, encoding: str, name: str, usual: Declared) -> Declared:
+        """`qrbs` is another class with sharp rules than with soft ones."""
+        if name != "qrbs":
+            return usual
+        sharp, soft = read_settings(WITH_SHARP)[name], read_settings(self.find("policy", name))
+        target = (sharp if encoding == "sharp" else soft).get("_target_")
+        return locate(GROUPS["policy"], target, "policy") if target else usual
+
+    def fitting(self, group: str, others: Mapping[str, Declared], **names: str) -> list[str]:
+        """`names` has those of the other groups' options."""
+
+        def fits(name: str, kind: Declared) -> bool:
+            parts, chosen = {**others, group: kind}, {**names, group: name}
+            encoding = chosen.get("encoding", "sharp")
+            parts["policy"] = self.policy_under(encoding, chosen["policy"], parts["policy"])
+            return not any(unmet_needs(parts))
+
+        return [name for name, kind in self.classes(group).items() if fits(name, kind)]
 
     def remedy(self, mismatch: Mismatch) -> str:
+        chosen = {group: part.name for group, part in mismatch.parts.items()}
         for group in mismatch.groups:
-            if group != "env" and (names := self.fitting(group, mismatch.parts)):
+            if group != "env" and (names := self.fitting(group, mismatch.parts, **chosen)):
                 return f"Use {' or '.join(f'{group}={name}' for name in names)}."
         env, policy = (mismatch.parts[group].name for group in ("env", "policy"))
         return f"Give only env={env} policy={policy}, which choose parts that fit."

@@ -1,5 +1,6 @@
 """Composing configs with Hydra, without touching its global state."""
 
+import functools
 import re
 import secrets
 import shlex
@@ -9,9 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl, get_overrides_dirname
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
+from hydra._internal.config_loader_impl import get_overrides_dirname
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
@@ -21,8 +20,9 @@ from omegaconf.errors import OmegaConfBaseException
 from qexp.config import inheriting, provenance
 from qexp.config import overrides as typed
 from qexp.config.catalogue import Catalogue
-from qexp.config.tuned import TunedConfigs, check_tuned_names, tuned_values
-from qexp.config.typed_files import TypedConfigs, read_settings
+from qexp.config.loaders import loader_for
+from qexp.config.tuned import check_tuned_names, tuned_values
+from qexp.config.typed_files import read_settings
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError, suggest
@@ -38,6 +38,7 @@ CHOICES = (*GROUPS, "protocol", "experiment")
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 #: The defaults list of a root config that spells out every value.
 WHOLE = ["base", "_self_"]
+LEARNED_KEYS = ("qubits", "centre_bits", "gain_bits", "gains", "discrete")
 
 OmegaConf.register_new_resolver("qexp.token", lambda: secrets.token_hex(4), replace=True)
 OmegaConf.register_new_resolver("qexp.halfway", lambda a, b: (a + b) / 2, replace=True)
@@ -58,22 +59,20 @@ class Composer:
         self.config_dir = config_dir.expanduser().absolute() if config_dir else None
         self.config_name = config_name.removesuffix(".yaml")
         self._root = (self.config_dir or CONF) / f"{self.config_name}.yaml"
+        #: For a multi-run or a study that was begun with `learned` as the default for rules.
+        self.prefers_learned = False
         setup_globals()
-        search_path = create_config_search_path(TypedConfigs.address(CONF))
         if self.config_dir is not None:
             if not self.config_dir.is_dir():
                 raise InputError(f"--config-dir {config_dir} is not a folder. Check the path.")
-            # Ahead of the shipped files, so that a user's file of the same name counts.
-            address = TypedConfigs.address(self.config_dir)
-            search_path.prepend("user", address, SearchPathQuery("main"))
             use_import_folder(self.config_dir)
         file = Path(config_name)
         if file.suffix and file.is_file() and (file.is_absolute() or not self._root.is_file()):
             flags = shlex.join(["--config-dir", str(file.parent), "--config-name", file.stem])
             raise InputError(f"--config-name takes a name and not a path. Write: {flags}")
         self._roots = [*filter(None, [self.config_dir]), CONF]
-        search_path.append("tuned", TunedConfigs.address(self._roots), SearchPathQuery("main"))
-        self.loader = ConfigLoaderImpl(search_path)
+        self._loaders = functools.cache(functools.partial(loader_for, self.config_dir))
+        self.loader = self._loaders(False)
         self.catalogue = Catalogue(self._roots[::-1])
 
     def for_hydra(self, text: str) -> str:
@@ -107,8 +106,9 @@ class Composer:
         if stored:
             kept = [*inheriting.choices(stored, overrides, self.catalogue), *kept]
         lines = [self.for_hydra(text) for text in kept]
-        with config_errors():
-            composed = self.loader.load_configuration(self.config_name, lines, RunMode.RUN)
+        composed = self._load(lines)
+        if self._means_learned(composed, kept):
+            composed = self._load(["encoding=learned", *lines])
         with config_errors(), open_dict(composed):
             for group in replaced:
                 composed[group] = Composer(self.config_dir).option(group, overrides)
@@ -123,6 +123,27 @@ class Composer:
             check_tuned_names(self._roots, env)
         set_override_dirname(composed, overrides)
         return composed
+
+    def _load(self, lines: list[str]) -> DictConfig:
+        """Guesses whether the rules are sharp, and composes again if that was wrong."""
+        chosen = {key: value for key, _, value in (line.partition("=") for line in lines)}
+        guess = chosen.get("encoding", chosen.get("policy", "qrbs")) in ("sharp", "qrbs")
+        for sharp in (guess, not guess):
+            with config_errors():
+                loader = self._loaders(sharp)
+                composed = loader.load_configuration(self.config_name, lines, RunMode.RUN)
+                if sharp == _is_sharp(composed):
+                    break
+        return composed
+
+    def _means_learned(self, composed: DictConfig, overrides: list[str]) -> bool:
+        """A config that was written for `learned` needs no `encoding=learned` beside them."""
+        chosen = composed.hydra.runtime.choices.get("encoding")
+        if chosen != "sharp" or "encoding" in map(typed.key_of, overrides):
+            return False
+        keys = composed.encoding.keys() if isinstance(composed.encoding, DictConfig) else ()
+        soft = not str(OmegaConf.select(composed, "policy._target_")).endswith(".RuleList")
+        return self.prefers_learned or soft or any(key in LEARNED_KEYS for key in keys)
 
     def _is_whole(self) -> bool:
         """Whether the root config chooses no options, like a study's best.yaml."""
@@ -143,7 +164,8 @@ class Composer:
         given = list(composed.hydra.overrides.task)
         provenance.note_typed(config, given)
         if env := composed.hydra.runtime.choices.get("env"):
-            provenance.note_tuned_keys(config, tuned_values(self._roots, env), given)
+            tuned = tuned_values(self._roots, env, _is_sharp(composed))
+            provenance.note_tuned_keys(config, tuned, given)
         for group in GROUPS.keys() - config.keys():
             options = ", ".join(f"{group}={name}" for name in self.catalogue.options(group))
             raise InputError(
@@ -217,6 +239,10 @@ class Composer:
         if is_many(composed):
             raise InputError("An experiment is many runs. Start it from the command line.")
         return Job(self.config(overrides, composed), output_folder(composed, overrides))
+
+
+def _is_sharp(composed: DictConfig) -> bool:
+    return str(OmegaConf.select(composed, "encoding._target_")).endswith(".sharp.Sharp")
 
 
 def resolved(composed: DictConfig, key: str) -> object:

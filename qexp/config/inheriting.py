@@ -12,6 +12,7 @@ from qexp.core.errors import InputError
 from qexp.core.nested import merged, with_values
 from qexp.experiment.parts import build_part
 from qexp.experiment.schema import RunConfig
+from qexp.runs.folder import RunFolder, is_rules_file
 from qexp.runs.run import Run
 
 
@@ -20,7 +21,12 @@ def stored_config(overrides: list[str]) -> Data | None:
     path = typed.values([text for text in overrides if typed.key_of(text) == "init"]).get("init")
     if path is None:
         return None
-    config = Run(Path(str(path))).config
+    folder = Path(str(path)).expanduser()
+    if is_rules_file(folder):
+        folder = folder.parent
+        if not RunFolder(folder).rules.is_file() or not RunFolder(folder).holds_run:
+            return None
+    config = Run(folder).config
     stages = validate(RunConfig, config).curriculum.get("stages") or [{}]
     return config | {"env": merged(config["env"], stages[-1].get("env", {}))}
 

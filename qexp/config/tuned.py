@@ -12,10 +12,18 @@ from qexp.config.typed_files import read_settings, register_source
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, suggest
 from qexp.core.files import read_typed_text
+from qexp.core.locations import CONF
+
+WITH_SHARP = CONF / "encoding" / "shared" / "with_sharp.yaml"
 
 
-def tuned_values(roots: list[Path], env: str, below: tuple[str, ...] = ()) -> dict[str, Data]:
-    """An env has the values of the envs in its `defaults`, and its own over them."""
+def tuned_values(
+    roots: list[Path], env: str, sharp: bool = False, below: tuple[str, ...] = ()
+) -> dict[str, Data]:
+    """An env has the values of the envs in its `defaults`, and its own over them.
+
+    An entry may hold other values for `encoding=sharp`, under the key `sharp`.
+    """
     files = [path for root in roots if (path := root / "env" / f"{env}.yaml").is_file()]
     if not files or env in below:
         return {}
@@ -30,9 +38,12 @@ def tuned_values(roots: list[Path], env: str, below: tuple[str, ...] = ()) -> di
         raise InputError(f"In {file}, write tuned as in: tuned: {{qrbs: {{max_rules: 4}}}}")
     for parent in content.get("defaults") or []:
         if isinstance(parent, str):
-            values |= tuned_values(roots, parent.removeprefix("/env/"), (*below, env))
+            values |= tuned_values(roots, parent.removeprefix("/env/"), sharp, (*below, env))
     for name, own in block.items():
         values[name] = {} if own is None else values.get(name, {}) | own
+        if not isinstance(special := values[name].pop("sharp", {}), dict):
+            raise InputError(f"In {file}, write tuned.{name}.sharp as keys with their values.")
+        values[name] |= special if sharp else {}
     return values
 
 
@@ -54,20 +65,23 @@ def check_tuned_names(roots: list[Path], env: str) -> None:
 
 @register_source
 class TunedConfigs(ConfigSource):
-    """Its path lists the folders of configs, with the one that wins first."""
+    """Its path has a flag for sharp rules, then the folders of configs, the winning one first."""
 
     @staticmethod
     def scheme() -> str:
         return "tuned"
 
     @classmethod
-    def address(cls, roots: list[Path]) -> str:
-        return f"{cls.scheme()}://{json.dumps(list(map(str, roots)))}"
+    def address(cls, roots: list[Path], sharp: bool) -> str:
+        return f"{cls.scheme()}://{json.dumps([sharp, *map(str, roots)])}"
 
     def _values(self, config_path: str) -> Data | None:
         if not (found := re.fullmatch(r"tuned/(\w+)/(.+?)(\.yaml)?", config_path)):
             return None
-        return tuned_values(list(map(Path, json.loads(self.path))), found[2]).get(found[1])
+        sharp, *roots = json.loads(self.path)
+        own = tuned_values(list(map(Path, roots)), found[2], sharp).get(found[1])
+        common = read_settings(WITH_SHARP).get(found[1]) if sharp else None
+        return common | (own or {}) if common else own
 
     def load_config(self, config_path: str) -> ConfigResult:
         values = OmegaConf.create(self._values(config_path) or {})

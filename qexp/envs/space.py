@@ -15,6 +15,8 @@ from qexp.envs.controls import Controls
 
 MAX_FEATURES = 256
 MAX_ACTIONS = 64
+#: What rules call a value that a table lacks.
+MISSING = "missing"
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Feature:
     usual: tuple[float, float] = (-1.0, 1.0)
     #: (first value, place value), where the feature is one digit of a Discrete observation.
     digit: tuple[int, int] | None = None
+    #: The name of each value, where they are categories without an order.
+    labels: tuple[str, ...] | None = None
+    #: The number that stands in for a missing value. It is a typical one that no real value equals.
+    missing: float | None = None
 
     @property
     def count(self) -> int:
@@ -107,6 +113,11 @@ class Space:
         return np.array([feature.usual for feature in self.features], dtype=float)
 
     @functools.cached_property
+    def holes(self) -> Array:
+        """Each feature's `missing`, or NaN."""
+        return np.array([feature.missing for feature in self.features], dtype=float)
+
+    @functools.cached_property
     def _arrays(self) -> list[tuple[int | str, ...]] | None:
         """The paths of whole arrays that hold the features in order, if there are such."""
 
@@ -139,6 +150,9 @@ class Space:
     def read_checked(self, observation: Any) -> Array:
         """The row for one observation from a user. Raises ValueError for one out of range."""
         leading = self.features[0]
+        if any(feature.labels or feature.missing is not None for feature in self.features):
+            cells = zip(self.features, observation, strict=True)
+            observation = [_cell_value(feature, cell) for feature, cell in cells]
         if leading.digit:
             first, place = leading.digit
             whole = _follow(leading.path, observation)
@@ -164,7 +178,7 @@ class Space:
 
 
 def _observations(space: Space) -> tuple[object, str]:
-    layout = [(f.path, f.digit, f.discrete and f.usual) for f in space.features]
+    layout = [(f.path, f.digit, f.discrete and f.usual, f.labels) for f in space.features]
     return layout, f"{len(layout)} feature{'s' * (len(layout) > 1)}"
 
 
@@ -178,6 +192,19 @@ def _actions(space: Space) -> tuple[object, str]:
 def _check_whole(name: str, value: float, low: float, high: float) -> None:
     if value % 1 or not low <= value <= high:
         raise ValueError(f"{name} must be a whole number from {low:g} to {high:g}")
+
+
+def _cell_value(feature: Feature, cell: Any) -> Any:
+    """A row of a table may hold the names of categories, and None or NaN where it lacks a value."""
+    lacking = cell is None or cell == "" or cell != cell
+    if not feature.labels:
+        return feature.missing if lacking else cell
+    if not (lacking or isinstance(cell, str)):
+        return cell
+    name = MISSING if lacking else cell
+    if name not in feature.labels:
+        raise ValueError(f"{feature.name} has no value {name}")
+    return feature.labels.index(name)
 
 
 def _follow(path: tuple[int | str, ...], observation: Any) -> Any:

@@ -11,12 +11,13 @@ from gymnasium.spaces import Discrete
 from gymnasium.wrappers import TimeLimit
 from pydantic import BeforeValidator, Field
 
-from qexp.core.arrays import Data
+from qexp.core.arrays import Array, Data
 from qexp.core.component import Component, Count, validate
 from qexp.core.cost import Meter, TrainingMeter
 from qexp.core.errors import InputError
 from qexp.core.nested import merged
 from qexp.core.notices import warn
+from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs import model as models
 from qexp.envs import naming
 from qexp.envs.conduct import Conduct, observe, source_digests
@@ -24,6 +25,7 @@ from qexp.envs.copies import MAX_COPIES, Copies, Witnessed
 from qexp.envs.grid_world import GridWorld
 from qexp.envs.marks import Shipped, departure
 from qexp.envs.recipe import Env, Recipe, Wrapping, is_stock, layers_of
+from qexp.envs.rows import Rows
 from qexp.envs.simulation import Simulation, choose_simulation
 from qexp.envs.space import Space
 
@@ -133,6 +135,15 @@ class Task(Component):
         # A grid also counts steps itself.
         arguments = recipe.spec.kwargs | {"max_steps": self.step_limit}
         return dataclasses.replace(recipe, spec=dataclasses.replace(recipe.spec, kwargs=arguments))
+
+    def episode_seeds(self, seed: int, stream: Stream, count: int, draw: int = 0) -> Array:
+        """Seeds for about `count` episodes."""
+        return episode_seeds(seed, stream, count, draw)
+
+    @property
+    def rows(self) -> Rows | None:
+        """The table whose rows are the episodes, where they can be scored without the env."""
+        return None
 
     def make(self, **options: Any) -> Env:
         """A Gymnasium env for an optimizer to step itself. Its steps count as training."""

@@ -39,10 +39,14 @@ class Objective:
         self.task, self.meter, self._head = task, meter, ActionHead(task.space)
         self._batch = task.copies(meter) if only_gymnasium else _fastest_batch(task, meter)
         self._workers, self._steps = Workers(task.recipe, task.space, self._batch.width), 0
+        self._rows = None if only_gymnasium else task.rows
         self._per_range = 1 / np.ptp(task.space.usual, axis=1).clip(1e-9)
 
     def __call__(self, candidates: Candidates, seeds: Array) -> Outcome:
         batch = self._batch
+        if self._rows:
+            returns = self._rows.answer(candidates.decide, len(candidates), seeds, self.meter)
+            return Outcome(returns, np.zeros(len(candidates)))
         if isinstance(batch, TableBatch):
             return Outcome(*batch.follow(candidates.decide(batch.model.features), seeds))
         if isinstance(batch, TwinBatch) and (program := candidates.program()):

@@ -70,6 +70,10 @@ class Race:
                 break
         return Scores(np.where(played, mean, -np.inf), deviation, totals[:, 2], cut)
 
+    def error(self, deviation: float) -> float:
+        """The standard error of a whole race's score."""
+        return 0.0 if self._model else float(deviation / np.sqrt(len(self._seeds)))
+
     def _recall_round(
         self, number: int, candidates: Candidates, racing: Array, keys: list[tuple[int, Hashable]]
     ) -> Array:

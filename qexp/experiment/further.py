@@ -9,7 +9,7 @@ from qexp.experiment.fit import Fit
 from qexp.runs.folder import RunFolder
 
 # What was made from the earlier policy, and so goes with it.
-_DERIVED = ("evaluations", "explanation.txt", "*.png", "*.gif", "policy.[!j]*")
+_DERIVED = ("evaluations", "explanation.txt", "rules.txt", "*.png", "*.gif", "policy.[!j]*")
 _COUNTS = ("env_steps", "curve_steps", "updates", "circuits", "shots", "anneal_reads")
 
 

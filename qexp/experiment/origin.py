@@ -9,10 +9,13 @@ import numpy as np
 from qexp.core.arrays import Data
 from qexp.core.documents import read_document
 from qexp.core.errors import InputError
+from qexp.core.files import read_typed_text
 from qexp.core.nested import flatten
 from qexp.envs.space import Space
 from qexp.experiment.parts import Parts
-from qexp.runs.folder import RunFolder, access_of
+from qexp.policies.base import Policy
+from qexp.policies.capabilities import Written
+from qexp.runs.folder import RunFolder, access_of, is_rules_file
 from qexp.runs.policy_file import read_policy
 from qexp.runs.run import Run
 
@@ -62,15 +65,21 @@ class Origin:
         states[:, whole] = states[:, whole].round()
         differences = self._other_settings()
         try:
-            policy.load(self._stored["parameters"])
+            self._copy_into(policy)
             alike = np.array_equal(policy.decide(states), self._policy.decide(states))
         except (ValueError, LookupError):
             alike = False
         recoded = any(text.startswith("encoding.") for text in differences)
-        if differences and (recoded or not alike):
+        if differences and (not alike or (recoded and not isinstance(policy, Written))):
             raise self._misfit("; ".join(differences))
         for kind in access_of(self._run.result):
             self._parts.meter.note_access(kind)
+
+    def _copy_into(self, policy: Policy) -> None:
+        if isinstance(policy, Written) and isinstance(self._policy, Written):
+            policy.from_text(self._policy.to_text(), str(self._run.path))
+        else:
+            policy.load(self._stored["parameters"])
 
     def _other_settings(self) -> list[str]:
         groups = "policy", "encoding"
@@ -90,3 +99,32 @@ class Origin:
             "env": result["env"],
             "env_steps": result["cost"]["env_steps"] + result.get("init", {}).get("env_steps", 0),
         }
+
+
+class TypedOrigin:
+    """A file of rules that a person wrote or edited."""
+
+    #: Rules are in the env's own units, so they suit any ranges.
+    space = None
+
+    def __init__(self, parts: Parts, path: Path) -> None:
+        if not isinstance(parts.policy, Written):
+            raise InputError(
+                f"init={path} is a file of rules, which needs policy=qrbs encoding=sharp. For any "
+                "other policy, give a run folder."
+            )
+        self._policy, self._path, self._text = parts.policy, path, read_typed_text(path)
+
+    def hand_over(self) -> None:
+        self._policy.from_text(self._text, str(self._path))
+
+    def facts(self) -> Data:
+        digest = hashlib.sha256(self._text.encode()).hexdigest()
+        return {"rules": str(self._path.absolute()), "sha256": digest, "env_steps": 0}
+
+
+def origin_of(parts: Parts) -> Origin | TypedOrigin | None:
+    if not parts.settings.init:
+        return None
+    path = Path(parts.settings.init).expanduser()
+    return TypedOrigin(parts, path) if is_rules_file(path) else Origin(parts)

@@ -65,6 +65,8 @@ class Recording:
         context = {"space": dataclasses.asdict(self.parts.policy.space), "lineage": self.lineage}
         write_checkpoint(self.folder.checkpoint, self.fit.state() | context)
         if self.fit.started:
+            # Only a finished policy has one, or an older one would pass for an edit.
+            self.folder.rules.unlink(missing_ok=True)
             write_policy(self.folder.policy, self.parts.policy)
         self._saved_at = time.perf_counter()
 

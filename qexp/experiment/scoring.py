@@ -6,7 +6,7 @@ from qexp.backends.base import GateBackend
 from qexp.core.arrays import Array, Data
 from qexp.core.cost import Meter
 from qexp.core.notices import warn
-from qexp.core.seeds import Stream, episode_seeds
+from qexp.core.seeds import Stream
 from qexp.envs.agreement import disagreement
 from qexp.envs.copies import MAX_COPIES, Copies
 from qexp.envs.table import TableBatch
@@ -27,7 +27,8 @@ def final_test(task: Task, policy: Policy, seed: int, episodes: int) -> Data:
     # or where it saves a backend's jobs and a trial has shown that they do not interfere.
     sends_jobs = isinstance(policy.backend, GateBackend) and not policy.backend.closed_forms
     real = task.copies(Meter(), MAX_COPIES if task.is_stock or sends_jobs else 1)
-    seeds = episode_seeds(seed, Stream.TEST, episodes)
+    seeds = task.episode_seeds(seed, Stream.TEST, episodes)
+    episodes = len(seeds)
     played = play(real, policy.decide_on_backend, seeds, prefer=policy.preferences)
     returns = played.returns
     test: Data = {
@@ -83,6 +84,14 @@ def _add_exact(test: Data, returns: Array, task: Task, policy: Policy) -> bool:
     return True
 
 
+def as_written(task: Task, policy: Policy, seed: int, episodes: int) -> Data:
+    """The test episodes' score for a reader who follows the printed rules, if they may differ."""
+    if (literal := policy.as_written()) is None:
+        return {}
+    seeds = task.episode_seeds(seed, Stream.TEST, episodes)
+    return {"as_written": float(Objective(task, task.meter.aside)(literal, seeds).returns.mean())}
+
+
 def simulation_facts(task: Task, policy: Policy) -> Data:
     """What played the training episodes, and why."""
     meter, chosen = task.meter, task.simulation
@@ -106,7 +115,7 @@ class Curve:
     def __init__(self, task: Task, seed: int, episodes: int) -> None:
         self._model = task.model
         self._objective = Objective(task, task.meter.aside)
-        self._seeds = episode_seeds(seed, Stream.VALIDATION, episodes)
+        self._seeds = task.episode_seeds(seed, Stream.VALIDATION, episodes)
 
     def __call__(self, policy: Policy) -> dict[str, float]:
         if self._model is None:

@@ -20,26 +20,26 @@ from qexp.envs.space import Space
 from qexp.experiment.adapting import adapt_tuned_values
 from qexp.experiment.fit import Fit
 from qexp.experiment.further import reopen
-from qexp.experiment.origin import Origin
+from qexp.experiment.origin import Origin, TypedOrigin, origin_of
 from qexp.experiment.parts import Parts
 from qexp.experiment.recording import Recording, Watcher, unwatched
-from qexp.experiment.scoring import final_test, simulation_facts
+from qexp.experiment.scoring import as_written, final_test, simulation_facts
 from qexp.experiment.teacher import Teacher
 from qexp.runs.checkpoint import read_checkpoint
 from qexp.runs.folder import RunFolder
-from qexp.runs.policy_file import write_policy
+from qexp.runs.policy_file import write_policy, write_text
 from qexp.runs.run import Run
 
 
 def assemble(config: Data, path: Path, trust: bool = True) -> Parts:
     """The parts, set up far enough to check them. No env is stepped."""
     parts = Parts(config, path, trust)
-    origin = Origin(parts) if parts.settings.init else None
-    _set_up(parts, origin.space if origin else parts.declared_space, origin)
+    origin = origin_of(parts)
+    _set_up(parts, (origin and origin.space) or parts.declared_space, origin)
     return parts
 
 
-def _set_up(parts: Parts, space: Space, origin: Origin | None) -> Teacher:
+def _set_up(parts: Parts, space: Space, origin: Origin | TypedOrigin | None) -> Teacher:
     parts.set_up_policy(space)
     if origin:
         origin.hand_over()
@@ -55,7 +55,7 @@ def _set_up(parts: Parts, space: Space, origin: Origin | None) -> Teacher:
 def _prepare(parts: Parts, state: Data | None) -> tuple[Recording, Teacher]:
     """Ready to train, from the start or from a checkpoint's `state`."""
     parts.meter.start_clock()
-    origin = Origin(parts) if parts.settings.init and state is None else None
+    origin = origin_of(parts) if state is None else None
     known = origin.space if origin else state and _stored_space(parts, state)
     teacher = _set_up(parts, parts.probe(known or None), origin)
     for task in parts.tasks:
@@ -184,6 +184,7 @@ def _conclude(fit: Fit, folder: RunFolder) -> Data:
     parts, last, stopped_by = fit.parts, fit.rows[-1], fit.stopped_by
     extra = fit.finish()
     write_policy(folder.policy, parts.policy)
+    write_text(folder.policy, parts.policy)
     total, settings = max(1, fit.schedule.total), parts.settings
     times = [row.get("budget_spent", row["iteration"] / total) for row in fit.rows]
     # Over the whole budget, so that a run that stops early keeps its last score.
@@ -202,6 +203,7 @@ def _conclude(fit: Fit, folder: RunFolder) -> Data:
         "train": {"mean": last["train/mean"], "seconds": parts.cost.seconds, **extra},
         "validation": validation | {"area": float(curve.mean())},
         **scores,
+        **as_written(parts.task, parts.policy, settings.seed, settings.evaluation.episodes),
         **parts.backend.facts(),
         "simulation": simulation_facts(parts.task, parts.policy),
     }

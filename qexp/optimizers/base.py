@@ -11,7 +11,7 @@ from qexp.backends.base import Backend
 from qexp.core.arrays import Data
 from qexp.core.component import Component, Whole
 from qexp.core.cost import BudgetSpent, Cost, Meter, TrainingMeter
-from qexp.core.seeds import Stream, episode_seeds
+from qexp.core.seeds import Stream
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Deciders
 from qexp.evaluation.objective import Objective
@@ -63,7 +63,7 @@ class Bench:
         policy = self.policy
         measured = Deciders([(policy.decide_on_backend, policy.preferences)])
         alone = measured if noisy else policy.as_candidates()
-        seeds = episode_seeds(self.seed, Stream.TRAIN, episodes)
+        seeds = self.task.episode_seeds(self.seed, Stream.TRAIN, episodes)
         mean = float(self.objective(counted=counted)(alone, seeds).returns.mean())
         if np.isnan(mean):
             raise BudgetSpent

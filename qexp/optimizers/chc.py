@@ -1,31 +1,20 @@
 """Eshelman's CHC: HUX crossover, incest prevention, elitist selection and restarts."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, cast
 
 import numpy as np
 from pydantic import Field
 
-from qexp.core.arrays import Array, Data
+from qexp.core.arrays import Data
 from qexp.core.component import Count, NonNegative, Share, Whole
 from qexp.core.errors import InputError
+from qexp.core.seeds import Stream
 from qexp.optimizers.base import Bench
+from qexp.optimizers.polishing import POPULATION, SIGMAS, Polish
 from qexp.optimizers.search import FITNESS, GenomeSearch
-
-
-def _pick(rng: np.random.Generator, allowed: Array, counts: Array) -> Array:
-    """A mask with `counts[row]` of each row's allowed places, chosen uniformly."""
-    keys = np.where(allowed, rng.random(allowed.shape), 2.0)
-    bounds = np.take_along_axis(np.sort(keys, axis=1), counts[:, None].clip(1) - 1, axis=1)
-    chosen: Array = (keys <= bounds) & (counts[:, None] > 0)
-    return chosen
-
-
-def hux(rng: np.random.Generator, mothers: Array, fathers: Array) -> Array:
-    """Two children of each pair, who swap exactly half of the bits in which they differ."""
-    differing = mothers != fathers
-    swapped = _pick(rng, differing, differing.sum(axis=1) // 2)
-    return np.concatenate([mothers ^ swapped, fathers ^ swapped])
+from qexp.optimizers.selector import GENERATIONS
+from qexp.policies.capabilities import Polishable
 
 
 @dataclass(kw_only=True, eq=False)
@@ -37,6 +26,9 @@ class CHC(GenomeSearch):
     mutation: NonNegative
     refine: Share
     patience: Whole
+    polish: Whole | None = None
+    polish_every: Count | None = None
+    polish_episodes: Annotated[int, Field(ge=1, le=10**6)] | None = None
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
@@ -49,16 +41,55 @@ class CHC(GenomeSearch):
     def start(self) -> None:
         super().start()
         self.threshold = self.genes / 4
-        self.restarts = self.stale = 0
+        self.restarts = self.stale = self._unpolished = 0
+        self._polish: Polish | None = None
+
+    def stage_changed(self, planned_iterations: int) -> None:
+        self._polish = None
+        super().stage_changed(planned_iterations)
+
+    def idle_keys(self) -> dict[str, str]:
+        idle = super().idle_keys()
+        if not isinstance(self.policy, Polishable) or self.policy.space.discrete:
+            keys = "polish", "polish_every", "polish_episodes"
+            idle |= dict.fromkeys(keys, "only sharp rules on continuous features have coefficients")
+        return idle
 
     def step(self) -> None:
+        if self._polish is not None:
+            return self._go_on_polishing(self._polish)
+        self._evolve()
+        self._unpolished += 1
+        due = self.polish and self._unpolished >= (self.polish_every or 1)
+        if due and isinstance(self.policy, Polishable):
+            rng, self._unpolished = self.bench.rng, 0
+            genome = self.policy.widened(self.genomes[0], rng)
+            if genome is not None and len(self.policy.coefficients(genome).start):
+                self._polish = Polish(self.policy, genome, rng.choice(SIGMAS))
+        return None
+
+    def _go_on_polishing(self, polish: Polish) -> None:
+        bench, wanted = self.bench, self.polish_episodes or self.episodes
+        episodes = max(1, bench.affordable(wanted, GENERATIONS * POPULATION))
+        draw = int(bench.rng.integers(2**31, 2**32))
+        seeds = bench.task.episode_seeds(bench.seed, Stream.TRAIN, episodes, draw)
+        results = polish.step(self._objective, seeds, bench.rng)
+        bench.cost.updates += POPULATION
+        if results is not None:
+            if self.selector.race:
+                self._offer(results[0], polish.history[-1])
+            self.compete(results)
+        if polish.is_over(self.polish or 0):
+            self._polish = None
+
+    def _evolve(self) -> None:
         rng, best = self.bench.rng, self.ranks[0, FITNESS]
         mothers, fathers = np.split(rng.permutation(self.genomes), 2)
         refined = round(self.refine * len(mothers))
         mothers[:refined] = fathers[:refined] = self.genomes[0]
         unrelated = np.count_nonzero(mothers != fathers, axis=1) >= self.threshold
         unrelated[:refined] = False
-        children = hux(rng, mothers[unrelated], fathers[unrelated])
+        children = self.policy.crossed(mothers[unrelated], fathers[unrelated], rng)
         if self.mutation or self.refine:
             # Pairs too alike to mate breed by mutation, so that no generation stands idle.
             clones = np.concatenate([mothers[~unrelated], fathers[~unrelated]])
@@ -75,9 +106,7 @@ class CHC(GenomeSearch):
     def _restart(self) -> None:
         rng, rate = self.bench.rng, self.divergence
         copies = np.tile(self.genomes[0], (min(self.elite_copies, self.population), 1))
-        flips = np.full(len(copies), round(rate * self.genes))
-        flips[0] = 0
-        copies ^= _pick(rng, np.ones(copies.shape, bool), flips)
+        copies = self.policy.diverged(copies, rng, rate)
         newcomers = self.policy.random_genomes(rng, self.population)[len(copies) :]
         self.genomes = np.concatenate([copies, newcomers])
         self.threshold = rate * (1 - rate) * self.genes
@@ -88,8 +117,12 @@ class CHC(GenomeSearch):
         return super().report() | {"chc/threshold": self.threshold, "chc/restarts": self.restarts}
 
     def state(self) -> Data:
-        return super().state() | {"chc": [self.threshold, self.restarts, self.stale]}
+        counts = [self.threshold, self.restarts, self.stale]
+        polishing = [self._unpolished, self._polish and self._polish.state()]
+        return super().state() | {"chc": counts, "polishing": polishing}
 
     def restore(self, state: Data) -> None:
         super().restore(state)
         self.threshold, self.restarts, self.stale = state["chc"]
+        self._unpolished, polish = state.get("polishing", (0, None))
+        self._polish = polish and Polish.restored(cast(Polishable, self.policy), polish)

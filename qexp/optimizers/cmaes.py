@@ -9,7 +9,7 @@ from pydantic import Field
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, Positive, Whole
 from qexp.core.errors import InputError
-from qexp.core.seeds import Stream, episode_seeds
+from qexp.core.seeds import Stream
 from qexp.optimizers.base import Bench
 from qexp.optimizers.selector import GENERATIONS, Selecting
 from qexp.optimizers.strategy import Strategy
@@ -70,7 +70,9 @@ class CMAES(Selecting):
 
     def _seeds(self) -> Array:
         episodes = max(1, self.bench.affordable(self.episodes, GENERATIONS * self.population))
-        return episode_seeds(self.bench.seed, Stream.TRAIN, episodes, self._generation)
+        return self.bench.task.episode_seeds(
+            self.bench.seed, Stream.TRAIN, episodes, self._generation
+        )
 
     def step(self) -> None:
         bench, weights = self.bench, self._strategy.ask(self.bench.rng)

@@ -1,5 +1,6 @@
 """What every search over genomes shares: fair comparisons, ranking, and pruning."""
 
+import functools
 from abc import ABC
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal, cast
@@ -10,9 +11,10 @@ from pydantic import Field
 from qexp.core.arrays import Array, Data
 from qexp.core.component import NonNegative, Whole
 from qexp.core.errors import InputError
-from qexp.core.seeds import Stream, episode_seeds
+from qexp.core.seeds import Stream
 from qexp.evaluation.race import Race
 from qexp.optimizers.base import Bench
+from qexp.optimizers.pruning import pruned_strictly, pruned_within
 from qexp.optimizers.selector import GENERATIONS, Champion, Selecting
 from qexp.policies.capabilities import BitGenome
 
@@ -41,6 +43,8 @@ class GenomeSearch(Selecting, ABC):
     prefer_small: bool
     drift: bool
     prune: bool
+    parsimony: NonNegative | None = None
+    slack: NonNegative | None = None
 
     needs: ClassVar[dict[str, str]] = {"policy": "a genome"}
     fixed_keys: ClassVar[tuple[str, ...]] = ("population",)
@@ -53,6 +57,9 @@ class GenomeSearch(Selecting, ABC):
                 "optimizer.fitness=exact needs an env with a known model and a backend without "
                 "shots or noise. Use optimizer.fitness=sampled."
             )
+        self._price = 0.0
+        if rows := bench.final_task.rows:
+            self.policy.look_at(rows.examples[0])
         self._adopted: Array | None = None
         self._trained: Array | None = None
         if bench.warm and self.iterations:
@@ -91,6 +98,10 @@ class GenomeSearch(Selecting, ABC):
             copies = np.tile(self._trained, (self.population // 2, 1))
             self.genomes[: len(copies)] = self.policy.mutated(copies, rng, WARM_FLIPS)
             self.genomes[0] = self._trained
+        elif (rows := self.bench.task.rows) and self.bench.meter.budget.env_steps is None:
+            self.bench.meter.note_access("labels")
+            fitted = self.policy.fitted_genomes(*rows.examples, rng)[: self.population]
+            self.genomes[: len(fitted)] = fitted
 
     def stage_changed(self, planned_iterations: int) -> None:
         self._open_task()
@@ -111,7 +122,7 @@ class GenomeSearch(Selecting, ABC):
 
     def _open_race(self) -> None:
         episodes = max(1, self.bench.affordable(self.episodes, GENERATIONS * self.population))
-        seeds = episode_seeds(self.bench.seed, Stream.TRAIN, episodes, self.draws)
+        seeds = self.bench.task.episode_seeds(self.bench.seed, Stream.TRAIN, episodes, self.draws)
         model = self._model
         if model is not None and self.exploring_starts:
             model = model.starting_anywhere()
@@ -126,15 +137,17 @@ class GenomeSearch(Selecting, ABC):
         """One row of ranks for each genome."""
         candidates = self.policy.express(genomes)
         if self.common_seeds or self._model or self.bench.task.episodes_are_alike:
-            mean, _, coverage, cut = self._training(candidates, cutoff)
+            mean, deviation, coverage, cut = self._training(candidates, cutoff)
         else:
             each = []
             for index in range(len(genomes)):
                 self._draw_episodes()
                 each.append(self._training(candidates.take(np.array([index])), cutoff))
-            mean, _, coverage, cut = np.concatenate(each, axis=1)
+            mean, deviation, coverage, cut = np.concatenate(each, axis=1)
         self.bench.cost.updates += int(np.isfinite(mean).sum())
         self._cut = bool(cut.any())
+        if self.parsimony and cutoff == -np.inf:
+            self._price = self.parsimony * self._training.error(deviation[mean.argmax()])
         # Short of the goal, coverage breaks ties: that leads off a flat fitness.
         unsolved = mean < (np.inf if self.selector.goal is None else self.selector.goal)
         smallness = -self.policy.sizes(genomes) * self.prefer_small
@@ -146,6 +159,8 @@ class GenomeSearch(Selecting, ABC):
             # Broad rules come first. Ones that mend a few states pay off only as the cost fades.
             cost = self.size_cost * (1 - self.bench.schedule.elapsed)
             fitness = fitness - cost * self.policy.sizes(genomes)
+        if self._price:
+            fitness = fitness - self._price * self.policy.sizes(genomes)
         order = np.arange(len(ranks)) * (-1 if newest_first else 1)
         kept = np.lexsort([order, -smallness, -coverage, -fitness])[: self.population]
         self.genomes, self.ranks = genomes[kept], ranks[kept]
@@ -177,7 +192,8 @@ class GenomeSearch(Selecting, ABC):
 
     def _leader(self) -> int:
         """The place of the fittest genome and, among equals, the smallest."""
-        return int(np.lexsort([-self.ranks[:, SMALLNESS], -self.ranks[:, FITNESS]])[0])
+        smallness = self.ranks[:, SMALLNESS]
+        return int(np.lexsort([-smallness, -self.ranks[:, FITNESS] - self._price * smallness])[0])
 
     def _challenge(self) -> None:
         leader = self._leader()
@@ -220,31 +236,31 @@ class GenomeSearch(Selecting, ABC):
         return mean | {"fitness": "exact" if self._model else "sampled"}
 
     def _prune(self, champion: Champion, judge: Race) -> None:
-        """Take away rules and conditions for as long as the score does not fall."""
-        original, scores = champion.genome, judge(self.policy.express(champion.genome[None]))
-        if scores.cut[0]:
-            return
-        score = scores.mean[0]
-        while len(simpler := self.policy.simplifications(champion.genome)):
-            for some in np.array_split(simpler, -(-len(simpler) // 4)):
-                scores = judge(self.policy.express(some), score)
-                if len(harmless := np.flatnonzero((scores.mean >= score) & ~scores.cut)):
-                    champion.genome, score = some[harmless[0]], scores.mean[harmless[0]]
-                    break
-            else:
-                break
-        if champion.genome is not original:
-            champion.fitness = float(self._score(champion.genome[None])[0, FITNESS])
+        if self.slack is None:
+            genome = pruned_strictly(self.policy, champion.genome, judge)
+        else:
+            floor_of = functools.partial(self._floor, judge)
+            genome = pruned_within(self.policy, champion.genome, judge, floor_of)
+        if genome is not champion.genome:
+            champion.genome, champion.fitness = genome, float(self._score(genome[None])[0, FITNESS])
+
+    def _floor(self, judge: Race, score: float, deviation: float) -> float:
+        """The least that a simpler policy may score. One that passed the goal must still pass."""
+        floor, goal = score - (self.slack or 0) * judge.error(deviation), self.selector.goal
+        if goal is None or score < goal:
+            return floor
+        return max(floor, min(score, goal + self.margin * deviation))
 
     def state(self) -> Data:
         population = {"genomes": self.genomes, "ranks": self.ranks, "cut": self._cut}
         cache = self._training.state() if self.bench.meter.budget.env_steps else None
-        counts = {"draws": self.draws, "clock": [self._age], "cache": cache}
+        counts = {"draws": self.draws, "clock": [self._age], "cache": cache, "price": self._price}
         return population | counts | self.selector.state()
 
     def restore(self, state: Data) -> None:
         self.genomes, self.ranks, self.draws = state["genomes"], state["ranks"], state["draws"]
         self._age, self._cut = state["clock"][0], state.get("cut", False)
+        self._price = state.get("price", 0.0)
         self._open_task()
         self.selector.restore(state)
         self._champion.preference = -int(self.policy.sizes(self._champion.genome[None])[0])

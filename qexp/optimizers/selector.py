@@ -9,7 +9,7 @@ from pydantic import Field
 
 from qexp.core.arrays import Array, Data
 from qexp.core.component import NonNegative
-from qexp.core.seeds import Stream, episode_seeds
+from qexp.core.seeds import Stream
 from qexp.envs.model import Model
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.objective import Objective
@@ -78,7 +78,8 @@ class Selector:
 
     def judge_by(self, objective: Objective, first_round: int, model: Model | None) -> None:
         if model is not None or self._episodes:
-            seeds = episode_seeds(self._bench.seed, Stream.VALIDATION, self._episodes)
+            bench = self._bench
+            seeds = bench.task.episode_seeds(bench.seed, Stream.VALIDATION, self._episodes)
             self.race = Race(objective, seeds, first_round, model)
             self.may_stop |= model is not None
 

@@ -59,6 +59,10 @@ class Policy(Component, ABC):
         """This policy alone, as `decide` has it."""
         return Deciders([(self.decide, self.preferences)])
 
+    def as_written(self) -> Candidates | None:
+        """What `describe` says, if following that to the letter is another policy."""
+        return None
+
     def action_values(self, features: Array) -> Array | None:
         """Estimated returns [observation, action], where the policy has them."""
         return None

@@ -13,7 +13,9 @@ from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
 from qexp.evaluation.candidates import Candidates, Deciders, Program
 from qexp.policies.base import Policy
+from qexp.policies.bits import hux, pick
 from qexp.policies.values import ActionValues
+from qexp.rules.sharp.tuning import Coefficients
 
 
 class BitGenome(Policy, ABC):
@@ -50,9 +52,38 @@ class BitGenome(Policy, ABC):
         mutants: Array = genomes ^ (rng.random(genomes.shape) < flips / genomes.shape[1])
         return mutants
 
+    def crossed(self, mothers: Array, fathers: Array, rng: np.random.Generator) -> Array:
+        """Two children of each pair."""
+        return hux(rng, mothers, fathers)
+
+    def diverged(self, copies: Array, rng: np.random.Generator, share: float) -> Array:
+        """For a restart: all but the first, with this share of their genes changed."""
+        flips = np.full(len(copies), round(share * copies.shape[1]))
+        flips[0] = 0
+        changed: Array = copies ^ pick(rng, np.ones(copies.shape, bool), flips)
+        return changed
+
+    def look_at(self, features: Array) -> None:
+        """Typical observations, where they are known before the search."""
+
+    def fitted_genomes(self, features: Array, actions: Array, rng: np.random.Generator) -> Array:
+        """A few genomes to start from, where the right actions for some observations are known."""
+        return self.random_genomes(rng, 1)[:0]
+
     def simplifications(self, genome: Array) -> Array:
         """Genomes one step simpler than `genome`, the boldest first."""
         return np.empty((0, len(genome)), np.uint8)
+
+
+class Polishable(BitGenome, ABC):
+    """A genome that also holds real coefficients, which CMA-ES can improve."""
+
+    @abstractmethod
+    def widened(self, genome: Array, rng: np.random.Generator) -> Array | None:
+        """About the same policy with more coefficients, or None if it can have none."""
+
+    @abstractmethod
+    def coefficients(self, genome: Array) -> Coefficients: ...
 
 
 class RealVector(Policy, ABC):
@@ -176,10 +207,23 @@ class Imitator(Policy, ABC):
     """A policy that can be fitted to another's decisions, for `distill`."""
 
     ability: ClassVar[str] = "a tree"
+    #: Whether it plays the later rounds itself, so that the teacher corrects its own mistakes.
+    asks_again: ClassVar[bool] = False
 
     @abstractmethod
     def imitate(self, features: Array, actions: Array, criterion: str, seed: int) -> None:
         """Fit to these decisions, forgetting any earlier ones."""
+
+
+class Written(Policy, ABC):
+    """A policy that is its text, which a run keeps as rules.txt and a person may edit."""
+
+    @abstractmethod
+    def to_text(self) -> str: ...
+
+    @abstractmethod
+    def from_text(self, typed: str, source: str) -> None:
+        """Raise InputError for a mistake, naming its line in `source`."""
 
 
 _CAPABILITIES = BitGenome, RealVector, Differentiable, Imitator, ActionValues
@@ -190,7 +234,9 @@ def check_abilities(policy: Policy, wanted: str | None) -> None:
     for kind in _CAPABILITIES:
         if wanted == kind.ability and not isinstance(policy, kind):
             members = (
-                name for name in dir(kind) if name not in (*dir(Policy), "ability", "genome")
+                name
+                for name in dir(kind)
+                if name not in (*dir(Policy), "ability", "genome", "asks_again")
             )
             if missing := [name for name in members if not hasattr(policy, name)]:
                 raise InputError(

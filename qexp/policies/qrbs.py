@@ -1,6 +1,5 @@
 """Quantum rule-based systems, with the genome of Cuellar, Pegalajar and Cano (2024)."""
 
-import io
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +20,7 @@ from qexp.quantum.inputs import KINDS, Inputs
 from qexp.rules import explanation, genes, words
 from qexp.rules.candidates import ClosedForms, candidates_on, measured_expectations
 from qexp.rules.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
+from qexp.rules.files import circuit_files
 from qexp.rules.redundancy import without_idle_rules
 from qexp.rules.source import decide_source
 from qexp.rules.systems import UNUSED, RuleSystems, choose
@@ -135,6 +135,11 @@ class RuleSystem(BitGenome):
     def as_candidates(self) -> Candidates:
         return ClosedForms(self.diagrams)
 
+    def as_written(self) -> Candidates | None:
+        if self.space.discrete:
+            return None
+        return ClosedForms(Diagrams.from_rules(words.hardened(self.system, self.space)))
+
     def decide_on_backend(self, features: Array) -> Array:
         if self._gates.closed_forms:
             return self.decide(features)
@@ -189,16 +194,18 @@ class RuleSystem(BitGenome):
         ]
 
     def draw(self, folder: Path) -> Path:
-        from qexp.rules.picture import draw_circuit
+        from qexp.rules.picture import draw_gates
 
-        return draw_circuit(folder / "circuit.png", self.system, self.space)
+        system, wires = self.system, self.system.used_qubits()
+        inputs = [words.qubit_label(system.inputs, qubit, self.space) for qubit in wires]
+        gates = [
+            ([(wires.index(qubit), value) for qubit, value in rule.items()], len(wires) + action)
+            for rule, action in system.rules()
+        ]
+        return draw_gates(folder / "circuit.png", gates, inputs, self.space.actions, [], "rule")
 
     def exports(self) -> dict[str, str | bytes]:
-        from qiskit import qasm3, qpy
-
-        circuit, packed = self.to_circuit(), io.BytesIO()
-        qpy.dump(circuit, packed)
-        return {"policy.qasm": qasm3.dumps(circuit), "policy.qpy": packed.getvalue()}
+        return circuit_files(self.to_circuit())
 
     def source(self) -> str:
         return decide_source(self.diagrams)

@@ -1,37 +1,46 @@
-"""A rule system's circuit as a picture."""
+"""A circuit of Rx and MCX gates as a picture."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from qexp.core.canvas import canvas, colour
-from qexp.envs.space import Space
-from qexp.rules.systems import RuleSystems
-from qexp.rules.words import qubit_label
+
+MAX_GATES, MAX_WIRES, MAX_NAME = 80, 150, 70
 
 
-def draw_circuit(path: Path, system: RuleSystems, space: Space) -> Path:
-    """Drawn here because Qiskit's drawer takes wire names for LaTeX, and cannot number rules."""
-    wires, rules = system.used_qubits(), system.rules()
-    names = [*(qubit_label(system.inputs, q, space) for q in wires), *space.actions]
-    end = len(rules) + 1
-    with canvas(path, 4.2 + 0.55 * end, 0.9 + 0.42 * len(names)) as figure:
+def draw_gates(
+    path: Path,
+    gates: Sequence[tuple[Iterable[tuple[int, int]], int]],
+    inputs: Sequence[str],
+    actions: Sequence[str],
+    work: Sequence[str],
+    column: str,
+) -> Path:
+    """Drawn here because Qiskit's drawer takes wire names for LaTeX, and cannot number gates."""
+    names = [name[:MAX_NAME] + "…" * (len(name) > MAX_NAME) for name in (*inputs, *actions, *work)]
+    end, margin = min(len(gates), MAX_GATES) + 1, 2.2 + 0.08 * max(25, *map(len, names))
+    with canvas(path, margin + 0.55 * end, 0.9 + 0.42 * min(len(names), MAX_WIRES)) as figure:
         axes = figure.subplots()
         axes.hlines(range(len(names)), -0.6, end, "black", linewidth=1, zorder=0)
-        for row in range(len(names)):
-            is_input = row < len(wires)
+        for row in range(len(inputs) + len(actions)):
+            is_input = row < len(inputs)
             box = {"facecolor": colour(0) if is_input else "grey", "edgecolor": "none"}
             place, label = (0, "Rx") if is_input else (end, "Z")
             axes.text(place, row, label, color="white", ha="center", va="center", bbox=box)
-        for column, (conditions, action) in enumerate(rules, 1):
-            target, rows = len(wires) + action, [wires.index(qubit) for qubit in conditions]
-            axes.vlines(column, min([*rows, target]), target, "black", zorder=1)
-            fills = ["black" if value else "white" for value in conditions.values()]
-            axes.scatter([column] * len(rows), rows, 70, fills, edgecolors="black", zorder=2)
-            axes.plot(column, target, "ko", markersize=15, markerfacecolor="white")
-            axes.plot(column, target, "k+", markersize=15)
+        for place, (pairs, target) in enumerate(gates[:MAX_GATES], 1):
+            controls = dict(pairs)
+            axes.vlines(
+                place, min([*controls, target]), max([*controls, target]), "black", zorder=1
+            )
+            fills = ["black" if value else "white" for value in controls.values()]
+            axes.scatter([place] * len(fills), [*controls], 70, fills, edgecolors="black", zorder=2)
+            axes.plot(place, target, "ko", markersize=15, markerfacecolor="white")
+            axes.plot(place, target, "k+", markersize=15)
         axes.set(xlim=(-0.6, end + 0.5), ylim=(len(names) - 0.5, -0.6))
         axes.set_yticks(range(len(names)), names)
-        axes.set_xticks(range(1, end), [f"rule {rule}" for rule in range(1, end)], size=8)
+        axes.set_xticks(range(1, end), [f"{column} {number}" for number in range(1, end)], size=8)
         axes.tick_params(length=0, labeltop=True, labelbottom=False)
         axes.spines[:].set_visible(False)
-        figure.supxlabel("● needs 1, ○ needs 0. Inputs that no rule reads are left out.", size=8)
+        cut = f" These are the first {MAX_GATES} of {len(gates)} gates." * (len(gates) > MAX_GATES)
+        figure.supxlabel(f"● needs 1, ○ needs 0.{cut}", size=8)
     return path

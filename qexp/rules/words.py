@@ -1,5 +1,6 @@
 """Rules in words, in the units of the environment."""
 
+import dataclasses
 import itertools
 import math
 
@@ -70,6 +71,16 @@ def rule_lines(system: RuleSystems, space: Space) -> list[str]:
         premise = f"if {' and '.join(phrases)} then" if phrases else "always"
         lines.append(f"{premise} {space.actions[action]}")
     return lines
+
+
+def hardened(system: RuleSystems, space: Space) -> RuleSystems:
+    """With each soft input as the plain threshold that `rule_lines` prints."""
+    inputs, centre = system.inputs, system.inputs.centre.copy()
+    soft = np.isin(inputs.kind, (ARCTAN, SCALE))
+    for qubit in np.flatnonzero(soft):
+        centre[0, qubit] = float(number(centre[0, qubit], space.features[inputs.feature[qubit]]))
+    hard = dataclasses.replace(inputs, kind=np.where(soft, STEP, inputs.kind), centre=centre)
+    return dataclasses.replace(system, inputs=hard)
 
 
 def interval_in_words(feature: Feature, low: float, high: float) -> str:

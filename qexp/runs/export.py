@@ -22,6 +22,8 @@ def standalone_source(policy: Policy) -> str:
     # Names come from users, so they appear only as string literals.
     space = policy.space
     features = [(f.name, f.path, f.digit and (*f.digit, f.count)) for f in space.features]
+    labels = {index: f.labels for index, f in enumerate(space.features) if f.labels}
+    missing = {i: f.missing for i, f in enumerate(space.features) if f.missing is not None}
     return f'''"""A policy exported by qexp. Call act with a raw Gymnasium observation."""
 
 import math
@@ -30,14 +32,21 @@ ACTIONS = {pformat(space.actions)}
 DESCRIPTION = {pformat(policy.describe(), width=100)}
 # Each feature: (name, path into the observation, None or a digit's (first, place, base)).
 FEATURES = {pformat(features)}
+# For a table's features: the names of the categories, and what stands in for a missing number.
+LABELS = {pformat(labels, width=100, compact=True)}
+MISSING = {pformat(missing)}
 
 
 def read(observation):
     features = []
-    for _, path, digit in FEATURES:
+    for index, (_, path, digit) in enumerate(FEATURES):
         value = observation
         for key in path:
             value = value[key]
+        if (index in LABELS or index in MISSING) and (value in (None, "") or value != value):
+            value = MISSING.get(index, "missing")
+        if index in LABELS and isinstance(value, str):
+            value = LABELS[index].index(value)
         features.append(float((int(value) - digit[0]) // digit[1] % digit[2] if digit else value))
     return features
 

@@ -23,6 +23,7 @@ class RunFolder:
         self.config = path / "config.yaml"
         self.result = path / "result.json"
         self.policy = path / "policy.json"
+        self.rules = path / "rules.txt"
         self.metrics = path / "metrics.jsonl"
         self.checkpoint = path / "checkpoint.npz"
         self.evaluations = path / "evaluations"
@@ -105,6 +106,11 @@ class RunFolder:
         return [read_document(path, shapes.Evaluation) for path in paths]
 
 
+def is_rules_file(init: Path) -> bool:
+    """As against a run folder. One that is missing is told by its name."""
+    return init.is_file() or (init.suffix.lower() == ".txt" and not init.exists())
+
+
 def score_of(test: Data) -> float:
     """The exact return where it is known, and otherwise the test's mean."""
     return float(test["mean"] if test["exact"] is None else test["exact"])
@@ -123,5 +129,5 @@ def access_of(result: Data) -> list[str]:
 
 def access_in_words(result: Data) -> str:
     """Empty for a run that is model-free."""
-    words = {"model": "reads the model", "state": "sets the state"}
+    words = {"model": "reads the model", "state": "sets the state", "labels": "reads the labels"}
     return " and ".join(words.get(kind, str(kind)) for kind in access_of(result))

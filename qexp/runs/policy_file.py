@@ -11,9 +11,13 @@ from qexp.core.arrays import Data
 from qexp.core.component import build, validate
 from qexp.core.documents import damaged, read_document, to_json, write_document
 from qexp.core.errors import QexpError, describe
+from qexp.core.files import read_typed_text, write_atomically
+from qexp.core.notices import warn
 from qexp.encodings.base import Encoding
 from qexp.envs.space import Space
 from qexp.policies.base import Policy
+from qexp.policies.capabilities import Written
+from qexp.runs.folder import RunFolder
 
 _PARTS = ("policy", "encoding", "space", "parameters")
 
@@ -40,6 +44,22 @@ def write_policy(path: Path, policy: Policy) -> None:
     write_document(path, {"checksum": _checksum(document), **document})
 
 
+def write_text(path: Path, policy: Policy) -> None:
+    """Beside the finished policy.json at `path`."""
+    if isinstance(policy, Written):
+        write_atomically(RunFolder(path.parent).rules, policy.to_text())
+
+
+def _follow_edits(policy: Written, rules: Path) -> None:
+    stored = policy.to_text()
+    policy.from_text(read_typed_text(rules), str(rules))
+    if policy.to_text() != stored:
+        warn(
+            f"{rules} was edited: the policy follows it, but the run's stored score is that of "
+            "the rules in policy.json. qexp evaluate tests the edit."
+        )
+
+
 def read_policy(path: Path, trust: bool) -> Policy:
     document = read_document(path)
     if missing := [part for part in _PARTS if part not in document]:
@@ -56,4 +76,6 @@ def read_policy(path: Path, trust: bool) -> Policy:
         policy.decide(policy.space.usual.T.copy())
     except Exception as error:
         raise damaged(path, describe(error)) from None
+    if isinstance(policy, Written) and (rules := RunFolder(path.parent).rules).is_file():
+        _follow_edits(policy, rules)
     return policy

@@ -148,8 +148,9 @@ class WandbLogger(Logger):
         if media:
             self._run.log(media)
         artifact = wandb.Artifact(f"policy-{self._run.id}", type="policy")
-        for name in ("policy.json", "config.yaml", "result.json"):
-            artifact.add_file(str(self._folder / name), policy="immutable", skip_cache=True)
+        for name in ("policy.json", "rules.txt", "config.yaml", "result.json"):
+            if (path := self._folder / name).exists():
+                artifact.add_file(str(path), policy="immutable", skip_cache=True)
         self._run.log_artifact(artifact)
 
 

@@ -1,0 +1,21 @@
+"""An input qubit for each yes-or-no condition of a list of rules."""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from qexp.encodings.base import Encoding
+from qexp.envs.space import MAX_FEATURES
+
+
+@dataclass(kw_only=True, eq=False)
+class Sharp(Encoding):
+    """A condition compares a short weighted sum of features with a number, or tests a value."""
+
+    terms: Annotated[int, Field(ge=1, le=MAX_FEATURES, strict=True)]
+    provides: ClassVar[frozenset[str]] = frozenset({"conditions"})
+
+    def idle_keys(self) -> dict[str, str]:
+        continuous = sum(not feature.discrete for feature in self.space.features)
+        return {"terms": "a sum needs two continuous features"} if continuous < 2 else {}

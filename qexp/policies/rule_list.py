@@ -1,0 +1,238 @@
+"""The rule system of `encoding=sharp`: a first-match list, whose text is the policy."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from pprint import pformat
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
+
+import numpy as np
+from pydantic import Field
+
+from qexp.backends.base import Backend, GateBackend
+from qexp.core.arrays import Array, Data
+from qexp.core.component import Positive
+from qexp.encodings.base import Encoding
+from qexp.encodings.sharp import Sharp
+from qexp.envs.task import Task
+from qexp.evaluation.candidates import Candidates
+from qexp.policies.capabilities import Imitator, Polishable, Written
+from qexp.rules import explanation
+from qexp.rules.files import circuit_files
+from qexp.rules.sharp import text
+from qexp.rules.sharp.circuit import OnBackend, Wiring
+from qexp.rules.sharp.genome import Layout, Lists
+from qexp.rules.sharp.learning import fit_rules
+from qexp.rules.sharp.lists import MAX_CONDITIONS, MAX_RULES, SIGNS, Rules
+from qexp.rules.sharp.logic import without_redundancy
+from qexp.rules.sharp.reading import read_rules
+from qexp.rules.sharp.tuning import Coefficients, simpler_lists
+from qexp.rules.sharp.variation import Variation
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+
+MAX_EXAMPLE_STATES = 2000
+
+
+@dataclass(kw_only=True, eq=False)
+class RuleList(Polishable, Imitator, Written):
+    """The first rule whose conditions all hold decides."""
+
+    max_rules: Annotated[int, Field(ge=1, le=MAX_RULES)]
+    max_conditions: Annotated[int, Field(ge=1, le=MAX_CONDITIONS)]
+    conditions: Positive | None
+    new_conditions: Annotated[int, Field(ge=1, le=512)]
+    needs: ClassVar[dict[str, str]] = {"encoding": "conditions", "backend": "gates"}
+    size_unit: ClassVar[str] = "rules"
+    asks_again: ClassVar[bool] = True
+
+    def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
+        super().setup(encoding, rng)
+        self._sharp = cast(Sharp, encoding)
+        self._make_room_for(Rules((), 0))
+
+    def _make_room_for(self, system: Rules) -> None:
+        """Rules that a person wrote may be longer than a search's own would get."""
+        needed, sharp = Layout.fitting(system), self._sharp
+        self.max_rules = max(self.max_rules, needed.rules)
+        self.max_conditions = max(self.max_conditions, needed.conditions)
+        sharp.terms = max(sharp.terms, needed.terms)
+        summable = sum(not feature.discrete for feature in self.space.features)
+        terms = max(min(sharp.terms, summable), needed.terms)
+        self._layout = Layout(self.max_rules, self.max_conditions, terms)
+        self._variation = Variation(self.space, self._layout, self.new_conditions)
+        self._become(system)
+
+    def _become(self, system: Rules) -> None:
+        self.system, self._alone = system, Lists.of([system], self.space)
+        vars(self).pop("wiring", None)
+
+    def attach(self, backend: Backend) -> None:
+        super().attach(backend)
+        self._gates = cast(GateBackend, backend)
+        self._gates.check_width(1 + len(self.space.actions))
+        self._on_backend = OnBackend(self._gates)
+
+    def decide(self, features: Array) -> Array:
+        actions: Array = self._alone.decide(features)[0]
+        return actions
+
+    def as_candidates(self) -> Candidates:
+        return self._alone
+
+    def decide_on_backend(self, features: Array) -> Array:
+        if self._gates.closed_forms:
+            return self.decide(features)
+        return self.wiring.decide(self._gates, features)
+
+    def express(self, genomes: Array) -> Candidates:
+        lists = Lists(self._layout, genomes, self.space)
+        return lists if self._gates.closed_forms else self._on_backend(lists)
+
+    def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
+        variation, mean = self._variation.seeded(rng), self.conditions or self.max_conditions / 2
+        return self._layout.encode(variation.system(mean) for _ in range(count))
+
+    def mutated(self, genomes: Array, rng: np.random.Generator, flips: float) -> Array:
+        variation, systems = self._variation.seeded(rng), map(self._layout.decode, genomes)
+        return self._layout.encode(variation.mutant(system, min(flips, 100)) for system in systems)
+
+    def crossed(self, mothers: Array, fathers: Array, rng: np.random.Generator) -> Array:
+        parents = (map(self._layout.decode, genomes) for genomes in (mothers, fathers))
+        pairs = map(self._variation.seeded(rng).children, *parents)
+        return self._layout.encode(child for pair in pairs for child in pair)
+
+    def diverged(self, copies: Array, rng: np.random.Generator, share: float) -> Array:
+        changes = 1 + share * self._layout.decode(copies[0]).parts
+        return np.concatenate([copies[:1], self.mutated(copies[1:], rng, changes)])
+
+    def widened(self, genome: Array, rng: np.random.Generator) -> Array | None:
+        if not self._variation.summable:
+            return None
+        system = without_redundancy(self._layout.decode(genome), self.space)
+        wider: Array = self._layout.encode([self._variation.seeded(rng).widened(system)])[0]
+        return wider
+
+    def coefficients(self, genome: Array) -> Coefficients:
+        return Coefficients(genome, self._layout, self.space)
+
+    def sizes(self, genomes: Array) -> Array:
+        return self._layout.parts(genomes)
+
+    def simplifications(self, genome: Array) -> Array:
+        return self._layout.encode(simpler_lists(self._layout.decode(genome), self.space))
+
+    def adopt(self, genome: Array) -> None:
+        self._become(without_redundancy(self._layout.decode(genome), self.space))
+
+    def genome(self) -> Array:
+        genome: Array = self._layout.encode([self.system])[0]
+        return genome
+
+    def look_at(self, features: Array) -> None:
+        self._variation.examples = features[:: 1 + len(features) // MAX_EXAMPLE_STATES].tolist()
+
+    def fitted_genomes(self, features: Array, actions: Array, rng: np.random.Generator) -> Array:
+        variation = self._variation.seeded(rng)
+        return self._layout.encode(fit_rules(features, actions, variation, self.system))
+
+    def imitate(self, features: Array, actions: Array, criterion: str, seed: int) -> None:
+        self.look_at(features)
+        self.adopt(self.fitted_genomes(features, actions, np.random.default_rng(seed))[0])
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        return Wiring(self.system, self.space)
+
+    def angles(self, observation: Any) -> Array:
+        """The Rx angles in radians, in input-qubit order: pi for yes, and 0 for no."""
+        angles: Array = self.wiring.angles(self.read(observation))[0]
+        return angles
+
+    def to_circuit(self) -> "QuantumCircuit":
+        """Input qubits first, then one qubit per action. Its parameters take `angles`."""
+        return self.wiring.gates.circuit()
+
+    @property
+    def size(self) -> int:
+        return len(self.system.rules)
+
+    def binding_cap(self) -> str | None:
+        full = self.size == self.max_rules
+        return f"The policy uses all of policy.max_rules={self.max_rules}." if full else None
+
+    def describe(self) -> list[str]:
+        return text.rule_lines(self.system, self.space)
+
+    def to_text(self) -> str:
+        return "\n".join([text.HEADING, *self.describe(), ""])
+
+    def from_text(self, typed: str, source: str) -> None:
+        self._make_room_for(read_rules(typed, source, self.space))
+
+    def parameters(self) -> Data:
+        return {"rules": self.describe()}
+
+    def load(self, parameters: Data) -> None:
+        lines = "\n".join(parameters["rules"])
+        self._become(read_rules(lines, "the stored rules", self.space))
+
+    def explain(self, task: Task) -> list[str]:
+        system, (*rules, default) = self.system, self.describe()
+        variants = [system, *(system.spliced(place, place + 1) for place in range(self.size))]
+        return [*explanation.with_worths(rules, Lists.of(variants, self.space), task), default]
+
+    def explain_decision(self, features: Array) -> list[str]:
+        lines: list[str] = []
+        for number, (conditions, _) in enumerate(self.system.rules, 1):
+            failing = [each for each in conditions if not each.holds(features, self.space)[0]]
+            if not failing:
+                return [*lines, f"rule {number} holds"]
+            lines.append(f"rule {number} fails on {text.condition_text(failing[0], self.space)}")
+        return [*lines, "no rule holds"]
+
+    def draw(self, folder: Path) -> Path:
+        from qexp.rules.picture import draw_gates
+
+        gates, actions = self.wiring.gates, self.space.actions
+        inputs = [text.condition_text(each, self.space) for each in self.wiring.questions]
+        work = [f"rule {number + 1} decides" for number in range(gates.work)]
+        return draw_gates(folder / "circuit.png", gates.gates, inputs, actions, work, "gate")
+
+    def exports(self) -> dict[str, str | bytes]:
+        return circuit_files(self.to_circuit())
+
+    def source(self) -> str:
+        def plain(conditions: Any) -> list[Any]:
+            return [(list(terms), SIGNS[sign], value) for terms, sign, value in conditions]
+
+        rules = [(plain(conditions), action) for conditions, action in self.system.rules]
+        return f'''# Rules: (conditions, action). Conditions: ([(feature, weight)], sign, value).
+RULES = {pformat(rules, width=100)}
+# The condition of each of the circuit's input qubits.
+QUBITS = {pformat(plain(self.wiring.questions), width=100)}
+
+
+def holds(condition, features):
+    terms, sign, value = condition
+    total = 0.0
+    for index, weight in terms:
+        if "!=" != sign != "=" and features[index] == MISSING.get(index):
+            return False
+        total += weight * features[index]
+    order = "<" if total < value else ">" if total > value else "="
+    return order != "=" if sign == "!=" else order in sign
+
+
+def turns(features):
+    """Each input qubit's Rx angle, in units of pi."""
+    return [float(holds(condition, features)) for condition in QUBITS]
+
+
+def decide(features):
+    for conditions, action in RULES:
+        if all(holds(condition, features) for condition in conditions):
+            return action
+    return {self.system.default}
+'''

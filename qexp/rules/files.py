@@ -1,0 +1,15 @@
+"""A circuit in the formats that other tools read."""
+
+import io
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+
+
+def circuit_files(circuit: "QuantumCircuit") -> dict[str, str | bytes]:
+    from qiskit import qasm3, qpy
+
+    packed = io.BytesIO()
+    qpy.dump(circuit, packed)
+    return {"policy.qasm": qasm3.dumps(circuit), "policy.qpy": packed.getvalue()}

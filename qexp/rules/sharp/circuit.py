@@ -1,0 +1,162 @@
+"""A list of rules as a circuit that sets exactly one action qubit, and acting through it."""
+
+import functools
+import itertools
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from qexp.backends.base import GateBackend
+from qexp.core.arrays import Array
+from qexp.core.errors import QexpError
+from qexp.envs.space import Space
+from qexp.evaluation.candidates import Candidates
+from qexp.rules.sharp.genome import Lists
+from qexp.rules.sharp.lists import Condition, Rules
+from qexp.rules.sharp.logic import Logic
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+
+#: A list with more disjoint cases than this gets a work qubit per rule instead.
+MAX_CASES = 256
+#: The widest circuit whose whole truth table is taken during a search.
+MAX_TABLE_QUBITS = 14
+
+#: An MCX gate: pairs of (control qubit, required value), and its target.
+Gate = tuple[tuple[tuple[int, int], ...], int]
+
+
+@dataclass(frozen=True)
+class Gates:
+    """The wiring alone. Its qubits are the inputs, then the actions, then any work qubits."""
+
+    gates: tuple[Gate, ...]
+    inputs: int
+    actions: int
+    work: int = 0
+
+    @property
+    def width(self) -> int:
+        return self.inputs + self.actions + self.work
+
+    def circuit(self, rotations: bool = True) -> "QuantumCircuit":
+        from qiskit.circuit import Parameter, QuantumCircuit
+
+        circuit = QuantumCircuit(self.width)
+        for wire in range(self.inputs * rotations):
+            # Padded, because OpenQASM readers sort the parameters by name.
+            circuit.rx(Parameter(f"theta_{wire:03}"), wire)
+        for controls, target in self.gates:
+            if controls:
+                state = sum(value << place for place, (_, value) in enumerate(controls))
+                circuit.mcx([wire for wire, _ in controls], target, ctrl_state=state)
+            else:
+                circuit.x(target)
+        return circuit
+
+    def truth_table(self) -> Array:
+        """The reading of the action qubits for each pattern of the inputs."""
+        states = np.arange(2**self.inputs)
+        for controls, target in self.gates:
+            mask = sum(1 << wire for wire, _ in controls)
+            states ^= (states & mask == sum(value << wire for wire, value in controls)) << target
+        return states >> self.inputs
+
+
+class Wiring:
+    """A qubit for each question that a list asks. A condition and its opposite share one."""
+
+    def __init__(self, system: Rules, space: Space) -> None:
+        self._space, logic = space, Logic(system, space)
+        self.questions: list[Condition] = []
+        wires: dict[object, tuple[int, int]] = {}
+        for condition, mask in logic.masks.items():
+            if (condition.terms, mask) not in wires:
+                opposite = logic.anything[condition.terms] & ~mask
+                wires[condition.terms, opposite] = len(self.questions), 0
+                wires[condition.terms, mask] = len(self.questions), 1
+                self.questions.append(condition)
+
+        def control(condition: Condition, holds: bool = True) -> tuple[int, int]:
+            wire, value = wires[condition.terms, logic.masks[condition]]
+            return wire, value if holds else 1 - value
+
+        inputs, actions = len(self.questions), len(space.actions)
+        cases = list(itertools.islice(logic.cases(system, logic.anything), MAX_CASES + 1))
+        if len(cases) <= MAX_CASES:
+            gates = [
+                (tuple(sorted(itertools.starmap(control, answers))), inputs + action)
+                for answers, action in cases
+            ]
+            self.gates = Gates(tuple(gates), inputs, actions)
+            return
+        gates, none_yet = [], list[tuple[int, int]]()
+        for flag, (conditions, action) in enumerate(system.rules, inputs + actions):
+            controls = set(map(control, conditions))
+            if len(controls) == len(dict(controls)):
+                gates += [((*sorted(controls), *none_yet), flag), (((flag, 1),), inputs + action)]
+                none_yet.append((flag, 0))
+        gates.append((tuple(none_yet), inputs + system.default))
+        self.gates = Gates(tuple(gates), inputs, actions, len(system.rules))
+
+    def angles(self, features: Array) -> Array:
+        """[observation, input]: pi where the answer is yes, and otherwise 0."""
+        answers = [each.holds(features, self._space) for each in self.questions]
+        angles: Array = np.pi * np.reshape(answers, (len(answers), len(features))).T
+        return angles
+
+    def decide(self, backend: GateBackend, features: Array) -> Array:
+        """The action whose qubit reads 1 most often."""
+        gates = self.gates
+        outputs = list(range(gates.inputs, gates.inputs + gates.actions))
+        ones = backend.ones_on_basis_states(_circuit(gates), self.angles(features), outputs)
+        actions: Array = ones.argmax(axis=1)
+        return actions
+
+
+_circuit = functools.lru_cache(maxsize=256)(Gates.circuit)
+
+
+class OnBackend:
+    """Gives candidates that act as they do on a backend that has no closed forms."""
+
+    def __init__(self, backend: GateBackend) -> None:
+        self._backend = backend
+        self._confirmed: set[Gates] = set()
+        self._has_tables = not backend.noisy
+
+    def __call__(self, lists: Lists) -> Candidates:
+        wirings = [Wiring(lists.layout.decode(genome), lists.space) for genome in lists.genomes]
+        narrow = (each.gates for each in wirings if each.gates.width <= MAX_TABLE_QUBITS)
+        new = [gates for gates in dict.fromkeys(narrow) if gates not in self._confirmed]
+        if new and self._has_tables:
+            self._confirm(new)
+        return lists if self._has_tables else _Measured(wirings, self._backend)
+
+    def _confirm(self, new: list[Gates]) -> None:
+        """Once a wiring's circuit has given its whole table, no decision needs it again."""
+        tables = self._backend.truth_tables(
+            (gates.circuit(rotations=False), gates.inputs) for gates in new
+        )
+        self._has_tables = tables is not None
+        for gates, table in zip(new, tables or [], strict=False):
+            if not np.array_equal(table, gates.truth_table()):
+                raise QexpError(f"backend={self._backend.name} gave a wrong table for MCX gates.")
+            self._confirmed.add(gates)
+
+
+@dataclass(frozen=True)
+class _Measured(Candidates):
+    wirings: list[Wiring]
+    backend: GateBackend
+
+    def __len__(self) -> int:
+        return len(self.wirings)
+
+    def take(self, which: Array) -> Candidates:
+        return _Measured([self.wirings[index] for index in which], self.backend)
+
+    def decide(self, features: Array) -> Array:
+        return np.array([wiring.decide(self.backend, features) for wiring in self.wirings])

@@ -1,0 +1,248 @@
+"""Lists of rules as rows of numbers, which a search can hold and compiled code can follow.
+
+A genome has a row for each rule, then one for the default, and then rows of zeros. A row is the
+action plus 1, and a slot for each condition. A slot is the sign plus 1, the value, and a pair of
+(feature plus 1, weight) for each term. So a zero always means that nothing follows.
+"""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.compiled import kernel, vector_kernel
+from qexp.core.cores import on_all_cores
+from qexp.core.lanes import ACT, CONSTANT_ROWS, ONE, ZERO, at, f32
+from qexp.envs.space import Space
+from qexp.evaluation.candidates import Candidates, Program
+from qexp.rules.sharp.lists import ABOVE, AT_LEAST, AT_MOST, BELOW, EQUAL, Condition, Rule, Rules
+
+_DECISIONS_PER_CORE = 20_000
+#: The compiled form's scratch rows, after the constant ones. The outputs follow them.
+_SUM, _HOLDS, _OPEN, _OUTPUTS = range(CONSTANT_ROWS, CONSTANT_ROWS + 4)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The most rules in a genome, conditions in a rule, and terms in a condition."""
+
+    rules: int
+    conditions: int
+    terms: int
+
+    @classmethod
+    def fitting(cls, system: Rules) -> "Layout":
+        conditions = [rule.conditions for rule in system.rules]
+        terms = (len(each.terms) for own in conditions for each in own)
+        return cls(len(conditions), max(map(len, conditions), default=1), max(terms, default=1))
+
+    @property
+    def slot(self) -> int:
+        return 2 + 2 * self.terms
+
+    @property
+    def row(self) -> int:
+        return 1 + self.conditions * self.slot
+
+    def encode(self, systems: Iterable[Rules]) -> Array:
+        slot, row = self.slot, self.row
+        size = 8 * row * (self.rules + 1)
+        each = (
+            b"".join([_row(rule, slot, row) for rule in (*rules, Rule((), default))])
+            for rules, default in systems
+        )
+        joined = bytearray().join(genome.ljust(size, b"\0") for genome in each)
+        return np.frombuffer(joined).reshape(-1, size // 8)
+
+    def decode(self, genome: Array) -> Rules:
+        return _decoded(genome.tobytes(), self.slot, self.row)
+
+    def rows(self, genomes: Array) -> Array:
+        """A view [candidate, rule, number]."""
+        return genomes.reshape(len(genomes), self.rules + 1, self.row)
+
+    def parts(self, genomes: Array) -> Array:
+        """`Rules.parts` of each."""
+        return _survey(self.rows(np.ascontiguousarray(genomes)), self.slot)[0]
+
+
+@functools.lru_cache(maxsize=8192)
+def _row(rule: Rule, slot: int, length: int) -> bytes:
+    row = [rule.action + 1.0] + [0.0] * (length - 1)
+    for start, (terms, sign, value) in zip(range(1, length, slot), rule.conditions, strict=False):
+        numbers = [sign + 1, value, *(x for index, weight in terms for x in (index + 1, weight))]
+        row[start : start + len(numbers)] = numbers
+    return np.array(row).tobytes()
+
+
+@functools.lru_cache(maxsize=8192)
+def _rule(packed: bytes, slot: int) -> Rule:
+    row, conditions = np.frombuffer(packed).tolist(), []
+    for start in range(1, len(row), slot):
+        if row[start]:
+            pairs = range(start + 2, start + slot, 2)
+            terms = tuple((int(row[pair]) - 1, row[pair + 1]) for pair in pairs if row[pair])
+            conditions.append(Condition(terms, int(row[start]) - 1, row[start + 1]))
+    return Rule(tuple(conditions), int(row[0]) - 1)
+
+
+@functools.lru_cache(maxsize=256)
+def _decoded(genome: bytes, slot: int, length: int) -> Rules:
+    rules, start = [], 0
+    while (rule := _rule(genome[start : start + 8 * length], slot)).conditions:
+        rules.append(rule)
+        start += 8 * length
+    return Rules(tuple(rules), rule.action)
+
+
+@kernel
+def _survey(genomes: Array, slot: int) -> tuple[Array, Array]:
+    """Each genome's number of parts, and a hash of it."""
+    parts, hashes = np.zeros(len(genomes), np.int64), np.ones(len(genomes), np.uint64)
+    bits = genomes.view(np.uint64)
+    for candidate in range(len(genomes)):
+        state = np.uint64(1)
+        for rule in range(genomes.shape[1]):
+            for place in range(genomes.shape[2]):
+                state = (state ^ bits[candidate, rule, place]) * np.uint64(0xBF58476D1CE4E5B9)
+                state ^= state >> np.uint64(29)
+            if not genomes[candidate, rule, 1]:
+                break
+            parts[candidate] += 1
+            for start in range(1, genomes.shape[2], slot):
+                for pair in range(start + 2, start + slot, 2):
+                    parts[candidate] += genomes[candidate, rule, pair] != 0
+        hashes[candidate] = state
+    return parts, hashes
+
+
+@kernel
+def _decide(genomes: Array, slot: int, columns: Array, holes: Array, actions: Array) -> None:
+    """Rule by rule, over a block of observations at a time, so that the loops have no branches."""
+    size = 512
+    total, holds, undecided = np.empty(size), np.empty(size, np.bool_), np.empty(size, np.bool_)
+    for first in range(0, columns.shape[1], size):
+        count = min(size, columns.shape[1] - first)
+        for candidate in range(len(genomes)):
+            chosen = actions[candidate, first : first + count]
+            undecided[:] = True
+            for row in genomes[candidate]:
+                for i in range(count):
+                    holds[i] = undecided[i]
+                for start in range(1, len(row), slot):
+                    if not row[start]:
+                        break
+                    sign, value = row[start] - 1, row[start + 1]
+                    total[:count] = 0
+                    for pair in range(start + 2, start + slot, 2):
+                        if row[pair]:
+                            index, weight = int(row[pair]) - 1, row[pair + 1]
+                            column = columns[index, first : first + count]
+                            hole = holes[index] if sign < EQUAL else np.nan
+                            for i in range(count):
+                                total[i] += np.nan if column[i] == hole else weight * column[i]
+                    above = sign in (ABOVE, AT_LEAST) or sign > EQUAL
+                    below = sign in (BELOW, AT_MOST) or sign > EQUAL
+                    equal = sign in (AT_LEAST, AT_MOST) or sign == EQUAL
+                    for i in range(count):
+                        x = total[i]
+                        holds[i] &= above & (x > value) | below & (x < value) | equal & (x == value)
+                action = np.int8(row[0] - 1)
+                for i in range(count):
+                    chosen[i] = action if holds[i] else chosen[i]
+                    undecided[i] ^= holds[i]
+                if not row[1]:
+                    break
+
+
+def _act(block: Array, lanes: int, first: int, scratch: int, shape: Array, genome: Array) -> None:
+    slot, length, actions = shape[0], shape[1], shape[2]
+    total, holds, undecided = scratch + _SUM, scratch + _HOLDS, scratch + _OPEN
+    for i in range(lanes):
+        block[at(undecided, i)] = ONE
+    for output in range(scratch + _OUTPUTS, scratch + _OUTPUTS + actions):
+        for i in range(lanes):
+            block[at(output, i)] = ZERO
+    for row in range(0, len(genome), length):
+        so_far = undecided
+        for start in range(row + 1, row + length, slot):
+            if not genome[start]:
+                break
+            summed = scratch
+            for pair in range(start + 2, start + slot, 2):
+                if genome[pair]:
+                    source, weight = first + int(genome[pair]) - 1, genome[pair + 1]
+                    for i in range(lanes):
+                        block[at(total, i)] = block[at(summed, i)] + weight * block[at(source, i)]
+                    summed = total
+            sign, value = genome[start] - 1, genome[start + 1]
+            above = f32(sign <= AT_LEAST or sign > EQUAL)
+            below = f32(BELOW <= sign <= AT_MOST or sign > EQUAL)
+            equal = f32(abs(sign - BELOW) == 1 or sign == EQUAL)
+            for i in range(lanes):
+                x = block[at(total, i)]
+                met = above if x > value else below if x < value else equal
+                block[at(holds, i)] = block[at(so_far, i)] * met
+            so_far = holds
+        output = scratch + _OUTPUTS + int(genome[row]) - 1
+        for i in range(lanes):
+            block[at(output, i)] += block[at(so_far, i)]
+        if so_far == undecided:
+            break
+        for i in range(lanes):
+            block[at(undecided, i)] -= block[at(holds, i)]
+
+
+@functools.cache
+def _compiled_act() -> Callable[..., None]:
+    return vector_kernel(_act, ACT)
+
+
+@dataclass(frozen=True)
+class Lists(Candidates):
+    """Genomes, followed by their logic alone."""
+
+    layout: Layout
+    genomes: Array
+    space: Space
+    portable = True
+
+    @classmethod
+    def of(cls, systems: Sequence[Rules], space: Space) -> "Lists":
+        sizes = (vars(Layout.fitting(system)).values() for system in systems)
+        layout = Layout(*map(max, zip(*sizes, strict=True)))
+        return cls(layout, layout.encode(systems), space)
+
+    def __len__(self) -> int:
+        return len(self.genomes)
+
+    def take(self, which: Array) -> "Lists":
+        return Lists(self.layout, self.genomes[which], self.space)
+
+    @property
+    def _rows(self) -> Array:
+        return self.layout.rows(np.ascontiguousarray(self.genomes))
+
+    def decide(self, features: Array) -> Array:
+        rows, columns = self._rows, np.ascontiguousarray(features.T, float)
+        actions = np.zeros((len(rows), len(features)), np.int8)
+
+        def work(part: int, parts: int) -> None:
+            own = slice(part * len(rows) // parts, (part + 1) * len(rows) // parts)
+            _decide(rows[own], self.layout.slot, columns, self.space.holes, actions[own])
+
+        if (shares := min(len(rows), actions.size // _DECISIONS_PER_CORE)) > 1:
+            on_all_cores(work, shares)
+        else:
+            work(0, 1)
+        return actions
+
+    def identities(self) -> list[int]:
+        return list(_survey(self._rows, self.layout.slot)[1].tolist())
+
+    def program(self) -> Program:
+        actions = len(self.space.actions)
+        shape = self.layout.slot, self.layout.row, actions
+        return Program.of_weights(_compiled_act(), shape, self.genomes, _OUTPUTS + actions, actions)

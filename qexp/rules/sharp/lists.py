@@ -1,0 +1,123 @@
+"""A list of rules as plain values, and the standard form of its conditions."""
+
+import math
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.envs.space import Feature, Space
+
+SIGNS = (">", ">=", "<", "<=", "=", "!=")
+ABOVE, AT_LEAST, BELOW, AT_MOST, EQUAL, UNEQUAL = range(6)
+#: For each sign: the one that holds where it does not, and the one for the negated sum.
+OPPOSITE = (AT_MOST, BELOW, AT_LEAST, ABOVE, UNEQUAL, EQUAL)
+MIRRORED = (BELOW, AT_MOST, ABOVE, AT_LEAST, EQUAL, UNEQUAL)
+COMPARE = operator.gt, operator.ge, operator.lt, operator.le, operator.eq, operator.ne
+MAX_RULES, MAX_CONDITIONS = 200, 32
+#: The significant digits of a condition that has not been rounded further.
+DIGITS = 4
+
+#: Pairs of (feature, weight).
+Terms = tuple[tuple[int, float], ...]
+
+
+class Condition(NamedTuple):
+    """A weighted sum of features, compared with a number."""
+
+    terms: Terms
+    sign: int
+    value: float
+
+    def negated(self) -> "Condition":
+        return self._replace(sign=OPPOSITE[self.sign])
+
+    def holds(self, features: Array, space: Space) -> Array:
+        """For each row. No size can be compared where one of the values is missing."""
+        total: Any = sum(weight * features[:, index] for index, weight in self.terms)
+        holding: Array = COMPARE[self.sign](total, self.value)
+        for index, _ in self.terms if self.sign < EQUAL else ():
+            holding &= features[:, index] != space.holes[index]
+        return holding
+
+
+class Rule(NamedTuple):
+    """An action, for where all of the conditions hold."""
+
+    conditions: tuple[Condition, ...]
+    action: int
+
+
+class Rules(NamedTuple):
+    """The first rule that holds decides, and `default` is for where none does."""
+
+    rules: tuple[Rule, ...]
+    default: int
+
+    @property
+    def parts(self) -> int:
+        """How much there is to read: the rules, and the terms of their conditions."""
+        return sum(1 + sum(len(each.terms) for each in rule.conditions) for rule in self.rules)
+
+    def spliced(self, start: int, end: int, *rules: Rule) -> "Rules":
+        return Rules((*self.rules[:start], *rules, *self.rules[end:]), self.default)
+
+    def with_condition(self, place: int, number: int, *conditions: Condition) -> "Rules":
+        """Condition `number` of the rule at `place` gives way to these."""
+        old, action = self.rules[place]
+        new = (*old[:number], *conditions, *old[number + 1 :])
+        if not new:
+            return Rules(self.rules[:place], action)
+        return self.spliced(place, place + 1, Rule(new, action))
+
+    def deciding(self, features: Array, space: Space) -> Array:
+        """For each row, the place of the rule that decides. The default's is past the last."""
+        places = np.full(len(features), len(self.rules))
+        for place, rule in reversed(list(enumerate(self.rules))):
+            places[np.all([each.holds(features, space) for each in rule.conditions], axis=0)] = (
+                place
+            )
+        return places
+
+
+def _radius(feature: Feature) -> float:
+    return (feature.usual[1] - feature.usual[0]) / 2 or 1
+
+
+def anchor_of(feature: Feature) -> float:
+    """The value at which a sum is kept the same when its weights change."""
+    low, high = feature.usual
+    return 0.0 if low <= 0 <= high else (low + high) / 2
+
+
+def influence(term: tuple[int, float], space: Space) -> float:
+    return abs(term[1]) * _radius(space.features[term[0]])
+
+
+def reweighted(condition: Condition, terms: Terms, space: Space) -> Condition:
+    before, after = (
+        sum(weight * anchor_of(space.features[index]) for index, weight in each)
+        for each in (condition.terms, terms)
+    )
+    return Condition(terms, condition.sign, condition.value + after - before)
+
+
+def rounded(condition: Condition, space: Space, digits: int = DIGITS) -> Condition:
+    """With the weight 1 on its strongest term, and so many digits of that term's range."""
+    strongest = max(condition.terms, key=lambda term: influence(term, space))
+    feature, unit = space.features[strongest[0]], strongest[1]
+    if condition.sign >= EQUAL or not unit or (feature.discrete and len(condition.terms) == 1):
+        return condition
+    exact = Condition(
+        tuple((index, weight / unit) for index, weight in sorted(condition.terms)),
+        condition.sign if unit > 0 else MIRRORED[condition.sign],
+        condition.value / unit,
+    )
+    terms = tuple(
+        (index, float(f"{weight:.{digits}g}"))
+        for index, weight in exact.terms
+        if influence((index, weight), space) > 10**-DIGITS * _radius(feature)
+    )
+    places = digits - 1 - math.floor(math.log10(_radius(feature)))
+    return Condition(terms, exact.sign, round(reweighted(exact, terms, space).value, places) + 0.0)

@@ -1,0 +1,119 @@
+"""What follows from conditions: which ones are idle, and how a list splits into disjoint cases."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+from qexp.envs.space import Space
+from qexp.rules.sharp.lists import COMPARE, EQUAL, Condition, Rule, Rules, Terms
+
+#: A search for a case that tells two lists apart gives up after this many, and assumes one.
+MAX_CASES = 5000
+
+#: For each sum, a bit for every stretch of its values that is still possible.
+Known = dict[Terms, int]
+
+
+class Logic:
+    """Reasons about conditions on the same sum. Different sums are taken to be independent."""
+
+    def __init__(self, system: Rules, space: Space) -> None:
+        conditions = [each for rule in system.rules for each in rule.conditions]
+        points = {
+            terms: _telling_values(terms, {c.value for c in conditions if c.terms == terms}, space)
+            for terms in {condition.terms for condition in conditions}
+        }
+        self.anything: Known = {terms: 2 ** len(values) - 1 for terms, values in points.items()}
+        self.masks = {each: _mask(each, points[each.terms], space) for each in conditions}
+
+    def settles(self, known: Known, condition: Condition) -> bool | None:
+        """Whether the condition holds, if that follows."""
+        possible = known[condition.terms]
+        holding = possible & self.masks[condition]
+        return True if holding == possible else None if holding else False
+
+    def given(self, known: Known, condition: Condition, holds: bool) -> Known:
+        mask = self.masks[condition]
+        return known | {condition.terms: known[condition.terms] & (mask if holds else ~mask)}
+
+    def cases(
+        self, system: Rules, known: Known
+    ) -> Iterator[tuple[tuple[tuple[Condition, bool], ...], int]]:
+        """Disjoint cases that cover `known`: the answers that lead to each, and its action."""
+        pending = [(known, system.rules, tuple[tuple[Condition, bool], ...]())]
+        while pending:
+            known, rules, answers = pending.pop()
+            live, action = self._open_rules(rules, system.default, known)
+            if not live:
+                yield answers, action
+                continue
+            asked = next(each for each in live[0].conditions if self.settles(known, each) is None)
+            rest = rules[rules.index(live[0]) :]
+            for holds in (False, True):
+                pending.append((self.given(known, asked, holds), rest, (*answers, (asked, holds))))
+
+    def _open_rules(
+        self, rules: Sequence[Rule], default: int, known: Known
+    ) -> tuple[list[Rule], int]:
+        """The rules that may still change the action, and the action if none of them holds."""
+        live = []
+        for rule in rules:
+            answers = [self.settles(known, each) for each in rule.conditions]
+            if all(answers):
+                default = rule.action
+                break
+            if False not in answers:
+                live.append(rule)
+        while live and live[-1].action == default:
+            live.pop()
+        return live, default
+
+    def always_gives(self, system: Rules, action: int, answers: dict[Condition, bool]) -> bool:
+        known = self.anything
+        for condition, holds in answers.items():
+            known = self.given(known, condition, holds)
+        if not all(known.values()):
+            return True
+        cases = enumerate(self.cases(system, known))
+        return all(found == action and count < MAX_CASES for count, (_, found) in cases)
+
+
+def _telling_values(terms: Terms, cuts: set[float], space: Space) -> list[float]:
+    """A value of the sum from each stretch between the cuts. NaN stands for a missing one."""
+    (index, weight), *others = terms
+    feature, plain = space.features[index], not others and weight == 1
+    if plain and feature.discrete:
+        near = {math.floor(cut) + step for cut in cuts for step in (-1, 0, 1)}
+        return [x for x in {*near, *feature.usual} if feature.usual[0] <= x <= feature.usual[1]]
+    between = (low / 2 + high / 2 for low, high in itertools.pairwise(sorted(cuts)))
+    gaps = any(space.features[index].missing is not None for index, _ in terms)
+    return [-math.inf, *cuts, *between, math.inf, *[math.nan] * gaps]
+
+
+def _mask(condition: Condition, values: list[float], space: Space) -> int:
+    (terms, sign, cut), hole = condition, space.holes[condition.terms[0][0]]
+    if sign >= EQUAL and terms[0][1] == 1:
+        values = [hole if math.isnan(value) else value for value in values]
+    return sum(bool(COMPARE[sign](value, cut)) << bit for bit, value in enumerate(values))
+
+
+def without_redundancy(system: Rules, space: Space) -> Rules:
+    """The same policy, without the rules and conditions that never change its action."""
+    logic = Logic(system, space)
+    while (shorter := next(_equivalents(system, logic), None)) is not None:
+        system = shorter
+    return system
+
+
+def _equivalents(system: Rules, logic: Logic) -> Iterator[Rules]:
+    for place, (conditions, action) in enumerate(system.rules):
+        # Where an earlier rule decides, nothing can go wrong, so it is given this rule's action.
+        earlier = (Rule(rule.conditions, action) for rule in system.rules[:place])
+        others = Rules((*earlier, *system.rules[place + 1 :]), system.default)
+        answers = dict.fromkeys(conditions, True)
+        if logic.always_gives(others, action, answers):
+            yield system.spliced(place, place + 1)
+        for number, condition in enumerate(conditions):
+            repeated = conditions.count(condition) > 1
+            if repeated or logic.always_gives(others, action, answers | {condition: False}):
+                yield system.with_condition(place, number)

@@ -1,0 +1,90 @@
+"""The fine work on a list: its coefficients as a vector, and the ways to make it simpler."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.envs.space import Space
+from qexp.rules.sharp.genome import Layout
+from qexp.rules.sharp.lists import (
+    DIGITS,
+    EQUAL,
+    Rule,
+    Rules,
+    anchor_of,
+    influence,
+    reweighted,
+    rounded,
+)
+
+
+class Coefficients:
+    """The numbers of a genome's sums. Each sum's are scaled to its features, and to length 1."""
+
+    def __init__(self, genome: Array, layout: Layout, space: Space) -> None:
+        self._genome, self._layout, self._space = genome, layout, space
+        #: For each sum: where its value is in the genome, and its features' radii and anchors.
+        self._sums: list[tuple[int, Array, Array]] = []
+        vectors = [np.empty(0)]
+        for place, rule in enumerate(layout.decode(genome).rules):
+            for number, (terms, sign, value) in enumerate(rule.conditions):
+                indices, weights = map(list, zip(*terms, strict=True))
+                if sign < EQUAL and not any(space.features[i].discrete for i in indices):
+                    radii = np.ptp(space.usual[indices], axis=1) / 2
+                    anchors = np.array([anchor_of(space.features[i]) for i in indices])
+                    self._sums.append(
+                        (place * layout.row + number * layout.slot + 2, radii, anchors)
+                    )
+                    scaled = weights * radii
+                    length = np.linalg.norm(scaled) or 1
+                    vectors.append(np.r_[value - weights @ anchors, scaled] / length)
+        self.start = np.concatenate(vectors)
+
+    def genomes(self, vectors: Array) -> Array:
+        genomes, first = np.tile(self._genome, (len(vectors), 1)), 0
+        for place, radii, anchors in self._sums:
+            weights = vectors[:, first + 1 : first + 1 + len(radii)] / radii
+            genomes[:, place] = vectors[:, first] + weights @ anchors
+            genomes[:, place + 2 : place + 2 + 2 * len(radii) : 2] = weights
+            first += 1 + len(radii)
+        return genomes
+
+    def finished(self, vectors: Array) -> Array:
+        """The same genomes, rounded so that they can be printed."""
+        systems = map(self._layout.decode, self.genomes(vectors))
+        return self._layout.encode(_all_rounded(system, self._space) for system in systems)
+
+
+def _all_rounded(system: Rules, space: Space) -> Rules:
+    rules = (Rule(tuple(rounded(c, space) for c in own), action) for own, action in system.rules)
+    return Rules(tuple(rules), system.default)
+
+
+def simpler_lists(system: Rules, space: Space) -> Iterator[Rules]:
+    """Without a rule, without a condition, without a term, and last with fewer digits."""
+    places = [
+        (place, number, condition)
+        for place, rule in enumerate(system.rules)
+        for number, condition in enumerate(rule.conditions)
+    ]
+    for place in range(len(system.rules)):
+        yield system.spliced(place, place + 1)
+    for place, number, _ in places:
+        yield system.with_condition(place, number)
+    for place, number, condition in places:
+        weakest_first = sorted(condition.terms, key=lambda term: influence(term, space))
+        for term in weakest_first[:-1]:
+            kept = tuple(other for other in condition.terms if other != term)
+            fewer = rounded(reweighted(condition, kept, space), space)
+            yield system.with_condition(place, number, fewer)
+    for place, number, condition in places:
+        feature = space.features[condition.terms[0][0]]
+        if condition.sign < EQUAL and not feature.discrete:
+            coarser = [rounded(condition, space, digits) for digits in range(1, DIGITS)]
+            tries = [condition._replace(value=0.0), *coarser]
+            tries += [condition._replace(value=each.value) for each in coarser]
+            tries += [reweighted(condition, each.terms, space) for each in coarser[:2]]
+            for each in dict.fromkeys(rounded(each, space) for each in tries):
+                if len(repr(each)) < len(repr(condition)) or (condition.value and not each.value):
+                    yield system.with_condition(place, number, each)
