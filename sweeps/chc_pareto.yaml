@@ -1,4 +1,4 @@
-# Return against the number of rules, over both encodings.
+# Return against the number of rules, over the two soft encodings.
 base: [policy=qrbs, optimizer=chc, optimizer.early_stop=false, optimizer.iterations=100]
 objective:
   validation.mean: maximize

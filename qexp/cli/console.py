@@ -17,7 +17,12 @@ from qexp.runs.folder import access_in_words, score_of
 from qexp.runs.run import Run
 
 SECONDS_BETWEEN_LINES = 2.0
-_PATHS = {"twin": "compiled twin", "table": "transition table", "gymnasium": "Gymnasium"}
+_PATHS = {
+    "twin": "compiled twin",
+    "table": "transition table",
+    "rows": "the table itself",
+    "gymnasium": "Gymnasium",
+}
 
 
 def short(path: Path) -> str:

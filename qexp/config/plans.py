@@ -57,6 +57,7 @@ def plan_runs(
     composer: Composer, overrides: list[str], composed: DictConfig, root: Path
 ) -> list[Plan]:
     params = [f"{key}={value}" for key, value in (composed.hydra.sweeper.params or {}).items()]
+    composer.prefers_learned = _was_begun_with_learned(root)
     lines = [[*params, *shlex.split(line), *overrides] for line in experiment_of(composed).runs]
     runs = {frozenset(run): run for line in lines for run in typed.expand(line)}
     common = frozenset.intersection(*runs)
@@ -91,6 +92,13 @@ def plan_runs(
             "hydra.sweep.subdir gives two runs one folder. Put ${hydra.job.num} in it."
         )
     return plans
+
+
+def _was_begun_with_learned(root: Path) -> bool:
+    """Whether the runs in `root` have it, so that the same command must mean it still."""
+    configs = [RunFolder(path.parent).read_config() for path in root.rglob("config.yaml")]
+    encodings = {str(config.get("encoding", {}).get("name")) for config in configs}
+    return "learned" in encodings and "sharp" not in encodings
 
 
 def _refuse_varying_root(overrides: list[str], varying: set[str]) -> None:

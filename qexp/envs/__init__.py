@@ -16,3 +16,4 @@ for _path in sorted(CONF.glob("env/grid_*.yaml")):
         _ENTRY_POINT,
         kwargs={"layout": yaml.safe_load(_path.read_bytes())["env"]["layout"]},
     )
+gymnasium.register("qexp/Table-v0", "qexp.envs.tables.task:OneRow", max_episode_steps=1)

@@ -15,7 +15,7 @@ SHIPPED_CHECK_STEPS, OWN_CHECK_STEPS = 200, 2000
 class Simulation:
     """The fastest faithful way to play an env, and why it is that one."""
 
-    #: "table", "twin" or "gymnasium".
+    #: "table", "rows", "twin" or "gymnasium".
     path: str
     reason: str
     twin: Twin | None = None

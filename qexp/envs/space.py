@@ -43,6 +43,11 @@ class Feature:
         """How many values a discrete feature has."""
         return int(self.usual[1] - self.usual[0]) + 1
 
+    def in_words(self, value: float) -> str:
+        if self.labels:
+            return self.labels[int(value)]
+        return MISSING if value == self.missing else f"{value:g}"
+
 
 @dataclass(frozen=True)
 class Space:
@@ -63,6 +68,11 @@ class Space:
     def packed(self) -> bool:
         """Whether the features are the digits of one integer."""
         return all(feature.digit for feature in self.features)
+
+    @property
+    def is_tabular(self) -> bool:
+        """Whether an observation may hold the names of categories, or lack a value."""
+        return any(feature.labels or feature.missing is not None for feature in self.features)
 
     def difference(self, other: "Space") -> str | None:
         """What keeps a policy for this space from acting in `other`, if anything does."""
@@ -150,7 +160,7 @@ class Space:
     def read_checked(self, observation: Any) -> Array:
         """The row for one observation from a user. Raises ValueError for one out of range."""
         leading = self.features[0]
-        if any(feature.labels or feature.missing is not None for feature in self.features):
+        if self.is_tabular:
             cells = zip(self.features, observation, strict=True)
             observation = [_cell_value(feature, cell) for feature, cell in cells]
         if leading.digit:

@@ -25,9 +25,9 @@ from qexp.envs.copies import MAX_COPIES, Copies, Witnessed
 from qexp.envs.grid_world import GridWorld
 from qexp.envs.marks import Shipped, departure
 from qexp.envs.recipe import Env, Recipe, Wrapping, is_stock, layers_of
-from qexp.envs.rows import Rows
 from qexp.envs.simulation import Simulation, choose_simulation
 from qexp.envs.space import Space
+from qexp.envs.tables.rows import Rows
 
 DEFAULT_STEP_LIMIT = 1000
 

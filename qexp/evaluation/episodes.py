@@ -1,6 +1,7 @@
 """Whole episodes in a batch env, several in lockstep so that decisions are batched."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,8 @@ class Played:
     #: The features and the decision at every step, where they were asked for.
     visited: Array
     taken: Array = field(default_factory=lambda: np.empty(0))
+    #: And the action masks, if the env gave one at every step.
+    masks: Array = field(default_factory=lambda: np.empty(0))
 
 
 def within_masks(
@@ -41,7 +44,7 @@ def play(
     """One episode per seed. A slot takes the next seed as soon as its episode ends."""
     returns, steps = np.full(len(seeds), np.nan), 0
     visited = [np.empty((0, len(batch.space.features)))]
-    taken: list[Array] = []
+    taken, masks = list[Array](), list[Any]()
     begun = min(len(seeds), batch.width)
     live: Array = np.arange(begun)
     episodes, totals = np.arange(begun), np.zeros(begun)
@@ -53,6 +56,7 @@ def play(
         if record:
             visited.append(features)
             taken.append(actions)
+            masks.append(batch.masks(live))
         features, rewards, terminated, truncated = batch.step(actions, live)
         totals[live] += rewards
         steps += len(live)
@@ -64,4 +68,6 @@ def play(
                 features[again] = batch.reset(seeds[episodes[slots]], slots)
                 over[again], begun = False, begun + len(slots)
             live, features = live[~over], features[~over]
-    return Played(returns, steps, np.concatenate(visited), np.concatenate(taken or [np.empty(0)]))
+    masked = masks and all(mask is not None for mask in masks)
+    recorded = (np.concatenate(each or [np.empty(0)]) for each in (taken, masks if masked else []))
+    return Played(returns, steps, np.concatenate(visited), *recorded)

@@ -24,6 +24,8 @@ def idle_keys(parts: Parts) -> dict[str, str]:
         idle["env.ranges"] = f"encoding={parts.encoding.name} does not use them"
     if parts.task.model is not None:
         idle["evaluation.validation_episodes"] = "the curve is exact"
+    if parts.task.rows:
+        idle["evaluation.episodes"] = "the test has every test row"
     for key in ("seed", "env", "logger"):
         idle[f"teacher.{key}"] = f"a teacher has its student's {key}"
     stages = parts.curriculum.stages

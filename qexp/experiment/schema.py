@@ -53,7 +53,7 @@ _OPTIONAL = {
     "budget": ("env_steps", "seconds", "iterations"),
     "env": ("attributes", "wrappers", "action_levels", "symbols", "start", "goal"),
     "stages": ("optimizer",),
-    "optimizer": ("parsimony", "slack", "polish", "polish_every", "polish_episodes"),
+    "optimizer": ("parsimony", "slack", "lifetime", "polish", "polish_every", "polish_episodes"),
 }
 #: These say where other values came from.
 _PROVENANCE = ("shipped", "tuned_keys")

@@ -1,5 +1,6 @@
 """The text of an explanation, and which pictures go with it."""
 
+import csv
 import dataclasses
 import re
 from pathlib import Path
@@ -19,6 +20,7 @@ from qexp.explain.decision_list import exact_list, fitted_list
 from qexp.pictures.episode import record_episode
 from qexp.pictures.policy_map import draw_policy_map
 from qexp.policies.base import Policy
+from qexp.policies.capabilities import Written
 from qexp.runs.run import Run
 
 EPISODES = 30
@@ -56,6 +58,14 @@ def explain(run: Run, task: Task, observation: str | None) -> tuple[str, list[Pa
 def _net_effect(policy: Policy, task: Task) -> tuple[Array, list[str]]:
     """The states that matter, and a plain list that says what the policy does in them."""
     real, states = task.copies(Meter()), policy.space.all_states(MAX_EXACT_STATES)
+    if task.rows:
+        return task.rows.examples[0][:MAX_EXACT_STATES], []
+    if isinstance(policy, Written):
+        # Its text is its net effect.
+        seeds = episode_seeds(0, Stream.EXPLAIN, EPISODES)
+        return play(
+            real, policy.decide, seeds, record=True
+        ).visited if states is None else states, []
     if states is not None and policy.space.actions:
         lines = exact_list(policy.space, policy.decide(states)).lines(policy.space)
         return states, [f"Net effect (exact on all {len(states)} states):", *lines]
@@ -107,7 +117,9 @@ def _influence(policy: Policy, states: Array) -> Array:
 
 def _one_decision(policy: Policy, features: Array) -> list[str]:
     space = policy.space
-    values = (f"{f.name} = {x:g}" for f, x in zip(space.features, features[0], strict=True))
+    values = (
+        f"{f.name} = {f.in_words(x)}" for f, x in zip(space.features, features[0], strict=True)
+    )
     chosen = space.action_in_words(policy.decide(features)[0])
     return [f"At {', '.join(values)}:", *policy.explain_decision(features), f"chosen: {chosen}"]
 
@@ -118,8 +130,10 @@ def _parse_observation(text: str, space: Space) -> Array:
     names = ", ".join(feature.name for feature in space.features)
     problem = InputError(f"--observation {text} does not fit. Give one value each for: {names}.")
     try:
+        if space.is_tabular:
+            return space.read_checked([cell.strip() for cell in next(csv.reader([text]))])
         numbers = [float({"true": "1", "false": "0"}.get(word, word)) for word in words]
-    except ValueError:
+    except (ValueError, TypeError):
         raise problem from None
     packed = len(numbers) == 1 and space.packed
     if not (packed or len(numbers) == len(space.features)) or not np.isfinite(numbers).all():

@@ -16,6 +16,9 @@ from qexp.optimizers.search import FITNESS, GenomeSearch
 from qexp.optimizers.selector import GENERATIONS
 from qexp.policies.capabilities import Polishable
 
+#: The share of a search in which new starts build on the champion.
+LAST_SHARE = 0.3
+
 
 @dataclass(kw_only=True, eq=False)
 class CHC(GenomeSearch):
@@ -26,6 +29,7 @@ class CHC(GenomeSearch):
     mutation: NonNegative
     refine: Share
     patience: Whole
+    lifetime: Whole | None = None
     polish: Whole | None = None
     polish_every: Count | None = None
     polish_episodes: Annotated[int, Field(ge=1, le=10**6)] | None = None
@@ -41,7 +45,7 @@ class CHC(GenomeSearch):
     def start(self) -> None:
         super().start()
         self.threshold = self.genes / 4
-        self.restarts = self.stale = self._unpolished = 0
+        self.restarts = self.stale = self._unpolished = self._lived = 0
         self._polish: Polish | None = None
 
     def stage_changed(self, planned_iterations: int) -> None:
@@ -56,8 +60,11 @@ class CHC(GenomeSearch):
         return idle
 
     def step(self) -> None:
+        self._lived += 1
         if self._polish is not None:
             return self._go_on_polishing(self._polish)
+        if self.lifetime and self._lived > self.lifetime:
+            return self._start_over()
         self._evolve()
         self._unpolished += 1
         due = self.polish and self._unpolished >= (self.polish_every or 1)
@@ -67,6 +74,14 @@ class CHC(GenomeSearch):
             if genome is not None and len(self.policy.coefficients(genome).start):
                 self._polish = Polish(self.policy, genome, rng.choice(SIGMAS))
         return None
+
+    def _start_over(self) -> None:
+        """CHC's own restarts keep the best genome, and so tend to stay with its idea."""
+        self.genomes = self.policy.random_genomes(self.bench.rng, self.population)
+        if self.bench.warm or self.bench.schedule.elapsed > 1 - LAST_SHARE:
+            self.genomes[0] = self._champion.genome
+        self.threshold, self.stale, self._unpolished, self._lived = self.genes / 4, 0, 0, 0
+        self.rescore()
 
     def _go_on_polishing(self, polish: Polish) -> None:
         bench, wanted = self.bench, self.polish_episodes or self.episodes
@@ -118,11 +133,11 @@ class CHC(GenomeSearch):
 
     def state(self) -> Data:
         counts = [self.threshold, self.restarts, self.stale]
-        polishing = [self._unpolished, self._polish and self._polish.state()]
+        polishing = [self._lived, self._unpolished, self._polish and self._polish.state()]
         return super().state() | {"chc": counts, "polishing": polishing}
 
     def restore(self, state: Data) -> None:
         super().restore(state)
         self.threshold, self.restarts, self.stale = state["chc"]
-        self._unpolished, polish = state.get("polishing", (0, None))
+        self._lived, self._unpolished, polish = state.get("polishing", (0, 0, None))
         self._polish = polish and Polish.restored(cast(Polishable, self.policy), polish)

@@ -1,5 +1,6 @@
-"""Fitting a CART tree to a teacher's decisions, as the rule-system paper's baseline does."""
+"""Fitting a policy to a teacher's decisions: a tree as in the rule-system paper, or sharp rules."""
 
+import copy
 import functools
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal, cast
@@ -9,11 +10,15 @@ from pydantic import Field
 
 from qexp.core.arrays import Array, Data
 from qexp.core.seeds import Stream, episode_seeds
+from qexp.envs.masks import first_allowed
 from qexp.envs.space import Space
 from qexp.evaluation.episodes import play
 from qexp.optimizers.base import Bench, Optimizer
+from qexp.optimizers.selector import VALIDATIONS
 from qexp.policies.base import Policy
 from qexp.policies.capabilities import Imitator
+
+VALIDATION_EPISODES = 100
 
 
 def _teachers_choice(teacher: Policy, space: Space, features: Array) -> Array:
@@ -24,12 +29,15 @@ def _teachers_choice(teacher: Policy, space: Space, features: Array) -> Array:
 
 @dataclass(kw_only=True, eq=False)
 class Distill(Optimizer):
-    """Each iteration gathers its share of the samples, and the tree is fitted to all so far."""
+    """Each iteration gathers its share of the samples, and the policy is fitted to all so far.
+
+    One that `asks_again` plays the later rounds itself, which is Ross, Gordon and Bagnell's DAgger.
+    Its best round by validation is kept.
+    """
 
     teacher: str
     samples: Annotated[int, Field(ge=1, le=10**7)]
     criterion: Literal["entropy", "gini"]
-
     needs: ClassVar[dict[str, str]] = {"policy": "a tree"}
     fixed_keys: ClassVar[tuple[str, ...]] = ("teacher",)
     finite_choice: ClassVar[bool] = True
@@ -38,32 +46,67 @@ class Distill(Optimizer):
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
         self.policy = cast(Imitator, bench.policy)
+        self._asks_again = getattr(self.policy, "asks_again", False)
         self._teacher: Policy | None = None
+
+    def idle_keys(self) -> dict[str, str]:
+        return {"criterion": "it is for trees"} if self._asks_again else {}
 
     def start(self) -> None:
         self._features = np.empty((0, len(self.policy.space.features)))
         self._actions = np.empty(0, int)
         self._rounds = self._draws = 0
+        #: The latest fit's parameters, and the best one's with its rank.
+        self._latest: Data | None = None
+        self._best: tuple[Data, list[float]] | None = None
+
+    def stage_changed(self, planned_iterations: int) -> None:
+        self._best = None
 
     def step(self) -> None:
-        teacher = self._teacher = self._teacher or self.bench.teacher()
         self._rounds += 1
+        if self._latest is not None:
+            self.policy.load(self._latest)
+        self._gather(-(-self.samples * self._rounds // max(1, self.iterations)))
+        if len(self._features):
+            seed = int(self.bench.rng.integers(2**31))
+            self.policy.imitate(self._features, self._actions, self.criterion, seed)
+            self.bench.cost.updates += 1
+            if self._asks_again:
+                self._keep_the_best()
+
+    def _gather(self, wanted: int) -> None:
+        teacher = self._teacher = self._teacher or self.bench.teacher()
         bench, seen, episodes = self.bench, [self._features], 1
-        wanted = -(-self.samples * self._rounds // max(1, self.iterations))
         real = bench.task.copies(bench.meter)
-        decide = functools.partial(_teachers_choice, teacher, self.policy.space)
+        advice = functools.partial(_teachers_choice, teacher, self.policy.space)
         while (missing := wanted - sum(map(len, seen))) > 0 and bench.meter.left:
             self._draws += 1
             seeds = episode_seeds(bench.seed, Stream.TRAIN, episodes, self._draws)
-            played = play(real, decide, seeds, record=True, prefer=teacher.preferences)
+            if self._latest is None:
+                played = play(real, advice, seeds, record=True, prefer=teacher.preferences)
+                actions = played.taken
+            else:
+                played = play(real, self.policy.decide, seeds, record=True)
+                actions = advice(played.visited)
+                if len(played.masks):
+                    preferred = teacher.preferences(played.visited)
+                    actions = first_allowed(actions, played.masks, preferred)
             seen.append(played.visited[:missing])
-            self._actions = np.r_[self._actions, played.taken[:missing].astype(int)]
+            self._actions = np.r_[self._actions, actions[:missing].astype(int)]
             episodes = max(1, (missing - played.steps) * episodes // max(1, played.steps))
         self._features = np.concatenate(seen)
-        if len(self._features):
-            seed = int(bench.rng.integers(2**31))
-            self.policy.imitate(self._features, self._actions, self.criterion, seed)
-            bench.cost.updates += 1
+
+    def _keep_the_best(self) -> None:
+        bench, policy = self.bench, self.policy
+        self._latest = copy.deepcopy(policy.parameters())
+        episodes = max(1, bench.affordable(VALIDATION_EPISODES, VALIDATIONS))
+        seeds = bench.task.episode_seeds(bench.seed, Stream.VALIDATION, episodes)
+        score = bench.objective()(policy.as_candidates(), seeds).returns.mean()
+        rank = [-np.inf if np.isnan(score) else float(score), -policy.size]
+        if self._best is None or rank >= self._best[1]:
+            self._best = self._latest, rank
+        policy.load(self._best[0])
 
     @property
     def done(self) -> bool:
@@ -87,8 +130,10 @@ class Distill(Optimizer):
             "features": self._features,
             "actions": self._actions,
             "counts": [self._rounds, self._draws],
+            "fits": [self._latest, self._best],
         }
 
     def restore(self, state: Data) -> None:
         self._features, self._actions = state["features"], state["actions"]
         self._rounds, self._draws = state["counts"]
+        self._latest, self._best = state.get("fits", (None, None))

@@ -28,7 +28,7 @@ def draw_policy_map(
     """`states` are all states, or those that episodes visited. `influence` ranks the features."""
     if task.map_rows:
         draw_grid(path, task, policy, play_route(task, policy, Meter()))
-    elif policy.space.discrete:
+    elif policy.space.discrete and not task.rows:
         _draw_chart(path, policy, states if task.model is None else task.model.features)
     else:
         _draw_plane(path, policy, states, influence)
@@ -116,6 +116,12 @@ def _draw_plane(path: Path, policy: Policy, visited: Array, influence: Array) ->
             sample = visited[:: 1 + len(visited) // 1500]
             axes.scatter(sample[:, x], sample[:, y], 2, "black", alpha=0.4, linewidths=0)
             axes.set(xlabel=features[x].name, ylabel=features[y].name)
+            for axis, labels in (
+                (axes.xaxis, features[x].labels),
+                (axes.yaxis, features[y].labels),
+            ):
+                if labels and len(labels) <= MAX_PANELS:
+                    axis.set_ticks(range(len(labels)), labels)
         held = "; other features at their medians" if len(features) > 2 else ""
         figure.suptitle(f"Dots: visited states{held}", size=10)
         _legend(figure, policy)

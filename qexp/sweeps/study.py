@@ -15,7 +15,7 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from qexp.config import provenance
-from qexp.config.composer import Composer, with_seed
+from qexp.config.composer import LEARNED_KEYS, Composer, with_seed
 from qexp.config.overrides import key_of
 from qexp.core.arrays import Data
 from qexp.core.documents import read_document, write_document
@@ -61,7 +61,23 @@ class Study:
 
     def __init__(self, spec: Spec, composer: Composer) -> None:
         self.spec, self.composer = spec, composer
-        self.base = composer.config(spec.base)
+        # A study that was begun with `learned`, or searches its keys, keeps to it.
+        searches_it = any(f"encoding.{key}" in spec.space for key in LEARNED_KEYS)
+        composer.prefers_learned, keeps_to_it = True, searches_it and "encoding" not in spec.space
+        with warnings.catch_warnings(action="ignore"), contextlib.suppress(InputError):
+            self._identify()
+            keeps_to_it = keeps_to_it or self._was_begun()
+        composer.prefers_learned = keeps_to_it
+        self._identify()
+
+    def _was_begun(self) -> bool:
+        path = self.folder / "study.json"
+        stored = read_document(path, _Claim).get("config") if path.exists() else None
+        return bool(stored == json.loads(json.dumps(self._identity["config"])))
+
+    def _identify(self) -> None:
+        spec = self.spec
+        self.base = self.composer.config(spec.base)
         unaffected = ("logger", "checkpoint_seconds", "seed")
         self._identity = {
             "space": spec.public()["space"],

@@ -7,6 +7,7 @@ search:
   slack: 1  # the standard errors of validation score that pruning may give up in all
 chc:
   refine: 0.3
+  lifetime: 0  # iterations after which the search starts over, keeping only the champion; 0: never
   polish: 64  # the most iterations for which CMA-ES works on the best rules' numbers; 0: none
   polish_every: 20  # generations
   polish_episodes: 8  # per candidate, new in each iteration

@@ -190,6 +190,9 @@ class Variation:
             if len(system.rules) < self.layout.rules:
                 place = self._index(len(system.rules) + 1)
                 system = system.spliced(place, place, Rule((self._seldom(),), action))
+        for place, (own, _) in enumerate(system.rules):
+            if len(own) < self.layout.conditions and chance.random() < 0.3:
+                system = system.with_condition(place, len(own), self._seldom().negated())
         rules = (Rule(tuple(map(self._filled, own)), action) for own, action in system.rules)
         return Rules(tuple(rules), system.default)
 

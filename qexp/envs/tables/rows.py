@@ -66,5 +66,5 @@ class Rows:
         steps = int(min(meter.left, candidates * len(seeds)))
         returns: Array = (decide(features) == labels).astype(float)
         returns.ravel()[steps:] = np.nan
-        meter.take(steps, "table")
+        meter.take(steps, "rows")
         return returns

@@ -1,0 +1,31 @@
+# @package _global_
+# Your own labelled table: env.path=my_table.csv env.label=COLUMN
+defaults:
+  - shared/task@env
+
+env:
+  _target_: qexp.envs.tables.task.LabelledTable
+  id: qexp/Table-v0
+  path: null  # a CSV file with a header
+  label: null  # the column to predict; null: the last one
+  ignore: []  # columns to leave out
+  categorical: []  # columns of numbers that are only names, such as postcodes
+  decimal: null  # point or comma; null: whichever the numbers show
+  validation_share: 0.15  # of the rows, which choose the champion
+  test_share: 0.2  # of the rows, all of which the test scores
+  split_seed: 0  # apart from `seed`, so that every run and evaluation has the same test rows
+
+evaluation:
+  validation_episodes: 1000
+
+tuned:
+  sharp: {terms: 3}
+  qrbs: {sharp: {max_rules: 20}}
+  search:
+    iterations: 300
+    episodes: 30000  # rows, or all that there are
+    racing: 500
+    validation_episodes: 30000
+  chc: {refine: 0.6, sharp: {polish: 32, polish_every: 60, polish_episodes: 4000}}
+  cmaes: {episodes: 2000, validation_episodes: 30000}
+  ddqn: {iterations: 20000, reward_scale: 1, validate_every: 200, validation_episodes: 30000}

@@ -1,0 +1,1 @@
+"""`env=csv`: from a labelled table in a file to episodes."""
