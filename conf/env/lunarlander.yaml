@@ -18,8 +18,8 @@ tuned:
   learned:
     # Gentle conditions multiply into smooth boundaries, which are easier to find than sharp ones.
     gains: [1.5, 3]
-  qrbs: {max_rules: 8, sharp: {max_rules: 4, max_conditions: 1}}
-  sharp: {terms: 6}
+  qrbs: {max_rules: 8, sharp: {max_rules: 3, max_conditions: 1}}
+  sharp: {terms: 8}
   search:
     # Box2D is slow, so many rough comparisons on changing episodes beat a few careful ones.
     iterations: 900

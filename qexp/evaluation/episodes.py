@@ -1,5 +1,6 @@
 """Whole episodes in a batch env, several in lockstep so that decisions are batched."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.envs.batch import BatchEnv
 from qexp.envs.masks import first_allowed
-from qexp.evaluation.candidates import Decide, Prefer
+from qexp.evaluation.candidates import Candidates, Decide, Prefer
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,11 @@ class Played:
     #: NaN for an episode that the budget did not cover.
     returns: Array
     steps: int
-    #: The features and the decision at every step, where they were asked for.
+    #: Where they were asked for, at every step: the features, the decision, the episode's number
+    #: and, if the env always gave one, the action mask.
     visited: Array
     taken: Array = field(default_factory=lambda: np.empty(0))
-    #: And the action masks, if the env gave one at every step.
+    episodes: Array = field(default_factory=lambda: np.empty(0))
     masks: Array = field(default_factory=lambda: np.empty(0))
 
 
@@ -41,33 +43,64 @@ def play(
     record: bool = False,
     prefer: Prefer | None = None,
 ) -> Played:
-    """One episode per seed. A slot takes the next seed as soon as its episode ends."""
-    returns, steps = np.full(len(seeds), np.nan), 0
-    visited = [np.empty((0, len(batch.space.features)))]
-    taken, masks = list[Array](), list[Any]()
-    begun = min(len(seeds), batch.width)
+    """One episode per seed."""
+
+    def act(features: Array, slots: Array, _: Array) -> Array:
+        return within_masks(batch, slots, decide(features), features, prefer)
+
+    return _play(batch, act, seeds, record)
+
+
+def play_together(batch: BatchEnv, candidates: Candidates, seeds: Array) -> list[Played]:
+    """Each candidate on each seed. Of what it visited, only distinct states or corners are kept."""
+
+    def act(features: Array, slots: Array, episodes: Array) -> Array:
+        def prefer(features: Array) -> Array | None:
+            pairs = zip(owners[:, None], features[:, None], strict=True)
+            each: list[Any] = [candidates.take(owner).preferences(row) for owner, row in pairs]
+            return None if each[0] is None else np.concatenate(each)
+
+        owners = episodes // len(seeds)
+        actions = candidates.decide(features)[owners, np.arange(len(owners))]
+        return within_masks(batch, slots, actions, features, prefer)
+
+    played, results = _play(batch, act, np.tile(seeds, len(candidates)), record=True), []
+    for owner, returns in enumerate(played.returns.reshape(len(candidates), len(seeds))):
+        seen = own = played.visited[played.episodes // len(seeds) == owner]
+        if batch.space.discrete:
+            seen = np.unique(own, axis=0)
+        elif len(own):
+            seen = np.array([own.min(axis=0), own.max(axis=0)])
+        results.append(Played(returns, len(own), seen))
+    return results
+
+
+def _play(
+    batch: BatchEnv, act: Callable[[Array, Array, Array], Array], seeds: Array, record: bool
+) -> Played:
+    """A slot takes the next seed as soon as its episode ends."""
+    returns, steps, log = np.full(len(seeds), np.nan), 0, list[tuple[Any, ...]]()
+    begun, nothing = min(len(seeds), batch.width), np.empty((0, len(batch.space.features)))
     live: Array = np.arange(begun)
     episodes, totals = np.arange(begun), np.zeros(begun)
-    features = batch.reset(seeds[:begun], live) if batch.meter.left else visited[0]
+    features = batch.reset(seeds[:begun], live) if batch.meter.left else nothing
     while len(features) and (left := batch.meter.left):
         if left < len(live):
             live, features = live[: int(left)], features[: int(left)]
-        actions = within_masks(batch, live, decide(features), features, prefer)
+        playing = episodes[live]
+        actions = act(features, live, playing)
         if record:
-            visited.append(features)
-            taken.append(actions)
-            masks.append(batch.masks(live))
+            log.append((features, actions, playing, batch.masks(live)))
         features, rewards, terminated, truncated = batch.step(actions, live)
         totals[live] += rewards
         steps += len(live)
         if np.count_nonzero(over := terminated | truncated):
-            returns[episodes[live[over]]] = totals[live[over]]
+            returns[playing[over]] = totals[live[over]]
             if len(again := np.flatnonzero(over)[: len(seeds) - begun]):
                 slots = live[again]
                 episodes[slots], totals[slots] = begun + np.arange(len(slots)), 0
                 features[again] = batch.reset(seeds[episodes[slots]], slots)
                 over[again], begun = False, begun + len(slots)
             live, features = live[~over], features[~over]
-    masked = masks and all(mask is not None for mask in masks)
-    recorded = (np.concatenate(each or [np.empty(0)]) for each in (taken, masks if masked else []))
-    return Played(returns, steps, np.concatenate(visited), *recorded)
+    columns = [each for each in zip(*log, strict=True) if all(x is not None for x in each)]
+    return Played(returns, steps, *map(np.concatenate, columns or [[nothing]]))

@@ -8,14 +8,15 @@ from qexp.core.arrays import Array
 from qexp.core.cores import cores
 from qexp.core.cost import Meter
 from qexp.envs.batch import BatchEnv
-from qexp.envs.copies import Copies
+from qexp.envs.copies import MAX_COPIES, Copies
 from qexp.envs.table import TableBatch
 from qexp.envs.task import Task
 from qexp.envs.twin import TwinBatch
 from qexp.evaluation.candidates import Candidates
+from qexp.evaluation.episodes import play_together
 from qexp.evaluation.head import ActionHead
 from qexp.evaluation.rollout import roll_out
-from qexp.evaluation.workers import Workers, play_one
+from qexp.evaluation.workers import Workers, in_groups
 
 # Until this many steps have been played, starting other processes costs more than it saves.
 STEPS_BEFORE_WORKERS = 50_000
@@ -52,26 +53,25 @@ class Objective:
         if isinstance(batch, TwinBatch) and (program := candidates.program()):
             returns, spans = roll_out(batch, self._head, program, seeds)
             return Outcome(returns, spans @ self._per_range)
-        each = [candidates.take(np.array([index])) for index in range(len(candidates))]
-        if self._worth_workers(candidates, len(seeds)):
-            played = self._workers.play(each, seeds, self.meter)
+        # Candidates that play together share the cost of each step's bookkeeping. Near the end of
+        # a budget they play in turn, so that some of them finish.
+        count, episodes = len(candidates), len(candidates) * len(seeds)
+        together = candidates.portable and self.meter.left >= episodes * self.task.step_limit
+        groups = -(-episodes // min(batch.width, MAX_COPIES)) if together else count
+        if together and self._worth_workers():
+            groups = min(count, -(-groups // cores()) * cores())
+            played = self._workers.play(in_groups(candidates, groups), seeds, self.meter)
         else:
-            played = [play_one(batch, one, seeds) for one in each]
+            each = in_groups(candidates, min(count, groups))
+            played = [own for group in each for own in play_together(batch, group, seeds)]
         self._steps += sum(part.steps for part in played)
         coverage = [self._coverage(part.visited) for part in played]
         return Outcome(np.array([part.returns for part in played]), np.array(coverage))
 
-    def _worth_workers(self, candidates: Candidates, episodes: int) -> bool:
+    def _worth_workers(self) -> bool:
         slow = isinstance(self._batch, Copies) and self._steps >= STEPS_BEFORE_WORKERS
-        within_budget = self.meter.left >= len(candidates) * episodes * self.task.step_limit
         # Episodes that the seed does not decide would depend on which worker got them.
-        return (
-            slow
-            and self.task.conduct.repeatable
-            and candidates.portable
-            and cores() > 1
-            and within_budget
-        )
+        return slow and self.task.conduct.repeatable and cores() > 1
 
     def _coverage(self, visited: Array) -> float:
         if self.task.space.discrete or not len(visited):

@@ -6,6 +6,7 @@ import signal
 import sys
 import uuid
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -16,28 +17,15 @@ from qexp.core.cores import cores, share_of_cores
 from qexp.core.cost import Meter
 from qexp.core.notices import QexpWarning
 from qexp.core.processes import exit_with_parent
-from qexp.envs.batch import BatchEnv
 from qexp.envs.copies import Copies
 from qexp.envs.recipe import Recipe
 from qexp.envs.space import Space
 from qexp.evaluation.candidates import Candidates
-from qexp.evaluation.episodes import Played, play
-
-# A few candidates' episodes are shared out until each core has about this many jobs.
-JOBS_PER_CORE = 2
+from qexp.evaluation.episodes import Played, play_together
 
 
-def play_one(batch: BatchEnv, candidate: Candidates, seeds: Array) -> Played:
-    """Of what was visited, only the distinct states or the corners are kept."""
-    played = play(
-        batch, lambda features: candidate.decide(features)[0], seeds, True, candidate.preferences
-    )
-    seen = played.visited
-    if batch.space.discrete:
-        seen = np.unique(seen, axis=0)
-    elif len(seen):
-        seen = np.array([seen.min(axis=0), seen.max(axis=0)])
-    return Played(played.returns, played.steps, seen)
+def in_groups(candidates: Candidates, groups: int) -> list[Candidates]:
+    return [candidates.take(some) for some in np.array_split(np.arange(len(candidates)), groups)]
 
 
 @dataclass(frozen=True)
@@ -53,7 +41,8 @@ class Workers:
     def play(self, each: list[Candidates], seeds: Array, meter: Meter) -> list[Played]:
         from joblib.externals import loky
 
-        shares = min(len(seeds), -(-JOBS_PER_CORE * cores() // len(each)))
+        # A few groups' episodes are shared out until each core has a job.
+        shares = min(len(seeds), -(-cores() // len(each)))
         jobs = list(product(each, np.array_split(seeds, shares)))
         origin = os.getpid(), list(sys.path)
         pool = loky.get_reusable_executor(
@@ -65,11 +54,12 @@ class Workers:
         except KeyboardInterrupt:
             pool.shutdown(kill_workers=True)
             raise
-        meter.take(sum(part.steps for part in parts), Copies.path)
-        return [_joined(parts[first : first + shares]) for first in range(0, len(parts), shares)]
+        meter.take(sum(own.steps for part in parts for own in part), Copies.path)
+        by_group = (parts[first : first + shares] for first in range(0, len(parts), shares))
+        return [_joined(own) for group in by_group for own in zip(*group, strict=True)]
 
 
-def _joined(parts: list[Played]) -> Played:
+def _joined(parts: Sequence[Played]) -> Played:
     returns = np.concatenate([part.returns for part in parts])
     visited = np.concatenate([part.visited for part in parts])
     return Played(returns, sum(part.steps for part in parts), visited)
@@ -87,10 +77,10 @@ def _start(parent: int, import_path: list[str]) -> None:
 _held: dict[str, Copies] = {}
 
 
-def _work(workers: Workers, deadline: float, job: tuple[Candidates, Array]) -> Played:
+def _work(workers: Workers, deadline: float, job: tuple[Candidates, Array]) -> list[Played]:
     if workers.key not in _held:
         _held.clear()
         _held[workers.key] = Copies(workers.recipe.make, workers.space, Meter(), workers.width)
     copies = _held[workers.key]
     copies.meter.deadline = deadline
-    return play_one(copies, *job)
+    return play_together(copies, *job)

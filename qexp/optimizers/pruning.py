@@ -31,14 +31,16 @@ def pruned_within(
 ) -> Array:
     """Go through the simplifications in turn, taking each that stays above a floor.
 
-    `floor_of` gives that from a score and its deviation. It never falls, so losses do not add up.
+    `floor_of` gives that from a score and its deviation. It is set once, so losses do not add up.
     """
     scores = judge(policy.express(genome[None]))
     floor, changed = floor_of(scores.mean[0], scores.deviation[0]), not scores.cut[0]
+    # Looser than the floor, or a few unlucky first episodes would turn every variant away.
+    cutoff = floor - scores.deviation[0] / 4
     while changed:
         simpler, place, changed = policy.simplifications(genome), 0, False
         while place < len(simpler):
-            scores = judge(policy.express(simpler[place : place + 1]), floor)
+            scores = judge(policy.express(simpler[place : place + 1]), cutoff)
             if scores.mean[0] >= floor and not scores.cut[0]:
                 genome, changed = simpler[place], True
                 simpler = policy.simplifications(genome)

@@ -187,6 +187,10 @@ class Variation:
         chance, taken = self.chance, {system.default, *(rule.action for rule in system.rules)}
         unused = [action for action in range(len(self.space.actions)) if action not in taken]
         for action in chance.sample(unused, len(unused)) or [self._action()]:
+            others = [*(rule.action for rule in system.rules), system.default]
+            repeats = [place for place, each in enumerate(others[:-1]) if others.count(each) > 1]
+            if unused and repeats and len(system.rules) == self.layout.rules:
+                system = system.spliced(repeats[-1], repeats[-1] + 1)
             if len(system.rules) < self.layout.rules:
                 place = self._index(len(system.rules) + 1)
                 system = system.spliced(place, place, Rule((self._seldom(),), action))
