@@ -21,6 +21,7 @@ keys:  # outside any one option
   evaluation: [episodes, pictures, points, validation_episodes]
   env: [action_levels, actions, attributes, digits, features, goal, id, kwargs, layout, max_steps,
     name, p, path, penalties, ranges, rewards, shipped, solved, start, symbols, wrappers]
+  table: [categorical, decimal, ignore, label, path, split_seed, test_share, validation_share]
   sweep: [base, confirm_seeds, dir, name, objective, pruner, sampler, sampler_seed, seeds, space,
     storage, trials, workers]
 
@@ -45,8 +46,9 @@ options:  # each with its keys
     learned: [centre_bits, discrete, gain_bits, gains, qubits]
     onehot: []
     raw: []
-  env: [acrobot, blackjack, cartpole, cliffwalking, frozenlake, frozenlake8x8, frozenlake_slippery,
-    grid, grid_4x3, grid_5x3, grid_5x4, grid_8x10, gym, lunarlander, mountaincar,
+    sharp: [terms]
+  env: [acrobot, blackjack, cartpole, cliffwalking, csv, frozenlake, frozenlake8x8,
+    frozenlake_slippery, grid, grid_4x3, grid_5x3, grid_5x4, grid_8x10, gym, lunarlander, mountaincar,
     mountaincar_continuous, pendulum, taxi]
   experiment: [grid_paper, rule_systems_baselines, rule_systems_paper, shots_and_noise]
   logger:
@@ -54,8 +56,9 @@ options:  # each with its keys
     wandb: [entity, group, mode, project, tags, timeout]
   optimizer:
     chc: [common_seeds, divergence, drift, early_stop, elite_copies, episodes, explore,
-      exploring_starts, fitness, iterations, margin, mutation, patience, population, prefer_small,
-      prune, racing, redraw_every, refine, size_cost, target, validation_episodes]
+      exploring_starts, fitness, iterations, lifetime, margin, mutation, parsimony, patience, polish,
+      polish_episodes, polish_every, population, prefer_small, prune, racing, redraw_every, refine,
+      size_cost, slack, target, validation_episodes]
     cmaes: [early_stop, episodes, fitness, iterations, margin, patience, population, sigma, target,
       validate_every, validation_episodes]
     ddqn: [batch, discount, early_stop, epsilon, exploration, iterations, learning_rate, margin,
@@ -63,8 +66,8 @@ options:  # each with its keys
       validate_every, validation_episodes, warmup]
     distill: [criterion, iterations, samples, teacher]
     random: [common_seeds, drift, early_stop, episodes, explore, exploring_starts, fitness,
-      iterations, margin, population, prefer_small, prune, racing, redraw_every, size_cost, target,
-      validation_episodes]
+      iterations, margin, parsimony, population, prefer_small, prune, racing, redraw_every,
+      size_cost, slack, target, validation_episodes]
     td: [discount, epsilon, experience, iterations, max_iterations, min_rate, noisy_visits, rate,
       rate_half_life, visits]
   policy:
@@ -75,7 +78,7 @@ options:  # each with its keys
     mlp: [activation, hidden]
     qbm: [action_scale, batch, beta, coupling_scale, hidden, replicas, reward_scale, shared_rate,
       state_scale, transverse_field, wiring]
-    qrbs: [conditions, max_rules, new_conditions]
+    qrbs: [conditions, max_conditions, max_rules, new_conditions]
     rbm: [action_scale, batch, beta, coupling_scale, hidden, reward_scale, shared_rate, state_scale,
       wiring]
     table: []

@@ -11,6 +11,7 @@ import pytest
 import qexp
 from qexp.config.composer import Composer
 from qexp.experiment.parts import build_part, unmet_needs
+from tests.conftest import RELEASED
 
 GROUPS = ("env", "policy", "encoding", "optimizer", "backend", "curriculum")
 SEARCH = "optimizer.population=2 optimizer.episodes=1 optimizer.validation_episodes=0"
@@ -18,6 +19,7 @@ SEARCH = "optimizer.population=2 optimizer.episodes=1 optimizer.validation_episo
 EXTRAS = {
     "env=gym": "env.id=MountainCar-v0",
     "env=grid": "env.layout=[SP,.G]",
+    "env=csv": f"env.path={RELEASED / 'table.csv'}",
     "policy=qrbs": "policy.max_rules=2",
     "policy=dbm": "policy.hidden=[2,2]",
     "encoding=bins": "encoding.bins=2",
@@ -65,9 +67,10 @@ def declared():
         name: {key for stage in built("curriculum", name).stages for key in stage.env}
         for name in options["curriculum"]
     }
-    fits = {}
+    fits, policy_under = {}, functools.cache(composer.catalogue.policy_under)
     for chosen in itertools.product(*(options[group] for group in GROUPS[:-1])):
         parts = {group: options[group][name] for group, name in zip(GROUPS, chosen, strict=False)}
+        parts["policy"] = policy_under(chosen[2], chosen[1], parts["policy"])
         met = not any(unmet_needs(parts))
         for name, keys in changes.items():
             fits[tuple(map("=".join, zip(GROUPS, (*chosen, name), strict=True)))] = (
@@ -106,7 +109,8 @@ def case(choices):
 def test_pairs_that_fit_run(train, choices):
     run = train(*overrides_for(choices), *SHORT.split())
     assert {f"{group}={run.result[group]}" for group in GROUPS} == set(choices)
-    assert run.result["status"] == "finished" and run.policy.size >= 0
+    assert run.result["status"] == "finished"
+    assert qexp.load(run.path).policy.size == run.result["size"]
 
 
 @functools.cache

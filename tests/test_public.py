@@ -10,7 +10,9 @@ from qexp.cli.main import _training_parser, _verb_parser
 from qexp.config.composer import Composer
 from qexp.core.cost import Budget
 from qexp.envs.grid import Grid
+from qexp.envs.tables.task import LabelledTable
 from qexp.experiment.schema import Evaluation, RunConfig
+from qexp.policies.rule_list import RuleList
 from qexp.sweeps.spec import Spec
 from tests.conftest import ROOT
 
@@ -38,6 +40,7 @@ def test_shared_keys_remain():
         "budget": Budget,
         "evaluation": Evaluation,
         "env": Grid,
+        "table": LabelledTable,
         "sweep": Spec,
     }
     for where, keys in PUBLIC["keys"].items():
@@ -48,5 +51,6 @@ def test_shared_keys_remain():
 def test_options_remain_with_their_keys(group):
     catalogue, options = Composer().catalogue, PUBLIC["options"][group]
     assert set(options) <= catalogue.options(group).keys()
+    sharp = {"qrbs": RuleList}
     for name, keys in options.items() if isinstance(options, dict) else ():
-        assert set(keys) <= keys_of(catalogue.classes(group)[name])
+        assert set(keys) <= keys_of((catalogue.classes(group) | sharp)[name])

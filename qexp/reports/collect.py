@@ -82,14 +82,15 @@ def collect(roots: list[Path]) -> tuple[list[Group], list[Problem]]:
                 config["seed"],
                 folder.policy.is_file() and hashlib.sha256(folder.policy.read_bytes()).digest(),
             )
+            group.started += 1
             if identity in counted and folder.finished:
+                group.started -= 1
                 problems.append(
                     Problem(shown, "copy", f"It repeats {counted[identity]}, and counts once.")
                 )
                 continue
             if folder.finished:
                 counted[identity] = shown
-            group.started += 1
             if isinstance(role := config.get("origin", {}).get("trial"), str):
                 group.role = role.replace("_", " ")
             result = folder.read_result()

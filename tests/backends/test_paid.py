@@ -125,7 +125,7 @@ def test_dwave_looks_a_job_up_after_a_passing_fault(train, monkeypatch):
     [
         ("backend=ibm", "backend.budget=100"),
         ("backend=ibm backend.budget=1", "save_account"),
-        ("backend=ibm backend.budget=1 backend.device=fake_manila", "has 5"),
+        ("backend=ibm backend.budget=1 backend.device=fake_manila encoding=angle", "has 5"),
         ("backend=aer_noisy backend.device=fake_manilla", "Did you mean fake_manila?"),
         ("policy=rbm backend=dwave backend.budget=1", "DWAVE_API_TOKEN"),
         (

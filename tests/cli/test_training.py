@@ -22,13 +22,16 @@ def test_the_default_command_solves_cartpole(cli):
         assert expected in printed
 
 
-def test_aer_finds_the_same_policy_as_the_closed_form(train):
-    setting = "env=acrobot", "optimizer.iterations=3", "optimizer.population=10"
+@pytest.mark.parametrize("encoding", ["encoding=sharp", "encoding=learned"])
+def test_aer_finds_the_same_policy_as_the_closed_form(train, encoding):
+    setting = "env=acrobot", encoding, "optimizer.iterations=3", "optimizer.population=10"
     exact, aer = train(*setting), train(*setting, "backend=aer")
     assert aer.policy.parameters() == exact.policy.parameters()
     assert aer.result["test"]["mean"] == exact.result["test"]["mean"]
     cost = aer.result["cost"]
-    assert cost["circuits"] >= cost["updates"] + aer.result["test"]["steps"]
+    # Sharp rules have few distinct inputs, and each is run once.
+    tested = aer.result["test"]["steps"] if "learned" in encoding else 1
+    assert cost["circuits"] >= cost["updates"] + tested
     assert exact.result["cost"]["circuits"] == 0
 
 
@@ -136,7 +139,7 @@ def test_act_refuses_what_the_env_cannot_return(env, observation, cause):
 
 def test_list_shows_options_and_what_fits(cli):
     printed = cli("list").out
-    assert "acrobot" in printed and "optimizer: chc random" in printed
+    assert "acrobot" in printed and "optimizer: chc distill random" in printed
 
 
 def test_a_multirun_makes_a_folder_per_run(cli):

@@ -8,6 +8,8 @@ import qexp
 from qexp.core.cost import Meter
 from qexp.evaluation import objective
 from tests.own_envs import GUESS, SPACES
+
+WIDE_AND_SOFT = "env.kwargs.space=wide", "encoding=learned"
 from tests.paper import parts_for
 
 
@@ -48,8 +50,8 @@ def test_an_env_without_a_step_limit_gets_one():
         ([*GUESS, "env.kwargs.space=text"], "cannot encode Text"),
         ([*GUESS, "env.kwargs.colour=1"], "colour"),
         (["env=gym", "env.id=CartPol-v1"], "CartPole"),
-        ([*GUESS, "env.kwargs.space=wide", "policy.max_rules=30"], "past the limit"),
-        ([*GUESS, "env.kwargs.space=wide", "backend=aer"], "at most 24"),
+        ([*GUESS, *WIDE_AND_SOFT, "policy.max_rules=30"], "past the limit"),
+        ([*GUESS, *WIDE_AND_SOFT, "backend=aer"], "at most 24"),
         ([*GUESS, "env.kwargs.space=wide", "policy=table"], "100,000 states"),
     ],
 )

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from qexp.config.composer import Composer
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.optimizers.chc import hux
+from qexp.policies.bits import hux
 from tests.paper import parts_for
 
 
@@ -39,7 +39,7 @@ def test_relatives_do_not_mate_and_a_converged_population_restarts():
 
 
 def test_a_restart_keeps_the_best_and_flips_a_share_of_its_copies():
-    chc = started("env=blackjack", "optimizer.divergence=0.05", "optimizer.elite_copies=5")
+    chc = started("env=blackjack", "encoding=learned", "optimizer.divergence=0.05")
     best = chc.genomes[0].copy()
     chc._restart()
     distances = sorted((chc.genomes != best).sum(axis=1))
@@ -80,7 +80,7 @@ def test_seed_streams_share_no_episode():
 
 
 def test_with_drift_an_equal_child_replaces_its_parent_without_counting_as_progress():
-    chc = started("env=frozenlake", "optimizer.drift=true")
+    chc = started("env=frozenlake", "encoding=learned", "optimizer.drift=true")
     chc.genomes[:] = 0
     chc.rescore()
     idle = chc.genomes[:1].copy()

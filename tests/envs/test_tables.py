@@ -1,0 +1,137 @@
+import csv
+import io
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import qexp
+from qexp.config.composer import Composer
+from qexp.core.notices import QexpWarning
+from qexp.core.seeds import Stream
+from qexp.experiment.parts import build_part
+from qexp.extend import check_parts
+from tests.literal import follower
+
+HEADER = ["weight", "Cap colour", "spots", "verdict"]
+CSV = "env=csv", "env.path=table.csv"
+
+
+def mushrooms(count=300):
+    rng, rows = np.random.default_rng(0), []
+    for number in range(count):
+        weight = None if number % 9 == 0 else round(1000 * number / count + rng.random(), 2)
+        colour = rng.choice(["red", "light, brown", "none"]).item() if number % 7 else None
+        bad = weight is None or (weight > 600 and colour != "red")
+        rows.append([weight, colour, int(rng.integers(3)), "bad" if bad else "fine"])
+    return rows
+
+
+def saved(rows, header=HEADER, before="", **form):
+    text = io.StringIO()
+    csv.writer(text, **form).writerows([header, *rows])
+    Path("table.csv").write_bytes((before + text.getvalue()).encode())
+
+
+def task(*overrides):
+    return build_part("env", Composer().option("env", [*CSV, *overrides]), trust=True)
+
+
+def test_the_test_is_accuracy_on_every_test_row(train, cli):
+    rows = mushrooms()
+    saved(rows)
+    run = train(*CSV, "optimizer.iterations=10")
+    follow, table = follower((run.path / "rules.txt").read_text()), task().rows
+    cli("export", run.path)
+    exported, names = runpy.run_path(str(run.path / "policy.py"))["act"], run.policy.space.actions
+    for row in rows:
+        said = follow(dict(zip(HEADER, row, strict=True)))
+        assert names[run.policy.act(row[:3])] == names[exported(row[:3])] == said
+    right = run.policy.decide(table.features[240:]) == table.labels[240:]
+    assert (
+        run.result["test"]["episodes"] == 60 and run.result["test"]["mean"] == right.mean() > 0.95
+    )
+    assert run.policy.size <= 3 and "missing" in "".join(run.policy.describe())
+    assert "chosen: bad" in cli("explain", run.path, "--observation", ",red,1").out
+
+
+def test_the_three_parts_are_disjoint_whatever_the_seed():
+    saved(mushrooms())
+    table, streams = task(), (Stream.TRAIN, Stream.VALIDATION, Stream.TEST)
+    parts = [
+        {row for seed in range(3) for row in table.rows.index(table.episode_seeds(seed, each, 999))}
+        for each in streams
+    ]
+    assert list(map(len, parts)) == [195, 45, 60] and len(set().union(*parts)) == 300
+
+
+def european(cell):
+    return f"{cell:,}".translate(str.maketrans(",.", ".,")) if isinstance(cell, float) else cell
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda rows: saved([list(map(european, row)) for row in rows], delimiter=";"),
+        lambda rows: saved(rows, before="\ufeffMushrooms, 2024\t\t\t\n\n", delimiter="\t"),
+        lambda rows: saved(rows, before="sep=,\nFinds,,,\n,,,\n", quoting=csv.QUOTE_ALL),
+        lambda rows: saved([[*row, ""] for row in rows] + [[""] * 5], [*HEADER, ""]),
+        lambda rows: saved([["NA" if c is None else f" {c} " for c in row] for row in rows]),
+        lambda rows: saved([[*rows[0][:3], "BAD"], *rows[1:]], lineterminator="\r"),
+    ],
+)
+def test_a_table_reads_as_spreadsheets_save_it(save):
+    saved(mushrooms())
+    clean = task()
+    expected = clean.declared_space, clean.source_digests
+    save(mushrooms())
+    for other in (task(), task("env.label=VERDICT")):
+        assert (other.declared_space, other.source_digests) == expected
+
+
+def test_what_would_give_the_rows_away_is_left_out():
+    rows = [[n, f"find {n}", *row] for n, row in enumerate(mushrooms())]
+    saved(rows, ["", "name", *HEADER])
+    with pytest.warns(QexpWarning, match="one without a name, name"):
+        assert [feature.name for feature in task().declared_space.features] == HEADER[:3]
+
+
+@pytest.mark.parametrize(
+    ("change", "overrides", "message"),
+    [
+        (None, ["env.label=verdikt"], "Did you mean verdict"),
+        (None, ["env.label=weight"], "a label needs 2 to 64"),
+        (None, ["env.path=nowhere.csv"], "Cannot read"),
+        (["12kg", "red", 1, "bad"], [], "line 5: 12kg is not a finite number"),
+        ([1, "red", 1, "bad", "extra"], [], "line 5 has 5 cells"),
+        ([1, "bad"], [], "line 5 has 2 cells"),
+    ],
+)
+def test_a_fault_in_the_table_is_named(change, overrides, message):
+    rows = mushrooms()
+    rows[3] = change or rows[3]
+    saved(rows)
+    with pytest.raises(qexp.InputError, match=message):
+        Composer().config([*CSV, *overrides])
+
+
+def test_an_unclear_comma_is_not_guessed():
+    saved([[f"{n},500", "ab"[n % 2]] for n in range(1, 30)], ["x", "y"], delimiter=";")
+    with pytest.raises(qexp.InputError, match=r"1,500 can be read in two ways"):
+        _ = task().declared_space
+    assert task("env.decimal=comma").declared_space.features[0].low == 1.5
+    assert task("env.decimal=point").declared_space.features[0].low == 1500
+
+
+def test_a_changed_table_is_named(train, cli):
+    saved(mushrooms())
+    run = train(*CSV, "policy=mlp", "optimizer.iterations=20")
+    assert run.result["test"]["mean"] > 0.7
+    saved(mushrooms()[::-1])
+    assert "the table was edited" in cli("evaluate", run.path).err
+
+
+def test_a_table_conforms():
+    saved(mushrooms(60))
+    check_parts([*CSV, "optimizer.iterations=4"])
