@@ -8,9 +8,9 @@ import qexp
 from qexp.core.cost import Meter
 from qexp.evaluation import objective
 from tests.own_envs import GUESS, SPACES
+from tests.paper import parts_for
 
 WIDE_AND_SOFT = "env.kwargs.space=wide", "encoding=learned"
-from tests.paper import parts_for
 
 
 @pytest.mark.parametrize("space", [name for name in SPACES if SPACES[name][1] and name != "wide"])
