@@ -14,14 +14,15 @@ env:
 tuned:
   bins: {bins: [2, 2, 2, 2, 4, 4]}
   qrbs: {max_rules: 6, sharp: {max_rules: 4, max_conditions: 2}}
-  chc: {sharp: {polish_episodes: 64}}
+  sharp: {terms: 6}
+  chc: {sharp: {lifetime: 400, polish: 160, polish_episodes: 128}}
   search:
     iterations: 3000
     episodes: 256
     racing: 16
     validation_episodes: 8192
     margin: 0.07
-    sharp: {iterations: 1000, margin: 0.13}
+    sharp: {iterations: 6000, margin: 0.13}
   cmaes: {iterations: 1000, episodes: 64, validation_episodes: 8192, margin: 0.07}
   td: {min_rate: 0.05}
   ddqn: {iterations: 600, exploration: 0.08, train_every: 4, max_repeat: 8}

@@ -22,6 +22,8 @@ env:
     step: -10
 
 tuned:
+  search: {sharp: {iterations: 3000}}
+  chc: {sharp: {lifetime: 300}}
   ddqn:
     # Runs stop early. The budget gives the last of four curriculum stages enough episodes.
     iterations: 1600
