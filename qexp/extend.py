@@ -8,8 +8,9 @@ from qexp.encodings.base import Encoding
 from qexp.envs.own_twin import CompiledStep
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.policies.base import Policy
-from qexp.policies.capabilities import BitGenome, Differentiable, Imitator, RealVector
+from qexp.policies.capabilities import BitGenome, Imitator
 from qexp.policies.values import ActionValues
+from qexp.policies.vectors import Differentiable, RealVector
 from qexp.tracking.base import Logger
 
 __all__ = [

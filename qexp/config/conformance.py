@@ -20,7 +20,7 @@ from qexp.evaluation.episodes import play
 from qexp.evaluation.rollout import outputs_of
 from qexp.experiment.training import assemble, resume, train
 from qexp.policies.base import Policy
-from qexp.policies.capabilities import RealVector
+from qexp.policies.vectors import RealVector
 from qexp.runs.folder import RunFolder
 
 

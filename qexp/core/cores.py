@@ -5,8 +5,9 @@ import itertools
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 # joblib sets these in its workers, and so do most cluster set-ups.
 THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS")
@@ -39,6 +40,20 @@ def on_all_cores(work: Callable[[int, int], object], items: int) -> None:
     work(0, max(parts, 1))
     for future in pending:
         future.result()
+
+
+@functools.cache
+def _blas() -> Any:
+    import numpy  # noqa: F401  The controller finds only the libraries that are loaded.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Small matrices lose by threads, and one thread always rounds the same way."""
+    limit: AbstractContextManager[object] = _blas().limit(limits=1)
+    return limit
 
 
 @contextmanager

@@ -23,6 +23,8 @@ class Cost:
     curve_steps: int = 0
     updates: int = 0
     circuits: int = 0
+    #: What training on `exact` would have run on a device, where that is known.
+    device_circuits: int = 0
     shots: int = 0
     anneal_reads: int = 0
     seconds: float = 0.0

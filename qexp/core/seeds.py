@@ -25,4 +25,8 @@ def generator(seed: int, stream: Stream, draw: int = 0) -> np.random.Generator:
 
 def episode_seeds(seed: int, stream: Stream, count: int, draw: int = 0) -> Array:
     """Seeds for `env.reset`. The low two bits name the stream, so streams cannot overlap."""
-    return generator(seed, stream, draw).integers(2**29, size=count) * 4 + stream
+    return draw_seeds(generator(seed, stream, draw), stream, count)
+
+
+def draw_seeds(rng: np.random.Generator, stream: Stream, count: int) -> Array:
+    return rng.integers(2**29, size=count) * 4 + stream

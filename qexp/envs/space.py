@@ -178,6 +178,12 @@ class Space:
             if feature.discrete:
                 _check_whole(feature.name, value, *feature.usual)
 
+    def typical_states(self, rng: np.random.Generator, count: int) -> Array:
+        """Rows of features, drawn evenly from their usual ranges."""
+        low, high = self.usual.T
+        states: Array = rng.uniform(low, high, (count, len(low)))
+        return np.where([feature.discrete for feature in self.features], states.round(), states)
+
     def all_states(self, limit: int) -> Array | None:
         """Every row of features, where they are discrete and at most `limit` in number."""
         if not self.discrete or math.prod(feature.count for feature in self.features) > limit:

@@ -8,6 +8,7 @@ from typing import Self
 
 import numba
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qexp.core.arrays import Array
 from qexp.core.compiled import jitted, numba_failure, uncached
@@ -36,11 +37,11 @@ class Program:
 
     @classmethod
     def of_weights(
-        cls, act: Callable[..., None], shape: Sequence[int], weights: Array, rows: int, outputs: int
+        cls, act: Callable[..., None], shape: ArrayLike, weights: Array, rows: int, outputs: int
     ) -> Self:
         """For candidates of one `shape`, whose outputs are the last of their scratch `rows`."""
         count, size = weights.shape
-        spans = np.tile([0, len(shape), 0, size, rows], (count, 1))
+        spans = np.tile([0, np.size(shape), 0, size, rows], (count, 1))
         spans[:, 2:4] += size * np.arange(count)[:, None]
         reals = np.ascontiguousarray(weights, np.float32).ravel()
         last = np.tile(np.arange(rows - outputs, rows), (count, 1))
@@ -101,6 +102,10 @@ class Candidates(ABC):
 
     def preferences(self, features: Array) -> Array | None:
         """The first candidate's, as `Policy.preferences` gives them."""
+        return None
+
+    def book(self, decisions: int) -> None:
+        """So many of their decisions were worked out, here or in another process."""
         return None
 
     def program(self) -> Program | None:

@@ -103,4 +103,4 @@ def _play(
                 over[again], begun = False, begun + len(slots)
             live, features = live[~over], features[~over]
     columns = [each for each in zip(*log, strict=True) if all(x is not None for x in each)]
-    return Played(returns, steps, *map(np.concatenate, columns or [[nothing]]))
+    return Played(returns, steps, *map(np.concatenate, columns or [(nothing,)]))

@@ -52,6 +52,15 @@ class ActionHead:
         """The number of outputs."""
         return len(self.values)
 
+    @property
+    def names(self) -> list[str]:
+        """Of the outputs."""
+        names = list(self.space.actions)
+        for part in self._controls:
+            values = part.values(0) if part.discrete else ()
+            names += [f"{part.name} {value:g}" for value in values] or [part.name]
+        return names
+
     def decide(self, outputs: Array) -> Array:
         """From [..., output]: indices into `space.actions` or, if it has none, rows of controls."""
         if not self._controls:

@@ -38,12 +38,20 @@ class Objective:
     def __init__(self, task: Task, meter: Meter, only_gymnasium: bool = False) -> None:
         """`only_gymnasium` is needed for candidates whose decisions vary by chance."""
         self.task, self.meter, self._head = task, meter, ActionHead(task.space)
-        self._batch = task.copies(meter) if only_gymnasium else _fastest_batch(task, meter)
+        self._batch = task.copies(meter) if only_gymnasium else fastest_batch(task, meter)
         self._workers, self._steps = Workers(task.recipe, task.space, self._batch.width), 0
         self._rows = None if only_gymnasium else task.rows
         self._per_range = 1 / np.ptp(task.space.usual, axis=1).clip(1e-9)
 
     def __call__(self, candidates: Candidates, seeds: Array) -> Outcome:
+        cost, batch = self.meter.cost, self._batch
+        before, outcome = cost.env_steps, self._play(candidates, seeds)
+        # On a table each state is decided once, however often it is visited.
+        tabled = isinstance(batch, TableBatch) and len(candidates) * len(batch.model.features)
+        candidates.book(tabled or cost.env_steps - before)
+        return outcome
+
+    def _play(self, candidates: Candidates, seeds: Array) -> Outcome:
         batch = self._batch
         if self._rows:
             returns = self._rows.answer(candidates.decide, len(candidates), seeds, self.meter)
@@ -79,9 +87,9 @@ class Objective:
         return float(np.ptp(visited, axis=0) @ self._per_range)
 
 
-def _fastest_batch(task: Task, meter: Meter) -> BatchEnv:
+def fastest_batch(task: Task, meter: Meter, width: int | None = None) -> BatchEnv:
     if task.model is not None:
-        return TableBatch(task.model, task.space, meter, COMPILED_SLOTS)
+        return TableBatch(task.model, task.space, meter, width or COMPILED_SLOTS)
     if twin := task.simulation.twin:
-        return TwinBatch(twin, task.step_limit, task.space, meter, COMPILED_SLOTS)
-    return task.copies(meter)
+        return TwinBatch(twin, task.step_limit, task.space, meter, width or COMPILED_SLOTS)
+    return task.copies(meter, width or MAX_COPIES)

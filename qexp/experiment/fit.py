@@ -160,7 +160,7 @@ class Fit:
 
     def _log(self) -> Data:
         parts, began = self.parts, time.perf_counter()
-        metrics = self._report()
+        metrics = self._report() | parts.policy.metrics()
         own_validation = "validation/mean" in metrics and self._in_last_stage
         if parts.task.model is not None or not own_validation:
             metrics |= self._curve(parts.policy)

@@ -59,10 +59,8 @@ class Origin:
 
     def hand_over(self) -> None:
         """Load the stored parameters into this run's policy, which must then decide alike."""
-        policy, (low, high) = self._parts.policy, self._policy.space.usual.T
-        states = np.random.default_rng(0).uniform(low, high, (_TRIAL_STATES, len(low)))
-        whole = [feature.discrete for feature in policy.space.features]
-        states[:, whole] = states[:, whole].round()
+        policy = self._parts.policy
+        states = self._policy.space.typical_states(np.random.default_rng(0), _TRIAL_STATES)
         differences = self._other_settings()
         try:
             self._copy_into(policy)

@@ -13,7 +13,7 @@ from qexp.core.seeds import Stream
 from qexp.optimizers.base import Bench
 from qexp.optimizers.selector import GENERATIONS, Selecting
 from qexp.optimizers.strategy import Strategy
-from qexp.policies.capabilities import RealVector
+from qexp.policies.vectors import RealVector
 
 MAX_GENERATION_NUMBERS = 10**8
 FIRST_ROUND = 8

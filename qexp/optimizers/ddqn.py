@@ -2,31 +2,26 @@
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, cast
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
-from threadpoolctl import ThreadpoolController
 
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, Positive, Share, Whole
-from qexp.core.errors import InputError, QexpError
+from qexp.core.errors import InputError
 from qexp.optimizers.adam import Adam
 from qexp.optimizers.base import Bench
+from qexp.optimizers.descent import MAX_NUMBERS, Descent
 from qexp.optimizers.experience import Episodes, Step
 from qexp.optimizers.replay import Replay
-from qexp.optimizers.selector import Champion, Selecting
-from qexp.policies.capabilities import Differentiable
-
-FIRST_ROUND = 5
-MAX_NUMBERS = 10**8
+from qexp.optimizers.selector import Champion
 
 
 @dataclass(kw_only=True, eq=False)
-class DoubleDQN(Selecting):
-    """The policy holds the best weights that validation has seen, and the learner has its own."""
+class DoubleDQN(Descent):
+    """It trains the policy's outputs to be action values."""
 
-    learning_rate: Positive
     discount: Share
     reward_scale: Positive
     return_steps: Count
@@ -39,15 +34,12 @@ class DoubleDQN(Selecting):
     epsilon: Share
     exploration: Annotated[float, Field(gt=0, le=1)]
     max_repeat: Count
-    validate_every: Count
 
-    needs: ClassVar[dict[str, str]] = {"policy": "a network"}
     fixed_keys: ClassVar[tuple[str, ...]] = ("replay", "reward_scale", "batch")
     finite_choice: ClassVar[bool] = True
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy = cast(Differentiable, bench.policy)
         self.policy.reward_scale = self.reward_scale
         widths = {"replay": 2 * len(self.policy.space.features), "batch": self.policy.units}
         for key, width in widths.items():
@@ -60,34 +52,17 @@ class DoubleDQN(Selecting):
     def start(self) -> None:
         self._both = np.tile(self.policy.weights, (2, 1))
         self._online, self._target = self._both
-        self._adam, self._steps = Adam(self._online), 0
+        self._adam, self._steps = Adam(self._online, self.policy.paces), 0
         self._replay = Replay(self.replay, len(self.policy.space.features), self.policy.head.width)
         self._episodes = Episodes(self.bench)
-        self._blas = ThreadpoolController()
 
     def stage_changed(self, planned_iterations: int) -> None:
         # The stored rewards and outcomes belong to another task.
         self._replay.clear()
-        self._episodes, self._age = Episodes(self.bench, self._episodes.number + 1), 0
-        self.open_selector(self.bench.objective(), FIRST_ROUND, self.bench.task.mark)
-        self._validate()
+        self._episodes = Episodes(self.bench, self._episodes.number + 1)
+        super().stage_changed(planned_iterations)
 
-    def step(self) -> None:
-        # Matrices this small lose by threads, and one thread always rounds the same way.
-        with self._blas.limit(limits=1), np.errstate(over="ignore", invalid="ignore"):
-            self._play_episode()
-        if not np.isfinite(self._online).all():
-            raise QexpError(
-                "Training diverged: the network's weights are not finite. Lower "
-                "optimizer.learning_rate or optimizer.reward_scale."
-            )
-        self._age += 1
-        schedule, selector = self.bench.schedule, self.selector
-        due = self._age % self.validate_every == 0 and selector.within_share
-        if due or selector.race is None or schedule.age + 1 == schedule.planned:
-            self._validate()
-
-    def _play_episode(self) -> None:
+    def _learn(self) -> None:
         episodes, rng, schedule = self._episodes, self.bench.rng, self.bench.schedule
         episodes.take_turn()
         number, recent, repeats = episodes.number, deque[Step](), 0
@@ -105,7 +80,8 @@ class DoubleDQN(Selecting):
                 action = int(allowed[int(rng.integers(len(allowed)))])
                 repeats = min(int(rng.zipf(2)), self.max_repeat) - 1
             else:
-                values, repeats = self.policy.outputs(self._both[:1], episodes.features), 0
+                values = self.policy.outputs_on_backend(self._both[:1], episodes.features)
+                repeats = 0
                 action = int((values if mask is None else np.where(mask, values, -np.inf)).argmax())
             recent.append(episodes.step(action))
             while recent and (len(recent) == self.return_steps or episodes.number != number):
@@ -129,7 +105,8 @@ class DoubleDQN(Selecting):
     def loss_gradient(self, batch: tuple[Array, ...]) -> Array:
         """Of the mean Huber loss against double Q targets."""
         before, action, reward, carried, after, forbidden = batch
-        rows, (online, target) = np.arange(len(action)), self.policy.outputs(self._both, after)
+        rows = np.arange(len(action))
+        online, target = self.policy.outputs_on_backend(self._both, after)
         online[forbidden] = -np.inf
         targets = reward + carried * target[rows, online.argmax(axis=1)]
         values, gradient_of = self.policy.backpropagate(self._online, before)
@@ -144,18 +121,8 @@ class DoubleDQN(Selecting):
         if self._adam.count % self.target_every == 0:
             self._target += self.soft_update * (self._online - self._target)
 
-    def _validate(self) -> None:
-        """Let the learner's weights replace the policy's if they score at least as well."""
-        alone = self.policy.candidates(self._both[:1].astype(float))
-        self.selector.challenge(self._online, alone, -np.inf, self._age)
-        assert self.selector.champion is not None
-        self.policy.weights[:] = self.selector.champion.genome
-
-    def report(self) -> dict[str, float]:
-        metrics, recent = self.selector.metrics(), self._episodes.recent_return()
-        mean = metrics.get("validation/mean") if recent is None else recent
-        mean = self.bench.training_return(counted=False) if mean is None else mean
-        return {"train/mean": mean} | metrics
+    def _recent_return(self) -> float | None:
+        return self._episodes.recent_return()
 
     def _arrays(self) -> dict[str, Array]:
         moments = {"momentum": self._adam.momentum, "energy": self._adam.energy}
@@ -174,7 +141,7 @@ class DoubleDQN(Selecting):
         self._steps = state.get("steps", self.bench.cost.env_steps)
         self._replay.restore(state["replay"])
         self._episodes.restore(state["episodes"])
-        self.open_selector(self.bench.objective(), FIRST_ROUND, self.bench.task.mark)
+        self._open_selector()
         if "best" in state:
             # A checkpoint may hold only the policy's score, and whether that passed the mark.
             score, solved = state["best"]

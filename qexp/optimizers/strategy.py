@@ -1,20 +1,14 @@
 """The `cmaes` package's evolution strategy, with state that a checkpoint can hold."""
 
-import functools
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from qexp.core.arrays import Array, Data
+from qexp.core.cores import one_blas_thread
 
 # A full covariance costs the cube of this in each generation. Past it, a diagonal one is kept.
 MAX_FULL_COVARIANCE = 150
-
-
-@functools.cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 class Strategy:
@@ -40,14 +34,13 @@ class Strategy:
     def ask(self, rng: np.random.Generator) -> Array:
         """A generation, as [candidate, weight]."""
         self._inner.reseed_rng(int(rng.integers(2**31)))
-        # One thread always rounds the same way.
-        with _blas().limit(limits=1):
+        with one_blas_thread():
             self._asked = np.array([self._inner.ask() for _ in range(self._inner.population_size)])
         return self._asked[:, : self._size]
 
     def tell(self, best_first: Array) -> None:
         """The indices of the last generation in order. The method uses nothing but ranks."""
-        with _blas().limit(limits=1):
+        with one_blas_thread():
             self._inner.tell([(self._asked[index], rank) for rank, index in enumerate(best_first)])
 
     def state(self) -> Data:

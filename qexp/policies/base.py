@@ -109,6 +109,10 @@ class Policy(Component, ABC):
     def load(self, parameters: Data) -> None:
         """Take back what `parameters` gave. Arrays may have become lists."""
 
+    def metrics(self) -> dict[str, float]:
+        """Numbers of its own for each row of the run's metrics."""
+        return {}
+
     def describe(self) -> list[str]:
         """Lines for the closing summary."""
         return []

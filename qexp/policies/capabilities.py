@@ -2,19 +2,17 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from qexp.core.arrays import Array, Data
+from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.encodings.base import Encoding
-from qexp.evaluation.candidates import Candidates, Deciders, Program
+from qexp.evaluation.candidates import Candidates, Deciders
 from qexp.policies.base import Policy
 from qexp.policies.bits import hux, pick
 from qexp.policies.values import ActionValues
+from qexp.policies.vectors import Differentiable, RealVector
 from qexp.rules.sharp.tuning import Coefficients
 
 
@@ -84,123 +82,6 @@ class Polishable(BitGenome, ABC):
 
     @abstractmethod
     def coefficients(self, genome: Array) -> Coefficients: ...
-
-
-class RealVector(Policy, ABC):
-    """A policy that one vector of `weights` describes, for `cmaes`. It takes any kind of action."""
-
-    ability: ClassVar[str] = "a real vector"
-    finite_choice: ClassVar[bool] = False
-
-    def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
-        super().setup(encoding, rng)
-        self.weights = self.first_weights(rng)
-
-    @abstractmethod
-    def first_weights(self, rng: np.random.Generator) -> Array:
-        """A flat array of floats."""
-
-    @abstractmethod
-    def outputs(self, weights: Array, features: Array) -> Array:
-        """[candidate, observation, output] for a row of weights per candidate.
-
-        There are `self.head.width` outputs.
-        """
-
-    def compiled_outputs(self) -> Callable[[Array, Array, Array], None] | None:
-        """A function for Numba, which fills (weights, features, outputs) for one observation."""
-        return None
-
-    def program(self, weights: Array) -> Program | None:
-        """The compiled form of these candidates."""
-        if "_function" not in vars(self):
-            self._function = self.compiled_outputs()
-        if self._function is None:
-            return None
-        return Program.of_function(
-            self._function, weights, len(self.space.features), self.head.width
-        )
-
-    def candidates(self, weights: Array) -> Candidates:
-        return _Vectors(self, weights)
-
-    def as_candidates(self) -> Candidates:
-        return self.candidates(self.weights[None].astype(float))
-
-    def decide(self, features: Array) -> Array:
-        # In double precision, like the exported policy.py.
-        return self.head.decide(self.outputs(self.weights[None].astype(float), features)[0])
-
-    def preferences(self, features: Array) -> Array | None:
-        return self.as_candidates().preferences(features)
-
-    @property
-    def size(self) -> int:
-        return len(self.weights)
-
-    def parameters(self) -> Data:
-        return {"weights": self.weights}
-
-    def load(self, parameters: Data) -> None:
-        self.weights[:] = np.reshape(parameters["weights"], self.weights.shape)
-
-
-@dataclass(frozen=True)
-class _Vectors(Candidates):
-    policy: RealVector
-    weights: Array
-
-    @property
-    def portable(self) -> bool:  # type: ignore[override]
-        return self.policy.backend.closed_forms
-
-    def __len__(self) -> int:
-        return len(self.weights)
-
-    def take(self, which: Array) -> Candidates:
-        return _Vectors(self.policy, self.weights[which])
-
-    def decide(self, features: Array) -> Array:
-        return self.policy.head.decide(self.policy.outputs(self.weights, features))
-
-    def preferences(self, features: Array) -> Array:
-        outputs: Array = self.policy.outputs(self.weights[:1], features)[0]
-        return outputs
-
-    def program(self) -> Program | None:
-        return self.policy.program(self.weights)
-
-
-class Differentiable(RealVector, ABC):
-    """A real vector whose outputs have gradients, for `ddqn`."""
-
-    ability: ClassVar[str] = "a network"
-    #: Set by an optimizer that trains the outputs to be returns times this.
-    reward_scale: float | None = None
-
-    @abstractmethod
-    def backpropagate(
-        self, weights: Array, features: Array
-    ) -> tuple[Array, Callable[[Array], Array]]:
-        """One candidate's outputs, and a function from a loss's slope in each to its gradient."""
-
-    @property
-    def units(self) -> int:
-        """How many numbers a pass holds for each observation, which bounds a batch."""
-        return len(self.space.features) + self.head.width
-
-    def action_values(self, features: Array) -> Array | None:
-        if self.reward_scale is None:
-            return None
-        outputs: Array = self.outputs(self.weights[None].astype(float), features)[0]
-        return outputs / self.reward_scale
-
-    def parameters(self) -> Data:
-        return super().parameters() | {"reward_scale": self.reward_scale}
-
-    def load(self, parameters: Data) -> None:
-        super().load(parameters)
-        self.reward_scale = parameters["reward_scale"] and float(parameters["reward_scale"])
 
 
 class Imitator(Policy, ABC):

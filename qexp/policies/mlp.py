@@ -13,10 +13,15 @@ from qexp.core.errors import InputError
 from qexp.core.lanes import CONSTANT_ROWS
 from qexp.encodings.base import VectorEncoding
 from qexp.evaluation.candidates import Program
-from qexp.policies.capabilities import Differentiable
-from qexp.policies.network import backward, compiled_forward, count_weights, forward, layers_of
-
-MAX_WEIGHTS = 2_000_000
+from qexp.policies.network import (
+    backward,
+    compiled_forward,
+    count_weights,
+    forward,
+    layers_of,
+    random_weights,
+)
+from qexp.policies.vectors import MAX_WEIGHTS, Differentiable
 
 
 @dataclass(kw_only=True, eq=False)
@@ -36,11 +41,7 @@ class Perceptron(Differentiable):
             raise InputError(
                 f"A network is limited to {MAX_WEIGHTS:,} weights. Lower policy.hidden."
             )
-        weights = np.zeros(count_weights(self.sizes), np.float32)
-        for matrix, bias in layers_of(weights, self.sizes):
-            bound = len(matrix) ** -0.5
-            matrix[:], bias[:] = (rng.uniform(-bound, bound, part.shape) for part in (matrix, bias))
-        return weights
+        return random_weights(self.sizes, rng)
 
     @property
     def units(self) -> int:

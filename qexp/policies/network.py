@@ -28,6 +28,14 @@ def layers_of(flat: Array, sizes: list[int]) -> Layers:
     return layers
 
 
+def random_weights(sizes: list[int], rng: np.random.Generator) -> Array:
+    weights = np.zeros(count_weights(sizes), np.float32)
+    for matrix, bias in layers_of(weights, sizes):
+        bound = len(matrix) ** -0.5
+        matrix[:], bias[:] = (rng.uniform(-bound, bound, part.shape) for part in (matrix, bias))
+    return weights
+
+
 def forward(layers: Layers, inputs: Array, relu: bool) -> list[Array]:
     """The inputs, each hidden layer's activations, and the outputs."""
     activations = [inputs]

@@ -16,11 +16,11 @@ from qexp.encodings.base import Encoding, QubitEncoding
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
 from qexp.policies.capabilities import BitGenome
+from qexp.quantum.files import circuit_files
 from qexp.quantum.inputs import KINDS, Inputs
 from qexp.rules import explanation, genes, words
 from qexp.rules.candidates import ClosedForms, candidates_on, measured_expectations
 from qexp.rules.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
-from qexp.rules.files import circuit_files
 from qexp.rules.redundancy import without_idle_rules
 from qexp.rules.source import decide_source
 from qexp.rules.systems import UNUSED, RuleSystems, choose

@@ -17,8 +17,8 @@ from qexp.encodings.sharp import Sharp
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
 from qexp.policies.capabilities import Imitator, Polishable, Written
+from qexp.quantum.files import circuit_files
 from qexp.rules import explanation
-from qexp.rules.files import circuit_files
 from qexp.rules.sharp import text
 from qexp.rules.sharp.circuit import OnBackend, Wiring
 from qexp.rules.sharp.genome import Layout, Lists

@@ -1,0 +1,13 @@
+# Proximal policy optimization, for policies with gradients.
+defaults:
+  - shared/on_policy@_here_
+  - _self_
+  - optional /tuned/ppo@_here_: ${env}
+
+_target_: qexp.optimizers.ppo.PPO
+iterations: 100
+envs: 64  # episodes that are played side by side
+steps: 64  # in each of them, per iteration
+clip: 0.2  # how far an action's chance may move in one iteration, as a share
+trace: 0.95  # the lambda of generalised advantages; 1: plain returns
+validate_every: 10  # iterations

@@ -1,0 +1,27 @@
+# @package _global_
+# A variational quantum circuit that uploads its inputs in every layer, for any kind of action.
+defaults:
+  - _self_
+  - optional /tuned/vqc@policy: ${env}
+  - override /encoding: ${vector_encoding}
+  - override /optimizer: ppo
+
+policy:
+  _target_: qexp.policies.vqc.VariationalCircuit
+  qubits: 4
+  layers: 5
+  rotations: [rx, ry, rz]  # the trained ones, on each qubit in each layer
+  entangler: cz_ring  # cz_line, cz_all, cx_ring, cx_line or none
+  readout: z  # the observables. z: each qubit's Z; zz: also ZZ of neighbours; parity: Z on all at once
+  reuploading: true  # false: the inputs enter in the first layer only
+  entanglement: true  # false: no entangler
+  input_scaling: true  # false: the input scales are not trained
+  output_scaling: true  # false: the outputs are the first observables themselves
+  angle_spread: 0.3  # the deviation of the first angles, in radians
+  input_scale: 1.5  # each scale starts at this, divided by the root of the number of uploads
+  # Each kind of weight's learning rate, as a multiple of optimizer.learning_rate.
+  angle_rate: 3
+  input_rate: 3
+  output_rate: 15
+  gradient: auto  # shift: parameter shift; spsa; auto: the adjoint method on exact, else shift
+  spsa_step: 0.05  # in radians

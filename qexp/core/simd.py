@@ -1,0 +1,114 @@
+"""Sixteen floats as one value in compiled code, with `+`, `-` and `*`.
+
+Numba turns a loop into vector instructions only where it can prove that arrays do not overlap.
+Code that is written with these values needs no proof, and LLVM fits it to any processor.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 16
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+#: A product and a sum may fuse, and nothing may be reordered.
+_FLAGS = ("contract",)
+
+
+class _Vector(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("qexp.simd")
+
+
+_VECTOR = _Vector()
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind == _VECTOR:
+        return value
+    number, whole = context.cast(builder, value, kind, types.float32), ir.IntType(32)
+    first = builder.insert_element(_FLOATS(None), number, whole(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(whole, WIDTH)(None))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [offset]), _FLOATS.as_pointer())
+
+
+def _spread(typing: Any, number: Any) -> Any:
+    """The same number in every lane."""
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _as_vector(context, builder, arguments[0], number)
+
+    return _VECTOR(number), code
+
+
+def _load(typing: Any, floats: Any, offset: Any) -> Any:
+    """From a flat float32 array, with no check of bounds."""
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4, typ=_FLOATS)
+
+    return _VECTOR(floats, offset), code
+
+
+def _store(typing: Any, floats: Any, offset: Any, vector: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+
+    return types.void(floats, offset, _VECTOR), code
+
+
+def _rounded(typing: Any, vector: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, name = ir.FunctionType(_FLOATS, [_FLOATS]), f"llvm.rint.v{WIDTH}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    return _VECTOR(_VECTOR), code
+
+
+def _total(typing: Any, vector: Any) -> Any:
+    """The sum over the lanes."""
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (value,), half, order = arguments, WIDTH, ir.VectorType(ir.IntType(32), WIDTH)
+        while half := half // 2:
+            others = builder.shuffle_vector(value, value, order([i ^ half for i in range(WIDTH)]))
+            value = builder.fadd(value, others)
+        return builder.extract_element(value, ir.IntType(32)(0))
+
+    return types.float32(_VECTOR), code
+
+
+spread, load, store, rounded, total = map(intrinsic, (_spread, _load, _store, _rounded, _total))
+
+
+def _define(instruction: str, *operators: Any) -> None:
+    def typed(typing: Any, left: Any, right: Any) -> Any:
+        def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            pairs = zip(arguments, signature.args, strict=True)
+            vectors = (_as_vector(context, builder, *pair) for pair in pairs)
+            return getattr(builder, instruction)(*vectors, flags=_FLAGS)
+
+        return _VECTOR(left, right), code
+
+    apply = intrinsic(typed)
+
+    def choose(left, right):  # type: ignore[no-untyped-def]
+        # Numba refuses annotations here that the lambda cannot repeat.
+        return (lambda left, right: apply(left, right)) if _VECTOR in (left, right) else None
+
+    for each in operators:
+        overload(each, jit_options={"forceinline": True, "_nrt": False})(choose)
+
+
+_define("fadd", operator.add, operator.iadd)
+_define("fsub", operator.sub, operator.isub)
+_define("fmul", operator.mul, operator.imul)

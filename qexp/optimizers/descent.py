@@ -1,0 +1,79 @@
+"""What every optimizer that follows gradients shares."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, cast
+
+import numpy as np
+
+from qexp.core.component import Count, Positive
+from qexp.core.cores import one_blas_thread
+from qexp.core.errors import QexpError
+from qexp.optimizers.adam import Adam
+from qexp.optimizers.base import Bench
+from qexp.optimizers.selector import Selecting
+from qexp.policies.vectors import Differentiable
+
+FIRST_ROUND = 5
+MAX_NUMBERS = 10**8
+#: Adam moves a weight by about its rate in each update, so only a runaway gets it this far.
+RUNAWAY = 1e4
+
+
+@dataclass(kw_only=True, eq=False)
+class Descent(Selecting, ABC):
+    """The policy holds the best weights that validation has seen, and the learner has its own."""
+
+    learning_rate: Positive
+    validate_every: Count
+
+    needs: ClassVar[dict[str, str]] = {"policy": "a network"}
+
+    def setup(self, bench: Bench) -> None:
+        super().setup(bench)
+        self.policy = cast(Differentiable, bench.policy)
+        #: It holds the learner's weights, and `start` makes it.
+        self._adam: Adam
+
+    @abstractmethod
+    def _learn(self) -> None:
+        """The work of one iteration."""
+
+    @abstractmethod
+    def _recent_return(self) -> float | None: ...
+
+    def _open_selector(self) -> None:
+        self.open_selector(self.bench.objective(), FIRST_ROUND, self.bench.task.mark)
+
+    def stage_changed(self, planned_iterations: int) -> None:
+        self._age = 0
+        self._open_selector()
+        self._validate()
+
+    def step(self) -> None:
+        with one_blas_thread(), np.errstate(all="ignore"):
+            self._learn()
+        if not abs(self._adam.weights).max() < RUNAWAY:
+            raise QexpError(
+                "Training diverged: the policy's weights have run away. Lower "
+                "optimizer.learning_rate."
+            )
+        self._age += 1
+        schedule, selector = self.bench.schedule, self.selector
+        due = self._age % self.validate_every == 0 and selector.within_share
+        if due or selector.race is None or schedule.age + 1 == schedule.planned:
+            self._validate()
+
+    def _validate(self) -> None:
+        """Let the learner's weights replace the policy's if they score at least as well."""
+        weights = self._adam.weights
+        alone = self.policy.candidates(weights[None].astype(float))
+        self.selector.challenge(weights, alone, -np.inf, self._age)
+        assert self.selector.champion is not None
+        self.policy.weights[:] = self.selector.champion.genome
+
+    def report(self) -> dict[str, float]:
+        metrics, recent = self.selector.metrics(), self._recent_return()
+        mean = metrics.get("validation/mean") if recent is None else recent
+        mean = self.bench.training_return(counted=False) if mean is None else mean
+        return {"train/mean": mean} | metrics

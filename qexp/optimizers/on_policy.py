@@ -1,0 +1,153 @@
+"""What the policy-gradient methods share. An iteration plays a batch, and then learns from it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from qexp.core.arrays import Array, Data
+from qexp.core.component import Count, NonNegative, Positive, Share
+from qexp.core.errors import InputError
+from qexp.optimizers.adam import Adam
+from qexp.optimizers.base import Bench
+from qexp.optimizers.chance import FORBIDDEN, Chance, Likelihood
+from qexp.optimizers.collector import Collector, Experience
+from qexp.optimizers.critic import Critic
+from qexp.optimizers.descent import MAX_NUMBERS, Descent
+
+
+@dataclass(kw_only=True, eq=False)
+class OnPolicy(Descent, ABC):
+    """The learner draws its actions at random. The trained policy takes the likeliest."""
+
+    envs: Annotated[int, Field(ge=1, le=4096)]
+    epochs: Annotated[int, Field(ge=1, le=1000)]
+    minibatches: Count
+    discount: Share
+    entropy: NonNegative
+    spread: Annotated[Positive, Field(le=100)]
+    spread_rate: NonNegative
+    critic: list[Count]
+    critic_rate: Positive
+    max_gradient: Positive
+    anneal: bool
+
+    fixed_keys: ClassVar[tuple[str, ...]] = ("envs", "critic", "spread")
+
+    def setup(self, bench: Bench) -> None:
+        super().setup(bench)
+        self.policy.reward_scale = None
+        critic = Critic(self.policy.encoding, self.critic, np.random.default_rng(0))
+        if self.envs * self._longest * (self.policy.units + sum(critic.sizes)) > MAX_NUMBERS:
+            raise InputError(
+                "An iteration's steps would hold over 100 million numbers. Lower optimizer.envs "
+                "or the steps that each takes, or use encoding=raw."
+            )
+
+    @property
+    @abstractmethod
+    def _longest(self) -> int:
+        """The most steps that an iteration takes in one env."""
+
+    def idle_keys(self) -> dict[str, str]:
+        idle = super().idle_keys()
+        if self.policy.head.groups[:, 1].all():
+            idle |= dict.fromkeys(["spread", "spread_rate"], "no action is continuous")
+        return idle
+
+    def start(self) -> None:
+        self._adam = Adam(self.policy.weights.copy(), self.policy.paces)
+        self._chance = Chance(self.policy.head, self.spread)
+        self._spread_adam = Adam(self._chance.log_spreads)
+        self._critic = Critic(self.policy.encoding, self.critic, self.bench.rng)
+        self._facts: dict[str, float] = {}
+
+    def stage_changed(self, planned_iterations: int) -> None:
+        self._collector = Collector(self.bench, self.envs)
+        super().stage_changed(planned_iterations)
+
+    def _play(self, steps: int | None) -> Experience | None:
+        weights, outputs = self._adam.weights[None], self.policy.outputs_on_backend
+        return self._collector.collect(lambda x: outputs(weights, x)[0], self._chance, steps)
+
+    @property
+    def _fading(self) -> float:
+        return 1 - self.bench.schedule.elapsed * self.anneal
+
+    def _batches(self, rows: int) -> Iterator[Array]:
+        for _ in range(self.epochs):
+            yield from np.array_split(self.bench.rng.permutation(rows), min(rows, self.minibatches))
+
+    def _improve(self, steps: "Steps", clip: float) -> None:
+        """One update, along the gradient of PPO's objective. Its first is REINFORCE's too."""
+        outputs, gradient_of = self.policy.backpropagate(self._adam.weights, steps.features)
+        outputs = np.ascontiguousarray(outputs.T, np.float32)
+        if steps.forbidden is not None:
+            outputs[steps.forbidden] = FORBIDDEN
+        now = self._chance.likelihood(outputs, steps.draws)
+        change = (now.log - steps.logs).clip(-20, 20)
+        ratio, advantages = np.exp(change), steps.advantages
+        # Past the clip in the direction of its advantage, a step has nothing more to gain.
+        pull = -advantages * ratio * ((ratio - 1) * np.sign(advantages) <= clip) / len(ratio)
+        slope = pull * now.in_outputs - self.entropy / len(ratio) * now.entropy_slope
+        gradient = gradient_of(slope.T)
+        gradient *= self.max_gradient / max(self.max_gradient, float(gradient @ gradient) ** 0.5)
+        self._adam.descend(gradient, self.learning_rate * self._fading)
+        if len(now.in_spreads):
+            in_spreads = now.in_spreads @ pull - self.entropy
+            self._spread_adam.descend(in_spreads, self.spread_rate * self._fading)
+        self.bench.cost.updates += 1
+        self._facts = {"train/entropy": now.entropy, "train/kl": float((ratio - 1 - change).mean())}
+
+    def _steps(self, experience: Experience, advantages: Array) -> "Steps":
+        outputs = np.ascontiguousarray(experience.outputs.T, np.float32)
+        draws, forbidden = self._chance.draws(experience.noisy), outputs == FORBIDDEN
+        then: Likelihood = self._chance.likelihood(outputs, draws)
+        standard = ((advantages - advantages.mean()) / (advantages.std() or 1)).astype(np.float32)
+        masked = forbidden if forbidden.any() else None
+        return Steps(experience.before, draws, masked, then.log, standard)
+
+    def _recent_return(self) -> float | None:
+        returns = self._collector.returns
+        return float(np.mean(returns)) if returns else None
+
+    def report(self) -> dict[str, float]:
+        return super().report() | self._facts
+
+    def _learners(self) -> dict[str, Adam | Critic | Collector]:
+        own: dict[str, Adam | Critic] = {"actor": self._adam, "spreads": self._spread_adam}
+        return {**own, "critic": self._critic, "collector": self._collector}
+
+    def state(self) -> Data:
+        parts = {name: part.state() for name, part in self._learners().items()}
+        return parts | {"clock": [self._age], "facts": self._facts} | self.selector.state()
+
+    def restore(self, state: Data) -> None:
+        self.start()
+        self._collector = Collector(self.bench, self.envs)
+        for name, part in self._learners().items():
+            part.restore(state[name])
+        self._age, self._facts = state["clock"][0], state["facts"]
+        self._open_selector()
+        self.selector.restore(state)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """What an update needs of each step."""
+
+    features: Array
+    #: These two are [output, step].
+    draws: Array
+    forbidden: Array | None
+    #: Of the draws' chances when they were made.
+    logs: Array
+    advantages: Array
+
+    def take(self, rows: Array) -> "Steps":
+        forbidden = None if self.forbidden is None else self.forbidden.take(rows, 1)
+        own = self.features.take(rows, 0), self.draws.take(rows, 1), forbidden
+        return Steps(*own, self.logs[rows], self.advantages[rows])

@@ -1,0 +1,159 @@
+"""Policies that one vector of weights describes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from qexp.core.arrays import Array, Data
+from qexp.encodings.base import Encoding
+from qexp.evaluation.candidates import Candidates, Program
+from qexp.policies.base import Policy
+
+MAX_WEIGHTS = 2_000_000
+
+
+class RealVector(Policy, ABC):
+    """A policy that one vector of `weights` describes, for `cmaes`. It takes any kind of action."""
+
+    ability: ClassVar[str] = "a real vector"
+    finite_choice: ClassVar[bool] = False
+
+    def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
+        super().setup(encoding, rng)
+        self.weights = self.first_weights(rng)
+
+    @abstractmethod
+    def first_weights(self, rng: np.random.Generator) -> Array:
+        """A flat array of floats."""
+
+    @abstractmethod
+    def outputs(self, weights: Array, features: Array) -> Array:
+        """[candidate, observation, output] for a row of weights per candidate.
+
+        There are `self.head.width` outputs.
+        """
+
+    def outputs_on_backend(self, weights: Array, features: Array) -> Array:
+        """The same through the backend, as training and the test get them."""
+        self.book(len(weights) * len(features))
+        return self.outputs(weights, features)
+
+    def book(self, decisions: int) -> None:
+        """Add to the cost what so many decisions took, where `outputs` stood for the backend."""
+
+    def compiled_outputs(self) -> Callable[[Array, Array, Array], None] | None:
+        """A function for Numba, which fills (weights, features, outputs) for one observation."""
+        return None
+
+    def program(self, weights: Array) -> Program | None:
+        """The compiled form of these candidates."""
+        if "_function" not in vars(self):
+            self._function = self.compiled_outputs()
+        if self._function is None:
+            return None
+        return Program.of_function(
+            self._function, weights, len(self.space.features), self.head.width
+        )
+
+    def candidates(self, weights: Array) -> Candidates:
+        return _Vectors(self, weights, on_backend=True)
+
+    def as_candidates(self) -> Candidates:
+        return _Vectors(self, self.weights[None].astype(float), on_backend=False)
+
+    def decide(self, features: Array) -> Array:
+        # In double precision, like the exported policy.py.
+        return self.head.decide(self.outputs(self.weights[None].astype(float), features)[0])
+
+    def decide_on_backend(self, features: Array) -> Array:
+        outputs = self.outputs_on_backend(self.weights[None].astype(float), features)
+        return self.head.decide(outputs[0])
+
+    def preferences(self, features: Array) -> Array | None:
+        return self.as_candidates().preferences(features)
+
+    @property
+    def size(self) -> int:
+        return len(self.weights)
+
+    def parameters(self) -> Data:
+        return {"weights": self.weights}
+
+    def load(self, parameters: Data) -> None:
+        self.weights[:] = np.reshape(parameters["weights"], self.weights.shape)
+
+
+@dataclass(frozen=True)
+class _Vectors(Candidates):
+    policy: RealVector
+    weights: Array
+    on_backend: bool
+
+    @property
+    def portable(self) -> bool:  # type: ignore[override]
+        return self.policy.backend.closed_forms
+
+    @property
+    def _by_formula(self) -> bool:
+        return not self.on_backend or self.portable
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, which: Array) -> Candidates:
+        return _Vectors(self.policy, self.weights[which], self.on_backend)
+
+    def decide(self, features: Array) -> Array:
+        outputs = self.policy.outputs if self._by_formula else self.policy.outputs_on_backend
+        return self.policy.head.decide(outputs(self.weights, features))
+
+    def book(self, decisions: int) -> None:
+        if self.on_backend and self._by_formula:
+            self.policy.book(decisions)
+
+    def preferences(self, features: Array) -> Array:
+        outputs: Array = self.policy.outputs(self.weights[:1], features)[0]
+        return outputs
+
+    def program(self) -> Program | None:
+        return self.policy.program(self.weights) if self._by_formula else None
+
+
+class Differentiable(RealVector, ABC):
+    """A real vector whose outputs have gradients, for `ppo`, `reinforce` and `ddqn`."""
+
+    ability: ClassVar[str] = "a network"
+    #: Set by an optimizer that trains the outputs to be returns times this.
+    reward_scale: float | None = None
+
+    @abstractmethod
+    def backpropagate(
+        self, weights: Array, features: Array
+    ) -> tuple[Array, Callable[[Array], Array]]:
+        """One candidate's outputs, and a function from a loss's slope in each to its gradient."""
+
+    @property
+    def paces(self) -> Array | float:
+        """Each weight's learning rate, as a multiple of the optimizer's."""
+        return 1.0
+
+    @property
+    def units(self) -> int:
+        """How many numbers a pass holds for each observation, which bounds a batch."""
+        return len(self.space.features) + self.head.width
+
+    def action_values(self, features: Array) -> Array | None:
+        if self.reward_scale is None:
+            return None
+        outputs: Array = self.outputs(self.weights[None].astype(float), features)[0]
+        return outputs / self.reward_scale
+
+    def parameters(self) -> Data:
+        return super().parameters() | {"reward_scale": self.reward_scale}
+
+    def load(self, parameters: Data) -> None:
+        super().load(parameters)
+        self.reward_scale = parameters["reward_scale"] and float(parameters["reward_scale"])

@@ -1,0 +1,1 @@
+"""Variational circuits: their shape, a compiled simulator, and gradients on a device."""
