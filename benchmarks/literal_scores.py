@@ -7,6 +7,7 @@ import argparse
 import os
 import shlex
 import tempfile
+import time
 
 import gymnasium
 import numpy as np
@@ -21,7 +22,9 @@ FIRST_EPISODE = 2**31  # past every seed that a run uses
 def one_run(setting: str, seed: int, episodes: int) -> tuple[float, float, int, float]:
     with tempfile.TemporaryDirectory() as folder:
         quiet = ["logger=none", "evaluation.pictures=false", "evaluation.episodes=1"]
+        began = time.process_time()
         run = qexp.run([*quiet, f"hydra.run.dir={folder}", *shlex.split(setting), f"seed={seed}"])
+        seconds = time.process_time() - began
         follow, space = follower((run.path / "rules.txt").read_text()), run.policy.space
         result, env = run.result, gymnasium.make(run.config["env"]["id"])
     actions = dict(
@@ -34,7 +37,7 @@ def one_run(setting: str, seed: int, episodes: int) -> tuple[float, float, int, 
             action = actions[follow(dict(zip(names, observation.tolist(), strict=True)))]
             observation, reward, *ends, _ = env.step(action)
             total, over = total + float(reward), any(ends)
-    return total / episodes, result["test"]["mark"], result["size"], result["cost"]["seconds"]
+    return total / episodes, result["test"]["mark"], result["size"], seconds
 
 
 def main() -> None:
@@ -47,7 +50,7 @@ def main() -> None:
     given = parser.parse_args()
     seeds = range(given.first_seed, given.first_seed + given.seeds)
     print(
-        "| setting | solved | median | worst | best | rules (most) | s (most) |\n"
+        "| setting | solved | median | worst | best | rules (most) | CPU s (most) |\n"
         + "|---" * 7
         + "|"
     )

@@ -7,6 +7,7 @@ import argparse
 import os
 import shlex
 import tempfile
+import time
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -17,29 +18,32 @@ import qexp
 def one_run(setting: str, seed: int) -> dict:
     with tempfile.TemporaryDirectory() as folder:
         quiet = ["logger=none", "evaluation.pictures=false", f"hydra.run.dir={folder}"]
+        began = time.process_time()
         run = qexp.run([*quiet, *shlex.split(setting), f"seed={seed}"])
         optimum = run.result["test"].get("optimum", np.inf)
         short = [row["validation/mean"] < optimum - 1e-6 for row in run.metrics]
         settled = max((index + 1 for index, missed in enumerate(short) if missed), default=0)
         at = run.metrics[settled]["updates"] if settled < len(short) else np.inf
-        return run.result | {"updates_to_optimum": at}
+        return run.result | {"updates_to_optimum": at, "cpu": time.process_time() - began}
 
 
 def summary(setting: str, results: list[dict]) -> str:
     tests = [result["test"] for result in results]
     scores = np.array([test["mean"] if test["exact"] is None else test["exact"] for test in tests])
     sizes = np.array([result["size"] for result in results])
-    seconds = [result["cost"]["seconds"] for result in results]
+    seconds = [result["cpu"] for result in results]
     best = np.lexsort([sizes, -scores])[0]
     to_optimum = np.median([result["updates_to_optimum"] for result in results])
     cells = [
         f"`{setting}`",
         f"{sum(bool(result['solved']) for result in results)}/{len(results)}",
         f"{scores.mean():.4g}",
+        f"{np.median(scores):.4g}",
         f"{scores.min():.4g}",
         f"{scores[best]:.4g} ({sizes[best]})",
         f"{np.median(sizes):g}",
         f"{to_optimum:g}" if np.isfinite(to_optimum) else "",
+        f"{max(result['cost']['env_steps'] for result in results):,}",
         f"{np.median(seconds):.1f} ({max(seconds):.1f})",
     ]
     return f"| {' | '.join(cells)} |"
@@ -53,8 +57,8 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="runs at a time")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
-    print("| setting | solved | mean | worst | best (size) | size | updates to optimum | s (max) |")
-    print("|---" * 8 + "|")
+    names = "mean | median | worst | best (size) | size | updates to optimum | most env steps"
+    print(f"| setting | solved | {names} | CPU s (most) |\n{'|---' * 10}|")
     with Parallel(arguments.jobs) as parallel:
         for setting in arguments.settings:
             results = parallel(delayed(one_run)(setting, seed) for seed in seeds)

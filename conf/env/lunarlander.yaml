@@ -29,5 +29,12 @@ tuned:
     validation_episodes: 64
     margin: 0.25
     size_cost: 2
-    sharp: {iterations: 250, size_cost: 0, parsimony: 0, episodes: 4, redraw_every: 0}
+    sharp:
+      iterations: 500
+      episodes: 4
+      redraw_every: 0
+      validation_episodes: 100
+      size_cost: 0
+      parsimony: 0
+      slack: 0.25
   chc: {refine: 0.8, sharp: {refine: 0.3, polish: 200, polish_every: 4, polish_episodes: 2}}

@@ -1,5 +1,5 @@
 # The keys that ppo and reinforce share.
-learning_rate: 0.003
+learning_rate: 0.006
 anneal: true  # the rates fall to 0 over each stage
 max_gradient: 0.5  # a longer gradient is shortened to this
 discount: 0.99
@@ -7,8 +7,8 @@ entropy: 0  # the weight of a bonus for keeping the actions random
 spread: 0.5  # a continuous action's first deviation, as a share of half its range
 spread_rate: 0.003
 critic: [32, 32]  # units per layer of the classical network that estimates returns
-critic_rate: 0.003
-epochs: 4  # passes over an iteration's steps
+critic_rate: 0.006
+epochs: 8  # passes over an iteration's steps
 minibatches: 8  # updates per pass
 validation_episodes: 30  # choose the champion and confirm a stop; 0: keep the last weights
 early_stop: true
