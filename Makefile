@@ -6,7 +6,7 @@ ARGS ?=
 # Every core has a worker, so libraries' idle threads must not spin.
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: run test test-slow lint bench setup clean
+.PHONY: run test test-slow lint bench bench-learning setup clean
 
 run: setup
 	$(BIN)/qexp $(ARGS)
@@ -23,12 +23,18 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# gymnax brings JAX and pandas, so the benchmarks have an environment of their own.
+# The libraries that qexp is compared with are large, so the benchmarks have an environment of their own.
 bench: $(UV)
 	UV_PROJECT_ENVIRONMENT=.venv-bench $(UV) sync -q --frozen --no-dev --group bench --python .uv/bin/python
 	.venv-bench/bin/python -m benchmarks.rollouts
+	.venv-bench/bin/python -m benchmarks.circuits
 	.venv-bench/bin/python -m benchmarks.updates
 	.venv-bench/bin/python -m benchmarks.beside_release
+
+bench-learning: $(UV)
+	UV_PROJECT_ENVIRONMENT=.venv-bench $(UV) sync -q --frozen --no-dev --group bench --group sb3 --python .uv/bin/python
+	.venv-bench/bin/python -m benchmarks.tables
+	.venv-bench/bin/python -m benchmarks.beside_sb3
 
 setup: .venv/installed
 

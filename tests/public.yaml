@@ -50,7 +50,7 @@ options:  # each with its keys
   env: [acrobot, blackjack, cartpole, cliffwalking, csv, frozenlake, frozenlake8x8,
     frozenlake_slippery, grid, grid_4x3, grid_5x3, grid_5x4, grid_8x10, gym, lunarlander, mountaincar,
     mountaincar_continuous, pendulum, taxi]
-  experiment: [grid_paper, rule_systems_baselines, rule_systems_paper, shots_and_noise]
+  experiment: [circuits_and_networks, grid_paper, rule_systems_baselines, rule_systems_paper, shots_and_noise]
   logger:
     none: []
     wandb: [entity, group, mode, project, tags, timeout]
@@ -65,6 +65,12 @@ options:  # each with its keys
       max_repeat, replay, return_steps, reward_scale, soft_update, target_every, train_every,
       validate_every, validation_episodes, warmup]
     distill: [criterion, iterations, samples, teacher]
+    ppo: [anneal, clip, critic, critic_rate, discount, early_stop, entropy, envs, epochs, iterations,
+      learning_rate, margin, max_gradient, minibatches, spread, spread_rate, steps, trace,
+      validate_every, validation_episodes]
+    reinforce: [anneal, critic, critic_rate, discount, early_stop, entropy, envs, epochs, iterations,
+      learning_rate, margin, max_gradient, minibatches, spread, spread_rate, validate_every,
+      validation_episodes]
     random: [common_seeds, drift, early_stop, episodes, explore, exploring_starts, fitness,
       iterations, margin, parsimony, population, prefer_small, prune, racing, redraw_every,
       size_cost, slack, target, validation_episodes]
@@ -83,5 +89,8 @@ options:  # each with its keys
       wiring]
     table: []
     tree: [max_depth]
+    vqc: [angle_rate, angle_spread, entanglement, entangler, gradient, input_rate, input_scale,
+      input_scaling, layers, output_rate, output_scaling, qubits, readout, reuploading, rotations,
+      spsa_step]
   protocol: [default, paper]
-  sweep: [chc, chc_pareto, grid_fidelity, grover, qbm, rbm]
+  sweep: [chc, chc_pareto, grid_fidelity, grover, qbm, rbm, vqc]

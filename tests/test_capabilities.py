@@ -14,6 +14,8 @@ SETTINGS = {
     "random": "Bits optimizer.population=8 optimizer.iterations=4 optimizer.validation_episodes=9",
     "cmaes": "Vector optimizer.iterations=10 optimizer.validation_episodes=9",
     "ddqn": "Gradients optimizer.iterations=60 optimizer.learning_rate=0.02 optimizer.discount=0",
+    "ppo": "Gradients optimizer.iterations=10 optimizer.envs=4 optimizer.discount=0",
+    "reinforce": "Gradients optimizer.iterations=60 optimizer.discount=0",
     "td": "Values optimizer.iterations=1000 optimizer.discount=0 encoding=bins",
     "distill": "Stump optimizer.samples=200 optimizer.teacher=table teacher.optimizer.discount=0 "
     "teacher.optimizer.iterations=1000",

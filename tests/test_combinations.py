@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import itertools
 import re
+import zlib
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from tests.conftest import RELEASED
 
 GROUPS = ("env", "policy", "encoding", "optimizer", "backend", "curriculum")
 SEARCH = "optimizer.population=2 optimizer.episodes=1 optimizer.validation_episodes=0"
+ON_POLICY = "optimizer.envs=2 optimizer.epochs=1 optimizer.validation_episodes=1"
 # What an option cannot do without, and what keeps its run short.
 EXTRAS = {
     "env=gym": "env.id=MountainCar-v0",
@@ -27,6 +29,9 @@ EXTRAS = {
     "optimizer=chc": SEARCH,
     "optimizer=random": SEARCH,
     "optimizer=cmaes": SEARCH.replace("=2", "=4"),
+    "policy=vqc": "policy.qubits=2 policy.layers=1 policy.rotations=[ry]",
+    "optimizer=ppo": f"{ON_POLICY} optimizer.steps=1",
+    "optimizer=reinforce": ON_POLICY,
     "policy=dqn": "policy.hidden=[4]",
     "optimizer=ddqn": "optimizer.validation_episodes=1 optimizer.warmup=0",
     "optimizer=distill": "optimizer.samples=4 teacher.optimizer.iterations=1",
@@ -44,9 +49,7 @@ def overrides_for(choices):
     words = [word for choice in choices for word in (choice, *EXTRAS.get(choice, "").split())]
     if "backend=ibm" in choices:
         # The larger snapshot is slow to simulate, and only rule systems need its qubits.
-        words.append(
-            f"backend.device=fake_{'manila' if 'policy=grover' in choices else 'guadalupe'}"
-        )
+        words.append(f"backend.device=fake_{'guadalupe' if 'policy=qrbs' in choices else 'manila'}")
     return words
 
 
@@ -101,7 +104,9 @@ def covering_runs():
 
 
 def case(choices):
-    marks = [pytest.mark.slow] if "backend=ibm" in choices else []
+    # One run in three, by a stable hash, is enough to notice a fault in the shared pieces soon.
+    quick = "backend=ibm" not in choices and not zlib.crc32(" ".join(choices).encode()) % 3
+    marks = [] if quick else [pytest.mark.slow]
     return pytest.param(choices, id=" ".join(choices), marks=marks)
 
 

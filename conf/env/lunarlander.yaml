@@ -38,3 +38,5 @@ tuned:
       parsimony: 0
       slack: 0.25
   chc: {refine: 0.8, sharp: {refine: 0.3, polish: 200, polish_every: 4, polish_episodes: 2}}
+  vqc: {qubits: 8, layers: 3}
+  ppo: {iterations: 800, discount: 0.998, trace: 0.98, entropy: 0.01, critic: [64, 64], validate_every: 20}

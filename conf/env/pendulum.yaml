@@ -20,4 +20,10 @@ tuned:
   ddqn: {iterations: 200, reward_scale: 0.01, validation_episodes: 300}
   cmaes: {iterations: 3000, episodes: 32, validation_episodes: 4096}
   vqc: {qubits: 3}
-  ppo: {iterations: 300, validation_episodes: 1000, validate_every: 30, margin: 0.2}
+  ppo:
+    iterations: 400
+    discount: 0.97
+    entropy: 0.01
+    validation_episodes: 1000
+    validate_every: 40
+    margin: 0.15

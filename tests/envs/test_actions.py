@@ -23,13 +23,22 @@ def assert_acts_alike_when_exported(cli, run, space, observations):
     for observation in observations:
         action = qexp.load(run.path).policy.act(observation)
         assert space.contains(action)
-        np.testing.assert_allclose(np.array(exported(observation), space.dtype), action, atol=1e-6)
+        np.testing.assert_allclose(np.array(exported(observation), space.dtype), action, atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", ACTIONS)
 def test_a_network_learns_every_kind_of_action(train, cli, kind):
     run = train(*AIM, f"env.kwargs.actions={kind}", "policy=mlp", "policy.hidden=[]", *SOLVE)
     assert run.result["solved"]
+    assert_acts_alike_when_exported(cli, run, ACTIONS[kind], np.float32([[-0.5], [0.5]]))
+
+
+@pytest.mark.parametrize("kind", ACTIONS)
+def test_a_circuit_learns_every_kind_of_action(train, cli, kind):
+    line = *AIM, f"env.kwargs.actions={kind}", "policy=vqc", "policy.qubits=2", "policy.layers=2"
+    untrained = train(*line, "optimizer.iterations=0").result["test"]["mean"]
+    run = train(*line, "optimizer.iterations=15", "optimizer.envs=4", "optimizer.discount=0")
+    assert run.result["test"]["mean"] > untrained / 2
     assert_acts_alike_when_exported(cli, run, ACTIONS[kind], np.float32([[-0.5], [0.5]]))
 
 

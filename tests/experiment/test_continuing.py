@@ -14,6 +14,7 @@ TRAINED = [
     "env=blackjack optimizer.iterations=8",
     "env=pendulum policy=mlp optimizer.iterations=8 policy.hidden=[3]",
     "env=cartpole policy=dqn optimizer.iterations=8 policy.hidden=[5]",
+    "env=acrobot policy=vqc optimizer.iterations=2 policy.layers=2",
     "env=grid_5x4 policy=rbm backend=exact optimizer.iterations=200",
     "env=gym env.id=CartPole-v1 policy=table optimizer.iterations=200",
 ]
@@ -85,7 +86,7 @@ def test_a_solved_run_trains_further_too(train, cli):
     assert qexp.load(run.path).result["iterations"] == run.result["iterations"] + 3
 
 
-@pytest.mark.parametrize("policy", ["qrbs", "mlp", "dqn", "table"])
+@pytest.mark.parametrize("policy", ["qrbs", "mlp", "dqn", "table", "vqc"])
 def test_a_spent_budget_can_be_raised(train, cli, policy):
     run = train("env=mountaincar", f"policy={policy}", "budget.env_steps=500")
     assert (

@@ -12,6 +12,8 @@ METHODS = {
     "random": f"optimizer=random {SEARCH}",
     "cmaes": f"policy=mlp {SEARCH}",
     "dqn": "policy=dqn policy.hidden=[4]",
+    "ppo": "policy=vqc policy.layers=1 optimizer.envs=3 optimizer.epochs=1",
+    "reinforce": "policy=mlp optimizer=reinforce",
     "table": "policy=table",
     "grover": "policy=grover",
     "rbm": "policy=rbm backend=exact",

@@ -12,6 +12,7 @@ import pytest
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 import qexp
+from qexp.config.composer import Composer
 from tests.conftest import spawn, wait_for
 
 SPACE = """
@@ -147,7 +148,7 @@ def test_a_bad_sweep_is_refused_before_the_first_trial(cli, old, new, cause):
     assert not Path("study").exists()
 
 
-@pytest.mark.parametrize("name", ["chc", "chc_pareto", "rbm", "qbm", "grover", "grid_fidelity"])
+@pytest.mark.parametrize("name", Composer().catalogue.options("sweep"))
 @pytest.mark.slow
 def test_shipped_sweeps_run(cli, name):
     small = "sweep.trials=1", "sweep.seeds=1", "sweep.confirm_seeds=0", "optimizer.iterations=4"

@@ -4,7 +4,7 @@ anneal: true  # the rates fall to 0 over each stage
 max_gradient: 0.5  # a longer gradient is shortened to this
 discount: 0.99
 entropy: 0  # the weight of a bonus for keeping the actions random
-spread: 0.5  # a continuous action's first deviation, as a share of half its range
+spread: 1  # a continuous action's first deviation, as a share of half its range
 spread_rate: 0.003
 critic: [32, 32]  # units per layer of the classical network that estimates returns
 critic_rate: 0.006

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import softmax
+
+from qexp.envs.controls import Control, Controls
+from qexp.envs.space import Space
+from qexp.evaluation.head import ActionHead
+from qexp.extend import check_parts
+from qexp.optimizers.chance import Chance
+from qexp.optimizers.collector import Experience
+from qexp.optimizers.critic import Critic
+from tests.paper import parts_for
+
+
+@pytest.fixture
+def chance():
+    parts = Control("gear", 0, 2, True), Control("push", -1, 1, False)
+    return Chance(ActionHead(Space((), (), 0, Controls(parts, (2,), "float32", None))), 0.5)
+
+
+def test_draws_follow_the_softmax_and_the_gaussian(chance):
+    outputs = np.array([1, 0, -1, 0.3], np.float32)
+    draws = chance.draws(outputs + chance.noise(np.random.default_rng(0), 40_000))
+    assert draws[:3].mean(axis=1) == pytest.approx(softmax(outputs[:3]), abs=0.01)
+    assert stats.kstest(draws[3], stats.norm(0.3, 0.5).cdf).pvalue > 0.01
+
+
+def test_the_likelihoods_slopes_are_scipys(chance):
+    outputs, draw = np.array([1, 0, -1, 0.3]), np.array([0, 1, 0, 0.9])
+
+    def expected(x):
+        log = np.log(softmax(x[:3])[1]) + stats.norm(x[3], np.exp(x[4])).logpdf(0.9)
+        return np.array([log, stats.entropy(softmax(x[:3]))])
+
+    point = np.r_[outputs, np.log(0.5)]
+    slopes = np.array([expected(point + s) - expected(point - s) for s in 1e-5 * np.eye(5)]) / 2e-5
+    found = chance.likelihood(outputs[:, None], draw[:, None])
+    assert np.r_[found.in_outputs, found.in_spreads][:, 0] == pytest.approx(slopes[:, 0], abs=1e-5)
+    assert found.entropy_slope[:, 0] == pytest.approx(slopes[:4, 1], abs=1e-5)
+
+
+def test_a_time_limit_bootstraps_and_an_ending_does_not():
+    critic = Critic(parts_for("policy=mlp").encoding, [4], np.random.default_rng(0))
+    critic._mean = 100.0
+    # Slot 0 ends at its second step, and slot 1 is cut off there.
+    slots, states, late = np.array([0, 1, 0, 1]), np.zeros((4, 4)), np.arange(4) >= 2
+    ends = late & (slots == 0), late & (slots == 1)
+    steps = Experience(slots, states, states, states, states, np.ones(4), *ends)
+    advantages, _ = critic.advantages(steps, discount=0.5, trace=1)
+    assert advantages + 100 == pytest.approx([1.5, 1.5 + 25, 1, 1 + 50])
+    assert critic._values(critic.inputs(states)) == pytest.approx([100] * 4)
+
+
+@pytest.mark.parametrize("policy", ["vqc", "mlp"])
+@pytest.mark.parametrize("line", ["optimizer=ppo", "optimizer=reinforce"])
+def test_the_lake_is_learned(train, policy, line):
+    assert train("env=frozenlake", f"policy={policy}", line).result["test"]["exact"] == 1
+
+
+def test_cartpole_is_learned_by_default(train):
+    result = train("policy=vqc").result
+    assert result["test"]["mean"] > 490 and result["cost"]["env_steps"] <= 200_000
+
+
+@pytest.mark.parametrize("optimizer", ["ppo", "reinforce"])
+@pytest.mark.parametrize("steps", [1, 777])
+def test_a_budget_is_kept_to_the_step(train, optimizer, steps):
+    run = train("policy=vqc", f"optimizer={optimizer}", f"budget.env_steps={steps}")
+    assert run.result["cost"]["env_steps"] == steps
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "env=grid_5x4 env.p=0.8 curriculum=stochastic",
+        "env.wrappers=[{name:ClipReward,kwargs:{max_reward:0.5}}]",
+    ],
+)
+def test_a_resume_goes_on_in_mid_episode(line):
+    few = "optimizer.iterations=8", "optimizer.envs=3", "optimizer.steps=7"
+    check_parts(["policy=mlp", "optimizer=ppo", *few, *line.split()])
