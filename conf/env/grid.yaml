@@ -15,6 +15,8 @@ env:
   start: null  # [row, column] from 0, for a map that marks none
   goal: null
   p: 1.0  # the chance of moving as intended; otherwise the move goes to either side
+  agents: 1  # up to 4 walkers, with a joint action and a shared reward
+  extent: 1  # below 1, only the cells this share of the way from a goal to the farthest are open
   penalties: true  # false: P cells are free cells
   rewards:
     goal: 200
@@ -37,3 +39,4 @@ tuned:
     validate_every: 4
     validation_episodes: 2000
     margin: 0
+  warm_ddqn: {iterations: 400, discount: 0.95, exploration: 0.3, epsilon: 0.1, validate_every: 2, validation_episodes: 500}

@@ -6,6 +6,7 @@ defaults:
 _target_: qexp.optimizers.ddqn.DoubleDQN
 iterations: 600
 learning_rate: 0.001
+anneal: false  # true: the rate falls to 0 over each stage
 discount: 0.99
 reward_scale: 0.05  # brings returns near the range in which the network starts
 return_steps: 3  # rewards summed before the target network takes over

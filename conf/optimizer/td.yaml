@@ -14,3 +14,4 @@ rate: 1
 rate_half_life: 5  # where outcomes vary, a pair's rate is halved after this many visits
 min_rate: 0.01
 epsilon: 0.05  # in episodes, exploration falls from 1 to this over the first half of a stage
+return_steps: 1  # moves per iteration, whose rewards are summed; those after the first are greedy

@@ -10,3 +10,4 @@ policy:
   # At full amplification the agent still explores as much as epsilon-greedy with this epsilon.
   # 0 lets the marked action become certain, and then the agent cannot unlearn it.
   exploration: 0.5
+  horizon: 1  # moves that one reading of the circuit chooses

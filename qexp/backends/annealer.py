@@ -10,7 +10,7 @@ from pydantic import Field
 from qexp.backends.base import SpinBackend
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.quantum.ising import Ising, Thermal, estimate_thermal
+from qexp.quantum.ising import Ising, Thermal, averages_of, estimate_thermal
 
 Effort = Annotated[int, Field(ge=1, le=100_000)]
 
@@ -31,10 +31,19 @@ class Annealer(SpinBackend, ABC):
     def machines_per_call(self, model: Ising) -> int:
         return max(1, self.spins_per_call // (self.reads * model.fields.shape[1]))
 
-    def thermal(self, model: Ising, beta: float) -> Thermal:
+    def in_calls(self, model: Ising) -> list[Ising]:
         size = self.machines_per_call(model)
-        batches = [model.take(slice(i, i + size)) for i in range(0, len(model.fields), size)]
-        return Thermal.joined([estimate_thermal(b, beta, self.spins(b, beta)) for b in batches])
+        return [model.take(slice(i, i + size)) for i in range(0, len(model.fields), size)]
+
+    def thermal(self, model: Ising, beta: float) -> Thermal:
+        calls = self.in_calls(model)
+        return Thermal.joined(
+            [estimate_thermal(each, beta, self.spins(each, beta)) for each in calls]
+        )
+
+    def averages(self, model: Ising, beta: float) -> Thermal:
+        calls = self.in_calls(model)
+        return Thermal.joined([averages_of(each, self.spins(each, beta)) for each in calls])
 
     def spins(self, model: Ising, beta: float) -> Array:
         """Samples [read, machine, spin]."""
@@ -47,8 +56,10 @@ def reads_of(answer: Any) -> Array:
     """A row per read. A sampler may reorder the variables, and may fold equal reads into one."""
     if not hasattr(answer, "record"):
         raise InputError(f"An annealer's sample must return a dimod SampleSet, not {answer!r:.40}.")
-    ordered = answer.record.sample[:, np.argsort(list(answer.variables))]
-    return np.repeat(ordered, answer.record.num_occurrences, axis=0)
+    reads, counts = answer.record["sample"], answer.record["num_occurrences"]
+    if not answer.variables.is_range:
+        reads = reads[:, np.argsort(list(answer.variables))]
+    return np.repeat(reads, counts, axis=0)
 
 
 def cooling(model: Ising, beta: float, sweeps: int) -> Array:

@@ -107,5 +107,12 @@ class SpinBackend(Backend, ABC):
     def thermal(self, model: Ising, beta: float) -> Thermal:
         """Free energies and averages at inverse temperature `beta`."""
 
+    def averages(self, model: Ising, beta: float) -> Thermal:
+        """The same for a caller that has no use for the free energy."""
+        return self.thermal(model, beta)
+
+    def hold_temperature(self) -> None:
+        """The samples must really be at the `beta` that is asked for, and not merely cold."""
+
     def check_graph(self, model: Ising) -> None:
         """Raise InputError if models of this shape are beyond the backend."""

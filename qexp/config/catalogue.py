@@ -10,6 +10,8 @@ from qexp.core.errors import InputError, suggest
 from qexp.core.files import read_typed_text
 from qexp.core.locations import SWEEPS
 from qexp.experiment.parts import GROUPS, Declared, Mismatch, unmet_needs
+from qexp.policies.boltzmann import BoltzmannMachine
+from qexp.policies.machines.warm import WarmMachine
 
 
 class Catalogue:
@@ -46,8 +48,10 @@ class Catalogue:
                 continue
         return classes
 
-    def policy_under(self, encoding: str, name: str, usual: Declared) -> Declared:
-        """`qrbs` is another class with sharp rules than with soft ones."""
+    def policy_under(self, encoding: str, optimizer: str, name: str, usual: Declared) -> Declared:
+        """`qrbs` is another class with sharp rules, and a Boltzmann machine under `ddqn`."""
+        if name in self.options("policy/warm"):
+            return WarmMachine if optimizer == "ddqn" else BoltzmannMachine
         if name != "qrbs":
             return usual
         sharp, soft = read_settings(WITH_SHARP)[name], read_settings(self.find("policy", name))
@@ -59,9 +63,10 @@ class Catalogue:
 
         def fits(name: str, kind: Declared) -> bool:
             parts, chosen = {**others, group: kind}, {**names, group: name}
-            encoding = chosen.get("encoding", "sharp")
-            parts["policy"] = self.policy_under(encoding, chosen["policy"], parts["policy"])
-            return not any(unmet_needs(parts))
+            encoding, own = chosen.get("encoding", "sharp"), (chosen["policy"], parts["policy"])
+            optimizers = [chosen["optimizer"]] if "optimizer" in chosen else ["td", "ddqn"]
+            policies = (self.policy_under(encoding, each, *own) for each in optimizers)
+            return any(not any(unmet_needs(parts | {"policy": each})) for each in policies)
 
         return [name for name, kind in self.classes(group).items() if fits(name, kind)]
 

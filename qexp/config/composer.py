@@ -23,6 +23,7 @@ from qexp.config.catalogue import Catalogue
 from qexp.config.loaders import loader_for
 from qexp.config.tuned import check_tuned_names, tuned_values
 from qexp.config.typed_files import read_settings
+from qexp.config.variants import is_sharp, means_learned, variants
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError, suggest
@@ -38,7 +39,6 @@ CHOICES = (*GROUPS, "protocol", "experiment")
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 #: The defaults list of a root config that spells out every value.
 WHOLE = ["base", "_self_"]
-LEARNED_KEYS = ("qubits", "centre_bits", "gain_bits", "gains", "discrete")
 
 OmegaConf.register_new_resolver("qexp.token", lambda: secrets.token_hex(4), replace=True)
 OmegaConf.register_new_resolver("qexp.halfway", lambda a, b: (a + b) / 2, replace=True)
@@ -107,8 +107,11 @@ class Composer:
             kept = [*inheriting.choices(stored, overrides, self.catalogue), *kept]
         lines = [self.for_hydra(text) for text in kept]
         composed = self._load(lines)
-        if self._means_learned(composed, kept):
+        if means_learned(composed, kept, self.prefers_learned):
             composed = self._load(["encoding=learned", *lines])
+        elif others := variants(composed, kept, self.catalogue):
+            lines = [line for line in lines if line.partition("=")[0] not in others]
+            composed = self._load([*map("=".join, others.items()), *lines])
         with config_errors(), open_dict(composed):
             for group in replaced:
                 composed[group] = Composer(self.config_dir).option(group, overrides)
@@ -118,7 +121,8 @@ class Composer:
                 inheriting.take_settings(composed, stored, overrides)
             for group in GROUPS:
                 if isinstance(part := composed.get(group), DictConfig):
-                    part.setdefault("name", composed.hydra.runtime.choices.get(group) or "")
+                    name = composed.hydra.runtime.choices.get(group) or ""
+                    part.setdefault("name", name.removeprefix("warm/"))
         if self.config_dir and (env := composed.hydra.runtime.choices.get("env")):
             check_tuned_names(self._roots, env)
         set_override_dirname(composed, overrides)
@@ -132,18 +136,9 @@ class Composer:
             with config_errors():
                 loader = self._loaders(sharp)
                 composed = loader.load_configuration(self.config_name, lines, RunMode.RUN)
-                if sharp == _is_sharp(composed):
+                if sharp == is_sharp(composed):
                     break
         return composed
-
-    def _means_learned(self, composed: DictConfig, overrides: list[str]) -> bool:
-        """A config that was written for `learned` needs no `encoding=learned` beside them."""
-        chosen = composed.hydra.runtime.choices.get("encoding")
-        if chosen != "sharp" or "encoding" in map(typed.key_of, overrides):
-            return False
-        keys = composed.encoding.keys() if isinstance(composed.encoding, DictConfig) else ()
-        soft = not str(OmegaConf.select(composed, "policy._target_")).endswith(".RuleList")
-        return self.prefers_learned or soft or any(key in LEARNED_KEYS for key in keys)
 
     def _is_whole(self) -> bool:
         """Whether the root config chooses no options, like a study's best.yaml."""
@@ -164,7 +159,7 @@ class Composer:
         given = list(composed.hydra.overrides.task)
         provenance.note_typed(config, given)
         if env := composed.hydra.runtime.choices.get("env"):
-            tuned = tuned_values(self._roots, env, _is_sharp(composed))
+            tuned = tuned_values(self._roots, env, is_sharp(composed))
             provenance.note_tuned_keys(config, tuned, given)
         for group in GROUPS.keys() - config.keys():
             options = ", ".join(f"{group}={name}" for name in self.catalogue.options(group))
@@ -239,10 +234,6 @@ class Composer:
         if is_many(composed):
             raise InputError("An experiment is many runs. Start it from the command line.")
         return Job(self.config(overrides, composed), output_folder(composed, overrides))
-
-
-def _is_sharp(composed: DictConfig) -> bool:
-    return str(OmegaConf.select(composed, "encoding._target_")).endswith(".sharp.Sharp")
 
 
 def resolved(composed: DictConfig, key: str) -> object:

@@ -1,6 +1,7 @@
 """Tasks: Gymnasium environments with what qexp knows about them.
 
-Importing this registers `qexp/Grid-v0`, which takes a `layout`, and the paper's four maps.
+Importing this registers `qexp/Grid-v0`, which takes a `layout`, the shipped maps, and
+`qexp/LargeAction-v0`.
 """
 
 import gymnasium
@@ -8,7 +9,7 @@ import yaml
 
 from qexp.core.locations import CONF
 
-_ENTRY_POINT = "qexp.envs.grid_world:GridWorld"
+_ENTRY_POINT = "qexp.envs.walkers:make_grid"
 gymnasium.register("qexp/Grid-v0", _ENTRY_POINT)
 for _path in sorted(CONF.glob("env/grid_*.yaml")):
     gymnasium.register(
@@ -17,3 +18,4 @@ for _path in sorted(CONF.glob("env/grid_*.yaml")):
         kwargs={"layout": yaml.safe_load(_path.read_bytes())["env"]["layout"]},
     )
 gymnasium.register("qexp/Table-v0", "qexp.envs.tables.task:OneRow", max_episode_steps=1)
+gymnasium.register("qexp/LargeAction-v0", "qexp.envs.large_action:LargeAction", max_episode_steps=1)

@@ -33,6 +33,11 @@ class Control:
     low: float | None
     high: float | None
     discrete: bool
+    #: The name of each whole value, if they have names.
+    labels: tuple[str, ...] | None = None
+
+    def in_words(self, value: float) -> str:
+        return f"{self.name} {self.labels[int(value)] if self.labels else f'{value + 0.0:.6g}'}"
 
     def values(self, levels: int) -> list[float]:
         """Each whole value or, if it is continuous, `levels` evenly spaced ones."""
@@ -64,7 +69,7 @@ class Controls:
 
     def in_words(self, row: Array) -> str:
         pairs = zip(self.parts, row, strict=True)
-        return ", ".join(f"{part.name} {value + 0.0:.6g}" for part, value in pairs)
+        return ", ".join(part.in_words(value) for part, value in pairs)
 
 
 def controls_of(space: spaces.Space[Any], levels: int) -> Controls:

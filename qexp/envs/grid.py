@@ -1,17 +1,24 @@
 """A grid world as a task."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from qexp.core.arrays import Data
 from qexp.core.component import Settings, Share, Whole
 from qexp.core.errors import InputError
 from qexp.core.files import read_typed_text
 from qexp.core.notices import warn
+from qexp.envs.controls import Control, Controls
 from qexp.envs.foreign_maps import Legend
-from qexp.envs.grid_map import PENALTY, parse_map
+from qexp.envs.grid_map import PENALTY, grown, parse_map
+from qexp.envs.naming import named_features
+from qexp.envs.space import Space
 from qexp.envs.task import Task
+from qexp.envs.walkers import MAX_WALKERS
 
 
 @dataclass(kw_only=True, eq=False)
@@ -35,6 +42,8 @@ class Grid(Task):
     symbols: dict[Literal["free", "start", "goal", "wall", "penalty"], str] | None = None
     start: tuple[Whole, Whole] | None = None
     goal: tuple[Whole, Whole] | None = None
+    agents: Annotated[int, Field(ge=1, le=MAX_WALKERS, strict=True)] = 1
+    extent: Annotated[float, Field(gt=0, le=1)] = 1
 
     def __post_init__(self) -> None:
         if self.path is None and self.layout is None:
@@ -52,7 +61,8 @@ class Grid(Task):
 
     def _take_own_kwargs(self) -> None:
         """Arguments that are also keys move there, or those keys would do nothing ever after."""
-        for key, usual in (("p", 1), ("penalties", True), ("max_steps", None), ("layout", None)):
+        usuals = {"p": 1, "penalties": True, "max_steps": None, "layout": None, "agents": 1}
+        for key, usual in usuals.items():
             if key in self.kwargs:
                 value = self.kwargs.pop(key)
                 if getattr(self, key) not in (usual, value):
@@ -64,8 +74,23 @@ class Grid(Task):
 
     def arguments(self) -> Data:
         rewards = {f"{event}_reward": value for event, value in vars(self.rewards).items()}
-        world = {"layout": self.layout, "p": self.p, "penalties": self.penalties}
-        return world | rewards | self.kwargs
+        rows = (
+            grown(self.layout or [], self.extent, self.agents) if self.extent < 1 else self.layout
+        )
+        world = {"layout": rows, "p": self.p, "penalties": self.penalties}
+        return world | ({"agents": self.agents} if self.agents > 1 else {}) | rewards | self.kwargs
+
+    @cached_property
+    def declared_space(self) -> Space:
+        if self.agents == 1:
+            return super().declared_space
+        rows, numbers, env = self.layout or [], range(1, self.agents + 1), self._sample
+        sizes = {"row": len(rows), "column": len(rows[0])}
+        digits = {f"{name} {number}": size for number in numbers for name, size in sizes.items()}
+        features = named_features(env.observation_space, self.features, self.digits or digits, None)
+        moves = tuple(self.actions) if self.actions and len(self.actions) == 4 else None
+        walkers = tuple(Control(f"walker {number}", 0, 3, True, moves) for number in numbers)
+        return Space(features, (), controls=Controls(walkers, (self.agents,), "int64", 3))
 
     def idle_keys(self) -> dict[str, str]:
         bare = PENALTY not in "".join(self.layout or [])

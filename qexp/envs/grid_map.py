@@ -118,12 +118,33 @@ def moved(rows: list[str], cell: Cell, action: int) -> Cell:
     return cell if blocked else (y, x)
 
 
-def _connected(rows: list[str], origins: Iterable[Cell]) -> set[Cell]:
-    seen = frontier = set(origins)
-    while frontier:
-        frontier = {moved(rows, cell, action) for cell in frontier for action in range(4)} - seen
-        seen = seen | frontier
-    return seen
+def distances_from(rows: list[str], origins: Iterable[Cell]) -> dict[Cell, int]:
+    """The fewest moves to each cell that can be reached, the nearest first."""
+    distances = dict.fromkeys(origins, 0)
+    queue = list(distances)
+    for cell in queue:  # grows as neighbours are found
+        for neighbour in (moved(rows, cell, action) for action in range(4)):
+            if neighbour not in distances:
+                distances[neighbour] = distances[cell] + 1
+                queue.append(neighbour)
+    return distances
+
+
+def grown(rows: list[str], extent: float, starts: int) -> list[str]:
+    """The part of a map around its goals, out to this share of the way to its farthest cell.
+
+    The rest is wall. Episodes start at the rim, which is pushed out until it has so many starts.
+    """
+    distances = distances_from(rows, cells_of(rows, GOAL))
+    free = [cell for cell in distances if rows[cell[0]][cell[1]] in ".S"]
+    least = distances[free[:starts][-1]]
+    radius = max(least, round(extent * max(distances.values())))
+    rim = max(distances[cell] for cell in free if distances[cell] <= radius)
+    cells = [[WALL] * len(rows[0]) for _ in rows]
+    for (y, x), distance in distances.items():
+        if distance <= radius:
+            cells[y][x] = START if distance == rim and rows[y][x] == "." else rows[y][x]
+    return list(map("".join, cells))
 
 
 def _check_paths(rows: list[str], line_numbers: list[int], source: str) -> None:
@@ -132,7 +153,8 @@ def _check_paths(rows: list[str], line_numbers: list[int], source: str) -> None:
         free = cells_of(rows, ".")
         origin = (starts or goals or free or [(0, 0)])[0]
         far = max(
-            _connected(rows, [origin]), key=lambda c: abs(c[0] - origin[0]) + abs(c[1] - origin[1])
+            distances_from(rows, [origin]),
+            key=lambda c: abs(c[0] - origin[0]) + abs(c[1] - origin[1]),
         )
         keys = (
             {"start": far} if goals else {"goal": far} if starts else {"start": origin, "goal": far}
@@ -147,7 +169,7 @@ def _check_paths(rows: list[str], line_numbers: list[int], source: str) -> None:
         (goals, starts, "this goal is unreachable from every start"),
         (starts, goals, "every goal is unreachable from this start"),
     ):
-        for y, x in sorted(set(cells) - _connected(rows, others)):
+        for y, x in sorted(set(cells) - distances_from(rows, others).keys()):
             raise InputError(
                 f"{source}, line {line_numbers[y]}, column {x + 1}: {problem}. Open a way to it."
             )

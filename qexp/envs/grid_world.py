@@ -1,6 +1,6 @@
 """The grid worlds of Neumann, de Heer and Phillipson (2023) as a Gymnasium environment."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -12,6 +12,7 @@ from qexp.core.errors import InputError
 from qexp.envs.grid_map import GOAL, PENALTY, START, cells_of, moved, parse_map
 
 CELL_COLOURS = {".": "#f4f4f4", "S": "#cfe6f7", "G": "#7fcdb0", "W": "#444444", "P": "#eba46b"}
+WALKER_COLOURS = "#0072B2", "#CC79A7", "#D55E00", "#000000"
 CELL_PIXELS = 40
 
 
@@ -51,12 +52,20 @@ class GridWorld(gymnasium.Env[Any, Any]):
         for turn, chance in self._slip:
             if chance:
                 y, x = moved(self.rows, divmod(state, self._width), (action + turn) % 4)
-                reward = self._rewards.get(self.rows[y][x], self._step_reward)
-                outcomes.append((chance, y * self._width + x, reward, self.rows[y][x] == GOAL))
+                cell = y * self._width + x
+                outcomes.append((chance, cell, self._pay(cell), self.rows[y][x] == GOAL))
         return outcomes
 
+    def _pay(self, cell: int) -> float:
+        y, x = divmod(cell, self._width)
+        return self._rewards.get(self.rows[y][x], self._step_reward)
+
+    def places(self, state: int) -> list[int]:
+        """The cell of each walker."""
+        return [state]
+
     @property
-    def P(self) -> dict[int, dict[int, list[tuple[float, int, float, bool]]]]:
+    def P(self) -> Mapping[int, dict[int, list[tuple[float, int, float, bool]]]]:
         """The transition table, in the form of Gymnasium's toy-text environments."""
         return {s: {a: self._outcomes(s, a) for a in range(4)} for s in range(self.desc.size)}
 
@@ -80,14 +89,15 @@ class GridWorld(gymnasium.Env[Any, Any]):
         return self.s, reward, terminated, self._steps >= self.step_limit, {}
 
     def render(self) -> Any:
-        y, x = divmod(self.s, self._width)
+        walkers = [divmod(cell, self._width) for cell in self.places(self.s)]
         if self.render_mode == "ansi":
             rows = list(self.rows)
-            rows[y] = f"{rows[y][:x]}@{rows[y][x + 1 :]}"
+            for y, x in walkers:
+                rows[y] = f"{rows[y][:x]}@{rows[y][x + 1 :]}"
             return "\n".join(rows)
-        return self._picture(y, x) if self.render_mode == "rgb_array" else None
+        return self._picture(walkers) if self.render_mode == "rgb_array" else None
 
-    def _picture(self, agent_y: int, agent_x: int) -> Array:
+    def _picture(self, walkers: list[tuple[int, int]]) -> Array:
         from PIL import Image, ImageDraw
 
         def box(y: int, x: int, inset: int) -> list[int]:
@@ -100,5 +110,6 @@ class GridWorld(gymnasium.Env[Any, Any]):
             pen.rectangle(box(y, x, 1), CELL_COLOURS[symbol])
             if symbol in (START, GOAL, PENALTY):
                 pen.text(tuple(box(y, x, 4)[:2]), symbol, "black")  # type: ignore[arg-type]
-        pen.ellipse(box(agent_y, agent_x, 11), "#0072B2")
+        for (y, x), shade in zip(walkers, WALKER_COLOURS, strict=False):
+            pen.ellipse(box(y, x, 11), shade)
         return np.array(image)

@@ -1,5 +1,6 @@
 """Known transition models, and their optimum by dynamic programming."""
 
+import itertools
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -102,20 +103,21 @@ def model_of(env: Any, space: Space, horizon: int) -> Model | None:
 def _from_table(table: Table, starts: Mapping[Any, float], space: Space, horizon: int) -> Model:
     states: list[Hashable] = list(starts)
     number = {state: index for index, state in enumerate(states)}
-    width = max(len(outcomes) for row in table.values() for outcomes in row.values())
-    rows = []
+    listed = []
     for state in states:  # grows as successors are found
-        row = np.zeros((3, len(space.actions), width))
-        row[1] = END
-        for action, outcomes in table[state].items():
-            possible = [outcome for outcome in outcomes if outcome[0] > 0]
-            for slot, (chance, successor, reward, ends) in enumerate(possible):
-                if not ends and successor not in number:
-                    number[successor] = len(states)
-                    states.append(successor)
+        listed.append({a: [o for o in each if o[0] > 0] for a, each in table[state].items()})
+        for _, successor, _, ends in itertools.chain(*listed[-1].values()):
+            if not ends and successor not in number:
+                number[successor] = len(states)
+                states.append(successor)
+    width = max(len(outcomes) for row in listed for outcomes in row.values())
+    rows = np.zeros((len(states), 3, len(space.choices), width))
+    rows[:, 1] = END
+    for row, own in zip(rows, listed, strict=True):
+        for action, outcomes in own.items():
+            for slot, (chance, successor, reward, ends) in enumerate(outcomes):
                 row[:, action, slot] = chance, END if ends else number[successor], reward
-        rows.append(row)
-    chances, successors, rewards = np.stack(rows, axis=1)
+    chances, successors, rewards = np.ascontiguousarray(rows.swapaxes(0, 1))
     start = np.array([starts.get(state, 0.0) for state in states])
     # Blackjack's states carry a hidden fourth entry after the observation.
     shown = [state[:3] if isinstance(state, tuple) else state for state in states]

@@ -102,6 +102,14 @@ class Space:
         indices: Array = np.argmin(gaps, axis=0)
         return indices
 
+    def listed(self, decided: Array) -> Array:
+        """Any batch of decisions, as indices into `choices`."""
+        if self.actions:
+            return decided
+        return self.nearest_choice(decided.reshape(-1, decided.shape[-1])).reshape(
+            decided.shape[:-1]
+        )
+
     def env_actions(self, decided: Array) -> list[Any]:
         """What the env's `step` takes for each decision."""
         if self.controls is None:

@@ -58,7 +58,7 @@ class ActionHead:
         names = list(self.space.actions)
         for part in self._controls:
             values = part.values(0) if part.discrete else ()
-            names += [f"{part.name} {value:g}" for value in values] or [part.name]
+            names += list(map(part.in_words, values)) or [part.name]
         return names
 
     def decide(self, outputs: Array) -> Array:

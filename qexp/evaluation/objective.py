@@ -57,7 +57,8 @@ class Objective:
             returns = self._rows.answer(candidates.decide, len(candidates), seeds, self.meter)
             return Outcome(returns, np.zeros(len(candidates)))
         if isinstance(batch, TableBatch):
-            return Outcome(*batch.follow(candidates.decide(batch.model.features), seeds))
+            tables = batch.space.listed(candidates.decide(batch.model.features))
+            return Outcome(*batch.follow(tables, seeds))
         if isinstance(batch, TwinBatch) and (program := candidates.program()):
             returns, spans = roll_out(batch, self._head, program, seeds)
             return Outcome(returns, spans @ self._per_range)

@@ -90,7 +90,8 @@ class Race:
         """For each candidate: the sum of its returns and of their squares, and its coverage."""
         if self._model is not None:
             self._objective.meter.note_access("model")
-            returns, anywhere = exact_returns(self._model, candidates.decide(self._model.features))
+            tables = self._objective.task.space.listed(candidates.decide(self._model.features))
+            returns, anywhere = exact_returns(self._model, tables)
             return np.column_stack([returns, returns**2, anywhere])
         seeds = self._seeds[self._ends[number - 1] if number else 0 : self._ends[number]]
         returns, coverage = self._objective(candidates, seeds)

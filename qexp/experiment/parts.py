@@ -111,6 +111,8 @@ class Parts:
     @property
     def declared_space(self) -> Space:
         """The final task's, with a list of actions if the policy or the optimizer needs one."""
+        if self.policy.finds_best_action(self.task.declared_space):
+            return self.task.declared_space
         for group in ("policy", "optimizer"):
             if (part := self._parts[group]).finite_choice:
                 return as_choice(self.task.declared_space, f"{group}={part.name}")

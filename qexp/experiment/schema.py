@@ -55,6 +55,13 @@ _OPTIONAL = {
     "stages": ("optimizer",),
     "optimizer": ("parsimony", "slack", "lifetime", "polish", "polish_every", "polish_episodes"),
 }
+#: And those that change nothing while they have these values.
+_USUAL: dict[str, Data] = {
+    "env": {"agents": 1, "extent": 1},
+    "ddqn": {"anneal": False},
+    "policy": {"horizon": 1, "units": "binary", "step": "scaled"},
+    "td": {"return_steps": 1},
+}
 #: These say where other values came from.
 _PROVENANCE = ("shipped", "tuned_keys")
 
@@ -72,6 +79,10 @@ def _trimmed(node: Any, name: str) -> Any:
         return node
     optional = _OPTIONAL.get("" if name == "teacher" else name, ())
     pairs = ((key, _trimmed(value, key)) for key, value in node.items() if key not in _PROVENANCE)
+    usual = _USUAL.get(name, {}) | _USUAL.get(str(node.get("name")), {})
     return {
-        key: value for key, value in pairs if key not in optional or value not in (None, [], {})
+        key: value
+        for key, value in pairs
+        if (key not in optional or value not in (None, [], {}))
+        and (key, value) not in usual.items()
     }

@@ -3,6 +3,7 @@
 import numpy as np
 
 from qexp.backends.base import GateBackend
+from qexp.backends.paid import Paid
 from qexp.core.arrays import Array, Data
 from qexp.core.cost import Meter
 from qexp.core.notices import warn
@@ -25,7 +26,7 @@ def final_test(task: Task, policy: Policy, seed: int, episodes: int) -> Data:
     """`test` and `solved`, from the real Gymnasium env with each decision on the backend."""
     # One copy plays the episodes in turn. Several play only where that is known to be the same,
     # or where it saves a backend's jobs and a trial has shown that they do not interfere.
-    sends_jobs = isinstance(policy.backend, GateBackend) and not policy.backend.closed_forms
+    sends_jobs = isinstance(policy.backend, GateBackend | Paid) and not policy.backend.closed_forms
     real = task.copies(Meter(), MAX_COPIES if task.is_stock or sends_jobs else 1)
     seeds = task.episode_seeds(seed, Stream.TEST, episodes)
     episodes = len(seeds)
@@ -66,7 +67,7 @@ def _interval_of(returns: Array, real: Copies, task: Task) -> list[float] | None
 def _add_exact(test: Data, returns: Array, task: Task, policy: Policy) -> bool:
     """Returns whether the test bears the exact score out."""
     assert task.model is not None
-    model, actions = task.model, policy.decide_on_backend(task.model.features)
+    model, actions = task.model, policy.space.listed(policy.decide_on_backend(task.model.features))
     exact = exact_return(model, actions)
     if abs(test["mean"] - exact) > 1e-9 + 2 * test["deviation"] / np.sqrt(len(returns)):
         table = TableBatch(model, task.space, Meter(), width=1)
@@ -121,7 +122,7 @@ class Curve:
         if self._model is None:
             returns = self._objective(policy.as_candidates(), self._seeds).returns
             return {"validation/mean": float(returns.mean())}
-        actions = policy.decide(self._model.features)
+        actions = policy.space.listed(policy.decide(self._model.features))
         return {
             "validation/mean": exact_return(self._model, actions),
             "validation/fidelity": self._model.fidelity(actions),

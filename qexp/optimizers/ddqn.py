@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -49,11 +49,15 @@ class DoubleDQN(Descent):
                     f"Lower it to {MAX_NUMBERS // width:,} or less."
                 )
 
+    def idle_keys(self) -> dict[str, str]:
+        drawn = {} if self.policy.space.actions else {"max_repeat": "the actions are not listed"}
+        return super().idle_keys() | drawn
+
     def start(self) -> None:
         self._both = np.tile(self.policy.weights, (2, 1))
         self._online, self._target = self._both
         self._adam, self._steps = Adam(self._online, self.policy.paces), 0
-        self._replay = Replay(self.replay, len(self.policy.space.features), self.policy.head.width)
+        self._replay = Replay(self.replay, self.policy.space)
         self._episodes = Episodes(self.bench)
 
     def stage_changed(self, planned_iterations: int) -> None:
@@ -66,13 +70,15 @@ class DoubleDQN(Descent):
         episodes, rng, schedule = self._episodes, self.bench.rng, self.bench.schedule
         episodes.take_turn()
         number, recent, repeats = episodes.number, deque[Step](), 0
-        action = 0
+        action: Any = 0
         # As long in a stage as in direct learning, or the earlier stages' habits would stay.
         exploring = min(self.exploration * schedule.total, schedule.planned)
         epsilon = max(self.epsilon, 1 - schedule.age / exploring)
         while episodes.number == number and self.bench.meter.left:
             mask = episodes.mask
-            if repeats and (mask is None or mask[action]):
+            if not self.policy.space.actions:
+                action = self._varied_best(epsilon)
+            elif repeats and (mask is None or mask[action]):
                 repeats -= 1
             elif rng.random() < epsilon:
                 # Holding a random action for a while reaches further than dithering does.
@@ -80,9 +86,10 @@ class DoubleDQN(Descent):
                 action = int(allowed[int(rng.integers(len(allowed)))])
                 repeats = min(int(rng.zipf(2)), self.max_repeat) - 1
             else:
-                values = self.policy.outputs_on_backend(self._both[:1], episodes.features)
-                repeats = 0
-                action = int((values if mask is None else np.where(mask, values, -np.inf)).argmax())
+                forbidden, repeats = None if mask is None else ~mask, 0
+                action = int(
+                    self.policy.best_actions(self._online, episodes.features, forbidden)[0]
+                )
             recent.append(episodes.step(action))
             while recent and (len(recent) == self.return_steps or episodes.number != number):
                 self._remember(recent)
@@ -90,6 +97,15 @@ class DoubleDQN(Descent):
             self._steps += 1
             if len(self._replay) > self.warmup and self._steps % self.train_every == 0:
                 self._update()
+
+    def _varied_best(self, epsilon: float) -> list[float]:
+        """For an array of choices, each of which is left to chance by itself."""
+        rng, head = self.bench.rng, self.policy.head
+        chance = head.decide(rng.random(head.width))
+        if (lost := rng.random(len(chance)) < epsilon).all():
+            return list(chance.tolist())
+        best = self.policy.best_actions(self._online, self._episodes.features, None)[0]
+        return list(np.where(lost, chance, best).tolist())
 
     def _remember(self, steps: deque[Step]) -> None:
         (before, action, *_), (*_, after, mask) = steps[0], steps[-1]
@@ -105,18 +121,13 @@ class DoubleDQN(Descent):
     def loss_gradient(self, batch: tuple[Array, ...]) -> Array:
         """Of the mean Huber loss against double Q targets."""
         before, action, reward, carried, after, forbidden = batch
-        rows = np.arange(len(action))
-        online, target = self.policy.outputs_on_backend(self._both, after)
-        online[forbidden] = -np.inf
-        targets = reward + carried * target[rows, online.argmax(axis=1)]
-        values, gradient_of = self.policy.backpropagate(self._online, before)
-        slope = np.zeros_like(values)
-        slope[rows, action] = (values[rows, action] - targets).clip(-1, 1) / len(rows)
-        return gradient_of(slope)
+        later = self.policy.later_values(self._both, after, forbidden, carried > 0)
+        values, gradient_of = self.policy.values_of(self._online, before, action)
+        return gradient_of((values - (reward + carried * later)).clip(-1, 1) / len(values))
 
     def _update(self) -> None:
         gradient = self.loss_gradient(self._replay.sample(self.bench.rng, self.batch))
-        self._adam.descend(gradient, self.learning_rate)
+        self._adam.descend(gradient, self.learning_rate * self._fading)
         self.bench.cost.updates += 1
         if self._adam.count % self.target_every == 0:
             self._target += self.soft_update * (self._online - self._target)

@@ -12,7 +12,7 @@ from qexp.core.errors import QexpError
 from qexp.optimizers.adam import Adam
 from qexp.optimizers.base import Bench
 from qexp.optimizers.selector import Selecting
-from qexp.policies.vectors import Differentiable
+from qexp.policies.vectors import ValueNetwork
 
 FIRST_ROUND = 5
 MAX_NUMBERS = 10**8
@@ -26,12 +26,13 @@ class Descent(Selecting, ABC):
 
     learning_rate: Positive
     validate_every: Count
+    anneal: bool = False
 
     needs: ClassVar[dict[str, str]] = {"policy": "a network"}
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy = cast(Differentiable, bench.policy)
+        self.policy = cast(ValueNetwork, bench.policy)
         #: It holds the learner's weights, and `start` makes it.
         self._adam: Adam
 
@@ -41,6 +42,11 @@ class Descent(Selecting, ABC):
 
     @abstractmethod
     def _recent_return(self) -> float | None: ...
+
+    @property
+    def _fading(self) -> float:
+        """The share of each learning rate that is left."""
+        return 1 - self.bench.schedule.elapsed * self.anneal
 
     def _open_selector(self) -> None:
         self.open_selector(self.bench.objective(), FIRST_ROUND, self.bench.task.mark)

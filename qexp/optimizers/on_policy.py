@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, cast
 
 import numpy as np
 from pydantic import Field
@@ -17,6 +17,7 @@ from qexp.optimizers.chance import FORBIDDEN, Chance, Likelihood
 from qexp.optimizers.collector import Collector, Experience
 from qexp.optimizers.critic import Critic
 from qexp.optimizers.descent import MAX_NUMBERS, Descent
+from qexp.policies.vectors import Differentiable
 
 
 @dataclass(kw_only=True, eq=False)
@@ -33,13 +34,13 @@ class OnPolicy(Descent, ABC):
     critic: list[Count]
     critic_rate: Positive
     max_gradient: Positive
-    anneal: bool
 
+    needs: ClassVar[dict[str, str]] = {"policy": "gradients"}
     fixed_keys: ClassVar[tuple[str, ...]] = ("envs", "critic", "spread")
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy.reward_scale = None
+        self.policy.reward_scale, self._actor = None, cast(Differentiable, bench.policy)
         critic = Critic(self.policy.encoding, self.critic, np.random.default_rng(0))
         if self.envs * self._longest * (self.policy.units + sum(critic.sizes)) > MAX_NUMBERS:
             raise InputError(
@@ -70,12 +71,8 @@ class OnPolicy(Descent, ABC):
         super().stage_changed(planned_iterations)
 
     def _play(self, steps: int | None) -> Experience | None:
-        weights, outputs = self._adam.weights[None], self.policy.outputs_on_backend
+        weights, outputs = self._adam.weights[None], self._actor.outputs_on_backend
         return self._collector.collect(lambda x: outputs(weights, x)[0], self._chance, steps)
-
-    @property
-    def _fading(self) -> float:
-        return 1 - self.bench.schedule.elapsed * self.anneal
 
     def _batches(self, rows: int) -> Iterator[Array]:
         for _ in range(self.epochs):
@@ -83,7 +80,7 @@ class OnPolicy(Descent, ABC):
 
     def _improve(self, steps: "Steps", clip: float) -> None:
         """One update, along the gradient of PPO's objective. Its first is REINFORCE's too."""
-        outputs, gradient_of = self.policy.backpropagate(self._adam.weights, steps.features)
+        outputs, gradient_of = self._actor.backpropagate(self._adam.weights, steps.features)
         outputs = np.ascontiguousarray(outputs.T, np.float32)
         if steps.forbidden is not None:
             outputs[steps.forbidden] = FORBIDDEN

@@ -1,9 +1,10 @@
 """Temporal-difference learning, one state-action pair per iteration."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal, cast
+from typing import Annotated, ClassVar, Literal, cast
 
 import numpy as np
+from pydantic import Field
 
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, Positive, Share, Whole
@@ -27,6 +28,7 @@ class TemporalDifference(Optimizer):
     rate_half_life: Positive
     min_rate: Share
     epsilon: Share
+    return_steps: Annotated[int, Field(ge=1, le=1000)] = 1
 
     needs: ClassVar[dict[str, str]] = {"policy": "state-action values"}
     fixed_keys: ClassVar[tuple[str, ...]] = (
@@ -102,42 +104,79 @@ class TemporalDifference(Optimizer):
         else:
             source.take_turn()
             features = source.features
-        state, elapsed = self._state_of(features), bench.schedule.elapsed
+        state = self._state_of(features)
         if isinstance(source, Episodes) or self.policy.picks_own_actions:
-            epsilon = max(self.epsilon, 1 - 2 * elapsed)
-            action = self.policy.explore(state, bench.rng, epsilon)
+            moves = self.policy.explore_moves(state, bench.rng, self._epsilon)
         elif not bench.task.deterministic and bench.rng.random() < 0.5:
             # Noise misleads only by making an action look best, so that one gets half the visits.
-            action = self.policy.explore(state, bench.rng, 0)
-        if isinstance(source, Episodes) and (mask := source.mask) is not None and not mask[action]:
-            lost = bench.rng.random() < epsilon
-            ranks = bench.rng.random(len(mask)) if lost else self.policy.table[state]
-            action = int(np.where(mask, ranks, -np.inf).argmax())
-        _, _, reward, after, mask = source.step(action)
-        rate = self.rate
+            moves = [self.policy.explore(state, bench.rng, 0)]
+        else:
+            moves = [action]
+        later = None
+        for step in reversed(self._walk(state, moves)):
+            # Watkins's rule: a return goes on only through actions that look best.
+            if later and later.moves < self.return_steps and self._looks_best(later):
+                reward = step.reward + self.discount * later.reward
+                step = Transition(step.state, step.action, reward, *later[3:5], later.moves + 1)
+            self._queue(later := step)
+
+    @property
+    def _epsilon(self) -> float:
+        return max(self.epsilon, 1 - 2 * self.bench.schedule.elapsed)
+
+    def _looks_best(self, step: Transition) -> bool:
+        values = self.policy.table[step.state]
+        return bool(values[step.action] == values.max())
+
+    def _walk(self, state: int, moves: list[int]) -> list[Transition]:
+        """Take these moves, and then the best ones until there are `return_steps`."""
+        source, rng, steps = self._source, self.bench.rng, list[Transition]()
+        episode = isinstance(source, Episodes) and source.number
+        while True:
+            planned = len(steps) < len(moves)
+            action = moves[len(steps)] if planned else self._next_best(state)
+            mask = source.mask if isinstance(source, Episodes) else None
+            if mask is not None and not mask[action]:
+                lost = rng.random() < self._epsilon
+                ranks = rng.random(len(mask)) if lost else self.policy.table[state]
+                action = int(np.where(mask, ranks, -np.inf).argmax())
+            _, _, reward, after, mask = source.step(action)
+            successor = None if after is None else self._state_of(after)
+            allowed = None if mask is None else np.flatnonzero(mask).tolist()
+            steps.append(Transition(state, action, reward, successor, allowed))
+            self.policy.note(steps[-1])
+            if successor is None or len(steps) >= max(len(moves), self.return_steps):
+                return steps
+            if not self.bench.meter.left or (
+                isinstance(source, Episodes) and source.number != episode
+            ):
+                return steps
+            state = successor
+
+    def _next_best(self, state: int) -> int:
+        if self.policy.picks_own_actions:
+            return int(self.policy.table[state].argmax())
+        return self.policy.explore(state, self.bench.rng, 0)
+
+    def _queue(self, step: Transition) -> None:
+        bench, rate, pair = self.bench, self.rate, (step.state, step.action)
         # Knowing that outcomes never vary takes the model, which episodes alone do not give.
         if not (self._by_pairs and bench.task.deterministic):
-            slowing = self.rate_half_life / (self.rate_half_life + self._counts[state, action])
+            slowing = self.rate_half_life / (self.rate_half_life + self._counts[pair])
             # Falling to nothing over the second half of a stage averages the noise away.
-            rate = max(self.min_rate, rate * slowing) * min(1, max(0.01, 2 * (1 - elapsed)))
-        transition = Transition(
-            state,
-            action,
-            reward,
-            None if after is None else self._state_of(after),
-            None if mask is None else np.flatnonzero(mask).tolist(),
-        )
-        self._waiting.append((transition, float(rate)))
+            fading = min(1, max(0.01, 2 * (1 - bench.schedule.elapsed)))
+            rate = max(self.min_rate, rate * slowing) * fading
+        self._waiting.append((step, float(rate)))
         if len(self._waiting) >= self.policy.lookahead:
             self._learn_waiting()
-        self._counts[state, action] += 1
+        self._counts[pair] += 1
         bench.cost.updates += 1
 
     def _learn_waiting(self) -> None:
         if self._waiting:
             self.policy.prepare([transition for transition, _ in self._waiting])
         for transition, rate in self._waiting:
-            error = self.policy.learn(transition, self.discount, rate)
+            error = self.policy.learn(transition, self.discount**transition.moves, rate)
             self._error += 0.01 * (abs(error) - self._error)
         self._waiting = []
 

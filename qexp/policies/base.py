@@ -12,6 +12,7 @@ from qexp.core.component import Component
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
 from qexp.envs.masks import first_allowed, read_mask
+from qexp.envs.space import Space
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates, Deciders
 from qexp.evaluation.head import ActionHead
@@ -31,6 +32,10 @@ class Policy(Component, ABC):
         super().__init_subclass__(**options)
         inherited = (vars(base).get("ability") for base in cls.__mro__)
         cls.provides = frozenset({*cls.provides, *filter(None, inherited)})
+
+    def finds_best_action(self, space: Space) -> bool:
+        """Whether it can tell its best action in `space` without a list of them."""
+        return False
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         """Take starting values. Raise InputError for settings that cannot work."""

@@ -11,13 +11,10 @@ from pydantic import Field
 from qexp.backends.base import Backend, SpinBackend
 from qexp.core.arrays import Array
 from qexp.core.component import Count, NonNegative, Positive
-from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
+from qexp.policies.machines.layout import lay_out, whole_machine
 from qexp.policies.values import ActionValues, Transition
 from qexp.quantum.ising import Ising, Replicas, Thermal
-
-MAX_SPINS = 1024
-MAX_WEIGHTS = 10**7
 
 
 @dataclass(kw_only=True, eq=False)
@@ -33,6 +30,8 @@ class BoltzmannMachine(ActionValues):
     shared_rate: NonNegative
     reward_scale: Positive
     batch: Annotated[int, Field(ge=1, le=1000)]
+    units: Literal["binary", "spin"] = "binary"
+    step: Literal["scaled", "plain"] = "scaled"
 
     needs: ClassVar[dict[str, str]] = {"encoding": "states", "backend": "spins"}
 
@@ -42,21 +41,16 @@ class BoltzmannMachine(ActionValues):
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
         (states, actions), units = self.table.shape, sum(self.hidden)
-        if units * self.copies() > MAX_SPINS or units * states > MAX_WEIGHTS:
-            raise InputError(
-                f"A machine is limited to {MAX_SPINS} spins, replicas included, and 10 million "
-                "weights. Make policy.hidden smaller."
-            )
-        layer = np.repeat(np.arange(len(self.hidden)), self.hidden)
-        self.edges = np.argwhere(layer[:, None] + 1 == layer)
-        self._state_wires = (layer == 0) | (self.wiring == "all")
-        self._action_wires = (layer == layer[-1]) | (self.wiring == "all")
+        layout = lay_out(self.hidden, self.wiring, self.copies(), states)
+        self.edges, self._state_wires, self._action_wires = layout
         self.state_weights = rng.normal(0, self.state_scale, (states, units)) * self._state_wires
         # Rows of a Hadamard matrix: all actions start with nearly the same value, and their
         # gradients are orthogonal, so that updating one does not inflate the others.
         parity = np.bitwise_count(np.arange(actions)[:, None] & np.arange(units)) % 2
         signs = (1.0 - 2.0 * parity) * rng.choice([-1.0, 1.0], units)
         self.action_weights = self.action_scale * signs * self._action_wires
+        if self.step == "plain":
+            self.action_weights *= rng.normal(size=signs.shape)
         self.couplings = rng.normal(0, self.coupling_scale, len(self.edges))
         self.state_bias = np.zeros(states)
         self._visited = np.zeros(states, bool)
@@ -71,10 +65,19 @@ class BoltzmannMachine(ActionValues):
 
     def idle_keys(self) -> dict[str, str]:
         keys = ("wiring", "coupling_scale") if len(self.hidden) == 1 else ()
-        return dict.fromkeys(keys, "the machine has one hidden layer")
+        plain = {"shared_rate": "policy.step is plain"} if self.step == "plain" else {}
+        return dict.fromkeys(keys, "the machine has one hidden layer") | plain
+
+    def _rows(self) -> Array:
+        """The fields that always act, and then what each state and each action adds to them."""
+        rows = np.concatenate([self.state_weights, self.action_weights])
+        spin = self.units == "spin"
+        return np.concatenate([[-rows.sum(axis=0) * spin], rows * (1 + spin)])
 
     def clamped(self, states: list[int], actions: list[int]) -> Ising:
         fields = self.state_weights[states] + self.action_weights[actions]
+        if self.units == "spin":
+            fields = 2 * fields + self._rows()[0]
         return Ising(fields, self.edges, self.couplings)
 
     def sampled_model(self, model: Ising) -> Ising:
@@ -90,7 +93,8 @@ class BoltzmannMachine(ActionValues):
         thermal = self.thermal(self.clamped(states, actions))
         for state in {state for state in states if not self._visited[state]}:
             # A state's values start near zero, whatever its random weights add up to.
-            self.state_bias[state] = thermal.free_energy[np.equal(states, state)].mean()
+            offset = thermal.free_energy[np.equal(states, state)].mean()
+            self.state_bias[state] = offset if self.step == "scaled" else 0
             self._visited[state] = True
         values = self.state_bias[states] - thermal.free_energy
         self.table[states, actions] = values / self.reward_scale
@@ -114,16 +118,24 @@ class BoltzmannMachine(ActionValues):
         error = super().learn(step, discount, rate)
         spins, by_pair = self._averages[step.state, step.action]
         by_state, by_action = spins * self._state_wires, spins * self._action_wires
-        # Divided by the squared gradient, a step at rate 1 closes the error, to first order.
-        shared = by_action @ by_action + by_pair @ by_pair
-        size = (
-            rate * error * self.reward_scale / (1 + by_state @ by_state + self.shared_rate * shared)
-        )
-        self.state_bias[step.state] += size
-        self.state_weights[step.state] += size * by_state
-        self.action_weights[step.action] += size * self.shared_rate * by_action
-        self.couplings += size * self.shared_rate * by_pair
+        size, shared = rate * error * self.reward_scale, 1.0
+        if self.step == "scaled":
+            # Divided by the squared gradient, a step at rate 1 closes the error, to first order.
+            shared, counts = self.shared_rate, self.table.shape if self.units == "spin" else (1, 1)
+            common = counts[1] * (by_action @ by_action) + by_pair @ by_pair
+            size /= 1 + counts[0] * (by_state @ by_state) + shared * common
+            self.state_bias[step.state] += size
+        self._move(self.state_weights, step.state, size * by_state)
+        self._move(self.action_weights, step.action, size * shared * by_action)
+        self.couplings += size * shared * by_pair
         return error
+
+    def _move(self, weights: Array, unit: int, change: Array) -> None:
+        """As spins, the units that are off are -1, and so move the other way."""
+        if self.units == "spin":
+            weights -= change
+            weights[unit] += change
+        weights[unit] += change
 
     def refresh(self) -> None:
         visited = np.flatnonzero(self._visited).tolist()
@@ -142,21 +154,10 @@ class BoltzmannMachine(ActionValues):
     def to_bqm(self) -> Any:
         """The whole machine. With one state and one action at +1 and the others at -1, the free
         energy of the hidden spins is -reward_scale * Q."""
-        rows = np.concatenate([self.state_weights, self.action_weights])
-        model = self.sampled_model(Ising(rows, self.edges, self.couplings))
-        bqm = Ising(np.zeros_like(model.fields[:1]), model.edges, model.couplings).to_bqm()
-        bqm.relabel_variables({spin: f"hidden_{spin}" for spin in bqm.variables})
+        model = self.sampled_model(Ising(self._rows(), self.edges, self.couplings))
         states, actions = self.table.shape
         names = [*(f"state_{s}" for s in range(states)), *(f"action_{a}" for a in range(actions))]
-        biases = [*self.state_bias, *np.zeros(actions)]
-        # A one-hot unit is (1 + spin) / 2.
-        for name, bias, weights in zip(names, biases, model.fields, strict=True):
-            bqm.add_linear(name, -bias / 2)
-            bqm.offset -= bias / 2
-            for spin in np.flatnonzero(weights):
-                bqm.add_quadratic(name, f"hidden_{spin}", -weights[spin] / 2)
-                bqm.add_linear(f"hidden_{spin}", -weights[spin] / 2)
-        return bqm
+        return whole_machine(model, names, np.r_[0, self.state_bias, np.zeros(actions)])
 
     def arrays(self) -> dict[str, Array]:
         return super().arrays() | {

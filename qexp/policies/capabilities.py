@@ -12,7 +12,7 @@ from qexp.evaluation.candidates import Candidates, Deciders
 from qexp.policies.base import Policy
 from qexp.policies.bits import hux, pick
 from qexp.policies.values import ActionValues
-from qexp.policies.vectors import Differentiable, RealVector
+from qexp.policies.vectors import Differentiable, RealVector, ValueNetwork
 from qexp.rules.sharp.tuning import Coefficients
 
 
@@ -107,7 +107,7 @@ class Written(Policy, ABC):
         """Raise InputError for a mistake, naming its line in `source`."""
 
 
-_CAPABILITIES = BitGenome, RealVector, Differentiable, Imitator, ActionValues
+_CAPABILITIES = BitGenome, RealVector, ValueNetwork, Differentiable, Imitator, ActionValues
 
 
 def check_abilities(policy: Policy, wanted: str | None) -> None:
@@ -120,7 +120,8 @@ def check_abilities(policy: Policy, wanted: str | None) -> None:
                 if name not in (*dir(Policy), "ability", "genome", "asks_again")
             )
             if missing := [name for name in members if not hasattr(policy, name)]:
+                public = Differentiable if kind is ValueNetwork else kind
                 raise InputError(
                     f"policy={policy.name} says that it provides {wanted}, but lacks "
-                    f"{', '.join(missing)}. Let its class extend qexp.extend.{kind.__name__}."
+                    f"{', '.join(missing)}. Let its class extend qexp.extend.{public.__name__}."
                 )

@@ -9,33 +9,45 @@ from pydantic import Field
 from qexp.backends.base import Backend, GateBackend
 from qexp.core.arrays import Array
 from qexp.core.component import Share
+from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
 from qexp.policies.values import ActionValues, Transition
 from qexp.quantum.grover import GroverSearch
 
+MAX_SEQUENCES = 4096
+
 
 @dataclass(kw_only=True, eq=False)
 class Grover(ActionValues):
-    """The oracle marks the best action so far. The more it is worth, the more it is amplified."""
+    """The oracle marks the best moves so far. The more they are worth, the more it amplifies."""
 
     max_iterations: Annotated[int, Field(ge=1, le=100)]
     exploration: Share
+    horizon: Annotated[int, Field(ge=1, le=12)] = 1
 
     needs: ClassVar[dict[str, str]] = {"encoding": "states", "backend": "gates"}
     picks_own_actions: ClassVar[bool] = True
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
-        actions = len(self.space.actions)
-        ceiling = 1 - self.exploration * (1 - 1 / actions)
-        self.search = GroverSearch.reaching(actions, ceiling, self.max_iterations)
+        sequences = len(self.space.actions) ** self.horizon
+        if sequences > MAX_SEQUENCES:
+            raise InputError(
+                f"policy.horizon={self.horizon} gives {sequences:,} sequences of moves, and the "
+                f"limit is {MAX_SEQUENCES:,}. Lower it."
+            )
+        ceiling = 1 - self.exploration * (1 - 1 / sequences)
+        self.search = GroverSearch.reaching(sequences, ceiling, self.max_iterations)
+        self._digits = (len(self.space.actions),) * self.horizon
+        # Where each move was last seen to lead. Until then it is taken to lead nowhere.
+        self._leads_to = np.indices(self.table.shape)[0]
         # The lowest and highest value that a state has had, which make the rule scale-free.
         self._extremes = np.zeros(2)
 
     def attach(self, backend: Backend) -> None:
         super().attach(backend)
         self._gates = cast(GateBackend, backend)
-        self._gates.check_width((len(self.space.actions) - 1).bit_length())
+        self._gates.check_width((self.search.actions - 1).bit_length())
         self._known: dict[tuple[int, int], Array] = {}
 
     def _chances(self, marked: int, iterations: int) -> Array:
@@ -44,7 +56,7 @@ class Grover(ActionValues):
         return self._known[marked, iterations]
 
     def _measure(self, marked: int, iterations: int) -> Array:
-        """The chance of each action. Under noise, readings that are no action are left out."""
+        """The chance of each sequence. Under noise, readings that are none are left out."""
         if self._gates.closed_forms:
             return self.search.chances(marked, iterations)
         circuit = self.search.circuit(marked, iterations)
@@ -52,13 +64,28 @@ class Grover(ActionValues):
         chances: Array = readings[0, : self.search.actions] + 1e-300
         return chances / float(chances.sum())
 
-    def explore(self, state: int, rng: np.random.Generator, epsilon: float) -> int:
-        marked = int(self.table[state].argmax())
+    def _marked(self, state: int) -> int:
+        """The best moves from here on, as the digits of one number."""
+        marked = 0
+        for count in self._digits:
+            action = int(self.table[state].argmax())
+            marked, state = marked * count + action, self._leads_to[state, action]
+        return marked
+
+    def explore_moves(self, state: int, rng: np.random.Generator, epsilon: float) -> list[int]:
         low, high = self._extremes.tolist()
-        standing = (self.table[state, marked] - low) / (high - low) if high > low else 0
+        standing = (self.table[state].max() - low) / (high - low) if high > low else 0
         iterations = min(int(standing * (self.max_iterations + 1)), self.max_iterations)
-        bounds = self._chances(marked, iterations).cumsum()[:-1]
-        return int(bounds.searchsorted(rng.random(), side="right"))
+        bounds = self._chances(self._marked(state), iterations).cumsum()[:-1]
+        reading = bounds.searchsorted(rng.random(), side="right")
+        return list(map(int, np.unravel_index(reading, self._digits)))
+
+    def explore(self, state: int, rng: np.random.Generator, epsilon: float) -> int:
+        return self.explore_moves(state, rng, epsilon)[0]
+
+    def note(self, step: Transition) -> None:
+        if step.successor is not None:
+            self._leads_to[step.state, step.action] = step.successor
 
     def learn(self, step: Transition, discount: float, rate: float) -> float:
         error = super().learn(step, discount, rate)
@@ -67,12 +94,13 @@ class Grover(ActionValues):
         return error
 
     def decide_on_backend(self, features: Array) -> Array:
-        """The most frequent reading of the fully amplified circuit."""
+        """The first move of the fully amplified circuit's most frequent reading."""
         if not self.search.phase:
             return self.decide(features)
-        readings = [self._chances(int(a), self.max_iterations) for a in self.decide(features)]
-        actions: Array = np.argmax(readings, axis=1)
-        return actions
+        marked = map(self._marked, self.states.states(features))
+        readings = [self._chances(each, self.max_iterations).argmax() for each in marked]
+        return np.unravel_index(readings, self._digits)[0]
 
     def arrays(self) -> dict[str, Array]:
-        return super().arrays() | {"extremes": self._extremes}
+        seen = {"leads_to": self._leads_to} if self.horizon > 1 else {}
+        return super().arrays() | {"extremes": self._extremes} | seen

@@ -21,6 +21,8 @@ class Transition(NamedTuple):
     successor: int | None
     #: The actions that the env allows there, if it says.
     allowed: list[int] | None = None
+    #: How many moves lie between, whose discounted rewards `reward` sums.
+    moves: int = 1
 
 
 class ActionValues(Policy, ABC):
@@ -39,6 +41,13 @@ class ActionValues(Policy, ABC):
         if rng.random() < epsilon:
             return int(rng.integers(len(self.space.actions)))
         return int(self.table[state].argmax())
+
+    def explore_moves(self, state: int, rng: np.random.Generator, epsilon: float) -> list[int]:
+        """The actions to take one after another."""
+        return [self.explore(state, rng, epsilon)]
+
+    def note(self, step: Transition) -> None:
+        """Told of each single move, whatever is then learned from it."""
 
     @property
     def lookahead(self) -> int:

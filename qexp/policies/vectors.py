@@ -13,10 +13,32 @@ from qexp.evaluation.candidates import Candidates, Program
 from qexp.policies.base import Policy
 
 MAX_WEIGHTS = 2_000_000
+#: Numbers, and a function from a loss's slope in each of them to its gradient in the weights.
+WithGradient = tuple[Array, Callable[[Array], Array]]
 
 
-class RealVector(Policy, ABC):
-    """A policy that one vector of `weights` describes, for `cmaes`. It takes any kind of action."""
+class Weighted(Policy, ABC):
+    """A policy that one flat array of `weights` describes."""
+
+    weights: Array
+
+    @abstractmethod
+    def candidates(self, weights: Array) -> Candidates:
+        """For a row of weights per candidate."""
+
+    @property
+    def size(self) -> int:
+        return len(self.weights)
+
+    def parameters(self) -> Data:
+        return {"weights": self.weights}
+
+    def load(self, parameters: Data) -> None:
+        self.weights[:] = np.reshape(parameters["weights"], self.weights.shape)
+
+
+class RealVector(Weighted, ABC):
+    """Weights that give outputs, for `cmaes`. It takes any kind of action."""
 
     ability: ClassVar[str] = "a real vector"
     finite_choice: ClassVar[bool] = False
@@ -75,16 +97,6 @@ class RealVector(Policy, ABC):
     def preferences(self, features: Array) -> Array | None:
         return self.as_candidates().preferences(features)
 
-    @property
-    def size(self) -> int:
-        return len(self.weights)
-
-    def parameters(self) -> Data:
-        return {"weights": self.weights}
-
-    def load(self, parameters: Data) -> None:
-        self.weights[:] = np.reshape(parameters["weights"], self.weights.shape)
-
 
 @dataclass(frozen=True)
 class _Vectors(Candidates):
@@ -122,18 +134,22 @@ class _Vectors(Candidates):
         return self.policy.program(self.weights) if self._by_formula else None
 
 
-class Differentiable(RealVector, ABC):
-    """A real vector whose outputs have gradients, for `ppo`, `reinforce` and `ddqn`."""
+class ValueNetwork(Weighted, ABC):
+    """Weights that give each state and action a value, for `ddqn`. Its methods use the backend."""
 
     ability: ClassVar[str] = "a network"
-    #: Set by an optimizer that trains the outputs to be returns times this.
+    #: Set by an optimizer that trains the values to be returns times this.
     reward_scale: float | None = None
 
     @abstractmethod
-    def backpropagate(
-        self, weights: Array, features: Array
-    ) -> tuple[Array, Callable[[Array], Array]]:
-        """One candidate's outputs, and a function from a loss's slope in each to its gradient."""
+    def best_actions(self, weights: Array, features: Array, forbidden: Array | None) -> Array: ...
+
+    @abstractmethod
+    def values_of(self, weights: Array, features: Array, actions: Array) -> WithGradient: ...
+
+    @abstractmethod
+    def later_values(self, both: Array, features: Array, forbidden: Array, wanted: Array) -> Array:
+        """The second weights' value of the first weights' best action, in the `wanted` rows."""
 
     @property
     def paces(self) -> Array | float:
@@ -145,15 +161,48 @@ class Differentiable(RealVector, ABC):
         """How many numbers a pass holds for each observation, which bounds a batch."""
         return len(self.space.features) + self.head.width
 
-    def action_values(self, features: Array) -> Array | None:
-        if self.reward_scale is None:
-            return None
-        outputs: Array = self.outputs(self.weights[None].astype(float), features)[0]
-        return outputs / self.reward_scale
-
     def parameters(self) -> Data:
         return super().parameters() | {"reward_scale": self.reward_scale}
 
     def load(self, parameters: Data) -> None:
         super().load(parameters)
         self.reward_scale = parameters["reward_scale"] and float(parameters["reward_scale"])
+
+
+class Differentiable(RealVector, ValueNetwork, ABC):
+    """A real vector whose outputs have gradients, for `ppo`, `reinforce` and `ddqn`."""
+
+    ability: ClassVar[str] = "gradients"
+
+    @abstractmethod
+    def backpropagate(self, weights: Array, features: Array) -> WithGradient:
+        """For one candidate's outputs."""
+
+    def best_actions(self, weights: Array, features: Array, forbidden: Array | None) -> Array:
+        values = self.outputs_on_backend(weights[None], features)[0]
+        best: Array = (
+            values if forbidden is None else np.where(forbidden, -np.inf, values)
+        ).argmax(1)
+        return best
+
+    def values_of(self, weights: Array, features: Array, actions: Array) -> WithGradient:
+        (values, gradient_of), rows = self.backpropagate(weights, features), np.arange(len(actions))
+
+        def of_taken(taken: Array) -> Array:
+            slope = np.zeros_like(values)
+            slope[rows, actions] = taken
+            return gradient_of(slope)
+
+        return values[rows, actions], of_taken
+
+    def later_values(self, both: Array, features: Array, forbidden: Array, wanted: Array) -> Array:
+        first, second = self.outputs_on_backend(both, features)
+        first[forbidden] = -np.inf
+        values: Array = second[np.arange(len(features)), first.argmax(axis=1)]
+        return values
+
+    def action_values(self, features: Array) -> Array | None:
+        if self.reward_scale is None:
+            return None
+        outputs: Array = self.outputs(self.weights[None].astype(float), features)[0]
+        return outputs / self.reward_scale

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from qexp.core.arrays import Array
+from qexp.quantum.enumeration import by_enumeration, parts_of
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,13 @@ class Thermal:
     @classmethod
     def joined(cls, parts: list["Thermal"]) -> "Thermal":
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+def averages_of(model: Ising, samples: Array) -> Thermal:
+    """From samples [read, machine, spin], with no free energy."""
+    lower, upper = (samples.take(ends, axis=2) for ends in model.edges.T)
+    spins, pairs = (each.sum(axis=0, dtype=np.int32) for each in (samples, lower * upper))
+    return Thermal(np.full(len(spins), np.nan), spins / len(samples), pairs / len(samples))
 
 
 def estimate_thermal(model: Ising, beta: float, samples: Array) -> Thermal:
@@ -91,6 +99,9 @@ def exact_thermal(model: Ising, beta: float) -> Thermal:
         felt = beta * model.fields
         free_energy = -np.logaddexp(felt, -felt).sum(axis=1) / beta
         return Thermal(free_energy, np.tanh(felt), np.empty((len(felt), 0)))
+    if parts := parts_of(model.fields.shape[1], model.edges.astype(np.int64).tobytes()):
+        logs, spins, pairs = by_enumeration(parts, beta * model.fields, beta * model.couplings)
+        return Thermal(-logs / beta, spins, pairs)
     machines = (model.take(slice(index, index + 1)) for index in range(len(model.fields)))
     return Thermal.joined([_by_tree_decomposition(machine, beta) for machine in machines])
 

@@ -15,8 +15,9 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from qexp.config import provenance
-from qexp.config.composer import LEARNED_KEYS, Composer, with_seed
+from qexp.config.composer import Composer, with_seed
 from qexp.config.overrides import key_of
+from qexp.config.variants import LEARNED_KEYS
 from qexp.core.arrays import Data
 from qexp.core.documents import read_document, write_document
 from qexp.core.errors import InputError, Stopped, describe, disk_is_full

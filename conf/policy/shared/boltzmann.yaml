@@ -4,6 +4,8 @@ defaults:
   - optional /tuned/boltzmann@_here_: ${env}
 
 wiring: all  # layered: the state feeds only the first layer and the action only the last
+units: binary  # a state's or action's unit is 1 or 0; spin: +1 or -1
+step: scaled  # a step at rate 1 closes the error; plain: the rate times the gradient
 beta: 2  # inverse temperature
 # Sizes of the first weights. Where the action's weights dominate, each action
 # has its own hidden pattern, and learning one action's value hardly disturbs the others'.

@@ -1,0 +1,12 @@
+# optimizer=ddqn for Boltzmann machines, whose weights must move much further than a network's.
+defaults:
+  - /optimizer/ddqn@_here_
+  - _self_
+  - optional /tuned/warm_ddqn@_here_: ${env}
+
+learning_rate: 0.02
+anneal: true
+reward_scale: 0.05
+batch: 32
+soft_update: 1
+target_every: 25

@@ -1,0 +1,62 @@
+"""Independent Q-learning: the baseline for a team."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.errors import InputError
+from qexp.encodings.base import Encoding
+from qexp.policies.values import ActionValues, Transition
+
+
+@dataclass(kw_only=True, eq=False)
+class Independent(ActionValues):
+    """Each control has a table of its own, sees only its share of the features, and learns from
+    the shared reward as if it were alone. With one control it is `table`."""
+
+    needs: ClassVar[dict[str, str]] = {"encoding": "states", "backend": "classical execution"}
+
+    def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
+        super().setup(encoding, rng)
+        (states, actions), members = self.table.shape, self.space.choices.shape[1]
+        seen, moves = round(states ** (1 / members)), round(actions ** (1 / members))
+        if (seen**members, moves**members) != (states, actions) or (
+            len(self.space.features) % members
+        ):
+            raise InputError(
+                "policy=independent needs features and actions that split evenly among the "
+                "members of a team, as with env.agents=2. Use policy=table."
+            )
+        self._own, self._members = np.zeros((members, seen, moves)), np.arange(members)
+        #: Each member's part of each joint state, and of each joint action.
+        self._sees, self._does = (
+            np.indices([count] * members).reshape(members, -1).T for count in (seen, moves)
+        )
+
+    def _rows(self, state: int) -> Array:
+        rows: Array = self._own[self._members, self._sees[state]]
+        return rows
+
+    def explore(self, state: int, rng: np.random.Generator, epsilon: float) -> int:
+        self.table[state] = self._rows(state)[self._members, self._does].mean(axis=1)
+        return super().explore(state, rng, epsilon)
+
+    def learn(self, step: Transition, discount: float, rate: float) -> float:
+        future = 0.0 if step.successor is None else self._rows(step.successor).max(axis=1)
+        entries = self._members, self._sees[step.state], self._does[step.action]
+        errors = step.reward + discount * future - self._own[entries]
+        self._own[entries] += rate * errors
+        return float(errors.mean())
+
+    def refresh(self) -> None:
+        triples = zip(self._own, self._sees.T, self._does.T, strict=True)
+        self.table[:] = sum(own[np.ix_(sees, does)] for own, sees, does in triples) / len(self._own)
+
+    @property
+    def size(self) -> int:
+        return self._own.size
+
+    def arrays(self) -> dict[str, Array]:
+        return super().arrays() | {"own": self._own}

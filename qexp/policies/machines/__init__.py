@@ -1,0 +1,1 @@
+"""Boltzmann machines that are warm enough for their samples to matter."""

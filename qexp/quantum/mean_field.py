@@ -1,0 +1,72 @@
+"""Free energies from averages, whether a sampler measured them or mean-field theory gives them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.quantum.ising import Ising, Thermal
+
+ROUNDS = 6
+_POINTS, _SATURATED = 2000, 8.0
+
+
+@dataclass(frozen=True)
+class Spins:
+    """Spins at inverse temperature `beta`, in a transverse field taken as `replicas` copies."""
+
+    beta: float
+    field: float = 0
+    replicas: int = 1
+
+    def alone(self, fields: Array) -> tuple[Array, Array]:
+        """The free energy and the average of a spin that feels only its field."""
+        whole = abs(fields) * (self.beta / self.replicas)
+        mean = np.tanh(fields * self.beta) if not self.field else None
+        if mean is None:
+            # The ring's transfer matrix has the eigenvalues exp(+-whole).
+            part, mixing = np.minimum(whole, 20), np.cosh(self.beta * self.field / self.replicas)
+            turn = np.arccosh(np.cosh(part) * mixing)
+            whole = self.replicas * (whole - part + turn)
+            slope = np.sinh(part) * mixing / np.maximum(np.sinh(turn), 1e-12)
+            mean = np.copysign(np.tanh(whole) * slope, fields)
+        else:
+            whole = whole * self.replicas
+        return -(whole + np.log1p(np.exp(-2 * np.minimum(whole, 20)))) / self.beta, mean
+
+    @cached_property
+    def _rest(self) -> tuple[Array, Array]:
+        """For each average, the part of a spin's free energy that its field does not explain."""
+        fields = np.linspace(0, _SATURATED * self.replicas / self.beta, _POINTS)
+        free_energies, means = self.alone(fields)
+        return means, free_energies + fields * means
+
+    def free_energy(self, model: Ising, measured: Thermal) -> Array:
+        """From measured averages alone. It is exact to second order in the couplings.
+
+        A free energy is least at the true averages, so errors in them enter only as their squares.
+        """
+        spins, (lower, upper) = measured.spins, model.edges.T
+        each = np.interp(abs(spins), *self._rest) - model.fields * spins
+        # A correlation's entropy costs half of the energy that it gains.
+        pairs = measured.pairs + spins[:, lower] * spins[:, upper]
+        energies: Array = each.sum(axis=1) - pairs @ model.couplings / 2
+        return energies
+
+    def settled(self, model: Ising) -> tuple[Array, Array]:
+        """Each machine's free energy and averages, by mean-field theory with Onsager's term."""
+        energies, means = self.alone(model.fields)
+        if not len(model.edges):
+            return energies.sum(axis=1), means
+        matrix = np.zeros((model.fields.shape[1],) * 2)
+        matrix[*model.edges.T] = model.couplings
+        matrix += matrix.T
+        for _ in range(ROUNDS):
+            means = (means + self.alone(model.fields + means @ matrix)[1]) / 2
+        pushed = means @ matrix
+        energies, means = self.alone(model.fields + pushed)
+        loose = 1 - means * means
+        energies += means * (pushed - means @ matrix / 2)
+        energies -= self.beta / 4 * loose * (loose @ (matrix * matrix))
+        return energies.sum(axis=1), means
