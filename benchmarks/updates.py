@@ -1,4 +1,4 @@
-"""TD updates per second for each agent and backend, on the 5x4 grid."""
+"""Updates per second for each agent and backend, on the 5x4 grid."""
 
 import time
 
@@ -13,21 +13,35 @@ AGENTS = {
 }
 
 
-def rate(policy: str, backend: str, seconds: float = 1.5) -> float:
-    optimizer = parts_for("env=grid_5x4", f"policy={policy}", f"backend={backend}").optimizer
+def rate(policy: str, backend: str, method: str = "td", seconds: float = 1.5) -> str:
+    parts = parts_for(
+        "env=grid_5x4", f"policy={policy}", f"backend={backend}", f"optimizer={method}"
+    )
+    optimizer, inside = parts.optimizer, []
+    if backend == "neal":
+        sample = parts.backend.sampler.sample
+
+        def timed(*arguments, **options):
+            began, answer = time.perf_counter(), sample(*arguments, **options)
+            inside.append(time.perf_counter() - began)
+            return answer
+
+        parts.backend.sampler.sample = timed
     optimizer.start()
     optimizer.stage_changed(optimizer.iterations)
-    for _ in range(30):  # imports, and the first visits to states
+    while parts.cost.updates < 30:  # imports, and the first visits to states
         optimizer.step()
-    started, updates = time.perf_counter(), 0
+    inside.clear()
+    started, before = time.perf_counter(), parts.cost.updates
     while time.perf_counter() - started < seconds:
         optimizer.step()
-        updates += 1
-    return updates / (time.perf_counter() - started)
+    spent = time.perf_counter() - started
+    share = f" ({sum(inside) / spent:.0%} in Ocean)" if inside else ""
+    return f"{backend} {(parts.cost.updates - before) / spent:,.0f}/s{share}"
 
 
 if __name__ == "__main__":
     for policy, backends in AGENTS.items():
-        print(
-            policy, *(f"{backend} {rate(policy, backend):,.0f}/s" for backend in backends), sep="  "
-        )
+        print(policy, *(rate(policy, backend) for backend in backends), sep="  ")
+    for policy in ("rbm", "dbm", "qbm"):
+        print(f"warm {policy}", *(rate(policy, each, "ddqn") for each in AGENTS[policy]), sep="  ")

@@ -39,4 +39,11 @@ tuned:
     validate_every: 4
     validation_episodes: 2000
     margin: 0
-  warm_ddqn: {iterations: 400, discount: 0.95, exploration: 0.3, epsilon: 0.1, validate_every: 2, validation_episodes: 500}
+  warm_ddqn:
+    iterations: 600
+    discount: 0.95
+    exploration: 0.2
+    epsilon: 0.1
+    max_repeat: 4
+    train_every: 3
+    validation_episodes: 500

@@ -9,6 +9,7 @@ learning_rate: 0.001
 anneal: false  # true: the rate falls to 0 over each stage
 discount: 0.99
 reward_scale: 0.05  # brings returns near the range in which the network starts
+huber: 1  # a larger error, in scaled reward, pulls no harder than this one
 return_steps: 3  # rewards summed before the target network takes over
 soft_update: 0.1  # the paper's share of the online weights that the target takes
 target_every: 10  # updates between soft updates

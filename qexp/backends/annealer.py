@@ -10,7 +10,8 @@ from pydantic import Field
 from qexp.backends.base import SpinBackend
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.quantum.ising import Ising, Thermal, averages_of, estimate_thermal
+from qexp.quantum.estimates import averages_of, estimate_thermal
+from qexp.quantum.ising import Ising, Thermal
 
 Effort = Annotated[int, Field(ge=1, le=100_000)]
 
@@ -64,6 +65,8 @@ def reads_of(answer: Any) -> Array:
 
 def cooling(model: Ising, beta: float, sweeps: int) -> Array:
     """Inverse temperatures that fall from where the couplings melt, then stay at `beta`."""
+    if sweeps == 1:
+        return np.array([beta])
     melted = min(beta, 0.5 / abs(model.couplings).max(initial=1e-9))
     ramp = melted * (beta / melted) ** (np.arange(sweeps * 3 // 4) / max(1, sweeps * 3 // 4))
     return np.concatenate([ramp, np.full(sweeps - len(ramp), beta)])

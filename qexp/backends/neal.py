@@ -23,15 +23,15 @@ class Neal(Annealer):
     def sample(self, model: Ising, beta: float) -> Any:
         # Without couplings, one Gibbs sweep is already an exact sample.
         sweeps = self.sweeps if len(model.edges) else 1
+        # Drawn here, since the sampler's own generator takes longer to seed than to run.
+        first = self.rng.integers(2, size=(self.reads, model.fields.size), dtype="i1") * 2 - 1
         return self.sampler.sample(
             model.to_bqm(),
             num_reads=self.reads,
             beta_schedule_type="custom",
             beta_schedule=cooling(model, beta, sweeps),
-            # Drawn here, since the sampler's own generator takes longer to seed than to run.
-            initial_states=self.rng.integers(2, size=(self.reads, model.fields.size), dtype="i1")
-            * 2
-            - 1,
+            initial_states=first,
+            initial_states_generator="none",
             proposal_acceptance_criteria="Gibbs",
             seed=int(self.rng.integers(2**31)),
         )

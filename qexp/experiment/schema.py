@@ -58,7 +58,7 @@ _OPTIONAL = {
 #: And those that change nothing while they have these values.
 _USUAL: dict[str, Data] = {
     "env": {"agents": 1, "extent": 1},
-    "ddqn": {"anneal": False},
+    "ddqn": {"anneal": False, "huber": 1},
     "policy": {"horizon": 1, "units": "binary", "step": "scaled"},
     "td": {"return_steps": 1},
 }

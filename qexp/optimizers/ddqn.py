@@ -34,6 +34,7 @@ class DoubleDQN(Descent):
     epsilon: Share
     exploration: Annotated[float, Field(gt=0, le=1)]
     max_repeat: Count
+    huber: Positive = 1
 
     fixed_keys: ClassVar[tuple[str, ...]] = ("replay", "reward_scale", "batch")
     finite_choice: ClassVar[bool] = True
@@ -123,7 +124,8 @@ class DoubleDQN(Descent):
         before, action, reward, carried, after, forbidden = batch
         later = self.policy.later_values(self._both, after, forbidden, carried > 0)
         values, gradient_of = self.policy.values_of(self._online, before, action)
-        return gradient_of((values - (reward + carried * later)).clip(-1, 1) / len(values))
+        errors = values - (reward + carried * later)
+        return gradient_of(errors.clip(-self.huber, self.huber) / len(errors))
 
     def _update(self) -> None:
         gradient = self.loss_gradient(self._replay.sample(self.bench.rng, self.batch))

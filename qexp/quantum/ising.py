@@ -1,4 +1,4 @@
-"""Ising models in thermal equilibrium: exact values, estimates from samples, and replicas."""
+"""Ising models in thermal equilibrium: exact values, and replicas."""
 
 import functools
 import math
@@ -48,34 +48,6 @@ class Thermal:
     @classmethod
     def joined(cls, parts: list["Thermal"]) -> "Thermal":
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-
-
-def averages_of(model: Ising, samples: Array) -> Thermal:
-    """From samples [read, machine, spin], with no free energy."""
-    lower, upper = (samples.take(ends, axis=2) for ends in model.edges.T)
-    spins, pairs = (each.sum(axis=0, dtype=np.int32) for each in (samples, lower * upper))
-    return Thermal(np.full(len(spins), np.nan), spins / len(samples), pairs / len(samples))
-
-
-def estimate_thermal(model: Ising, beta: float, samples: Array) -> Thermal:
-    """From Boltzmann samples [read, machine, spin], by Chib's estimator.
-
-    F = E(c) + ln P(c) / beta holds for any state c. Counting would find P(c) only among a few
-    spins. But a Gibbs sweep preserves the distribution, so P(c) is also the samples' mean chance
-    of sweeping to c, and that is known in closed form for any number of spins.
-    """
-    spins = samples.astype(float)
-    lower, upper = model.edges.T
-    pairs = spins[..., lower] * spins[..., upper]
-    energies = -(spins * model.fields).sum(axis=2) - pairs @ model.couplings
-    anchor = spins[energies.argmin(axis=0), np.arange(len(model.fields))]
-    matrix = np.zeros((spins.shape[2],) * 2)
-    np.add.at(matrix, (lower, upper), model.couplings)
-    # In a sweep, the earlier spins already have the anchor's values and the later ones do not.
-    felt = model.fields + anchor @ matrix + spins @ matrix.T
-    log_sweep = -np.logaddexp(0, -2 * beta * anchor * felt).sum(axis=2)
-    log_chance = np.logaddexp.reduce(log_sweep, axis=0) - math.log(len(spins))
-    return Thermal(energies.min(axis=0) + log_chance / beta, spins.mean(axis=0), pairs.mean(axis=0))
 
 
 def elimination_order(model: Ising) -> tuple[int, list[int]]:

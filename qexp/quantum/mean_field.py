@@ -1,5 +1,6 @@
 """Free energies from averages, whether a sampler measured them or mean-field theory gives them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,17 +23,18 @@ class Spins:
 
     def alone(self, fields: Array) -> tuple[Array, Array]:
         """The free energy and the average of a spin that feels only its field."""
-        whole = abs(fields) * (self.beta / self.replicas)
-        mean = np.tanh(fields * self.beta) if not self.field else None
-        if mean is None:
-            # The ring's transfer matrix has the eigenvalues exp(+-whole).
-            part, mixing = np.minimum(whole, 20), np.cosh(self.beta * self.field / self.replicas)
-            turn = np.arccosh(np.cosh(part) * mixing)
-            whole = self.replicas * (whole - part + turn)
-            slope = np.sinh(part) * mixing / np.maximum(np.sinh(turn), 1e-12)
-            mean = np.copysign(np.tanh(whole) * slope, fields)
+        whole = abs(fields) * self.beta
+        if self.field:
+            # The ring's transfer matrix has the eigenvalues exp(turn) and exp(-turn).
+            part = np.minimum(whole / self.replicas, 20)
+            mixing = math.cosh(self.beta * self.field / self.replicas)
+            rise = np.sinh(part) * mixing
+            height = np.sqrt(rise * rise + (mixing * mixing - 1) + 1e-30)
+            turn = np.arcsinh(height)
+            whole += self.replicas * (turn - part)
+            mean = np.copysign(np.tanh(whole) * rise / height, fields)
         else:
-            whole = whole * self.replicas
+            mean = np.tanh(fields * self.beta)
         return -(whole + np.log1p(np.exp(-2 * np.minimum(whole, 20)))) / self.beta, mean
 
     @cached_property
@@ -56,16 +58,18 @@ class Spins:
 
     def settled(self, model: Ising) -> tuple[Array, Array]:
         """Each machine's free energy and averages, by mean-field theory with Onsager's term."""
-        energies, means = self.alone(model.fields)
+        # Single precision is several times faster, and is far finer than any sampler.
+        fields = model.fields.astype(np.float32)
+        energies, means = self.alone(fields)
         if not len(model.edges):
             return energies.sum(axis=1), means
-        matrix = np.zeros((model.fields.shape[1],) * 2)
+        matrix = np.zeros((fields.shape[1],) * 2, np.float32)
         matrix[*model.edges.T] = model.couplings
         matrix += matrix.T
         for _ in range(ROUNDS):
-            means = (means + self.alone(model.fields + means @ matrix)[1]) / 2
+            means = (means + self.alone(fields + means @ matrix)[1]) / 2
         pushed = means @ matrix
-        energies, means = self.alone(model.fields + pushed)
+        energies, means = self.alone(fields + pushed)
         loose = 1 - means * means
         energies += means * (pushed - means @ matrix / 2)
         energies -= self.beta / 4 * loose * (loose @ (matrix * matrix))

@@ -4,9 +4,10 @@ defaults:
   - _self_
   - optional /tuned/warm_ddqn@_here_: ${env}
 
-learning_rate: 0.02
+learning_rate: 0.03
 anneal: true
 reward_scale: 0.05
+huber: 20
 batch: 32
 soft_update: 1
-target_every: 25
+target_every: 8

@@ -9,6 +9,6 @@ action_scale: 0.5
 coupling_scale: 0.05
 hidden_bias: 0
 # Learning rates, as multiples of optimizer.learning_rate.
-action_rate: 1
+action_rate: 0.5
 coupling_rate: 0.05
 chill: 4  # an action is drawn this many times colder than values are sampled

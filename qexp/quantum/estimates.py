@@ -1,0 +1,73 @@
+"""A model's thermal values, estimated from Boltzmann samples [read, machine, spin]."""
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.compiled import kernel
+from qexp.quantum.ising import Ising, Thermal
+
+
+@kernel
+def _averages(samples: Array, edges: Array) -> tuple[Array, Array]:
+    reads, machines, count = samples.shape
+    spins, pairs = np.empty((machines, count)), np.empty((machines, len(edges)))
+    for machine in range(machines):
+        own = np.ascontiguousarray(samples[:, machine].T)
+        for spin in range(count):
+            spins[machine, spin] = own[spin].sum() / reads
+        for edge in range(len(edges)):
+            lower, upper, total = edges[edge, 0], edges[edge, 1], 0
+            for read in range(reads):
+                total += own[lower, read] * own[upper, read]
+            pairs[machine, edge] = total / reads
+    return spins, pairs
+
+
+@kernel
+def _chib(samples: Array, fields: Array, edges: Array, couplings: Array, beta: float) -> Array:
+    reads, machines, count = samples.shape
+    free_energies, energies, logs = np.empty(machines), np.empty(reads), np.empty(reads)
+    felt, before = np.empty((reads, count)), np.empty(count)
+    for machine in range(machines):
+        # In a sweep, the later spins still have the sample's values.
+        for read in range(reads):
+            spins, energies[read] = samples[read, machine], 0
+            felt[read] = fields[machine]
+            for edge in range(len(edges)):
+                felt[read, edges[edge, 0]] += couplings[edge] * spins[edges[edge, 1]]
+            for spin in range(count):
+                energies[read] -= felt[read, spin] * spins[spin]
+        # And the earlier ones already have those of the best sample.
+        anchor, before[:] = samples[energies.argmin(), machine], 0
+        for edge in range(len(edges)):
+            before[edges[edge, 1]] += couplings[edge] * anchor[edges[edge, 0]]
+        for read in range(reads):
+            logs[read] = 0
+            for spin in range(count):
+                against = -2 * beta * anchor[spin] * (felt[read, spin] + before[spin])
+                if against > -40:
+                    logs[read] -= max(against, 0) + np.log1p(np.exp(-abs(against)))
+        log_chance = logs.max() + np.log(np.exp(logs - logs.max()).mean())
+        free_energies[machine] = energies.min() + log_chance / beta
+    return free_energies
+
+
+def _as_given(model: Ising, samples: Array) -> tuple[Array, Array]:
+    return np.ascontiguousarray(samples, np.int8), np.ascontiguousarray(model.edges, np.uint32)
+
+
+def averages_of(model: Ising, samples: Array) -> Thermal:
+    """With no free energy."""
+    return Thermal(np.full(samples.shape[1], np.nan), *_averages(*_as_given(model, samples)))
+
+
+def estimate_thermal(model: Ising, beta: float, samples: Array) -> Thermal:
+    """By Chib's estimator.
+
+    F = E(c) + ln P(c) / beta holds for any state c. Counting would find P(c) only among a few
+    spins. But a Gibbs sweep preserves the distribution, so P(c) is also the samples' mean chance
+    of sweeping to c, and that is known in closed form for any number of spins.
+    """
+    samples, edges = _as_given(model, samples)
+    free_energy = _chib(samples, model.fields, edges, model.couplings, float(beta))
+    return Thermal(free_energy, *_averages(samples, edges))
