@@ -19,8 +19,12 @@ keys:  # outside any one option
   run: [budget, checkpoint_seconds, evaluation, init, seed, teacher]
   budget: [env_steps, iterations, seconds]
   evaluation: [episodes, pictures, points, validation_episodes]
-  env: [action_levels, actions, attributes, digits, features, goal, id, kwargs, layout, max_steps,
+  env: [action_levels, actions, agents, attributes, digits, extent, features,
+    goal, id, kwargs, layout, max_steps,
     name, p, path, penalties, ranges, rewards, shipped, solved, start, symbols, wrappers]
+  large_action: [action_bits, keys, state_bits, task_seed]
+  warm: [action_rate, action_scale, beta, chill, coupling_rate, coupling_scale, hidden, hidden_bias,
+    replicas, state_scale, transverse_field, wiring]
   table: [categorical, decimal, ignore, label, path, split_seed, test_share, validation_share]
   sweep: [base, confirm_seeds, dir, name, objective, pruner, sampler, sampler_seed, seeds, space,
     storage, trials, workers]
@@ -37,20 +41,24 @@ options:  # each with its keys
     sqa: [end_field, reads, start_field, sweeps]
   curriculum:
     adaptive: [stages]
+    growing: [stages]
     none: [stages]
     penalties: [stages]
     stochastic: [stages]
   encoding:
     angle: []
     bins: [bins]
+    factored: [bins]
     learned: [centre_bits, discrete, gain_bits, gains, qubits]
     onehot: []
     raw: []
     sharp: [terms]
   env: [acrobot, blackjack, cartpole, cliffwalking, csv, frozenlake, frozenlake8x8,
-    frozenlake_slippery, grid, grid_4x3, grid_5x3, grid_5x4, grid_8x10, gym, lunarlander, mountaincar,
+    frozenlake_slippery, grid, grid_4x3, grid_5x3, grid_5x4, grid_8x10, grid_20x20, gym, large_action,
+    lunarlander, mountaincar,
     mountaincar_continuous, pendulum, taxi]
-  experiment: [circuits_and_networks, grid_paper, rule_systems_baselines, rule_systems_paper, shots_and_noise]
+  experiment: [circuits_and_networks, grid_open_problems, grid_paper, sampling,
+    rule_systems_baselines, rule_systems_paper, shots_and_noise]
   logger:
     none: []
     wandb: [entity, group, mode, project, tags, timeout]
@@ -61,7 +69,8 @@ options:  # each with its keys
       size_cost, slack, target, validation_episodes]
     cmaes: [early_stop, episodes, fitness, iterations, margin, patience, population, sigma, target,
       validate_every, validation_episodes]
-    ddqn: [batch, discount, early_stop, epsilon, exploration, iterations, learning_rate, margin,
+    ddqn: [anneal, batch, discount, huber,
+      early_stop, epsilon, exploration, iterations, learning_rate, margin,
       max_repeat, replay, return_steps, reward_scale, soft_update, target_every, train_every,
       validate_every, validation_episodes, warmup]
     distill: [criterion, iterations, samples, teacher]
@@ -75,22 +84,23 @@ options:  # each with its keys
       iterations, margin, parsimony, population, prefer_small, prune, racing, redraw_every,
       size_cost, slack, target, validation_episodes]
     td: [discount, epsilon, experience, iterations, max_iterations, min_rate, noisy_visits, rate,
-      rate_half_life, visits]
+      rate_half_life, return_steps, visits]
   policy:
     dbm: [action_scale, batch, beta, coupling_scale, hidden, reward_scale, shared_rate, state_scale,
-      wiring]
+      step, units, wiring]
     dqn: [hidden]
-    grover: [exploration, max_iterations]
+    grover: [exploration, horizon, max_iterations]
+    independent: []
     mlp: [activation, hidden]
     qbm: [action_scale, batch, beta, coupling_scale, hidden, replicas, reward_scale, shared_rate,
       state_scale, transverse_field, wiring]
     qrbs: [conditions, max_conditions, max_rules, new_conditions]
     rbm: [action_scale, batch, beta, coupling_scale, hidden, reward_scale, shared_rate, state_scale,
-      wiring]
+      step, units, wiring]
     table: []
     tree: [max_depth]
     vqc: [angle_rate, angle_spread, entanglement, entangler, gradient, input_rate, input_scale,
       input_scaling, layers, output_rate, output_scaling, qubits, readout, reuploading, rotations,
       spsa_step]
   protocol: [default, paper]
-  sweep: [chc, chc_pareto, grid_fidelity, grover, qbm, rbm, vqc]
+  sweep: [chc, chc_pareto, grid_fidelity, grid_protocol, grover, qbm, rbm, vqc]

@@ -21,9 +21,11 @@ ON_POLICY = "optimizer.envs=2 optimizer.epochs=1 optimizer.validation_episodes=1
 EXTRAS = {
     "env=gym": "env.id=MountainCar-v0",
     "env=grid": "env.layout=[SP,.G]",
+    "env=large_action": "env.state_bits=2 env.action_bits=2",
     "env=csv": f"env.path={RELEASED / 'table.csv'}",
     "policy=qrbs": "policy.max_rules=2",
     "policy=dbm": "policy.hidden=[2,2]",
+    "encoding=factored": "encoding.bins=2",
     "encoding=bins": "encoding.bins=2",
     "encoding=learned": "encoding.qubits=1",
     "optimizer=chc": SEARCH,

@@ -10,8 +10,10 @@ from qexp.cli.main import _training_parser, _verb_parser
 from qexp.config.composer import Composer
 from qexp.core.cost import Budget
 from qexp.envs.grid import Grid
+from qexp.envs.large_action_task import LargeActionTask
 from qexp.envs.tables.task import LabelledTable
 from qexp.experiment.schema import Evaluation, RunConfig
+from qexp.policies.machines.warm import WarmMachine
 from qexp.policies.rule_list import RuleList
 from qexp.sweeps.spec import Spec
 from tests.conftest import ROOT
@@ -40,6 +42,8 @@ def test_shared_keys_remain():
         "budget": Budget,
         "evaluation": Evaluation,
         "env": Grid,
+        "large_action": LargeActionTask,
+        "warm": WarmMachine,
         "table": LabelledTable,
         "sweep": Spec,
     }

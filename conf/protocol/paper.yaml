@@ -1,5 +1,6 @@
 # @package _global_
-# The rule-system paper's encoding, CHC settings and stopping rule.
+# The settings of the policy's own paper.
+# These are the rule-system paper's, and those of the grid paper's agents are in grid/.
 defaults:
   - override /encoding: angle
 

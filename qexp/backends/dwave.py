@@ -7,29 +7,17 @@ from typing import Any, ClassVar
 import numpy as np
 
 from qexp.backends.annealer import Annealer, reads_of
+from qexp.backends.embedding import chains_for, fitting_scale, machines_per_job
 from qexp.backends.paid import JobFailed, Paid
-from qexp.core.arrays import Array
-from qexp.core.errors import InputError, import_extra
+from qexp.core.arrays import Array, Data
+from qexp.core.errors import InputError, QexpError, import_extra
+from qexp.core.notices import warn
 from qexp.quantum.ising import Ising
 
-# Spins of one job, at most, and qubits allowed for each. Together they keep the embedding quick.
-SPINS_PER_JOB, QUBITS_PER_SPIN = 400, 4
-
-
-def fitting_scale(bqm: Any, properties: dict[str, Any]) -> float:
-    """The largest factor that keeps an embedded model inside the device's ranges."""
-    totals = [sum(bqm.adj[qubit].values()) for qubit in bqm.variables]
-    limited = {
-        "h_range": bqm.linear.values(),
-        "j_range": bqm.quadratic.values(),
-        "per_qubit_coupling_range": totals,
-    }
-    strain = 1e-12
-    for name in limited.keys() & properties.keys():
-        low, high = properties[name]
-        strain = max([strain, *(max(value / low, value / high) for value in limited[name])])
-    # Just short of the edge, so that rounding cannot cross it.
-    return (1 - 1e-9) / strain
+#: The inverse temperature of the mock, in the device's units. qexp is not told, and measures it.
+MOCK_BETA = 5.0
+#: The largest field of the job that measures the temperature, and the strength of a chain.
+PROBE_FIELD, CHAIN = 0.3, 1.0
 
 
 @dataclass(kw_only=True, eq=False)
@@ -40,12 +28,19 @@ class DWave(Paid, Annealer):
 
     token_variable: ClassVar[str] = "DWAVE_API_TOKEN"
 
+    def __post_init__(self) -> None:
+        self._thermal, self._chains = False, dict[object, dict[int, Any]]()
+        self._device_beta: float | None = None
+
+    def hold_temperature(self) -> None:
+        self._thermal = True
+
     @cached_property
     def sampler(self) -> Any:
         if self.solver == "mock":
             mocks = import_extra("dwave.system.testing", "dwave")
             return mocks.MockDWaveSampler(
-                topology_type="pegasus", topology_shape=[6], parameter_warnings=False
+                topology_type="pegasus", parameter_warnings=False, **self._mock_options()
             )
         system = import_extra("dwave.system", "dwave")
         try:
@@ -58,22 +53,32 @@ class DWave(Paid, Annealer):
         self.solver = sampler.solver.name
         return sampler
 
+    def _mock_options(self) -> Data:
+        """By itself the mock only descends. Warm machines get one with a temperature."""
+        if not self._thermal:
+            return {"topology_shape": [6]}
+        from dwave.samplers import SimulatedAnnealingSampler
+
+        options = {"beta_range": (0.1, MOCK_BETA), "num_sweeps": 100}
+        return {
+            "topology_shape": [16],
+            "substitute_sampler": SimulatedAnnealingSampler(),
+            "substitute_kwargs": options | {"proposal_acceptance_criteria": "Gibbs"},
+        }
+
     def machines_per_call(self, model: Ising) -> int:
-        room = min(SPINS_PER_JOB, len(self.sampler.nodelist) // QUBITS_PER_SPIN)
-        return int(max(1, room // model.fields.shape[1]))
+        return machines_per_job(model, self.sampler)
 
     def check_graph(self, model: Ising) -> None:
-        """Embeds a full job once. A smaller one uses the first machines' chains."""
-        minorminer = import_extra("minorminer", "dwave")
         low, high = self.sampler.properties["num_reads_range"]
         if not low <= self.reads <= high:
             raise InputError(f"This solver takes backend.reads from {low} to {high}.")
-        fields = np.ones((self.machines_per_call(model), model.fields.shape[1]))
-        bqm = Ising(fields, model.edges, model.couplings).to_bqm()
-        source = [*bqm.quadratic, *((spin, spin) for spin in bqm.variables)]
-        self.chains = minorminer.find_embedding(source, self.sampler.edgelist, random_seed=0)
-        if not self.chains:
-            raise InputError("This machine does not fit the solver. Make policy.hidden smaller.")
+        self._chains_of(model)
+
+    def _chains_of(self, model: Ising) -> dict[int, Any]:
+        if (key := (model.fields.shape[1], model.edges.tobytes())) not in self._chains:
+            self._chains[key] = chains_for(model, self.sampler)
+        return self._chains[key]
 
     def is_passing(self, error: Exception) -> bool:
         from dwave.cloud import exceptions as cloud
@@ -85,18 +90,57 @@ class DWave(Paid, Annealer):
             error, (*faults, cloud.SolverOfflineError, cloud.ProblemUploadError, OSError)
         )
 
+    def facts(self) -> Data:
+        return super().facts() | ({"device_beta": self._device_beta} if self._device_beta else {})
+
+    def _measure_temperature(self, model: Ising) -> float:
+        """Maximum likelihood, from one job of known fields on the chains that `model` uses."""
+        from scipy.optimize import brentq
+
+        shape = self.machines_per_call(model), model.fields.shape[1]
+        fields = np.random.default_rng(0).uniform(-PROBE_FIELD, PROBE_FIELD, shape)
+        # Its seed is fixed, so that a resumed run finds its answer on record.
+        reads = reads_of(self._job(Ising(fields, model.edges, 0 * model.couplings), 1, seed=0))
+        fields, means = fields.ravel(), reads.mean(axis=0)
+
+        def slope(beta: float) -> float:
+            return float(fields @ (means - np.tanh(beta * fields)))
+
+        if not slope(1e-3) > 0 > slope(1e4):
+            raise QexpError("The solver's temperature could not be measured. Raise backend.reads.")
+        return float(brentq(slope, 1e-3, 1e4))
+
     def sample(self, model: Ising, beta: float) -> Any:
-        """The device has its own temperature, and `beta` enters only the estimate."""
+        """A cold machine fills the device's ranges. A warm one is scaled to its temperature."""
+        if not self._thermal:
+            return self._job(model, None)
+        self._device_beta = self._device_beta or self._measure_temperature(model)
+        return self._job(model, beta / self._device_beta)
+
+    def _embedded(self, bqm: Any, chains: dict[int, Any], scale: float | None) -> Any:
+        from dwave.embedding import EmbeddedStructure
+
+        strength = None if scale is None else CHAIN / scale
+        embedded = EmbeddedStructure(self.sampler.edgelist, chains).embed_bqm(bqm, strength)
+        fitting = fitting_scale(embedded, self.sampler.properties)
+        if scale and fitting < 0.8 * scale:
+            warn(
+                "Some models pass the solver's ranges, and are sampled warmer than asked. Lower "
+                "policy.beta, policy.chill or optimizer.reward_scale."
+            )
+        embedded.scale(min(fitting, scale or fitting))
+        return embedded
+
+    def _job(self, model: Ising, scale: float | None, seed: int | None = None) -> Any:
         import dimod
         from dwave.cloud.exceptions import SolverFailureError
-        from dwave.embedding import EmbeddedStructure, unembed_sampleset
+        from dwave.embedding import unembed_sampleset
 
         bqm, sent = model.to_bqm(), {}
-        chains = {spin: self.chains[spin] for spin in bqm.variables}
+        chains = dict(sorted(self._chains_of(model).items())[: bqm.num_variables])
 
         def submit(seed: int) -> str:
-            embedded = EmbeddedStructure(self.sampler.edgelist, chains).embed_bqm(bqm)
-            embedded.scale(fitting_scale(embedded, self.sampler.properties))
+            embedded = self._embedded(bqm, chains, scale)
             if self.solver == "mock":
                 self.sampler.substitute_kwargs["seed"] = seed
             answer = self.sampler.sample(
@@ -119,7 +163,7 @@ class DWave(Paid, Annealer):
             + model.fields.tobytes()
             + model.couplings.tobytes()
         )
-        return dimod.SampleSet.from_samples_bqm(self.once(request, submit, collect), bqm)
+        return dimod.SampleSet.from_samples_bqm(self.once(request, submit, collect, seed), bqm)
 
     def _look_up(self, job_id: str) -> Any:
         if not hasattr(self.sampler, "client"):

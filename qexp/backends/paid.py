@@ -76,13 +76,17 @@ class Paid(Backend, ABC):
         return describe(error).replace(token, "***") if token else describe(error)
 
     def once(
-        self, request: bytes, submit: Callable[[int], str], collect: Callable[[str], Array]
+        self,
+        request: bytes,
+        submit: Callable[[int], str],
+        collect: Callable[[str], Array],
+        seed: int | None = None,
     ) -> Array:
         """`submit(seed)` gives a job's id, and `collect(id)` its answer.
 
         A resumed run repeats its requests and its draws, so it finds their answers on record.
         """
-        seed = int(self.rng.integers(2**31))
+        seed = int(self.rng.integers(2**31)) if seed is None else seed
         path = self.folder / f"{hashlib.sha256(b'%d ' % seed + request).hexdigest()[:24]}.json"
         entry: dict[str, Any] = read_document(path, _Entry) if path.exists() else {"submissions": 0}
         attempt = 0

@@ -13,6 +13,8 @@ from matplotlib.ticker import MaxNLocator
 from qexp.core.arrays import Data
 from qexp.core.canvas import COLOURS, canvas, colour
 from qexp.reports.collect import Group
+from qexp.reports.series import Curves
+from qexp.reports.tables import mean_interval
 from qexp.runs.folder import score_of
 
 AXES = ("iteration", "env_steps", "updates", "seconds")
@@ -103,36 +105,12 @@ def return_against_size(groups: list[Group]) -> bytes:
     return _chart(draw, len(groups))
 
 
-def evaluation_series(groups: list[Group]) -> dict[str, dict[str, dict[float, list[float]]]]:
-    """For each numeric key that `qexp evaluate` varied: curves of its value against returns."""
-    found: dict[str, dict[str, dict[float, list[float]]]] = defaultdict(
-        lambda: defaultdict(lambda: defaultdict(list))
-    )
-    for group in groups:
-        for evaluation in itertools.chain(*(record.evaluations for record in group.finished)):
-            changes = evaluation["overrides"]
-            for key, value in changes.items():
-                if isinstance(value, int | float):
-                    rest = (
-                        f"{k}={v}"
-                        for k, v in changes.items()
-                        if k not in (key, "evaluation.episodes")
-                    )
-                    found[key][" ".join([group.label, *rest])][value].append(
-                        score_of(evaluation["test"])
-                    )
-    varied = {
-        key: {name: c for name, c in curves.items() if len(c) > 1} for key, curves in found.items()
-    }
-    return {key: curves for key, curves in varied.items() if curves}
-
-
-def return_against(key: str, curves: dict[str, dict[float, list[float]]]) -> bytes:
+def return_against(key: str, curves: Curves) -> bytes:
     def draw(axes: Axes) -> None:
         for index, (label, curve) in enumerate(curves.items()):
             x = sorted(curve)
             axes.plot(x, [np.mean(curve[value]) for value in x], marker="o", **_style(index, label))
-            low, high = ([edge(curve[value]) for value in x] for edge in (min, max))
+            low, high = zip(*(mean_interval(curve[value]) for value in x), strict=True)
             axes.fill_between(x, low, high, color=colour(index), alpha=0.15, linewidth=0)
         values = sorted({value for curve in curves.values() for value in curve})
         smallest = min(abs(value) for value in values if value)
@@ -140,6 +118,6 @@ def return_against(key: str, curves: dict[str, dict[float, list[float]]]) -> byt
             axes.set_xscale("symlog", linthresh=smallest, linscale=0.5)
             axes.minorticks_off()
         axes.set_xticks(values, [f"{value:g}" for value in values])
-        axes.set(xlabel=key, ylabel="test return (mean and range over runs)")
+        axes.set(xlabel=key, ylabel="test return (mean and 95% interval over runs)")
 
     return _chart(draw, len(curves))

@@ -105,7 +105,7 @@ def collect(roots: list[Path]) -> tuple[list[Group], list[Problem]]:
         except (InputError, OSError) as error:
             problems.append(Problem(shown, "unreadable", describe(error).replace(str(path), shown)))
     for group in groups.values():
-        group.label = _label(group, list(groups.values()))
+        group.label = label_of(group, list(groups.values()))
     return sorted(groups.values(), key=lambda group: (group.env, group.label)), problems
 
 
@@ -138,7 +138,7 @@ def _differences(group: Group, peers: list[Group], keys: Iterable[str]) -> Itera
             yield f"{key.removesuffix('.name')}={f'{value:.6g}' if type(value) is float else value}"
 
 
-def _label(group: Group, groups: list[Group]) -> str:
+def label_of(group: Group, groups: list[Group]) -> str:
     """An option brings many values with it, so keys other than the env's are named only where
     they differ between groups with the same options."""
     peers = [peer for peer in groups if peer.env == group.env]

@@ -11,6 +11,7 @@ from qexp.core.arrays import Data
 from qexp.core.files import make_folder, write_atomically
 from qexp.reports import charts, tables
 from qexp.reports.collect import Group, collect
+from qexp.reports.series import series
 from qexp.tracking.base import PRUNED
 
 _PRINTED = (
@@ -63,9 +64,8 @@ def write_report(roots: list[Path], output: Path) -> str:
 
 
 def _pictures(groups: list[Group]) -> Data:
-    series = charts.evaluation_series(groups)
     return {
         "curves": {axis: charts.learning_curves(groups, axis) for axis in charts.AXES},
         "others": {"policy size": charts.return_against_size(groups)}
-        | {key: charts.return_against(key, curves) for key, curves in series.items()},
+        | {key: charts.return_against(key, curves) for key, curves in series(groups).items()},
     }

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -45,6 +46,15 @@ def interquartile_mean(scores: Array) -> Array:
     cut = scores.shape[-1] // 4
     middle: Array = np.sort(scores, axis=-1)[..., cut : scores.shape[-1] - cut].mean(axis=-1)
     return middle
+
+
+def mean_interval(scores: Sequence[float]) -> tuple[float, float]:
+    """Student's 95% interval for the mean. One run has none."""
+    from scipy import stats
+
+    mean = float(np.mean(scores))
+    margin = stats.t.ppf(0.975, len(scores) - 1) * stats.sem(scores) if np.ptp(scores) else 0
+    return mean - margin, mean + margin
 
 
 def summary_row(group: Group) -> Data:

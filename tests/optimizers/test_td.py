@@ -78,3 +78,40 @@ def test_td_never_reads_the_model_to_learn(train, monkeypatch):
 @pytest.mark.slow
 def test_value_agents_learn_other_envs(train, setting, least):
     assert train(*setting.split(), "evaluation.points=1").result["validation"]["mean"] >= least
+
+
+def test_several_steps_of_reward_are_summed_only_along_the_best_actions(monkeypatch):
+    line = "env=grid", "env.layout=[S...G]", "policy=table", "optimizer.experience=episodes"
+    td = parts_for(*line, "optimizer.return_steps=3", "optimizer.discount=0.5").optimizer
+    td.start()
+    table = td.policy.table
+    table[:, 1], table[1, 0] = 1, 2
+    monkeypatch.setattr(td.policy, "explore_moves", lambda *_: [1, 1, 1, 1])
+    monkeypatch.setattr(td, "_queue", (learned := []).append)
+    td.step()
+    # In cell 1 the best action seems to be up, so cell 0's return stops there.
+    found = [(step.state, step.reward, step.successor, step.moves) for step in learned]
+    assert found == [(3, 200, None, 1), (2, 90, None, 2), (1, 35, None, 3), (0, -10, 1, 1)]
+
+
+@pytest.mark.parametrize("backend", ["backend=exact", "backend=aer"])
+def test_grover_amplifies_its_best_sequence_of_moves(train, backend):
+    line = "env=grid", "env.layout=[S.W,W.G]", "policy=grover", "policy.horizon=3", backend
+    run = train(*line, "optimizer.iterations=300")
+    policy, rng = parts_for(*line).policy, np.random.default_rng(0)
+    policy.load(run.policy.parameters())
+    policy._extremes[:] = 0, 1
+    drawn = [tuple(policy.explore_moves(0, rng, 0)) for _ in range(400)]
+    assert 0.4 < drawn.count((1, 2, 1)) / 400 < 0.6 and run.result["test"]["exact"] == 180
+
+
+def test_the_papers_step_is_the_gradient_for_spins():
+    policy = parts_for("env=grid_4x3", "protocol=paper", "policy=rbm", "backend=exact").policy
+    step, before = Transition(1, 2, 50.0, None), policy.state_weights.copy()
+    states, actions = 2 * np.eye(12)[1] - 1, 2 * np.eye(4)[2] - 1
+    fields = states @ before + actions @ policy.action_weights
+    error = 50 * policy.reward_scale - np.log(2 * np.cosh(policy.beta * fields)).sum() / policy.beta
+    policy.prepare([step])
+    policy.learn(step, 0.9, 0.01)
+    expected = 0.01 * error * np.outer(states, np.tanh(policy.beta * fields))
+    assert policy.state_weights - before == pytest.approx(expected)

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.stats import trim_mean
+from scipy.stats import trim_mean, ttest_1samp
 
+from qexp.config.composer import Composer
 from qexp.config.overrides import quoted
-from qexp.reports.tables import interquartile_mean
+from qexp.reports.collect import collect
+from qexp.reports.series import series
+from qexp.reports.tables import interquartile_mean, mean_interval
 from tests.conftest import QUICK
 
 SMALL = [*QUICK, "env=grid_4x3", "policy=table", "optimizer.iterations=60", "evaluation.points=4"]
@@ -51,9 +54,7 @@ def test_runs_are_grouped_by_what_differs_and_none_is_dropped(cli):
     assert "no runs" in cli("report", "empty", status=2).err
 
 
-@pytest.mark.parametrize(
-    "name", ["rule_systems_paper", "rule_systems_baselines", "grid_paper", "shots_and_noise"]
-)
+@pytest.mark.parametrize("name", Composer().catalogue.options("experiment"))
 @pytest.mark.slow
 def test_shipped_experiments_run_and_report(cli, name):
     small = [
@@ -126,3 +127,14 @@ def test_the_page_works_in_chromium(cli, train):
     ).stdout
     size = "Return against policy size"
     assert f"qexp report;Return against iteration,{size};Return against seconds,{size}" in shown
+
+
+def test_a_key_that_training_varied_gets_a_curve(cli):
+    varied = "optimizer.rate=0.5,1", "optimizer.discount=0.8,0.9", "seed=0,1"
+    cli("-m", *SMALL, *varied, "hydra.sweep.dir=many")
+    curves = series(collect([Path("many")])[0])["optimizer.rate"]
+    assert list(curves) == [f"policy=table optimizer.discount={each}" for each in (0.8, 0.9)]
+    assert all([len(own[rate]) for rate in (0.5, 1)] == [2, 2] for own in curves.values())
+    assert mean_interval([1, 2, 6]) == pytest.approx(
+        ttest_1samp([1, 2, 6], 0).confidence_interval()
+    )

@@ -1,0 +1,18 @@
+# @package _global_
+# The grid paper's Boltzmann machine. sweep=grid_protocol chose the values that it does not give.
+defaults:
+  - /protocol/shared/plain_td@_global_
+  - _self_
+
+policy:
+  units: spin
+  wiring: layered
+  step: plain
+  state_scale: 0.1
+  action_scale: 0.1
+  coupling_scale: 0.1
+  reward_scale: 0.02
+  batch: 1
+
+optimizer:
+  rate: 0.003

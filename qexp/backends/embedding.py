@@ -1,0 +1,55 @@
+"""Placing Ising models on an annealer's qubits, and within its ranges."""
+
+from typing import Any
+
+import numpy as np
+
+from qexp.core.errors import InputError, import_extra
+from qexp.quantum.ising import Ising
+
+# Spins of one job, at most, and qubits allowed for each. Together they keep the embedding quick.
+SPINS_PER_JOB, QUBITS_PER_SPIN = 400, 4
+#: With more edges than this for each spin, a search is slower than placing a whole clique.
+DENSE = 8
+
+
+def _is_dense(model: Ising) -> bool:
+    return bool(len(model.edges) > DENSE * model.fields.shape[1])
+
+
+def machines_per_job(model: Ising, sampler: Any) -> int:
+    room = min(SPINS_PER_JOB, len(sampler.nodelist) // QUBITS_PER_SPIN)
+    return 1 if _is_dense(model) else int(max(1, room // model.fields.shape[1]))
+
+
+def chains_for(model: Ising, sampler: Any) -> dict[int, Any]:
+    """The qubits of each spin of a full job. A smaller job uses the first machines' chains."""
+    fields = np.ones((machines_per_job(model, sampler), model.fields.shape[1]))
+    if _is_dense(model):
+        cliques = import_extra("minorminer.busclique", "dwave")
+        graph = sampler.to_networkx_graph()
+        chains = cliques.find_clique_embedding(range(fields.size), graph, seed=0, use_cache=False)
+    else:
+        bqm = Ising(fields, model.edges, model.couplings).to_bqm()
+        source = [*bqm.quadratic, *((spin, spin) for spin in bqm.variables)]
+        minorminer = import_extra("minorminer", "dwave")
+        chains = minorminer.find_embedding(source, sampler.edgelist, random_seed=0)
+    if not chains:
+        raise InputError("This machine does not fit the solver. Make policy.hidden smaller.")
+    return dict(chains)
+
+
+def fitting_scale(bqm: Any, properties: dict[str, Any]) -> float:
+    """The largest factor that keeps an embedded model inside the device's ranges."""
+    totals = [sum(bqm.adj[qubit].values()) for qubit in bqm.variables]
+    limited = {
+        "h_range": bqm.linear.values(),
+        "j_range": bqm.quadratic.values(),
+        "per_qubit_coupling_range": totals,
+    }
+    strain = 1e-12
+    for name in limited.keys() & properties.keys():
+        low, high = properties[name]
+        strain = max([strain, *(max(value / low, value / high) for value in limited[name])])
+    # Just short of the edge, so that rounding cannot cross it.
+    return (1 - 1e-9) / strain
