@@ -26,5 +26,6 @@ tuned:
     target: 500
   cmaes: {episodes: 32, validation_episodes: 32768, target: 500}
   td: {min_rate: 0.05}
+  warm_ddqn: {iterations: 400, learning_rate: 0.005, target_every: 40}
   # A validation that could confirm 499 would take more steps than all of the learning.
   ppo: {iterations: 48, validation_episodes: 0}

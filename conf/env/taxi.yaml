@@ -23,5 +23,5 @@ tuned:
     exploring_starts: true
     size_cost: 0.9
     drift: true
-    sharp: {iterations: 60000, size_cost: 0.04}
+    sharp: {iterations: 200000, size_cost: 0.04}
   chc: {refine: 1, mutation: 1}

@@ -111,8 +111,8 @@ class SpinBackend(Backend, ABC):
         """The same for a caller that has no use for the free energy."""
         return self.thermal(model, beta)
 
-    def hold_temperature(self) -> None:
-        """The samples must really be at the `beta` that is asked for, and not merely cold."""
+    def hold_temperature(self, beta: float) -> None:
+        """Samples at this `beta` must really have that temperature, and not merely be cold."""
 
     def check_graph(self, model: Ising) -> None:
         """Raise InputError if models of this shape are beyond the backend."""

@@ -32,7 +32,7 @@ class DWave(Paid, Annealer):
         self._thermal, self._chains = False, dict[object, dict[int, Any]]()
         self._device_beta: float | None = None
 
-    def hold_temperature(self) -> None:
+    def hold_temperature(self, beta: float) -> None:
         self._thermal = True
 
     @cached_property

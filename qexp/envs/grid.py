@@ -89,7 +89,7 @@ class Grid(Task):
         digits = {f"{name} {number}": size for number in numbers for name, size in sizes.items()}
         features = named_features(env.observation_space, self.features, self.digits or digits, None)
         moves = tuple(self.actions) if self.actions and len(self.actions) == 4 else None
-        walkers = tuple(Control(f"walker {number}", 0, 3, True, moves) for number in numbers)
+        walkers = tuple(Control(f"walker {number}", 0.0, 3.0, True, moves) for number in numbers)
         return Space(features, (), controls=Controls(walkers, (self.agents,), "int64", 3))
 
     def idle_keys(self) -> dict[str, str]:

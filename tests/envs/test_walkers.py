@@ -68,12 +68,17 @@ def test_steps_follow_the_table_and_the_optimum_is_the_best_plan():
     assert task.model.optimum == pytest.approx(best(start, 6))
 
 
-@pytest.mark.parametrize(
-    "line", ["policy=qrbs", "policy=table", "policy=independent", "policy=rbm backend=exact"]
-)
+@pytest.mark.parametrize("line", ["policy=qrbs", "policy=table", "policy=rbm backend=exact"])
 def test_two_walkers_learn_a_small_map(train, line):
-    run = train("env=grid", "env.layout=[S.P,S.G]", "env.agents=2", *line.split())
-    assert run.result["test"]["exact"] == run.result["test"]["optimum"] == 185
+    run = train("env=grid", "env.layout=[S.,SG]", "env.agents=2", *line.split())
+    assert run.result["test"]["exact"] == run.result["test"]["optimum"] == 195
+
+
+def test_an_independent_learner_who_is_alone_is_a_table(train):
+    alone, table = (train("env=grid_4x3", f"policy={name}") for name in ("independent", "table"))
+    assert alone.policy.table == pytest.approx(table.policy.table)
+    team = train("env=grid_4x3", "env.agents=2", "policy=independent", "optimizer.iterations=50")
+    assert team.result["size"] == 2 * table.result["size"]
 
 
 def test_four_walkers_are_never_listed(train, cli):
@@ -105,7 +110,11 @@ def test_every_stage_of_any_map_can_be_played(rows, extent):
 
 
 def test_growing_finds_a_goal_that_direct_learning_misses(train):
-    line = "env=grid", f"env.layout=[S{'.' * 38}G]", "policy=table", "optimizer.experience=episodes"
-    short = *line, "budget.env_steps=1500"
-    assert train(*short, "curriculum=growing").result["solved"]
-    assert not train(*short).result["solved"]
+    room = f"env.layout=[S.......,{'........,' * 6}.......G]"
+    line = "env=grid", room, "policy=table", "optimizer.experience=episodes", "evaluation.points=2"
+
+    def solved(curriculum):
+        short = *line, curriculum, "budget.env_steps=1200"
+        return sum(train(*short, f"seed={seed}").result["solved"] for seed in range(3))
+
+    assert solved("curriculum=growing") > solved("curriculum=none")

@@ -11,4 +11,5 @@ hidden_bias: 0
 # Learning rates, as multiples of optimizer.learning_rate.
 action_rate: 0.5
 coupling_rate: 0.05
-chill: 4  # an action is drawn this many times colder than values are sampled
+chill: 40  # an action is drawn this many times colder than values are sampled
+test_draws: 16  # a tested action is the best of this many draws; training takes one

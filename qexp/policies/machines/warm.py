@@ -40,6 +40,7 @@ class WarmMachine(ValueNetwork):
     action_rate: NonNegative
     coupling_rate: NonNegative
     chill: Annotated[float, Field(ge=1, le=1000)]
+    test_draws: Annotated[int, Field(ge=1, le=1000)]
     transverse_field: Annotated[float, Field(ge=1e-6, le=10)] | None = None
     replicas: Annotated[int, Field(ge=2)] | None = None
 
@@ -123,7 +124,7 @@ class WarmMachine(ValueNetwork):
     def attach(self, backend: Backend) -> None:
         super().attach(backend)
         self._sampler, own = cast(SpinBackend, backend), self._machine(self.weights)
-        self._sampler.hold_temperature()
+        self._sampler.hold_temperature(self.beta)
         self._sampler.check_graph(own.stacked(own.by_state[:1]))
         if self._code and isinstance(backend, Annealer):
             backend.check_graph(own.with_free_action(np.eye(1, len(own.by_state)), self._wired))
@@ -136,7 +137,8 @@ class WarmMachine(ValueNetwork):
         keys = ("wiring", "coupling_scale", "coupling_rate") if len(self.hidden) == 1 else ()
         idle = dict.fromkeys(keys, "the machine has one hidden layer")
         drawing = self._code and not self.backend.closed_forms
-        return idle | ({} if drawing else {"chill": "no sampler draws the actions"})
+        unused = () if drawing else ("chill", "test_draws")
+        return idle | dict.fromkeys(unused, "no sampler draws the actions")
 
     def _all_values(self, machine: Machine, states: Array, sampled: bool) -> Array:
         """[state, action], for a list of actions."""
@@ -147,22 +149,25 @@ class WarmMachine(ValueNetwork):
         return -found.free_energy.reshape(sums.shape[:2])
 
     def _best(
-        self, weights: Array, features: Array, forbidden: Array | None = None, sampled: bool = False
+        self, weights: Array, features: Array, forbidden: Array | None = None, draws: int = 0
     ) -> Array:
+        """Without `draws`, by mean-field theory."""
         machine, states = self._machine(weights), self._states(features)
         if self._code is None:
-            values = self._all_values(machine, states, sampled)
+            values = self._all_values(machine, states, draws > 0)
             values = values if forbidden is None else np.where(forbidden, -np.inf, values)
             best: Array = values.argmax(axis=1)
             return best
-        if sampled and isinstance(self._sampler, Annealer):
-            tries = machine.drawn(self._sampler, states, self._wired, self.beta * self.chill)
+        if draws and isinstance(self._sampler, Annealer):
+            copies, cold = np.tile(states, (draws, 1)), self.beta * self.chill
+            tries = machine.drawn(self._sampler, copies, self._wired, cold)
+            tries = tries.reshape(-1, len(states), len(self._code))
         else:
             tries = machine.climbed(states)
         return machine.best_of(states, self._code, tries)
 
     def best_actions(self, weights: Array, features: Array, forbidden: Array | None) -> Array:
-        return self._best(weights, features, forbidden, sampled=True)
+        return self._best(weights, features, forbidden, draws=1)
 
     def values_of(
         self, weights: Array, features: Array, actions: Array
@@ -219,7 +224,7 @@ class WarmMachine(ValueNetwork):
             return self.decide(features)
         keys, known = [row.tobytes() for row in self._vectors(features)], self._decided
         if new := {key: row for key, row in zip(keys, features, strict=True) if key not in known}:
-            actions = self.best_actions(self.weights, np.array([*new.values()]), None)
+            actions = self._best(self.weights, np.array([*new.values()]), draws=self.test_draws)
             known.update(zip(new, actions, strict=True))
         return np.array([known[key] for key in keys])
 
