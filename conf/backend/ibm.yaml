@@ -7,5 +7,6 @@ checkpoint_seconds: 0  # after every iteration
 
 backend:
   _target_: qexp.backends.ibm.Ibm
-  shots: 1024
+  shots: 1024  # for each decision
+  mitigation: none  # readout, or zne (zero-noise extrapolation)
   device: null  # null: the least busy; a name such as fake_guadalupe runs locally

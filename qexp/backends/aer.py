@@ -1,13 +1,13 @@
 """Qiskit Aer's state-vector simulator, without shots or noise."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qexp.backends.base import GateBackend
+from qexp.backends.base import GateBackend, Request
 from qexp.core.arrays import Array
 from qexp.core.cores import cores
 from qexp.core.errors import QexpError
@@ -78,14 +78,12 @@ class Aer(GateBackend):
         results = run_on_aer(self._simulator, saving, values, shots=1)
         return np.array([result.probabilities for result in results])
 
-    def ones_on_basis_states(
-        self, circuit: "QuantumCircuit", values: Array, qubits: list[int]
-    ) -> Array:
-        def run(new: Array) -> Array:
-            self.cost.circuits += len(new)
-            return ones_without_noise(circuit, new, qubits)
+    def ones_on_basis_states(self, requests: Sequence[Request]) -> list[Array]:
+        def run(circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
+            self.cost.circuits += len(values)
+            return ones_without_noise(circuit, values, qubits)
 
-        return self.recalled(circuit, values, run)
+        return [self.recalled(request, run) for request in requests]
 
     def truth_tables(self, circuits: Iterable[tuple["QuantumCircuit", int]]) -> list[Array]:
         """With Hadamards on the inputs, one run of a circuit gives its whole table."""

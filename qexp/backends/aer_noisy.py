@@ -2,33 +2,27 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from qexp.backends.aer import run_on_aer
-from qexp.backends.aer_shots import AerShots
-from qexp.backends.base import ones_in
-from qexp.backends.sampled import BASIS, fake_device
+from qexp.backends.aer_shots import OnAer
+from qexp.backends.base import Request
+from qexp.backends.forms import Pub, fake_device
+from qexp.backends.noise import DeviceNoise, EvenNoise, Noise, is_narrow
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Share
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
-#: Up to here, one density matrix costs less than the shots of a few decisions.
-MAX_DENSITY_QUBITS = 12
-
 
 @dataclass(kw_only=True, eq=False)
-class AerNoisy(AerShots):
+class AerNoisy(OnAer):
     """Shots under a noise model."""
 
     gate_error: Share
     one_qubit_share: Share
     readout_error: Share
     device: str | None
-    is_perfect: ClassVar[bool] = False
 
     @cached_property
     def machine(self) -> Any:
@@ -38,37 +32,20 @@ class AerNoisy(AerShots):
         keys = ("gate_error", "one_qubit_share", "readout_error") if self.device else ()
         return dict.fromkeys(keys, "backend.device brings its own noise")
 
-    def noise(self) -> Data:
-        from qiskit_aer.noise import NoiseModel, ReadoutError, depolarizing_error
-
+    @cached_property
+    def _noise(self) -> Noise:
         if self.machine is not None:
-            return {"noise_model": NoiseModel.from_backend(self.machine)}
-        model, flip = NoiseModel(BASIS), self.readout_error
-        one_qubit = depolarizing_error(self.gate_error * self.one_qubit_share, 1)
-        model.add_all_qubit_quantum_error(one_qubit, ["sx", "x"])
-        model.add_all_qubit_quantum_error(depolarizing_error(self.gate_error, 2), ["cx"])
-        model.add_all_qubit_readout_error(ReadoutError([[1 - flip, flip], [flip, 1 - flip]]))
-        return {"noise_model": model}
+            return DeviceNoise(self.machine)
+        one_qubit = self.gate_error * self.one_qubit_share
+        return EvenNoise(one_qubit, self.gate_error, self.readout_error)
 
-    def ones_on_basis_states(
-        self, circuit: "QuantumCircuit", values: Array, qubits: list[int]
-    ) -> Array:
-        """Each distinct input's noisy state is worked out once, and new shots are drawn from it."""
-        if self.device or circuit.num_qubits > MAX_DENSITY_QUBITS:
-            return super().ones_on_basis_states(circuit, values, qubits)
-        chances = self.recalled(circuit, values, lambda new: self._chances(circuit, new, qubits))
-        return ones_in(self.booked(self.rng.multinomial(self.shots, chances)))
+    def options_for(self, circuit: "QuantumCircuit") -> Data:
+        return {"noise_model": self._noise.model(circuit)}
 
-    def _chances(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
-        from qiskit_aer.library import SaveProbabilities
-
-        measured, values = self.transpiled(circuit, values, qubits)
-        saving = measured.remove_final_measurements(inplace=False)
-        saving.append(SaveProbabilities(len(qubits)), qubits)
-        results = run_on_aer(self._simulator, saving, values, shots=1, method="density_matrix")
-        chances = np.array([result.probabilities for result in results]).clip(0)
-        for bit in range(len(qubits)):
-            misread = chances[:, np.arange(chances.shape[1]) ^ 1 << bit]
-            chances += self.readout_error * (misread - chances)
-        normalized: Array = chances / chances.sum(axis=1, keepdims=True)
-        return normalized
+    def counts(self, pub: Pub, shots: int) -> Array:
+        """A recurring row's noisy state is worked out once, and new shots are drawn from it."""
+        request = Request(*self.runnable(pub), pub.logical.qubits)
+        if not (pub.recurs and is_narrow(request.circuit)):
+            return super().counts(pub, shots)
+        chances = self.recalled(request, lambda circuit, new, _: self._noise.chances(circuit, new))
+        return self.rng.multinomial(shots, chances)

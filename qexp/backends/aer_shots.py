@@ -1,12 +1,15 @@
 """Aer with a finite number of shots."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from qexp.backends.aer import ones_without_noise, run_on_aer
+from qexp.backends.base import Request
+from qexp.backends.forms import Pub
 from qexp.backends.sampled import SampledGates
 from qexp.core.arrays import Array, Data
 from qexp.core.cores import cores
@@ -16,41 +19,43 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True, eq=False)
-class AerShots(SampledGates):
-    """Shots of a perfect circuit."""
+class OnAer(SampledGates):
+    """Shots from Aer."""
 
-    is_perfect: ClassVar[bool] = True
-
-    def noise(self) -> Data:
-        """Options for the simulator."""
+    def options_for(self, circuit: "QuantumCircuit") -> Data:
         return {}
 
     @cached_property
     def _simulator(self) -> Any:
         from qiskit_aer import AerSimulator
 
-        return AerSimulator(
-            max_parallel_threads=cores(), max_parallel_experiments=0, **self.noise()
-        )
+        return AerSimulator(max_parallel_threads=cores(), max_parallel_experiments=0)
 
-    def counts(self, circuit: "QuantumCircuit", values: Array) -> Array:
+    def job(self, pubs: list[Pub], shots: int) -> list[Array]:
+        return [self.counts(pub, shots) for pub in pubs]
+
+    def counts(self, pub: Pub, shots: int) -> Array:
+        circuit, values = self.runnable(pub)
         # A fixed seed would repeat its shots in every call.
-        seed = int(self.rng.integers(2**62))
-        results = run_on_aer(
-            self._simulator, circuit, values, shots=self.shots, seed_simulator=seed
-        )
+        options = self.options_for(circuit) | {"seed_simulator": int(self.rng.integers(2**62))}
+        results = run_on_aer(self._simulator, circuit, values, shots=shots, **options)
         counts = np.zeros((len(values), 2**circuit.num_clbits))
         for row, result in zip(counts, results, strict=True):
             for reading, count in result.counts.items():
                 row[int(reading, 16)] = count
         return counts
 
-    def ones_on_basis_states(
-        self, circuit: "QuantumCircuit", values: Array, qubits: list[int]
-    ) -> Array:
-        if not self.is_perfect:
-            return super().ones_on_basis_states(circuit, values, qubits)
-        self.transpiled(circuit, values, qubits)
-        # Without noise, every shot of such a circuit reads the same.
-        ones = self.recalled(circuit, values, lambda new: ones_without_noise(circuit, new, qubits))
-        return self.booked(ones.round() * self.shots)
+
+@dataclass(kw_only=True, eq=False)
+class AerShots(OnAer):
+    """Shots of a perfect circuit."""
+
+    def idle_keys(self) -> dict[str, str]:
+        return {"mitigation": "backend=aer_shots has no errors to mitigate"}
+
+    def ones_on_basis_states(self, requests: Sequence[Request]) -> list[Array]:
+        """Without noise, every shot of such a circuit reads the same."""
+        for request in requests:
+            self._latest = self.logical(request)
+            self.book(len(request.values), self.shots)
+        return [self.recalled(request, ones_without_noise).round() for request in requests]

@@ -1,9 +1,9 @@
 """The protocols of the backend group."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,18 @@ from qexp.quantum.ising import Ising, Thermal
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
+
+
+_RECALLED_CIRCUITS = 512
+_COUNTS = ("circuits", "device_circuits", "shots", "anneal_reads")
+
+
+class Request(NamedTuple):
+    """A circuit, a row of parameter values for each run of it, and the qubits to read."""
+
+    circuit: "QuantumCircuit"
+    values: Array
+    qubits: list[int]
 
 
 def ones_in(chances: Array) -> Array:
@@ -43,12 +55,26 @@ class Backend(Component):
         """Extra keys for the result, such as the size of the transpiled circuit."""
         return {}
 
+    def spent(self) -> Data:
+        """For each row of metrics, what it has run so far."""
+        counts = {key: getattr(self.cost, key) for key in _COUNTS}
+        return {key: count for key, count in counts.items() if count}
+
+    def state(self) -> Data:
+        """What a checkpoint must keep, apart from `rng`."""
+        return {}
+
+    def restore(self, state: Data) -> None:
+        """Take back what `state` gave. An empty one starts afresh."""
+
 
 class GateBackend(Backend, ABC):
     """A backend that runs circuits."""
 
     provides: ClassVar[frozenset[str]] = frozenset({"gates"})
     max_qubits: ClassVar[int] = 24
+    #: Whether a job costs so much that it pays to call `expect` before a test.
+    plans_ahead: ClassVar[bool] = False
 
     @abstractmethod
     def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
@@ -57,29 +83,46 @@ class GateBackend(Backend, ABC):
         Bit k of a reading is `qubits[k]`.
         """
 
-    def ones_on_basis_states(
-        self, circuit: "QuantumCircuit", values: Array, qubits: list[int]
-    ) -> Array:
-        """[row, qubit]: the share of readings that are 1, where each input is exactly 0 or 1.
+    def measure_all(self, requests: Sequence[Request]) -> list[Array]:
+        """The same for several circuits, in one job where there are jobs."""
+        return [self.measure(*request) for request in requests]
 
-        Such rows repeat a great deal, and without noise each distinct one is run once.
-        """
-        self.check_width(circuit.num_qubits)
+    def recurring(self, requests: Sequence[Request]) -> list[Array]:
+        """The same for rows that come up again and again. Their circuits must not be changed."""
         if self.noisy:
-            return ones_in(self.measure(circuit, values, qubits))
-        return self.recalled(
-            circuit, values, lambda new: ones_in(self.measure(circuit, new, qubits))
-        )
+            return self.measure_all(requests)
+        return [self.recalled(request, self.measure) for request in requests]
+
+    def to_draw_from(self, request: Request, along: Sequence[Request]) -> Array:
+        """For a caller that draws one reading from a recurring row, so that one shot will do.
+
+        It may soon want those `along` too.
+        """
+        return self.recurring([request])[0]
+
+    def expect(self, requests: Sequence[Request], times: float, along: Sequence[Request]) -> None:
+        """Each of these rows will recur about `times` times, and those `along` may come up."""
+
+    def ones_on_basis_states(self, requests: Sequence[Request]) -> list[Array]:
+        """[row, qubit]: the share of readings that are 1, where each input is exactly 0 or 1."""
+        for request in requests:
+            self.check_width(request.circuit.num_qubits)
+        return list(map(ones_in, self.recurring(requests)))
 
     def recalled(
-        self, circuit: "QuantumCircuit", values: Array, work_out: Callable[[Array], Array]
+        self, request: Request, work_out: Callable[["QuantumCircuit", Array, list[int]], Array]
     ) -> Array:
         """What `work_out` gives for each row, asking it only about rows that are new."""
-        if vars(self).get("_recalled", [None])[0] is not circuit:
-            self._recalled = circuit, dict[bytes, Array]()
-        known, keys = self._recalled[1], [row.tobytes() for row in values]
+        circuit, values, qubits = request
+        circuits = vars(self).setdefault("_recalled", {})
+        if len(circuits) >= _RECALLED_CIRCUITS:
+            circuits.clear()
+        # The circuit is kept, so that no other gets its id.
+        known = circuits.setdefault(id(circuit), (circuit, {}))[1]
+        keys = [row.tobytes() for row in values]
         if new := {key: row for key, row in zip(keys, values, strict=True) if key not in known}:
-            known.update(zip(new, work_out(np.array([*new.values()])), strict=True))
+            found = work_out(circuit, np.array([*new.values()]), qubits)
+            known.update(zip(new, found, strict=True))
         return np.array([known[key] for key in keys])
 
     def check_width(self, qubits: int) -> None:

@@ -1,5 +1,7 @@
 """D-Wave's annealers, or Ocean's mock of one."""
 
+import bisect
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -8,14 +10,13 @@ import numpy as np
 
 from qexp.backends.annealer import Annealer, reads_of
 from qexp.backends.embedding import chains_for, fitting_scale, machines_per_job
-from qexp.backends.paid import JobFailed, Paid
-from qexp.core.arrays import Array, Data
+from qexp.backends.paid import Fault, Job, LocalJobLost, Paid
+from qexp.backends.tariffs import DWAVE
+from qexp.core.arrays import Data
 from qexp.core.errors import InputError, QexpError, import_extra
 from qexp.core.notices import warn
 from qexp.quantum.ising import Ising
 
-#: The inverse temperature of the mock, in the device's units. qexp is not told, and measures it.
-MOCK_BETA = 5.0
 #: The largest field of the job that measures the temperature, and the strength of a chain.
 PROBE_FIELD, CHAIN = 0.3, 1.0
 
@@ -29,22 +30,23 @@ class DWave(Paid, Annealer):
     token_variable: ClassVar[str] = "DWAVE_API_TOKEN"
 
     def __post_init__(self) -> None:
-        self._thermal, self._chains = False, dict[object, dict[int, Any]]()
+        self._held: float | None = None
+        self._chains: dict[object, dict[int, Any]] = {}
         self._device_beta: float | None = None
 
     def hold_temperature(self, beta: float) -> None:
-        self._thermal = True
+        self._held = beta
 
     @cached_property
     def sampler(self) -> Any:
         if self.solver == "mock":
-            mocks = import_extra("dwave.system.testing", "dwave")
-            return mocks.MockDWaveSampler(
-                topology_type="pegasus", parameter_warnings=False, **self._mock_options()
-            )
-        system = import_extra("dwave.system", "dwave")
+            import_extra("dwave.system", "dwave")
+            from qexp.backends.dwave_mock import MockSolver
+
+            return MockSolver(thermal=self._held is not None)
+        system, name = import_extra("dwave.system", "dwave"), self.solver or self.ledger.device
         try:
-            sampler = system.DWaveSampler(**({"solver": self.solver} if self.solver else {}))
+            sampler = system.DWaveSampler(**({"solver": name} if name else {}))
         except Exception as error:
             raise InputError(
                 f"Cannot open the D-Wave solver ({self.explained(error)}). Run dwave config "
@@ -53,26 +55,35 @@ class DWave(Paid, Annealer):
         self.solver = sampler.solver.name
         return sampler
 
-    def _mock_options(self) -> Data:
-        """By itself the mock only descends. Warm machines get one with a temperature."""
-        if not self._thermal:
-            return {"topology_shape": [6]}
-        from dwave.samplers import SimulatedAnnealingSampler
+    @cached_property
+    def _coupling_groups(self) -> list[Any]:
+        if "per_group_coupling_range" not in self.sampler.properties:
+            return []
+        from dwave.system.coupling_groups import coupling_groups
 
-        options = {"beta_range": (0.1, MOCK_BETA), "num_sweeps": 100}
-        return {
-            "topology_shape": [16],
-            "substitute_sampler": SimulatedAnnealingSampler(),
-            "substitute_kwargs": options | {"proposal_acceptance_criteria": "Gibbs"},
-        }
+        return list(coupling_groups(self.sampler.to_networkx_graph()))
 
     def machines_per_call(self, model: Ising) -> int:
-        return machines_per_job(model, self.sampler)
+        return machines_per_job(model, len(self.sampler.nodelist))
+
+    def seconds(self, reads: int) -> float:
+        """Of one job, by the solver's own timing model where it has one."""
+        if "problem_timing_data" not in self.sampler.properties or self.solver == "mock":
+            return DWAVE.seconds(reads)
+        qubits = len(self.sampler.nodelist)
+        return float(self.sampler.solver.estimate_qpu_access_time(qubits, reads)) / 1e6
 
     def check_graph(self, model: Ising) -> None:
         low, high = self.sampler.properties["num_reads_range"]
         if not low <= self.reads <= high:
             raise InputError(f"This solver takes backend.reads from {low} to {high}.")
+        longest = self.sampler.properties["problem_run_duration_range"][1] / 1e6
+        if self.seconds(self.reads) > longest:
+            most = bisect.bisect(range(1, self.reads), longest, key=self.seconds)
+            raise InputError(
+                f"This solver runs a problem for at most {longest:g} s. "
+                f"Lower backend.reads to {most}."
+            )
         self._chains_of(model)
 
     def _chains_of(self, model: Ising) -> dict[int, Any]:
@@ -80,15 +91,21 @@ class DWave(Paid, Annealer):
             self._chains[key] = chains_for(model, self.sampler)
         return self._chains[key]
 
-    def is_passing(self, error: Exception) -> bool:
+    def fault(self, error: Exception) -> Fault:
         from dwave.cloud import exceptions as cloud
         from dwave.cloud.api import exceptions as api
 
-        faults = api.RequestTimeout, api.InternalServerError, cloud.PollingTimeout, cloud.Timeout
-        # requests' own errors are OSErrors.
-        return isinstance(
-            error, (*faults, cloud.SolverOfflineError, cloud.ProblemUploadError, OSError)
-        )
+        if re.search("quota|insufficient remaining", str(error), re.IGNORECASE):
+            return Fault.QUOTA
+        # From the particular to the general: all of the API's errors are OSErrors.
+        meanings = {
+            (api.ResourceAuthenticationError, api.ResourceAccessForbiddenError): Fault.TOKEN,
+            (api.ResourceLimitsExceededError,): Fault.QUOTA,
+            (api.ResourceBadRequestError, cloud.SolverNotFoundError): Fault.OTHER,
+            (cloud.CanceledFutureError, cloud.SolverError, api.ResourceNotFoundError): Fault.LOST,
+            (OSError, cloud.PollingTimeout, cloud.ProblemUploadError): Fault.PASSING,
+        }
+        return next((f for kinds, f in meanings.items() if isinstance(error, kinds)), Fault.OTHER)
 
     def facts(self) -> Data:
         return super().facts() | ({"device_beta": self._device_beta} if self._device_beta else {})
@@ -111,61 +128,69 @@ class DWave(Paid, Annealer):
         return float(brentq(slope, 1e-3, 1e4))
 
     def sample(self, model: Ising, beta: float) -> Any:
-        """A cold machine fills the device's ranges. A warm one is scaled to its temperature."""
-        if not self._thermal:
+        """A warm machine is scaled to its temperature. Whatever is colder fills the ranges."""
+        if beta != self._held:
             return self._job(model, None)
         self._device_beta = self._device_beta or self._measure_temperature(model)
         return self._job(model, beta / self._device_beta)
 
-    def _embedded(self, bqm: Any, chains: dict[int, Any], scale: float | None) -> Any:
+    def embedded(self, bqm: Any, chains: dict[int, Any], scale: float | None) -> Any:
         from dwave.embedding import EmbeddedStructure
 
         strength = None if scale is None else CHAIN / scale
         embedded = EmbeddedStructure(self.sampler.edgelist, chains).embed_bqm(bqm, strength)
-        fitting = fitting_scale(embedded, self.sampler.properties)
+        fitting = fitting_scale(embedded, self.sampler.properties, self._coupling_groups)
         if scale and fitting < 0.8 * scale:
             warn(
                 "Some models pass the solver's ranges, and are sampled warmer than asked. Lower "
-                "policy.beta, policy.chill or optimizer.reward_scale."
+                "policy.beta or optimizer.reward_scale."
             )
         embedded.scale(min(fitting, scale or fitting))
         return embedded
 
     def _job(self, model: Ising, scale: float | None, seed: int | None = None) -> Any:
         import dimod
-        from dwave.cloud.exceptions import SolverFailureError
+
+        bqm = model.to_bqm()
+        chains = dict(sorted(self._chains_of(model).items())[: bqm.num_variables])
+        job = _Problem(self, model, chains, scale)
+        return dimod.SampleSet.from_samples_bqm(self.once(job, str(self.solver), seed), bqm)
+
+
+class _Problem(Job):
+    # D-Wave cannot stop a problem at a cap, so a little more than is expected must be left.
+    slack = 1.1
+
+    def __init__(
+        self, backend: DWave, model: Ising, chains: dict[int, Any], scale: float | None
+    ) -> None:
+        self._backend, self._bqm, self._chains, self._scale = backend, model.to_bqm(), chains, scale
+        self._sent: dict[str, Any] = {}
+        self.seconds = backend.seconds(backend.reads)
+        numbers = model.fields.tobytes() + model.couplings.tobytes()
+        self.request = f"{backend.solver} {backend.reads}".encode() + numbers
+
+    def submit(self, seed: int, cap: float) -> Data:
+        backend = self._backend
+        embedded = backend.embedded(self._bqm, self._chains, self._scale)
+        if backend.solver == "mock":
+            backend.sampler.substitute_kwargs["seed"] = seed
+        answer = backend.sampler.sample(
+            embedded, num_reads=backend.reads, answer_mode="histogram", auto_scale=False
+        )
+        job_id = str(answer.wait_id() or answer.info["problem_id"])
+        self._sent[job_id] = answer
+        # Another day's working qubits may give other chains.
+        return {"id": job_id, "chains": [list(map(int, each)) for each in self._chains.values()]}
+
+    def collect(self, receipt: Data) -> tuple[Any, float | None]:
         from dwave.embedding import unembed_sampleset
 
-        bqm, sent = model.to_bqm(), {}
-        chains = dict(sorted(self._chains_of(model).items())[: bqm.num_variables])
-
-        def submit(seed: int) -> str:
-            embedded = self._embedded(bqm, chains, scale)
-            if self.solver == "mock":
-                self.sampler.substitute_kwargs["seed"] = seed
-            answer = self.sampler.sample(
-                embedded, num_reads=self.reads, answer_mode="histogram", auto_scale=False
-            )
-            job_id = str(answer.wait_id() or answer.info["problem_id"])
-            sent[job_id] = answer
-            return job_id
-
-        def collect(job_id: str) -> Array:
-            try:
-                # After a fault the first handle only repeats it, so the job is looked up by id.
-                raw = sent.pop(job_id) if job_id in sent else self._look_up(job_id)
-                return reads_of(unembed_sampleset(raw, chains, bqm))
-            except SolverFailureError as error:
-                raise JobFailed(f"D-Wave job {job_id} failed: {self.explained(error)}") from None
-
-        request = (
-            f"{self.solver} {self.reads}".encode()
-            + model.fields.tobytes()
-            + model.couplings.tobytes()
-        )
-        return dimod.SampleSet.from_samples_bqm(self.once(request, submit, collect, seed), bqm)
-
-    def _look_up(self, job_id: str) -> Any:
-        if not hasattr(self.sampler, "client"):
-            raise JobFailed("A mock job was lost with its process. Resume to run it again.")
-        return self.sampler.client.retrieve_answer(job_id).sampleset
+        # After a fault the first handle only repeats it, so the job is looked up by its id.
+        if (raw := self._sent.pop(receipt["id"], None)) is None:
+            if not hasattr(self._backend.sampler, "client"):
+                raise LocalJobLost
+            raw = self._backend.sampler.client.retrieve_answer(receipt["id"]).sampleset
+        chains = dict(enumerate(receipt.get("chains") or self._chains.values()))
+        reads = reads_of(unembed_sampleset(raw, chains, self._bqm))
+        return reads, raw.info.get("timing", {}).get("qpu_access_time", 0) / 1e6

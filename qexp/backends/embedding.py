@@ -17,14 +17,14 @@ def _is_dense(model: Ising) -> bool:
     return bool(len(model.edges) > DENSE * model.fields.shape[1])
 
 
-def machines_per_job(model: Ising, sampler: Any) -> int:
-    room = min(SPINS_PER_JOB, len(sampler.nodelist) // QUBITS_PER_SPIN)
+def machines_per_job(model: Ising, qubits: int) -> int:
+    room = min(SPINS_PER_JOB, qubits // QUBITS_PER_SPIN)
     return 1 if _is_dense(model) else int(max(1, room // model.fields.shape[1]))
 
 
 def chains_for(model: Ising, sampler: Any) -> dict[int, Any]:
     """The qubits of each spin of a full job. A smaller job uses the first machines' chains."""
-    fields = np.ones((machines_per_job(model, sampler), model.fields.shape[1]))
+    fields = np.ones((machines_per_job(model, len(sampler.nodelist)), model.fields.shape[1]))
     if _is_dense(model):
         cliques = import_extra("minorminer.busclique", "dwave")
         graph = sampler.to_networkx_graph()
@@ -39,13 +39,19 @@ def chains_for(model: Ising, sampler: Any) -> dict[int, Any]:
     return dict(chains)
 
 
-def fitting_scale(bqm: Any, properties: dict[str, Any]) -> float:
-    """The largest factor that keeps an embedded model inside the device's ranges."""
-    totals = [sum(bqm.adj[qubit].values()) for qubit in bqm.variables]
+def fitting_scale(bqm: Any, properties: dict[str, Any], groups: list[Any]) -> float:
+    """The largest factor that keeps an embedded model inside the device's ranges.
+
+    Each of the `groups` is a list of couplers whose sum has a limit.
+    """
+    couplings = {frozenset(pair): value for pair, value in bqm.quadratic.items()}
     limited = {
         "h_range": bqm.linear.values(),
-        "j_range": bqm.quadratic.values(),
-        "per_qubit_coupling_range": totals,
+        "j_range": couplings.values(),
+        "per_qubit_coupling_range": [sum(bqm.adj[qubit].values()) for qubit in bqm.variables],
+        "per_group_coupling_range": [
+            sum(couplings.get(frozenset(pair), 0) for pair in group) for group in groups
+        ],
     }
     strain = 1e-12
     for name in limited.keys() & properties.keys():

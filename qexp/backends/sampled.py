@@ -1,38 +1,33 @@
-"""What gate backends that take shots of transpiled circuits share."""
+"""What gate backends that take shots share: jobs, mitigation, and dealing shots from a stock."""
 
+import functools
+import math
 from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
-from qexp.backends.base import GateBackend
+from qexp.backends.base import GateBackend, Request
+from qexp.backends.forms import Form, Logical, Pub, in_form, size_of, transpiled
+from qexp.backends.mitigation import CALIBRATION_SHOTS, EXTRAPOLATION, readout_inverses, through
+from qexp.backends.stock import MOST_SPARE, Shelf, Shots, Stock
+from qexp.backends.tariffs import SHOTS_PER_JOB
 from qexp.core.arrays import Array, Data
-from qexp.core.errors import InputError, import_extra, suggest
+from qexp.core.errors import InputError
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
-BASIS = ["rz", "sx", "x", "cx"]
-_KEPT_CIRCUITS = 256
-
-
-def fake_device(name: str) -> Any:
-    """One of Qiskit Runtime's snapshots of real devices, such as fake_manila."""
-    fakes = import_extra("qiskit_ibm_runtime.fake_provider", "ibm")
-    known = {
-        kind.backend_name: kind
-        for kind in vars(fakes).values()
-        if getattr(kind, "backend_name", None)
-    }
-    if name not in known:
-        raise InputError(f"backend.device={name} is not a fake device. {suggest(name, known)}")
-    return known[name]()
-
-
-def size_of(circuit: "QuantumCircuit") -> Data:
-    return {"depth": circuit.depth(), "two_qubit_gates": circuit.num_nonlocal_gates()}
+_KEPT_CIRCUITS = 1024
+#: Each of the 2^n readings has a count.
+MAX_READ_QUBITS = 24
+#: NumPy deals only from fewer than a billion.
+_MOST_DEALT_AT_ONCE = 10**8
+_MOST_CALIBRATION_BLOCKS = 64
 
 
 @dataclass(kw_only=True, eq=False)
@@ -40,6 +35,16 @@ class SampledGates(GateBackend, ABC):
     """A gate backend that counts shots."""
 
     shots: Annotated[int, Field(ge=1, le=10**6)]
+    mitigation: Literal["none", "readout", "zne"] = "none"
+
+    #: The most shots of one row in a job. All rows of a job have the same number.
+    largest_block: ClassVar[int] = 10**6
+
+    def __post_init__(self) -> None:
+        self._logicals: dict[int, Logical] = {}
+        self._in_form = functools.lru_cache(_KEPT_CIRCUITS)(self._transpile)
+        self._latest: Logical | None = None
+        self.restore({})
 
     @property
     def noisy(self) -> bool:
@@ -47,12 +52,12 @@ class SampledGates(GateBackend, ABC):
 
     @property
     def machine(self) -> Any:
-        """The Qiskit backend to transpile for, or None for any connectivity in BASIS."""
+        """The Qiskit backend to transpile for, or None for any connectivity."""
         return None
 
     @abstractmethod
-    def counts(self, circuit: "QuantumCircuit", values: Array) -> Array:
-        """How often each reading came up, for each row of parameter values."""
+    def job(self, pubs: list[Pub], shots: int) -> list[Array]:
+        """For each pub, how often each reading came up in each row."""
 
     def check_width(self, qubits: int) -> None:
         super().check_width(qubits)
@@ -62,45 +67,177 @@ class SampledGates(GateBackend, ABC):
                 f"{self.machine.num_qubits}. Use a larger backend.device, such as fake_guadalupe."
             )
 
-    @cached_property
-    def _transpiled(self) -> dict[object, "QuantumCircuit"]:
-        return {}
+    def _transpile(self, logical: Logical, form: Form) -> "QuantumCircuit":
+        if form == Form.PLAIN:
+            return transpiled(logical, self.machine)
+        return in_form(self._in_form(logical, Form.PLAIN), form)
 
-    def transpiled(
-        self, circuit: "QuantumCircuit", values: Array, qubits: list[int]
-    ) -> tuple["QuantumCircuit", Array]:
+    def runnable(self, pub: Pub) -> tuple["QuantumCircuit", Array]:
         """The circuit as it is run, and the values in the order of its parameters."""
-        from qiskit import ClassicalRegister, transpile
-
-        gates = (
-            (g.name, str(g.params), *(circuit.find_bit(q).index for q in g.qubits))
-            for g in circuit.data
-        )
-        key = (*gates, *qubits)
-        if key not in self._transpiled:
-            if len(self._transpiled) >= _KEPT_CIRCUITS:
-                self._transpiled.clear()
-            measured = circuit.copy()
-            measured.add_register(ClassicalRegister(len(qubits), "reading"))
-            measured.measure(qubits, range(len(qubits)))
-            # Gate noise would pass by an MCX that was not taken apart into the noisy gates.
-            target = {"backend": self.machine} if self.machine else {"basis_gates": BASIS}
-            self._transpiled[key] = transpile(
-                measured, optimization_level=1, seed_transpiler=0, **target
-            )
-        self._latest = self._transpiled[key]
-        names = [parameter.name for parameter in circuit.parameters]
-        order = [names.index(parameter.name) for parameter in self._latest.parameters]
-        return self._latest, values[:, order]
+        circuit = self._in_form(pub.logical, pub.form)
+        places = {each.name: place for place, each in enumerate(pub.logical.circuit.parameters)}
+        return circuit, pub.values[:, [places[each.name] for each in circuit.parameters]]
 
     def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
-        return self.booked(self.counts(*self.transpiled(circuit, values, qubits)))
+        return self.measure_all([Request(circuit, values, qubits)])[0]
 
-    def booked(self, counts: Array) -> Array:
-        """As shares of the shots, which are added to the cost."""
-        self.cost.circuits += len(counts)
-        self.cost.shots += len(counts) * self.shots
-        return counts / self.shots
+    def measure_all(self, requests: Sequence[Request]) -> list[Array]:
+        logicals = [Logical.of(circuit, qubits) for circuit, _, qubits in requests]
+        blocks = math.ceil(self.shots / self.largest_block)
+        pubs = [
+            Pub(logical, form, np.repeat(request.values, blocks, axis=0))
+            for logical, request in zip(logicals, requests, strict=True)
+            for form in self._weights
+        ]
+        found = self._send(pubs, math.ceil(self.shots / blocks))
+        counts = (each.reshape(-1, blocks, each.shape[1]).sum(axis=1) for each in found)
+        return [self._mitigated(each, [next(counts) for _ in self._weights]) for each in logicals]
+
+    def recurring(self, requests: Sequence[Request]) -> list[Array]:
+        most = _MOST_DEALT_AT_ONCE // self.shots
+        if any(len(request.values) > most for request in requests):
+            return [self._in_parts(request, most) for request in requests]
+        self._restock(self._needs(requests, self.shots), self.shots)
+        return [
+            self._mitigated(
+                self.logical(each), [self._deal(each, form, self.shots) for form in self._weights]
+            )
+            for each in requests
+        ]
+
+    def _in_parts(self, request: Request, most: int) -> Array:
+        parts = np.array_split(request.values, math.ceil(len(request.values) / most))
+        return np.concatenate([self.recurring([request._replace(values=v)])[0] for v in parts])
+
+    def to_draw_from(self, request: Request, along: Sequence[Request]) -> Array:
+        """One shot. It is not mitigated, since mitigation corrects only averages."""
+        if not self._stock.covers(needs := self._needs([request], 1, plain=True)):
+            self._restock({**self._needs(along, 0, plain=True), **needs}, 1, calibrate=False)
+        return self._deal(request, Form.PLAIN, 1)
+
+    def expect(self, requests: Sequence[Request], times: float, along: Sequence[Request]) -> None:
+        """At most one job's worth is fetched, since noise may take the episodes elsewhere."""
+        wanted = self._needs(requests, times)
+        for shelf, rows in self._needs(along, 0).items():
+            wanted.setdefault(shelf, Counter()).update(rows)
+        ample = {
+            shelf: {row: (n + math.sqrt(n) + 1) * self.shots for row, n in rows.items()}
+            for shelf, rows in wanted.items()
+        }
+        if total := sum(sum(rows.values()) for rows in ample.values()):
+            share = min(1, MOST_SPARE / total)
+            self._fetch({s: {r: n * share for r, n in rows.items()} for s, rows in ample.items()})
+
+    def logical(self, request: Request) -> Logical:
+        """Of a recurring circuit, which the result keeps alive so that no other gets its id."""
+        if (key := id(request.circuit)) not in self._logicals:
+            if len(self._logicals) >= _KEPT_CIRCUITS:
+                self._logicals.clear()
+            self._logicals[key] = Logical.of(request.circuit, request.qubits)
+        return self._logicals[key]
+
+    def _needs(
+        self, requests: Sequence[Request], each: float, plain: bool = False
+    ) -> dict[Shelf, Any]:
+        needs: dict[Shelf, Any] = {}
+        for request in requests:
+            rows = {row: count * each for row, count in Counter(_keys(request)).items()}
+            for form in [Form.PLAIN] if plain else self._weights:
+                needs.setdefault((self.logical(request), form), Counter()).update(rows)
+        return needs
+
+    def _restock(self, needs: Shots, shots: int, calibrate: bool = True) -> None:
+        self._stock.tidy()
+        if not self._stock.covers(needs):
+            self._fetch(self._stock.order(needs, shots), calibrate)
+
+    def _fetch(self, orders: Shots, calibrate: bool = True) -> None:
+        sizes = [size for rows in orders.values() for size in rows.values()]
+        # Rounding up to whole blocks then adds about a sixth.
+        block = min(self.largest_block, math.ceil(sum(sizes) / len(sizes) / 3))
+        blocks = [np.ceil(np.divide([*r.values()], block)).astype(int) for r in orders.values()]
+        pubs = [
+            Pub(*shelf, np.repeat([np.frombuffer(row) for row in rows], each, axis=0), True)
+            for (shelf, rows), each in zip(orders.items(), blocks, strict=True)
+        ]
+        found = self._send(pubs, block, calibrate)
+        for (shelf, rows), each, counts in zip(orders.items(), blocks, found, strict=True):
+            for row, total in zip(rows, np.add.reduceat(counts, each.cumsum() - each), strict=True):
+                self._stock.add(shelf, row, total)
+
+    def _deal(self, request: Request, form: Form, shots: int) -> Array:
+        self._latest = self.logical(request)
+        return self._stock.deal((self._latest, form), _keys(request), shots, self.rng)
+
+    def _send(self, pubs: list[Pub], block: int, calibrate: bool = True) -> list[Array]:
+        """In as few jobs as hold them. Readout errors drift, so they are measured each time."""
+        for pub in pubs:
+            self._latest = pub.logical
+            if len(pub.logical.qubits) > MAX_READ_QUBITS:
+                raise InputError(
+                    f"A decision would read {len(pub.logical.qubits)} qubits, and backend="
+                    f"{self.name} reads at most {MAX_READ_QUBITS}. Use backend=exact."
+                )
+        rows = min(_MOST_CALIBRATION_BLOCKS, math.ceil(CALIBRATION_SHOTS / block))
+        checked = dict.fromkeys(
+            p.logical for p in pubs if calibrate and self.mitigation == "readout"
+        )
+        everything = pubs + [
+            Pub(logical, form, np.empty((rows, 0)), True)
+            for logical in checked
+            for form in (Form.ZEROS, Form.ONES)
+        ]
+        parts: list[list[Array]] = [[] for _ in everything]
+        for job in _in_jobs(everything, max(1, SHOTS_PER_JOB // block)):
+            for place, counts in zip(job, self.job([*job.values()], block), strict=True):
+                parts[place].append(counts)
+                self.book(len(counts), block)
+        found = [np.concatenate(each) for each in parts]
+        totals = (counts.sum(axis=0) for counts in found[len(pubs) :])
+        for logical in checked:
+            self._inverses[logical.digest] = readout_inverses(next(totals), next(totals))
+        return found[: len(pubs)]
+
+    def book(self, circuits: int, shots: int) -> None:
+        self.cost.circuits += circuits
+        self.cost.shots += circuits * shots
+
+    @property
+    def _weights(self) -> dict[Form, float]:
+        return EXTRAPOLATION if self.mitigation == "zne" else {Form.PLAIN: 1}
+
+    def _mitigated(self, logical: Logical, counts: list[Array]) -> Array:
+        """Mitigated chances may be a little below 0. Clipping them would bias their averages."""
+        weighted = zip(self._weights.values(), counts, strict=True)
+        chances = np.sum([w * each / each.sum(axis=1)[:, None] for w, each in weighted], axis=0)
+        return through(chances, list(self._inverses.get(logical.digest, ())))
 
     def facts(self) -> Data:
-        return {"circuit": size_of(self._latest)} if self._transpiled else {}
+        return {"circuit": size_of(self._in_form(self._latest, Form.PLAIN))} if self._latest else {}
+
+    def state(self) -> Data:
+        stock = self._stock.state()
+        stocked = {pile[0] for pile in stock["piles"]} & self._inverses.keys()
+        return stock | {"inverses": {each: self._inverses[each].tolist() for each in stocked}}
+
+    def restore(self, state: Data) -> None:
+        self._stock = Stock(state)
+        self._inverses = {key: np.array(each) for key, each in state.get("inverses", {}).items()}
+
+
+def _keys(request: Request) -> list[bytes]:
+    return [row.tobytes() for row in np.asarray(request.values, float)]
+
+
+def _in_jobs(pubs: list[Pub], rows: int) -> Iterator[dict[int, Pub]]:
+    """Jobs of at most so many rows. Each holds parts of pubs, by their place in `pubs`."""
+    job, room = dict[int, Pub](), rows
+    for place, pub in enumerate(pubs):
+        values = pub.values
+        while len(values):
+            job[place], values = pub._replace(values=values[:room]), values[room:]
+            if not (room := room - len(job[place].values)):
+                yield job
+                job, room = {}, rows
+    if job:
+        yield job

@@ -104,6 +104,8 @@ def score_lines(result: Data) -> list[str]:
         f"{cost[key]:,} {key.replace('_', ' ')}" for key in cost if key != "seconds" and cost[key]
     ]
     lines.append(f"Cost:    {', '.join([*counts, format(cost['seconds'], '.1f') + ' s'])}")
+    if "device_seconds" in result:
+        lines.append(f"Device:  {result['jobs']:,} jobs, {result['device_seconds']:.4g} seconds")
     if circuit := result.get("circuit"):
         lines.append(
             f"Circuit: depth {circuit['depth']}, {circuit['two_qubit_gates']} two-qubit gates "

@@ -30,6 +30,7 @@ VERBS = {
     "list": ("", "every group's options, and which go together"),
     "resume": ("RUN", "continue a run; optimizer.iterations=N trains it further"),
     "evaluate": ("RUN [overrides]", "test again on another backend, env or number of episodes"),
+    "estimate": ("[RUN] [overrides]", "what training, or a test of RUN, would take on a device"),
     "explain": ("RUN", "the policy in words and pictures"),
     "export": ("RUN", "write policy.py, and OpenQASM, QPY or a dimod model"),
     "report": ("DIR...", "compare runs in one HTML page"),
@@ -62,8 +63,12 @@ def _verb_parser(verb: str) -> argparse.ArgumentParser:
         add("-o", "--output", type=Path, help="the folder to write to (default: the first DIR)")
         return parser
     add("-cd", "--config-dir", type=Path, help="a folder with your own options and their code")
-    if verb != "list":
+    if verb == "estimate":
+        add("words", nargs="*", metavar="[RUN] overrides", help="as for training, or for evaluate")
+        add("--json", action="store_true", help="print JSON, with [low, high] for each count")
+    elif verb != "list":
         add("run", type=Path, metavar="RUN", help="a run folder")
+    if verb != "list":
         add("--trust", action="store_true", help="let the run import code from outside qexp")
     if verb in ("resume", "evaluate"):
         add("overrides", nargs="*", help="group=option or key=value")

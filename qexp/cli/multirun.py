@@ -4,7 +4,9 @@ import contextlib
 import itertools
 import os
 import shlex
+import signal
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,22 +14,28 @@ from hydra._internal.callbacks import Callbacks
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
+from joblib import Parallel, delayed
 from omegaconf import DictConfig
+from submitit.core.utils import UncompletedJobError
 
 from qexp.cli.console import short, write_report
+from qexp.cli.estimates import announce
 from qexp.config import overrides as typed
-from qexp.config.composer import Composer, config_errors, output_folder
+from qexp.config.composer import Composer, config_errors, output_folder, with_seed
 from qexp.config.evaluating import evaluate_with
 from qexp.config.plans import Plan, experiment_of, plan_runs
-from qexp.core.cores import core_slot
+from qexp.core.cores import cores, share_of_cores
 from qexp.core.errors import QexpError, Stopped, describe
 from qexp.core.files import make_folder
 from qexp.core.locations import use_import_folder
 from qexp.core.notices import plain_warnings
-from qexp.core.processes import exit_with_parent
+from qexp.core.processes import exit_with_parent, requeue_signal
 from qexp.experiment.training import train_or_resume
 from qexp.runs.folder import RunFolder, score_of
 from qexp.runs.run import Run
+
+#: How often a Slurm job that runs out of time is requeued. The launcher's own default is never.
+REQUEUES = 20
 
 
 @dataclass(frozen=True)
@@ -36,11 +44,11 @@ class _Task:
 
     plans: list[Plan]
     import_folder: Path | None
-    #: Where jobs queue for a core, under a launcher that starts them all at once.
-    slots: Path | None
+    #: Variables that keep a job to its share of the cores.
+    environment: dict[str, str]
     launched_by: int = field(default_factory=os.getpid)
 
-    def __call__(self, config: DictConfig) -> bool:
+    def __call__(self, config: DictConfig) -> None:
         number = HydraConfig.get().job.num
         plan = self.plans[number]
         use_import_folder(self.import_folder)
@@ -48,21 +56,31 @@ class _Task:
             # An orphan would keep its folder locked against the restart.
             exit_with_parent(self.launched_by)
         label = f"[{number + 1}/{len(self.plans)}] {plan.label}"
+        os.environ.update(self.environment)
         try:
-            with core_slot(self.slots), _warnings_of(self.launched_by):
+            with _warnings_of(self.launched_by), _requeued_once_saved():
                 result = train_or_resume(plan.config, plan.folder).result
         except Stopped as error:
             if error.exit_status > 1:
                 # Hydra would carry on with the next job after an ordinary exception.
                 raise KeyboardInterrupt from None
             print(f"{label}: {error}", file=sys.stderr, flush=True)
-            return False
         except Exception as error:
             print(f"{label}: failed: {describe(error)}", file=sys.stderr, flush=True)
-            return False
-        score = score_of(result["test"])
-        print(f"{label}: {score:.5g}{', solved' if result['solved'] else ''}", flush=True)
-        return True
+        else:
+            score = score_of(result["test"])
+            print(f"{label}: {score:.5g}{', solved' if result['solved'] else ''}", flush=True)
+
+
+@contextlib.contextmanager
+def _requeued_once_saved() -> Iterator[None]:
+    """Pass the signal that a run held back on to submitit's handler, which ends the process."""
+    try:
+        yield
+    except Stopped as error:
+        if (number := requeue_signal()) and error.exit_status == 128 + number:
+            signal.raise_signal(number)
+        raise
 
 
 def _warnings_of(launcher: int) -> contextlib.AbstractContextManager[None]:
@@ -76,15 +94,18 @@ def multirun(composer: Composer, overrides: list[str], composed: DictConfig) -> 
     pending = [plan for plan in plans if not plan.finished]
     runs = "1 run" if len(plans) == 1 else f"{len(plans)} runs"
     print(f"{runs} in {short(root)}, {len(plans) - len(pending)} already finished", flush=True)
+    for plan in {repr(with_seed(plan.config, 0)): plan for plan in reversed(pending)}.values():
+        announce(composer, plan.config, label=f"{plan.label}, and each of its other seeds:")
     again = f"Run the same command with hydra.sweep.dir={shlex.quote(short(root))} to continue."
     try:
-        succeeded = _launch(composer, overrides, root, pending) if pending else 0
+        if pending:
+            _launch(composer, overrides, root, pending)
     except KeyboardInterrupt:
         raise Stopped(f"Stopped. {again}", 130) from None
     _evaluate(composer, plans, experiment_of(composed).evaluations)
     write_report([root], root)
-    if succeeded < len(pending):
-        raise QexpError(f"{len(pending) - succeeded} of {runs} did not finish. {again}")
+    if unfinished := sum(not RunFolder(plan.folder).finished for plan in pending):
+        raise QexpError(f"{unfinished} of {runs} did not finish. {again}")
 
 
 def _evaluate(composer: Composer, plans: list[Plan], lines: list[str]) -> None:
@@ -96,7 +117,7 @@ def _evaluate(composer: Composer, plans: list[Plan], lines: list[str]) -> None:
         print(f"{plan.label} {' '.join(overrides)}: {score_of(result['test']):.5g}", flush=True)
 
 
-def _launch(composer: Composer, overrides: list[str], root: Path, plans: list[Plan]) -> int:
+def _launch(composer: Composer, overrides: list[str], root: Path, plans: list[Plan]) -> None:
     own = [
         text
         for text in typed.expand(overrides)[0]
@@ -106,10 +127,24 @@ def _launch(composer: Composer, overrides: list[str], root: Path, plans: list[Pl
     master = composer.compose(
         [*own, f"hydra.sweep.dir={typed.quoted(root)}", "hydra.sweep.subdir=."]
     )
-    all_at_once = master.hydra.launcher._target_.endswith("LocalLauncher")
-    task = _Task(plans, composer.config_dir, root / ".slots" if all_at_once else None)
+    settings = master.hydra.launcher
+    if settings.get("max_num_timeout") == 0 and not any("max_num_timeout" in t for t in own):
+        settings.max_num_timeout = REQUEUES
+    local = settings._target_.endswith("LocalLauncher")
+    task = _Task(plans, composer.config_dir, share_of_cores(cores()) if local else {})
     context = HydraContext(config_loader=composer.loader, callbacks=Callbacks(master))
     with config_errors():
         launcher = Plugins.instance().instantiate_launcher(context, task, master)
     kept = list(master.hydra.overrides.task)
-    return sum(job.return_value for job in launcher.launch([kept] * len(plans), initial_job_idx=0))
+
+    def launch(first: int, count: int) -> None:
+        try:
+            launcher.launch([kept] * count, initial_job_idx=first)
+        except UncompletedJobError as error:
+            print(f"A job ended without a result: {describe(error)}", file=sys.stderr, flush=True)
+
+    if local:
+        # That launcher starts every job, and its clock, at once. So each waits here for a core.
+        Parallel(cores(), "threading")(delayed(launch)(first, 1) for first in range(len(plans)))
+    else:
+        launch(0, len(plans))

@@ -5,6 +5,7 @@ import argparse
 from omegaconf import DictConfig, OmegaConf
 
 from qexp.cli import console
+from qexp.cli.estimates import announce
 from qexp.config.composer import Composer, config_errors, is_many
 from qexp.config.overrides import expand, group_of
 from qexp.core.errors import InputError, suggest
@@ -33,6 +34,7 @@ def start(arguments: argparse.Namespace) -> None:
         multirun(composer, overrides, composed)
     else:
         job = composer.job(overrides, composed if first == overrides else None)
+        announce(composer, job.config)
         with console.progress(job.config) as watcher, console.resume_flags(arguments.config_dir):
             run = train(job.config, job.folder, watcher)
         console.print_summary(run)

@@ -1,11 +1,14 @@
 """The verbs."""
 
 import argparse
+import json
+import re
 from pathlib import Path
 
 from qexp.cli import console
+from qexp.cli.estimates import announce, print_estimate, warn_if_short
 from qexp.config import overrides as typed
-from qexp.config.composer import Composer
+from qexp.config.composer import Composer, is_many
 from qexp.config.plans import may_change
 from qexp.core.errors import InputError
 from qexp.core.locations import use_import_folder
@@ -34,8 +37,8 @@ def _resume(arguments: argparse.Namespace) -> None:
         if not (may_change(key) or key in _LIMITS):
             raise InputError(
                 f"{key} cannot change part-way through a run: only {', '.join(_LIMITS)}, "
-                "logger, backend.budget and checkpoint_seconds can. Leave it out, or start a new "
-                f"run from this policy with init={console.short(run.path)}."
+                "logger, the backend's budgets and checkpoint_seconds can. Leave it out, or "
+                f"start a new run from this policy with init={console.short(run.path)}."
             )
     further = any(key in _LIMITS for key in keys)
     composer = Composer(arguments.config_dir)
@@ -51,10 +54,32 @@ def _evaluate(arguments: argparse.Namespace) -> None:
     composer = Composer(arguments.config_dir)
     tests = typed.expand(arguments.overrides)
     for overrides in tests:
-        path, result = evaluate_with(composer, _opened(arguments), overrides, arguments.trust)
+        path, result = evaluate_with(
+            composer, _opened(arguments), overrides, arguments.trust, before=announce
+        )
         if len(tests) > 1:
             print(f"\n{' '.join(overrides)}")
         print(*console.score_lines(result), f"Saved:   {console.short(path)}", sep="\n", flush=True)
+
+
+def _estimate(arguments: argparse.Namespace) -> None:
+    from qexp.config.estimating import estimate
+    from qexp.config.evaluating import config_of_test
+
+    composer, words, run = Composer(arguments.config_dir), arguments.words, None
+    if words and (Path(words[0]).is_dir() or not re.search("=|^~[a-z]", words[0])):
+        run, words = Run(Path(words[0]), arguments.trust), words[1:]
+        config = config_of_test(composer, run, words, arguments.trust)
+    elif is_many(composed := composer.compose(words)):
+        raise InputError("An experiment is many runs. Estimate one of its lines at a time.")
+    else:
+        config = composer.plain(composed)
+    found = estimate(composer, config, run, arguments.trust or run is None)
+    if arguments.json:
+        print(json.dumps(found, indent=2))
+    else:
+        print_estimate(found, config)
+    warn_if_short(found, config)
 
 
 def _explain(arguments: argparse.Namespace) -> None:
@@ -85,6 +110,7 @@ VERBS = {
     "list": _list,
     "resume": _resume,
     "evaluate": _evaluate,
+    "estimate": _estimate,
     "explain": _explain,
     "export": _export,
     "report": _report,

@@ -2,8 +2,10 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from pathlib import Path
 
+from qexp.backends.paid import BUDGET_KEYS
 from qexp.config import overrides as typed
 from qexp.config import provenance
 from qexp.config.composer import Composer
@@ -29,11 +31,8 @@ _NOT_IN_A_TEST = dict.fromkeys(
 )
 
 
-def evaluate_with(
-    composer: Composer, run: Run, overrides: list[str], trust: bool, reuse: bool = False
-) -> tuple[Path, Data]:
-    changes = typed.values(overrides)
-    for key in changes:
+def config_of_test(composer: Composer, run: Run, overrides: list[str], trust: bool) -> Data:
+    for key in typed.values(overrides):
         if key.split(".")[0] not in _CHANGEABLE:
             raise InputError(
                 f"{key} has no bearing on a test. Change only {', '.join(_CHANGEABLE)}."
@@ -43,12 +42,24 @@ def evaluate_with(
     for key, reason in provenance.among(_NOT_IN_A_TEST, overrides).items():
         warn(f"{key} has no effect here: {reason}.")
     build_part("backend", stored["backend"], trust)
-    config = composer.amended(stored, overrides)
+    return composer.amended(stored, overrides)
+
+
+def evaluate_with(
+    composer: Composer,
+    run: Run,
+    overrides: list[str],
+    trust: bool,
+    reuse: bool = False,
+    before: Callable[[Composer, Data, Run, bool], None] | None = None,
+) -> tuple[Path, Data]:
+    """`before` is called with the test's config, unless a stored result is reused."""
+    config = config_of_test(composer, run, overrides, trust)
     # A larger budget is the same evaluation, which must find the jobs that it has paid for.
-    changes.pop("backend.budget", None)
-    tested = flatten(comparable({key: config[key] for key in _CHANGEABLE})) | {
-        "backend.budget": None
-    }
+    changes = {k: v for k, v in typed.values(overrides).items() if k not in BUDGET_KEYS}
+    tested = flatten(comparable({key: config[key] for key in _CHANGEABLE}))
+    tested.pop("backend.budget_seconds", None)
+    tested["backend.budget"] = None
     label = re.sub(
         r"[^\w.]+", "_", " ".join(f"{k}={v}" for k, v in changes.items()), flags=re.ASCII
     )
@@ -57,6 +68,8 @@ def evaluate_with(
     path = folder / f"{name}.json"
     if reuse and path.exists():
         return path, read_document(path, Evaluation)
+    if before:
+        before(composer, config, run, trust)
     make_folder(folder, "a writable copy of the run, RUN")
     try:
         result = {"overrides": changes, **retest(run, config, folder / name)}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from omegaconf import DictConfig
 
+from qexp.backends.paid import BUDGET_KEYS
 from qexp.config import overrides as typed
 from qexp.config.composer import (
     FOLDER_KEYS,
@@ -118,7 +119,9 @@ def _has_finished(config: Data, folder: RunFolder) -> bool:
     wanted = flatten(comparable(assemble(config, folder.path).resolved_config()))
     found = flatten(comparable(folder.read_config()))
     for key in wanted | found:
-        if wanted.get(key) != found.get(key) and not may_change(key):
+        # The service picks these where the command leaves them open, and not alike each time.
+        picked = key in ("backend.device", "backend.solver") and not flatten(config).get(key, True)
+        if wanted.get(key) != found.get(key) and not may_change(key) and not picked:
             was, now = (typed.written(config.get(key)) for config in (found, wanted))
             raise InputError(
                 f"{folder.path} holds a run with {key}={was}, not {now}. "
@@ -130,4 +133,4 @@ def _has_finished(config: Data, folder: RunFolder) -> bool:
 def may_change(key: str) -> bool:
     """Whether a key can take a new value part-way without changing what the run learns."""
     key = key.removeprefix("teacher.")
-    return key.split(".")[0] == "logger" or key in ("backend.budget", "checkpoint_seconds")
+    return key.split(".")[0] == "logger" or key in (*BUDGET_KEYS, "checkpoint_seconds")

@@ -1,12 +1,10 @@
 """How many cores this process may use, and threads to use them with."""
 
 import functools
-import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager
 from typing import Any
 
 # joblib sets these in its workers, and so do most cluster set-ups.
@@ -54,23 +52,3 @@ def one_blas_thread() -> AbstractContextManager[object]:
     """Small matrices lose by threads, and one thread always rounds the same way."""
     limit: AbstractContextManager[object] = _blas().limit(limits=1)
     return limit
-
-
-@contextmanager
-def core_slot(folder: Path | None) -> Iterator[None]:
-    """Wait for one core among the processes that share `folder`, and keep to it."""
-    if folder is None:
-        yield
-        return
-    import filelock
-
-    folder.mkdir(exist_ok=True)
-    for slot in itertools.cycle(range(cores())):
-        try:
-            held = filelock.FileLock(folder / f"{slot}.lock").acquire(timeout=0.1)
-        except filelock.Timeout:
-            continue
-        os.environ.update(share_of_cores(cores()))
-        with held:
-            yield
-        return

@@ -24,17 +24,30 @@ def exit_with_parent(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def requeue_signal() -> int | None:
+    """In a job of submitit's, the signal by which it is told that its time or its node is gone."""
+    if "SUBMITIT_EXECUTOR" not in os.environ:
+        return None
+    return signal.Signals[f"SIG{os.environ.get('SUBMITIT_PREEMPT_SIGNAL', 'USR2')}"]
+
+
 class StopRequest:
     """Ctrl-C and SIGTERM, held back until the work reaches a point where it can be saved."""
 
     def __init__(self) -> None:
         self.received = 0
         self.at_once = False
+        #: Whether to save at the next chance, and then go on.
+        self.save_wanted = False
         self._timer: threading.Timer | None = None
 
     def error(self) -> Stopped:
-        cause = "SIGTERM" if self.received == signal.SIGTERM else "Ctrl-C"
-        return Stopped(f"Stopped by {cause}.", 128 + (self.received or signal.SIGINT))
+        number = signal.Signals(self.received or signal.SIGINT)
+        cause = "Ctrl-C" if number == signal.SIGINT else number.name
+        return Stopped(f"Stopped by {cause}.", 128 + number)
+
+    def _want_save(self, number: int, frame: FrameType | None) -> None:
+        self.save_wanted = True
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
         # A second signal does not wait.
@@ -53,12 +66,15 @@ class StopRequest:
         if threading.current_thread() is not threading.main_thread():
             yield
             return
-        numbers = signal.SIGINT, signal.SIGTERM
-        previous = [signal.signal(number, self._handle) for number in numbers]
+        handlers = dict.fromkeys([int(signal.SIGINT), signal.SIGTERM], self._handle)
+        if requeue := requeue_signal():
+            # Slurm's SIGTERM comes first, and a job that ends on it is never requeued.
+            handlers |= {signal.SIGTERM: self._want_save, requeue: self._handle}
+        previous = {number: signal.signal(number, handler) for number, handler in handlers.items()}
         try:
             yield
         finally:
             if self._timer:
                 self._timer.cancel()
-            for number, handler in zip(numbers, previous, strict=True):
+            for number, handler in previous.items():
                 signal.signal(number, handler)

@@ -1,7 +1,7 @@
 """A Gymnasium environment with its names, its mark and the fast ways to simulate it."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -20,6 +20,7 @@ from qexp.core.notices import warn
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs import model as models
 from qexp.envs import naming
+from qexp.envs.batch import BatchEnv
 from qexp.envs.conduct import Conduct, observe, source_digests
 from qexp.envs.copies import MAX_COPIES, Copies, Witnessed
 from qexp.envs.grid_world import GridWorld
@@ -153,6 +154,14 @@ class Task(Component):
         """The real env as a batch env, with one slot unless its copies are independent."""
         fitting = width if width == 1 or self.conduct.independent else 1
         return Copies(self.recipe.make, self.space, meter, fitting)
+
+    def staged(self, batch: BatchEnv) -> BatchEnv:
+        """Episodes that meet a backend pass through here, where an estimate can take them over."""
+        staged: BatchEnv = vars(self)["_stage"](self, batch) if "_stage" in vars(self) else batch
+        return staged
+
+    def set_stage(self, stage: Callable[["Task", BatchEnv], BatchEnv]) -> None:
+        self._stage = stage
 
     @property
     def is_stock(self) -> bool:

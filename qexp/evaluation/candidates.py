@@ -84,6 +84,8 @@ class Candidates(ABC):
 
     #: Whether they may be sent to another process, which is so if they use no backend.
     portable = False
+    #: Whether playing side by side lets them share a backend's jobs.
+    shares_jobs = False
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -95,6 +97,11 @@ class Candidates(ABC):
     @abstractmethod
     def decide(self, features: Array) -> Array:
         """Each candidate's decision for each observation."""
+
+    def decide_own(self, features: Array, owners: Array) -> Array:
+        """For each observation, the decision of the candidate that it belongs to."""
+        decisions: Array = self.decide(features)[owners, np.arange(len(owners))]
+        return decisions
 
     def identities(self) -> Sequence[Hashable] | None:
         """Equal for candidates that always act alike. None turns the cache of scores off."""
@@ -111,6 +118,24 @@ class Candidates(ABC):
     def program(self) -> Program | None:
         """The compiled form, if there is one."""
         return None
+
+
+class Measured(Candidates, ABC):
+    """Candidates whose every decision is paid for, so that each is asked only about its own."""
+
+    shares_jobs = True
+
+    @abstractmethod
+    def decide_each(self, features: dict[int, Array]) -> list[Array]:
+        """The decisions of the candidate at each index, for the observations given for it."""
+
+    def decide(self, features: Array) -> Array:
+        return np.array(self.decide_each(dict.fromkeys(range(len(self)), features)))
+
+    def decide_own(self, features: Array, owners: Array) -> Array:
+        own = {index: features[owners == index] for index in np.unique(owners).tolist()}
+        decisions: Array = np.concatenate(self.decide_each(own))
+        return decisions[np.argsort(np.argsort(owners, kind="stable"))]
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def play_together(batch: BatchEnv, candidates: Candidates, seeds: Array) -> list
             return None if each[0] is None else np.concatenate(each)
 
         owners = episodes // len(seeds)
-        actions = candidates.decide(features)[owners, np.arange(len(owners))]
+        actions = candidates.decide_own(features, owners)
         return within_masks(batch, slots, actions, features, prefer)
 
     played, results = _play(batch, act, np.tile(seeds, len(candidates)), record=True), []

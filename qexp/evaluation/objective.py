@@ -38,7 +38,9 @@ class Objective:
     def __init__(self, task: Task, meter: Meter, only_gymnasium: bool = False) -> None:
         """`only_gymnasium` is needed for candidates whose decisions vary by chance."""
         self.task, self.meter, self._head = task, meter, ActionHead(task.space)
-        self._batch = task.copies(meter) if only_gymnasium else fastest_batch(task, meter)
+        self._batch = (
+            task.staged(task.copies(meter)) if only_gymnasium else fastest_batch(task, meter)
+        )
         self._workers, self._steps = Workers(task.recipe, task.space, self._batch.width), 0
         self._rows = None if only_gymnasium else task.rows
         self._per_range = 1 / np.ptp(task.space.usual, axis=1).clip(1e-9)
@@ -65,9 +67,10 @@ class Objective:
         # Candidates that play together share the cost of each step's bookkeeping. Near the end of
         # a budget they play in turn, so that some of them finish.
         count, episodes = len(candidates), len(candidates) * len(seeds)
-        together = candidates.portable and self.meter.left >= episodes * self.task.step_limit
+        affordable = self.meter.left >= episodes * self.task.step_limit
+        together = affordable and (candidates.portable or candidates.shares_jobs)
         groups = -(-episodes // min(batch.width, MAX_COPIES)) if together else count
-        if together and self._worth_workers():
+        if together and candidates.portable and self._worth_workers():
             groups = min(count, -(-groups // cores()) * cores())
             played = self._workers.play(in_groups(candidates, groups), seeds, self.meter)
         else:

@@ -162,7 +162,8 @@ class Fit:
         parts, began = self.parts, time.perf_counter()
         metrics = self._report() | parts.policy.metrics()
         own_validation = "validation/mean" in metrics and self._in_last_stage
-        if parts.task.model is not None or not own_validation:
+        # The curve is free of noise, so it must not replace a score that has met it.
+        if not own_validation or (parts.task.model is not None and not parts.backend.noisy):
             metrics |= self._curve(parts.policy)
         if lost := [name for name, value in metrics.items() if not math.isfinite(value)]:
             raise QexpError(
@@ -178,6 +179,7 @@ class Fit:
             "seconds": round(parts.cost.seconds, 4),
             "stage": self.stage,
             "size": parts.policy.size,
+            **parts.backend.spent(),
             **(spent if self._budget.is_set else {}),
             **metrics,
         }
@@ -204,6 +206,7 @@ class Fit:
             "schedule": [self.schedule.stage_began, self._idle, self._on_point],
             "generators": [generator.bit_generator.state for generator in self._generators],
             "policy": self.parts.policy.parameters(),
+            "backend": self.parts.backend.state(),
             "optimizer": self.optimizer.state() if self.started else None,
         }
 
@@ -219,6 +222,7 @@ class Fit:
             with self.meter.off_budget():
                 self.optimizer.restore(state["optimizer"])
         self.meter.restore(state)
+        self.parts.backend.restore(state.get("backend", {}))
         for generator, saved in zip(self._generators, state["generators"], strict=True):
             generator.bit_generator.state = saved
         self.meter.start_clock()

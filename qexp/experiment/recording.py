@@ -42,7 +42,7 @@ class Recording:
             raise damaged(self.folder.checkpoint, cause, START_AGAIN) from None
 
     def run(self, watcher: Watcher, stop: StopRequest) -> None:
-        fit, logger = self.fit, self.parts.logger
+        fit, logger, every = self.fit, self.parts.logger, self.parts.settings.checkpoint_seconds
         # Rows logged after the checkpoint are logged again. To a logger, a resumed run is new.
         self.folder.write_metrics(fit.rows)
         for earlier in fit.rows:
@@ -57,7 +57,8 @@ class Recording:
             elif stop.received:
                 self.save()
                 raise stop.error()
-            elif time.perf_counter() - self._saved_at >= self.parts.settings.checkpoint_seconds:
+            elif stop.save_wanted or time.perf_counter() - self._saved_at >= every:
+                stop.save_wanted = False
                 self.save()
         self.save()
 

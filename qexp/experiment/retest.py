@@ -14,7 +14,7 @@ from qexp.envs.conduct import name_changes
 from qexp.envs.recipe import global_generators_kept
 from qexp.envs.task import Task
 from qexp.experiment.parts import build_part, check_fit, stage_tasks
-from qexp.experiment.schema import RunConfig
+from qexp.experiment.schema import RunConfig, comparable
 from qexp.experiment.scoring import final_test
 from qexp.runs.run import Run
 
@@ -26,13 +26,11 @@ def final_task(stored: Data, trust: bool) -> Task:
     return stage_tasks(curriculum, build_part("env", config.env, trust), trust)[-1]
 
 
-@gathering()
-@global_generators_kept()
-def retest(run: Run, config: Data, folder: Path) -> Data:
-    """`config` must be trusted. A paid backend keeps its ledger in `folder`."""
-    settings, cost, started = validate(RunConfig, config), Cost(), time.perf_counter()
-    policy = run.policy
-    task, backend = (build_part(group, config[group], trust=True) for group in ("env", "backend"))
+def rejoined(run: Run, config: Data, folder: Path) -> Task:
+    """Put the run's policy on the backend of `config`, and give the task of its test."""
+    settings, cost, policy = validate(RunConfig, config), Cost(), run.policy
+    task: Task = build_part("env", config["env"], trust=True)
+    backend = build_part("backend", config["backend"], trust=True)
     check_fit({"policy": policy, "backend": backend})
     if difference := policy.space.difference(task.declared_space):
         raise InputError(
@@ -42,8 +40,20 @@ def retest(run: Run, config: Data, folder: Path) -> Data:
     task.join(policy.space, TrainingMeter())
     backend.setup(generator(settings.seed, Stream.BACKEND, draw=1), cost, folder)
     policy.attach(backend)
-    if backend.settings() | {"budget": 0} != run.config["backend"] | {"budget": 0}:
+    free = {"budget": 0, "budget_seconds": 0}
+    now, then = ({"backend": each | free} for each in (backend.settings(), run.config["backend"]))
+    if comparable(now) != comparable(then):
         policy.remeasure()
+    return task
+
+
+@gathering()
+@global_generators_kept()
+def retest(run: Run, config: Data, folder: Path) -> Data:
+    """`config` must be trusted. A paid backend keeps its ledger in `folder`."""
+    settings, started = validate(RunConfig, config), time.perf_counter()
+    task, policy = rejoined(run, config, folder), run.policy
+    backend, cost = policy.backend, policy.backend.cost
     if task.id == run.config["env"]["id"]:
         name_changes(run.result.get("env_digests", {}), task.source_digests)
     scores = final_test(task, policy, settings.seed, settings.evaluation.episodes)

@@ -52,12 +52,14 @@ _OPTIONAL = {
     "": ("budget", "init"),
     "budget": ("env_steps", "seconds", "iterations"),
     "env": ("attributes", "wrappers", "action_levels", "symbols", "start", "goal"),
+    "backend": ("budget_seconds",),
     "stages": ("optimizer",),
     "optimizer": ("parsimony", "slack", "lifetime", "polish", "polish_every", "polish_episodes"),
 }
 #: And those that change nothing while they have these values.
 _USUAL: dict[str, Data] = {
     "env": {"agents": 1, "extent": 1},
+    "backend": {"mitigation": "none"},
     "ddqn": {"anneal": False, "huber": 1},
     "policy": {"horizon": 1, "units": "binary", "step": "scaled"},
     "td": {"return_steps": 1},

@@ -9,10 +9,11 @@ from qexp.core.cost import Meter
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream
 from qexp.envs.agreement import disagreement
+from qexp.envs.batch import BatchEnv
 from qexp.envs.copies import MAX_COPIES, Copies
 from qexp.envs.table import TableBatch
 from qexp.envs.task import Task
-from qexp.evaluation.episodes import play
+from qexp.evaluation.episodes import Played, play
 from qexp.evaluation.exact import exact_return
 from qexp.evaluation.intervals import contradicts, interval
 from qexp.evaluation.objective import Objective
@@ -30,7 +31,7 @@ def final_test(task: Task, policy: Policy, seed: int, episodes: int) -> Data:
     real = task.copies(Meter(), MAX_COPIES if task.is_stock or sends_jobs else 1)
     seeds = task.episode_seeds(seed, Stream.TEST, episodes)
     episodes = len(seeds)
-    played = play(real, policy.decide_on_backend, seeds, prefer=policy.preferences)
+    played = play_test(real, task, policy, seeds)
     returns = played.returns
     test: Data = {
         "mean": float(returns.mean()),
@@ -51,6 +52,17 @@ def final_test(task: Task, policy: Policy, seed: int, episodes: int) -> Data:
     agrees = not task.model or policy.backend.noisy or _add_exact(test, returns, task, policy)
     solved = None if task.mark is None else agrees and score_of(test) >= task.mark
     return {"solved": solved, "test": test}
+
+
+def play_test(batch: BatchEnv, task: Task, policy: Policy, seeds: Array) -> Played:
+    """Where jobs are dear, a rehearsal without the backend first tells which circuits to fetch."""
+    backend, nothing = policy.backend, np.zeros((1, len(policy.space.features)))
+    if isinstance(backend, GateBackend) and backend.plans_ahead and policy.requests(nothing):
+        some = seeds[:MAX_COPIES]
+        visited = play(batch, policy.decide, some, True, policy.preferences).visited
+        possible = policy.requests(task.model.features) if task.model else []
+        backend.expect(policy.requests(visited), len(seeds) / len(some), possible)
+    return play(batch, policy.decide_on_backend, seeds, prefer=policy.preferences)
 
 
 def _interval_of(returns: Array, real: Copies, task: Task) -> list[float] | None:

@@ -52,7 +52,7 @@ def _set_up(parts: Parts, space: Space, origin: Origin | TypedOrigin | None) -> 
     return teacher
 
 
-def _prepare(parts: Parts, state: Data | None) -> tuple[Recording, Teacher]:
+def prepare(parts: Parts, state: Data | None) -> tuple[Recording, Teacher]:
     """Ready to train, from the start or from a checkpoint's `state`."""
     parts.meter.start_clock()
     origin = origin_of(parts) if state is None else None
@@ -87,7 +87,7 @@ def _stored_space(parts: Parts, state: Data) -> Space | None:
 @global_generators_kept()
 def train(config: Data, path: Path, watcher: Watcher = unwatched, trust: bool = True) -> Run:
     parts, folder = Parts(config, path, trust), RunFolder(path)
-    recording, teacher = _prepare(parts, None)
+    recording, teacher = prepare(parts, None)
     make_folder(path, "hydra.run.dir")
     with folder.locked():
         if folder.holds_run:
@@ -115,7 +115,7 @@ def resume(
     parts = Parts(config, path, trust)
     with folder.locked():
         state = read_checkpoint(folder.checkpoint) if folder.checkpoint.exists() else None
-        recording, teacher = _prepare(parts, state)
+        recording, teacher = prepare(parts, state)
 
         def mark_unfinished(lineage: Data) -> None:
             recording.lineage |= lineage
@@ -193,6 +193,7 @@ def _conclude(fit: Fit, folder: RunFolder) -> Data:
     # The test has draws of its own, so that `evaluate` can repeat it.
     testing = generator(settings.seed, Stream.BACKEND, draw=1)
     parts.backend.rng.bit_generator.state = testing.bit_generator.state
+    parts.backend.restore({})
     scores = final_test(parts.task, parts.policy, settings.seed, settings.evaluation.episodes)
     for cap in [] if scores["solved"] or not fit.started else parts.binding_caps():
         warn(f"{cap} Raise it if the score falls short.")

@@ -37,7 +37,7 @@ class Collector:
 
     def __init__(self, bench: Bench, width: int) -> None:
         self._bench, self._head = bench, bench.policy.head
-        self._batch = fastest_batch(bench.task, bench.meter, width)
+        self._batch = bench.task.staged(fastest_batch(bench.task, bench.meter, width))
         #: How many episodes it plays at once. That is one where the env's copies interfere.
         self.width = width = self._batch.width
         self._features = np.zeros((width, len(bench.task.space.features)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.envs.batch import ONLY_SLOT
+from qexp.envs.batch import ONLY_SLOT, BatchEnv
 from qexp.envs.copies import Copies
 from qexp.optimizers.base import Bench
 
@@ -26,7 +26,7 @@ class Step(NamedTuple):
     mask: Array | None = None
 
 
-def _step(env: Copies, action: int) -> tuple[Array, float, bool, bool]:
+def _step(env: BatchEnv, action: int) -> tuple[Array, float, bool, bool]:
     features, rewards, terminated, truncated = env.step(np.array([action]), ONLY_SLOT)
     return features, rewards.item(), terminated.item(), truncated.item()
 
@@ -35,7 +35,7 @@ class Episodes:
     """Steps through episodes. An env cannot be saved, so a restore replays the current episode."""
 
     def __init__(self, bench: Bench, number: int = 0) -> None:
-        self._bench, self._env = bench, bench.task.copies(bench.meter, width=1)
+        self._bench, self._env = bench, bench.task.staged(bench.task.copies(bench.meter, width=1))
         self._returns: list[float] = []
         self._begin(number)
 

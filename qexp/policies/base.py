@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from qexp.backends.base import Backend
+from qexp.backends.base import Backend, Request
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Component
 from qexp.core.errors import InputError
@@ -59,6 +59,10 @@ class Policy(Component, ABC):
     def decide_on_backend(self, features: Array) -> Array:
         """The same through the backend, as the final test does it."""
         return self.decide(features)
+
+    def requests(self, features: Array) -> list[Request]:
+        """The recurring circuits that `decide_on_backend` would run, which can be fetched ahead."""
+        return []
 
     def as_candidates(self) -> Candidates:
         """This policy alone, as `decide` has it."""

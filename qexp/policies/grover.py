@@ -1,12 +1,13 @@
 """An agent whose actions are measurements of a Grover circuit."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, cast
 
 import numpy as np
 from pydantic import Field
 
-from qexp.backends.base import Backend, GateBackend
+from qexp.backends.base import Backend, GateBackend, Request
 from qexp.core.arrays import Array
 from qexp.core.component import Share
 from qexp.core.errors import InputError
@@ -15,6 +16,8 @@ from qexp.policies.values import ActionValues, Transition
 from qexp.quantum.grover import GroverSearch
 
 MAX_SEQUENCES = 4096
+#: If there are no more circuits than this, one job fetches shots for all of them.
+FEW_CIRCUITS = 64
 
 
 @dataclass(kw_only=True, eq=False)
@@ -49,18 +52,28 @@ class Grover(ActionValues):
         self._gates = cast(GateBackend, backend)
         self._gates.check_width((self.search.actions - 1).bit_length())
         self._known: dict[tuple[int, int], Array] = {}
+        self._requests: dict[tuple[int, int], Request] = {}
+
+    def _request(self, marked: int, iterations: int) -> Request:
+        if (marked, iterations) not in self._requests:
+            circuit = self.search.circuit(marked, iterations)
+            request = Request(circuit, np.empty((1, 0)), list(range(circuit.num_qubits)))
+            self._requests[marked, iterations] = request
+        return self._requests[marked, iterations]
 
     def _chances(self, marked: int, iterations: int) -> Array:
+        """The chance of each sequence. Under noise, a reading that is none picks at random."""
         if self._gates.noisy or (marked, iterations) not in self._known:
             self._known[marked, iterations] = self._measure(marked, iterations)
         return self._known[marked, iterations]
 
     def _measure(self, marked: int, iterations: int) -> Array:
-        """The chance of each sequence. Under noise, readings that are none are left out."""
         if self._gates.closed_forms:
             return self.search.chances(marked, iterations)
-        circuit = self.search.circuit(marked, iterations)
-        readings = self._gates.measure(circuit, np.empty((1, 0)), list(range(circuit.num_qubits)))
+        family = range(self.search.actions), range(self.max_iterations + 1)
+        few = self._gates.noisy and len(family[0]) * len(family[1]) <= FEW_CIRCUITS
+        along = [self._request(*each) for each in itertools.product(*family)] if few else []
+        readings = self._gates.to_draw_from(self._request(marked, iterations), along)
         chances: Array = readings[0, : self.search.actions] + 1e-300
         return chances / float(chances.sum())
 
@@ -93,13 +106,21 @@ class Grover(ActionValues):
         self._extremes[:] = min(self._extremes[0], value), max(self._extremes[1], value)
         return error
 
+    def requests(self, features: Array) -> list[Request]:
+        marked = map(self._marked, self.states.states(features)) if self.search.phase else ()
+        return [self._request(each, self.max_iterations) for each in marked]
+
     def decide_on_backend(self, features: Array) -> Array:
         """The first move of the fully amplified circuit's most frequent reading."""
         if not self.search.phase:
             return self.decide(features)
-        marked = map(self._marked, self.states.states(features))
-        readings = [self._chances(each, self.max_iterations).argmax() for each in marked]
-        return np.unravel_index(readings, self._digits)[0]
+        if self._gates.closed_forms:
+            marked = map(self._marked, self.states.states(features))
+            chances = [self._chances(each, self.max_iterations) for each in marked]
+        else:
+            found = self._gates.recurring(self.requests(features))
+            chances = [each[0, : self.search.actions] for each in found]
+        return np.unravel_index([each.argmax() for each in chances], self._digits)[0]
 
     def arrays(self) -> dict[str, Array]:
         seen = {"leads_to": self._leads_to} if self.horizon > 1 else {}

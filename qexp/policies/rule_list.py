@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 import numpy as np
 from pydantic import Field
 
-from qexp.backends.base import Backend, GateBackend
+from qexp.backends.base import Backend, GateBackend, Request
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Positive
 from qexp.encodings.base import Encoding
@@ -85,6 +85,9 @@ class RuleList(Polishable, Imitator, Written):
         if self._gates.closed_forms:
             return self.decide(features)
         return self.wiring.decide(self._gates, features)
+
+    def requests(self, features: Array) -> list[Request]:
+        return [self.wiring.request(features)]
 
     def express(self, genomes: Array) -> Candidates:
         lists = Lists(self._layout, genomes, self.space)

@@ -9,7 +9,7 @@ import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.encodings.base import Encoding
-from qexp.evaluation.candidates import Candidates, Program
+from qexp.evaluation.candidates import Candidates, Measured, Program
 from qexp.policies.base import Policy
 
 MAX_WEIGHTS = 2_000_000
@@ -63,6 +63,11 @@ class RealVector(Weighted, ABC):
         self.book(len(weights) * len(features))
         return self.outputs(weights, features)
 
+    def own_outputs_on_backend(self, weights: Array, features: list[Array]) -> list[Array]:
+        """The same where each candidate has observations of its own."""
+        pairs = zip(weights, features, strict=True)
+        return [self.outputs_on_backend(own[None], rows)[0] for own, rows in pairs]
+
     def book(self, decisions: int) -> None:
         """Add to the cost what so many decisions took, where `outputs` stood for the backend."""
 
@@ -81,10 +86,11 @@ class RealVector(Weighted, ABC):
         )
 
     def candidates(self, weights: Array) -> Candidates:
-        return _Vectors(self, weights, on_backend=True)
+        kind = _Vectors if self.backend.closed_forms else _MeasuredVectors
+        return kind(self, weights, booked=True)
 
     def as_candidates(self) -> Candidates:
-        return _Vectors(self, self.weights[None].astype(float), on_backend=False)
+        return _Vectors(self, self.weights[None].astype(float), booked=False)
 
     def decide(self, features: Array) -> Array:
         # In double precision, like the exported policy.py.
@@ -102,28 +108,24 @@ class RealVector(Weighted, ABC):
 class _Vectors(Candidates):
     policy: RealVector
     weights: Array
-    on_backend: bool
+    #: Whether their decisions stand for the backend's, and so count as its cost.
+    booked: bool
 
     @property
     def portable(self) -> bool:  # type: ignore[override]
         return self.policy.backend.closed_forms
 
-    @property
-    def _by_formula(self) -> bool:
-        return not self.on_backend or self.portable
-
     def __len__(self) -> int:
         return len(self.weights)
 
     def take(self, which: Array) -> Candidates:
-        return _Vectors(self.policy, self.weights[which], self.on_backend)
+        return type(self)(self.policy, self.weights[which], self.booked)
 
     def decide(self, features: Array) -> Array:
-        outputs = self.policy.outputs if self._by_formula else self.policy.outputs_on_backend
-        return self.policy.head.decide(outputs(self.weights, features))
+        return self.policy.head.decide(self.policy.outputs(self.weights, features))
 
     def book(self, decisions: int) -> None:
-        if self.on_backend and self._by_formula:
+        if self.booked:
             self.policy.book(decisions)
 
     def preferences(self, features: Array) -> Array:
@@ -131,7 +133,19 @@ class _Vectors(Candidates):
         return outputs
 
     def program(self) -> Program | None:
-        return self.policy.program(self.weights) if self._by_formula else None
+        return self.policy.program(self.weights)
+
+
+class _MeasuredVectors(Measured, _Vectors):
+    def decide_each(self, features: dict[int, Array]) -> list[Array]:
+        weights, rows = self.weights[[*features]], [*features.values()]
+        return list(map(self.policy.head.decide, self.policy.own_outputs_on_backend(weights, rows)))
+
+    def book(self, decisions: int) -> None:
+        """The backend has counted them."""
+
+    def program(self) -> None:
+        return None
 
 
 class ValueNetwork(Weighted, ABC):

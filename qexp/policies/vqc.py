@@ -135,12 +135,14 @@ class VariationalCircuit(Differentiable):
     def outputs_on_backend(self, weights: Array, features: Array) -> Array:
         if self.backend.closed_forms:
             return super().outputs_on_backend(weights, features)
-        inputs, each = self._vectors(features), list(map(self._split, weights))
-        values = np.concatenate(
-            [self._values(angles, scales, inputs) for angles, scales, _ in each]
-        )
-        results = np.split(self._measure(values), len(each))
-        return np.array([own @ m[:-1] + m[-1] for own, (*_, m) in zip(results, each, strict=True)])
+        return np.array(self.own_outputs_on_backend(weights, [features] * len(weights)))
+
+    def own_outputs_on_backend(self, weights: Array, features: list[Array]) -> list[Array]:
+        each = list(zip(map(self._split, weights), map(self._vectors, features), strict=True))
+        values = [self._values(angles, scales, inputs) for (angles, scales, _), inputs in each]
+        ends = np.cumsum([len(rows) for rows in values])[:-1]
+        results = np.split(self._measure(np.concatenate(values)), ends)
+        return [own @ m[:-1] + m[-1] for own, ((*_, m), _) in zip(results, each, strict=True)]
 
     def decide_on_backend(self, features: Array) -> Array:
         training = self.backend.cost.device_circuits

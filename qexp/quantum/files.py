@@ -11,5 +11,6 @@ def circuit_files(circuit: "QuantumCircuit") -> dict[str, str | bytes]:
     from qiskit import qasm3, qpy
 
     packed = io.BytesIO()
-    qpy.dump(circuit, packed)
+    # The oldest format that this Qiskit writes, so that earlier releases can read it.
+    qpy.dump(circuit, packed, version=qpy.QPY_COMPATIBILITY_VERSION)
     return {"policy.qasm": qasm3.dumps(circuit), "policy.qpy": packed.getvalue()}

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qexp.backends.base import GateBackend
+from qexp.backends.base import GateBackend, Request
 from qexp.core.arrays import Array
-from qexp.evaluation.candidates import Candidates, Program
+from qexp.evaluation.candidates import Candidates, Measured, Program
 from qexp.rules.diagrams import Diagrams
 from qexp.rules.program import program_of
 from qexp.rules.systems import RuleSystems, choose
@@ -40,14 +40,19 @@ def _gates_alone(systems: RuleSystems) -> Iterator[tuple["QuantumCircuit", int]]
         yield circuit, len(wires)
 
 
-def measured_expectations(
-    backend: GateBackend, systems: RuleSystems, features: Array, candidate: int = 0
-) -> Array:
+def measured_expectations(backend: GateBackend, systems: RuleSystems, features: Array) -> Array:
     """<Z> [observation, action], from one circuit per observation."""
+    return _expectations(systems, backend.measure(*_request(systems, 0, features)))
+
+
+def _request(systems: RuleSystems, candidate: int, features: Array) -> Request:
     wires = systems.used_qubits(candidate)
     angles = systems.inputs.angles(features, candidate)[:, wires]
     outputs = list(range(len(wires), len(wires) + systems.actions))
-    chances = backend.measure(systems.circuit(wires, candidate), angles, outputs)
+    return Request(systems.circuit(wires, candidate), angles, outputs)
+
+
+def _expectations(systems: RuleSystems, chances: Array) -> Array:
     bits = np.arange(2**systems.actions)[:, None] >> np.arange(systems.actions) & 1
     expectations: Array = chances @ (1 - 2 * bits)
     return expectations
@@ -77,7 +82,7 @@ class ClosedForms(Candidates):
 
 
 @dataclass(frozen=True)
-class MeasuredCircuits(Candidates):
+class MeasuredCircuits(Measured):
     """Under shots or noise, every decision takes a circuit of its own."""
 
     systems: RuleSystems
@@ -89,9 +94,6 @@ class MeasuredCircuits(Candidates):
     def take(self, which: Array) -> "MeasuredCircuits":
         return MeasuredCircuits(self.systems.take(which), self.backend)
 
-    def decide(self, features: Array) -> Array:
-        each = [
-            measured_expectations(self.backend, self.systems, features, candidate)
-            for candidate in range(len(self))
-        ]
-        return choose(np.array(each))
+    def decide_each(self, features: dict[int, Array]) -> list[Array]:
+        requests = [_request(self.systems, *each) for each in features.items()]
+        return [choose(_expectations(self.systems, c)) for c in self.backend.measure_all(requests)]

@@ -176,9 +176,16 @@ class Study:
         return [trial for trial in self.optuna.get_trials(deepcopy=False) if not is_lost(trial)]
 
     def _give_up(self, trial: FrozenTrial | optuna.Trial, reason: str, lost: bool) -> None:
-        self._store.storage.set_trial_user_attr(trial._trial_id, "reason", reason)
-        self._store.storage.set_trial_user_attr(trial._trial_id, "lost", lost)
-        self.optuna.tell(trial.number, state=TrialState.FAIL)
+        storage = self._store.storage
+        # Another worker may have closed the trial first.
+        with contextlib.suppress(optuna.exceptions.UpdateFinishedTrialError):
+            storage.set_trial_user_attr(trial._trial_id, "reason", reason)
+            storage.set_trial_user_attr(trial._trial_id, "lost", lost)
+        self._close(trial.number, TrialState.FAIL)
+
+    def _close(self, number: int, state: TrialState, values: list[float] | None = None) -> None:
+        with contextlib.suppress(optuna.exceptions.UpdateFinishedTrialError):
+            self.optuna.tell(number, values, state, skip_if_finished=True)
 
     def work(self, announce: Callable[[FrozenTrial], None]) -> None:
         """Run trials until the study has its total and none is running anywhere."""
@@ -218,14 +225,14 @@ class Study:
         try:
             values = self._score(trial)
         except _Pruned:
-            self.optuna.tell(trial, state=TrialState.PRUNED)
+            self._close(trial.number, TrialState.PRUNED)
         except Exception as error:
             # Neither is the trial's fault, so it must not use up a place in the study.
             if disk_is_full(error) or (isinstance(error, Stopped) and error.exit_status > 1):
                 raise
             self._give_up(trial, describe(error), lost=False)
         else:
-            self.optuna.tell(trial, values)
+            self._close(trial.number, TrialState.COMPLETE, values)
 
     def _score(self, trial: optuna.Trial) -> list[float]:
         config = self.composer.config([*LIGHT, *self.spec.base, *trial.user_attrs["overrides"]])

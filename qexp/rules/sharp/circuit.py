@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qexp.backends.base import GateBackend
+from qexp.backends.base import GateBackend, Request
 from qexp.core.arrays import Array
 from qexp.core.errors import QexpError
 from qexp.envs.space import Space
-from qexp.evaluation.candidates import Candidates
+from qexp.evaluation.candidates import Candidates, Measured
 from qexp.rules.sharp.genome import Lists
 from qexp.rules.sharp.lists import Condition, Rules
 from qexp.rules.sharp.logic import Logic
@@ -107,13 +107,18 @@ class Wiring:
         angles: Array = np.pi * np.reshape(answers, (len(answers), len(features))).T
         return angles
 
-    def decide(self, backend: GateBackend, features: Array) -> Array:
-        """The action whose qubit reads 1 most often."""
+    def request(self, features: Array) -> Request:
         gates = self.gates
         outputs = list(range(gates.inputs, gates.inputs + gates.actions))
-        ones = backend.ones_on_basis_states(_circuit(gates), self.angles(features), outputs)
-        actions: Array = ones.argmax(axis=1)
-        return actions
+        return Request(_circuit(gates), self.angles(features), outputs)
+
+    def decide(self, backend: GateBackend, features: Array) -> Array:
+        return _decisions(backend, [self.request(features)])[0]
+
+
+def _decisions(backend: GateBackend, requests: list[Request]) -> list[Array]:
+    """The action whose qubit reads 1 most often."""
+    return [ones.argmax(axis=1) for ones in backend.ones_on_basis_states(requests)]
 
 
 _circuit = functools.lru_cache(maxsize=256)(Gates.circuit)
@@ -148,7 +153,7 @@ class OnBackend:
 
 
 @dataclass(frozen=True)
-class _Measured(Candidates):
+class _Measured(Measured):
     wirings: list[Wiring]
     backend: GateBackend
 
@@ -158,5 +163,6 @@ class _Measured(Candidates):
     def take(self, which: Array) -> Candidates:
         return _Measured([self.wirings[index] for index in which], self.backend)
 
-    def decide(self, features: Array) -> Array:
-        return np.array([wiring.decide(self.backend, features) for wiring in self.wirings])
+    def decide_each(self, features: dict[int, Array]) -> list[Array]:
+        requests = [self.wirings[index].request(rows) for index, rows in features.items()]
+        return _decisions(self.backend, requests)

@@ -1,0 +1,31 @@
+"""Undoing readout errors, and extrapolating gate noise to zero."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qexp.backends.base import ones_in
+from qexp.backends.forms import Form
+from qexp.core.arrays import Array
+
+#: Richardson's weights: the value at 0 of the parabola through noise factors 1, 3 and 5.
+EXTRAPOLATION = {Form.PLAIN: 15 / 8, Form.THREEFOLD: -10 / 8, Form.FIVEFOLD: 3 / 8}
+#: Of each of the two circuits that measure the readout errors.
+CALIBRATION_SHOTS = 2048
+#: A qubit that reads at random cannot be corrected, and dividing by nothing must be avoided.
+_LEAST_CONTRAST = 0.05
+
+
+def through(chances: Array, matrices: Sequence[Array]) -> Array:
+    """Pass each bit of the readings through its own matrix [before, after]."""
+    shape = chances.shape
+    for bit, matrix in enumerate(matrices):
+        chances = matrix.T @ chances.reshape(-1, 2, 1 << bit)
+    return chances.reshape(shape)
+
+
+def readout_inverses(zeros: Array, ones: Array) -> Array:
+    """From the counts of all qubits set to 0, and to 1. Qubits are taken to err independently."""
+    false, true = ones_in(np.array([zeros / zeros.sum(), ones / ones.sum()]))
+    true = np.maximum(true, false + _LEAST_CONTRAST)
+    return np.linalg.inv(np.array([[1 - false, false], [1 - true, true]]).transpose(2, 0, 1))

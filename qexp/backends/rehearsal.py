@@ -1,0 +1,143 @@
+"""Backends that form a device's jobs, count them, and send nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from qexp.backends.aer import Aer, ones_without_noise
+from qexp.backends.annealer import Annealer, cooling
+from qexp.backends.base import Backend, Request
+from qexp.backends.embedding import machines_per_job
+from qexp.backends.forms import Form, Logical, Pub, fake_device, size_of, transpiled
+from qexp.backends.sampled import SampledGates
+from qexp.backends.tariffs import DWAVE, IBM, IBM_BLOCK
+from qexp.core.arrays import Array, Data
+from qexp.core.cost import Cost
+from qexp.quantum.ising import Ising
+
+#: After so many rows, answers are no longer simulated but drawn at random.
+SIMULATED_ROWS = 20_000
+#: And wider circuits never are, unless they only flip bits.
+SIMULATED_QUBITS = 12
+#: Of today's annealers, roughly, and of the mock that cold machines get.
+SOLVER_QUBITS, SMALL_MOCK_QUBITS = 4400, 680
+
+
+class Rehearsal(Backend):
+    """The counts of an estimate."""
+
+    jobs, seconds = 0, 0.0
+    #: How often it was asked, which is what a rehearsal spends its time on.
+    calls = 0
+
+    def counts(self) -> Data:
+        return {
+            "jobs": self.jobs,
+            **{key: getattr(self.cost, key) for key in ("circuits", "shots", "anneal_reads")},
+            "device_seconds": self.seconds,
+        }
+
+    def size(self) -> Data:
+        """The `qubits`, `depth` and `two_qubit_gates` of the largest thing that it was given."""
+        return {}
+
+
+@dataclass(kw_only=True, eq=False)
+class RehearsedGates(Rehearsal, SampledGates):
+    """IBM's jobs, answered without noise."""
+
+    device: str | None = None
+
+    max_qubits: ClassVar[int] = 1024
+    largest_block: ClassVar[int] = IBM_BLOCK
+    plans_ahead: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._simulated, self._largest, self._flips_bits = 0, list[Logical](), False
+        self._aer = Aer(name="aer")
+        self._aer.cost = Cost()
+
+    @cached_property
+    def machine(self) -> Any:
+        return fake_device(name) if (name := self.device or "").startswith("fake_") else None
+
+    def ones_on_basis_states(self, requests: Sequence[Request]) -> list[Array]:
+        self._flips_bits = True
+        return super().ones_on_basis_states(requests)
+
+    def recurring(self, requests: Sequence[Request]) -> list[Array]:
+        self.calls += len(requests)
+        return super().recurring(requests)
+
+    def job(self, pubs: list[Pub], shots: int) -> list[Array]:
+        rows = sum(len(pub.values) for pub in pubs)
+        self.jobs, self.seconds = self.jobs + 1, self.seconds + IBM.seconds(rows * shots)
+        self.calls += 10 * len(pubs) + rows // 20
+        logicals = [*self._largest, *(pub.logical for pub in pubs)]
+        self._largest = [max(logicals, key=lambda e: (e.circuit.num_qubits, len(e.circuit)))]
+        return [self.rng.multinomial(shots, self._chances(pub)) for pub in pubs]
+
+    def _chances(self, pub: Pub) -> Array:
+        circuit, qubits = pub.logical.circuit, pub.logical.qubits
+        request, readings = Request(circuit, pub.values, qubits), np.arange(2 ** len(qubits))
+        narrow = circuit.num_qubits <= SIMULATED_QUBITS
+        if pub.form in (Form.ZEROS, Form.ONES):
+            return np.tile(readings == readings[pub.form], (len(pub.values), 1)).astype(float)
+        if pub.recurs and not narrow and self._flips_bits:
+            ones = self.recalled(request, ones_without_noise).round()
+            return np.equal.outer(ones @ 2 ** np.arange(len(qubits)), readings).astype(float)
+        self._simulated += len(pub.values) * (not pub.recurs)
+        if not narrow or self._simulated > SIMULATED_ROWS:
+            return np.full((len(pub.values), len(readings)), 1 / len(readings))
+        found = self._aer.recurring([request])[0] if pub.recurs else self._aer.measure(*request)
+        chances: Array = found.clip(0) / found.clip(0).sum(axis=1, keepdims=True)
+        return chances
+
+    def size(self) -> Data:
+        if not self._largest:
+            return {}
+        (largest,) = self._largest
+        return {"qubits": largest.circuit.num_qubits} | size_of(transpiled(largest, self.machine))
+
+
+@dataclass(kw_only=True, eq=False)
+class RehearsedSpins(Rehearsal, Annealer):
+    """D-Wave's jobs, answered by one quick simulated anneal."""
+
+    solver: str | None = None
+
+    def __post_init__(self) -> None:
+        self._held: float | None = None
+        self._measured, self._spins = False, 0
+
+    def hold_temperature(self, beta: float) -> None:
+        self._held = beta
+
+    def machines_per_call(self, model: Ising) -> int:
+        small = self.solver == "mock" and self._held is None
+        return machines_per_job(model, SMALL_MOCK_QUBITS if small else SOLVER_QUBITS)
+
+    def sample(self, model: Ising, beta: float) -> Any:
+        from dwave.samplers import SimulatedAnnealingSampler
+
+        # The first warm job is preceded by one that measures the temperature.
+        jobs = 1 + (beta == self._held and not self._measured)
+        self._measured |= jobs > 1
+        self.jobs, self.seconds = self.jobs + jobs, self.seconds + jobs * DWAVE.seconds(self.reads)
+        self.calls, self._spins = self.calls + 20, max(self._spins, model.fields.size)
+        answer = SimulatedAnnealingSampler().sample(
+            model.to_bqm(),
+            num_reads=1,
+            beta_schedule_type="custom",
+            beta_schedule=cooling(model, beta, 20),
+            seed=int(self.rng.integers(2**31)),
+        )
+        answer.record["num_occurrences"][:] = self.reads
+        return answer
+
+    def size(self) -> Data:
+        return {"qubits": self._spins} if self._spins else {}

@@ -1,0 +1,41 @@
+"""`qexp estimate`: a config's backend, exchanged for one that only counts."""
+
+from qexp.backends.rehearsal import RehearsedGates, RehearsedSpins
+from qexp.config.composer import Composer
+from qexp.core.arrays import Data
+from qexp.core.errors import InputError
+from qexp.experiment.estimate import COUNTS, estimate_test, estimate_training
+from qexp.experiment.parts import Mismatch, build_part, check_fit
+from qexp.runs.run import Run
+
+#: For what a policy needs: the device, its stand-in, and the keys that shape its jobs.
+_DEVICES = {
+    "gates": ("ibm", RehearsedGates, ("shots", "mitigation", "device")),
+    "spins": ("dwave", RehearsedSpins, ("reads", "solver")),
+}
+
+
+def estimate(composer: Composer, config: Data, run: Run | None = None, trust: bool = True) -> Data:
+    """For the training of `config` or, with `run`, for a test of its policy.
+
+    A backend that is no device is taken for the device of its kind, with its own shots or reads.
+    """
+    policy = run.policy if run else build_part("policy", config["policy"], trust)
+    backend = build_part("backend", config["backend"], trust=True)
+    try:
+        check_fit({"policy": policy, "backend": backend})
+    except Mismatch as error:
+        raise InputError(f"{error} {composer.catalogue.remedy(error)}") from None
+    if policy.needs.get("backend") not in _DEVICES:
+        nothing = {key: [0, 0] for key in COUNTS} | {"qubits": 0, "depth": 0}
+        return {"backend": None, **nothing, "expected": dict.fromkeys(COUNTS, 0)}
+    name, kind, keys = _DEVICES[policy.needs["backend"]]
+    settings = composer.option("backend", [f"backend={name}"]) | config["backend"]
+    stand_in = {"_target_": f"{kind.__module__}.{kind.__name__}", "name": name}
+    rehearsed = config | {"backend": stand_in | {key: settings[key] for key in keys}}
+    if run:
+        return {"backend": name, **estimate_test(run, rehearsed, trust)}
+    # A rehearsal's clock says nothing of a device's.
+    rehearsed["budget"] = config.get("budget", {}) | {"seconds": None}
+    composer.check(rehearsed)
+    return {"backend": name, **estimate_training(rehearsed)}

@@ -1,0 +1,74 @@
+"""Batch envs for a rehearsal: one that notes what happens, and one that follows a script."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.envs.batch import BatchEnv, Step
+
+_KEPT_STEPS = 2000
+
+
+@dataclass
+class Sightings:
+    """The lengths of episodes, and some of what was observed."""
+
+    lengths: set[int] = field(default_factory=set)
+    features: list[Array] = field(default_factory=list)
+
+
+class Watched(BatchEnv):
+    """Another batch env, unchanged."""
+
+    def __init__(self, inner: BatchEnv, sightings: Sightings) -> None:
+        super().__init__(inner.space, inner.meter, inner.width)
+        self._inner, self._sightings, self._ages = inner, sightings, np.zeros(inner.width, int)
+
+    def reset(self, seeds: Array, slots: Array) -> Array:
+        self._ages[slots] = 0
+        return self._noted(self._inner.reset(seeds, slots))
+
+    def masks(self, slots: Array) -> Array | None:
+        return self._inner.masks(slots)
+
+    def step(self, actions: Array, slots: Array) -> Step:
+        return self._step(actions, slots)
+
+    def _step(self, actions: Array, slots: Array) -> Step:
+        step = self._inner.step(actions, slots)
+        self._ages[slots] += 1
+        over = step.terminated | step.truncated
+        self._sightings.lengths.update(self._ages[slots[over]].tolist())
+        self._noted(step.features[~over])
+        return step
+
+    def _noted(self, features: Array) -> Array:
+        if len(self._sightings.features) < _KEPT_STEPS:
+            self._sightings.features.append(features.copy())
+        return features
+
+
+class Scripted(BatchEnv):
+    """Episodes of one `length`, whose observations are drawn from a `pool`.
+
+    With a rising `trend` every new policy seems the best yet, which costs a search the most work.
+    """
+
+    path = "gymnasium"
+
+    def __init__(self, like: BatchEnv, pool: Array, length: int, trend: float) -> None:
+        super().__init__(like.space, like.meter, like.width)
+        self._pool, self._length, self._trend = pool, length, trend
+        self._ages, self._rng, self._clock = np.zeros(self.width, int), np.random.default_rng(0), 0
+
+    def reset(self, seeds: Array, slots: Array) -> Array:
+        self._ages[slots] = 0
+        return self._rng.choice(self._pool, len(slots))
+
+    def _step(self, actions: Array, slots: Array) -> Step:
+        self._ages[slots] += 1
+        self._clock += 1
+        rewards = np.full(len(slots), 1e-6 * self._trend * self._clock)
+        over = self._ages[slots] >= self._length
+        return Step(self._rng.choice(self._pool, len(slots)), rewards, over, np.zeros_like(over))

@@ -1,0 +1,176 @@
+"""What a run or a test would take on a device, from rehearsals that send nothing.
+
+The method itself is run, on a backend that only counts. Where episodes vary in length, it is also
+run on episodes that all end at once, and on ones that all last as long as they can.
+"""
+
+import functools
+import tempfile
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from qexp.backends.rehearsal import Rehearsal
+from qexp.core.arrays import Data
+from qexp.core.cost import Meter
+from qexp.core.notices import QexpWarning, gathering
+from qexp.core.seeds import Stream
+from qexp.envs.batch import BatchEnv
+from qexp.envs.copies import Copies
+from qexp.envs.probing import PROBE_STEPS, random_play
+from qexp.envs.recipe import global_generators_kept
+from qexp.envs.staged import Scripted, Sightings, Watched
+from qexp.envs.task import Task
+from qexp.evaluation.objective import fastest_batch
+from qexp.experiment.parts import Parts
+from qexp.experiment.retest import rejoined
+from qexp.experiment.scoring import play_test
+from qexp.experiment.training import prepare
+from qexp.policies.base import Policy
+from qexp.runs.run import Run
+
+COUNTS = ("jobs", "circuits", "shots", "anneal_reads", "device_seconds")
+#: Training is rehearsed for about so many calls of the backend, and the rest is extrapolated.
+WORK = 20_000
+#: And a test for so many episodes.
+EPISODES = 2000
+#: Short rehearsals are repeated with other shots, up to so many times.
+REPEATS = 6
+#: The shares by which the range is widened, where all was rehearsed and where some was not.
+MARGIN, WIDE_MARGIN = 0.04, 0.25
+
+Stage = Callable[[Task, BatchEnv], BatchEnv]
+
+
+@dataclass
+class _Outcome:
+    """One rehearsal."""
+
+    task: Task
+    backend: Rehearsal
+    counts: Data = field(default_factory=dict)
+    #: The counts if the method stops early at its first chance, where it may.
+    soonest: Data | None = None
+    whole: bool = True
+    stopped_early: bool = False
+
+
+def estimate_training(config: Data) -> Data:
+    """`config` has a backend that rehearses."""
+    return _estimate(functools.partial(_training, config))
+
+
+def estimate_test(run: Run, config: Data, trust: bool) -> Data:
+    def rehearse(stage: Stage, draw: int, early_stop: bool, folder: Path) -> _Outcome:
+        own = Run(run.path, trust)
+        task = rejoined(own, config, folder)
+        outcome = _Outcome(task, _reseeded(own.policy, draw))
+        outcome.counts = _with_test(outcome, own.policy, stage, config)
+        return outcome
+
+    return _estimate(rehearse)
+
+
+def _reseeded(policy: Policy, draw: int) -> Rehearsal:
+    if draw:
+        policy.backend.rng.bit_generator.state = np.random.default_rng(draw).bit_generator.state
+    return cast(Rehearsal, policy.backend)
+
+
+def _training(config: Data, stage: Stage, draw: int, early_stop: bool, folder: Path) -> _Outcome:
+    parts = Parts(config, folder, trust=True)
+    for task in parts.tasks:
+        task.set_stage(stage)
+    fit = prepare(parts, None)[0].fit
+    outcome, first = _Outcome(parts.task, _reseeded(parts.policy, draw)), None
+    may_stop = getattr(parts.optimizer, "early_stop", False) and parts.task.mark is not None
+    if not early_stop:
+        parts.keep_going()
+    backend, began = outcome.backend, 0.0
+    for _ in filter(lambda row: row is None, fit.run()):
+        if first is None:
+            first, began = backend.counts(), fit.schedule.now
+        elif backend.calls + parts.cost.updates > WORK and fit.schedule.now > began:
+            outcome.whole = False
+            break
+    outcome.stopped_early, trained = fit.stopped_by == "early_stop", backend.counts()
+    share = 1 if outcome.whole else (fit.schedule.now - began) / (fit.schedule.total - began)
+    fit.finish()
+    backend.restore({})
+    first, total = first or trained, _with_test(outcome, parts.policy, stage, config)
+    later = {key: trained[key] - first[key] for key in COUNTS}
+    outcome.counts = {key: total[key] + later[key] * (1 / share - 1) for key in COUNTS}
+    outcome.soonest = {key: total[key] - later[key] for key in COUNTS} if may_stop else None
+    return outcome
+
+
+def _with_test(outcome: _Outcome, policy: Policy, stage: Stage, config: Data) -> Data:
+    task, before = outcome.task, outcome.backend.counts()
+    seeds = task.episode_seeds(config["seed"], Stream.TEST, config["evaluation"]["episodes"])
+    play_test(stage(task, task.copies(Meter())), task, policy, seeds[:EPISODES])
+    after, times = outcome.backend.counts(), max(1, len(seeds) / EPISODES)
+    outcome.whole &= times == 1
+    return {key: before[key] + (after[key] - before[key]) * times for key in COUNTS}
+
+
+@gathering()
+@global_generators_kept()
+def _estimate(rehearse: Callable[[Stage, int, bool, Path], _Outcome]) -> Data:
+    seen = Sightings()
+
+    def as_it_is(task: Task, batch: BatchEnv) -> BatchEnv:
+        if isinstance(batch, Copies) and task.simulation.twin:
+            batch = fastest_batch(task, batch.meter, batch.width)
+        return Watched(batch, seen)
+
+    quiet = warnings.catch_warnings(action="ignore", category=QexpWarning)
+    with quiet, tempfile.TemporaryDirectory() as name:
+        outcomes = [likely := rehearse(as_it_is, 0, True, folder := Path(name))]
+        task = likely.task
+        random_play(Watched(task.copies(Meter(), width=1), seen), PROBE_STEPS)
+        if likely.whole:
+            repeats = min(REPEATS, WORK // max(1, likely.backend.calls))
+            outcomes += [rehearse(as_it_is, draw, True, folder) for draw in range(1, repeats)]
+        if varies := len(seen.lengths) > 1:
+            pool = task.model.features if task.model else np.concatenate(seen.features)
+            longest = task.own_limit or min(task.step_limit, 3 * max(seen.lengths))
+            for length, trend in ((1, -1), (longest, 1)):
+                script = functools.partial(_scripted, pool, length, trend)
+                outcomes.append(rehearse(script, 0, False, folder))
+        elif any(outcome.stopped_early for outcome in outcomes):
+            outcomes.append(rehearse(as_it_is, 0, False, folder))
+    return _summary(outcomes, varies)
+
+
+def _scripted(pool: np.ndarray, length: int, trend: int, _: Task, batch: BatchEnv) -> BatchEnv:
+    return Scripted(batch, pool, length, trend)
+
+
+def _summary(outcomes: list[_Outcome], varies: bool) -> Data:
+    whole = all(outcome.whole for outcome in outcomes)
+    unsure = varies or not whole or any(outcome.stopped_early for outcome in outcomes)
+    found = [outcome.counts for outcome in outcomes]
+    found += [outcome.soonest for outcome in outcomes if unsure and outcome.soonest]
+    margin, likely = MARGIN if whole and not varies else WIDE_MARGIN, outcomes[0]
+    ranges = {}
+    for key in COUNTS:
+        low, high = min(each[key] for each in found), max(each[key] for each in found)
+        # Noise can lead to circuits that no rehearsal met, each of which may take a job.
+        more = 2 * (varies and key == "jobs" and high > 0)
+        ranges[key] = [_round(key, low * (1 - margin)), _round(key, high * (1 + margin)) + more]
+    return {
+        **ranges,
+        "expected": {key: _round(key, likely.counts[key]) for key in COUNTS},
+        **dict.fromkeys(("qubits", "depth", "two_qubit_gates"), 0),
+        **likely.backend.size(),
+        "episode_lengths": "vary" if varies else "fixed",
+        "extrapolated": not likely.whole,
+    }
+
+
+def _round(key: str, value: float) -> float:
+    return round(value, 3) if key == "device_seconds" else round(value)
