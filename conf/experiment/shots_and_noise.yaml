@@ -1,8 +1,25 @@
 # @package _global_
-# Trains rule systems exactly, then plots their return against shots and against gate noise.
+# Trains rules and a variational circuit exactly, and then asks what survives shots and noise.
+# It needs the ibm extra, for a snapshot of a device.
+defaults:
+  - override /env: frozenlake
+  - override /hydra/launcher: joblib
+
+evaluation:
+  episodes: 100
+  pictures: false
+
 experiment:
   runs:
-    - env=frozenlake,mountaincar encoding=sharp,learned
+    - policy=qrbs,vqc seed=range(5)
   evaluations:
-    - backend=aer_shots evaluation.episodes=10 backend.shots=1,4,16,64,256,1024
-    - backend=aer_noisy evaluation.episodes=10 backend.shots=256 backend.readout_error=0 backend.gate_error=0,0.003,0.01,0.03,0.1,0.3
+    - backend=aer_shots evaluation.episodes=30 backend.shots=1,4,16,64
+    - backend=aer_noisy evaluation.episodes=30 backend.shots=16 backend.gate_error=0.003,0.03,0.1
+    - backend=aer_noisy backend.device=fake_guadalupe backend.shots=16
+      backend.mitigation=none,readout,zne
+  # Fine-tuning under the device's noise.
+  continuations:
+    - policy=qrbs backend=aer_noisy backend.device=fake_guadalupe backend.shots=16
+      optimizer.population=10 optimizer.iterations=10
+    - policy=vqc backend=aer_noisy backend.device=fake_guadalupe backend.shots=16
+      policy.gradient=spsa budget.env_steps=4000

@@ -87,6 +87,10 @@ class GateBackend(Backend, ABC):
         """The same for several circuits, in one job where there are jobs."""
         return [self.measure(*request) for request in requests]
 
+    def only_counts(self, request: Request) -> bool:
+        """A rehearsal books `request` and says yes, and leaves the answer to a caller's formula."""
+        return False
+
     def recurring(self, requests: Sequence[Request]) -> list[Array]:
         """The same for rows that come up again and again. Their circuits must not be changed."""
         if self.noisy:

@@ -39,12 +39,12 @@ class DWave(Paid, Annealer):
 
     @cached_property
     def sampler(self) -> Any:
+        system = import_extra("minorminer", "dwave") and import_extra("dwave.system", "dwave")
         if self.solver == "mock":
-            import_extra("dwave.system", "dwave")
             from qexp.backends.dwave_mock import MockSolver
 
             return MockSolver(thermal=self._held is not None)
-        system, name = import_extra("dwave.system", "dwave"), self.solver or self.ledger.device
+        name = self.solver or self.ledger.device
         try:
             sampler = system.DWaveSampler(**({"solver": name} if name else {}))
         except Exception as error:

@@ -86,7 +86,8 @@ def transpiled(logical: Logical, machine: Any) -> "QuantumCircuit":
     measured.measure(logical.qubits, range(count))
     # Gate noise would pass by an MCX that was not taken apart into the noisy gates.
     target = {"backend": machine} if machine else {"basis_gates": BASIS}
-    return transpile(measured, optimization_level=1, seed_transpiler=0, **target)
+    # On a device, the second level routes over far fewer qubits.
+    return transpile(measured, optimization_level=2 if machine else 1, seed_transpiler=0, **target)
 
 
 def in_form(plain: "QuantumCircuit", form: Form) -> "QuantumCircuit":

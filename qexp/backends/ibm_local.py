@@ -35,6 +35,7 @@ class LocalDevice(AerSimulator):  # type: ignore[misc]
         shots, results = options["shots"], []
         for chances in self._noise.chances(circuit, values):
             memory = list(map(hex, self._rng.choice(len(chances), shots, p=chances).tolist()))
-            results.append(ExperimentResult(shots, True, ExperimentResultData(memory=memory)))
+            data = ExperimentResultData(memory=memory)
+            results.append(ExperimentResult(shots, True, data, status="DONE"))
         result = Result(results=results, success=True, metadata={})
         return SimpleNamespace(result=lambda: result)

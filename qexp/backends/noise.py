@@ -49,8 +49,7 @@ class Noise(ABC):
             method="density_matrix",
             noise_model=self.model(saving),
             max_parallel_threads=cores(),
-            fusion_max_qubit=2,
-            fusion_threshold=6,
+            max_parallel_experiments=0,
         )
         distinct, places = np.unique(values, axis=0, return_inverse=True)
         results = run_on_aer(simulator, saving, distinct, shots=1)

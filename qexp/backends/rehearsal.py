@@ -19,7 +19,7 @@ from qexp.core.cost import Cost
 from qexp.quantum.ising import Ising
 
 #: After so many rows, answers are no longer simulated but drawn at random.
-SIMULATED_ROWS = 20_000
+SIMULATED_ROWS = 5000
 #: And wider circuits never are, unless they only flip bits.
 SIMULATED_QUBITS = 12
 #: Of today's annealers, roughly, and of the mock that cold machines get.
@@ -58,7 +58,7 @@ class RehearsedGates(Rehearsal, SampledGates):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._simulated, self._largest, self._flips_bits = 0, list[Logical](), False
-        self._aer = Aer(name="aer")
+        self._aer, self._answering = Aer(name="aer"), True
         self._aer.cost = Cost()
 
     @cached_property
@@ -69,6 +69,12 @@ class RehearsedGates(Rehearsal, SampledGates):
         self._flips_bits = True
         return super().ones_on_basis_states(requests)
 
+    def only_counts(self, request: Request) -> bool:
+        self._answering = False
+        self.measure_all([request])
+        self._answering = True
+        return True
+
     def recurring(self, requests: Sequence[Request]) -> list[Array]:
         self.calls += len(requests)
         return super().recurring(requests)
@@ -76,9 +82,11 @@ class RehearsedGates(Rehearsal, SampledGates):
     def job(self, pubs: list[Pub], shots: int) -> list[Array]:
         rows = sum(len(pub.values) for pub in pubs)
         self.jobs, self.seconds = self.jobs + 1, self.seconds + IBM.seconds(rows * shots)
-        self.calls += 10 * len(pubs) + rows // 20
+        self.calls += 3 * len(pubs) + rows // 100
         logicals = [*self._largest, *(pub.logical for pub in pubs)]
         self._largest = [max(logicals, key=lambda e: (e.circuit.num_qubits, len(e.circuit)))]
+        if not self._answering:
+            return [np.ones((len(pub.values), 2)) for pub in pubs]
         return [self.rng.multinomial(shots, self._chances(pub)) for pub in pubs]
 
     def _chances(self, pub: Pub) -> Array:

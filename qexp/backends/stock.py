@@ -81,12 +81,21 @@ class Stock:
         pile.left = int(pile.counts.sum())
 
     def deal(self, shelf: Shelf, rows: list[bytes], shots: int, rng: np.random.Generator) -> Array:
-        piles, hands = self._piles(shelf), []
-        for pile in map(piles.__getitem__, rows):
-            hands.append(rng.multivariate_hypergeometric(pile.counts, shots))
-            pile.counts = pile.counts - hands[-1]
-            pile.left, pile.dealt = pile.left - shots, pile.dealt + shots
-        return np.array(hands)
+        piles, places = self._piles(shelf), dict[bytes, list[int]]()
+        for place, row in enumerate(rows):
+            places.setdefault(row, []).append(place)
+        hands = np.empty((len(rows), len(piles[rows[0]].counts)), int)
+        for row, own in places.items():
+            pile = piles[row]
+            if pile.counts.max() == pile.left:
+                hands[own] = shots * (pile.counts > 0)
+                pile.counts = pile.counts - len(own) * hands[own[0]]
+            else:
+                for place in own:
+                    hands[place] = rng.multivariate_hypergeometric(pile.counts, shots)
+                    pile.counts = pile.counts - hands[place]
+            pile.left, pile.dealt = pile.left - shots * len(own), pile.dealt + shots * len(own)
+        return hands
 
     def tidy(self) -> None:
         """Drop the circuits that were stocked longest ago, such as those of beaten candidates."""

@@ -23,7 +23,7 @@ from qexp.cli.estimates import announce
 from qexp.config import overrides as typed
 from qexp.config.composer import Composer, config_errors, output_folder, with_seed
 from qexp.config.evaluating import evaluate_with
-from qexp.config.plans import Plan, experiment_of, plan_runs
+from qexp.config.plans import Plan, experiment_of, plan_continuations, plan_runs
 from qexp.core.cores import cores, share_of_cores
 from qexp.core.errors import QexpError, Stopped, describe
 from qexp.core.files import make_folder
@@ -91,21 +91,33 @@ def multirun(composer: Composer, overrides: list[str], composed: DictConfig) -> 
     root = output_folder(composed, overrides, many=True)
     plans = plan_runs(composer, overrides, composed, root)
     make_folder(root, "hydra.sweep.dir")
-    pending = [plan for plan in plans if not plan.finished]
-    runs = "1 run" if len(plans) == 1 else f"{len(plans)} runs"
-    print(f"{runs} in {short(root)}, {len(plans) - len(pending)} already finished", flush=True)
-    for plan in {repr(with_seed(plan.config, 0)): plan for plan in reversed(pending)}.values():
-        announce(composer, plan.config, label=f"{plan.label}, and each of its other seeds:")
     again = f"Run the same command with hydra.sweep.dir={shlex.quote(short(root))} to continue."
     try:
-        if pending:
-            _launch(composer, overrides, root, pending)
+        whole = _complete(composer, overrides, root, plans)
+        if later := plan_continuations(composer, overrides, composed, plans if whole else [], root):
+            _complete(composer, overrides, root / "continued", later)
+        _evaluate(composer, plans, experiment_of(composed).evaluations)
     except KeyboardInterrupt:
         raise Stopped(f"Stopped. {again}", 130) from None
-    _evaluate(composer, plans, experiment_of(composed).evaluations)
     write_report([root], root)
-    if unfinished := sum(not RunFolder(plan.folder).finished for plan in pending):
-        raise QexpError(f"{unfinished} of {runs} did not finish. {again}")
+    if unfinished := sum(not RunFolder(plan.folder).finished for plan in plans + later):
+        raise QexpError(f"{unfinished} of {_runs(plans + later)} did not finish. {again}")
+
+
+def _runs(plans: list[Plan]) -> str:
+    return "1 run" if len(plans) == 1 else f"{len(plans)} runs"
+
+
+def _complete(composer: Composer, overrides: list[str], root: Path, plans: list[Plan]) -> bool:
+    """Whether all have finished in the end."""
+    pending = [plan for plan in plans if not plan.finished]
+    done = len(plans) - len(pending)
+    print(f"{_runs(plans)} in {short(root)}, {done} already finished", flush=True)
+    for plan in {repr(with_seed(plan.config, 0)): plan for plan in reversed(pending)}.values():
+        announce(composer, plan.config, label=f"{plan.label}, and each of its other seeds:")
+    if pending:
+        _launch(composer, overrides, root, pending)
+    return all(RunFolder(plan.folder).finished for plan in pending)
 
 
 def _evaluate(composer: Composer, plans: list[Plan], lines: list[str]) -> None:

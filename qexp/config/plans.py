@@ -1,5 +1,6 @@
 """The runs of a multi-run or an experiment."""
 
+import itertools
 import os
 import re
 import shlex
@@ -27,6 +28,8 @@ from qexp.experiment.training import assemble
 from qexp.runs.folder import RunFolder
 
 MAX_NAME_BYTES = 255
+#: The typed overrides that a continuation takes. It has the others from the run that it continues.
+_FOR_ALL_RUNS = ("experiment", "hydra", "logger", "evaluation", "budget")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -37,6 +40,9 @@ class Experiment(Settings):
     runs: list[str] = field(default_factory=lambda: [""])
     #: Lines of overrides with which each finished run is evaluated again.
     evaluations: list[str] = field(default_factory=list)
+    #: Lines of overrides for new runs that start from each finished one. A line that names a
+    #: policy is only for the runs of that policy.
+    continuations: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,25 @@ def plan_runs(
     params = [f"{key}={value}" for key, value in (composed.hydra.sweeper.params or {}).items()]
     composer.prefers_learned = _was_begun_with_learned(root)
     lines = [[*params, *shlex.split(line), *overrides] for line in experiment_of(composed).runs]
+    return _plans(composer, overrides, lines, root)
+
+
+def plan_continuations(
+    composer: Composer, overrides: list[str], composed: DictConfig, plans: list[Plan], root: Path
+) -> list[Plan]:
+    lines = []
+    for line, plan in itertools.product(experiment_of(composed).continuations, plans):
+        words, name = shlex.split(line), plan.config["policy"]["name"]
+        if all(text == f"policy={name}" for text in words if typed.key_of(text) == "policy"):
+            origin = f"init={typed.quoted(plan.folder)}", f"seed={plan.config['seed']}"
+            general = [text for text in overrides if typed.group_of(text) in _FOR_ALL_RUNS]
+            lines.append([*words, *general, *origin])
+    return _plans(composer, overrides, lines, root / "continued") if lines else []
+
+
+def _plans(
+    composer: Composer, overrides: list[str], lines: list[list[str]], root: Path
+) -> list[Plan]:
     runs = {frozenset(run): run for line in lines for run in typed.expand(line)}
     common = frozenset.intersection(*runs)
     _refuse_varying_root(overrides, set(map(typed.key_of, frozenset.union(*runs) - common)))

@@ -35,7 +35,7 @@ from qexp.runs.run import Run
 
 COUNTS = ("jobs", "circuits", "shots", "anneal_reads", "device_seconds")
 #: Training is rehearsed for about so many calls of the backend, and the rest is extrapolated.
-WORK = 20_000
+WORK = 10_000
 #: And a test for so many episodes.
 EPISODES = 2000
 #: Short rehearsals are repeated with other shots, up to so many times.

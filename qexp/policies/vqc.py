@@ -164,7 +164,8 @@ class VariationalCircuit(Differentiable):
             self.book(len(values))
             return self._simulator.expectations_at(values)
         gates = cast(GateBackend, self.backend)
-        return device.measured(gates, self._open_circuit, self.ansatz, values)
+        ideal = self._simulator.expectations_at
+        return device.measured(gates, self._open_circuit, self.ansatz, values, ideal)
 
     def backpropagate(
         self, weights: Array, features: Array

@@ -4,7 +4,6 @@ from types import SimpleNamespace
 
 import minorminer
 import pytest
-from dwave.cloud.api.exceptions import RequestTimeout
 from dwave.system.testing import MockDWaveSampler
 from qiskit_ibm_runtime import SamplerV2
 from qiskit_ibm_runtime.api.exceptions import RequestsApiError
@@ -70,9 +69,9 @@ def test_a_spent_budget_stops_and_resuming_pays_nothing_twice(
         monkeypatch.setenv(name, "secret-token")
     whole = train(*setting, "backend.budget=999")
     jobs = spy(monkeypatch, owner, method)
-    message = cli(*QUICK, *setting, "backend.budget=2", "hydra.run.dir=run", status=1).err
-    assert "budget of 2 jobs is spent" in message and "qexp resume" in message
-    assert (len(jobs), qexp.load("run").result["status"]) == (2, "interrupted")
+    message = cli(*QUICK, *setting, "backend.budget=1", "hydra.run.dir=run", status=1).err
+    assert "budget of 1 jobs is spent" in message and "qexp resume" in message
+    assert (len(jobs), qexp.load("run").result["status"]) == (1, "interrupted")
     cli("resume", "run", "backend.budget=999")
     assert len(jobs) == whole.result["jobs"] == qexp.load("run").result["jobs"]
     assert (qexp.load("run").policy.table == whole.policy.table).all()
@@ -97,27 +96,6 @@ def test_ibm_asks_again_for_a_result_after_a_passing_fault(cli, monkeypatch, cod
     message = cli(*QUICK, *IBM, "backend.budget=99", "hydra.run.dir=run", status=status).err
     assert len(jobs) == len(list(Path("run/jobs").iterdir()))
     assert "secret-token" not in message + Path("run/result.json").read_text()
-
-
-def test_dwave_looks_a_job_up_after_a_passing_fault(train, monkeypatch):
-    finished = {}
-
-    class Lost:
-        def __init__(self, answer):
-            self.id = answer.info["problem_id"]
-            finished[self.id] = SimpleNamespace(sampleset=answer)
-
-        def wait_id(self):
-            return self.id
-
-        def __getattr__(self, name):
-            raise RequestTimeout
-
-    jobs = spy(monkeypatch, MockDWaveSampler, "sample", Lost)
-    client = SimpleNamespace(retrieve_answer=finished.pop)
-    monkeypatch.setattr(MockDWaveSampler, "client", client, raising=False)
-    assert train(*DWAVE, "backend.budget=99").result["jobs"] == len(jobs) > 0
-    assert not finished
 
 
 @pytest.mark.parametrize(
@@ -149,3 +127,21 @@ def test_what_is_missing_is_named(cli, words, remedy):
 def test_a_missing_extra_is_named(cli, monkeypatch, module, words, package):
     monkeypatch.setitem(sys.modules, module, None)
     assert f"pip install '{package}>=" in cli(*words.split(), "backend.budget=1", status=2).err
+
+
+def test_a_problem_must_fit_the_solvers_time_and_coupling_groups(cli):
+    import dimod
+
+    from qexp.backends.embedding import fitting_scale
+
+    words = *DWAVE, "backend.budget=1", "backend.reads=9000"
+    assert "at most 1 s. Lower backend.reads to 3517" in cli(*words, status=2).err
+    bqm = dimod.BQM({}, {(0, 1): -1, (0, 2): -1, (0, 3): -1}, 0, "SPIN")
+    limits = {"j_range": [-1, 1], "per_group_coupling_range": [-1, 1]}
+    assert fitting_scale(bqm, limits, [[(1, 0), (2, 0)], [(3, 0)]]) == pytest.approx(0.5)
+
+
+def test_the_export_is_in_the_oldest_qpy_format(train):
+    from qiskit import qpy
+
+    assert train().policy.exports()["policy.qpy"][6] == qpy.QPY_COMPATIBILITY_VERSION

@@ -188,3 +188,18 @@ def test_processes_share_a_study_on_postgresql():
     assert not any(
         urlsplit(url).password.encode() in text for text in [*files, str(printed).encode()]
     )
+
+
+def test_two_workers_may_close_one_abandoned_trial():
+    from types import SimpleNamespace
+
+    from qexp.sweeps.study import Study
+
+    study = object.__new__(Study)
+    study.optuna = optuna.create_study()
+    study._store, trial = SimpleNamespace(storage=study.optuna._storage), study.optuna.ask()
+    for reason in ("first", "second"):
+        study._give_up(trial, reason, lost=True)
+    assert [(t.state.name, t.user_attrs["reason"]) for t in study.optuna.trials] == [
+        ("FAIL", "first")
+    ]

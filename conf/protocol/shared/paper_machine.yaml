@@ -9,10 +9,11 @@ policy:
   wiring: layered
   step: plain
   state_scale: 0.1
-  action_scale: 0.1
+  hidden: [32]
+  action_scale: 1
   coupling_scale: 0.1
   reward_scale: 0.02
   batch: 1
 
 optimizer:
-  rate: 0.003
+  rate: 0.001
