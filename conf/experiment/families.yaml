@@ -10,7 +10,7 @@ evaluation:
   pictures: false
 
 budget:
-  env_steps: 40000
+  env_steps: 30000
 
 experiment:
   runs:

@@ -1,5 +1,7 @@
 # Weights & Biases: online if there is a key, otherwise offline.
 _target_: qexp.tracking.wandb.WandbLogger
+name: wandb  # any other is the name of the run, as in 'logger.name=try-${seed}'
+shown: null  # the overrides that names show; null: those that vary, or else those that were typed
 project: null  # null: WANDB_PROJECT, or qexp
 entity: null  # null: WANDB_ENTITY, or your default
 group: null  # null: WANDB_RUN_GROUP, or one group for all seeds of a setting

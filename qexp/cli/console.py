@@ -3,7 +3,7 @@
 import shlex
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Never
@@ -151,7 +151,7 @@ def _training_lines(result: Data) -> Iterator[str]:
         yield "Stopped: at optimizer.iterations, which qexp resume can raise"
 
 
-def write_report(folders: list[Path], output: Path) -> None:
+def write_report(folders: list[Path], output: Path, thresholds: Sequence[str] = ()) -> None:
     from qexp.reports.page import write_report
 
-    print(f"\n{write_report(folders, output)}\nReport: {short(output / 'report.html')}")
+    print(f"\n{write_report(folders, output, thresholds)}\nReport: {short(output / 'report.html')}")

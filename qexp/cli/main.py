@@ -4,6 +4,7 @@ import argparse
 import gc
 import itertools
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -29,11 +30,11 @@ verbs:
 VERBS = {
     "list": ("", "every group's options, and which go together"),
     "resume": ("RUN", "continue a run; optimizer.iterations=N trains it further"),
-    "evaluate": ("RUN [overrides]", "test again on another backend, env or number of episodes"),
+    "evaluate": ("RUN... [overrides]", "test again on another backend, env or number of episodes"),
     "estimate": ("[RUN] [overrides]", "what training, or a test of RUN, would take on a device"),
-    "explain": ("RUN", "the policy in words and pictures"),
-    "export": ("RUN", "write policy.py, and OpenQASM, QPY or a dimod model"),
-    "report": ("DIR...", "compare runs in one HTML page"),
+    "explain": ("RUN...", "the policy in words and pictures"),
+    "export": ("RUN...", "write policy.py, and OpenQASM, QPY or a dimod model"),
+    "report": ("DIR...", "compare runs: a page, tables and figures for a paper"),
 }
 
 
@@ -61,17 +62,29 @@ def _verb_parser(verb: str) -> argparse.ArgumentParser:
     if verb == "report":
         add("folders", nargs="+", type=Path, metavar="DIR", help="searched for runs")
         add("-o", "--output", type=Path, help="the folder to write to (default: the first DIR)")
+        add(
+            "--threshold",
+            action="append",
+            default=[],
+            metavar="[ENV=]SCORE",
+            help="for sample efficiency (default: each env's mark)",
+        )
+        add("--wandb", action="store_true", help="also log the report to Weights & Biases")
+        add("--project", help="with --wandb (default: WANDB_PROJECT, or qexp)")
         return parser
     add("-cd", "--config-dir", type=Path, help="a folder with your own options and their code")
     if verb == "estimate":
         add("words", nargs="*", metavar="[RUN] overrides", help="as for training, or for evaluate")
         add("--json", action="store_true", help="print JSON, with [low, high] for each count")
-    elif verb != "list":
+    elif verb == "evaluate":
+        add("words", nargs="+", metavar="RUN... overrides", help="runs, or folders of them")
+    elif verb == "resume":
         add("run", type=Path, metavar="RUN", help="a run folder")
+        add("overrides", nargs="*", help="key=value")
+    elif verb != "list":
+        add("runs", nargs="+", type=Path, metavar="RUN", help="runs, or folders of them")
     if verb != "list":
         add("--trust", action="store_true", help="let the run import code from outside qexp")
-    if verb in ("resume", "evaluate"):
-        add("overrides", nargs="*", help="group=option or key=value")
     if verb == "explain":
         add("--observation", help="also explain one decision, such as 0,0,0.05,0.1")
     return parser
@@ -86,10 +99,18 @@ def _verb_first(words: list[str]) -> list[str]:
     return words
 
 
+def _undashed(word: str) -> str:
+    """A W&B agent writes an override as --key=value, with Python's word for null."""
+    match = re.fullmatch(r"--([\w.+/]+)=(.*)", word, re.DOTALL)
+    if not match or any(flag.startswith(match[1]) for flag in ("cfg", "package")):
+        return word
+    return f"{match[1]}={'null' if match[2] == 'None' else match[2]}"
+
+
 def _dispatch(words: list[str]) -> None:
     words = _verb_first(words)
     if not words or "=" in words[0] or words[0].startswith(("-", "~")):
-        arguments = _training_parser().parse_intermixed_args(words)
+        arguments = _training_parser().parse_intermixed_args(list(map(_undashed, words)))
         if arguments.version:
             from importlib.metadata import version
 

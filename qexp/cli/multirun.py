@@ -1,7 +1,7 @@
 """Many runs on one of Hydra's launchers. All are checked before any starts."""
 
 import contextlib
-import itertools
+import functools
 import os
 import shlex
 import signal
@@ -20,6 +20,7 @@ from submitit.core.utils import UncompletedJobError
 
 from qexp.cli.console import short, write_report
 from qexp.cli.estimates import announce
+from qexp.cli.many import for_each
 from qexp.config import overrides as typed
 from qexp.config.composer import Composer, config_errors, output_folder, with_seed
 from qexp.config.evaluating import evaluate_with
@@ -121,12 +122,18 @@ def _complete(composer: Composer, overrides: list[str], root: Path, plans: list[
 
 
 def _evaluate(composer: Composer, plans: list[Plan], lines: list[str]) -> None:
-    finished = [plan for plan in plans if RunFolder(plan.folder).finished]
+    finished = [plan.folder for plan in plans if RunFolder(plan.folder).finished]
     changes = [each for line in lines for each in typed.expand(shlex.split(line))]
-    for plan, overrides in itertools.product(finished, changes):
-        run = Run(plan.folder, trust=True)
-        result = evaluate_with(composer, run, overrides, trust=True, reuse=True)[1]
-        print(f"{plan.label} {' '.join(overrides)}: {score_of(result['test']):.5g}", flush=True)
+    if finished and changes:
+        for_each(finished, functools.partial(_evaluate_one, composer.config_dir, changes))
+
+
+def _evaluate_one(config_dir: Path | None, changes: list[list[str]], folder: Path) -> None:
+    composer = Composer(config_dir)
+    for overrides in changes:
+        run = Run(folder, trust=True)
+        result = evaluate_with(composer, run, overrides, True, reuse=True, before=announce)[1]
+        print(f"{' '.join(overrides)}: {score_of(result['test']):.5g}", flush=True)
 
 
 def _launch(composer: Composer, overrides: list[str], root: Path, plans: list[Plan]) -> None:

@@ -1,27 +1,35 @@
 """The verbs."""
 
 import argparse
+import functools
 import json
 import re
 from pathlib import Path
 
+from qexp.backends.paid import BUDGET_KEYS
 from qexp.cli import console
 from qexp.cli.estimates import announce, print_estimate, warn_if_short
+from qexp.cli.many import for_each, runs_in
 from qexp.config import overrides as typed
 from qexp.config.composer import Composer, is_many
 from qexp.config.plans import may_change
 from qexp.core.errors import InputError
 from qexp.core.locations import use_import_folder
-from qexp.experiment.retest import final_task
+from qexp.experiment.retest import final_task, join_log
 from qexp.experiment.training import resume
 from qexp.runs.run import Run
 
 _LIMITS = ("optimizer.iterations", "budget.env_steps", "budget.seconds")
 
 
-def _opened(arguments: argparse.Namespace) -> Run:
+def _opened(arguments: argparse.Namespace, path: Path) -> Run:
     use_import_folder(arguments.config_dir)
-    return Run(arguments.run, arguments.trust)
+    return Run(path, arguments.trust)
+
+
+def _is_folder(word: str) -> bool:
+    """As against an override. A folder's name may hold an equals sign too."""
+    return Path(word).is_dir() or not re.search("=|^~[a-z]", word)
 
 
 def _list(arguments: argparse.Namespace) -> None:
@@ -31,7 +39,7 @@ def _list(arguments: argparse.Namespace) -> None:
 
 
 def _resume(arguments: argparse.Namespace) -> None:
-    run = _opened(arguments)
+    run = _opened(arguments, arguments.run)
     keys = list(map(typed.key_of, arguments.overrides))
     for key in keys:
         if not (may_change(key) or key in _LIMITS):
@@ -49,17 +57,25 @@ def _resume(arguments: argparse.Namespace) -> None:
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
+    first, *rest = arguments.words
+    folders = [first, *(word for word in rest if _is_folder(word))]
+    overrides = [word for word in rest if not _is_folder(word)]
+    work = functools.partial(_evaluate_one, arguments, typed.expand(overrides))
+    # Paid work shows its estimate before it begins, and not with its result.
+    paid = any(key in BUDGET_KEYS for key in map(typed.key_of, overrides))
+    for_each(runs_in(list(map(Path, folders))), work, in_turn=paid)
+
+
+def _evaluate_one(arguments: argparse.Namespace, tests: list[list[str]], path: Path) -> None:
     from qexp.config.evaluating import evaluate_with
 
     composer = Composer(arguments.config_dir)
-    tests = typed.expand(arguments.overrides)
     for overrides in tests:
-        path, result = evaluate_with(
-            composer, _opened(arguments), overrides, arguments.trust, before=announce
-        )
+        run = _opened(arguments, path)
         if len(tests) > 1:
             print(f"\n{' '.join(overrides)}")
-        print(*console.score_lines(result), f"Saved:   {console.short(path)}", sep="\n", flush=True)
+        file, result = evaluate_with(composer, run, overrides, arguments.trust, before=announce)
+        print(*console.score_lines(result), f"Saved:   {console.short(file)}", sep="\n", flush=True)
 
 
 def _estimate(arguments: argparse.Namespace) -> None:
@@ -67,7 +83,7 @@ def _estimate(arguments: argparse.Namespace) -> None:
     from qexp.config.evaluating import config_of_test
 
     composer, words, run = Composer(arguments.config_dir), arguments.words, None
-    if words and (Path(words[0]).is_dir() or not re.search("=|^~[a-z]", words[0])):
+    if words and _is_folder(words[0]):
         run, words = Run(Path(words[0]), arguments.trust), words[1:]
         config = config_of_test(composer, run, words, arguments.trust)
     elif is_many(composed := composer.compose(words)):
@@ -83,22 +99,36 @@ def _estimate(arguments: argparse.Namespace) -> None:
 
 
 def _explain(arguments: argparse.Namespace) -> None:
+    for_each(runs_in(arguments.runs), functools.partial(_explain_one, arguments))
+
+
+def _explain_one(arguments: argparse.Namespace, path: Path) -> None:
     from qexp.explain.report import explain
 
-    run = _opened(arguments)
+    run = _opened(arguments, path)
     text, files = explain(run, final_task(run.config, arguments.trust), arguments.observation)
     print(text)
     _print_written(files)
+    join_log(run.config, run.path, arguments.trust, {}, files)
 
 
 def _export(arguments: argparse.Namespace) -> None:
+    for_each(runs_in(arguments.runs), functools.partial(_export_one, arguments))
+
+
+def _export_one(arguments: argparse.Namespace, path: Path) -> None:
     from qexp.runs.export import export
 
-    _print_written(export(_opened(arguments)))
+    _print_written(export(_opened(arguments, path)))
 
 
 def _report(arguments: argparse.Namespace) -> None:
-    console.write_report(arguments.folders, arguments.output or arguments.folders[0])
+    output = arguments.output or arguments.folders[0]
+    console.write_report(arguments.folders, output, arguments.threshold)
+    if arguments.wandb:
+        from qexp.tracking.wandb import log_report
+
+        log_report(output, arguments.project)
 
 
 def _print_written(files: list[Path]) -> None:

@@ -34,6 +34,7 @@ from qexp.experiment.adapting import idle_keys
 from qexp.experiment.parts import GROUPS, Mismatch
 from qexp.experiment.schema import RunConfig
 from qexp.experiment.training import assemble
+from qexp.tracking.names import showing, worth_showing
 
 CHOICES = (*GROUPS, "protocol", "experiment")
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
@@ -95,6 +96,7 @@ class Composer:
         return line if self.catalogue.options(key) else "++" + line.lstrip("+")
 
     def compose(self, overrides: list[str]) -> DictConfig:
+        overrides = list(map(inheriting.fetched, overrides))
         replaced = set(map(typed.key_of, overrides)) & set(CHOICES) if self._is_whole() else set()
         if unfit := replaced - GROUPS.keys():
             raise InputError(
@@ -170,9 +172,15 @@ class Composer:
             config.setdefault("origin", {})["experiment"] = experiment
         return config
 
-    def config(self, overrides: list[str], composed: DictConfig | None = None) -> Data:
-        """A config that is known to be valid."""
+    def config(
+        self,
+        overrides: list[str],
+        composed: DictConfig | None = None,
+        shown: list[str] | None = None,
+    ) -> Data:
+        """A config that is known to be valid. Its logger names it by `shown`, or the overrides."""
         config = self.plain(self.compose(overrides) if composed is None else composed)
+        config = showing(config, worth_showing(overrides) if shown is None else shown)
         self._add_teacher(config, overrides)
         idle = self.check(config)
         for key, reason in provenance.among(idle, overrides).items():

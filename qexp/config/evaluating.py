@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from qexp.backends.paid import BUDGET_KEYS
 from qexp.config import overrides as typed
 from qexp.config import provenance
 from qexp.config.composer import Composer
+from qexp.config.plans import may_change
 from qexp.core.arrays import Data
 from qexp.core.documents import read_document, to_json, write_document
 from qexp.core.errors import InputError, Stopped
@@ -16,8 +16,9 @@ from qexp.core.files import make_folder
 from qexp.core.nested import flatten
 from qexp.core.notices import warn
 from qexp.experiment.parts import Mismatch, build_part
-from qexp.experiment.retest import final_task, retest
+from qexp.experiment.retest import final_task, join_log, retest
 from qexp.experiment.schema import comparable
+from qexp.runs.finding import edit_of
 from qexp.runs.folder import RunFolder
 from qexp.runs.run import Run
 from qexp.runs.shapes import Evaluation
@@ -33,7 +34,7 @@ _NOT_IN_A_TEST = dict.fromkeys(
 
 def config_of_test(composer: Composer, run: Run, overrides: list[str], trust: bool) -> Data:
     for key in typed.values(overrides):
-        if key.split(".")[0] not in _CHANGEABLE:
+        if key.split(".")[0] not in (*_CHANGEABLE, "logger"):
             raise InputError(
                 f"{key} has no bearing on a test. Change only {', '.join(_CHANGEABLE)}."
             )
@@ -56,10 +57,12 @@ def evaluate_with(
     """`before` is called with the test's config, unless a stored result is reused."""
     config = config_of_test(composer, run, overrides, trust)
     # A larger budget is the same evaluation, which must find the jobs that it has paid for.
-    changes = {k: v for k, v in typed.values(overrides).items() if k not in BUDGET_KEYS}
+    changes = {key: value for key, value in typed.values(overrides).items() if not may_change(key)}
     tested = flatten(comparable({key: config[key] for key in _CHANGEABLE}))
     tested.pop("backend.budget_seconds", None)
-    tested["backend.budget"] = None
+    # An edited policy's results must not pass for, or replace, those of the trained one.
+    edit = {"edit": digest} if (digest := edit_of(RunFolder(run.path))) else {}
+    tested |= {"backend.budget": None, **edit}
     label = re.sub(
         r"[^\w.]+", "_", " ".join(f"{k}={v}" for k, v in changes.items()), flags=re.ASCII
     )
@@ -72,10 +75,12 @@ def evaluate_with(
         before(composer, config, run, trust)
     make_folder(folder, "a writable copy of the run, RUN")
     try:
-        result = {"overrides": changes, **retest(run, config, folder / name)}
+        result = {"overrides": changes, **edit, **retest(run, config, folder / name)}
     except Mismatch as error:
         raise InputError(f"{error} {composer.catalogue.remedy(error)}") from None
     except Stopped as error:
         raise Stopped(f"{error} Repeat the command with {error.resume_with}") from None
     write_document(path, result)
+    summary = {key: result[key] for key in ("overrides", *edit, "test", "solved", "cost")}
+    join_log(config, run.path, trust, {"evaluations": {name.replace(".", "_"): summary}}, [])
     return path, result

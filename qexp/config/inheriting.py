@@ -14,6 +14,7 @@ from qexp.experiment.parts import build_part
 from qexp.experiment.schema import RunConfig
 from qexp.runs.folder import RunFolder, is_rules_file
 from qexp.runs.run import Run
+from qexp.tracking.artifacts import PREFIX, fetch
 
 
 def stored_config(overrides: list[str]) -> Data | None:
@@ -71,3 +72,10 @@ def take_settings(composed: DictConfig, stored: Data, overrides: list[str]) -> N
                         f"The run in init uses {name}, and making its env would import that "
                         "module. If you trust it, repeat the name in env.id or env.wrappers."
                     )
+
+
+def fetched(text: str) -> str:
+    """An `init` that names a W&B artifact, with its local copy in its place."""
+    if typed.key_of(text) != "init" or not PREFIX.match(value := str(typed.parse(text).value())):
+        return text
+    return f"init={typed.quoted(fetch(value, Path.cwd()))}"

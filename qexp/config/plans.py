@@ -96,7 +96,10 @@ def _plans(
         setting = tuple(text for text in run if typed.key_of(text) != "seed")
         if setting not in settings or "${seed}" in str(settings[setting][0]):
             job = composer.compose(run)
-            settings[setting] = job, composer.config(run, job)
+            varying = [
+                t for t in setting if t not in common and not t.startswith(("env=", "policy="))
+            ]
+            settings[setting] = job, composer.config(run, job, varying or None)
         job, config = settings[setting]
         config = with_seed(config, seed.get("seed", config["seed"]))
         validate(RunConfig, config)

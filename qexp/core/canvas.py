@@ -30,13 +30,17 @@ def colour(index: int) -> str:
 
 
 @contextmanager
-def canvas(target: Path | io.BytesIO, width: float, height: float) -> Iterator[Figure]:
-    """A figure that is saved as PNG on leaving."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+def styled(changes: Any = None) -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE | (changes or {})), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = Figure((width, height), layout="constrained")
+        yield
+
+
+@contextmanager
+def canvas(target: Path, width: float, height: float) -> Iterator[Figure]:
+    """A figure that is saved as PNG on leaving."""
+    with styled():
+        figure, buffer = Figure((width, height), layout="constrained"), io.BytesIO()
         yield figure
-        buffer = io.BytesIO() if isinstance(target, Path) else target
         figure.savefig(buffer, format="png", dpi=110)
-    if isinstance(target, Path):
-        write_atomically(target, buffer.getvalue())
+    write_atomically(target, buffer.getvalue())

@@ -66,3 +66,9 @@ def retest(run: Run, config: Data, folder: Path) -> Data:
         | {"cost": dataclasses.asdict(cost), "warnings": gathered()}
     )
     return result
+
+
+def join_log(config: Data, folder: Path, trust: bool, summary: Data, files: list[Path]) -> None:
+    """Add to what the run's logger has. One from outside qexp is loaded only with `trust`."""
+    if trust or str(config["logger"].get("_target_")).startswith("qexp."):
+        build_part("logger", config["logger"], trust).amend(config, folder, summary, files)

@@ -1,73 +1,30 @@
-"""The summary table, as data, CSV and Markdown."""
-
-import csv
-import io
-import re
-from collections.abc import Sequence
+"""The table of settings, and the table of runs."""
 
 import numpy as np
 
-from qexp.core.arrays import Array, Data
-from qexp.reports.collect import Group
+from qexp.core.arrays import Data
+from qexp.reports.efficiency import Thresholds, threshold_of, to_reach
+from qexp.reports.groups import Group, Record, as_override, varied_keys
+from qexp.reports.statistics import interquartile_mean, iqm_interval
 from qexp.runs.folder import access_in_words, score_of
 
-RESAMPLES = 5000
-#: Fewer seeds than this cannot bracket even a median with 95% confidence.
-FEWEST_SEEDS = 6
 COLUMNS = (
-    *(
-        "env",
-        "setting",
-        "runs",
-        "finished",
-        "solved",
-        "solved in training",
-        "mean",
-        "deviation",
-        "best",
-        "worst",
-    ),
-    *(
-        "IQM",
-        "IQM low",
-        "IQM high",
-        "size",
-        "accuracy",
-        "iterations",
-        "env steps",
-        "seconds",
-        "access",
-    ),
+    *("env", "setting", "runs", "finished", "solved", "solved in training"),
+    *("mean", "deviation", "best", "worst", "IQM", "IQM low", "IQM high"),
+    *("size", "accuracy", "iterations", "env steps", "seconds", "access"),
 )
 
 
-def interquartile_mean(scores: Array) -> Array:
-    """Along the last axis: the mean without the best and the worst quarter."""
-    cut = scores.shape[-1] // 4
-    middle: Array = np.sort(scores, axis=-1)[..., cut : scores.shape[-1] - cut].mean(axis=-1)
-    return middle
-
-
-def mean_interval(scores: Sequence[float]) -> tuple[float, float]:
-    """Student's 95% interval for the mean. One run has none."""
-    from scipy import stats
-
-    mean = float(np.mean(scores))
-    margin = stats.t.ppf(0.975, len(scores) - 1) * stats.sem(scores) if np.ptp(scores) else 0
-    return mean - margin, mean + margin
-
-
 def summary_row(group: Group) -> Data:
-    results = [record.result for record in group.finished]
+    results, scores = [record.result for record in group.finished], group.scores
     row: Data = dict.fromkeys(COLUMNS) | {
         "env": group.env,
         "setting": group.label,
-        "runs": group.started,
+        "runs": len(group.records),
         "finished": len(results),
     }
     if not results:
         return row
-    scores = np.sort([score_of(result["test"]) for result in results])
     marks = [(result["train"]["mean"], result["test"].get("mark")) for result in results]
     accuracies = [
         result["train"]["accuracy"] for result in results if "accuracy" in result["train"]
@@ -75,54 +32,61 @@ def summary_row(group: Group) -> Data:
     row |= {
         "solved": sum(bool(result["solved"]) for result in results),
         "mean": scores.mean(),
-        "best": scores[-1],
-        "worst": scores[0],
+        "deviation": scores.std(ddof=1) if len(scores) > 1 else None,
+        "best": scores.max(),
+        "worst": scores.min(),
         "IQM": float(interquartile_mean(scores)),
         "size": np.mean([result["size"] for result in results]),
         "accuracy": np.mean(accuracies) if accuracies else None,
         "iterations": np.mean([result["iterations"] for result in results]),
         "env steps": np.mean([result["cost"]["env_steps"] for result in results]),
         "seconds": np.mean([result["cost"]["seconds"] for result in results]),
-        "access": max(map(access_in_words, results), key=len) or "model-free",
+        "access": group.access,
     }
     if "fitness" in results[0]["train"]:
         row["solved in training"] = sum(mark is not None and mean >= mark for mean, mark in marks)
-    if len(scores) > 1:
-        row["deviation"] = scores.std(ddof=1)
-    if len(scores) >= FEWEST_SEEDS:
-        resampled = np.random.default_rng(0).choice(scores, (RESAMPLES, len(scores)))
-        low, high = np.quantile(interquartile_mean(resampled), [0.025, 0.975])
-        if low < high:
-            row["IQM low"], row["IQM high"] = low, high
+    row["IQM low"], row["IQM high"] = iqm_interval([scores])
     return row
 
 
-def shown(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 9):.4g}"
-    return "" if value is None else str(value)
+def seed_rows(groups: list[Group], thresholds: Thresholds) -> list[Data]:
+    """A row for each run. All have the same columns."""
+    varied = [key for key in varied_keys(groups) if "_target_" not in key and key != "env.name"]
+    rows, extras = [], []
+    for group in groups:
+        keys = {key.removesuffix(".name"): _cell(group.setting.get(key)) for key in varied}
+        for record in sorted(group.records, key=lambda record: record.seed):
+            names = {"folder": record.folder, "env": group.env, "setting": group.label}
+            row = names | {"seed": record.seed, "status": record.status, "test_mean": None}
+            spent = to_reach(record, threshold_of(group, thresholds))
+            rows.append(row | _outcome(group, record))
+            rows[-1] |= {f"{key}_to_threshold": count for key, count in spent.items()}
+            extras.append(keys | dict(map(_evaluated, record.evaluations)))
+    columns = dict.fromkeys(column for row in rows + extras for column in row)
+    return [columns | row | extra for row, extra in zip(rows, extras, strict=True)]
 
 
-def as_csv(rows: list[Data]) -> str:
-    def inert(value: object) -> object:
-        # A spreadsheet would take such text for a formula.
-        risky = isinstance(value, str) and value.lstrip()[:1] in ("=", "+", "-", "@")
-        return f"'{value}" if risky else value
-
-    text = io.StringIO()
-    csv.writer(text).writerows([list(rows[0]), *(map(inert, row.values()) for row in rows)])
-    return text.getvalue()
+def _cell(value: object) -> object:
+    return str(value) if isinstance(value, list) else value
 
 
-def as_markdown(rows: list[Data]) -> str:
-    def cell(value: object) -> str:
-        return re.sub(r"([\\|`*<>\[\]&!~]|\b_|_\b)", r"\\\1", " ".join(shown(value).split()))
-
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(map(cell, row.values()) for row in rows)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+def _evaluated(evaluation: Data) -> tuple[str, float]:
+    words = (as_override(key, value) for key, value in evaluation["overrides"].items())
+    return " ".join(["evaluate", *words]), score_of(evaluation["test"])
 
 
-def as_text(rows: list[Data], columns: tuple[str, ...]) -> str:
-    cells = [columns, *([shown(row[column]) for column in columns] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+def _outcome(group: Group, record: Record) -> Data:
+    if not (result := record.result):
+        return {}
+    test = result["test"]
+    return {
+        "test_mean": test["mean"],
+        **dict(zip(("test_low", "test_high"), test["ci95"] or (None, None), strict=True)),
+        "exact": test["exact"],
+        "score": score_of(test),
+        **{key: result[key] for key in ("solved", "size", "iterations")},
+        **result["cost"],
+        **{key: result[key] for key in ("jobs", "device_seconds") if key in result},
+        "stopped_by": group.stopped_by(record),
+        "access": access_in_words(result) or "model-free",
+    }

@@ -14,6 +14,9 @@ from qexp.core.errors import InputError, QexpError
 from qexp.core.files import to_yaml, write_atomically
 from qexp.runs import shapes
 
+# The compiled one reads ten times as fast, where PyYAML was built with it.
+_SAFE_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
 
 class RunFolder:
     """Where each file of a run is, and how it is read."""
@@ -64,7 +67,7 @@ class RunFolder:
     def read_config(self) -> Data:
         try:
             # Plain YAML, not OmegaConf: a stranger's ${...} must stay text.
-            config = yaml.safe_load(self.config.read_bytes())
+            config = yaml.load(self.config.read_bytes(), _SAFE_LOADER)
         except (OSError, yaml.YAMLError) as error:
             raise damaged(self.config, str(error).splitlines()[0]) from None
         if not isinstance(config, dict):

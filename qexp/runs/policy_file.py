@@ -27,6 +27,10 @@ def _checksum(document: Data) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
+def is_intact(document: Data) -> bool:
+    return document.get("checksum") == _checksum(document)
+
+
 def write_policy(path: Path, policy: Policy) -> None:
     document = {
         "policy": policy.settings(),
@@ -50,17 +54,31 @@ def write_text(path: Path, policy: Policy) -> None:
         write_atomically(RunFolder(path.parent).rules, policy.to_text())
 
 
-def _follow_edits(policy: Written, rules: Path) -> None:
-    stored = policy.to_text()
-    policy.from_text(read_typed_text(rules), str(rules))
-    if policy.to_text() != stored:
+def _follows_edits(policy: Policy, rules: Path) -> bool:
+    """Whether `rules` say something else than the policy did. It then follows them."""
+    if not (isinstance(policy, Written) and rules.is_file()):
+        return False
+    stored, typed = policy.to_text(), read_typed_text(rules)
+    if typed != stored:
+        policy.from_text(typed, str(rules))
+    return policy.to_text() != stored
+
+
+def rules_were_edited(folder: RunFolder) -> bool:
+    return folder.rules.is_file() and _follows_edits(_stored(folder.policy, False), folder.rules)
+
+
+def read_policy(path: Path, trust: bool) -> Policy:
+    policy, rules = _stored(path, trust), RunFolder(path.parent).rules
+    if _follows_edits(policy, rules):
         warn(
             f"{rules} was edited: the policy follows it, but the run's stored score is that of "
             "the rules in policy.json. qexp evaluate tests the edit."
         )
+    return policy
 
 
-def read_policy(path: Path, trust: bool) -> Policy:
+def _stored(path: Path, trust: bool) -> Policy:
     document = read_document(path)
     if missing := [part for part in _PARTS if part not in document]:
         raise damaged(path, f"it has no {missing[0]}")
@@ -76,6 +94,4 @@ def read_policy(path: Path, trust: bool) -> Policy:
         policy.decide(policy.space.usual.T.copy())
     except Exception as error:
         raise damaged(path, describe(error)) from None
-    if isinstance(policy, Written) and (rules := RunFolder(path.parent).rules).is_file():
-        _follow_edits(policy, rules)
     return policy

@@ -235,7 +235,8 @@ class Study:
             self._close(trial.number, TrialState.COMPLETE, values)
 
     def _score(self, trial: optuna.Trial) -> list[float]:
-        config = self.composer.config([*LIGHT, *self.spec.base, *trial.user_attrs["overrides"]])
+        drawn = trial.user_attrs["overrides"]
+        config = self.composer.config([*LIGHT, *self.spec.base, *drawn], shown=drawn)
         scores: list[list[float]] = []
         for index in range(self.spec.seeds):
             folder = self.folder / "trials" / str(trial.number)

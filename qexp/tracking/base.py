@@ -21,3 +21,6 @@ class Logger(Component):
 
     def finish(self, result: Data, rules: list[str]) -> None:
         """Called however the run ended: `result["status"]` tells."""
+
+    def amend(self, config: Data, folder: Path, summary: Data, files: list[Path]) -> None:
+        """Later results of a finished run: an evaluation's scores, or an explanation's files."""

@@ -1,22 +1,21 @@
 """Weights & Biases: online when there is a key, otherwise offline, and never in the way."""
 
-import hashlib
-import json
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from qexp.core.arrays import Data
 from qexp.core.component import Positive
-from qexp.core.errors import describe
 from qexp.core.nested import flatten
+from qexp.tracking import names
+from qexp.tracking.artifacts import SOURCE_FILE
 from qexp.tracking.base import PRUNED, Logger
+from qexp.tracking.connection import never_fatal, open_run
 
 _ID_FILE = "wandb-id"
+_KEPT = "The run folder has everything."
 
 
 @dataclass(kw_only=True, eq=False)
@@ -29,133 +28,135 @@ class WandbLogger(Logger):
     tags: list[str]
     mode: Literal["auto", "online", "offline"]
     timeout: Positive
+    #: The overrides that names show.
+    shown: list[str] | None = None
 
     def __post_init__(self) -> None:
         self._run: Any = None
 
-    @contextmanager
-    def _never_fatal(self, consequence: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            reason = describe(error).splitlines()[0]
-            print(f"warning: W&B failed ({reason}). {consequence}", file=sys.stderr)
-            self._run = None
-
     def start(self, config: Data, folder: Path) -> None:
-        self._folder = folder
-        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-        mode = "offline"
-        with self._never_fatal("Logging offline instead: upload it later with wandb sync."):
-            mode = self._mode()
-            if mode == "online":
-                self._open(config, mode)
-        if self._run is None and mode != "disabled":
-            if mode == "online":
-                # The client still holds the id of the run that it could not open.
-                (folder / _ID_FILE).unlink(missing_ok=True)
-            with self._never_fatal("The run folder still gets everything."):
-                self._open(config, "offline")
+        self._open(config, folder)
+        self._rows, self._sent = 0, 0
+        if self._run is None:
+            return
+        with never_fatal("Training goes on."):
+            self._sent = self._run.step
+            for prefix in ("train/*", "validation/*", "size", "stage"):
+                self._run.define_metric(prefix, step_metric="iteration")
+            source = Path(config.get("init") or folder, SOURCE_FILE)
+            if source.is_file() and not self._run.offline:
+                self._run.use_artifact(source.read_text())
 
-    def _mode(self) -> str:
-        mode = os.environ.get("WANDB_MODE", "online") if self.mode == "auto" else self.mode
-        if mode != "online":
-            return mode
-        import wandb
-
-        if wandb.login(prompt=False, verify=False):
-            return "online"
-        if self.mode == "online":
-            print("warning: no W&B key, so logging offline. Run wandb login.", file=sys.stderr)
-        return "offline"
-
-    def _open(self, config: Data, mode: Literal["online", "offline"] | Any) -> None:
-        import wandb
-
-        origin = config.get("origin", {})
-        setting = _setting_name(config)
-        labels = [f"{key}:{value}"[:64] for key, value in origin.items() if key != "trial"]
-        inherited = [tag for tag in os.environ.get("WANDB_TAGS", "").split(",") if tag]
-        self._run = wandb.init(
-            mode=mode,
-            dir=os.environ.get("WANDB_DIR", self._folder),
-            id=self._identity(),
-            resume="allow" if mode == "online" else None,
-            reinit="create_new",
-            project=self.project or os.environ.get("WANDB_PROJECT", "qexp"),
-            entity=self.entity,
-            group=self.group or os.environ.get("WANDB_RUN_GROUP", setting),
-            name=os.environ.get("WANDB_NAME", f"{setting}-seed{config['seed']}"),
-            job_type=os.environ.get("WANDB_JOB_TYPE", "trial" if "study" in origin else "train"),
-            tags=[*self.tags, *inherited, *labels],
-            config=config,
-            settings=wandb.Settings(
-                silent=True,
-                console="off",
-                init_timeout=self.timeout,
-                finish_timeout=self.timeout * 3,
-                # These would record the command line, which may hold a database password,
-                # and probe cloud metadata addresses.
-                x_disable_meta=True,
-                x_disable_stats=True,
-                x_disable_machine_info=True,
-                x_save_requirements=False,
-                disable_git=True,
-                disable_job_creation=True,
-                save_code=False,
-            ),
-        )
-        for prefix in ("train/*", "validation/*", "size", "stage"):
-            self._run.define_metric(prefix, step_metric="iteration")
-        self._rows, self._sent = 0, self._run.step
-        if mode == "online":
-            print(f"W&B: {self._run.url}", file=sys.stderr)
+    def _open(self, config: Data, folder: Path) -> None:
+        self._folder, origin, shown = folder, config.get("origin", {}), self.shown or []
+        given = os.environ.get("WANDB_NAME") if self.name == "wandb" else self.name
+        self._title = given or names.run_name(config, shown)
+        group = self.group or os.environ.get("WANDB_RUN_GROUP") or names.group_name(config, shown)
+        kind = os.environ.get("WANDB_JOB_TYPE") or ("trial" if "study" in origin else "train")
+        labels = [f"{key}:{value}" for key, value in origin.items() if key != "trial"]
+        with never_fatal(_KEPT):
+            options = {
+                "id": self._identity(),
+                "project": self.project,
+                "entity": self.entity,
+                "group": group[: names.LONGEST_NAME],
+                "name": self._title[: names.LONGEST_NAME],
+                "job_type": kind[: names.LONGEST_TAG],
+                "tags": [*self.tags, *labels],
+                "config": config,
+            }
+            self._run = open_run(self.mode, folder, self.timeout, options)
 
     def _identity(self) -> str:
         """Kept in the folder, so that a resumed run is still one W&B run."""
         path = self._folder / _ID_FILE
-        if not path.exists() or not path.read_text().isalnum():
-            path.write_text(os.urandom(6).hex())
+        if not path.exists() or not re.fullmatch(r"[\w-]+", path.read_text()):
+            # An agent has made a run for this process, which the first to log takes.
+            agents = os.environ.pop("WANDB_RUN_ID", "") if "WANDB_SWEEP_ID" in os.environ else ""
+            path.write_text(agents or os.urandom(6).hex())
         return path.read_text()
 
     def log(self, row: Data) -> None:
-        if self._run is not None:
-            with self._never_fatal("Training goes on without it."):
-                # Rows that the server has from before a resume are not sent twice.
-                if self._rows >= self._sent:
-                    self._run.log(row, step=self._rows, commit=True)
-                self._rows += 1
+        # Rows that the server has from before a resume are not sent twice.
+        if self._run is not None and self._rows >= self._sent:
+            sent, self._sent = self._sent, 2**62
+            with never_fatal("Training goes on without its curve."):
+                self._run.log(row, step=self._rows, commit=True)
+                self._sent = sent
+        self._rows += 1
 
     def finish(self, result: Data, rules: list[str]) -> None:
-        run = self._run
-        if run is None:
+        if self._run is None:
             return
         finished = result["status"] == "finished"
-        with self._never_fatal("The run folder has everything."):
-            try:
-                run.summary.update({key.replace(".", "/"): v for key, v in flatten(result).items()})
-                if finished:
-                    self._attach_files(rules)
-            finally:
-                run.finish(exit_code=0 if finished or result.get("error") == PRUNED else 1)
+        self._summarize(result)
+        if finished:
+            self._show(sorted(self._folder.glob("*.png")), rules)
+            self._attach_policy(result)
+        with never_fatal(_KEPT):
+            self._run.finish(exit_code=0 if finished or result.get("error") == PRUNED else 1)
 
-    def _attach_files(self, rules: list[str]) -> None:
+    def amend(self, config: Data, folder: Path, summary: Data, files: list[Path]) -> None:
+        if (folder / _ID_FILE).is_file():
+            self._open(config, folder)
+        if self._run is not None:
+            self._summarize(summary)
+            self._show(files, [])
+            with never_fatal(_KEPT):
+                self._run.finish()
+
+    def _summarize(self, result: Data) -> None:
+        with never_fatal(_KEPT):
+            self._run.summary.update({k.replace(".", "/"): v for k, v in flatten(result).items()})
+
+    def _show(self, files: list[Path], rules: list[str]) -> None:
+        with never_fatal(_KEPT):
+            media = {path.stem: _medium(path) for path in files}
+            if media := media | ({"rules": _lines("rule", rules)} if rules else {}):
+                self._run.log(media)
+
+    def _attach_policy(self, result: Data) -> None:
         import wandb
 
-        media: Data = {path.stem: wandb.Image(str(path)) for path in self._folder.glob("*.png")}
-        if rules:
-            media["rules"] = wandb.Table(columns=["rule"], data=[[rule] for rule in rules])
-        if media:
-            self._run.log(media)
-        artifact = wandb.Artifact(f"policy-{self._run.id}", type="policy")
-        for name in ("policy.json", "rules.txt", "config.yaml", "result.json"):
-            if (path := self._folder / name).exists():
-                artifact.add_file(str(path), policy="immutable", skip_cache=True)
-        self._run.log_artifact(artifact)
+        facts = {key: result.get(key) for key in ("env", "policy", "seed", "solved", "size")}
+        facts |= {"test_mean": result["test"]["mean"], "overrides": self.shown or []}
+        with never_fatal(_KEPT):
+            artifact = wandb.Artifact(names.artifact_name(self._title), "policy", metadata=facts)
+            for name in ("policy.json", "rules.txt", "config.yaml", "result.json"):
+                if (path := self._folder / name).exists():
+                    artifact.add_file(str(path), policy="immutable", skip_cache=True)
+            self._run.log_artifact(artifact)
 
 
-def _setting_name(config: Data) -> str:
-    """The same for every seed of one setting."""
-    setting = {key: config[key] for key in config if key not in ("seed", "logger", "teacher")}
-    digest = hashlib.sha256(json.dumps(setting, sort_keys=True).encode()).hexdigest()
-    return f"{config['env']['name']}-{config['policy']['name']}-{digest[:6]}"
+def _lines(column: str, lines: list[str]) -> Any:
+    import wandb
+
+    return wandb.Table(columns=[column], data=[[line] for line in lines])
+
+
+def _medium(path: Path) -> Any:
+    import wandb
+
+    if path.suffix == ".txt":
+        return _lines("line", path.read_text(encoding="utf-8").splitlines())
+    return wandb.Video(str(path), format="gif") if path.suffix == ".gif" else wandb.Image(str(path))
+
+
+def log_report(folder: Path, project: str | None) -> None:
+    """As a run of its own, with the page, the tables and an artifact of all its files."""
+    import pandas
+    import wandb
+
+    name = f"report {folder.resolve().name}"[: names.LONGEST_NAME]
+    run = open_run("auto", folder, 15, {"project": project, "name": name, "job_type": "report"})
+    if run is None:
+        return
+    tables = [folder / f"{each}.csv" for each in ("report", "seeds", "comparisons", "efficiency")]
+    with never_fatal("The report's folder has everything."), run:
+        page = wandb.Html((folder / "report.html").read_text(encoding="utf-8"), inject=False)
+        frames = {path.stem: wandb.Table(dataframe=pandas.read_csv(path)) for path in tables}
+        run.log({"page": page, **frames})
+        artifact = wandb.Artifact(re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII), "report")
+        for path in (*tables, folder / "report.tex", *folder.glob("figures/*.pdf")):
+            artifact.add_file(str(path), path.relative_to(folder).as_posix(), skip_cache=True)
+        run.log_artifact(artifact)

@@ -5,15 +5,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import numpy as np
 import pytest
-from scipy.stats import trim_mean, ttest_1samp
+from scipy.stats import ttest_1samp
 
 from qexp.config.composer import Composer
 from qexp.config.overrides import quoted
 from qexp.reports.collect import collect
 from qexp.reports.series import series
-from qexp.reports.tables import interquartile_mean, mean_interval
+from qexp.reports.statistics import mean_interval
 from tests.conftest import QUICK
 
 SMALL = [*QUICK, "env=grid_4x3", "policy=table", "optimizer.iterations=60", "evaluation.points=4"]
@@ -23,12 +22,6 @@ HOSTILE = "=1+<img src=x onerror=\"document.title='run'\">|$\\frac{$'''\"\"\""
 def rows_of(folder):
     with Path(folder, "report.csv").open(encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
-
-
-@pytest.mark.parametrize("count", [1, 4, 10, 30])
-def test_the_interquartile_mean_matches_scipy(count):
-    scores = np.random.default_rng(0).normal(size=count)
-    assert interquartile_mean(scores) == pytest.approx(trim_mean(scores, 0.25))
 
 
 def test_a_label_names_every_value_that_differs(cli):
@@ -66,6 +59,7 @@ def test_shipped_experiments_run_and_report(cli, name):
     ]
     small += {
         "rule_systems_baselines": ["optimizer.samples=10", "teacher.optimizer.iterations=2"],
+        "families": ["budget.env_steps=40", "optimizer.iterations=2"],
         "grid_paper": ["policy=table"],
         "rule_systems_paper": ["optimizer.episodes=1"],
     }.get(name, [])

@@ -1,10 +1,13 @@
 import json
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import yaml
 
 import qexp
-from tests.conftest import QUICK, spawn
+from tests.conftest import QUICK, ROOT, spawn
 from tests.tracking.mock_wandb import MockServer, as_dict, of_kind, offline_records
 
 SMALL = ["logger=wandb", "env=grid_4x3", "optimizer.iterations=20"]
@@ -83,3 +86,89 @@ def test_a_dead_server_costs_no_run(monkeypatch):
         server.shutdown()
     assert "Logging offline" in online(monkeypatch, server.url, "logger.timeout=1")
     assert len(of_kind(offline_records(Path("run")), "history")) == len(qexp.load("run").metrics)
+    opened = of_kind(offline_records(Path("run")), "run")[0]
+    assert opened.run_id == Path("run/wandb-id").read_text()
+
+
+def opened(folder):
+    return of_kind(offline_records(Path(folder)), "run")[0]
+
+
+def test_names_show_what_varies(cli, train):
+    table = *QUICK, *SMALL, "policy=table"
+    cli("-m", *table, "optimizer.rate=0.5,1", "seed=3", "hydra.sweep.dir=many")
+    assert opened("many/0").display_name == "grid_4x3-table optimizer.rate=0.5 seed=3"
+    assert opened("many/1").run_group.startswith("grid_4x3-table optimizer.rate=1 ")
+    (artifact,) = (
+        a for a in of_kind(offline_records(Path("many/0")), "artifact") if a.type == "policy"
+    )
+    assert artifact.name == "policy-grid_4x3-table-optimizer.rate-0.5-seed-3"
+    assert json.loads(artifact.metadata)["test_mean"] == qexp.load("many/0").result["test"]["mean"]
+    assert opened(train(*table, "logger.name=try-${seed}").path).display_name == "try-0"
+
+
+@pytest.mark.parametrize(
+    ("variables", "tags"),
+    [
+        ({"WANDB_TAGS": "", "WANDB_PROJECT": "a/b"}, []),
+        ({"WANDB_TAGS": f"a, b,{'c' * 70},"}, ["a", "b", "c" * 64]),
+        pytest.param({"WANDB_ANONYMOUS": "?", "WANDB_RESUME": "?"}, [], marks=pytest.mark.slow),
+    ],
+)
+def test_nothing_that_wandb_refuses_loses_a_run(monkeypatch, variables, tags):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    process = spawn(*QUICK, *SMALL, "policy=table", "hydra.run.dir=run")
+    assert process.wait(120) == 0 and list(opened("run").tags) == tags, process.stdout.read()
+    assert of_kind(offline_records(Path("run")), "history")
+
+
+@pytest.mark.slow
+def test_an_agent_drives_qexp_and_later_results_join_its_run(monkeypatch):
+    example = yaml.safe_load((ROOT / "examples/wandb_sweep.yaml").read_text())["parameters"]
+    chosen = {
+        key: p.get("value", p.get("min") or p.get("values", [0])[0]) for key, p in example.items()
+    }
+    words = [f"--{key}={value}" for key, value in chosen.items()]
+    for name, value in {"SWEEP_ID": "sweep1", "RUN_ID": "agents1", "MODE": "offline"}.items():
+        monkeypatch.setenv(f"WANDB_{name}", value)
+    with MockServer() as server:
+        rest = "--optimizer.iterations=1", "--optimizer.target=None", "policy=qrbs"
+        online(monkeypatch, server.url, *words, *rest, "logger.mode=online")
+        assert (server.upserts[0]["name"], server.upserts[0]["sweep"]) == ("agents1", "sweep1")
+        for name in ("SWEEP_ID", "RUN_ID"):
+            monkeypatch.delenv(f"WANDB_{name}")
+        assert spawn("evaluate", "run", "seed=7").wait(120) == 0
+        server.shutdown()
+    assert {each["name"] for each in server.upserts if each.get("name")} == {"agents1"}
+    assert "evaluations/seed_7_" in json.dumps(server.streams)
+    assert qexp.load("run").config["optimizer"]["early_stop"] is False
+
+
+def test_explanations_and_reports_are_logged(cli, train):
+    run = train(*SMALL)
+    first = opened(run.path).run_id
+    shutil.rmtree(run.path / "wandb")
+    cli("explain", run.path)
+    records = offline_records(run.path)
+    keys = {key.split(".")[0] for key in as_dict(of_kind(records, "history")[0].item)}
+    assert opened(run.path).run_id == first and {"explanation", "episode"} <= keys
+    cli("report", run.path, "-o", "paper", "--wandb", "--project", "lab")
+    (files,) = (
+        a for a in of_kind(offline_records(Path("paper")), "artifact") if a.type == "report"
+    )
+    assert opened("paper").project == "lab"
+    assert "report.tex" in [entry.path for entry in files.manifest.contents]
+
+
+def test_init_takes_an_artifact(cli, train, monkeypatch):
+    first, asked = train(*SMALL, "logger=none"), []
+    artifact = SimpleNamespace(
+        qualified_name="lab/qexp/policy:v3", download=lambda root: shutil.copytree(first.path, root)
+    )
+    api = SimpleNamespace(artifact=lambda name, type: asked.append(name) or artifact)
+    assert "wandb login" in cli("init=wandb:lab/qexp/policy:v0", status=2).err
+    monkeypatch.setattr("wandb.Api", lambda: api)
+    second = train("init=wandb:lab/qexp/policy", "optimizer.iterations=0")
+    assert asked == ["lab/qexp/policy:latest"]
+    assert second.policy.describe() == first.policy.describe()

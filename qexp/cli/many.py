@@ -1,0 +1,74 @@
+"""One verb on many runs, on all cores."""
+
+import contextlib
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from joblib import Parallel, delayed
+
+from qexp.cli.console import short
+from qexp.core.cores import cores
+from qexp.core.errors import InputError, QexpError, describe
+from qexp.core.notices import plain_warnings
+from qexp.runs.finding import run_folders
+from qexp.runs.folder import RunFolder
+
+
+def runs_in(paths: list[Path]) -> list[Path]:
+    """A folder that is no run stands for the runs under it, without their teachers."""
+    runs: list[Path] = []
+    for path in (path.expanduser() for path in paths):
+        if RunFolder(path).holds_run or not path.is_dir():
+            runs.append(path.resolve())
+            continue
+        try:
+            found = run_folders([path])
+        except InputError:
+            raise InputError(
+                f"{path} is not a run folder, and has none under it. Give the folder that qexp "
+                "printed when the run ended."
+            ) from None
+        inside = (run for run in found if not any(parent in found for parent in run.parents))
+        runs += sorted(inside, key=lambda run: [(len(part), part) for part in run.parts])
+    return list(dict.fromkeys(runs))
+
+
+def for_each(runs: Sequence[Path], work: Callable[[Path], None], in_turn: bool = False) -> None:
+    """A run that fails does not stop the others. What each prints is kept together."""
+    if len(runs) == 1:
+        return work(runs[0])
+    if in_turn or cores() == 1:
+        outcomes = (("", "", _attempt(work, run)) for run in runs)
+    else:
+        parallel = Parallel(cores(), return_as="generator")
+        outcomes = parallel(delayed(_captured)(work, run, Path.cwd()) for run in runs)
+    failed = 0
+    for printed, warned, succeeded in outcomes:
+        print(printed, end="", flush=True)
+        print(warned, end="", file=sys.stderr, flush=True)
+        failed += not succeeded
+    if failed:
+        raise QexpError(f"{failed} of {len(runs)} runs failed, for the reasons above.")
+    return None
+
+
+def _attempt(work: Callable[[Path], None], run: Path) -> bool:
+    print(f"\n{short(run)}:", flush=True)
+    try:
+        work(run)
+    except Exception as error:
+        print(f"{short(run)}: {describe(error)}", file=sys.stderr)
+        return False
+    return True
+
+
+def _captured(work: Callable[[Path], None], run: Path, here: Path) -> tuple[str, str, bool]:
+    # A worker outlives a command, and may have been started elsewhere.
+    os.chdir(here)
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), plain_warnings():
+        succeeded = _attempt(work, run)
+    return out.getvalue(), err.getvalue(), succeeded

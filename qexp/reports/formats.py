@@ -1,0 +1,110 @@
+"""Rows as CSV, Markdown, plain text and LaTeX. Users' names stay text in each."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from qexp.core.arrays import Data
+
+_SPECIAL = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+    "|": "$|$",
+    '"': "''",
+    "`": "{`}",
+    "-": "{-}",
+    "ß": r"\ss{}",
+}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+_LATEX = r"""% Compile this file by itself, or \input it into a paper that loads booktabs.
+% Scores are test returns. IQM is their interquartile mean, with its 95% bootstrap interval.
+\expandafter\ifx\csname @nodocument\endcsname\relax \let\qexpfinish\relax \else
+  \documentclass{article}\usepackage{booktabs}\usepackage[margin=2cm]{geometry}
+  \def\qexpfinish{\end{document}}\begin{document}\noindent
+\fi
+\begin{tabular}{lp{0.3\linewidth}rrrrr}
+\toprule
+Env & Setting & Solved & IQM & 95\% interval & Mean & Env steps \\
+ROWS
+\bottomrule
+\end{tabular}
+\qexpfinish
+"""
+
+
+def shown(value: object) -> str:
+    if isinstance(value, float):
+        if value == math.inf:
+            return "never"
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 9):.4g}"
+    return "" if value is None else str(value)
+
+
+def span(low: float | None, high: float | None) -> str:
+    return "" if low is None else f"{shown(low)} to {shown(high)}"
+
+
+def as_csv(rows: list[Data], columns: Sequence[str] = ()) -> str:
+    def inert(value: object) -> object:
+        # A spreadsheet would take such text for a formula.
+        risky = isinstance(value, str) and value.lstrip()[:1] in ("=", "+", "-", "@")
+        return f"'{value}" if risky else value
+
+    text = io.StringIO()
+    lines = [rows[0] if rows else columns, *(row.values() for row in rows)]
+    csv.writer(text).writerows(map(inert, line) for line in lines)
+    # The mark lets a spreadsheet read accents.
+    return "\ufeff" + text.getvalue()
+
+
+def as_markdown(rows: list[Data]) -> str:
+    def cell(value: object) -> str:
+        return re.sub(r"([\\|`*<>\[\]&!~]|\b_|_\b)", r"\\\1", " ".join(shown(value).split()))
+
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(map(cell, row.values()) for row in rows)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def as_text(rows: list[Data], columns: Sequence[str]) -> str:
+    cells = [columns, *([shown(row[column]) for column in columns] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+
+
+def _in_latex(text: object) -> str:
+    """Plain pdfLaTeX has few letters, so any other is given by its code point."""
+
+    def letter(sign: str) -> str:
+        base, *marks = list(unicodedata.normalize("NFD", sign))
+        if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+            return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+        return _SPECIAL.get(sign, sign if " " <= sign <= "~" else f"[U+{ord(sign):04X}]")
+
+    return "".join(map(letter, unicodedata.normalize("NFC", " ".join(shown(text).split()))))
+
+
+def as_latex(summary: list[Data]) -> str:
+    def number(value: float | None) -> str:
+        return "" if value is None else f"${shown(value).replace(',', '{,}')}$"
+
+    lines, env = [], object()
+    for row in summary:
+        first, env = row["env"] != env, row["env"]
+        low, high = number(row["IQM low"]), number(row["IQM high"])
+        cells = [
+            f"{{{_in_latex(env) * first}}}",
+            f"\\raggedright {_in_latex(row['setting'])}",
+            f"{row['solved'] or 0}/{row['finished'] or 0}",
+            number(row["IQM"]),
+            f"[{low}, {high}]" if low else "--",
+            *(number(row[column]) for column in ("mean", "env steps")),
+        ]
+        lines += [r"\midrule"] * first + [" & ".join(cells) + r" \\"]
+    return _LATEX.replace("ROWS", "\n".join(lines))

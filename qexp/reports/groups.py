@@ -1,0 +1,117 @@
+"""The runs of one setting, and a label that tells it from the others."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from qexp.core.arrays import Array, Data
+from qexp.runs.folder import access_in_words, score_of
+
+_GROUPS = ("env", "policy", "encoding", "optimizer", "backend", "curriculum")
+_NAMES = [f"{owner}{group}.name" for owner in ("", "teacher.") for group in _GROUPS]
+#: Keys of an env that are about how a policy sees it, and leave the task the same.
+_VIEW = ("env.action_levels", "env.features", "env.actions", "env.ranges", "env.solved")
+
+
+@dataclass
+class Record:
+    """What a report reads of one run."""
+
+    folder: str
+    seed: int
+    status: str
+    result: Data = field(default_factory=dict)
+    #: Columns of its metrics.
+    curve: dict[str, Array] = field(default_factory=dict)
+    evaluations: list[Data] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Group:
+    """The seeds of one setting."""
+
+    setting: Data
+    #: One run's whole config, which also has the keys that are at their usual values.
+    spelt: Data = field(default_factory=dict)
+    records: list[Record] = field(default_factory=list)
+    label: str = ""
+    #: For a study's runs on fresh seeds: the winning trial, or the defaults.
+    role: str = ""
+
+    @property
+    def env(self) -> str:
+        return str(self.setting.get("env.name"))
+
+    @cached_property
+    def task(self) -> str:
+        """Equal for groups whose scores can be compared."""
+        own = {k: v for k, v in self.setting.items() if k.startswith("env.") and k not in _VIEW}
+        return json.dumps(own, sort_keys=True, default=str)
+
+    @cached_property
+    def finished(self) -> list[Record]:
+        return [record for record in self.records if record.status == "finished"]
+
+    @cached_property
+    def scores(self) -> Array:
+        return np.array([score_of(record.result["test"]) for record in self.finished])
+
+    @cached_property
+    def access(self) -> str:
+        return max((access_in_words(r.result) for r in self.finished), key=len) or "model-free"
+
+    def stopped_by(self, record: Record) -> str:
+        # Format 1 first did without that key.
+        early = record.result["iterations"] < (self.setting.get("optimizer.iterations") or 0)
+        return str(record.result.get("stopped_by") or ("early_stop" if early else "iterations"))
+
+
+def varied_keys(groups: list[Group]) -> list[str]:
+    values = defaultdict(set)
+    for group in groups:
+        for key, value in group.setting.items():
+            values[key].add(repr(value))
+    absent = {key for group in groups for key in values.keys() - group.setting.keys()}
+    return sorted(key for key in values if len(values[key]) > 1 or key in absent)
+
+
+def as_override(key: str, value: object) -> str:
+    shown = f"{value:.6g}" if type(value) is float else "null" if value is None else value
+    return f"{key.removesuffix('.name')}={shown}"
+
+
+def label_all(groups: list[Group]) -> None:
+    """An option brings many values with it, so keys other than the env's are named only where
+    they differ between groups with the same options."""
+    keys, by_env = {key for group in groups for key in group.setting}, defaultdict(list)
+    for group in groups:
+        group.setting = {key: group.spelt[key] for key in keys & group.spelt.keys()} | group.setting
+        group.label = f"policy={group.setting.get('policy.name')}"
+        by_env[group.env].append(group)
+    for peers in by_env.values():
+        _name(peers, [key for key in varied_keys(peers) if key.startswith("env.")])
+        _label_options(peers, [name for name in _NAMES if name != "env.name"])
+    for group in groups:
+        group.label += f" ({group.role})" if group.role else ""
+
+
+def _name(groups: list[Group], keys: list[str]) -> None:
+    for group in groups:
+        words = [as_override(key, group.setting[key]) for key in keys if key in group.setting]
+        group.label = " ".join([group.label, *words])
+
+
+def _label_options(groups: list[Group], options: list[str]) -> None:
+    if not options:
+        _name(groups, [key for key in varied_keys(groups) if not key.startswith("env.")])
+        return
+    by_option = defaultdict(list)
+    for group in groups:
+        by_option[group.setting.get(options[0])].append(group)
+    if len(by_option) > 1 and options[0] != "policy.name":
+        _name(groups, options[:1])
+    for alike in by_option.values():
+        _label_options(alike, options[1:])

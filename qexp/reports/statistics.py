@@ -1,0 +1,101 @@
+"""What a few seeds support. A stratum is one env's scores, and is resampled by itself."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special, stats
+
+from qexp.core.arrays import Array
+
+RESAMPLES = 4000
+#: Fewer seeds than this cannot bracket even a median with 95% confidence.
+FEWEST_SEEDS = 6
+LEVEL = 0.05
+
+Interval = tuple[float, float] | tuple[None, None]
+NO_INTERVAL = None, None
+
+
+def interquartile_mean(scores: Array) -> Array:
+    """Along the last axis: the mean without the best and the worst quarter."""
+    middle: Array = stats.trim_mean(scores, 0.25, axis=-1)
+    return middle
+
+
+def mean_interval(scores: Sequence[float]) -> tuple[float, float]:
+    """Student's 95% interval for the mean. One run has none."""
+    mean = float(np.mean(scores))
+    margin = stats.t.ppf(0.975, len(scores) - 1) * stats.sem(scores) if np.ptp(scores) else 0
+    return mean - margin, mean + margin
+
+
+def _widened(resampled: Array, seeds: int, freedom: float) -> Interval:
+    """Hesterberg's expanded percentiles. The plain ones cover under 92% at ten seeds."""
+    tail = special.ndtr(special.stdtrit(freedom, LEVEL / 2) * math.sqrt(seeds / (seeds - 1)))
+    low, high = np.quantile(resampled, [tail, 1 - tail]).tolist()
+    return (low, high) if low < high else NO_INTERVAL
+
+
+def iqm_interval(strata: Sequence[Array]) -> Interval:
+    """A 95% stratified bootstrap interval for the interquartile mean of all the scores."""
+    if (seeds := min(map(len, strata))) < FEWEST_SEEDS:
+        return NO_INTERVAL
+    rng = np.random.default_rng(0)
+    drawn = np.hstack([rng.choice(np.sort(each), (RESAMPLES, len(each))) for each in strata])
+    return _widened(interquartile_mean(drawn), seeds, drawn.shape[1] - len(strata))
+
+
+def _wins(a: Array, b: Array) -> Array:
+    wins: Array = (np.sign(a[:, None] - b) + 1) / 2
+    return wins
+
+
+def improvement(a: Sequence[Array], b: Sequence[Array]) -> float:
+    """The chance that a run of `a` beats a run of `b` on the same env. A tie counts half."""
+    return float(np.mean([_wins(*pair).mean() for pair in zip(a, b, strict=True)]))
+
+
+def improvement_interval(a: Sequence[Array], b: Sequence[Array]) -> Interval:
+    if (seeds := min(map(len, [*a, *b]))) < FEWEST_SEEDS:
+        return NO_INTERVAL
+    rng, resampled = np.random.default_rng(0), np.zeros(RESAMPLES)
+    for pair in zip(a, b, strict=True):
+        left, right = (rng.multinomial(n, [1 / n] * n, RESAMPLES) / n for n in map(len, pair))
+        resampled += (left @ _wins(*map(np.sort, pair)) * right).sum(axis=1) / len(a)
+    return _widened(resampled, seeds, sum(map(len, [*a, *b])) - 2 * len(a))
+
+
+def p_value(a: Sequence[Array], b: Sequence[Array]) -> float:
+    """Mann and Whitney's two-sided test or, over several envs, van Elteren's form of it."""
+    if len(a) == 1:
+        tied = not np.ptp(np.r_[a[0], b[0]])
+        return 1.0 if tied else float(stats.mannwhitneyu(a[0], b[0]).pvalue)
+    excess = variance = 0.0
+    for left, right in zip(a, b, strict=True):
+        total = len(left) + len(right)
+        ranks = stats.rankdata(np.r_[left, right]) / (total + 1)
+        excess += (ranks[: len(left)] - 0.5).sum()
+        variance += ranks.var() * len(left) * len(right) / (total - 1)
+    return float(2 * special.ndtr(-abs(excess) / math.sqrt(variance))) if variance else 1.0
+
+
+def smallest_p(a: Sequence[Array], b: Sequence[Array]) -> float:
+    """What so many seeds would give if every run of one beat every run of the other."""
+    return p_value([np.arange(len(x)) for x in a], [-1 - np.arange(len(x)) for x in b])
+
+
+def holm(p_values: Sequence[float], count: int) -> list[float]:
+    """Corrected for `count` comparisons, of which these may be only some."""
+    order = np.argsort(p_values)
+    scaled = np.maximum.accumulate(np.array(p_values)[order] * (count - np.arange(len(order))))
+    corrected: list[float] = scaled.clip(max=1)[np.argsort(order)].tolist()
+    return corrected
+
+
+def median_interval(values: Sequence[float]) -> tuple[float, Interval]:
+    """From the order of the values alone, so that infinite ones count as what they are."""
+    ordered = sorted(values)
+    beyond = int(stats.binom.ppf(LEVEL / 2, len(ordered), 0.5))
+    bounds = (ordered[beyond - 1], ordered[-beyond]) if beyond else NO_INTERVAL
+    return float(np.median(ordered)), bounds

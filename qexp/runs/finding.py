@@ -1,0 +1,43 @@
+"""Finding run folders, and telling whether a policy was edited after its test."""
+
+import hashlib
+from pathlib import Path
+
+from qexp.core.documents import read_document
+from qexp.core.errors import InputError
+from qexp.runs.folder import RunFolder
+
+
+def run_folders(roots: list[Path]) -> dict[Path, str]:
+    """Each run under `roots`, with a short name for it."""
+    found = {}
+    for root in roots:
+        if not root.is_dir():
+            raise InputError(f"{root} is not a folder. Give folders that hold runs.")
+        for file in sorted([*root.rglob("result.json"), *root.rglob("config.yaml")]):
+            inner = file.parent.relative_to(root)
+            # An earlier result of a run that was trained further is no run of its own.
+            superseded = (
+                len(inner.parts) > 1
+                and file.parent.parent == RunFolder(file.parents[2]).earlier
+                and RunFolder(file.parents[2]).holds_run
+            )
+            if not superseded and not any(
+                part == "wandb" or part.startswith(".") for part in inner.parts
+            ):
+                found[file.parent.resolve()] = str(root.resolve().name / inner)
+    if not found:
+        raise InputError(f"There are no runs under {', '.join(map(str, roots))}. Check the path.")
+    return found
+
+
+def edit_of(folder: RunFolder) -> str | None:
+    """A digest of the policy as it now stands, if that is not the one that was tested."""
+    from qexp.runs.policy_file import is_intact, rules_were_edited
+
+    if not folder.policy.is_file():
+        return None
+    if is_intact(read_document(folder.policy)) and not rules_were_edited(folder):
+        return None
+    files = (path.read_bytes() for path in (folder.policy, folder.rules) if path.is_file())
+    return hashlib.sha256(b"".join(files)).hexdigest()[:12]

@@ -1,0 +1,30 @@
+"""`init=wandb:...`: a policy that a colleague logged, fetched into a local run folder."""
+
+import functools
+import re
+from pathlib import Path
+
+from qexp.core.errors import InputError, describe
+
+PREFIX = re.compile(r"wandb(-artifact)?:(//)?")
+#: In a fetched folder, the full name of the artifact that it came from.
+SOURCE_FILE = "wandb-artifact"
+
+
+@functools.cache
+def fetch(reference: str, here: Path) -> Path:
+    import wandb
+
+    name = PREFIX.sub("", reference, count=1)
+    try:
+        artifact = wandb.Api().artifact(name if ":" in name else f"{name}:latest", type="policy")
+        local = re.sub(r"[^\w.-]+", "-", artifact.qualified_name, flags=re.ASCII)
+        # Hidden, so that a report over outputs does not count it as one of its runs.
+        folder = Path(artifact.download(root=str(here / "outputs" / ".artifacts" / local)))
+    except Exception as error:
+        raise InputError(
+            f"Cannot fetch init={reference} ({describe(error).splitlines()[0]}). Write "
+            "init=wandb:ENTITY/PROJECT/ARTIFACT:VERSION, and run wandb login first."
+        ) from None
+    (folder / SOURCE_FILE).write_text(artifact.qualified_name)
+    return folder

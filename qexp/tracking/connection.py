@@ -1,0 +1,89 @@
+"""Opening a W&B run: online if it can be, otherwise offline, whatever the client refuses."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from qexp.core.arrays import Data
+from qexp.core.errors import describe
+from qexp.tracking.names import project_name, tag_names
+
+
+@contextmanager
+def never_fatal(consequence: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        reason = describe(error).splitlines()[0]
+        print(f"warning: W&B failed ({reason}). {consequence}", file=sys.stderr)
+
+
+@contextmanager
+def _hidden(*names: str) -> Iterator[None]:
+    """The client reads these variables by itself, before it looks at its arguments."""
+    kept = {name: os.environ.pop(name) for name in names if name in os.environ}
+    try:
+        yield
+    finally:
+        os.environ.update(kept)
+
+
+def open_run(wanted: str, folder: Path, timeout: float, options: Data) -> Any:
+    """`wanted` is a logger's mode, and `options` are for `wandb.init`. None if all fails."""
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    mode = os.environ.get("WANDB_MODE") or "online" if wanted == "auto" else wanted
+    if mode == "disabled":
+        return None
+    options = options | {
+        "project": project_name(
+            options.get("project") or os.environ.get("WANDB_PROJECT") or "qexp"
+        ),
+        "tags": tag_names([*options.get("tags", []), *os.environ.get("WANDB_TAGS", "").split(",")]),
+        "dir": os.environ.get("WANDB_DIR") or folder,
+    }
+    with _hidden("WANDB_TAGS", "WANDB_MODE", "WANDB_PROJECT"):
+        import wandb
+
+        with never_fatal("Logging offline instead: upload it later with wandb sync."):
+            if mode == "online" and wandb.login(prompt=False, verify=False):
+                return _init("online", timeout, options)
+            if wanted == "online":
+                print("warning: no W&B key, so logging offline. Run wandb login.", file=sys.stderr)
+        with never_fatal("Trying again with fewer settings."):
+            return _init("offline", timeout, options)
+        plain = {key: options[key] for key in options.keys() & {"id", "config", "name"}}
+        ours = (name for name in list(os.environ) if name.startswith("WANDB_"))
+        needed = ("WANDB_ERROR_REPORTING", "WANDB_BASE_URL", "WANDB_X_")
+        refusable = [name for name in ours if not name.startswith(needed)]
+        with _hidden(*refusable), never_fatal("The run folder still gets everything."):
+            wandb.teardown()
+            return _init("offline", timeout, plain | {"project": "qexp", "dir": folder})
+    return None
+
+
+def _init(mode: Any, timeout: float, options: Data) -> Any:
+    import wandb
+
+    settings = wandb.Settings(
+        silent=True,
+        console="off",
+        init_timeout=timeout if mode == "online" else 90,
+        finish_timeout=timeout * 3,
+        # These would record the command line, which may hold a database password,
+        # and probe cloud metadata addresses.
+        x_disable_meta=True,
+        x_disable_stats=True,
+        x_disable_machine_info=True,
+        x_save_requirements=False,
+        disable_git=True,
+        disable_job_creation=True,
+        save_code=False,
+    )
+    resume: Any = "allow" if mode == "online" else None
+    run = wandb.init(mode=mode, resume=resume, reinit="create_new", settings=settings, **options)
+    if mode == "online":
+        print(f"W&B: {run.url}", file=sys.stderr)
+    return run
