@@ -29,6 +29,8 @@ bench: $(UV)
 	.venv-bench/bin/python -m benchmarks.rollouts
 	.venv-bench/bin/python -m benchmarks.circuits
 	.venv-bench/bin/python -m benchmarks.updates
+	.venv-bench/bin/python -m benchmarks.noise
+	.venv-bench/bin/python -m benchmarks.reports
 	.venv-bench/bin/python -m benchmarks.beside_release
 
 bench-learning: $(UV)

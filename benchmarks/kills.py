@@ -12,17 +12,26 @@ from pathlib import Path
 
 QUIET = "logger=none evaluation.episodes=20 evaluation.pictures=false checkpoint_seconds=0.05"
 GRID = "env=grid_5x4 env.p=0.8 curriculum=stochastic policy=rbm"
+DEVICE = "backend=ibm backend.device=fake_manila backend.shots=16 backend.budget=99"
+WHOLE = "optimizer.early_stop=false"
 JOBS = {
-    "chc": "env=mountaincar optimizer.early_stop=false optimizer.iterations=400 hydra.run.dir=",
-    "td": f"{GRID} optimizer.iterations=6000 hydra.run.dir=",
-    "multirun": "-m env=grid_4x3 policy=table,grover seed=range(6) hydra.sweep.dir=",
-    "sweep": "sweep=grover env=grid_4x3 sweep.trials=10 sweep.seeds=1 sweep.dir=",
+    "chc": f"env=mountaincar {WHOLE} optimizer.iterations=400",
+    "td": f"{GRID} optimizer.iterations=6000",
+    "cmaes": f"env=pendulum policy=mlp {WHOLE} optimizer.iterations=300",
+    "ppo": f"policy=vqc {WHOLE} optimizer.iterations=60",
+    "reinforce": f"policy=mlp optimizer=reinforce {WHOLE} budget.env_steps=2000000",
+    "warm": f"env=grid_5x4 policy=dbm optimizer=ddqn {WHOLE} optimizer.iterations=150",
+    "walkers": "env=grid_4x3 env.agents=2 policy=independent curriculum=growing",
+    "device": f"env=grid_4x3 policy=grover {DEVICE} optimizer.iterations=5000",
+    "multirun": "-m env=grid_4x3 policy=table,grover seed=range(6)",
+    "sweep": "sweep=grover env=grid_4x3 sweep.trials=10 sweep.seeds=1",
 }
 KILLS = 50
 
 
 def start(job: str, folder: Path) -> subprocess.Popen:
-    words = f"{QUIET} {JOBS[job]}{folder}".split()
+    key = {"multirun": "hydra.sweep.dir", "sweep": "sweep.dir"}.get(job, "hydra.run.dir")
+    words = f"{QUIET} {JOBS[job]} {key}={folder}".split()
     if (folder / "config.yaml").exists():
         words = ["resume", str(folder)]
     command = [sys.executable, "-m", "qexp", *words]

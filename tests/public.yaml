@@ -1,6 +1,6 @@
 # What users may rely on. A name is added on purpose, and never taken away.
 python:
-  qexp: [InputError, QexpError, Run, load, run]
+  qexp: [InputError, QexpError, Run, load, run, table]
   qexp.extend: [ActionValues, Annealer, Backend, Bench, BitGenome, CompiledStep, Curriculum,
     Differentiable, Encoding, GateBackend, Imitator, Logger, Optimizer, Policy, RealVector,
     check_parts]
@@ -8,11 +8,12 @@ python:
 verbs:
   train: [--cfg, --config-dir, --config-name, --multirun, --package, --resolve, --shell-completion,
     --version, -c, -cd, -cn, -m, -p, -sc]
+  estimate: [--config-dir, --json, --trust, -cd]
   evaluate: [--config-dir, --trust, -cd]
   explain: [--config-dir, --observation, --trust, -cd]
   export: [--config-dir, --trust, -cd]
   list: [--config-dir, -cd]
-  report: [--output, -o]
+  report: [--output, --project, --threshold, --wandb, -o]
   resume: [--config-dir, --trust, -cd]
 
 keys:  # outside any one option
@@ -32,11 +33,11 @@ keys:  # outside any one option
 options:  # each with its keys
   backend:
     aer: []
-    aer_noisy: [device, gate_error, one_qubit_share, readout_error, shots]
+    aer_noisy: [device, gate_error, mitigation, one_qubit_share, readout_error, shots]
     aer_shots: [shots]
-    dwave: [budget, reads, retries, retry_seconds, solver]
+    dwave: [budget, budget_seconds, reads, retries, retry_seconds, solver]
     exact: []
-    ibm: [budget, device, retries, retry_seconds, shots]
+    ibm: [budget, budget_seconds, device, mitigation, retries, retry_seconds, shots]
     neal: [reads, sweeps]
     sqa: [end_field, reads, start_field, sweeps]
   curriculum:

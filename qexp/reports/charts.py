@@ -21,7 +21,7 @@ from qexp.runs.folder import score_of
 AXES = ("iteration", "env_steps", "updates", "seconds")
 _POINTS = 150
 #: With more runs than this in a figure, their own lines would hide the rest.
-_MOST_LINES = 120
+_MOST_LINES = 200
 
 
 def best_of(groups: list[Group]) -> list[Group]:

@@ -43,7 +43,9 @@ def style(index: int) -> Data:
 
 
 def wrapped(text: str, width: int) -> str:
-    return textwrap.fill(text, width, max_lines=4, placeholder=" ...")
+    # An override stays in one piece, unless it would crowd the axes out.
+    longest = min(max(map(len, text.split()), default=0), width + 8)
+    return textwrap.fill(text, max(width, longest), max_lines=4, placeholder=" ...")
 
 
 def told_apart(labels: Sequence[str]) -> tuple[str, list[str]]:

@@ -42,7 +42,7 @@ def open_run(wanted: str, folder: Path, timeout: float, options: Data) -> Any:
             options.get("project") or os.environ.get("WANDB_PROJECT") or "qexp"
         ),
         "tags": tag_names([*options.get("tags", []), *os.environ.get("WANDB_TAGS", "").split(",")]),
-        "dir": os.environ.get("WANDB_DIR") or folder,
+        "dir": os.environ.get("WANDB_DIR") or folder.absolute(),
     }
     with _hidden("WANDB_TAGS", "WANDB_MODE", "WANDB_PROJECT"):
         import wandb

@@ -1,0 +1,60 @@
+"""A report's time and memory on 1,000 runs, and its statistics on scores with no true difference."""
+
+import json
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import yaml
+from scipy import stats
+
+import qexp
+from qexp.reports import statistics
+
+SHAPES = {"normal": stats.norm(), "skewed": stats.expon(), "two peaks": stats.beta(0.3, 0.2)}
+TRIALS = 2000
+
+
+def thousand_runs(root: Path) -> None:
+    """Copies of two real runs: 5 envs, 20 settings and 10 seeds, with invented scores."""
+    rng, quiet = np.random.default_rng(0), ["logger=none", "evaluation.pictures=false"]
+    rules = ["optimizer.early_stop=false", "optimizer.iterations=200", "env=grid_4x3"]
+    settings = {"population": rules, "rate": ["env=grid_4x3", "policy=table"]}
+    for key, setting in settings.items():
+        run = qexp.run([*quiet, *setting, f"hydra.run.dir={root / key}"])
+        config, result = run.config, run.result
+        for env, value, seed in np.ndindex(5, 10, 10):
+            folder = shutil.copytree(run.path, root / "runs" / f"{key}_{env}_{value}_{seed}")
+            config["env"]["name"], config["optimizer"][key] = f"env{env}", 2 + value
+            result["test"] |= {"mean": rng.normal(value), "exact": None}
+            (folder / "config.yaml").write_text(yaml.safe_dump(config | {"seed": seed}))
+            (folder / "result.json").write_text(json.dumps(result | {"seed": seed}))
+    began = time.perf_counter()
+    command = [sys.executable, "-m", "qexp", "report", str(root / "runs")]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    print(f"1,000 runs: {time.perf_counter() - began:.1f} s, largest process {megabytes:.0f} MB")
+
+
+def no_difference() -> None:
+    print("| scores | envs | test fires | IQM covered | probability covered |\n" + "|---" * 5 + "|")
+    for name, shape in SHAPES.items():
+        truth = shape.ppf(np.linspace(0.25, 0.75, 1001)).mean()
+        for envs in (1, 3):
+            shares = []
+            for a, b in shape.rvs((TRIALS, 2, envs, 10), random_state=1):
+                iqm, chance = statistics.iqm_interval(a), statistics.improvement_interval(a, b)
+                covered = iqm[0] <= truth <= iqm[1], chance[0] <= 0.5 <= chance[1]
+                shares.append([statistics.p_value(a, b) <= 0.05, *covered])
+            print(f"| {name} | {envs} |", *(f"{each:.1%} |" for each in np.mean(shares, axis=0)))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        thousand_runs(Path(scratch))
+    no_difference()
