@@ -9,7 +9,6 @@ QUIET = ["logger=none", "evaluation.pictures=false", "evaluation.episodes=1", "b
 SETTINGS = [
     "env=cartpole optimizer.iterations=5",
     "env=mountaincar optimizer.iterations=3",
-    "env=frozenlake optimizer.iterations=3",
 ]
 
 

@@ -1,4 +1,4 @@
-"""A report's time and memory on 1,000 runs, and its statistics on scores with no true difference."""
+"""A report's time and memory on 1,000 runs, and its statistics where no scores differ."""
 
 import json
 import resource

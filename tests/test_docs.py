@@ -1,0 +1,56 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import qexp
+from tests.conftest import ROOT
+
+
+def follow(page, after=""):
+    """Run a page's shell blocks, as a reader would."""
+    text = (ROOT / page).read_text()
+    blocks = re.findall(r"```sh\n(.*?)```", text[text.index(after) :], re.DOTALL)
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    command = ["bash", "-ec", "".join(blocks)]
+    done = subprocess.run(command, env=os.environ | path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.slow
+def test_the_readmes_tour_works():
+    assert "Report:" in follow("README.md", "## A tour")
+
+
+@pytest.mark.slow
+def test_the_tutorial_leads_to_a_figure():
+    printed = follow("docs/tutorial.md")
+    assert re.search(r"Test: +4\d\.", printed) and "probability of improvement" in printed
+    assert re.search(r"if degrees [<>]=? (19|20)\S* then", printed) and "Caution" not in printed
+    assert Path("outputs/room/figures/room_scores.pdf").exists()
+
+
+@pytest.mark.slow
+def test_the_commands_on_backends_run_on_fake_devices():
+    assert follow("docs/backends.md").count("Device: ") == 2
+
+
+def test_the_api_page_has_every_name_and_its_example_runs():
+    page, names = (ROOT / "docs/api.md").read_text(), {}
+    assert all(re.search(rf"`(qexp\.)?{name}\b", page) for name in qexp.__all__)
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert names["action"] in (0, 1) and names["scores"].seed.tolist() == [3]
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page, file)
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+            anchors = [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+            assert anchor in anchors, (page, file, anchor)
