@@ -22,4 +22,5 @@ experiment:
     - policy=qrbs backend=aer_noisy backend.device=fake_guadalupe backend.shots=16
       optimizer.population=10 optimizer.iterations=10
     - policy=vqc backend=aer_noisy backend.device=fake_guadalupe backend.shots=16
-      policy.gradient=spsa budget.env_steps=4000
+      optimizer=cmaes optimizer.sigma=0.05 optimizer.population=8 optimizer.iterations=10
+      optimizer.validation_episodes=40

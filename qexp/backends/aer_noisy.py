@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 from qexp.backends.aer_shots import OnAer
 from qexp.backends.base import Request
 from qexp.backends.forms import Pub, fake_device
-from qexp.backends.noise import DeviceNoise, EvenNoise, Noise, is_narrow
+from qexp.backends.noise import (
+    MAX_DENSITY_QUBITS,
+    DeviceNoise,
+    EvenNoise,
+    Noise,
+    width_of,
+)
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Share
 
@@ -43,9 +49,12 @@ class AerNoisy(OnAer):
         return {"noise_model": self._noise.model(circuit)}
 
     def counts(self, pub: Pub, shots: int) -> Array:
-        """A recurring row's noisy state is worked out once, and new shots are drawn from it."""
-        request = Request(*self.runnable(pub), pub.logical.qubits)
-        if not (pub.recurs and is_narrow(request.circuit)):
+        """Each distinct row's noisy state is worked out once, and shots are drawn from it."""
+        request, noise = Request(*self.runnable(pub), pub.logical.qubits), self._noise
+        width = width_of(request.circuit)
+        if width > MAX_DENSITY_QUBITS or (2**width > 4 * shots and not pub.recurs):
             return super().counts(pub, shots)
-        chances = self.recalled(request, lambda circuit, new, _: self._noise.chances(circuit, new))
+        if not pub.recurs:
+            return self.rng.multinomial(shots, noise.chances(request.circuit, request.values))
+        chances = self.recalled(request, lambda circuit, new, _: noise.chances(circuit, new))
         return self.rng.multinomial(shots, chances)

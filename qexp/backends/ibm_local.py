@@ -8,7 +8,7 @@ from qiskit.result import Result
 from qiskit.result.models import ExperimentResult, ExperimentResultData
 from qiskit_aer import AerSimulator
 
-from qexp.backends.noise import Noise, is_narrow
+from qexp.backends.noise import MAX_DENSITY_QUBITS, Noise, width_of
 from qexp.core.cores import cores
 
 
@@ -25,7 +25,7 @@ class LocalDevice(AerSimulator):  # type: ignore[misc]
 
     def run(self, circuits: Any, parameter_binds: Any = None, **options: Any) -> Any:
         (circuit,), (binds,) = circuits, parameter_binds or [{}]
-        if not is_narrow(circuit):
+        if width_of(circuit) > MAX_DENSITY_QUBITS:
             options["seed_simulator"] = int(self._rng.integers(2**62))
             model = self._noise.model(circuit)
             return super().run(circuits, parameter_binds, noise_model=model, **options)

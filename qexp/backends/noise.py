@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 MAX_DENSITY_QUBITS = 11
 
 
-def is_narrow(circuit: "QuantumCircuit") -> bool:
-    return len({qubit for gate in circuit.data for qubit in gate.qubits}) <= MAX_DENSITY_QUBITS
+def width_of(circuit: "QuantumCircuit") -> int:
+    """On a device, most qubits are idle and are not simulated."""
+    return len({qubit for gate in circuit.data for qubit in gate.qubits})
 
 
 class Noise(ABC):
