@@ -12,6 +12,7 @@ from hypothesis import settings
 
 import qexp
 from qexp.cli.main import execute
+from qexp.reports.figures import Picture
 
 settings.register_profile("qexp", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("qexp")
@@ -37,6 +38,13 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
     monkeypatch.setenv("WANDB_X_STATS_COREWEAVE_METADATA_BASE_URL", "http://127.0.0.1:9")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def blank_figures(request, monkeypatch):
+    """Each multi-run ends with a report, whose figures would take longer than its runs."""
+    if not request.node.get_closest_marker("figures"):
+        monkeypatch.setattr("qexp.reports.page.rendered", lambda draw: Picture(b"", b""))
 
 
 @pytest.fixture

@@ -28,7 +28,13 @@ def own(kind):
     return ["policy=own", "encoding=raw", "evaluation.points=2"]
 
 
-@pytest.mark.parametrize("optimizer", Composer().catalogue.options("optimizer"))
+@pytest.mark.parametrize(
+    "optimizer",
+    [
+        pytest.param(name, marks=pytest.mark.slow if name in ("td", "reinforce") else [])
+        for name in Composer().catalogue.options("optimizer")
+    ],
+)
 def test_each_optimizer_trains_an_outside_policy(train, optimizer):
     kind, *keys = SETTINGS[optimizer].split()
     overrides = [*GUESS, "env.max_steps=10", f"optimizer={optimizer}", *own(kind), *keys]

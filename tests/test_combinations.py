@@ -106,8 +106,8 @@ def covering_runs():
 
 
 def case(choices):
-    # One run in three, by a stable hash, is enough to notice a fault in the shared pieces soon.
-    quick = "backend=ibm" not in choices and not zlib.crc32(" ".join(choices).encode()) % 3
+    # One run in six, by a stable hash, is enough to notice a fault in the shared pieces soon.
+    quick = "backend=ibm" not in choices and not zlib.crc32(" ".join(choices).encode()) % 6
     marks = [] if quick else [pytest.mark.slow]
     return pytest.param(choices, id=" ".join(choices), marks=marks)
 
@@ -135,6 +135,7 @@ def unlike_options(composer):
 
 
 @pytest.mark.parametrize("share", range(2))
+@pytest.mark.slow
 def test_pairs_that_never_fit_are_refused_with_a_way_out(share):
     composer, possible = Composer(), set().union(*map(pairs, covering_runs()))
     groups = itertools.combinations(unlike_options(composer), 2)

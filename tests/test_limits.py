@@ -72,6 +72,7 @@ def test_oversized_input_is_refused():
     assert not Path("outputs").exists()
 
 
+@pytest.mark.slow
 def test_forty_inputs_and_ten_rules_train():
     wide = "env.kwargs.space=wide encoding=angle policy.conditions=null hydra.run.dir=run"
     small = "env.max_steps=3 optimizer.episodes=1 optimizer.iterations=3 optimizer.prune=false"

@@ -29,9 +29,9 @@ def test_aer_finds_the_same_policy_as_the_closed_form(train, encoding):
     assert aer.policy.parameters() == exact.policy.parameters()
     assert aer.result["test"]["mean"] == exact.result["test"]["mean"]
     cost = aer.result["cost"]
-    # Sharp rules have few distinct inputs, and each is run once.
-    tested = aer.result["test"]["steps"] if "learned" in encoding else 1
-    assert cost["circuits"] >= cost["updates"] + tested
+    # Sharp rules share wirings and have few distinct inputs, and each is run once.
+    every = cost["updates"] + aer.result["test"]["steps"]
+    assert cost["circuits"] >= every if "learned" in encoding else 10 < cost["circuits"] < every
     assert exact.result["cost"]["circuits"] == 0
 
 

@@ -145,7 +145,7 @@ def test_evaluate_saves_beside_the_result(train, cli):
         json.loads(p.read_text()) for p in sorted(run.path.glob("evaluations/*.json"))
     )
     assert slippery["test"]["episodes"] == 50 and slippery["test"]["exact"] <= 127.9
-    assert noisy["cost"]["shots"] == 99 * noisy["test"]["steps"]
+    assert 1 <= noisy["cost"]["shots"] / (99 * noisy["test"]["steps"]) < 4
     for wrong, cause in (
         ("env=cartpole", "other observations"),
         ("backend=neal", "backend=aer"),

@@ -89,7 +89,8 @@ def test_any_text_is_a_playable_map_or_a_clear_error(text):
     with contextlib.suppress(qexp.InputError):
         rows = parse_map(text, "map.txt")
         assert parse_map("\n".join(rows), "again") == rows
-        assert gymnasium.make("qexp/Grid-v0", layout=rows).reset(seed=0)[0] >= 0
+        start = gymnasium.make("qexp/Grid-v0", layout=rows).reset(seed=0)[0]
+        assert "".join(rows)[start] == "S"
 
 
 def test_a_run_keeps_its_map_and_draws_it(train, tmp_path):

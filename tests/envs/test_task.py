@@ -78,6 +78,7 @@ def test_a_policy_whose_backend_cannot_be_pickled_still_plays(monkeypatch):
     assert play(parts.policy.as_candidates(), np.arange(4)).returns.shape == (1, 4)
 
 
+@pytest.mark.slow
 def test_worker_processes_give_the_same_policy(train, monkeypatch):
     setting = *GUESS, "env.max_steps=5", "optimizer.iterations=4", "optimizer.episodes=4"
     alone = train(*setting)

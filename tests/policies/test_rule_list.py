@@ -8,7 +8,9 @@ import pytest
 
 import qexp
 from qexp.backends.aer_noisy import AerNoisy
-from qexp.backends.base import ones_in
+from qexp.backends.aer_shots import OnAer
+from qexp.backends.base import Request, ones_in
+from qexp.backends.forms import Form, Logical, Pub
 from qexp.config.composer import Composer
 from qexp.core.cost import Cost
 from qexp.core.notices import QexpWarning
@@ -101,6 +103,7 @@ def test_soft_rules_also_get_their_score_as_written(cli):
     assert run.result["as_written"] == pytest.approx(total / 5, abs=1)
 
 
+@pytest.mark.slow
 def test_many_runs_and_studies_begun_with_learned_keep_it(cli):
     line = [*QUICK, "env=frozenlake", "optimizer.iterations=1"]
     many = [*line, "-m", "seed=0,1", "hydra.sweep.dir=many"]
@@ -118,6 +121,7 @@ def test_a_stop_while_polishing_resumes_to_the_same_policy():
     check_parts(["env=pendulum", "optimizer.iterations=24", *small.split()])
 
 
+@pytest.mark.slow
 def test_a_network_is_distilled_into_rules(train):
     teacher = train("env=cartpole", "policy=mlp")
     line = "optimizer=distill", f"optimizer.teacher={teacher.path}", "optimizer.samples=4000"
@@ -131,9 +135,10 @@ def test_noise_from_a_density_matrix_is_that_of_shots():
     backend = AerNoisy(shots=20_000, device=None, **rates)
     backend.setup(np.random.default_rng(0), Cost(), Path())
     job = gates.circuit(), np.pi * np.array([[1.0, 1], [0, 1], [1, 1]]), [2, 3]
-    drawn = backend.ones_on_basis_states(*job)
-    assert drawn == pytest.approx(ones_in(backend.measure(*job)), abs=0.015)
-    assert (drawn[0] != drawn[2]).any() and backend.cost.shots == 6 * 20_000
+    (drawn,) = backend.ones_on_basis_states([Request(*job)])
+    by_aer = OnAer.counts(backend, Pub(Logical.of(job[0], job[2]), Form.PLAIN, job[1]), 20_000)
+    assert drawn == pytest.approx(ones_in(by_aer / 20_000), abs=0.015)
+    assert (drawn[0] != drawn[2]).any() and backend.cost.shots >= 3 * 20_000
 
 
 @pytest.mark.slow

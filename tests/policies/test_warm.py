@@ -149,9 +149,10 @@ def test_the_large_task_pays_for_the_nearest_keys_bits():
         assert env.step(action)[1:3] == (7, True)
 
 
+@pytest.mark.slow
 def test_a_small_large_task_is_learned_through_the_sampler(train):
     often = "optimizer.train_every=1 optimizer.batch=16 optimizer.warmup=20 policy.hidden=[12]"
-    short = "optimizer.iterations=1500", "optimizer.validate_every=200", *often.split()
+    short = "optimizer.iterations=4000", "optimizer.validate_every=200", *often.split()
     run = train(*SMALL, "policy=rbm", *short, "evaluation.episodes=50", "evaluation.points=2")
     assert run.result["test"]["mean"] > 4.5 and run.result["cost"]["anneal_reads"] > 0
 

@@ -25,6 +25,7 @@ def invent(model, folder, scores, changes=None, **result):
         (path / "result.json").write_text(json.dumps(stored | {"seed": seed} | result))
 
 
+@pytest.mark.figures
 def test_a_difference_is_found_and_its_weak_points_are_named(cli, train):
     model = train(*SMALL).path
     invent(model, "all/a", range(10), {"rate": 0.1})

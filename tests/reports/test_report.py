@@ -49,6 +49,7 @@ def test_runs_are_grouped_by_what_differs_and_none_is_dropped(cli):
 
 @pytest.mark.parametrize("name", Composer().catalogue.options("experiment"))
 @pytest.mark.slow
+@pytest.mark.figures
 def test_shipped_experiments_run_and_report(cli, name):
     small = [
         "env=grid_4x3",
@@ -70,6 +71,7 @@ def test_shipped_experiments_run_and_report(cli, name):
     )
 
 
+@pytest.mark.figures
 def test_users_names_stay_text(cli, train):
     name = quoted(HOSTILE)
     run = train(
@@ -88,6 +90,7 @@ def test_users_names_stay_text(cli, train):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+@pytest.mark.figures
 def test_the_page_works_in_chromium(cli, train):
     run = train(*SMALL, f"env.name={quoted(HOSTILE)}")
     cli("report", run.path)
@@ -123,6 +126,7 @@ def test_the_page_works_in_chromium(cli, train):
     assert f"qexp report;Return against iteration,{size};Return against seconds,{size}" in shown
 
 
+@pytest.mark.figures
 def test_a_key_that_training_varied_gets_a_curve(cli):
     varied = "optimizer.rate=0.5,1", "optimizer.discount=0.8,0.9", "seed=0,1"
     cli("-m", *SMALL, *varied, "hydra.sweep.dir=many")

@@ -45,6 +45,7 @@ def test_a_crash_shows_as_failed(monkeypatch):
     assert qexp.load("run").result["status"] == "failed"
 
 
+@pytest.mark.slow
 def test_a_pruned_trial_does_not_show_as_failed(cli, monkeypatch):
     monkeypatch.setattr("optuna.Trial.should_prune", lambda trial: trial.number == 1)
     small = "sweep.trials=2", "sweep.seeds=1", "sweep.confirm_seeds=0"
