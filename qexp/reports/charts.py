@@ -106,7 +106,7 @@ def scores(figure: Figure, envs: Sequence[list[Group]]) -> None:
         part = f"({len(groups)} best of {len(whole)})" * (len(whole) > len(groups))
         title = wrapped(" ".join(filter(None, [groups[0].env, common, part])), 28)
         axes.set(title=title, ylim=(len(groups) - 0.5, -0.5))
-        axes.xaxis.set_major_locator(MaxNLocator(4))
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
     grid[-1].set_xlabel("test return")
 
 

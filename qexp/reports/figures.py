@@ -62,7 +62,7 @@ def finish(axes: Axes, title: str, entries: dict[str, Any], of: int) -> None:
     assert figure is not None
     common, labels = told_apart(list(entries))
     part = f"({len(entries)} of {of} settings)" if of > len(entries) else ""
-    axes.set_title(heading := wrapped(" ".join(filter(None, [title, common, part])), 42))
+    axes.set_title(heading := wrapped(" ".join(filter(None, [title, common, part])), 38))
     labels = [wrapped(label, 50) for label in labels]
     columns = 2 if max(map(len, labels)) <= 20 else 1
     lines = sum(label.count("\n") + 1 for label in labels)
@@ -70,7 +70,7 @@ def finish(axes: Axes, title: str, entries: dict[str, Any], of: int) -> None:
     figure.legend(
         [*entries.values()], labels, loc="outside lower left", ncols=columns, labelspacing=0.3
     )
-    axes.yaxis.set_major_locator(MaxNLocator(5))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
 
 
 def tidy_counts(axes: Axes) -> None:

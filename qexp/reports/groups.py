@@ -86,14 +86,16 @@ def as_override(key: str, value: object) -> str:
 def label_all(groups: list[Group]) -> None:
     """An option brings many values with it, so keys other than the env's are named only where
     they differ between groups with the same options."""
-    keys, by_env = {key for group in groups for key in group.setting}, defaultdict(list)
+    keys = {key for group in groups for key in group.setting}
     for group in groups:
         group.setting = {key: group.spelt[key] for key in keys & group.spelt.keys()} | group.setting
         group.label = f"policy={group.setting.get('policy.name')}"
-        by_env[group.env].append(group)
-    for peers in by_env.values():
+    for peers in _split(groups, ["env.name"]):
         _name(peers, [key for key in varied_keys(peers) if key.startswith("env.")])
-        _label_options(peers, [name for name in _NAMES if name != "env.name"])
+        for policy in _split(peers, ["policy.name"]):
+            _name(policy, sorted({*_NAMES} & {*varied_keys(policy)}, key=_NAMES.index))
+            for alike in _split(policy, _NAMES):
+                _name(alike, [key for key in varied_keys(alike) if not key.startswith("env.")])
     for group in groups:
         group.label += f" ({group.role})" if group.role else ""
 
@@ -104,14 +106,8 @@ def _name(groups: list[Group], keys: list[str]) -> None:
         group.label = " ".join([group.label, *words])
 
 
-def _label_options(groups: list[Group], options: list[str]) -> None:
-    if not options:
-        _name(groups, [key for key in varied_keys(groups) if not key.startswith("env.")])
-        return
-    by_option = defaultdict(list)
+def _split(groups: list[Group], keys: list[str]) -> list[list[Group]]:
+    alike = defaultdict(list)
     for group in groups:
-        by_option[group.setting.get(options[0])].append(group)
-    if len(by_option) > 1 and options[0] != "policy.name":
-        _name(groups, options[:1])
-    for alike in by_option.values():
-        _label_options(alike, options[1:])
+        alike[repr([group.setting.get(key) for key in keys])].append(group)
+    return list(alike.values())

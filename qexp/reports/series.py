@@ -22,10 +22,11 @@ def _value(value: object) -> Value:
 def _evaluated(groups: list[Group]) -> Iterator[Point]:
     for group in groups:
         for evaluation in itertools.chain(*(record.evaluations for record in group.finished)):
-            changes = evaluation["overrides"]
+            changes, words = evaluation["overrides"], group.label.split(" ")
+            trained = ["training." * (word.partition("=")[0] in changes) + word for word in words]
             for key, value in changes.items():
                 others = (k for k in changes if k not in (key, "evaluation.episodes"))
-                label = " ".join([group.label, *(as_override(k, changes[k]) for k in others)])
+                label = " ".join([*trained, *(as_override(k, changes[k]) for k in others)])
                 yield key, label, _value(value), evaluation["test"]
 
 

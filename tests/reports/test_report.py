@@ -60,7 +60,9 @@ def test_shipped_experiments_run_and_report(cli, name):
     ]
     small += {
         "rule_systems_baselines": ["optimizer.samples=10", "teacher.optimizer.iterations=2"],
-        "families": ["budget.env_steps=40", "optimizer.iterations=2"],
+        "families": ["budget.env_steps=40"],
+        "circuits_and_networks": ["budget.env_steps=200"],
+        "grid_open_problems": ["budget.env_steps=40"],
         "grid_paper": ["policy=table"],
         "rule_systems_paper": ["optimizer.episodes=1"],
     }.get(name, [])
