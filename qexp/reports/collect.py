@@ -13,7 +13,7 @@ from qexp.core.component import validate
 from qexp.core.errors import InputError, describe
 from qexp.core.nested import flatten
 from qexp.experiment.schema import RunConfig, comparable
-from qexp.reports.groups import Group, Record, label_all
+from qexp.reports.groups import TEACHER, Group, Record, label_all
 from qexp.runs.finding import edit_of, run_folders
 from qexp.runs.folder import RunFolder, score_of
 from qexp.tracking.base import PRUNED
@@ -47,7 +47,9 @@ def collect(roots: list[Path]) -> tuple[list[Group], list[Problem]]:
             config = folder.read_config()
             validate(RunConfig, config)
             setting = _setting_of(config)
-            group = groups.setdefault(key := _text(setting), Group(setting, flatten(config)))
+            teaches = path == RunFolder(path.parent).teacher and RunFolder(path.parent).holds_run
+            key = _text(setting) + TEACHER * teaches
+            group = groups.setdefault(key, Group(setting, flatten(config), role=TEACHER * teaches))
             if isinstance(role := config.get("origin", {}).get("trial"), str):
                 group.role = role.replace("_", " ")
             group.records.append(record := Record(shown, config["seed"], "unreadable"))

@@ -77,7 +77,9 @@ def tidy_counts(axes: Axes) -> None:
     """Few and short labels along x, such as 20k."""
     logarithmic = axes.get_xscale() == "log"
     low, high = axes.get_xlim()
-    steps = (1, 2, 5) if logarithmic and high < 100 * low else (1,)
-    locator = LogLocator(subs=steps, numticks=6) if logarithmic else MaxNLocator(5)
+    steps = (1, 2, 5) if high < 100 * low else (1,)
+    even = MaxNLocator(5, steps=[1, 2, 5, 10])
+    locator = LogLocator(subs=steps, numticks=6) if logarithmic else even
     axes.xaxis.set(major_locator=locator, minor_locator=NullLocator())
-    axes.xaxis.set_major_formatter(EngFormatter(sep="") if high >= 1000 else "{x:g}")
+    short = EngFormatter(sep="")
+    axes.xaxis.set_major_formatter(lambda x, _: short(x) if abs(x) >= 1000 else f"{x:g}")

@@ -10,6 +10,7 @@ import numpy as np
 from qexp.core.arrays import Array, Data
 from qexp.runs.folder import access_in_words, score_of
 
+TEACHER = "teacher"
 _GROUPS = ("env", "policy", "encoding", "optimizer", "backend", "curriculum")
 _NAMES = [f"{owner}{group}.name" for owner in ("", "teacher.") for group in _GROUPS]
 #: Keys of an env that are about how a policy sees it, and leave the task the same.
@@ -38,7 +39,7 @@ class Group:
     spelt: Data = field(default_factory=dict)
     records: list[Record] = field(default_factory=list)
     label: str = ""
-    #: For a study's runs on fresh seeds: the winning trial, or the defaults.
+    #: A teacher or, for a study's runs on fresh seeds, the winning trial or the defaults.
     role: str = ""
 
     @property
@@ -80,6 +81,7 @@ def varied_keys(groups: list[Group]) -> list[str]:
 
 def as_override(key: str, value: object) -> str:
     shown = f"{value:.6g}" if type(value) is float else "null" if value is None else value
+    shown = str(shown).lower() if type(value) is bool else shown
     return f"{key.removesuffix('.name')}={shown}"
 
 
@@ -92,7 +94,9 @@ def label_all(groups: list[Group]) -> None:
         group.label = f"policy={group.setting.get('policy.name')}"
     for peers in _split(groups, ["env.name"]):
         _name(peers, [key for key in varied_keys(peers) if key.startswith("env.")])
-        for policy in _split(peers, ["policy.name"]):
+        teachers = [group for group in peers if group.role == TEACHER]
+        others = [group for group in peers if group.role != TEACHER]
+        for policy in _split(teachers, ["policy.name"]) + _split(others, ["policy.name"]):
             _name(policy, sorted({*_NAMES} & {*varied_keys(policy)}, key=_NAMES.index))
             for alike in _split(policy, _NAMES):
                 _name(alike, [key for key in varied_keys(alike) if not key.startswith("env.")])

@@ -109,7 +109,8 @@ def _readable_efficiency(row: Data) -> Data:
     cells = {key: row[key] for key in ("env", "setting", "threshold")}
     cells["reached"] = f"{row['reached']} of {row['runs']}"
     for key in COUNTS:
-        bounds = formats.span(row[f"{key}_low"], row[f"{key}_high"]) if row["reached"] else ""
+        low, high = row[f"{key}_low"], row[f"{key}_high"]
+        bounds = formats.span(low, high) if low != high else ""
         cells[key.replace("_", " ")] = formats.shown(row[key]) + f" ({bounds})" * bool(bounds)
     return cells
 
