@@ -44,7 +44,9 @@ def open_run(wanted: str, folder: Path, timeout: float, options: Data) -> Any:
         "tags": tag_names([*options.get("tags", []), *os.environ.get("WANDB_TAGS", "").split(",")]),
         "dir": os.environ.get("WANDB_DIR") or folder.absolute(),
     }
-    with _hidden("WANDB_TAGS", "WANDB_MODE", "WANDB_PROJECT"):
+    # In a sweep of W&B's own, the client takes the project from the variable alone.
+    project = [] if "WANDB_SWEEP_ID" in os.environ else ["WANDB_PROJECT"]
+    with _hidden("WANDB_TAGS", "WANDB_MODE", *project):
         import wandb
 
         with never_fatal("Logging offline instead: upload it later with wandb sync."):

@@ -16,6 +16,11 @@ from qexp.tracking.connection import never_fatal, open_run
 
 _ID_FILE = "wandb-id"
 _KEPT = "The run folder has everything."
+_agents_folders: dict[str, Path] = {}
+
+
+def _agents_run() -> str:
+    return os.environ.get("WANDB_RUN_ID", "") if "WANDB_SWEEP_ID" in os.environ else ""
 
 
 @dataclass(kw_only=True, eq=False)
@@ -35,8 +40,11 @@ class WandbLogger(Logger):
         self._run: Any = None
 
     def start(self, config: Data, folder: Path) -> None:
-        self._open(config, folder)
         self._rows, self._sent = 0, 0
+        # An agent has made one run for this process, which a teacher must leave to its student.
+        if _agents_run() and _agents_folders.setdefault(_agents_run(), folder) != folder:
+            return
+        self._open(config, folder)
         if self._run is None:
             return
         with never_fatal("Training goes on."):
@@ -71,9 +79,7 @@ class WandbLogger(Logger):
         """Kept in the folder, so that a resumed run is still one W&B run."""
         path = self._folder / _ID_FILE
         if not path.exists() or not re.fullmatch(r"[\w-]+", path.read_text()):
-            # An agent has made a run for this process, which the first to log takes.
-            agents = os.environ.pop("WANDB_RUN_ID", "") if "WANDB_SWEEP_ID" in os.environ else ""
-            path.write_text(agents or os.urandom(6).hex())
+            path.write_text(_agents_run() or os.urandom(6).hex())
         return path.read_text()
 
     def log(self, row: Data) -> None:

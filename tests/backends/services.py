@@ -4,6 +4,7 @@ import itertools
 import warnings
 from types import SimpleNamespace
 
+import dimod
 from dwave.cloud import exceptions as cloud
 from dwave.cloud.api import exceptions as api
 from qiskit_ibm_runtime import SamplerV2
@@ -116,7 +117,9 @@ class DWave(Service):
             self.stumble("submit")
             answer = original(solver, bqm, **options)
             bill = answer.info["timing"]["qpu_access_time"] / 1e6
-            return _Future(self, self.accept(answer, bill))
+            job_id = self.accept(answer, bill)
+            future = SimpleNamespace(wait_id=lambda timeout=None: job_id, done=lambda: False)
+            return dimod.SampleSet.from_future(future, lambda _: self.hand_over(job_id))
 
         def retrieve_answer(job_id):
             return SimpleNamespace(sampleset=self.hand_over(job_id))
@@ -124,21 +127,3 @@ class DWave(Service):
         monkeypatch.setattr(MockSolver, "sample", sample)
         client = SimpleNamespace(retrieve_answer=retrieve_answer)
         monkeypatch.setattr(MockSolver, "client", client, raising=False)
-
-
-class _Future:
-    """A sample set that resolves on first use."""
-
-    def __init__(self, service, job_id):
-        self._service, self._id, self._answer = service, job_id, None
-
-    def wait_id(self):
-        return self._id
-
-    def __len__(self):
-        return len(self.record)
-
-    def __getattr__(self, name):
-        if self._answer is None:
-            self._answer = self._service.hand_over(self._id)
-        return getattr(self._answer, name)

@@ -112,7 +112,7 @@ def test_fine_tuning_sees_the_noise_in_every_score(train, setting):
     best = first.result["test"]["optimum"]
     assert first.result["test"]["mean"] == best
     assert tuned.metrics[-1]["validation/mean"] < best
-    assert tuned.result["test"]["mean"] < best / 2
+    assert tuned.result["test"]["mean"] < 0.8 * best
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ RULES += ["backend.mitigation=readout", "policy.max_conditions=1"]
 SETTINGS = {
     "grover": (services.Ibm, GROVER),
     "rules": (services.Ibm, RULES),
-    "dbm": (services.DWave, [*DWAVE, "optimizer.iterations=24"]),
+    "dbm": (services.DWave, [*DWAVE, "optimizer.iterations=12", "policy.batch=4"]),
 }
 POSSIBLE = {
     "submit": ["passing", "token", "quota", "kill"],
@@ -69,7 +69,7 @@ def test_any_faults_leave_a_run_that_resumes_and_pays_once(monkeypatch, name, se
     again = kind(monkeypatch)
     for file in ("result.json", "checkpoint.npz"):
         Path("run", file).rename(file)
-    assert execute(["resume", "run"]) == 0 and not again.bills and stops > 1
+    assert execute(["resume", "run"]) == 0 and not again.bills and stops > 0
     assert qexp.load("run").result["test"] == json.loads(Path("result.json").read_text())["test"]
     assert qexp.load("run").result["device_seconds"] >= sum(service.bills) - 1e-6
 

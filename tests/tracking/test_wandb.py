@@ -137,6 +137,7 @@ def test_an_agent_drives_qexp_and_later_results_join_its_run(monkeypatch):
         rest = "--optimizer.iterations=1", "--optimizer.target=None", "policy=qrbs"
         online(monkeypatch, server.url, *words, *rest, "logger.mode=online")
         assert (server.upserts[0]["name"], server.upserts[0]["sweep"]) == ("agents1", "sweep1")
+        assert server.upserts[0]["project"] == "from-environment"
         for name in ("SWEEP_ID", "RUN_ID"):
             monkeypatch.delenv(f"WANDB_{name}")
         assert spawn("evaluate", "run", "seed=7").wait(120) == 0
