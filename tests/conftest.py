@@ -24,6 +24,16 @@ RELEASED = ROOT / "tests" / "fixtures"
 QUICK = ["logger=none", "evaluation.episodes=5", "evaluation.pictures=false"]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    begun = set()
+    for item in items:
+        if item.get_closest_marker("slow_after_first") and not item.get_closest_marker("slow"):
+            if item.function in begun:
+                item.add_marker(pytest.mark.slow)
+            begun.add(item.function)
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the developer's accounts or writes to the clone."""

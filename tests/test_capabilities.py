@@ -35,6 +35,7 @@ def own(kind):
         for name in Composer().catalogue.options("optimizer")
     ],
 )
+@pytest.mark.slow_after_first
 def test_each_optimizer_trains_an_outside_policy(train, optimizer):
     kind, *keys = SETTINGS[optimizer].split()
     overrides = [*GUESS, "env.max_steps=10", f"optimizer={optimizer}", *own(kind), *keys]

@@ -52,6 +52,7 @@ def test_a_users_file_replaces_a_shipped_one_of_the_same_name(train):
         "env=mountaincar policy=dqn env.max_steps=60 optimizer.warmup=20",
     ],
 )
+@pytest.mark.slow_after_first
 def test_parts_conform(setting):
     check_parts([*setting.split(), "optimizer.iterations=6"], config_dir=LAB)
 

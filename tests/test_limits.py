@@ -59,6 +59,7 @@ def within_a_gigabyte(lines):
     return subprocess.run(command, capture_output=True, text=True, timeout=200, env=variables)
 
 
+@pytest.mark.slow
 def test_oversized_input_is_refused():
     Path("wide.txt").write_text("S" + "." * 900_000 + "G")
     with Path("endless.txt").open("wb") as sparse:

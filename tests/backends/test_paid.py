@@ -62,6 +62,7 @@ def test_dwave_learns_with_one_embedding_and_weights_in_range(monkeypatch):
     [(DWAVE, MockDWaveSampler, "sample"), (IBM, SamplerV2, "run")],
     ids=["dwave", "ibm"],
 )
+@pytest.mark.slow_after_first
 def test_a_spent_budget_stops_and_resuming_pays_nothing_twice(
     cli, train, monkeypatch, setting, owner, method
 ):

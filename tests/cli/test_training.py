@@ -23,6 +23,7 @@ def test_the_default_command_solves_cartpole(cli):
 
 
 @pytest.mark.parametrize("encoding", ["encoding=sharp", "encoding=learned"])
+@pytest.mark.slow_after_first
 def test_aer_finds_the_same_policy_as_the_closed_form(train, encoding):
     setting = "env=acrobot", encoding, "optimizer.iterations=3", "optimizer.population=10"
     exact, aer = train(*setting), train(*setting, "backend=aer")

@@ -32,6 +32,7 @@ RULE_ENVS = (
 
 
 @pytest.mark.parametrize("env", RULE_ENVS.split())
+@pytest.mark.slow_after_first
 def test_qasm_python_and_the_policy_choose_alike(train, cli, env):
     if env == "lunarlander":
         pytest.importorskip("Box2D")
@@ -77,6 +78,7 @@ def test_qasm_python_and_the_policy_choose_alike(train, cli, env):
         f"{' '.join(GUESS)} env.kwargs.space=dict policy=table optimizer.iterations=500",
     ],
 )
+@pytest.mark.slow_after_first
 def test_every_kind_of_policy_exports_and_explains(train, cli, setting):
     run = train(*setting.split(), "env.max_steps=40")
     cli("export", run.path)

@@ -27,6 +27,7 @@ def assert_acts_alike_when_exported(cli, run, space, observations):
 
 
 @pytest.mark.parametrize("kind", ACTIONS)
+@pytest.mark.slow_after_first
 def test_a_network_learns_every_kind_of_action(train, cli, kind):
     run = train(*AIM, f"env.kwargs.actions={kind}", "policy=mlp", "policy.hidden=[]", *SOLVE)
     assert run.result["solved"]
@@ -34,6 +35,7 @@ def test_a_network_learns_every_kind_of_action(train, cli, kind):
 
 
 @pytest.mark.parametrize("kind", ACTIONS)
+@pytest.mark.slow_after_first
 def test_a_circuit_learns_every_kind_of_action(train, cli, kind):
     line = *AIM, f"env.kwargs.actions={kind}", "policy=vqc", "policy.qubits=2", "policy.layers=2"
     untrained = train(*line, "optimizer.iterations=0").result["test"]["mean"]
@@ -44,6 +46,7 @@ def test_a_circuit_learns_every_kind_of_action(train, cli, kind):
 
 @pytest.mark.parametrize("policy", ["qrbs", "table"])
 @pytest.mark.parametrize("kind", ["box", "multidiscrete", "multibinary"])
+@pytest.mark.slow_after_first
 def test_a_policy_that_chooses_gets_a_list(train, cli, kind, policy):
     few = ["optimizer.population=20"] if policy == "qrbs" else []
     run = train(*AIM, f"env.kwargs.actions={kind}", f"policy={policy}", "env.solved=0", *few)

@@ -36,6 +36,7 @@ def test_optimum_is_the_known_one(env, optimum):
         "env=taxi",
     ],
 )
+@pytest.mark.slow_after_first
 def test_exact_and_sampled_returns_agree_with_gymnasium(setting):
     task = parts_for(*setting.split()).task
     model = task.model

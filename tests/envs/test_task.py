@@ -14,6 +14,7 @@ WIDE_AND_SOFT = "env.kwargs.space=wide", "encoding=learned"
 
 
 @pytest.mark.parametrize("space", [name for name in SPACES if SPACES[name][1] and name != "wide"])
+@pytest.mark.slow_after_first
 def test_rules_learn_a_users_env_of_any_space(train, space):
     budget = (
         "env.max_steps=8",

@@ -21,6 +21,7 @@ TRAINED = [
 
 
 @pytest.mark.parametrize("line", TRAINED)
+@pytest.mark.slow_after_first
 def test_init_alone_gives_the_same_policy_and_test(train, line):
     first = train(*line.split())
     again = train(f"init={first.path}", "optimizer.iterations=0")
@@ -87,6 +88,7 @@ def test_a_solved_run_trains_further_too(train, cli):
 
 
 @pytest.mark.parametrize("policy", ["qrbs", "mlp", "dqn", "table", "vqc"])
+@pytest.mark.slow_after_first
 def test_a_spent_budget_can_be_raised(train, cli, policy):
     run = train("env=mountaincar", f"policy={policy}", "budget.env_steps=500")
     assert (

@@ -37,6 +37,7 @@ def counted(train, *lines):
 
 @pytest.mark.parametrize("env", ENVS)
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow_after_first
 def test_the_counts_add_up_to_a_counter_in_the_env(train, method, env):
     result = counted(train, METHODS[method], ENVS[env], "optimizer.iterations=4")
     assert result["cost"]["env_steps"] > 1000 * (env == "probed") and result["access"] == []
@@ -44,6 +45,7 @@ def test_the_counts_add_up_to_a_counter_in_the_env(train, method, env):
 
 @pytest.mark.parametrize("budget", [7, 1501])
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow_after_first
 def test_a_budget_of_steps_is_met_exactly(train, method, budget):
     more = "optimizer.samples=9999" * (method == "tree")
     result = counted(train, METHODS[method], more, ENVS["probed"], f"budget.env_steps={budget}")
@@ -57,6 +59,7 @@ def test_compiled_paths_stop_at_the_budget_too(train, line):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow_after_first
 def test_a_budget_of_seconds_ends_every_method(train, method):
     endless = "optimizer.samples=10000000" if method == "tree" else ""
     result = counted(train, METHODS[method], endless, ENVS["probed"], "budget.seconds=0.3")

@@ -29,6 +29,7 @@ def started(setting, *overrides):
 
 
 @pytest.mark.parametrize("setting", [CHC, TD], ids=["chc", "td"])
+@pytest.mark.slow_after_first
 def test_a_killed_run_resumes_to_the_same_policy(train, cli, setting):
     process = started(setting, "checkpoint_seconds=0.05")
     wait_for(Path("run/policy.json").exists, process)
@@ -67,6 +68,7 @@ def test_a_signal_saves_and_stops(cli, number, status):
         "env=frozenlake policy=tree optimizer.teacher=table optimizer.samples=300",
     ],
 )
+@pytest.mark.slow_after_first
 def test_every_optimizer_continues_from_its_checkpoint(train, cli, setting):
     def stop_late(row, total):
         if row["iteration"] > 0.6 * total:

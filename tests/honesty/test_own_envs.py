@@ -65,6 +65,7 @@ def lifts(draw):
 @pytest.mark.parametrize("policy", FAMILIES)
 @settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(lifts())
+@pytest.mark.slow_after_first
 def test_the_test_score_is_a_plain_loops(train, policy, arguments):
     typed = {key: "null" if value is None else value for key, value in arguments.items()}
     line = [f"policy={policy}", *FAMILIES[policy].split(), "evaluation.points=1"]

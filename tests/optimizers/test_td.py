@@ -10,12 +10,14 @@ from tests.paper import parts_for
     "agent",
     ["table", "grover", "grover backend=aer", "rbm", "rbm backend=exact", "dbm", "qbm", "qrbs"],
 )
+@pytest.mark.slow_after_first
 def test_every_agent_learns_the_smallest_grid(train, agent):
     test = train("env=grid_4x3", *f"policy={agent}".split()).result["test"]
     assert test["exact"] == test["mean"] == 170
 
 
 @pytest.mark.parametrize("policy", ["grover", "qrbs"])
+@pytest.mark.slow_after_first
 def test_a_curriculum_is_logged_and_tested_on_its_final_task(train, policy):
     options = ["env=grid", "env.layout=[SPG,'...']", "curriculum=penalties", f"policy={policy}"]
     run = train(*options)

@@ -92,6 +92,7 @@ def test_every_reading_is_an_action_and_every_action_a_reading(counts):
 
 @pytest.mark.parametrize("backend", ["backend=neal", "backend=sqa", "backend=exact"])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow_after_first
 def test_the_drawn_action_is_the_best_of_all(kind, backend):
     policy, features = warm(*SMALL, kind, backend, "policy.action_scale=2 policy.hidden_bias=0")
     policy.weights += np.random.default_rng(0).normal(0, 0.05, len(policy.weights))
@@ -106,6 +107,7 @@ def test_the_drawn_action_is_the_best_of_all(kind, backend):
 
 @pytest.mark.parametrize("env", [" ".join(SMALL), "env=cartpole encoding.bins=3"])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow_after_first
 def test_the_exports_are_the_same_machine(train, cli, kind, env):
     line = "optimizer=ddqn", "backend=exact", *f"{env} {kind}".split()
     run = train(

@@ -129,6 +129,7 @@ def test_the_page_works_in_chromium(cli, train):
 
 
 @pytest.mark.figures
+@pytest.mark.slow
 def test_a_key_that_training_varied_gets_a_curve(cli):
     varied = "optimizer.rate=0.5,1", "optimizer.discount=0.8,0.9", "seed=0,1"
     cli("-m", *SMALL, *varied, "hydra.sweep.dir=many")

@@ -20,6 +20,7 @@ def test_the_aggregates_are_rliables():
 
 @pytest.mark.parametrize("envs", [1, 3])
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.slow_after_first
 def test_intervals_cover_and_the_test_keeps_its_level(monkeypatch, shape, envs):
     monkeypatch.setattr(statistics, "RESAMPLES", 1000)
     scores = SHAPES[shape].rvs((400, 2, envs, 10), random_state=0)

@@ -116,6 +116,7 @@ def test_names_show_what_varies(cli, train):
         pytest.param({"WANDB_ANONYMOUS": "?", "WANDB_RESUME": "?"}, [], marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow_after_first
 def test_nothing_that_wandb_refuses_loses_a_run(monkeypatch, variables, tags):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
