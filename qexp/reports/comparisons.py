@@ -63,7 +63,8 @@ def compare(groups: list[Group]) -> list[Data]:
         count += len(sides) * (len(sides) - 1) // 2
         for a, b in _pairs(sides):
             rows.append({"env": env, "a": a, "b": b} | _measures(sides[a], sides[b]))
-            least.append(statistics.smallest_p(_scores(sides[a]), _scores(sides[b])))
+            pairs = zip(sides[a], sides[b], strict=True)
+            least.append(statistics.smallest_p(*((len(x.scores), len(y.scores)) for x, y in pairs)))
     corrected = statistics.holm([row["uncorrected_p_value"] for row in rows], count)
     for row, p_value, smallest in zip(rows, corrected, least, strict=True):
         few = min(row["seeds_a"], row["seeds_b"]) < FEWEST_SEEDS

@@ -32,7 +32,7 @@ def rendered(draw: Callable[[Figure], None], width: float = COLUMN) -> Picture:
     with styled(_PRINT):
         figure, png, pdf = Figure((width, PLOT), layout="constrained"), io.BytesIO(), io.BytesIO()
         draw(figure)
-        figure.savefig(png, format="png", dpi=220)
+        figure.savefig(png, format="png", dpi=180)
         figure.set_layout_engine("none")
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return Picture(png.getvalue(), pdf.getvalue())

@@ -28,7 +28,7 @@ from qexp.tracking.base import PRUNED
 _PRINTED = ("env", "setting", "runs", "solved", "mean", "worst", "best", "IQM", "95% interval")
 _PRINTED_COMPARISONS = 8
 #: Fewer figures than this are drawn sooner than another process starts.
-_FIGURES_FOR_WORKERS = 40
+_FIGURES_FOR_WORKERS = 20
 _MOST_PANELS = 6
 
 

@@ -1,5 +1,6 @@
 """What a few seeds support. A stratum is one env's scores, and is resampled by itself."""
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -56,13 +57,19 @@ def improvement(a: Sequence[Array], b: Sequence[Array]) -> float:
     return float(np.mean([_wins(*pair).mean() for pair in zip(a, b, strict=True)]))
 
 
+@functools.lru_cache(maxsize=64)
+def _shares(runs: int, draw: int) -> Array:
+    """Each run's share in each resample. A report has thousands of pairs, which reuse them."""
+    return np.random.default_rng(draw).multinomial(runs, [1 / runs] * runs, RESAMPLES) / runs
+
+
 def improvement_interval(a: Sequence[Array], b: Sequence[Array]) -> Interval:
     if (seeds := min(map(len, [*a, *b]))) < FEWEST_SEEDS:
         return NO_INTERVAL
-    rng, resampled = np.random.default_rng(0), np.zeros(RESAMPLES)
-    for pair in zip(a, b, strict=True):
-        left, right = (rng.multinomial(n, [1 / n] * n, RESAMPLES) / n for n in map(len, pair))
-        resampled += (left @ _wins(*map(np.sort, pair)) * right).sum(axis=1) / len(a)
+    resampled = np.zeros(RESAMPLES)
+    for stratum, pair in enumerate(zip(a, b, strict=True)):
+        left, right = (_shares(len(each), 2 * stratum + side) for side, each in enumerate(pair))
+        resampled += np.einsum("ij,ij->i", left @ _wins(*map(np.sort, pair)), right) / len(a)
     return _widened(resampled, seeds, sum(map(len, [*a, *b])) - 2 * len(a))
 
 
@@ -80,9 +87,10 @@ def p_value(a: Sequence[Array], b: Sequence[Array]) -> float:
     return float(2 * special.ndtr(-abs(excess) / math.sqrt(variance))) if variance else 1.0
 
 
-def smallest_p(a: Sequence[Array], b: Sequence[Array]) -> float:
-    """What so many seeds would give if every run of one beat every run of the other."""
-    return p_value([np.arange(len(x)) for x in a], [-1 - np.arange(len(x)) for x in b])
+@functools.cache
+def smallest_p(*seeds: tuple[int, int]) -> float:
+    """If every run of one beat every run of the other, with so many seeds on each env."""
+    return p_value([np.arange(a) for a, _ in seeds], [-1 - np.arange(b) for _, b in seeds])
 
 
 def holm(p_values: Sequence[float], count: int) -> list[float]:
