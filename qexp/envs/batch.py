@@ -43,6 +43,14 @@ class BatchEnv(ABC):
         """[slot, action]: what the env allows now, if it says. It is given no other action."""
         return None
 
+    def snapshot(self) -> list[Array] | None:
+        """All of the slots' state, where it can be saved. `rewind` takes it back."""
+        return None
+
+    def rewind(self, snapshot: list[Array]) -> bool:
+        """Whether it could."""
+        return False
+
     def step(self, actions: Array, slots: Array) -> Step:
         """`actions` has an index into `space.actions`, or a row of controls, for each slot.
 

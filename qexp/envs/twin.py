@@ -80,6 +80,13 @@ class TwinBatch(BatchEnv):
         self._times[slots] = 0
         return self._features(states)
 
+    def snapshot(self) -> list[Array]:
+        return [self._states, self._times]
+
+    def rewind(self, snapshot: list[Array]) -> bool:
+        self._states[:], self._times[:] = snapshot
+        return True
+
     def _step(self, actions: Array, slots: Array) -> Step:
         rows = self.space.action_rows(actions)
         states, rewards, ended = self.twin.step(self._states[:, slots], rows)

@@ -33,7 +33,7 @@ class Experience(NamedTuple):
 
 
 class Collector:
-    """An env cannot be saved, so a restore replays the episodes that were under way."""
+    """A real env cannot be saved, so a restore replays the episodes that were under way."""
 
     def __init__(self, bench: Bench, width: int) -> None:
         self._bench, self._head = bench, bench.policy.head
@@ -101,11 +101,19 @@ class Collector:
             "times": times,
             "actions": self._actions[:, : times.max()],
             "returns": self.returns,
+            "snapshot": self._batch.snapshot(),
+            "seen": [self._features, self._totals],
         }
 
     def restore(self, state: Data) -> None:
         slots, self.returns = np.flatnonzero(state["under_way"]), state["returns"]
         self._begin(slots, state["seeds"][slots])
+        # A twin rounds by how many slots step together, so a replay would drift from the run.
+        if state.get("snapshot") and self._batch.rewind(state["snapshot"]):
+            self._features[:], self._totals[:] = state["seen"]
+            self._times[:], taken = state["times"], state["actions"]
+            self._actions = np.concatenate([taken, self._actions], axis=1)
+            return
         for time in range(state["times"].max()):
             slots = np.flatnonzero((state["times"] > time) & self._under_way)
             if len(slots):

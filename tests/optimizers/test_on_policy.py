@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 from scipy.special import softmax
 
+import qexp
 from qexp.envs.controls import Control, Controls
 from qexp.envs.space import Space
 from qexp.evaluation.head import ActionHead
@@ -10,6 +11,7 @@ from qexp.extend import check_parts
 from qexp.optimizers.chance import Chance
 from qexp.optimizers.collector import Experience
 from qexp.optimizers.critic import Critic
+from qexp.optimizers.ppo import PPO
 from tests.paper import parts_for
 
 
@@ -80,3 +82,13 @@ def test_a_budget_is_kept_to_the_step(train, optimizer, steps):
 def test_a_resume_goes_on_in_mid_episode(line):
     few = "optimizer.iterations=8", "optimizer.envs=3", "optimizer.steps=7"
     check_parts(["policy=mlp", "optimizer=ppo", *few, *line.split()])
+
+
+def test_a_run_on_a_twin_resumes_to_the_same_weights(train, cli, monkeypatch):
+    setting = "policy=mlp", "optimizer=ppo", "optimizer.iterations=3", "optimizer.early_stop=false"
+    whole, step, steps = train(*setting), PPO.step, iter([True, False])
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(PPO, "step", lambda self: 1 / next(steps) and step(self))
+        train(*setting, "checkpoint_seconds=0", "hydra.run.dir=run")
+    cli("resume", "run")
+    assert (qexp.load("run").policy.weights == whole.policy.weights).all()
