@@ -21,8 +21,7 @@ def test_the_aggregates_are_rliables():
 @pytest.mark.parametrize("envs", [1, 3])
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.slow_after_first
-def test_intervals_cover_and_the_test_keeps_its_level(monkeypatch, shape, envs):
-    monkeypatch.setattr(statistics, "RESAMPLES", 1000)
+def test_intervals_cover_and_the_test_keeps_its_level(shape, envs):
     scores = SHAPES[shape].rvs((400, 2, envs, 10), random_state=0)
     truth = SHAPES[shape].ppf(np.linspace(0.25, 0.75, 1001)).mean()
     intervals = [statistics.iqm_interval(a) for a, _ in scores]
