@@ -26,6 +26,7 @@ tuned:
     episodes: 30000  # rows, or all that there are
     racing: 500
     validation_episodes: 30000
+    sharp: {slack: 0}  # a small table has large standard errors, and pruning would give them away
   chc: {refine: 0.6, sharp: {polish: 32, polish_every: 60, polish_episodes: 4000}}
   cmaes: {episodes: 2000, validation_episodes: 30000}
   ddqn: {iterations: 20000, reward_scale: 1, validate_every: 200, validation_episodes: 30000}
