@@ -106,8 +106,8 @@ class Paid(Backend, ABC):
         return Ledger(self.folder)
 
     def facts(self) -> Data:
-        spent = {"jobs": self.ledger.jobs, "device_seconds": round(self.ledger.seconds, 6)}
-        return super().facts() | spent
+        booked = {"jobs": self.ledger.jobs, "device_seconds": self.spent()["device_seconds"]}
+        return super().facts() | booked
 
     def spent(self) -> Data:
         return super().spent() | {"device_seconds": round(self.ledger.seconds, 6)}

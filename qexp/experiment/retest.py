@@ -4,6 +4,7 @@ import dataclasses
 import time
 from pathlib import Path
 
+from qexp.backends.paid import BUDGET_KEYS
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.cost import Cost, TrainingMeter
@@ -40,7 +41,7 @@ def rejoined(run: Run, config: Data, folder: Path) -> Task:
     task.join(policy.space, TrainingMeter())
     backend.setup(generator(settings.seed, Stream.BACKEND, draw=1), cost, folder)
     policy.attach(backend)
-    free = {"budget": 0, "budget_seconds": 0}
+    free = {key.removeprefix("backend."): 0 for key in BUDGET_KEYS}
     now, then = ({"backend": each | free} for each in (backend.settings(), run.config["backend"]))
     if comparable(now) != comparable(then):
         policy.remeasure()
