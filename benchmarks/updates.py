@@ -19,14 +19,14 @@ def rate(policy: str, backend: str, method: str = "td", seconds: float = 1.5) ->
     )
     optimizer, inside = parts.optimizer, []
     if backend == "neal":
-        sample = parts.backend.sampler.sample
+        anneal = parts.backend.anneal
 
-        def timed(*arguments, **options):
-            began, answer = time.perf_counter(), sample(*arguments, **options)
+        def timed(*arguments):
+            began, answer = time.perf_counter(), anneal(*arguments)
             inside.append(time.perf_counter() - began)
             return answer
 
-        parts.backend.sampler.sample = timed
+        parts.backend.anneal = timed
     optimizer.start()
     optimizer.stage_changed(optimizer.iterations)
     while parts.cost.updates < 30:  # imports, and the first visits to states

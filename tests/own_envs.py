@@ -1,6 +1,7 @@
 """Environments as a user would write them, for `env.id=tests.own_envs:Name-v0`."""
 
 import copy
+import time
 
 import gymnasium
 import numpy as np
@@ -65,6 +66,12 @@ class Counted(gymnasium.Wrapper):
 
     def step(self, action):
         Counted.steps += 1
+        return self.env.step(action)
+
+
+class Slow(gymnasium.Wrapper):
+    def step(self, action):
+        time.sleep(0.001)
         return self.env.step(action)
 
 

@@ -66,7 +66,8 @@ options:  # each with its keys
   optimizer:
     chc: [common_seeds, divergence, drift, early_stop, elite_copies, episodes, explore,
       exploring_starts, fitness, iterations, lifetime, margin, mutation, parsimony, patience, polish,
-      polish_episodes, polish_every, population, prefer_small, prune, racing, redraw_every, refine,
+      polish_doublings, polish_episodes, polish_every, polish_steps,
+      population, prefer_small, prune, racing, redraw_every, refine,
       size_cost, slack, target, validation_episodes]
     cmaes: [early_stop, episodes, fitness, iterations, margin, patience, population, sigma, target,
       validate_every, validation_episodes]

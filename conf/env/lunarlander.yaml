@@ -30,13 +30,21 @@ tuned:
     margin: 0.25
     size_cost: 2
     sharp:
-      iterations: 500
+      iterations: 300
       episodes: 4
       redraw_every: 0
       validation_episodes: 100
       size_cost: 0
       parsimony: 0
       slack: 0.25
-  chc: {refine: 0.8, sharp: {refine: 0.3, polish: 200, polish_every: 4, polish_episodes: 2}}
+  chc:
+    refine: 0.8
+    sharp:
+      refine: 0.3
+      polish: 300
+      polish_every: 4
+      polish_episodes: 2
+      polish_doublings: 2
+      polish_steps: 300  # or most of the time goes to landers that hover
   vqc: {qubits: 8, layers: 3}
   ppo: {iterations: 800, discount: 0.998, trace: 0.98, entropy: 0.01, critic: [64, 64], validate_every: 20}

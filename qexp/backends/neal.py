@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from qexp.backends.annealer import Annealer, Effort, cooling
 from qexp.quantum.ising import Ising
 
@@ -15,23 +17,24 @@ class Neal(Annealer):
     sweeps: Effort
 
     @cached_property
-    def sampler(self) -> Any:
-        from dwave.samplers import SimulatedAnnealingSampler
+    def anneal(self) -> Any:
+        """The routine inside Ocean's sampler, which itself spends far longer on the labels."""
+        from dwave.samplers.sa.simulated_annealing import simulated_annealing
 
-        return SimulatedAnnealingSampler()
+        return simulated_annealing
 
     def sample(self, model: Ising, beta: float) -> Any:
+        import dimod
+
         # Without couplings, one Gibbs sweep is already an exact sample.
-        sweeps = self.sweeps if len(model.edges) else 1
-        # Drawn here, since the sampler's own generator takes longer to seed than to run.
+        schedule = cooling(model, beta, self.sweeps if len(model.edges) else 1)
         first = self.rng.integers(2, size=(self.reads, model.fields.size), dtype="i1") * 2 - 1
-        return self.sampler.sample(
-            model.to_bqm(),
-            num_reads=self.reads,
-            beta_schedule_type="custom",
-            beta_schedule=cooling(model, beta, sweeps),
-            initial_states=first,
-            initial_states_generator="none",
-            proposal_acceptance_criteria="Gibbs",
-            seed=int(self.rng.integers(2**31)),
+        linear, quadratic = model.as_vectors()
+        seed = int(self.rng.integers(2**31))
+        reads, energies = self.anneal(
+            self.reads, linear, *quadratic, 1, schedule, seed, first, False, "Gibbs"
         )
+        fields = [("sample", "i1", len(linear)), ("energy", float), ("num_occurrences", int)]
+        record = np.empty(self.reads, fields)
+        record["sample"], record["energy"], record["num_occurrences"] = reads, energies, 1
+        return dimod.SampleSet(record.view(np.recarray), range(len(linear)), {}, dimod.SPIN)

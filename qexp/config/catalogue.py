@@ -1,6 +1,7 @@
 """The options of each group, and which of them go together."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from qexp.config.tuned import WITH_SHARP
@@ -70,7 +71,15 @@ class Catalogue:
 
         return [name for name, kind in self.classes(group).items() if fits(name, kind)]
 
-    def remedy(self, mismatch: Mismatch) -> str:
+    @contextmanager
+    def advising(self) -> Iterator[None]:
+        """Parts that do not go together are refused with the options that would."""
+        try:
+            yield
+        except Mismatch as error:
+            raise InputError(f"{error} {self._remedy(error)}") from None
+
+    def _remedy(self, mismatch: Mismatch) -> str:
         chosen = {group: part.name for group, part in mismatch.parts.items()}
         for group in mismatch.groups:
             if group != "env" and (names := self.fitting(group, mismatch.parts, **chosen)):

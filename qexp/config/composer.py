@@ -31,7 +31,7 @@ from qexp.core.locations import CONF, use_import_folder
 from qexp.core.nested import with_values
 from qexp.core.notices import warn
 from qexp.experiment.adapting import idle_keys
-from qexp.experiment.parts import GROUPS, Mismatch
+from qexp.experiment.parts import GROUPS
 from qexp.experiment.schema import RunConfig
 from qexp.experiment.training import assemble
 from qexp.tracking.names import showing, worth_showing
@@ -232,10 +232,8 @@ class Composer:
 
     def check(self, config: Data) -> dict[str, str]:
         """Raises InputError if it cannot run. Gives the keys that have no effect."""
-        try:
+        with self.catalogue.advising():
             return idle_keys(assemble(config, Path()))
-        except Mismatch as error:
-            raise InputError(f"{error} {self.catalogue.remedy(error)}") from None
 
     def job(self, overrides: list[str], composed: DictConfig | None = None) -> Job:
         composed = self.compose(overrides) if composed is None else composed

@@ -3,9 +3,8 @@
 from qexp.backends.rehearsal import RehearsedGates, RehearsedSpins
 from qexp.config.composer import Composer
 from qexp.core.arrays import Data
-from qexp.core.errors import InputError
 from qexp.experiment.estimate import COUNTS, estimate_test, estimate_training
-from qexp.experiment.parts import Mismatch, build_part, check_fit
+from qexp.experiment.parts import build_part, check_fit
 from qexp.runs.run import Run
 
 #: For what a policy needs: the device, its stand-in, and the keys that shape its jobs.
@@ -22,10 +21,8 @@ def estimate(composer: Composer, config: Data, run: Run | None = None, trust: bo
     """
     policy = run.policy if run else build_part("policy", config["policy"], trust)
     backend = build_part("backend", config["backend"], trust=True)
-    try:
+    with composer.catalogue.advising():
         check_fit({"policy": policy, "backend": backend})
-    except Mismatch as error:
-        raise InputError(f"{error} {composer.catalogue.remedy(error)}") from None
     if policy.needs.get("backend") not in _DEVICES:
         nothing = {key: [0, 0] for key in COUNTS} | {"qubits": 0, "depth": 0}
         return {"backend": None, **nothing, "expected": dict.fromkeys(COUNTS, 0)}

@@ -15,7 +15,7 @@ from qexp.core.errors import InputError, Stopped
 from qexp.core.files import make_folder
 from qexp.core.nested import flatten
 from qexp.core.notices import warn
-from qexp.experiment.parts import Mismatch, build_part
+from qexp.experiment.parts import build_part
 from qexp.experiment.retest import final_task, join_log, retest
 from qexp.experiment.schema import comparable
 from qexp.runs.finding import edit_of
@@ -75,9 +75,8 @@ def evaluate_with(
         before(composer, config, run, trust)
     make_folder(folder, "a writable copy of the run, RUN")
     try:
-        result = {"overrides": changes, **edit, **retest(run, config, folder / name)}
-    except Mismatch as error:
-        raise InputError(f"{error} {composer.catalogue.remedy(error)}") from None
+        with composer.catalogue.advising():
+            result = {"overrides": changes, **edit, **retest(run, config, folder / name)}
     except Stopped as error:
         raise Stopped(f"{error} Repeat the command with {error.resume_with}") from None
     write_document(path, result)

@@ -12,6 +12,9 @@ from pydantic import Field
 from qexp.core.arrays import Data
 from qexp.core.component import Positive, Settings, Whole
 
+#: The share of a budget of seconds that one point of the curve may take.
+PATIENCE_SHARE = 0.1
+
 
 @dataclass
 class Cost:
@@ -53,6 +56,8 @@ class Meter:
 
     #: When to stop, by `time.time`, which other processes can read too.
     deadline = math.inf
+    #: The seconds after which a measurement makes do with the episodes that it has.
+    patience = math.inf
 
     def __init__(self, cost: Cost | None = None) -> None:
         self.cost = cost or Cost()
@@ -77,6 +82,7 @@ class TrainingMeter(Meter):
         super().__init__(cost)
         self.budget = budget or Budget()
         self.aside = Meter(self.cost)
+        self.aside.patience = PATIENCE_SHARE * (self.budget.seconds or math.inf)
         self.paths: dict[str, int] = {}
         self.access: list[str] = []
         #: The other runs whose steps are part of this one's cost.

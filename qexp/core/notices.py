@@ -40,12 +40,15 @@ def gathering() -> Iterator[None]:
 
 @contextlib.contextmanager
 def plain_warnings() -> Iterator[None]:
-    """Print each of qexp's warnings once, without a file name and a line of source."""
+    """Print each warning once, and qexp's without a file name and a line of source."""
     shown, usual = set[str](), warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
         if not issubclass(category, QexpWarning):
-            usual(message, category, *place, **more)
+            # An env's own warnings would come again with each of its copies.
+            if str(message) not in shown:
+                shown.add(str(message))
+                usual(message, category, *place, **more)
         elif (topic := str(message).partition(": ")[0]) not in shown:
             shown.add(topic)
             print(f"warning: {message}", file=sys.stderr, flush=True)

@@ -78,7 +78,7 @@ class _Slot:
                 reward if isinstance(reward, int | np.number) else np.asarray(reward).item()
             )
         except (TypeError, ValueError):
-            fix = "Give one number, or add a wrapper that does to env.wrappers."
+            fix = "Give one number, or add a wrapper that does: 'env.wrappers=[module:Class]'"
             raise self.fault(f"gave the reward {reward!r:.60}", fix) from None
 
     def _note_mask(self, info: Any) -> None:

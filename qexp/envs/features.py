@@ -47,11 +47,14 @@ def features_of(space: spaces.Space[Any], path: tuple[int | str, ...] = ()) -> I
     elif isinstance(space, spaces.Dict):
         usable = [key for key, part in space.spaces.items() if _is_usable(part)]
         if not path and 0 < len(usable) < len(space.spaces):
-            others = ", ".join(str(key) for key in space.spaces if key not in usable)
+            others = " or ".join(
+                f"{key} ({_obstacle(part)})"
+                for key, part in space.spaces.items()
+                if key not in usable
+            )
             keys = ",".join(map(str, usable))
             raise InputError(
-                f"qexp cannot encode the observation's {others}, which is too large or no number. "
-                "Leave it out with: "
+                f"qexp cannot encode the observation's {others}. Leave that out with: "
                 f"'env.wrappers=[{{name:FilterObservation,kwargs:{{filter_keys:[{keys}]}}}}]'"
             )
         for key, part in space.spaces.items():
@@ -79,6 +82,11 @@ def _is_usable(space: spaces.Space[Any]) -> bool:
         return bool(list(features_of(space)))
     except InputError:
         return False
+
+
+def _obstacle(space: spaces.Space[Any]) -> str:
+    size = math.prod(space.shape or ())
+    return f"{size} numbers; the limit is {MAX_FEATURES}" if size > MAX_FEATURES else "no number"
 
 
 def split_digits(whole: Feature, digits: dict[str, int]) -> list[Feature]:

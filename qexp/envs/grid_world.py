@@ -14,6 +14,8 @@ from qexp.envs.grid_map import GOAL, PENALTY, START, cells_of, moved, parse_map
 CELL_COLOURS = {".": "#f4f4f4", "S": "#cfe6f7", "G": "#7fcdb0", "W": "#444444", "P": "#eba46b"}
 WALKER_COLOURS = "#0072B2", "#CC79A7", "#D55E00", "#000000"
 CELL_PIXELS = 40
+#: The chance, the next state, the reward, and whether the episode ends.
+Outcome = tuple[float, int, float, bool]
 
 
 class GridWorld(gymnasium.Env[Any, Any]):
@@ -42,18 +44,20 @@ class GridWorld(gymnasium.Env[Any, Any]):
         self._width, self._slip = len(self.rows[0]), ((0, p), (1, (1 - p) / 2), (3, (1 - p) / 2))
         self._rewards = {GOAL: goal_reward} | ({PENALTY: penalty_reward} if penalties else {})
         self._step_reward = step_reward
+        self._known: dict[tuple[int, int], list[Outcome]] = {}
         self._starts = [y * self._width + x for y, x in cells_of(self.rows, START)]
         self.initial_state_distrib = (self.desc.ravel() == START) / len(self._starts)
         self.s, self._steps = self._starts[0], 0
         self.step_limit = self.desc.size if max_steps is None else max_steps
 
-    def _outcomes(self, state: int, action: int) -> list[tuple[float, int, float, bool]]:
-        outcomes = []
-        for turn, chance in self._slip:
-            if chance:
-                y, x = moved(self.rows, divmod(state, self._width), (action + turn) % 4)
-                cell = y * self._width + x
-                outcomes.append((chance, cell, self._pay(cell), self.rows[y][x] == GOAL))
+    def _outcomes(self, state: int, action: int) -> list[Outcome]:
+        if (outcomes := self._known.get((state, action))) is None:
+            outcomes = self._known[state, action] = []
+            for turn, chance in self._slip:
+                if chance:
+                    y, x = moved(self.rows, divmod(state, self._width), (action + turn) % 4)
+                    cell = y * self._width + x
+                    outcomes.append((chance, cell, self._pay(cell), self.rows[y][x] == GOAL))
         return outcomes
 
     def _pay(self, cell: int) -> float:
@@ -65,9 +69,9 @@ class GridWorld(gymnasium.Env[Any, Any]):
         return [state]
 
     @property
-    def P(self) -> Mapping[int, dict[int, list[tuple[float, int, float, bool]]]]:
+    def P(self) -> Mapping[int, dict[int, list[Outcome]]]:
         """The transition table, in the form of Gymnasium's toy-text environments."""
-        return {s: {a: self._outcomes(s, a) for a in range(4)} for s in range(self.desc.size)}
+        return {s: {a: [*self._outcomes(s, a)] for a in range(4)} for s in range(self.desc.size)}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -78,7 +82,7 @@ class GridWorld(gymnasium.Env[Any, Any]):
         return self.s, {}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
-        if action not in range(4):
+        if action not in (0, 1, 2, 3):
             raise InputError(f"{action!r} is not an action. Use 0 up, 1 right, 2 down or 3 left.")
         draw = self.np_random.random()
         for chance, self.s, reward, terminated in self._outcomes(self.s, int(action)):  # noqa: B007, B020

@@ -12,12 +12,11 @@ from gymnasium import spaces
 
 from qexp.core.errors import InputError
 from qexp.envs.grid_map import GOAL, START, cells_of, distances_from
-from qexp.envs.grid_world import GridWorld
+from qexp.envs.grid_world import GridWorld, Outcome
 
 MAX_WALKERS = 4
 #: States times actions times outcomes, past which the transition table is not offered.
 MAX_TABLE = 400_000
-Outcome = tuple[float, int, float, bool]
 
 
 class Walkers(GridWorld):
@@ -33,7 +32,6 @@ class Walkers(GridWorld):
         self.observation_space = spaces.Discrete(self._cells**agents)
         self.action_space = spaces.MultiDiscrete([4] * agents)
         self._done = (self.desc.ravel() == GOAL).tolist()
-        self._moves = functools.cache(super()._outcomes)
         # The map's starts are taken first, and then the cells nearest to them.
         near = distances_from(self.rows, cells_of(self.rows, START))
         free = [cell for cell in near if self.rows[cell[0]][cell[1]] != GOAL]
@@ -70,7 +68,9 @@ class Walkers(GridWorld):
         return self._packed(after), sum(paid) / self.agents, all(done[cell] for cell in after)
 
     def _wishes(self, cell: int, move: int) -> list[tuple[float, int]]:
-        return [(1.0, cell)] if self._done[cell] else [each[:2] for each in self._moves(cell, move)]
+        if self._done[cell]:
+            return [(1.0, cell)]
+        return [outcome[:2] for outcome in self._outcomes(cell, move)]
 
     def joint_outcomes(self, state: int, moves: Sequence[int]) -> list[Outcome]:
         before = self.places(state)

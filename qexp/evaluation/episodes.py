@@ -51,7 +51,9 @@ def play(
     return _play(batch, act, seeds, record)
 
 
-def play_together(batch: BatchEnv, candidates: Candidates, seeds: Array) -> list[Played]:
+def play_together(
+    batch: BatchEnv, candidates: Candidates, seeds: Array, limit: int | None = None
+) -> list[Played]:
     """Each candidate on each seed. Of what it visited, only distinct states or corners are kept."""
 
     def act(features: Array, slots: Array, episodes: Array) -> Array:
@@ -64,7 +66,7 @@ def play_together(batch: BatchEnv, candidates: Candidates, seeds: Array) -> list
         actions = candidates.decide_own(features, owners)
         return within_masks(batch, slots, actions, features, prefer)
 
-    played, results = _play(batch, act, np.tile(seeds, len(candidates)), record=True), []
+    played, results = _play(batch, act, np.tile(seeds, len(candidates)), True, limit), []
     for owner, returns in enumerate(played.returns.reshape(len(candidates), len(seeds))):
         seen = own = played.visited[played.episodes // len(seeds) == owner]
         if batch.space.discrete:
@@ -76,13 +78,17 @@ def play_together(batch: BatchEnv, candidates: Candidates, seeds: Array) -> list
 
 
 def _play(
-    batch: BatchEnv, act: Callable[[Array, Array, Array], Array], seeds: Array, record: bool
+    batch: BatchEnv,
+    act: Callable[[Array, Array, Array], Array],
+    seeds: Array,
+    record: bool,
+    limit: int | None = None,
 ) -> Played:
-    """A slot takes the next seed as soon as its episode ends."""
+    """A slot takes the next seed as soon as its episode ends, or has had `limit` steps."""
     returns, steps, log = np.full(len(seeds), np.nan), 0, list[tuple[Any, ...]]()
     begun, nothing = min(len(seeds), batch.width), np.empty((0, len(batch.space.features)))
     live: Array = np.arange(begun)
-    episodes, totals = np.arange(begun), np.zeros(begun)
+    episodes, totals, ages = np.arange(begun), np.zeros(begun), np.zeros(len(seeds))
     features = batch.reset(seeds[:begun], live) if batch.meter.left else nothing
     while len(features) and (left := batch.meter.left):
         if left < len(live):
@@ -94,6 +100,9 @@ def _play(
         features, rewards, terminated, truncated = batch.step(actions, live)
         totals[live] += rewards
         steps += len(live)
+        if limit:
+            ages[playing] += 1
+            truncated = truncated | (ages[playing] >= limit)
         if np.count_nonzero(over := terminated | truncated):
             returns[playing[over]] = totals[live[over]]
             if len(again := np.flatnonzero(over)[: len(seeds) - begun]):

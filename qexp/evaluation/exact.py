@@ -45,27 +45,37 @@ def _values_by_steps(income: Array, following: Array, shares: Array, horizon: in
 
 
 @kernel
-def _expect(model: tuple[Array, ...], horizon: int, actions: Array, returns: Array) -> None:
-    start, chance, successor, reward = model
+def _values(model: tuple[Array, ...], horizon: int, actions: Array) -> Array:
+    _, chance, successor, reward = model
     states, _, outcomes = chance.shape
+    # One more state stands for the end: it pays nothing and leads to itself.
+    income, shares = np.zeros(states + 1), np.zeros((states + 1, outcomes))
+    following = np.full((states + 1, outcomes), states, np.uint32)
+    for state in range(states):
+        action = actions[state]
+        for slot in range(outcomes):
+            shares[state, slot] = chance[state, action, slot]
+            income[state] += shares[state, slot] * reward[state, action, slot]
+            if successor[state, action, slot] != END:
+                following[state, slot] = successor[state, action, slot]
+    if outcomes == 1:
+        return _values_by_doubling(income, following.ravel(), horizon)[:states]
+    return _values_by_steps(income, following, shares, horizon)[:states]
+
+
+@kernel
+def _expect(model: tuple[Array, ...], horizon: int, actions: Array, returns: Array) -> None:
+    start = model[0]
     for candidate in range(len(actions)):
-        # One more state stands for the end: it pays nothing and leads to itself.
-        income, shares = np.zeros(states + 1), np.zeros((states + 1, outcomes))
-        following = np.full((states + 1, outcomes), states, np.uint32)
-        for state in range(states):
-            action = actions[candidate, state]
-            for slot in range(outcomes):
-                shares[state, slot] = chance[state, action, slot]
-                income[state] += shares[state, slot] * reward[state, action, slot]
-                if successor[state, action, slot] != END:
-                    following[state, slot] = successor[state, action, slot]
-        if outcomes == 1:
-            values = _values_by_doubling(income, following.ravel(), horizon)
-        else:
-            values = _values_by_steps(income, following, shares, horizon)
-        for state in range(states):
+        values = _values(model, horizon, actions[candidate])
+        for state in range(len(start)):
             returns[candidate, 0] += start[state] * values[state]
-            returns[candidate, 1] += values[state] / states
+            returns[candidate, 1] += values[state] / len(start)
+
+
+def state_values(model: Model, actions: Array) -> Array:
+    """The expected return from each state, for one action table."""
+    return _values(model.arrays, model.horizon, np.ascontiguousarray(actions, dtype=np.int8))
 
 
 def exact_returns(model: Model, actions: Array) -> tuple[Array, Array]:

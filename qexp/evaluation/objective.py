@@ -1,5 +1,7 @@
 """The returns of many candidates on the same episodes, in the fastest way that is faithful."""
 
+import math
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -45,15 +47,26 @@ class Objective:
         self._rows = None if only_gymnasium else task.rows
         self._per_range = 1 / np.ptp(task.space.usual, axis=1).clip(1e-9)
 
-    def __call__(self, candidates: Candidates, seeds: Array) -> Outcome:
+    def __call__(self, candidates: Candidates, seeds: Array, limit: int | None = None) -> Outcome:
+        """Episodes may be cut off after `limit` steps, where that saves time."""
         cost, batch = self.meter.cost, self._batch
-        before, outcome = cost.env_steps, self._play(candidates, seeds)
+        before, outcome = cost.env_steps, self._play(candidates, seeds, limit)
         # On a table each state is decided once, however often it is visited.
         tabled = isinstance(batch, TableBatch) and len(candidates) * len(batch.model.features)
         candidates.book(tabled or cost.env_steps - before)
         return outcome
 
-    def _play(self, candidates: Candidates, seeds: Array) -> Outcome:
+    def mean_return(self, alone: Candidates, seeds: Array) -> float:
+        """Of one candidate. In a slow env, over as many seeds as the meter has patience for."""
+        ends, returns = time.monotonic() + self.meter.patience, np.empty(0)
+        # Rows are answered at once, and their order is not random.
+        size = len(seeds) if ends == math.inf or self._rows else 1
+        while len(returns) < len(seeds) and (not len(returns) or time.monotonic() < ends):
+            returns = np.r_[returns, self(alone, seeds[len(returns) :][:size]).returns[0]]
+            size *= 2
+        return float(returns.mean())
+
+    def _play(self, candidates: Candidates, seeds: Array, limit: int | None) -> Outcome:
         batch = self._batch
         if self._rows:
             returns = self._rows.answer(candidates.decide, len(candidates), seeds, self.meter)
@@ -62,7 +75,7 @@ class Objective:
             tables = batch.space.listed(candidates.decide(batch.model.features))
             return Outcome(*batch.follow(tables, seeds))
         if isinstance(batch, TwinBatch) and (program := candidates.program()):
-            returns, spans = roll_out(batch, self._head, program, seeds)
+            returns, spans = roll_out(batch, self._head, program, seeds, limit)
             return Outcome(returns, spans @ self._per_range)
         # Candidates that play together share the cost of each step's bookkeeping. Near the end of
         # a budget they play in turn, so that some of them finish.
@@ -72,10 +85,10 @@ class Objective:
         groups = -(-episodes // min(batch.width, MAX_COPIES)) if together else count
         if together and candidates.portable and self._worth_workers():
             groups = min(count, -(-groups // cores()) * cores())
-            played = self._workers.play(in_groups(candidates, groups), seeds, self.meter)
+            played = self._workers.play(in_groups(candidates, groups), seeds, limit, self.meter)
         else:
             each = in_groups(candidates, min(count, groups))
-            played = [own for group in each for own in play_together(batch, group, seeds)]
+            played = [own for group in each for own in play_together(batch, group, seeds, limit)]
         self._steps += sum(part.steps for part in played)
         coverage = [self._coverage(part.visited) for part in played]
         return Outcome(np.array([part.returns for part in played]), np.array(coverage))

@@ -175,23 +175,23 @@ def _aligned_block(rows: int) -> Array:
 
 
 def roll_out(
-    batch: TwinBatch, head: ActionHead, program: Program, seeds: Array
+    batch: TwinBatch, head: ActionHead, program: Program, seeds: Array, limit: int | None = None
 ) -> tuple[Array, ...]:
     """Returns [candidate, episode], NaN past the budget, and the span of each feature visited."""
     count, blocks, meter = len(program.spans), -(-len(seeds) // LANES), batch.meter
     returns = np.full((count, len(seeds)), np.nan)
     extents = np.tile([1e30, -1e30], (count, blocks, len(batch.space.features), 1))
-    starts = batch.starts(seeds)
+    starts, limit = batch.starts(seeds), min(batch.limit, limit or batch.limit)
     rows = ACTION + head.groups[-1, 3] + len(starts) + program.spans[:, 4].max()
     play = functools.partial(
         _compiled_play(),
         pointer_to(batch.twin.advance),
         pointer_to(program.act),
-        (batch.twin.constants, starts, batch.limit),
+        (batch.twin.constants, starts, limit),
         (program.integers, program.reals, program.spans, program.outputs),
         (head.groups, head.values.astype(f32)),
     )
-    longest = min(LANES, len(seeds)) * batch.limit
+    longest = min(LANES, len(seeds)) * limit
     per_call, steps = max(cores(), STEPS_PER_CALL // longest), list[int]()
 
     def work(first: int, end: int, allowance: int, part: int, parts: int) -> None:

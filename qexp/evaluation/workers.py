@@ -38,7 +38,9 @@ class Workers:
     #: Lets a process tell whether the copies that it holds are of this env.
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
-    def play(self, each: list[Candidates], seeds: Array, meter: Meter) -> list[Played]:
+    def play(
+        self, each: list[Candidates], seeds: Array, limit: int | None, meter: Meter
+    ) -> list[Played]:
         from joblib.externals import loky
 
         # A few groups' episodes are shared out until each core has a job.
@@ -48,7 +50,7 @@ class Workers:
         pool = loky.get_reusable_executor(
             cores(), initializer=_start, initargs=origin, env=share_of_cores(cores())
         )
-        work = functools.partial(_work, self, meter.deadline)
+        work = functools.partial(_work, self, meter.deadline, limit)
         try:
             parts = list(pool.map(work, jobs, chunksize=1 + len(jobs) // (8 * cores())))
         except KeyboardInterrupt:
@@ -77,10 +79,12 @@ def _start(parent: int, import_path: list[str]) -> None:
 _held: dict[str, Copies] = {}
 
 
-def _work(workers: Workers, deadline: float, job: tuple[Candidates, Array]) -> list[Played]:
+def _work(
+    workers: Workers, deadline: float, limit: int | None, job: tuple[Candidates, Array]
+) -> list[Played]:
     if workers.key not in _held:
         _held.clear()
         _held[workers.key] = Copies(workers.recipe.make, workers.space, Meter(), workers.width)
     copies = _held[workers.key]
     copies.meter.deadline = deadline
-    return play_together(copies, *job)
+    return play_together(copies, *job, limit)

@@ -132,8 +132,8 @@ class Curve:
 
     def __call__(self, policy: Policy) -> dict[str, float]:
         if self._model is None:
-            returns = self._objective(policy.as_candidates(), self._seeds).returns
-            return {"validation/mean": float(returns.mean())}
+            mean = self._objective.mean_return(policy.as_candidates(), self._seeds)
+            return {"validation/mean": mean}
         actions = policy.space.listed(policy.decide(self._model.features))
         return {
             "validation/mean": exact_return(self._model, actions),

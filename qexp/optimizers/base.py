@@ -64,7 +64,7 @@ class Bench:
         measured = Deciders([(policy.decide_on_backend, policy.preferences)])
         alone = measured if noisy else policy.as_candidates()
         seeds = self.task.episode_seeds(self.seed, Stream.TRAIN, episodes)
-        mean = float(self.objective(counted=counted)(alone, seeds).returns.mean())
+        mean = self.objective(counted=counted).mean_return(alone, seeds)
         if np.isnan(mean):
             raise BudgetSpent
         return mean

@@ -33,6 +33,8 @@ class CHC(GenomeSearch):
     polish: Whole | None = None
     polish_every: Count | None = None
     polish_episodes: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    polish_doublings: Annotated[int, Field(ge=0, le=10)] | None = None
+    polish_steps: Count | None = None
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
@@ -55,7 +57,7 @@ class CHC(GenomeSearch):
     def idle_keys(self) -> dict[str, str]:
         idle = super().idle_keys()
         if not isinstance(self.policy, Polishable) or self.policy.space.discrete:
-            keys = "polish", "polish_every", "polish_episodes"
+            keys = "polish", "polish_every", "polish_episodes", "polish_doublings", "polish_steps"
             idle |= dict.fromkeys(keys, "only sharp rules on continuous features have coefficients")
         return idle
 
@@ -84,17 +86,18 @@ class CHC(GenomeSearch):
         self.rescore()
 
     def _go_on_polishing(self, polish: Polish) -> None:
-        bench, wanted = self.bench, self.polish_episodes or self.episodes
+        # Progress often stalls only because the differences that are left drown in the noise.
+        bench, wanted = self.bench, (self.polish_episodes or self.episodes) * 2**polish.stalls
         episodes = max(1, bench.affordable(wanted, GENERATIONS * POPULATION))
         draw = int(bench.rng.integers(2**31, 2**32))
         seeds = bench.task.episode_seeds(bench.seed, Stream.TRAIN, episodes, draw)
-        results = polish.step(self._objective, seeds, bench.rng)
+        results = polish.step(self._objective, seeds, self.polish_steps, bench.rng)
         bench.cost.updates += POPULATION
         if results is not None:
             if self.selector.race:
                 self._offer(results[0], polish.history[-1])
             self.compete(results)
-        if polish.is_over(self.polish or 0):
+        if polish.is_over(self.polish or 0, self.polish_doublings or 0):
             self._polish = None
 
     def _evolve(self) -> None:

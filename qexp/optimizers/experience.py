@@ -87,8 +87,8 @@ class Pairs:
     def __init__(self, bench: Bench, known: list[int]) -> None:
         self._rng, self._space = bench.rng, bench.task.space
         self._env: Any = bench.task.recipe.make().unwrapped
-        self._batch = Copies(lambda: self._env, self._space, bench.meter, width=1)
-        self._batch.env(0)
+        self._meter = bench.meter
+        self._actions = list(self._space.env_actions(np.arange(len(self._space.actions))))
         bench.meter.note_access("state")
         self._env.np_random = bench.rng
         self._known = {state: self._space.read([state]) for state in known}
@@ -114,8 +114,11 @@ class Pairs:
 
     def step(self, action: int) -> Step:
         before = self._known[self._env.s]
-        _, reward, terminated, _ = _step(self._batch, action)
-        return Step(before, action, reward, None if terminated else self._meet(int(self._env.s)))
+        # Only stock envs can be set, so the checks of `Copies` would cost time and find nothing.
+        self._meter.take(1, Copies.path)
+        _, reward, terminated, _, _ = self._env.step(self._actions[action])
+        after = None if terminated else self._meet(int(self._env.s))
+        return Step(before, action, float(reward), after)
 
     @property
     def known(self) -> list[int]:

@@ -23,12 +23,16 @@ class Polish:
         self._strategy = Strategy(self._coefficients.start, sigma, POPULATION)
         #: The mean score of each generation.
         self.history: list[float] = []
+        #: How often progress has stalled, and the generation at which it last did.
+        self.stalls = self._stalled_at = 0
 
-    def step(self, objective: Objective, seeds: Array, rng: np.random.Generator) -> Array | None:
+    def step(
+        self, objective: Objective, seeds: Array, limit: int | None, rng: np.random.Generator
+    ) -> Array | None:
         """One generation. At the end of a stretch it gives the mean's genome and the best's."""
         vectors = self._strategy.ask(rng)
         candidates = self._policy.express(self._coefficients.genomes(vectors))
-        returns, coverage = objective(candidates, seeds)
+        returns, coverage = objective(candidates, seeds, limit)
         means = returns.mean(axis=1)
         if np.isnan(means).any():
             return None
@@ -37,20 +41,24 @@ class Polish:
         self.history.append(float(means.mean()))
         if len(self.history) % STRETCH:
             return None
+        stretches = np.reshape(self.history[self._stalled_at :], (-1, STRETCH)).mean(axis=1)
+        if stretches.argmax() < len(stretches) - PATIENCE:
+            self.stalls, self._stalled_at = self.stalls + 1, len(self.history)
         return self._coefficients.finished(np.array([self._strategy.mean, vectors[order[0]]]))
 
-    def is_over(self, generations: int) -> bool:
-        if not self.history or len(self.history) % STRETCH:
-            return False
-        stretches = np.reshape(self.history, (-1, STRETCH)).mean(axis=1)
-        return len(self.history) >= generations or stretches.argmax() < len(stretches) - PATIENCE
+    def is_over(self, generations: int, stalls: int) -> bool:
+        """Whether it has had its generations, or has stalled more often than it may."""
+        spent = len(self.history) >= generations and not len(self.history) % STRETCH
+        return spent or self.stalls > stalls
 
     def state(self) -> Data:
-        return {"genome": self._genome, "history": self.history, "strategy": self._strategy.state()}
+        progress = {"history": self.history, "stalls": [self.stalls, self._stalled_at]}
+        return progress | {"genome": self._genome, "strategy": self._strategy.state()}
 
     @classmethod
     def restored(cls, policy: Polishable, state: Data) -> "Polish":
         polish = cls(policy, state["genome"], 1)
         polish.history = state["history"]
+        polish.stalls, polish._stalled_at = state.get("stalls", (0, 0))
         polish._strategy.restore(state["strategy"])
         return polish

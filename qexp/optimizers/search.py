@@ -12,6 +12,8 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import NonNegative, Whole
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
+from qexp.envs.model import Model
+from qexp.evaluation.exact import state_values
 from qexp.evaluation.race import Race
 from qexp.optimizers.base import Bench
 from qexp.optimizers.pruning import pruned_strictly, pruned_within
@@ -62,6 +64,7 @@ class GenomeSearch(Selecting, ABC):
             self.policy.look_at(rows.examples[0])
         self._adopted: Array | None = None
         self._trained: Array | None = None
+        self._weak: Array | None = None
         if bench.warm and self.iterations:
             # Raises now, and not in a half-made run, if the policy cannot give one.
             self.policy.genome()
@@ -199,6 +202,16 @@ class GenomeSearch(Selecting, ABC):
         leader = self._leader()
         if not self._cut or self.selector.champion is None:
             self._offer(self.genomes[leader], float(self.ranks[leader, FITNESS]))
+        if self._model is not None and self.exploring_starts:
+            self._aim_at_weak_states(self._model, self.genomes[leader])
+
+    def _aim_at_weak_states(self, model: Model, genome: Array) -> None:
+        """A rule that mends the last few states would hardly ever be hit upon by chance."""
+        table = self.policy.express(genome[None]).decide(model.features)
+        values = state_values(model, self.policy.space.listed(table)[0])
+        weak = np.flatnonzero(values <= values.mean())
+        self._weak = model.features[np.r_[np.resize(weak, 2 * len(values)), : len(values)]]
+        self.policy.look_at(self._weak)
 
     def _offer(self, genome: Array, fitness: float) -> None:
         # Expressing a genome may cost circuits, so it is done only where validation needs it.
@@ -253,6 +266,7 @@ class GenomeSearch(Selecting, ABC):
 
     def state(self) -> Data:
         population = {"genomes": self.genomes, "ranks": self.ranks, "cut": self._cut}
+        population["weak"] = self._weak
         cache = self._training.state() if self.bench.meter.budget.env_steps else None
         counts = {"draws": self.draws, "clock": [self._age], "cache": cache, "price": self._price}
         return population | counts | self.selector.state()
@@ -261,6 +275,9 @@ class GenomeSearch(Selecting, ABC):
         self.genomes, self.ranks, self.draws = state["genomes"], state["ranks"], state["draws"]
         self._age, self._cut = state["clock"][0], state.get("cut", False)
         self._price = state.get("price", 0.0)
+        if (weak := state.get("weak")) is not None:
+            self._weak = weak
+            self.policy.look_at(weak)
         self._open_task()
         self.selector.restore(state)
         self._champion.preference = -int(self.policy.sizes(self._champion.genome[None])[0])

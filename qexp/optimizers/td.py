@@ -48,7 +48,7 @@ class TemporalDifference(Optimizer):
                 f"{task.name} is not one. Use optimizer.experience=episodes."
             )
         self._by_pairs = task.can_set_state and self.experience != "episodes"
-        self._wanted = 0
+        self._wanted, self._numbers = 0, dict[bytes, int]()
         if self.iterations is None:
             states = len(task.model.start) if task.model else self.policy.states.count
             repeatable = self._by_pairs and task.deterministic
@@ -95,7 +95,12 @@ class TemporalDifference(Optimizer):
             self._source = Episodes(self.bench, old.number + 1)
 
     def _state_of(self, features: Array) -> int:
-        return int(self.policy.states.states(features)[0])
+        key = features.tobytes()
+        if (state := self._numbers.get(key)) is None:
+            state = int(self.policy.states.states(features)[0])
+            if self._by_pairs:
+                self._numbers[key] = state
+        return state
 
     def step(self) -> None:
         source, bench = self._source, self.bench

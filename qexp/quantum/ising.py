@@ -24,14 +24,16 @@ class Ising:
     def take(self, machines: slice) -> "Ising":
         return Ising(self.fields[machines], self.edges, self.couplings)
 
-    def to_bqm(self) -> Any:
-        """All machines side by side as one dimod model. dimod's energy has the other sign."""
-        import dimod
-
+    def as_vectors(self) -> tuple[Array, tuple[Array, Array, Array]]:
+        """All machines side by side, as dimod's biases. Its energy has the other sign."""
         machines, spins = self.fields.shape
         rows, columns = (self.edges + spins * np.arange(machines)[:, None, None]).reshape(-1, 2).T
-        quadratic = rows, columns, np.tile(-self.couplings, machines)
-        return dimod.BQM.from_numpy_vectors(-self.fields.ravel(), quadratic, 0.0, dimod.SPIN)
+        return -self.fields.ravel(), (rows, columns, np.tile(-self.couplings, machines))
+
+    def to_bqm(self) -> Any:
+        import dimod
+
+        return dimod.BQM.from_numpy_vectors(*self.as_vectors(), 0.0, dimod.SPIN)
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,9 @@ def learning_curves(figure: Figure, groups: list[Group], axis: str) -> None:
         # A few very poor seeds would stretch the bands until the curves could not be read.
         axes.set_ylim(min(levels) - 0.1 * spread, max(levels) + 0.05 * spread)
     if max(ends) > 5 * min(ends):
-        axes.set(xscale="log", xlim=(min(ends) / 30, max(ends) * 1.2))
+        first = min(ends) / 30
+        first = first if axis == "seconds" else max(1, first)
+        axes.set(xscale="log", xlim=(first, max(ends) * 1.2))
     axes.set(xlabel=axis.replace("_", " "), ylabel="validation return")
     tidy_counts(axes)
     finish(axes, groups[0].env, entries, len(groups) if len(groups) > MOST_ENTRIES else 0)

@@ -99,9 +99,18 @@ def label_all(groups: list[Group]) -> None:
         for policy in _split(teachers, ["policy.name"]) + _split(others, ["policy.name"]):
             _name(policy, sorted({*_NAMES} & {*varied_keys(policy)}, key=_NAMES.index))
             for alike in _split(policy, _NAMES):
-                _name(alike, [key for key in varied_keys(alike) if not key.startswith("env.")])
+                _name(alike, _telling_keys(alike))
     for group in groups:
         group.label += f" ({group.role})" if group.role else ""
+
+
+def _telling_keys(groups: list[Group]) -> list[str]:
+    keys = [key for key in varied_keys(groups) if not key.startswith("env.")]
+    # A budget replaces the iterations, whose default may follow from the other keys.
+    others = [key for key in keys if key != "optimizer.iterations"]
+    budgets = "budget.env_steps", "budget.seconds"
+    budgeted = all(any(map(group.setting.get, budgets)) for group in groups)
+    return others if budgeted and len(_split(groups, others)) == len(groups) else keys
 
 
 def _name(groups: list[Group], keys: list[str]) -> None:

@@ -66,6 +66,13 @@ def test_a_budget_of_seconds_ends_every_method(train, method):
     assert result["stopped_by"] == "budget.seconds"
 
 
+def test_in_a_slow_env_the_curve_keeps_to_a_budget_of_seconds_too(train):
+    slow = "env=mountaincar env.wrappers=[tests.own_envs:Slow] env.max_steps=30 budget.seconds=0.05"
+    cost = train(*slow.split(), "evaluation.validation_episodes=500", "evaluation.episodes=1")
+    # The first 300 are the trial of the env's conduct. One whole point would take 15,000.
+    assert cost.result["cost"]["curve_steps"] <= 300 + 5 * 30
+
+
 def test_stages_and_exploration_span_the_budget(train):
     lines = "env=grid_5x4 policy=table curriculum=stochastic env.p=0.9 budget.env_steps=4000"
     rows = train(*lines.split(), "optimizer.experience=episodes").metrics

@@ -59,6 +59,29 @@ def test_on_a_flat_fitness_the_more_promising_rank_first(fitness):
     assert flat == sorted(flat, reverse=True) and flat[0] > flat[-1]
 
 
+@pytest.mark.parametrize("task", ["", "env.wrappers=[tests.own_envs:Counted]"])
+def test_a_limit_cuts_episodes_short_on_every_path(task):
+    parts = parts_for("env=mountaincar", *task.split())
+    objective, idle = parts.bench.objective(), parts.policy.as_candidates()
+    assert objective(idle, np.arange(3), 17).returns.tolist() == [[-17] * 3]
+    assert objective(idle, np.arange(3), 999).returns.tolist() == [[-200] * 3]
+
+
+def test_a_stalled_polish_goes_on_with_twice_the_episodes():
+    flat = "env=mountaincar optimizer.polish_steps=5 optimizer.polish_episodes=1"
+    more = "optimizer.polish_every=1 optimizer.polish=999 optimizer.polish_doublings=1"
+    parts, steps = parts_for(*flat.split(), *more.split()), []
+    parts.optimizer.start()
+    parts.optimizer.stage_changed(100)
+    for _ in range(66):
+        before = parts.cost.env_steps
+        parts.optimizer.step()
+        steps.append(parts.cost.env_steps - before)
+    # Each of the 24 candidates takes five steps an episode, and no polish can gain in so few.
+    assert (steps[1], steps[31], steps[33], steps[63]) == (120, 120, 240, 240)
+    assert steps[65] not in (120, 240, 480)
+
+
 def test_exploring_starts_train_from_every_state_but_score_from_the_start(train):
     result = train("env=grid_4x3", "optimizer.exploring_starts=true").result
     assert result["validation"]["mean"] == result["test"]["exact"] == 170

@@ -1,3 +1,4 @@
+import copy
 import functools
 import itertools
 
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
+from qexp.backends.annealer import cooling
 from qexp.backends.neal import Neal
 from qexp.backends.sqa import PathIntegral
 from qexp.core.cost import Cost
@@ -108,3 +110,21 @@ def test_the_estimate_holds_where_counting_samples_would_fail():
     energy = -(exact.spins * model.fields).sum(axis=1) - exact.pairs @ model.couplings
     assert (BETA * (energy - exact.free_energy) > 2 * np.log(400)).all()
     assert estimate.free_energy == pytest.approx(exact.free_energy, abs=0.6)
+
+
+def test_neal_gives_what_oceans_own_sampler_does():
+    from dwave.samplers import SimulatedAnnealingSampler
+
+    model, backend = random_model(5, machines=3), ready(Neal(reads=20, sweeps=6))
+    rng = copy.deepcopy(backend.rng)
+    theirs = SimulatedAnnealingSampler().sample(
+        model.to_bqm(),
+        beta_schedule_type="custom",
+        beta_schedule=cooling(model, BETA, 6),
+        initial_states=rng.integers(2, size=(20, 15), dtype="i1") * 2 - 1,
+        proposal_acceptance_criteria="Gibbs",
+        seed=int(rng.integers(2**31)),
+    )
+    ours = backend.sample(model, BETA)
+    assert np.array_equal(ours.record.sample, theirs.record.sample)
+    assert ours.record.energy == pytest.approx(theirs.record.energy)

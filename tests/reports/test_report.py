@@ -30,6 +30,14 @@ def test_a_label_names_every_value_that_differs(cli):
     assert "optimizer.discount=0.9 optimizer.rate=0.5" in cli("report", "both").out
 
 
+def test_a_label_leaves_out_iterations_that_a_budget_replaced(cli):
+    runs = "env=grid_4x3 policy=table budget.env_steps=50 optimizer.experience=pairs,episodes"
+    cli("-m", *runs.split(), "evaluation.episodes=2", "logger=none", "hydra.sweep.dir=many")
+    assert sorted(row["setting"] for row in rows_of("many")) == [
+        f"policy=table optimizer.experience={kind}" for kind in ("episodes", "pairs")
+    ]
+
+
 def test_runs_are_grouped_by_what_differs_and_none_is_dropped(cli):
     cli("-m", *SMALL, "optimizer.rate=0.5,1", "seed=range(3)", "hydra.sweep.dir=many")
     rows = rows_of("many")

@@ -11,6 +11,8 @@ chc:
   polish: 64  # the most iterations for which CMA-ES works on the best rules' numbers; 0: none
   polish_every: 20  # generations
   polish_episodes: 8  # per candidate, new in each iteration
+  polish_doublings: 0  # how often a stalled polish goes on with twice the episodes
+  polish_steps: null  # cuts a polish's episodes short, which saves time in a slow env
 distill:
   samples: 40000
   iterations: 10  # rules ask the teacher again about the states that they reach
