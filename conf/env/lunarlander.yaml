@@ -41,7 +41,7 @@ tuned:
     refine: 0.8
     sharp:
       refine: 0.3
-      polish: 300
+      polish: 96
       polish_every: 4
       polish_episodes: 2
       polish_doublings: 2

@@ -86,8 +86,10 @@ class CHC(GenomeSearch):
         self.rescore()
 
     def _go_on_polishing(self, polish: Polish) -> None:
-        # Progress often stalls only because the differences that are left drown in the noise.
-        bench, wanted = self.bench, (self.polish_episodes or self.episodes) * 2**polish.stalls
+        bench, most = self.bench, self.polish_doublings or 0
+        # Early on, rough comparisons try more ideas. Later, small differences drown in their noise.
+        doublings = min(most, int((most + 1) * bench.schedule.elapsed))
+        wanted = (self.polish_episodes or self.episodes) * 2**doublings
         episodes = max(1, bench.affordable(wanted, GENERATIONS * POPULATION))
         draw = int(bench.rng.integers(2**31, 2**32))
         seeds = bench.task.episode_seeds(bench.seed, Stream.TRAIN, episodes, draw)
@@ -97,7 +99,7 @@ class CHC(GenomeSearch):
             if self.selector.race:
                 self._offer(results[0], polish.history[-1])
             self.compete(results)
-        if polish.is_over(self.polish or 0, self.polish_doublings or 0):
+        if polish.is_over(self.polish or 0):
             self._polish = None
 
     def _evolve(self) -> None:

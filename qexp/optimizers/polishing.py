@@ -23,8 +23,6 @@ class Polish:
         self._strategy = Strategy(self._coefficients.start, sigma, POPULATION)
         #: The mean score of each generation.
         self.history: list[float] = []
-        #: How often progress has stalled, and the generation at which it last did.
-        self.stalls = self._stalled_at = 0
 
     def step(
         self, objective: Objective, seeds: Array, limit: int | None, rng: np.random.Generator
@@ -41,24 +39,20 @@ class Polish:
         self.history.append(float(means.mean()))
         if len(self.history) % STRETCH:
             return None
-        stretches = np.reshape(self.history[self._stalled_at :], (-1, STRETCH)).mean(axis=1)
-        if stretches.argmax() < len(stretches) - PATIENCE:
-            self.stalls, self._stalled_at = self.stalls + 1, len(self.history)
         return self._coefficients.finished(np.array([self._strategy.mean, vectors[order[0]]]))
 
-    def is_over(self, generations: int, stalls: int) -> bool:
-        """Whether it has had its generations, or has stalled more often than it may."""
-        spent = len(self.history) >= generations and not len(self.history) % STRETCH
-        return spent or self.stalls > stalls
+    def is_over(self, generations: int) -> bool:
+        if not self.history or len(self.history) % STRETCH:
+            return False
+        stretches = np.reshape(self.history, (-1, STRETCH)).mean(axis=1)
+        return len(self.history) >= generations or stretches.argmax() < len(stretches) - PATIENCE
 
     def state(self) -> Data:
-        progress = {"history": self.history, "stalls": [self.stalls, self._stalled_at]}
-        return progress | {"genome": self._genome, "strategy": self._strategy.state()}
+        return {"genome": self._genome, "history": self.history, "strategy": self._strategy.state()}
 
     @classmethod
     def restored(cls, policy: Polishable, state: Data) -> "Polish":
         polish = cls(policy, state["genome"], 1)
         polish.history = state["history"]
-        polish.stalls, polish._stalled_at = state.get("stalls", (0, 0))
         polish._strategy.restore(state["strategy"])
         return polish

@@ -90,6 +90,12 @@ def test_a_table_reads_as_spreadsheets_save_it(save):
         assert (other.declared_space, other.source_digests) == expected
 
 
+def test_letters_that_unicode_writes_in_two_ways_make_one_class():
+    spellings = ["caf\u00e9"] * 3 + ["cafe\u0301", "\uff43af\u00e9", "tea"]
+    saved([[*row[:3], spellings[number % 6]] for number, row in enumerate(mushrooms())])
+    assert task().declared_space.actions == ("caf\u00e9", "tea")
+
+
 def test_what_would_give_the_rows_away_is_left_out():
     rows = [[n, f"find {n}", *row] for n, row in enumerate(mushrooms())]
     saved(rows, ["", "name", *HEADER])

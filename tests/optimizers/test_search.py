@@ -67,19 +67,13 @@ def test_a_limit_cuts_episodes_short_on_every_path(task):
     assert objective(idle, np.arange(3), 999).returns.tolist() == [[-200] * 3]
 
 
-def test_a_stalled_polish_goes_on_with_twice_the_episodes():
+def test_a_polish_gets_more_episodes_as_the_search_goes_on(train):
     flat = "env=mountaincar optimizer.polish_steps=5 optimizer.polish_episodes=1"
-    more = "optimizer.polish_every=1 optimizer.polish=999 optimizer.polish_doublings=1"
-    parts, steps = parts_for(*flat.split(), *more.split()), []
-    parts.optimizer.start()
-    parts.optimizer.stage_changed(100)
-    for _ in range(66):
-        before = parts.cost.env_steps
-        parts.optimizer.step()
-        steps.append(parts.cost.env_steps - before)
-    # Each of the 24 candidates takes five steps an episode, and no polish can gain in so few.
-    assert (steps[1], steps[31], steps[33], steps[63]) == (120, 120, 240, 240)
-    assert steps[65] not in (120, 240, 480)
+    more = "optimizer.polish_every=1 optimizer.polish_doublings=1 optimizer.iterations=8"
+    run = train(*flat.split(), *more.split(), "optimizer.early_stop=false")
+    steps = np.diff([row["env_steps"] for row in run.metrics])
+    # After one generation of CHC, 24 candidates take five steps an episode.
+    assert steps[1:].tolist() == [120] * 3 + [240] * 4
 
 
 def test_exploring_starts_train_from_every_state_but_score_from_the_start(train):

@@ -11,7 +11,7 @@ chc:
   polish: 64  # the most iterations for which CMA-ES works on the best rules' numbers; 0: none
   polish_every: 20  # generations
   polish_episodes: 8  # per candidate, new in each iteration
-  polish_doublings: 0  # how often a stalled polish goes on with twice the episodes
+  polish_doublings: 0  # how often those episodes double, at even intervals of the search
   polish_steps: null  # cuts a polish's episodes short, which saves time in a slow env
 distill:
   samples: 40000

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,7 +17,7 @@ _KEYWORDS = {"if", "then", "else", "and", "or", "-"}
 
 def folded(name: str) -> str:
     """Names that differ only in case, spacing or underscores are typed as each other."""
-    return " ".join(name.casefold().replace("_", " ").split())
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
 
 
 def _named(names: Sequence[str], index: int, in_sum: bool = False) -> str:
