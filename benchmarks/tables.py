@@ -57,7 +57,7 @@ def one_split(name: str, seed: int) -> list[tuple[float, int]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=TABLES)
-    parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--splits", type=int, default=10)
     given = parser.parse_args()
     print("| table | qexp | RIPPER | CART |\n" + "|---" * 4 + "|")
     with Parallel(-1) as parallel:

@@ -19,14 +19,15 @@ evaluation:
   validation_episodes: 1000
 
 tuned:
-  sharp: {terms: 3}
+  sharp: {terms: 4}
   qrbs: {sharp: {max_rules: 20}}
   search:
-    iterations: 300
+    iterations: 150
     episodes: 30000  # rows, or all that there are
     racing: 500
     validation_episodes: 30000
-    sharp: {slack: 0}  # a small table has large standard errors, and pruning would give them away
+    # The same rows come again and again, so rules could learn them by heart.
+    sharp: {parsimony: 0.4, slack: 0.5}
   chc: {refine: 0.6, sharp: {polish: 32, polish_every: 60, polish_episodes: 4000}}
   cmaes: {episodes: 2000, validation_episodes: 30000}
   ddqn: {iterations: 20000, reward_scale: 1, validate_every: 200, validation_episodes: 30000}

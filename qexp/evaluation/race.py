@@ -37,7 +37,7 @@ class Race:
     def __init__(
         self, objective: Objective, seeds: Array, first_round: int, model: Model | None = None
     ) -> None:
-        self._objective, self._seeds, self._model = objective, seeds, model
+        self._objective, self.seeds, self._model = objective, seeds, model
         self._ends = [1 if model else len(seeds)]
         while first_round and self._ends[0] >= first_round * ROUND_GROWTH:
             self._ends.insert(0, self._ends[0] // ROUND_GROWTH)
@@ -72,7 +72,7 @@ class Race:
 
     def error(self, deviation: float) -> float:
         """The standard error of a whole race's score."""
-        return 0.0 if self._model else float(deviation / np.sqrt(len(self._seeds)))
+        return 0.0 if self._model else float(deviation / np.sqrt(len(self.seeds)))
 
     def _recall_round(
         self, number: int, candidates: Candidates, racing: Array, keys: list[tuple[int, Hashable]]
@@ -93,7 +93,7 @@ class Race:
             tables = self._objective.task.space.listed(candidates.decide(self._model.features))
             returns, anywhere = exact_returns(self._model, tables)
             return np.column_stack([returns, returns**2, anywhere])
-        seeds = self._seeds[self._ends[number - 1] if number else 0 : self._ends[number]]
+        seeds = self.seeds[self._ends[number - 1] if number else 0 : self._ends[number]]
         returns, coverage = self._objective(candidates, seeds)
         return np.column_stack([returns.sum(axis=1), (returns**2).sum(axis=1), coverage])
 

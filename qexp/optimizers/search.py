@@ -150,11 +150,17 @@ class GenomeSearch(Selecting, ABC):
         self.bench.cost.updates += int(np.isfinite(mean).sum())
         self._cut = bool(cut.any())
         if self.parsimony and cutoff == -np.inf:
-            self._price = self.parsimony * self._training.error(deviation[mean.argmax()])
+            self._price = self.parsimony * self._training.error(self._noise(mean, deviation))
         # Short of the goal, coverage breaks ties: that leads off a flat fitness.
         unsolved = mean < (np.inf if self.selector.goal is None else self.selector.goal)
         smallness = -self.policy.sizes(genomes) * self.prefer_small
         return np.column_stack([mean, coverage * (unsolved & self.explore), smallness])
+
+    def _noise(self, mean: Array, deviation: Array) -> float:
+        """The deviation of one episode, for the best candidate."""
+        own, champion = float(deviation[mean.argmax()]), self.selector.champion
+        # Rules that have learned a table's training rows by heart show no noise on those.
+        return max(own, champion.deviation) if champion and self.bench.task.rows else own
 
     def _keep_best(self, genomes: Array, ranks: Array, newest_first: bool = False) -> None:
         fitness, coverage, smallness = ranks.T
@@ -243,10 +249,17 @@ class GenomeSearch(Selecting, ABC):
         champion = self._champion
         # Under noise a lucky measurement would pass for a harmless simplification.
         if self.prune and not self.bench.backend.noisy:
-            self._prune(champion, self.selector.race or self._training)
+            self._prune(champion, self._judge_of_pruning())
         self.policy.adopt(champion.genome)
         mean = {"mean": champion.fitness} if np.isfinite(champion.fitness) else {}
         return mean | {"fitness": "exact" if self._model else "sampled"}
+
+    def _judge_of_pruning(self) -> Race:
+        race = self.selector.race
+        if race and self.bench.task.rows:
+            # Of many simplifications, some would pass on a table's few validation rows by luck.
+            return Race(self._objective, np.r_[race.seeds, self._training.seeds], self.racing)
+        return race or self._training
 
     def _prune(self, champion: Champion, judge: Race) -> None:
         if self.slack is None:

@@ -56,6 +56,19 @@ def test_the_test_is_accuracy_on_every_test_row(train, cli):
     assert "chosen: bad" in cli("explain", run.path, "--observation", ",red,1").out
 
 
+@pytest.mark.parametrize("split", [0, 1])
+def test_noisy_labels_give_the_rule_behind_them_and_no_more(train, split):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(400, 8)).round(3)
+    truth = values[:, 0] + values[:, 1] > 0
+    labels = np.where(truth ^ (rng.random(400) < 0.04), "yes", "no")
+    saved([[*row, label] for row, label in zip(values, labels, strict=True)], list("abcdefghy"))
+    policy = train(*CSV, "optimizer.iterations=10", f"env.split_seed={split}").policy
+    fresh = rng.normal(size=(2000, 8))
+    assert policy.size == 1
+    assert np.mean(policy.decide(fresh) == (fresh[:, 0] + fresh[:, 1] > 0)) > 0.95
+
+
 def test_the_three_parts_are_disjoint_whatever_the_seed():
     saved(mushrooms())
     table, streams = task(), (Stream.TRAIN, Stream.VALIDATION, Stream.TEST)

@@ -15,6 +15,8 @@ MAX_EXAMPLES, MAX_FOR_SUMS, CUTS, CLASSES_TRIED = 20_000, 2000, 48, 8
 STRICTNESS = (1, 3, 12)
 #: A rule or a term must mend this many times the root of the errors, which chance alone would not.
 PRICE = 0.25
+#: Or a list that has learned its examples by heart would pay nothing.
+LEAST_PRICE = 1.25
 ROUNDS, MUTANTS = 120, 32
 
 
@@ -40,7 +42,7 @@ class _Examples:
     def _losses(self, systems: list[Rules]) -> Array:
         lists = Lists(self._layout, self._layout.encode(systems), self._space)
         errors = np.count_nonzero(lists.decide(self._features) != self._labels, axis=1)
-        price = np.maximum(PRICE * np.sqrt(errors), 0.1)
+        price = np.maximum(PRICE * np.sqrt(errors), LEAST_PRICE)
         losses: Array = errors + price * self._layout.parts(lists.genomes)
         return losses
 
@@ -101,7 +103,11 @@ class _Examples:
         values = self._features[np.ix_(rows, indices)]
         spread = values.std(axis=0)
         scaled = (values - values.mean(axis=0)) / np.where(spread, spread, 1)
-        kept = np.argsort(-abs(_logistic(scaled, wanted)))[: self._layout.terms]
+        kept, terms_allowed = np.arange(len(indices)), self._layout.terms
+        # A few at a time, since features that say the same share their weight until one is left.
+        while len(kept) > terms_allowed:
+            strongest = np.argsort(-abs(_logistic(scaled[:, kept], wanted)))
+            kept = kept[strongest[: max(terms_allowed, 2 * len(kept) // 3)]]
         weights = _logistic(scaled[:, kept], wanted) / np.where(spread, spread, 1)[kept]
         sums = values[:, kept] @ weights
         order = np.argsort(-sums)
