@@ -23,9 +23,10 @@ class Numbering(StateEncoding):
         counts = [f.count if f.discrete else n for f, n in zip(features, bins, strict=True)]
         self.count = math.prod(counts)
         if self.count > MAX_STATES:
+            fewer = "" if self.space.discrete else "fewer encoding.bins, or "
             raise InputError(
                 f"encoding={self.name} gives more than {MAX_STATES:,} states here, which is the "
-                "limit. Use fewer encoding.bins, or policy=qrbs or policy=dqn."
+                f"limit. Use {fewer}encoding=factored with policy=mlp, dqn or rbm."
             )
         self._low, self._last = self.space.usual[:, 0], np.array(counts) - 1
         widths = np.ptp(self.space.usual, axis=1) / counts

@@ -95,6 +95,8 @@ def as_choice(space: Space, asker: str) -> Space:
 
 def _check_choice(controls: Controls, asker: str) -> None:
     direct = "policy=mlp optimizer=cmaes, which sets each number of the action itself."
+    if all(part.discrete for part in controls.parts):
+        direct = f"policy=rbm, whose sampler draws the action, or {direct}"
     if not controls.combinations:
         raise InputError(
             f"{asker} chooses among a few actions, and this env's have no bounds to space them "

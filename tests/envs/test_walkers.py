@@ -86,8 +86,12 @@ def test_four_walkers_are_never_listed(train, cli):
     run = train(*line, "policy=rbm", "optimizer.iterations=6")
     assert run.policy.act(0).shape == (4,) and run.result["test"]["exact"] is None
     assert "walker 4" in cli("explain", run.path, "--observation", "0,0,0,1,0,2,0,3").out
-    with pytest.raises(qexp.InputError, match="256 combinations"):
+    with pytest.raises(qexp.InputError, match=r"256 combinations\. Use policy=rbm"):
         train(*line, "policy=table")
+    with pytest.raises(qexp.InputError, match="Use encoding=factored with policy=mlp"):
+        train(*line, "policy=mlp")
+    network = train(*line, "policy=mlp", "encoding=factored", "optimizer.iterations=1")
+    assert network.policy.act(0).shape == (4,)
 
 
 def test_a_map_grows_outward_from_its_goal():
