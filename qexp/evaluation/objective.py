@@ -59,8 +59,7 @@ class Objective:
     def mean_return(self, alone: Candidates, seeds: Array) -> float:
         """Of one candidate. In a slow env, over as many seeds as the meter has patience for."""
         ends, returns = time.monotonic() + self.meter.patience, np.empty(0)
-        # Rows are answered at once, and their order is not random.
-        size = len(seeds) if ends == math.inf or self._rows else 1
+        size = len(seeds) if ends == math.inf else 1
         while len(returns) < len(seeds) and (not len(returns) or time.monotonic() < ends):
             returns = np.r_[returns, self(alone, seeds[len(returns) :][:size]).returns[0]]
             size *= 2

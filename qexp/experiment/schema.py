@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from qexp.core.arrays import Data
-from qexp.core.component import NonNegative, Settings
+from qexp.core.component import NonNegative, Settings, validate
 from qexp.core.cost import Budget
+from qexp.envs.grid import Grid
 
 Episodes = Annotated[int, Field(ge=1, le=10**7, strict=True)]
 
@@ -70,6 +71,10 @@ _PROVENANCE = ("shipped", "tuned_keys")
 
 def comparable(config: Data) -> Data:
     """`config` without its empty optional keys, so that equal settings compare equal."""
+    env = dict(config.get("env") or {})
+    if env.get("kwargs") and env.pop("_target_", None) == f"{Grid.__module__}.Grid":
+        # A grid moves some arguments to keys of its own, and format 1 may hold them unmoved.
+        config = config | {"env": validate(Grid, env, "env").settings()}
     trimmed: Data = _trimmed(config, "")
     return trimmed
 

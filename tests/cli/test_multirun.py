@@ -6,6 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import yaml
 
 import qexp
 from qexp.core.cores import cores, share_of_cores
@@ -145,3 +146,14 @@ def test_an_experiment_can_continue_its_runs(cli):
     )
     assert (result["backend"], result["seed"], result["iterations"]) == ("aer_shots", 3, 5)
     assert result["init"]["run"].endswith("many/1") and result["env"] == "grid_4x3"
+
+
+def test_a_stored_grid_whose_slip_is_an_argument_is_the_same_run(cli):
+    line = "-m", *SMALL, "+env.kwargs.p=0.8", "hydra.sweep.dir=many"
+    cli(*line, "seed=0")
+    config = yaml.safe_load((file := Path("many/0/config.yaml")).read_text())
+    config["env"] |= {"p": 1.0, "kwargs": {"p": 0.8}}  # as format 1 may hold it
+    file.write_text(yaml.safe_dump(config))
+    cli(*line, "seed=0,1")
+    assert len(Path("many/report.csv").read_text().splitlines()) == 2
+    assert Path("many/1/result.json").is_file()
