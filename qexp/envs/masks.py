@@ -16,7 +16,7 @@ def read_mask(given: Any, space: Space) -> Array | None:
     if given is None:
         return None
     if space.controls is not None:
-        raise ValueError("qexp cannot follow, since only Discrete actions take one")
+        raise ValueError("qexp cannot follow unless a wrapper makes its actions one Discrete")
     mask = np.asarray(given, bool).ravel()
     if len(mask) != len(space.actions):
         raise ValueError(f"has {len(mask)} entries for {len(space.actions)} actions")
