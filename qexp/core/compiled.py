@@ -1,24 +1,28 @@
 """Numba settings shared by all kernels."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 
+from qexp.core.kernel_cache import KernelCache
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _compile(function: F, *signature: Any, **options: Any) -> F:
+def _compile(function: F, *signature: Any, cache: bool = False, **options: Any) -> F:
     # NumPy's error model drops the zero-division branch that would block vector instructions.
-    jit = numba.njit(*signature, nogil=True, error_model="numpy", **options)
-    try:
-        return cast(F, jit(function))
-    except RuntimeError:
-        if not options.get("cache"):
-            raise
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    if cache:
         # Raised when no cache folder is writable, as in a read-only install with no home.
-        return _compile(function, *signature, **options | {"cache": False})
+        with contextlib.suppress(RuntimeError):
+            compiled._cache = KernelCache(function)
+    for only in signature:
+        compiled.compile(only)
+        compiled.disable_compile()
+    return cast(F, compiled)
 
 
 def kernel(function: F) -> F:

@@ -11,11 +11,17 @@ from typing import Any
 THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS")
 
 
+@functools.cache
+def _granted(process: int) -> int:
+    """By the process's affinity and its container's quota."""
+    import joblib
+
+    return int(joblib.cpu_count())
+
+
 def cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    available = len(affinity(0)) if affinity else os.cpu_count() or 1
     limits = [os.environ.get(name, "") for name in THREAD_VARIABLES]
-    return max(1, min([available, *(int(limit) for limit in limits if limit.isdigit())]))
+    return max(1, min([_granted(os.getpid()), *(int(limit) for limit in limits if limit.isdigit())]))
 
 
 def share_of_cores(workers: int) -> dict[str, str]:

@@ -1,0 +1,59 @@
+"""Numba's cache of machine code, made to notice changes outside a kernel's own file."""
+
+import functools
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from numba.core.caching import FunctionCache
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names_in(inner)
+
+
+def _globals_used(function: FunctionType) -> Iterator[Any]:
+    """The values of the globals that it names, also as `module.name` within its own package."""
+    names, package = sorted(set(_names_in(function.__code__))), function.__module__.split(".")[0]
+    for value in map(function.__globals__.get, names):
+        if isinstance(value, ModuleType) and value.__name__.split(".")[0] == package:
+            yield from map(vars(value).get, names)
+        else:
+            yield value
+
+
+@functools.cache
+def _source(file: str) -> bytes:
+    return hashlib.sha256(Path(file).read_bytes()).digest()
+
+
+def _ingredients(function: FunctionType, seen: set[FunctionType]) -> Iterator[bytes]:
+    """The source of every helper and the value of every constant that is compiled into it."""
+    seen.add(function)
+    yield _source(function.__code__.co_filename)
+    for value in _globals_used(function):
+        # Both a compiled function and an intrinsic keep the Python function there.
+        helper = getattr(value, "__wrapped__", None)
+        if isinstance(helper, FunctionType) and type(value).__module__.startswith("numba."):
+            if helper not in seen:
+                yield from _ingredients(helper, seen)
+        elif isinstance(value, np.ndarray):
+            yield value.tobytes()
+        elif isinstance(value, int | float | str | tuple | np.generic):
+            yield repr(value).encode()
+
+
+class KernelCache(FunctionCache):  # type: ignore[misc]
+    """Machine code is reused only if all that went into it is unchanged."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        # This package's compiler options go into it too.
+        options = _source(str(Path(__file__).with_name("compiled.py")))
+        digest = hashlib.sha256(b"".join([options, *_ingredients(self._py_func, set())]))
+        return *super()._index_key(signature, codegen), digest.hexdigest()
