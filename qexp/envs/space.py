@@ -1,12 +1,13 @@
 """Observations and actions as flat rows of named numbers, whatever their Gymnasium space."""
 
+import datetime
 import functools
 import itertools
 import math
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,6 +18,9 @@ MAX_FEATURES = 256
 MAX_ACTIONS = 64
 #: What rules call a value that a table lacks.
 MISSING = "missing"
+#: The code of a category that the policy does not know. It equals no other.
+UNSEEN = -1
+_EPOCH, _DAY = datetime.datetime(1970, 1, 1), 86400
 
 
 @dataclass(frozen=True)
@@ -33,10 +37,13 @@ class Feature:
     usual: tuple[float, float] = (-1.0, 1.0)
     #: (first value, place value), where the feature is one digit of a Discrete observation.
     digit: tuple[int, int] | None = None
-    #: The name of each value, where they are categories without an order.
+    #: The name of each value, where they are categories without an order. A stored policy has ""
+    #: in place of each name that it does not need.
     labels: tuple[str, ...] | None = None
     #: The number that stands in for a missing value. It is a typical one that no real value equals.
     missing: float | None = None
+    #: Where the values are dates, counted in days from 1970: the finest unit that they have.
+    dates: Literal["day", "second"] | None = None
 
     @property
     def count(self) -> int:
@@ -45,8 +52,36 @@ class Feature:
 
     def in_words(self, value: float) -> str:
         if self.labels:
-            return self.labels[int(value)]
-        return MISSING if value == self.missing else f"{value:g}"
+            return (value != UNSEEN and self.labels[int(value)]) or "another value"
+        if value == self.missing:
+            return MISSING
+        return date_text(value) if self.dates else f"{value:g}"
+
+    def snapped(self, value: float) -> float:
+        """The nearest threshold that its words give back exactly."""
+        if not self.dates:
+            return value
+        return float(round(value)) if self.dates == "day" else round(value * _DAY) / _DAY
+
+    def revealing(self, name: str) -> "Feature":
+        """With `name` in the first blank place of `labels`."""
+        labels = list(self.labels or ())
+        labels[labels.index("")] = name
+        return replace(self, labels=tuple(labels))
+
+
+def date_text(days: float) -> str:
+    """2024-03-01 or 2024-03-01T12:30:00, to the nearest second."""
+    seconds = min(max(round(days * _DAY), -719162 * _DAY), 2932896 * _DAY)
+    return (_EPOCH + datetime.timedelta(seconds=seconds)).isoformat().removesuffix("T00:00:00")
+
+
+def date_value(text: str) -> float:
+    """The days from 1970 to an ISO date. Raises ValueError for any other text."""
+    moment = datetime.datetime.fromisoformat(text)
+    if moment.tzinfo:
+        moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
+    return round((moment - _EPOCH).total_seconds()) / _DAY
 
 
 @dataclass(frozen=True)

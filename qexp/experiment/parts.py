@@ -178,6 +178,10 @@ class Parts:
             raise InputError(f"In curriculum.stages, {error}") from None
         return {key: getattr(changed, key, None) for key in keys}
 
+    def save_task(self) -> Space:
+        """Write what the folder keeps of the task, and give the space for its checkpoint."""
+        return self.policy.space
+
     def keep_going(self) -> None:
         """Turn the optimizer's early stop off, if it has one."""
         if "early_stop" in self._optimizer_settings:

@@ -106,6 +106,18 @@ class Policy(Component, ABC):
                 f"env.step returns, which {relation}: {names}."
             ) from error
 
+    def uses(self) -> dict[int, set[int]] | None:
+        """The features that decisions depend on, each with the categories that they name.
+
+        None: all of them. A table's other cells are left out of what is stored.
+        """
+        return None
+
+    @property
+    def stored_space(self) -> Space:
+        """`space` as files hold it."""
+        return self.space
+
     @property
     @abstractmethod
     def size(self) -> int: ...
