@@ -1,0 +1,62 @@
+"""A limit on time that long work can see, wherever it runs.
+
+Work that is of use half done asks `time_is_up`. Other work calls `check_time` between pieces of
+under a second. Python also hears signals only between compiled calls, so short ones serve both.
+"""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from qexp.core.cost import BudgetSpent
+
+PIECE_SECONDS = 0.5
+
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+
+
+class OutOfTime(BudgetSpent):
+    """Abandons the work under way. Whoever set the limit catches it."""
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """It takes the place of any outer limit. `math.inf` lifts that."""
+    token = _deadline.set(time.time() + seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def seconds_left() -> float:
+    return _deadline.get() - time.time()
+
+
+def time_is_up() -> bool:
+    return seconds_left() <= 0
+
+
+def check_time() -> None:
+    if time_is_up():
+        raise OutOfTime
+
+
+class Pace:
+    """Cuts work into pieces of about `PIECE_SECONDS`, judging by how long the last one took."""
+
+    def __init__(self) -> None:
+        self._work_per_piece = 0.0
+
+    def pieces(self, items: int, work_each: int, least: int) -> Iterator[tuple[int, int]]:
+        """Each one's (first, end). They follow the clock, so no result may depend on them."""
+        first = 0
+        while first < items:
+            check_time()
+            began = time.time()
+            end = min(items, first + max(least, int(self._work_per_piece / work_each)))
+            yield first, end
+            seconds = max(time.time() - began, 1e-4)
+            self._work_per_piece, first = (end - first) * work_each * PIECE_SECONDS / seconds, end
