@@ -1,0 +1,87 @@
+"""Writing into folders that may hold a user's own files: qexp replaces only what it wrote."""
+
+import hashlib
+import itertools
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from qexp.core.errors import InputError, QexpError
+from qexp.core.files import write_atomically
+from qexp.core.notices import warn
+
+#: In each folder, a line with the digest and the name of every file that qexp wrote there.
+RECORD = ".qexp-written"
+
+
+def _line(name: str, content: bytes) -> bytes:
+    return f"{hashlib.sha256(content).hexdigest()}  {name}\n".encode(errors="surrogateescape")
+
+
+def _is_recorded(path: Path, content: bytes) -> bool:
+    record = path.with_name(RECORD)
+    return record.is_file() and _line(path.name, content) in record.read_bytes()
+
+
+def is_own(path: Path) -> bool:
+    """Whether qexp wrote this file, and nobody has changed it since."""
+    return path.is_file() and not path.is_symlink() and _is_recorded(path, path.read_bytes())
+
+
+def _is_free(path: Path) -> bool:
+    return not (path.exists() or path.is_symlink()) or is_own(path)
+
+
+def output_path(path: Path) -> Path:
+    """`path` or, if a user's file is there, the name beside it, as in report_qexp.tex."""
+    stem, dot, ending = path.name.partition(".")
+    marks = (f"_qexp{number if number > 1 else ''}" for number in itertools.count(1))
+    beside = (path.with_name(f"{stem}{mark}{dot}{ending}") for mark in marks)
+    return next(filter(_is_free, itertools.chain([path], beside)))
+
+
+def require_free(path: Path, option: str) -> None:
+    """For a file that the user named with `option`, where no other name would do."""
+    if not _is_free(path):
+        raise InputError(
+            f"{path} exists, and qexp did not write it or it was changed since. Move it away, or "
+            f"name another file with {option}."
+        )
+
+
+def publish(folder: Path, files: Mapping[str, str | bytes]) -> list[Path]:
+    """Write each file by its name, or beside a user's file of that name. Gives the paths."""
+    paths = [_write(folder / name, content) for name, content in files.items()]
+    moved = {name: path for name, path in zip(files, paths, strict=True) if path != folder / name}
+    if moved:
+        warn(
+            f"Kept {', '.join(moved)} in {folder}: qexp replaces only what it knows to be its own "
+            f"and unchanged. It wrote {', '.join(path.name for path in moved.values())} instead. "
+            "To free a name, move or delete that file."
+        )
+    return paths
+
+
+def publish_drawn(folder: Path, draw: Callable[[Path], object]) -> list[Path]:
+    """`draw` writes files into the empty folder that it is given. They go on to `folder`."""
+    with tempfile.TemporaryDirectory() as name:
+        draw(drafts := Path(name))
+        files = sorted(path for path in drafts.rglob("*") if path.is_file())
+        return publish(folder, {str(path.relative_to(drafts)): path.read_bytes() for path in files})
+
+
+def _write(wanted: Path, content: str | bytes) -> Path:
+    data = content.encode() if isinstance(content, str) else content
+    try:
+        is_there = wanted.is_file() and wanted.read_bytes() == data
+        path = wanted if is_there else output_path(wanted)
+        # The record comes first, so that a kill leaves no file of ours without its line.
+        if not _is_recorded(path, data):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.with_name(RECORD).open("ab") as record:
+                record.write(_line(path.name, data))
+    except OSError as error:
+        raise QexpError(f"Cannot write {wanted}: {error.strerror}.") from error
+    if not is_there:
+        write_atomically(path, data)
+    return path
