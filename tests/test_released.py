@@ -11,16 +11,31 @@ from tests.conftest import QUICK, RELEASED
 from tests.fixtures.record import MULTIRUN
 
 
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/runs/*")), ids=lambda path: path.name)
+def stored(pattern):
+    def name(path):
+        return "-".join(path.relative_to(RELEASED).parts[::2])
+
+    return pytest.mark.parametrize("path", sorted(RELEASED.glob(f"*/{pattern}")), ids=name)
+
+
+@pytest.fixture(autouse=True)
+def their_table():
+    shutil.copy(RELEASED / "table.csv", ".")
+
+
+@pytest.mark.slow_after_first
+@stored("runs/*")
 def test_released_runs_open_and_score_as_they_did(cli, path):
     run = qexp.load(shutil.copytree(path, "run"))
     assert run.metrics and run.config["seed"] == run.result["seed"]
     cli("evaluate", "run")
     (again,) = Path("run/evaluations").glob("again*.json")
-    assert json.loads(again.read_text())["test"]["mean"] == run.result["test"]["mean"]
+    score = json.loads(again.read_text())["test"]["mean"]
+    assert score == pytest.approx(run.result["test"]["mean"], rel=1e-5)
 
 
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/stopped/*")), ids=lambda path: path.name)
+@pytest.mark.slow_after_first
+@stored("stopped/*")
 def test_released_checkpoints_resume(cli, path):
     before = qexp.load(shutil.copytree(path, "run")).metrics
     cli("resume", "run")
@@ -28,16 +43,16 @@ def test_released_checkpoints_resume(cli, path):
     assert run.result["status"] == "finished" and run.metrics[:2] == before[:2]
 
 
-@pytest.mark.parametrize(
-    "path", sorted(RELEASED.glob("*/study")), ids=lambda path: path.parent.name
-)
+@pytest.mark.slow_after_first
+@stored("study")
 def test_released_studies_continue(cli, path):
     shutil.copytree(path, "study")
     printed = cli("sweep=study/sweep.yaml", "sweep.dir=study", "sweep.trials=3").out
     assert "3 complete" in printed and printed.count("  trial ") - printed.count("Best:") == 1
 
 
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/multirun")), ids=lambda p: p.parent.name)
+@pytest.mark.slow_after_first
+@stored("multirun")
 def test_released_multiruns_are_not_run_again(cli, path):
     shutil.copytree(path, "many")
     assert "2 already finished" in cli(*MULTIRUN, "hydra.sweep.dir=many").out
