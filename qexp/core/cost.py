@@ -88,6 +88,7 @@ class TrainingMeter(Meter):
         #: The other runs whose steps are part of this one's cost.
         self.included: list[str] = []
         self._witnessed, self._lifted = 0, False
+        self._last_step: float = self.budget.env_steps or math.inf
         self._clock = time.perf_counter()
 
     @property
@@ -98,7 +99,7 @@ class TrainingMeter(Meter):
     def left(self) -> float:
         if self._lifted:
             return math.inf
-        return max(0, min(super().left, (self.budget.env_steps or math.inf) - self.steps))
+        return max(0, min(super().left, self._last_step - self.steps))
 
     @property
     def share_spent(self) -> float:
@@ -129,6 +130,18 @@ class TrainingMeter(Meter):
         self.cost.seconds += now - self._clock
         self._clock = now
         self.cost.env_steps = self._witnessed = self.steps
+
+    @contextmanager
+    def portion(self, share: float) -> Iterator[None]:
+        """Inside, only this share of the steps and of the time that are left may be spent."""
+        whole, now = (self._last_step, self.deadline), time.time()
+        if self.budget.env_steps:
+            self._last_step = self.steps + math.ceil(share * (self._last_step - self.steps))
+        self.deadline = now + share * (self.deadline - now)
+        try:
+            yield
+        finally:
+            self._last_step, self.deadline = whole
 
     @contextmanager
     def off_budget(self) -> Iterator[None]:

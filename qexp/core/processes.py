@@ -31,6 +31,14 @@ def requeue_signal() -> int | None:
     return signal.Signals[f"SIG{os.environ.get('SUBMITIT_PREEMPT_SIGNAL', 'USR2')}"]
 
 
+def _signal_again(thread: int, number: int) -> None:
+    """On POSIX, only a signal that is aimed at a thread wakes it from a wait. Windows has none."""
+    if hasattr(signal, "pthread_kill"):
+        signal.pthread_kill(thread, number)
+    else:
+        signal.raise_signal(number)
+
+
 class StopRequest:
     """Ctrl-C and SIGTERM, held back until the work reaches a point where it can be saved."""
 
@@ -55,9 +63,7 @@ class StopRequest:
         if repeated or self.at_once:
             raise KeyboardInterrupt
         # Nor does the first wait for a long iteration. The last checkpoint then stands.
-        self._timer = threading.Timer(
-            GRACE_SECONDS, signal.pthread_kill, [threading.get_ident(), number]
-        )
+        self._timer = threading.Timer(GRACE_SECONDS, _signal_again, [threading.get_ident(), number])
         self._timer.daemon = True
         self._timer.start()
 

@@ -20,6 +20,7 @@ from qexp.core.notices import warn
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs import model as models
 from qexp.envs import naming
+from qexp.envs.action_ranges import within_ranges
 from qexp.envs.batch import BatchEnv
 from qexp.envs.conduct import Conduct, observe, source_digests
 from qexp.envs.copies import MAX_COPIES, Copies, Witnessed
@@ -54,6 +55,7 @@ class Task(Component):
     ranges: list[tuple[float, float]] | None = None
     actions: list[str] | None = None
     action_levels: Annotated[int, Field(ge=2, le=1024, strict=True)] | None = None
+    action_ranges: list[tuple[float, float]] | None = None
 
     def abilities(self) -> frozenset[str]:
         return frozenset({"discrete observations"} if self.declared_space.discrete else ())
@@ -63,7 +65,7 @@ class Task(Component):
         if space.discrete:
             idle["ranges"] = "all features are discrete"
         if not space.controls or all(part.discrete for part in space.controls.parts):
-            idle["action_levels"] = "no action is continuous"
+            idle |= dict.fromkeys(["action_levels", "action_ranges"], "no action is continuous")
         elif not space.actions:
             idle["action_levels"] = "the policy sets the continuous actions itself"
         return idle
@@ -205,7 +207,8 @@ class Task(Component):
         if digits is None and rows:
             digits = {"row": len(rows), "column": len(rows[0])}
         features = naming.named_features(env.observation_space, self.features, digits, self.ranges)
-        return naming.with_actions(features, env.action_space, self.actions, self.action_levels)
+        space = naming.with_actions(features, env.action_space, self.actions, self.action_levels)
+        return within_ranges(space, self.action_ranges)
 
     @cached_property
     def map_rows(self) -> list[str] | None:

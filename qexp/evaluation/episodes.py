@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from qexp.core.arrays import Array
+from qexp.core.deadline import check_time
 from qexp.envs.batch import BatchEnv
 from qexp.envs.masks import first_allowed
 from qexp.evaluation.candidates import Candidates, Decide, Prefer
@@ -91,6 +92,7 @@ def _play(
     episodes, totals, ages = np.arange(begun), np.zeros(begun), np.zeros(len(seeds))
     features = batch.reset(seeds[:begun], live) if batch.meter.left else nothing
     while len(features) and (left := batch.meter.left):
+        check_time()
         if left < len(live):
             live, features = live[: int(left)], features[: int(left)]
         playing = episodes[live]

@@ -1,7 +1,5 @@
 """The returns of many candidates on the same episodes, in the fastest way that is faithful."""
 
-import math
-import time
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +7,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.cores import cores
 from qexp.core.cost import Meter
+from qexp.core.deadline import Pace, time_limit
 from qexp.envs.batch import BatchEnv
 from qexp.envs.copies import MAX_COPIES, Copies
 from qexp.envs.table import TableBatch
@@ -17,6 +16,7 @@ from qexp.envs.twin import TwinBatch
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.episodes import play_together
 from qexp.evaluation.head import ActionHead
+from qexp.evaluation.patience import while_time_lasts
 from qexp.evaluation.rollout import roll_out
 from qexp.evaluation.workers import Workers, in_groups
 
@@ -44,6 +44,7 @@ class Objective:
             task.staged(task.copies(meter)) if only_gymnasium else fastest_batch(task, meter)
         )
         self._workers, self._steps = Workers(task.recipe, task.space, self._batch.width), 0
+        self._pace = Pace()
         self._rows = None if only_gymnasium else task.rows
         self._per_range = 1 / np.ptp(task.space.usual, axis=1).clip(1e-9)
 
@@ -58,12 +59,9 @@ class Objective:
 
     def mean_return(self, alone: Candidates, seeds: Array) -> float:
         """Of one candidate. In a slow env, over as many seeds as the meter has patience for."""
-        ends, returns = time.monotonic() + self.meter.patience, np.empty(0)
-        size = len(seeds) if ends == math.inf else 1
-        while len(returns) < len(seeds) and (not len(returns) or time.monotonic() < ends):
-            returns = np.r_[returns, self(alone, seeds[len(returns) :][:size]).returns[0]]
-            size *= 2
-        return float(returns.mean())
+        with time_limit(self.meter.patience):
+            returns = while_time_lasts(lambda some: self(alone, some).returns[0], seeds)
+        return float(np.concatenate(returns).mean())
 
     def _play(self, candidates: Candidates, seeds: Array, limit: int | None) -> Outcome:
         batch = self._batch
@@ -74,7 +72,7 @@ class Objective:
             tables = batch.space.listed(candidates.decide(batch.model.features))
             return Outcome(*batch.follow(tables, seeds))
         if isinstance(batch, TwinBatch) and (program := candidates.program()):
-            returns, spans = roll_out(batch, self._head, program, seeds, limit)
+            returns, spans = roll_out(batch, self._head, program, seeds, limit, self._pace)
             return Outcome(returns, spans @ self._per_range)
         # Candidates that play together share the cost of each step's bookkeeping. Near the end of
         # a budget they play in turn, so that some of them finish.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qexp.core.arrays import Array, Data
+from qexp.core.deadline import check_time
 from qexp.envs.model import Model
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.exact import exact_returns
@@ -47,6 +48,7 @@ class Race:
 
     def __call__(self, candidates: Candidates, cutoff: float = -np.inf) -> Scores:
         """A candidate that is dropped for trailing `cutoff` keeps its mean so far."""
+        check_time()
         if len(self._cache) > CACHE_ENTRIES:
             self._cache.clear()
         identities, count = candidates.identities(), len(candidates)
@@ -98,7 +100,7 @@ class Race:
         return np.column_stack([returns.sum(axis=1), (returns**2).sum(axis=1), coverage])
 
     def state(self) -> Data:
-        """The cache, without which a resumed run would spend its budget sooner."""
+        """The cache, without which a resumed run would take more steps than an unbroken one."""
         return {"keys": list(self._cache), "results": np.array([*self._cache.values()])}
 
     def restore(self, state: Data) -> None:

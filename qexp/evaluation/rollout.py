@@ -10,6 +10,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.compiled import inlined, pointer_to, vector_kernel
 from qexp.core.cores import cores, on_all_cores
+from qexp.core.deadline import Pace
 from qexp.core.lanes import (
     ACT,
     ACTION,
@@ -32,8 +33,6 @@ from qexp.evaluation.head import ActionHead
 # Lanes are stepped in whole vectors. The spare ones repeat stale episodes and are ignored.
 WIDTH = 16
 EXTENT_EVERY = 16
-# The clock is read between calls of the kernel, so one call takes at most about this many steps.
-STEPS_PER_CALL = 3 * 10**7
 UNLIMITED = 2**62
 
 
@@ -175,7 +174,12 @@ def _aligned_block(rows: int) -> Array:
 
 
 def roll_out(
-    batch: TwinBatch, head: ActionHead, program: Program, seeds: Array, limit: int | None = None
+    batch: TwinBatch,
+    head: ActionHead,
+    program: Program,
+    seeds: Array,
+    limit: int | None,
+    pace: Pace,
 ) -> tuple[Array, ...]:
     """Returns [candidate, episode], NaN past the budget, and the span of each feature visited."""
     count, blocks, meter = len(program.spans), -(-len(seeds) // LANES), batch.meter
@@ -192,14 +196,14 @@ def roll_out(
         (head.groups, head.values.astype(f32)),
     )
     longest = min(LANES, len(seeds)) * limit
-    per_call, steps = max(cores(), STEPS_PER_CALL // longest), list[int]()
+    steps: list[int] = []
 
     def work(first: int, end: int, allowance: int, part: int, parts: int) -> None:
         space = _aligned_block(rows), np.zeros(head.width, np.int64)
         steps.append(play((first + part, end, parts), allowance, space, returns, extents))
 
-    for first in range(0, count * blocks, per_call):
-        end, left = min(first + per_call, count * blocks), meter.left
+    for first, end in pace.pieces(count * blocks, longest, least=cores()):
+        left = meter.left
         if left >= (end - first) * longest:
             on_all_cores(functools.partial(work, first, end, UNLIMITED), end - first)
         else:

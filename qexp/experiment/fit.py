@@ -3,17 +3,24 @@
 import contextlib
 import copy
 import math
+import pickle
 import time
 from collections.abc import Iterator
 
 from qexp.core.arrays import Data
 from qexp.core.cost import BudgetSpent
+from qexp.core.deadline import OutOfTime, seconds_left, time_limit
 from qexp.core.errors import InputError, QexpError
+from qexp.core.notices import warn
 from qexp.experiment.parts import Parts
 from qexp.experiment.scoring import Curve
 
 #: Under a budget of seconds, points are left off the curve once it has taken this share of them.
 CURVE_SHARE = 0.1
+#: Past a budget of seconds, work has this long to wind up before it is abandoned.
+OVERTIME_SECONDS = 1
+#: The test, and then the pictures, may take as long as the budget, and at least this long.
+LEAST_CONCLUDING_SECONDS = 5
 
 
 class Fit:
@@ -35,6 +42,10 @@ class Fit:
         self._stage_begins = [*(begins if self._budget.is_set else map(int, begins)), total]
         self._curve = Curve(parts.task, parts.settings.seed, evaluation.validation_episodes)
         self._generators = parts.bench.rng, parts.backend.rng
+        self._first_policy = self._fingerprint()
+
+    def _fingerprint(self) -> bytes | None:
+        return pickle.dumps(self.parts.policy.parameters()) if self._budget.is_set else None
 
     def run(self) -> Iterator[Data | None]:
         """Yields each row of metrics, and None before each iteration, when `state` is whole."""
@@ -77,12 +88,31 @@ class Fit:
         now, total = self.schedule.now, self.schedule.total
         return max(1, round(self.iteration * total / now) if now and self.iteration else total)
 
+    @property
+    def seconds_to_conclude(self) -> float:
+        """For each piece of work after training. A teacher leaves most time to its student."""
+        own = max(self._budget.seconds or math.inf, LEAST_CONCLUDING_SECONDS)
+        return min(own, seconds_left() / 3)
+
+    @contextlib.contextmanager
+    def if_time_allows(self, work: str) -> Iterator[None]:
+        """For work after training that a result can do without."""
+        try:
+            with time_limit(self.seconds_to_conclude):
+                yield
+        except OutOfTime:
+            warn(f"budget.seconds left no time for {work}.")
+
+    def _in_time(self) -> contextlib.AbstractContextManager[None]:
+        return time_limit(max(0, self.meter.deadline - time.time()) + OVERTIME_SECONDS)
+
     @contextlib.contextmanager
     def _within_budget(self) -> Iterator[None]:
         policy, guarded = self.parts.policy, self._budget.is_set and not self.optimizer.keeps_budget
         before = copy.deepcopy(policy.parameters()) if guarded else None
         try:
-            yield
+            with self._in_time():
+                yield
         except BudgetSpent:
             # The policy may be a trial that the optimizer had no steps left to judge.
             if before is not None:
@@ -144,8 +174,12 @@ class Fit:
         return self._on_point or dense
 
     def _report(self) -> dict[str, float]:
-        if not self.started:
-            return {"train/mean": self.parts.bench.training_return(counted=False)}
+        if self.started:
+            with contextlib.suppress(OutOfTime), self._in_time():
+                return self._optimizers_report()
+        return {"train/mean": self.parts.bench.training_return(counted=False)}
+
+    def _optimizers_report(self) -> dict[str, float]:
         try:
             metrics = self.optimizer.report()
         except BudgetSpent:
@@ -164,7 +198,8 @@ class Fit:
         own_validation = "validation/mean" in metrics and self._in_last_stage
         # The curve is free of noise, so it must not replace a score that has met it.
         if not own_validation or (parts.task.model is not None and not parts.backend.noisy):
-            metrics |= self._curve(parts.policy)
+            with time_limit(math.inf):
+                metrics |= self._curve(parts.policy)
         if lost := [name for name, value in metrics.items() if not math.isfinite(value)]:
             raise QexpError(
                 f"Training diverged: {lost[0]} is {metrics[lost[0]]}. Lower the learning rate."
@@ -191,11 +226,26 @@ class Fit:
     def finish(self) -> Data:
         """Put the final policy in place, and give what the optimizer adds to the result."""
         extra: Data = {}
+        cause = self.stopped_by or ""
         if self.started:
             with self._within_budget():
                 extra = self.optimizer.finish()
         self.meter.settle()
+        if cause.startswith("budget"):
+            self._say_if_too_small(cause)
         return extra
+
+    def _say_if_too_small(self, budget: str) -> None:
+        if self._fingerprint() == self._first_policy:
+            outcome = "the policy is still as it began"
+        elif self.iteration <= 1 and not hasattr(self.optimizer, "teacher"):
+            outcome = "it ran out before one iteration was over"
+        else:
+            return
+        warn(
+            f"{budget} is too small for optimizer={self.optimizer.name} here: {outcome}. "
+            "Raise it, or choose a smaller policy or a faster backend."
+        )
 
     def state(self) -> Data:
         return self.meter.state() | {

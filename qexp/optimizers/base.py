@@ -90,6 +90,8 @@ class Optimizer(Component, ABC):
     #: Whether it keeps to the budget itself. Otherwise a step past the budget raises BudgetSpent,
     #: and the loop puts back the policy from before that iteration.
     keeps_budget: ClassVar[bool] = False
+    #: Whether its steps can grow to any size, so that continuous actions need no bounds.
+    finds_scale: ClassVar[bool] = True
 
     def setup(self, bench: Bench) -> None:
         """Check the settings against the other parts, raising InputError. Do no training here."""

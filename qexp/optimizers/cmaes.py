@@ -88,7 +88,9 @@ class CMAES(Selecting):
             self._generation += 1
             self._history.append(self._scores[1])
         due = self._generation % self.validate_every == 0 and self.selector.within_share
-        if scored and (self.selector.champion is None or (due and scored == len(weights))):
+        # A budget too small for validation may also end before a generation is due.
+        free = self.selector.race is None and bench.meter.budget.is_set
+        if scored and (self.selector.champion is None or free or (due and scored == len(weights))):
             self._offer(weights[order[0]], self._scores[0])
             if self.selector.race:
                 self._offer(self._strategy.mean, self._scores[0])

@@ -42,14 +42,14 @@ class Critic:
             )
         self.adam = Adam(network.random_weights(self.sizes, rng))
         self._layers = network.layers_of(self.adam.weights, self.sizes)
-        self._mean, self._spread = 0.0, 0.0
+        self._mean, self.spread = 0.0, 0.0
 
     def inputs(self, features: Array) -> Array:
         return self._vectors(features).astype(np.float32, copy=False)
 
     def _values(self, inputs: Array) -> Array:
         outputs = network.forward(self._layers, inputs, False)[-1][:, 0]
-        values: Array = self._mean + self._spread * outputs.astype(float)
+        values: Array = self._mean + self.spread * outputs.astype(float)
         return values
 
     def advantages(
@@ -65,18 +65,18 @@ class Critic:
         advantages = _discounted(errors, experience.slots, ended, discount * trace)
         returns = advantages + now
         self._rescale(returns)
-        return advantages, ((returns - self._mean) / self._spread).astype(np.float32)
+        return advantages, ((returns - self._mean) / self.spread).astype(np.float32)
 
     def _rescale(self, returns: Array) -> None:
         """Van Hasselt's PopArt: the last layer is changed so that no estimate moves."""
-        share = TRACKING if self._spread else 1
+        share = TRACKING if self.spread else 1
         mean = self._mean + share * (float(returns.mean()) - self._mean)
         square = float(np.square(returns - mean).mean())
-        spread = max(((1 - share) * self._spread**2 + share * square) ** 0.5, 1e-3 * abs(mean)) or 1
+        spread = max(((1 - share) * self.spread**2 + share * square) ** 0.5, 1e-3 * abs(mean)) or 1
         matrix, bias = self._layers[-1]
-        matrix *= self._spread / spread
-        bias[:] = (self._spread * bias + self._mean - mean) / spread
-        self._mean, self._spread = mean, spread
+        matrix *= self.spread / spread
+        bias[:] = (self.spread * bias + self._mean - mean) / spread
+        self._mean, self.spread = mean, spread
 
     def learn(self, inputs: Array, targets: Array, rate: float) -> None:
         activations = network.forward(self._layers, inputs, False)
@@ -84,8 +84,8 @@ class Critic:
         self.adam.descend(network.backward(self._layers, activations, slope, False), rate)
 
     def state(self) -> Data:
-        return self.adam.state() | {"units": [self._mean, self._spread]}
+        return self.adam.state() | {"units": [self._mean, self.spread]}
 
     def restore(self, state: Data) -> None:
         self.adam.restore(state)
-        self._mean, self._spread = state["units"]
+        self._mean, self.spread = state["units"]

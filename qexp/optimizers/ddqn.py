@@ -1,5 +1,6 @@
 """Double deep Q-learning with replay and a soft target update. An iteration is one episode."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
@@ -16,6 +17,9 @@ from qexp.optimizers.descent import MAX_NUMBERS, Descent
 from qexp.optimizers.experience import Episodes, Step
 from qexp.optimizers.replay import Replay
 from qexp.optimizers.selector import Champion
+
+#: The most of a budget of steps that passes before the first update.
+WARMUP_SHARE = 0.2
 
 
 @dataclass(kw_only=True, eq=False)
@@ -75,6 +79,7 @@ class DoubleDQN(Descent):
         # As long in a stage as in direct learning, or the earlier stages' habits would stay.
         exploring = min(self.exploration * schedule.total, schedule.planned)
         epsilon = max(self.epsilon, 1 - schedule.age / exploring)
+        warmup = min(self.warmup, WARMUP_SHARE * (self.bench.meter.budget.env_steps or math.inf))
         while episodes.number == number and self.bench.meter.left:
             mask = episodes.mask
             if not self.policy.space.actions:
@@ -96,7 +101,7 @@ class DoubleDQN(Descent):
                 self._remember(recent)
                 recent.popleft()
             self._steps += 1
-            if len(self._replay) > self.warmup and self._steps % self.train_every == 0:
+            if len(self._replay) > warmup and self._steps % self.train_every == 0:
                 self._update()
 
     def _varied_best(self, epsilon: float) -> list[float]:

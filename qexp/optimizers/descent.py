@@ -1,5 +1,6 @@
 """What every optimizer that follows gradients shares."""
 
+import contextlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, cast
@@ -8,6 +9,7 @@ import numpy as np
 
 from qexp.core.component import Count, Positive
 from qexp.core.cores import one_blas_thread
+from qexp.core.deadline import OutOfTime
 from qexp.core.errors import QexpError
 from qexp.optimizers.adam import Adam
 from qexp.optimizers.base import Bench
@@ -18,6 +20,8 @@ FIRST_ROUND = 5
 MAX_NUMBERS = 10**8
 #: Adam moves a weight by about its rate in each update, so only a runaway gets it this far.
 RUNAWAY = 1e4
+#: Under a budget of seconds, a validation is due after this share, however few the iterations.
+LONGEST_UNJUDGED = 0.15
 
 
 @dataclass(kw_only=True, eq=False)
@@ -29,12 +33,14 @@ class Descent(Selecting, ABC):
     anneal: bool = False
 
     needs: ClassVar[dict[str, str]] = {"policy": "a network"}
+    finds_scale: ClassVar[bool] = False
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
         self.policy = cast(ValueNetwork, bench.policy)
         #: It holds the learner's weights, and `start` makes it.
         self._adam: Adam
+        self._judged_at = 0.0
 
     @abstractmethod
     def _learn(self) -> None:
@@ -54,10 +60,13 @@ class Descent(Selecting, ABC):
     def stage_changed(self, planned_iterations: int) -> None:
         self._age = 0
         self._open_selector()
-        self._validate()
+        bench = self.bench
+        # Judging random weights could take all the time that there is.
+        is_trained = bench.warm or bench.cost.updates > 0
+        self._offer(validated=is_trained or bench.meter.budget.seconds is None)
 
     def step(self) -> None:
-        with one_blas_thread(), np.errstate(all="ignore"):
+        with one_blas_thread(), np.errstate(all="ignore"), contextlib.suppress(OutOfTime):
             self._learn()
         if not abs(self._adam.weights).max() < RUNAWAY:
             raise QexpError(
@@ -65,15 +74,18 @@ class Descent(Selecting, ABC):
                 "optimizer.learning_rate."
             )
         self._age += 1
-        schedule, selector = self.bench.schedule, self.selector
-        due = self._age % self.validate_every == 0 and selector.within_share
-        if due or selector.race is None or schedule.age + 1 == schedule.planned:
-            self._validate()
+        schedule, selector, meter = self.bench.schedule, self.selector, self.bench.meter
+        overdue = meter.budget.seconds and meter.share_spent > self._judged_at + LONGEST_UNJUDGED
+        due = (self._age % self.validate_every == 0 or overdue) and selector.within_share
+        self._offer(validated=False)
+        if due or schedule.age + 1 == schedule.planned:
+            self._judged_at = meter.share_spent
+            self._offer(validated=True)
 
-    def _validate(self) -> None:
-        """Let the learner's weights replace the policy's if they score at least as well."""
+    def _offer(self, validated: bool) -> None:
+        """The learner's weights replace the policy's unless those have scored better."""
         weights = self._adam.weights
-        alone = self.policy.candidates(weights[None].astype(float))
+        alone = self.policy.candidates(weights[None].astype(float)) if validated else None
         self.selector.challenge(weights, alone, -np.inf, self._age)
         assert self.selector.champion is not None
         self.policy.weights[:] = self.selector.champion.genome

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array, Data
+from qexp.core.deadline import seconds_left, time_limit
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.masks import first_allowed
 from qexp.envs.space import Space
@@ -67,16 +68,20 @@ class Distill(Optimizer):
         self._rounds += 1
         if self._latest is not None:
             self.policy.load(self._latest)
-        self._gather(-(-self.samples * self._rounds // max(1, self.iterations)))
+        teacher = self._teacher = self._teacher or self.bench.teacher()
+        # Where later rounds teach something new, each gets its share of a budget.
+        share = 1 / max(2, self.iterations - self._rounds + 2) if self._asks_again else 1
+        with self.bench.meter.portion(share):
+            self._gather(teacher, -(-self.samples * self._rounds // max(1, self.iterations)))
         if len(self._features):
             seed = int(self.bench.rng.integers(2**31))
-            self.policy.imitate(self._features, self._actions, self.criterion, seed)
+            with time_limit(share * seconds_left()):
+                self.policy.imitate(self._features, self._actions, self.criterion, seed)
             self.bench.cost.updates += 1
             if self._asks_again:
                 self._keep_the_best()
 
-    def _gather(self, wanted: int) -> None:
-        teacher = self._teacher = self._teacher or self.bench.teacher()
+    def _gather(self, teacher: Policy, wanted: int) -> None:
         bench, seen, episodes = self.bench, [self._features], 1
         real = bench.task.copies(bench.meter)
         advice = functools.partial(_teachers_choice, teacher, self.policy.space)

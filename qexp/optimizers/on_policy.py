@@ -10,6 +10,7 @@ from pydantic import Field
 
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, NonNegative, Positive, Share
+from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
 from qexp.optimizers.adam import Adam
 from qexp.optimizers.base import Bench
@@ -18,6 +19,9 @@ from qexp.optimizers.collector import Collector, Experience
 from qexp.optimizers.critic import Critic
 from qexp.optimizers.descent import MAX_NUMBERS, Descent
 from qexp.policies.vectors import Differentiable
+
+#: Fewer steps than this say too little about their own mean and spread.
+STEPS_TO_STANDARDISE = 8
 
 
 @dataclass(kw_only=True, eq=False)
@@ -53,6 +57,11 @@ class OnPolicy(Descent, ABC):
     def _longest(self) -> int:
         """The most steps that an iteration takes in one env."""
 
+    @property
+    @abstractmethod
+    def _width(self) -> int:
+        """How many of `envs` a budget of steps has room for."""
+
     def idle_keys(self) -> dict[str, str]:
         idle = super().idle_keys()
         if self.policy.head.groups[:, 1].all():
@@ -67,7 +76,7 @@ class OnPolicy(Descent, ABC):
         self._facts: dict[str, float] = {}
 
     def stage_changed(self, planned_iterations: int) -> None:
-        self._collector = Collector(self.bench, self.envs)
+        self._collector = Collector(self.bench, self._width)
         super().stage_changed(planned_iterations)
 
     def _play(self, steps: int | None) -> Experience | None:
@@ -80,6 +89,7 @@ class OnPolicy(Descent, ABC):
 
     def _improve(self, steps: "Steps", clip: float) -> None:
         """One update, along the gradient of PPO's objective. Its first is REINFORCE's too."""
+        check_time()
         outputs, gradient_of = self._actor.backpropagate(self._adam.weights, steps.features)
         outputs = np.ascontiguousarray(outputs.T, np.float32)
         if steps.forbidden is not None:
@@ -99,13 +109,17 @@ class OnPolicy(Descent, ABC):
         self.bench.cost.updates += 1
         self._facts = {"train/entropy": now.entropy, "train/kl": float((ratio - 1 - change).mean())}
 
-    def _steps(self, experience: Experience, advantages: Array) -> "Steps":
+    def _steps(self, experience: Experience, advantages: Array, comparable: bool = True) -> "Steps":
+        """Steps are judged against each other if they are `comparable`, else by the critic alone."""
         outputs = np.ascontiguousarray(experience.outputs.T, np.float32)
         draws, forbidden = self._chance.draws(experience.noisy), outputs == FORBIDDEN
         then: Likelihood = self._chance.likelihood(outputs, draws)
-        standard = ((advantages - advantages.mean()) / (advantages.std() or 1)).astype(np.float32)
+        if comparable and len(advantages) >= STEPS_TO_STANDARDISE:
+            standard = (advantages - advantages.mean()) / (advantages.std() or 1)
+        else:
+            standard = advantages / self._critic.spread
         masked = forbidden if forbidden.any() else None
-        return Steps(experience.before, draws, masked, then.log, standard)
+        return Steps(experience.before, draws, masked, then.log, standard.astype(np.float32))
 
     def _recent_return(self) -> float | None:
         returns = self._collector.returns
@@ -124,7 +138,7 @@ class OnPolicy(Descent, ABC):
 
     def restore(self, state: Data) -> None:
         self.start()
-        self._collector = Collector(self.bench, self.envs)
+        self._collector = Collector(self.bench, len(state["collector"]["seeds"]))
         for name, part in self._learners().items():
             part.restore(state[name])
         self._age, self._facts = state["clock"][0], state["facts"]

@@ -6,6 +6,10 @@ from qexp.core.component import Count, Positive, Share
 from qexp.optimizers.on_policy import OnPolicy
 from qexp.optimizers.selector import GENERATIONS
 
+#: A budget cuts rollouts to this many steps and then plays fewer envs, or rewards would hardly
+#: reach the actions that earned them.
+SHORTEST_ROLLOUT = 24
+
 
 @dataclass(kw_only=True, eq=False)
 class PPO(OnPolicy):
@@ -19,10 +23,18 @@ class PPO(OnPolicy):
     def _longest(self) -> int:
         return self.steps
 
-    def _learn(self) -> None:
+    @property
+    def _batch_steps(self) -> int:
         wanted, budget = self.envs * self.steps, self.bench.meter.budget.env_steps
-        total = min(wanted, budget // GENERATIONS) if budget else wanted
-        if (experience := self._play(max(1, total // self._collector.width))) is None:
+        return min(wanted, max(budget // GENERATIONS, SHORTEST_ROLLOUT)) if budget else wanted
+
+    @property
+    def _width(self) -> int:
+        rollout = min(SHORTEST_ROLLOUT, self.steps, self.bench.task.step_limit)
+        return min(self.envs, self._batch_steps // rollout)
+
+    def _learn(self) -> None:
+        if (experience := self._play(max(1, self._batch_steps // self._collector.width))) is None:
             return
         advantages, targets = self._critic.advantages(experience, self.discount, self.trace)
         steps, inputs = self._steps(experience, advantages), self._critic.inputs(experience.before)

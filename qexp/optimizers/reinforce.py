@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass
 
+from qexp.optimizers.collector import Experience
 from qexp.optimizers.on_policy import OnPolicy
+from qexp.optimizers.selector import GENERATIONS
 
 
 @dataclass(kw_only=True, eq=False)
@@ -14,13 +16,29 @@ class Reinforce(OnPolicy):
     def _longest(self) -> int:
         return self.bench.final_task.step_limit
 
+    @property
+    def _width(self) -> int:
+        return max(1, self.bench.affordable(self.envs, GENERATIONS))
+
+    def _episodes(self) -> list[Experience]:
+        """Under a budget of steps, no more are begun once the iteration has had its share."""
+        played: list[Experience] = []
+        allowance = (self.bench.meter.budget.env_steps or math.inf) / GENERATIONS
+        for _ in range(self.envs // self._collector.width):
+            if allowance <= 0 or (turn := self._play(None)) is None:
+                break
+            played.append(turn)
+            allowance -= len(turn.slots)
+        return played
+
     def _learn(self) -> None:
-        turns = (self._play(None) for _ in range(self.envs // self._collector.width))
-        if not (played := [each for each in turns if each is not None]):
+        if not (played := self._episodes()):
             return
         experience = played[0].joined(played[1:])
         advantages, targets = self._critic.advantages(experience, self.discount, trace=1)
-        self._improve(self._steps(experience, advantages), clip=math.inf)
+        # One episode's steps share their luck, so their mean would take the whole lesson away.
+        several = len(played) * self._collector.width > 1
+        self._improve(self._steps(experience, advantages, several), clip=math.inf)
         inputs = self._critic.inputs(experience.before)
         for rows in self._batches(len(targets)):
             self._critic.learn(inputs[rows], targets[rows], self.critic_rate * self._fading)

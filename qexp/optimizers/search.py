@@ -1,5 +1,6 @@
 """What every search over genomes shares: fair comparisons, ranking, and pruning."""
 
+import contextlib
 import functools
 from abc import ABC
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pydantic import Field
 
 from qexp.core.arrays import Array, Data
 from qexp.core.component import NonNegative, Whole
+from qexp.core.deadline import OutOfTime, seconds_left, time_limit
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
 from qexp.envs.model import Model
@@ -26,6 +28,8 @@ MAX_GENERATION_EPISODES = 10**8
 FITNESS, COVERAGE, SMALLNESS = range(3)
 #: Bits flipped in the copies of a trained genome that make up half of the first population.
 WARM_FLIPS = 2
+#: The share of a budget of seconds that fitting the first genomes to a table may take.
+FITTING_SHARE = 0.5
 
 
 @dataclass(kw_only=True, eq=False)
@@ -103,7 +107,8 @@ class GenomeSearch(Selecting, ABC):
             self.genomes[0] = self._trained
         elif (rows := self.bench.task.rows) and self.bench.meter.budget.env_steps is None:
             self.bench.meter.note_access("labels")
-            fitted = self.policy.fitted_genomes(*rows.examples, rng)[: self.population]
+            with time_limit(FITTING_SHARE * seconds_left()):
+                fitted = self.policy.fitted_genomes(*rows.examples, rng)[: self.population]
             self.genomes[: len(fitted)] = fitted
 
     def stage_changed(self, planned_iterations: int) -> None:
@@ -138,6 +143,8 @@ class GenomeSearch(Selecting, ABC):
 
     def _score(self, genomes: Array, cutoff: float = -np.inf) -> Array:
         """One row of ranks for each genome."""
+        # It stays so if time runs out on the way.
+        self._cut = True
         candidates = self.policy.express(genomes)
         if self.common_seeds or self._model or self.bench.task.episodes_are_alike:
             mean, deviation, coverage, cut = self._training(candidates, cutoff)
@@ -249,7 +256,8 @@ class GenomeSearch(Selecting, ABC):
         champion = self._champion
         # Under noise a lucky measurement would pass for a harmless simplification.
         if self.prune and not self.bench.backend.noisy:
-            self._prune(champion, self._judge_of_pruning())
+            with contextlib.suppress(OutOfTime):
+                self._prune(champion, self._judge_of_pruning())
         self.policy.adopt(champion.genome)
         mean = {"mean": champion.fitness} if np.isfinite(champion.fitness) else {}
         return mean | {"fitness": "exact" if self._model else "sampled"}
@@ -280,7 +288,7 @@ class GenomeSearch(Selecting, ABC):
     def state(self) -> Data:
         population = {"genomes": self.genomes, "ranks": self.ranks, "cut": self._cut}
         population["weak"] = self._weak
-        cache = self._training.state() if self.bench.meter.budget.env_steps else None
+        cache = self._training.state()
         counts = {"draws": self.draws, "clock": [self._age], "cache": cache, "price": self._price}
         return population | counts | self.selector.state()
 

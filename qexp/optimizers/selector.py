@@ -117,7 +117,7 @@ class Selector:
         return {"validation/mean": score} if np.isfinite(score) else {}
 
     def state(self) -> Data:
-        cache = self.race.state() if self.race and self._bench.meter.budget.env_steps else None
+        cache = self.race and self.race.state()
         return {
             "champion": self.champion and asdict(self.champion),
             "validated": [self._steps, cache],

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from qiskit.quantum_info import SparsePauliOp
 
 MAX_QUBITS, MAX_LAYERS = 16, 100
+#: Gates times amplitudes. Past this, compiled episodes gain little and could not be stopped soon.
+MAX_COMPILED_WORK = 2**16
 
 
 @dataclass(kw_only=True, eq=False)
@@ -211,7 +213,8 @@ class VariationalCircuit(Differentiable):
         return in_angles.sum(axis=0), in_scales.ravel()
 
     def program(self, weights: Array) -> Program | None:
-        if (scaling := self.encoding.scaling()) is None:
+        work = (self.layers + 1) * self.qubits << self.qubits
+        if work > MAX_COMPILED_WORK or (scaling := self.encoding.scaling()) is None:
             return None
         angles, scales, mappings = map(np.array, zip(*map(self._split, weights), strict=True))
         return self._simulator.program(angles, scales, np.concatenate(scaling), mappings)

@@ -1,11 +1,13 @@
 """The state-vector simulator behind `backend=exact`: batches of one circuit, on all cores."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.core.cores import on_all_cores
+from qexp.core.cores import cores, on_all_cores
+from qexp.core.deadline import check_time
 from qexp.core.lanes import CONSTANT_ROWS, LANES, f32
 from qexp.core.simd import WIDTH
 from qexp.evaluation.candidates import Program
@@ -14,6 +16,8 @@ from qexp.variational.ansatz import ROTATIONS, Ansatz
 
 #: Amplitudes times gates. Less work than this is done before another thread has woken.
 WORK_PER_THREAD = 2 * 10**6
+#: And this much takes a thread under a second.
+WORK_PER_PIECE = 2 * 10**8
 #: Threads are left idle rather than pass this, for all their states together.
 MAX_BYTES = 10**9
 
@@ -33,17 +37,22 @@ class Simulator:
         self._chunk = WIDTH * max(1, 512 >> ansatz.qubits)
 
     def _share_out(self, rows: int, passes: int, run: Callable[[tuple[int, int]], None]) -> None:
-        qubits, chunks = self.ansatz.qubits, -(-rows // self._chunk)
-        worth = (passes * rows * self._gates << qubits) // WORK_PER_THREAD
+        per_row = passes * self._gates << self.ansatz.qubits
+        worth = rows * per_row // WORK_PER_THREAD
         if worth < 2:
             return run((0, rows))
 
-        def work(part: int, parts: int) -> None:
-            first, end = (edge * chunks // parts * self._chunk for edge in (part, part + 1))
-            run((first, min(end, rows)))
+        def work(chunks: range, part: int, parts: int) -> None:
+            own = chunks[part * len(chunks) // parts : (part + 1) * len(chunks) // parts]
+            run((own.start * self._chunk, min(own.stop * self._chunk, rows)))
 
         fitting = MAX_BYTES // (4 * kernels.floats_needed(self._shape, self.ansatz.layers + 3))
-        return on_all_cores(work, max(1, min(worth, chunks, fitting)))
+        size = cores() * max(1, WORK_PER_PIECE // (per_row * self._chunk))
+        every = range(-(-rows // self._chunk))
+        for piece in (every[first : first + size] for first in every[::size]):
+            check_time()
+            on_all_cores(partial(work, piece), max(1, min(worth, len(piece), fitting)))
+        return None
 
     def _values(self, kernel: Callable[..., None], *arguments: Array) -> Array:
         rows = len(arguments[-1])

@@ -11,4 +11,5 @@ features: null  # names
 digits: null  # reads a Discrete observation as several features, such as {row: 4, column: 12}
 ranges: null  # each feature's usual [low, high]; null: its bounds, or what random play reaches
 actions: null  # names of the choices, or of the numbers in an action that is an array
+action_ranges: null  # each continuous action's [low, high], or one for all; null: its bounds
 action_levels: null  # values per continuous action, for policies that choose from a list; null: 3
