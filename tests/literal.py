@@ -3,6 +3,7 @@
 import json
 import operator
 import re
+from datetime import datetime
 
 SIGNS = {
     ">": operator.gt,
@@ -12,42 +13,64 @@ SIGNS = {
     "=": operator.eq,
     "!=": operator.ne,
 }
+WORD = re.compile(r'"(?:[^"\\]|\\.)*"|[^ ]+')
 
 
-def _name(text):
-    return json.loads(text) if text.startswith('"') else text
+def _split(words, *separators):
+    """Each part, after the separator that stands before it."""
+    parts = [(None, [])]
+    for word in words:
+        if word in separators:
+            parts.append((word, []))
+        else:
+            parts[-1][1].append(word)
+    return parts
 
 
-def _condition(text):
-    left, sign, right = re.split(r" (>=|<=|!=|>|<|=) ", text)
+def _name(words):
+    return json.loads(words[0]) if words[0].startswith('"') else " ".join(words)
+
+
+def _condition(words):
+    (_, left), (sign, right) = _split(words, *SIGNS)
     terms = []
-    for term in left.replace(" - ", " + ~").split(" + "):
-        weight, _, name = term.lstrip("~").rpartition(" * ")
-        terms.append((float(weight or 1) * (-1 if term[0] == "~" else 1), _name(name)))
-    return terms, sign, right
+    for before, term in _split(left, "+", "-"):
+        weight, name = (float(term[0]), term[2:]) if "*" in term else (1, term)
+        terms.append((-weight if before == "-" else weight, _name(name)))
+    return terms, sign, _name(right)
 
 
 def _holds(condition, values):
     terms, sign, right = condition
     first = values[terms[0][1]]
-    if sign in ("=", "!=") and (isinstance(first, str) or first is None or right == "missing"):
-        return SIGNS[sign]("missing" if first is None else first, _name(right))
+    by_name = sign in ("=", "!=")
+    if by_name and (first is None or right == "missing"):
+        return SIGNS[sign]("missing" if first is None else first, right)
+    if any(values[name] is None for _, name in terms):
+        return False
+    if isinstance(first, str) and by_name:
+        return SIGNS[sign](first, right)
+    if isinstance(first, str):
+        return SIGNS[sign](datetime.fromisoformat(first), datetime.fromisoformat(right))
     total = 0.0
     for weight, name in terms:
-        if values[name] is None:
-            return False
         total += weight * float(values[name])
     return SIGNS[sign](total, float(right))
 
 
 def follower(text):
-    """A function from a dict of the features' values to the name of an action."""
+    """A function from a dict of the features' values to the name of an action.
+
+    Categories and ISO dates are given as text, and a missing value as None.
+    """
     rules = []
     for line in text.splitlines():
-        if found := re.fullmatch(r"(?:else )?if (.*) then (.*)", line):
-            rules.append((list(map(_condition, found[1].split(" and "))), _name(found[2])))
-        elif line.startswith("else "):
-            rules.append(([], _name(line[5:])))
+        words = WORD.findall(line)
+        if words[:1] == ["if"] or words[:2] == ["else", "if"]:
+            (_, premise), (_, action) = _split(words[words.index("if") + 1 :], "then")
+            rules.append(([_condition(each) for _, each in _split(premise, "and")], _name(action)))
+        elif words[:1] == ["else"]:
+            rules.append(([], _name(words[1:])))
 
     def follow(values):
         return next(act for own, act in rules if all(_holds(each, values) for each in own))

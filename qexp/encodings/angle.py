@@ -1,14 +1,16 @@
 """The paper's encoding: each feature is scaled, passed through arctan, or written in binary."""
 
 from dataclasses import dataclass
+from pprint import pformat
 from typing import ClassVar
 
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.encodings.base import QubitEncoding, VectorEncoding
-from qexp.envs.space import Feature, Space
-from qexp.quantum.inputs import ARCTAN, BIT, SCALE, Inputs, turns_source
+from qexp.encodings.unknown import nearest_known, nearest_known_source, unseen
+from qexp.envs.space import UNSEEN, Feature, Space
+from qexp.quantum.inputs import ARCTAN, BIT, KINDS, SCALE, Inputs
 
 # (kind, centre, gain)
 Qubit = tuple[int, float, float]
@@ -25,6 +27,32 @@ def fixed_inputs(per_feature: list[list[Qubit]]) -> Inputs:
     return Inputs(
         np.array(feature), np.array(kind), np.array([centre], float), np.array([gain], float)
     )
+
+
+def qubits_source(inputs: Inputs, space: Space) -> str:
+    """Standard-library Python that defines `qubit_turns(features)`."""
+    columns = inputs.feature, inputs.kind, inputs.centre[0], inputs.gain[0]
+    qubits = [
+        (feature, KINDS[kind], centre, gain)
+        for feature, kind, centre, gain in zip(*(c.tolist() for c in columns), strict=True)
+    ]
+    return f'''{nearest_known_source(space)}
+
+# Each input qubit: (feature, kind, centre, gain).
+INPUT_QUBITS = {pformat(qubits)}
+TURNS = {{
+    "scale": lambda u: (1 + min(max(u, -1), 1)) / 2,
+    "arctan": lambda u: 0.5 + math.atan(u) / math.pi,
+    "bit": lambda u: u // 1 % 2,
+    "step": lambda u: float(u > 0),
+}}
+
+
+def qubit_turns(features):
+    """Each input qubit's Rx angle, in units of pi."""
+    known = nearest_known(features)
+    return [TURNS[kind](gain * (known[f] - centre)) for f, kind, centre, gain in INPUT_QUBITS]
+'''
 
 
 def _qubits(feature: Feature) -> list[Qubit]:
@@ -50,7 +78,16 @@ class Angle(QubitEncoding, VectorEncoding):
         return self._inputs.take(np.zeros(len(genes), int))
 
     def vectors(self, features: Array) -> Array:
-        return self._inputs.angles(features) / np.pi
+        """The qubits of an unseen category are turned halfway, as those of no known one are."""
+        turns = self._inputs.angles(nearest_known(self.space, features)) / np.pi
+        return np.where(unseen(self.space, features)[:, self._inputs.feature], 0.5, turns)
 
     def vector_source(self) -> str:
-        return turns_source(self._inputs) + "\n\nvector = turns\n"
+        named = [index for index, feature in enumerate(self.space.features) if feature.labels]
+        return f"""{qubits_source(self._inputs, self.space)}
+
+def vector(features):
+    unseen = [index for index in {named} if features[index] == {UNSEEN}]
+    pairs = zip(INPUT_QUBITS, qubit_turns(features))
+    return [0.5 if qubit[0] in unseen else turn for qubit, turn in pairs]
+"""

@@ -10,6 +10,7 @@ from qexp.core.arrays import Array
 from qexp.core.component import Count
 from qexp.core.errors import InputError
 from qexp.encodings.base import StateEncoding, per_feature
+from qexp.encodings.unknown import nearest_known, nearest_known_source
 from qexp.envs.space import Space
 
 MAX_STATES = 100_000
@@ -34,20 +35,23 @@ class Numbering(StateEncoding):
         self._places = self.count // np.cumprod(counts)
 
     def states(self, features: Array) -> Array:
+        features = nearest_known(self.space, features)
         bins = np.minimum(np.maximum((features - self._low) / self._width, 0), self._last)
         states: Array = bins.astype(int) @ self._places
         return states
 
     def state_source(self) -> str:
         columns = self._low, self._width, self._last, self._places
-        return f"""# Each feature: (lowest value, bin width, last bin, place value).
+        return f"""{nearest_known_source(self.space)}
+
+# Each feature: (lowest value, bin width, last bin, place value).
 BINS = {pformat(list(zip(*(column.tolist() for column in columns), strict=True)))}
 
 
 def state(features):
     return sum(
         int(min(max((x - low) / width, 0), last)) * place
-        for x, (low, width, last, place) in zip(features, BINS)
+        for x, (low, width, last, place) in zip(nearest_known(features), BINS)
     )
 """
 

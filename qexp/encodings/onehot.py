@@ -8,7 +8,8 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.encodings.base import VectorEncoding
 from qexp.encodings.bins import Numbering
-from qexp.envs.space import Space
+from qexp.encodings.unknown import unseen
+from qexp.envs.space import UNSEEN, Space
 
 
 @dataclass(kw_only=True, eq=False)
@@ -23,12 +24,15 @@ class OneHot(Numbering, VectorEncoding):
         self.number([1] * len(space.features))
 
     def vectors(self, features: Array) -> Array:
-        return np.equal(self.states(features)[:, None], np.arange(self.count)).astype(np.float32)
+        """No unit is on for a row with an unseen category."""
+        hot = np.where(unseen(self.space, features).any(axis=1), UNSEEN, self.states(features))
+        return np.equal(hot[:, None], np.arange(self.count)).astype(np.float32)
 
     def vector_source(self) -> str:
+        named = [index for index, feature in enumerate(self.space.features) if feature.labels]
         return f"""{self.state_source()}
 
 def vector(features):
-    hot = state(features)
+    hot = None if any(features[index] == {UNSEEN} for index in {named}) else state(features)
     return [float(unit == hot) for unit in range({self.count})]
 """

@@ -17,5 +17,5 @@ class Sharp(Encoding):
     provides: ClassVar[frozenset[str]] = frozenset({"conditions"})
 
     def idle_keys(self) -> dict[str, str]:
-        continuous = sum(not feature.discrete for feature in self.space.features)
+        continuous = sum(not (f.discrete or f.dates) for f in self.space.features)
         return {"terms": "a sum needs two continuous features"} if continuous < 2 else {}

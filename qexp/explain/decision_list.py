@@ -7,12 +7,13 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.envs.space import Space
-from qexp.rules.words import interval_in_words, values_in_words
+from qexp.rules.spans import Span
+from qexp.rules.words import values_in_words
 
 MAX_LEAVES, GOOD_AGREEMENT = 12, 0.99
 _SEEDS_TRIED, _ORDERS_TRIED = 24, 6
-#: For a feature: the values allowed, or the interval (low, high].
-Condition = list[int] | tuple[float, float]
+#: For a feature: the values allowed, listed or as a span.
+Condition = list[int] | Span
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,7 @@ class DecisionList:
             fits = np.ones(len(features), bool)
             for index, allowed in conditions.items():
                 x = features[:, index]
-                fits &= (
-                    np.isin(x, allowed)
-                    if isinstance(allowed, list)
-                    else (allowed[0] < x) & (x <= allowed[1])
-                )
+                fits &= np.isin(x, allowed) if isinstance(allowed, list) else allowed.holds(x)
             actions[fits] = action
         return actions
 
@@ -42,7 +39,7 @@ class DecisionList:
             phrases = [
                 values_in_words(space.features[index], allowed)
                 if isinstance(allowed, list)
-                else interval_in_words(space.features[index], *allowed)
+                else allowed.in_words(space.features[index])
                 for index, allowed in sorted(conditions.items())
             ]
             lines.append(
@@ -97,7 +94,7 @@ def _trimmed(open_states: Array, box: list[Array]) -> list[Array]:
     return box
 
 
-def fitted_list(features: Array, actions: Array) -> DecisionList:
+def fitted_list(space: Space, features: Array, actions: Array) -> DecisionList:
     """From the smallest tree that agrees well with these decisions, or else the largest allowed."""
     from sklearn.tree import DecisionTreeClassifier
 
@@ -105,7 +102,7 @@ def fitted_list(features: Array, actions: Array) -> DecisionList:
 
     for leaves in range(2, MAX_LEAVES + 1):
         tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0)
-        splits = Splits.fitted(tree, features, actions)
+        splits = Splits.fitted(tree, features, actions, space)
         if np.mean(splits.decide(features) == actions) >= GOOD_AGREEMENT:
             break
     boxes = list(splits.leaves())

@@ -10,7 +10,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.cost import Meter, TrainingMeter
 from qexp.core.errors import InputError
-from qexp.core.files import write_atomically
+from qexp.core.outputs import publish, publish_drawn
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.space import Space
 from qexp.envs.task import Task
@@ -45,14 +45,13 @@ def explain(run: Run, task: Task, observation: str | None) -> tuple[str, list[Pa
         [] if asked is None else _one_decision(policy, asked),
     ]
     text = "\n\n".join("\n  ".join(lines) for lines in sections if lines) + "\n"
-    write_atomically(run.path / "explanation.txt", text)
-    files = [
-        run.path / "explanation.txt",
-        policy.draw(run.path),
-        draw_policy_map(run.path / "policy_map.png", task, policy, states, influence),
-        record_episode(run.path / "episode.gif", task, policy),
-    ]
-    return text, [path for path in files if path]
+
+    def draw(folder: Path) -> None:
+        policy.draw(folder)
+        draw_policy_map(folder / "policy_map.png", task, policy, states, influence)
+        record_episode(folder / "episode.gif", task, policy)
+
+    return text, publish(run.path, {"explanation.txt": text}) + publish_drawn(run.path, draw)
 
 
 def _net_effect(policy: Policy, task: Task) -> tuple[Array, list[str]]:
@@ -72,7 +71,7 @@ def _net_effect(policy: Policy, task: Task) -> tuple[Array, list[str]]:
     fit_seeds, check_seeds = episode_seeds(0, Stream.EXPLAIN, 2 * EPISODES).reshape(2, -1)
     states = play(real, policy.decide, fit_seeds, record=True, prefer=policy.preferences).visited
     space, choose, choices = _as_few_choices(policy, states)
-    plain = fitted_list(states, choose(states))
+    plain = fitted_list(space, states, choose(states))
     fresh = play(real, policy.decide, check_seeds, record=True, prefer=policy.preferences)
     agreement = np.mean(plain.decide(fresh.visited) == choose(fresh.visited))
     returns = play(real, lambda features: choices[plain.decide(features)], check_seeds).returns

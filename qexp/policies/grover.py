@@ -12,6 +12,7 @@ from qexp.core.arrays import Array
 from qexp.core.component import Share
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
+from qexp.encodings.unknown import unseen
 from qexp.policies.values import ActionValues, Transition
 from qexp.quantum.grover import GroverSearch
 
@@ -85,6 +86,13 @@ class Grover(ActionValues):
             marked, state = marked * count + action, self._leads_to[state, action]
         return marked
 
+    def _marked_for(self, features: Array) -> list[int]:
+        """A row with an unseen category has no state, and so only a best first move."""
+        marked = np.array(list(map(self._marked, self.states.states(features))), int)
+        stateless = unseen(self.space, features).any(axis=1)
+        marked[stateless] = self.decide(features[stateless]) * np.prod(self._digits[1:])
+        return list(marked.tolist())
+
     def explore_moves(self, state: int, rng: np.random.Generator, epsilon: float) -> list[int]:
         low, high = self._extremes.tolist()
         standing = (self.table[state].max() - low) / (high - low) if high > low else 0
@@ -107,7 +115,7 @@ class Grover(ActionValues):
         return error
 
     def requests(self, features: Array) -> list[Request]:
-        marked = map(self._marked, self.states.states(features)) if self.search.phase else ()
+        marked = self._marked_for(features) if self.search.phase else ()
         return [self._request(each, self.max_iterations) for each in marked]
 
     def decide_on_backend(self, features: Array) -> Array:
@@ -115,7 +123,7 @@ class Grover(ActionValues):
         if not self.search.phase:
             return self.decide(features)
         if self._gates.closed_forms:
-            marked = map(self._marked, self.states.states(features))
+            marked = self._marked_for(features)
             chances = [self._chances(each, self.max_iterations) for each in marked]
         else:
             found = self._gates.recurring(self.requests(features))

@@ -13,6 +13,7 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Positive
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding, QubitEncoding
+from qexp.encodings.unknown import nearest_known
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
 from qexp.policies.capabilities import BitGenome
@@ -129,7 +130,7 @@ class RuleSystem(BitGenome):
         return cast(Array, genome)
 
     def decide(self, features: Array) -> Array:
-        actions: Array = self.diagrams.decide(features)[0]
+        actions: Array = self.diagrams.decide(nearest_known(self.space, features))[0]
         return actions
 
     def as_candidates(self) -> Candidates:
@@ -143,11 +144,14 @@ class RuleSystem(BitGenome):
     def decide_on_backend(self, features: Array) -> Array:
         if self._gates.closed_forms:
             return self.decide(features)
-        return choose(measured_expectations(self._gates, self.system, features))
+        known = nearest_known(self.space, features)
+        return choose(measured_expectations(self._gates, self.system, known))
 
     def angles(self, observation: Any) -> Array:
         """The Rx angles in radians, in input-qubit order."""
-        angles: Array = self.system.inputs.angles(self.read(observation))[0]
+        angles: Array = self.system.inputs.angles(
+            nearest_known(self.space, self.read(observation))
+        )[0]
         return angles
 
     def to_circuit(self) -> "QuantumCircuit":
@@ -186,6 +190,7 @@ class RuleSystem(BitGenome):
         ]
 
     def explain_decision(self, features: Array) -> list[str]:
+        features = nearest_known(self.space, features)
         chances = enumerate(explanation.firing_chances(self.system, features), 1)
         readings = zip(self.space.actions, self.diagrams.expectations(features)[0], strict=True)
         return [
@@ -208,7 +213,7 @@ class RuleSystem(BitGenome):
         return circuit_files(self.to_circuit())
 
     def source(self) -> str:
-        return decide_source(self.diagrams)
+        return decide_source(self.diagrams, self.space)
 
     def parameters(self) -> Data:
         inputs = self.system.inputs

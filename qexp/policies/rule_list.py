@@ -23,9 +23,9 @@ from qexp.rules.sharp import text
 from qexp.rules.sharp.circuit import OnBackend, Wiring
 from qexp.rules.sharp.genome import Layout, Lists
 from qexp.rules.sharp.learning import fit_rules
-from qexp.rules.sharp.lists import MAX_CONDITIONS, MAX_RULES, SIGNS, Rules
+from qexp.rules.sharp.lists import MAX_CONDITIONS, MAX_RULES, SIGNS, Rules, summable
 from qexp.rules.sharp.logic import without_redundancy
-from qexp.rules.sharp.reading import read_rules
+from qexp.rules.sharp.reading import read_rules, read_with_space
 from qexp.rules.sharp.tuning import Coefficients, simpler_lists
 from qexp.rules.sharp.variation import Variation
 
@@ -58,8 +58,7 @@ class RuleList(Polishable, Imitator, Written):
         self.max_rules = max(self.max_rules, needed.rules)
         self.max_conditions = max(self.max_conditions, needed.conditions)
         sharp.terms = max(sharp.terms, needed.terms)
-        summable = sum(not feature.discrete for feature in self.space.features)
-        terms = max(min(sharp.terms, summable), needed.terms)
+        terms = max(min(sharp.terms, len(summable(self.space))), needed.terms)
         self._layout = Layout(self.max_rules, self.max_conditions, terms)
         self._variation = Variation(self.space, self._layout, self.new_conditions)
         self._become(system)
@@ -172,7 +171,17 @@ class RuleList(Polishable, Imitator, Written):
         return "\n".join([text.HEADING, *self.describe(), ""])
 
     def from_text(self, typed: str, source: str) -> None:
-        self._make_room_for(read_rules(typed, source, self.space))
+        system, self.space = read_with_space(typed, source, self.space)
+        self.encoding.space = self.space
+        self._make_room_for(system)
+
+    def uses(self) -> dict[int, set[int]]:
+        used: dict[int, set[int]] = {}
+        for terms, _, value in (each for rule in self.system.rules for each in rule.conditions):
+            for index, _ in terms:
+                named = [int(value)] if self.space.features[index].labels else []
+                used.setdefault(index, set()).update(named)
+        return used
 
     def parameters(self) -> Data:
         return {"rules": self.describe()}

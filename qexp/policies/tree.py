@@ -12,32 +12,49 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Count
 from qexp.encodings.angle import Angle
 from qexp.encodings.base import Encoding
+from qexp.envs.space import UNSEEN, Space
 from qexp.policies.capabilities import Imitator
-from qexp.rules.words import interval_in_words
+from qexp.rules.spans import Span
 
 LEAF = -1
 MAX_DESCRIBED_LEAVES = 32
-Box = dict[int, tuple[float, float]]
+#: How many of a column's categories a tree can name: the commonest ones.
+MAX_CATEGORIES = 64
+Box = dict[int, Span]
 
 
 @dataclass(frozen=True)
 class Splits:
-    """One entry per node. The first child takes values up to the threshold."""
+    """One entry per node. The first child takes values up to the threshold.
+
+    Where `equals` is set, the second child takes the threshold itself, and the first all others.
+    """
 
     feature: Array
     threshold: Array
     children: Array
     action: Array
+    equals: Array
 
     @classmethod
-    def fitted(cls, classifier: Any, features: Array, actions: Array) -> Self:
+    def fitted(cls, classifier: Any, features: Array, actions: Array, space: Space) -> Self:
         """scikit-learn works in float32, so it is given features that are centred and scaled."""
         middle = np.quantile(features, 0.5, axis=0, method="lower")
         scale = np.exp2(np.frexp(np.ptp(features, axis=0))[1])
-        splits = cls.from_classifier(classifier.fit((features - middle) / scale, actions))
-        return replace(
-            splits, threshold=splits.threshold * scale[splits.feature] + middle[splits.feature]
+        ordered = [index for index, feature in enumerate(space.features) if not feature.labels]
+        tested, values = _equality_tests(features, space)
+        columns = np.hstack(
+            [((features - middle) / scale)[:, ordered], features[:, tested] == values],
+            dtype=np.float32,
         )
+        splits = cls.from_classifier(classifier.fit(columns, actions))
+        column, equals = splits.feature, splits.feature >= len(ordered)
+        feature = np.array([*ordered, *tested, LEAF])[column]
+        threshold = splits.threshold * scale[feature] + middle[feature]
+        threshold[equals] = values[column[equals] - len(ordered)]
+        # A leaf's threshold means nothing, and must not give a cell's value away.
+        threshold[feature == LEAF] = 0
+        return replace(splits, feature=feature, threshold=threshold, equals=equals)
 
     @classmethod
     def from_classifier(cls, classifier: Any) -> Self:
@@ -53,26 +70,45 @@ class Splits:
             if (feature[pair] == LEAF).all() and action[below] == action[above]:
                 feature[node], action[node], kept[pair] = LEAF, action[below], False
         children = np.where(feature[:, None] == LEAF, LEAF, kept.cumsum()[children] - 1)
-        return cls(feature[kept], tree.threshold[kept], children[kept], action[kept])
+        equals = np.zeros(kept.sum(), bool)
+        return cls(feature[kept], tree.threshold[kept], children[kept], action[kept], equals)
 
     def decide(self, features: Array) -> Array:
         nodes = np.zeros(len(features), int)
         while len(inner := np.flatnonzero(self.feature[nodes] != LEAF)):
             here = nodes[inner]
-            above = features[inner, self.feature[here]] > self.threshold[here]
-            nodes[inner] = self.children[here, above.astype(int)]
+            x, threshold = features[inner, self.feature[here]], self.threshold[here]
+            second = np.where(self.equals[here], x == threshold, x > threshold)
+            nodes[inner] = self.children[here, second.astype(int)]
         actions: Array = self.action[nodes]
         return actions
 
     def leaves(self, node: int = 0, box: Box | None = None) -> Iterator[tuple[Box, int]]:
-        """Each leaf's interval (low, high] for the features on its path, and its action."""
+        """Each leaf's values of the features on its path, and its action."""
         box, feature = box or {}, int(self.feature[node])
         if feature == LEAF:
             yield box, int(self.action[node])
             return
-        (low, high), cut = box.get(feature, (-np.inf, np.inf)), float(self.threshold[node])
-        for child, interval in zip(self.children[node], ((low, cut), (cut, high)), strict=True):
-            yield from self.leaves(child, box | {feature: interval})
+        for child, span in zip(
+            self.children[node], self.sides(node, box.get(feature)), strict=True
+        ):
+            yield from self.leaves(child, box | {feature: span})
+
+    def sides(self, node: int, within: Span | None = None) -> tuple[Span, Span]:
+        """The values that each child takes."""
+        return (within or Span()).split(float(self.threshold[node]), bool(self.equals[node]))
+
+
+def _equality_tests(features: Array, space: Space) -> tuple[list[int], Array]:
+    """Features and values. Categories have no order, and neither has a missing number."""
+    tests: list[tuple[int, float]] = []
+    for index, (feature, column) in enumerate(zip(space.features, features.T, strict=True)):
+        if feature.labels:
+            counts = np.bincount(column[column != UNSEEN].astype(int), minlength=1)
+            tests += [(index, code) for code in np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]]
+        elif feature.missing is not None and feature.missing in column:
+            tests.append((index, feature.missing))
+    return [index for index, _ in tests], np.array([value for _, value in tests], float)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -94,7 +130,12 @@ class Tree(Imitator):
             # The paper's limit: as many tests on a path as a rule can have conditions.
             angle = Angle()
             angle.setup(self.space)
-            self.max_depth = len(angle.inputs(np.empty((1, 0))).kind)
+            qubits = np.bincount(angle.inputs(np.empty((1, 0))).feature).tolist()
+            # A test sets only one category apart, where a qubit halves them.
+            self.max_depth = sum(
+                max(own, min(feature.count - 1, MAX_CATEGORIES)) if feature.labels else own
+                for feature, own in zip(self.space.features, qubits, strict=True)
+            )
 
     def imitate(self, features: Array, actions: Array, criterion: str, seed: int) -> None:
         from sklearn.tree import DecisionTreeClassifier
@@ -102,7 +143,7 @@ class Tree(Imitator):
         tree = DecisionTreeClassifier(
             criterion=criterion, max_depth=self.max_depth, random_state=seed
         )
-        self.splits = Splits.fitted(tree, features, actions)
+        self.splits = Splits.fitted(tree, features, actions, self.space)
 
     def decide(self, features: Array) -> Array:
         return self.splits.decide(features)
@@ -116,10 +157,19 @@ class Tree(Imitator):
             return []
         lines = []
         for box, action in self.splits.leaves():
-            tests = [interval_in_words(self.space.features[f], *ends) for f, ends in box.items()]
+            tests = [span.in_words(self.space.features[index]) for index, span in box.items()]
             premise = f"if {' and '.join(tests)} then" if tests else "always"
             lines.append(f"{premise} {self.space.actions[action]}")
         return lines
+
+    def uses(self) -> dict[int, set[int]]:
+        used: dict[int, set[int]] = {}
+        for node in np.flatnonzero(self.splits.feature != LEAF):
+            index = int(self.splits.feature[node])
+            codes = np.arange(len(self.space.features[index].labels or ()))
+            named = codes[self.splits.sides(node)[1].holds(codes)]
+            used.setdefault(index, set()).update(named.tolist())
+        return used
 
     def draw(self, folder: Path) -> Path:
         from qexp.policies.tree_picture import draw_tree
@@ -130,7 +180,8 @@ class Tree(Imitator):
         return vars(self.splits)
 
     def load(self, parameters: Data) -> None:
-        splits = Splits(**{name: np.array(values) for name, values in parameters.items()})
+        columns = {"equals": [False] * len(parameters["feature"])} | parameters
+        splits = Splits(**{name: np.array(values) for name, values in columns.items()})
         if len(set(map(len, vars(splits).values()))) > 1 or splits.action.dtype.kind != "i":
             raise ValueError("each node needs a feature, a threshold, children and an action")
         inner = np.flatnonzero(splits.feature != LEAF)
@@ -140,13 +191,15 @@ class Tree(Imitator):
 
     def source(self) -> str:
         nodes = list(zip(*(column.tolist() for column in vars(self.splits).values()), strict=True))
-        return f"""# Nodes: (feature or {LEAF} for a leaf, threshold, [below, above], action).
+        return f"""# Nodes: (feature or {LEAF} for a leaf, threshold, children, action, equals).
+# The second child takes the values above the threshold or, with equals, the threshold itself.
 NODES = {pformat(nodes)}
 
 
 def decide(features):
-    feature, threshold, children, action = NODES[0]
+    feature, threshold, children, action, equals = NODES[0]
     while feature != {LEAF}:
-        feature, threshold, children, action = NODES[children[features[feature] > threshold]]
+        second = features[feature] == threshold if equals else features[feature] > threshold
+        feature, threshold, children, action, equals = NODES[children[second]]
     return action
 """

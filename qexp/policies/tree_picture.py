@@ -3,10 +3,20 @@
 from pathlib import Path
 
 from qexp.core.canvas import canvas, colour
-from qexp.policies.tree import LEAF, Tree
+from qexp.envs.space import MISSING, Feature
+from qexp.policies.tree import LEAF, Splits, Tree
 from qexp.rules.words import number
 
-MAX_DRAWN_DEPTH = 5
+MAX_DRAWN_DEPTH, MAX_LINE = 5, 36
+
+
+def _question(splits: Splits, node: int, feature: Feature) -> tuple[str, tuple[str, str]]:
+    """With the answer that leads to each child."""
+    first, second = splits.sides(node)
+    if feature.labels or splits.equals[node]:
+        return second.in_words(feature).removeprefix(f"{feature.name} "), ("no", "yes")
+    gaps = feature.missing is not None and feature.missing <= first.high
+    return f"≤ {number(first.high, feature)}" + f" or {MISSING}" * gaps, ("yes", "no")
 
 
 def draw_tree(path: Path, policy: Tree) -> Path:
@@ -27,9 +37,12 @@ def draw_tree(path: Path, policy: Tree) -> Path:
         below, above = (place(child, depth + 1) for child in splits.children[node])
         row = (below + above) / 2
         feature = space.features[splits.feature[node]]
-        question = f"{feature.name}\n≤ {number(splits.threshold[node], feature)}"
-        labels.append((depth, row, question, "lightgrey"))
-        links.extend([(depth, row, below, "yes"), (depth, row, above, "no")])
+        question, answers = _question(splits, node, feature)
+        lines = (
+            line[:MAX_LINE] + "…" * (len(line) > MAX_LINE) for line in (feature.name, question)
+        )
+        labels.append((depth, row, "\n".join(lines), "lightgrey"))
+        links.extend([(depth, row, below, answers[0]), (depth, row, above, answers[1])])
         return row
 
     place(0, 0)

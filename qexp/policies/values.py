@@ -1,13 +1,14 @@
 """Policies that act greedily on a value for each state and action."""
 
+import math
 from abc import ABC
-from pprint import pformat
 from typing import ClassVar, NamedTuple, cast
 
 import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.encodings.base import Encoding, StateEncoding
+from qexp.encodings.unknown import stand_ins, stand_ins_source, unseen
 from qexp.policies.base import Policy
 
 
@@ -69,7 +70,11 @@ class ActionValues(Policy, ABC):
         """Bring `table` up to date, where it only mirrors other parameters."""
 
     def action_values(self, features: Array) -> Array:
+        """A row with an unseen category has no state. It has the mean over the known ones."""
         values: Array = self.table[self.states.states(features)]
+        for row in np.flatnonzero(unseen(self.space, features).any(axis=1)):
+            alike = self.table[self.states.states(stand_ins(self.space, features[row]))]
+            values[row] = [math.fsum(column) / len(alike) for column in alike.T.tolist()]
         return values
 
     def decide(self, features: Array) -> Array:
@@ -92,17 +97,22 @@ class ActionValues(Policy, ABC):
             array[...] = np.reshape(parameters[name], array.shape)
 
     def source(self) -> str:
+        rows = "".join(f"    {values},\n" for values in self.table.tolist())
         return f"""{self.states.state_source()}
 
-# Each state's actions, from the best to the worst.
-RANKINGS = {pformat(np.argsort(-self.table, kind="stable").tolist(), compact=True)}
+{stand_ins_source(self.space)}
 
-
-def decide(features):
-    return RANKINGS[state(features)][0]
+# Each state's value of each action.
+VALUES = [
+{rows}]
 
 
 def preferences(features):
-    ranking = RANKINGS[state(features)]
-    return [-ranking.index(action) for action in range(len(ranking))]
+    alike = [VALUES[state(row)] for row in stand_ins(features)]
+    return [math.fsum(column) / len(alike) for column in zip(*alike)]
+
+
+def decide(features):
+    values = preferences(features)
+    return values.index(max(values))
 """

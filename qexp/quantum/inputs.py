@@ -2,7 +2,6 @@
 
 import dataclasses
 from dataclasses import dataclass
-from pprint import pformat
 from typing import Self
 
 import numpy as np
@@ -33,25 +32,3 @@ class Inputs:
             turns = [(1 + np.clip(u, -1, 1)) / 2, 0.5 + np.arctan(u) / np.pi, u // 1 % 2, u > 0]
         angles: Array = np.pi * np.choose(self.kind, turns)
         return angles
-
-
-def turns_source(inputs: Inputs) -> str:
-    columns = inputs.feature, inputs.kind, inputs.centre[0], inputs.gain[0]
-    qubits = [
-        (feature, KINDS[kind], centre, gain)
-        for feature, kind, centre, gain in zip(*(c.tolist() for c in columns), strict=True)
-    ]
-    return f'''# Each input qubit: (feature, kind, centre, gain).
-QUBITS = {pformat(qubits)}
-TURNS = {{
-    "scale": lambda u: (1 + min(max(u, -1), 1)) / 2,
-    "arctan": lambda u: 0.5 + math.atan(u) / math.pi,
-    "bit": lambda u: u // 1 % 2,
-    "step": lambda u: float(u > 0),
-}}
-
-
-def turns(features):
-    """Each input qubit's Rx angle, in units of pi."""
-    return [TURNS[kind](gain * (features[f] - centre)) for f, kind, centre, gain in QUBITS]
-'''

@@ -2,15 +2,17 @@
 
 from pprint import pformat
 
-from qexp.quantum.inputs import turns_source
+from qexp.encodings.angle import qubits_source
+from qexp.envs.space import Space
 from qexp.rules.diagrams import Diagrams
 from qexp.rules.systems import TIE
 
 
-def decide_source(diagrams: Diagrams) -> str:
+def decide_source(diagrams: Diagrams, space: Space) -> str:
     nodes = [tuple(node) for node in diagrams.nodes.tolist()]
-    return f"""{turns_source(diagrams.inputs)}
+    return f"""{qubits_source(diagrams.inputs, space)}
 
+turns = qubit_turns
 # The rules as a decision diagram: (qubit, node if 0, node if 1). Nodes 0 and 1 are constants.
 NODES = {pformat(nodes, compact=True)}
 OUTPUTS = {diagrams.roots[0].tolist()}

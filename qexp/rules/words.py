@@ -6,15 +6,23 @@ import math
 
 import numpy as np
 
-from qexp.envs.space import Feature, Space
+from qexp.envs.space import UNSEEN, Feature, Space, date_text
 from qexp.quantum.inputs import ARCTAN, BIT, SCALE, STEP, Inputs
 from qexp.rules.systems import RuleSystems
 
 MAX_LISTED_VALUES = 1024
 
 
+def latest_date(value: float, feature: Feature) -> float:
+    """The last day or second up to `value`. The same dates lie after both."""
+    per_day = 1 if feature.dates == "day" else 86400
+    return math.floor(round(value * per_day, 3)) / per_day
+
+
 def number(value: float, feature: Feature) -> str:
-    """Three digits, or more where the feature's range is small beside its values."""
+    """A date, or three digits, or more where the feature's range is small beside its values."""
+    if feature.dates:
+        return date_text(latest_date(value, feature))
     width = feature.usual[1] - feature.usual[0] or 1
     digits = 3 + max(0, math.floor(math.log10(abs(value) / width or 1)))
     value = 0.0 if abs(value) < 1e-9 * width else value
@@ -25,6 +33,8 @@ def values_in_words(feature: Feature, values: list[int]) -> str:
     """Such as "row is 2", "sum is at most 16" or "column is 0 or 2 to 4"."""
     if not values:
         return f"{feature.name} has no possible value"
+    if feature.labels:
+        return _categories_in_words(feature, values)
     groups = itertools.groupby(enumerate(values), key=lambda pair: pair[1] - pair[0])
     runs = [[value for _, value in group] for _, group in groups]
     if len(runs) == 1 and len(values) > 2 and values[0] == feature.low:
@@ -35,31 +45,52 @@ def values_in_words(feature: Feature, values: list[int]) -> str:
     return f"{feature.name} is {' or '.join(', '.join(parts).rsplit(', ', 1))}"
 
 
+def _categories_in_words(feature: Feature, codes: list[int]) -> str:
+    """What holds for an unseen category is told by the categories for which it does not."""
+    negated = UNSEEN in codes
+    named = sorted(set(range(feature.count)) - set(codes)) if negated else codes
+    *others, last = [feature.in_words(code) for code in named] or ["restricted"]
+    listed = f"{', '.join(others)} or {last}" if others else last
+    return f"{feature.name} is {'not ' * negated}{listed}"
+
+
+def _values_for(inputs: Inputs, conditions: dict[int, int], space: Space) -> list[int]:
+    """The values of one discrete feature at which its qubits are as `conditions` has them."""
+    qubits = list(conditions)
+    feature = space.features[inputs.feature[qubits[0]]]
+    values = np.arange(UNSEEN if feature.labels else 0, feature.count) + int(feature.usual[0])
+    rows = np.repeat(values[:, None], len(space.features), axis=1)
+    bits = inputs.angles(rows)[:, qubits] > 1
+    return list(values[(bits == list(conditions.values())).all(axis=1)].tolist())
+
+
 def qubit_label(inputs: Inputs, qubit: int, space: Space) -> str:
     """What the qubit's being 1 stands for."""
-    name = space.features[inputs.feature[qubit]].name
-    centre = inputs.centre[0, qubit]
+    feature, centre = space.features[inputs.feature[qubit]], inputs.centre[0, qubit]
+    name = feature.name
+    if feature.labels:
+        return values_in_words(feature, _values_for(inputs, {qubit: 1}, space))
     if inputs.kind[qubit] == BIT:
         return f"{name} bit {round(-np.log2(inputs.gain[0, qubit]))}"
-    feature = space.features[inputs.feature[qubit]]
     return f"{name} > {int(centre // 1) if inputs.kind[qubit] == STEP else number(centre, feature)}"
+
+
+def _sides(feature: Feature) -> tuple[str, str]:
+    return ("up to", "after") if feature.dates else ("below", "above")
 
 
 def _conditions(inputs: Inputs, conditions: dict[int, int], space: Space) -> list[str]:
     phrases = []
     for index, group in itertools.groupby(conditions, key=lambda qubit: inputs.feature[qubit]):
         feature, qubits = space.features[index], list(group)
-        if feature.discrete and feature.count <= MAX_LISTED_VALUES:
-            values = np.arange(feature.count) + int(feature.usual[0])
-            rows = np.repeat(values[:, None], len(space.features), axis=1)
-            bits = inputs.angles(rows)[:, qubits] > 1
-            fits = (bits == [conditions[qubit] for qubit in qubits]).all(axis=1)
-            phrases.append(values_in_words(feature, values[fits].tolist()))
+        if feature.labels or (feature.discrete and feature.count <= MAX_LISTED_VALUES):
+            own = {qubit: conditions[qubit] for qubit in qubits}
+            phrases.append(values_in_words(feature, _values_for(inputs, own, space)))
         elif feature.discrete:
             phrases += [f"({qubit_label(inputs, q, space)}) is {conditions[q]}" for q in qubits]
         else:
             for qubit in qubits:
-                side = "above" if conditions[qubit] else "below"
+                side = _sides(feature)[conditions[qubit]]
                 phrases.append(f"{feature.name} {side} {number(inputs.centre[0, qubit], feature)}")
     return phrases
 
@@ -78,7 +109,9 @@ def hardened(system: RuleSystems, space: Space) -> RuleSystems:
     inputs, centre = system.inputs, system.inputs.centre.copy()
     soft = np.isin(inputs.kind, (ARCTAN, SCALE))
     for qubit in np.flatnonzero(soft):
-        centre[0, qubit] = float(number(centre[0, qubit], space.features[inputs.feature[qubit]]))
+        value, feature = centre[0, qubit], space.features[inputs.feature[qubit]]
+        printed = latest_date(value, feature) if feature.dates else number(value, feature)
+        centre[0, qubit] = float(printed)
     hard = dataclasses.replace(inputs, kind=np.where(soft, STEP, inputs.kind), centre=centre)
     return dataclasses.replace(system, inputs=hard)
 
@@ -88,10 +121,11 @@ def interval_in_words(feature: Feature, low: float, high: float) -> str:
     if feature.discrete and feature.count <= MAX_LISTED_VALUES:
         values = range(int(feature.usual[0]), int(feature.usual[1]) + 1)
         return values_in_words(feature, [value for value in values if low < value <= high])
-    if np.isfinite(low) and np.isfinite(high):
+    if np.isfinite(low) and np.isfinite(high) and not feature.dates:
         return f"{feature.name} between {number(low, feature)} and {number(high, feature)}"
-    side = f"above {number(low, feature)}" if np.isfinite(low) else f"below {number(high, feature)}"
-    return f"{feature.name} {side}"
+    ends = zip(_sides(feature)[::-1], (low, high), strict=True)
+    bounds = (f"{side} {number(end, feature)}" for side, end in ends if np.isfinite(end))
+    return f"{feature.name} {', '.join(bounds)}"
 
 
 def softness_lines(system: RuleSystems, space: Space) -> list[str]:

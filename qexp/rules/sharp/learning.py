@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from qexp.core.arrays import Array
+from qexp.core.deadline import seconds_left, time_is_up, time_limit
 from qexp.envs.space import Space
 from qexp.rules.sharp.genome import Lists
 from qexp.rules.sharp.lists import ABOVE, AT_MOST, EQUAL, UNEQUAL, Condition, Rule, Rules, rounded
@@ -26,9 +27,11 @@ def fit_rules(features: Array, labels: Array, variation: Variation, start: Rules
     features, labels = np.asfortranarray(features[kept]), labels[kept]
     examples = _Examples(features, labels, variation)
     with_sums = variation.layout.terms > 1 and len(variation.summable) > 1
-    covers = [
-        examples.cover(strictness, sums) for strictness in STRICTNESS for sums in {False, with_sums}
-    ]
+    # Under a limit on time, the quick covers come first, and some time is kept for climbing.
+    with time_limit(0.7 * seconds_left()):
+        plain = [examples.cover(strictness, False) for strictness in STRICTNESS]
+        summed = [examples.cover(each, True) for each in STRICTNESS] if with_sums else plain
+    covers = [cover for pair in zip(plain, summed, strict=True) for cover in pair]
     ranked = examples.ranked([start, *covers])
     return examples.ranked([*map(examples.climb, ranked[:3]), *ranked])
 
@@ -52,6 +55,8 @@ class _Examples:
 
     def climb(self, system: Rules) -> Rules:
         for _ in range(ROUNDS):
+            if time_is_up():
+                break
             mutants = [self._variation.mutant(system, 1.5) for _ in range(MUTANTS)]
             system = self.ranked([*mutants, system])[0]
         return system
@@ -63,7 +68,7 @@ class _Examples:
             counts = np.bincount(self._labels[left])
             stages.append(Rules(tuple(rules), int(counts.argmax())))
             common = [int(c) for c in np.argsort(-counts, kind="stable") if counts[c]]
-            if len(common) == 1 or len(rules) == self._layout.rules:
+            if len(common) == 1 or len(rules) == self._layout.rules or (rules and time_is_up()):
                 break
             # The commonest class can be left to the default, unless that takes many more rules.
             tried = common[(strictness < STRICTNESS[-1]) : CLASSES_TRIED]
@@ -82,7 +87,7 @@ class _Examples:
         best = -math.inf, Rule((), action), rows
         while len(conditions) < self._layout.conditions:
             wanted = self._labels[rows] == action
-            if wanted.all():
+            if wanted.all() or (conditions and time_is_up()):
                 break
             found = [self._tests.best(rows, wanted)]
             if sums:

@@ -2,18 +2,22 @@
 
 import math
 import operator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.envs.space import Feature, Space
+from qexp.rules.words import latest_date
 
 SIGNS = (">", ">=", "<", "<=", "=", "!=")
 ABOVE, AT_LEAST, BELOW, AT_MOST, EQUAL, UNEQUAL = range(6)
 #: For each sign: the one that holds where it does not, and the one for the negated sum.
 OPPOSITE = (AT_MOST, BELOW, AT_LEAST, ABOVE, UNEQUAL, EQUAL)
 MIRRORED = (BELOW, AT_MOST, ABOVE, AT_LEAST, EQUAL, UNEQUAL)
+#: The signs that tell a value from those after it, and not from those before.
+_AFTER = ABOVE, AT_MOST
 COMPARE = operator.gt, operator.ge, operator.lt, operator.le, operator.eq, operator.ne
 MAX_RULES, MAX_CONDITIONS = 200, 32
 #: The significant digits of a condition that has not been rounded further.
@@ -81,6 +85,11 @@ class Rules(NamedTuple):
         return places
 
 
+def summable(space: Space) -> list[int]:
+    """The features that a search may put into a sum."""
+    return [index for index, f in enumerate(space.features) if not (f.discrete or f.dates)]
+
+
 def _radius(feature: Feature) -> float:
     return (feature.usual[1] - feature.usual[0]) / 2 or 1
 
@@ -119,5 +128,9 @@ def rounded(condition: Condition, space: Space, digits: int = DIGITS) -> Conditi
         for index, weight in exact.terms
         if influence((index, weight), space) > 10**-DIGITS * _radius(feature)
     )
+    if feature.dates and len(terms) == 1:
+        value, way = reweighted(exact, terms, space).value, 1 if exact.sign in _AFTER else -1
+        unit = feature if digits == DIGITS else replace(feature, dates="day")
+        return Condition(terms, exact.sign, way * latest_date(way * value, unit) + 0.0)
     places = digits - 1 - math.floor(math.log10(_radius(feature)))
     return Condition(terms, exact.sign, round(reweighted(exact, terms, space).value, places) + 0.0)

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from qexp.envs.space import Space
+from qexp.envs.space import UNSEEN, Space
 from qexp.rules.sharp.lists import COMPARE, EQUAL, Condition, Rule, Rules, Terms
 
 #: A search for a case that tells two lists apart gives up after this many, and assumes one.
@@ -82,7 +82,10 @@ def _telling_values(terms: Terms, cuts: set[float], space: Space) -> list[float]
     """A value of the sum from each stretch between the cuts. NaN stands for a missing one."""
     (index, weight), *others = terms
     feature, plain = space.features[index], not others and weight == 1
-    if plain and feature.discrete:
+    if plain and feature.labels:
+        return [UNSEEN, *cuts]
+    # A table's new rows may hold any number, or none.
+    if plain and feature.discrete and feature.missing is None:
         near = {math.floor(cut) + step for cut in cuts for step in (-1, 0, 1)}
         return [x for x in {*near, *feature.usual} if feature.usual[0] <= x <= feature.usual[1]]
     between = (low / 2 + high / 2 for low, high in itertools.pairwise(sorted(cuts)))

@@ -1,12 +1,13 @@
 """Reading rules as people type them. The text is parsed, and never run."""
 
-import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 from qexp.core.errors import InputError, suggest
-from qexp.envs.space import MAX_FEATURES, MISSING, Feature, Space
+from qexp.core.notices import warn
+from qexp.envs.space import MAX_FEATURES, MISSING, Feature, Space, date_value
 from qexp.rules.sharp.lists import (
     EQUAL,
     MAX_CONDITIONS,
@@ -17,24 +18,12 @@ from qexp.rules.sharp.lists import (
     Rules,
     Terms,
 )
+from qexp.rules.sharp.statements import Statements
 from qexp.rules.sharp.text import folded
 
-MAX_LINE = 20_000
+#: The most characters in one condition, not counting those in quotes.
+MAX_CONDITION = 20_000
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
-_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"|\u201c[^\u201d]*\u201d|#.*')
-_SPELLINGS = {
-    "\u2265": ">=",
-    "\u2264": "<=",
-    "\u2260": "!=",
-    "=>": ">=",
-    "=<": "<=",
-    "<>": "!=",
-    "==": "=",
-    "\u2212": "-",
-    "\u2013": "-",
-    "\u00d7": "*",
-    "\u00b7": "*",
-}
 _FORM = "Write: if CONDITION and CONDITION then ACTION"
 
 
@@ -43,15 +32,22 @@ class _Mistake(Exception):
 
 
 def read_rules(text: str, source: str, space: Space) -> Rules:
-    reader, rules, default = _Reader(space), list[Rule](), None
-    for count, (number, line) in enumerate(reader.statements(text)):
+    return read_with_space(text, source, space)[0]
+
+
+def read_with_space(text: str, source: str, space: Space) -> tuple[Rules, Space]:
+    """The space is a new one if the rules name a category that a stored policy has left blank."""
+    names = (name for f in space.features for name in (f.name, *(f.labels or ())))
+    statements = Statements([*names, *space.actions])
+    reader, rules, default = _Reader(space, statements), list[Rule](), None
+    for count, (number, line) in enumerate(statements.of(text)):
         try:
             if not count and not re.search(r"(?i)[<>=]|\bthen\b|^(if|else|otherwise)\b", line):
                 continue  # a title
             if default is not None:
                 raise _Mistake("nothing can follow the else line. Move this one above it.")
-            if len(rules) > MAX_RULES or len(line) > MAX_LINE:
-                raise _Mistake(f"the limit is {MAX_RULES} rules of {MAX_LINE:,} characters.")
+            if len(rules) > MAX_RULES:
+                raise _Mistake(f"the limit is {MAX_RULES} rules.")
             rule = reader.rule(line)
         except _Mistake as mistake:
             raise InputError(f"{source}, line {number}: {mistake}") from None
@@ -66,14 +62,14 @@ def read_rules(text: str, source: str, space: Space) -> Rules:
         )
     if len(rules) > MAX_RULES:
         raise InputError(f"{source} is past the limit of {MAX_RULES} rules. Shorten it.")
-    return Rules(tuple(rules), default)
+    return Rules(tuple(rules), default), reader.space
 
 
 class _Reader:
-    """Quoted names are set aside as `"0"`, `"1"` and so on, so that nothing in them is syntax."""
+    """Makes a rule of each statement."""
 
-    def __init__(self, space: Space) -> None:
-        self._space, self._quoted = space, list[str]()
+    def __init__(self, space: Space, statements: Statements) -> None:
+        self.space, self._shown = space, statements.shown
         self._names = [feature.name for feature in space.features]
         spelt = (r"[\s_]+".join(map(re.escape, folded(name).split())) for name in self._names)
         known = sorted({*filter(None, spelt), *map(re.escape, self._names)}, key=len, reverse=True)
@@ -84,33 +80,6 @@ class _Reader:
             re.IGNORECASE,
         )
 
-    def _set_aside(self, found: re.Match[str]) -> str:
-        if found[0].startswith("#"):
-            return ""
-        try:
-            self._quoted.append(json.loads(found[0]))
-        except ValueError:
-            self._quoted.append(found[0][1:-1])
-        return f'"{len(self._quoted) - 1}"'
-
-    def statements(self, text: str) -> Iterator[tuple[int, str]]:
-        """Each with its first line's number. A line that opens with `and` or `then` continues."""
-        first, parts = 0, list[str]()
-        for number, raw in enumerate(text.split("\n"), 1):
-            line = _QUOTED.sub(self._set_aside, raw[: MAX_LINE + 1])
-            line = " ".join(re.sub(r"^\s*\d+[.)]\s", "", line).split())
-            for spelling, usual in _SPELLINGS.items():
-                line = line.replace(spelling, usual)
-            unfinished = parts and re.search(r"(?i)\b(and|then|else):?$", parts[-1])
-            if line and parts and (unfinished or re.match(r"(?i)(and|then)\b", line)):
-                parts.append(line)
-            elif line:
-                if parts:
-                    yield first, " ".join(parts)
-                first, parts = number, [line]
-        if parts:
-            yield first, " ".join(parts)
-
     def rule(self, line: str) -> Rule:
         opening = re.match(r"(?i)(else,? ?if|elif|if)\b|(else|otherwise)\b[:,]?", line)
         if not opening:
@@ -120,7 +89,10 @@ class _Reader:
         rest = line[opening.end() :]
         if opening[2]:
             return Rule((), self._action(rest))
-        premise, *action = re.split(r"(?i),?\s*(?<![\w-])then(?![\w-]):?", rest, maxsplit=1)
+        # One that stands alone goes first, since a name such as `what then?` may hold another.
+        premise, *action = re.split(r"(?i),? then ", rest, maxsplit=1)
+        if not action:
+            premise, *action = re.split(r"(?i),? ?(?<![\w-])then(?![\w-]):?", rest, maxsplit=1)
         if not action:
             raise _Mistake(f"the word then is missing. {_FORM}")
         if re.search(r"(?i)\sor\s", premise):
@@ -130,33 +102,50 @@ class _Reader:
             raise _Mistake(f"the limit is {MAX_CONDITIONS} conditions in a rule.")
         return Rule(tuple(map(self._condition, conditions)), self._action(action[0]))
 
-    def _shown(self, text: str) -> str:
-        def restored(found: re.Match[str]) -> str:
-            return self._quoted[int(found[1])] if int(found[1]) < len(self._quoted) else found[0]
-
-        return re.sub(r'"(\d+)"', restored, text.strip())
-
-    def _choose(self, text: str, names: Sequence[str], kind: str) -> int:
+    def _find(self, text: str, names: Sequence[str]) -> int | None:
         def loosely(name: str) -> str:
             same_numbers = re.sub(r"(?<=\d)\.0+\b|\+(?=\d)", "", folded(name))
             return same_numbers.rstrip(".;,").replace(" ", "")
 
         typed = self._shown(text)
         for form in (str, folded, loosely):
-            found = [index for index, name in enumerate(names) if form(name) == form(typed)]
+            wanted = form(typed)
+            found = [index for index, name in enumerate(names) if name and form(name) == wanted]
             if len(found) > 1:
                 alike = " or ".join(f'"{names[index]}"' for index in found)
                 raise _Mistake(f"{typed} could be {alike}. Write it exactly, in double quotes.")
             if found:
                 return found[0]
-        raise _Mistake(f"{typed or 'nothing':.80} is not {kind}. {suggest(typed[:80], names)}")
+        return None
+
+    def _choose(self, text: str, names: Sequence[str], kind: str) -> int:
+        if (found := self._find(text, names)) is None:
+            typed = self._shown(text)[:80]
+            hint = suggest(typed, filter(None, names))
+            raise _Mistake(f"{typed or 'nothing'} is not {kind}. {hint}")
+        return found
+
+    def _category(self, text: str, index: int) -> int:
+        features, typed = list(self.space.features), self._shown(text)
+        name, labels = features[index].name, features[index].labels or ()
+        if not typed or "" not in labels or self._find(text, labels) is not None:
+            return self._choose(text, labels, f"a value of {name}")
+        warn(
+            f"The stored rules do not name {typed:.80} as a value of {name}, so its spelling "
+            "cannot be checked. It holds only for cells that say so."
+        )
+        features[index] = features[index].revealing(typed)
+        self.space = replace(self.space, features=tuple(features))
+        return labels.index("")
 
     def _action(self, text: str) -> int:
-        return self._choose(text, self._space.actions, "an action of this env")
+        return self._choose(text, self.space.actions, "an action of this env")
 
     def _condition(self, text: str) -> Condition:
         text = text.strip()
-        text = text[1:-1] if text[:1] + text[-1:] == "()" else text
+        if len(text) > MAX_CONDITION:
+            raise _Mistake(f"the limit is {MAX_CONDITION:,} characters in a condition.")
+        text = text[1:-1] if _is_bracketed(text) else text
         left, *rest = re.split(r"([<>!] ?=|[<>=])", text)
         if len(rest) != 2:
             raise _Mistake(
@@ -164,17 +153,21 @@ class _Reader:
                 "and join two comparisons with and."
             )
         if comma := re.search(r"\d+,\d+", left + " " + rest[1].strip()):
-            labels = (label for f in self._space.features for label in (f.name, *(f.labels or ())))
+            labels = (label for f in self.space.features for label in (f.name, *(f.labels or ())))
             if not any(comma[0] in label for label in labels):
                 fixed = comma[0].replace(",", ".")
                 raise _Mistake(f"{comma[0]} has a comma. If that is a decimal one, write {fixed}.")
         terms, sign = self._sum(left.strip()), SIGNS.index(rest[0].replace(" ", ""))
-        features = [self._space.features[index] for index, _ in terms]
+        features = [self.space.features[index] for index, _ in terms]
         if sign >= EQUAL and (len(terms) > 1 or terms[0][1] != 1):
             raise _Mistake("= and != take one feature. Compare a sum by >, >=, < or <=.")
         if sign < EQUAL and (named := next((f for f in features if f.labels), None)):
             raise _Mistake(f"{named.name} holds categories. Compare it by = or !=.")
-        return Condition(terms, sign, self._value(rest[1], features[0], sign))
+        if features[0].labels:
+            return Condition(terms, sign, self._category(rest[1], terms[0][0]))
+        # With a weight or in a sum, a date is its number of days from 1970.
+        alone = len(terms) == 1 and terms[0][1] == 1 and "*" not in left
+        return Condition(terms, sign, self._value(rest[1], features[0], sign, alone))
 
     def _sum(self, text: str) -> Terms:
         terms, position = list[tuple[int, float]](), 0
@@ -188,12 +181,12 @@ class _Reader:
             position = found.end()
         return tuple(terms)
 
-    def _value(self, text: str, feature: Feature, sign: int) -> float:
-        if feature.labels:
-            return self._choose(text, feature.labels, f"a value of {feature.name}")
+    def _value(self, text: str, feature: Feature, sign: int, alone: bool) -> float:
         word = self._shown(text).lower().replace(" ", "")
         if word == MISSING and sign >= EQUAL and feature.missing is not None:
             return feature.missing
+        if feature.dates and alone:
+            return _date(self._shown(text), feature)
         word = {"true": "1", "false": "0"}.get(word, word)
         if not re.fullmatch(rf"[-+]?{_NUMBER}", word):
             raise _Mistake(
@@ -201,9 +194,26 @@ class _Reader:
                 "left, and one number on the right."
             )
         value, (low, high) = _finite(word), feature.usual
-        if sign >= EQUAL and feature.discrete and (value % 1 or not low <= value <= high):
+        closed = feature.discrete and feature.missing is None
+        if sign >= EQUAL and closed and (value % 1 or not low <= value <= high):
             raise _Mistake(f"{feature.name} is a whole number from {low:g} to {high:g}.")
         return value
+
+
+def _is_bracketed(text: str) -> bool:
+    """As a whole, unlike `(Q1) status = married (civil)`."""
+    left = re.split(r"[<>=]", text, maxsplit=1)[0]
+    return text[:1] + text[-1:] == "()" and left.count("(") > left.count(")")
+
+
+def _date(text: str, feature: Feature) -> float:
+    try:
+        return date_value(text.upper())
+    except (ValueError, OverflowError):
+        raise _Mistake(
+            f"{feature.name} holds dates, and {text or 'nothing':.80} is not one. Write the year "
+            "first, as in 2024-03-31 or 2024-03-31T12:30:00."
+        ) from None
 
 
 def _finite(text: str) -> float:

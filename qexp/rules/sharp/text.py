@@ -7,12 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qexp.envs.space import MISSING, Space
+from qexp.envs.space import MISSING, Space, date_text, date_value
 from qexp.rules.sharp.lists import EQUAL, SIGNS, Condition, Rules
 
 HEADING = "# The first line that holds decides."
 _PLAIN = re.compile(r"[\w\-.,/%?'()]+( [\w\-.,/%?'()]+)*")
-_KEYWORDS = {"if", "then", "else", "and", "or", "-"}
+#: A longer name is easier to tell from the words around it in quotes.
+_MAX_PLAIN = 48
+_LIKE_SYNTAX = re.compile(r"(?i)\b(if|then|else|and|or)\b|(?<!\S)-(?!\S)|^\(|,$")
 
 
 def folded(name: str) -> str:
@@ -22,10 +24,24 @@ def folded(name: str) -> str:
 
 def _named(names: Sequence[str], index: int, in_sum: bool = False) -> str:
     name = names[index]
-    clear = _PLAIN.fullmatch(name) and not _KEYWORDS & set(name.lower().split())
-    unique = sum(folded(other) == folded(name) for other in names) == 1
-    numeric = in_sum and re.match(r"[\d.-]", name)
-    return name if clear and unique and not numeric else json.dumps(name, ensure_ascii=False)
+    if len(name) > _MAX_PLAIN or not _PLAIN.fullmatch(name) or _LIKE_SYNTAX.search(name):
+        return _quoted(name)
+    own, others = folded(name), [folded(other) for other in (*names[:index], *names[index + 1 :])]
+    like_a_sum = in_sum and (
+        re.match(r"[\d.-]", name) or any(_extends(*sorted((own, other))) for other in others)
+    )
+    return _quoted(name) if own in others or like_a_sum else name
+
+
+def _extends(short: str, long: str) -> bool:
+    """Whether `long` reads like a sum that begins with `short`, as `high - low` does."""
+    return long.startswith(short) and long[len(short) :].lstrip().startswith(("-", "+"))
+
+
+def _quoted(name: str) -> str:
+    """A JSON string, in which all that an editor would hide or break the line at is escaped."""
+    text = json.dumps(name, ensure_ascii=False)
+    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
 
 
 def _number(value: float) -> str:
@@ -44,6 +60,12 @@ def condition_text(condition: Condition, space: Space) -> str:
         shown = _named(feature.labels, int(value))
     elif sign >= EQUAL and value == feature.missing:
         shown = MISSING
+    elif feature.dates and terms == ((terms[0][0], 1),):
+        if date_value(date_text(value)) == value:
+            shown = date_text(value)
+        else:
+            # No date gives these digits back. With a weight, it is read as a number of days.
+            text = f"1 * {text}"
     return f"{text} {SIGNS[sign]} {shown}"
 
 

@@ -22,6 +22,7 @@ from qexp.rules.sharp.lists import (
     influence,
     reweighted,
     rounded,
+    summable,
 )
 
 #: A state: a value for each feature.
@@ -37,8 +38,7 @@ class Variation:
         self.chance = random.Random()
         self._new_conditions = min(new_conditions, layout.conditions)
         self._radii = [(high - low) / 2 for low, high in space.usual.tolist()]
-        #: The features that can be part of a sum.
-        self.summable = [index for index, f in enumerate(space.features) if not f.discrete]
+        self.summable = summable(space)
 
     def seeded(self, rng: np.random.Generator) -> "Variation":
         """Python's generator is much the faster for one number at a time."""
@@ -75,7 +75,8 @@ class Variation:
             if sign == UNEQUAL:
                 value = low + (value - low + 1 + self._index(feature.count - 1)) % feature.count
             return Condition(alone, sign, value)
-        count = 1 + self._index(min(self.layout.terms, len(self.summable)))
+        most = 1 if feature.dates else min(self.layout.terms, len(self.summable))
+        count = 1 + self._index(most)
         chosen = {index, *chance.sample(self.summable, count - 1)}
         terms = tuple((each, chance.gauss() / self._radii[each]) for each in sorted(chosen))
         total = sum(weight * state[each] for each, weight in terms)
@@ -174,7 +175,7 @@ class Variation:
         step, weights, draw = scale * 10 ** chance.uniform(-2, 0), dict(terms), chance.random()
         if draw < 0.15 and len(weights) > 1:
             del weights[chance.choice(list(weights))]
-        elif draw < 0.35 and len(weights) < self.layout.terms:
+        elif draw < 0.35 and len(weights) < self.layout.terms and terms[0][0] in self.summable:
             weights.setdefault(chance.choice(self.summable), 0)
         if draw < 0.75:
             weights = {i: w + step * chance.gauss() / self._radii[i] for i, w in weights.items()}

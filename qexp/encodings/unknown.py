@@ -1,0 +1,67 @@
+"""Values that a table's new rows can hold, although no row that a policy learned from did."""
+
+import itertools
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.envs.space import UNSEEN, Space
+
+
+def _counts(space: Space) -> dict[int, int]:
+    return {index: f.count for index, f in enumerate(space.features) if f.labels}
+
+
+def _ranges(space: Space) -> dict[int, tuple[float, float]]:
+    whole = (i for i, f in enumerate(space.features) if f.discrete and f.missing is not None)
+    return {index: space.features[index].usual for index in whole}
+
+
+def unseen(space: Space, features: Array) -> Array:
+    """[row, feature]: whether it holds a category that the policy does not know."""
+    found: Array = (features == UNSEEN) & [bool(f.labels) for f in space.features]
+    return found
+
+
+def nearest_known(space: Space, features: Array) -> Array:
+    """With each whole-numbered column of a table at the nearest of its values."""
+    if not (ranges := _ranges(space)):
+        return features
+    columns, features = list(ranges), features.copy()
+    features[:, columns] = np.rint(features[:, columns]).clip(*space.usual[columns].T)
+    return features
+
+
+def nearest_known_source(space: Space) -> str:
+    return f"""# The range of each whole-numbered column of a table.
+WHOLE = {_ranges(space)}
+
+
+def nearest_known(features):
+    return [
+        min(max(round(x), WHOLE[index][0]), WHOLE[index][1]) if index in WHOLE else x
+        for index, x in enumerate(features)
+    ]
+"""
+
+
+def stand_ins(space: Space, row: Array) -> Array:
+    """The rows that have each known category in place of each unseen one."""
+    counts = _counts(space)
+    values = (range(counts[i]) if i in counts and x == UNSEEN else [x] for i, x in enumerate(row))
+    return np.array(list(itertools.product(*values)), float)
+
+
+def stand_ins_source(space: Space) -> str:
+    return f'''# How many categories each column of a table has.
+CATEGORIES = {_counts(space)}
+
+
+def stand_ins(features):
+    """The rows that have each known category in place of each unseen one."""
+    rows = [[]]
+    for index, x in enumerate(features):
+        values = range(CATEGORIES[index]) if index in CATEGORIES and x == {UNSEEN} else [x]
+        rows = [[*row, value] for row in rows for value in values]
+    return rows
+'''

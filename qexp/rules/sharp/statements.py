@@ -1,0 +1,79 @@
+"""Cutting typed rules into statements, so that nothing in a name is taken for syntax."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+_QUOTED = r'(?<!\\)"(?:[^"\\]|\\.)*"|\u201c[^\u201c\u201d]*\u201d'
+#: A # that ends a word and the line, as in F#, was not meant to open a comment.
+_COMMENT = r"(?<!\w)#.*|#\s*\S.*"
+_SPELLINGS = {
+    "\u2265": ">=",
+    "\u2264": "<=",
+    "\u2260": "!=",
+    "=>": ">=",
+    "=<": "<=",
+    "<>": "!=",
+    "==": "=",
+    "\u2212": "-",
+    "\u2013": "-",
+    "\u00d7": "*",
+    "\u00b7": "*",
+}
+#: A known name with one of these needs no quotes when it is typed, as with C# or R&D.
+_SYNTAX = re.compile(r"[#&\u2013]")
+
+
+class Statements:
+    """Names that are quoted, or known and awkward, are set aside as `"0"`, `"1"` and so on."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._aside: list[str] = []
+        worded = (name for name in names if re.search(r"\w", name) and '"' not in name)
+        awkward = set(filter(_SYNTAX.search, worded))
+        known = "|".join(map(re.escape, sorted(awkward, key=len, reverse=True))) or "(?!)"
+        # Only where a name can stand, so that a comment elsewhere stays one.
+        before = r"(?:\b(?:if|elif|and|then|else|otherwise)\b:?|[-+*(]|(?<![<>])=)\s*"
+        after = r"(?=\s*(?:[-+*)<>=!,.#\u2260\u2264\u2265]|(?:and|then)\b|$))"
+        self._pieces = re.compile(
+            rf"(?P<quoted>{_QUOTED})|(?P<before>{before})(?P<known>{known}){after}|{_COMMENT}",
+            re.IGNORECASE,
+        )
+
+    def _set_aside(self, found: re.Match[str]) -> str:
+        if quoted := found["quoted"]:
+            try:
+                self._aside.append(json.loads(quoted))
+            except ValueError:
+                self._aside.append(quoted[1:-1])
+        elif found["known"]:
+            self._aside.append(found["known"])
+        else:
+            return ""
+        return f'{found["before"] or ""}"{len(self._aside) - 1}"'
+
+    def of(self, text: str) -> Iterator[tuple[int, str]]:
+        """Each with its first line's number. A line that opens with `and` or `then` continues."""
+        first, parts = 0, list[str]()
+        for number, raw in enumerate(text.split("\n"), 1):
+            line = self._pieces.sub(self._set_aside, raw)
+            line = " ".join(re.sub(r"^\s*\d+[.)]\s", "", line).split())
+            for spelling, usual in _SPELLINGS.items():
+                line = line.replace(spelling, usual)
+            unfinished = parts and re.search(r"(?i)(?<![^\s,])(and|then|else):?$", parts[-1])
+            if line and parts and (unfinished or re.match(r"(?i)(and|then)\b", line)):
+                parts.append(line)
+            elif line:
+                if parts:
+                    yield first, " ".join(parts)
+                first, parts = number, [line]
+        if parts:
+            yield first, " ".join(parts)
+
+    def shown(self, text: str) -> str:
+        """Part of a statement, with its names back in place."""
+
+        def restored(found: re.Match[str]) -> str:
+            return self._aside[int(found[1])] if int(found[1]) < len(self._aside) else found[0]
+
+        return re.sub(r'"(\d{1,9})"', restored, text.strip())

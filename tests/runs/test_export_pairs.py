@@ -1,0 +1,134 @@
+"""Every pair of policy and encoding exports a policy.py that acts as the policy does."""
+
+import functools
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from qexp.config.composer import Composer
+from qexp.core.errors import InputError
+from qexp.envs.space import UNSEEN
+from qexp.experiment.training import assemble
+from qexp.runs.export import standalone_source
+
+COMPOSER = Composer()
+SMALL = {
+    "policy=vqc": "policy.qubits=2 policy.layers=2",
+    "policy=dqn": "policy.hidden=[5]",
+    "policy=mlp": "policy.hidden=[5]",
+    "policy=rbm": "policy.hidden=[3]",
+    "policy=qbm": "policy.hidden=[2]",
+    "policy=dbm": "policy.hidden=[2,2]",
+    "encoding=bins": "encoding.bins=3",
+    "encoding=factored": "encoding.bins=3",
+}
+ENVS = {
+    "a table": "env=csv env.path={table}",
+    "a choice": "env=blackjack",
+    "numbers": "env=pendulum",
+    "an array of choices": "env=large_action env.state_bits=2 env.action_bits=2",
+}
+#: An encoding that does not fit the policy's own optimizer may fit this one's.
+OPTIMIZERS = [], ["optimizer=ddqn"]
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    rng, path = np.random.default_rng(0), tmp_path_factory.mktemp("table") / "rows.csv"
+    columns = (
+        rng.choice(["red", "green", "blue", "grey"], 90),
+        rng.choice(["0", "1", "2"], 90),
+        rng.choice(["", *map(str, rng.normal(size=60))], 90),
+        np.datetime64("2024-01-01") + rng.integers(300, size=90),
+        rng.choice(["a", "b", "c"], 90),
+    )
+    rows = (",".join(map(str, row)) for row in zip(*columns, strict=True))
+    path.write_text("\n".join(["colour,rooms,size,day,y", *rows]))
+    return path
+
+
+@functools.cache
+def policies_for(env, policy, encoding, folder):
+    """One for each class that the pair stands for, and none if it does not fit."""
+    choices, found = [f"policy={policy}", f"encoding={encoding}"], {}
+    words = [*env.split(), *choices, *(w for c in choices for w in SMALL.get(c, "").split())]
+    for optimizer in OPTIMIZERS[: 1 + (policy in COMPOSER.catalogue.options("policy/warm"))]:
+        try:
+            config = COMPOSER.plain(COMPOSER.compose([*words, *optimizer, "logger=none"]))
+            made = assemble(config, folder).policy
+        except InputError:
+            continue
+        found[type(made)] = made
+    return list(found.values())
+
+
+def shaken(value, rng):
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return rng.normal(size=value.shape).astype(value.dtype)
+    return value
+
+
+def randomize(policy, rng):
+    if policy.name == "qrbs":
+        policy.adopt(policy.random_genomes(rng, 1)[0])
+    elif policy.name == "tree":
+        states = policy.space.typical_states(rng, 60)
+        policy.imitate(states, rng.integers(len(policy.space.actions), size=60), "gini", 0)
+    else:
+        policy.load({key: shaken(value, rng) for key, value in policy.parameters().items()})
+
+
+def states_for(space, rng):
+    """A table's also hold what no row that it learned from did."""
+    states = space.typical_states(rng, 24)
+    for column, feature in zip(states.T, space.features, strict=True):
+        if feature.labels:
+            column[rng.random(24) < 0.3] = UNSEEN
+        elif feature.missing is not None:
+            column[rng.random(24) < 0.4] *= 2.3
+            column[rng.random(24) < 0.2] = feature.missing
+    return states
+
+
+def observation_of(space, state):
+    if space.is_tabular:
+        pairs = zip(space.features, state, strict=True)
+        return [f.in_words(x) if f.labels or f.dates else x for f, x in pairs]
+    return state
+
+
+def check(policy, seed):
+    rng, space, exported = np.random.default_rng(seed), policy.space, {}
+    randomize(policy, rng)
+    exec(standalone_source(policy), exported)
+    for state in states_for(space, rng).tolist():
+        observation = observation_of(space, state)
+        assert np.allclose(exported["act"](observation), policy.act(observation), atol=1e-3)
+        if space.controls is None:
+            mask = rng.permutation(len(space.actions)) > 0
+            assert exported["act"](observation, mask.tolist()) == policy.act(observation, mask)
+        if hasattr(policy, "angles"):
+            turns = exported["turns"](exported["read"](observation))
+            assert np.allclose(np.pi * np.array(turns), policy.angles(observation), atol=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("env", ENVS)
+@pytest.mark.parametrize("policy", COMPOSER.catalogue.options("policy"))
+@settings(max_examples=3)
+@given(seed=st.integers(0, 10**6))
+def test_every_pair_that_fits_acts_as_its_export(table, env, policy, seed):
+    words = ENVS[env].format(table=table)
+    encodings = COMPOSER.catalogue.options("encoding")
+    made = [each for name in encodings for each in policies_for(words, policy, name, table.parent)]
+    assert made or policy == "independent"
+    for each in made:
+        check(each, seed)
+
+
+@pytest.mark.parametrize("pair", ["vqc angle", "table bins", "qrbs learned", "tree raw"])
+def test_a_table_policy_acts_as_its_export(table, pair):
+    (policy,) = policies_for(ENVS["a table"].format(table=table), *pair.split(), table.parent)
+    check(policy, 0)
