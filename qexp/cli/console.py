@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from qexp.core.arrays import Data
 from qexp.core.errors import Stopped
+from qexp.core.outputs import output_path
 from qexp.experiment.recording import Watcher
 from qexp.runs.folder import access_in_words, score_of
 from qexp.runs.run import Run
@@ -87,6 +88,12 @@ def score_lines(result: Data) -> list[str]:
     )
     episodes = f"{test['episodes']} episode{'s' * (test['episodes'] > 1)}"
     lines = [f"Test:    {test['mean']:.5g} ({interval}, {episodes})"]
+    if "majority_share" in test:
+        lines.append(
+            f"Classes: the most common is {test['majority_share']:.3g} of the test; balanced "
+            f"accuracy {test['balanced_accuracy']:.3g}"
+        )
+    lines += [f"Table:   {note}" for note in result.get("table_notes", [])]
     if "as_written" in result:
         lines.append(f"Written: {result['as_written']:.5g} if the rules are followed as written")
     if test["exact"] is not None:
@@ -141,8 +148,6 @@ def _training_lines(result: Data) -> Iterator[str]:
         yield line
     if (simulation := result.get("simulation")) and simulation["steps"]:
         yield f"Path:    {_PATHS[simulation['path']]}, since {simulation['reason']}"
-        if found := simulation.get("disagreement"):
-            yield f"Warning: the compiled step departs from the env under this policy: {found}"
     if access := access_in_words(result):
         yield f"Access:  not model-free, since training {access}"
     if str(cause := result.get("stopped_by")).startswith("budget"):
@@ -154,4 +159,5 @@ def _training_lines(result: Data) -> Iterator[str]:
 def write_report(folders: list[Path], output: Path, thresholds: Sequence[str] = ()) -> None:
     from qexp.reports.page import write_report
 
-    print(f"\n{write_report(folders, output, thresholds)}\nReport: {short(output / 'report.html')}")
+    summary = write_report(folders, output, thresholds)
+    print(f"\n{summary}\nReport: {short(output_path(output / 'report.html'))}")

@@ -32,6 +32,7 @@ VERBS = {
     "resume": ("RUN", "continue a run; optimizer.iterations=N trains it further"),
     "evaluate": ("RUN... [overrides]", "test again on another backend, env or number of episodes"),
     "estimate": ("[RUN] [overrides]", "what training, or a test of RUN, would take on a device"),
+    "predict": ("RUN ROWS.csv", "a table's policy on new rows, as CSV"),
     "explain": ("RUN...", "the policy in words and pictures"),
     "export": ("RUN...", "write policy.py, and OpenQASM, QPY or a dimod model"),
     "report": ("DIR...", "compare runs: a page, tables and figures for a paper"),
@@ -81,6 +82,11 @@ def _verb_parser(verb: str) -> argparse.ArgumentParser:
     elif verb == "resume":
         add("run", type=Path, metavar="RUN", help="a run folder")
         add("overrides", nargs="*", help="key=value")
+    elif verb == "predict":
+        add("run", type=Path, metavar="RUN", help="a run with env=csv")
+        add("rows", type=Path, metavar="ROWS.csv", help="CSV or .xlsx; columns go by name")
+        add("overrides", nargs="*", help="env.decimal, env.date_order or env.sheet, for this file")
+        add("-o", "--output", type=Path, help="the file to write (default: standard output)")
     elif verb != "list":
         add("runs", nargs="+", type=Path, metavar="RUN", help="runs, or folders of them")
     if verb != "list":
@@ -166,6 +172,8 @@ def execute(words: list[str]) -> int:
 def main() -> None:
     # The imports create a million lasting objects, and scanning them would cost about a second.
     gc.set_threshold(200_000)
+    # Pictures only go to files, and a notebook's `!qexp` names a backend that may be absent here.
+    os.environ["MPLBACKEND"] = "agg"
     status = execute(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -13,9 +13,13 @@ from qexp.cli.many import for_each, runs_in
 from qexp.config import overrides as typed
 from qexp.config.composer import Composer, is_many
 from qexp.config.plans import may_change
+from qexp.core.component import validate
 from qexp.core.errors import InputError
 from qexp.core.locations import use_import_folder
-from qexp.experiment.retest import final_task, join_log
+from qexp.core.outputs import publish, require_free
+from qexp.envs.tables.sheet import Notation
+from qexp.experiment.retest import explained_task, join_log
+from qexp.experiment.tables import table_of
 from qexp.experiment.training import resume
 from qexp.runs.run import Run
 
@@ -98,6 +102,29 @@ def _estimate(arguments: argparse.Namespace) -> None:
     warn_if_short(found, config)
 
 
+def _predict(arguments: argparse.Namespace) -> None:
+    from qexp.runs.predict import predictions
+
+    run, output = _opened(arguments, arguments.run), arguments.output
+    if not table_of(run):
+        raise InputError(
+            f"predict is for runs with env=csv, which {arguments.run} is not. "
+            "For its decisions, use qexp export, or qexp explain --observation."
+        )
+    if output and output.suffix.lower() == ".xlsx":
+        raise InputError(f"predict writes CSV. Give --output {output.with_suffix('.csv')}.")
+    if output:
+        require_free(output, "--output")
+    stated = {
+        key.removeprefix("env."): str(v) for key, v in typed.values(arguments.overrides).items()
+    }
+    text = predictions(run.policy, arguments.rows, validate(Notation, stated, "env"))
+    if output:
+        _print_written(publish(output.parent, {output.name: text}))
+    else:
+        print(text, end="")
+
+
 def _explain(arguments: argparse.Namespace) -> None:
     for_each(runs_in(arguments.runs), functools.partial(_explain_one, arguments))
 
@@ -106,7 +133,7 @@ def _explain_one(arguments: argparse.Namespace, path: Path) -> None:
     from qexp.explain.report import explain
 
     run = _opened(arguments, path)
-    text, files = explain(run, final_task(run.config, arguments.trust), arguments.observation)
+    text, files = explain(run, explained_task(run, arguments.trust), arguments.observation)
     print(text)
     _print_written(files)
     join_log(run.config, run.path, arguments.trust, {}, files)
@@ -141,6 +168,7 @@ VERBS = {
     "resume": _resume,
     "evaluate": _evaluate,
     "estimate": _estimate,
+    "predict": _predict,
     "explain": _explain,
     "export": _export,
     "report": _report,

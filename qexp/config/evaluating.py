@@ -15,6 +15,7 @@ from qexp.core.errors import InputError, Stopped
 from qexp.core.files import make_folder
 from qexp.core.nested import flatten
 from qexp.core.notices import warn
+from qexp.core.secrets import masked_overrides
 from qexp.experiment.parts import build_part
 from qexp.experiment.retest import final_task, join_log, retest
 from qexp.experiment.schema import comparable
@@ -58,6 +59,7 @@ def evaluate_with(
     config = config_of_test(composer, run, overrides, trust)
     # A larger budget is the same evaluation, which must find the jobs that it has paid for.
     changes = {key: value for key, value in typed.values(overrides).items() if not may_change(key)}
+    changes = masked_overrides(changes)
     tested = flatten(comparable({key: config[key] for key in _CHANGEABLE}))
     tested.pop("backend.budget_seconds", None)
     # An edited policy's results must not pass for, or replace, those of the trained one.

@@ -5,22 +5,20 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from qexp.core.arrays import Array
+from qexp.core.arrays import Array, Data
 from qexp.envs.controls import Controls
+from qexp.envs.tables import values as cells
 
 MAX_FEATURES = 256
 MAX_ACTIONS = 64
-#: What rules call a value that a table lacks.
-MISSING = "missing"
-#: The code of a category that the policy does not know. It equals no other.
-UNSEEN = -1
-_EPOCH, _DAY = datetime.datetime(1970, 1, 1), 86400
+MISSING, UNSEEN = cells.MISSING_NAME, cells.UNSEEN
+_EPOCH, _DAY = cells.EPOCH, cells.SECONDS_A_DAY
 
 
 @dataclass(frozen=True)
@@ -78,10 +76,23 @@ def date_text(days: float) -> str:
 
 def date_value(text: str) -> float:
     """The days from 1970 to an ISO date. Raises ValueError for any other text."""
-    moment = datetime.datetime.fromisoformat(text)
-    if moment.tzinfo:
-        moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
-    return round((moment - _EPOCH).total_seconds()) / _DAY
+    return cells.days_in(text)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How a table's cells are read, beyond what its features say."""
+
+    label: str | None
+    #: For each feature: its decimal mark or its form of dates, where its cells showed one.
+    forms: tuple[str, ...]
+    #: That of the file, which is empty for a workbook.
+    separator: str | None
+    #: The words of env.missing, or None for the usual ones.
+    gaps: tuple[str, ...] | None = None
+    keep_case: bool = False
+    #: Whether the features lack the categories and ranges that the policy does not use.
+    pruned: bool = False
 
 
 @dataclass(frozen=True)
@@ -94,6 +105,8 @@ class Space:
     first_action: int = 0
     #: None where the env's actions are Discrete.
     controls: Controls | None = None
+    #: Where an observation is a row of a table.
+    table: Schema | None = None
 
     @property
     def discrete(self) -> bool:
@@ -107,10 +120,33 @@ class Space:
     @property
     def is_tabular(self) -> bool:
         """Whether an observation may hold the names of categories, or lack a value."""
-        return any(feature.labels or feature.missing is not None for feature in self.features)
+        return bool(self.table) or any(f.labels or f.missing is not None for f in self.features)
+
+    @functools.cached_property
+    def layout(self) -> Data:
+        """All that `row_values` needs to read a table's row, as plain data."""
+        table = self.table or Schema(None, ("",) * len(self.features), None)
+        columns = [
+            {
+                "name": f.name,
+                "labels": f.labels,
+                "missing": f.missing,
+                "dates": bool(f.dates),
+                "form": form,
+                # Policies that were stored without a schema take a category's number for it.
+                "by_code": not self.table
+                and all(cells.as_number(n) is None for n in f.labels or ()),
+            }
+            for f, form in zip(self.features, table.forms, strict=True)
+        ]
+        return {"columns": columns, "gaps": table.gaps, "keep_case": table.keep_case}
 
     def difference(self, other: "Space") -> str | None:
         """What keeps a policy for this space from acting in `other`, if anything does."""
+        if self.table and other.table and (self.table.pruned or other.table.pruned):
+            # One was read by the other's schema, or else has other columns.
+            same = [f.name for f in self.features] == [f.name for f in other.features]
+            return None if same and self.actions == other.actions else "other columns or classes"
         for kind, aspect in (("observations", _observations), ("actions", _actions)):
             (mine, my_words), (theirs, their_words) = aspect(self), aspect(other)
             if mine != theirs:
@@ -200,12 +236,15 @@ class Space:
             rows = np.array(each, dtype=float)
         return rows.reshape(count, len(self.features))
 
-    def read_checked(self, observation: Any) -> Array:
-        """The row for one observation from a user. Raises ValueError for one out of range."""
+    def read_checked(self, observation: Any, needed: Collection[int] | None = None) -> Array:
+        """The row for one observation from a user. Raises ValueError for one out of range.
+
+        A table's row may lack the features whose indices are not in `needed`.
+        """
         leading = self.features[0]
-        if self.is_tabular:
-            cells = zip(self.features, observation, strict=True)
-            observation = [_cell_value(feature, cell) for feature, cell in cells]
+        by_name = hasattr(observation, "keys") and leading.path == (0,)
+        if self.is_tabular or by_name:
+            return np.array([cells.row_values(observation, self.layout, needed)])
         if leading.digit:
             first, place = leading.digit
             whole = _follow(leading.path, observation)
@@ -251,19 +290,6 @@ def _actions(space: Space) -> tuple[object, str]:
 def _check_whole(name: str, value: float, low: float, high: float) -> None:
     if value % 1 or not low <= value <= high:
         raise ValueError(f"{name} must be a whole number from {low:g} to {high:g}")
-
-
-def _cell_value(feature: Feature, cell: Any) -> Any:
-    """A row of a table may hold the names of categories, and None or NaN where it lacks a value."""
-    lacking = cell is None or cell == "" or cell != cell
-    if not feature.labels:
-        return feature.missing if lacking else cell
-    if not (lacking or isinstance(cell, str)):
-        return cell
-    name = MISSING if lacking else cell
-    if name not in feature.labels:
-        raise ValueError(f"{feature.name} has no value {name}")
-    return feature.labels.index(name)
 
 
 def _follow(path: tuple[int | str, ...], observation: Any) -> Any:

@@ -13,9 +13,10 @@ from qexp.core.files import read_typed_text
 from qexp.core.nested import flatten
 from qexp.envs.space import Space
 from qexp.experiment.parts import Parts
+from qexp.experiment.tables import table_of
 from qexp.policies.base import Policy
 from qexp.policies.capabilities import Written
-from qexp.runs.folder import RunFolder, access_of, is_rules_file
+from qexp.runs.folder import RunFolder, access_of, is_rules_file, run_of_rules
 from qexp.runs.policy_file import read_policy
 from qexp.runs.run import Run
 
@@ -46,6 +47,9 @@ class Origin:
     def space(self) -> Space:
         """This run's, with the stored ranges, which give the stored weights their meaning."""
         theirs, ours = self._policy.space, self._parts.declared_space
+        if ours.table and table_of(self._run):
+            # The table was read by the stored schema.
+            return ours
         if difference := ours.difference(theirs):
             raise self._misfit(difference)
         if len(theirs.actions) != len(ours.actions):
@@ -90,13 +94,19 @@ class Origin:
         ]
 
     def facts(self) -> Data:
-        result = self._run.result
-        return {
-            "run": str(self._run.path),
-            "sha256": hashlib.sha256(self._file.read_bytes()).hexdigest(),
-            "env": result["env"],
-            "env_steps": result["cost"]["env_steps"] + result.get("init", {}).get("env_steps", 0),
+        facts = _facts_of(self._run) | {
+            "sha256": hashlib.sha256(self._file.read_bytes()).hexdigest()
         }
+        # An edited rules.txt is another input.
+        if (rules := RunFolder(self._run.path).rules).is_file():
+            facts["rules_sha256"] = hashlib.sha256(read_typed_text(rules).encode()).hexdigest()
+        return facts
+
+
+def _facts_of(run: Run) -> Data:
+    result = run.result
+    steps = result["cost"]["env_steps"] + result.get("init", {}).get("env_steps", 0)
+    return {"run": str(run.path), "env": result["env"], "env_steps": steps}
 
 
 class TypedOrigin:
@@ -112,13 +122,19 @@ class TypedOrigin:
                 "other policy, give a run folder."
             )
         self._policy, self._path, self._text = parts.policy, path, read_typed_text(path)
+        self._meter, folder = parts.meter, run_of_rules(path)
+        #: The run in whose folder the rules lie, if any.
+        self._run = Run(folder) if folder else None
 
     def hand_over(self) -> None:
         self._policy.from_text(self._text, str(self._path))
+        for kind in access_of(self._run.result) if self._run else []:
+            self._meter.note_access(kind)
 
     def facts(self) -> Data:
         digest = hashlib.sha256(self._text.encode()).hexdigest()
-        return {"rules": str(self._path.absolute()), "sha256": digest, "env_steps": 0}
+        facts = {"rules": str(self._path.absolute()), "sha256": digest, "env_steps": 0}
+        return facts | (_facts_of(self._run) if self._run else {})
 
 
 def origin_of(parts: Parts) -> Origin | TypedOrigin | None:

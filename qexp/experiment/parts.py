@@ -14,11 +14,15 @@ from qexp.core.nested import merged
 from qexp.core.seeds import Stream, generator
 from qexp.curricula.base import Curriculum
 from qexp.encodings.base import Encoding
+from qexp.envs.action_ranges import check_action_ranges
 from qexp.envs.naming import as_choice
 from qexp.envs.probing import PROBE_STEPS, loosely_bounded, random_play, with_ranges_of
 from qexp.envs.space import Space
+from qexp.envs.tables.pruning import pruned
+from qexp.envs.tables.task import LabelledTable
 from qexp.envs.task import Task
 from qexp.experiment.schema import RunConfig
+from qexp.experiment.tables import History
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.optimizers.schedule import Schedule
 from qexp.policies.base import Policy
@@ -94,6 +98,9 @@ class Parts:
         self.logger: Logger = self._parts["logger"]
         self.tasks = stage_tasks(self.curriculum, self._parts["env"], trust)
         self.task = self.tasks[-1]
+        tables = [task for task in self.tasks if isinstance(task, LabelledTable)]
+        teacher = None if self.settings.teacher else getattr(self.optimizer, "teacher", None)
+        self._history = History(tables, folder, self.settings.init, teacher) if tables else None
         check_fit(self._parts | {"env": self.task})
         check_abilities(self.policy, self.optimizer.needs.get("policy"))
         for task in self.tasks:
@@ -120,6 +127,10 @@ class Parts:
 
     def probe(self, space: Space | None) -> Space:
         """Play at random for what the env does not declare. A given `space` keeps its ranges."""
+        if self._history:
+            return self.declared_space
+        if space is None:
+            check_action_ranges(self.task, self.optimizer.name, self.optimizer.finds_scale)
         task, limit = self.task, self.settings.budget.env_steps
         unknown = space is None and not task.ranges
         space = space or self.declared_space
@@ -180,7 +191,10 @@ class Parts:
 
     def save_task(self) -> Space:
         """Write what the folder keeps of the task, and give the space for its checkpoint."""
-        return self.policy.space
+        if self._history:
+            self._history.save()
+        # A resumed run finds its categories and ranges in the table again.
+        return pruned(self.policy.space, uses={})
 
     def keep_going(self) -> None:
         """Turn the optimizer's early stop off, if it has one."""

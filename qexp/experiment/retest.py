@@ -13,10 +13,12 @@ from qexp.core.notices import gathered, gathering
 from qexp.core.seeds import Stream, generator
 from qexp.envs.conduct import name_changes
 from qexp.envs.recipe import global_generators_kept
+from qexp.envs.tables.task import LabelledTable
 from qexp.envs.task import Task
 from qexp.experiment.parts import build_part, check_fit, stage_tasks
 from qexp.experiment.schema import RunConfig, comparable
 from qexp.experiment.scoring import final_test
+from qexp.experiment.tables import prepare_explanation, prepare_test, table_of
 from qexp.runs.run import Run
 
 
@@ -27,13 +29,23 @@ def final_task(stored: Data, trust: bool) -> Task:
     return stage_tasks(curriculum, build_part("env", config.env, trust), trust)[-1]
 
 
+def explained_task(run: Run, trust: bool) -> Task:
+    """The task that the run was tested on, in the terms of its policy."""
+    task = final_task(run.config, trust)
+    if isinstance(task, LabelledTable):
+        prepare_explanation(task, run)
+    return task
+
+
 def rejoined(run: Run, config: Data, folder: Path) -> Task:
     """Put the run's policy on the backend of `config`, and give the task of its test."""
     settings, cost, policy = validate(RunConfig, config), Cost(), run.policy
     task: Task = build_part("env", config["env"], trust=True)
     backend = build_part("backend", config["backend"], trust=True)
     check_fit({"policy": policy, "backend": backend})
-    if difference := policy.space.difference(task.declared_space):
+    if isinstance(task, LabelledTable) and table_of(run):
+        prepare_test(task, run)
+    elif difference := policy.space.difference(task.declared_space):
         raise InputError(
             f"env={task.name} has {difference} than the policy was trained on. "
             "Change only its dynamics, as with env.p, env.kwargs or env.attributes."
@@ -55,7 +67,7 @@ def retest(run: Run, config: Data, folder: Path) -> Data:
     settings, started = validate(RunConfig, config), time.perf_counter()
     task, policy = rejoined(run, config, folder), run.policy
     backend, cost = policy.backend, policy.backend.cost
-    if task.id == run.config["env"]["id"]:
+    if task.id == run.config["env"]["id"] and not isinstance(task, LabelledTable):
         name_changes(run.result.get("env_digests", {}), task.source_digests)
     scores = final_test(task, policy, settings.seed, settings.evaluation.episodes)
     cost.env_steps, cost.seconds = scores["test"]["steps"], time.perf_counter() - started

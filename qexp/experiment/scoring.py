@@ -1,11 +1,14 @@
 """Scores that had no say in choosing the policy."""
 
+import math
+
 import numpy as np
 
 from qexp.backends.base import GateBackend
 from qexp.backends.paid import Paid
 from qexp.core.arrays import Array, Data
 from qexp.core.cost import Meter
+from qexp.core.deadline import time_limit
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream
 from qexp.envs.agreement import disagreement
@@ -17,28 +20,38 @@ from qexp.evaluation.episodes import Played, play
 from qexp.evaluation.exact import exact_return
 from qexp.evaluation.intervals import contradicts, interval
 from qexp.evaluation.objective import Objective
+from qexp.evaluation.patience import while_time_lasts
+from qexp.experiment.tables import table_scores
 from qexp.policies.base import Policy
 from qexp.runs.folder import score_of
 
 RECHECK_STEPS, MODEL_EPISODES = 1000, 20_000
 
 
-def final_test(task: Task, policy: Policy, seed: int, episodes: int) -> Data:
-    """`test` and `solved`, from the real Gymnasium env with each decision on the backend."""
+def final_test(
+    task: Task, policy: Policy, seed: int, episodes: int, seconds: float = math.inf
+) -> Data:
+    """`test` and `solved`, from the real Gymnasium env with each decision on the backend.
+
+    A test that would take more than `seconds` makes do with fewer episodes.
+    """
     # One copy plays the episodes in turn. Several play only where that is known to be the same,
     # or where it saves a backend's jobs and a trial has shown that they do not interfere.
     sends_jobs = isinstance(policy.backend, GateBackend | Paid) and not policy.backend.closed_forms
     real = task.copies(Meter(), MAX_COPIES if task.is_stock or sends_jobs else 1)
     seeds = task.episode_seeds(seed, Stream.TEST, episodes)
-    episodes = len(seeds)
-    played = play_test(real, task, policy, seeds)
-    returns = played.returns
+    # Every row of a table is tested, and a device's jobs are not split up.
+    whole = task.rows or isinstance(policy.backend, Paid)
+    with time_limit(math.inf if whole else seconds):
+        groups = while_time_lasts(lambda some: play_test(real, task, policy, some), seeds)
+    returns = np.concatenate([group.returns for group in groups])
+    episodes = len(returns)
     test: Data = {
         "mean": float(returns.mean()),
         "ci95": _interval_of(returns, real, task),
         "deviation": float(returns.std(ddof=min(1, episodes - 1))),
         "episodes": episodes,
-        "steps": played.steps,
+        "steps": sum(group.steps for group in groups),
         "exact": None,
         "mark": task.mark,
         **({"mark_note": task.mark_note} if task.mark_note else {}),
@@ -51,7 +64,16 @@ def final_test(task: Task, policy: Policy, seed: int, episodes: int) -> Data:
     # Under noise the policy is not the table that dynamic programming would score.
     agrees = not task.model or policy.backend.noisy or _add_exact(test, returns, task, policy)
     solved = None if task.mark is None else agrees and score_of(test) >= task.mark
-    return {"solved": solved, "test": test}
+    if episodes < len(seeds):
+        warn(
+            f"Under budget.seconds the test had time for {episodes} of {len(seeds)} episodes. "
+            "qexp evaluate plays them all."
+        )
+        # A few lucky episodes must not pass for a solution.
+        if solved and test["exact"] is None:
+            solved = bool(test["ci95"] and test["ci95"][0] >= task.mark)
+    on_rows, notes = table_scores(task, returns)
+    return {"solved": solved, "test": test | on_rows, **notes}
 
 
 def play_test(batch: BatchEnv, task: Task, policy: Policy, seeds: Array) -> Played:
@@ -119,6 +141,11 @@ def simulation_facts(task: Task, policy: Policy) -> Data:
         real = task.copies(meter.aside, width=1)
         if found := disagreement(chosen.twin, real, policy.decide, task.step_limit, RECHECK_STEPS):
             facts["disagreement"] = found
+            warn(
+                f"The compiled step departs from the env under this policy: {found}. Only the "
+                "test's score is the env's, and reports count no threshold as reached. Correct "
+                "compiled_step, and train again."
+            )
     return facts
 
 

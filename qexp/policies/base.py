@@ -13,6 +13,7 @@ from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
 from qexp.envs.masks import first_allowed, read_mask
 from qexp.envs.space import Space
+from qexp.envs.tables.pruning import pruned
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates, Deciders
 from qexp.evaluation.head import ActionHead
@@ -83,6 +84,7 @@ class Policy(Component, ABC):
     def act(self, observation: Any, action_mask: Any = None) -> Any:
         """The action for one raw Gymnasium observation, as the env's `step` takes it.
 
+        For a table's row, that is an index into `space.actions`.
         `action_mask` has a truth value for each action, or is the `info` that may hold one.
         """
         features = self.read(observation)
@@ -97,9 +99,14 @@ class Policy(Component, ABC):
 
     def read(self, observation: Any) -> Array:
         try:
-            return self.space.read_checked(observation)
+            return self.space.read_checked(observation, self.uses() if self.space.table else None)
         except (ValueError, TypeError, LookupError) as error:
             names = ", ".join(feature.name for feature in self.space.features)
+            if self.space.is_tabular:
+                raise InputError(
+                    f"This is not a row of the policy's table: {error}. Pass a dict or a pandas "
+                    f"row, or a list in this order: {names}."
+                ) from error
             relation = "is one integer for" if self.space.packed else "holds"
             raise InputError(
                 f"{observation!r:.80} is not an observation of this env ({error}). Pass what "
@@ -116,7 +123,7 @@ class Policy(Component, ABC):
     @property
     def stored_space(self) -> Space:
         """`space` as files hold it."""
-        return self.space
+        return pruned(self.space, self.uses() if self.space.table else None)
 
     @property
     @abstractmethod

@@ -1,59 +1,86 @@
 """`qexp export`: the policy for use without qexp."""
 
+import dataclasses
+import inspect
 from pathlib import Path
 from pprint import pformat
 
 import numpy as np
 
-from qexp.core.files import write_atomically
+from qexp.core.outputs import publish
 from qexp.envs.space import Space
+from qexp.envs.tables import values
 from qexp.policies.base import Policy
 from qexp.runs.run import Run
 
 
 def export(run: Run) -> list[Path]:
-    files = {"policy.py": standalone_source(run.policy), **run.policy.exports()}
-    for name, content in files.items():
-        write_atomically(run.path / name, content)
-    return [run.path / name for name in files]
+    source = standalone_source(
+        run.policy, reads_rows=run.config["env"].get("id") == "qexp/Table-v0"
+    )
+    return publish(run.path, {"policy.py": source, **run.policy.exports()})
 
 
-def standalone_source(policy: Policy) -> str:
+def standalone_source(policy: Policy, reads_rows: bool = False) -> str:
     # Names come from users, so they appear only as string literals.
     space = policy.space
-    features = [(f.name, f.path, f.digit and (*f.digit, f.count)) for f in space.features]
-    labels = {index: f.labels for index, f in enumerate(space.features) if f.labels}
     missing = {i: f.missing for i, f in enumerate(space.features) if f.missing is not None}
-    return f'''"""A policy exported by qexp. Call act with a raw Gymnasium observation."""
+    labels = {index: f.labels for index, f in enumerate(space.features) if f.labels}
+    reads_rows = reads_rows or space.is_tabular
+    use = "predict with a table's row" if reads_rows else "act with a raw Gymnasium observation"
+    return f'''"""A policy exported by qexp. Call {use}."""
 
 import math
 
 ACTIONS = {pformat(space.actions)}
 DESCRIPTION = {pformat(policy.describe(), width=100)}
-# Each feature: (name, path into the observation, None or a digit's (first, place, base)).
-FEATURES = {pformat(features)}
 # For a table's features: the names of the categories, and what stands in for a missing number.
 LABELS = {pformat(labels, width=100, compact=True)}
 MISSING = {pformat(missing)}
-
-
-def read(observation):
-    features = []
-    for index, (_, path, digit) in enumerate(FEATURES):
-        value = observation
-        for key in path:
-            value = value[key]
-        if (index in LABELS or index in MISSING) and (value in (None, "") or value != value):
-            value = MISSING.get(index, "missing")
-        if index in LABELS and isinstance(value, str):
-            value = LABELS[index].index(value)
-        features.append(float((int(value) - digit[0]) // digit[1] % digit[2] if digit else value))
-    return features
-
+{_row_reader(policy) if reads_rows else _observation_reader(space)}
 
 {policy.source()}{_even_preferences(policy.source())}
 
 {_act_source(space)}'''
+
+
+def _observation_reader(space: Space) -> str:
+    features = [(f.name, f.path, f.digit and (*f.digit, f.count)) for f in space.features]
+    return f"""
+# Each feature: (name, path into the observation, None or a digit's (first, place, base)).
+FEATURES = {pformat(features)}
+
+
+def read(observation):
+    features = []
+    for _, path, digit in FEATURES:
+        value = observation
+        for key in path:
+            value = value[key]
+        features.append(float((int(value) - digit[0]) // digit[1] % digit[2] if digit else value))
+    return features
+"""
+
+
+def _row_reader(policy: Policy) -> str:
+    """The very code by which qexp reads a row."""
+    # A copy, since reading rows leaves caches in the layout.
+    space, uses = dataclasses.replace(policy.space), policy.uses()
+    code = inspect.getsource(values).split('"""', 2)[2].replace("import math\n", "")
+    return f'''FEATURES = {pformat([(f.name, f.path, None) for f in space.features])}
+TABLE = {pformat(space.layout, width=100, compact=True, sort_dicts=False)}
+# The columns that a row must have, by index. None: all.
+NEEDED = {None if uses is None else sorted(map(int, uses))}
+{code}
+
+def read(row):
+    return row_values(row, TABLE, NEEDED)
+
+
+def predict(row):
+    """The class for a dict, a pandas row, or a list in the order of FEATURES."""
+    return ACTIONS[act(row)]
+'''
 
 
 def _even_preferences(source: str) -> str:

@@ -97,10 +97,10 @@ def european(cell):
 def test_a_table_reads_as_spreadsheets_save_it(save):
     saved(mushrooms())
     clean = task()
-    expected = clean.declared_space, clean.source_digests
+    expected = clean.declared_space.features, clean.declared_space.actions, clean.source_digests
     save(mushrooms())
     for other in (task(), task("env.label=VERDICT")):
-        assert (other.declared_space, other.source_digests) == expected
+        assert (other.space.features, other.space.actions, other.source_digests) == expected
 
 
 def test_letters_that_unicode_writes_in_two_ways_make_one_class():

@@ -1,24 +1,18 @@
-"""Reading a column of text as numbers or as categories."""
+"""Reading a whole column of text as numbers, dates or categories."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.space import MISSING
-from qexp.envs.tables.cells import folded
+from qexp.envs.tables.values import caseless, days_in, is_gap, number_in, tidy
 
-LACKING = {"", "?", "na", "n/a", "#n/a", "nan", "null", MISSING}
-#: Among categories these are names like any other.
-_NO_NUMBER = LACKING | {"none", "-", "--", "."}
-_DECORATION = re.compile(r"[\s'\u2019%$\u20ac\u00a3]")
-_GROUPED = {
-    ".": re.compile(r"[-+]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?(e[-+]?\d+)?"),
-    ",": re.compile(r"[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?(e[-+]?\d+)?"),
-}
+_DATE_SAMPLES = 12
 
 
 @dataclass(frozen=True)
@@ -27,44 +21,117 @@ class Column:
 
     texts: list[str]
     places: Array
+    #: The words of env.missing, or None for the usual ones.
+    gaps: tuple[str, ...] | None
 
     @classmethod
-    def of(cls, cells: Sequence[str]) -> "Column":
+    def of(cls, cells: Sequence[str], gaps: tuple[str, ...] | None) -> "Column":
         numbers = {text: place for place, text in enumerate(dict.fromkeys(cells))}
-        return cls(list(numbers), np.fromiter(map(numbers.__getitem__, cells), int, len(cells)))
+        places = np.fromiter(map(numbers.__getitem__, cells), int, len(cells))
+        return cls(list(numbers), places, gaps)
 
-    def numbers(self, decimal: str) -> Array:
-        """For each text: its number, NaN if it says that there is none, or infinity."""
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.places)
+
+    def _parsed(self, parse: Callable[[str, str], float], form: str) -> Array:
+        def value(text: str) -> float:
+            if is_gap(text, self.gaps, among_numbers=True):
+                return np.nan
+            try:
+                return parse(text, form)
+            except ValueError:
+                return np.inf
+
+        return np.array([value(text) for text in self.texts], float)
+
+    @cached_property
+    def _numbers(self) -> dict[str, Array]:
+        return {}
+
+    def numbers(self, mark: str) -> Array:
+        """For each text: its number, NaN for a gap, or infinity where it is neither."""
+        if mark not in self._numbers:
+            plain = self._plain_numbers() if mark == "." else None
+            self._numbers[mark] = self._parsed(number_in, mark) if plain is None else plain
+        return self._numbers[mark]
+
+    def _plain_numbers(self) -> Array | None:
+        if self.gaps is not None or "_" in "".join(self.texts):
+            return None
         try:
-            if decimal == "." and "_" not in "".join(self.texts):
-                return np.array([text or "nan" for text in self.texts], float)
+            return np.array([text or "nan" for text in self.texts], float)
         except ValueError:
-            pass
-        return np.array([_number(text, decimal) for text in self.texts], float)
+            return None
 
-    def categories(self) -> tuple[tuple[str, ...], Array]:
-        """Their names and each row's code. Spellings that differ in case or spacing are one."""
-        keys = [MISSING if folded(text) in LACKING else _key(text) for text in self.texts]
-        spellings: dict[str, Counter[str]] = {key: Counter() for key in sorted(keys)}
-        for key, text, count in zip(keys, self.texts, np.bincount(self.places), strict=True):
-            spellings[key][MISSING if key == MISSING else " ".join(text.split())] += count
-        codes = {key: code for code, key in enumerate(spellings)}
-        names = tuple(counts.most_common(1)[0][0] for counts in spellings.values())
-        return names, np.array([codes[key] for key in keys])[self.places]
+    def decimal_marks(self) -> str:
+        """The marks that read most of it: none where the mark changes no value."""
+        marked = [text for text in self.texts if "." in text or "," in text]
+        if not marked:
+            return ""
+        # One cell such as 0.5 settles it, which spares a large table the second reading.
+        if not any("," in text for text in marked) and re.search(r"\.\d\d?$", "".join(marked[:1])):
+            return "." if np.isfinite(self.numbers(".")).mean() > 0.5 else ""
+        read = {mark: np.isfinite(self.numbers(mark)).sum() for mark in ".,"}
+        best = "".join(mark for mark in read if read[mark] == max(read.values()))
+        same = np.array_equal(self.numbers("."), self.numbers(","), equal_nan=True)
+        return "" if same or max(read.values()) <= len(self.texts) / 2 else best
+
+    def days(self, form: str) -> Array:
+        """For each text: its days from 1970, NaN for a gap, or infinity where it is neither."""
+        return self._parsed(days_in, form)
+
+    def date_forms(self) -> list[str]:
+        """The forms that read most of it as dates, each to other values. "" is ISO 8601."""
+        known = [text.strip() for text in self.texts if not is_gap(text, self.gaps, True)]
+        samples = known[:: 1 + len(known) // _DATE_SAMPLES]
+        readings: dict[bytes, tuple[int, str]] = {}
+        for form in sorted({form for text in samples for form in _forms_of(text)}):
+            days = self.days(form)
+            readings.setdefault(days.tobytes(), (int(np.isfinite(days).sum()), form))
+        most = max((count for count, _ in readings.values()), default=0)
+        return [form for count, form in readings.values() if count == most > len(known) / 2]
+
+    def spellings(self, letter_case: str, is_value: Callable[[str], bool]) -> "Spellings":
+        """The column's categories, among the texts that pass `is_value`."""
+        families: dict[str, Counter[str]] = defaultdict(Counter)
+        written: dict[str, str] = {}
+        for place in np.argsort(-self.counts, kind="stable"):
+            if is_value(text := self.texts[place]):
+                families[caseless(text)][tidy(text)] += int(self.counts[place])
+                written.setdefault(tidy(text), " ".join(text.split()))
+        found = Spellings([], [], [])
+        for family in families.values():
+            (usual, most), *others = sorted(family.items(), key=lambda item: (-item[1], item[0]))
+            slips = all(count <= max(most / 20, min(10, most / 4)) for _, count in others)
+            merged = letter_case == "merge" or (letter_case == "auto" and slips)
+            found.names.extend(written[name] for name in ([usual] if merged else family))
+            if others:
+                (found.merged if merged else found.apart).append(sorted(map(written.get, family)))
+        return found
 
 
-def _key(text: str) -> str:
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", folded(text))
+@dataclass(frozen=True)
+class Spellings:
+    """A column's categories, and what became of those that differ only in letter case."""
+
+    names: list[str]
+    merged: list[list[str]]
+    apart: list[list[str]]
 
 
-def _number(text: str, decimal: str) -> float:
-    if folded(text) in _NO_NUMBER:
-        return np.nan
-    plain = _DECORATION.sub("", text).lower().replace("\u2212", "-")
-    plain = f"-{plain[1:-1]}" if plain[:1] + plain[-1:] == "()" else plain
-    if not _GROUPED[decimal].fullmatch(plain):
-        return np.inf
-    try:
-        return float(plain.replace(",."[decimal == ","], "").replace(",", "."))
-    except ValueError:
-        return np.inf
+def _forms_of(text: str) -> list[str]:
+    if re.match(r"\d{4}-\d\d-\d\d", text):
+        return [""]
+    if len(text) > 40 or not re.search(r"\d\W+\w|[A-Za-z]{3}\W+\d", text):
+        return []
+    from pandas.tseries.api import guess_datetime_format
+
+    # pandas guesses no form for a year of two digits.
+    long = re.sub(r"^(\d\d\.\d\d\.|\d\d?/\d\d?/|\d\d?-\w\w\w?-)(\d\d)\b", r"\g<1>20\2", text)
+    with warnings.catch_warnings(action="ignore"):
+        forms = [guess_datetime_format(long, dayfirst=first) or "" for first in (False, True)]
+    usual = (f for f in forms if "%Y" in f and re.search("%[mbB]", f) and not re.match("%Y.%d", f))
+    dated = [form for form in usual if not re.fullmatch(r"%[Ym][.,]%[Ym]", form)]
+    dated += [form.replace("%B", "%b") for form in dated] + [f.replace("%b", "%B") for f in dated]
+    return [form if long == text else form.replace("%Y", "%y") for form in dated]

@@ -1,20 +1,37 @@
-"""From a file's cells to features, labels and the three parts of the rows."""
+"""From a file to features, labels and the three parts of the rows."""
 
+import dataclasses
 import functools
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.envs.space import MAX_ACTIONS, MAX_FEATURES, Feature, Space
-from qexp.envs.tables.cells import Cells, find_column, folded, read_cells
-from qexp.envs.tables.columns import LACKING, Column
-from qexp.envs.tables.rows import Rows
+from qexp.envs.space import MAX_ACTIONS, Feature, Schema, Space
+from qexp.envs.tables.cells import MAX_CELLS, Cells, read_cells
+from qexp.envs.tables.learned import Learned, kinds_of, recognised, repeats_by_nature, row_marks
+from qexp.envs.tables.rows import Rows, balanced, split
+from qexp.envs.tables.schema import Survey, in_order, with_ranges
+from qexp.envs.tables.sheet import Notation, Sheet
+from qexp.envs.tables.values import GAP_WORDS, UNSEEN, caseless, is_gap
 
-MIN_ROWS, MAX_CATEGORIES, MAX_WHOLE_VALUES = 10, 256, 12
+MIN_ROWS = 10
+#: In the label's column, the other usual words for a gap may well be classes.
+_NO_LABEL = ("?", "#n/a", "nan")
+
+
+@dataclass(frozen=True)
+class Past:
+    """What a policy brings to a table."""
+
+    #: One without a `table` was stored by a release that split rows singly, and is read as then.
+    space: Space | None = field(default=None, repr=False)
+    learned: tuple[Learned, ...] = field(default=(), repr=False)
+    purpose: Literal["training", "test", "explanation"] = "training"
 
 
 @dataclass(frozen=True)
@@ -25,10 +42,14 @@ class Reading:
     label: str | None
     ignore: tuple[str, ...]
     categorical: tuple[str, ...]
-    decimal: str | None
-    validation_share: float
-    test_share: float
+    keep: tuple[str, ...]
+    missing: tuple[str, ...] | None
+    letter_case: str
+    notation: Notation
+    balanced: bool
+    shares: tuple[float, float]
     split_seed: int
+    past: Past
 
 
 @dataclass(frozen=True)
@@ -38,7 +59,11 @@ class Loaded:
     space: Space
     rows: Rows
     digest: str
-    #: What was left out, for the user to know.
+    learned: Learned
+    #: [test row]: equal for equal rows.
+    test_groups: Array
+    #: What was left out, and then how the rest was read. Neither holds a feature's cell.
+    warnings: list[str]
     notes: list[str]
 
 
@@ -50,132 +75,198 @@ def load(reading: Reading) -> Loaded:
 
 @functools.lru_cache(maxsize=2)
 def _load(reading: Reading, version: object) -> Loaded:
-    cells, notes = read_cells(Path(reading.path), reading.label), list[str]()
-    named = [place for place, name in enumerate(cells.names) if name]
-    target = find_column(reading.label, cells.names, "label") if reading.label else named[-1]
-    kept = [row for row, cell in enumerate(cells.columns[target]) if folded(cell) not in LACKING]
-    if unlabelled := len(cells.lines) - len(kept):
-        notes.append(f"Rows that have no label were left out: {unlabelled:,} of them.")
-    if len(kept) < MIN_ROWS:
-        raise InputError(
-            f"{reading.path} has {len(kept)} labelled rows. Give it at least {MIN_ROWS}."
-        )
-    columns = {
-        place: Column.of([cells.columns[place][row] for row in kept])
-        for place in range(len(cells.names))
-    }
-    classes, labels = columns.pop(target).categories()
-    if not 2 <= len(classes) <= MAX_ACTIONS:
-        raise InputError(
-            f"The column {cells.names[target]} has {len(classes):,} different values, and a label "
-            f"needs 2 to {MAX_ACTIONS}. Choose another with env.label=..., or group its values."
-        )
-    for name in reading.ignore:
-        columns.pop(find_column(name, cells.names, "ignore"), None)
-    read = _Columns(cells, columns, [cells.lines[row] for row in kept], reading)
-    if read.left_out:
-        notes.append(
-            f"Columns that only name or number the rows were left out: {', '.join(read.left_out)}."
-        )
-    if not 1 <= len(read.found) <= MAX_FEATURES:
-        raise InputError(
-            f"{reading.path} has {len(read.found)} usable columns beside the label, and qexp takes "
-            f"1 to {MAX_FEATURES}. Check the file, or leave some out with env.ignore."
-        )
-    values = np.column_stack([values for _, _, values in read.found])
-    shares = reading.validation_share, reading.test_share
-    rows = Rows.split(values, labels, *shares, reading.split_seed)
-    features = tuple(
-        _feature(name, index, categories, rows)
-        for index, (name, categories, _) in enumerate(read.found)
-    )
-    digest = hashlib.sha256(rows.features.tobytes() + rows.labels.tobytes()).hexdigest()[:16]
-    return Loaded(Space(features, classes), rows, digest, notes)
+    return _Loader(reading).loaded()
 
 
-class _Columns:
-    """Decides what each column is."""
+class _Loader:
+    def __init__(self, reading: Reading) -> None:
+        self._reading, self._known = reading, reading.past.space
+        self._trains = reading.past.purpose == "training"
+        self._warnings, known = list[str](), self._known
+        schema = known.table if known else None
+        self._single = known is not None and schema is None
+        self._gaps = reading.missing if reading.missing is not None or not schema else schema.gaps
+        self._case = "keep" if schema and schema.keep_case else reading.letter_case
+        label = reading.label or (schema.label if schema else None)
+        wanted = [*filter(None, [label]), *(f.name for f in (known.features if known else ()))]
+        cells = read_cells(Path(reading.path), wanted, reading.notation.sheet)
+        place = cells.find(label, "label") if label else None
+        self._label = [*filter(None, cells.names)][-1] if place is None else cells.names[place]
+        notation = reading.notation
+        if self._single and not notation.decimal and not _has_commas(cells):
+            notation = dataclasses.replace(notation, decimal="point")
+        self._sheet = Sheet(self._labelled(cells), notation, self._gaps, known)
+        self._survey = Survey(self._sheet, self._case)
 
-    def __init__(
-        self, cells: Cells, columns: dict[int, Column], lines: list[int], reading: Reading
-    ) -> None:
-        self._path, self._lines = reading.path, lines
-        #: Each usable column's name, its categories if it has such, and its values.
-        self.found: list[tuple[str, tuple[str, ...] | None, Array]] = []
-        self.left_out: list[str] = []
-        forced = {find_column(name, cells.names, "categorical") for name in reading.categorical}
-        free = [column for place, column in columns.items() if place not in forced]
-        decimal = reading.decimal or self._decimal_mark(free, cells.separator)
-        for place, column in columns.items():
-            name = cells.names[place]
-            if place in forced or not self._took_numbers(name, column, decimal):
-                self._take_categories(name, column, place in forced)
-
-    def _decimal_mark(self, columns: list[Column], separator: str) -> str:
-        doubtful, fits = None, set[str]()
-        with_commas = any("," in text for column in columns for text in column.texts)
-        for column in columns if with_commas else ():
-            point, comma = (column.numbers(mark) for mark in ".,")
-            if np.isinf(point).any() != np.isinf(comma).any():
-                fits.add("," if np.isinf(point).any() else ".")
-            elif not np.isinf(point).any():
-                doubtful = doubtful or next((text for text in column.texts if "," in text), None)
-        if len(fits) == 1 or (not fits and (separator == "," or not doubtful)):
-            return fits.pop() if fits else "."
-        cause = f"{doubtful} can be read in two ways" if doubtful else "the columns disagree"
-        raise InputError(
-            f"The decimal mark of {self._path} is unclear, since {cause}. Add env.decimal=point or "
-            "env.decimal=comma."
-        )
-
-    def _took_numbers(self, name: str, column: Column, decimal: str) -> bool:
-        numbers = column.numbers(decimal)
-        values, wrong = numbers[column.places], np.isinf(numbers)
-        if wrong.any():
-            if np.isinf(values).mean() > 0.2 or np.isfinite(numbers).sum() <= MAX_WHOLE_VALUES:
-                return False
-            row = int(np.isinf(values).argmax())
+    def _labelled(self, cells: Cells) -> Cells:
+        labels = cells.columns[cells.names.index(self._label)]
+        words = _NO_LABEL if self._gaps is None else self._gaps
+        if self._known and self._gaps is None:
+            words = tuple(set(GAP_WORDS) - set(map(caseless, self._known.actions)))
+        lacking = {text for text in set(labels) if is_gap(text, words)}
+        kept = [row for row, text in enumerate(labels) if text not in lacking]
+        # A remark below the table has one cell, which is no label even in that column.
+        while kept and labels.count(labels[kept[-1]]) == 1 and _filled(cells, kept[-1]) == 1:
+            kept.pop()
+        left_out = set(range(len(labels))).difference(kept)
+        if unlabelled := sum(_filled(cells, row) > 0 for row in left_out):
+            self._warnings.append(f"Rows that have no label were left out: {unlabelled:,} of them.")
+        least = 1 if self._reading.past.purpose == "test" else MIN_ROWS
+        if len(kept) < least:
             raise InputError(
-                f"{self._path}, line {self._lines[row]}: {column.texts[column.places[row]]:.40} is "
-                f"not a finite number, as the rest of {name} is. Correct it, empty it, or list "
-                "that column in env.categorical."
+                f"{cells.path} has {len(kept)} labelled rows. Give it at least {least}."
             )
-        if np.isnan(values).all():
-            return True
-        # Such a column would give the labels away in a table that is sorted by them.
-        if not name or ((np.diff(values) == 1).all() and folded(name) in _ROW_NUMBERS):
-            self.left_out.append(name or "one without a name")
-        else:
-            self.found.append((name, None, values))
-        return True
+        return cells.with_rows(kept)
 
-    def _take_categories(self, name: str, column: Column, forced: bool) -> None:
-        categories, codes = column.categories()
-        most = MAX_CATEGORIES if forced else min(MAX_CATEGORIES, max(len(codes) // 2, MIN_ROWS - 1))
-        if len(categories) > most or not name:
-            self.left_out.append(f"{name or 'one without a name'} ({len(categories):,} values)")
-        else:
-            self.found.append((name, categories, codes))
+    def _classes(self) -> tuple[tuple[str, ...], Array]:
+        sheet, name = self._sheet, self._label
+        found = sheet.column(name).spellings(self._case, lambda text: True)
+        classes = self._known.actions if self._known else in_order(found.names)
+        if not 2 <= len(classes) <= MAX_ACTIONS:
+            raise InputError(
+                f"The column {name} has {len(classes):,} different values, and a label needs 2 to "
+                f"{MAX_ACTIONS}. Choose another with env.label=..., or group its values."
+            )
+        labels = sheet.codes(name, classes, self._case == "keep", are_classes=True)
+        if (labels == UNSEEN).any():
+            column = sheet.column(name)
+            others = [column.texts[p][:40] for p in np.unique(column.places[labels == UNSEEN])[:10]]
+            raise InputError(
+                f"{sheet.cells.path} has the classes {', '.join(others)} in {name}, and the policy "
+                f"knows only {', '.join(classes)}. Use those names, or train a new policy."
+            )
+        if not self._known:
+            self._survey.note_case(name, found, naming=True)
+            if words := [each for each in classes if is_gap(each, self._gaps)]:
+                self._survey.notes.append(
+                    f"{words[0]} is a class; if it means no label, add env.missing=[{words[0]}]"
+                )
+        return classes, labels
+
+    def _features(self) -> list[Feature]:
+        cells, reading, known = self._sheet.cells, self._reading, self._known
+        if known and not self._trains:
+            self._sheet.require([feature.name for feature in known.features])
+            return list(known.features)
+
+        def listed(key: str) -> set[str]:
+            # A run inherits these keys, and its table may no longer have an ignored column.
+            names = [name for name in getattr(reading, key) if not known or self._sheet.has(name)]
+            return {cells.names[cells.find(name, key)] for name in names}
+
+        ignore, categorical, keep = map(listed, ("ignore", "categorical", "keep"))
+        if known:
+            self._sheet.require([feature.name for feature in known.features])
+            for f in known.features:
+                if f.name in ignore or (f.name in categorical and not f.labels):
+                    raise InputError(
+                        f"The policy that this run starts from reads {f.name} in another way. Take "
+                        "it out of env.ignore and env.categorical, or train a new policy."
+                    )
+            grows = known.table is not None and known.table.pruned
+            return [self._survey.extended(f) if grows and f.labels else f for f in known.features]
+        names = [name for name in cells.names if name and name not in {self._label, *ignore}]
+        features = self._survey.features(names, categorical, keep)
+        pairs = zip(cells.names, cells.columns, strict=True)
+        unnamed = any(not name and "".join(column).strip() for name, column in pairs)
+        if left_out := ["one without a name"] * unnamed + self._survey.left_out:
+            self._warnings.append(
+                f"Columns that only name or number the rows were left out: {', '.join(left_out)}. "
+                "To use one, list it in env.keep."
+            )
+        return features
+
+    def _barred(self, labels: Array) -> Array:
+        past, barred = self._reading.past, np.zeros(len(self._sheet.cells.lines), bool)
+        for each in past.learned:
+            if all(self._sheet.has(name) for name, _ in each.kinds):
+                barred |= recognised(self._sheet, labels, each, past.purpose == "test")
+            else:
+                self._warnings.append(
+                    "This table lacks columns of the one that the policy learned from, so qexp "
+                    "cannot tell whether its test has any of those rows."
+                )
+        return barred
+
+    def _parts(self, labels: Array, groups: Array) -> tuple[Array, Array, Array]:
+        reading, barred = self._reading, self._barred(labels)
+        parts = split(labels, groups, barred, reading.shares, reading.split_seed)
+        if reading.past.purpose == "test":
+            # In the order of the run's own test, so that a noisy backend repeats it.
+            order = np.concatenate(parts)
+            parts = order[barred[order]], order[:0], order[~barred[order]]
+        if not len(parts[2]):
+            raise InputError(
+                f"The policy has learned from every row of {reading.path}, so none is left to test "
+                "it on. Give it a table with other rows."
+            )
+        if barred.any():
+            self._survey.notes.append(
+                f"{barred.sum():,} rows that the policy learned from earlier, or copies of them, "
+                "are not in the test"
+            )
+        return parts
+
+    def _space(self, features: list[Feature], classes: tuple[str, ...], train: Array) -> Space:
+        sheet, known = self._sheet, self._known
+        if known and not (known.table and known.table.pruned and self._trains):
+            return known
+        forms = []
+        for index, feature in enumerate(features):
+            name, dates = feature.name, bool(feature.dates)
+            if feature.labels:
+                forms.append("")
+                continue
+            values = sheet.quantities(name, dates)
+            features[index] = with_ranges(feature, values, values[train])
+            forms.append((sheet.date_form(name) or "") if dates else sheet.decimal_mark(name))
+        keep_case, separator = self._case == "keep", sheet.cells.separator
+        schema = Schema(self._label, tuple(forms), separator, self._gaps, keep_case)
+        return Space(tuple(features), classes, table=schema)
+
+    def loaded(self) -> Loaded:
+        sheet, reading, notes = self._sheet, self._reading, self._survey.notes
+        testing, features = reading.past.purpose == "test", self._features()
+        classes, labels = self._classes()
+        kinds = kinds_of(features)
+        few = repeats_by_nature(sheet, kinds)
+        marks = row_marks(sheet, kinds, labels if few else None)
+        train, validation, test = self._parts(
+            labels, np.arange(len(labels)) if self._single else marks
+        )
+        if few and not testing:
+            notes.append(
+                f"the columns form only {few} different rows, too few to hold any back, so test "
+                "rows may equal training rows"
+            )
+        used = np.r_[train, validation]
+        if self._single and not few and (copies := np.isin(marks[test], marks[used]).sum()):
+            self._warnings.append(
+                f"This run keeps the split that it began with, in which {copies:,} test rows are "
+                "copies of rows that it learned from. Train again for an independent test."
+            )
+        space = self._space(features, classes, train)
+        values, order = sheet.features(space), np.r_[used, test]
+        content = marks.tobytes() + labels.tobytes() + repr(classes).encode()
+        if self._single:
+            content = values[order].tobytes() + labels[order].tobytes()
+        digest = hashlib.sha256(content).hexdigest()[:16]
+        learned = Learned(kinds, bool(few), np.unique(marks[used]).tobytes())
+        if reading.balanced and not testing:
+            train, validation = balanced(train, labels), balanced(validation, labels)
+            if len(train) * len(features) > 5 * MAX_CELLS:
+                raise InputError(
+                    "env.class_weight=balanced repeats the rows of rare classes, which would pass "
+                    "100 million cells here. Use fewer rows of the common classes."
+                )
+        order, ends = np.r_[train, validation, test], len(train) + len(validation)
+        rows = Rows(values[order], labels[order], (0, len(train), ends, len(order)))
+        return Loaded(space, rows, digest, learned, marks[test], self._warnings, notes)
 
 
-_ROW_NUMBERS = {"id", "index", "row", "no", "no.", "nr", "#", "number", "unnamed: 0"}
+def _filled(cells: Cells, row: int) -> int:
+    return sum(bool(column[row].strip()) for column in cells.columns)
 
 
-def _feature(name: str, index: int, categories: tuple[str, ...] | None, rows: Rows) -> Feature:
-    """Fills the column's gaps in `rows`. What is learned from values comes from training rows."""
-    column, training = rows.features[:, index], rows.examples[0][:, index]
-    low, high, gaps = float(np.nanmin(column)), float(np.nanmax(column)), np.isnan(column)
-    few = high - low < MAX_WHOLE_VALUES and not (gaps.any() or (column % 1).any())
-    if categories or few:
-        return Feature(name, (index,), low, high, True, (low, high), labels=categories)
-    known = training[~np.isnan(training)]
-    first, middle, last = (
-        np.quantile(known, [0.01, 0.5, 0.99]).tolist() if len(known) else [low] * 3
-    )
-    usual = (first, last) if first < last else (low, max(high, low + 1, low + abs(low) * 1e-9))
-    if not gaps.any():
-        return Feature(name, (index,), low, high, False, usual)
-    while middle in column:
-        middle += max(1e-9 * (usual[1] - usual[0]), float(np.spacing(abs(middle))))
-    column[gaps] = middle
-    return Feature(name, (index,), low, max(high, middle), False, usual, missing=middle)
+def _has_commas(cells: Cells) -> bool:
+    return any("," in text for column in cells.columns for text in column)

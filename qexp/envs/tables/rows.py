@@ -21,20 +21,6 @@ class Rows:
     #: Where each of the three parts begins, and where the last ends.
     edges: tuple[int, int, int, int]
 
-    @classmethod
-    def split(
-        cls, features: Array, labels: Array, validation: float, test: float, seed: int
-    ) -> "Rows":
-        """Each part has about the same share of each label."""
-        rng, places = np.random.default_rng(seed), np.empty(len(labels))
-        for label in np.unique(labels):
-            own = rng.permutation(np.flatnonzero(labels == label))
-            places[own] = (np.arange(len(own)) + rng.random()) / len(own)
-        order, count = np.argsort(places, kind="stable"), len(labels)
-        testing = count - max(1, round(test * count))
-        edges = 0, testing - max(1, round(validation * count)), testing, count
-        return cls(features[order], labels[order], edges)
-
     def count(self, stream: Stream) -> int:
         return self.edges[stream + 1] - self.edges[stream]
 
@@ -46,7 +32,7 @@ class Rows:
     def index(self, seeds: Array) -> Array:
         # The fourth stream is for explanations and checks, which get training rows.
         edges, part = np.array(self.edges), seeds % 4 % 3
-        rows: Array = edges[part] + seeds // 4 % np.diff(edges)[part]
+        rows: Array = edges[part] + seeds // 4 % np.diff(edges)[part].clip(1)
         return rows
 
     @functools.cached_property
@@ -68,3 +54,41 @@ class Rows:
         returns.ravel()[steps:] = np.nan
         meter.take(steps, "rows")
         return returns
+
+
+def split(
+    labels: Array, groups: Array, barred: Array, shares: tuple[float, float], seed: int
+) -> tuple[Array, Array, Array]:
+    """The rows to train on, to validate on and to test, each with about the same mix of labels.
+
+    All arrays are [row]. Rows with equal `groups` stay together, and no `barred` row is tested.
+    `shares` are those of validation and of the test.
+    """
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    leaders, rng = np.sort(first), np.random.default_rng(seed)
+    places = np.empty(len(labels))
+    for label in np.unique(labels[leaders]):
+        own = rng.permutation(leaders[labels[leaders] == label])
+        places[own] = (np.arange(len(own)) + rng.random()) / len(own)
+    order = np.argsort(places[first][group], kind="stable")
+    validating, testing = (max(1, round(share * len(labels))) for share in shares)
+
+    def last(rows: Array, count: int, spared: int) -> Array:
+        """The whole groups at the end that come nearest to `count` rows, but for `spared`."""
+        begins = np.flatnonzero(np.diff(group[rows], prepend=-1))[spared:]
+        return (
+            rows[begins[np.abs(len(rows) - begins - count).argmin()] :] if len(begins) else rows[:0]
+        )
+
+    free = ~np.isin(group, group[barred])
+    test = last(order[free[order]], testing, max(0, 2 - len(np.unique(group[~free]))))
+    rest = order[~np.isin(order, test)]
+    validation = last(rest, validating, 1)
+    return rest[: len(rest) - len(validation)], validation, test
+
+
+def balanced(rows: Array, labels: Array) -> Array:
+    """`rows`, with those of the rarer labels repeated until each label is as common as any."""
+    own = [rows[labels[rows] == label] for label in np.unique(labels[rows])]
+    most = max(map(len, own))
+    return np.column_stack([np.resize(each, most) for each in own]).ravel()

@@ -1,6 +1,6 @@
 """A labelled table as a Gymnasium env, and as a task."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,12 +17,22 @@ from qexp.core.notices import warn
 from qexp.core.seeds import Stream, generator
 from qexp.envs.simulation import Simulation
 from qexp.envs.space import Space
-from qexp.envs.tables.loading import Loaded, Reading, load
+from qexp.envs.tables.loading import Loaded, Past, Reading, load
 from qexp.envs.tables.rows import Rows
+from qexp.envs.tables.sheet import Notation
+from qexp.envs.tables.values import caseless
 from qexp.envs.task import Task
 
 Part = Annotated[float, Field(gt=0, le=0.4)]
-Names = Annotated[list[str], BeforeValidator(lambda x: x if isinstance(x, list) else [x])]
+
+
+def _as_text(value: object) -> object:
+    """The command line makes a number of a name such as 2024."""
+    return str(value) if isinstance(value, int | float) else value
+
+
+Name = Annotated[str, BeforeValidator(_as_text)]
+Names = Annotated[list[Name], BeforeValidator(lambda x: x if isinstance(x, list) else [x])]
 
 
 class OneRow(gymnasium.Env[Array, int]):
@@ -30,8 +40,8 @@ class OneRow(gymnasium.Env[Array, int]):
 
     def __init__(self, reading: Reading) -> None:
         loaded = load(reading)
-        self._rows, bounds = loaded.rows, [(f.low, f.high) for f in loaded.space.features]
-        low, high = np.array(bounds).T
+        self._rows = loaded.rows
+        low, high = self._rows.features.min(axis=0), self._rows.features.max(axis=0)
         self.observation_space = spaces.Box(low, np.nextafter(high, np.inf), dtype=np.float64)
         self.action_space: Any = spaces.Discrete(len(loaded.space.actions))
 
@@ -48,34 +58,63 @@ class OneRow(gymnasium.Env[Array, int]):
 
 @dataclass(kw_only=True, eq=False)
 class LabelledTable(Task):
-    """A CSV file, one of whose columns is to be predicted from the others."""
+    """A CSV file or a workbook, one of whose columns is to be predicted from the others."""
 
     path: str | None
-    label: str | None
+    label: Name | None
     ignore: Names
     categorical: Names
     decimal: Literal["point", "comma"] | None
     validation_share: Part
     test_share: Part
     split_seed: Whole
+    keep: Names = field(default_factory=list)
+    missing: Names | None = None
+    letter_case: Literal["auto", "keep", "merge"] = "auto"
+    date_order: Literal["day_first", "month_first"] | None = None
+    sheet: Name | None = None
+    class_weight: Literal["balanced"] | None = None
 
     def __post_init__(self) -> None:
         if not self.path:
             raise InputError("env=csv needs a table. Add env.path=my_table.csv env.label=COLUMN.")
         # Absolute, so that the run can be resumed and evaluated from anywhere.
         self.path = str(Path(self.path).expanduser().absolute())
+        self.past = Past()
+
+    def follow(self, past: Past) -> None:
+        """Read the table as an earlier policy needs it. This comes before any other use."""
+        self.past = past
+
+    @property
+    def notation(self) -> Notation:
+        return Notation(self.decimal, self.date_order, self.sheet)
 
     @property
     def _reading(self) -> Reading:
-        ignore, categorical = tuple(self.ignore), tuple(self.categorical)
-        mark = self.decimal and {"point": ".", "comma": ","}[self.decimal]
-        split = self.validation_share, self.test_share, self.split_seed
-        return Reading(self.path or "", self.label, ignore, categorical, mark, *split)
+        return Reading(
+            path=self.path or "",
+            label=self.label,
+            ignore=tuple(self.ignore),
+            categorical=tuple(self.categorical),
+            keep=tuple(self.keep),
+            missing=None if self.missing is None else tuple(map(caseless, self.missing)),
+            letter_case=self.letter_case,
+            notation=self.notation,
+            balanced=self.class_weight == "balanced",
+            shares=(self.validation_share, self.test_share),
+            split_seed=self.split_seed,
+            past=self.past,
+        )
+
+    @property
+    def quietly_loaded(self) -> Loaded:
+        return load(self._reading)
 
     @cached_property
-    def _loaded(self) -> Loaded:
-        loaded = load(self._reading)
-        for note in loaded.notes:
+    def loaded(self) -> Loaded:
+        loaded = self.quietly_loaded
+        for note in loaded.warnings:
             warn(note)
         return loaded
 
@@ -84,11 +123,11 @@ class LabelledTable(Task):
 
     @cached_property
     def declared_space(self) -> Space:
-        return self._loaded.space
+        return self.loaded.space
 
     @property
     def rows(self) -> Rows | None:
-        return None if self.wrappers else self._loaded.rows
+        return None if self.wrappers else self.loaded.rows
 
     @cached_property
     def simulation(self) -> Simulation:
@@ -102,11 +141,11 @@ class LabelledTable(Task):
 
     @property
     def source_digests(self) -> dict[str, str]:
-        return super().source_digests | {"the table": self._loaded.digest}
+        return super().source_digests | {"the table": self.loaded.digest}
 
     def episode_seeds(self, seed: int, stream: Stream, count: int, draw: int = 0) -> Array:
         """No row comes twice, and a test has every test row."""
-        order = generator(seed, stream, draw).permutation(self._loaded.rows.count(stream))
+        order = generator(seed, stream, draw).permutation(self.loaded.rows.count(stream))
         seeds: Array = 4 * (np.sort(order) if stream == Stream.TEST else order[:count]) + stream
         return seeds
 

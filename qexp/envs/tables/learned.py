@@ -1,0 +1,113 @@
+"""Knowing a row again, wherever it turns up, without keeping its cells."""
+
+import functools
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.envs.space import Feature
+from qexp.envs.tables.sheet import Sheet
+from qexp.envs.tables.values import caseless, is_gap
+
+#: A table with no more different rows than this, which fill half of all that its columns could
+#: form, repeats them by nature.
+FEW_KINDS = 32
+_SHUFFLES = 5
+#: Each column's name, and "text", "number" or "date".
+Kinds = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Learned:
+    """The rows that one training learned from, as a 64-bit mark of each."""
+
+    kinds: Kinds
+    #: Whether equal rows are told apart by their labels and by counting them. See FEW_KINDS.
+    counted: bool
+    marks: bytes
+
+
+def kinds_of(features: Sequence[Feature]) -> Kinds:
+    return tuple(
+        (f.name, "text" if f.labels else "date" if f.dates else "number") for f in features
+    )
+
+
+def _mark_of(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little")
+
+
+def _mixed(bits: Array) -> Array:
+    """The finaliser of SplitMix64."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return bits
+
+
+def _cell_marks(sheet: Sheet, kinds: Kinds) -> Iterator[Array]:
+    for name, kind in kinds:
+        if kind == "text":
+            column = sheet.column(name)
+            texts = ("" if is_gap(text, None) else caseless(text) for text in column.texts)
+            bits = np.array(list(map(_mark_of, texts)), np.uint64)[column.places]
+        else:
+            # To 12 digits, since a spreadsheet that saves a number again may change its last ones.
+            fraction, power = np.frexp(sheet.quantities(name, kind == "date"))
+            values = np.ldexp(fraction.round(12), power) + 0.0
+            bits = np.where(np.isnan(values), np.inf, values).view(np.uint64)
+        yield _mixed(bits ^ np.uint64(_mark_of(name)))
+
+
+def row_marks(sheet: Sheet, kinds: Kinds, labels: Array | None = None) -> Array:
+    """[row]: equal for equal rows, whatever the order of rows and columns.
+
+    With `labels`, the first of several equal rows has another mark than the second.
+    """
+    marks: Array = functools.reduce(np.add, _cell_marks(sheet, kinds))
+    if labels is not None:
+        marks = _mixed(marks + labels.astype(np.uint64))
+        order = np.argsort(marks, kind="stable")
+        earlier = np.arange(len(marks)) - np.searchsorted(marks[order], marks[order])
+        marks[order] += _mixed(earlier.astype(np.uint64))
+    return marks
+
+
+def repeats_by_nature(sheet: Sheet, kinds: Kinds) -> int:
+    """The number of different rows, if they are too few to hold any back. Otherwise 0."""
+    distinct = len(np.unique(row_marks(sheet, kinds)))
+    if distinct > FEW_KINDS or distinct == len(sheet.cells.lines):
+        return 0
+    possible = math.prod(len(np.unique(marks)) for marks in _cell_marks(sheet, kinds))
+    recurring = len(sheet.cells.lines) >= 2 * distinct and 2 * distinct >= possible
+    return distinct * (distinct < 5 or recurring)
+
+
+def recognised(sheet: Sheet, labels: Array, learned: Learned, allow_chance: bool) -> Array:
+    """[row]: whether it was learned from, or is a copy of one that was.
+
+    With `allow_chance`, none is where the sheet is plainly another sample: it lacks some of the
+    learned rows, and has no more of them than its columns give when each is shuffled.
+    """
+    known = np.frombuffer(learned.marks, np.uint64)
+    marks = row_marks(sheet, learned.kinds, labels if learned.counted else None)
+    found: Array = np.isin(marks, known)
+    if not found.any() or np.isin(known, marks).mean() > 0.98:
+        return found
+    if learned.counted:
+        return np.zeros_like(found)
+    if not allow_chance:
+        return found
+    rng, cells = np.random.default_rng(0), list(_cell_marks(sheet, learned.kinds))
+    shuffled = (
+        np.sum([rng.permutation(column) for column in cells], axis=0, dtype=np.uint64)
+        for _ in range(_SHUFFLES)
+    )
+    expected = np.mean([np.isin(each, known).sum() for each in shuffled])
+    # Where one column decides the mark, shuffling changes nothing and so proves nothing.
+    by_chance = 1 <= expected < len(marks) / 2 and found.sum() <= expected + 3 * np.sqrt(expected)
+    telling = sum(len(np.unique(column)) > 1 for column in cells) > 1
+    return np.zeros_like(found) if by_chance and telling else found

@@ -1,0 +1,157 @@
+"""A file's columns as values, in the notation that the file shows or the user names."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NoReturn
+
+import numpy as np
+from pydantic import ConfigDict, with_config
+
+from qexp.core.arrays import Array
+from qexp.core.errors import InputError
+from qexp.envs.space import Space
+from qexp.envs.tables.cells import Cells
+from qexp.envs.tables.columns import Column
+from qexp.envs.tables.values import category_codes, category_in, places_of
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class Notation:
+    """What the user said about how cells are written. conf/env/csv.yaml explains the keys."""
+
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["day_first", "month_first"] | None = None
+    sheet: str | None = None
+
+
+class Sheet:
+    """Reads columns by name. `known` is the space of a policy that learned from another file."""
+
+    def __init__(
+        self, cells: Cells, notation: Notation, gaps: tuple[str, ...] | None, known: Space | None
+    ) -> None:
+        self.cells, self._notation, self._gaps = cells, notation, gaps
+        self._columns: dict[str, Column] = {}
+        #: Where a column leaves its notation open, a file of the same kind is read as before.
+        self._earlier: dict[str, str] = {}
+        if known and known.table and known.table.separator in (cells.separator, None):
+            names = (feature.name for feature in known.features)
+            self._earlier = dict(zip(names, known.table.forms, strict=True))
+        #: The columns whose numbers say which decimal mark the file has.
+        self.witnesses = [f.name for f in known.features if not f.labels] if known else []
+
+    def has(self, name: str) -> bool:
+        return len(places_of(name, self.cells.names)) == 1
+
+    def column(self, name: str) -> Column:
+        if name not in self._columns:
+            cells = self.cells.columns[places_of(name, self.cells.names)[0]]
+            self._columns[name] = Column.of(cells, self._gaps)
+        return self._columns[name]
+
+    @cached_property
+    def _marks_shown(self) -> set[str]:
+        marks = {self.column(name).decimal_marks() for name in filter(self.has, self.witnesses)}
+        return marks & {".", ","}
+
+    def decimal_mark(self, name: str) -> str:
+        """Empty where no cell depends on it."""
+        if self._notation.decimal:
+            return "." if self._notation.decimal == "point" else ","
+        column = self.column(name)
+        if len(marks := column.decimal_marks()) < 2:
+            return marks
+        doubtful = next(text for text in column.texts if "." in text or "," in text)
+        # A workbook's own numbers come with a point.
+        if not self.cells.separator and "," not in doubtful:
+            return "."
+        if len(self._marks_shown) == 1:
+            return min(self._marks_shown)
+        if mark := self._earlier.get(name) or "." * (self.cells.separator == ","):
+            return mark
+        self._refuse(
+            name,
+            column.texts.index(doubtful),
+            "can be read in two ways, since the decimal mark is unclear. Add env.decimal=point or "
+            "env.decimal=comma",
+        )
+
+    def date_form(self, name: str) -> str | None:
+        """None where the column holds no dates."""
+        column = self.column(name)
+        forms, order = column.date_forms(), self._notation.date_order
+        if len(forms) < 2:
+            return forms[0] if forms else None
+        if order:
+            return min(forms, key=lambda form: form.find("%d" if order == "day_first" else "%m"))
+        if self._earlier.get(name) in forms:
+            return self._earlier[name]
+        first, second = map(column.days, forms[:2])
+        self._refuse(
+            name,
+            int(((first != second) & ~np.isnan(first)).argmax()),
+            "can be read in two ways. Add env.date_order=day_first or env.date_order=month_first",
+        )
+
+    def quantities(self, name: str, dates: bool) -> Array:
+        """[row], with NaN for gaps. Raises InputError at the first cell of another kind."""
+        column = self.column(name)
+        if dates:
+            values = column.days(self.date_form(name) or "")
+        else:
+            values = column.numbers(self.decimal_mark(name) or ".")
+        if np.isinf(values).any():
+            self._refuse(
+                name,
+                int(np.isinf(values).argmax()),
+                f"is not {'a date' if dates else 'a finite number'}, as the rest of {name} is. "
+                "Correct or empty such cells. In training, env.missing lists words for no value, "
+                "and env.categorical or env.ignore take the column's name",
+            )
+        by_row: Array = values[column.places]
+        return by_row
+
+    def codes(
+        self, name: str, labels: tuple[str, ...], keep_case: bool, are_classes: bool = False
+    ) -> Array:
+        """[row]: each cell's place in `labels`, or UNSEEN."""
+        column, codes = self.column(name), category_codes(labels)
+        gaps = () if are_classes else self._gaps
+        found = [category_in(text, codes, gaps, keep_case) for text in column.texts]
+        by_row: Array = np.array(found, int)[column.places]
+        return by_row
+
+    def features(self, space: Space, needed: set[int] | None = None) -> Array:
+        """[row, feature]. The file may lack the columns whose indices are not in `needed`."""
+        wanted = [f for i, f in enumerate(space.features) if needed is None or i in needed]
+        self.require([feature.name for feature in wanted])
+        values = np.zeros((len(self.cells.lines), len(space.features)))
+        for index, feature in enumerate(space.features):
+            if feature not in wanted:
+                continue
+            if feature.labels:
+                keep_case = space.layout["keep_case"]
+                values[:, index] = self.codes(feature.name, feature.labels, keep_case)
+                continue
+            own = self.quantities(feature.name, bool(feature.dates))
+            if (gaps := np.isnan(own)).any() and feature.missing is None:
+                raise InputError(
+                    f"{self.cells.path}, line {self.cells.lines[gaps.argmax()]} lacks a value of "
+                    f"{feature.name}, which no row did in training. Fill it in, or train again."
+                )
+            values[:, index] = np.where(gaps, feature.missing or 0.0, own)
+        return values
+
+    def require(self, names: list[str]) -> None:
+        if lacking := [name for name in names if not self.has(name)]:
+            raise InputError(
+                f"{self.cells.path} lacks {'columns' if lacking[1:] else 'a column'} that the "
+                f"policy was trained with: {', '.join(lacking[:20])}. Its own are "
+                f"{', '.join(filter(None, self.cells.names[:40]))}. Columns go by name."
+            )
+
+    def _refuse(self, name: str, place: int, problem: str) -> NoReturn:
+        column = self.column(name)
+        line = self.cells.lines[int((column.places == place).argmax())]
+        raise InputError(f"{self.cells.path}, line {line}: {column.texts[place]:.40} {problem}.")

@@ -1,0 +1,215 @@
+"""What follows a table's policy from run to run: its schema, and the rows that it learned from."""
+
+import dataclasses
+import hashlib
+import io
+import json
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from qexp.core.arrays import Array, Data
+from qexp.core.component import build, validate
+from qexp.core.documents import damaged, read_document, to_json
+from qexp.core.errors import InputError, describe
+from qexp.core.files import write_atomically
+from qexp.core.notices import warn
+from qexp.envs.conduct import name_changes
+from qexp.envs.space import Schema, Space
+from qexp.envs.tables.learned import Learned
+from qexp.envs.tables.loading import Past
+from qexp.envs.tables.task import LabelledTable
+from qexp.envs.task import Task
+from qexp.evaluation.intervals import interval
+from qexp.runs.checkpoint import read_checkpoint
+from qexp.runs.folder import RunFolder, is_rules_file, run_of_rules
+from qexp.runs.run import Run
+
+MEMORY_FILE = "table.npz"
+#: With other values for these, a run that starts from rules reads its table afresh.
+_COLUMN_KEYS = ("label", "ignore", "categorical", "keep")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Memory:
+    """A run's table.npz."""
+
+    #: What the run began with, and a digest of the files that it then read.
+    start: Past
+    files: str
+    #: All that its policy has learned from: the rows of `start`, and then its own.
+    learned: tuple[Learned, ...]
+
+    def write(self, folder: Path) -> None:
+        head = {
+            "space": self.start.space and dataclasses.asdict(self.start.space),
+            "inherited": len(self.start.learned),
+            "files": self.files,
+            "tables": [[each.kinds, each.counted] for each in self.learned],
+        }
+        marks = (np.frombuffer(each.marks, np.uint64) for each in self.learned)
+        np.savez(content := io.BytesIO(), *marks, head=np.array(to_json(head)))
+        write_atomically(folder / MEMORY_FILE, content.getvalue())
+
+    @classmethod
+    def read(cls, folder: Path) -> "_Memory | None":
+        if not (path := folder / MEMORY_FILE).is_file():
+            return None
+        try:
+            with path.open("rb") as file, np.load(file) as arrays:
+                head = json.loads(str(arrays["head"]))
+                learned = tuple(
+                    Learned(tuple(map(tuple, kinds)), counted, arrays[f"arr_{place}"].tobytes())
+                    for place, (kinds, counted) in enumerate(head["tables"])
+                )
+            space = head["space"] and validate(Space, head["space"], "space")
+            return cls(Past(space, learned[: head["inherited"]]), head["files"], learned)
+        except (ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
+            raise damaged(path, describe(error), "Restore it, or delete it.") from None
+
+
+class History:
+    """Has the tables of a run's stages read as its past requires, and keeps that in its folder."""
+
+    def __init__(
+        self, tables: Sequence[LabelledTable], folder: Path, init: str | None, teacher: str | None
+    ) -> None:
+        self._tables, self._folder, self._saved = tables, folder, False
+        self._files = _digest_of([Path(table.path or "") for table in tables])
+        # A config is checked in the working folder, which may hold some other run.
+        resumed = folder != Path() and self._resumed()
+        self._start = resumed or _inherited(tables[0], init, teacher)
+        self._learned = self._start.learned
+        for table in tables:
+            table.follow(dataclasses.replace(self._start, learned=self._learned))
+            self._learned += (table.loaded.learned,)
+
+    def _resumed(self) -> Past | None:
+        folder, memory = RunFolder(self._folder), _Memory.read(self._folder)
+        if not memory and RunFolder(self._folder.parent).teacher == self._folder:
+            # A teacher that is trained on the spot must not see its student's test either.
+            memory = _Memory.read(self._folder.parent)
+        if memory and memory.files == self._files:
+            return memory.start
+        space = _stored_space(folder)
+        if memory:
+            space = space or memory.start.space
+            return Past(space, memory.learned)
+        if not space and folder.checkpoint.is_file():
+            stored = read_checkpoint(folder.checkpoint).get("space")
+            space = validate(Space, stored, "space") if stored else None
+        return Past(space) if space and not space.table else None
+
+    def save(self) -> None:
+        if not self._saved:
+            _Memory(self._start, self._files, self._learned).write(self._folder)
+        self._saved = True
+
+
+def _digest_of(paths: list[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in filter(Path.is_file, paths):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _stored_space(folder: RunFolder) -> Space | None:
+    stored = folder.policy.is_file() and read_document(folder.policy).get("space")
+    return validate(Space, stored, "space") if stored else None
+
+
+def table_of(run: Run) -> LabelledTable | None:
+    """The run's env as it was configured, if that is a table."""
+    node, kind = run.config["env"], LabelledTable
+    if node.get("_target_") != f"{kind.__module__}.{kind.__name__}":
+        return None
+    return build(kind, node, "env", trust=False)
+
+
+def _inherited(table: LabelledTable, init: str | None, teacher: str | None) -> Past:
+    folders, with_schema = [Path(teacher).expanduser()] if teacher else [], True
+    if init and is_rules_file(path := Path(init).expanduser()):
+        if (source := run_of_rules(path)) and (own := table_of(Run(source))):
+            with_schema = all(getattr(own, key) == getattr(table, key) for key in _COLUMN_KEYS)
+            folders.insert(0, source)
+    elif init:
+        folders.insert(0, Path(init).expanduser())
+    runs = [run for run in map(Run, folders) if table_of(run)]
+    space = _stored_space(RunFolder(runs[0].path)) if runs and with_schema else None
+    learned = tuple(each for run in runs for each in _learned_by(run))
+    return Past(space and _with_schema(space, runs[0]), learned)
+
+
+def _with_schema(space: Space, run: Run) -> Space:
+    if space.table:
+        return space
+    label = run.config["env"].get("label")
+    return dataclasses.replace(space, table=Schema(label, ("",) * len(space.features), None))
+
+
+def _as_trained(run: Run) -> LabelledTable | None:
+    """The run's own table with its own split, if the file is still what it was."""
+    table, space = table_of(run), _stored_space(RunFolder(run.path))
+    if not table or not space or (space.table and "init" in run.result):
+        return None
+    table.follow(Past(None if space.table else space))
+    try:
+        same = table.quietly_loaded.digest == run.result.get("env_digests", {}).get("the table")
+    except InputError:
+        return None
+    return table if same else None
+
+
+def _learned_by(run: Run) -> tuple[Learned, ...]:
+    if memory := _Memory.read(run.path):
+        return memory.learned
+    if table := _as_trained(run):
+        return (table.quietly_loaded.learned,)
+    warn(
+        f"{run.path} has no {MEMORY_FILE}, and its table has changed or is gone. So qexp cannot "
+        "tell which rows it learned from, and the score is fair only if these rows are all new."
+    )
+    return ()
+
+
+def prepare_test(table: LabelledTable, run: Run) -> None:
+    """Read `table` by the schema of the run's policy, to test on every row that is new to it."""
+    space, own = run.policy.space, table_of(run)
+    if own is None:
+        return
+    split = ("path", "split_seed", "validation_share", "test_share")
+    unchanged = all(getattr(own, key) == getattr(table, key) for key in split)
+    if not space.table and unchanged and _as_trained(run):
+        table.follow(Past(space))
+        return
+    table.follow(Past(_with_schema(space, run), _learned_by(run), "test"))
+    if table.path == own.path and space.table:
+        name_changes(run.result.get("env_digests", {}), table.source_digests)
+
+
+def prepare_explanation(table: LabelledTable, run: Run) -> None:
+    """Read `table` by the schema of the run's policy, with the run's own split."""
+    memory = _Memory.read(run.path)
+    table.follow(Past(run.policy.space, memory.start.learned if memory else (), "explanation"))
+
+
+def table_scores(task: Task, returns: Array) -> tuple[Data, Data]:
+    """What a table adds to `test`, and to the result. `returns` is [test row]."""
+    if not isinstance(task, LabelledTable) or not (rows := task.rows):
+        return {}, {}
+    labels = rows.labels[rows.edges[2] :]
+    counts, right = np.bincount(labels), np.bincount(labels, returns)
+    test: Data = {
+        "majority_share": float(counts.max() / len(labels)),
+        "balanced_accuracy": float(np.mean(right[counts > 0] / counts[counts > 0])),
+    }
+    sizes = np.unique(task.loaded.test_groups, return_counts=True)[1]
+    if sizes.max() > 1:
+        # Copies of a row are one trial, so the interval is that of Kish's effective number.
+        trials = round(len(labels) ** 2 / (sizes**2).sum())
+        ends = interval(1.0 * (np.arange(trials) < round(returns.mean() * trials)), 0, 1) or []
+        test["ci95"] = [min(*ends, float(returns.mean())), max(*ends, float(returns.mean()))]
+    return test, {"table_notes": task.loaded.notes} if task.loaded.notes else {}
