@@ -14,7 +14,7 @@ import yaml
 from scipy import stats
 
 import qexp
-from qexp.reports import statistics
+from qexp.reports import ranks, statistics
 
 SHAPES = {"normal": stats.norm(), "skewed": stats.expon(), "two peaks": stats.beta(0.3, 0.2)}
 TRIALS = 2000
@@ -50,7 +50,7 @@ def no_difference() -> None:
             for a, b in shape.rvs((TRIALS, 2, envs, 10), random_state=1):
                 iqm, chance = statistics.iqm_interval(a), statistics.improvement_interval(a, b)
                 covered = iqm[0] <= truth <= iqm[1], chance[0] <= 0.5 <= chance[1]
-                shares.append([statistics.p_value(a, b) <= 0.05, *covered])
+                shares.append([ranks.p_value(a, b) <= 0.05, *covered])
             print(f"| {name} | {envs} |", *(f"{each:.1%} |" for each in np.mean(shares, axis=0)))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from qexp.core.arrays import Array, Data
-from qexp.reports import statistics
+from qexp.reports import ranks, statistics
 from qexp.reports.groups import Group
 from qexp.reports.statistics import FEWEST_SEEDS, LEVEL
 
@@ -64,7 +64,7 @@ def compare(groups: list[Group]) -> list[Data]:
         for a, b in _pairs(sides):
             rows.append({"env": env, "a": a, "b": b} | _measures(sides[a], sides[b]))
             pairs = zip(sides[a], sides[b], strict=True)
-            least.append(statistics.smallest_p(*((len(x.scores), len(y.scores)) for x, y in pairs)))
+            least.append(ranks.smallest_p(*((len(x.scores), len(y.scores)) for x, y in pairs)))
     corrected = statistics.holm([row["uncorrected_p_value"] for row in rows], count)
     for row, p_value, smallest in zip(rows, corrected, least, strict=True):
         few = min(row["seeds_a"], row["seeds_b"]) < FEWEST_SEEDS
@@ -97,7 +97,7 @@ def _measures(first: Side, second: Side) -> Data:
         "probability_of_improvement": statistics.improvement(a, b),
         "low": low,
         "high": high,
-        "uncorrected_p_value": statistics.p_value(a, b),
+        "uncorrected_p_value": ranks.p_value(a, b),
         "cautions": "; ".join(sorted(cautions)),
     }
 

@@ -73,26 +73,6 @@ def improvement_interval(a: Sequence[Array], b: Sequence[Array]) -> Interval:
     return _widened(resampled, seeds, sum(map(len, [*a, *b])) - 2 * len(a))
 
 
-def p_value(a: Sequence[Array], b: Sequence[Array]) -> float:
-    """Mann and Whitney's two-sided test or, over several envs, van Elteren's form of it."""
-    if len(a) == 1:
-        tied = not np.ptp(np.r_[a[0], b[0]])
-        return 1.0 if tied else float(stats.mannwhitneyu(a[0], b[0]).pvalue)
-    excess = variance = 0.0
-    for left, right in zip(a, b, strict=True):
-        total = len(left) + len(right)
-        ranks = stats.rankdata(np.r_[left, right]) / (total + 1)
-        excess += (ranks[: len(left)] - 0.5).sum()
-        variance += ranks.var() * len(left) * len(right) / (total - 1)
-    return float(2 * special.ndtr(-abs(excess) / math.sqrt(variance))) if variance else 1.0
-
-
-@functools.cache
-def smallest_p(*seeds: tuple[int, int]) -> float:
-    """If every run of one beat every run of the other, with so many seeds on each env."""
-    return p_value([np.arange(a) for a, _ in seeds], [-1 - np.arange(b) for _, b in seeds])
-
-
 def holm(p_values: Sequence[float], count: int) -> list[float]:
     """Corrected for `count` comparisons, of which these may be only some."""
     order = np.argsort(p_values)

@@ -1,0 +1,80 @@
+"""The rank test of whether one setting's scores tend to lie above another's."""
+
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special, stats
+
+from qexp.core.arrays import Array
+
+#: With up to this many runs of both settings on each env, the p value is exact.
+MOST_FOR_EXACT = 100
+PERMUTATIONS = 99_999
+#: Envs are weighed in whole numbers, to about one part in this many.
+_WEIGHT_STEPS = 8
+
+
+def p_value(a: Sequence[Array], b: Sequence[Array]) -> float:
+    """Mann and Whitney's two-sided test or, over several envs, van Elteren's form of it."""
+    # Tied scores share their mean rank, which doubling makes a whole number.
+    ranks = [(2 * stats.rankdata(np.r_[x, y])).astype(int) for x, y in zip(a, b, strict=True)]
+    sizes, most = list(map(len, a)), max(map(len, ranks))
+    weights = np.array([round(_WEIGHT_STEPS * (most + 1) / (len(each) + 1)) for each in ranks])
+    weights //= np.gcd.reduce(weights)
+    strata = [
+        (w * (each - each.min()), n) for w, each, n in zip(weights, ranks, sizes, strict=True)
+    ]
+    observed = sum(int(each[:size].sum()) for each, size in strata)
+    if most <= MOST_FOR_EXACT:
+        chances = _exact_chances(strata)
+        tail = min(chances[: observed + 1].sum(), chances[observed:].sum())
+    elif any(len(set(each)) < len(each) for each in ranks) or min(map(len, [*a, *b])) < 20:
+        tail = _permuted_tail(strata, observed)
+    else:
+        mean = sum(each.mean() * n for each, n in strata)
+        variance = sum(each.var() * n * (len(each) - n) / (len(each) - 1) for each, n in strata)
+        tail = special.ndtr(-abs(observed - mean) / math.sqrt(variance))
+    return min(1.0, 2 * float(tail))
+
+
+def _exact_chances(strata: list[tuple[Array, int]]) -> Array:
+    """Of each total of the first setting's ranks, if the two settings are alike."""
+    total = np.ones(1)
+    for ranks, size in strata:
+        step = int(np.gcd.reduce(ranks)) or 1
+        chances = _sum_chances(tuple(sorted((ranks // step).tolist())), size)
+        wider = np.zeros(len(total) + step * (len(chances) - 1))
+        for start in range(min(step, len(total))):
+            wider[start::step] = np.convolve(total[start::step], chances)
+        total = wider
+    return total
+
+
+@functools.lru_cache(maxsize=256)
+def _sum_chances(ranks: tuple[int, ...], size: int) -> Array:
+    """Of each sum of `size` of the ascending `ranks`, drawn without replacement."""
+    width = sum(ranks[-size:]) + 1
+    ways = np.zeros((size + 1, width))
+    ways[0, 0] = 1
+    for rank in ranks:
+        ways[1:, rank:] += ways[:-1, : width - rank]
+    chances: Array = ways[size] / ways[size].sum()
+    return chances
+
+
+def _permuted_tail(strata: list[tuple[Array, int]], observed: int) -> float:
+    rng, totals = np.random.default_rng(0), np.zeros(PERMUTATIONS, int)
+    for ranks, size in strata:
+        values, counts = np.unique(ranks, return_counts=True)
+        for batch in np.array_split(totals, 20):
+            batch += rng.multivariate_hypergeometric(counts, size, len(batch), "count") @ values
+    beyond = min((totals <= observed).sum(), (totals >= observed).sum())
+    return float(beyond + 1) / (PERMUTATIONS + 1)
+
+
+@functools.cache
+def smallest_p(*seeds: tuple[int, int]) -> float:
+    """If every run of one beat every run of the other, with so many seeds on each env."""
+    return p_value([np.arange(a) for a, _ in seeds], [-1 - np.arange(b) for _, b in seeds])
