@@ -14,7 +14,7 @@ from optuna.trial import FrozenTrial
 
 from qexp.cli.console import short
 from qexp.config.composer import Composer
-from qexp.config.overrides import expand, key_of
+from qexp.config.overrides import expand, key_of, without_secret
 from qexp.core.cores import share_of_cores
 from qexp.core.errors import InputError, Stopped, describe
 from qexp.core.files import to_yaml
@@ -99,6 +99,10 @@ def _announce(trial: FrozenTrial) -> None:
     print(f"  {_line(trial)}\n", end="", flush=True)
 
 
+def _repeatable(override: str) -> str:
+    return override if "${" in override else without_secret(override)
+
+
 def _print_outcome(study: Study, outcome: Outcome) -> None:
     states = Counter(trial.state.name.lower() for trial in study.counted())
     print(f"\nTrials:  {', '.join(f'{count} {state}' for state, count in states.items())}")
@@ -117,6 +121,6 @@ def _print_outcome(study: Study, outcome: Outcome) -> None:
             print(f"  {name:<9}{'   '.join(cells)}")
     own = ["--config-dir", short(study.composer.config_dir)] if study.composer.config_dir else []
     (overrides,) = expand([*study.spec.base, *outcome.best.user_attrs["overrides"]])
-    command = ["qexp", *own, *overrides]
+    command = ["qexp", *own, *map(_repeatable, overrides)]
     print(f"Rerun:   {shlex.join(command)}")
     print(f"Folder:  {short(study.folder)} (best.yaml, pictures, a run per trial and seed)")

@@ -17,7 +17,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
-from qexp.config import inheriting, provenance
+from qexp.config import inheriting, protocols, provenance
 from qexp.config import overrides as typed
 from qexp.config.catalogue import Catalogue
 from qexp.config.loaders import loader_for
@@ -30,6 +30,7 @@ from qexp.core.errors import InputError, suggest
 from qexp.core.locations import CONF, use_import_folder
 from qexp.core.nested import with_values
 from qexp.core.notices import warn
+from qexp.core.secrets import variables_in, with_references
 from qexp.experiment.adapting import idle_keys
 from qexp.experiment.parts import GROUPS
 from qexp.experiment.schema import RunConfig
@@ -154,10 +155,11 @@ class Composer:
         return settings
 
     def plain(self, composed: DictConfig) -> Data:
-        """The run's config as plain data."""
+        """The run's config as plain data, in which secrets are references."""
         with config_errors():
             keys = [str(key) for key in composed if key not in ("hydra", "experiment")]
             config: Data = {key: resolved(composed, key) for key in keys}
+        config = with_references(config, variables_in(str(OmegaConf.to_container(composed))))
         given = list(composed.hydra.overrides.task)
         provenance.note_typed(config, given)
         if env := composed.hydra.runtime.choices.get("env"):
@@ -179,13 +181,21 @@ class Composer:
         shown: list[str] | None = None,
     ) -> Data:
         """A config that is known to be valid. Its logger names it by `shown`, or the overrides."""
-        config = self.plain(self.compose(overrides) if composed is None else composed)
-        config = showing(config, worth_showing(overrides) if shown is None else shown)
+        composed = self.compose(overrides) if composed is None else composed
+        config = self.plain(composed)
+        shown = worth_showing(overrides) if shown is None else shown
+        config = showing(config, list(map(typed.without_secret, shown)))
         self._add_teacher(config, overrides)
-        idle = self.check(config)
+        with protocols.advising(composed, overrides, self.catalogue.options("protocol"), self._try):
+            idle = self.check(config)
         for key, reason in provenance.among(idle, overrides).items():
             warn(f"{key} has no effect here: {reason}.")
         return config
+
+    def _try(self, overrides: list[str]) -> None:
+        config = self.plain(self.compose(overrides))
+        self._add_teacher(config, overrides)
+        self.check(config)
 
     def _add_teacher(self, config: Data, overrides: list[str]) -> None:
         """`optimizer.teacher` may name a policy to train, whose keys are set under `teacher.`."""
@@ -217,7 +227,7 @@ class Composer:
         for group in GROUPS.keys() & changes.keys():
             stored = stored | {group: self.option(group, overrides)}
             del changes[group]
-        config = with_values(stored, changes)
+        config = with_references(with_values(stored, changes))
         provenance.note_typed(config, overrides)
         return config
 
@@ -252,7 +262,8 @@ def resolved(composed: DictConfig, key: str) -> object:
 def set_override_dirname(composed: DictConfig, overrides: list[str]) -> None:
     """From the overrides as they were typed, and not as `for_hydra` respelt them."""
     job, form = composed.hydra.job, composed.hydra.job.config.override_dirname
-    parsed = [each for each in map(typed.parse, overrides) if not each.is_hydra_override()]
+    shown = map(typed.without_secret, overrides)
+    parsed = [each for each in map(typed.parse, shown) if not each.is_hydra_override()]
     job.override_dirname = get_overrides_dirname(
         parsed, form.exclude_keys, form.item_sep, form.kv_sep
     )

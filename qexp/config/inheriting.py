@@ -9,10 +9,10 @@ from qexp.config.catalogue import Catalogue
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError
-from qexp.core.nested import merged, with_values
+from qexp.core.nested import flatten, merged, with_values
 from qexp.experiment.parts import build_part
 from qexp.experiment.schema import RunConfig
-from qexp.runs.folder import RunFolder, is_rules_file
+from qexp.runs.folder import is_rules_file, run_of_rules
 from qexp.runs.run import Run
 from qexp.tracking.artifacts import PREFIX, fetch
 
@@ -24,9 +24,9 @@ def stored_config(overrides: list[str]) -> Data | None:
         return None
     folder = Path(str(path)).expanduser()
     if is_rules_file(folder):
-        folder = folder.parent
-        if not RunFolder(folder).rules.is_file() or not RunFolder(folder).holds_run:
+        if not run_of_rules(folder):
             return None
+        folder = folder.parent
     config = Run(folder).config
     stages = validate(RunConfig, config).curriculum.get("stages") or [{}]
     return config | {"env": merged(config["env"], stages[-1].get("env", {}))}
@@ -60,13 +60,20 @@ def take_settings(composed: DictConfig, stored: Data, overrides: list[str]) -> N
         assert isinstance(own, dict)
         if stored[group].get("_target_") != own.get("_target_"):
             continue
-        if "${" in str(stored[group]):
-            raise InputError(f"The {group} of the run in init holds ${{...}}. Choose {group}=...")
         mine = {key: value for key, value in changes.items() if key.startswith(f"{group}.")}
+        # A stranger's ${...} would read this user's environment.
+        kept = with_values({group: stored[group]}, dict.fromkeys(mine))
+        for key in (key for key, value in flatten(kept).items() if "${" in f"{key}{value}"):
+            raise InputError(
+                f"The run in init holds ${{...}} in {key}, as for a secret, and that is not taken "
+                f"over. Give {key}=... again, or choose {group}=..."
+            )
         composed[group] = with_values({group: own | stored[group]}, mine)[group]
         if group == "env":
             known = f"{own} {mine}"
-            for name in build_part("env", stored["env"], trust=True).imports:
+            for name in build_part(
+                "env", stored["env"] | {"kwargs": {}, "attributes": {}}, trust=True
+            ).imports:
                 if name in str(composed.env) and name not in known:
                     raise InputError(
                         f"The run in init uses {name}, and making its env would import that "

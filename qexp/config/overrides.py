@@ -11,6 +11,7 @@ from hydra.errors import HydraException
 
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
+from qexp.core.secrets import masked_overrides
 
 MAX_RUNS = 10_000
 _PATH_KEYS = ("dir", "path", "teacher", "storage", "init")
@@ -62,6 +63,14 @@ def values(overrides: list[str]) -> Data:
     for text in overrides:
         refuse_sweep(text)
     return {key_of(text): parse(text).value() for text in overrides}
+
+
+def without_secret(text: str) -> str:
+    """An override as names and labels may show it."""
+    if parse(text).is_sweep_override() or parse(text).is_delete():
+        return text
+    ((key, value),) = masked_overrides(given := values([text])).items()
+    return text if repr(value) == repr(given[key]) else f"{key}={written(value)}"
 
 
 def refuse_sweep(text: str) -> None:

@@ -23,6 +23,7 @@ from qexp.core.arrays import Data
 from qexp.core.component import Settings, validate
 from qexp.core.errors import InputError
 from qexp.core.nested import flatten
+from qexp.core.secrets import with_references
 from qexp.experiment.schema import RunConfig, comparable
 from qexp.experiment.training import assemble
 from qexp.runs.folder import RunFolder
@@ -114,7 +115,7 @@ def _plans(
                 "'hydra.sweep.subdir=${hydra.job.num}', or leave long keys out with "
                 "hydra.job.config.override_dirname.exclude_keys=[...]."
             )
-        label = " ".join(text for text in run if text not in common) or "the run"
+        label = " ".join(typed.without_secret(t) for t in run if t not in common) or "the run"
         plans.append(Plan(label, config, folder, _has_finished(config, RunFolder(folder))))
     if len({plan.folder for plan in plans}) < len(plans):
         raise InputError(
@@ -145,7 +146,7 @@ def _has_finished(config: Data, folder: RunFolder) -> bool:
     if not folder.holds_run:
         return False
     wanted = flatten(comparable(assemble(config, folder.path).resolved_config()))
-    found = flatten(comparable(folder.read_config()))
+    found = flatten(comparable(with_references(folder.read_config())))
     for key in wanted | found:
         # The service picks these where the command leaves them open, and not alike each time.
         picked = key in ("backend.device", "backend.solver") and not flatten(config).get(key, True)

@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, describe, suggest
+from qexp.core.secrets import filled_in, read_secrets, referring
 
 Count = Annotated[int, Field(ge=1, le=10**15, strict=True)]
 Whole = Annotated[int, Field(ge=0, le=10**15, strict=True)]
@@ -52,9 +53,9 @@ class Component(Settings):
         return None
 
     def settings(self) -> Data:
-        """The config node that builds this component again."""
+        """The config node that builds this component again. It refers to its secrets."""
         kind: Any = type(self)
-        values = _plain(_adapter(kind).dump_python(self))
+        values = referring(_plain(_adapter(kind).dump_python(self)), kind.__module__)
         return {"_target_": f"{kind.__module__}.{kind.__qualname__}", **values}
 
 
@@ -78,6 +79,8 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 def validate(kind: type[T], values: object, where: str = "") -> T:
     """Fill the dataclass `kind`, or name the first key that is wrong."""
+    if isinstance(values, Mapping) and Component in getattr(kind, "__mro__", ()):
+        values = filled_in(values, kind.__module__)
     try:
         filled: T = _adapter(kind).validate_python(values)  # type: ignore[arg-type]
     except ValidationError as error:
@@ -132,4 +135,5 @@ def build(base: type[C], node: object, group: str, trust: bool = True) -> C:
             f"The {group} class {kind.__name__} lacks {', '.join(missing)}. Write each as "
             "docs/extending.md describes."
         )
+    read_secrets(node, group, trust)
     return validate(kind, values, group)

@@ -10,11 +10,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
+from qexp.core.redaction import redacted
+
 
 class QexpError(Exception):
     """A failure with a known cause."""
 
     exit_status = 1
+
+    def __str__(self) -> str:
+        return redacted(super().__str__())
 
 
 class InputError(QexpError):
@@ -46,7 +51,7 @@ def describe(error: BaseException) -> str:
     """One line for an error, with its type where the text alone would not explain it."""
     if isinstance(error, QexpError):
         return str(error)
-    return f"{type(error).__name__}: {error}{_place_in_own_code(error)}"
+    return f"{type(error).__name__}: {redacted(str(error))}{_place_in_own_code(error)}"
 
 
 def _place_in_own_code(error: BaseException) -> str:

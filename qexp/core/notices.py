@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from qexp.core.redaction import redacted
+
 _gathered: contextvars.ContextVar[list[str] | None] = contextvars.ContextVar("notes", default=None)
 
 
@@ -16,7 +18,7 @@ class QexpWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Within `gathering`, messages that differ only after their first colon are given once."""
-    notes = _gathered.get()
+    notes, message = _gathered.get(), redacted(message)
     if notes is not None:
         if any(note.partition(": ")[0] == message.partition(": ")[0] for note in notes):
             return

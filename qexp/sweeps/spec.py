@@ -16,6 +16,7 @@ from qexp.core.component import Count, Settings, Whole, validate
 from qexp.core.errors import InputError, suggest
 from qexp.core.locations import SWEEPS
 from qexp.core.nested import with_values
+from qexp.core.secrets import masked_overrides, variables_in
 from qexp.sweeps.foreign import refuse_foreign
 from qexp.sweeps.space import MAX_GRID_POINTS, AnyCase, SearchSpace, check_space
 
@@ -77,6 +78,13 @@ def load_spec(composer: Composer, overrides: list[str]) -> Spec:
 
 
 def _check_plan(spec: Spec) -> None:
+    for key, dimension in spec.space.items():
+        typed_out = [c for c in dimension.choices or [] if not variables_in(str(c))]
+        if masked_overrides({key: typed_out})[key] != typed_out:
+            raise InputError(
+                f"sweep.space gives secrets for {key}, and a study stores its choices. Put each in "
+                "an environment variable, and write the choice as '${oc.env:NAME}'."
+            )
     for key in spec.objective or [""]:
         if key not in OBJECTIVES:
             raise InputError(f"sweep.objective cannot be {key!r}. {suggest(key, OBJECTIVES)}")

@@ -20,10 +20,11 @@ from qexp.config.overrides import key_of
 from qexp.config.variants import LEARNED_KEYS
 from qexp.core.arrays import Data
 from qexp.core.documents import read_document, write_document
-from qexp.core.errors import InputError, Stopped, describe, disk_is_full
+from qexp.core.errors import InputError, QexpError, Stopped, describe, disk_is_full
 from qexp.core.files import make_folder
 from qexp.core.nested import flatten
 from qexp.core.notices import QexpWarning, warn
+from qexp.core.secrets import with_references
 from qexp.experiment.parts import build_part
 from qexp.experiment.recording import Watcher, unwatched
 from qexp.experiment.schema import comparable
@@ -141,6 +142,8 @@ class Study:
         if not path.exists():
             write_document(path, {"name": self.name, **identity})
         stored = read_document(path, _Claim)
+        if isinstance(stored.get("config"), dict):
+            stored["config"] = with_references(stored["config"])
         for part, wanted in identity.items():
             if stored.get(part) != wanted:
                 raise InputError(
@@ -244,6 +247,8 @@ class Study:
             result = flatten(
                 self.run(config, folder, FIRST_TUNING_SEED + index, trial.number, watcher)
             )
+            if found := result.get("simulation.disagreement"):
+                raise QexpError(f"The compiled step departs from the env: {found}")
             scores.append([float(result[key]) for key in self.spec.objective])
             if not all(map(math.isfinite, scores[-1])):
                 raise ValueError(f"the objective is {scores[-1]}")

@@ -34,7 +34,7 @@ def _hidden(*names: str) -> Iterator[None]:
 def open_run(wanted: str, folder: Path, timeout: float, options: Data) -> Any:
     """`wanted` is a logger's mode, and `options` are for `wandb.init`. None if all fails."""
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-    mode = os.environ.get("WANDB_MODE") or "online" if wanted == "auto" else wanted
+    mode = os.environ.get("WANDB_MODE") if wanted == "auto" else wanted
     if mode == "disabled":
         return None
     options = options | {
@@ -50,7 +50,11 @@ def open_run(wanted: str, folder: Path, timeout: float, options: Data) -> Any:
         import wandb
 
         with never_fatal("Logging offline instead: upload it later with wandb sync."):
-            if mode == "online" and wandb.login(prompt=False, verify=False):
+            # The commands `wandb disabled` and `wandb offline` leave their mode in a file.
+            settings = wandb.setup().settings
+            if (mode := mode or settings.mode) == "disabled":
+                return None
+            if mode == "online" and _has_key(settings):
                 return _init("online", timeout, options)
             if wanted == "online":
                 print("warning: no W&B key, so logging offline. Run wandb login.", file=sys.stderr)
@@ -64,6 +68,14 @@ def open_run(wanted: str, folder: Path, timeout: float, options: Data) -> Any:
             wandb.teardown()
             return _init("offline", timeout, plain | {"project": "qexp", "dir": folder})
     return None
+
+
+def _has_key(settings: Any) -> bool:
+    """`wandb.login` cannot tell: it says no within any open run, and in the other modes."""
+    from wandb.sdk.lib.wbauth import read_netrc_auth
+
+    given = os.environ.get("WANDB_API_KEY") or settings.api_key or settings.identity_token_file
+    return bool(given or read_netrc_auth(host=settings.base_url))
 
 
 def _init(mode: Any, timeout: float, options: Data) -> Any:

@@ -8,7 +8,9 @@ from typing import Any, Literal
 
 from qexp.core.arrays import Data
 from qexp.core.component import Positive
-from qexp.core.nested import flatten
+from qexp.core.nested import flatten, with_values
+from qexp.core.outputs import is_own, output_path
+from qexp.core.secrets import masked, masked_overrides
 from qexp.tracking import names
 from qexp.tracking.artifacts import SOURCE_FILE
 from qexp.tracking.base import PRUNED, Logger
@@ -56,7 +58,11 @@ class WandbLogger(Logger):
                 self._run.use_artifact(source.read_text())
 
     def _open(self, config: Data, folder: Path) -> None:
-        self._folder, origin, shown = folder, config.get("origin", {}), self.shown or []
+        config, shown = masked(config), list(map(_masked_word, self.shown or []))
+        config = with_values(config, {"logger.shown": shown}) if self.shown else config
+        if config.get("teacher"):
+            config = with_values(config, {"teacher.logger": config["logger"]})
+        self._folder, self._shown, origin = folder, shown, config.get("origin", {})
         given = os.environ.get("WANDB_NAME") if self.name == "wandb" else self.name
         self._title = given or names.run_name(config, shown)
         group = self.group or os.environ.get("WANDB_RUN_GROUP") or names.group_name(config, shown)
@@ -97,7 +103,7 @@ class WandbLogger(Logger):
         finished = result["status"] == "finished"
         self._summarize(result)
         if finished:
-            self._show(sorted(self._folder.glob("*.png")), rules)
+            self._show(sorted(filter(is_own, self._folder.glob("*.png"))), rules)
             self._attach_policy(result)
         with never_fatal(_KEPT):
             self._run.finish(exit_code=0 if finished or result.get("error") == PRUNED else 1)
@@ -125,13 +131,19 @@ class WandbLogger(Logger):
         import wandb
 
         facts = {key: result.get(key) for key in ("env", "policy", "seed", "solved", "size")}
-        facts |= {"test_mean": result["test"]["mean"], "overrides": self.shown or []}
+        facts |= {"test_mean": result["test"]["mean"], "overrides": self._shown}
         with never_fatal(_KEPT):
             artifact = wandb.Artifact(names.artifact_name(self._title), "policy", metadata=facts)
             for name in ("policy.json", "rules.txt", "config.yaml", "result.json"):
                 if (path := self._folder / name).exists():
                     artifact.add_file(str(path), policy="immutable", skip_cache=True)
             self._run.log_artifact(artifact)
+
+
+def _masked_word(override: str) -> str:
+    """A stored run's names may spell a secret out."""
+    key, equals, value = override.partition("=")
+    return f"{key}{equals}{masked_overrides({key: value})[key]}"
 
 
 def _lines(column: str, lines: list[str]) -> Any:
@@ -157,12 +169,14 @@ def log_report(folder: Path, project: str | None) -> None:
     run = open_run("auto", folder, 15, {"project": project, "name": name, "job_type": "report"})
     if run is None:
         return
-    tables = [folder / f"{each}.csv" for each in ("report", "seeds", "comparisons", "efficiency")]
+    kinds = "report", "seeds", "comparisons", "efficiency"
+    tables = {kind: output_path(folder / f"{kind}.csv") for kind in kinds}
+    html, latex = (output_path(folder / f"report.{ending}") for ending in ("html", "tex"))
     with never_fatal("The report's folder has everything."), run:
-        page = wandb.Html((folder / "report.html").read_text(encoding="utf-8"), inject=False)
-        frames = {path.stem: wandb.Table(dataframe=pandas.read_csv(path)) for path in tables}
+        page = wandb.Html(html.read_text(encoding="utf-8"), inject=False)
+        frames = {key: wandb.Table(dataframe=pandas.read_csv(path)) for key, path in tables.items()}
         run.log({"page": page, **frames})
         artifact = wandb.Artifact(re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII), "report")
-        for path in (*tables, folder / "report.tex", *folder.glob("figures/*.pdf")):
+        for path in (*tables.values(), latex, *filter(is_own, folder.glob("figures/*.pdf"))):
             artifact.add_file(str(path), path.relative_to(folder).as_posix(), skip_cache=True)
         run.log_artifact(artifact)

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -175,3 +177,22 @@ def test_init_takes_an_artifact(cli, train, monkeypatch):
     second = train("init=wandb:lab/qexp/policy", "optimizer.iterations=0")
     assert asked == ["lab/qexp/policy:latest"]
     assert second.policy.describe() == first.policy.describe()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["disabled", "offline", "open run"])
+def test_wandbs_own_mode_and_a_callers_open_run_are_respected(monkeypatch, tmp_path, mode):
+    overrides = [*QUICK, *SMALL, "policy=table", "hydra.run.dir=run"]
+    before = "wandb.init(settings=wandb.Settings(x_disable_stats=True, x_disable_meta=True));"
+    program = f"import wandb, qexp; {before * (mode == 'open run')} qexp.run({overrides})"
+    with MockServer() as server:
+        monkeypatch.setenv("HOME", str(tmp_path))
+        monkeypatch.setenv("WANDB_BASE_URL", server.url)
+        host = server.url.removeprefix("http://")
+        (tmp_path / ".netrc").write_text(f"machine {host} login user password {'k' * 40}\n")
+        if mode != "open run":
+            subprocess.run([sys.executable, "-m", "wandb", mode], check=True, timeout=120)
+        subprocess.run([sys.executable, "-c", program], check=True, timeout=120)
+        server.shutdown()
+    assert ("grid_4x3-table" in json.dumps(server.upserts)) == (mode == "open run")
+    assert bool(list(Path("run").glob("wandb/offline-run-*"))) == (mode == "offline")

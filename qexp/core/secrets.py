@@ -1,0 +1,206 @@
+"""A config holds each secret as a reference, `${oc.env:NAME}`. Only a built part has its value."""
+
+import itertools
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from qexp.core.arrays import Data
+from qexp.core.errors import InputError
+from qexp.core.notices import warn
+from qexp.core.redaction import MASK, redacted, remember, replaced
+
+_REFERENCE = re.compile(r"\$\{oc\.env:(\w+)\}")
+#: The keys of qexp's own parts whose values go to other people's code. In a user's part, all do.
+_OPEN_KEYS = ("kwargs", "attributes", "wrappers", "stages")
+# Names are matched by their last words, so that key_file and max_tokens are no secrets.
+_SURE_NAME = re.compile(
+    r"(^|_)(pass(word|wd|phrase)|authorization|(client|api|app)_?secret|"
+    r"(api|access|secret|private|licen[cs]e|subscription|auth)_?(key|token))$"
+)
+#: These may also be a game's piece or its hidden word, which are short.
+_LIKELY_NAME = re.compile(r"(^|_)(token|secret|credentials?|auth|bearer|cookie|pass|pwd)$")
+_SHORTEST_LIKELY = 6
+_KEY_NAME = re.compile(r"(^|_)key$")
+_RANDOM_TEXT = re.compile(r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}|[\da-f]{8}(-[\da-f]{4}){3}", re.I)
+_LOGIN = re.compile(r"(?<=://)([^/@:\s]*)(?::(?!\d+/)(\S+))?(?=@)")
+_PARAMETER = re.compile(r"\b([\w-]{1,40})=([^&;\s]+)")
+
+#: What each text with references stands for, and the way back for a key with that value.
+_values: dict[str, str] = {}
+_references: dict[tuple[str, str], str] = {}
+
+#: Gives a single value's replacement, from the name of its key and the value.
+Change = Callable[[str, Any], Any]
+
+
+def _mapped(node: Any, change: Change, name: str = "") -> Any:
+    if isinstance(node, Mapping):
+        return {key: _mapped(value, change, str(key)) for key, value in node.items()}
+    if isinstance(node, list):
+        return [_mapped(item, change, name) for item in node]
+    return change(name, node)
+
+
+def _in_part(node: Mapping[str, Any], target: object, change: Change) -> Data:
+    own = str(target).startswith("qexp.")
+    return {
+        key: _mapped(value, change, key)
+        if key != "_target_" and (key in _OPEN_KEYS or not own)
+        else value
+        for key, value in node.items()
+    }
+
+
+def _in_config(config: Data, change: Change) -> Data:
+    def changed(key: str, node: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        if key == "teacher":
+            return _in_config(node, change)
+        return _in_part(node, node["_target_"], change) if "_target_" in node else node
+
+    return {key: changed(key, node) for key, node in config.items()}
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", name).lower()
+
+
+def _is_path(text: str) -> bool:
+    return os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111 (they never raise)
+
+
+def _secrets_in(name: str, value: Any) -> list[str]:
+    """The value itself if its key's name says so, or else the passwords in an address."""
+    if type(value) not in (str, int) or value == "":
+        return []
+    words, text = _words(name), str(value)
+    likely = _LIKELY_NAME.search(words) and text == value and len(text) >= _SHORTEST_LIKELY
+    named = _SURE_NAME.search(words) or likely
+    if named or (_KEY_NAME.search(words) and _RANDOM_TEXT.search(text)):
+        return [] if _is_path(text) else [text]
+    logins = [
+        password or user
+        for user, password in _LOGIN.findall(text)
+        if password or _RANDOM_TEXT.search(user)
+    ]
+    pairs = _PARAMETER.findall(text)
+    return logins + [secret for key, given in pairs for secret in _secrets_in(key, given)]
+
+
+def is_secret_variable(name: str) -> bool:
+    """By its name, or since it holds random text or a password. No path or number is one."""
+    words, value = _words(name), os.environ.get(name, "")
+    if _secrets_in(name, value):
+        return True
+    if not value or _is_path(value) or re.fullmatch(r"[-+.\d]{1,8}", value):
+        return False
+    return bool(_KEY_NAME.search(words) or _RANDOM_TEXT.search(value))
+
+
+def variables_in(text: str) -> list[str]:
+    """The environment variables that unresolved settings read."""
+    return re.findall(r"oc\.env:[\s'\"\\]*(\w+)", text)
+
+
+def _variable_for(name: str, secret: str) -> str:
+    """A typed secret is put in the environment, which the processes of a multi-run inherit."""
+    stem = f"QEXP_{re.sub('[^A-Z0-9]', '_', _words(name).upper())}"
+    names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+    variable = next(each for each in names if os.environ.setdefault(each, secret) == secret)
+    warn(
+        f"The secret in {name} is not stored: to resume or evaluate this run later, give it in "
+        f"the environment variable {variable}."
+    )
+    return variable
+
+
+def with_references(config: Data, variables: Iterable[str] = ()) -> Data:
+    """A resolved `config` without its secrets. `variables` are those that it was resolved from."""
+    given = {os.environ[name]: name for name in variables if os.environ.get(name)}
+    known = [value for value, name in given.items() if is_secret_variable(name)]
+
+    def refer(name: str, value: Any) -> Any:
+        found = _secrets_in(name, value)
+        if not found and not isinstance(value, str):
+            return value
+        for secret in sorted({*known, *found}, key=len, reverse=True):
+            # Odd places hold references, which must not be searched.
+            pieces = re.split(r"(\$\{oc\.env:\w+\})", str(value))
+            if any(replaced(piece, secret, "") != piece for piece in pieces[::2]):
+                remember(secret)
+                reference = f"${{oc.env:{given.get(secret) or _variable_for(name, secret)}}}"
+                pieces[::2] = [replaced(piece, secret, reference) for piece in pieces[::2]]
+                value = "".join(pieces)
+        return value
+
+    # A first pass finds the variables that only their key shows to be secret.
+    _in_config(config, lambda name, value: known.extend(given.keys() & _secrets_in(name, value)))
+    config = _in_config(config, refer)
+    if isinstance(logger := config.get("logger"), dict):
+        # A name such as ${env.kwargs.url} may have taken a secret in.
+        for key in logger.keys() & {"name", "group", "tags", "shown"}:
+            logger[key] = _mapped(logger[key], lambda _, v: redacted(v) if type(v) is str else v)
+    return config
+
+
+def _mask(name: str, value: Any) -> Any:
+    for secret in _secrets_in(name, value):
+        if not _REFERENCE.search(secret):
+            value = replaced(str(value), secret, MASK)
+    return value
+
+
+def masked(config: Data) -> Data:
+    """For showing a stored config that may spell a secret out."""
+    return _in_config(config, _mask)
+
+
+def masked_overrides(changes: Data) -> Data:
+    """Dotted keys and their typed values, for names and labels."""
+
+    def mask(name: str, value: Any) -> Any:
+        variables = variables_in(str(value))
+        secret = variables and (_secrets_in(name, value) or any(map(is_secret_variable, variables)))
+        return MASK if secret else _mask(name, value)
+
+    return {key: _mapped(value, mask, key) for key, value in changes.items()}
+
+
+def read_secrets(node: Mapping[str, Any], group: str, trust: bool) -> None:
+    """Look up what a part's settings refer to. This is the one place that reads them."""
+
+    def read(name: str, value: Any) -> None:
+        variables = _REFERENCE.findall(value) if isinstance(value, str) else []
+        for variable in variables:
+            if not trust:
+                raise InputError(
+                    f"This run's {group} would be given your environment variable {variable}, as "
+                    f"{name}. If you trust the folder, add --trust (in Python: trust=True)."
+                )
+            if variable not in os.environ:
+                raise InputError(
+                    f"This run's {group} takes {name} from the environment variable {variable}, "
+                    f"since no secret is stored. Set it first: export {variable}=..."
+                )
+            for secret in (os.environ[variable], *_secrets_in("", os.environ[variable])):
+                remember(secret)
+        if variables:
+            _values[value] = _REFERENCE.sub(lambda match: os.environ[match[1]], value)
+            _references[name, _values[value]] = value
+
+    _in_part(node, node["_target_"], read)
+
+
+def filled_in(values: Mapping[str, Any], module: str) -> Data:
+    """The settings of a class in `module`, with the secrets that `read_secrets` has found."""
+    return _in_part(values, module, lambda _, v: _values.get(v, v) if isinstance(v, str) else v)
+
+
+def referring(values: Data, module: str) -> Data:
+    """The inverse of `filled_in`."""
+    return _in_part(
+        values, module, lambda name, v: _references.get((name, v), v) if isinstance(v, str) else v
+    )
