@@ -10,6 +10,8 @@ import yaml
 from qexp.core.errors import InputError, QexpError
 
 MAX_TYPED_BYTES = 1_000_000
+#: The pattern of the half-written files that a kill leaves.
+DRAFTS = f".*.{'[0-9a-f]' * 8}.tmp"
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

@@ -2,15 +2,29 @@
 
 import shutil
 from collections.abc import Callable
+from pathlib import Path
 
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
+from qexp.core.outputs import RECORD, is_own
 from qexp.experiment.fit import Fit
 from qexp.runs.folder import RunFolder
 
 # What was made from the earlier policy, and so goes with it.
-_DERIVED = ("evaluations", "explanation.txt", "rules.txt", "*.png", "*.gif", "policy.[!j]*")
+_DERIVED = ("explanation*.txt", "rules_qexp*.txt", "*.png", "*.gif", "policy*")
+# In a folder that has no record of what qexp wrote, these are told by their names.
+_NAMES = (
+    *("explanation.txt", "learning_curve.png", "policy_map.png", "circuit.png", "tree.png"),
+    *("episode.gif", "policy.py", "policy.qasm", "policy.qpy", "policy.bqm.json"),
+)
 _COUNTS = ("env_steps", "curve_steps", "updates", "circuits", "shots", "anneal_reads")
+
+
+def _derived(folder: RunFolder) -> set[Path]:
+    found = {path for pattern in _DERIVED for path in folder.path.glob(pattern)}
+    recorded = (folder.path / RECORD).exists()
+    own = {path for path in found if (is_own(path) if recorded else path.name in _NAMES)}
+    return own | {path for path in (folder.rules, folder.evaluations) if path.exists()}
 
 
 def reopen(fit: Fit, folder: RunFolder, mark_unfinished: Callable[[Data], object]) -> bool:
@@ -39,7 +53,9 @@ def reopen(fit: Fit, folder: RunFolder, mark_unfinished: Callable[[Data], object
     kept.mkdir(parents=True, exist_ok=True)
     for file in (folder.config, folder.metrics, folder.policy, folder.result):
         shutil.copyfile(file, kept / file.name)
-    for path in [path for pattern in _DERIVED for path in folder.path.glob(pattern)]:
+    if (folder.path / RECORD).exists():
+        shutil.copyfile(folder.path / RECORD, kept / RECORD)
+    for path in _derived(folder):
         path.replace(kept / path.name)
     summary = {key: result[key] for key in ("iterations", "solved", "test", "cost")}
     earlier = {"folder": str(kept.relative_to(folder.path)), **summary}

@@ -10,6 +10,7 @@ from qexp.core.arrays import Data
 from qexp.core.documents import damaged, write_document
 from qexp.core.errors import describe
 from qexp.core.notices import gathered
+from qexp.core.outputs import is_own
 from qexp.core.processes import StopRequest
 from qexp.experiment.fit import Fit
 from qexp.runs.checkpoint import START_AGAIN, write_checkpoint
@@ -30,7 +31,7 @@ class Recording:
 
     def __init__(self, fit: Fit, lineage: Data) -> None:
         self.fit, self.parts, self.folder = fit, fit.parts, RunFolder(fit.parts.folder)
-        #: The result's keys on where the policy came from: `init`, `earlier` and `env_digests`.
+        #: The result's keys on where the policy came from: `init`, `earlier` and the digests.
         self.lineage = lineage
         self._saved_at = time.perf_counter()
 
@@ -63,11 +64,12 @@ class Recording:
         self.save()
 
     def save(self) -> None:
-        context = {"space": dataclasses.asdict(self.parts.policy.space), "lineage": self.lineage}
+        context = {"space": dataclasses.asdict(self.parts.save_task()), "lineage": self.lineage}
         write_checkpoint(self.folder.checkpoint, self.fit.state() | context)
         if self.fit.started:
             # Only a finished policy has one, or an older one would pass for an edit.
-            self.folder.rules.unlink(missing_ok=True)
+            if is_own(self.folder.rules):
+                self.folder.rules.unlink()
             write_policy(self.folder.policy, self.parts.policy)
         self._saved_at = time.perf_counter()
 

@@ -12,14 +12,15 @@ from qexp.core.documents import read_document
 from qexp.core.errors import InputError, QexpError, Stopped, describe
 from qexp.core.files import make_folder
 from qexp.core.notices import gathering, warn
+from qexp.core.outputs import publish_drawn
 from qexp.core.processes import StopRequest
 from qexp.core.seeds import Stream, generator
-from qexp.envs.conduct import name_changes
 from qexp.envs.recipe import global_generators_kept
 from qexp.envs.space import Space
 from qexp.experiment.adapting import adapt_tuned_values
 from qexp.experiment.fit import Fit
 from qexp.experiment.further import reopen
+from qexp.experiment.inputs import with_digests
 from qexp.experiment.origin import Origin, TypedOrigin, origin_of
 from qexp.experiment.parts import Parts
 from qexp.experiment.recording import Recording, Watcher, unwatched
@@ -27,7 +28,7 @@ from qexp.experiment.scoring import as_written, final_test, simulation_facts
 from qexp.experiment.teacher import Teacher
 from qexp.runs.checkpoint import read_checkpoint
 from qexp.runs.folder import RunFolder
-from qexp.runs.policy_file import write_policy, write_text
+from qexp.runs.policy_file import refuse_edits, write_policy, write_text
 from qexp.runs.run import Run
 
 
@@ -62,10 +63,8 @@ def prepare(parts: Parts, state: Data | None) -> tuple[Recording, Teacher]:
         _ = task.simulation
     lineage = {"init": origin.facts()} if origin else (state or {}).get("lineage", {})
     adapt_tuned_values(parts)
-    trial = parts.task.conduct.digest
-    digests = parts.task.source_digests | ({"play": trial} if trial else {})
-    name_changes(lineage.get("env_digests", {}), digests)
-    recording = Recording(Fit(parts), lineage | ({"env_digests": digests} if digests else {}))
+    lineage = with_digests(lineage, parts)
+    recording = Recording(Fit(parts), lineage)
     if state is not None:
         recording.restore(state)
     return recording, teacher
@@ -90,11 +89,7 @@ def train(config: Data, path: Path, watcher: Watcher = unwatched, trust: bool = 
     recording, teacher = prepare(parts, None)
     make_folder(path, "hydra.run.dir")
     with folder.locked():
-        if folder.holds_run:
-            raise InputError(
-                f"{path} already holds a run. Continue it with: {folder.resume_command}\n"
-                "To start a new one, choose another folder with hydra.run.dir=..."
-            )
+        folder.require_unused()
         folder.write_config(parts.resolved_config())
         return _complete(recording, teacher, watcher)
 
@@ -114,6 +109,7 @@ def resume(
         return Run(path, trust)
     parts = Parts(config, path, trust)
     with folder.locked():
+        refuse_edits(folder, trust)
         state = read_checkpoint(folder.checkpoint) if folder.checkpoint.exists() else None
         recording, teacher = prepare(parts, state)
 
@@ -150,7 +146,8 @@ def _complete(recording: Recording, teacher: Teacher, watcher: Watcher) -> Run:
             draw = _plan_pictures(recording.fit) if parts.settings.evaluation.pictures else None
         result = recording.write_result("finished", scores)
         if draw:
-            draw(result)
+            with recording.fit.if_time_allows("some pictures"):
+                draw(result)
     except (Stopped, KeyboardInterrupt) as error:
         if result["status"] == "finished":
             raise
@@ -170,14 +167,16 @@ def _complete(recording: Recording, teacher: Teacher, watcher: Watcher) -> Run:
     return Run(folder.path, parts.trust)
 
 
-def _plan_pictures(fit: Fit) -> Callable[[Data], None]:
+def _plan_pictures(fit: Fit) -> Callable[[Data], object]:
     """The episode that a map shows is played now, so that the result counts its steps."""
     from qexp.pictures.grid import play_route
     from qexp.pictures.run import draw_run
 
     task, policy = fit.parts.task, fit.parts.policy
     route = play_route(task, policy, fit.meter.aside) if task.map_rows else None
-    return lambda result: draw_run(fit.parts.folder, result, fit.rows, task, policy, route)
+    return lambda result: publish_drawn(
+        fit.parts.folder, lambda drafts: draw_run(drafts, result, fit.rows, task, policy, route)
+    )
 
 
 def _conclude(fit: Fit, folder: RunFolder) -> Data:
@@ -194,7 +193,11 @@ def _conclude(fit: Fit, folder: RunFolder) -> Data:
     testing = generator(settings.seed, Stream.BACKEND, draw=1)
     parts.backend.rng.bit_generator.state = testing.bit_generator.state
     parts.backend.restore({})
-    scores = final_test(parts.task, parts.policy, settings.seed, settings.evaluation.episodes)
+    episodes, seconds = settings.evaluation.episodes, fit.seconds_to_conclude
+    scores = final_test(parts.task, parts.policy, settings.seed, episodes, seconds=seconds)
+    literal: Data = {}
+    with fit.if_time_allows("the score of the rules as written"):
+        literal = as_written(parts.task, parts.policy, settings.seed, settings.evaluation.episodes)
     for cap in [] if scores["solved"] or not fit.started else parts.binding_caps():
         warn(f"{cap} Raise it if the score falls short.")
     return {
@@ -204,7 +207,7 @@ def _conclude(fit: Fit, folder: RunFolder) -> Data:
         "train": {"mean": last["train/mean"], "seconds": parts.cost.seconds, **extra},
         "validation": validation | {"area": float(curve.mean())},
         **scores,
-        **as_written(parts.task, parts.policy, settings.seed, settings.evaluation.episodes),
+        **literal,
         **parts.backend.facts(),
         "simulation": simulation_facts(parts.task, parts.policy),
     }

@@ -16,7 +16,8 @@ from matplotlib.figure import Figure
 
 from qexp.core.arrays import Data
 from qexp.core.cores import cores
-from qexp.core.files import make_folder, write_atomically
+from qexp.core.files import make_folder
+from qexp.core.outputs import publish
 from qexp.reports import charts, comparisons, formats, tables
 from qexp.reports.collect import collect
 from qexp.reports.efficiency import COUNTS, efficiency, parse_thresholds
@@ -65,8 +66,7 @@ def write_report(roots: list[Path], output: Path, thresholds: Sequence[str] = ()
         "comparisons.csv": formats.as_csv(compared, comparisons.COLUMNS),
         "efficiency.csv": formats.as_csv(spent, ["env", "setting", *COUNTS]),
     }
-    for name, text in files.items():
-        write_atomically(output / name, text)
+    publish(output, files)
     rows = [
         row | {"95% interval": formats.span(row["IQM low"], row["IQM high"])} for row in summary
     ]
@@ -151,16 +151,16 @@ def _figures(groups: list[Group], folder: Path) -> dict[str | None, list[Data]]:
     planned = list(_charts(groups))
     workers = cores() if len(planned) >= _FIGURES_FOR_WORKERS else 1
     pictures = Parallel(workers)(delayed(rendered)(chart.draw) for chart in planned)
-    by_env, names = dict[str | None, list[Data]](), Counter[str]()
+    by_env, names, files = dict[str | None, list[Data]](), Counter[str](), {}
     for chart, picture in zip(planned, pictures, strict=True):
         against = "scores" if chart.against == "setting" else chart.against
         words = [(chart.env or "")[:60], against[:100]]
         name = re.sub(r"[^a-z0-9]+", "_", " ".join(words).lower()).strip("_")
         names[name] += 1
-        file = f"{name}{f'_{names[name]}' * (names[name] > 1)}.pdf"
-        write_atomically(folder / file, picture.pdf)
+        files[f"{name}{f'_{names[name]}' * (names[name] > 1)}.pdf"] = picture.pdf
+    for chart, picture, path in zip(planned, pictures, publish(folder, files), strict=True):
         png = base64.b64encode(picture.png).decode()
-        by_env.setdefault(chart.env, []).append(chart._asdict() | {"png": png, "file": file})
+        by_env.setdefault(chart.env, []).append(chart._asdict() | {"png": png, "file": path.name})
     return by_env
 
 

@@ -11,7 +11,7 @@ import yaml
 from qexp.core.arrays import Data
 from qexp.core.documents import check_shape, damaged, read_document, to_json
 from qexp.core.errors import InputError, QexpError
-from qexp.core.files import to_yaml, write_atomically
+from qexp.core.files import DRAFTS, to_yaml, write_atomically
 from qexp.runs import shapes
 
 # The compiled one reads ten times as fast, where PyYAML was built with it.
@@ -32,6 +32,7 @@ class RunFolder:
         self.evaluations = path / "evaluations"
         self.teacher = path / "teacher"
         self.earlier = path / "earlier"
+        self.wandb_id = path / "wandb-id"
 
     @property
     def holds_run(self) -> bool:
@@ -57,12 +58,35 @@ class RunFolder:
                 f"Another process is training in {self.path}. Wait for it, or use another folder."
             ) from None
         with lock:
-            for draft in self.path.glob(".*.tmp"):
+            for draft in self.path.glob(DRAFTS):
                 draft.unlink(missing_ok=True)
             yield
 
+    def require_unused(self) -> None:
+        """A new run needs these names for itself, and would replace what bears them."""
+        advice = "choose another folder with hydra.run.dir=..."
+        if self.result.is_file() and self.config.is_file():
+            raise InputError(
+                f"{self.path} already holds a run. Continue it with: {self.resume_command}\n"
+                f"To start a new one, {advice}"
+            )
+        files = self.config, self.result, self.policy, self.rules, self.metrics, self.checkpoint
+        for path in (
+            *files,
+            self.wandb_id,
+            self.path / "table.npz",
+            RunFolder(self.teacher).config,
+        ):
+            if path.exists() or path.is_symlink():
+                raise InputError(
+                    f"{self.path} already holds {path.relative_to(self.path)}, which a new run "
+                    f"would replace. Move it away, or {advice}"
+                )
+
     def write_config(self, config: Data) -> None:
-        write_atomically(self.config, to_yaml(config))
+        # Left alone where nothing changes, since it may have gained a user's comments.
+        if not self.config.is_file() or self.read_config() != config:
+            write_atomically(self.config, to_yaml(config))
 
     def read_config(self) -> Data:
         try:
@@ -112,6 +136,13 @@ class RunFolder:
 def is_rules_file(init: Path) -> bool:
     """As against a run folder. One that is missing is told by its name."""
     return init.is_file() or (init.suffix.lower() == ".txt" and not init.exists())
+
+
+def run_of_rules(rules: Path) -> Path | None:
+    """The run that a file of rules comes from: it lies beside, or is, that run's rules.txt."""
+    folder = RunFolder(rules.parent)
+    is_run = all(path.is_file() for path in (folder.rules, folder.result, folder.config))
+    return folder.path if is_run else None
 
 
 def score_of(test: Data) -> float:

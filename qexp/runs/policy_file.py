@@ -1,8 +1,10 @@
 """policy.json: a policy with its encoding, complete without the env."""
 
+import contextlib
 import dataclasses
 import hashlib
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +12,10 @@ import numpy as np
 from qexp.core.arrays import Data
 from qexp.core.component import build, validate
 from qexp.core.documents import damaged, read_document, to_json, write_document
-from qexp.core.errors import QexpError, describe
-from qexp.core.files import read_typed_text, write_atomically
+from qexp.core.errors import InputError, QexpError, describe
+from qexp.core.files import read_typed_text
 from qexp.core.notices import warn
+from qexp.core.outputs import is_own, publish
 from qexp.encodings.base import Encoding
 from qexp.envs.space import Space
 from qexp.policies.base import Policy
@@ -35,7 +38,7 @@ def write_policy(path: Path, policy: Policy) -> None:
     document = {
         "policy": policy.settings(),
         "encoding": policy.encoding.settings(),
-        "space": dataclasses.asdict(policy.space),
+        "space": dataclasses.asdict(policy.stored_space),
         "parameters": policy.parameters(),
     }
     try:
@@ -51,7 +54,7 @@ def write_policy(path: Path, policy: Policy) -> None:
 def write_text(path: Path, policy: Policy) -> None:
     """Beside the finished policy.json at `path`."""
     if isinstance(policy, Written):
-        write_atomically(RunFolder(path.parent).rules, policy.to_text())
+        publish(path.parent, {RunFolder(path.parent).rules.name: policy.to_text()})
 
 
 def _follows_edits(policy: Policy, rules: Path) -> bool:
@@ -66,6 +69,29 @@ def _follows_edits(policy: Policy, rules: Path) -> bool:
 
 def rules_were_edited(folder: RunFolder) -> bool:
     return folder.rules.is_file() and _follows_edits(_stored(folder.policy, False), folder.rules)
+
+
+def refuse_edits(folder: RunFolder, trust: bool) -> None:
+    """Training goes on from the checkpoint, and so would pass over an edited policy."""
+    edited = None
+    if folder.rules.is_file() and not is_own(folder.rules):
+        policy = _stored(folder.policy, trust) if folder.policy.is_file() else None
+        if isinstance(policy, Written) and policy.to_text() == read_typed_text(folder.rules):
+            if not folder.finished:
+                # It is as qexp wrote it. Once on record, it can make way for the next rules.
+                write_text(folder.policy, policy)
+        elif not (policy and folder.finished) or _follows_edits(policy, folder.rules):
+            edited = folder.rules
+    with contextlib.suppress(InputError):
+        if "checksum" not in read_document(folder.policy):
+            edited = folder.policy
+    if edited:
+        start = shlex.quote(str(edited if edited == folder.rules else folder.path))
+        raise InputError(
+            f"{edited} was edited, and resume would go on from the checkpoint without the edit. "
+            f"Train from the edit with: qexp init={start}\n"
+            "To go on without it, move that file out of the folder first."
+        )
 
 
 def read_policy(path: Path, trust: bool) -> Policy:

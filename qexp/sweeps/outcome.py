@@ -6,10 +6,11 @@ import filelock
 from optuna.trial import FrozenTrial, TrialState
 
 from qexp.config.composer import WHOLE
-from qexp.core.documents import write_document
+from qexp.core.documents import FORMAT, to_json
 from qexp.core.errors import QexpError
-from qexp.core.files import to_yaml, write_atomically
+from qexp.core.files import to_yaml
 from qexp.core.nested import flatten
+from qexp.core.outputs import output_path, publish, publish_drawn
 from qexp.runs.folder import score_of
 from qexp.sweeps.study import FIRST_FRESH_SEED, Study
 
@@ -42,21 +43,25 @@ def conclude(study: Study) -> Outcome:
             "defaults": _on_fresh_seeds(study, "defaults", []),
         }
         points = [{"trial": t.number, "values": t.values, "params": t.params} for t in front]
-        write_document(study.folder / "summary.json", {"front": points, "fresh_seeds": fresh})
+        summary = {"format": FORMAT, "front": points, "fresh_seeds": fresh}
+        publish(study.folder, {"summary.json": to_json(summary, indent=1) + "\n"})
         from qexp.pictures.study import draw_study
 
-        draw_study(study.folder, study.optuna, list(study.spec.objective))
+        objectives = list(study.spec.objective)
+        publish_drawn(study.folder, lambda drafts: draw_study(drafts, study.optuna, objectives))
     return Outcome(best, front, fresh)
 
 
 def _write_best(study: Study, overrides: list[str]) -> None:
     """A root config with every value spelt out, so that later defaults cannot change it."""
     config = study.composer.config(overrides)
-    heading = f"# The winner of {study.name}. Run it with: qexp --config-dir . --config-name best\n"
+    name = output_path(study.folder / "best.yaml").stem
+    heading = f"# The winner of {study.name}. Run it with: qexp --config-dir . --config-name {name}"
+    heading += "\n"
     if study.composer.config_dir:
         heading += "# For parts of your own, put the folder of their Python files on PYTHONPATH.\n"
     content = {"defaults": WHOLE, **config}
-    write_atomically(study.folder / "best.yaml", heading + to_yaml(content))
+    publish(study.folder, {"best.yaml": heading + to_yaml(content)})
 
 
 def _on_fresh_seeds(study: Study, name: str, overrides: list[str]) -> dict[str, list[float]]:
