@@ -1,9 +1,11 @@
 """Reading runs, and grouping the seeds of each setting."""
 
+import contextlib
 import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +14,10 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError, describe
 from qexp.core.nested import flatten
+from qexp.core.secrets import masked, masked_overrides
 from qexp.experiment.schema import RunConfig, comparable
 from qexp.reports.groups import TEACHER, Group, Record, label_all
+from qexp.reports.versions import add_versions, digest, inputs_of
 from qexp.runs.finding import edit_of, run_folders
 from qexp.runs.folder import RunFolder, score_of
 from qexp.tracking.base import PRUNED
@@ -27,6 +31,8 @@ _COLUMNS = (
     *("iteration", "env_steps", "updates", "seconds", "stage", "validation/mean"),
     *("circuits", "device_circuits", "device_seconds"),
 )
+#: How many runs back `init` is followed.
+_LONGEST_CHAIN = 20
 
 
 @dataclass(frozen=True)
@@ -38,42 +44,70 @@ class Problem:
     reason: str
 
 
+@dataclass
+class _Found:
+    """A run whose config could be read."""
+
+    folder: RunFolder
+    config: Data
+    setting: Data
+    inputs: Data
+    record: Record
+    problem: tuple[str, str] | None = None
+
+
 def collect(roots: list[Path]) -> tuple[list[Group], list[Problem]]:
-    groups: dict[str, Group] = {}
-    problems, counted = [], dict[object, str]()
+    runs, problems = list[_Found](), []
     for path, shown in run_folders(roots).items():
-        folder = RunFolder(path)
+        run = None
         try:
-            config = folder.read_config()
-            validate(RunConfig, config)
-            setting = _setting_of(config)
-            teaches = path == RunFolder(path.parent).teacher and RunFolder(path.parent).holds_run
-            key = _text(setting) + TEACHER * teaches
-            group = groups.setdefault(key, Group(setting, flatten(config), role=TEACHER * teaches))
-            if isinstance(role := config.get("origin", {}).get("trial"), str):
-                group.role = role.replace("_", " ")
-            group.records.append(record := Record(shown, config["seed"], "unreadable"))
-            problem = _read(folder, record)
-            if problem is None:
-                identity = key, record.seed, _digest(folder.policy)
-                if identity in counted:
-                    group.records.pop()
-                    problem = "copy", f"It repeats {counted[identity]}, and counts once."
-                counted.setdefault(identity, shown)
+            runs.append(run := _opened(RunFolder(path), shown))
+            run.problem = _read(run.folder, run.record)
         except (InputError, OSError) as error:
             problem = "unreadable", describe(error).replace(str(path), shown)
-        if problem:
-            problems.append(Problem(shown, *problem))
-    label_all(list(groups.values()))
-    return sorted(groups.values(), key=lambda group: (group.env, group.label)), problems
+            if run:
+                run.problem = problem
+            else:
+                problems.append(Problem(shown, *problem))
+    add_versions([(run.setting, run.inputs, run.problem is None) for run in runs])
+    groups = _grouped(runs)
+    label_all(groups)
+    problems += [Problem(run.record.folder, *run.problem) for run in runs if run.problem]
+    return sorted(groups, key=lambda group: (group.env, group.label)), problems
+
+
+def _opened(folder: RunFolder, shown: str) -> _Found:
+    config = masked(folder.read_config())
+    validate(RunConfig, config)
+    setting, inputs = _identity(folder, config)
+    return _Found(folder, config, setting, inputs, Record(shown, config["seed"], "unreadable"))
+
+
+def _grouped(runs: list[_Found]) -> list[Group]:
+    groups, counted = dict[str, Group](), dict[object, str]()
+    for run in runs:
+        parent = RunFolder(run.folder.path.parent)
+        role = TEACHER * (run.folder.path == parent.teacher and parent.holds_run)
+        key = _text(run.setting) + role
+        group = groups.setdefault(key, Group(run.setting, flatten(run.config), role=role))
+        if isinstance(trial := run.config.get("origin", {}).get("trial"), str):
+            group.role = trial.replace("_", " ")
+        if run.problem is None:
+            identity = key, run.record.seed, _digest(run.folder.policy)
+            if identity in counted:
+                run.problem = "copy", f"It repeats {counted[identity]}, and counts once."
+                continue
+            counted[identity] = run.record.folder
+        group.records.append(run.record)
+    return list(groups.values())
 
 
 def _text(setting: Data) -> str:
     return json.dumps(setting, sort_keys=True, default=str)
 
 
-def _digest(file: Path) -> bytes:
-    return hashlib.sha256(file.read_bytes()).digest() if file.is_file() else b""
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
 
 
 def _setting_of(config: Data) -> Data:
@@ -85,13 +119,34 @@ def _setting_of(config: Data) -> Data:
     }
     if setting.get("env.task_seed") == config["seed"]:
         setting["env.task_seed"] = "seed"
-    # Runs that each go on from their own seed's run belong together.
-    if (origin := RunFolder(Path(setting.get("init", "")))).config.is_file() and "init" in setting:
-        before = origin.read_config()
-        if before.get("seed") == config["seed"]:
-            shared = _text(_setting_of(before | {"init": None}))
-            setting["init"] = f"run_{hashlib.sha256(shared.encode()).hexdigest()[:4]}"
     return setting
+
+
+def _identity(folder: RunFolder, config: Data, depth: int = 0) -> tuple[Data, Data]:
+    """A run's setting, and the digests of its inputs."""
+    setting, result = _setting_of(config), dict[str, Any]()
+    with contextlib.suppress(InputError):
+        result = folder.read_result()
+    inputs, init = inputs_of(result), result.get("init", {})
+    # Runs that each go on from their own seed's run belong together.
+    if "init" in setting and depth < _LONGEST_CHAIN and (origin := _origin(init, setting["init"])):
+        before = masked(origin.read_config())
+        if before.get("seed") == config["seed"]:
+            setting["init"] = f"run_{digest(_identity(origin, before, depth + 1))}"
+            inputs.pop("init", None)
+    return setting, inputs
+
+
+def _origin(init: Data, typed: str) -> RunFolder | None:
+    """The folder that still holds the policy which a run started from, as it was trained."""
+    for path in (init.get("run"), typed):
+        places = [Path(path), *sorted(RunFolder(Path(path)).earlier.glob("*"))] if path else []
+        for folder in (RunFolder(place) for place in places if RunFolder(place).config.is_file()):
+            rules = init.get("sha256" if "rules" in init else "rules_sha256")
+            same = "rules" in init or init.get("sha256") in (None, _digest(folder.policy))
+            if same and (rules is None or (rules == _digest(folder.rules) and not edit_of(folder))):
+                return folder
+    return None
 
 
 def _read(folder: RunFolder, record: Record) -> tuple[str, str] | None:
@@ -102,7 +157,11 @@ def _read(folder: RunFolder, record: Record) -> tuple[str, str] | None:
         record.status = "pruned" if reason == PRUNED else result["status"]
         return record.status, reason
     edit, evaluations = edit_of(folder), folder.read_evaluations()
-    record.evaluations = [each for each in evaluations if each.get("edit") == edit]
+    record.evaluations = [
+        each | {"overrides": masked_overrides(each["overrides"])}
+        for each in evaluations
+        if each.get("edit") == edit
+    ]
     if edit:
         record.status = "edited"
         tested = [score_of(each["test"]) for each in record.evaluations if not each["overrides"]]

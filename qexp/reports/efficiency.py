@@ -43,6 +43,9 @@ def to_reach(record: Record, threshold: float | None) -> dict[str, float]:
         return {}
     short = np.flatnonzero(curve["validation/mean"] < threshold)
     first = short[-1] + 1 if len(short) else 0
+    if "disagreement" in record.result.get("simulation", {}):
+        # Its curve was played in a compiled step that departs from the env.
+        first = len(curve["validation/mean"])
     # On `exact`, the circuits that count are those that a device would have run.
     counts = curve | ({"circuits": curve["device_circuits"]} if "device_circuits" in curve else {})
     before = {"env_steps": record.result.get("init", {}).get("env_steps", 0)}

@@ -25,7 +25,9 @@ def summary_row(group: Group) -> Data:
     }
     if not results:
         return row
-    marks = [(result["train"]["mean"], result["test"].get("mark")) for result in results]
+    # A compiled step that departs from the env gives scores of something else.
+    sound = [result for result in results if "disagreement" not in result.get("simulation", {})]
+    marks = [(result["train"]["mean"], result["test"].get("mark")) for result in sound]
     accuracies = [
         result["train"]["accuracy"] for result in results if "accuracy" in result["train"]
     ]
