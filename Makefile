@@ -5,6 +5,8 @@ BIN := .venv/bin
 ARGS ?=
 # Every core has a worker, so libraries' idle threads must not spin.
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest -n auto --dist worksteal
+# Only the oldest Python has builds of all the oldest libraries.
+OLDEST_PYTHON = $(shell $(PYTHON) -c 'import sys; print("yes" * (sys.version_info < (3, 12)))')
 
 .PHONY: run test test-slow lint bench bench-learning setup clean
 
@@ -14,7 +16,7 @@ run: setup
 test: setup
 	$(PYTEST) -m "not slow" $(ARGS)
 
-test-slow: setup
+test-slow: setup $(if $(OLDEST_PYTHON),.venv-lowest/installed)
 	$(PYTEST) -m slow $(ARGS)
 
 lint: setup
@@ -49,5 +51,10 @@ $(UV):
 	$(BIN)/python -m compileall -q qexp
 	touch $@
 
+.venv-lowest/installed: $(UV) pyproject.toml
+	$(UV) venv -q --clear --python .uv/bin/python .venv-lowest
+	$(UV) pip install -q --no-config --python .venv-lowest --resolution lowest-direct -e '.[dwave,ibm]'
+	touch $@
+
 clean:
-	rm -rf .uv .venv .venv-bench
+	rm -rf .uv .venv .venv-bench .venv-lowest

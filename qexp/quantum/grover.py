@@ -60,7 +60,7 @@ class GroverSearch:
 
     def _even_superposition(self) -> "QuantumCircuit":
         from qiskit import QuantumCircuit, transpile
-        from qiskit.circuit.library import UniformSuperpositionGate
+        from qiskit.circuit.library.data_preparation import UniformSuperpositionGate
 
         circuit = QuantumCircuit((self.actions - 1).bit_length())
         circuit.append(UniformSuperpositionGate(self.actions, circuit.num_qubits), circuit.qubits)
