@@ -21,6 +21,7 @@ from submitit.core.utils import UncompletedJobError
 from qexp.cli.console import short, write_report
 from qexp.cli.estimates import announce
 from qexp.cli.many import for_each
+from qexp.cli.submitted import slurm_jobs, wait_for_jobs
 from qexp.config import overrides as typed
 from qexp.config.composer import Composer, config_errors, output_folder, with_seed
 from qexp.config.evaluating import evaluate_with
@@ -149,12 +150,18 @@ def _launch(composer: Composer, overrides: list[str], root: Path, plans: list[Pl
     settings = master.hydra.launcher
     if settings.get("max_num_timeout") == 0 and not any("max_num_timeout" in t for t in own):
         settings.max_num_timeout = REQUEUES
+    wait = functools.partial(wait_for_jobs, settings, [plan.folder for plan in plans])
+    wait()
+    if not (plans := [plan for plan in plans if not RunFolder(plan.folder).finished]):
+        return
     local = settings._target_.endswith("LocalLauncher")
     task = _Task(plans, composer.config_dir, share_of_cores(cores()) if local else {})
     context = HydraContext(config_loader=composer.loader, callbacks=Callbacks(master))
     with config_errors():
         launcher = Plugins.instance().instantiate_launcher(context, task, master)
     kept = list(master.hydra.overrides.task)
+
+    earlier = set(slurm_jobs(settings))
 
     def launch(first: int, count: int) -> None:
         try:
@@ -167,3 +174,5 @@ def _launch(composer: Composer, overrides: list[str], root: Path, plans: list[Pl
         Parallel(cores(), "threading")(delayed(launch)(first, 1) for first in range(len(plans)))
     else:
         launch(0, len(plans))
+    # The launcher stops waiting at the first job that dies.
+    wait(new=slurm_jobs(settings).keys() - earlier)
