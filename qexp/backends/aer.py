@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qexp.backends.aer_calls import WORK_PER_CALL, call_aer, run_on_aer, work_of
 from qexp.backends.base import GateBackend, Request
 from qexp.core.arrays import Array
 from qexp.core.cores import cores
-from qexp.core.errors import QexpError
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -19,23 +19,6 @@ if TYPE_CHECKING:
 NUMBERS_PER_JOB = 2**24
 MAX_STATE_VECTOR = 18
 _WIDE_BASIS = ["rx", "x", "h", "p", "u", "cx", "ccx"]
-
-
-def _data(job: Any) -> list[Any]:
-    result = job.result()
-    if not result.success:
-        raise QexpError(f"Aer could not run the circuits: {result.status}")
-    return [each.data for each in result.results]
-
-
-def run_on_aer(
-    simulator: Any, circuit: "QuantumCircuit", values: Array, **options: Any
-) -> list[Any]:
-    """The result data for each row of parameter values."""
-    if not circuit.num_parameters:
-        return _data(simulator.run([circuit] * len(values), **options))
-    binds = dict(zip(circuit.parameters, values.T.tolist(), strict=True))
-    return _data(simulator.run([circuit], parameter_binds=[binds], **options))
 
 
 def ones_without_noise(circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
@@ -50,7 +33,7 @@ def ones_without_noise(circuit: "QuantumCircuit", values: Array, qubits: list[in
         saving.append(SaveProbabilities(1, label=f"q{qubit}"), [qubit])
     method = "matrix_product_state" if wide else "statevector"
     simulator = AerSimulator(method=method, max_parallel_threads=cores())
-    results = run_on_aer(simulator, saving, values, shots=1)
+    results = run_on_aer(simulator, saving, values)
     return np.array([[getattr(result, f"q{qubit}")[1] for qubit in qubits] for result in results])
 
 
@@ -75,7 +58,7 @@ class Aer(GateBackend):
         saving = circuit.copy()
         saving.append(SaveProbabilities(len(qubits)), qubits)
         self.cost.circuits += len(values)
-        results = run_on_aer(self._simulator, saving, values, shots=1)
+        results = run_on_aer(self._simulator, saving, values)
         return np.array([result.probabilities for result in results])
 
     def ones_on_basis_states(self, requests: Sequence[Request]) -> list[Array]:
@@ -88,11 +71,13 @@ class Aer(GateBackend):
     def truth_tables(self, circuits: Iterable[tuple["QuantumCircuit", int]]) -> list[Array]:
         """With Hadamards on the inputs, one run of a circuit gives its whole table."""
         pairs, tables = list(circuits), []
-        per_job = max(1, NUMBERS_PER_JOB >> max(circuit.num_qubits for circuit, _ in pairs))
+        widest = max(circuit.num_qubits for circuit, _ in pairs)
+        longest = max(work_of(circuit, 2**circuit.num_qubits) for circuit, _ in pairs)
+        per_job = max(1, min(NUMBERS_PER_JOB >> widest, WORK_PER_CALL // max(1, longest)))
         for first in range(0, len(pairs), per_job):
             batch = pairs[first : first + per_job]
             self.cost.circuits += len(batch)
-            results = _data(self._simulator.run([_on_all_inputs(*pair) for pair in batch], shots=1))
+            results = call_aer(self._simulator, [_on_all_inputs(*pair) for pair in batch], shots=1)
             for (_, inputs), result in zip(batch, results, strict=True):
                 tables.append(result.probabilities.reshape(-1, 2**inputs).argmax(axis=0))
         return tables

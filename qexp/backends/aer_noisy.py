@@ -4,17 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from qexp.backends.aer_calls import width_of
 from qexp.backends.aer_shots import OnAer
 from qexp.backends.base import Request
 from qexp.backends.forms import Pub, fake_device
-from qexp.backends.noise import (
-    MAX_DENSITY_QUBITS,
-    DeviceNoise,
-    EvenNoise,
-    Noise,
-    width_of,
-)
-from qexp.core.arrays import Array, Data
+from qexp.backends.noise import MAX_DENSITY_QUBITS, DeviceNoise, EvenNoise, Noise
+from qexp.core.arrays import Array
 from qexp.core.component import Share
 
 if TYPE_CHECKING:
@@ -45,8 +40,8 @@ class AerNoisy(OnAer):
         one_qubit = self.gate_error * self.one_qubit_share
         return EvenNoise(one_qubit, self.gate_error, self.readout_error)
 
-    def options_for(self, circuit: "QuantumCircuit") -> Data:
-        return {"noise_model": self._noise.model(circuit)}
+    def noise_model(self, circuit: "QuantumCircuit") -> Any:
+        return self._noise.model(circuit)
 
     def counts(self, pub: Pub, shots: int) -> Array:
         """Each distinct row's noisy state is worked out once, and shots are drawn from it."""

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from qexp.backends.aer import ones_without_noise, run_on_aer
+from qexp.backends.aer import ones_without_noise
+from qexp.backends.aer_calls import shots_on_aer
 from qexp.backends.base import Request
 from qexp.backends.forms import Pub
 from qexp.backends.sampled import SampledGates
-from qexp.core.arrays import Array, Data
+from qexp.core.arrays import Array
 from qexp.core.cores import cores
 
 if TYPE_CHECKING:
@@ -22,8 +21,8 @@ if TYPE_CHECKING:
 class OnAer(SampledGates):
     """Shots from Aer."""
 
-    def options_for(self, circuit: "QuantumCircuit") -> Data:
-        return {}
+    def noise_model(self, circuit: "QuantumCircuit") -> Any:
+        return None
 
     @cached_property
     def _simulator(self) -> Any:
@@ -37,13 +36,8 @@ class OnAer(SampledGates):
     def counts(self, pub: Pub, shots: int) -> Array:
         circuit, values = self.runnable(pub)
         # A fixed seed would repeat its shots in every call.
-        options = self.options_for(circuit) | {"seed_simulator": int(self.rng.integers(2**62))}
-        results = run_on_aer(self._simulator, circuit, values, shots=shots, **options)
-        counts = np.zeros((len(values), 2**circuit.num_clbits))
-        for row, result in zip(counts, results, strict=True):
-            for reading, count in result.counts.items():
-                row[int(reading, 16)] = count
-        return counts
+        seed, noise = int(self.rng.integers(2**62)), self.noise_model(circuit)
+        return shots_on_aer(self._simulator, circuit, values, shots, seed, noise)
 
 
 @dataclass(kw_only=True, eq=False)

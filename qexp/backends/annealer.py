@@ -1,6 +1,9 @@
 """What backends that sample spins through dimod's interface share."""
 
+import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -9,11 +12,14 @@ from pydantic import Field
 
 from qexp.backends.base import SpinBackend
 from qexp.core.arrays import Array
+from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
 from qexp.quantum.estimates import averages_of, estimate_thermal
 from qexp.quantum.ising import Ising, Thermal
 
 Effort = Annotated[int, Field(ge=1, le=100_000)]
+#: With fewer updates of a spin than this, a call is over before it would be interrupted.
+_SHORT_CALL = 10**6
 
 
 @dataclass(kw_only=True, eq=False)
@@ -48,9 +54,28 @@ class Annealer(SpinBackend, ABC):
 
     def spins(self, model: Ising, beta: float) -> Array:
         """Samples [read, machine, spin]."""
+        check_time()
         reads = reads_of(self.sample(model, beta))
         self.cost.anneal_reads += len(reads) * len(model.fields)
         return reads.reshape(len(reads), *model.fields.shape)
+
+
+def interruptibly(anneal: Callable[[Callable[[], bool] | None], Any], updates: int) -> Any:
+    """Calls `anneal` with Ocean's `interrupt_function`, so that a deadline or a signal ends it.
+
+    It runs in a thread, since Ocean would swallow an error that was raised in that function.
+    """
+    if updates < _SHORT_CALL:
+        return anneal(None)
+    abandoned = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            future = pool.submit(anneal, abandoned.is_set)
+            while wait([future], timeout=0.1).not_done:
+                check_time()
+            return future.result()
+        finally:
+            abandoned.set()
 
 
 def reads_of(answer: Any) -> Array:

@@ -1,7 +1,6 @@
 """D-Wave's annealers, or Ocean's mock of one."""
 
 import bisect
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -9,8 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from qexp.backends.annealer import Annealer, reads_of
+from qexp.backends.dwave_jobs import CloudProblem, MockProblem, fault_of_request
 from qexp.backends.embedding import chains_for, fitting_scale, machines_per_job
-from qexp.backends.paid import Fault, Job, LocalJobLost, Paid
+from qexp.backends.jobs import Fault
+from qexp.backends.paid import Paid
 from qexp.backends.tariffs import DWAVE
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, QexpError, import_extra
@@ -47,6 +48,8 @@ class DWave(Paid, Annealer):
         name = self.solver or self.ledger.device
         try:
             sampler = system.DWaveSampler(**({"solver": name} if name else {}))
+            # The client keeps a solver's working graph on disk for an hour.
+            sampler.solver = sampler.client.get_solver(name=sampler.solver.name, refresh=True)
         except Exception as error:
             raise InputError(
                 f"Cannot open the D-Wave solver ({self.explained(error)}). Run dwave config "
@@ -54,6 +57,24 @@ class DWave(Paid, Annealer):
             ) from None
         self.solver = sampler.solver.name
         return sampler
+
+    @cached_property
+    def problems(self) -> Any:
+        """The client's own access to the service's problems, by which no answer needs a graph."""
+        from dwave.cloud.api import Problems
+
+        return Problems.from_config(self.sampler.client.config)
+
+    def current_graph(self) -> str:
+        """The solver's name and working graph. If that has changed, models are placed anew."""
+        known = self.sampler.solver
+        solver = self.sampler.client.get_solver(name=known.name, refresh=True)
+        if solver.identity != known.identity:
+            self.sampler.close()
+            for name in ("sampler", "_coupling_groups"):
+                vars(self).pop(name, None)
+            self._chains.clear()
+        return str(solver.identity)
 
     @cached_property
     def _coupling_groups(self) -> list[Any]:
@@ -64,7 +85,10 @@ class DWave(Paid, Annealer):
         return list(coupling_groups(self.sampler.to_networkx_graph()))
 
     def machines_per_call(self, model: Ising) -> int:
-        return machines_per_job(model, len(self.sampler.nodelist))
+        # Not by the working qubits of the day, or a resumed run would ask for other jobs.
+        mock, sampler = self.solver == "mock", self.sampler
+        qubits = len(sampler.nodelist) if mock else sampler.properties["num_qubits"]
+        return machines_per_job(model, qubits)
 
     def seconds(self, reads: int) -> float:
         """Of one job, by the solver's own timing model where it has one."""
@@ -84,28 +108,15 @@ class DWave(Paid, Annealer):
                 f"This solver runs a problem for at most {longest:g} s. "
                 f"Lower backend.reads to {most}."
             )
-        self._chains_of(model)
+        self.chains_of(model)
 
-    def _chains_of(self, model: Ising) -> dict[int, Any]:
+    def chains_of(self, model: Ising) -> dict[int, Any]:
         if (key := (model.fields.shape[1], model.edges.tobytes())) not in self._chains:
-            self._chains[key] = chains_for(model, self.sampler)
-        return self._chains[key]
+            self._chains[key] = chains_for(model, self.machines_per_call(model), self.sampler)
+        return dict(sorted(self._chains[key].items())[: model.fields.size])
 
     def fault(self, error: Exception) -> Fault:
-        from dwave.cloud import exceptions as cloud
-        from dwave.cloud.api import exceptions as api
-
-        if re.search("quota|insufficient remaining", str(error), re.IGNORECASE):
-            return Fault.QUOTA
-        # From the particular to the general: all of the API's errors are OSErrors.
-        meanings = {
-            (api.ResourceAuthenticationError, api.ResourceAccessForbiddenError): Fault.TOKEN,
-            (api.ResourceLimitsExceededError,): Fault.QUOTA,
-            (api.ResourceBadRequestError, cloud.SolverNotFoundError): Fault.OTHER,
-            (cloud.CanceledFutureError, cloud.SolverError, api.ResourceNotFoundError): Fault.LOST,
-            (OSError, cloud.PollingTimeout, cloud.ProblemUploadError): Fault.PASSING,
-        }
-        return next((f for kinds, f in meanings.items() if isinstance(error, kinds)), Fault.OTHER)
+        return fault_of_request(error)
 
     def facts(self) -> Data:
         return super().facts() | ({"device_beta": self._device_beta} if self._device_beta else {})
@@ -151,46 +162,5 @@ class DWave(Paid, Annealer):
     def _job(self, model: Ising, scale: float | None, seed: int | None = None) -> Any:
         import dimod
 
-        bqm = model.to_bqm()
-        chains = dict(sorted(self._chains_of(model).items())[: bqm.num_variables])
-        job = _Problem(self, model, chains, scale)
-        return dimod.SampleSet.from_samples_bqm(self.once(job, str(self.solver), seed), bqm)
-
-
-class _Problem(Job):
-    # D-Wave cannot stop a problem at a cap, so a little more than is expected must be left.
-    slack = 1.1
-
-    def __init__(
-        self, backend: DWave, model: Ising, chains: dict[int, Any], scale: float | None
-    ) -> None:
-        self._backend, self._bqm, self._chains, self._scale = backend, model.to_bqm(), chains, scale
-        self._sent: dict[str, Any] = {}
-        self.seconds = backend.seconds(backend.reads)
-        numbers = model.fields.tobytes() + model.couplings.tobytes()
-        self.request = f"{backend.solver} {backend.reads}".encode() + numbers
-
-    def submit(self, seed: int, cap: float) -> Data:
-        backend = self._backend
-        embedded = backend.embedded(self._bqm, self._chains, self._scale)
-        if backend.solver == "mock":
-            backend.sampler.substitute_kwargs["seed"] = seed
-        answer = backend.sampler.sample(
-            embedded, num_reads=backend.reads, answer_mode="histogram", auto_scale=False
-        )
-        job_id = str(answer.wait_id() or answer.info["problem_id"])
-        self._sent[job_id] = answer
-        # Another day's working qubits may give other chains.
-        return {"id": job_id, "chains": [list(map(int, each)) for each in self._chains.values()]}
-
-    def collect(self, receipt: Data) -> tuple[Any, float | None]:
-        from dwave.embedding import unembed_sampleset
-
-        # After a fault the first handle only repeats it, so the job is looked up by its id.
-        if (raw := self._sent.pop(receipt["id"], None)) is None:
-            if not hasattr(self._backend.sampler, "client"):
-                raise LocalJobLost
-            raw = self._backend.sampler.client.retrieve_answer(receipt["id"]).sampleset
-        chains = dict(enumerate(receipt.get("chains") or self._chains.values()))
-        reads = reads_of(unembed_sampleset(raw, chains, self._bqm))
-        return reads, raw.info.get("timing", {}).get("qpu_access_time", 0) / 1e6
+        job = (MockProblem if self.solver == "mock" else CloudProblem)(self, model, scale)
+        return dimod.SampleSet.from_samples_bqm(self.once(job, str(self.solver), seed), job.bqm)

@@ -22,9 +22,9 @@ def machines_per_job(model: Ising, qubits: int) -> int:
     return 1 if _is_dense(model) else int(max(1, room // model.fields.shape[1]))
 
 
-def chains_for(model: Ising, sampler: Any) -> dict[int, Any]:
+def chains_for(model: Ising, machines: int, sampler: Any) -> dict[int, Any]:
     """The qubits of each spin of a full job. A smaller job uses the first machines' chains."""
-    fields = np.ones((machines_per_job(model, len(sampler.nodelist)), model.fields.shape[1]))
+    fields = np.ones((machines, model.fields.shape[1]))
     if _is_dense(model):
         cliques = import_extra("minorminer.busclique", "dwave")
         graph = sampler.to_networkx_graph()

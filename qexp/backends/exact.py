@@ -7,6 +7,7 @@ import numpy as np
 
 from qexp.backends.base import GateBackend, SpinBackend
 from qexp.core.arrays import Array
+from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
 from qexp.quantum.ising import Ising, Thermal, elimination_order, exact_thermal
 
@@ -28,8 +29,11 @@ class Exact(GateBackend, SpinBackend):
         """For circuits that have no closed form here, such as those of a user's own policy."""
         from qiskit.quantum_info import Statevector
 
-        bound = [circuit.assign_parameters(row) for row in values]
-        return np.array([Statevector(each).probabilities(qubits) for each in bound])
+        chances = []
+        for row in values:
+            check_time()
+            chances.append(Statevector(circuit.assign_parameters(row)).probabilities(qubits))
+        return np.array(chances)
 
     def thermal(self, model: Ising, beta: float) -> Thermal:
         return exact_thermal(model, beta)

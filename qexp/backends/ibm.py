@@ -1,6 +1,5 @@
 """IBM's devices through Qiskit Runtime's sampler, or its local mode for a fake device."""
 
-import contextlib
 import re
 import warnings
 from dataclasses import dataclass
@@ -10,8 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from qexp.backends.forms import Pub, fake_device
+from qexp.backends.jobs import Answer, Fault, Job, LocalJobLost, NoAnswer, fault_of_status
 from qexp.backends.noise import DeviceNoise
-from qexp.backends.paid import Fault, Job, LocalJobLost, Paid
+from qexp.backends.paid import Paid
 from qexp.backends.sampled import SampledGates
 from qexp.backends.tariffs import IBM, IBM_BLOCK
 from qexp.core.arrays import Array, Data
@@ -19,6 +19,8 @@ from qexp.core.errors import InputError, import_extra
 
 #: With these words the client only warns, and the job would then wait for next month's time.
 _NO_QUOTA = r".*(usage limit|no more time available)"
+#: With these words a job fails by the service's fault, and not by its own.
+_NOT_ITS_FAULT = r"(?i)temporary|internal (server )?error"
 
 
 @dataclass(kw_only=True, eq=False)
@@ -61,45 +63,59 @@ class Ibm(Paid, SampledGates):
             ) from None
         # On record, so that a resumed run returns to the same device.
         self.device = machine.name
+        _post_jobs_once(machine)
         return machine
 
     @cached_property
     def _noise(self) -> DeviceNoise:
         return DeviceNoise(self.machine)
 
-    def sampler(self, seed: int, cap: int) -> Any:
-        mode = self.machine
+    def sampler(self, seed: int, cap: int, label: str) -> Any:
         if self.is_local:
             from qexp.backends.ibm_local import LocalDevice
 
-            mode = LocalDevice.from_backend(mode, noise_model=None).prepare(self._noise, seed)
-        return self.runtime.SamplerV2(mode, options={"max_execution_time": cap})
+            local = LocalDevice.from_backend(self.machine, noise_model=None)
+            return self.runtime.SamplerV2(local.prepare(self._noise, seed))
+        options = {"max_execution_time": cap, "environment": {"job_tags": [label]}}
+        return self.runtime.SamplerV2(self.machine, options=options)
 
     def fault(self, error: Exception) -> Fault:
         from qiskit_ibm_runtime.api.exceptions import RequestsApiError
 
-        errors = self.runtime.exceptions
-        lost = (
-            *(errors.RuntimeJobNotFound, errors.RuntimeInvalidStateError),
-            *(errors.RuntimeJobFailureError, errors.RuntimeJobMaxTimeoutError),
-        )
-        # The client wraps the request's error, and keeps it as the context.
-        causes = (each for each in (error, error.__context__) if isinstance(each, RequestsApiError))
-        status = next((cause.status_code for cause in causes), 0)
-        if re.match(_NO_QUOTA, str(error)):
+        if isinstance(error, Warning) and re.match(_NO_QUOTA, str(error)):
             return Fault.QUOTA
-        if status in (401, 403) or isinstance(error, errors.IBMNotAuthorizedError):
+        if isinstance(error, self.runtime.exceptions.IBMNotAuthorizedError):
             return Fault.TOKEN
-        if isinstance(error, lost) or status == 404:
-            return Fault.LOST
-        passing = ConnectionError, TimeoutError, errors.RuntimeJobTimeoutError
-        if status in (-1, 408, 429) or status >= 500 or isinstance(error, passing):
-            return Fault.PASSING
-        return Fault.OTHER
+        # The client wraps the request's error, and keeps it as the context.
+        for cause in (error, error.__context__):
+            if isinstance(cause, RequestsApiError):
+                return fault_of_status(cause.status_code)
+        return Fault.PASSING if isinstance(error, OSError) else Fault.OTHER
+
+    @property
+    def bills_later(self) -> bool:
+        return not self.is_local
+
+    def bill(self, job_id: str) -> float | None:
+        job = self.machine.service.job(job_id)
+        if not job.in_final_state():
+            return None
+        # The usage is 0 both for a job that never ran and for a bill that is pending.
+        final = job.metrics().get("usage", {}).get("status", "pending") != "pending"
+        seconds = job.usage()
+        return float(seconds) if seconds or (final and seconds == 0) else None
 
     def job(self, pubs: list[Pub], shots: int) -> list[Array]:
-        answer = self.once(_SamplerJob(self, pubs, shots), self.machine.name)
-        return [np.array(counts) for counts in answer]
+        job = (_LocalJob if self.is_local else _ServiceJob)(self, pubs, shots)
+        return [np.array(counts) for counts in self.once(job, self.machine.name)]
+
+
+def _post_jobs_once(machine: Any) -> None:
+    """The client posts a job again after a gateway's error, though the first may have arrived."""
+    from requests.adapters import HTTPAdapter
+
+    session = machine._api_client._session
+    session.mount(f"{session.base_url}/jobs", HTTPAdapter(max_retries=0))
 
 
 class _SamplerJob(Job):
@@ -107,33 +123,65 @@ class _SamplerJob(Job):
 
     def __init__(self, backend: Ibm, pubs: list[Pub], shots: int) -> None:
         self._backend, self._pubs, self._shots = backend, pubs, shots
-        self._sent: dict[str, Any] = {}
+        self._handle: Any = None
         self.seconds = IBM.seconds(shots * sum(len(pub.values) for pub in pubs))
         # Rounded, since another machine's arithmetic may differ in the last digits.
         parts = [(p.logical.digest, int(p.form), (p.values.round(6) + 0.0).tolist()) for p in pubs]
         self.request = repr((shots, parts)).encode()
 
-    def submit(self, seed: int, cap: float) -> Data:
+    def _run(self, seed: int, cap: float, label: str) -> Any:
         pubs: list[tuple[Any, ...]] = []
         for circuit, values in map(self._backend.runnable, self._pubs):
             pubs += [(circuit, values)] if circuit.num_parameters else [(circuit,)] * len(values)
         with warnings.catch_warnings():
             warnings.filterwarnings("error", _NO_QUOTA)
-            job = self._backend.sampler(seed, int(cap)).run(pubs, shots=self._shots)
-        self._sent[str(job.job_id())] = job
-        return {"id": str(job.job_id())}
+            return self._backend.sampler(seed, int(cap), label).run(pubs, shots=self._shots)
 
-    def collect(self, receipt: Data) -> tuple[Any, float | None]:
-        if self._backend.is_local and receipt["id"] not in self._sent:
-            raise LocalJobLost
-        job = self._sent.get(receipt["id"]) or self._backend.machine.service.job(receipt["id"])
+    def _counts(self, results: Any) -> list[Any]:
+        """For each pub and row, how often each reading came up."""
         rows = []
-        for result in job.result():
+        for result in results:
             bits = result.data.reading.to_bool_array("little")
             readings = (bits @ (1 << np.arange(bits.shape[-1]))).reshape(-1, self._shots)
             rows += [np.bincount(row, minlength=2 ** bits.shape[-1]).tolist() for row in readings]
-        each, billed = iter(rows), None
-        # The answer is paid for, and must not be lost over its bill.
-        with contextlib.suppress(Exception):
-            billed = float(job.usage())
-        return [[next(each) for _ in pub.values] for pub in self._pubs], billed
+        each = iter(rows)
+        return [[next(each) for _ in pub.values] for pub in self._pubs]
+
+
+class _LocalJob(_SamplerJob):
+    def submit(self, seed: int, cap: float, label: str) -> str:
+        self._handle = self._run(seed, cap, label)
+        return str(self._handle.job_id())
+
+    def collect(self, receipt: Data) -> Answer:
+        if self._handle is None:
+            raise LocalJobLost
+        return Answer(self._counts(self._handle.result()), self.seconds)
+
+
+class _ServiceJob(_SamplerJob):
+    def submit(self, seed: int, cap: float, label: str) -> str:
+        self._handle = None
+        return str(self._run(seed, cap, label).job_id())
+
+    def find(self, label: str) -> str | None:
+        found = self._backend.machine.service.jobs(limit=1, job_tags=[label])
+        return str(found[0].job_id()) if found else None
+
+    def collect(self, receipt: Data) -> Answer | None:
+        errors = self._backend.runtime.exceptions
+        # After a fault the handle may be half updated, so the job is then looked up again.
+        handle, self._handle = self._handle, None
+        handle = handle or self._backend.machine.service.job(receipt["id"])
+        if not handle.in_final_state():
+            self._handle = handle
+            return None
+        try:
+            return Answer(self._counts(handle.result()), None)
+        except errors.RuntimeInvalidStateError as error:
+            raise NoAnswer(Fault.CANCELLED, error.message) from None
+        except errors.RuntimeJobMaxTimeoutError as error:
+            raise NoAnswer(Fault.LOST, error.message) from None
+        except errors.RuntimeJobFailureError as error:
+            fault = Fault.LOST if re.search(_NOT_ITS_FAULT, error.message) else Fault.INVALID
+            raise NoAnswer(fault, error.message) from None

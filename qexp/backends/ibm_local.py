@@ -1,5 +1,6 @@
 """The simulator behind Qiskit Runtime's local mode."""
 
+import contextvars
 from types import SimpleNamespace
 from typing import Any, Self
 
@@ -8,7 +9,8 @@ from qiskit.result import Result
 from qiskit.result.models import ExperimentResult, ExperimentResultData
 from qiskit_aer import AerSimulator
 
-from qexp.backends.noise import MAX_DENSITY_QUBITS, Noise, width_of
+from qexp.backends.aer_calls import shots_on_aer, width_of
+from qexp.backends.noise import MAX_DENSITY_QUBITS, Noise
 from qexp.core.cores import cores
 
 
@@ -17,6 +19,8 @@ class LocalDevice(AerSimulator):  # type: ignore[misc]
 
     def prepare(self, noise: Noise, seed: int) -> Self:
         self._noise, self._rng = noise, np.random.default_rng(seed)
+        # Local mode runs it in a thread, which would not see the deadline.
+        self._context = contextvars.copy_context()
         self.set_options(max_parallel_threads=cores())
         return self
 
@@ -24,18 +28,27 @@ class LocalDevice(AerSimulator):  # type: ignore[misc]
         return self
 
     def run(self, circuits: Any, parameter_binds: Any = None, **options: Any) -> Any:
-        (circuit,), (binds,) = circuits, parameter_binds or [{}]
-        if width_of(circuit) > MAX_DENSITY_QUBITS:
-            options["seed_simulator"] = int(self._rng.integers(2**62))
-            model = self._noise.model(circuit)
-            return super().run(circuits, parameter_binds, noise_model=model, **options)
-        # Aer would work a row's noisy state out anew for each block, or for each shot.
-        columns = [binds[parameter] for parameter in circuit.parameters]
-        values = np.column_stack(columns) if columns else np.empty((1, 0))
-        shots, results = options["shots"], []
-        for chances in self._noise.chances(circuit, values):
-            memory = list(map(hex, self._rng.choice(len(chances), shots, p=chances).tolist()))
-            data = ExperimentResultData(memory=memory)
-            results.append(ExperimentResult(shots, True, data, status="DONE"))
+        # Some versions of local mode pass one circuit and its values, others many bound ones.
+        pairs = zip(circuits, parameter_binds or [{}] * len(circuits), strict=True)
+        shots = options["shots"]
+        results = [
+            ExperimentResult(shots, True, ExperimentResultData(memory=memory), status="DONE")
+            for circuit, binds in pairs
+            for memory in self._context.copy().run(self._memories, circuit, binds, shots)
+        ]
         result = Result(results=results, success=True, metadata={})
         return SimpleNamespace(result=lambda: result)
+
+    def _memories(self, circuit: Any, binds: dict[Any, Any], shots: int) -> list[list[str]]:
+        """The reading of each shot, for each row of values."""
+        columns = [binds[parameter] for parameter in circuit.parameters]
+        values = np.column_stack(columns) if columns else np.empty((1, 0))
+        if width_of(circuit) > MAX_DENSITY_QUBITS:
+            seed, model = int(self._rng.integers(2**62)), self._noise.model(circuit)
+            counts = shots_on_aer(super(), circuit, values, shots, seed, model)
+            readings = [self._rng.permutation(np.repeat(range(len(row)), row)) for row in counts]
+        else:
+            # Aer would work a row's noisy state out anew for each block, or for each shot.
+            chances = self._noise.chances(circuit, values)
+            readings = [self._rng.choice(len(row), shots, p=row) for row in chances]
+        return [list(map(hex, row.tolist())) for row in readings]

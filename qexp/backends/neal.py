@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qexp.backends.annealer import Annealer, Effort, cooling
+from qexp.backends.annealer import Annealer, Effort, cooling, interruptibly
 from qexp.quantum.ising import Ising
 
 
@@ -31,8 +31,9 @@ class Neal(Annealer):
         first = self.rng.integers(2, size=(self.reads, model.fields.size), dtype="i1") * 2 - 1
         linear, quadratic = model.as_vectors()
         seed = int(self.rng.integers(2**31))
-        reads, energies = self.anneal(
-            self.reads, linear, *quadratic, 1, schedule, seed, first, False, "Gibbs"
+        arguments = self.reads, linear, *quadratic, 1, schedule, seed, first, False, "Gibbs"
+        reads, energies = interruptibly(
+            lambda stop: self.anneal(*arguments, stop), first.size * len(schedule)
         )
         fields = [("sample", "i1", len(linear)), ("energy", float), ("num_occurrences", int)]
         record = np.empty(self.reads, fields)

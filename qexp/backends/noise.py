@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qexp.backends.aer import run_on_aer
+from qexp.backends.aer_calls import run_on_aer
 from qexp.backends.forms import BASIS, measured_qubits
 from qexp.backends.mitigation import through
 from qexp.core.arrays import Array
@@ -18,11 +18,6 @@ if TYPE_CHECKING:
 
 #: Up to here, one density matrix costs less than the shots of a few decisions.
 MAX_DENSITY_QUBITS = 11
-
-
-def width_of(circuit: "QuantumCircuit") -> int:
-    """On a device, most qubits are idle and are not simulated."""
-    return len({qubit for gate in circuit.data for qubit in gate.qubits})
 
 
 class Noise(ABC):
@@ -53,7 +48,7 @@ class Noise(ABC):
             max_parallel_experiments=0,
         )
         distinct, places = np.unique(values, axis=0, return_inverse=True)
-        results = run_on_aer(simulator, saving, distinct, shots=1)
+        results = run_on_aer(simulator, saving, distinct)
         chances = np.array([result.probabilities for result in results]).clip(0)
         chances = through(chances, list(map(self.readout, qubits)))[places.ravel()]
         normalized: Array = chances / chances.sum(axis=1, keepdims=True)

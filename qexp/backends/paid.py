@@ -1,11 +1,13 @@
 """Devices that cost money: budgets of jobs and of seconds, and paying for no answer twice."""
 
+import contextlib
 import math
 import os
 import time
+import uuid
 from abc import ABC, abstractmethod
+from collections import Counter
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,14 +15,22 @@ from typing import Any, ClassVar
 import numpy as np
 
 from qexp.backends.base import Backend
+from qexp.backends.jobs import Fault, Job, LocalJobLost, NoAnswer
 from qexp.backends.ledger import Ledger
 from qexp.core.arrays import Data
 from qexp.core.component import NonNegative, Whole
-from qexp.core.cost import Cost
+from qexp.core.cost import BudgetSpent, Cost
+from qexp.core.deadline import check_time
 from qexp.core.errors import InputError, QexpError, Stopped, describe
+from qexp.core.files import write_atomically
+from qexp.core.notices import warn
 
 #: They limit what is spent, and change no result.
 BUDGET_KEYS = ("backend.budget", "backend.budget_seconds")
+#: The seconds between two questions after a job grow from the first to the second.
+FIRST_POLL, LONGEST_POLL = 0.02, 5.0
+#: After so many questions in vain, a bill is asked for only when something depends on it.
+_BILL_QUESTIONS = 5
 
 
 class JobsSpent(Stopped):
@@ -35,46 +45,14 @@ class SecondsSpent(Stopped):
     resume_with = "backend.budget_seconds=<a larger number>"
 
 
-class LocalJobLost(Exception):
-    """A stand-in's job ended with the process that ran it."""
-
-
-class Fault(Enum):
-    """What an error of the service's client means for the job."""
-
-    #: Asking again a little later may succeed.
-    PASSING = auto()
-    #: The job will never be answered, but another like it may be.
-    LOST = auto()
-    TOKEN = auto()
-    QUOTA = auto()
-    OTHER = auto()
-
-
 _CAUSES = {
     Fault.TOKEN: "was refused, so check the account's token",
     Fault.QUOTA: "was refused, since the account's quota is spent",
+    Fault.CANCELLED: "stopped, since its job was cancelled",
+    Fault.INVALID: "could not run its job",
+    Fault.MISSING: "cannot find its job, so check that the account is the same",
 }
-
-
-class Job(ABC):
-    """One request to a service."""
-
-    #: The same for the same work, on any day.
-    request: bytes
-    #: The device seconds that the tariff expects.
-    seconds: float
-    #: How far past those it may run. With `can_be_capped`, the service stops it there.
-    slack: ClassVar[float]
-    can_be_capped: ClassVar[bool] = False
-
-    @abstractmethod
-    def submit(self, seed: int, cap: float) -> Data:
-        """Send it, and give its `id` with whatever else `collect` will need."""
-
-    @abstractmethod
-    def collect(self, receipt: Data) -> tuple[Any, float | None]:
-        """The answer, and the seconds that were billed if the service says."""
+_WORTH_A_RETRY = (Fault.PASSING, Fault.BUSY, Fault.MISSING, Fault.LOST)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -91,6 +69,7 @@ class Paid(Backend, ABC):
 
     def setup(self, rng: np.random.Generator, cost: Cost, folder: Path) -> None:
         super().setup(rng, cost, folder / "jobs")
+        self._bill_questions = Counter[str]()
         if self.budget is None and self.budget_seconds is None:
             raise InputError(
                 f"backend={self.name} needs a budget, since a real device's jobs cost money. "
@@ -99,13 +78,27 @@ class Paid(Backend, ABC):
             )
 
     @abstractmethod
-    def fault(self, error: Exception) -> Fault: ...
+    def fault(self, error: Exception) -> Fault:
+        """For an error of the service's client."""
+
+    @property
+    def bills_later(self) -> bool:
+        """Whether a job's bill comes apart from its answer, from `bill`."""
+        return False
+
+    def bill(self, job_id: str) -> float | None:
+        """The final device seconds of a job, or None while they are pending."""
+        return None
 
     @cached_property
     def ledger(self) -> Ledger:
         return Ledger(self.folder)
 
     def facts(self) -> Data:
+        if self._ask_for_bills(every=True):
+            time.sleep(min(self.retry_seconds, LONGEST_POLL))
+            if pending := self._ask_for_bills(every=True):
+                warn(f"The device time includes {pending:g} s set aside for bills still to come.")
         booked = {"jobs": self.ledger.jobs, "device_seconds": self.spent()["device_seconds"]}
         return super().facts() | booked
 
@@ -114,66 +107,158 @@ class Paid(Backend, ABC):
 
     def explained(self, error: Exception) -> str:
         token = os.environ.get(self.token_variable)
-        return describe(error).replace(token, "***") if token else describe(error)
+        text = (str(error) if isinstance(error, NoAnswer) else describe(error)).rstrip(". \n")
+        return text.replace(token, "***") if token else text
 
     def once(self, job: Job, device: str, seed: int | None = None) -> Any:
         """The job's answer. A resumed run repeats its requests and draws, and so finds it here."""
         seed = int(self.rng.integers(2**31)) if seed is None else seed
-        (path, entry), ledger, attempt = self.ledger.open(seed, job.request), self.ledger, 0
+        path, entry = self.ledger.open(seed, job.request)
+        if entry.get("held") and not _hold_of(path).exists():
+            self._give_up(path, entry)
+        faults, losses, pause = 0, 0, FIRST_POLL
         while "answer" not in entry:
             try:
                 if "id" not in entry:
-                    cap = entry["reserved"] = self._cap(job, entry["submissions"])
-                    # Booked first: a job whose receipt is lost on the way may still be billed.
-                    entry["device"] = device
-                    ledger.write(path, entry, 1, cap)
-                    entry |= job.submit(seed, cap)
-                    ledger.write(path, entry)
-                answer, billed = job.collect(entry)
-                billed, reserved = billed or job.seconds, entry.get("reserved", 0)
-                kept = {key: entry[key] for key in entry.keys() & {"submissions", "seconds", "id"}}
-                entry = kept | {"device": device, "pace": billed / job.seconds, "answer": answer}
-                ledger.write(path, entry, seconds=billed - reserved)
-            except QexpError:
+                    self._submit(job, path, entry, seed, device)
+                if not self._collect(job, path, entry):
+                    # A wait of hours may meet many faults, so only those in a row count.
+                    faults, pause = 0, min(LONGEST_POLL, 1.3 * pause)
+                    _pause(pause)
+            except (QexpError, BudgetSpent):
                 raise
             except LocalJobLost:
-                del entry["id"]
+                self._give_up(path, entry)
+            except NoAnswer as error:
+                self._recover(error, path, entry, losses)
+                losses += 1
             except Exception as error:
-                self._recover(error, path, entry, attempt)
-                attempt += 1
+                self._recover(error, path, entry, faults)
+                faults += 1
         return entry["answer"]
+
+    def _submit(self, job: Job, path: Path, entry: Data, seed: int, device: str) -> None:
+        job_id = job.find(entry["label"]) if "label" in entry else None
+        if job_id is None:
+            check_time()
+            cap = self._cap(job, entry["submissions"])
+            earlier = entry.get("reserved", 0)
+            entry |= job.notes() | {"reserved": cap, "device": device}
+            entry.setdefault("label", f"qexp-{uuid.uuid4().hex}")
+            # Booked first: a job whose receipt is lost on the way may still be billed.
+            self.ledger.write(path, entry, 1, cap)
+            try:
+                job_id = job.submit(seed, cap, entry["label"])
+            except Exception as error:
+                if self._fault_of(error) not in (Fault.PASSING, Fault.OTHER):
+                    entry["reserved"] = earlier
+                    self.ledger.write(path, entry, -1, -cap)
+                raise
+        entry["id"] = job_id
+
+    def _collect(self, job: Job, path: Path, entry: Data) -> bool:
+        """Whether the entry now has its answer."""
+        job_id = entry["id"]
+        if "reserved" in entry:
+            entry["unbilled"][job_id] = [entry.pop("reserved"), job.seconds]
+            self.ledger.write(path, entry)
+        if (answer := job.collect(entry)) is None:
+            return False
+        for key in entry.keys() - {"submissions", "seconds", "unbilled", "pace", "device", "id"}:
+            del entry[key]
+        entry["answer"] = answer.values
+        if answer.billed is None:
+            self.ledger.write(path, entry)
+        else:
+            entry["unbilled"].setdefault(job_id, [0, job.seconds])
+            self.ledger.settle(path, entry, job_id, answer.billed)
+        _hold_of(path).unlink(missing_ok=True)
+        return True
+
+    def _ask_for_bills(self, every: bool = False) -> float:
+        """Book those that have come, and give the seconds that stay set aside for the others."""
+        pending = 0.0
+        for path, entry in list(self.ledger.unbilled.items()) if self.bills_later else []:
+            for job_id, (reserved, _) in list(entry["unbilled"].items()):
+                billed = None
+                self._bill_questions[job_id] += 1
+                if every or self._bill_questions[job_id] <= _BILL_QUESTIONS:
+                    # What was set aside covers a bill that cannot be had now.
+                    with contextlib.suppress(Exception):
+                        billed = self.bill(job_id)
+                if billed is None:
+                    pending += reserved
+                else:
+                    self.ledger.settle(path, entry, job_id, billed)
+        return pending
 
     def _cap(self, job: Job, submissions: int) -> float:
         """The seconds to set aside for `job`. Raises if a budget does not cover it."""
         if self.budget is not None and self.ledger.jobs >= self.budget:
             raise JobsSpent(f"The budget of {self.budget} jobs is spent.")
-        left = math.inf if self.budget_seconds is None else self.budget_seconds
-        left -= self.ledger.seconds
-        least = job.seconds * self.ledger.pace
-        cap = least * job.slack
-        if job.can_be_capped:
+        most = math.inf if self.budget_seconds is None else self.budget_seconds
+
+        def wanted() -> float:
             # An earlier submission may have been stopped at its cap. Caps are whole seconds.
-            least = math.ceil(least)
-            cap = max(least, math.floor(min(math.ceil(cap * (1 + submissions)), left)))
+            seconds = job.seconds * self.ledger.pace * job.slack
+            return math.ceil(seconds * (1 + submissions)) if job.can_be_capped else seconds
+
+        pending = self._ask_for_bills()
+        for attempt in range(self.retries + 1):
+            if pending and self.ledger.seconds + wanted() > most:
+                _pause(self.retry_seconds * (2**attempt // 2))
+                pending = self._ask_for_bills(every=True)
+        cap, left = wanted(), most - self.ledger.seconds
+        if job.can_be_capped:
+            cap = max(math.ceil(job.seconds * self.ledger.pace), math.floor(min(cap, left)))
         if cap > left:
+            to_come = f" {pending:g} are set aside for bills still to come." if pending else ""
             raise SecondsSpent(
                 f"The budget of {self.budget_seconds:g} device seconds is spent: "
-                f"{max(0, left):.3g} are left, and the next job needs {cap:.3g}."
+                f"{max(0, left):.3g} are left, and the next job needs {cap:.3g}.{to_come}"
             )
         return cap
 
+    def _fault_of(self, error: Exception) -> Fault:
+        return error.fault if isinstance(error, NoAnswer) else self.fault(error)
+
+    def _give_up(self, path: Path, entry: Data) -> None:
+        """Make room for another submission. What this one has booked stays."""
+        for key in ("id", "label", "held"):
+            entry.pop(key, None)
+        self.ledger.write(path, entry)
+
     def _recover(self, error: Exception, path: Path, entry: Data, attempt: int) -> None:
-        """Put the entry in order, and wait or give up."""
-        fault = self.fault(error)
-        if fault is Fault.LOST or (fault is Fault.QUOTA and "id" in entry):
-            # What it was billed is not known, so all that was set aside stays booked.
-            entry.pop("id", None)
+        """Put the entry in order, and wait or stop."""
+        fault, sent, ended = self._fault_of(error), "id" in entry, isinstance(error, NoAnswer)
+        if entry.get("held") and fault is Fault.LOST:
+            fault = Fault.INVALID
+        # Only the service's word on the job itself, and no failed request, leads to another.
+        if sent and ended and fault in (Fault.LOST, Fault.QUOTA):
+            self._give_up(path, entry)
+        # Asking after a job costs nothing, whatever went wrong with the reply.
+        if attempt < self.retries and (fault in _WORTH_A_RETRY or (sent and fault is Fault.OTHER)):
+            _pause(self.retry_seconds * 2**attempt)
+            return
+        cause = "failed" if fault is Fault.MISSING and not sent else _CAUSES.get(fault, "failed")
+        message = f"backend={self.name} {cause}: {self.explained(error)}."
+        advice = "Answered jobs are on record, so going on will not pay for them again."
+        if "id" in entry and (ended or fault is Fault.MISSING):
+            hold = _hold_of(path)
+            advice = f"To pay for another in place of job {entry['id']}, delete {hold} and go on."
+            write_atomically(hold, f"{message}\n{advice}\n")
+            entry["held"] = True
             self.ledger.write(path, entry)
-        elif fault in _CAUSES and "id" not in entry:
-            self.ledger.write(path, entry, -1, -entry["reserved"])
-        if attempt >= self.retries or fault not in (Fault.PASSING, Fault.LOST):
-            raise QexpError(
-                f"backend={self.name} {_CAUSES.get(fault, 'failed')}: {self.explained(error)}. "
-                "Answered jobs are on record, so going on will not pay for them again."
-            ) from None
-        time.sleep(self.retry_seconds * 2**attempt)
+        raise QexpError(f"{message} {advice}") from None
+
+
+def _hold_of(path: Path) -> Path:
+    """While this file is there, the job of the entry at `path` is not sent again."""
+    return path.with_suffix(".hold")
+
+
+def _pause(seconds: float) -> None:
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        check_time()
+        time.sleep(min(left, 0.2))

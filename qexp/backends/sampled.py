@@ -17,6 +17,7 @@ from qexp.backends.mitigation import CALIBRATION_SHOTS, EXTRAPOLATION, readout_i
 from qexp.backends.stock import MOST_SPARE, Shelf, Shots, Stock
 from qexp.backends.tariffs import SHOTS_PER_JOB
 from qexp.core.arrays import Array, Data
+from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -189,6 +190,7 @@ class SampledGates(GateBackend, ABC):
         ]
         parts: list[list[Array]] = [[] for _ in everything]
         for job in _in_jobs(everything, max(1, SHOTS_PER_JOB // block)):
+            check_time()
             for place, counts in zip(job, self.job([*job.values()], block), strict=True):
                 parts[place].append(counts)
                 self.book(len(counts), block)

@@ -1,12 +1,12 @@
 """Simulated quantum annealing by path-integral Monte Carlo."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from qexp.backends.annealer import Annealer, Effort, cooling
+from qexp.backends.annealer import Annealer, Effort, cooling, interruptibly
 from qexp.core.component import NonNegative
 from qexp.quantum.ising import Ising
 
@@ -28,7 +28,8 @@ class PathIntegral(Annealer):
     def sample(self, model: Ising, beta: float) -> Any:
         fading = np.linspace(self.start_field, self.end_field, self.sweeps * 3 // 4)
         field = np.concatenate([fading, np.full(self.sweeps - len(fading), self.end_field)])
-        return self.sampler.sample(
+        anneal = partial(
+            self.sampler.sample,
             model.to_bqm(),
             num_reads=self.reads,
             beta_schedule_type="custom",
@@ -36,3 +37,5 @@ class PathIntegral(Annealer):
             Hd_field=beta * field,
             seed=int(self.rng.integers(2**31)),
         )
+        updates = self.reads * self.sweeps * model.fields.size
+        return interruptibly(lambda stop: anneal(interrupt_function=stop), updates)

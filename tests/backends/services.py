@@ -1,129 +1,295 @@
-"""IBM's and D-Wave's services as their clients show them, with faults on request."""
+"""D-Wave's and IBM's services over HTTP on loopback, for their real clients, with faults."""
 
+import base64
 import itertools
-import warnings
+import json
+import threading
+import zlib
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
+from urllib.parse import parse_qsl, urlsplit
 
-import dimod
-from dwave.cloud import exceptions as cloud
-from dwave.cloud.api import exceptions as api
-from qiskit_ibm_runtime import SamplerV2
-from qiskit_ibm_runtime import exceptions as ibm
-from qiskit_ibm_runtime.api.exceptions import RequestsApiError
+import numpy as np
 
-from qexp.backends.dwave_mock import MockSolver
-from qexp.backends.forms import fake_device
-from qexp.backends.ibm_local import LocalDevice
-from qexp.backends.noise import EvenNoise
+#: A fault that closes the connection without a reply, and one that replies with half a JSON.
+DROPPED, GARBLED = "dropped", "garbled"
 
 
-class Killed(BaseException):
-    """Stands for SIGKILL: nothing of qexp's catches it."""
+class Refusal(Exception):
+    """Its arguments are an HTTP status, `DROPPED` or `GARBLED`, and perhaps a message."""
 
 
-def no_quota():
-    warnings.warn("This instance has met its usage limit. Workloads will not run", stacklevel=1)
-    raise AssertionError("the job was queued, and would wait for next month")
+class _Handler(BaseHTTPRequestHandler):
+    def _body(self):
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        while self.headers["Transfer-Encoding"] and (size := int(self.rfile.readline(), 16)):
+            body += self.rfile.read(size + 2)[:-2]
+        if self.headers["Transfer-Encoding"]:
+            self.rfile.readline()
+        return zlib.decompress(body) if self.headers["Content-Encoding"] == "deflate" else body
+
+    def do_GET(self):
+        url, body = urlsplit(self.path), self._body()
+        route = [part for part in url.path.split("/") if part]
+        try:
+            reply = self.server.service.reply(route, dict(parse_qsl(url.query)), body)
+            status, text = 200, reply if isinstance(reply, str) else json.dumps(reply)
+        except Refusal as refusal:
+            status, text = (*refusal.args, "no, secret-token")[:2]
+        if status == DROPPED:
+            return
+        status, text = (200, '{"id": ') if status == GARBLED else (status, text)
+        self.send_response(status)
+        self.send_header("Content-Type", self.headers["Accept"])
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
 
 
 class Service:
-    """`fault(moment)` gives the kind of fault at "submit", "receipt" or "collect", or None."""
+    """`fault(moment)` gives None or a Refusal's status, and `fate()` how each new job ends.
 
-    errors: dict
+    The moments are "submit" (before a job is accepted), "receipt" (after), "find", "poll", "fetch"
+    and "bill". A job is queued for `waits` polls.
+    """
 
-    def __init__(self, fault):
-        self.fault, self.jobs, self.lost, self.bills, self.answered = fault, {}, set(), [], set()
+    def __init__(self):
+        self.fault, self.fate, self.waits = lambda moment: None, lambda: "done", 1
+        self.jobs, self.out_of_quota = {}, False
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.service, self.url = self, f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
 
-    def stumble(self, moment, job_id=None):
-        kind = "lost" if job_id in self.lost else self.fault(moment)
-        if kind == "kill":
-            raise Killed
-        if kind == "lost":
-            self.lost.add(job_id)
-        if kind:
-            raise next(self.errors[kind])()
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
 
-    def accept(self, answer, bill):
-        job_id = str(len(self.jobs))
-        self.jobs[job_id] = answer
-        self.bills.append(bill)
+    @property
+    def billed(self):
+        return sum(job.bill for job in self.jobs.values())
+
+    @property
+    def answered(self):
+        return sorted(job.id for job in self.jobs.values() if job.fate == "done")
+
+    def fail(self, moment, *statuses):
+        """The next requests at that moment."""
+        left = list(statuses)
+        self.fault = lambda now: left.pop(0) if now == moment and left else None
+
+    def end(self, *fates):
+        """The next jobs."""
+        self.fate = itertools.chain(fates, itertools.repeat("done")).__next__
+
+    def stumble(self, moment):
+        if status := self.fault(moment):
+            raise Refusal(status)
+
+    def accept(self, **facts):
+        job = SimpleNamespace(id=f"job{len(self.jobs)}", polls=0, **{"fate": self.fate()} | facts)
+        job.bill *= job.fate in ("done", "too long")
+        self.jobs[job.id] = job
         self.stumble("receipt")
-        return job_id
+        return job
 
-    def hand_over(self, job_id):
-        self.stumble("collect", job_id)
-        self.answered.add(job_id)
-        return self.jobs[job_id]
+    def has_ended(self, job):
+        job.polls += 1
+        self.stumble("poll")
+        return job.polls > self.waits
+
+
+def _encoded(values, kind):
+    return base64.b64encode(np.asarray(values, kind).tobytes()).decode()
+
+
+class Leap(Service):
+    """Each qubit follows its field. A problem takes `slowness` times the tariff."""
+
+    def __init__(self, monkeypatch):
+        super().__init__()
+        for name in ("API", "METADATA_API", "LEAP_API"):
+            monkeypatch.setenv(f"DWAVE_{name}_ENDPOINT", self.url)
+        monkeypatch.setenv("DWAVE_API_TOKEN", "secret-token")
+        self.slowness, self.solver = 1, None
+        self.change_graph()
+
+    def change_graph(self):
+        """The qubits of the last problem stop working."""
+        from dwave.cloud.testing.mocks import qpu_pegasus_solver_data
+
+        self.solver = qpu_pegasus_solver_data(6, name="qpu", graph_id=f"g{len(self.jobs)}")
+        properties = self.solver["properties"]
+        broken = set([*self.jobs.values()][-1].qubits[:8] if self.jobs else [])
+        properties["qubits"] = [each for each in properties["qubits"] if each not in broken]
+        properties["couplers"] = [each for each in properties["couplers"] if not broken & {*each}]
+        properties["problem_run_duration_range"] = [0, 1e6]
+        properties["parameters"] |= {"answer_mode": "", "auto_scale": ""}
+
+    def reply(self, route, query, body):
+        match route:
+            case ["solvers", "remote"]:
+                return [self.solver]
+            case ["solvers", "remote", "qpu"]:
+                return self.solver
+            case ["problems"] if body:
+                return self._submit(json.loads(body))
+            case ["problems"]:
+                self.stumble("find")
+                found = (job for job in self.jobs.values() if job.label == query["label"])
+                return [self._status(job, "PENDING") for job in found]
+            case ["problems", job_id] if job_id in self.jobs:
+                return self._poll(self.jobs[job_id])
+        raise Refusal(404)
+
+    def _submit(self, problem):
+        self.stumble("submit")
+        if self.out_of_quota:
+            raise Refusal(403, "User has insufficient remaining solver access time")
+        if problem["solver"] != self.solver["identity"]:
+            raise Refusal(400, "Solver does not exist or user does not have access")
+        fields = np.frombuffer(base64.b64decode(problem["data"]["lin"]))
+        used, reads = ~np.isnan(fields), problem["params"]["num_reads"]
+        job = self.accept(
+            label=problem["label"],
+            solver=problem["solver"],
+            qubits=np.array(self.solver["properties"]["qubits"])[used].tolist(),
+            ups=fields[used] < 0,
+            reads=reads,
+            bill=self.slowness * (15.1e-3 + 0.28e-3 * reads),
+        )
+        return self._status(job, "PENDING")
+
+    def _status(self, job, status):
+        known = {"id": job.id, "label": job.label, "solver": job.solver, "status": status}
+        return known | {"type": "ising", "submitted_on": "2026-01-01T00:00:00Z"}
+
+    def _poll(self, job):
+        if not self.has_ended(job):
+            return self._status(job, "PENDING")
+        if job.fate == "cancelled":
+            return self._status(job, "CANCELLED")
+        if job.fate != "done":
+            reason = {"lost": "Solver is offline", "invalid": "Biases are out of range"}[job.fate]
+            return self._status(job, "FAILED") | {"error_message": reason}
+        self.stumble("fetch")
+        answer = {
+            "format": "qp",
+            "num_variables": self.solver["properties"]["num_qubits"],
+            "active_variables": _encoded(job.qubits, "<i4"),
+            "solutions": _encoded(np.packbits(job.ups), "u1"),
+            "energies": _encoded([0], "<f8"),
+            "num_occurrences": _encoded([job.reads], "<i4"),
+            "timing": {"qpu_access_time": 1e6 * job.bill},
+        }
+        return self._status(job, "COMPLETED") | {"answer": answer}
+
+
+IBM_STATES = {
+    "done": {"status": "Completed"},
+    "cancelled": {"status": "Cancelled"},
+    "too long": {"status": "Cancelled", "reason": "Ran too long", "reason_code": 1305},
+    "invalid": {"status": "Failed", "reason": "Circuits do not match", "reason_code": 1517},
+    "lost": {"status": "Failed", "reason": "Temporary Internal Error", "reason_code": 9707},
+}
 
 
 class Ibm(Service):
-    """Its least busy device changes from call to call, and it bills more than the tariff."""
+    """Only the login and the list of devices are replaced. The least busy one keeps changing.
 
-    def __init__(self, monkeypatch, fault=lambda moment: None):
-        super().__init__(fault)
-        self.devices, self.caps = [], []
-        lost = ibm.RuntimeJobNotFound, ibm.RuntimeInvalidStateError, ibm.RuntimeJobFailureError
-        self.errors = {
-            "lost": itertools.cycle([*lost, ibm.RuntimeJobMaxTimeoutError]),
-            "passing": itertools.cycle([lambda: RequestsApiError("busy", 503), ConnectionError]),
-            "token": itertools.cycle([lambda: RequestsApiError("bad secret-token", 401)]),
-            "quota": itertools.repeat(no_quota),
-        }
-        names = itertools.cycle(["ibm_manila", "ibm_athens", "ibm_bogota"])
-        self.least_busy = lambda: self.backend(next(names))
-        monkeypatch.setattr("qiskit_ibm_runtime.QiskitRuntimeService", lambda: self)
-        monkeypatch.setattr("qiskit_ibm_runtime.SamplerV2", self.sampler)
+    A job takes `slowness` times the tariff, and its bill is pending for `bill_waits` questions.
+    """
 
-    def backend(self, name):
-        machine = fake_device(name.replace("ibm_", "fake_"))
-        machine.name, machine.service = name, self
-        return machine
+    def __init__(self, monkeypatch):
+        import qiskit_ibm_runtime as runtime
 
-    def job(self, job_id):
-        return SimpleNamespace(
-            job_id=lambda: job_id,
-            result=lambda: self.hand_over(job_id),
-            usage=lambda: self.bills[int(job_id)],
+        super().__init__()
+        monkeypatch.setenv("QISKIT_IBM_TOKEN", "secret-token")
+        self.slowness, self.bill_waits = 1.5, 0
+        self._names = itertools.cycle(["ibm_manila", "ibm_athens", "ibm_bogota"])
+        self._kind, run = runtime.QiskitRuntimeService, runtime.SamplerV2.run
+        monkeypatch.setattr(self._kind, "__init__", lambda service: self._log_in(service))
+
+        def note_the_circuits(sampler, pubs, shots):
+            self._latest = pubs, shots
+            return run(sampler, pubs, shots=shots)
+
+        monkeypatch.setattr(runtime.SamplerV2, "run", note_the_circuits)
+
+    def _log_in(self, service):
+        from qiskit_ibm_runtime import IBMBackend
+        from qiskit_ibm_runtime.api.client import RuntimeClient
+
+        from qexp.backends.forms import fake_device
+
+        client = RuntimeClient(
+            SimpleNamespace(
+                get_runtime_api_base_url=lambda: self.url,
+                get_auth_handler=lambda: None,
+                connection_parameters=dict,
+                instance="ours",
+            )
         )
 
-    def sampler(self, machine, options):
-        def run(pubs, shots):
-            self.stumble("submit")
-            assert shots <= machine.configuration().max_shots
-            local = LocalDevice().prepare(EvenNoise(0, 0.01, 0.02), seed=len(self.jobs))
-            answer = SamplerV2(local).run(pubs, shots=shots).result()
-            self.devices.append(machine.name)
-            self.caps.append(options["max_execution_time"])
-            bill = min(self.caps[-1], 3 + 5e-4 * shots * len(pubs))
-            return self.job(self.accept(answer, bill))
+        def backend(name):
+            fake = fake_device(name.replace("ibm_", "fake_"))
+            machine = IBMBackend(fake.configuration(), service, client, "ours")
+            machine.name, machine._properties = name, fake.properties()
+            return machine
 
-        return SimpleNamespace(run=run)
+        service._channel, service._active_api_client = "ibm_quantum_platform", client
+        service._api_clients = {"ours": client}
+        service.backend, service.least_busy = backend, lambda: backend(next(self._names))
 
+    def reply(self, route, query, body):
+        match route:
+            case ["instances", "usage"]:
+                return {"usage_limit_reached": self.out_of_quota}
+            case ["backends", _, "status"]:
+                return {"state": True, "status": "active", "length_queue": 0}
+            case ["jobs"] if body:
+                return self._submit(json.loads(body))
+            case ["jobs"]:
+                self.stumble("find")
+                found = [{"id": job.id} for job in self.jobs.values() if query["tags"] in job.tags]
+                return {"jobs": found, "count": len(found)}
+            case ["jobs", job_id, *part] if job_id in self.jobs:
+                return self._about(self.jobs[job_id], *part)
+        raise Refusal(404)
 
-class DWave(Service):
-    def __init__(self, monkeypatch, fault=lambda moment: None):
-        super().__init__(fault)
-        lost = cloud.CanceledFutureError, cloud.SolverOfflineError, cloud.SolverError
-        spent = "Problem not accepted because user has insufficient remaining solver access time"
-        self.errors = {
-            "lost": itertools.cycle([*lost, cloud.SolverFailureError, cloud.ProblemNotFoundError]),
-            "passing": itertools.cycle([api.RequestTimeout, api.InternalServerError]),
-            "token": itertools.cycle([cloud.SolverAuthenticationError]),
-            "quota": itertools.cycle([lambda: cloud.SolverFailureError(spent)]),
-        }
-        original = MockSolver.sample
+    def _submit(self, payload):
+        self.stumble("submit")
+        pubs, shots = self._latest
+        rows = sum(len(pub[1]) if pub[1:] else 1 for pub in pubs)
+        needed, cap = self.slowness * (2 + 0.35e-3 * shots * rows), payload["cost"]
+        job = self.accept(
+            tags=payload["tags"],
+            device=payload["backend"],
+            work=self._latest,
+            bill=min(needed, cap),
+            questions=0,
+            **({"fate": "too long"} if needed > cap else {}),
+        )
+        return {"id": job.id, "backend": job.device}
 
-        def sample(solver, bqm, **options):
-            self.stumble("submit")
-            answer = original(solver, bqm, **options)
-            bill = answer.info["timing"]["qpu_access_time"] / 1e6
-            job_id = self.accept(answer, bill)
-            future = SimpleNamespace(wait_id=lambda timeout=None: job_id, done=lambda: False)
-            return dimod.SampleSet.from_future(future, lambda _: self.hand_over(job_id))
+    def _about(self, job, part=None):
+        if part == "results":
+            self.stumble("fetch")
+            return self._results(job) if job.fate == "done" else "no results"
+        if part == "metrics":
+            self.stumble("bill")
+            job.questions += 1
+            status = "complete" if job.questions > self.bill_waits else "pending"
+            return {"usage": {"status": status, "qpu_charge_time_seconds": job.bill}}
+        state = IBM_STATES[job.fate] if self.has_ended(job) else {"status": "Queued"}
+        return {"id": job.id, "program": {"id": "sampler"}, "state": state}
 
-        def retrieve_answer(job_id):
-            return SimpleNamespace(sampleset=self.hand_over(job_id))
+    def _results(self, job):
+        from qiskit_aer.primitives import SamplerV2
+        from qiskit_ibm_runtime import RuntimeEncoder
 
-        monkeypatch.setattr(MockSolver, "sample", sample)
-        client = SimpleNamespace(retrieve_answer=retrieve_answer)
-        monkeypatch.setattr(MockSolver, "client", client, raising=False)
+        pubs, shots = job.work
+        return json.dumps(SamplerV2(seed=0).run(pubs, shots=shots).result(), cls=RuntimeEncoder)

@@ -1,12 +1,10 @@
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import minorminer
 import pytest
 from dwave.system.testing import MockDWaveSampler
 from qiskit_ibm_runtime import SamplerV2
-from qiskit_ibm_runtime.api.exceptions import RequestsApiError
 
 import qexp
 from tests.conftest import QUICK
@@ -79,24 +77,24 @@ def test_a_spent_budget_stops_and_resuming_pays_nothing_twice(
     assert not any(b"secret-token" in p.read_bytes() for p in Path().rglob("*") if p.is_file())
 
 
-@pytest.mark.parametrize(("code", "status"), [(503, 0), (401, 1)])
-def test_ibm_asks_again_for_a_result_after_a_passing_fault(cli, monkeypatch, code, status):
-    monkeypatch.setenv("QISKIT_IBM_TOKEN", "secret-token")
+@pytest.mark.parametrize("wide", [False, True])
+def test_the_local_device_takes_several_bound_circuits(monkeypatch, wide):
+    """So local mode calls it before qiskit-ibm-runtime 0.52, through this sampler."""
+    from qiskit import QuantumCircuit
+    from qiskit.circuit import Parameter
+    from qiskit.primitives import BackendSamplerV2
 
-    def flaky(job):
-        faults = [RequestsApiError("refused secret-token", code)]
+    from qexp.backends.ibm_local import LocalDevice
+    from qexp.backends.noise import EvenNoise
 
-        def result():
-            if faults:
-                raise faults.pop()
-            return job.result()
-
-        return SimpleNamespace(job_id=job.job_id, result=result)
-
-    jobs = spy(monkeypatch, SamplerV2, "run", flaky)
-    message = cli(*QUICK, *IBM, "backend.budget=99", "hydra.run.dir=run", status=status).err
-    assert len(jobs) == len(list(Path("run/jobs").iterdir()))
-    assert "secret-token" not in message + Path("run/result.json").read_text()
+    monkeypatch.setattr("qexp.backends.ibm_local.MAX_DENSITY_QUBITS", 0 if wide else 11)
+    circuit = QuantumCircuit(1)
+    circuit.rx(Parameter("angle"), 0)
+    circuit.measure_all()
+    sampler = BackendSamplerV2(backend=LocalDevice().prepare(EvenNoise(0, 0, 0), seed=0))
+    (result,) = sampler.run([(circuit, [[0], [3.14159], [1.57], [1.57]])], shots=40).result()
+    never, always, some, others = result.data.meas.array[..., 0].tolist()
+    assert (sum(never), sum(always)) == (0, 40) and 10 < sum(some) < 30 and some != others
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,77 @@
+"""Calls to Aer, kept so short that a deadline or a signal is heard between them."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.deadline import check_time
+from qexp.core.errors import QexpError
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+
+#: Gates times amplitudes, about a second's worth. Not a time, since the cuts steer the shots.
+WORK_PER_CALL = 2**28
+#: What it costs, in amplitudes, to set a gate up and to draw a shot.
+_GATE_WORK, _SHOT_WORK = 2048, 128
+#: Aer counts up from a seed for rows and shots, so the next call starts far away.
+_SEED_STRIDE = 2**32
+
+
+def width_of(circuit: "QuantumCircuit") -> int:
+    """On a device, most qubits are idle and are not simulated."""
+    return len({qubit for gate in circuit.data for qubit in gate.qubits})
+
+
+def work_of(circuit: "QuantumCircuit", amplitudes: int) -> int:
+    return len(circuit.data) * max(amplitudes, _GATE_WORK)
+
+
+def call_aer(simulator: Any, circuits: list["QuantumCircuit"], **options: Any) -> list[Any]:
+    """The result data of each experiment."""
+    check_time()
+    result = simulator.run(circuits, **options).result()
+    if not result.success:
+        raise QexpError(f"Aer could not run the circuits: {result.status}")
+    return [each.data for each in result.results]
+
+
+def _on_rows(simulator: Any, circuit: "QuantumCircuit", rows: Array, **options: Any) -> list[Any]:
+    if not circuit.num_parameters:
+        return call_aer(simulator, [circuit] * len(rows), **options)
+    binds = dict(zip(circuit.parameters, rows.T.tolist(), strict=True))
+    return call_aer(simulator, [circuit], parameter_binds=[binds], **options)
+
+
+def _cuts(count: int, work_of_each: int) -> Iterator[slice]:
+    size = max(1, WORK_PER_CALL // max(1, work_of_each))
+    return (slice(first, min(count, first + size)) for first in range(0, count, size))
+
+
+def run_on_aer(simulator: Any, circuit: "QuantumCircuit", values: Array) -> list[Any]:
+    """What the circuit saves, for each row of parameter values."""
+    base = {"density_matrix": 4, "matrix_product_state": 1}.get(simulator.options.method, 2)
+    cuts = _cuts(len(values), work_of(circuit, base ** width_of(circuit)))
+    return [each for rows in cuts for each in _on_rows(simulator, circuit, values[rows], shots=1)]
+
+
+def shots_on_aer(
+    simulator: Any, circuit: "QuantumCircuit", values: Array, shots: int, seed: int, noise: Any
+) -> Array:
+    """How often each reading came up, [row, reading]. `noise` is a NoiseModel or None."""
+    once = work_of(circuit, 2 ** width_of(circuit))
+    # Under noise each shot is simulated by itself.
+    per_row, per_shot = (once, _SHOT_WORK) if noise is None else (0, once + _SHOT_WORK)
+    counts = np.zeros((len(values), 2**circuit.num_clbits), int)
+    options = {} if noise is None else {"noise_model": noise}
+    for rows in _cuts(len(values), per_row + shots * per_shot):
+        for some in _cuts(shots, per_shot):
+            options |= {"shots": some.stop - some.start, "seed_simulator": seed}
+            results = _on_rows(simulator, circuit, values[rows], **options)
+            seed += _SEED_STRIDE
+            for row, result in zip(counts[rows], results, strict=True):
+                for reading, count in result.counts.items():
+                    row[int(reading, 16)] += count
+    return counts
