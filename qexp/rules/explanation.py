@@ -30,7 +30,7 @@ def with_worths(lines: list[str], variants: Candidates, task: Task) -> list[str]
         returns = exact_returns(task.model, variants.decide(task.model.features))[0]
         method = "exact"
     else:
-        episodes = TWIN_EPISODES if task.simulation.twin else GYMNASIUM_EPISODES
+        episodes = TWIN_EPISODES if task.rows or task.simulation.twin else GYMNASIUM_EPISODES
         seeds, method = episode_seeds(0, Stream.EXPLAIN, episodes), f"over {episodes} episodes"
         returns = Objective(task, Meter())(variants, seeds).returns.mean(axis=1)
     worths = enumerate(zip(lines, returns[0] - returns[1:], strict=True), 1)

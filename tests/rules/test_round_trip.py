@@ -183,3 +183,7 @@ def test_an_edit_can_name_a_category_that_was_not_stored():
     with pytest.warns(QexpWarning, match="do not name legal"):
         system, space = read_with_space("if team = legal then C#\nelse C", "", stored)
     assert rule_lines(system, space) == ['if team = legal then "C#"', "else C"]
+    with pytest.warns(QexpWarning, match="Sales is read as sales"):
+        assert read_rules("if team = Sales then C#\nelse C", "", stored) == only(0, EQUAL, 1, 1)
+    with pytest.warns(QexpWarning, match="do not name Sales"):
+        assert read_rules('if team = "Sales" then C#\nelse C', "", stored) == only(0, EQUAL, 0, 1)

@@ -21,11 +21,9 @@ SMALL = {
     "policy=rbm": "policy.hidden=[3]",
     "policy=qbm": "policy.hidden=[2]",
     "policy=dbm": "policy.hidden=[2,2]",
-    "encoding=bins": "encoding.bins=3",
-    "encoding=factored": "encoding.bins=3",
 }
 ENVS = {
-    "a table": "env=csv env.path={table}",
+    "a table": "env=csv env.path={table} env.label=y",
     "a choice": "env=blackjack",
     "numbers": "env=pendulum",
     "an array of choices": "env=large_action env.state_bits=2 env.action_bits=2",
@@ -56,7 +54,7 @@ def policies_for(env, policy, encoding, folder):
     words = [*env.split(), *choices, *(w for c in choices for w in SMALL.get(c, "").split())]
     for optimizer in OPTIMIZERS[: 1 + (policy in COMPOSER.catalogue.options("policy/warm"))]:
         try:
-            config = COMPOSER.plain(COMPOSER.compose([*words, *optimizer, "logger=none"]))
+            config = COMPOSER.config([*words, *optimizer, "logger=none"])
             made = assemble(config, folder).policy
         except InputError:
             continue
@@ -121,7 +119,8 @@ def check(policy, seed):
 @given(seed=st.integers(0, 10**6))
 def test_every_pair_that_fits_acts_as_its_export(table, env, policy, seed):
     words = ENVS[env].format(table=table)
-    encodings = COMPOSER.catalogue.options("encoding")
+    kind = COMPOSER.catalogue.classes("policy")[policy]
+    encodings = COMPOSER.catalogue.fitting("encoding", {"policy": kind}, policy=policy)
     made = [each for name in encodings for each in policies_for(words, policy, name, table.parent)]
     assert made or policy == "independent"
     for each in made:

@@ -128,8 +128,11 @@ class _Reader:
     def _category(self, text: str, index: int) -> int:
         features, typed = list(self.space.features), self._shown(text)
         name, labels = features[index].name, features[index].labels or ()
-        if not typed or "" not in labels or self._find(text, labels) is not None:
+        if not typed or "" not in labels or typed in labels:
             return self._choose(text, labels, f"a value of {name}")
+        if '"' not in text and (alike := self._find(text, labels)) is not None:
+            warn(f'{typed} is read as {labels[alike]}. If it is another value, write "{typed}".')
+            return alike
         warn(
             f"The stored rules do not name {typed:.80} as a value of {name}, so its spelling "
             "cannot be checked. It holds only for cells that say so."
