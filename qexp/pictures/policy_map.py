@@ -5,14 +5,16 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from qexp.core.arrays import Array
 from qexp.core.canvas import canvas, colour
 from qexp.core.cost import Meter
+from qexp.envs.space import Feature, date_text
 from qexp.envs.task import Task
 from qexp.pictures.grid import draw_grid, play_route
 from qexp.policies.base import Policy
@@ -116,12 +118,18 @@ def _draw_plane(path: Path, policy: Policy, visited: Array, influence: Array) ->
             sample = visited[:: 1 + len(visited) // 1500]
             axes.scatter(sample[:, x], sample[:, y], 2, "black", alpha=0.4, linewidths=0)
             axes.set(xlabel=features[x].name, ylabel=features[y].name)
-            for axis, labels in (
-                (axes.xaxis, features[x].labels),
-                (axes.yaxis, features[y].labels),
-            ):
-                if labels and len(labels) <= MAX_PANELS:
-                    axis.set_ticks(range(len(labels)), labels)
+            _name_ticks(axes.xaxis, features[x])
+            _name_ticks(axes.yaxis, features[y])
         held = "; other features at their medians" if len(features) > 2 else ""
         figure.suptitle(f"Dots: visited states{held}", size=10)
         _legend(figure, policy)
+
+
+def _name_ticks(axis: Axis, feature: Feature) -> None:
+    if feature.labels:
+        named = [code for code, label in enumerate(feature.labels) if label]
+        named = named[:: 1 + len(named) // MAX_PANELS]
+        axis.set_ticks(named, [feature.labels[code] for code in named])
+    elif feature.dates:
+        axis.set_major_locator(MaxNLocator(4, integer=True))
+        axis.set_major_formatter(FuncFormatter(lambda days, _: date_text(days).replace("T", "\n")))
