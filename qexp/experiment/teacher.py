@@ -1,5 +1,6 @@
 """The policy that an optimizer imitates: a stored run, or one that is trained on the spot."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -66,4 +67,7 @@ class Teacher:
             return {}
         result, counted = folder.read_result(), "teacher" in self._parts.meter.included
         steps = {"env_steps": result["cost"]["env_steps"], "counted": counted}
+        if self._parts.settings.teacher is None:
+            files = (path.read_bytes() for path in (folder.policy, folder.rules) if path.is_file())
+            steps["sha256"] = hashlib.sha256(b"".join(files)).hexdigest()
         return {"teacher": {"score": score_of(result["test"]), **steps}}

@@ -110,7 +110,7 @@ class OnPolicy(Descent, ABC):
         self._facts = {"train/entropy": now.entropy, "train/kl": float((ratio - 1 - change).mean())}
 
     def _steps(self, experience: Experience, advantages: Array, comparable: bool = True) -> "Steps":
-        """Steps are judged against each other if they are `comparable`, else by the critic alone."""
+        """`comparable` steps are judged against each other, and others by the critic alone."""
         outputs = np.ascontiguousarray(experience.outputs.T, np.float32)
         draws, forbidden = self._chance.draws(experience.noisy), outputs == FORBIDDEN
         then: Likelihood = self._chance.likelihood(outputs, draws)

@@ -6,9 +6,11 @@ from qexp.core.component import Count, Positive, Share
 from qexp.optimizers.on_policy import OnPolicy
 from qexp.optimizers.selector import GENERATIONS
 
-#: A budget cuts rollouts to this many steps and then plays fewer envs, or rewards would hardly
-#: reach the actions that earned them.
+#: Where a budget would leave each env fewer steps, rewards would hardly reach the actions that
+#: earned them. Fewer envs then play rollouts of the full length.
 SHORTEST_ROLLOUT = 24
+#: The clip hides how large an advantage is, so steps teach only by comparison with others.
+SMALLEST_BATCH = 16
 
 
 @dataclass(kw_only=True, eq=False)
@@ -26,12 +28,19 @@ class PPO(OnPolicy):
     @property
     def _batch_steps(self) -> int:
         wanted, budget = self.envs * self.steps, self.bench.meter.budget.env_steps
-        return min(wanted, max(budget // GENERATIONS, SHORTEST_ROLLOUT)) if budget else wanted
+        return max(SMALLEST_BATCH, min(wanted, budget // GENERATIONS) if budget else wanted)
 
     @property
     def _width(self) -> int:
-        rollout = min(SHORTEST_ROLLOUT, self.steps, self.bench.task.step_limit)
-        return min(self.envs, self._batch_steps // rollout)
+        whole = min(self.steps, self.bench.task.step_limit)
+        if self._batch_steps // self.envs >= min(whole, SHORTEST_ROLLOUT):
+            return self.envs
+        return max(1, self._batch_steps // whole)
+
+    def idle_keys(self) -> dict[str, str]:
+        reason = f"an iteration takes at least {SMALLEST_BATCH} steps, to compare them"
+        too_few = self.envs * self.steps < SMALLEST_BATCH
+        return super().idle_keys() | ({"steps": reason} if too_few else {})
 
     def _learn(self) -> None:
         if (experience := self._play(max(1, self._batch_steps // self._collector.width))) is None:

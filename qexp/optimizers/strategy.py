@@ -42,6 +42,9 @@ class Strategy:
         """The indices of the last generation in order. The method uses nothing but ranks."""
         with one_blas_thread():
             self._inner.tell([(self._asked[index], rank) for rank, index in enumerate(best_first)])
+        if self._size <= MAX_FULL_COVARIANCE:
+            # The package saves one triangle of the covariance, and rounding has set the two apart.
+            self._inner._C = (self._inner._C + self._inner._C.T) / 2
 
     def state(self) -> Data:
         state: Data = self._inner.__getstate__()

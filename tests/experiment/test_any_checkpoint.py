@@ -1,0 +1,93 @@
+"""A run that is resumed from any of its checkpoints equals the unbroken one."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+import qexp
+from qexp.cli.main import execute
+from qexp.experiment.recording import Recording
+from tests.conftest import QUICK
+
+GO_ON = "optimizer.early_stop=false optimizer.validation_episodes=4"
+SEARCH = f"{GO_ON} optimizer.population=8 optimizer.episodes=8"
+#: Each method, its iterations, and a budget of steps.
+METHODS = {
+    "chc": (f"env=mountaincar {SEARCH}", 12, 40_000),
+    "chc, polishing": (f"env=acrobot {SEARCH} optimizer.polish_every=2", 14, 150_000),
+    "chc, exact": ("env=frozenlake optimizer.early_stop=false optimizer.population=8", 8, 100),
+    "chc, paper": (f"protocol=paper env.max_steps=20 {SEARCH}", 4, 600),
+    "chc, stages": (
+        f"env=grid_4x3 curriculum=penalties optimizer.fitness=sampled {SEARCH}",
+        9,
+        5000,
+    ),
+    "random": (f"optimizer=random {SEARCH}", 6, 3000),
+    "cmaes": (f"policy=mlp {SEARCH} optimizer.validate_every=2 optimizer.patience=2", 8, 70_000),
+    "ppo": (f"policy=vqc policy.layers=1 {GO_ON} optimizer.validate_every=2", 4, 900),
+    "ppo, shots": (
+        f"env=grid_4x3 env.max_steps=4 policy=vqc policy.qubits=2 policy.layers=1 backend=aer_shots {GO_ON} "
+        "policy.gradient=spsa optimizer.envs=2 optimizer.steps=4 optimizer.epochs=1 "
+        "optimizer.minibatches=1 evaluation.validation_episodes=1",
+        3,
+        30,
+    ),
+    "reinforce": (f"policy=mlp optimizer=reinforce {GO_ON} optimizer.validate_every=2", 6, 500),
+    "ddqn": (f"policy=dqn {GO_ON} optimizer.warmup=20 optimizer.validate_every=3", 10, 300),
+    "ddqn, machine": (f"env=pendulum policy=rbm env.max_steps=20 {GO_ON} optimizer=ddqn", 14, 200),
+    "td, pairs": ("env=grid_5x4 env.p=0.8 curriculum=stochastic policy=rbm", 60, 60),
+    "td, episodes": ("env=blackjack policy=table", 60, 60),
+    "td, grover": ("env=grid_4x3 policy=grover backend=aer_shots", 30, 30),
+    "distill, tree": (
+        "env=frozenlake policy=tree optimizer.teacher=table optimizer.samples=200",
+        3,
+        700,
+    ),
+    "distill, rules": (
+        "env=frozenlake optimizer=distill optimizer.teacher=table optimizer.samples=60",
+        3,
+        400,
+    ),
+}
+
+
+def outcome(run):
+    untimed = [{**row, "seconds": 0} for row in run.metrics]
+    policy, result = (run.path / "policy.json").read_text(), run.result
+    return policy, {**result["cost"], "seconds": 0}, result["test"], result["stopped_by"], untimed
+
+
+def run_and_keep_checkpoints(line, folder):
+    """Each copy is the folder as a kill just after that checkpoint would leave it."""
+    copies, save = [], Recording.save
+
+    def save_and_copy(recording):
+        save(recording)
+        if recording.folder.path == folder / "whole":
+            copies.append(shutil.copytree(folder / "whole", folder / str(len(copies))))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Recording, "save", save_and_copy)
+        own = "checkpoint_seconds=0", "evaluation.points=3", f"hydra.run.dir={folder / 'whole'}"
+        return qexp.run([*QUICK, *own, *line.split(), "evaluation.episodes=2"]), copies
+
+
+@pytest.mark.parametrize("budgeted", [False, True], ids=["iterations", "budget"])
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow_after_first
+@settings(max_examples=2, phases=[Phase.generate])
+@given(seed=st.integers(100, 999), place=st.integers(0, 999))
+def test_a_resumed_run_has_the_same_policy_cost_and_curve(method, budgeted, seed, place):
+    line, iterations, steps = METHODS[method]
+    # Exact fitness takes no steps, so only iterations end it.
+    limits = [f"optimizer.iterations={iterations}"] * (not budgeted or "exact" in method)
+    limits += [f"budget.env_steps={steps}"] * budgeted
+    folder = Path(tempfile.mkdtemp(dir=Path.cwd()))
+    whole, copies = run_and_keep_checkpoints(f"{line} seed={seed} {' '.join(limits)}", folder)
+    for copy in {copies[place % len(copies)], copies[len(copies) // 2]}:
+        assert execute(["resume", str(copy)]) == 0
+        assert outcome(qexp.load(copy)) == outcome(whole), f"checkpoint {copy.name}"
