@@ -52,7 +52,7 @@ class RunConfig(Settings):
 _OPTIONAL = {
     "": ("budget", "init"),
     "budget": ("env_steps", "seconds", "iterations"),
-    "env": ("attributes", "wrappers", "action_levels", "symbols", "start", "goal"),
+    "env": ("attributes", "wrappers", "action_levels", "action_ranges", "symbols", "start", "goal"),
     "backend": ("budget_seconds",),
     "stages": ("optimizer",),
     "optimizer": ("parsimony", "slack", "lifetime", "polish", "polish_every", "polish_episodes"),
