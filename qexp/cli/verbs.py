@@ -2,8 +2,10 @@
 
 import argparse
 import functools
+import io
 import json
 import re
+import sys
 from pathlib import Path
 
 from qexp.backends.paid import BUDGET_KEYS
@@ -122,6 +124,9 @@ def _predict(arguments: argparse.Namespace) -> None:
     if output:
         _print_written(publish(output.parent, {output.name: text}))
     else:
+        # Standard output is a file here, whatever the terminal's encoding.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
         print(text, end="")
 
 

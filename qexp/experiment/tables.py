@@ -100,7 +100,12 @@ class History:
         if not space and folder.checkpoint.is_file():
             stored = read_checkpoint(folder.checkpoint).get("space")
             space = validate(Space, stored, "space") if stored else None
-        return Past(space) if space and not space.table else None
+        if not space or space.table:
+            return None
+        if folder.policy.is_file():
+            # Raises where rows that it learned from could now be in its test.
+            _learned_by(Run(self._folder), self._tables[-1])
+        return Past(space)
 
     def save(self) -> None:
         if not self._saved:
@@ -139,7 +144,7 @@ def _inherited(table: LabelledTable, init: str | None, teacher: str | None) -> P
         folders.insert(0, Path(init).expanduser())
     runs = [run for run in map(Run, folders) if table_of(run)]
     space = _stored_space(RunFolder(runs[0].path)) if runs and with_schema else None
-    learned = tuple(each for run in runs for each in _learned_by(run))
+    learned = tuple(each for run in runs for each in _learned_by(run, table))
     return Past(space and _with_schema(space, runs[0]), learned)
 
 
@@ -150,11 +155,12 @@ def _with_schema(space: Space, run: Run) -> Space:
     return dataclasses.replace(space, table=Schema(label, ("",) * len(space.features), None))
 
 
-def _as_trained(run: Run) -> LabelledTable | None:
-    """The run's own table with its own split, if the file is still what it was."""
+def _as_trained(run: Run, path: str | None) -> LabelledTable | None:
+    """The table at `path` with the run's own split, if it is the one that the run read."""
     table, space = table_of(run), _stored_space(RunFolder(run.path))
     if not table or not space or (space.table and "init" in run.result):
         return None
+    table.path = path
     table.follow(Past(None if space.table else space))
     try:
         same = table.quietly_loaded.digest == run.result.get("env_digests", {}).get("the table")
@@ -163,15 +169,20 @@ def _as_trained(run: Run) -> LabelledTable | None:
     return table if same else None
 
 
-def _learned_by(run: Run) -> tuple[Learned, ...]:
+def _learned_by(run: Run, table: LabelledTable) -> tuple[Learned, ...]:
+    """From its table.npz or, where it has none, from its own table. `table` is the one at hand."""
     if memory := _Memory.read(run.path):
         return memory.learned
-    if table := _as_trained(run):
-        return (table.quietly_loaded.learned,)
-    warn(
-        f"{run.path} has no {MEMORY_FILE}, and its table has changed or is gone. So qexp cannot "
-        "tell which rows it learned from, and the score is fair only if these rows are all new."
-    )
+    own_path = (table_of(run) or table).path
+    if own := _as_trained(run, own_path) or _as_trained(run, table.path):
+        return (own.quietly_loaded.learned,)
+    unknown = f"{run.path} has no {MEMORY_FILE}, so only its own table tells what it learned from"
+    if own_path == table.path and Path(own_path or "").is_file():
+        raise InputError(
+            f"{unknown}, and the table was edited. Restore {own_path}, and give any other rows as "
+            "another file with env.path=..."
+        )
+    warn(f"{unknown}, and that has changed or is gone. The score is fair only if all rows are new.")
     return ()
 
 
@@ -180,12 +191,12 @@ def prepare_test(table: LabelledTable, run: Run) -> None:
     space, own = run.policy.space, table_of(run)
     if own is None:
         return
-    split = ("path", "split_seed", "validation_share", "test_share")
+    split = ("split_seed", "validation_share", "test_share")
     unchanged = all(getattr(own, key) == getattr(table, key) for key in split)
-    if not space.table and unchanged and _as_trained(run):
+    if not space.table and unchanged and _as_trained(run, table.path):
         table.follow(Past(space))
         return
-    table.follow(Past(_with_schema(space, run), _learned_by(run), "test"))
+    table.follow(Past(_with_schema(space, run), _learned_by(run, table), "test"))
     if table.path == own.path and space.table:
         name_changes(run.result.get("env_digests", {}), table.source_digests)
 

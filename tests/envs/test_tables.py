@@ -4,6 +4,7 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 
 import qexp
@@ -125,6 +126,7 @@ def test_what_would_give_the_rows_away_is_left_out():
         (["12kg", "red", 1, "bad"], [], "line 5: 12kg is not a finite number"),
         ([1, "red", 1, "bad", "extra"], [], "line 5 has 5 cells"),
         ([1, "bad"], [], "line 5 has 2 cells"),
+        (["<15", "red", 1, "bad"], [], "line 5: <15 is not a finite number"),
     ],
 )
 def test_a_fault_in_the_table_is_named(change, overrides, message):
@@ -141,6 +143,80 @@ def test_an_unclear_comma_is_not_guessed():
         _ = task().declared_space
     assert task("env.decimal=comma").declared_space.features[0].low == 1.5
     assert task("env.decimal=point").declared_space.features[0].low == 1500
+
+
+def column(cells, *overrides, delimiter=","):
+    """The feature that `cells` make, and its values in words."""
+    saved([[cell, "ab"[n % 2]] for n, cell in enumerate(cells)], ["x", "y"], delimiter=delimiter)
+    table = task(*overrides)
+    (feature,) = table.space.features
+    return sorted(map(feature.in_words, np.unique(table.rows.features)))
+
+
+def test_an_unclear_point_is_not_guessed():
+    rents = ["1.500", "999", "2.250"] * 4
+    with pytest.raises(qexp.InputError, match=r"line 2: 1.500 can be read in two ways"):
+        column(rents, delimiter=";")
+    assert column(rents, "env.decimal=comma", delimiter=";") == ["1500", "2250", "999"]
+    assert column([*rents, "0.5"], delimiter=";") == ["0.5", "1.5", "2.25", "999"]
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%d %B %Y", "%b %d, %Y"])
+def test_dates_are_read_in_their_own_form(form):
+    days = pandas.date_range("2024-04-25", periods=20, freq="3D")
+    assert column([*days.strftime(form), ""]) == [*days.strftime("%Y-%m-%d"), "missing"]
+
+
+def test_an_unclear_date_is_not_guessed():
+    days = [f"01/{n:02}/2024" for n in range(1, 13)]
+    with pytest.raises(qexp.InputError, match="line 3: 01/02/2024 can be read in two ways"):
+        column(days)
+    assert column(days, "env.date_order=day_first")[-1] == "2024-12-01"
+    assert column(days, "env.date_order=month_first")[-1] == "2024-01-12"
+
+
+def test_letter_case_is_merged_only_where_it_is_a_slip():
+    cells = ["AA", "Aa", "aa", "Red"] * 10 + ["red"]
+    assert column(cells) == column([*cells, "Red."]) == ["AA", "Aa", "Red", "aa"]
+    assert column(cells, "env.letter_case=keep") == ["AA", "Aa", "Red", "aa", "red"]
+    assert column(cells, "env.letter_case=merge") == ["AA", "Red"]
+    saved(list(enumerate(cells)), ["x", "y"])
+    assert "count as one (Red, red)" in (notes := task().loaded.notes)[0] and "AA, Aa" in notes[1]
+
+
+def test_na_is_a_value_where_it_may_be_one():
+    assert column(["EU", "NA", "APAC", ""] * 3) == ["APAC", "EU", "NA", "missing"]
+    assert column(["1.5", "-999", "2"] * 4, "env.missing=[-999]") == ["1.5", "2", "missing"]
+    saved([[n / 7, ["EU", "NA", "APAC"][n % 3]] for n in range(30)], ["x", "y"])
+    assert task().space.actions == ("APAC", "EU", "NA") and len(task().rows.labels) == 30
+    with pytest.warns(QexpWarning, match="no label were left out: 10"):
+        assert task("env.missing=[NA]").space.actions == ("APAC", "EU")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y,note\n" + '1,a,"big screen\n' + "2,b,old\n" * 20, "line 2: a quote"),
+        ("x,y,note\n" + '1,a,"big\n' + "2,b,old\n" * 20 + '3,a,27"\n', "line 2: a quote"),
+        ("sun,calm,out\nrain,calm,in\nsun,gale,out\n" * 9, "no header"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused(text, message):
+    Path("table.csv").write_text(text)
+    with pytest.raises(qexp.InputError, match=message):
+        _ = task().space
+
+
+def test_a_workbook_reads_as_its_csv_does():
+    frame = pandas.DataFrame(mushrooms(60), columns=HEADER)
+    frame.insert(0, "found", pandas.date_range("2024-01-01", periods=60, freq="12h"))
+    frame.to_csv("table.csv", index=False)
+    with pandas.ExcelWriter("book.xlsx") as book:
+        pandas.DataFrame(["Notes"]).to_excel(book, sheet_name="about", index=False)
+        frame.to_excel(book, sheet_name="finds", index=False, startrow=2, startcol=1)
+    clean, other = task(), task("env.path=book.xlsx")
+    assert other.space.features == clean.space.features and clean.space.features[0].dates
+    assert np.array_equal(other.rows.features, clean.rows.features)
 
 
 def test_a_changed_table_is_named(train, cli):

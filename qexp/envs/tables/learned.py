@@ -86,21 +86,19 @@ def repeats_by_nature(sheet: Sheet, kinds: Kinds) -> int:
     return distinct * (distinct < 5 or recurring)
 
 
-def recognised(sheet: Sheet, labels: Array, learned: Learned, allow_chance: bool) -> Array:
-    """[row]: whether it was learned from, or is a copy of one that was.
+def recognised(sheet: Sheet, labels: Array, learned: Learned) -> tuple[Array, bool]:
+    """[row]: whether it equals a learned row. And whether those that do are mere coincidences.
 
-    With `allow_chance`, none is where the sheet is plainly another sample: it lacks some of the
-    learned rows, and has no more of them than its columns give when each is shuffled.
+    They are where the sheet is plainly another sample: it lacks some of the learned rows, and has
+    no more of them than its columns give when each is shuffled.
     """
     known = np.frombuffer(learned.marks, np.uint64)
     marks = row_marks(sheet, learned.kinds, labels if learned.counted else None)
     found: Array = np.isin(marks, known)
     if not found.any() or np.isin(known, marks).mean() > 0.98:
-        return found
+        return found, False
     if learned.counted:
-        return np.zeros_like(found)
-    if not allow_chance:
-        return found
+        return found, True
     rng, cells = np.random.default_rng(0), list(_cell_marks(sheet, learned.kinds))
     shuffled = (
         np.sum([rng.permutation(column) for column in cells], axis=0, dtype=np.uint64)
@@ -110,4 +108,4 @@ def recognised(sheet: Sheet, labels: Array, learned: Learned, allow_chance: bool
     # Where one column decides the mark, shuffling changes nothing and so proves nothing.
     by_chance = 1 <= expected < len(marks) / 2 and found.sum() <= expected + 3 * np.sqrt(expected)
     telling = sum(len(np.unique(column)) > 1 for column in cells) > 1
-    return np.zeros_like(found) if by_chance and telling else found
+    return found, bool(by_chance and telling)

@@ -180,7 +180,14 @@ class _Loader:
         past, barred = self._reading.past, np.zeros(len(self._sheet.cells.lines), bool)
         for each in past.learned:
             if all(self._sheet.has(name) for name, _ in each.kinds):
-                barred |= recognised(self._sheet, labels, each, past.purpose == "test")
+                found, by_chance = recognised(self._sheet, labels, each)
+                if by_chance and (each.counted or past.purpose == "test"):
+                    self._survey.notes.append(
+                        f"{found.sum():,} rows equal learned ones, as chance gives between two "
+                        "samples, and count as new"
+                    )
+                else:
+                    barred |= found
             else:
                 self._warnings.append(
                     "This table lacks columns of the one that the policy learned from, so qexp "
@@ -239,12 +246,16 @@ class _Loader:
                 f"the columns form only {few} different rows, too few to hold any back, so test "
                 "rows may equal training rows"
             )
+        elif self._trains and not self._single and (copies := len(marks) - len(np.unique(marks))):
+            notes.append(f"{copies:,} rows repeat others; equal rows stay on one side of the split")
         used = np.r_[train, validation]
         if self._single and not few and (copies := np.isin(marks[test], marks[used]).sum()):
             self._warnings.append(
                 f"This run keeps the split that it began with, in which {copies:,} test rows are "
                 "copies of rows that it learned from. Train again for an independent test."
             )
+        if not (reading.label or self._known):
+            notes.append(f"the label is the last column, {self._label}; env.label names another")
         space = self._space(features, classes, train)
         values, order = sheet.features(space), np.r_[used, test]
         content = marks.tobytes() + labels.tobytes() + repr(classes).encode()

@@ -32,7 +32,8 @@ def tidy(cell: Any) -> str:
 
 
 def caseless(cell: Any) -> str:
-    return tidy(cell).casefold()
+    """Also without a full stop after its last word."""
+    return re.sub(r"(?<=[^\W\d])\.$", "", tidy(cell).casefold())
 
 
 def is_gap(cell: Any, words: Any, among_numbers: bool = False) -> bool:
