@@ -1,6 +1,7 @@
 """The policy that an optimizer imitates: a stored run, or one that is trained on the spot."""
 
 import hashlib
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -59,6 +60,10 @@ class Teacher:
             meter.included.append("teacher")
             meter.take(cost["env_steps"], run.result.get("simulation", {}).get("path", "gymnasium"))
             meter.cost.curve_steps += cost.get("curve_steps", 0) + run.result["test"]["steps"]
+            if meter.budget.seconds:
+                # The teacher's set-up and test must not use up the student's share.
+                share = (1 - BUDGET_SHARE) * meter.budget.seconds
+                meter.deadline = max(meter.deadline, time.time() + share)
         return run.policy
 
     def facts(self) -> Data:

@@ -80,7 +80,9 @@ class Descent(Selecting, ABC):
         self._offer(validated=False)
         if due or schedule.age + 1 == schedule.planned:
             self._judged_at = meter.share_spent
-            self._offer(validated=True)
+            # A validation that would take most of the time that is left is given up.
+            with meter.portion(0.5 if meter.budget.seconds else 1):
+                self._offer(validated=True)
 
     def _offer(self, validated: bool) -> None:
         """The learner's weights replace the policy's unless those have scored better."""

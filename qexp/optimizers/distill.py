@@ -2,6 +2,8 @@
 
 import copy
 import functools
+import math
+import time
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal, cast
 
@@ -9,7 +11,8 @@ import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.deadline import seconds_left, time_limit
+from qexp.core.cores import one_blas_thread
+from qexp.core.deadline import time_limit
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.masks import first_allowed
 from qexp.envs.space import Space
@@ -69,13 +72,19 @@ class Distill(Optimizer):
         if self._latest is not None:
             self.policy.load(self._latest)
         teacher = self._teacher = self._teacher or self.bench.teacher()
+        # The meter stops this work, which is of use half done. A teacher may move its deadline.
+        with time_limit(math.inf):
+            self._learn_from(teacher)
+
+    def _learn_from(self, teacher: Policy) -> None:
         # Where later rounds teach something new, each gets its share of a budget.
         share = 1 / max(2, self.iterations - self._rounds + 2) if self._asks_again else 1
         with self.bench.meter.portion(share):
             self._gather(teacher, -(-self.samples * self._rounds // max(1, self.iterations)))
         if len(self._features):
             seed = int(self.bench.rng.integers(2**31))
-            with time_limit(share * seconds_left()):
+            seconds = share * (self.bench.meter.deadline - time.time())
+            with time_limit(seconds), one_blas_thread():
                 self.policy.imitate(self._features, self._actions, self.criterion, seed)
             self.bench.cost.updates += 1
             if self._asks_again:

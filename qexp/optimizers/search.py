@@ -11,6 +11,7 @@ from pydantic import Field
 
 from qexp.core.arrays import Array, Data
 from qexp.core.component import NonNegative, Whole
+from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import OutOfTime, seconds_left, time_limit
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
@@ -107,9 +108,13 @@ class GenomeSearch(Selecting, ABC):
             self.genomes[0] = self._trained
         elif (rows := self.bench.task.rows) and self.bench.meter.budget.env_steps is None:
             self.bench.meter.note_access("labels")
-            with time_limit(FITTING_SHARE * seconds_left()):
+            with time_limit(FITTING_SHARE * seconds_left()), one_blas_thread():
                 fitted = self.policy.fitted_genomes(*rows.examples, rng)[: self.population]
             self.genomes[: len(fitted)] = fitted
+            if len(fitted) and not self.bench.meter.left:
+                # No time is left to score them, and the best fit is better than a blind choice.
+                self.policy.adopt(fitted[0])
+                raise OutOfTime
 
     def stage_changed(self, planned_iterations: int) -> None:
         self._open_task()
