@@ -10,9 +10,10 @@ from functools import cached_property
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.tables.values import caseless, days_in, is_gap, number_in, tidy
+from qexp.envs.tables.values import as_number, caseless, days_in, is_gap, number_in, tidy
 
 _DATE_SAMPLES = 12
+_POINT_ONLY = re.compile(r"\.(\d\d?|\d{4,})\b|\b0\.\d")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Column:
     def counts(self) -> Array:
         return np.bincount(self.places)
 
+    @cached_property
+    def _readings(self) -> dict[str, Array]:
+        return {}
+
     def _parsed(self, parse: Callable[[str, str], float], form: str) -> Array:
         def value(text: str) -> float:
             if is_gap(text, self.gaps, among_numbers=True):
@@ -43,44 +48,42 @@ class Column:
             except ValueError:
                 return np.inf
 
-        return np.array([value(text) for text in self.texts], float)
+        def plain_value(text: str) -> float:
+            try:
+                return float(text)
+            except ValueError:
+                return value(text)
 
-    @cached_property
-    def _numbers(self) -> dict[str, Array]:
-        return {}
+        if form not in self._readings:
+            # float reads most cells, and many times faster. It would also take 1_000.
+            plain = form == "." and "_" not in "".join(self.texts)
+            plain = plain and all(as_number(word) is None for word in self.gaps or ())
+            self._readings[form] = np.array(list(map(plain_value if plain else value, self.texts)))
+        return self._readings[form]
 
     def numbers(self, mark: str) -> Array:
         """For each text: its number, NaN for a gap, or infinity where it is neither."""
-        if mark not in self._numbers:
-            plain = self._plain_numbers() if mark == "." else None
-            self._numbers[mark] = self._parsed(number_in, mark) if plain is None else plain
-        return self._numbers[mark]
+        return self._parsed(number_in, mark)
 
-    def _plain_numbers(self) -> Array | None:
-        if self.gaps is not None or "_" in "".join(self.texts):
-            return None
-        try:
-            return np.array([text or "nan" for text in self.texts], float)
-        except ValueError:
-            return None
-
+    @cached_property
     def decimal_marks(self) -> str:
         """The marks that read most of it: none where the mark changes no value."""
-        marked = [text for text in self.texts if "." in text or "," in text]
-        if not marked:
+        whole = "\n".join(self.texts)
+        if "." not in whole and "," not in whole:
             return ""
         # One cell such as 0.5 settles it, which spares a large table the second reading.
-        if not any("," in text for text in marked) and re.search(r"\.\d\d?$", "".join(marked[:1])):
-            return "." if np.isfinite(self.numbers(".")).mean() > 0.5 else ""
+        if "," not in whole and not re.search(r"\.\d+\.", whole) and _POINT_ONLY.search(whole):
+            return "." if np.isfinite(self.numbers(".")).any() else ""
         read = {mark: np.isfinite(self.numbers(mark)).sum() for mark in ".,"}
         best = "".join(mark for mark in read if read[mark] == max(read.values()))
         same = np.array_equal(self.numbers("."), self.numbers(","), equal_nan=True)
-        return "" if same or max(read.values()) <= len(self.texts) / 2 else best
+        return "" if same else best
 
     def days(self, form: str) -> Array:
         """For each text: its days from 1970, NaN for a gap, or infinity where it is neither."""
         return self._parsed(days_in, form)
 
+    @cached_property
     def date_forms(self) -> list[str]:
         """The forms that read most of it as dates, each to other values. "" is ISO 8601."""
         known = [text.strip() for text in self.texts if not is_gap(text, self.gaps, True)]
@@ -107,7 +110,8 @@ class Column:
             merged = letter_case == "merge" or (letter_case == "auto" and slips)
             found.names.extend(written[name] for name in ([usual] if merged else family))
             if others:
-                (found.merged if merged else found.apart).append(sorted(map(written.get, family)))
+                verdict = found.merged if merged else found.apart
+                verdict.append(sorted(written[name] for name in family))
         return found
 
 

@@ -51,13 +51,13 @@ class Survey:
 
     def _numbers(self, name: str) -> Array:
         column = self._sheet.column(name)
-        return column.numbers(column.decimal_marks()[:1] or ".")
+        return column.numbers(column.decimal_marks[:1] or ".")
 
     def _holds_quantities(self, name: str) -> bool:
         """Also where some cells are of another kind, which are then refused by name."""
         column, numbers = self._sheet.column(name), self._numbers(name)
         wrong, right = np.isinf(numbers), np.isfinite(numbers).sum()
-        if not wrong.any() or column.date_forms():
+        if not wrong.any() or column.date_forms:
             return True
         censored = all(column.texts[p].strip()[:1] in "<>\u2264\u2265" for p in wrong.nonzero()[0])
         rare = column.counts[wrong].sum() <= 0.2 * len(column.places)
@@ -65,7 +65,7 @@ class Survey:
 
     def _quantity(self, name: str) -> Feature | None:
         column = self._sheet.column(name)
-        dates = bool(np.isinf(self._numbers(name)).any() and column.date_forms())
+        dates = bool(np.isinf(self._numbers(name)).any() and column.date_forms)
         values = self._sheet.quantities(name, dates)
         if np.isnan(values).all():
             return None

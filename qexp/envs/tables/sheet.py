@@ -52,15 +52,21 @@ class Sheet:
 
     @cached_property
     def _marks_shown(self) -> set[str]:
-        marks = {self.column(name).decimal_marks() for name in filter(self.has, self.witnesses)}
-        return marks & {".", ","}
+        columns = map(self.column, filter(self.has, self.witnesses))
+        # A text column may hold a stray number, which says nothing about the others.
+        return {
+            mark
+            for column in columns
+            if len(mark := column.decimal_marks) == 1
+            and np.isinf(column.numbers(mark)).mean() < 0.5
+        }
 
     def decimal_mark(self, name: str) -> str:
         """Empty where no cell depends on it."""
         if self._notation.decimal:
             return "." if self._notation.decimal == "point" else ","
         column = self.column(name)
-        if len(marks := column.decimal_marks()) < 2:
+        if len(marks := column.decimal_marks) < 2:
             return marks
         doubtful = next(text for text in column.texts if "." in text or "," in text)
         # A workbook's own numbers come with a point.
@@ -80,7 +86,7 @@ class Sheet:
     def date_form(self, name: str) -> str | None:
         """None where the column holds no dates."""
         column = self.column(name)
-        forms, order = column.date_forms(), self._notation.date_order
+        forms, order = column.date_forms, self._notation.date_order
         if len(forms) < 2:
             return forms[0] if forms else None
         if order:
