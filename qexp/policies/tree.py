@@ -164,7 +164,7 @@ class Tree(Imitator):
 
     def uses(self) -> dict[int, set[int]]:
         used: dict[int, set[int]] = {}
-        for node in np.flatnonzero(self.splits.feature != LEAF):
+        for node in np.flatnonzero(self.splits.feature != LEAF).tolist():
             index = int(self.splits.feature[node])
             codes = np.arange(len(self.space.features[index].labels or ()))
             named = codes[self.splits.sides(node)[1].holds(codes)]

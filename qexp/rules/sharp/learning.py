@@ -90,7 +90,7 @@ class _Examples:
             if wanted.all() or (conditions and time_is_up()):
                 break
             found = [self._tests.best(rows, wanted)]
-            if sums:
+            if sums and not time_is_up():
                 found.append(self._best_sum(rows[:MAX_FOR_SUMS], wanted, len(rows)))
             gain, condition = max(found)
             if gain <= 0:

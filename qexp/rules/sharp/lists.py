@@ -130,7 +130,7 @@ def rounded(condition: Condition, space: Space, digits: int = DIGITS) -> Conditi
     )
     if feature.dates and len(terms) == 1:
         value, way = reweighted(exact, terms, space).value, 1 if exact.sign in _AFTER else -1
-        unit = feature if digits == DIGITS else replace(feature, dates="day")
-        return Condition(terms, exact.sign, way * latest_date(way * value, unit) + 0.0)
+        clock = feature if digits == DIGITS else replace(feature, dates="day")
+        return Condition(terms, exact.sign, way * latest_date(way * value, clock) + 0.0)
     places = digits - 1 - math.floor(math.log10(_radius(feature)))
     return Condition(terms, exact.sign, round(reweighted(exact, terms, space).value, places) + 0.0)
