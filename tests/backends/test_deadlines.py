@@ -30,7 +30,7 @@ def turned():
     return circuit
 
 
-@pytest.mark.parametrize("noisy", [False, True])
+@pytest.mark.parametrize("noisy", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_shots_in_many_calls_are_whole_and_independent(monkeypatch, noisy):
     monkeypatch.setattr(aer_calls, "WORK_PER_CALL", 200_000)
     noise = EvenNoise(0, 0, 0).model(turned()) if noisy else None
