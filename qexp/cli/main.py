@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import itertools
 import os
 import re
@@ -174,6 +175,8 @@ def main() -> None:
     gc.set_threshold(200_000)
     # Pictures only go to files, and a notebook's `!qexp` names a backend that may be absent here.
     os.environ["MPLBACKEND"] = "agg"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = execute(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

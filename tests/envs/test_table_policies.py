@@ -147,7 +147,9 @@ def test_new_tables_are_read_by_name(run, cli, train):
     )
     test = evaluated(cli, run)
     assert (test["mean"], test["episodes"]) == (1, 200)
-    assert train(f"init={run.path}", "optimizer.iterations=1").result["test"]["mean"] == 1
+    for each in (rows, rows[::25] * 3):
+        saved([[*r[:3], "pq"[r[1] == "South"]] for r in each], ["patient", "ward", "pay", "y"])
+        assert train(f"init={run.path}", "optimizer.iterations=1").result["test"]["mean"] == 1
     saved([[*row[:3], "yes"] for row in rows], ["patient", "ward", "pay", "y"])
     assert (
         "classes yes in y, and the policy knows only p, q"

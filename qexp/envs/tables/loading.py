@@ -258,9 +258,17 @@ class _Loader:
             notes.append(f"the label is the last column, {self._label}; env.label names another")
         space = self._space(features, classes, train)
         values, order = sheet.features(space), np.r_[used, test]
+        if self._known and space.table and not (self._known.table or space.table).pruned:
+            notes.extend(
+                f"in {feature.name}, {count:,} cells are categories that the policy does not know"
+                for feature, own in zip(features, values.T, strict=True)
+                if feature.labels and (count := (own == UNSEEN).sum())
+            )
         content = marks.tobytes() + labels.tobytes() + repr(classes).encode()
         if self._single:
-            content = values[order].tobytes() + labels[order].tobytes()
+            # As that release took it, which held a table of categories alone as integers.
+            kind = int if all(feature.labels for feature in features) else float
+            content = values[order].astype(kind).tobytes() + labels[order].tobytes()
         digest = hashlib.sha256(content).hexdigest()[:16]
         learned = Learned(kinds, bool(few), np.unique(marks[used]).tobytes())
         if reading.balanced and not testing:

@@ -144,6 +144,8 @@ class Survey:
             if category_in(name, codes, (), keep_case or caseless(name) in twins) == UNSEEN:
                 place = labels.index("") if "" in labels else len(labels)
                 labels[place : place + 1] = [name]
+        # A search may try any place, and must be able to write down what it tried.
+        labels = [name or f"unknown {place}" for place, name in enumerate(labels)]
         return with_labels(feature, tuple(labels[: max(MAX_CATEGORIES, len(feature.labels or ()))]))
 
 
