@@ -27,12 +27,12 @@ METHODS = {
         5000,
     ),
     "random": (f"optimizer=random {SEARCH}", 6, 3000),
-    "cmaes": (f"policy=mlp {SEARCH} optimizer.validate_every=2 optimizer.patience=2", 8, 70_000),
+    "cmaes": (f"policy=mlp {SEARCH} optimizer.validate_every=2 optimizer.patience=2", 8, 20_000),
     "ppo": (f"policy=vqc policy.layers=1 {GO_ON} optimizer.validate_every=2", 4, 900),
     "ppo, shots": (
-        f"env=grid_4x3 env.max_steps=4 policy=vqc policy.qubits=2 policy.layers=1 backend=aer_shots {GO_ON} "
-        "policy.gradient=spsa optimizer.envs=2 optimizer.steps=4 optimizer.epochs=1 "
-        "optimizer.minibatches=1 evaluation.validation_episodes=1",
+        f"env=grid_4x3 env.max_steps=4 policy=vqc policy.qubits=2 policy.layers=1 {GO_ON} "
+        "backend=aer_shots policy.gradient=spsa optimizer.envs=2 optimizer.steps=4 "
+        "optimizer.epochs=1 optimizer.minibatches=1 evaluation.validation_episodes=1",
         3,
         30,
     ),
@@ -49,7 +49,7 @@ METHODS = {
     ),
     "distill, rules": (
         "env=frozenlake optimizer=distill optimizer.teacher=table optimizer.samples=60",
-        3,
+        2,
         400,
     ),
 }
