@@ -13,6 +13,7 @@ verbs:
   explain: [--config-dir, --observation, --trust, -cd]
   export: [--config-dir, --trust, -cd]
   list: [--config-dir, -cd]
+  predict: [--output]
   report: [--output, --project, --threshold, --wandb, -o]
   resume: [--config-dir, --trust, -cd]
 
@@ -26,7 +27,8 @@ keys:  # outside any one option
   large_action: [action_bits, keys, state_bits, task_seed]
   warm: [action_rate, action_scale, beta, chill, coupling_rate, coupling_scale, hidden, hidden_bias,
     replicas, state_scale, transverse_field, wiring]
-  table: [categorical, decimal, ignore, label, path, split_seed, test_share, validation_share]
+  table: [categorical, class_weight, date_order, decimal, ignore, keep, label, letter_case, missing,
+    path, sheet, split_seed, test_share, validation_share]
   sweep: [base, confirm_seeds, dir, name, objective, pruner, sampler, sampler_seed, seeds, space,
     storage, trials, workers]
 

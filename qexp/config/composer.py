@@ -179,10 +179,14 @@ class Composer:
         overrides: list[str],
         composed: DictConfig | None = None,
         shown: list[str] | None = None,
+        env: Data | None = None,
     ) -> Data:
-        """A config that is known to be valid. Its logger names it by `shown`, or the overrides."""
+        """A config that is known to be valid. Its logger names it by `shown`, or the overrides.
+
+        A teacher is given its student's `env`, which may come from `init` and not the overrides.
+        """
         composed = self.compose(overrides) if composed is None else composed
-        config = self.plain(composed)
+        config = self.plain(composed) | ({"env": env} if env else {})
         shown = worth_showing(overrides) if shown is None else shown
         config = showing(config, list(map(typed.without_secret, shown)))
         self._add_teacher(config, overrides)
@@ -212,7 +216,7 @@ class Composer:
         ]
         chosen = f"env={config['env']['name']}", f"policy={name}"
         try:
-            teacher = self.config([*inherited, *chosen, *own])
+            teacher = self.config([*inherited, *chosen, *own], env=config["env"])
         except InputError as error:
             if str(error).startswith(tuple(map(typed.key_of, own))):
                 raise InputError(f"teacher.{error}") from None

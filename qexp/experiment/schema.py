@@ -52,14 +52,27 @@ class RunConfig(Settings):
 _OPTIONAL = {
     "": ("budget", "init"),
     "budget": ("env_steps", "seconds", "iterations"),
-    "env": ("attributes", "wrappers", "action_levels", "action_ranges", "symbols", "start", "goal"),
+    "env": (
+        "attributes",
+        "wrappers",
+        "action_levels",
+        "action_ranges",
+        "symbols",
+        "start",
+        "goal",
+        "keep",
+        "missing",
+        "date_order",
+        "sheet",
+        "class_weight",
+    ),
     "backend": ("budget_seconds",),
     "stages": ("optimizer",),
     "optimizer": ("parsimony", "slack", "lifetime", "polish", "polish_every", "polish_episodes"),
 }
 #: And those that change nothing while they have these values.
 _USUAL: dict[str, Data] = {
-    "env": {"agents": 1, "extent": 1},
+    "env": {"agents": 1, "extent": 1, "letter_case": "auto"},
     "backend": {"mitigation": "none"},
     "ddqn": {"anneal": False, "huber": 1},
     "policy": {"horizon": 1, "units": "binary", "step": "scaled"},

@@ -7,6 +7,7 @@ import pytest
 
 import qexp
 from qexp.experiment.fit import Fit
+from tests.conftest import RELEASED
 from tests.paper import parts_for
 
 TRAINED = [
@@ -107,3 +108,11 @@ def test_a_stage_sets_optimizer_keys_for_itself_alone(cli):
     for change, words in (("epsilom:1", "Did you mean epsilon"), ("iterations:1", "whole run")):
         line = f"curriculum.stages=[{{at:0,optimizer:{{{change}}}}}]"
         assert words in cli("policy=table", line, status=2).err
+
+
+@pytest.mark.slow
+def test_a_teacher_gets_the_env_that_init_brings(train):
+    few = "optimizer.iterations=1", "teacher.optimizer.iterations=1"
+    first = train("env=csv", f"env.path={RELEASED / 'table.csv'}", "policy=tree", *few)
+    second = train(f"init={first.path}", *few)
+    assert second.config["teacher"]["env"]["path"] == first.config["env"]["path"]
