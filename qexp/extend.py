@@ -5,7 +5,7 @@ from qexp.backends.base import Backend, GateBackend
 from qexp.config.conformance import check_parts
 from qexp.curricula.base import Curriculum
 from qexp.encodings.base import Encoding
-from qexp.envs.own_twin import CompiledStep
+from qexp.envs.playing.own_twin import CompiledStep
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.policies.base import Policy
 from qexp.policies.capabilities import BitGenome, Imitator

@@ -21,7 +21,9 @@ def _granted(process: int) -> int:
 
 def cores() -> int:
     limits = [os.environ.get(name, "") for name in THREAD_VARIABLES]
-    return max(1, min([_granted(os.getpid()), *(int(limit) for limit in limits if limit.isdigit())]))
+    return max(
+        1, min([_granted(os.getpid()), *(int(limit) for limit in limits if limit.isdigit())])
+    )
 
 
 def share_of_cores(workers: int) -> dict[str, str]:

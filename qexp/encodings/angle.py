@@ -9,7 +9,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.encodings.base import QubitEncoding, VectorEncoding
 from qexp.encodings.unknown import nearest_known, nearest_known_source, unseen
-from qexp.envs.space import UNSEEN, Feature, Space
+from qexp.envs.spaces.space import UNSEEN, Feature, Space
 from qexp.quantum.inputs import ARCTAN, BIT, KINDS, SCALE, Inputs
 
 # (kind, centre, gain)

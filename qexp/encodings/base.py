@@ -8,7 +8,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.component import Component
 from qexp.core.errors import InputError
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 from qexp.quantum.inputs import Inputs
 
 

@@ -11,7 +11,7 @@ from qexp.core.component import Count
 from qexp.core.errors import InputError
 from qexp.encodings.base import StateEncoding, per_feature
 from qexp.encodings.unknown import nearest_known, nearest_known_source
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 
 MAX_STATES = 100_000
 

@@ -9,7 +9,7 @@ from qexp.core.arrays import Array
 from qexp.core.component import Count
 from qexp.core.errors import InputError
 from qexp.encodings.base import VectorEncoding, per_feature
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 
 MAX_UNITS = 10_000
 

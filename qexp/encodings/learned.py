@@ -9,7 +9,7 @@ from pydantic import Field
 from qexp.core.arrays import Array
 from qexp.encodings.angle import Qubit, binary_qubits, fixed_inputs
 from qexp.encodings.base import QubitEncoding, per_feature
-from qexp.envs.space import Feature, Space
+from qexp.envs.spaces.space import Feature, Space
 from qexp.quantum.inputs import ARCTAN, STEP, Inputs
 
 Bits = Annotated[int, Field(ge=1, le=16)]

@@ -9,7 +9,7 @@ from qexp.core.arrays import Array
 from qexp.encodings.base import VectorEncoding
 from qexp.encodings.bins import Numbering
 from qexp.encodings.unknown import unseen
-from qexp.envs.space import UNSEEN, Space
+from qexp.envs.spaces.space import UNSEEN, Space
 
 
 @dataclass(kw_only=True, eq=False)

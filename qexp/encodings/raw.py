@@ -8,7 +8,7 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.encodings.base import VectorEncoding
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 
 
 @dataclass(kw_only=True, eq=False)

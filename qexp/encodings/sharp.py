@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from qexp.encodings.base import Encoding
-from qexp.envs.space import MAX_FEATURES
+from qexp.envs.spaces.space import MAX_FEATURES
 
 
 @dataclass(kw_only=True, eq=False)

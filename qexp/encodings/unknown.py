@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.space import UNSEEN, Space
+from qexp.envs.spaces.space import UNSEEN, Space
 
 
 def _counts(space: Space) -> dict[int, int]:

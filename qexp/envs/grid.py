@@ -12,13 +12,13 @@ from qexp.core.component import Settings, Share, Whole
 from qexp.core.errors import InputError
 from qexp.core.files import read_typed_text
 from qexp.core.notices import warn
-from qexp.envs.controls import Control, Controls
-from qexp.envs.foreign_maps import Legend
-from qexp.envs.grid_map import PENALTY, grown, parse_map
-from qexp.envs.naming import named_features
-from qexp.envs.space import Space
+from qexp.envs.shipped.foreign_maps import Legend
+from qexp.envs.shipped.grid_map import PENALTY, grown, parse_map
+from qexp.envs.shipped.walkers import MAX_WALKERS
+from qexp.envs.spaces.controls import Control, Controls
+from qexp.envs.spaces.naming import named_features
+from qexp.envs.spaces.space import Space
 from qexp.envs.task import Task
-from qexp.envs.walkers import MAX_WALKERS
 
 
 @dataclass(kw_only=True, eq=False)

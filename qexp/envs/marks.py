@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from qexp.core.component import Settings
-from qexp.envs.recipe import Recipe, layers_of
+from qexp.envs.playing.recipe import Recipe, layers_of
 
 # These leave every return as it is.
 _NEUTRAL = (

@@ -19,16 +19,16 @@ from qexp.core.nested import merged
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs import model as models
-from qexp.envs import naming
-from qexp.envs.action_ranges import within_ranges
-from qexp.envs.batch import BatchEnv
-from qexp.envs.conduct import Conduct, observe, source_digests
-from qexp.envs.copies import MAX_COPIES, Copies, Witnessed
-from qexp.envs.grid_world import GridWorld
 from qexp.envs.marks import Shipped, departure
-from qexp.envs.recipe import Env, Recipe, Wrapping, is_stock, layers_of
-from qexp.envs.simulation import Simulation, choose_simulation
-from qexp.envs.space import Space
+from qexp.envs.playing.batch import BatchEnv
+from qexp.envs.playing.conduct import Conduct, observe, source_digests
+from qexp.envs.playing.copies import MAX_COPIES, Copies, Witnessed
+from qexp.envs.playing.recipe import Env, Recipe, Wrapping, is_stock, layers_of
+from qexp.envs.playing.simulation import Simulation, choose_simulation
+from qexp.envs.shipped.grid_world import GridWorld
+from qexp.envs.spaces import naming
+from qexp.envs.spaces.action_ranges import within_ranges
+from qexp.envs.spaces.space import Space
 from qexp.envs.tables.rows import Rows
 
 DEFAULT_STEP_LIMIT = 1000

@@ -8,8 +8,8 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.deadline import check_time
-from qexp.envs.batch import BatchEnv
-from qexp.envs.masks import first_allowed
+from qexp.envs.playing.batch import BatchEnv
+from qexp.envs.playing.masks import first_allowed
 from qexp.evaluation.candidates import Candidates, Decide, Prefer
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
 from qexp.core.cores import on_all_cores
-from qexp.envs.model import END, Model
+from qexp.envs.playing.model import END, Model
 
 _NEGLIGIBLE = 1e-14
 

@@ -7,8 +7,8 @@ from pprint import pformat
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.controls import Control
-from qexp.envs.space import Space
+from qexp.envs.spaces.controls import Control
+from qexp.envs.spaces.space import Space
 
 _FAR = 1e30
 

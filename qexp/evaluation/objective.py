@@ -8,11 +8,11 @@ from qexp.core.arrays import Array
 from qexp.core.cores import cores
 from qexp.core.cost import Meter
 from qexp.core.deadline import Pace, time_limit
-from qexp.envs.batch import BatchEnv
-from qexp.envs.copies import MAX_COPIES, Copies
-from qexp.envs.table import TableBatch
+from qexp.envs.playing.batch import BatchEnv
+from qexp.envs.playing.copies import MAX_COPIES, Copies
+from qexp.envs.playing.table import TableBatch
+from qexp.envs.playing.twin import TwinBatch
 from qexp.envs.task import Task
-from qexp.envs.twin import TwinBatch
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.episodes import play_together
 from qexp.evaluation.head import ActionHead

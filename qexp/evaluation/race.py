@@ -8,7 +8,7 @@ import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.core.deadline import check_time
-from qexp.envs.model import Model
+from qexp.envs.playing.model import Model
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.exact import exact_returns
 from qexp.evaluation.objective import Objective

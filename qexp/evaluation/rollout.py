@@ -26,7 +26,7 @@ from qexp.core.lanes import (
     clip,
     f32,
 )
-from qexp.envs.twin import TwinBatch
+from qexp.envs.playing.twin import TwinBatch
 from qexp.evaluation.candidates import Program
 from qexp.evaluation.head import ActionHead
 

@@ -17,9 +17,9 @@ from qexp.core.cores import cores, share_of_cores
 from qexp.core.cost import Meter
 from qexp.core.notices import QexpWarning
 from qexp.core.processes import exit_with_parent
-from qexp.envs.copies import Copies
-from qexp.envs.recipe import Recipe
-from qexp.envs.space import Space
+from qexp.envs.playing.copies import Copies
+from qexp.envs.playing.recipe import Recipe
+from qexp.envs.spaces.space import Space
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.episodes import Played, play_together
 

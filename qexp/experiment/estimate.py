@@ -19,11 +19,11 @@ from qexp.core.arrays import Data
 from qexp.core.cost import Meter
 from qexp.core.notices import QexpWarning, gathering
 from qexp.core.seeds import Stream
-from qexp.envs.batch import BatchEnv
-from qexp.envs.copies import Copies
-from qexp.envs.probing import PROBE_STEPS, random_play
-from qexp.envs.recipe import global_generators_kept
-from qexp.envs.staged import Scripted, Sightings, Watched
+from qexp.envs.playing.batch import BatchEnv
+from qexp.envs.playing.copies import Copies
+from qexp.envs.playing.probing import PROBE_STEPS, random_play
+from qexp.envs.playing.recipe import global_generators_kept
+from qexp.envs.playing.staged import Scripted, Sightings, Watched
 from qexp.envs.task import Task
 from qexp.evaluation.objective import fastest_batch
 from qexp.experiment.parts import Parts

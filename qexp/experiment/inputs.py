@@ -5,7 +5,7 @@ import inspect
 from pathlib import Path
 
 from qexp.core.arrays import Data
-from qexp.envs.conduct import name_changes
+from qexp.envs.playing.conduct import name_changes
 from qexp.experiment.parts import Parts
 
 _GROUPS = ("env", "encoding", "policy", "optimizer", "backend", "curriculum")

@@ -11,7 +11,7 @@ from qexp.core.documents import read_document
 from qexp.core.errors import InputError
 from qexp.core.files import read_typed_text
 from qexp.core.nested import flatten
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 from qexp.experiment.parts import Parts
 from qexp.experiment.tables import table_of
 from qexp.policies.base import Policy

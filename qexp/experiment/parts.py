@@ -14,10 +14,10 @@ from qexp.core.nested import merged
 from qexp.core.seeds import Stream, generator
 from qexp.curricula.base import Curriculum
 from qexp.encodings.base import Encoding
-from qexp.envs.action_ranges import check_action_ranges
-from qexp.envs.naming import as_choice
-from qexp.envs.probing import PROBE_STEPS, loosely_bounded, random_play, with_ranges_of
-from qexp.envs.space import Space
+from qexp.envs.playing.probing import PROBE_STEPS, loosely_bounded, random_play, with_ranges_of
+from qexp.envs.spaces.action_ranges import check_action_ranges
+from qexp.envs.spaces.naming import as_choice
+from qexp.envs.spaces.space import Space
 from qexp.envs.tables.pruning import pruned
 from qexp.envs.tables.task import LabelledTable
 from qexp.envs.task import Task

@@ -11,8 +11,8 @@ from qexp.core.cost import Cost, TrainingMeter
 from qexp.core.errors import InputError
 from qexp.core.notices import gathered, gathering
 from qexp.core.seeds import Stream, generator
-from qexp.envs.conduct import name_changes
-from qexp.envs.recipe import global_generators_kept
+from qexp.envs.playing.conduct import name_changes
+from qexp.envs.playing.recipe import global_generators_kept
 from qexp.envs.tables.task import LabelledTable
 from qexp.envs.task import Task
 from qexp.experiment.parts import build_part, check_fit, stage_tasks

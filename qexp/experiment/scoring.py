@@ -11,10 +11,10 @@ from qexp.core.cost import Meter
 from qexp.core.deadline import time_limit
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream
-from qexp.envs.agreement import disagreement
-from qexp.envs.batch import BatchEnv
-from qexp.envs.copies import MAX_COPIES, Copies
-from qexp.envs.table import TableBatch
+from qexp.envs.playing.agreement import disagreement
+from qexp.envs.playing.batch import BatchEnv
+from qexp.envs.playing.copies import MAX_COPIES, Copies
+from qexp.envs.playing.table import TableBatch
 from qexp.envs.task import Task
 from qexp.evaluation.episodes import Played, play
 from qexp.evaluation.exact import exact_return

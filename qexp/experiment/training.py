@@ -15,8 +15,8 @@ from qexp.core.notices import gathering, warn
 from qexp.core.outputs import publish_drawn
 from qexp.core.processes import StopRequest
 from qexp.core.seeds import Stream, generator
-from qexp.envs.recipe import global_generators_kept
-from qexp.envs.space import Space
+from qexp.envs.playing.recipe import global_generators_kept
+from qexp.envs.spaces.space import Space
 from qexp.experiment.adapting import adapt_tuned_values
 from qexp.experiment.fit import Fit
 from qexp.experiment.further import reopen

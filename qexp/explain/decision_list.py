@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 from qexp.rules.spans import Span
 from qexp.rules.words import values_in_words
 

@@ -12,7 +12,7 @@ from qexp.core.cost import Meter, TrainingMeter
 from qexp.core.errors import InputError
 from qexp.core.outputs import publish, publish_drawn
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Decide
 from qexp.evaluation.episodes import play

@@ -11,8 +11,8 @@ from qexp.core.component import Count, NonNegative, Share, Whole
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
 from qexp.optimizers.base import Bench
-from qexp.optimizers.polishing import POPULATION, SIGMAS, Polish
-from qexp.optimizers.search import FITNESS, GenomeSearch
+from qexp.optimizers.searching.polishing import POPULATION, SIGMAS, Polish
+from qexp.optimizers.searching.search import FITNESS, GenomeSearch
 from qexp.optimizers.selector import GENERATIONS
 from qexp.policies.capabilities import Polishable
 

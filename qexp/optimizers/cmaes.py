@@ -11,8 +11,8 @@ from qexp.core.component import Count, Positive, Whole
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
 from qexp.optimizers.base import Bench
+from qexp.optimizers.searching.strategy import Strategy
 from qexp.optimizers.selector import GENERATIONS, Selecting
-from qexp.optimizers.strategy import Strategy
 from qexp.policies.vectors import RealVector
 
 MAX_GENERATION_NUMBERS = 10**8

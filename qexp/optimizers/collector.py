@@ -7,10 +7,10 @@ import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.core.seeds import Stream, draw_seeds
-from qexp.envs.copies import Copies
+from qexp.envs.playing.copies import Copies
 from qexp.evaluation.objective import fastest_batch
 from qexp.optimizers.base import Bench
-from qexp.optimizers.chance import FORBIDDEN, Chance
+from qexp.optimizers.gradients.chance import FORBIDDEN, Chance
 
 RECENT_EPISODES = 100
 

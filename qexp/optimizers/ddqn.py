@@ -11,10 +11,10 @@ from pydantic import Field
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, Positive, Share, Whole
 from qexp.core.errors import InputError
-from qexp.optimizers.adam import Adam
 from qexp.optimizers.base import Bench
-from qexp.optimizers.descent import MAX_NUMBERS, Descent
 from qexp.optimizers.experience import Episodes, Step
+from qexp.optimizers.gradients.adam import Adam
+from qexp.optimizers.gradients.descent import MAX_NUMBERS, Descent
 from qexp.optimizers.replay import Replay
 from qexp.optimizers.selector import Champion
 

@@ -14,8 +14,8 @@ from qexp.core.arrays import Array, Data
 from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import time_limit
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.envs.masks import first_allowed
-from qexp.envs.space import Space
+from qexp.envs.playing.masks import first_allowed
+from qexp.envs.spaces.space import Space
 from qexp.evaluation.episodes import play
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.optimizers.selector import VALIDATIONS

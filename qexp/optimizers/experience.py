@@ -7,8 +7,8 @@ import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.envs.batch import ONLY_SLOT, BatchEnv
-from qexp.envs.copies import Copies
+from qexp.envs.playing.batch import ONLY_SLOT, BatchEnv
+from qexp.envs.playing.copies import Copies
 from qexp.optimizers.base import Bench
 
 RECENT_EPISODES = 20

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from qexp.core.component import Count, Positive, Share
-from qexp.optimizers.on_policy import OnPolicy
+from qexp.optimizers.gradients.on_policy import OnPolicy
 from qexp.optimizers.selector import GENERATIONS
 
 #: Where a budget would leave each env fewer steps, rewards would hardly reach the actions that

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from qexp.optimizers.search import GenomeSearch
+from qexp.optimizers.searching.search import GenomeSearch
 
 
 @dataclass(kw_only=True, eq=False)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from qexp.optimizers.collector import Experience
-from qexp.optimizers.on_policy import OnPolicy
+from qexp.optimizers.gradients.on_policy import OnPolicy
 from qexp.optimizers.selector import GENERATIONS
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from qexp.core.arrays import Array, Data
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 
 
 class Replay:

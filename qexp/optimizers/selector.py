@@ -10,7 +10,7 @@ from pydantic import Field
 from qexp.core.arrays import Array, Data
 from qexp.core.component import NonNegative
 from qexp.core.seeds import Stream
-from qexp.envs.model import Model
+from qexp.envs.playing.model import Model
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.objective import Objective
 from qexp.evaluation.race import Race

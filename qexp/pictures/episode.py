@@ -10,8 +10,8 @@ from PIL import Image
 from qexp.core.cost import Meter
 from qexp.core.files import write_atomically
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.envs.batch import ONLY_SLOT
-from qexp.envs.copies import Copies
+from qexp.envs.playing.batch import ONLY_SLOT
+from qexp.envs.playing.copies import Copies
 from qexp.envs.task import Task
 from qexp.evaluation.episodes import within_masks
 from qexp.policies.base import Policy

@@ -10,8 +10,8 @@ from qexp.core.arrays import Array
 from qexp.core.canvas import canvas, colour
 from qexp.core.cost import Meter
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.envs.batch import ONLY_SLOT
-from qexp.envs.grid_world import CELL_COLOURS
+from qexp.envs.playing.batch import ONLY_SLOT
+from qexp.envs.shipped.grid_world import CELL_COLOURS
 from qexp.envs.task import Task
 from qexp.evaluation.episodes import within_masks
 from qexp.policies.base import Policy

@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from qexp.core.arrays import Array
 from qexp.core.canvas import canvas, colour
 from qexp.core.cost import Meter
-from qexp.envs.space import Feature, date_text
+from qexp.envs.spaces.space import Feature, date_text
 from qexp.envs.task import Task
 from qexp.pictures.grid import draw_grid, play_route
 from qexp.policies.base import Policy

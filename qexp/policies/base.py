@@ -11,8 +11,8 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Component
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
-from qexp.envs.masks import first_allowed, read_mask
-from qexp.envs.space import Space
+from qexp.envs.playing.masks import first_allowed, read_mask
+from qexp.envs.spaces.space import Space
 from qexp.envs.tables.pruning import pruned
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates, Deciders

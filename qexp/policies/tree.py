@@ -12,7 +12,7 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Count
 from qexp.encodings.angle import Angle
 from qexp.encodings.base import Encoding
-from qexp.envs.space import UNSEEN, Space
+from qexp.envs.spaces.space import UNSEEN, Space
 from qexp.policies.capabilities import Imitator
 from qexp.rules.spans import Span
 

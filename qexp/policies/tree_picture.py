@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from qexp.core.canvas import canvas, colour
-from qexp.envs.space import MISSING, Feature
+from qexp.envs.spaces.space import MISSING, Feature
 from qexp.policies.tree import LEAF, Splits, Tree
 from qexp.rules.words import number
 

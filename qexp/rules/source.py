@@ -3,7 +3,7 @@
 from pprint import pformat
 
 from qexp.encodings.angle import qubits_source
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 from qexp.rules.diagrams import Diagrams
 from qexp.rules.systems import TIE
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.space import MISSING, UNSEEN, Feature
+from qexp.envs.spaces.space import MISSING, UNSEEN, Feature
 from qexp.rules.words import interval_in_words, values_in_words
 
 

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from qexp.envs.space import UNSEEN, Feature, Space, date_text
+from qexp.envs.spaces.space import UNSEEN, Feature, Space, date_text
 from qexp.quantum.inputs import ARCTAN, BIT, SCALE, STEP, Inputs
 from qexp.rules.systems import RuleSystems
 

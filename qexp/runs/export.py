@@ -8,7 +8,7 @@ from pprint import pformat
 import numpy as np
 
 from qexp.core.outputs import publish
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 from qexp.envs.tables import values
 from qexp.policies.base import Policy
 from qexp.runs.run import Run

@@ -17,7 +17,7 @@ from qexp.core.files import read_typed_text
 from qexp.core.notices import warn
 from qexp.core.outputs import is_own, publish
 from qexp.encodings.base import Encoding
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 from qexp.policies.base import Policy
 from qexp.policies.capabilities import Written
 from qexp.runs.folder import RunFolder

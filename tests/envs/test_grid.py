@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import qexp
-from qexp.envs.grid_map import parse_map
+from qexp.envs.shipped.grid_map import parse_map
 from tests.paper import parts_for
 
 ROWS = [".S..", ".W.P", "...G"]

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qexp.core.cost import Meter
-from qexp.envs.model import END, Model
-from qexp.envs.table import TableBatch
+from qexp.envs.playing.model import END, Model
+from qexp.envs.playing.table import TableBatch
 from qexp.evaluation.episodes import play
 from qexp.evaluation.exact import exact_return, exact_returns
 from tests.paper import parts_for

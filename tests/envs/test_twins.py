@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from qexp.core.cost import Budget, Meter, TrainingMeter
 from qexp.core.seeds import Stream, episode_seeds
+from qexp.envs.playing.twin import TwinBatch
 from qexp.envs.task import Task
-from qexp.envs.twin import TwinBatch
 from qexp.evaluation.episodes import play
 from qexp.evaluation.objective import Objective
 from tests.paper import parts_for

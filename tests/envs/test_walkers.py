@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import qexp
 import qexp.envs
-from qexp.envs.grid_map import grown, parse_map
+from qexp.envs.shipped.grid_map import grown, parse_map
 from tests.paper import parts_for
 
 UP, RIGHT, DOWN, LEFT = range(4)

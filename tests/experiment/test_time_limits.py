@@ -10,7 +10,7 @@ import pytest
 
 from qexp.core import processes
 from qexp.core.deadline import OutOfTime, Pace, time_limit
-from qexp.envs.batch import BatchEnv
+from qexp.envs.playing.batch import BatchEnv
 from qexp.rules.sharp import learning
 from qexp.variational import kernels, simulator
 from tests.experiment.test_cost import METHODS

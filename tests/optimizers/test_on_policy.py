@@ -4,13 +4,13 @@ from scipy import stats
 from scipy.special import softmax
 
 import qexp
-from qexp.envs.controls import Control, Controls
-from qexp.envs.space import Space
+from qexp.envs.spaces.controls import Control, Controls
+from qexp.envs.spaces.space import Space
 from qexp.evaluation.head import ActionHead
 from qexp.extend import check_parts
-from qexp.optimizers.chance import Chance
 from qexp.optimizers.collector import Experience
-from qexp.optimizers.critic import Critic
+from qexp.optimizers.gradients.chance import Chance
+from qexp.optimizers.gradients.critic import Critic
 from qexp.optimizers.ppo import PPO
 from tests.paper import parts_for
 

@@ -8,7 +8,7 @@ from qexp.encodings.bins import Bins
 from qexp.encodings.factored import Factored
 from qexp.encodings.onehot import OneHot
 from qexp.encodings.raw import Raw
-from qexp.envs.space import UNSEEN, Feature, Space
+from qexp.envs.spaces.space import UNSEEN, Feature, Space
 from qexp.policies.qrbs import RuleSystem
 from qexp.policies.table import Table
 from qexp.policies.tree import Tree

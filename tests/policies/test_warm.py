@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from qexp.config.composer import Composer
-from qexp.envs.controls import Control, Controls
+from qexp.envs.spaces.controls import Control, Controls
 from qexp.extend import check_parts
 from qexp.policies.machines.actions import ActionSpins
 from qexp.quantum.ising import Ising, Replicas, exact_thermal

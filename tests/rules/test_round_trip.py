@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from qexp.core.errors import InputError
 from qexp.core.notices import QexpWarning
-from qexp.envs.space import UNSEEN, Feature, Space
+from qexp.envs.spaces.space import UNSEEN, Feature, Space
 from qexp.rules.sharp.circuit import Wiring
 from qexp.rules.sharp.genome import Layout
 from qexp.rules.sharp.lists import ABOVE, AT_LEAST, EQUAL, Condition, Rule, Rules, rounded

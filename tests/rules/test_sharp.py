@@ -8,7 +8,7 @@ from qiskit.quantum_info import Statevector
 
 from qexp.backends.aer import ones_without_noise
 from qexp.core.errors import InputError
-from qexp.envs.space import Feature, Space
+from qexp.envs.spaces.space import Feature, Space
 from qexp.evaluation.rollout import outputs_of
 from qexp.rules.sharp import circuit
 from qexp.rules.sharp.circuit import Wiring

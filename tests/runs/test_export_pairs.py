@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from qexp.config.composer import Composer
 from qexp.core.errors import InputError
-from qexp.envs.space import UNSEEN
+from qexp.envs.spaces.space import UNSEEN
 from qexp.experiment.training import assemble
 from qexp.runs.export import standalone_source
 

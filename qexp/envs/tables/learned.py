@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.space import Feature
+from qexp.envs.spaces.space import Feature
 from qexp.envs.tables.sheet import Sheet
 from qexp.envs.tables.values import caseless, is_gap
 

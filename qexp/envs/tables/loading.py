@@ -11,7 +11,7 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.envs.space import MAX_ACTIONS, Feature, Schema, Space
+from qexp.envs.spaces.space import MAX_ACTIONS, Feature, Schema, Space
 from qexp.envs.tables.cells import MAX_CELLS, Cells, read_cells
 from qexp.envs.tables.learned import Learned, kinds_of, recognised, repeats_by_nature, row_marks
 from qexp.envs.tables.rows import Rows, balanced, split

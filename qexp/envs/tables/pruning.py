@@ -3,7 +3,7 @@
 import dataclasses
 import math
 
-from qexp.envs.space import MISSING, Feature, Space
+from qexp.envs.spaces.space import MISSING, Feature, Space
 from qexp.envs.tables.values import as_number, caseless
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.envs.space import MAX_FEATURES, MISSING, Feature
+from qexp.envs.spaces.space import MAX_FEATURES, MISSING, Feature
 from qexp.envs.tables.columns import Column, Spellings
 from qexp.envs.tables.sheet import Sheet
 from qexp.envs.tables.values import UNSEEN, caseless, category_codes, category_in, is_gap

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, with_config
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 from qexp.envs.tables.cells import Cells
 from qexp.envs.tables.columns import Column
 from qexp.envs.tables.values import category_codes, category_in, places_of

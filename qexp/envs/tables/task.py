@@ -15,8 +15,8 @@ from qexp.core.component import Whole
 from qexp.core.errors import InputError
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream, generator
-from qexp.envs.simulation import Simulation
-from qexp.envs.space import Space
+from qexp.envs.playing.simulation import Simulation
+from qexp.envs.spaces.space import Space
 from qexp.envs.tables.loading import Loaded, Past, Reading, load
 from qexp.envs.tables.rows import Rows
 from qexp.envs.tables.sheet import Notation

@@ -3,7 +3,7 @@
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.controls import Controls
+from qexp.envs.spaces.controls import Controls
 
 
 class ActionSpins:

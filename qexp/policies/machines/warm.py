@@ -14,7 +14,7 @@ from qexp.backends.base import Backend, SpinBackend
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, NonNegative, Positive
 from qexp.encodings.base import Encoding, VectorEncoding
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 from qexp.evaluation.candidates import Candidates, Deciders
 from qexp.policies.machines.actions import ActionSpins
 from qexp.policies.machines.layout import lay_out, whole_machine

@@ -10,7 +10,7 @@ import numpy as np
 from qexp.backends.base import GateBackend, Request
 from qexp.core.arrays import Array
 from qexp.core.errors import QexpError
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 from qexp.evaluation.candidates import Candidates, Measured
 from qexp.rules.sharp.genome import Lists
 from qexp.rules.sharp.lists import Condition, Rules

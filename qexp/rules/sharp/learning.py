@@ -6,7 +6,7 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.deadline import seconds_left, time_is_up, time_limit
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 from qexp.rules.sharp.genome import Lists
 from qexp.rules.sharp.lists import ABOVE, AT_MOST, EQUAL, UNEQUAL, Condition, Rule, Rules, rounded
 from qexp.rules.sharp.variation import Variation

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.space import Feature, Space
+from qexp.envs.spaces.space import Feature, Space
 from qexp.rules.words import latest_date
 
 SIGNS = (">", ">=", "<", "<=", "=", "!=")

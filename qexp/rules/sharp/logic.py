@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from qexp.envs.space import UNSEEN, Space
+from qexp.envs.spaces.space import UNSEEN, Space
 from qexp.rules.sharp.lists import COMPARE, EQUAL, Condition, Rule, Rules, Terms
 
 #: A search for a case that tells two lists apart gives up after this many, and assumes one.

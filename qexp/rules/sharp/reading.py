@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from qexp.core.errors import InputError, suggest
 from qexp.core.notices import warn
-from qexp.envs.space import MAX_FEATURES, MISSING, Feature, Space, date_value
+from qexp.envs.spaces.space import MAX_FEATURES, MISSING, Feature, Space, date_value
 from qexp.rules.sharp.lists import (
     EQUAL,
     MAX_CONDITIONS,

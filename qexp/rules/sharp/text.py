@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qexp.envs.space import MISSING, Space, date_text, date_value
+from qexp.envs.spaces.space import MISSING, Space, date_text, date_value
 from qexp.rules.sharp.lists import EQUAL, SIGNS, Condition, Rules
 
 HEADING = "# The first line that holds decides."

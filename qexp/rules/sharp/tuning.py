@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 from qexp.rules.sharp.genome import Layout
 from qexp.rules.sharp.lists import (
     DIGITS,

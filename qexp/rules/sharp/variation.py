@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 from qexp.rules.sharp.genome import Layout
 from qexp.rules.sharp.lists import (
     ABOVE,

@@ -9,8 +9,8 @@ from qexp.core.compiled import kernel
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding, VectorEncoding
 from qexp.encodings.raw import Raw
-from qexp.optimizers.adam import Adam
 from qexp.optimizers.collector import Experience
+from qexp.optimizers.gradients.adam import Adam
 from qexp.policies import network
 from qexp.policies.vectors import MAX_WEIGHTS
 

@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium import spaces
 
 from qexp.core.errors import InputError
-from qexp.envs.controls import bounds_of
-from qexp.envs.space import MAX_FEATURES, Feature
+from qexp.envs.spaces.controls import bounds_of
+from qexp.envs.spaces.space import MAX_FEATURES, Feature
 
 
 def _integer(name: str, path: tuple[int | str, ...], first: int, count: int) -> Feature:

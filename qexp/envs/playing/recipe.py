@@ -19,7 +19,7 @@ from gymnasium.envs.registration import EnvSpec
 from qexp.core.arrays import Data
 from qexp.core.component import Settings
 from qexp.core.errors import InputError, describe, install_advice, suggest
-from qexp.envs.derived import derive_constants
+from qexp.envs.shipped.derived import derive_constants
 
 Env = gymnasium.Env[Any, Any]
 _HARMLESS = wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker

@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.agreement import random_actions
-from qexp.envs.batch import ONLY_SLOT, BatchEnv
-from qexp.envs.space import Space
+from qexp.envs.playing.agreement import random_actions
+from qexp.envs.playing.batch import ONLY_SLOT, BatchEnv
+from qexp.envs.spaces.space import Space
 
 PROBE_STEPS = 1000
 #: Bounds this many times as wide as random play's values are taken for a formality.

@@ -12,12 +12,12 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, NonNegative, Positive, Share
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
-from qexp.optimizers.adam import Adam
 from qexp.optimizers.base import Bench
-from qexp.optimizers.chance import FORBIDDEN, Chance, Likelihood
 from qexp.optimizers.collector import Collector, Experience
-from qexp.optimizers.critic import Critic
-from qexp.optimizers.descent import MAX_NUMBERS, Descent
+from qexp.optimizers.gradients.adam import Adam
+from qexp.optimizers.gradients.chance import FORBIDDEN, Chance, Likelihood
+from qexp.optimizers.gradients.critic import Critic
+from qexp.optimizers.gradients.descent import MAX_NUMBERS, Descent
 from qexp.policies.vectors import Differentiable
 
 #: Fewer steps than this say too little about their own mean and spread.

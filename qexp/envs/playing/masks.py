@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.recipe import Env, is_stock
-from qexp.envs.space import Space
+from qexp.envs.playing.recipe import Env, is_stock
+from qexp.envs.spaces.space import Space
 
 
 def read_mask(given: Any, space: Space) -> Array | None:

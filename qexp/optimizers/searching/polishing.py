@@ -4,7 +4,7 @@ import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.evaluation.objective import Objective
-from qexp.optimizers.strategy import Strategy
+from qexp.optimizers.searching.strategy import Strategy
 from qexp.policies.capabilities import Polishable
 
 POPULATION = 24

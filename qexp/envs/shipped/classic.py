@@ -24,8 +24,8 @@ from qexp.core.lanes import (
     sin_cos,
     wrap,
 )
-from qexp.envs.derived import class_name
-from qexp.envs.twin import Twin
+from qexp.envs.playing.twin import Twin
+from qexp.envs.shipped.derived import class_name
 
 # Where each row begins. These tasks have one control, so their state comes right after it.
 # Constant offsets let the compiler see that the rows do not overlap.

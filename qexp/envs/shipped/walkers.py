@@ -11,8 +11,8 @@ import numpy as np
 from gymnasium import spaces
 
 from qexp.core.errors import InputError
-from qexp.envs.grid_map import GOAL, START, cells_of, distances_from
-from qexp.envs.grid_world import GridWorld, Outcome
+from qexp.envs.shipped.grid_map import GOAL, START, cells_of, distances_from
+from qexp.envs.shipped.grid_world import GridWorld, Outcome
 
 MAX_WALKERS = 4
 #: States times actions times outcomes, past which the transition table is not offered.

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs import blackjack
-from qexp.envs.space import Space
+from qexp.envs.shipped import blackjack
+from qexp.envs.spaces.space import Space
 
 END = -1
 # (chance, next state, reward, whether the episode ends), as in Gymnasium's toy-text tables.

@@ -8,9 +8,9 @@ from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
 from qexp.core.cost import Meter
 from qexp.core.draws import uniform_from
-from qexp.envs.batch import BatchEnv, Step
-from qexp.envs.model import END, Model
-from qexp.envs.space import Space
+from qexp.envs.playing.batch import BatchEnv, Step
+from qexp.envs.playing.model import END, Model
+from qexp.envs.spaces.space import Space
 
 
 @kernel

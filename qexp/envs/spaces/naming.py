@@ -6,9 +6,9 @@ from typing import Any
 from gymnasium import spaces
 
 from qexp.core.errors import InputError
-from qexp.envs.controls import Controls, controls_of
-from qexp.envs.features import features_of, split_digits
-from qexp.envs.space import (
+from qexp.envs.spaces.controls import Controls, controls_of
+from qexp.envs.spaces.features import features_of, split_digits
+from qexp.envs.spaces.space import (
     MAX_ACTIONS,
     MAX_FEATURES,
     Feature,

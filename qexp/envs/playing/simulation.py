@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from qexp.core.errors import InputError
-from qexp.envs.agreement import disagreement, wandering
-from qexp.envs.copies import Copies
-from qexp.envs.recipe import changing_wrappers
-from qexp.envs.twin import Twin
+from qexp.envs.playing.agreement import disagreement, wandering
+from qexp.envs.playing.copies import Copies
+from qexp.envs.playing.recipe import changing_wrappers
+from qexp.envs.playing.twin import Twin
 
 SHIPPED_CHECK_STEPS, OWN_CHECK_STEPS = 200, 2000
 
@@ -23,7 +23,7 @@ class Simulation:
 
 def choose_simulation(real: Copies, has_model: bool, masked: bool, limit: int) -> Simulation:
     """A twin is stepped beside `real` before it is chosen."""
-    from qexp.envs.classic import shipped_twin
+    from qexp.envs.shipped.classic import shipped_twin
 
     env = real.env(0)
     if wrapped := changing_wrappers(env):
@@ -42,7 +42,7 @@ def choose_simulation(real: Copies, has_model: bool, masked: bool, limit: int) -
 
 
 def _own_twin(real: Copies, limit: int) -> Twin:
-    from qexp.envs.own_twin import CompiledStep, OwnTwin
+    from qexp.envs.playing.own_twin import CompiledStep, OwnTwin
 
     written = real.env(0).unwrapped.compiled_step()  # type: ignore[attr-defined]
     if not isinstance(written, CompiledStep):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.batch import BatchEnv, Step
+from qexp.envs.playing.batch import BatchEnv, Step
 
 _KEPT_STEPS = 2000
 

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from qexp.core.arrays import Array, Data
-from qexp.envs.controls import Controls
+from qexp.envs.spaces.controls import Controls
 from qexp.envs.tables import values as cells
 
 MAX_FEATURES = 256

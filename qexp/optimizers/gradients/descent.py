@@ -11,8 +11,8 @@ from qexp.core.component import Count, Positive
 from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import OutOfTime
 from qexp.core.errors import QexpError
-from qexp.optimizers.adam import Adam
 from qexp.optimizers.base import Bench
+from qexp.optimizers.gradients.adam import Adam
 from qexp.optimizers.selector import Selecting
 from qexp.policies.vectors import ValueNetwork
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.cost import Meter
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 
 #: The slots of a batch that plays one episode at a time.
 ONLY_SLOT = np.zeros(1, int)

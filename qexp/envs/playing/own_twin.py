@@ -15,9 +15,9 @@ from qexp.core.compiled import jitted, numba_failure, uncached
 from qexp.core.draws import uniform_from, uniforms_from
 from qexp.core.errors import InputError, describe
 from qexp.core.lanes import ACTION, ADVANCE, DONE, RETURN, at
-from qexp.envs.batch import ONLY_SLOT
-from qexp.envs.copies import Copies
-from qexp.envs.twin import Twin
+from qexp.envs.playing.batch import ONLY_SLOT
+from qexp.envs.playing.copies import Copies
+from qexp.envs.playing.twin import Twin
 
 # Two more rows of state hold each episode's random key, as whole numbers that float32 keeps.
 KEY_ROWS, KEY_SIZE = 2, 2**24

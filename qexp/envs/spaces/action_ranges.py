@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from qexp.core.errors import InputError
 from qexp.core.notices import warn
-from qexp.envs.space import Space
+from qexp.envs.spaces.space import Space
 
 if TYPE_CHECKING:
     from qexp.envs.task import Task

@@ -10,9 +10,9 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.cost import Meter
 from qexp.core.lanes import ACTION, DONE, LANES, RETURN
-from qexp.envs.batch import BatchEnv, Step
-from qexp.envs.recipe import Env
-from qexp.envs.space import Space
+from qexp.envs.playing.batch import BatchEnv, Step
+from qexp.envs.playing.recipe import Env
+from qexp.envs.spaces.space import Space
 
 
 class Twin(ABC):

@@ -15,11 +15,11 @@ from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import OutOfTime, seconds_left, time_limit
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
-from qexp.envs.model import Model
+from qexp.envs.playing.model import Model
 from qexp.evaluation.exact import state_values
 from qexp.evaluation.race import Race
 from qexp.optimizers.base import Bench
-from qexp.optimizers.pruning import pruned_strictly, pruned_within
+from qexp.optimizers.searching.pruning import pruned_strictly, pruned_within
 from qexp.optimizers.selector import GENERATIONS, Champion, Selecting
 from qexp.policies.capabilities import BitGenome
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.notices import warn
-from qexp.envs.agreement import random_actions
-from qexp.envs.copies import Copies
-from qexp.envs.recipe import Env, layers_of
+from qexp.envs.playing.agreement import random_actions
+from qexp.envs.playing.copies import Copies
+from qexp.envs.playing.recipe import Env, layers_of
 
 EPISODES, STEPS_EACH = 4, 25
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from qexp.core.errors import InputError
-from qexp.envs.foreign_maps import Legend, in_our_symbols
+from qexp.envs.shipped.foreign_maps import Legend, in_our_symbols
 
 START, GOAL, WALL, PENALTY = "S", "G", "W", "P"
 SYMBOLS = ".SGWP"

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.batch import ONLY_SLOT
-from qexp.envs.copies import Copies
-from qexp.envs.space import Space
-from qexp.envs.twin import Twin
+from qexp.envs.playing.batch import ONLY_SLOT
+from qexp.envs.playing.copies import Copies
+from qexp.envs.playing.twin import Twin
+from qexp.envs.spaces.space import Space
 
 TOLERANCE = 1e-4
 # A state that lies on a threshold may fall to either side of it in float32.

@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.envs.grid_map import GOAL, PENALTY, START, cells_of, moved, parse_map
+from qexp.envs.shipped.grid_map import GOAL, PENALTY, START, cells_of, moved, parse_map
 
 CELL_COLOURS = {".": "#f4f4f4", "S": "#cfe6f7", "G": "#7fcdb0", "W": "#444444", "P": "#eba46b"}
 WALKER_COLOURS = "#0072B2", "#CC79A7", "#D55E00", "#000000"

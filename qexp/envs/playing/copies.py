@@ -13,10 +13,10 @@ from qexp.core.arrays import Array
 from qexp.core.cost import BudgetSpent, Meter, TrainingMeter
 from qexp.core.errors import QexpError, describe
 from qexp.core.notices import warn
-from qexp.envs.batch import BatchEnv, Step
-from qexp.envs.masks import first_allowed, mask_source
-from qexp.envs.recipe import Env, is_stock, seed_outside_generators
-from qexp.envs.space import Space
+from qexp.envs.playing.batch import BatchEnv, Step
+from qexp.envs.playing.masks import first_allowed, mask_source
+from qexp.envs.playing.recipe import Env, is_stock, seed_outside_generators
+from qexp.envs.spaces.space import Space
 
 MAX_COPIES = 100
 

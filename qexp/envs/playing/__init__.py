@@ -1,0 +1,1 @@
+"""The machinery that plays any env: copies of it, its table, or a twin."""

@@ -1,0 +1,1 @@
+"""What the optimizers that follow gradients share."""
