@@ -1,5 +1,5 @@
 # @package _global_
-# A variational quantum circuit that uploads its inputs in every layer, for any kind of action.
+# A variational quantum circuit, the shipped one or your own, for any kind of action.
 defaults:
   - _self_
   - optional /tuned/vqc@policy: ${env}
@@ -8,14 +8,19 @@ defaults:
 
 policy:
   _target_: qexp.policies.vqc.VariationalCircuit
+  circuit: null  # your own: module:function, or a .qpy or .qasm file
+  circuit_kwargs: {}  # for that function, after the number of inputs
+  input_layer: false  # true, or a number of units: a trained dense layer in front
+  readout: z  # each qubit's Z; zz: also ZZ of neighbours; parity; or Pauli strings, as in [ZZII,IIZZ]
+  # The shape of the shipped circuit.
   qubits: 4
   layers: 5
   rotations: [rx, ry, rz]  # the trained ones, on each qubit in each layer
   entangler: cz_ring  # cz_line, cz_all, cx_ring, cx_line or none
-  readout: z  # the observables. z: each qubit's Z; zz: also ZZ of neighbours; parity: Z on all at once
   reuploading: true  # false: the inputs enter in the first layer only
   entanglement: true  # false: no entangler
-  input_scaling: true  # false: the input scales are not trained
+  # How the weights begin and learn.
+  input_scaling: true  # false: the weights that multiply an input are not trained
   output_scaling: true  # false: the outputs are the first observables themselves
   angle_spread: 0.3  # the deviation of the first angles, in radians
   input_scale: 1.5  # each scale starts at this, divided by the root of the number of uploads

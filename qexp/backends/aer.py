@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from qexp.backends.aer_calls import WORK_PER_CALL, call_aer, run_on_aer, work_of
-from qexp.backends.base import GateBackend, Request
+from qexp.backends.base import GateBackend
+from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.cores import cores
 

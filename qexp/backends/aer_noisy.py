@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from qexp.backends.aer_calls import width_of
 from qexp.backends.aer_shots import OnAer
-from qexp.backends.base import Request
 from qexp.backends.forms import Pub, fake_device
 from qexp.backends.noise import MAX_DENSITY_QUBITS, DeviceNoise, EvenNoise, Noise
+from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.component import Share
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from qexp.backends.aer import ones_without_noise
 from qexp.backends.aer_calls import shots_on_aer
-from qexp.backends.base import Request
 from qexp.backends.forms import Pub
+from qexp.backends.requests import Request
 from qexp.backends.sampled import SampledGates
 from qexp.core.arrays import Array
 from qexp.core.cores import cores

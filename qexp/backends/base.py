@@ -3,10 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from qexp.backends.estimators import Estimator, Measuring
+from qexp.backends.requests import Request
+from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Component
 from qexp.core.cost import Cost
@@ -19,14 +22,6 @@ if TYPE_CHECKING:
 
 _RECALLED_CIRCUITS = 512
 _COUNTS = ("circuits", "device_circuits", "shots", "anneal_reads")
-
-
-class Request(NamedTuple):
-    """A circuit, a row of parameter values for each run of it, and the qubits to read."""
-
-    circuit: "QuantumCircuit"
-    values: Array
-    qubits: list[int]
 
 
 def ones_in(chances: Array) -> Array:
@@ -87,9 +82,9 @@ class GateBackend(Backend, ABC):
         """The same for several circuits, in one job where there are jobs."""
         return [self.measure(*request) for request in requests]
 
-    def only_counts(self, request: Request) -> bool:
-        """A rehearsal books `request` and says yes, and leaves the answer to a caller's formula."""
-        return False
+    def estimator(self, ideal: Simulator) -> Estimator:
+        """Its way to the expectations and gradients of the circuit that `ideal` simulates."""
+        return Measuring(self, ideal)
 
     def recurring(self, requests: Sequence[Request]) -> list[Array]:
         """The same for rows that come up again and again. Their circuits must not be changed."""

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from qexp.backends.base import GateBackend, SpinBackend
+from qexp.backends.estimators import Estimator, Simulating
+from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
@@ -24,6 +26,9 @@ class Exact(GateBackend, SpinBackend):
     provides: ClassVar[frozenset[str]] = frozenset({"gates", "spins", "classical execution"})
     max_qubits: ClassVar[int] = 1024
     closed_forms: ClassVar[bool] = True
+
+    def estimator(self, ideal: Simulator) -> Estimator:
+        return Simulating(self, ideal)
 
     def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
         """For circuits that have no closed form here, such as those of a user's own policy."""

@@ -9,11 +9,14 @@ import numpy as np
 
 from qexp.backends.aer import Aer, ones_without_noise
 from qexp.backends.annealer import Annealer, cooling
-from qexp.backends.base import Backend, Request
+from qexp.backends.base import Backend
 from qexp.backends.embedding import machines_per_job
+from qexp.backends.estimators import Estimator, Measuring
 from qexp.backends.forms import Form, Logical, Pub, fake_device, size_of, transpiled
+from qexp.backends.requests import Request
 from qexp.backends.sampled import SampledGates
 from qexp.backends.tariffs import DWAVE, IBM, IBM_BLOCK
+from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array, Data
 from qexp.core.cost import Cost
 from qexp.quantum.ising import Ising
@@ -69,11 +72,14 @@ class RehearsedGates(Rehearsal, SampledGates):
         self._flips_bits = True
         return super().ones_on_basis_states(requests)
 
-    def only_counts(self, request: Request) -> bool:
+    def estimator(self, ideal: Simulator) -> Estimator:
+        return _Counting(self, ideal)
+
+    def count(self, requests: Sequence[Request]) -> None:
+        """Books the jobs that `measure_all` would send."""
         self._answering = False
-        self.measure_all([request])
+        self.measure_all(requests)
         self._answering = True
-        return True
 
     def recurring(self, requests: Sequence[Request]) -> list[Array]:
         self.calls += len(requests)
@@ -110,6 +116,16 @@ class RehearsedGates(Rehearsal, SampledGates):
             return {}
         (largest,) = self._largest
         return {"qubits": largest.circuit.num_qubits} | size_of(transpiled(largest, self.machine))
+
+
+class _Counting(Measuring):
+    """Has a device's jobs counted, and takes the answers from the simulator."""
+
+    backend: RehearsedGates
+
+    def _job(self, angles: Array) -> Array:
+        self.backend.count(self._requests(angles))
+        return self.ideal_at_angles(angles)
 
 
 @dataclass(kw_only=True, eq=False)

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from qexp.backends.base import GateBackend, Request
+from qexp.backends.base import GateBackend
 from qexp.backends.forms import Form, Logical, Pub, in_form, size_of, transpiled
 from qexp.backends.mitigation import CALIBRATION_SHOTS, EXTRAPOLATION, readout_inverses, through
+from qexp.backends.requests import Request
 from qexp.backends.stock import MOST_SPARE, Shelf, Shots, Stock
 from qexp.backends.tariffs import SHOTS_PER_JOB
 from qexp.core.arrays import Array, Data

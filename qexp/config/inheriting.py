@@ -1,6 +1,7 @@
 """With `init=RUN`, what the command leaves unsaid about the env and the policy comes from RUN."""
 
 from pathlib import Path
+from typing import cast
 
 from omegaconf import DictConfig, OmegaConf
 
@@ -69,16 +70,18 @@ def take_settings(composed: DictConfig, stored: Data, overrides: list[str]) -> N
                 f"over. Give {key}=... again, or choose {group}=..."
             )
         composed[group] = with_values({group: own | stored[group]}, mine)[group]
-        if group == "env":
-            known = f"{own} {mine}"
-            for name in build_part(
-                "env", stored["env"] | {"kwargs": {}, "attributes": {}}, trust=True
-            ).imports:
-                if name in str(composed.env) and name not in known:
-                    raise InputError(
-                        f"The run in init uses {name}, and making its env would import that "
-                        "module. If you trust it, repeat the name in env.id or env.wrappers."
-                    )
+        _refuse_unnamed_code(group, composed, with_values({group: own}, mine)[group])
+
+
+def _refuse_unnamed_code(group: str, composed: DictConfig, chosen: Data) -> None:
+    """Only code that this command or its option files name, as `chosen` has them, may be loaded."""
+    node = cast(Data, OmegaConf.to_container(composed[group], resolve=True))
+    for name in build_part(group, node, trust=True).imports:
+        if name not in str(chosen):
+            raise InputError(
+                f"The run in init uses {name}, and making its {group} would import that module. "
+                "If you trust it, repeat the name in env.id, env.wrappers or policy.circuit."
+            )
 
 
 def fetched(text: str) -> str:

@@ -44,6 +44,11 @@ class Component(Settings):
     def abilities(self) -> frozenset[str]:
         return self.provides
 
+    @property
+    def imports(self) -> list[str]:
+        """The user's code or files that setting it up would load."""
+        return []
+
     def idle_keys(self) -> dict[str, str]:
         """After set-up: the keys that have no effect here, each with the reason."""
         return {}
@@ -136,4 +141,15 @@ def build(base: type[C], node: object, group: str, trust: bool = True) -> C:
             "docs/extending.md describes."
         )
     read_secrets(node, group, trust)
-    return validate(kind, values, group)
+    part = validate(kind, values, group)
+    if not trust:
+        refuse_imports(part, group)
+    return part
+
+
+def refuse_imports(part: Component, group: str) -> None:
+    if part.imports:
+        raise InputError(
+            f"This run's {group} uses {part.imports[0]}, and making it would import that module. "
+            "If you trust the folder, add --trust."
+        )

@@ -74,20 +74,32 @@ def _rounded(typing: Any, vector: Any) -> Any:
     return _VECTOR(_VECTOR), code
 
 
-def _total(typing: Any, vector: Any) -> Any:
-    """The sum over the lanes."""
+def _add_to(typing: Any, floats: Any, offset: Any, vector: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        total = builder.fadd(
+            builder.load(address, align=4, typ=_FLOATS), arguments[2], flags=_FLAGS
+        )
+        builder.store(total, address, align=4)
+
+    return types.void(floats, offset, _VECTOR), code
+
+
+def _bit_count(typing: Any, whole: Any) -> Any:
+    return whole(whole), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
+
+
+def _trailing_zeros(typing: Any, whole: Any) -> Any:
+    """Of a number that is not 0."""
 
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (value,), half, order = arguments, WIDTH, ir.VectorType(ir.IntType(32), WIDTH)
-        while half := half // 2:
-            others = builder.shuffle_vector(value, value, order([i ^ half for i in range(WIDTH)]))
-            value = builder.fadd(value, others)
-        return builder.extract_element(value, ir.IntType(32)(0))
+        return builder.cttz(*arguments, ir.IntType(1)(1))
 
-    return types.float32(_VECTOR), code
+    return whole(whole), code
 
 
-spread, load, store, rounded, total = map(intrinsic, (_spread, _load, _store, _rounded, _total))
+spread, load, store, add_to, rounded = map(intrinsic, (_spread, _load, _store, _add_to, _rounded))
+bit_count, trailing_zeros = map(intrinsic, (_bit_count, _trailing_zeros))
 
 
 def _define(instruction: str, *operators: Any) -> None:

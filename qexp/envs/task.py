@@ -18,8 +18,8 @@ from qexp.core.errors import InputError
 from qexp.core.nested import merged
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.envs import model as models
 from qexp.envs.marks import Shipped, departure
+from qexp.envs.playing import model as models
 from qexp.envs.playing.batch import BatchEnv
 from qexp.envs.playing.conduct import Conduct, observe, source_digests
 from qexp.envs.playing.copies import MAX_COPIES, Copies, Witnessed

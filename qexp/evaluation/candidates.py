@@ -1,82 +1,18 @@
 """Many policies at once, in the two forms in which they can be played."""
 
-import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Self
 
-import numba
 import numpy as np
-from numpy.typing import ArrayLike
 
 from qexp.core.arrays import Array
-from qexp.core.compiled import jitted, numba_failure, uncached
-from qexp.core.errors import InputError
-from qexp.core.lanes import ACT, CONSTANT_ROWS, at
+from qexp.core.program import Program
 
 #: Decisions for rows of features: indices into `space.actions`, or rows of controls.
 Decide = Callable[[Array], Array]
 #: How much each action is wanted, which decides where a mask forbids the chosen one.
 Prefer = Callable[[Array], Array | None]
-
-
-@dataclass(frozen=True)
-class Program:
-    """Candidates in compiled form: one function, and each candidate's numbers for it."""
-
-    #: Of the type `lanes.ACT`.
-    act: Callable[..., None]
-    integers: Array
-    reals: Array
-    #: A row per candidate: where its integers begin and end, the same for its reals, and how many
-    #: scratch rows it needs.
-    spans: Array
-    #: [candidate, output]: the scratch row in which `act` leaves each output.
-    outputs: Array
-
-    @classmethod
-    def of_weights(
-        cls, act: Callable[..., None], shape: ArrayLike, weights: Array, rows: int, outputs: int
-    ) -> Self:
-        """For candidates of one `shape`, whose outputs are the last of their scratch `rows`."""
-        count, size = weights.shape
-        spans = np.tile([0, np.size(shape), 0, size, rows], (count, 1))
-        spans[:, 2:4] += size * np.arange(count)[:, None]
-        reals = np.ascontiguousarray(weights, np.float32).ravel()
-        last = np.tile(np.arange(rows - outputs, rows), (count, 1))
-        return cls(act, np.array(shape, np.int64), reals, spans, last)
-
-    @classmethod
-    def of_function(
-        cls, function: Callable[..., None], weights: Array, features: int, outputs: int
-    ) -> Self:
-        """`function(weights, features, outputs)` fills the outputs for one observation."""
-        act = _over_lanes(function, features, outputs)
-        return cls.of_weights(act, (), weights, CONSTANT_ROWS + outputs, outputs)
-
-
-@functools.lru_cache(maxsize=16)
-def _over_lanes(function: Callable[..., None], width: int, count: int) -> Callable[..., None]:
-    for_one = jitted(function)
-
-    def act(block: Array, lanes: int, first: int, scratch: int, _: Array, weights: Array) -> None:
-        features, outputs = np.empty(width), np.empty(count)
-        for lane in range(lanes):
-            for row in range(width):
-                features[row] = block[at(first + row, lane)]
-            outputs[:] = 0
-            for_one(weights, features, outputs)
-            for row in range(count):
-                block[at(scratch + CONSTANT_ROWS + row, lane)] = outputs[row]
-
-    try:
-        return uncached(act, ACT)
-    except numba.core.errors.NumbaError as error:
-        raise InputError(
-            f"Numba cannot compile the policy's compiled form ({numba_failure(error)}). "
-            "Use only numbers, arrays, math and NumPy in it."
-        ) from error
 
 
 class Candidates(ABC):

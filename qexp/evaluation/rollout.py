@@ -26,8 +26,8 @@ from qexp.core.lanes import (
     clip,
     f32,
 )
+from qexp.core.program import Program
 from qexp.envs.playing.twin import TwinBatch
-from qexp.evaluation.candidates import Program
 from qexp.evaluation.head import ActionHead
 
 # Lanes are stepped in whole vectors. The spare ones repeat stale episodes and are ignored.

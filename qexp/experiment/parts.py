@@ -7,7 +7,7 @@ from typing import Any
 
 from qexp.backends.base import Backend
 from qexp.core.arrays import Data
-from qexp.core.component import Component, build, validate
+from qexp.core.component import Component, build, refuse_imports, validate
 from qexp.core.cost import TrainingMeter
 from qexp.core.errors import InputError
 from qexp.core.nested import merged
@@ -75,11 +75,8 @@ def build_part(group: str, node: Data, trust: bool) -> Any:
 def stage_tasks(curriculum: Curriculum, first: Task, trust: bool) -> list[Task]:
     tasks = curriculum.tasks(first)
     for task in tasks:
-        if task.imports and not trust:
-            raise InputError(
-                f"This run's env uses {task.imports[0]}, and making it would import that module. "
-                "If you trust the folder, add --trust."
-            )
+        if not trust:
+            refuse_imports(task, "env")
     return tasks
 
 

@@ -67,6 +67,7 @@ _OPTIONAL = {
         "class_weight",
     ),
     "backend": ("budget_seconds",),
+    "policy": ("circuit", "circuit_kwargs", "definition"),
     "stages": ("optimizer",),
     "optimizer": ("parsimony", "slack", "lifetime", "polish", "polish_every", "polish_episodes"),
 }
@@ -75,7 +76,7 @@ _USUAL: dict[str, Data] = {
     "env": {"agents": 1, "extent": 1, "letter_case": "auto"},
     "backend": {"mitigation": "none"},
     "ddqn": {"anneal": False, "huber": 1},
-    "policy": {"horizon": 1, "units": "binary", "step": "scaled"},
+    "policy": {"horizon": 1, "units": "binary", "step": "scaled", "input_layer": False},
     "td": {"return_steps": 1},
 }
 #: These say where other values came from.

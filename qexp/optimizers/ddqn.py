@@ -61,7 +61,7 @@ class DoubleDQN(Descent):
     def start(self) -> None:
         self._both = np.tile(self.policy.weights, (2, 1))
         self._online, self._target = self._both
-        self._adam, self._steps = Adam(self._online, self.policy.paces), 0
+        self._adam, self._steps = Adam(self._online, self.policy.rate_scales), 0
         self._replay = Replay(self.replay, self.policy.space)
         self._episodes = Episodes(self.bench)
 

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from qexp.backends.base import Backend, Request
+from qexp.backends.base import Backend
+from qexp.backends.requests import Request
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Component
 from qexp.core.errors import InputError

@@ -7,7 +7,8 @@ from typing import Annotated, ClassVar, cast
 import numpy as np
 from pydantic import Field
 
-from qexp.backends.base import Backend, GateBackend, Request
+from qexp.backends.base import Backend, GateBackend
+from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.component import Share
 from qexp.core.errors import InputError

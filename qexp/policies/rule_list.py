@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 import numpy as np
 from pydantic import Field
 
-from qexp.backends.base import Backend, GateBackend, Request
+from qexp.backends.base import Backend, GateBackend
+from qexp.backends.requests import Request
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Positive
 from qexp.encodings.base import Encoding

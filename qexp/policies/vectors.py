@@ -8,11 +8,11 @@ from typing import ClassVar
 import numpy as np
 
 from qexp.core.arrays import Array, Data
+from qexp.core.program import Program
 from qexp.encodings.base import Encoding
-from qexp.evaluation.candidates import Candidates, Measured, Program
+from qexp.evaluation.candidates import Candidates, Measured
 from qexp.policies.base import Policy
 
-MAX_WEIGHTS = 2_000_000
 #: Numbers, and a function from a loss's slope in each of them to its gradient in the weights.
 WithGradient = tuple[Array, Callable[[Array], Array]]
 
@@ -166,7 +166,7 @@ class ValueNetwork(Weighted, ABC):
         """The second weights' value of the first weights' best action, in the `wanted` rows."""
 
     @property
-    def paces(self) -> Array | float:
+    def rate_scales(self) -> Array | float:
         """Each weight's learning rate, as a multiple of the optimizer's."""
         return 1.0
 

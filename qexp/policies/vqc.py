@@ -1,276 +1,220 @@
-"""A variational quantum circuit that uploads its inputs again in every layer."""
+"""A variational quantum circuit: the shipped one, or any of the user's."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+import dataclasses
+import json
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
+import yaml
 from pydantic import Field
 
-from qexp.backends.base import Backend, GateBackend
+from qexp.circuits import words
+from qexp.circuits.circuit import MAX_QUBITS, Circuit
+from qexp.circuits.loading import Definition, load_circuit
+from qexp.circuits.observables import in_words, observables_for
+from qexp.circuits.reuploading import Entangler, Rotation, reuploading_circuit
+from qexp.circuits.tape import Formulas
+from qexp.circuits.to_qiskit import to_qiskit
 from qexp.core.arrays import Array
-from qexp.core.component import NonNegative, Positive
+from qexp.core.component import build
 from qexp.core.errors import InputError
+from qexp.core.locations import CONF
 from qexp.core.simd import WIDTH
-from qexp.encodings.base import VectorEncoding
 from qexp.envs.task import Task
-from qexp.evaluation.candidates import Program
-from qexp.policies.vectors import MAX_WEIGHTS, Differentiable
+from qexp.models.circuit import CircuitModel, CircuitTraining
+from qexp.policies.modelled import ModelPolicy
 from qexp.quantum.files import circuit_files
-from qexp.variational import device, words
-from qexp.variational.ansatz import Ansatz, Entangler, Readout, Rotation
-from qexp.variational.simulator import Simulator
-from qexp.variational.source import circuit_source
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
     from qiskit.quantum_info import SparsePauliOp
 
-MAX_QUBITS, MAX_LAYERS = 16, 100
-#: Gates times amplitudes. Past this, compiled episodes gain little and could not be stopped soon.
-MAX_COMPILED_WORK = 2**16
+MAX_LAYERS, MAX_UNITS = 100, 256
+#: Weights that multiply an input, in the uploads or in a dense layer.
+MAX_INPUT_WEIGHTS = 200_000
+_SHAPE_KEYS = ("qubits", "layers", "rotations", "entangler", "reuploading", "entanglement")
 
 
 @dataclass(kw_only=True, eq=False)
-class VariationalCircuit(Differentiable):
-    """Its weights are the trained angles, the input scales, and a linear map to the outputs."""
+class VariationalCircuit(ModelPolicy, CircuitTraining):
+    """conf/policy/vqc.yaml explains its keys."""
 
     qubits: Annotated[int, Field(ge=1, le=MAX_QUBITS, strict=True)]
     layers: Annotated[int, Field(ge=1, le=MAX_LAYERS, strict=True)]
     rotations: Annotated[list[Rotation], Field(min_length=1, max_length=6)]
     entangler: Entangler
-    readout: Readout
     reuploading: bool
     entanglement: bool
-    input_scaling: bool
-    output_scaling: bool
-    angle_spread: NonNegative
-    input_scale: Positive
-    angle_rate: NonNegative
-    input_rate: NonNegative
-    output_rate: NonNegative
-    gradient: Literal["auto", "shift", "spsa"]
-    spsa_step: Positive
+    readout: Any
+    circuit: str | None = None
+    circuit_kwargs: dict[str, Any] = field(default_factory=dict)
+    input_layer: bool | Annotated[int, Field(ge=1, le=MAX_UNITS, strict=True)] = False
+    #: `circuit` as data. Set-up fills it in, and a run stores it.
+    definition: Definition | None = None
 
     needs: ClassVar[dict[str, str]] = {"encoding": "vectors", "backend": "gates"}
 
-    def first_weights(self, rng: np.random.Generator) -> Array:
-        self._vectors = cast(VectorEncoding, self.encoding).vectors
-        self.ansatz = ansatz = Ansatz(
-            self.qubits,
-            self.layers,
-            tuple(self.rotations),
-            self.entangler if self.entanglement else "none",
-            self.readout,
-            self.layers if self.reuploading else 1,
-            self._vectors(self.space.usual.T).shape[1],
-        )
-        terms, observables = ansatz.uploads * len(ansatz.term_inputs), len(ansatz.measured)
-        if terms > MAX_WEIGHTS:
-            raise InputError(
-                f"A circuit is limited to {MAX_WEIGHTS:,} input scales. Lower policy.layers, or "
-                "use encoding=raw."
-            )
-        if not self.output_scaling and observables < self.head.width:
-            raise InputError(
-                f"policy.output_scaling=false needs an observable for each of {self.head.width} "
-                f"outputs, and there are {observables}. Raise policy.qubits, or use "
-                "policy.readout=zz."
-            )
-        self._simulator = Simulator(ansatz)
-        self._fixed_scales = np.full(terms, self.input_scale / ansatz.uploads**0.5, np.float32)
-        self._fixed_map = np.eye(observables + 1, self.head.width, dtype=np.float32)
-        mapping = rng.normal(0, 0.1, self._fixed_map.size)
-        parts = self._trained(
-            rng.normal(0, self.angle_spread, ansatz.angle_count), self._fixed_scales, mapping
-        )
-        return np.concatenate(parts, dtype=np.float32)
+    if TYPE_CHECKING:
+        model: CircuitModel = field(init=False)
 
-    def _trained(self, angles: Array, scales: Array, mapping: Array) -> list[Array]:
-        """The parts that belong in a vector of weights."""
-        return [angles, *[scales] * self.input_scaling, *[mapping.ravel()] * self.output_scaling]
-
-    def _split(self, weights: Array) -> tuple[Array, Array, Array]:
-        """The angles, the scales, and the map [observable or bias, output]."""
-        count, scales, mapping = self.ansatz.angle_count, self._fixed_scales, self._fixed_map
-        if self.input_scaling:
-            scales = weights[count : count + len(scales)]
-        if self.output_scaling:
-            mapping = weights[-mapping.size :].reshape(mapping.shape)
-        return weights[:count], scales, mapping
-
-    @cached_property
-    def paces(self) -> Array:
-        rates = self.angle_rate, self.input_rate, self.output_rate
-        parts = map(np.full_like, self._split(self.weights), rates)
-        return np.concatenate(self._trained(*parts))
+    @classmethod
+    def shipped(cls) -> Self:
+        """With the values of conf/policy/vqc.yaml."""
+        node = yaml.safe_load((CONF / "policy" / "vqc.yaml").read_bytes())["policy"]
+        return build(cls, node, "policy")
 
     @property
-    def units(self) -> int:
-        per_row = self.ansatz.angle_count + self.ansatz.inputs + self.head.width
-        return per_row if self.qubits < 9 else per_row + len(self._fixed_scales) // WIDTH
+    def _recipe(self) -> str:
+        given = [self.circuit, self.circuit_kwargs, self.input_layer]
+        return json.dumps(given, sort_keys=True, ensure_ascii=False)
 
-    def attach(self, backend: Backend) -> None:
-        super().attach(backend)
-        cast(GateBackend, backend).check_width(self.qubits)
+    @property
+    def imports(self) -> list[str]:
+        is_stored = self.definition is not None and self.definition.made_by == self._recipe
+        return [] if self.circuit is None or is_stored else [self.circuit]
+
+    def build_model(self, inputs: int, outputs: int) -> CircuitModel:
+        own = self._shipped(inputs) if self.circuit is None else self._users(self.circuit, inputs)
+        if self.input_layer and inputs * own.inputs > MAX_INPUT_WEIGHTS:
+            raise InputError(
+                f"policy.input_layer is limited to {MAX_INPUT_WEIGHTS:,} weights. Give it a "
+                "smaller number of units, or use encoding=raw."
+            )
+        own = dataclasses.replace(own, observables=observables_for(self.readout, own.qubits))
+        return CircuitModel(own, outputs, self, inputs if self.input_layer else None)
+
+    def _units(self, usual: int) -> int:
+        """Of the dense layer, where `input_layer` is only true."""
+        return usual if isinstance(self.input_layer, bool) else self.input_layer
+
+    def _shipped(self, inputs: int) -> Circuit:
+        self.definition, uploads = None, self.layers if self.reuploading else 1
+        inputs = self._units(self.qubits) if self.input_layer else inputs
+        if uploads * inputs > MAX_INPUT_WEIGHTS:
+            raise InputError(
+                f"A circuit is limited to {MAX_INPUT_WEIGHTS:,} input scales. Lower "
+                "policy.layers, or use encoding=raw."
+            )
+        entangler = self.entangler if self.entanglement else "none"
+        shape = self.qubits, self.layers, self.rotations, entangler, uploads
+        return reuploading_circuit(inputs, *shape)
+
+    def _users(self, source: str, inputs: int) -> Circuit:
+        if self.imports or self.definition is None:
+            loaded = load_circuit(source, self._units(inputs), self.circuit_kwargs)
+            self.definition = Definition.of(loaded, self._recipe)
+        own = self.definition.circuit()
+        if not own.inputs:
+            raise InputError(
+                f"policy.circuit={source} has no inputs. Put them in its angles as the elements of "
+                "ParameterVector('x', inputs), or in OpenQASM as x0, x1 and so on."
+            )
+        wanted = self._units(own.inputs) if self.input_layer else inputs
+        if own.inputs != wanted:
+            raise InputError(
+                f"policy.circuit={source} takes {words.some(own.inputs, 'input')}, and is given "
+                f"{wanted}. Give its vector x that length, or use policy.input_layer=true."
+            )
+        return own
 
     def idle_keys(self) -> dict[str, str]:
         conditions = {
             "entangler": (self.entanglement, "policy.entanglement is false"),
-            "input_rate": (self.input_scaling, "policy.input_scaling is false"),
+            "input_rate": (self.input_scaling or self.input_layer, "policy.input_scaling is false"),
             "output_rate": (self.output_scaling, "policy.output_scaling is false"),
             "spsa_step": (self.gradient == "spsa", "policy.gradient is not spsa"),
+            "circuit_kwargs": (self.circuit, "there is no policy.circuit"),
+            **dict.fromkeys(
+                ("input_scale", "input_scaling"),
+                (self.model.own.input_scales, "no weight of the circuit multiplies an input"),
+            ),
         }
-        return {key: reason for key, (used, reason) in conditions.items() if not used}
-
-    def outputs(self, weights: Array, features: Array) -> Array:
-        inputs, expect = self._vectors(features), self._simulator.expectations
-        each = map(self._split, weights)
-        return np.array([expect(a, scales, inputs) @ m[:-1] + m[-1] for a, scales, m in each])
-
-    def book(self, decisions: int) -> None:
-        self.backend.cost.circuits += decisions
-        self.backend.cost.device_circuits += decisions
-
-    def outputs_on_backend(self, weights: Array, features: Array) -> Array:
-        if self.backend.closed_forms:
-            return super().outputs_on_backend(weights, features)
-        return np.array(self.own_outputs_on_backend(weights, [features] * len(weights)))
-
-    def own_outputs_on_backend(self, weights: Array, features: list[Array]) -> list[Array]:
-        each = list(zip(map(self._split, weights), map(self._vectors, features), strict=True))
-        values = [self._values(angles, scales, inputs) for (angles, scales, _), inputs in each]
-        ends = np.cumsum([len(rows) for rows in values])[:-1]
-        results = np.split(self._measure(np.concatenate(values)), ends)
-        return [own @ m[:-1] + m[-1] for own, ((*_, m), _) in zip(results, each, strict=True)]
+        idle = {key: reason for key, (used, reason) in conditions.items() if not used}
+        return idle | dict.fromkeys(
+            _SHAPE_KEYS * bool(self.circuit), "policy.circuit sets the shape"
+        )
 
     def decide_on_backend(self, features: Array) -> Array:
+        """A test is no part of what training would cost on a device."""
         training = self.backend.cost.device_circuits
         decided = super().decide_on_backend(features)
         self.backend.cost.device_circuits = training
         return decided
 
-    def _values(self, angles: Array, scales: Array, inputs: Array) -> Array:
-        """A row of all the circuit's angles for each row of inputs."""
-        uploads = self.ansatz.upload_angles(scales.reshape(self.ansatz.uploads, -1), inputs)
-        return np.hstack([np.tile(angles, (len(inputs), 1)), uploads])
-
-    @cached_property
-    def _open_circuit(self) -> "QuantumCircuit":
-        return self.ansatz.circuit()
-
-    def _measure(self, values: Array) -> Array:
-        if self.backend.closed_forms:
-            self.book(len(values))
-            return self._simulator.expectations_at(values)
-        gates = cast(GateBackend, self.backend)
-        ideal = self._simulator.expectations_at
-        return device.measured(gates, self._open_circuit, self.ansatz, values, ideal)
-
-    def backpropagate(
-        self, weights: Array, features: Array
-    ) -> tuple[Array, Callable[[Array], Array]]:
-        inputs, (angles, scales, mapping) = self._vectors(features), self._split(weights)
-        adjoint = self.backend.closed_forms and self.gradient == "auto"
-        if adjoint:
-            self.book(len(inputs))
-            expectations = self._simulator.expectations(angles, scales, inputs)
-        else:
-            expectations = self._measure(self._values(angles, scales, inputs))
-
-        def gradient_of(slope: Array) -> Array:
-            inner = self._by_adjoint if adjoint else self._by_circuits
-            in_map = np.concatenate([expectations.T @ slope, slope.sum(axis=0)[None]])
-            parts = self._trained(*inner(angles, scales, inputs, slope @ mapping[:-1].T), in_map)
-            return np.concatenate(parts, dtype=weights.dtype)
-
-        return expectations @ mapping[:-1] + mapping[-1], gradient_of
-
-    @property
-    def _shifted(self) -> int:
-        """How many of the circuit's angles depend on the weights."""
-        return self.ansatz.angle_count + self.input_scaling * self.ansatz.uploads * self.qubits
-
-    def _by_adjoint(
-        self, angles: Array, scales: Array, inputs: Array, slopes: Array
-    ) -> tuple[Array, Array]:
-        self.backend.cost.circuits += len(inputs)
-        self.backend.cost.device_circuits += 2 * self._shifted * len(inputs)
-        return self._simulator.gradient(angles, scales, inputs, slopes)
-
-    def _by_circuits(
-        self, angles: Array, scales: Array, inputs: Array, slopes: Array
-    ) -> tuple[Array, Array]:
-        job = self._measure, self._values(angles, scales, inputs), slopes, self._shifted
-        if self.gradient == "spsa":
-            each = device.by_spsa(*job, self.spsa_step, self.backend.rng)
-        else:
-            each = device.by_shift(*job)
-        in_angles, in_uploads = np.split(each, [len(angles)], axis=1)
-        in_scales = self.ansatz.scale_gradient(in_uploads, inputs) if self.input_scaling else scales
-        return in_angles.sum(axis=0), in_scales.ravel()
-
-    def program(self, weights: Array) -> Program | None:
-        work = (self.layers + 1) * self.qubits << self.qubits
-        if work > MAX_COMPILED_WORK or (scaling := self.encoding.scaling()) is None:
-            return None
-        angles, scales, mappings = map(np.array, zip(*map(self._split, weights), strict=True))
-        return self._simulator.program(angles, scales, np.concatenate(scaling), mappings)
+    def _gradient_variance(self) -> float:
+        features = self.space.typical_states(np.random.default_rng(0), WIDTH)
+        return self.model.gradient_variance(self.weights, self.vectors(features))
 
     def metrics(self) -> dict[str, float]:
-        features = self.space.typical_states(np.random.default_rng(0), WIDTH)
-        angles, scales, _ = self._split(self.weights)
-        variance = self._simulator.gradient_variance(angles, scales, self._vectors(features))
-        return {"vqc/gradient_variance": variance}
+        return {"vqc/gradient_variance": self._gradient_variance()}
 
     def to_circuit(self) -> "QuantumCircuit":
-        """The trained angles are bound, and the parameters take `angles`."""
-        return self.ansatz.circuit(self._split(self.weights)[0])
+        """The weights are bound. Each angle that depends on the inputs is a parameter."""
+        return to_qiskit(self.model.bound(self.weights).opened()[0])
 
     def angles(self, observation: Any) -> Array:
-        """In radians, in the order of the circuit's parameters."""
-        angles, scales, _ = self._split(self.weights)
-        values = self._values(angles, scales, self._vectors(self.read(observation)))
-        return values[0, len(angles) :]
+        """The values of `to_circuit().parameters`, in that order."""
+        bound, inputs = self.model.bound(self.weights), self.vectors(self.read(observation))
+        values: Array = Formulas(bound.opened()[1], 0, bound.inputs).values(np.empty(0), inputs)[0]
+        return values
+
+    def parameter_values(self, observation: Any) -> dict[str, float]:
+        """The value of every parameter of the user's own Qiskit circuit, by its name."""
+        return self.model.parameter_values(self.weights, self.vectors(self.read(observation)))
 
     def observables(self) -> list["SparsePauliOp"]:
-        return self.ansatz.operators()
+        from qiskit.quantum_info import SparsePauliOp
+
+        return list(map(SparsePauliOp, self.model.own.observables))
 
     def expectations(self, observation: Any) -> Array:
         """The observables' values, before any output scaling."""
         return self._expectations(self.read(observation))
 
     def _expectations(self, features: Array) -> Array:
-        angles, scales, _ = self._split(self.weights)
-        values: Array = self._simulator.expectations(angles, scales, self._vectors(features))[0]
+        values: Array = self.model.expectations(self.weights, self.vectors(features))[0]
         return values.astype(float)
 
     def describe(self) -> list[str]:
-        return [words.summary(self.ansatz)]
+        return [self.model.summary()]
 
     def explain(self, task: Task) -> list[str]:
-        lines = words.outputs(self.ansatz, self._split(self.weights)[2], self.head.names)
-        return [f"Circuit: {words.summary(self.ansatz)}. Its outputs are:", *lines]
+        layer, observables = self.model.output_layer(self.weights), self.model.own.observables
+        return [
+            f"Circuit: {self.model.summary()}",
+            f"gradient variance: {self._gradient_variance():.3g}",
+            *words.outputs(observables, layer, self.head.names),
+        ]
 
     def explain_decision(self, features: Array) -> list[str]:
         outputs = self.outputs(self.weights[None], features)[0, 0]
-        names = *words.observables(self.ansatz), *self.head.names
+        names = *map(in_words, self.model.own.observables), *self.head.names
         pairs = zip(names, [*self._expectations(features), *outputs], strict=True)
         return [f"{name}: {value:.4g}" for name, value in pairs]
 
     def draw(self, folder: Path) -> Path:
-        from qexp.variational.picture import draw_circuit
+        from qexp.circuits.picture import draw_circuit
 
-        named = self.encoding.scaling() is not None
-        names = [feature.name for feature in self.space.features] if named else None
-        angles, scales, _ = self._split(self.weights)
-        return draw_circuit(folder / "circuit.png", self.ansatz, angles, scales, names)
+        own = self.model.own
+        names = [f"{'unit' if self.input_layer else 'input'} {i}" for i in range(own.inputs)]
+        if self.encoding.scaling() is not None and not self.input_layer:
+            names = [feature.name for feature in self.space.features]
+        bound = own.with_fixed_weights(self.model.own_weights(self.weights))
+        return draw_circuit(folder / "circuit.png", bound, names, self.model.summary())
 
     def exports(self) -> dict[str, str | bytes]:
         return circuit_files(self.to_circuit())
 
     def source(self) -> str:
-        circuit = circuit_source(self.ansatz, *self._split(self.weights))
-        return f"{self.encoding.vector_source()}\n\n{self.head.source()}\n\n{circuit}"
+        return f'''{super().source()}
+
+def expectations(features):
+    return measure(vector(features))
+
+
+def turns(features):
+    """The values of the exported circuit's parameters, in units of pi."""
+    return [angle / math.pi for angle in angles(vector(features))]
+'''

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qexp.backends.base import GateBackend, Request
+from qexp.backends.base import GateBackend
+from qexp.backends.requests import Request
 from qexp.core.arrays import Array
-from qexp.evaluation.candidates import Candidates, Measured, Program
+from qexp.core.program import Program
+from qexp.evaluation.candidates import Candidates, Measured
 from qexp.rules.diagrams import Diagrams
 from qexp.rules.program import program_of
 from qexp.rules.systems import RuleSystems, choose

@@ -110,6 +110,8 @@ def _stored(path: Path, trust: bool) -> Policy:
         raise damaged(path, f"it has no {missing[0]}")
     policy = build(Policy, document["policy"], "policy", trust)  # type: ignore[type-abstract]
     encoding = build(Encoding, document["encoding"], "encoding", trust)
+    if policy.imports:
+        raise damaged(path, f"it does not hold {policy.imports[0]} as data")
     if document.get("checksum") not in (None, _checksum(document)):
         fix = "Restore it or, if you meant the change, delete its checksum line."
         raise damaged(path, "its checksum does not match", fix)

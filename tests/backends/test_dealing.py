@@ -6,8 +6,9 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit_aer import AerSimulator
 
-from qexp.backends.base import Request, ones_in
+from qexp.backends.base import ones_in
 from qexp.backends.forms import Form, Logical, Pub, in_form, transpiled
+from qexp.backends.requests import Request
 from qexp.backends.stock import Stock
 from tests.paper import parts_for
 

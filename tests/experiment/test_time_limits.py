@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from qexp.circuits import kernels, simulator
 from qexp.core import processes
 from qexp.core.deadline import OutOfTime, Pace, time_limit
 from qexp.envs.playing.batch import BatchEnv
 from qexp.rules.sharp import learning
-from qexp.variational import kernels, simulator
 from tests.experiment.test_cost import METHODS
 from tests.own_envs import COUNTED
 from tests.test_extend import LAB
@@ -49,12 +49,10 @@ def clock(monkeypatch):
 @pytest.mark.slow_after_first
 def test_a_slow_circuit_keeps_to_the_budget(train, clock, monkeypatch, optimizer):
     # Nine qubits stand for sixteen.
-    monkeypatch.setattr("qexp.policies.vqc.MAX_COMPILED_WORK", 0)
-    monkeypatch.setattr(simulator, "cores", lambda: 1)
-    monkeypatch.setattr(simulator, "WORK_PER_THREAD", 1)
-    monkeypatch.setattr(simulator, "WORK_PER_PIECE", 1)
+    for name in ("MAX_COMPILED_WORK", "WORK_PER_PART", "WORK_PER_ROUND", "MOST_PARTS"):
+        monkeypatch.setattr(simulator, name, 1)
     for kernel in ("evaluate", "differentiate"):
-        clock.charge(kernels, kernel, lambda *given: 0.005 * np.ptp(given[-1]))
+        clock.charge(kernels, kernel, lambda *given: 0.08 * np.ptp(given[-2:]))
     circuit = "policy=vqc", "policy.qubits=9", "policy.layers=1", "env.max_steps=30"
     result = train(*circuit, f"optimizer={optimizer}", *BUDGET).result
     assert result["stopped_by"] == "budget.seconds" and result["train"]["seconds"] < 8

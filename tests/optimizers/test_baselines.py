@@ -3,27 +3,8 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import qexp
-from qexp.policies.network import backward, count_weights, forward, layers_of
 from qexp.policies.tree import Splits
 from tests.paper import parts_for
-
-
-@pytest.mark.parametrize("relu", [True, False])
-def test_backpropagation_matches_finite_differences(relu):
-    rng, sizes = np.random.default_rng(0), [3, 5, 4, 2]
-    weights, inputs, slope = (
-        rng.normal(size=count_weights(sizes)),
-        rng.normal(size=(6, 3)),
-        rng.normal(size=(6, 2)),
-    )
-
-    def loss(flat):
-        return (forward(layers_of(flat, sizes), inputs, relu)[-1] * slope).sum()
-
-    layers = layers_of(weights, sizes)
-    gradient = backward(layers, forward(layers, inputs, relu), slope, relu)
-    numeric = [(loss(weights + h) - loss(weights - h)) / 2e-6 for h in 1e-6 * np.eye(len(weights))]
-    assert gradient == pytest.approx(numeric, abs=1e-6)
 
 
 def ddqn(*overrides):

@@ -10,7 +10,7 @@ from qexp.evaluation.head import ActionHead
 from qexp.extend import check_parts
 from qexp.optimizers.collector import Experience
 from qexp.optimizers.gradients.chance import Chance
-from qexp.optimizers.gradients.critic import Critic
+from qexp.optimizers.gradients.critic import critic_for
 from qexp.optimizers.ppo import PPO
 from tests.paper import parts_for
 
@@ -43,7 +43,7 @@ def test_the_likelihoods_slopes_are_scipys(chance):
 
 
 def test_a_time_limit_bootstraps_and_an_ending_does_not():
-    critic = Critic(parts_for("policy=mlp").encoding, [4], np.random.default_rng(0))
+    critic = critic_for(parts_for("policy=mlp").policy, [4], np.random.default_rng(0))
     critic._mean = 100.0
     # Slot 0 ends at its second step, and slot 1 is cut off there.
     slots, states, late = np.array([0, 1, 0, 1]), np.zeros((4, 4)), np.arange(4) >= 2

@@ -9,8 +9,9 @@ import pytest
 import qexp
 from qexp.backends.aer_noisy import AerNoisy
 from qexp.backends.aer_shots import OnAer
-from qexp.backends.base import Request, ones_in
+from qexp.backends.base import ones_in
 from qexp.backends.forms import Form, Logical, Pub
+from qexp.backends.requests import Request
 from qexp.config.composer import Composer
 from qexp.core.cost import Cost
 from qexp.core.notices import QexpWarning

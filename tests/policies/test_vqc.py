@@ -10,7 +10,7 @@ from qexp.extend import check_parts
 from tests.paper import observations_of, parts_for
 
 SMALL = "policy=vqc", "policy.qubits=2", "policy.layers=1", "policy.rotations=[ry]"
-BRIEF = "optimizer.iterations=1", "optimizer.envs=2", "optimizer.steps=4", "optimizer.epochs=1"
+BRIEF = "optimizer.iterations=1", "optimizer.envs=2", "optimizer.steps=8", "optimizer.epochs=1"
 
 
 @pytest.mark.parametrize(
@@ -65,11 +65,11 @@ def test_exact_predicts_the_circuits_that_aer_runs(train):
     exact, aer = train(*line), train(*line, "backend=aer")
     assert aer.policy.weights == pytest.approx(exact.policy.weights, abs=1e-4)
     cost, tested = exact.result["cost"], exact.result["test"]["steps"]
-    # Each of 8 steps: to act, to learn from, and then its gradient in 4 + 2 angles.
-    assert cost["circuits"] == 8 * 3 + tested and cost["device_circuits"] == 8 * (2 + 2 * 6)
+    # Each of 16 steps: to act, to learn from, and then its gradient in 4 + 2 angles.
+    assert cost["circuits"] == 16 * 3 + tested and cost["device_circuits"] == 16 * (2 + 2 * 6)
     assert aer.result["cost"]["circuits"] == cost["device_circuits"] + tested
     spsa = train(*line, "backend=aer_shots", "policy.gradient=spsa").result
-    assert spsa["cost"]["circuits"] - spsa["test"]["steps"] == 8 * (2 + 2)
+    assert spsa["cost"]["circuits"] - spsa["test"]["steps"] == 16 * (2 + 2)
 
 
 def test_compiled_rollouts_are_booked_as_circuits(train):

@@ -6,7 +6,7 @@ discount: 0.99
 entropy: 0  # the weight of a bonus for keeping the actions random
 spread: 1  # a continuous action's first deviation, as a share of half its range
 spread_rate: 0.003
-critic: [32, 32]  # units per layer of the classical network that estimates returns
+critic: [32, 32]  # what estimates returns: a network's units per layer; vqc: a circuit; null: nothing
 critic_rate: 0.006
 epochs: 8  # passes over an iteration's steps
 minibatches: 8  # updates per pass

@@ -1,19 +1,24 @@
-"""A small classical network that estimates returns, against which actions are judged."""
+"""A network or a circuit that estimates returns, against which actions are judged."""
 
-from typing import cast
+import dataclasses
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.core.compiled import kernel
-from qexp.core.errors import InputError
-from qexp.encodings.base import Encoding, VectorEncoding
+from qexp.core.component import Count
+from qexp.encodings.base import VectorEncoding
 from qexp.encodings.raw import Raw
+from qexp.models.base import Model
+from qexp.models.network import Network
 from qexp.optimizers.collector import Experience
 from qexp.optimizers.gradients.adam import Adam
-from qexp.policies import network
-from qexp.policies.vectors import MAX_WEIGHTS
+from qexp.policies.base import Policy
+from qexp.policies.vqc import VariationalCircuit
 
+#: The units of a network's hidden layers, a circuit, or none.
+CriticKind: TypeAlias = list[Count] | Literal["vqc"] | None
 #: The share of the way that the returns' mean and spread move toward each batch's.
 TRACKING = 0.2
 
@@ -27,30 +32,25 @@ def _discounted(errors: Array, slots: Array, ended: Array, decay: float) -> Arra
     return sums
 
 
-class Critic:
-    """It learns returns in units of their own spread, so rewards may have any scale."""
+class Baseline:
+    """Stands in where there is no critic: every state is worth the recent mean return."""
 
-    def __init__(self, encoding: Encoding, hidden: list[int], rng: np.random.Generator) -> None:
-        if "vectors" not in encoding.abilities():
-            space, encoding = encoding.space, Raw()
-            encoding.setup(space)
-        self._vectors = cast(VectorEncoding, encoding).vectors
-        self.sizes = [self.inputs(encoding.space.usual.T).shape[1], *hidden, 1]
-        if network.count_weights(self.sizes) > MAX_WEIGHTS:
-            raise InputError(
-                f"The critic is limited to {MAX_WEIGHTS:,} weights. Lower optimizer.critic."
-            )
-        self.adam = Adam(network.random_weights(self.sizes, rng))
-        self._layers = network.layers_of(self.adam.weights, self.sizes)
+    #: How many numbers a pass holds for each step.
+    units = 0
+
+    def __init__(self) -> None:
         self._mean, self.spread = 0.0, 0.0
 
     def inputs(self, features: Array) -> Array:
-        return self._vectors(features).astype(np.float32, copy=False)
+        """What `learn` takes for each row of features."""
+        return features
 
     def _values(self, inputs: Array) -> Array:
-        outputs = network.forward(self._layers, inputs, False)[-1][:, 0]
-        values: Array = self._mean + self.spread * outputs.astype(float)
-        return values
+        return np.full(len(inputs), self._mean)
+
+    def _trace(self, wanted: float) -> float:
+        """A lower one would lean on values that say nothing about the state."""
+        return 1.0
 
     def advantages(
         self, experience: Experience, discount: float, trace: float
@@ -62,30 +62,79 @@ class Critic:
         now, later = (self._values(self.inputs(x)) for x in (experience.before, experience.after))
         errors = experience.rewards + discount * later * ~experience.terminated - now
         ended = experience.terminated | experience.truncated
-        advantages = _discounted(errors, experience.slots, ended, discount * trace)
+        advantages = _discounted(errors, experience.slots, ended, discount * self._trace(trace))
         returns = advantages + now
-        self._rescale(returns)
-        return advantages, ((returns - self._mean) / self.spread).astype(np.float32)
-
-    def _rescale(self, returns: Array) -> None:
-        """Van Hasselt's PopArt: the last layer is changed so that no estimate moves."""
         share = TRACKING if self.spread else 1
         mean = self._mean + share * (float(returns.mean()) - self._mean)
-        square = float(np.square(returns - mean).mean())
-        spread = max(((1 - share) * self.spread**2 + share * square) ** 0.5, 1e-3 * abs(mean)) or 1
-        matrix, bias = self._layers[-1]
-        matrix *= self.spread / spread
-        bias[:] = (self.spread * bias + self._mean - mean) / spread
+        variance = (1 - share) * self.spread**2 + share * float(np.square(returns - mean).mean())
+        self._set_units(mean, max(variance**0.5, 1e-3 * abs(mean)) or 1)
+        return advantages, ((returns - self._mean) / self.spread).astype(np.float32)
+
+    def _set_units(self, mean: float, spread: float) -> None:
         self._mean, self.spread = mean, spread
 
     def learn(self, inputs: Array, targets: Array, rate: float) -> None:
-        activations = network.forward(self._layers, inputs, False)
-        slope = (activations[-1] - targets[:, None]) / len(targets)
-        self.adam.descend(network.backward(self._layers, activations, slope, False), rate)
+        """One update toward the `targets`."""
 
     def state(self) -> Data:
-        return self.adam.state() | {"units": [self._mean, self.spread]}
+        return {"units": [self._mean, self.spread]}
 
     def restore(self, state: Data) -> None:
-        self.adam.restore(state)
         self._mean, self.spread = state["units"]
+
+
+class Critic(Baseline):
+    """It learns returns in units of their own spread, so rewards may have any scale."""
+
+    def __init__(self, model: Model, encoding: VectorEncoding, rng: np.random.Generator) -> None:
+        super().__init__()
+        self._model, self._vectors, self.units = model, encoding.vectors, model.units
+        self._adam = Adam(model.first_weights(rng), model.rate_scales)
+
+    def inputs(self, features: Array) -> Array:
+        return self._vectors(features).astype(np.float32, copy=False)
+
+    def _values(self, inputs: Array) -> Array:
+        outputs = self._model.run(self._adam.weights[None], inputs)[0, :, 0]
+        values: Array = self._mean + self.spread * outputs.astype(float)
+        return values
+
+    def _trace(self, wanted: float) -> float:
+        return wanted
+
+    def _set_units(self, mean: float, spread: float) -> None:
+        """Van Hasselt's PopArt: the last layer is changed so that no estimate moves."""
+        layer = self._model.output_layer(self._adam.weights)
+        layer[:-1] *= self.spread / spread
+        layer[-1] = (self.spread * layer[-1] + self._mean - mean) / spread
+        super()._set_units(mean, spread)
+
+    def learn(self, inputs: Array, targets: Array, rate: float) -> None:
+        outputs, pullback = self._model.backpropagate(self._adam.weights, inputs)
+        self._adam.descend(pullback((outputs - targets[:, None]) / len(targets)).weights, rate)
+
+    def state(self) -> Data:
+        return self._adam.state() | super().state()
+
+    def restore(self, state: Data) -> None:
+        self._adam.restore(state)
+        super().restore(state)
+
+
+def critic_for(policy: Policy, kind: CriticKind, rng: np.random.Generator) -> Baseline:
+    """A circuit is like the policy's own, or else the shipped one, and runs on its backend."""
+    if kind is None:
+        return Baseline()
+    encoding = cast(VectorEncoding, policy.encoding)
+    if "vectors" not in encoding.abilities():
+        encoding = cast(VectorEncoding, Raw())
+        encoding.setup(policy.space)
+    inputs = encoding.vectors(policy.space.usual.T).shape[1]
+    model: Model
+    if kind == "vqc":
+        like = policy if isinstance(policy, VariationalCircuit) else VariationalCircuit.shipped()
+        model = dataclasses.replace(like, output_scaling=True).build_model(inputs, 1)
+    else:
+        model = Network([inputs, *kind, 1], False, "optimizer.critic")
+    model.attach(policy.backend)
+    return Critic(model, encoding, rng)

@@ -16,7 +16,7 @@ from qexp.optimizers.base import Bench
 from qexp.optimizers.collector import Collector, Experience
 from qexp.optimizers.gradients.adam import Adam
 from qexp.optimizers.gradients.chance import FORBIDDEN, Chance, Likelihood
-from qexp.optimizers.gradients.critic import Critic
+from qexp.optimizers.gradients.critic import Baseline, CriticKind, critic_for
 from qexp.optimizers.gradients.descent import MAX_NUMBERS, Descent
 from qexp.policies.vectors import Differentiable
 
@@ -35,7 +35,7 @@ class OnPolicy(Descent, ABC):
     entropy: NonNegative
     spread: Annotated[Positive, Field(le=100)]
     spread_rate: NonNegative
-    critic: list[Count]
+    critic: CriticKind
     critic_rate: Positive
     max_gradient: Positive
 
@@ -45,8 +45,8 @@ class OnPolicy(Descent, ABC):
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
         self.policy.reward_scale, self._actor = None, cast(Differentiable, bench.policy)
-        critic = Critic(self.policy.encoding, self.critic, np.random.default_rng(0))
-        if self.envs * self._longest * (self.policy.units + sum(critic.sizes)) > MAX_NUMBERS:
+        critic = critic_for(self.policy, self.critic, np.random.default_rng(0))
+        if self.envs * self._longest * (self.policy.units + critic.units) > MAX_NUMBERS:
             raise InputError(
                 "An iteration's steps would hold over 100 million numbers. Lower optimizer.envs "
                 "or the steps that each takes, or use encoding=raw."
@@ -66,13 +66,13 @@ class OnPolicy(Descent, ABC):
         idle = super().idle_keys()
         if self.policy.head.groups[:, 1].all():
             idle |= dict.fromkeys(["spread", "spread_rate"], "no action is continuous")
-        return idle
+        return idle | ({"critic_rate": "there is no critic"} if self.critic is None else {})
 
     def start(self) -> None:
-        self._adam = Adam(self.policy.weights.copy(), self.policy.paces)
+        self._adam = Adam(self.policy.weights.copy(), self.policy.rate_scales)
         self._chance = Chance(self.policy.head, self.spread)
         self._spread_adam = Adam(self._chance.log_spreads)
-        self._critic = Critic(self.policy.encoding, self.critic, self.bench.rng)
+        self._critic = critic_for(self.policy, self.critic, self.bench.rng)
         self._facts: dict[str, float] = {}
 
     def stage_changed(self, planned_iterations: int) -> None:
@@ -128,8 +128,8 @@ class OnPolicy(Descent, ABC):
     def report(self) -> dict[str, float]:
         return super().report() | self._facts
 
-    def _learners(self) -> dict[str, Adam | Critic | Collector]:
-        own: dict[str, Adam | Critic] = {"actor": self._adam, "spreads": self._spread_adam}
+    def _learners(self) -> dict[str, Adam | Baseline | Collector]:
+        own: dict[str, Adam | Baseline] = {"actor": self._adam, "spreads": self._spread_adam}
         return {**own, "critic": self._critic, "collector": self._collector}
 
     def state(self) -> Data:

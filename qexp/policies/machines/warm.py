@@ -66,13 +66,13 @@ class WarmMachine(ValueNetwork):
             self.hidden, self.wiring, self._spins.replicas, inputs
         )
         self._shapes = (1 + inputs, len(seeing) + 1), (acting, len(seeing) + 1)
-        self.weights, self._paces = np.zeros(
+        self.weights, self._rate_scales = np.zeros(
             (2, sum(map(np.prod, self._shapes)) + len(self._edges))
         )
-        own, paces = self._machine(self.weights), self._machine(self._paces)
-        paces.by_state[:], paces.by_action[:] = np.r_[seeing, 1], np.r_[self._wired, 1]
-        paces.by_state[0], paces.couplings[:] = 1, self.coupling_rate
-        paces.by_action[:] *= self.action_rate
+        own, rate_scales = self._machine(self.weights), self._machine(self._rate_scales)
+        rate_scales.by_state[:], rate_scales.by_action[:] = np.r_[seeing, 1], np.r_[self._wired, 1]
+        rate_scales.by_state[0], rate_scales.couplings[:] = 1, self.coupling_rate
+        rate_scales.by_action[:] *= self.action_rate
         # So that the scales are the spread of a hidden unit's field, however many units feed it.
         spreads = typical.var(axis=0).sum() ** 0.5 or 1, acting**0.5 if self._code else 1
         own.by_state[1:, :-1] = (
@@ -109,9 +109,9 @@ class WarmMachine(ValueNetwork):
         return self._states_of(self._vectors(features))
 
     @property
-    def paces(self) -> Array:
-        paces: Array = self._paces
-        return paces
+    def rate_scales(self) -> Array:
+        rate_scales: Array = self._rate_scales
+        return rate_scales
 
     @property
     def units(self) -> int:
@@ -119,7 +119,7 @@ class WarmMachine(ValueNetwork):
 
     @property
     def size(self) -> int:
-        return int(np.count_nonzero((self._paces != 0) | (self.weights != 0)))
+        return int(np.count_nonzero((self._rate_scales != 0) | (self.weights != 0)))
 
     def attach(self, backend: Backend) -> None:
         super().attach(backend)

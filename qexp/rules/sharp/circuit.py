@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qexp.backends.base import GateBackend, Request
+from qexp.backends.base import GateBackend
+from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.errors import QexpError
 from qexp.envs.spaces.space import Space

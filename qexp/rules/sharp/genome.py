@@ -15,8 +15,9 @@ from qexp.core.arrays import Array
 from qexp.core.compiled import kernel, vector_kernel
 from qexp.core.cores import on_all_cores
 from qexp.core.lanes import ACT, CONSTANT_ROWS, ONE, ZERO, at, f32
+from qexp.core.program import Program
 from qexp.envs.spaces.space import Space
-from qexp.evaluation.candidates import Candidates, Program
+from qexp.evaluation.candidates import Candidates
 from qexp.rules.sharp.lists import ABOVE, AT_LEAST, AT_MOST, BELOW, EQUAL, Condition, Rule, Rules
 
 _DECISIONS_PER_CORE = 20_000

@@ -1,0 +1,1 @@
+"""Circuits as plain data, the pass that fuses their gates, and the kernels that run them."""

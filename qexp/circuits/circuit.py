@@ -1,0 +1,105 @@
+"""A circuit as plain data: gates, their angles as expressions, and what is measured."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from qexp.circuits.expressions import (
+    INPUT,
+    WEIGHT,
+    Expression,
+    Symbol,
+    depends_on,
+    input_factors,
+    substituted,
+    summed,
+    times,
+)
+
+MAX_QUBITS, MAX_GATES = 16, 100_000
+
+
+class Gate(NamedTuple):
+    """One of Qiskit's standard gates, by its name there."""
+
+    name: str
+    qubits: tuple[int, ...]
+    angles: tuple[Expression, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Circuit:
+    """A unitary circuit that starts from zeros, and the Pauli strings that are measured on it."""
+
+    qubits: int
+    inputs: int
+    #: The name of each weight.
+    weights: tuple[str, ...]
+    gates: tuple[Gate, ...]
+    #: In Qiskit's order, so the last letter is for qubit 0.
+    observables: tuple[str, ...] = ()
+    #: The name and the index of each input that it uses.
+    input_names: tuple[tuple[str, int], ...] = ()
+
+    @cached_property
+    def depth(self) -> int:
+        levels = [0] * self.qubits
+        for gate in self.gates:
+            level = 1 + max(levels[qubit] for qubit in gate.qubits)
+            for qubit in gate.qubits:
+                levels[qubit] = level
+        return max(levels)
+
+    @cached_property
+    def input_scales(self) -> list[int]:
+        """The weights that multiply an input."""
+        angles = (angle for gate in self.gates for angle in gate.angles)
+        return sorted({index for angle in angles for index in input_factors(angle)})
+
+    def with_angles(self, changed: Callable[[Expression], Expression]) -> "Circuit":
+        """`changed` is called for each angle, in the order of the gates."""
+        gates = (gate._replace(angles=tuple(map(changed, gate.angles))) for gate in self.gates)
+        return dataclasses.replace(self, gates=tuple(gates))
+
+    def with_symbols(self, value_of: Callable[[Symbol], Expression]) -> "Circuit":
+        return self.with_angles(lambda angle: substituted(angle, value_of))
+
+    def with_fixed_weights(self, values: dict[int, float]) -> "Circuit":
+        """The weights at these indices become numbers, and the others close up."""
+        kept = [index for index in range(len(self.weights)) if index not in values]
+        places = {index: (WEIGHT, place) for place, index in enumerate(kept)} | values
+        fixed = self.with_symbols(lambda each: places[each[1]] if each[0] == WEIGHT else each)
+        return dataclasses.replace(fixed, weights=tuple(self.weights[index] for index in kept))
+
+    def behind_dense_layer(self, inputs: int) -> tuple["Circuit", list[Expression]]:
+        """The circuit with a layer of tanh units in front, and each unit's expression.
+
+        The layer's weights [input or bias, unit] follow the circuit's own.
+        """
+        first, units = len(self.weights), range(self.inputs)
+        sources = [*((INPUT, index) for index in range(inputs)), 1.0]
+
+        def unit(column: int) -> Expression:
+            weights = ((WEIGHT, first + row * self.inputs + column) for row in range(inputs + 1))
+            return "tanh", summed(*map(times, weights, sources))
+
+        layer: list[Expression] = list(map(unit, units))
+        names = (f"layer[{row},{column}]" for row in range(inputs + 1) for column in units)
+        fed = self.with_symbols(lambda each: layer[each[1]] if each[0] == INPUT else each)
+        return dataclasses.replace(fed, inputs=inputs, weights=(*self.weights, *names)), layer
+
+    def opened(self) -> tuple["Circuit", list[Expression]]:
+        """The circuit in which each angle that can vary is an input of its own, and those angles.
+
+        The ones that only weights decide come first, and those that no weight decides come last.
+        """
+        angles = [angle for gate in self.gates for angle in gate.angles]
+        varying = [place for place, angle in enumerate(angles) if not isinstance(angle, float)]
+        varying.sort(key=lambda i: depends_on(angles[i], INPUT) - depends_on(angles[i], WEIGHT))
+        symbols = {place: (INPUT, index) for index, place in enumerate(varying)}
+        replacements = (symbols.get(place, angle) for place, angle in enumerate(angles))
+        circuit = self.with_angles(lambda _: next(replacements))
+        bare = dataclasses.replace(circuit, inputs=len(varying), weights=())
+        return bare, [angles[place] for place in varying]

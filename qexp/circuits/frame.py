@@ -1,0 +1,73 @@
+"""CX and CZ gates, kept as bookkeeping so that they never touch the state.
+
+With C for those gates so far, the simulator stores the state before C. A Pauli operator P on the
+real state is then the Pauli string C' P C on the stored one, and a gate on one qubit still mixes
+amplitudes in pairs. Only which amplitudes pair up changes, and with which sign.
+"""
+
+from typing import NamedTuple
+
+
+class Pauli(NamedTuple):
+    """i^power X^x Z^z, where `x` and `z` have a bit for each qubit."""
+
+    power: int = 0
+    x: int = 0
+    z: int = 0
+
+    def times(self, other: "Pauli") -> "Pauli":
+        swaps = (self.z & other.x).bit_count()
+        return Pauli((self.power + other.power + 2 * swaps) % 4, self.x ^ other.x, self.z ^ other.z)
+
+
+class Pairing(NamedTuple):
+    """The pairs of basis states that a gate on one qubit mixes, in two halves of one sign each.
+
+    The first pair's lower state, in which the qubit is 0, is 0. That of pair k is the one before
+    it XOR `strides[j]`, where j is the number of k's trailing zeros.
+    """
+
+    #: The state in which the qubit is 1 is the lower one XOR this.
+    partner: int
+    signs: tuple[int, int]
+    strides: list[int]
+
+
+class Frame:
+    """What each qubit's X and Z have become."""
+
+    def __init__(self, qubits: int) -> None:
+        self._xs = [Pauli(x=1 << qubit) for qubit in range(qubits)]
+        self._zs = [Pauli(z=1 << qubit) for qubit in range(qubits)]
+
+    def absorb(self, name: str, control: int, target: int) -> None:
+        xs, zs = self._xs, self._zs
+        if name == "cx":
+            xs[control], zs[target] = xs[control].times(xs[target]), zs[target].times(zs[control])
+        else:
+            xs[control], xs[target] = xs[control].times(zs[target]), xs[target].times(zs[control])
+
+    def stored(self, letters: dict[int, str]) -> Pauli:
+        """The operator on the stored state for these Pauli factors on the real one."""
+        product = Pauli()
+        for qubit, letter in letters.items():
+            x, z = self._xs[qubit], self._zs[qubit]
+            product = product.times({"X": x, "Y": Pauli(1).times(x).times(z), "Z": z}[letter])
+        return product
+
+    def pairing(self, qubit: int) -> Pairing:
+        flip, reading = self._xs[qubit], self._zs[qubit].z
+        singles = [1 << bit for bit in range(len(self._xs))]
+        lower, _ = _split(singles, reading)
+        even, odd = _split(lower, flip.z)
+        strides, sign = [0], 1 - flip.power
+        for state in even + odd:
+            strides.append(strides[-1] ^ state)
+        return Pairing(flip.x, (sign, -sign if odd else sign), strides[1:])
+
+
+def _split(basis: list[int], mask: int) -> tuple[list[int], list[int]]:
+    """A basis of the states that share an even number of bits with `mask`, and one other, if any."""
+    odd = [state for state in basis if (state & mask).bit_count() & 1]
+    even = [state ^ odd[0] if state in odd else state for state in basis]
+    return [state for state in even if state], odd[:1]

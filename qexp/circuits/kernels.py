@@ -1,0 +1,162 @@
+"""Whole circuits in compiled code: values, adjoint gradients, and the form for rollouts.
+
+Rows are run in blocks of sixteen. `finals` [block, float] holds each block's final state between
+the values and the gradient. If it has no rows, the gradient runs the circuit again.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from qexp.circuits.plan import (
+    END,
+    FLOATS,
+    INPUTS,
+    LINK,
+    LINK_REALS,
+    LINKS,
+    MINUS,
+    OBSERVABLE,
+    OBSERVABLES,
+    PLUS,
+    REGISTERS,
+    SLOPES,
+    STATE,
+    TERM,
+    TERMS,
+    VALUES,
+    count,
+)
+from qexp.circuits.readout import read_out, set_adjoint
+from qexp.circuits.rotations import pull_back_nodes, set_rotations
+from qexp.circuits.states import run_gates, walk_back
+from qexp.core.arrays import Array
+from qexp.core.compiled import inlined, kernel, vector_kernel
+from qexp.core.lanes import ACT, CONSTANT_ROWS, LANES, f32
+from qexp.core.simd import WIDTH, add_to, load, spread, store
+
+
+@inlined
+def _set_constants(work: Array, plan: Array) -> None:
+    store(work, PLUS, spread(1))
+    store(work, MINUS, spread(-1))
+    store(work, plan[REGISTERS], spread(1))
+
+
+@kernel
+def aligned(floats: int) -> Array:
+    """Unset memory that begins on a cache line, so that no vector straddles two."""
+    memory = np.empty(floats + WIDTH, f32)
+    first = -(np.int64(memory.ctypes.data) // 4) % WIDTH
+    return memory[first : first + floats]
+
+
+@inlined
+def _to_lanes(work: Array, place: int, rows: Array, first: int) -> None:
+    """Lanes past the last row repeat it, since zeros may be no valid input."""
+    for lane in range(WIDTH):
+        row = rows[min(first + lane, len(rows) - 1)]
+        for column in range(len(row)):
+            work[np.uint64(place + column * WIDTH + lane)] = row[column]
+
+
+@inlined
+def _copy(source: Array, start: int, target: Array, place: int, floats: int) -> None:
+    for offset in range(0, floats, WIDTH):
+        store(target, place + offset, load(source, start + offset))
+
+
+@kernel
+def evaluate(
+    plan: Array, reals: Array, inputs: Array, values: Array, finals: Array, first: int, end: int
+) -> bool:
+    """Fills `values` [observable, row], whose rows are padded, for a range of blocks.
+
+    Returns whether any of them is not a number.
+    """
+    work, has_nan = aligned(plan[SLOPES]), False
+    _set_constants(work, plan)
+    for block in range(first, end):
+        _to_lanes(work, plan[REGISTERS] + WIDTH, inputs, block * WIDTH)
+        set_rotations(work, plan, reals)
+        run_gates(work, plan)
+        read_out(work, plan)
+        for number in range(len(values)):
+            store(values[number], block * WIDTH, load(work, plan[VALUES] + number * WIDTH))
+        if len(finals):
+            _copy(work, plan[STATE], finals[block], 0, finals.shape[1])
+    for row in range(first * WIDTH, end * WIDTH):
+        has_nan |= np.isnan(values[0, np.uint64(row)])
+    return has_nan
+
+
+@kernel
+def differentiate(
+    plan: Array,
+    reals: Array,
+    inputs: Array,
+    slopes: Array,
+    finals: Array,
+    in_inputs: Array,
+    first_gate: int,
+    first: int,
+    end: int,
+) -> Array:
+    """Gives the sums of a range of blocks, for a loss's `slopes` [row, observable].
+
+    Fills `in_inputs` [input, row], whose rows are padded, if it has any inputs.
+    """
+    work = aligned(plan[FLOATS])
+    sums = aligned((count(plan, TERMS, TERM) + 3 * count(plan, LINKS, LINK)) * WIDTH)
+    sums[:] = 0
+    _set_constants(work, plan)
+    for block in range(first, end):
+        _to_lanes(work, plan[REGISTERS] + WIDTH, inputs, block * WIDTH)
+        _to_lanes(work, plan[VALUES], slopes, block * WIDTH)
+        for lane in range(len(slopes) - block * WIDTH, WIDTH):
+            for number in range(slopes.shape[1]):
+                work[plan[VALUES] + number * WIDTH + lane] = 0
+        set_rotations(work, plan, reals)
+        if len(finals):
+            _copy(finals[block], 0, work, plan[STATE], finals.shape[1])
+        else:
+            run_gates(work, plan)
+        set_adjoint(work, plan)
+        walk_back(work, plan, reals, sums, first_gate)
+        pull_back_nodes(work, plan, reals, sums)
+        for index in range(len(in_inputs)):
+            store(in_inputs[index], block * WIDTH, load(work, plan[SLOPES] + (1 + index) * WIDTH))
+    return sums
+
+
+def _act(block: Array, lanes: int, first: int, scratch: int, plan: Array, reals: Array) -> None:
+    """The plan is followed by the workspace's number of rows, and the number of outputs.
+
+    The reals are followed by each input's middle, each one's gain, and the output layer's weights.
+    """
+    inputs, observables = plan[INPUTS], count(plan, OBSERVABLES, OBSERVABLE)
+    work_rows, outputs = plan[plan[END]], plan[plan[END] + 1]
+    work = block[(scratch + CONSTANT_ROWS) * LANES :]
+    scaling = reals[count(plan, TERMS, TERM) + count(plan, LINKS, LINK) * LINK_REALS :]
+    layer = scaling[2 * inputs :]
+    _set_constants(work, plan)
+    for lane in range(0, lanes, WIDTH):
+        for index in range(inputs):
+            centred = load(block, (first + index) * LANES + lane) - scaling[index]
+            store(work, plan[REGISTERS] + (1 + index) * WIDTH, centred * scaling[inputs + index])
+        set_rotations(work, plan, reals)
+        run_gates(work, plan)
+        read_out(work, plan)
+        for output in range(outputs):
+            place = (work_rows + output) * LANES + lane
+            store(work, place, spread(layer[observables * outputs + output]))
+            for number in range(observables):
+                value = load(work, plan[VALUES] + number * WIDTH)
+                add_to(work, place, value * layer[number * outputs + output])
+
+
+@functools.cache
+def compiled_act() -> Callable[..., Any]:
+    return vector_kernel(_act, ACT)

@@ -1,0 +1,169 @@
+"""A user's circuit: from their function or file, and as the data that a run stores."""
+
+import importlib
+import importlib.util
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from pydantic import Field
+
+from qexp.circuits.circuit import MAX_GATES, MAX_QUBITS, Circuit, Gate
+from qexp.circuits.expressions import INPUT, WEIGHT, from_text, symbols_in, to_text
+from qexp.circuits.from_qiskit import INPUT_NAME, from_qiskit, standard_gates
+from qexp.core.arrays import Data
+from qexp.core.component import Settings, Whole
+from qexp.core.errors import InputError, describe, suggest
+from qexp.core.files import read_typed_text
+from qexp.core.locations import use_import_folder
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+
+MAX_QPY_BYTES = 20_000_000
+#: OpenQASM has no vectors of parameters, so people number them in other ways.
+_INPUT_NAME_IN_QASM = rf"{INPUT_NAME}|x_?\d+"
+
+
+def load_circuit(source: str, inputs: int, kwargs: Data) -> Circuit:
+    """`source` is `module:function`, or the path of a .qpy or .qasm file."""
+    path = Path(source).expanduser()
+    kind = path.suffix.lower()
+    try:
+        if kind in (".qpy", ".qasm") and kwargs:
+            raise InputError("it is a file, which takes no policy.circuit_kwargs. Leave them out.")
+        if kind == ".qasm":
+            return from_qiskit(_from_qasm(read_typed_text(path)), _INPUT_NAME_IN_QASM)
+        return from_qiskit(_from_qpy(path) if kind == ".qpy" else _built(source, inputs, kwargs))
+    except InputError as error:
+        raise InputError(f"policy.circuit={source} cannot be used: {error}") from error.__cause__
+
+
+def _from_qasm(text: str) -> "QuantumCircuit":
+    from qiskit import qasm3
+
+    if re.search(r"^\s*OPENQASM\s+2", text, re.MULTILINE):
+        raise InputError("OpenQASM 2 has no parameters. Save it with qiskit.qasm3.dump.")
+    try:
+        return qasm3.loads(text)
+    except Exception as error:
+        # The parser's own error is empty, and its cause knows the place.
+        token = getattr(next(iter(getattr(error.__cause__, "args", ())), 0), "offendingToken", None)
+        cause = f"line {token.line}, at {token.text}" if token else describe(error)
+        raise InputError(f"Qiskit cannot read it as OpenQASM 3 ({cause}). Correct it.") from error
+
+
+def _from_qpy(path: Path) -> "QuantumCircuit":
+    from qiskit import qpy
+
+    try:
+        if path.stat().st_size > MAX_QPY_BYTES:
+            raise InputError("it is over the limit of 20 MB. Check that it is the right file.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{error.strerror}. Check the path.") from error
+    try:
+        circuits = qpy.load(io.BytesIO(content))
+    except Exception as error:
+        raise InputError(
+            f"Qiskit cannot read it ({describe(error)}). Save it again with qiskit.qpy.dump."
+        ) from error
+    if len(circuits) != 1:
+        raise InputError(f"it holds {len(circuits)} circuits. Save just one.")
+    return circuits[0]
+
+
+def _built(source: str, inputs: int, kwargs: Data) -> "QuantumCircuit":
+    from qiskit import QuantumCircuit
+
+    function = _function(source)
+    try:
+        circuit = function(inputs, **kwargs)
+    except Exception as error:
+        arguments = ", ".join([str(inputs), *(f"{k}={value!r}" for k, value in kwargs.items())])
+        raise InputError(
+            f"{source.rpartition(':')[2]}({arguments}) raised {describe(error)}. Mend the "
+            "function, or policy.circuit_kwargs."
+        ) from error
+    if not isinstance(circuit, QuantumCircuit):
+        raise InputError(f"it gave {type(circuit).__name__}. Let it return a QuantumCircuit.")
+    return circuit
+
+
+def _function(source: str) -> Any:
+    if not (found := re.fullmatch(r"([\w.]+?)(?:\.py)?:(\w+)", source)):
+        raise InputError("write module:function, or the path of a .qpy or .qasm file.")
+    try:
+        if importlib.util.find_spec(found[1].partition(".")[0]) is None:
+            use_import_folder(Path.cwd())
+        module = importlib.import_module(found[1])
+    except Exception as error:
+        raise InputError(
+            f"{found[1]} cannot be imported ({describe(error)}). It must be installed, in this "
+            "folder, or in the one that --config-dir names."
+        ) from error
+    if not callable(function := getattr(module, found[2], None)):
+        own = [k for k, v in vars(module).items() if getattr(v, "__module__", 0) == module.__name__]
+        raise InputError(f"{found[1]} has no function {found[2]}. {suggest(found[2], own)}")
+    return function
+
+
+@dataclass(kw_only=True, eq=False)
+class Definition(Settings):
+    """A circuit as a run stores it, so that opening the run needs nobody's code."""
+
+    #: The call or the file that gave it. Under other settings it is made anew.
+    made_by: str
+    qubits: Annotated[int, Field(ge=1, le=MAX_QUBITS)]
+    inputs: Whole
+    input_names: list[tuple[str, Whole]]
+    weights: list[str]
+    #: Each as in "cry 0 1; 2.0 * w3 * x0": its name and qubits, and then its angles.
+    gates: Annotated[list[str], Field(max_length=MAX_GATES)]
+
+    @classmethod
+    def of(cls, circuit: Circuit, made_by: str) -> Self:
+        lines = [
+            "; ".join([" ".join([name, *map(str, qubits)]), *map(to_text, angles)])
+            for name, qubits, angles in circuit.gates
+        ]
+        return cls(
+            made_by=made_by,
+            qubits=circuit.qubits,
+            inputs=circuit.inputs,
+            input_names=list(circuit.input_names),
+            weights=list(circuit.weights),
+            gates=lines,
+        )
+
+    def circuit(self) -> Circuit:
+        gates, names = tuple(map(self._gate, self.gates)), tuple(self.input_names)
+        return Circuit(self.qubits, self.inputs, tuple(self.weights), gates, (), names)
+
+    def _gate(self, line: str) -> Gate:
+        """The kernels check no bounds, so each index is checked here."""
+        head, *angles = line.split("; ")
+        name, *qubits = head.split(" ")
+        try:
+            gate = Gate(name, tuple(map(int, qubits)), tuple(map(from_text, angles)))
+            general, counts = (
+                standard_gates()[name],
+                {WEIGHT: len(self.weights), INPUT: self.inputs},
+            )
+        except (ValueError, KeyError):
+            pass
+        else:
+            wires = set(gate.qubits).intersection(range(self.qubits))
+            symbols = (symbol for angle in gate.angles for symbol in symbols_in(angle))
+            if (
+                len(wires) == len(qubits) == general.num_qubits
+                and len(angles) == len(general.params)
+                and all(index < counts[kind] for kind, index in symbols)
+            ):
+                return gate
+        raise InputError(
+            f"policy.definition has {line!r:.80}, which is no gate of this circuit. Restore it, or "
+            "delete policy.definition to have policy.circuit read again."
+        )

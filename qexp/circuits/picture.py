@@ -1,0 +1,86 @@
+"""A circuit as a picture. Qiskit's drawer would not show what an angle is made of."""
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qexp.circuits.circuit import Circuit, Gate
+from qexp.circuits.words import angle_label
+from qexp.core.canvas import canvas, colour
+
+MAX_WIRES, MAX_NAME, LINE, MAX_LINES = 100, 24, 28, 3
+#: In inches: a row of the picture, a letter, the room around a gate, and the gap between wires.
+ROW, LETTER, MARGIN, WIRE_GAP = 11.0, 0.062, 0.2, 0.55
+
+
+class _Placed(NamedTuple):
+    gate: Gate
+    controls: int
+    label: str
+    left: float
+    width: float
+
+
+def _label(gate: Gate, controls: int, names: Sequence[str]) -> str:
+    name = gate.name.lstrip("c3") if controls else gate.name
+    angles = ", ".join(angle_label(angle, names) for angle in gate.angles)
+    return "\n".join([name.upper(), *textwrap.wrap(angles, LINE, max_lines=MAX_LINES)])
+
+
+def _laid_out(circuit: Circuit, names: Sequence[str]) -> list[list[_Placed]]:
+    """Rows of gates. A gate goes as far left as the wires that it spans allow."""
+    rows: list[list[_Placed]] = [[] for _ in range(MAX_WIRES // circuit.qubits)]
+    ends = np.zeros(circuit.qubits)
+    for gate in circuit.gates:
+        controls = (len(gate.qubits) - 1 - gate.name.endswith("swap")) * gate.name.startswith("c")
+        label, span = _label(gate, controls, names), slice(min(gate.qubits), max(gate.qubits) + 1)
+        width = MARGIN + LETTER * max(5 * bool(gate.angles), *map(len, label.splitlines()))
+        row, left = divmod(ends[span].max(), ROW)
+        if left + width > ROW:
+            row, left = row + 1, 0
+        if row < len(rows):
+            rows[int(row)].append(_Placed(gate, controls, label, left, width))
+        ends[span] = row * ROW + left + width
+    return list(filter(None, rows))
+
+
+def _draw_gate(axes: Any, placed: _Placed) -> None:
+    gate, x = placed.gate, placed.left + placed.width / 2
+    controls, targets = gate.qubits[: placed.controls], gate.qubits[placed.controls :]
+    axes.vlines(x, min(gate.qubits), max(gate.qubits), "black", lw=1)
+    if controls:
+        dots = gate.qubits if placed.label == "Z" else controls
+        axes.plot([x] * len(dots), dots, "k.", markersize=9)
+    if controls and placed.label == "X":
+        axes.plot(x, targets, "ko", x, targets, "k+", markersize=11, markerfacecolor="white")
+    elif not controls or placed.label != "Z":
+        reads_inputs = not all(isinstance(angle, float) for angle in gate.angles)
+        face = {"facecolor": colour(5 * reads_inputs), "edgecolor": "none", "pad": 2}
+        for qubit in targets:
+            text = placed.label if qubit == targets[0] else placed.label.partition("\n")[0]
+            axes.text(x, qubit, text, size=7, color="white", ha="center", va="center", bbox=face)
+
+
+def draw_circuit(path: Path, bound: Circuit, names: Sequence[str], title: str) -> Path:
+    """For a circuit with no weights left, whose inputs have these names."""
+    rows, qubits = _laid_out(bound, [name[:MAX_NAME] for name in names]), bound.qubits
+    width = max(6, *(placed.left + placed.width for row in rows for placed in row))
+    with canvas(path, width + 0.6, 0.7 + len(rows) * (WIRE_GAP * qubits + 0.3)) as figure:
+        for row, axes in zip(rows, figure.subplots(len(rows), squeeze=False)[:, 0], strict=True):
+            axes.hlines(range(qubits), 0, width, "black", lw=1, zorder=0)
+            for placed in row:
+                _draw_gate(axes, placed)
+            axes.set(xlim=(0, width), ylim=(qubits - 0.5, -0.8), xticks=[])
+            axes.set_yticks(range(qubits), [f"q{qubit}" for qubit in range(qubits)])
+            axes.tick_params(length=0)
+            axes.spines[:].set_visible(False)
+        left_out = len(bound.gates) - sum(map(len, rows))
+        cut = f" The last {left_out:,} gates are left out." * bool(left_out)
+        figure.suptitle(title, size=10)
+        figure.supxlabel(
+            f"Angles are in radians. Orange gates read the inputs, as encoded.{cut}", size=8
+        )
+    return path

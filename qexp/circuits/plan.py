@@ -1,0 +1,65 @@
+"""The layout of a fused circuit, which `fusion` writes and the kernels read.
+
+A plan is one int64 array: a header, and then sections of records. A *place* is an offset into the
+kernels' flat float32 workspace. A *scalar* is a register of the `Tape` over the weights, which is
+run once per call. A *lane register* holds a value for each of sixteen rows: the first holds ones,
+the inputs follow, and each node fills one more.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.compiled import inlined
+from qexp.core.simd import WIDTH
+
+#: In floats. An amplitude is a vector of real parts and then one of imaginary parts.
+AMPLITUDE, QUATERNION = 2 * WIDTH, 4 * WIDTH
+
+# The header. Counts and other single numbers come first.
+QUBITS, INPUTS, WEIGHTS, FIRST_TRAINED, FIRST_VARYING = range(5)
+# Places. A workspace that needs no gradients ends at SLOPES.
+REGISTERS, QUATERNIONS, VALUES, PRODUCTS, STATE, SLOPES, ADJOINT, FLOATS = range(5, 13)
+# Where each section begins. It ends where the next begins.
+STEPS, NODES, TERMS, TURNS, LINKS, GATES, OBSERVABLES, END = range(13, 21)
+HEADER = END + 1
+
+#: The workspace begins with a vector of +1 and one of -1.
+PLUS, MINUS = 0, WIDTH
+
+# A node: an operator of the tape and the places of its operands, or LINEAR and a range of terms.
+NODE, LINEAR = 3, -1
+# A term: a scalar, and the place of the lane register that it multiplies.
+TERM = 2
+# A turn, a rotation that is the same for all rows: its axis, and the scalar that is its angle.
+TURN = 2
+X, Y, Z, ANY_AXIS = range(4)
+# A link, a rotation by a lane register and then turns: the rotation's axis, the register's place or
+# NO_ANGLE, and a range of turns.
+LINK, NO_ANGLE = 4, -1
+#: For each link, the reals hold the turns' product, that times the axis, and the axis once turned.
+LINK_REALS = 4 + 4 + 3
+# A gate, all that happens to a qubit between two entangling gates: its one axis or ANY_AXIS, a
+# range of links, and a `Pairing` with offsets for states and places for signs. The first gates
+# open the state, one for each qubit.
+AXIS, FIRST_LINK, END_LINK, PARTNER, SIGNS, STRIDES = 0, 1, 2, 3, 4, 6
+# An observable: a `Pauli`, with x as an offset.
+OBSERVABLE = 3
+
+
+@inlined
+def entry(plan: Array, index: Any) -> Any:
+    # Unsigned, or Numba would test for a negative index.
+    return plan[np.uint64(index)]
+
+
+@inlined
+def count(plan: Array, section: int, length: int) -> Any:
+    return (plan[section + 1] - plan[section]) // length
+
+
+@inlined
+def gate_length(plan: Array) -> Any:
+    """It has a stride for all qubits but one, and a spare one for after the last pair."""
+    return STRIDES + plan[QUBITS]

@@ -1,0 +1,59 @@
+"""Slopes in a circuit's angles from running it at other angles, which is all that a device can do.
+
+`angles` is [row, angle], and `slopes` has a loss's slope in each [row, observable]. The results are
+the loss's slopes [row, angle] in the first `count` angles.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from qexp.core.arrays import Array
+
+#: Gives [row, observable] for rows of a circuit's angles.
+Measure = Callable[[Array], Array]
+#: Bounds the angles that one job is given, and the probabilities that it returns.
+NUMBERS_PER_JOB = 2**22
+
+
+def in_jobs(rows: int, numbers_each: int, job: Callable[[Array], Array]) -> Array:
+    """`job` is given the indices of some rows at a time, and its results are joined."""
+    jobs = -(-rows // max(1, NUMBERS_PER_JOB // numbers_each))
+    return np.concatenate([job(some) for some in np.array_split(np.arange(rows), jobs)])
+
+
+def _differences(measure: Measure, angles: Array, slopes: Array, steps: Array) -> Array:
+    """[row]: the loss a step ahead, less the loss a step behind."""
+    ends = angles[:, None] + steps[:, None] * [[1], [-1]]
+    results = measure(ends.reshape(-1, angles.shape[1])).reshape(len(angles), 2, -1)
+    differences: Array = np.einsum("ro,ro->r", results[:, 0] - results[:, 1], slopes)
+    return differences
+
+
+def by_shift(measure: Measure, angles: Array, slopes: Array, count: int) -> Array:
+    """The parameter-shift rule: exact, from two circuits for each angle of each row."""
+
+    def job(which: Array) -> Array:
+        rows, shifted = np.divmod(which, count)
+        steps = np.pi / 2 * (shifted[:, None] == np.arange(angles.shape[1]))
+        return _differences(measure, angles[rows], slopes[rows], steps) / 2
+
+    return in_jobs(len(angles) * count, 2 * angles.shape[1], job).reshape(len(angles), count)
+
+
+def by_spsa(
+    measure: Measure,
+    angles: Array,
+    slopes: Array,
+    count: int,
+    step: float,
+    rng: np.random.Generator,
+) -> Array:
+    """An estimate, from two circuits per row that move all of those angles at once.
+
+    Each row has a direction of its own, so that the errors average out over a batch.
+    """
+    signs = rng.choice([-1.0, 1.0], angles.shape) * (np.arange(angles.shape[1]) < count)
+    differences = _differences(measure, angles, slopes, step * signs)
+    estimate: Array = differences[:, None] * signs[:, :count] / (2 * step)
+    return estimate

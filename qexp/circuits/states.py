@@ -1,0 +1,161 @@
+"""Compiled passes over the state vectors of sixteen circuits at once, one in each vector lane."""
+
+from typing import Any
+
+from qexp.circuits.plan import (
+    ADJOINT,
+    AMPLITUDE,
+    ANY_AXIS,
+    AXIS,
+    END_LINK,
+    FIRST_LINK,
+    GATES,
+    PARTNER,
+    QUATERNIONS,
+    QUBITS,
+    REGISTERS,
+    SIGNS,
+    SLOPES,
+    STATE,
+    STRIDES,
+    X,
+    Y,
+    Z,
+    entry,
+    gate_length,
+)
+from qexp.circuits.plan import OBSERVABLES as AFTER_GATES
+from qexp.circuits.rotations import pull_back_links, rotation_of
+from qexp.core.arrays import Array
+from qexp.core.compiled import inlined, vector_kernel
+from qexp.core.simd import WIDTH, load, spread, store, trailing_zeros
+
+
+@inlined
+def amplitude(work: Array, place: int) -> Any:
+    return load(work, place), load(work, place + WIDTH)
+
+
+@inlined
+def set_amplitude(work: Array, place: int, value: Any) -> None:
+    store(work, place, value[0])
+    store(work, place + WIDTH, value[1])
+
+
+@inlined
+def _rotate(work: Array, low: int, high: int, axis: int, rotation: Any, pair: Any) -> None:
+    """Stores the rotated `pair` of amplitudes. About one axis, that takes half the products."""
+    (w, x, y, z), ((ar, ai), (br, bi)) = rotation, pair
+    cr, ci, dr, di = w * ar, w * ai, w * br, w * bi
+    if axis in (X, ANY_AXIS):
+        cr, ci, dr, di = cr + x * bi, ci - x * br, dr + x * ai, di - x * ar
+    if axis in (Y, ANY_AXIS):
+        cr, ci, dr, di = cr - y * br, ci - y * bi, dr + y * ar, di + y * ai
+    if axis in (Z, ANY_AXIS):
+        cr, ci, dr, di = cr + z * ai, ci - z * ar, dr - z * bi, di + z * br
+    set_amplitude(work, low, (cr, ci))
+    set_amplitude(work, high, (dr, di))
+
+
+@inlined
+def _links(plan: Array, gate: int) -> Any:
+    return entry(plan, gate + FIRST_LINK), entry(plan, gate + END_LINK)
+
+
+@inlined
+def _open(work: Array, plan: Array) -> None:
+    """The first gates act on zeros, so each only doubles the amplitudes that are in use."""
+    state = plan[STATE]
+    set_amplitude(work, state, (spread(1), spread(0)))
+    for qubit in range(plan[QUBITS]):
+        w, x, y, z = rotation_of(work, plan, *_links(plan, plan[GATES] + qubit * gate_length(plan)))
+        for low in range(state, state + (AMPLITUDE << qubit), AMPLITUDE):
+            re, im = amplitude(work, low)
+            set_amplitude(work, low, (w * re + z * im, w * im - z * re))
+            set_amplitude(work, low + (AMPLITUDE << qubit), (y * re + x * im, y * im - x * re))
+
+
+@inlined
+def _apply(work: Array, plan: Array, gate: int, axis: int, rotation: Any) -> None:
+    (w, x, y, z), state, partner = rotation, plan[STATE], entry(plan, gate + PARTNER)
+    offset, pairs = 0, 1 << plan[QUBITS] >> 2
+    for half in range(2):
+        sign = load(work, entry(plan, gate + SIGNS + half))
+        signed = w, x * sign, y * sign, z
+        for number in range(half * pairs + 1, (half + 1) * pairs + 1):
+            low, high = state + offset, state + (offset ^ partner)
+            _rotate(work, low, high, axis, signed, (amplitude(work, low), amplitude(work, high)))
+            offset ^= entry(plan, gate + STRIDES + trailing_zeros(number))
+
+
+@vector_kernel
+def run_gates(work: Array, plan: Array) -> None:
+    """From each link's quaternion to the final state."""
+    _open(work, plan)
+    length = gate_length(plan)
+    for gate in range(plan[GATES] + plan[QUBITS] * length, plan[AFTER_GATES], length):
+        axis, rotation = entry(plan, gate + AXIS), rotation_of(work, plan, *_links(plan, gate))
+        # Each call has a constant axis, and so is compiled to a loop of its own.
+        if axis == X:
+            _apply(work, plan, gate, X, rotation)
+        elif axis == Y:
+            _apply(work, plan, gate, Y, rotation)
+        elif axis == Z:
+            _apply(work, plan, gate, Z, rotation)
+        else:
+            _apply(work, plan, gate, ANY_AXIS, rotation)
+
+
+@inlined
+def _undo(work: Array, plan: Array, gate: int, axis: int, rotation: Any, moves: bool) -> Any:
+    """Gives the generator slopes after a gate, Im <adjoint|P|state>, and takes it back on both."""
+    (w, x, y, z), partner, zero = rotation, entry(plan, gate + PARTNER), spread(0)
+    state, shift, offset, pairs = (
+        plan[STATE],
+        plan[ADJOINT] - plan[STATE],
+        0,
+        1 << plan[QUBITS] >> 2,
+    )
+    in_x = in_y = in_z = zero
+    for half in range(2):
+        sign = load(work, entry(plan, gate + SIGNS + half))
+        inverse, own_x, own_y = (w, zero - x * sign, zero - y * sign, zero - z), zero, zero
+        for number in range(half * pairs + 1, (half + 1) * pairs + 1):
+            low, high = state + offset, state + (offset ^ partner)
+            (ar, ai), (br, bi) = kets = amplitude(work, low), amplitude(work, high)
+            (cr, ci), (dr, di) = bras = amplitude(work, low + shift), amplitude(work, high + shift)
+            if axis in (X, ANY_AXIS):
+                own_x += cr * bi - ci * br + dr * ai - di * ar
+            if axis in (Y, ANY_AXIS):
+                own_y += dr * ar + di * ai - cr * br - ci * bi
+            if axis in (Z, ANY_AXIS):
+                in_z += cr * ai - ci * ar - dr * bi + di * br
+            if moves:
+                _rotate(work, low, high, axis, inverse, kets)
+                _rotate(work, low + shift, high + shift, axis, inverse, bras)
+            offset ^= entry(plan, gate + STRIDES + trailing_zeros(number))
+        in_x, in_y = in_x + own_x * sign, in_y + own_y * sign
+    return in_x, in_y, in_z
+
+
+@vector_kernel
+def walk_back(work: Array, plan: Array, reals: Array, sums: Array, first: int) -> None:
+    """The adjoint method, from the last gate to the one numbered `first`."""
+    for place in range(0, plan[QUATERNIONS] - plan[REGISTERS], WIDTH):
+        store(work, plan[SLOPES] + place, spread(0))
+    length = gate_length(plan)
+    for gate in range(plan[AFTER_GATES] - length, plan[GATES] + first * length - 1, -length):
+        axis, links = entry(plan, gate + AXIS), _links(plan, gate)
+        rotation = rotation_of(work, plan, *links)
+        if gate < plan[GATES] + plan[QUBITS] * length:
+            # The first gates are on a qubit each, so none changes another's slopes.
+            generators = _undo(work, plan, gate, ANY_AXIS, rotation, False)
+        elif axis == X:
+            generators = _undo(work, plan, gate, X, rotation, True)
+        elif axis == Y:
+            generators = _undo(work, plan, gate, Y, rotation, True)
+        elif axis == Z:
+            generators = _undo(work, plan, gate, Z, rotation, True)
+        else:
+            generators = _undo(work, plan, gate, ANY_AXIS, rotation, True)
+        pull_back_links(work, plan, reals, sums, links, generators)

@@ -1,0 +1,54 @@
+"""A circuit in words."""
+
+from collections.abc import Sequence
+
+from qexp.circuits.circuit import Circuit
+from qexp.circuits.expressions import Expression, Symbol, to_text
+from qexp.circuits.observables import in_words
+from qexp.core.arrays import Array
+
+MAX_TERMS = 3
+
+
+def some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def summary(circuit: Circuit) -> str:
+    entangling = some(sum(len(gate.qubits) > 1 for gate in circuit.gates), "entangling gate")
+    return f"{some(circuit.qubits, 'qubit')}, depth {circuit.depth}, {entangling}"
+
+
+def outputs(observables: Sequence[str], layer: Array, names: Sequence[str]) -> list[str]:
+    """A formula for each output of a linear `layer` [observable or bias, output]."""
+    lines = []
+    for name, (*weights, bias) in zip(names, layer.T.tolist(), strict=True):
+        pairs = zip(weights, map(in_words, observables), strict=True)
+        terms = (f" {'+-'[w < 0]} {abs(w):.3g} {each}" for w, each in pairs if w)
+        lines.append(f"{name} = {bias:.3g}{''.join(terms)}")
+    return lines
+
+
+def _size(term: Expression) -> float:
+    factors = term[1:] if isinstance(term, tuple) and term[0] == "*" else (term,)
+    return next((abs(factor) for factor in factors if isinstance(factor, float)), 1.0)
+
+
+def _shortened(angle: Expression) -> Expression:
+    """With rounded numbers, and only the largest terms of each sum."""
+    if isinstance(angle, float):
+        return round(angle, 2)
+    operator, *operands = angle
+    if operator == "+" and len(operands) > MAX_TERMS:
+        rest = "x", -(len(operands) - MAX_TERMS)
+        operands = [*sorted(operands, key=_size, reverse=True)[:MAX_TERMS], rest]
+    return angle if isinstance(operands[0], int) else (operator, *map(_shortened, operands))
+
+
+def angle_label(angle: Expression, names: Sequence[str]) -> str:
+    """For an angle with no weights left, whose inputs have these names."""
+
+    def name_of(symbol: Symbol) -> str:
+        return names[symbol[1]] if symbol[1] >= 0 else f"{-symbol[1]} more"
+
+    return to_text(_shortened(angle), name_of).replace(" * ", "·").replace(" ** ", "^")

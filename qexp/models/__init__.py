@@ -1,0 +1,1 @@
+"""Functions with weights, and their gradients. They know nothing of envs or actions."""

@@ -1,0 +1,180 @@
+"""A circuit as a model: an optional dense layer, the circuit, and a linear map to the outputs."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, cast
+
+import numpy as np
+
+from qexp.backends.base import Backend, GateBackend
+from qexp.circuits import shifts, words
+from qexp.circuits.circuit import Circuit
+from qexp.circuits.expressions import INPUT, Expression
+from qexp.circuits.simulator import Simulator
+from qexp.circuits.source import circuit_source
+from qexp.circuits.tape import Formulas
+from qexp.core.arrays import Array
+from qexp.core.component import NonNegative, Positive, Settings
+from qexp.core.errors import InputError
+from qexp.core.gradients import Gradient, Pullback
+from qexp.core.program import Program
+from qexp.models.base import Model
+
+
+@dataclass(kw_only=True, eq=False)
+class CircuitTraining(Settings):
+    """How a circuit's weights begin, and how they learn. conf/policy/vqc.yaml explains each."""
+
+    input_scaling: bool
+    output_scaling: bool
+    angle_spread: NonNegative
+    input_scale: Positive
+    angle_rate: NonNegative
+    input_rate: NonNegative
+    output_rate: NonNegative
+    gradient: Literal["auto", "shift", "spsa"]
+    spsa_step: Positive
+
+
+class CircuitModel(Model):
+    """Its weights are the circuit's own, then the dense layer's, and then the output layer's.
+
+    With `layer_inputs`, a dense layer takes so many inputs to those of the circuit.
+    """
+
+    def __init__(
+        self, own: Circuit, outputs: int, training: CircuitTraining, layer_inputs: int | None = None
+    ) -> None:
+        self.own, self._training, self._layer_inputs = own, training, layer_inputs
+        observables, scales = len(own.observables), own.input_scales
+        if not training.output_scaling and observables < outputs:
+            raise InputError(
+                f"policy.output_scaling=false needs an observable for each of {outputs} outputs, "
+                f"and there are {observables}. Raise policy.qubits, or name more in policy.readout."
+            )
+        uploads = max(1, len(scales) / max(own.inputs, own.qubits))
+        self._first_scale = float(np.float32(training.input_scale / uploads**0.5))
+        self._fixed = {} if training.input_scaling else dict.fromkeys(scales, self._first_scale)
+        circuit = own.with_fixed_weights(self._fixed) if self._fixed else own
+        self._is_scale = np.isin(np.arange(len(circuit.weights)), circuit.input_scales)
+        #: What each input of the circuit is given.
+        self._feeds: list[Expression] = [(INPUT, index) for index in range(own.inputs)]
+        if layer_inputs is not None:
+            circuit, self._feeds = circuit.behind_dense_layer(layer_inputs)
+        #: All that depends on weights or inputs, apart from the output layer.
+        self.circuit, self._inner = circuit, len(circuit.weights)
+        self._simulator = Simulator(circuit)
+        self._fixed_layer = np.eye(observables + 1, outputs, dtype=np.float32)
+        self.size = self._inner + self._fixed_layer.size * training.output_scaling
+        if not self.size:
+            raise InputError("The circuit has no weights. Leave policy.output_scaling true.")
+        self.units = len(circuit.gates) + circuit.inputs + outputs
+        own_rates = np.where(self._is_scale, training.input_rate, training.angle_rate)
+        self.rate_scales = self._joined(own_rates, training.input_rate, training.output_rate)
+
+    def _joined(self, own: Array, dense: Array | float, output: Array | float) -> Array:
+        """A value for each weight, from those for the three kinds."""
+        values = np.empty(self.size, np.float32)
+        values[: len(own)], values[len(own) : self._inner] = own, dense
+        if self._training.output_scaling:
+            values[self._inner :] = output
+        return values
+
+    def first_weights(self, rng: np.random.Generator) -> Array:
+        output = rng.normal(0, 0.1, self._fixed_layer.size)
+        own = np.full(len(self._is_scale), self._first_scale)
+        own[~self._is_scale] = rng.normal(0, self._training.angle_spread, np.sum(~self._is_scale))
+        dense = rng.normal(0, (self._layer_inputs or 1) ** -0.5, self._inner - len(own))
+        # Its biases come last.
+        dense[-self.own.inputs :] = 0
+        return self._joined(own, dense, output)
+
+    def output_layer(self, weights: Array) -> Array:
+        if not self._training.output_scaling:
+            return self._fixed_layer
+        return weights[self._inner :].reshape(self._fixed_layer.shape)
+
+    def _outputs(self, weights: Array, expectations: Array) -> Array:
+        layer = self.output_layer(weights)
+        outputs: Array = expectations @ layer[:-1] + layer[-1]
+        return outputs
+
+    def expectations(self, weights: Array, inputs: Array) -> Array:
+        """[row, observable], without the backend."""
+        return self._simulator.expectations(weights[: self._inner], inputs)
+
+    def ideal(self, weights: Array, inputs: Array) -> Array:
+        return np.array([self._outputs(own, self.expectations(own, inputs)) for own in weights])
+
+    def attach(self, backend: Backend) -> None:
+        gates = cast(GateBackend, backend)
+        gates.check_width(self.circuit.qubits)
+        self._estimator = gates.estimator(self._simulator)
+
+    def run(self, weights: Array, inputs: Array) -> Array:
+        return np.array(self.run_each(weights, [inputs] * len(weights)))
+
+    def run_each(self, weights: Array, inputs: Sequence[Array]) -> list[Array]:
+        found = self._estimator.expectations(list(weights[:, : self._inner]), inputs)
+        return list(map(self._outputs, weights, found))
+
+    def book(self, rows: int) -> None:
+        self._estimator.book(rows)
+
+    def backpropagate(
+        self, weights: Array, inputs: Array, in_inputs: bool = False
+    ) -> tuple[Array, Pullback]:
+        estimator, training = self._estimator, self._training
+        spsa = functools.partial(shifts.by_spsa, step=training.spsa_step, rng=estimator.backend.rng)
+        rule = {"auto": None, "shift": shifts.by_shift, "spsa": spsa}[training.gradient]
+        values, inner = estimator.backpropagate(weights[: self._inner], inputs, in_inputs, rule)
+
+        def pullback(slopes: Array) -> Gradient:
+            by_weight, by_input = inner(slopes @ self.output_layer(weights)[:-1].T)
+            parts = [by_weight]
+            if training.output_scaling:
+                parts += [(values.T @ slopes).ravel(), slopes.sum(axis=0)]
+            return Gradient(np.concatenate(parts, dtype=weights.dtype), by_input)
+
+        return self._outputs(weights, values), pullback
+
+    def program(self, weights: Array, scaling: tuple[Array, Array]) -> Program | None:
+        layers = np.array(list(map(self.output_layer, weights)))
+        return self._simulator.program(weights[:, : self._inner], scaling, layers)
+
+    def program_on_backend(self, weights: Array, scaling: tuple[Array, Array]) -> Program | None:
+        layers = np.array(list(map(self.output_layer, weights)))
+        return self._estimator.program(weights[:, : self._inner], scaling, layers)
+
+    def gradient_variance(self, weights: Array, inputs: Array) -> float:
+        """Of the first observable's slopes, over up to 16 rows and the angles among the weights."""
+        first = np.eye(len(self.own.observables))[[0] * len(inputs)]
+        slopes = self._simulator.row_gradients(weights[: self._inner], inputs, first)
+        angles = np.flatnonzero(~self._is_scale)
+        return float((slopes[:, angles] if len(angles) else slopes).var()) if self._inner else 0.0
+
+    def bound(self, weights: Array) -> Circuit:
+        """The circuit with numbers in place of its weights."""
+        return self.circuit.with_fixed_weights(dict(enumerate(weights[: self._inner].tolist())))
+
+    def own_weights(self, weights: Array) -> dict[int, float]:
+        """The value of each weight of `own`, trained or fixed, by its index."""
+        trained = [index for index in range(len(self.own.weights)) if index not in self._fixed]
+        return dict(zip(trained, weights.tolist(), strict=False)) | self._fixed
+
+    def parameter_values(self, weights: Array, inputs: Array) -> dict[str, float]:
+        """For one row of inputs, the value of each weight and input of `own`, by its name."""
+        own = {self.own.weights[index]: value for index, value in self.own_weights(weights).items()}
+        feeds = Formulas(self._feeds, self._inner, self.circuit.inputs)
+        (fed,) = feeds.values(weights[: self._inner], inputs).tolist()
+        return own | {name: fed[index] for name, index in self.own.input_names}
+
+    def summary(self) -> str:
+        own = len(self._is_scale)
+        outside = {"before it": self._inner - own, "after it": self.size - self._inner}
+        more = "".join(f", {count:,} {place}" for place, count in outside.items() if count)
+        return f"{words.summary(self.own)}; {words.some(own, 'weight')} in the circuit{more}"
+
+    def source(self, weights: Array) -> str:
+        return circuit_source(self.bound(weights), self.output_layer(weights))

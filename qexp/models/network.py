@@ -1,0 +1,127 @@
+"""A multilayer perceptron."""
+
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from pprint import pformat
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.compiled import vector_kernel
+from qexp.core.errors import InputError
+from qexp.core.gradients import Gradient, Pullback
+from qexp.core.lanes import ACT, CONSTANT_ROWS, ZERO, at, tanh
+from qexp.core.program import Program
+from qexp.models.base import MAX_WEIGHTS, Model
+
+
+class Network(Model):
+    """Fully connected layers of these `sizes`, inputs first. `key` sets the hidden ones."""
+
+    def __init__(self, sizes: Sequence[int], relu: bool, key: str) -> None:
+        self._sizes, self._relu, self.units = list(sizes), relu, sum(sizes)
+        self._shapes = [(inputs + 1, units) for inputs, units in itertools.pairwise(sizes)]
+        self.size = sum(rows * columns for rows, columns in self._shapes)
+        if self.size > MAX_WEIGHTS:
+            raise InputError(f"A network is limited to {MAX_WEIGHTS:,} weights. Lower {key}.")
+
+    def _layers(self, weights: Array) -> list[Array]:
+        """Views [..., input or bias, unit]."""
+        layers, start = [], 0
+        for shape in self._shapes:
+            end = start + shape[0] * shape[1]
+            layers.append(weights[..., start:end].reshape(*weights.shape[:-1], *shape))
+            start = end
+        return layers
+
+    def output_layer(self, weights: Array) -> Array:
+        return self._layers(weights)[-1]
+
+    def first_weights(self, rng: np.random.Generator) -> Array:
+        weights = np.zeros(self.size, np.float32)
+        for layer in self._layers(weights):
+            bound = (len(layer) - 1) ** -0.5
+            layer[:] = rng.uniform(-bound, bound, layer.shape)
+        return weights
+
+    def _activations(self, layers: list[Array], inputs: Array) -> list[Array]:
+        """The inputs, each hidden layer's activations, and the outputs."""
+        activations = [inputs.astype(layers[0].dtype, copy=False)]
+        for layer in layers:
+            summed = activations[-1] @ layer[..., :-1, :]
+            summed += layer[..., -1:, :]
+            if layer is not layers[-1]:
+                np.maximum(summed, 0, out=summed) if self._relu else np.tanh(summed, out=summed)
+            activations.append(summed)
+        return activations
+
+    def ideal(self, weights: Array, inputs: Array) -> Array:
+        return self._activations(self._layers(weights), inputs)[-1]
+
+    def backpropagate(
+        self, weights: Array, inputs: Array, in_inputs: bool = False
+    ) -> tuple[Array, Pullback]:
+        layers = self._layers(weights)
+        *activations, outputs = self._activations(layers, inputs)
+
+        def pullback(slopes: Array) -> Gradient:
+            parts = []
+            for layer, below in zip(layers[::-1], activations[::-1], strict=True):
+                parts += [slopes.sum(axis=0), (below.T @ slopes).ravel()]
+                if layer is not layers[0]:
+                    slopes = slopes @ layer[:-1].T
+                    slopes *= below > 0 if self._relu else 1 - below**2
+            by_input = slopes @ layers[0][:-1].T if in_inputs else None
+            return Gradient(np.concatenate(parts[::-1]), by_input)
+
+        return outputs, pullback
+
+    def program(self, weights: Array, scaling: tuple[Array, Array]) -> Program:
+        # The first layer takes over the scaling.
+        (middle, gain), folded = scaling, weights.astype(float)
+        first = self._layers(folded)[0]
+        first[:, :-1] *= gain[:, None]
+        first[:, -1] -= middle @ first[:, :-1]
+        shape, rows = [self._relu, *self._sizes], CONSTANT_ROWS + sum(self._sizes[1:])
+        return Program.of_weights(_compiled_act(), shape, folded, rows, self._sizes[-1])
+
+    def source(self, weights: Array) -> str:
+        layers = [layer.T.tolist() for layer in self._layers(weights)]
+        return f"""# Each unit of each layer: its weights, and then its bias.
+LAYERS = {pformat(layers, compact=True, width=100)}
+
+
+def outputs(inputs):
+    for layer in LAYERS:
+        sums = [sum(w * x for w, x in zip(unit, [*inputs, 1])) for unit in layer]
+        inputs = [{"max(value, 0.0)" if self._relu else "math.tanh(value)"} for value in sums]
+    return sums
+"""
+
+
+def _act(block: Array, lanes: int, first: int, scratch: int, shape: Array, weights: Array) -> None:
+    """`shape` is 1 for ReLU or 0 for tanh, and then the layers' sizes."""
+    row, start = scratch + CONSTANT_ROWS, 0
+    for layer in range(2, len(shape)):
+        inputs, units = shape[layer - 1], shape[layer]
+        for unit in range(units):
+            out, bias = row + unit, weights[start + inputs * units + unit]
+            for i in range(lanes):
+                block[at(out, i)] = bias
+            for source in range(inputs):
+                weight = weights[start + source * units + unit]
+                for i in range(lanes):
+                    block[at(out, i)] += weight * block[at(first + source, i)]
+            if layer + 1 < len(shape) and shape[0]:
+                for i in range(lanes):
+                    block[at(out, i)] = max(block[at(out, i)], ZERO)
+            elif layer + 1 < len(shape):
+                for i in range(lanes):
+                    block[at(out, i)] = tanh(block[at(out, i)])
+        first, row, start = row, row + units, start + (inputs + 1) * units
+
+
+@functools.cache
+def _compiled_act() -> Callable[..., None]:
+    return vector_kernel(_act, ACT)

@@ -1,1 +1,0 @@
-"""Variational circuits: their shape, a compiled simulator, and gradients on a device."""
