@@ -100,7 +100,9 @@ def to_text(expression: Expression, name_of: Callable[[Symbol], str] = "%s%d".__
         return groups[0] if len(groups) == 1 else f"({') + ('.join(groups)})"
     looser = ("+",) if operator == "*" else ("+", "*", "**")
     return f" {operator} ".join(
-        f"({text})" if text[0] == "-" or (isinstance(own, tuple) and own[0] in looser) else text
+        f"({text})"
+        if (own[0] in looser if isinstance(own, tuple) else own < 0 and operator == "**")
+        else text
         for own, text in zip(operands, texts, strict=True)
     )
 

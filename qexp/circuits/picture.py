@@ -12,8 +12,8 @@ from qexp.circuits.words import angle_label
 from qexp.core.canvas import canvas, colour
 
 MAX_WIRES, MAX_NAME, LINE, MAX_LINES = 100, 24, 28, 3
-#: In inches: a row of the picture, a letter, the room around a gate, and the gap between wires.
-ROW, LETTER, MARGIN, WIRE_GAP = 11.0, 0.062, 0.2, 0.55
+#: In inches: a letter, the space around a gate, the gap between wires, and the widths of a row.
+LETTER, MARGIN, WIRE_GAP, ROW_WIDTHS = 0.062, 0.2, 0.55, (11.0, 12.0, 13.0)
 
 
 class _Placed(NamedTuple):
@@ -30,7 +30,7 @@ def _label(gate: Gate, controls: int, names: Sequence[str]) -> str:
     return "\n".join([name.upper(), *textwrap.wrap(angles, LINE, max_lines=MAX_LINES)])
 
 
-def _laid_out(circuit: Circuit, names: Sequence[str]) -> list[list[_Placed]]:
+def _laid_out(circuit: Circuit, names: Sequence[str], room: float) -> list[list[_Placed]]:
     """Rows of gates. A gate goes as far left as the wires that it spans allow."""
     rows: list[list[_Placed]] = [[] for _ in range(MAX_WIRES // circuit.qubits)]
     ends = np.zeros(circuit.qubits)
@@ -38,12 +38,12 @@ def _laid_out(circuit: Circuit, names: Sequence[str]) -> list[list[_Placed]]:
         controls = (len(gate.qubits) - 1 - gate.name.endswith("swap")) * gate.name.startswith("c")
         label, span = _label(gate, controls, names), slice(min(gate.qubits), max(gate.qubits) + 1)
         width = MARGIN + LETTER * max(5 * bool(gate.angles), *map(len, label.splitlines()))
-        row, left = divmod(ends[span].max(), ROW)
-        if left + width > ROW:
+        row, left = divmod(ends[span].max(), room)
+        if left + width > room:
             row, left = row + 1, 0
         if row < len(rows):
             rows[int(row)].append(_Placed(gate, controls, label, left, width))
-        ends[span] = row * ROW + left + width
+        ends[span] = row * room + left + width
     return list(filter(None, rows))
 
 
@@ -66,7 +66,8 @@ def _draw_gate(axes: Any, placed: _Placed) -> None:
 
 def draw_circuit(path: Path, bound: Circuit, names: Sequence[str], title: str) -> Path:
     """For a circuit with no weights left, whose inputs have these names."""
-    rows, qubits = _laid_out(bound, [name[:MAX_NAME] for name in names]), bound.qubits
+    names, qubits = [name[:MAX_NAME] for name in names], bound.qubits
+    rows = min((_laid_out(bound, names, room) for room in ROW_WIDTHS), key=len)
     width = max(6, *(placed.left + placed.width for row in rows for placed in row))
     with canvas(path, width + 0.6, 0.7 + len(rows) * (WIRE_GAP * qubits + 0.3)) as figure:
         for row, axes in zip(rows, figure.subplots(len(rows), squeeze=False)[:, 0], strict=True):

@@ -37,7 +37,7 @@ def _size(term: Expression) -> float:
 def _shortened(angle: Expression) -> Expression:
     """With rounded numbers, and only the largest terms of each sum."""
     if isinstance(angle, float):
-        return round(angle, 2)
+        return round(angle, 2) or 0.0
     operator, *operands = angle
     if operator == "+" and len(operands) > MAX_TERMS:
         rest = "x", -(len(operands) - MAX_TERMS)
@@ -51,4 +51,5 @@ def angle_label(angle: Expression, names: Sequence[str]) -> str:
     def name_of(symbol: Symbol) -> str:
         return names[symbol[1]] if symbol[1] >= 0 else f"{-symbol[1]} more"
 
-    return to_text(_shortened(angle), name_of).replace(" * ", "·").replace(" ** ", "^")
+    text = to_text(_shortened(angle), name_of)
+    return text.replace(" * ", "·").replace(" ** ", "^").replace("+ -", "- ")

@@ -26,6 +26,8 @@ from qexp.tracking.base import PRUNED
 _INCIDENTAL = (
     *("seed", "logger", "origin", "checkpoint_seconds", "evaluation.pictures"),
     *("teacher.seed", "teacher.logger", *BUDGET_KEYS),
+    # A circuit is named by its source, and `add_versions` tells where that has changed.
+    *("policy.definition", "teacher.policy.definition"),
 )
 _COLUMNS = (
     *("iteration", "env_steps", "updates", "seconds", "stage", "validation/mean"),
@@ -127,7 +129,7 @@ def _identity(folder: RunFolder, config: Data, depth: int = 0) -> tuple[Data, Da
     setting, result = _setting_of(config), dict[str, Any]()
     with contextlib.suppress(InputError):
         result = folder.read_result()
-    inputs, init = inputs_of(result), result.get("init", {})
+    inputs, init = inputs_of(config, result), result.get("init", {})
     # Runs that each go on from their own seed's run belong together.
     if "init" in setting and depth < _LONGEST_CHAIN and (origin := _origin(init, setting["init"])):
         before = masked(origin.read_config())

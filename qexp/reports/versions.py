@@ -10,6 +10,7 @@ from qexp.core.arrays import Data
 _NAMED_BY = {
     "env": ("env.", "curriculum."),
     "init": ("init",),
+    "policy.circuit": ("policy.circuit", "policy.input_layer", "encoding.", "env.name"),
     "teacher": ("optimizer.teacher",),
 } | {
     group: (f"{group}._target_",)
@@ -22,12 +23,13 @@ def digest(content: object, length: int = 6) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
-def inputs_of(result: Data) -> Data:
+def inputs_of(config: Data, result: Data) -> Data:
     """The digests that a run recorded, for each input."""
     code, init = result.get("code_digests", {}), result.get("init", {})
     found = dict(code) | {
         "env": [result.get("env_digests"), code.get("env"), result.get("earlier_digests")],
         "init": [init.get("sha256"), init.get("rules_sha256")],
+        "policy.circuit": config["policy"].get("definition"),
         "teacher": result.get("teacher", {}).get("sha256"),
     }
     return {k: v for k, v in found.items() if (any(v) if isinstance(v, list) else v)}
