@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Component
 from qexp.core.cost import Cost
 from qexp.core.errors import InputError
+from qexp.core.program import Program
 from qexp.quantum.ising import Ising, Thermal
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 _RECALLED_CIRCUITS = 512
 _COUNTS = ("circuits", "device_circuits", "shots", "anneal_reads")
+
+T = TypeVar("T")
 
 
 def ones_in(chances: Array) -> Array:
@@ -36,6 +39,8 @@ class Backend(Component):
 
     #: Whether a policy may work its circuit's result out by formula, and run nothing.
     closed_forms: ClassVar[bool] = False
+    #: Whether each call costs so much that decisions should share it.
+    sends_jobs: ClassVar[bool] = False
 
     def setup(self, rng: np.random.Generator, cost: Cost, folder: Path) -> None:
         """All chance must come from `rng`, which checkpoints save. `folder` may not exist yet."""
@@ -43,8 +48,17 @@ class Backend(Component):
 
     @property
     def noisy(self) -> bool:
-        """Whether a policy may act differently here than its closed form says."""
+        """Whether its answers vary by chance, or depart from the ideal circuit's."""
         return False
+
+    @property
+    def portable(self) -> bool:
+        """Whether another process may be given a copy, since that would have nothing to book."""
+        return False
+
+    def pick(self, *, formula: T, circuits: T) -> T:
+        """Of a policy's two ways to one result, the one that is this backend's."""
+        return circuits
 
     def facts(self) -> Data:
         """Extra keys for the result, such as the size of the transpiled circuit."""
@@ -67,6 +81,7 @@ class GateBackend(Backend, ABC):
     """A backend that runs circuits."""
 
     provides: ClassVar[frozenset[str]] = frozenset({"gates"})
+    sends_jobs: ClassVar[bool] = True
     max_qubits: ClassVar[int] = 24
     #: Whether a job costs so much that it pays to call `expect` before a test.
     plans_ahead: ClassVar[bool] = False
@@ -136,6 +151,16 @@ class GateBackend(Backend, ABC):
 
         A table holds the reading of the other qubits for each pattern of the inputs. A backend
         that cannot tell without noise gives None.
+        """
+        return None
+
+    def program(
+        self, circuits: Iterable[tuple["QuantumCircuit", list[int]]], inputs: Callable[[], Program]
+    ) -> Program | None:
+        """The compiled form of rule systems, each given as its circuit and the qubits to read.
+
+        Parameter k is the Rx angle of qubit k, and output k of `inputs()` is the chance that it
+        turns that qubit to 1. The result's outputs are the shares of readings that are 1.
         """
         return None
 

@@ -1,5 +1,6 @@
 """What a gate backend gives for one circuit: expectations, their gradients, and a compiled form."""
 
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -84,7 +85,7 @@ class Estimator(ABC):
         return None
 
     def book(self, rows: int) -> None:
-        """For so many rows that were worked out in its place, as in its compiled form."""
+        """For so many rows that were worked out in its place, by the ideal simulator."""
         return None
 
 
@@ -154,4 +155,5 @@ class Simulating(Estimator):
     def program(
         self, weights: Array, scaling: tuple[Array, Array], layers: Array
     ) -> Program | None:
-        return self.ideal.program(weights, scaling, layers)
+        program = self.ideal.program(weights, scaling, layers)
+        return program and dataclasses.replace(program, book=self.book)

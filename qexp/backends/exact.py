@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
-
-from qexp.backends.base import GateBackend, SpinBackend
+from qexp.backends.base import GateBackend, SpinBackend, T
 from qexp.backends.estimators import Estimator, Simulating
+from qexp.circuits.readings import Readings
 from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array
-from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
 from qexp.quantum.ising import Ising, Thermal, elimination_order, exact_thermal
 
@@ -23,22 +21,27 @@ MAX_TREEWIDTH = 16
 class Exact(GateBackend, SpinBackend):
     """Circuits and Ising models worked out by formula, without sampling."""
 
-    provides: ClassVar[frozenset[str]] = frozenset({"gates", "spins", "classical execution"})
+    provides: ClassVar[frozenset[str]] = frozenset({"classical execution"})
     max_qubits: ClassVar[int] = 1024
     closed_forms: ClassVar[bool] = True
+    sends_jobs: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        self._readings = Readings()
+
+    @property
+    def portable(self) -> bool:
+        return not self._readings.latest
+
+    def pick(self, *, formula: T, circuits: T) -> T:
+        return formula
 
     def estimator(self, ideal: Simulator) -> Estimator:
         return Simulating(self, ideal)
 
     def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
-        """For circuits that have no closed form here, such as those of a user's own policy."""
-        from qiskit.quantum_info import Statevector
-
-        chances = []
-        for row in values:
-            check_time()
-            chances.append(Statevector(circuit.assign_parameters(row)).probabilities(qubits))
-        return np.array(chances)
+        self.cost.circuits += len(values)
+        return self._readings(circuit, values, qubits)
 
     def thermal(self, model: Ising, beta: float) -> Thermal:
         return exact_thermal(model, beta)

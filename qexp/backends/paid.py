@@ -64,6 +64,7 @@ class Paid(Backend, ABC):
     retries: Whole
     retry_seconds: NonNegative
 
+    sends_jobs: ClassVar[bool] = True
     #: The environment variable that may hold the token, to keep it out of messages.
     token_variable: ClassVar[str]
 

@@ -36,10 +36,14 @@ class Component(Settings):
     """One option of a config group. Its dataclass fields are the keys of its YAML file."""
 
     name: str = ""
-    #: Abilities that other components may ask for.
+    #: Abilities that other components may ask for. Those of its base classes are added.
     provides: ClassVar[frozenset[str]] = frozenset()
     #: For each other group, the ability that its chosen option must provide.
     needs: ClassVar[Mapping[str, str]] = {}
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.provides = frozenset().union(*(vars(base).get("provides", ()) for base in cls.__mro__))
 
     def abilities(self) -> frozenset[str]:
         return self.provides

@@ -17,7 +17,12 @@ from qexp.core.lanes import ACT, CONSTANT_ROWS, at
 
 @dataclass(frozen=True)
 class Program:
-    """Candidates in compiled form: one function, and each candidate's numbers for it."""
+    """Candidates in compiled form: one function, and each candidate's numbers for it.
+
+    In a rollout, the row before the scratch rows holds the step in lane 0, and the number of the
+    block of episodes in lane 1. To draw random numbers, `act` hashes these with the lane and with a
+    seed among its integers, so that no draw depends on the cores.
+    """
 
     #: Of the type `lanes.ACT`.
     act: Callable[..., None]
@@ -28,6 +33,8 @@ class Program:
     spans: Array
     #: [candidate, output]: the scratch row in which `act` leaves each output.
     outputs: Array
+    #: Adds so many of its decisions to the cost of the backend that gave it.
+    book: Callable[[int], None] | None = None
 
     @classmethod
     def of_weights(

@@ -67,7 +67,6 @@ def _qubits(feature: Feature) -> list[Qubit]:
 class Angle(QubitEncoding, VectorEncoding):
     """A fixed qubit per continuous feature, and one per bit of a discrete one."""
 
-    provides: ClassVar[frozenset[str]] = frozenset({"qubits", "vectors"})
     uses_ranges: ClassVar[bool] = False
 
     def setup(self, space: Space) -> None:

@@ -16,7 +16,6 @@ from qexp.envs.spaces.space import UNSEEN, Space
 class OneHot(Numbering, VectorEncoding):
     """A state for each combination of discrete values."""
 
-    provides: ClassVar[frozenset[str]] = frozenset({"states", "vectors"})
     needs: ClassVar[dict[str, str]] = {"env": "discrete observations"}
 
     def setup(self, space: Space) -> None:

@@ -15,7 +15,7 @@ from qexp.envs.spaces.space import Space
 class Raw(VectorEncoding):
     """The features, as they are or scaled."""
 
-    provides: ClassVar[frozenset[str]] = frozenset({"vectors", "raw features"})
+    provides: ClassVar[frozenset[str]] = frozenset({"raw features"})
 
     def setup(self, space: Space) -> None:
         super().setup(space)

@@ -48,7 +48,7 @@ class Candidates(ABC):
         return None
 
     def book(self, decisions: int) -> None:
-        """So many of their decisions were worked out, here or in another process."""
+        """So many of their decisions were worked out without `program`, in any process."""
         return None
 
     def program(self) -> Program | None:

@@ -37,19 +37,29 @@ class Outcome(NamedTuple):
 class Objective:
     """Plays candidates on a task, and books their steps on `meter`."""
 
-    def __init__(self, task: Task, meter: Meter, only_gymnasium: bool = False) -> None:
-        """`only_gymnasium` is needed for candidates whose decisions vary by chance."""
+    def __init__(
+        self, task: Task, meter: Meter, only_gymnasium: bool = False, repeatable: bool = True
+    ) -> None:
+        """Candidates with a compiled form play in the env's twin, if it has one.
+
+        Of the others, only `repeatable` ones can be asked once for each state. The rest pay for
+        every decision, so a faster env than the real one would gain them nothing.
+        """
         self.task, self.meter, self._head = task, meter, ActionHead(task.space)
-        self._batch = (
-            task.staged(task.copies(meter)) if only_gymnasium else fastest_batch(task, meter)
-        )
+        real = only_gymnasium or not repeatable
+        self._batch = task.staged(task.copies(meter)) if real else fastest_batch(task, meter)
+        twin = None if only_gymnasium or task.model or task.rows else task.simulation.twin
+        self._twin = twin and TwinBatch(twin, task.step_limit, task.space, meter, COMPILED_SLOTS)
         self._workers, self._steps = Workers(task.recipe, task.space, self._batch.width), 0
         self._pace = Pace()
-        self._rows = None if only_gymnasium else task.rows
+        self._rows = None if real else task.rows
         self._per_range = 1 / np.ptp(task.space.usual, axis=1).clip(1e-9)
 
     def __call__(self, candidates: Candidates, seeds: Array, limit: int | None = None) -> Outcome:
         """Episodes may be cut off after `limit` steps, where that saves time."""
+        if self._twin and (program := candidates.program()):
+            returns, spans = roll_out(self._twin, self._head, program, seeds, limit, self._pace)
+            return Outcome(returns, spans @ self._per_range)
         cost, batch = self.meter.cost, self._batch
         before, outcome = cost.env_steps, self._play(candidates, seeds, limit)
         # On a table each state is decided once, however often it is visited.
@@ -71,9 +81,6 @@ class Objective:
         if isinstance(batch, TableBatch):
             tables = batch.space.listed(candidates.decide(batch.model.features))
             return Outcome(*batch.follow(tables, seeds))
-        if isinstance(batch, TwinBatch) and (program := candidates.program()):
-            returns, spans = roll_out(batch, self._head, program, seeds, limit, self._pace)
-            return Outcome(returns, spans @ self._per_range)
         # Candidates that play together share the cost of each step's bookkeeping. Near the end of
         # a budget they play in turn, so that some of them finish.
         count, episodes = len(candidates), len(candidates) * len(seeds)

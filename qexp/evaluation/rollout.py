@@ -76,7 +76,7 @@ def _apply_head(block: Array, lanes: int, rows: Array, groups: Array, values: Ar
 
 
 @inlined
-def _retire(block: Array, live: int, state: int, scratch: int, returns: Array) -> int:
+def _retire(block: Array, live: int, state: int, end: int, returns: Array) -> int:
     """Record finished episodes and fill their lanes from the end, so that live lanes stay dense."""
     finished = f32(0)
     for i in range(live):
@@ -88,7 +88,7 @@ def _retire(block: Array, live: int, state: int, scratch: int, returns: Array) -
             returns[int(block[at(EPISODE, lane)])] = block[at(RETURN, lane)]
             finished -= ONE
             live -= 1
-            for row in range(state, scratch):
+            for row in range(state, end):
                 block[at(row, lane)] = block[at(row, live)]
             for row in (RETURN, EPISODE):
                 block[at(row, lane)] = block[at(row, live)]
@@ -111,7 +111,8 @@ def _play(
     (constants, starts, limit), (integers, reals, spans, outputs) = twin, program
     (groups, values), (block, rows) = head, space
     state = ACTION + groups[-1, 3]
-    scratch, steps = state + len(starts), 0
+    clock = state + len(starts)
+    scratch, steps = clock + 1, 0
     for item in range(items[0], items[1], items[2]):
         candidate, number = divmod(item, extents.shape[1])
         span = spans[candidate]
@@ -131,6 +132,7 @@ def _play(
                 return steps
             live = min(live, allowance - steps)
             lanes = (live + WIDTH - 1) // WIDTH * WIDTH
+            block[at(clock, 0)], block[at(clock, 1)] = step, number
             act(block, lanes, state, scratch, own_integers, own_reals)
             _apply_head(block, lanes, rows, groups, values)
             advance(block, lanes, constants)
@@ -140,7 +142,7 @@ def _play(
                 for row in range(len(extent)):
                     extent[row, 0] = min(extent[row, 0], block[at(state + row, 0)])
                     extent[row, 1] = max(extent[row, 1], block[at(state + row, 0)])
-            live = _retire(block, live, state, scratch, results)
+            live = _retire(block, live, state, clock, results)
             if live == 0:
                 break
         for i in range(live):
@@ -186,7 +188,7 @@ def roll_out(
     returns = np.full((count, len(seeds)), np.nan)
     extents = np.tile([1e30, -1e30], (count, blocks, len(batch.space.features), 1))
     starts, limit = batch.starts(seeds), min(batch.limit, limit or batch.limit)
-    rows = ACTION + head.groups[-1, 3] + len(starts) + program.spans[:, 4].max()
+    rows = ACTION + head.groups[-1, 3] + len(starts) + 1 + program.spans[:, 4].max()
     play = functools.partial(
         _compiled_play(),
         pointer_to(batch.twin.advance),
@@ -210,6 +212,8 @@ def roll_out(
             # In order and on one core, so that the cut falls in the same place on any machine.
             work(first, end, int(left), 0, 1)
         meter.take(sum(steps), batch.path)
+        if program.book:
+            program.book(sum(steps))
         steps.clear()
     return returns, (extents[..., 1].max(axis=1) - extents[..., 0].min(axis=1)).clip(0)
 

@@ -1,10 +1,15 @@
 """Settings that do not fit a run: keys with no effect, and values tuned for another task."""
 
+import numpy as np
+
 from qexp.core.arrays import Data
 from qexp.core.nested import flatten
 from qexp.core.notices import warn
 from qexp.envs.task import Task
 from qexp.experiment.parts import Parts
+from qexp.policies.base import Policy
+from qexp.policies.capabilities import BitGenome
+from qexp.policies.vectors import Weighted
 
 #: The most of each that Gymnasium's pace allows. Tuned values above these assume a compiled env.
 _IN_GYMNASIUM = {"episodes": 16, "racing": 4, "validation_episodes": 100}
@@ -52,11 +57,18 @@ def adapt_tuned_values(parts: Parts) -> None:
         )
 
 
+def _is_compiled(policy: Policy) -> bool:
+    """Whether its backend gives it a compiled form."""
+    if isinstance(policy, BitGenome):
+        return bool(policy.express(policy.random_genomes(np.random.default_rng(0), 1)).program())
+    return isinstance(policy, Weighted) and bool(policy.candidates(policy.weights[None]).program())
+
+
 def _suiting(parts: Parts, task: Task) -> Data:
     optimizer, tuned = parts.optimizer, parts.settings.tuned_keys
     values: Data = {"target": None} if "target" in tuned and task.departure else {}
-    forced = parts.backend.noisy or getattr(optimizer, "fitness", None) == "gymnasium"
-    if forced or task.simulation.path == "gymnasium":
+    measured = parts.backend.noisy and (task.model is not None or not _is_compiled(parts.policy))
+    if measured or "gymnasium" in (task.simulation.path, getattr(optimizer, "fitness", None)):
         for key, most in _IN_GYMNASIUM.items():
             if key in tuned and getattr(optimizer, key) > most:
                 values[key] = most

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
-from qexp.backends.base import GateBackend
+from qexp.backends.annealer import Annealer
+from qexp.backends.base import Backend, GateBackend
 from qexp.backends.paid import Paid
 from qexp.core.arrays import Array, Data
 from qexp.core.cost import Meter
 from qexp.core.deadline import time_limit
+from qexp.core.errors import InputError
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream
 from qexp.envs.playing.agreement import disagreement
@@ -37,13 +39,13 @@ def final_test(
     """
     # One copy plays the episodes in turn. Several play only where that is known to be the same,
     # or where it saves a backend's jobs and a trial has shown that they do not interfere.
-    sends_jobs = isinstance(policy.backend, GateBackend | Paid) and not policy.backend.closed_forms
-    real = task.copies(Meter(), MAX_COPIES if task.is_stock or sends_jobs else 1)
+    real = task.copies(Meter(), MAX_COPIES if task.is_stock or policy.backend.sends_jobs else 1)
     seeds = task.episode_seeds(seed, Stream.TEST, episodes)
     # Every row of a table is tested, and a device's jobs are not split up.
     whole = task.rows or isinstance(policy.backend, Paid)
     with time_limit(math.inf if whole else seconds):
         groups = while_time_lasts(lambda some: play_test(real, task, policy, some), seeds)
+    _require_use(policy)
     returns = np.concatenate([group.returns for group in groups])
     episodes = len(returns)
     test: Data = {
@@ -74,6 +76,18 @@ def final_test(
             solved = bool(test["ci95"] and test["ci95"][0] >= task.mark)
     on_rows, notes = table_scores(task, returns)
     return {"solved": solved, "test": test | on_rows, **notes}
+
+
+def _require_use(policy: Policy) -> None:
+    """A score must not pass for one under noise that it never met."""
+    backend = policy.backend
+    # A shipped machine is tested by the values that it sampled in training.
+    unproven = isinstance(backend, Annealer) and not type(policy).__module__.startswith("qexp.")
+    if (backend.noisy or unproven) and not Backend.spent(backend):
+        raise InputError(
+            f"policy={policy.name} never ran anything on backend={backend.name}, so its score "
+            "says nothing of that backend. Use backend=exact, or let it call self.backend."
+        )
 
 
 def play_test(batch: BatchEnv, task: Task, policy: Policy, seeds: Array) -> Played:

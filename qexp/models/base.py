@@ -38,13 +38,13 @@ class Model(ABC):
     ) -> tuple[Array, Pullback]:
         """The outputs on the backend, and their gradient: in the inputs too, if asked."""
 
-    @abstractmethod
     def output_layer(self, weights: Array) -> Array:
         """[unit or bias, output]: the linear map that it ends with, as a view of `weights`."""
+        raise TypeError(f"A {type(self).__name__} does not end with a linear map.")
 
-    @abstractmethod
     def program(self, weights: Array, scaling: tuple[Array, Array]) -> Program | None:
         """`ideal` compiled for rollouts, with inputs that are (feature - middle) * gain."""
+        return None
 
     @abstractmethod
     def source(self, weights: Array) -> str:
@@ -67,5 +67,5 @@ class Model(ABC):
         return self.program(weights, scaling)
 
     def book(self, rows: int) -> None:
-        """Add to the cost so many rows, for which `ideal` or the compiled form stood in."""
+        """Add to the cost so many rows, for which `ideal` stood in."""
         return None

@@ -39,7 +39,7 @@ class Bench:
     warm: bool = False
     #: About how many steps an episode takes.
     episode_length: float = 1
-    _objectives: dict[tuple[Task, Meter, bool], Objective] = field(default_factory=dict)
+    _objectives: dict[tuple[Task, Meter, bool, bool], Objective] = field(default_factory=dict)
 
     @property
     def cost(self) -> Cost:
@@ -48,7 +48,7 @@ class Bench:
     def objective(self, *, counted: bool = True, only_gymnasium: bool = False) -> Objective:
         """Plays candidates on the current task. Counted ones are expected to use the backend."""
         meter = self.meter if counted else self.meter.aside
-        key = self.task, meter, only_gymnasium or (counted and self.backend.noisy)
+        key = self.task, meter, only_gymnasium, not (counted and self.backend.noisy)
         if key not in self._objectives:
             self._objectives[key] = Objective(*key)
         return self._objectives[key]

@@ -19,7 +19,7 @@ from qexp.rules.sharp.tuning import Coefficients
 class BitGenome(Policy, ABC):
     """A policy that a string of bits describes, for `chc` and `random`."""
 
-    ability: ClassVar[str] = "a genome"
+    provides: ClassVar[frozenset[str]] = frozenset({"a genome"})
 
     @abstractmethod
     def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
@@ -87,7 +87,7 @@ class Polishable(BitGenome, ABC):
 class Imitator(Policy, ABC):
     """A policy that can be fitted to another's decisions, for `distill`."""
 
-    ability: ClassVar[str] = "a tree"
+    provides: ClassVar[frozenset[str]] = frozenset({"a tree"})
     #: Whether it plays the later rounds itself, so that the teacher corrects its own mistakes.
     asks_again: ClassVar[bool] = False
 
@@ -112,16 +112,12 @@ _CAPABILITIES = BitGenome, RealVector, ValueNetwork, Differentiable, Imitator, A
 
 def check_abilities(policy: Policy, wanted: str | None) -> None:
     """A policy that claims an ability by its name alone must still have that class's methods."""
-    for kind in _CAPABILITIES:
-        if wanted == kind.ability and not isinstance(policy, kind):
-            members = (
-                name
-                for name in dir(kind)
-                if name not in (*dir(Policy), "ability", "genome", "asks_again")
+    kind = next((each for each in _CAPABILITIES if wanted in each.provides), Policy)
+    if not isinstance(policy, kind) and not (kind is ActionValues and hasattr(policy, "q_table")):
+        members = set(dir(kind)) - {*dir(Policy), "genome", "asks_again"}
+        if missing := sorted(members - set(dir(policy))):
+            public = Differentiable if kind is ValueNetwork else kind
+            raise InputError(
+                f"policy={policy.name} says that it provides {wanted}, but lacks "
+                f"{', '.join(missing)}. Let its class extend qexp.extend.{public.__name__}."
             )
-            if missing := [name for name in members if not hasattr(policy, name)]:
-                public = Differentiable if kind is ValueNetwork else kind
-                raise InputError(
-                    f"policy={policy.name} says that it provides {wanted}, but lacks "
-                    f"{', '.join(missing)}. Let its class extend qexp.extend.{public.__name__}."
-                )

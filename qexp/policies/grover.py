@@ -66,12 +66,11 @@ class Grover(ActionValues):
     def _chances(self, marked: int, iterations: int) -> Array:
         """The chance of each sequence. Under noise, a reading that is none picks at random."""
         if self._gates.noisy or (marked, iterations) not in self._known:
-            self._known[marked, iterations] = self._measure(marked, iterations)
+            work_out = self._gates.pick(formula=self.search.chances, circuits=self._measure)
+            self._known[marked, iterations] = work_out(marked, iterations)
         return self._known[marked, iterations]
 
     def _measure(self, marked: int, iterations: int) -> Array:
-        if self._gates.closed_forms:
-            return self.search.chances(marked, iterations)
         family = range(self.search.actions), range(self.max_iterations + 1)
         few = self._gates.noisy and len(family[0]) * len(family[1]) <= FEW_CIRCUITS
         along = [self._request(*each) for each in itertools.product(*family)] if few else []
@@ -123,13 +122,15 @@ class Grover(ActionValues):
         """The first move of the fully amplified circuit's most frequent reading."""
         if not self.search.phase:
             return self.decide(features)
-        if self._gates.closed_forms:
-            marked = self._marked_for(features)
-            chances = [self._chances(each, self.max_iterations) for each in marked]
-        else:
-            found = self._gates.recurring(self.requests(features))
-            chances = [each[0, : self.search.actions] for each in found]
+        chances = self._gates.pick(formula=self._by_formula, circuits=self._by_circuits)(features)
         return np.unravel_index([each.argmax() for each in chances], self._digits)[0]
+
+    def _by_formula(self, features: Array) -> list[Array]:
+        return [self._chances(each, self.max_iterations) for each in self._marked_for(features)]
+
+    def _by_circuits(self, features: Array) -> list[Array]:
+        found = self._gates.recurring(self.requests(features))
+        return [each[0, : self.search.actions] for each in found]
 
     def arrays(self) -> dict[str, Array]:
         seen = {"leads_to": self._leads_to} if self.horizon > 1 else {}

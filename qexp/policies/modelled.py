@@ -56,6 +56,10 @@ class ModelPolicy(Differentiable, ABC):
         scaling = self.encoding.scaling()
         return None if scaling is None else self.model.program(weights, scaling)
 
+    def program_on_backend(self, weights: Array) -> Program | None:
+        scaling = self.encoding.scaling()
+        return None if scaling is None else self.model.program_on_backend(weights, scaling)
+
     def source(self) -> str:
         return f"""{self.encoding.vector_source()}
 

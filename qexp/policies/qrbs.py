@@ -20,11 +20,11 @@ from qexp.policies.capabilities import BitGenome
 from qexp.quantum.files import circuit_files
 from qexp.quantum.inputs import KINDS, Inputs
 from qexp.rules import explanation, genes, words
-from qexp.rules.candidates import ClosedForms, candidates_on, measured_expectations
+from qexp.rules.candidates import ClosedForms, MeasuredCircuits, candidates_on
 from qexp.rules.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
 from qexp.rules.redundancy import without_idle_rules
 from qexp.rules.source import decide_source
-from qexp.rules.systems import UNUSED, RuleSystems, choose
+from qexp.rules.systems import UNUSED, RuleSystems
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -142,10 +142,10 @@ class RuleSystem(BitGenome):
         return ClosedForms(Diagrams.from_rules(words.hardened(self.system, self.space)))
 
     def decide_on_backend(self, features: Array) -> Array:
-        if self._gates.closed_forms:
-            return self.decide(features)
-        known = nearest_known(self.space, features)
-        return choose(measured_expectations(self._gates, self.system, known))
+        measured = MeasuredCircuits(self.system, self._gates)
+        alone = self._gates.pick(formula=self.as_candidates(), circuits=measured)
+        actions: Array = alone.decide(nearest_known(self.space, features))[0]
+        return actions
 
     def angles(self, observation: Any) -> Array:
         """The Rx angles in radians, in input-qubit order."""

@@ -82,8 +82,9 @@ class RuleList(Polishable, Imitator, Written):
         return self._alone
 
     def decide_on_backend(self, features: Array) -> Array:
-        if self._gates.closed_forms:
-            return self.decide(features)
+        return self._gates.pick(formula=self.decide, circuits=self._by_circuit)(features)
+
+    def _by_circuit(self, features: Array) -> Array:
         return self.wiring.decide(self._gates, features)
 
     def requests(self, features: Array) -> list[Request]:
@@ -91,7 +92,7 @@ class RuleList(Polishable, Imitator, Written):
 
     def express(self, genomes: Array) -> Candidates:
         lists = Lists(self._layout, genomes, self.space)
-        return lists if self._gates.closed_forms else self._on_backend(lists)
+        return self._gates.pick(formula=lambda same: same, circuits=self._on_backend)(lists)
 
     def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
         variation, mean = self._variation.seeded(rng), self.conditions or self.max_conditions / 2

@@ -1,5 +1,6 @@
 """Policies that one vector of weights describes."""
 
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,7 +41,7 @@ class Weighted(Policy, ABC):
 class RealVector(Weighted, ABC):
     """Weights that give outputs, for `cmaes`. It takes any kind of action."""
 
-    ability: ClassVar[str] = "a real vector"
+    provides: ClassVar[frozenset[str]] = frozenset({"a real vector"})
     finite_choice: ClassVar[bool] = False
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
@@ -85,8 +86,13 @@ class RealVector(Weighted, ABC):
             self._function, weights, len(self.space.features), self.head.width
         )
 
+    def program_on_backend(self, weights: Array) -> Program | None:
+        """The same for `outputs_on_backend`, if the backend gives one."""
+        program = self.backend.pick(formula=self.program(weights), circuits=None)
+        return program and dataclasses.replace(program, book=self.book)
+
     def candidates(self, weights: Array) -> Candidates:
-        kind = _Vectors if self.backend.closed_forms else _MeasuredVectors
+        kind = self.backend.pick(formula=_Vectors, circuits=_MeasuredVectors)
         return kind(self, weights, booked=True)
 
     def as_candidates(self) -> Candidates:
@@ -113,7 +119,7 @@ class _Vectors(Candidates):
 
     @property
     def portable(self) -> bool:  # type: ignore[override]
-        return self.policy.backend.closed_forms
+        return self.policy.backend.portable
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -133,7 +139,8 @@ class _Vectors(Candidates):
         return outputs
 
     def program(self) -> Program | None:
-        return self.policy.program(self.weights)
+        policy = self.policy
+        return (policy.program_on_backend if self.booked else policy.program)(self.weights)
 
 
 class _MeasuredVectors(Measured, _Vectors):
@@ -144,14 +151,11 @@ class _MeasuredVectors(Measured, _Vectors):
     def book(self, decisions: int) -> None:
         """The backend has counted them."""
 
-    def program(self) -> None:
-        return None
-
 
 class ValueNetwork(Weighted, ABC):
     """Weights that give each state and action a value, for `ddqn`. Its methods use the backend."""
 
-    ability: ClassVar[str] = "a network"
+    provides: ClassVar[frozenset[str]] = frozenset({"a network"})
     #: Set by an optimizer that trains the values to be returns times this.
     reward_scale: float | None = None
 
@@ -186,7 +190,7 @@ class ValueNetwork(Weighted, ABC):
 class Differentiable(RealVector, ValueNetwork, ABC):
     """A real vector whose outputs have gradients, for `ppo`, `reinforce` and `ddqn`."""
 
-    ability: ClassVar[str] = "gradients"
+    provides: ClassVar[frozenset[str]] = frozenset({"gradients"})
 
     @abstractmethod
     def backpropagate(self, weights: Array, features: Array) -> WithGradient:

@@ -6,23 +6,29 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qexp.backends.base import GateBackend
+from qexp.backends.base import GateBackend, ones_in
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.program import Program
 from qexp.evaluation.candidates import Candidates, Measured
 from qexp.rules.diagrams import Diagrams
 from qexp.rules.program import program_of
-from qexp.rules.systems import RuleSystems, choose
+from qexp.rules.systems import UNUSED, RuleSystems, choose
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
 
 def candidates_on(backend: GateBackend, systems: RuleSystems) -> Candidates:
-    """Closed forms where the backend can give them, and otherwise a circuit per decision."""
-    if backend.closed_forms:
-        return ClosedForms(Diagrams.from_rules(systems))
+    return backend.pick(formula=_by_formula, circuits=_by_circuits)(backend, systems)
+
+
+def _by_formula(_: GateBackend, systems: RuleSystems) -> Candidates:
+    return ClosedForms(Diagrams.from_rules(systems))
+
+
+def _by_circuits(backend: GateBackend, systems: RuleSystems) -> Candidates:
+    """One circuit for each candidate's whole truth table if possible, or else for each decision."""
     if (readings := backend.truth_tables(_gates_alone(systems))) is None:
         return MeasuredCircuits(systems, backend)
     tables = [
@@ -42,22 +48,27 @@ def _gates_alone(systems: RuleSystems) -> Iterator[tuple["QuantumCircuit", int]]
         yield circuit, len(wires)
 
 
-def measured_expectations(backend: GateBackend, systems: RuleSystems, features: Array) -> Array:
-    """<Z> [observation, action], from one circuit per observation."""
-    return _expectations(systems, backend.measure(*_request(systems, 0, features)))
+def _wired(systems: RuleSystems, candidate: int) -> tuple["QuantumCircuit", list[int]]:
+    """The circuit on the inputs that it uses, and its action qubits."""
+    wires = systems.used_qubits(candidate)
+    return systems.circuit(wires, candidate), [*range(len(wires), len(wires) + systems.actions)]
 
 
 def _request(systems: RuleSystems, candidate: int, features: Array) -> Request:
-    wires = systems.used_qubits(candidate)
-    angles = systems.inputs.angles(features, candidate)[:, wires]
-    outputs = list(range(len(wires), len(wires) + systems.actions))
-    return Request(systems.circuit(wires, candidate), angles, outputs)
+    circuit, outputs = _wired(systems, candidate)
+    angles = systems.inputs.angles(features, candidate)[:, systems.used_qubits(candidate)]
+    return Request(circuit, angles, outputs)
 
 
-def _expectations(systems: RuleSystems, chances: Array) -> Array:
-    bits = np.arange(2**systems.actions)[:, None] >> np.arange(systems.actions) & 1
-    expectations: Array = chances @ (1 - 2 * bits)
-    return expectations
+def _inputs_alone(systems: RuleSystems) -> Program:
+    """Rules that copy each used input to an output of its own."""
+    wires = list(map(systems.used_qubits, range(len(systems))))
+    width = max(1, *map(len, wires))
+    controls = np.full((len(systems), width, systems.controls.shape[2]), UNUSED, np.int8)
+    for own, used in zip(controls, wires, strict=True):
+        own[range(len(used)), used] = 1
+    targets = np.tile(np.arange(width), (len(systems), 1))
+    return program_of(Diagrams.from_rules(RuleSystems(systems.inputs, controls, targets, width)))
 
 
 @dataclass(frozen=True)
@@ -96,6 +107,14 @@ class MeasuredCircuits(Measured):
     def take(self, which: Array) -> "MeasuredCircuits":
         return MeasuredCircuits(self.systems.take(which), self.backend)
 
-    def decide_each(self, features: dict[int, Array]) -> list[Array]:
+    def expectations(self, features: dict[int, Array]) -> list[Array]:
+        """<Z> [observation, action] of the candidate at each index, all in one job."""
         requests = [_request(self.systems, *each) for each in features.items()]
-        return [choose(_expectations(self.systems, c)) for c in self.backend.measure_all(requests)]
+        return [1 - 2 * ones_in(chances) for chances in self.backend.measure_all(requests)]
+
+    def decide_each(self, features: dict[int, Array]) -> list[Array]:
+        return list(map(choose, self.expectations(features)))
+
+    def program(self) -> Program | None:
+        circuits = (_wired(self.systems, candidate) for candidate in range(len(self)))
+        return self.backend.program(circuits, lambda: _inputs_alone(self.systems))

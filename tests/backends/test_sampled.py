@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qexp.rules.candidates import measured_expectations
+from qexp.rules.candidates import MeasuredCircuits
 from tests.paper import observations_of, paper_policy
 
 
@@ -9,9 +9,8 @@ def errors(*overrides, env="acrobot", calls=1):
     task, policy = paper_policy(env, *overrides)
     features = task.space.read(observations_of(task, 10))
     exact = policy.diagrams.expectations(features)
-    found = [
-        measured_expectations(policy.backend, policy.system, features) - exact for _ in range(calls)
-    ]
+    circuits = MeasuredCircuits(policy.system, policy.backend)
+    found = [circuits.expectations({0: features})[0] - exact for _ in range(calls)]
     return np.array(found), policy.backend
 
 

@@ -9,7 +9,7 @@ from qexp.backends.aer import Aer
 from qexp.core.cost import Cost
 from qexp.evaluation.rollout import outputs_of
 from qexp.quantum.inputs import BIT, SCALE, Inputs
-from qexp.rules.candidates import candidates_on, measured_expectations
+from qexp.rules.candidates import MeasuredCircuits, candidates_on
 from qexp.rules.diagrams import Diagrams
 from qexp.rules.program import program_of
 from qexp.rules.redundancy import without_idle_rules
@@ -45,7 +45,7 @@ def aer():
 def test_closed_form_equals_aer(seed):
     system, features = random_system(seed), np.random.default_rng(seed).normal(size=(8, 5))
     closed = Diagrams.from_rules(system)
-    on_aer = measured_expectations(aer(), system, features)
+    on_aer = MeasuredCircuits(system, aer()).expectations({0: features})[0]
     np.testing.assert_allclose(closed.expectations(features), on_aer, rtol=0, atol=1e-9)
     assert closed.decide(features)[0].tolist() == choose(on_aer).tolist()
     np.testing.assert_allclose(1 - 2 * outputs_of(program_of(closed), features), on_aer, atol=1e-5)

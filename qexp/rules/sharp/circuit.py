@@ -11,10 +11,11 @@ from qexp.backends.base import GateBackend
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.errors import QexpError
+from qexp.core.program import Program
 from qexp.envs.spaces.space import Space
 from qexp.evaluation.candidates import Candidates, Measured
-from qexp.rules.sharp.genome import Lists
-from qexp.rules.sharp.lists import Condition, Rules
+from qexp.rules.sharp.genome import Lists, program_of
+from qexp.rules.sharp.lists import Condition, Rule, Rules
 from qexp.rules.sharp.logic import Logic
 
 if TYPE_CHECKING:
@@ -41,6 +42,10 @@ class Gates:
     @property
     def width(self) -> int:
         return self.inputs + self.actions + self.work
+
+    @property
+    def outputs(self) -> list[int]:
+        return list(range(self.inputs, self.inputs + self.actions))
 
     def circuit(self, rotations: bool = True) -> "QuantumCircuit":
         from qiskit.circuit import Parameter, QuantumCircuit
@@ -109,9 +114,7 @@ class Wiring:
         return angles
 
     def request(self, features: Array) -> Request:
-        gates = self.gates
-        outputs = list(range(gates.inputs, gates.inputs + gates.actions))
-        return Request(_circuit(gates), self.angles(features), outputs)
+        return Request(_circuit(self.gates), self.angles(features), self.gates.outputs)
 
     def decide(self, backend: GateBackend, features: Array) -> Array:
         return _decisions(backend, [self.request(features)])[0]
@@ -126,7 +129,7 @@ _circuit = functools.lru_cache(maxsize=256)(Gates.circuit)
 
 
 class OnBackend:
-    """Gives candidates that act as they do on a backend that has no closed forms."""
+    """Gives candidates that act as they do on a backend that runs their circuits."""
 
     def __init__(self, backend: GateBackend) -> None:
         self._backend = backend
@@ -139,7 +142,7 @@ class OnBackend:
         new = [gates for gates in dict.fromkeys(narrow) if gates not in self._confirmed]
         if new and self._has_tables:
             self._confirm(new)
-        return lists if self._has_tables else _Measured(wirings, self._backend)
+        return lists if self._has_tables else _Measured(wirings, lists.space, self._backend)
 
     def _confirm(self, new: list[Gates]) -> None:
         """Once a wiring's circuit has given its whole table, no decision needs it again."""
@@ -156,14 +159,26 @@ class OnBackend:
 @dataclass(frozen=True)
 class _Measured(Measured):
     wirings: list[Wiring]
+    space: Space
     backend: GateBackend
 
     def __len__(self) -> int:
         return len(self.wirings)
 
     def take(self, which: Array) -> Candidates:
-        return _Measured([self.wirings[index] for index in which], self.backend)
+        return _Measured([self.wirings[index] for index in which], self.space, self.backend)
 
     def decide_each(self, features: dict[int, Array]) -> list[Array]:
         requests = [self.wirings[index].request(rows) for index, rows in features.items()]
         return _decisions(self.backend, requests)
+
+    def program(self) -> Program | None:
+        circuits = ((_circuit(each.gates), each.gates.outputs) for each in self.wirings)
+        return self.backend.program(circuits, self._answers)
+
+    def _answers(self) -> Program:
+        """Rules that put the answer to each question on an output of its own."""
+        width = max(len(each.questions) for each in self.wirings)
+        rules = ((Rule((q,), i) for i, q in enumerate(each.questions)) for each in self.wirings)
+        lists = Lists.of([Rules(tuple(own), width) for own in rules], self.space)
+        return program_of(lists.layout, lists.genomes, width + 1, first_only=False)

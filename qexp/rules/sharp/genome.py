@@ -159,7 +159,7 @@ def _decide(genomes: Array, slot: int, columns: Array, holes: Array, actions: Ar
 
 
 def _act(block: Array, lanes: int, first: int, scratch: int, shape: Array, genome: Array) -> None:
-    slot, length, actions = shape[0], shape[1], shape[2]
+    slot, length, actions, first_only = shape[0], shape[1], shape[2], f32(shape[3])
     total, holds, undecided = scratch + _SUM, scratch + _HOLDS, scratch + _OPEN
     for i in range(lanes):
         block[at(undecided, i)] = ONE
@@ -193,7 +193,7 @@ def _act(block: Array, lanes: int, first: int, scratch: int, shape: Array, genom
         if so_far == undecided:
             break
         for i in range(lanes):
-            block[at(undecided, i)] -= block[at(holds, i)]
+            block[at(undecided, i)] -= first_only * block[at(holds, i)]
 
 
 @functools.cache
@@ -244,6 +244,10 @@ class Lists(Candidates):
         return list(_survey(self._rows, self.layout.slot)[1].tolist())
 
     def program(self) -> Program:
-        actions = len(self.space.actions)
-        shape = self.layout.slot, self.layout.row, actions
-        return Program.of_weights(_compiled_act(), shape, self.genomes, _OUTPUTS + actions, actions)
+        return program_of(self.layout, self.genomes, len(self.space.actions))
+
+
+def program_of(layout: Layout, genomes: Array, actions: int, first_only: bool = True) -> Program:
+    """An action's output is 1 if the first rule that holds names it, or else if any rule does."""
+    shape = layout.slot, layout.row, actions, first_only
+    return Program.of_weights(_compiled_act(), shape, genomes, _OUTPUTS + actions, actions)
