@@ -65,7 +65,6 @@ def plan_runs(
     composer: Composer, overrides: list[str], composed: DictConfig, root: Path
 ) -> list[Plan]:
     params = [f"{key}={value}" for key, value in (composed.hydra.sweeper.params or {}).items()]
-    composer.prefers_learned = _was_begun_with_learned(root)
     lines = [[*params, *shlex.split(line), *overrides] for line in experiment_of(composed).runs]
     return _plans(composer, overrides, lines, root)
 
@@ -122,13 +121,6 @@ def _plans(
             "hydra.sweep.subdir gives two runs one folder. Put ${hydra.job.num} in it."
         )
     return plans
-
-
-def _was_begun_with_learned(root: Path) -> bool:
-    """Whether the runs in `root` have it, so that the same command must mean it still."""
-    configs = [RunFolder(path.parent).read_config() for path in root.rglob("config.yaml")]
-    encodings = {str(config.get("encoding", {}).get("name")) for config in configs}
-    return "learned" in encodings and "sharp" not in encodings
 
 
 def _refuse_varying_root(overrides: list[str], varying: set[str]) -> None:

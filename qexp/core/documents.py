@@ -9,7 +9,7 @@ from qexp.core.component import validate
 from qexp.core.errors import InputError
 from qexp.core.files import write_atomically
 
-FORMAT = 1
+FORMAT = 2
 RESTORE = "Restore it from a copy."
 
 

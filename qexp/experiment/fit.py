@@ -264,7 +264,7 @@ class Fit:
         """What is played again to get here is not counted again."""
         self.iteration, self.rows = state["iteration"], state["rows"]
         self._progress, self.started = state["progress"], state["optimizer"] is not None
-        began, self._idle, on_point = state.get("schedule") or self._schedule_from(state)
+        began, self._idle, on_point = state["schedule"]
         self._open_stage(state["stage"], began)
         self.parts.policy.load(state["policy"])
         self.meter.restore(state)
@@ -272,7 +272,7 @@ class Fit:
             with self.meter.off_budget():
                 self.optimizer.restore(state["optimizer"])
         self.meter.restore(state)
-        self.parts.backend.restore(state.get("backend", {}))
+        self.parts.backend.restore(state["backend"])
         for generator, saved in zip(self._generators, state["generators"], strict=True):
             generator.bit_generator.state = saved
         self.meter.start_clock()
@@ -280,9 +280,3 @@ class Fit:
             self._read_clock()
             self._is_due()
         self._on_point = on_point
-
-    def _schedule_from(self, state: Data) -> tuple[float, int, bool]:
-        """For a checkpoint that leaves the stage's age to its optimizer."""
-        age = (state["optimizer"] or {}).get("clock", [None])[0]
-        began = self._stage_begins[state["stage"]] if age is None else self.iteration - age
-        return began, 0, self.iteration % self._log_every == 0

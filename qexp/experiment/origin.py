@@ -16,6 +16,7 @@ from qexp.experiment.parts import Parts
 from qexp.experiment.tables import table_of
 from qexp.policies.base import Policy
 from qexp.policies.capabilities import Written
+from qexp.runs import migrate
 from qexp.runs.folder import RunFolder, access_of, is_rules_file, run_of_rules
 from qexp.runs.policy_file import read_policy
 from qexp.runs.run import Run
@@ -29,7 +30,7 @@ class Origin:
     def __init__(self, parts: Parts) -> None:
         self._parts, self._run = parts, Run(Path(parts.settings.init or ""))
         self._file = RunFolder(self._run.path).policy
-        self._stored = read_document(self._file)
+        self._stored = migrate.policy(self._file, read_document(self._file))
         for group in ("policy", "encoding"):
             theirs, ours = self._stored.get(group, {}), getattr(parts, group).settings()
             if theirs.get("_target_") != ours["_target_"]:

@@ -1,7 +1,10 @@
 """The keys of a run's config that belong to no component, and comparing configs."""
 
-from dataclasses import dataclass, field
-from typing import Annotated, Any
+import contextlib
+import importlib
+import sys
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from typing import Annotated, Any, get_args
 
 from pydantic import Field
 
@@ -48,62 +51,57 @@ class RunConfig(Settings):
     teacher: dict[str, Any] | None = None
 
 
-#: Keys that a stored config may lack. While empty, they change nothing.
-_OPTIONAL = {
-    "": ("budget", "init"),
-    "budget": ("env_steps", "seconds", "iterations"),
-    "env": (
-        "attributes",
-        "wrappers",
-        "action_levels",
-        "action_ranges",
-        "symbols",
-        "start",
-        "goal",
-        "keep",
-        "missing",
-        "date_order",
-        "sheet",
-        "class_weight",
-    ),
-    "backend": ("budget_seconds",),
-    "policy": ("circuit", "circuit_kwargs", "definition"),
-    "stages": ("optimizer",),
-    "optimizer": ("parsimony", "slack", "lifetime", "polish", "polish_every", "polish_episodes"),
-}
-#: And those that change nothing while they have these values.
-_USUAL: dict[str, Data] = {
-    "env": {"agents": 1, "extent": 1, "letter_case": "auto"},
-    "backend": {"mitigation": "none"},
-    "ddqn": {"anneal": False, "huber": 1},
-    "policy": {"horizon": 1, "units": "binary", "step": "scaled", "input_layer": False},
-    "td": {"return_steps": 1},
-}
 #: These say where other values came from.
 _PROVENANCE = ("shipped", "tuned_keys")
+_EMPTY: tuple[object, ...] = (None, [], {})
 
 
 def comparable(config: Data) -> Data:
-    """`config` without its empty optional keys, so that equal settings compare equal."""
+    """`config` without the keys that have their class's default, so that equal settings are equal.
+
+    A config that was stored before a key or a group existed runs with that default too.
+    """
     env = dict(config.get("env") or {})
     if env.get("kwargs") and env.pop("_target_", None) == f"{Grid.__module__}.Grid":
-        # A grid moves some arguments to keys of its own, and format 1 may hold them unmoved.
+        # A grid moves some arguments to keys of its own.
         config = config | {"env": validate(Grid, env, "env").settings()}
-    trimmed: Data = _trimmed(config, "")
+    trimmed: Data = _trimmed(config, RunConfig)
     return trimmed
 
 
-def _trimmed(node: Any, name: str) -> Any:
-    if isinstance(node, list):
-        return [_trimmed(item, name) for item in node]
+def _trimmed(node: Any, kind: Any) -> Any:
+    """`kind` is the dataclass that the node, or each of its items, fills. None if there is none."""
+    if isinstance(node, list | tuple):
+        return [_trimmed(item, kind) for item in node]
     if not isinstance(node, dict):
         return node
-    optional = _OPTIONAL.get("" if name == "teacher" else name, ())
-    pairs = ((key, _trimmed(value, key)) for key, value in node.items() if key not in _PROVENANCE)
-    usual = _USUAL.get(name, {}) | _USUAL.get(str(node.get("name")), {})
-    return {
-        key: value
-        for key, value in pairs
-        if (key not in optional or value not in (None, [], {}))
-        and (key, value) not in usual.items()
-    }
+    known = {each.name: each for each in fields(kind)} if is_dataclass(kind) else {}
+    kept = {}
+    for key, value in node.items():
+        if key not in known:
+            kept[key] = _trimmed(value, None)
+        else:
+            own, is_teacher = known[key], kind is RunConfig and key == "teacher"
+            inner = RunConfig if is_teacher else _class_of(value) or _dataclass_in(own.type)
+            default = own.default if own.default_factory is MISSING else own.default_factory()
+            default = vars(default) if is_dataclass(default) else default
+            value, default = _trimmed(value, inner), _trimmed(default, inner)
+            if value != default and not (value in _EMPTY and default in _EMPTY):
+                kept[key] = value
+    return {key: value for key, value in kept.items() if key not in _PROVENANCE}
+
+
+def _class_of(node: Any) -> Any:
+    """Only qexp's components are imported for this, since the config may be a stranger's."""
+    target = node.get("_target_") if isinstance(node, dict) else None
+    module, _, name = str(target).rpartition(".")
+    if module.startswith("qexp.") and module.count(".") > 1:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(module)
+    return getattr(sys.modules.get(module), name, None)
+
+
+def _dataclass_in(annotation: Any) -> Any:
+    if is_dataclass(annotation):
+        return annotation
+    return next(filter(None, map(_dataclass_in, get_args(annotation))), None)

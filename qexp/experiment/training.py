@@ -26,7 +26,6 @@ from qexp.experiment.parts import Parts
 from qexp.experiment.recording import Recording, Watcher, unwatched
 from qexp.experiment.scoring import as_written, final_test, simulation_facts
 from qexp.experiment.teacher import Teacher
-from qexp.runs.checkpoint import read_checkpoint
 from qexp.runs.folder import RunFolder
 from qexp.runs.policy_file import refuse_edits, write_policy, write_text
 from qexp.runs.run import Run
@@ -61,7 +60,7 @@ def prepare(parts: Parts, state: Data | None) -> tuple[Recording, Teacher]:
     teacher = _set_up(parts, parts.probe(known or None), origin)
     for task in parts.tasks:
         _ = task.simulation
-    lineage = {"init": origin.facts()} if origin else (state or {}).get("lineage", {})
+    lineage = {"init": origin.facts()} if origin else state["lineage"] if state else {}
     adapt_tuned_values(parts)
     lineage = with_digests(lineage, parts)
     recording = Recording(Fit(parts), lineage)
@@ -110,7 +109,7 @@ def resume(
     parts = Parts(config, path, trust)
     with folder.locked():
         refuse_edits(folder, trust)
-        state = read_checkpoint(folder.checkpoint) if folder.checkpoint.exists() else None
+        state = folder.read_checkpoint() if folder.checkpoint.exists() else None
         recording, teacher = prepare(parts, state)
 
         def mark_unfinished(lineage: Data) -> None:

@@ -144,5 +144,5 @@ class CHC(GenomeSearch):
     def restore(self, state: Data) -> None:
         super().restore(state)
         self.threshold, self.restarts, self.stale = state["chc"]
-        self._lived, self._unpolished, polish = state.get("polishing", (0, 0, None))
+        self._lived, self._unpolished, polish = state["polishing"]
         self._polish = polish and Polish.restored(cast(Polishable, self.policy), polish)

@@ -150,4 +150,4 @@ class Distill(Optimizer):
     def restore(self, state: Data) -> None:
         self._features, self._actions = state["features"], state["actions"]
         self._rounds, self._draws = state["counts"]
-        self._latest, self._best = state.get("fits", (None, None))
+        self._latest, self._best = state["fits"]

@@ -125,6 +125,6 @@ class Selector:
 
     def restore(self, state: Data) -> None:
         self.champion = state["champion"] and Champion(**state["champion"])
-        self._steps, cache = state.get("validated", (0, None))
+        self._steps, cache = state["validated"]
         if self.race and cache:
             self.race.restore(cache)

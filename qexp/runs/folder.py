@@ -12,7 +12,8 @@ from qexp.core.arrays import Data
 from qexp.core.documents import check_shape, damaged, read_document, to_json
 from qexp.core.errors import InputError, QexpError
 from qexp.core.files import DRAFTS, to_yaml, write_atomically
-from qexp.runs import shapes
+from qexp.runs import migrate, shapes
+from qexp.runs.checkpoint import read_checkpoint
 
 # The compiled one reads ten times as fast, where PyYAML was built with it.
 _SAFE_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -96,14 +97,18 @@ class RunFolder:
             raise damaged(self.config, str(error).splitlines()[0]) from None
         if not isinstance(config, dict):
             raise damaged(self.config, "it holds no settings")
-        return config
+        return migrate.settings(self.config, config)
+
+    def read_checkpoint(self) -> Data:
+        state = read_checkpoint(self.checkpoint)
+        return migrate.checkpoint(self.checkpoint, state, self.read_config())
 
     def read_result(self) -> Data:
         result = read_document(self.result)
         shape = shapes.FinishedResult if result.get("status") == "finished" else shapes.Result
         fix = f"Restore it, or delete it and rebuild it with: {self.resume_command}"
         check_shape(self.result, result, shape, fix)
-        return result
+        return migrate.result(self.result, result)
 
     def append_metrics(self, row: Data) -> None:
         try:
@@ -152,13 +157,7 @@ def score_of(test: Data) -> float:
 
 def access_of(result: Data) -> list[str]:
     """Holds "model" if training read the transition table, and "state" if it set the state."""
-    if "access" in result:
-        return list(result["access"])
-    # Without that key, it follows from the method.
-    if result.get("train", {}).get("fitness") == "exact":
-        return ["model"]
-    has_table = result.get("test", {}).get("exact") is not None and result["env"] != "blackjack"
-    return ["state"] if result.get("optimizer") == "td" and has_table else []
+    return list(result["access"])
 
 
 def access_in_words(result: Data) -> str:

@@ -20,6 +20,7 @@ from qexp.encodings.base import Encoding
 from qexp.envs.spaces.space import Space
 from qexp.policies.base import Policy
 from qexp.policies.capabilities import Written
+from qexp.runs import migrate
 from qexp.runs.folder import RunFolder
 
 _PARTS = ("policy", "encoding", "space", "parameters")
@@ -108,11 +109,13 @@ def _stored(path: Path, trust: bool) -> Policy:
     document = read_document(path)
     if missing := [part for part in _PARTS if part not in document]:
         raise damaged(path, f"it has no {missing[0]}")
+    is_changed = document.get("checksum") not in (None, _checksum(document))
+    document = migrate.policy(path, document)
     policy = build(Policy, document["policy"], "policy", trust)  # type: ignore[type-abstract]
     encoding = build(Encoding, document["encoding"], "encoding", trust)
     if policy.imports:
         raise damaged(path, f"it does not hold {policy.imports[0]} as data")
-    if document.get("checksum") not in (None, _checksum(document)):
+    if is_changed:
         fix = "Restore it or, if you meant the change, delete its checksum line."
         raise damaged(path, "its checksum does not match", fix)
     try:

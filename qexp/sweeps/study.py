@@ -1,6 +1,7 @@
 """A study that any number of processes work on, and that continues after a kill."""
 
 import contextlib
+import glob
 import hashlib
 import json
 import math
@@ -17,7 +18,6 @@ from optuna.trial import FrozenTrial, TrialState
 from qexp.config import provenance
 from qexp.config.composer import Composer, with_seed
 from qexp.config.overrides import key_of
-from qexp.config.variants import LEARNED_KEYS
 from qexp.core.arrays import Data
 from qexp.core.documents import read_document, write_document
 from qexp.core.errors import InputError, QexpError, Stopped, describe, disk_is_full
@@ -29,6 +29,7 @@ from qexp.experiment.parts import build_part
 from qexp.experiment.recording import Watcher, unwatched
 from qexp.experiment.schema import comparable
 from qexp.experiment.training import train_or_resume
+from qexp.runs import migrate
 from qexp.sweeps import space as spaces
 from qexp.sweeps.spec import Spec
 from qexp.sweeps.storage import Database, Journal
@@ -63,23 +64,7 @@ class Study:
 
     def __init__(self, spec: Spec, composer: Composer) -> None:
         self.spec, self.composer = spec, composer
-        # A study that was begun with `learned`, or searches its keys, keeps to it.
-        searches_it = any(f"encoding.{key}" in spec.space for key in LEARNED_KEYS)
-        composer.prefers_learned, keeps_to_it = True, searches_it and "encoding" not in spec.space
-        with warnings.catch_warnings(action="ignore"), contextlib.suppress(InputError):
-            self._identify()
-            keeps_to_it = keeps_to_it or self._was_begun()
-        composer.prefers_learned = keeps_to_it
-        self._identify()
-
-    def _was_begun(self) -> bool:
-        path = self.folder / "study.json"
-        stored = read_document(path, _Claim).get("config") if path.exists() else None
-        return bool(stored == json.loads(json.dumps(self._identity["config"])))
-
-    def _identify(self) -> None:
-        spec = self.spec
-        self.base = self.composer.config(spec.base)
+        self.base = composer.config(spec.base)
         unaffected = ("logger", "checkpoint_seconds", "seed")
         self._identity = {
             "space": spec.public()["space"],
@@ -90,8 +75,27 @@ class Study:
             },
         }
         digest = hashlib.sha256(json.dumps(self._identity, sort_keys=True).encode()).hexdigest()
-        self.name = f"{spec.name}_{self.base['env']['name']}_{digest[:6]}"
+        stem = f"{spec.name}_{self.base['env']['name']}_"
+        self.name = stem + digest[:6]
         self.folder = Path(spec.dir or f"outputs/sweeps/{self.name}").expanduser().absolute()
+        if not spec.dir and not self.folder.exists():
+            self.folder = self._begun_as(stem) or self.folder
+
+    def _begun_as(self, stem: str) -> Path | None:
+        """The folder of this study under another digest, as an earlier release worked it out."""
+        for path in sorted(self.folder.parent.glob(f"{glob.escape(stem)}??????/study.json")):
+            with contextlib.suppress(InputError):
+                if self._difference(path) is None:
+                    return path.parent
+        return None
+
+    def _difference(self, path: Path) -> str | None:
+        """The first part in which the study.json at `path` is not of this study."""
+        stored = read_document(path, _Claim)
+        if isinstance(stored.get("config"), dict):
+            stored["config"] = comparable(with_references(migrate.settings(path, stored["config"])))
+        identity = json.loads(json.dumps(self._identity))
+        return next((part for part in identity if stored.get(part) != identity[part]), None)
 
     def check(self) -> None:
         """Refuse a space that leads to a config which cannot run."""
@@ -138,19 +142,15 @@ class Study:
             self.optuna.set_metric_names(list(self.spec.objective))
 
     def _claim_folder(self) -> None:
-        path, identity = self.folder / "study.json", json.loads(json.dumps(self._identity))
+        path = self.folder / "study.json"
         if not path.exists():
-            write_document(path, {"name": self.name, **identity})
-        stored = read_document(path, _Claim)
-        if isinstance(stored.get("config"), dict):
-            stored["config"] = with_references(stored["config"])
-        for part, wanted in identity.items():
-            if stored.get(part) != wanted:
-                raise InputError(
-                    f"{self.folder} holds a study with another {part}. Repeat the first command "
-                    "to continue it, or choose another folder with sweep.dir=..."
-                )
-        self.name = stored["name"]
+            write_document(path, {"name": self.name, **self._identity})
+        if part := self._difference(path):
+            raise InputError(
+                f"{self.folder} holds a study with another {part}. Repeat the first command "
+                "to continue it, or choose another folder with sweep.dir=..."
+            )
+        self.name = read_document(path)["name"]
 
     def _pruner(self) -> optuna.pruners.BasePruner:
         if self.spec.pruner == "median":

@@ -1,0 +1,54 @@
+"""Turning what an earlier release stored into what today's code reads. No file is rewritten.
+
+The steps are in migrations/. A new key needs none if its default does what was done without it.
+"""
+
+import copy
+import functools
+import importlib
+import pkgutil
+from collections.abc import Callable
+from pathlib import Path
+
+from qexp.core.arrays import Data
+from qexp.core.documents import damaged
+from qexp.core.errors import describe
+from qexp.runs import migrations
+
+
+@functools.cache
+def _steps(kind: migrations.Kind, stored_format: int) -> list[Callable[..., None]]:
+    for module in pkgutil.iter_modules(migrations.__path__):
+        importlib.import_module(f"{migrations.__name__}.{module.name}")
+    steps = sorted(migrations.STEPS[kind], key=lambda pair: (pair[0], pair[1].__module__))
+    return [step for to, step in steps if stored_format < to]
+
+
+def _apply(kind: migrations.Kind, path: Path, data: Data, *context: Data) -> Data:
+    try:
+        for step in _steps(kind, 1 if kind == "settings" else data["format"]):
+            step(data, *context)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise damaged(path, describe(error)) from None
+    return data
+
+
+def settings(path: Path, stored: Data) -> Data:
+    """A config from `path`, be it a run's or a study's, with today's classes and keys."""
+    config = _apply("settings", path, copy.deepcopy(stored))
+    if isinstance(config.get("teacher"), dict):
+        config["teacher"] = settings(path, config["teacher"])
+    return config
+
+
+def policy(path: Path, document: Data) -> Data:
+    """The checksum stays that of the document as it was stored."""
+    return _apply("policy", path, _apply("settings", path, document))
+
+
+def checkpoint(path: Path, state: Data, config: Data) -> Data:
+    return _apply("checkpoint", path, state, config)
+
+
+def result(path: Path, document: Data) -> Data:
+    return _apply("result", path, document)

@@ -1,0 +1,54 @@
+"""What the first release, 87d9a6f, did not store. The second wrote it under the same format."""
+
+from qexp.core.arrays import Data
+from qexp.runs.migrations import migration
+
+#: For the optimizers whose state has the first key, what that state lacked.
+_UNRECORDED: dict[str, Data] = {
+    "genomes": {"cut": False, "price": 0.0, "weak": None, "cache": None},
+    "champion": {"validated": [0, None]},
+    "chc": {"polishing": [0, 0, None]},
+    "features": {"fits": [None, None]},
+}
+
+
+@migration("checkpoint", to=2)
+def add_usage_and_backend(state: Data, config: Data) -> None:
+    state["usage"] = {"paths": {}, "access": [], "included": []} | state.get("usage", {})
+    state.setdefault("backend", {})
+    state.setdefault("lineage", {})
+
+
+@migration("checkpoint", to=2)
+def add_schedule(state: Data, config: Data) -> None:
+    """The stage's age was the optimizer's to keep, and there were no budgets."""
+    if "schedule" in state:
+        return
+    total, iteration = config["optimizer"]["iterations"], state["iteration"]
+    age = (state["optimizer"] or {}).get("clock", [None])[0]
+    stage = (config["curriculum"].get("stages") or [{}])[state["stage"]]
+    began = int(stage.get("at", 0) * total) if age is None else iteration - age
+    log_every = max(1, total // config["evaluation"]["points"])
+    state["schedule"] = [began, 0, iteration % log_every == 0]
+
+
+@migration("checkpoint", to=2)
+def complete_optimizer(state: Data, config: Data) -> None:
+    optimizer = state["optimizer"]
+    if not optimizer or not config["optimizer"]["_target_"].startswith("qexp."):
+        return
+    for sign, lacking in _UNRECORDED.items():
+        if sign in optimizer:
+            optimizer |= lacking | optimizer
+
+
+@migration("result", to=2)
+def add_access(result: Data) -> None:
+    """It follows from the method."""
+    if "access" in result:
+        return
+    has_table = result.get("test", {}).get("exact") is not None and result["env"] != "blackjack"
+    if result.get("train", {}).get("fitness") == "exact":
+        result["access"] = ["model"]
+    else:
+        result["access"] = ["state"] if result.get("optimizer") == "td" and has_table else []
