@@ -91,6 +91,44 @@ class Shelf(gymnasium.Env):
         return self.stocked, float(action), False, False, self.info()
 
 
+class Basket(gymnasium.Env):
+    """Take three items, each at most once. Item i pays i, so of five the best legal score is 9."""
+
+    def __init__(self, items=5, where="observation"):
+        self.items, self.where, self.action_space = items, where, spaces.Discrete(items)
+        count = spaces.Box(0, 3, (1,))
+        both = spaces.Dict(taken=count, action_mask=spaces.MultiBinary(items))
+        self.observation_space = both if where == "observation" else count
+
+    def view(self):
+        taken, mask = np.float32([self.taken]), {"action_mask": self.free.copy()}
+        return ({"taken": taken} | mask, {}) if self.where == "observation" else (taken, mask)
+
+    def reset(self, *, seed=None, options=None):
+        self.taken, self.free = 0, np.ones(self.items, np.int8)
+        return self.view()
+
+    def step(self, action):
+        assert self.free[action]
+        self.free[action], self.taken = 0, self.taken + 1
+        observation, info = self.view()
+        return observation, float(action), self.taken == 3, False, info
+
+
+class SharedCounter(gymnasium.Env):
+    """Counts to nine, in a variable that all of its copies share."""
+
+    observation_space, action_space, count = spaces.Box(0, 99, (1,)), spaces.Discrete(2), 0
+
+    def reset(self, *, seed=None, options=None):
+        SharedCounter.count = 0
+        return np.float32([0]), {}
+
+    def step(self, action):
+        SharedCounter.count += 1
+        return np.float32([self.count]), float(action), self.count >= 9, False, {}
+
+
 class AskedShelf(Shelf):
     def info(self):
         return {}
@@ -106,5 +144,7 @@ def tripled_lift():
 gymnasium.register("Lift-v0", Lift, max_episode_steps=8)
 gymnasium.register("TripledLift-v0", tripled_lift, max_episode_steps=8)
 gymnasium.register("Toss-v0", Toss)
+gymnasium.register("Basket-v0", Basket)
+gymnasium.register("SharedCounter-v0", SharedCounter)
 gymnasium.register("Shelf-v0", Shelf, max_episode_steps=4)
 gymnasium.register("AskedShelf-v0", AskedShelf, max_episode_steps=4)

@@ -87,13 +87,13 @@ class TrainingMeter(Meter):
         self.access: list[str] = []
         #: The other runs whose steps are part of this one's cost.
         self.included: list[str] = []
-        self._witnessed, self._lifted = 0, False
+        self._lifted = False
         self._last_step: float = self.budget.env_steps or math.inf
         self._clock = time.perf_counter()
 
     @property
     def steps(self) -> int:
-        return max(self.cost.env_steps, self._witnessed)
+        return self.cost.env_steps
 
     @property
     def left(self) -> float:
@@ -109,11 +109,6 @@ class TrainingMeter(Meter):
 
     def take(self, steps: int, path: str) -> None:
         self.cost.env_steps += steps
-        self.witness(steps, path)
-
-    def witness(self, steps: int, path: str) -> None:
-        """For steps that an optimizer takes in an env of its own, and may also book itself."""
-        self._witnessed += steps
         self.paths[path] = self.paths.get(path, 0) + steps
 
     def note_access(self, kind: str) -> None:
@@ -125,11 +120,10 @@ class TrainingMeter(Meter):
         self.deadline = time.time() + (self.budget.seconds or math.inf) - self.cost.seconds
 
     def settle(self) -> None:
-        """Bring `cost` up to date."""
+        """Bring the cost's seconds up to date."""
         now = time.perf_counter()
         self.cost.seconds += now - self._clock
         self._clock = now
-        self.cost.env_steps = self._witnessed = self.steps
 
     @contextmanager
     def portion(self, share: float) -> Iterator[None]:
@@ -151,7 +145,7 @@ class TrainingMeter(Meter):
             yield
         finally:
             self.cost.curve_steps += self.steps - before
-            self.cost.env_steps = self._witnessed = before
+            self.cost.env_steps = before
             self.paths, self._lifted = paths, False
 
     def state(self) -> Data:
@@ -161,6 +155,6 @@ class TrainingMeter(Meter):
 
     def restore(self, state: Data) -> None:
         vars(self.cost).update(state["cost"])
-        usage = state.get("usage", {})
-        self.paths, self.access = dict(usage.get("paths", {})), list(usage.get("access", []))
-        self.included, self._witnessed = list(usage.get("included", [])), self.cost.env_steps
+        usage = state["usage"]
+        self.paths, self.access = dict(usage["paths"]), list(usage["access"])
+        self.included = list(usage["included"])

@@ -22,7 +22,7 @@ from qexp.envs.marks import Shipped, departure
 from qexp.envs.playing import model as models
 from qexp.envs.playing.batch import BatchEnv
 from qexp.envs.playing.conduct import Conduct, observe, source_digests
-from qexp.envs.playing.copies import MAX_COPIES, Copies, Witnessed
+from qexp.envs.playing.copies import MAX_COPIES, Copies, Metered
 from qexp.envs.playing.recipe import Env, Recipe, Wrapping, is_stock, layers_of
 from qexp.envs.playing.simulation import Simulation, choose_simulation
 from qexp.envs.shipped.grid_world import GridWorld
@@ -150,7 +150,7 @@ class Task(Component):
 
     def make(self, **options: Any) -> Env:
         """A Gymnasium env for an optimizer to step itself. Its steps count as training."""
-        return Witnessed(self.recipe.make(**options), self.meter)
+        return Metered(self.recipe.make(**options), self.meter)
 
     def copies(self, meter: Meter, width: int = MAX_COPIES) -> Copies:
         """The real env as a batch env, with one slot unless its copies are independent."""

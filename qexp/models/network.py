@@ -21,19 +21,17 @@ class Network(Model):
 
     def __init__(self, sizes: Sequence[int], relu: bool, key: str) -> None:
         self._sizes, self._relu, self.units = list(sizes), relu, sum(sizes)
-        self._shapes = [(inputs + 1, units) for inputs, units in itertools.pairwise(sizes)]
-        self.size = sum(rows * columns for rows, columns in self._shapes)
+        self._spans, self.size = list[tuple[slice, tuple[int, int]]](), 0
+        for inputs, units in itertools.pairwise(sizes):
+            start, self.size = self.size, self.size + (inputs + 1) * units
+            self._spans.append((slice(start, self.size), (inputs + 1, units)))
         if self.size > MAX_WEIGHTS:
             raise InputError(f"A network is limited to {MAX_WEIGHTS:,} weights. Lower {key}.")
 
     def _layers(self, weights: Array) -> list[Array]:
         """Views [..., input or bias, unit]."""
-        layers, start = [], 0
-        for shape in self._shapes:
-            end = start + shape[0] * shape[1]
-            layers.append(weights[..., start:end].reshape(*weights.shape[:-1], *shape))
-            start = end
-        return layers
+        leading = weights.shape[:-1]
+        return [weights[..., span].reshape(leading + shape) for span, shape in self._spans]
 
     def output_layer(self, weights: Array) -> Array:
         return self._layers(weights)[-1]

@@ -2,8 +2,9 @@
 
 import math
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -11,12 +12,13 @@ from pydantic import Field
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, Positive, Share, Whole
 from qexp.core.errors import InputError
+from qexp.envs.playing.batch import ONLY_SLOT
+from qexp.experience.collector import RECENT_EPISODES, one_by_one
+from qexp.experience.replay import Replay
+from qexp.experience.transitions import Transitions, spanning
 from qexp.optimizers.base import Bench
-from qexp.optimizers.experience import Episodes, Step
 from qexp.optimizers.gradients.adam import Adam
 from qexp.optimizers.gradients.descent import MAX_NUMBERS, Descent
-from qexp.optimizers.replay import Replay
-from qexp.optimizers.selector import Champion
 
 #: The most of a budget of steps that passes before the first update.
 WARMUP_SHARE = 0.2
@@ -46,7 +48,10 @@ class DoubleDQN(Descent):
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
         self.policy.reward_scale = self.reward_scale
-        widths = {"replay": 2 * len(self.policy.space.features), "batch": self.policy.units}
+        space = self.policy.space
+        # Two masks take a byte for each action, where a number takes eight.
+        row = 2 * len(space.features) + bench.final_task.conduct.masked * len(space.actions) // 4
+        widths = {"replay": row, "batch": self.policy.pass_size}
         for key, width in widths.items():
             if getattr(self, key) * width > MAX_NUMBERS:
                 raise InputError(
@@ -62,92 +67,88 @@ class DoubleDQN(Descent):
         self._both = np.tile(self.policy.weights, (2, 1))
         self._online, self._target = self._both
         self._adam, self._steps = Adam(self._online, self.policy.rate_scales), 0
-        self._replay = Replay(self.replay, self.policy.space)
-        self._episodes = Episodes(self.bench)
+        self._q, self._replay = self.policy.q_function(), Replay(self.replay)
+        self._collector = one_by_one(self.bench.task, self.bench.meter, self.bench.seed)
 
     def stage_changed(self, planned_iterations: int) -> None:
         # The stored rewards and outcomes belong to another task.
-        self._replay.clear()
-        self._episodes = Episodes(self.bench, self._episodes.number + 1)
+        self._replay, bench = Replay(self.replay), self.bench
+        self._collector = one_by_one(bench.task, bench.meter, bench.seed, self._collector)
         super().stage_changed(planned_iterations)
 
     def _learn(self) -> None:
-        episodes, rng, schedule = self._episodes, self.bench.rng, self.bench.schedule
-        episodes.take_turn()
-        number, recent, repeats = episodes.number, deque[Step](), 0
-        action: Any = 0
+        collector, schedule, meter = self._collector, self.bench.schedule, self.bench.meter
         # As long in a stage as in direct learning, or the earlier stages' habits would stay.
         exploring = min(self.exploration * schedule.total, schedule.planned)
         epsilon = max(self.epsilon, 1 - schedule.age / exploring)
-        warmup = min(self.warmup, WARMUP_SHARE * (self.bench.meter.budget.env_steps or math.inf))
-        while episodes.number == number and self.bench.meter.left:
-            mask = episodes.mask
-            if not self.policy.space.actions:
-                action = self._varied_best(epsilon)
-            elif repeats and (mask is None or mask[action]):
-                repeats -= 1
-            elif rng.random() < epsilon:
-                # Holding a random action for a while reaches further than dithering does.
-                allowed = range(self.policy.head.width) if mask is None else np.flatnonzero(mask)
-                action = int(allowed[int(rng.integers(len(allowed)))])
-                repeats = min(int(rng.zipf(2)), self.max_repeat) - 1
-            else:
-                forbidden, repeats = None if mask is None else ~mask, 0
-                action = int(
-                    self.policy.best_actions(self._online, episodes.features, forbidden)[0]
-                )
-            recent.append(episodes.step(action))
-            while recent and (len(recent) == self.return_steps or episodes.number != number):
-                self._remember(recent)
+        warmup = min(self.warmup, WARMUP_SHARE * (meter.budget.env_steps or math.inf))
+        actions = (self._listed if self.policy.space.actions else self._arrayed)(epsilon)
+        recent = deque[Transitions]()
+        collector.begin()
+        while collector.under_way[0] and meter.left:
+            recent.append(collector.step(next(actions), ONLY_SLOT, self._any_order))
+            while recent and (len(recent) == self.return_steps or not collector.under_way[0]):
+                self._replay.add(spanning(recent, self.discount), self.discount ** len(recent))
                 recent.popleft()
             self._steps += 1
             if len(self._replay) > warmup and self._steps % self.train_every == 0:
                 self._update()
 
-    def _varied_best(self, epsilon: float) -> list[float]:
-        """For an array of choices, each of which is left to chance by itself."""
+    def _best(self) -> Array:
+        collector = self._collector
+        return self._q.best_actions(self._online, collector.features, collector.masks())
+
+    def _any_order(self) -> Array:
+        """A random action that is forbidden gives way to any allowed one."""
+        return self.bench.rng.random((1, self.policy.head.width))
+
+    def _listed(self, epsilon: float) -> Iterator[Array]:
+        """An action from a list for one step after another."""
+        rng = self.bench.rng
+        while True:
+            if rng.random() < epsilon:
+                # Holding a random action for a while reaches further than dithering does.
+                action = np.array([rng.integers(self.policy.head.width)])
+                yield from [action] * min(int(rng.zipf(2)), self.max_repeat)
+            else:
+                yield self._best()
+
+    def _arrayed(self, epsilon: float) -> Iterator[Array]:
+        """The same for an array of choices, each of which is left to chance by itself."""
         rng, head = self.bench.rng, self.policy.head
-        chance = head.decide(rng.random(head.width))
-        if (lost := rng.random(len(chance)) < epsilon).all():
-            return list(chance.tolist())
-        best = self.policy.best_actions(self._online, self._episodes.features, None)[0]
-        return list(np.where(lost, chance, best).tolist())
+        while True:
+            drawn = head.decide(rng.random((1, head.width)))
+            lost = rng.random(drawn.shape) < epsilon
+            yield drawn if lost.all() else np.where(lost, drawn, self._best())
 
-    def _remember(self, steps: deque[Step]) -> None:
-        (before, action, *_), (*_, after, mask) = steps[0], steps[-1]
-        reward = self.reward_scale * sum(
-            self.discount**i * step.reward for i, step in enumerate(steps)
-        )
-        # Only a real ending cuts off the future. A time limit does not.
-        carried = 0.0 if after is None else self.discount ** len(steps)
-        self._replay.add(
-            before[0], action, reward, carried, (before if after is None else after)[0], mask
-        )
-
-    def loss_gradient(self, batch: tuple[Array, ...]) -> Array:
+    def loss_gradient(self, steps: Transitions, discounts: Array) -> Array:
         """Of the mean Huber loss against double Q targets."""
-        before, action, reward, carried, after, forbidden = batch
-        later = self.policy.later_values(self._both, after, forbidden, carried > 0)
-        values, gradient_of = self.policy.values_of(self._online, before, action)
-        errors = values - (reward + carried * later)
+        rewards = (self.reward_scale * steps.rewards).astype(np.float32)
+        later = self._q.later_values(self._both, steps.after, steps.next_masks, discounts > 0)
+        values, gradient_of = self._q.values_of(self._online, steps.before, steps.actions)
+        errors = values - (rewards + discounts.astype(np.float32) * later)
         return gradient_of(errors.clip(-self.huber, self.huber) / len(errors))
 
     def _update(self) -> None:
-        gradient = self.loss_gradient(self._replay.sample(self.bench.rng, self.batch))
+        gradient = self.loss_gradient(*self._replay.sample(self.bench.rng, self.batch))
         self._adam.descend(gradient, self.learning_rate * self._fading)
         self.bench.cost.updates += 1
         if self._adam.count % self.target_every == 0:
             self._target += self.soft_update * (self._online - self._target)
 
     def _recent_return(self) -> float | None:
-        return self._episodes.recent_return()
+        return self._collector.recent_return(RECENT_EPISODES)
 
     def _arrays(self) -> dict[str, Array]:
         moments = {"momentum": self._adam.momentum, "energy": self._adam.energy}
         return {"online": self._online, "target": self._target} | moments
 
     def state(self) -> Data:
-        progress = {"clock": [self._age], "steps": self._steps, "episodes": self._episodes.state()}
+        progress = {
+            "clock": [self._age],
+            "steps": self._steps,
+            "collector": self._collector.state(),
+        }
         memory = {"arrays": self._arrays(), "replay": self._replay.state()}
         return progress | memory | self.selector.state()
 
@@ -156,14 +157,8 @@ class DoubleDQN(Descent):
         for name, array in self._arrays().items():
             array[:] = state["arrays"][name]
         self._age, self._adam.count = state["clock"][0], self.bench.cost.updates
-        self._steps = state.get("steps", self.bench.cost.env_steps)
+        self._steps = state["steps"]
         self._replay.restore(state["replay"])
-        self._episodes.restore(state["episodes"])
+        self._collector.restore(state["collector"])
         self._open_selector()
-        if "best" in state:
-            # A checkpoint may hold only the policy's score, and whether that passed the mark.
-            score, solved = state["best"]
-            weights = self.policy.weights.copy()
-            self.selector.champion = Champion(weights, score, score, 0 if solved else 1e300)
-        else:
-            self.selector.restore(state)
+        self.selector.restore(state)

@@ -43,10 +43,11 @@ class PPO(OnPolicy):
         return super().idle_keys() | ({"steps": reason} if too_few else {})
 
     def _learn(self) -> None:
-        if (experience := self._play(max(1, self._batch_steps // self._collector.width))) is None:
+        if (rollout := self._play(max(1, self._batch_steps // self._collector.width))) is None:
             return
-        advantages, targets = self._critic.advantages(experience, self.discount, self.trace)
-        steps, inputs = self._steps(experience, advantages), self._critic.inputs(experience.before)
+        played = rollout.transitions
+        advantages, targets = self._critic.advantages(played, self.discount, self.trace)
+        steps, inputs = self._steps(rollout, advantages), self._critic.inputs(played.before)
         for rows in self._batches(len(targets)):
             self._improve(steps.take(rows), self.clip)
             self._critic.learn(inputs.take(rows, 0), targets[rows], self.critic_rate * self._fading)

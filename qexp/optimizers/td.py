@@ -9,8 +9,10 @@ from pydantic import Field
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, Positive, Share, Whole
 from qexp.core.errors import InputError
+from qexp.envs.playing.batch import ONLY_SLOT
+from qexp.experience.collector import RECENT_EPISODES, Collector, one_by_one
+from qexp.experience.starts import ExploringStarts
 from qexp.optimizers.base import Bench, Optimizer
-from qexp.optimizers.experience import Episodes, Pairs
 from qexp.policies.values import ActionValues, Transition
 
 
@@ -41,7 +43,7 @@ class TemporalDifference(Optimizer):
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy, task = cast(ActionValues, bench.policy), bench.final_task
+        self.policy, task = cast(ActionValues, bench.policy).q_table(), bench.final_task
         if self.experience == "pairs" and not task.can_set_state:
             raise InputError(
                 f"optimizer.experience=pairs needs an env whose state can be set, and env="
@@ -59,7 +61,7 @@ class TemporalDifference(Optimizer):
     def idle_keys(self) -> dict[str, str]:
         idle, bench = {}, self.bench
         if self.policy.picks_own_actions:
-            idle["epsilon"] = f"policy={self.policy.name} explores in its own way"
+            idle["epsilon"] = f"policy={bench.policy.name} explores in its own way"
         elif self._by_pairs:
             idle["epsilon"] = "each action is tried in turn (see optimizer.experience)"
         if self._by_pairs and bench.task.deterministic and bench.final_task.deterministic:
@@ -83,16 +85,22 @@ class TemporalDifference(Optimizer):
         self._counts = np.zeros(self.policy.table.shape)
         self._error = 0.0
         self._waiting: list[tuple[Transition, float]] = []
-        self._source = Pairs(self.bench, []) if self._by_pairs else Episodes(self.bench)
+        self._open_collector(None, [])
+
+    def _open_collector(self, earlier: Collector | None, known: list[int]) -> None:
+        bench = self.bench
+        #: None where it plays whole episodes.
+        self._starts: ExploringStarts | None = None
+        if self._by_pairs:
+            self._starts = ExploringStarts(bench.task, bench.meter, bench.rng, known)
+            self._collector = Collector(self._starts, lambda *_: ONLY_SLOT, independent=True)
+        else:
+            self._collector = one_by_one(bench.task, bench.meter, bench.seed, earlier)
 
     def stage_changed(self, planned_iterations: int) -> None:
         # What was averaged is about another task, so the rate opens up again.
         np.minimum(self._counts, self.rate_half_life, out=self._counts)
-        old = self._source
-        if isinstance(old, Pairs):
-            self._source = Pairs(self.bench, old.known)
-        else:
-            self._source = Episodes(self.bench, old.number + 1)
+        self._open_collector(self._collector, [*self._starts.known] if self._starts else [])
 
     def _state_of(self, features: Array) -> int:
         key = features.tobytes()
@@ -103,26 +111,24 @@ class TemporalDifference(Optimizer):
         return state
 
     def step(self) -> None:
-        source, bench = self._source, self.bench
-        if isinstance(source, Pairs):
-            features, action = source.draw()
-        else:
-            source.take_turn()
-            features = source.features
-        state = self._state_of(features)
-        if isinstance(source, Episodes) or self.policy.picks_own_actions:
+        starts, bench = self._starts, self.bench
+        self._collector.begin(anew=self._by_pairs)
+        state = self._state_of(self._collector.features)
+        if starts is None or self.policy.picks_own_actions:
             moves = self.policy.explore_moves(state, bench.rng, self._epsilon)
         elif not bench.task.deterministic and bench.rng.random() < 0.5:
             # Noise misleads only by making an action look best, so that one gets half the visits.
             moves = [self.policy.explore(state, bench.rng, 0)]
         else:
-            moves = [action]
+            moves = [starts.action]
         later = None
         for step in reversed(self._walk(state, moves)):
             # Watkins's rule: a return goes on only through actions that look best.
             if later and later.moves < self.return_steps and self._looks_best(later):
                 reward = step.reward + self.discount * later.reward
-                step = Transition(step.state, step.action, reward, *later[3:5], later.moves + 1)
+                step = later._replace(
+                    state=step.state, action=step.action, reward=reward, moves=later.moves + 1
+                )
             self._queue(later := step)
 
     @property
@@ -135,26 +141,25 @@ class TemporalDifference(Optimizer):
 
     def _walk(self, state: int, moves: list[int]) -> list[Transition]:
         """Take these moves, and then the best ones until there are `return_steps`."""
-        source, rng, steps = self._source, self.bench.rng, list[Transition]()
-        episode = isinstance(source, Episodes) and source.number
+        steps = list[Transition]()
+
+        def instead() -> Array:
+            rng, values = self.bench.rng, self.policy.table[state, None]
+            return rng.random(values.shape) if rng.random() < self._epsilon else values
+
         while True:
             planned = len(steps) < len(moves)
             action = moves[len(steps)] if planned else self._next_best(state)
-            mask = source.mask if isinstance(source, Episodes) else None
-            if mask is not None and not mask[action]:
-                lost = rng.random() < self._epsilon
-                ranks = rng.random(len(mask)) if lost else self.policy.table[state]
-                action = int(np.where(mask, ranks, -np.inf).argmax())
-            _, _, reward, after, mask = source.step(action)
-            successor = None if after is None else self._state_of(after)
-            allowed = None if mask is None else np.flatnonzero(mask).tolist()
+            taken = self._collector.step(np.array([action]), ONLY_SLOT, instead)
+            successor = None if taken.terminated.item() else self._state_of(taken.after)
+            masks = None if successor is None else taken.next_masks
+            allowed = None if masks is None else np.flatnonzero(masks).tolist()
+            action, reward = taken.actions.item(), taken.rewards.item()
             steps.append(Transition(state, action, reward, successor, allowed))
             self.policy.note(steps[-1])
             if successor is None or len(steps) >= max(len(moves), self.return_steps):
                 return steps
-            if not self.bench.meter.left or (
-                isinstance(source, Episodes) and source.number != episode
-            ):
+            if taken.truncated.item() or not self.bench.meter.left:
                 return steps
             state = successor
 
@@ -188,7 +193,7 @@ class TemporalDifference(Optimizer):
     def report(self) -> dict[str, float]:
         self._learn_waiting()
         self.policy.refresh()
-        mean = self._source.recent_return() if isinstance(self._source, Episodes) else None
+        mean = None if self._starts else self._collector.recent_return(RECENT_EPISODES)
         return {
             "train/mean": self.bench.training_return(counted=False) if mean is None else mean,
             "train/progress": float(self.policy.table.max(axis=1).mean()),
@@ -200,11 +205,11 @@ class TemporalDifference(Optimizer):
             "counts": self._counts,
             "error": self._error,
             "waiting": self._waiting,
-            "source": self._source.state(),
+            "source": (self._starts or self._collector).state(),
         }
 
     def restore(self, state: Data) -> None:
         self.start()
         self._counts, self._error = state["counts"], state["error"]
         self._waiting = [(Transition(*step), rate) for step, rate in state["waiting"]]
-        self._source.restore(state["source"])
+        (self._starts or self._collector).restore(state["source"])

@@ -27,13 +27,10 @@ class Policy(Component, ABC):
     size_unit: ClassVar[str] = "weights"
     #: Whether it can only pick from a list of actions, and not set continuous ones.
     finite_choice: ClassVar[bool] = True
+    #: The longest list of actions that it can pick from, if it has a limit of its own.
+    most_actions: ClassVar[int | None] = None
     #: Whether every run is given the picture of `draw`, and not only `qexp explain`.
     always_drawn: ClassVar[bool] = False
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        inherited = (vars(base).get("ability") for base in cls.__mro__)
-        cls.provides = frozenset({*cls.provides, *filter(None, inherited)})
 
     def finds_best_action(self, space: Space) -> bool:
         """Whether it can tell its best action in `space` without a list of them."""
@@ -43,6 +40,11 @@ class Policy(Component, ABC):
         """Take starting values. Raise InputError for settings that cannot work."""
         self.encoding, self.space = encoding, encoding.space
         self.head = ActionHead(self.space)
+        if self.most_actions and len(self.space.actions) > self.most_actions:
+            raise InputError(
+                f"policy={self.name} chooses among at most {self.most_actions} actions, and this "
+                f"env has {len(self.space.actions):,}. Use policy=vqc, policy=mlp or policy=dqn."
+            )
 
     def attach(self, backend: Backend) -> None:
         """Run the quantum part on `backend` from now on. Raise InputError if it cannot."""
@@ -87,11 +89,12 @@ class Policy(Component, ABC):
 
         For a table's row, that is an index into `space.actions`.
         `action_mask` has a truth value for each action, or is the `info` that may hold one.
+        Without one, a Dict observation's own `action_mask` is followed.
         """
         features = self.read(observation)
         decided = self.decide(features)
         try:
-            mask = read_mask(action_mask, self.space)
+            mask = read_mask(observation, action_mask, self.space)
         except ValueError as error:
             raise InputError(f"This is an action mask that {error}.") from None
         if mask is not None:

@@ -43,6 +43,8 @@ class RuleSystem(BitGenome):
 
     needs: ClassVar[dict[str, str]] = {"encoding": "qubits", "backend": "gates"}
     size_unit: ClassVar[str] = "rules"
+    #: Its kernels hold an action in one byte.
+    most_actions: ClassVar[int | None] = 64
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)

@@ -46,6 +46,8 @@ class RuleList(Polishable, Imitator, Written):
     new_conditions: Annotated[int, Field(ge=1, le=512)]
     needs: ClassVar[dict[str, str]] = {"encoding": "conditions", "backend": "gates"}
     size_unit: ClassVar[str] = "rules"
+    #: Its kernels hold an action in one byte.
+    most_actions: ClassVar[int | None] = 64
     asks_again: ClassVar[bool] = True
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:

@@ -29,7 +29,7 @@ class Transition(NamedTuple):
 class ActionValues(Policy, ABC):
     """A policy with a `table` of values [state, action], for `td`."""
 
-    ability: ClassVar[str] = "state-action values"
+    provides: ClassVar[frozenset[str]] = frozenset({"state-action values"})
     #: Whether `explore` picks the actions even where the optimizer could try each in turn.
     picks_own_actions: ClassVar[bool] = False
 
@@ -37,6 +37,10 @@ class ActionValues(Policy, ABC):
         super().setup(encoding, rng)
         self.states = cast(StateEncoding, encoding)
         self.table = np.zeros((self.states.count, len(self.space.actions)))
+
+    def q_table(self) -> "ActionValues":
+        """What `td` trains. A policy that only holds such a table gives that."""
+        return self
 
     def explore(self, state: int, rng: np.random.Generator, epsilon: float) -> int:
         if rng.random() < epsilon:

@@ -90,6 +90,7 @@ def _even_preferences(source: str) -> str:
 
 def _act_source(space: Space) -> str:
     if space.controls is None:
+        shown = '    mask = observation["action_mask"] if mask is None else mask\n'
         return f"""FIRST_ACTION = {space.first_action}
 
 
@@ -98,7 +99,7 @@ def act(observation, action_mask=None):
     features = read(observation)
     action = decide(features)
     mask = action_mask.get("action_mask") if isinstance(action_mask, dict) else action_mask
-    if mask is not None and not mask[action]:
+{shown * space.shows_mask}    if mask is not None and not mask[action]:
         ranks = preferences(features)
         action = max((a for a in range(len(ACTIONS)) if mask[a]), key=lambda a: ranks[a])
     return FIRST_ACTION + action

@@ -3,6 +3,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import qexp
+from qexp.experience.transitions import Transitions
 from qexp.policies.tree import Splits
 from tests.paper import parts_for
 
@@ -20,9 +21,10 @@ def test_the_online_network_picks_and_the_target_network_values():
         array[:] = 0
     optimizer._online[-2:], optimizer._target[-2:] = (0.1, 0.2), (0.9, 0.3)
     state = np.zeros((1, 4), np.float32)
-    gradient = optimizer.loss_gradient(
-        (state, np.array([0]), np.array([0.05]), np.array([0.5]), state, np.zeros((1, 2), bool))
-    )
+    first, no = np.array([0]), np.array([False])
+    step = Transitions(first, state, first, state, np.array([1.0]), no, no)
+    optimizer.reward_scale = 0.05
+    gradient = optimizer.loss_gradient(step, np.array([0.5]))
     assert gradient[-2:] == pytest.approx([0.1 - (0.05 + 0.5 * 0.3), 0])
 
 
@@ -30,7 +32,7 @@ def test_the_online_network_picks_and_the_target_network_values():
 def test_only_a_real_ending_stops_bootstrapping(env, ends):
     optimizer = ddqn(f"env={env}")
     optimizer.step()
-    carried = optimizer._replay.sample(np.random.default_rng(0), 5000)[3]
+    carried = optimizer._replay.sample(np.random.default_rng(0), 5000)[1]
     assert (carried == 0).any() == ends
 
 

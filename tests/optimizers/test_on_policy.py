@@ -7,28 +7,28 @@ import qexp
 from qexp.envs.spaces.controls import Control, Controls
 from qexp.envs.spaces.space import Space
 from qexp.evaluation.head import ActionHead
+from qexp.experience.transitions import Transitions
 from qexp.extend import check_parts
-from qexp.optimizers.collector import Experience
-from qexp.optimizers.gradients.chance import Chance
 from qexp.optimizers.gradients.critic import critic_for
+from qexp.optimizers.gradients.distribution import Distribution
 from qexp.optimizers.ppo import PPO
 from tests.paper import parts_for
 
 
 @pytest.fixture
-def chance():
+def distribution():
     parts = Control("gear", 0, 2, True), Control("push", -1, 1, False)
-    return Chance(ActionHead(Space((), (), 0, Controls(parts, (2,), "float32", None))), 0.5)
+    return Distribution(ActionHead(Space((), (), 0, Controls(parts, (2,), "float32", None))), 0.5)
 
 
-def test_draws_follow_the_softmax_and_the_gaussian(chance):
+def test_draws_follow_the_softmax_and_the_gaussian(distribution):
     outputs = np.array([1, 0, -1, 0.3], np.float32)
-    draws = chance.draws(outputs + chance.noise(np.random.default_rng(0), 40_000))
+    draws = distribution.draws(outputs + distribution.noise(np.random.default_rng(0), 40_000))
     assert draws[:3].mean(axis=1) == pytest.approx(softmax(outputs[:3]), abs=0.01)
     assert stats.kstest(draws[3], stats.norm(0.3, 0.5).cdf).pvalue > 0.01
 
 
-def test_the_likelihoods_slopes_are_scipys(chance):
+def test_the_likelihoods_slopes_are_scipys(distribution):
     outputs, draw = np.array([1, 0, -1, 0.3]), np.array([0, 1, 0, 0.9])
 
     def expected(x):
@@ -37,7 +37,7 @@ def test_the_likelihoods_slopes_are_scipys(chance):
 
     point = np.r_[outputs, np.log(0.5)]
     slopes = np.array([expected(point + s) - expected(point - s) for s in 1e-5 * np.eye(5)]) / 2e-5
-    found = chance.likelihood(outputs[:, None], draw[:, None])
+    found = distribution.likelihood(outputs[:, None], draw[:, None])
     assert np.r_[found.in_outputs, found.in_spreads][:, 0] == pytest.approx(slopes[:, 0], abs=1e-5)
     assert found.entropy_slope[:, 0] == pytest.approx(slopes[:4, 1], abs=1e-5)
 
@@ -48,7 +48,7 @@ def test_a_time_limit_bootstraps_and_an_ending_does_not():
     # Slot 0 ends at its second step, and slot 1 is cut off there.
     slots, states, late = np.array([0, 1, 0, 1]), np.zeros((4, 4)), np.arange(4) >= 2
     ends = late & (slots == 0), late & (slots == 1)
-    steps = Experience(slots, states, states, states, states, np.ones(4), *ends)
+    steps = Transitions(slots, states, slots, states, np.ones(4), *ends)
     advantages, _ = critic.advantages(steps, discount=0.5, trace=1)
     assert advantages + 100 == pytest.approx([1.5, 1.5 + 25, 1, 1 + 50])
     assert critic._values(critic.inputs(states)) == pytest.approx([100] * 4)

@@ -10,7 +10,7 @@ import gymnasium
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.core.cost import BudgetSpent, Meter, TrainingMeter
+from qexp.core.cost import BudgetSpent, Meter
 from qexp.core.errors import QexpError, describe
 from qexp.core.notices import warn
 from qexp.envs.playing.batch import BatchEnv, Step
@@ -47,7 +47,7 @@ class _Slot:
             isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict | None)
         ):
             raise self.fault(f"gave {result!r:.60}", "Let reset return (observation, info).")
-        self._note_mask(result[1])
+        self._note_mask(*result)
         return result[0]
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
@@ -69,7 +69,7 @@ class _Slot:
         if self.mask_from and not terminated:
             # A learner looks past a time limit, but the env need not give a sound mask there.
             with contextlib.suppress(QexpError) if truncated else contextlib.nullcontext():
-                self._note_mask(info)
+                self._note_mask(observation, info)
         return observation, reward, terminated, truncated
 
     def _number(self, reward: Any) -> float:
@@ -81,10 +81,10 @@ class _Slot:
             fix = "Give one number, or add a wrapper that does: 'env.wrappers=[module:Class]'"
             raise self.fault(f"gave the reward {reward!r:.60}", fix) from None
 
-    def _note_mask(self, info: Any) -> None:
+    def _note_mask(self, observation: Any, info: Any) -> None:
         self.mask = None
         try:
-            self.mask = self.mask_from(info) if self.mask_from else None
+            self.mask = self.mask_from(observation, info) if self.mask_from else None
         except ValueError as error:
             raise self.fault(f"gave an action mask that {error}") from None
 
@@ -93,8 +93,6 @@ class Copies(BatchEnv):
     """One copy of the env per slot, each made when it is first needed."""
 
     path: ClassVar[str] = "gymnasium"
-    #: The copies that were reset last. Those of some envs share their state with all others.
-    latest: ClassVar[int] = 0
 
     def __init__(self, make: Callable[[], Env], space: Space, meter: Meter, width: int) -> None:
         super().__init__(space, meter, width)
@@ -111,7 +109,7 @@ class Copies(BatchEnv):
         return self._slot(slot).env
 
     def reset(self, seeds: Array, slots: Array) -> Array:
-        Copies.latest, chosen = id(self), list(map(self._slot, slots.tolist()))
+        chosen = list(map(self._slot, slots.tolist()))
         pairs = zip(chosen, seeds.tolist(), strict=True)
         return self._read([slot.reset(seed) for slot, seed in pairs], chosen)
 
@@ -128,8 +126,8 @@ class Copies(BatchEnv):
         if (masks := self.masks(slots)) is not None:
             indices = actions if actions.ndim == 1 else self.space.nearest_choice(actions)
             actions = first_allowed(indices, masks)
-        taken, allowed = self.space.env_actions(actions), self._action_space
-        if isinstance(allowed, gymnasium.spaces.Box):
+        taken = self.space.env_actions(actions)
+        if self.space.controls and isinstance(allowed := self._action_space, gymnasium.spaces.Box):
             # The policy may have been trained where the actions reach further.
             taken = [np.minimum(np.maximum(each, allowed.low), allowed.high) for each in taken]
         chosen = [self._slots[slot] for slot in slots.tolist()]
@@ -187,15 +185,15 @@ class Copies(BatchEnv):
             )
 
 
-class Witnessed(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """An env that an optimizer steps itself, still counted and held to the budget."""
+class Metered(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """An env that an optimizer steps itself, whose steps are booked and held to the budget."""
 
-    def __init__(self, env: Env, meter: TrainingMeter) -> None:
+    def __init__(self, env: Env, meter: Meter) -> None:
         super().__init__(env)
         self._meter = meter
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         if not self._meter.left:
             raise BudgetSpent
-        self._meter.witness(1, Copies.path)
+        self._meter.take(1, Copies.path)
         return self.env.step(action)

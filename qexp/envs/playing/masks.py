@@ -1,4 +1,7 @@
-"""Action masks, by which an env says which actions it allows at the moment."""
+"""Action masks, by which an env says which actions it allows at the moment.
+
+A mask has a truth value for each action. None stands for one that allows them all.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,17 +10,22 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.envs.playing.recipe import Env, is_stock
-from qexp.envs.spaces.space import Space
+from qexp.envs.spaces.space import MASK_KEY, Space
 
 
-def read_mask(given: Any, space: Space) -> Array | None:
-    """From a mask, or from an `info` that may hold one. Raises ValueError with the fault."""
-    given = given.get("action_mask") if isinstance(given, dict) else given
+def read_mask(observation: Any, given: Any, space: Space) -> Array | None:
+    """From `given`, which is a mask or an `info` that may hold one, or else from the observation.
+
+    Raises ValueError with the fault.
+    """
+    given = given.get(MASK_KEY) if isinstance(given, dict) else given
+    if given is None and space.shows_mask:
+        given = observation.get(MASK_KEY) if hasattr(observation, "get") else None
     if given is None:
         return None
     if space.controls is not None:
         raise ValueError("qexp cannot follow unless a wrapper makes its actions one Discrete")
-    mask = np.asarray(given, bool).ravel()
+    mask = np.array(given, bool).ravel()
     if len(mask) != len(space.actions):
         raise ValueError(f"has {len(mask)} entries for {len(space.actions)} actions")
     if not mask.any():
@@ -25,22 +33,23 @@ def read_mask(given: Any, space: Space) -> Array | None:
     return mask
 
 
-def mask_source(env: Env, space: Space) -> Callable[[Any], Array | None] | None:
-    """What gives the env's mask from its latest `info`."""
-    if is_stock(env.unwrapped) and not env.has_wrapper_attr("action_masks"):
-        # Taxi's mask is only a hint: its task is to learn what not to do.
-        return None if is_stock(env) or hasattr(env.unwrapped, "action_mask") else _from_info(space)
-    if not env.has_wrapper_attr("action_masks"):
-        return _from_info(space)
-    method = env.get_wrapper_attr("action_masks")
-    return (lambda _: read_mask(method(), space)) if callable(method) else _from_info(space)
+def mask_source(env: Env, space: Space) -> Callable[[Any, Any], Array | None] | None:
+    """What gives the env's mask from its latest observation and `info`, if it can have one."""
+    if env.has_wrapper_attr("action_masks"):
+        if callable(method := env.get_wrapper_attr("action_masks")):
+            return lambda observation, _: read_mask(observation, method(), space)
+    # Taxi's mask is only a hint: its task is to learn what not to do.
+    elif is_stock(env.unwrapped) and (is_stock(env) or hasattr(env.unwrapped, MASK_KEY)):
+        return (lambda seen, _: read_mask(seen, None, space)) if space.shows_mask else None
+    return lambda observation, info: read_mask(observation, info, space)
 
 
-def _from_info(space: Space) -> Callable[[Any], Array | None]:
-    return lambda info: read_mask(info, space)
+def masked(values: Array, masks: Array | None, lowest: float = -np.inf) -> Array:
+    """`values` [row, action], with `lowest` in the place of each forbidden action's."""
+    return values if masks is None else np.where(masks, values, lowest)
 
 
 def first_allowed(actions: Array, masks: Array, preferences: Array | None = None) -> Array:
     """Each forbidden action gives way to the allowed one that is preferred most, or is first."""
-    ranks = masks if preferences is None else np.where(masks, preferences, -np.inf)
+    ranks = masks if preferences is None else masked(preferences, masks)
     return np.where(masks[np.arange(len(masks)), actions], actions, ranks.argmax(axis=1))

@@ -6,7 +6,7 @@ from typing import Any
 from gymnasium import spaces
 
 from qexp.core.errors import InputError
-from qexp.envs.spaces.controls import Controls, controls_of
+from qexp.envs.spaces.controls import MAX_CONTROL_VALUES, Controls, controls_of
 from qexp.envs.spaces.features import features_of, split_digits
 from qexp.envs.spaces.space import (
     MAX_ACTIONS,
@@ -64,10 +64,10 @@ def with_actions(
 ) -> Space:
     """Actions that are arrays get controls here, and a finite choice only from `as_choice`."""
     if isinstance(actions, spaces.Discrete):
-        if not 2 <= actions.n <= MAX_ACTIONS:
+        if not 2 <= actions.n <= MAX_CONTROL_VALUES:
             raise InputError(
                 f"The env has the actions {actions}, but qexp takes a choice of 2 to "
-                f"{MAX_ACTIONS}. Wrap the env so that it takes a MultiDiscrete."
+                f"{MAX_CONTROL_VALUES:,}. Wrap the env so that it takes such a choice."
             )
         first = int(actions.start)
         names = names or [f"action {first + index}" for index in range(actions.n)]

@@ -16,7 +16,10 @@ from qexp.envs.spaces.controls import Controls
 from qexp.envs.tables import values as cells
 
 MAX_FEATURES = 256
+#: The longest list that qexp makes of a table's classes or of controls' combinations.
 MAX_ACTIONS = 64
+#: Where `info` or a Dict observation holds an action mask.
+MASK_KEY = "action_mask"
 MISSING, UNSEEN = cells.MISSING_NAME, cells.UNSEEN
 _EPOCH, _DAY = cells.EPOCH, cells.SECONDS_A_DAY
 
@@ -121,6 +124,11 @@ class Space:
     def is_tabular(self) -> bool:
         """Whether an observation may hold the names of categories, or lack a value."""
         return bool(self.table) or any(f.labels or f.missing is not None for f in self.features)
+
+    @functools.cached_property
+    def shows_mask(self) -> bool:
+        """Whether an observation is a Dict that holds the action mask."""
+        return not self.is_tabular and any(f.path[:1] == (MASK_KEY,) for f in self.features)
 
     @functools.cached_property
     def layout(self) -> Data:

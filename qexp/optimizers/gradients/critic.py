@@ -10,9 +10,9 @@ from qexp.core.compiled import kernel
 from qexp.core.component import Count
 from qexp.encodings.base import VectorEncoding
 from qexp.encodings.raw import Raw
+from qexp.experience.transitions import Transitions
 from qexp.models.base import Model
 from qexp.models.network import Network
-from qexp.optimizers.collector import Experience
 from qexp.optimizers.gradients.adam import Adam
 from qexp.policies.base import Policy
 from qexp.policies.vqc import VariationalCircuit
@@ -53,7 +53,7 @@ class Baseline:
         return 1.0
 
     def advantages(
-        self, experience: Experience, discount: float, trace: float
+        self, experience: Transitions, discount: float, trace: float
     ) -> tuple[Array, Array]:
         """Schulman's generalised advantages, and the returns as targets for `learn`.
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, cast
+from typing import Annotated, ClassVar, NamedTuple, cast
 
 import numpy as np
 from pydantic import Field
@@ -12,16 +12,26 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, NonNegative, Positive, Share
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
+from qexp.experience.collector import Collector, side_by_side
+from qexp.experience.transitions import Transitions
 from qexp.optimizers.base import Bench
-from qexp.optimizers.collector import Collector, Experience
 from qexp.optimizers.gradients.adam import Adam
-from qexp.optimizers.gradients.chance import FORBIDDEN, Chance, Likelihood
 from qexp.optimizers.gradients.critic import Baseline, CriticKind, critic_for
 from qexp.optimizers.gradients.descent import MAX_NUMBERS, Descent
+from qexp.optimizers.gradients.distribution import Distribution, within
 from qexp.policies.vectors import Differentiable
 
 #: Fewer steps than this say too little about their own mean and spread.
 STEPS_TO_STANDARDISE = 8
+
+
+class Rollout(NamedTuple):
+    """The steps that were played, and how their actions were drawn."""
+
+    transitions: Transitions
+    #: [step, output]: the policy's outputs, and the same with the noise that decided the action.
+    outputs: Array
+    noisy: Array
 
 
 @dataclass(kw_only=True, eq=False)
@@ -46,7 +56,7 @@ class OnPolicy(Descent, ABC):
         super().setup(bench)
         self.policy.reward_scale, self._actor = None, cast(Differentiable, bench.policy)
         critic = critic_for(self.policy, self.critic, np.random.default_rng(0))
-        if self.envs * self._longest * (self.policy.units + critic.units) > MAX_NUMBERS:
+        if self.envs * self._longest * (self.policy.pass_size + critic.units) > MAX_NUMBERS:
             raise InputError(
                 "An iteration's steps would hold over 100 million numbers. Lower optimizer.envs "
                 "or the steps that each takes, or use encoding=raw."
@@ -70,18 +80,31 @@ class OnPolicy(Descent, ABC):
 
     def start(self) -> None:
         self._adam = Adam(self.policy.weights.copy(), self.policy.rate_scales)
-        self._chance = Chance(self.policy.head, self.spread)
-        self._spread_adam = Adam(self._chance.log_spreads)
+        self._distribution = Distribution(self.policy.head, self.spread)
+        self._spread_adam = Adam(self._distribution.log_spreads)
         self._critic = critic_for(self.policy, self.critic, self.bench.rng)
         self._facts: dict[str, float] = {}
 
     def stage_changed(self, planned_iterations: int) -> None:
-        self._collector = Collector(self.bench, self._width)
+        self._open_collector(self._width)
         super().stage_changed(planned_iterations)
 
-    def _play(self, steps: int | None) -> Experience | None:
-        weights, outputs = self._adam.weights[None], self._actor.outputs_on_backend
-        return self._collector.collect(lambda x: outputs(weights, x)[0], self._chance, steps)
+    def _open_collector(self, width: int) -> None:
+        self._collector = side_by_side(self.bench.task, self.bench.meter, self.bench.rng, width)
+
+    def _play(self, steps: int | None) -> Rollout | None:
+        """So many steps in each env or, for None, one whole episode in each."""
+        weights, drawn = self._adam.weights[None], list[tuple[Array, Array]]()
+        noises = self._distribution.noises(self.bench.rng, self._collector.width, steps)
+
+        def act(features: Array, masks: Array | None) -> Array:
+            noise = next(noises)[: len(features)]
+            outputs = within(self._actor.outputs_on_backend(weights, features)[0], masks)
+            drawn.append((outputs, noisy := outputs + noise))
+            return self.policy.head.decide(noisy)
+
+        played = self._collector.collect(act, steps)
+        return Rollout(played, *map(np.concatenate, zip(*drawn, strict=True))) if played else None
 
     def _batches(self, rows: int) -> Iterator[Array]:
         for _ in range(self.epochs):
@@ -91,10 +114,8 @@ class OnPolicy(Descent, ABC):
         """One update, along the gradient of PPO's objective. Its first is REINFORCE's too."""
         check_time()
         outputs, gradient_of = self._actor.backpropagate(self._adam.weights, steps.features)
-        outputs = np.ascontiguousarray(outputs.T, np.float32)
-        if steps.forbidden is not None:
-            outputs[steps.forbidden] = FORBIDDEN
-        now = self._chance.likelihood(outputs, steps.draws)
+        outputs = np.ascontiguousarray(within(outputs, steps.masks).T, np.float32)
+        now = self._distribution.likelihood(outputs, steps.draws)
         change = (now.log - steps.logs).clip(-20, 20)
         ratio, advantages = np.exp(change), steps.advantages
         # Past the clip in the direction of its advantage, a step has nothing more to gain.
@@ -109,21 +130,20 @@ class OnPolicy(Descent, ABC):
         self.bench.cost.updates += 1
         self._facts = {"train/entropy": now.entropy, "train/kl": float((ratio - 1 - change).mean())}
 
-    def _steps(self, experience: Experience, advantages: Array, comparable: bool = True) -> "Steps":
+    def _steps(self, rollout: Rollout, advantages: Array, comparable: bool = True) -> "Steps":
         """`comparable` steps are judged against each other, and others by the critic alone."""
-        outputs = np.ascontiguousarray(experience.outputs.T, np.float32)
-        draws, forbidden = self._chance.draws(experience.noisy), outputs == FORBIDDEN
-        then: Likelihood = self._chance.likelihood(outputs, draws)
+        outputs = np.ascontiguousarray(rollout.outputs.T, np.float32)
+        draws = self._distribution.draws(rollout.noisy)
+        then = self._distribution.likelihood(outputs, draws)
         if comparable and len(advantages) >= STEPS_TO_STANDARDISE:
             standard = (advantages - advantages.mean()) / (advantages.std() or 1)
         else:
             standard = advantages / self._critic.spread
-        masked = forbidden if forbidden.any() else None
-        return Steps(experience.before, draws, masked, then.log, standard.astype(np.float32))
+        played = rollout.transitions
+        return Steps(played.before, draws, played.masks, then.log, standard.astype(np.float32))
 
     def _recent_return(self) -> float | None:
-        returns = self._collector.returns
-        return float(np.mean(returns)) if returns else None
+        return self._collector.recent_return()
 
     def report(self) -> dict[str, float]:
         return super().report() | self._facts
@@ -138,7 +158,7 @@ class OnPolicy(Descent, ABC):
 
     def restore(self, state: Data) -> None:
         self.start()
-        self._collector = Collector(self.bench, len(state["collector"]["seeds"]))
+        self._open_collector(len(state["collector"]["seeds"]))
         for name, part in self._learners().items():
             part.restore(state[name])
         self._age, self._facts = state["clock"][0], state["facts"]
@@ -151,14 +171,14 @@ class Steps:
     """What an update needs of each step."""
 
     features: Array
-    #: These two are [output, step].
+    #: [output, step].
     draws: Array
-    forbidden: Array | None
+    masks: Array | None
     #: Of the draws' chances when they were made.
     logs: Array
     advantages: Array
 
     def take(self, rows: Array) -> "Steps":
-        forbidden = None if self.forbidden is None else self.forbidden.take(rows, 1)
-        own = self.features.take(rows, 0), self.draws.take(rows, 1), forbidden
+        masks = None if self.masks is None else self.masks.take(rows, 0)
+        own = self.features.take(rows, 0), self.draws.take(rows, 1), masks
         return Steps(*own, self.logs[rows], self.advantages[rows])

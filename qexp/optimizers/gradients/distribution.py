@@ -1,14 +1,22 @@
 """Actions drawn at random around a policy's outputs, and the slopes of their likelihood."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from qexp.core.arrays import Array
+from qexp.envs.playing.masks import masked
 from qexp.evaluation.head import ActionHead
 
-#: Stands for the output of an action that a mask forbids.
-FORBIDDEN = np.float32(-1e9)
+#: The output of a forbidden action. Minus infinity would make its share of the entropy NaN.
+_FORBIDDEN = -1e9
+_STEPS_OF_NOISE = 64
+
+
+def within(outputs: Array, masks: Array | None) -> Array:
+    """Outputs [row, output] by which no forbidden action has a chance."""
+    return masked(outputs, masks, _FORBIDDEN)
 
 
 class Likelihood(NamedTuple):
@@ -24,7 +32,7 @@ class Likelihood(NamedTuple):
     entropy_slope: Array
 
 
-class Chance:
+class Distribution:
     """A softmax over each choice, and a Gaussian with a learned spread for each number."""
 
     def __init__(self, head: ActionHead, spread: float) -> None:
@@ -42,6 +50,11 @@ class Chance:
         normal = rng.standard_normal((*shape, len(self._numbers)))
         noise[..., self._numbers] = normal * np.exp(self.log_spreads)
         return noise
+
+    def noises(self, rng: np.random.Generator, slots: int, steps: int | None) -> Iterator[Array]:
+        """[slot, output] for one step after another. It is faster to draw many at once."""
+        while True:
+            yield from self.noise(rng, min(_STEPS_OF_NOISE, steps or _STEPS_OF_NOISE), slots)
 
     def draws(self, noisy: Array) -> Array:
         """[output, row] from [row, output]: 1 for each chosen value, and the numbers themselves."""

@@ -1,0 +1,68 @@
+"""Exploring starts: a batch env whose episodes begin in every state, with every action."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from qexp.core.arrays import Array, Data
+from qexp.core.cost import Meter
+from qexp.envs.playing.batch import BatchEnv, Step
+from qexp.envs.task import Task
+
+_NO, _YES = np.array([False]), np.array([True])
+
+
+class ExploringStarts(BatchEnv):
+    """Its one slot is set to each state seen so far, once per action, in shuffled rounds.
+
+    It learns of states only by arriving in them, so it needs no model. It has no time limit.
+    """
+
+    path: ClassVar[str] = "gymnasium"
+
+    def __init__(
+        self, task: Task, meter: Meter, rng: np.random.Generator, known: list[int]
+    ) -> None:
+        super().__init__(task.space, meter, width=1)
+        meter.note_access("state")
+        # Only stock envs can be set, so the checks of `Copies` would cost time and find nothing.
+        self._env: Any = task.recipe.make().unwrapped
+        self._env.np_random = self._rng = rng
+        self._actions = self.space.env_actions(np.arange(len(self.space.actions)))
+        #: The features of each state that was met.
+        self.known = {state: self.space.read([state]) for state in known}
+        self._queue: list[tuple[int, int]] = []
+        #: The action whose turn it is, in the state of the latest reset.
+        self.action = 0
+
+    def _meet(self, state: int) -> Array:
+        if state not in self.known:
+            self.known[state] = self.space.read([state])
+            for action in range(len(self._actions)):
+                self._queue.insert(self._rng.integers(len(self._queue) + 1), (state, action))
+        return self.known[state]
+
+    def reset(self, seeds: Array, slots: Array) -> Array:
+        """The round decides the state, and the seed does not."""
+        if not self._queue:
+            self._queue = [(s, a) for s in self.known for a in range(len(self._actions))]
+            self._rng.shuffle(self._queue)
+            # One look per known state finds the other starts, where there are several.
+            for _ in range(len(self.known) + 1):
+                self._meet(int(self._env.reset()[0]))
+        self._env.s, self.action = self._queue.pop()
+        return self.known[self._env.s]
+
+    def _step(self, actions: Array, slots: Array) -> Step:
+        before = self.known[self._env.s]
+        _, reward, terminated, _, _ = self._env.step(self._actions[actions.item()])
+        # No episode may start where one has ended, and nothing follows from there.
+        after = before if terminated else self._meet(int(self._env.s))
+        return Step(after, np.array([reward], float), _YES if terminated else _NO, _NO)
+
+    def state(self) -> Data:
+        return {"known": list(self.known), "queue": np.array(self._queue)}
+
+    def restore(self, state: Data) -> None:
+        self.known = {known: self.space.read([known]) for known in state["known"]}
+        self._queue = [(known, action) for known, action in state["queue"].tolist()]
