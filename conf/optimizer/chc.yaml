@@ -10,3 +10,13 @@ divergence: 0.1  # the paper's r: the share of their bits that is flipped
 mutation: 2  # bits flipped in the copies of parents too alike to mate; 0: none, as in the paper
 refine: 0  # the share of children that are mutants of the best genome
 patience: 0  # generations without a better score before a restart; 0: only CHC's own restarts
+
+when:
+  encoding=sharp:
+    refine: 0.3
+    lifetime: 0  # iterations after which the search starts over, keeping only the champion; 0: never
+    polish: 64  # the most iterations for which CMA-ES works on the best rules' numbers; 0: none
+    polish_every: 20  # generations
+    polish_episodes: 8  # per candidate, new in each iteration
+    polish_doublings: 0  # how often those episodes double, at even intervals of the search
+    polish_steps: null  # cuts a polish's episodes short, which saves time in a slow env

@@ -24,3 +24,11 @@ validate_every: 10  # episodes; the best weights by validation become the policy
 validation_episodes: 30
 early_stop: true
 margin: 0.1  # by which validation must beat env.solved, in standard deviations of one episode
+
+when:
+  policy=rbm,dbm,qbm:
+    defaults:
+      - _self_
+      - optional /tuned/ddqn@_here_: ${env}
+      - shared/for_machines@_here_
+      - optional /tuned/warm_ddqn@_here_: ${env}

@@ -8,3 +8,8 @@ teacher: dqn  # a run folder, or a policy to train first (set its keys as teache
 samples: 100000
 iterations: 4  # the samples are gathered in this many rounds, each of which ends with a fit
 criterion: entropy
+
+when:
+  encoding=sharp:
+    samples: 40000
+    iterations: 10  # rules ask the teacher again about the states that they reach

@@ -9,3 +9,16 @@ defaults:
 policy:
   _target_: qexp.policies.boltzmann.BoltzmannMachine
   hidden: [8, 8]  # units per layer
+
+when:
+  encoding=factored: {choose: {optimizer: ddqn}}
+  actions=array: {choose: {optimizer: ddqn}}
+  optimizer=ddqn:
+    defaults:
+      - shared/warm@policy
+      - _self_
+      - optional /tuned/warm@policy: ${env}
+      - override /encoding: factored
+      - override /backend: neal
+    policy:
+      hidden: [28, 4]  # units per layer

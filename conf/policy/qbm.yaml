@@ -7,7 +7,22 @@ defaults:
   - override /backend: neal
 
 policy:
-  _target_: qexp.policies.boltzmann.QuantumBoltzmannMachine
+  _target_: qexp.policies.boltzmann.BoltzmannMachine
   hidden: [16]  # units per layer
   transverse_field: 0.5
   replicas: 5
+
+when:
+  encoding=factored: {choose: {optimizer: ddqn}}
+  actions=array: {choose: {optimizer: ddqn}}
+  optimizer=ddqn:
+    defaults:
+      - shared/warm@policy
+      - _self_
+      - optional /tuned/warm@policy: ${env}
+      - override /encoding: factored
+      - override /backend: neal
+    policy:
+      hidden: [24]  # units per layer
+      transverse_field: 1
+      replicas: 3

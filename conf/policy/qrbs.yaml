@@ -7,3 +7,8 @@ _target_: qexp.policies.qrbs.RuleSystem
 max_rules: 10
 conditions: 1.5  # of a random rule, on average; null: half of the most, as in the paper
 new_conditions: 4  # of a rule that a mutation adds, at most about
+
+when:
+  encoding=sharp:
+    _target_: qexp.policies.rule_list.RuleList  # the first rule that holds decides
+    max_conditions: 4  # in one rule

@@ -5,7 +5,7 @@ import itertools
 import os
 from pathlib import Path
 
-from qexp.cli.main import VERBS
+from qexp.cli.usage import VERBS
 from qexp.config.composer import CHOICES, Composer
 from qexp.core.errors import InputError
 from qexp.core.nested import flatten

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hydra._internal.callbacks import Callbacks
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
@@ -18,6 +17,7 @@ from joblib import Parallel, delayed
 from omegaconf import DictConfig
 from submitit.core.utils import UncompletedJobError
 
+from qexp.cli.callbacks import JobCallbacks
 from qexp.cli.console import short, write_report
 from qexp.cli.estimates import announce
 from qexp.cli.many import for_each
@@ -156,7 +156,7 @@ def _launch(composer: Composer, overrides: list[str], root: Path, plans: list[Pl
         return
     local = settings._target_.endswith("LocalLauncher")
     task = _Task(plans, composer.config_dir, share_of_cores(cores()) if local else {})
-    context = HydraContext(config_loader=composer.loader, callbacks=Callbacks(master))
+    context = HydraContext(composer.loader(master), JobCallbacks(master))  # type: ignore[arg-type]
     with config_errors():
         launcher = Plugins.instance().instantiate_launcher(context, task, master)
     kept = list(master.hydra.overrides.task)

@@ -1,18 +1,19 @@
 """The options of each group, and which of them go together."""
 
+import functools
+import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
-from qexp.config.tuned import WITH_SHARP
+from qexp.config.choices import Choices
 from qexp.config.typed_files import read_settings
-from qexp.core.component import Component, locate
+from qexp.core.component import Component, build, locate
 from qexp.core.errors import InputError, suggest
 from qexp.core.files import read_typed_text
 from qexp.core.locations import SWEEPS
 from qexp.experiment.parts import GROUPS, Declared, Mismatch, unmet_needs
-from qexp.policies.boltzmann import BoltzmannMachine
-from qexp.policies.machines.warm import WarmMachine
 
 
 class Catalogue:
@@ -20,6 +21,7 @@ class Catalogue:
 
     def __init__(self, roots: list[Path]) -> None:
         self._roots = roots
+        self.policy_beside = functools.cache(self._policy_beside)
 
     def options(self, group: str, pattern: str = "*.yaml") -> dict[str, Path]:
         folders = [*([SWEEPS] if group == "sweep" else []), *(root / group for root in self._roots)]
@@ -49,24 +51,31 @@ class Catalogue:
                 continue
         return classes
 
-    def policy_under(self, encoding: str, optimizer: str, name: str, usual: Declared) -> Declared:
-        """`qrbs` is another class with sharp rules, and a Boltzmann machine under `ddqn`."""
-        if name in self.options("policy/warm"):
-            return WarmMachine if optimizer == "ddqn" else BoltzmannMachine
-        if name != "qrbs":
-            return usual
-        sharp, soft = read_settings(WITH_SHARP)[name], read_settings(self.find("policy", name))
-        target = (sharp if encoding == "sharp" else soft).get("_target_")
-        return locate(GROUPS["policy"], target, "policy") if target else usual
+    def _policy_beside(self, name: str, encoding: str, optimizer: str) -> Declared | None:
+        """The policy as the `when` of its file makes it beside these options, if it has one."""
+        choices = Choices(self._roots[::-1], {"encoding": encoding, "optimizer": optimizer})
+        if not (path := choices.file(f"policy/{name}")) or "when" not in read_settings(path):
+            return None
+        layers = (layer.get("policy", layer) for layer in choices.layers(f"policy/{name}"))
+        node = {key: value for layer in layers for key, value in layer.items() if key != "defaults"}
+        try:
+            return cast(Component, build(GROUPS["policy"], node, "policy"))
+        except InputError:
+            return None
 
     def fitting(self, group: str, others: Mapping[str, Declared], **names: str) -> list[str]:
         """`names` has those of the other groups' options."""
 
         def fits(name: str, kind: Declared) -> bool:
             parts, chosen = {**others, group: kind}, {**names, group: name}
-            encoding, own = chosen.get("encoding", "sharp"), (chosen["policy"], parts["policy"])
-            optimizers = [chosen["optimizer"]] if "optimizer" in chosen else ["td", "ddqn"]
-            policies = (self.policy_under(encoding, each, *own) for each in optimizers)
+            encodings, optimizers = (
+                [chosen[other]] if other in chosen else self.options(other)
+                for other in ("encoding", "optimizer")
+            )
+            policies = (
+                self.policy_beside(chosen["policy"], *pair) or parts["policy"]
+                for pair in itertools.product(encodings, optimizers)
+            )
             return any(not any(unmet_needs(parts | {"policy": each})) for each in policies)
 
         return [name for name, kind in self.classes(group).items() if fits(name, kind)]

@@ -1,6 +1,5 @@
 """Composing configs with Hydra, without touching its global state."""
 
-import functools
 import re
 import secrets
 import shlex
@@ -10,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from hydra._internal.config_loader_impl import get_overrides_dirname
-from hydra.core.utils import setup_globals
+from hydra.core.config_loader import ConfigLoader
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
@@ -20,10 +18,10 @@ from omegaconf.errors import OmegaConfBaseException
 from qexp.config import inheriting, protocols, provenance
 from qexp.config import overrides as typed
 from qexp.config.catalogue import Catalogue
-from qexp.config.loaders import loader_for
+from qexp.config.choices import Choices, settled
+from qexp.config.source import loader_for
 from qexp.config.tuned import check_tuned_names, tuned_values
 from qexp.config.typed_files import read_settings
-from qexp.config.variants import is_sharp, means_learned, variants
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError, suggest
@@ -32,9 +30,10 @@ from qexp.core.nested import with_values
 from qexp.core.notices import warn
 from qexp.core.secrets import variables_in, with_references
 from qexp.experiment.adapting import idle_keys
-from qexp.experiment.parts import GROUPS
+from qexp.experiment.parts import GROUPS, build_part
 from qexp.experiment.schema import RunConfig
 from qexp.experiment.training import assemble
+from qexp.runs import migrate
 from qexp.tracking.names import showing, worth_showing
 
 CHOICES = (*GROUPS, "protocol", "experiment")
@@ -61,9 +60,6 @@ class Composer:
         self.config_dir = config_dir.expanduser().absolute() if config_dir else None
         self.config_name = config_name.removesuffix(".yaml")
         self._root = (self.config_dir or CONF) / f"{self.config_name}.yaml"
-        #: For a multi-run or a study that was begun with `learned` as the default for rules.
-        self.prefers_learned = False
-        setup_globals()
         if self.config_dir is not None:
             if not self.config_dir.is_dir():
                 raise InputError(f"--config-dir {config_dir} is not a folder. Check the path.")
@@ -73,8 +69,6 @@ class Composer:
             flags = shlex.join(["--config-dir", str(file.parent), "--config-name", file.stem])
             raise InputError(f"--config-name takes a name and not a path. Write: {flags}")
         self._roots = [*filter(None, [self.config_dir]), CONF]
-        self._loaders = functools.cache(functools.partial(loader_for, self.config_dir))
-        self.loader = self._loaders(False)
         self.catalogue = Catalogue(self._roots[::-1])
 
     def for_hydra(self, text: str) -> str:
@@ -109,39 +103,52 @@ class Composer:
         if stored:
             kept = [*inheriting.choices(stored, overrides, self.catalogue), *kept]
         lines = [self.for_hydra(text) for text in kept]
-        composed = self._load(lines)
-        if means_learned(composed, kept, self.prefers_learned):
-            composed = self._load(["encoding=learned", *lines])
-        elif others := variants(composed, kept, self.catalogue):
-            lines = [line for line in lines if line.partition("=")[0] not in others]
-            composed = self._load([*map("=".join, others.items()), *lines])
+        choices = settled(self._roots, self.config_name, lines)
+        composed = self._load(choices, lines)
+        # Only the env itself can tell what its actions are, so this one choice cannot come first.
+        for_array = settled(self._roots, self.config_name, [*lines, "actions=array"])
+        if for_array.implied != choices.implied and _has_array_of_choices(composed):
+            composed = self._load(for_array, lines)
         with config_errors(), open_dict(composed):
             for group in replaced:
                 composed[group] = Composer(self.config_dir).option(group, overrides)
-            if not self._is_whole():
+            if self._is_whole():
+                self._migrate(composed)
+            else:
                 provenance.note_own_mark(composed)
             if stored:
                 inheriting.take_settings(composed, stored, overrides)
             for group in GROUPS:
                 if isinstance(part := composed.get(group), DictConfig):
-                    name = composed.hydra.runtime.choices.get(group) or ""
-                    part.setdefault("name", name.removeprefix("warm/"))
+                    part.setdefault("name", composed.hydra.runtime.choices.get(group) or "")
         if self.config_dir and (env := composed.hydra.runtime.choices.get("env")):
-            check_tuned_names(self._roots, env)
+            check_tuned_names(choices, env)
         set_override_dirname(composed, overrides)
         return composed
 
-    def _load(self, lines: list[str]) -> DictConfig:
-        """Guesses whether the rules are sharp, and composes again if that was wrong."""
-        chosen = {key: value for key, _, value in (line.partition("=") for line in lines)}
-        guess = chosen.get("encoding", chosen.get("policy", "qrbs")) in ("sharp", "qrbs")
-        for sharp in (guess, not guess):
-            with config_errors():
-                loader = self._loaders(sharp)
-                composed = loader.load_configuration(self.config_name, lines, RunMode.RUN)
-                if sharp == is_sharp(composed):
-                    break
-        return composed
+    def _load(self, choices: Choices, lines: list[str]) -> DictConfig:
+        lines = [*map("=".join, choices.implied.items()), *lines]
+        with config_errors():
+            return loader_for(choices).load_configuration(self.config_name, lines, RunMode.RUN)
+
+    def _migrate(self, composed: DictConfig) -> None:
+        """A whole config may be one that an earlier release wrote."""
+        stored = {
+            group: OmegaConf.to_container(part)
+            for group in (*GROUPS, "teacher")
+            if isinstance(part := composed.get(group), DictConfig)
+        }
+        for group, part in migrate.settings(self._root, stored).items():
+            if part != stored.get(group):
+                composed[group] = part
+
+    def _choices(self, composed: DictConfig) -> Choices:
+        options = composed.hydra.runtime.choices.items()
+        return Choices(self._roots, {group: str(option) for group, option in options})
+
+    def loader(self, composed: DictConfig) -> ConfigLoader:
+        """For a launcher, which composes each of its jobs."""
+        return loader_for(self._choices(composed))
 
     def _is_whole(self) -> bool:
         """Whether the root config chooses no options, like a study's best.yaml."""
@@ -163,7 +170,7 @@ class Composer:
         given = list(composed.hydra.overrides.task)
         provenance.note_typed(config, given)
         if env := composed.hydra.runtime.choices.get("env"):
-            tuned = tuned_values(self._roots, env, is_sharp(composed))
+            tuned = tuned_values(self._choices(composed), env)
             provenance.note_tuned_keys(config, tuned, given)
         for group in GROUPS.keys() - config.keys():
             options = ", ".join(f"{group}={name}" for name in self.catalogue.options(group))
@@ -256,6 +263,16 @@ class Composer:
         return Job(self.config(overrides, composed), output_folder(composed, overrides))
 
 
+def _has_array_of_choices(composed: DictConfig) -> bool:
+    try:
+        env = {"name": ""} | cast(Data, resolved(composed, "env"))
+        controls = build_part("env", env, trust=True).declared_space.controls
+    except (InputError, OmegaConfBaseException, ValueError, TypeError):
+        # The check of the whole config has the better message.
+        return False
+    return controls is not None and all(part.discrete for part in controls.parts)
+
+
 def resolved(composed: DictConfig, key: str) -> object:
     node = OmegaConf.select(composed, key, throw_on_missing=True)
     if not OmegaConf.is_config(node):
@@ -267,10 +284,12 @@ def set_override_dirname(composed: DictConfig, overrides: list[str]) -> None:
     """From the overrides as they were typed, and not as `for_hydra` respelt them."""
     job, form = composed.hydra.job, composed.hydra.job.config.override_dirname
     shown = map(typed.without_secret, overrides)
-    parsed = [each for each in map(typed.parse, shown) if not each.is_hydra_override()]
-    job.override_dirname = get_overrides_dirname(
-        parsed, form.exclude_keys, form.item_sep, form.kv_sep
+    lines = sorted(
+        str(each.input_line)
+        for each in map(typed.parse, shown)
+        if not each.is_hydra_override() and each.key_or_group not in form.exclude_keys
     )
+    job.override_dirname = form.item_sep.join(lines).replace("=", form.kv_sep)
 
 
 def is_many(composed: DictConfig) -> bool:

@@ -3,22 +3,36 @@
 import copy
 import functools
 import itertools
+import re
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import yaml
-from hydra._internal.core_plugins.file_config_source import FileConfigSource
-from hydra._internal.sources_registry import SourcesRegistry
-from hydra.plugins.config_source import ConfigResult, ConfigSource
-from omegaconf import OmegaConf
-from omegaconf._utils import get_yaml_loader
 
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
 from qexp.core.files import read_typed_text
 
 MAX_VALUES = 20_000
-Source = TypeVar("Source", bound=ConfigSource)
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads as Hydra does: 1e9 is a number, a date is text, and a repeated key is refused."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key in (key for key, _ in node.value if key.tag.endswith(":str")):
+            if key.value in seen:
+                problem = f"found duplicate key {key.value}"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d[\d_]*(\.[\d_]*)?[eE][-+]?\d+$"), "-+0123456789"
+)
 
 
 def _is_too_large(root: yaml.Node) -> bool:
@@ -57,8 +71,7 @@ def _refuse_decimal_commas(node: yaml.Node, path: Path) -> None:
 
 @functools.lru_cache(maxsize=512)
 def _parsed(text: str, path: Path) -> Data:
-    # OmegaConf's safe loader, which also refuses a repeated key.
-    loader = get_yaml_loader()(text)
+    loader = _Loader(text)
     root = loader.get_single_node()
     if not isinstance(root, yaml.MappingNode):
         raise InputError(f"{path} holds no settings. Write them as `key: value` lines, or as {{}}.")
@@ -70,50 +83,8 @@ def _parsed(text: str, path: Path) -> Data:
 
 
 def read_settings(path: Path) -> Data:
-    return _settings(read_typed_text(path), path)
-
-
-def _settings(text: str, path: Path) -> Data:
     try:
-        return copy.deepcopy(_parsed(text, path))
+        return copy.deepcopy(_parsed(read_typed_text(path), path))
     except (yaml.YAMLError, RecursionError) as error:
         cause = " ".join(str(error).replace('"<unicode string>",', "").split())
         raise InputError(f"{path} is not valid YAML: {cause}") from None
-
-
-def _is_global(settings: Data, config_path: str) -> bool:
-    """Whether an option can only be meant for the root, though it lacks `# @package _global_`."""
-    group, in_group, _ = config_path.partition("/")
-    chooses_others = "'override /" in str(settings.get("defaults"))
-    return bool(in_group) and (isinstance(settings.get(group), dict) or chooses_others)
-
-
-def register_source(kind: type[Source]) -> type[Source]:
-    SourcesRegistry.instance().register(kind)
-    return kind
-
-
-@register_source
-class TypedConfigs(FileConfigSource):
-    """Hydra's own reader misses a `# @package` line after a title or a byte order mark."""
-
-    @staticmethod
-    def scheme() -> str:
-        return "typed"
-
-    @classmethod
-    def address(cls, folder: Path) -> str:
-        return f"{cls.scheme()}://{folder}"
-
-    def load_config(self, config_path: str) -> ConfigResult:
-        path = Path(self.path, self._normalize_file_name(config_path))
-        text = read_typed_text(path)
-        lines = filter(None, map(str.strip, text.splitlines()))
-        opening = itertools.takewhile(lambda line: line.startswith(("#", "---")), lines)
-        header = self._get_header_dict("\n".join(line for line in opening if "@package" in line))
-        settings = _settings(text, path)
-        if config_path.startswith("env/"):
-            settings.pop("tuned", None)
-        if header["package"] is None and _is_global(settings, config_path):
-            header["package"] = "_global_"
-        return ConfigResult(self.provider, self.full_path(), OmegaConf.create(settings), header)

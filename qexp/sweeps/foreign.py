@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from hydra.core.override_parser.types import IntervalSweep, RangeSweep
 
 from qexp.config import overrides as typed
 from qexp.core.arrays import Data
@@ -61,15 +60,11 @@ def _from_hydra(sweeper: Data) -> Data:
             ends = entry["low"], entry["high"]
             space[key] = _range(entry["type"] == "int", *ends, entry.get("log"), entry.get("step"))
     for key, text in (sweeper.get("params") or {}).items():
-        override = typed.parse(f"{key}={text}")
-        sweep, key = override.value(), typed.key_of(f"{key}=0")
-        if isinstance(sweep, IntervalSweep):
-            ends = sweep.start, sweep.end
-            space[key] = _range(_whole(*ends), *ends, "log" in sweep.tags, None)
-        elif isinstance(sweep, RangeSweep):
+        span, key = typed.span_of(f"{key}={text}"), typed.key_of(f"{key}=0")
+        if span:
             # The sweeper includes a range's end, unlike Hydra itself.
-            ends = sweep.start, sweep.stop
-            space[key] = _range(_whole(*ends, sweep.step), *ends, False, sweep.step)
+            low, high, log, step = span
+            space[key] = _range(_whole(low, high, step or 1), low, high, log, step)
         else:
             runs = typed.expand([f"{key}={text}"])
             space[key] = _choice([typed.values(run)[key] for run in runs])

@@ -22,3 +22,8 @@ size_cost: 0  # return that each rule must earn at first; it fades to nothing ov
 prefer_small: true  # what is still equal goes to the candidate with fewer rules
 drift: false  # and then to the child rather than the parent
 prune: true  # at the end, drop rules and conditions whose loss does not lower the score
+
+when:
+  encoding=sharp:
+    parsimony: 0.25  # what each rule and term must earn in training, in standard errors of the score
+    slack: 1  # the standard errors of validation score that pruning may give up in all

@@ -3,6 +3,7 @@ defaults:
   - _self_
   - optional /tuned/boltzmann@_here_: ${env}
 
+kind: cold  # for td; optimizer=ddqn brings the warm kind
 wiring: all  # layered: the state feeds only the first layer and the action only the last
 units: binary  # a state's or action's unit is 1 or 0; spin: +1 or -1
 step: scaled  # a step at rate 1 closes the error; plain: the rate times the gradient

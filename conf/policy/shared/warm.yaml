@@ -1,5 +1,6 @@
 # The keys that rbm, dbm and qbm share under ddqn.
-_target_: qexp.policies.machines.warm.WarmMachine
+_target_: qexp.policies.boltzmann.BoltzmannMachine
+kind: warm
 wiring: all  # layered: the state feeds only the first layer and the action only the last
 beta: 1  # inverse temperature
 # The first weights: how much the state and the action move a hidden unit's field, the deviation

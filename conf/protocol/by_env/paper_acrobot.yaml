@@ -1,3 +1,5 @@
 # @package _global_
-policy: {max_rules: 6}
-optimizer: {episodes: 10}
+when:
+  policy=qrbs:
+    policy: {max_rules: 6}
+    optimizer: {episodes: 10}

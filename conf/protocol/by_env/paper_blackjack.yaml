@@ -1,3 +1,5 @@
 # @package _global_
-policy: {max_rules: 10}
-optimizer: {episodes: 1000, population: 100}
+when:
+  policy=qrbs:
+    policy: {max_rules: 10}
+    optimizer: {episodes: 1000, population: 100}

@@ -1,4 +1,6 @@
 # @package _global_
-env: {shipped: {solved: 500}}
-policy: {max_rules: 6}
-optimizer: {episodes: 100}
+when:
+  policy=qrbs:
+    env: {shipped: {solved: 500}}
+    policy: {max_rules: 6}
+    optimizer: {episodes: 100}

@@ -1,4 +1,6 @@
 # @package _global_
-policy: {max_rules: 4}
-# Fitness is flat here until the lake is crossed, so preferring fewer rules would leave none.
-optimizer: {episodes: 1, prefer_small: false}
+when:
+  policy=qrbs:
+    policy: {max_rules: 4}
+    # Fitness is flat here until the lake is crossed, so preferring fewer rules would leave none.
+    optimizer: {episodes: 1, prefer_small: false}

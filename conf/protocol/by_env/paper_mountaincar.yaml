@@ -1,3 +1,5 @@
 # @package _global_
-policy: {max_rules: 8}
-optimizer: {episodes: 100, population: 20, elite_copies: 10, divergence: 0.35, iterations: 500}
+when:
+  policy=qrbs:
+    policy: {max_rules: 8}
+    optimizer: {episodes: 100, population: 20, elite_copies: 10, divergence: 0.35, iterations: 500}

@@ -3,6 +3,7 @@
 defaults:
   - /protocol/shared/plain_td@_global_
   - _self_
+  - override /optimizer: td
 
 policy:
   units: spin

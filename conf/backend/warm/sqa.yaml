@@ -1,6 +1,0 @@
-# backend=sqa for warm machines, which need more reads.
-defaults:
-  - /backend/sqa@_here_
-  - _self_
-
-reads: 16

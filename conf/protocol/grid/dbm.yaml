@@ -1,4 +1,0 @@
-# @package _global_
-# protocol=paper for the deep machine.
-defaults:
-  - /protocol/shared/paper_machine@_global_

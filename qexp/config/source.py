@@ -1,0 +1,115 @@
+"""What Hydra reads configs from, and a loader over it that leaves Hydra's global state alone."""
+
+import contextvars
+import functools
+import itertools
+import json
+import re
+from pathlib import Path
+
+from hydra import initialize_config_dir
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.object_type import ObjectType
+from hydra.core.plugins import Plugins
+from hydra.core.utils import JobRuntime
+from hydra.plugins.config_source import ConfigResult, ConfigSource
+from hydra.plugins.search_path_plugin import SearchPathPlugin
+from hydra.version import VersionBase
+from omegaconf import OmegaConf
+
+from qexp.config.choices import Choices
+from qexp.config.tuned import tuned_values
+from qexp.core.arrays import Data
+from qexp.core.files import read_typed_text
+from qexp.core.locations import CONF
+
+_address = contextvars.ContextVar("address", default="")
+
+
+class OptionFiles(ConfigSource):
+    """Each file as it reads beside the chosen options. The path holds those, and the folders.
+
+    An entry NAME of an env's `tuned` block is served as if it were the file tuned/NAME/ENV.yaml.
+    """
+
+    @staticmethod
+    def scheme() -> str:
+        return "qexp"
+
+    @property
+    def _choices(self) -> Choices:
+        roots, options = json.loads(self.path)
+        return Choices([Path(root) for root in roots], options)
+
+    def _tuned(self, config_path: str) -> Data | None:
+        found = re.fullmatch(r"tuned/(\w+)/(.+?)(\.yaml)?", config_path)
+        return tuned_values(self._choices, found[2]).get(found[1]) if found else None
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        if path := self._choices.file(config_path):
+            settings = self._choices.read(config_path)
+            if config_path.startswith("env/"):
+                settings.pop("tuned", None)
+            package = _package(read_typed_text(path), settings, config_path)
+        else:
+            settings, package = self._tuned(config_path) or {}, None
+        config = OmegaConf.create(settings)
+        return ConfigResult(self.provider, self.full_path(), config, {"package": package})
+
+    def is_config(self, config_path: str) -> bool:
+        return bool(self._choices.file(config_path)) or self._tuned(config_path) is not None
+
+    def is_group(self, config_path: str) -> bool:
+        return any((root / config_path).is_dir() for root in self._choices.roots)
+
+    def available(self) -> bool:
+        return True
+
+    def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
+        pattern = "*/" if results_filter == ObjectType.GROUP else "*.yaml"
+        folders = (root / config_path for root in self._choices.roots)
+        return sorted({path.stem for folder in folders for path in folder.glob(pattern)})
+
+
+def _package(text: str, settings: Data, config_path: str) -> str | None:
+    """Hydra's own reader misses a `# @package` line after a title or a byte order mark."""
+    lines = filter(None, map(str.strip, text.splitlines()))
+    for line in itertools.takewhile(lambda line: line.startswith(("#", "---")), lines):
+        if found := re.match(r"#\s*@package\s+(\S+)", line):
+            return found[1]
+    # An option that holds its own group, or chooses others, can only be meant for the root.
+    group, in_group, _ = config_path.partition("/")
+    chooses_others = "'override /" in str(settings.get("defaults"))
+    is_global = in_group and (isinstance(settings.get(group), dict) or chooses_others)
+    return "_global_" if is_global else None
+
+
+class _OptionFilesFirst(SearchPathPlugin):
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        # Hydra calls this for every other application in the process too.
+        if address := _address.get():
+            search_path.prepend("qexp", address, SearchPathQuery("main"))
+
+
+Plugins.instance().register(OptionFiles)
+Plugins.instance().register(_OptionFilesFirst)
+
+
+def loader_for(choices: Choices) -> ConfigLoader:
+    path = json.dumps([list(map(str, choices.roots)), choices.options])
+    return _loader(f"{OptionFiles.scheme()}://{path}")
+
+
+@functools.lru_cache(maxsize=64)
+def _loader(address: str) -> ConfigLoader:
+    state, version = GlobalHydra.instance(), VersionBase.instance()
+    before, token = (state.hydra, version.version_base), _address.set(address)
+    try:
+        state.clear()
+        initialize_config_dir(str(CONF), JobRuntime().get("name"), version_base="1.3")
+        return state.config_loader()
+    finally:
+        state.hydra, version.version_base = before
+        _address.reset(token)
