@@ -13,7 +13,7 @@ from qexp.envs.grid import Grid
 from qexp.envs.large_action_task import LargeActionTask
 from qexp.envs.tables.task import LabelledTable
 from qexp.experiment.schema import Evaluation, RunConfig
-from qexp.policies.machines.warm import WarmMachine
+from qexp.policies.boltzmann import BoltzmannMachine
 from qexp.policies.rule_list import RuleList
 from qexp.sweeps.spec import Spec
 from tests.conftest import ROOT
@@ -43,7 +43,7 @@ def test_shared_keys_remain():
         "evaluation": Evaluation,
         "env": Grid,
         "large_action": LargeActionTask,
-        "warm": WarmMachine,
+        "warm": BoltzmannMachine,
         "table": LabelledTable,
         "sweep": Spec,
     }

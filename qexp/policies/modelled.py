@@ -10,7 +10,8 @@ from qexp.core.arrays import Array
 from qexp.core.program import Program
 from qexp.encodings.base import VectorEncoding
 from qexp.models.base import Model
-from qexp.policies.vectors import Differentiable, WithGradient
+from qexp.models.values import WithGradient
+from qexp.policies.vectors import Differentiable
 
 
 class ModelPolicy(Differentiable, ABC):
@@ -33,7 +34,7 @@ class ModelPolicy(Differentiable, ABC):
         return self.model.rate_scales
 
     @property
-    def units(self) -> int:
+    def pass_size(self) -> int:
         return self.model.units
 
     def outputs(self, weights: Array, features: Array) -> Array:

@@ -12,10 +12,8 @@ from qexp.core.arrays import Array, Data
 from qexp.core.program import Program
 from qexp.encodings.base import Encoding
 from qexp.evaluation.candidates import Candidates, Measured
+from qexp.models.values import OutputPerAction, QFunction, WithGradient
 from qexp.policies.base import Policy
-
-#: Numbers, and a function from a loss's slope in each of them to its gradient in the weights.
-WithGradient = tuple[Array, Callable[[Array], Array]]
 
 
 class Weighted(Policy, ABC):
@@ -153,21 +151,15 @@ class _MeasuredVectors(Measured, _Vectors):
 
 
 class ValueNetwork(Weighted, ABC):
-    """Weights that give each state and action a value, for `ddqn`. Its methods use the backend."""
+    """Weights that give each state and action a value, for `ddqn`."""
 
     provides: ClassVar[frozenset[str]] = frozenset({"a network"})
     #: Set by an optimizer that trains the values to be returns times this.
     reward_scale: float | None = None
 
     @abstractmethod
-    def best_actions(self, weights: Array, features: Array, forbidden: Array | None) -> Array: ...
-
-    @abstractmethod
-    def values_of(self, weights: Array, features: Array, actions: Array) -> WithGradient: ...
-
-    @abstractmethod
-    def later_values(self, both: Array, features: Array, forbidden: Array, wanted: Array) -> Array:
-        """The second weights' value of the first weights' best action, in the `wanted` rows."""
+    def q_function(self) -> QFunction:
+        """The values for any weights, on the backend."""
 
     @property
     def rate_scales(self) -> Array | float:
@@ -175,7 +167,7 @@ class ValueNetwork(Weighted, ABC):
         return 1.0
 
     @property
-    def units(self) -> int:
+    def pass_size(self) -> int:
         """How many numbers a pass holds for each observation, which bounds a batch."""
         return len(self.space.features) + self.head.width
 
@@ -196,28 +188,8 @@ class Differentiable(RealVector, ValueNetwork, ABC):
     def backpropagate(self, weights: Array, features: Array) -> WithGradient:
         """For one candidate's outputs."""
 
-    def best_actions(self, weights: Array, features: Array, forbidden: Array | None) -> Array:
-        values = self.outputs_on_backend(weights[None], features)[0]
-        best: Array = (
-            values if forbidden is None else np.where(forbidden, -np.inf, values)
-        ).argmax(1)
-        return best
-
-    def values_of(self, weights: Array, features: Array, actions: Array) -> WithGradient:
-        (values, gradient_of), rows = self.backpropagate(weights, features), np.arange(len(actions))
-
-        def of_taken(taken: Array) -> Array:
-            slope = np.zeros_like(values)
-            slope[rows, actions] = taken
-            return gradient_of(slope)
-
-        return values[rows, actions], of_taken
-
-    def later_values(self, both: Array, features: Array, forbidden: Array, wanted: Array) -> Array:
-        first, second = self.outputs_on_backend(both, features)
-        first[forbidden] = -np.inf
-        values: Array = second[np.arange(len(features)), first.argmax(axis=1)]
-        return values
+    def q_function(self) -> QFunction:
+        return OutputPerAction(self.outputs_on_backend, self.backpropagate)
 
     def action_values(self, features: Array) -> Array | None:
         if self.reward_scale is None:

@@ -74,3 +74,40 @@ class Spins:
         energies += means * (pushed - means @ matrix / 2)
         energies -= self.beta / 4 * loose * (loose @ (matrix * matrix))
         return energies.sum(axis=1), means
+
+    def source(self) -> str:
+        """Standard-library Python that defines `settled(sums)`, given the list COUPLINGS."""
+        return f'''BETA, FIELD, REPLICAS = {self.beta!r}, {self.field!r}, {self.replicas}
+
+
+def alone(field):
+    """Minus the free energy, and the average, of a spin that feels only its field."""
+    whole = abs(field) * BETA / REPLICAS
+    part, mixing = min(whole, 20), math.cosh(BETA * FIELD / REPLICAS)
+    turn = math.acosh(math.cosh(part) * mixing) if FIELD else part
+    whole = REPLICAS * (whole - part + turn)
+    mean = math.tanh(whole) * math.sinh(part) * mixing / max(math.sinh(turn), 1e-12)
+    return (whole + math.log1p(math.exp(-2 * whole))) / BETA, math.copysign(mean, field)
+
+
+def pushes(means):
+    pushed = [0] * len(means)
+    for i, j, coupling in COUPLINGS:
+        pushed[i], pushed[j] = pushed[i] + coupling * means[j], pushed[j] + coupling * means[i]
+    return pushed
+
+
+def settled(sums):
+    """The value and the hidden units' averages, by mean-field theory."""
+    *fields, value = sums
+    means = [alone(field)[1] for field in fields]
+    for _ in range({ROUNDS} if COUPLINGS else 0):
+        means = [(m + alone(f + p)[1]) / 2 for m, f, p in zip(means, fields, pushes(means))]
+    pushed = pushes(means)
+    values, means = zip(*(alone(field + push) for field, push in zip(fields, pushed)))
+    value += sum(values) - sum(map(math.prod, zip(means, pushed)))
+    for i, j, coupling in COUPLINGS:
+        value += coupling * means[i] * means[j]
+        value += BETA / 2 * coupling**2 * (1 - means[i] ** 2) * (1 - means[j] ** 2)
+    return value, means
+'''

@@ -51,15 +51,14 @@ def test_levelling_off_does_not_depend_on_units(scale):
 def test_a_small_td_step_closes_that_share_of_the_error(wiring):
     scales = [f"policy.{kind}_scale=0.5" for kind in ("state", "action", "coupling")]
     setting = "env=grid_4x3", "policy=dbm", "backend=exact", f"policy.wiring={wiring}"
-    policy = parts_for(*setting, *scales, "policy.hidden=[3,3]").policy
+    policy = parts_for(*setting, *scales, "policy.hidden=[3,3]").policy.q_table()
     step = Transition(1, 2, 5.0, None)
     policy.prepare([step])
     error = policy.learn(step, 0.9, rate=1e-4)
     policy.refresh()
     assert 5 - policy.table[1, 2] == pytest.approx(error * (1 - 1e-4), abs=1e-6)
-    assert (
-        policy.state_weights[:, 3:].any() == policy.action_weights[:, :3].any() == (wiring == "all")
-    )
+    links = policy.model.links(policy.weights)
+    assert links.by_state[:, 3:6].any() == links.by_action[:, :3].any() == (wiring == "all")
 
 
 def test_td_never_reads_the_model_to_learn(train, monkeypatch):
@@ -109,11 +108,12 @@ def test_grover_amplifies_its_best_sequence_of_moves(train, backend):
 
 def test_the_papers_step_is_the_gradient_for_spins():
     policy = parts_for("env=grid_4x3", "protocol=paper", "policy=rbm", "backend=exact").policy
-    step, before = Transition(1, 2, 50.0, None), policy.state_weights.copy()
+    values, links = policy.q_table(), policy.model.links(policy.weights)
+    step, before = Transition(1, 2, 50.0, None), links.by_state[:, :-1].copy()
     states, actions = 2 * np.eye(12)[1] - 1, 2 * np.eye(4)[2] - 1
-    fields = states @ before + actions @ policy.action_weights
+    fields = states @ before + actions @ links.by_action[:, :-1]
     error = 50 * policy.reward_scale - np.log(2 * np.cosh(policy.beta * fields)).sum() / policy.beta
-    policy.prepare([step])
-    policy.learn(step, 0.9, 0.01)
+    values.prepare([step])
+    values.learn(step, 0.9, 0.01)
     expected = 0.01 * error * np.outer(states, np.tanh(policy.beta * fields))
-    assert policy.state_weights - before == pytest.approx(expected)
+    assert links.by_state[:, :-1] - before == pytest.approx(expected)

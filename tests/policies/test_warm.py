@@ -50,10 +50,10 @@ def test_the_gradient_is_that_of_the_value(kind):
     actions, slope, weights = np.arange(6) % 4, np.linspace(-1, 2, 6), policy.weights
 
     def loss(weights):
-        return policy.values_of(weights, features, actions)[0] @ slope
+        return policy.q_function().values_of(weights, features, actions)[0] @ slope
 
     expected = [(loss(weights + s) - loss(weights - s)) / 0.1 for s in 0.05 * np.eye(len(weights))]
-    assert policy.values_of(weights, features, actions)[1](slope) == pytest.approx(
+    assert policy.q_function().values_of(weights, features, actions)[1](slope) == pytest.approx(
         expected, abs=0.02
     )
 
@@ -62,7 +62,9 @@ def test_the_gradient_is_that_of_the_value(kind):
 def test_values_and_gradients_come_from_the_samples(kind):
     def measured(backend):
         policy, features = warm("env=grid_5x4", kind, backend)
-        values, gradient_of = policy.values_of(policy.weights, features, np.arange(6) % 4)
+        values, gradient_of = policy.q_function().values_of(
+            policy.weights, features, np.arange(6) % 4
+        )
         return values, gradient_of(np.ones(6))
 
     true, few, many = map(measured, ["backend=exact", "backend.reads=2", "backend.reads=2000"])
@@ -97,10 +99,10 @@ def test_the_drawn_action_is_the_best_of_all(kind, backend):
     policy, features = warm(*SMALL, kind, backend, "policy.action_scale=2 policy.hidden_bias=0")
     policy.weights += np.random.default_rng(0).normal(0, 0.05, len(policy.weights))
     judge, _ = warm(*SMALL, kind, "backend=exact")
-    drawn = policy.best_actions(policy.weights, features, None)
+    drawn = policy.q_function().best_actions(policy.weights, features, None)
     for state, action in zip(features, drawn, strict=True):
         tried = np.r_[[action], policy.space.controls.choices]
-        values, _ = judge.values_of(policy.weights, np.tile(state, (33, 1)), tried)
+        values, _ = judge.q_function().values_of(policy.weights, np.tile(state, (33, 1)), tried)
         assert values[0] > values.max() - 0.3
     assert (policy.backend.cost.anneal_reads > 0) == (backend != "backend=exact")
 
@@ -126,7 +128,7 @@ def test_the_exports_are_the_same_machine(train, cli, kind, env):
     for name, values in (("state", units), ("action", taken)):
         bqm.fix_variables({f"{name}_{unit}": 2 * on - 1 for unit, on in enumerate(values)})
     value = logsumexp(-dimod.ExactSolver().sample(bqm).record.energy)
-    assert policy.values_of(policy.weights, features, action)[0][0] == pytest.approx(
+    assert policy.q_function().values_of(policy.weights, features, action)[0][0] == pytest.approx(
         value, abs=0.01
     )
 
@@ -179,9 +181,9 @@ def test_dwave_measures_its_temperature_and_samples_at_the_one_asked_for():
         warm(*SMALL, KINDS[0], "policy.hidden_bias=0", backend)
         for backend in (device, "backend=exact")
     )
-    actions = policy.best_actions(policy.weights, features, None)
+    actions = policy.q_function().best_actions(policy.weights, features, None)
     (values, gradient_of), (true, true_gradient_of) = (
-        each.values_of(policy.weights, features, actions) for each in (policy, judge)
+        each.q_function().values_of(policy.weights, features, actions) for each in (policy, judge)
     )
     assert policy.backend.facts()["device_beta"] == pytest.approx(5, rel=0.1)
     assert values == pytest.approx(true, abs=0.05)

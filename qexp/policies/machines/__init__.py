@@ -1,1 +1,1 @@
-"""Boltzmann machines that are warm enough for their samples to matter."""
+"""The two ways in which a Boltzmann machine gives action values."""

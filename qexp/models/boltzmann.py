@@ -1,0 +1,197 @@
+"""A Boltzmann machine, whose one output is minus the free energy of its hidden spins."""
+
+from collections.abc import Callable
+from pprint import pformat
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from qexp.backends.base import Backend, SpinBackend
+from qexp.core.arrays import Array
+from qexp.core.errors import InputError
+from qexp.core.gradients import Gradient, Pullback
+from qexp.models.base import Model
+from qexp.quantum.ising import Ising, Replicas, Thermal
+from qexp.quantum.mean_field import Spins
+
+MAX_SPINS, MAX_LINKS = 1024, 10**7
+
+
+class Links(NamedTuple):
+    """Views of the weights. A unit's row has its link to each hidden spin, and then its bias."""
+
+    #: The row of a unit that is always on: the hidden spins' biases, and the output's.
+    constant: Array
+    by_state: Array
+    by_action: Array
+    couplings: Array
+
+
+class Boltzmann(Model):
+    """The inputs are the state's visible units and then the action's, which are clamped.
+
+    A clamped machine is given by its `sums`: the field on each hidden spin, and then a bias.
+    """
+
+    def __init__(
+        self, states: int, actions: int, hidden: list[int], layered: bool, spins: Spins
+    ) -> None:
+        if sum(hidden) * spins.replicas > MAX_SPINS or sum(hidden) * states > MAX_LINKS:
+            raise InputError(
+                f"A machine is limited to {MAX_SPINS} spins, replicas included, and 10 million "
+                "weights. Make policy.hidden smaller."
+            )
+        self.states, self.actions, self.hidden, self.spins = states, actions, sum(hidden), spins
+        layer = np.repeat(np.arange(len(hidden)), hidden)
+        self.edges = np.argwhere(layer[:, None] + 1 == layer)
+        #: Which hidden spins the state reaches, and which the action.
+        self.state_wires = (layer == 0) | (not layered)
+        self.action_wires = (layer == layer[-1]) | (not layered)
+        self._ring = Replicas(spins.replicas, spins.field, spins.beta) if spins.field else None
+        self.size = (1 + states + actions) * (self.hidden + 1) + len(self.edges)
+        self.units = states + self.hidden * actions
+
+    def _rows(self, weights: Array) -> Array:
+        return weights[: self.size - len(self.edges)].reshape(-1, self.hidden + 1)
+
+    def links(self, weights: Array) -> Links:
+        rows, end = self._rows(weights), 1 + self.states
+        return Links(rows[0], rows[1:end], rows[end:], weights[rows.size :])
+
+    def first_weights(
+        self,
+        rng: np.random.Generator,
+        scales: tuple[float, float, float] = (1, 1, 1),
+        draw_actions: Callable[[tuple[int, int]], Array] | None = None,
+    ) -> Array:
+        """`scales` are the state's, the action's and the couplings'. Draws are normal as a rule."""
+        weights, (of_state, of_action, of_couplings) = np.zeros(self.size), scales
+        links, draw = self.links(weights), draw_actions or rng.standard_normal
+        links.by_state[:, :-1] = rng.normal(0, of_state, (self.states, self.hidden))
+        links.by_action[:, :-1] = of_action * draw((self.actions, self.hidden))
+        links.by_state[:, :-1] *= self.state_wires
+        links.by_action[:, :-1] *= self.action_wires
+        links.couplings[:] = rng.normal(0, of_couplings, len(self.edges))
+        return weights
+
+    def attach(self, backend: Backend) -> None:
+        self.backend = cast(SpinBackend, backend)
+        self.backend.check_graph(self.stacked(np.ones(self.size), np.ones((1, self.hidden + 1))))
+
+    def state_sums(self, weights: Array, states: Array) -> Array:
+        """[row, sum] with only the state's units clamped."""
+        sums: Array = _with_constant(states) @ self._rows(weights)[: 1 + self.states]
+        return sums
+
+    def _sums(self, weights: Array, inputs: Array) -> Array:
+        by_action = inputs[:, self.states :] @ self.links(weights).by_action
+        sums: Array = self.state_sums(weights, inputs[:, : self.states]) + by_action
+        return sums
+
+    def _ising(self, weights: Array, sums: Array) -> Ising:
+        return Ising(sums[:, :-1].copy(), self.edges, self.links(weights).couplings)
+
+    def stacked(self, weights: Array, sums: Array) -> Ising:
+        """The classical model that a backend is given, with replicas for a transverse field."""
+        ising = self._ising(weights, sums)
+        return self._ring.stack(ising) if self._ring else ising
+
+    def thermal(self, weights: Array, sums: Array, whole: bool = True) -> Thermal:
+        """The hidden spins on the backend. Unless `whole`, the averages give the free energy."""
+        ask = self.backend.thermal if whole else self.backend.averages
+        ising, found = self._ising(weights, sums), ask(self.stacked(weights, sums), self.spins.beta)
+        found = self._ring.unstack(ising, found) if self._ring else found
+        energy = found.free_energy if whole else self.spins.free_energy(ising, found)
+        return Thermal(energy, found.spins, found.pairs)
+
+    def sampled(self, weights: Array, sums: Array) -> tuple[Array, Array, Array]:
+        """Each row's output, and its averages of spins and of pairs. Equal rows share samples."""
+        keys = sums @ np.sqrt(np.arange(2, sums.shape[1] + 2))
+        _, first, copies = np.unique(keys, return_index=True, return_inverse=True)
+        found = self.thermal(weights, sums[first], whole=False)
+        outputs = sums[first, -1] - found.free_energy
+        return outputs[copies], found.spins[copies], found.pairs[copies]
+
+    def settled(self, weights: Array, sums: Array) -> tuple[Array, Array]:
+        """By mean-field theory: the outputs [...] and the averages [..., spin] for [..., sum]."""
+        energy, means = self.spins.settled(self._ising(weights, sums.reshape(-1, sums.shape[-1])))
+        return sums[..., -1] - energy.reshape(sums.shape[:-1]), means.reshape(*sums.shape[:-1], -1)
+
+    def ideal(self, weights: Array, inputs: Array) -> Array:
+        return np.array([self.settled(w, self._sums(w, inputs))[0] for w in weights])[..., None]
+
+    def run(self, weights: Array, inputs: Array) -> Array:
+        return np.array([self.backpropagate(w, inputs)[0] for w in weights])
+
+    def backpropagate(
+        self, weights: Array, inputs: Array, in_inputs: bool = False
+    ) -> tuple[Array, Pullback]:
+        outputs, spins, pairs = self.sampled(weights, self._sums(weights, inputs))
+
+        def pullback(slopes: Array) -> Gradient:
+            in_sums = slopes * np.column_stack([spins, np.ones(len(spins))])
+            states, actions = _with_constant(inputs[:, : self.states]), inputs[:, self.states :]
+            parts = states.T @ in_sums, actions.T @ in_sums, slopes[:, 0] @ pairs
+            back = in_sums @ self._rows(weights)[1:].T if in_inputs else None
+            return Gradient(np.concatenate([part.ravel() for part in parts]), back)
+
+        return outputs[:, None], pullback
+
+    def with_free_action(self, weights: Array, states: Array) -> Ising:
+        """The action's spins follow the hidden ones, and every replica feels the same action."""
+        hidden = self.stacked(weights, self.state_sums(weights, states))
+        by_action, copies = self.links(weights).by_action, self.spins.replicas
+        unit, spin = np.nonzero(np.tile(self.action_wires, copies)[:, None].repeat(self.actions, 1))
+        edges = np.column_stack([unit, hidden.fields.shape[1] + spin])
+        return Ising(
+            np.hstack([hidden.fields, np.tile(by_action[:, -1], (len(states), 1))]),
+            np.concatenate([hidden.edges, edges]),
+            np.r_[hidden.couplings, by_action[spin, unit % self.hidden] / copies],
+        )
+
+    def substituted(self, weights: Array, gain: Array | float, shift: Array) -> Array:
+        """Weights that give for x what these give for gain * x + shift, each [input, sum]."""
+        changed = weights.copy()
+        rows = self._rows(changed)
+        rows[0] += (shift * rows[1:]).sum(axis=0)
+        rows[1:] *= gain
+        return changed
+
+    def to_bqm(self, weights: Array) -> Any:
+        """The whole machine for dimod, where a visible spin is +1 for an input of 1, -1 for 0."""
+        rows = self._rows(self.substituted(weights, 0.5, np.array(0.5)))
+        ising = self.stacked(weights, rows)
+        bqm = ising.take(slice(1)).to_bqm()
+        bqm.relabel_variables({spin: f"hidden_{spin}" for spin in bqm.variables})
+        bqm.offset += (self._ring.offset(self.hidden) if self._ring else 0) - rows[0, -1]
+        names = [f"state_{unit}" for unit in range(self.states)]
+        names += [f"action_{unit}" for unit in range(self.actions)]
+        for name, bias, links in zip(names, rows[1:, -1], ising.fields[1:], strict=True):
+            bqm.add_linear(name, -bias)
+            bqm.add_quadratic_from((name, f"hidden_{j}", -links[j]) for j in np.flatnonzero(links))
+        return bqm
+
+    def source(self, weights: Array) -> str:
+        def shown(value: object) -> str:
+            return pformat(value, compact=True, width=100)
+
+        links = self.links(weights)
+        pairs = zip(self.edges.tolist(), links.couplings.tolist(), strict=True)
+        return f"""# A unit's link to each hidden spin, then its bias. The first unit is always on.
+CONSTANT = {shown(links.constant.tolist())}
+BY_STATE = {shown(links.by_state.tolist())}
+BY_ACTION = {shown(links.by_action.tolist())}
+COUPLINGS = {shown([(*edge, coupling) for edge, coupling in pairs])}
+{self.spins.source()}
+
+def plus(sums, units, rows):
+    return [total + sum(u * row[j] for u, row in zip(units, rows)) for j, total in enumerate(sums)]
+
+
+def outputs(inputs):
+    return [settled(plus(CONSTANT, inputs, BY_STATE + BY_ACTION))[0]]
+"""
+
+
+def _with_constant(states: Array) -> Array:
+    return np.column_stack([np.ones(len(states)), states])
