@@ -23,9 +23,8 @@ from qexp.envs.playing import model as models
 from qexp.envs.playing.batch import BatchEnv
 from qexp.envs.playing.conduct import Conduct, observe, source_digests
 from qexp.envs.playing.copies import MAX_COPIES, Copies, Metered
-from qexp.envs.playing.recipe import Env, Recipe, Wrapping, is_stock, layers_of
+from qexp.envs.playing.recipe import Env, LaidOut, Recipe, Wrapping, is_stock, layers_of
 from qexp.envs.playing.simulation import Simulation, choose_simulation
-from qexp.envs.shipped.grid_world import GridWorld
 from qexp.envs.spaces import naming
 from qexp.envs.spaces.action_ranges import within_ranges
 from qexp.envs.spaces.space import Space
@@ -115,8 +114,8 @@ class Task(Component):
             raise InputError(f"env.kwargs.max_episode_steps={argument} must be a whole number.")
         preset = self.shipped and self.shipped.max_steps == self.max_steps
         asked = [limit for limit in (None if preset else self.max_steps, argument) if limit]
-        grid = env.unwrapped.step_limit if isinstance(env.unwrapped, GridWorld) else None
-        usual = self.max_steps or self._registered.spec.max_episode_steps or grid
+        counted = env.unwrapped.step_limit if isinstance(env.unwrapped, LaidOut) else None
+        usual = self.max_steps or self._registered.spec.max_episode_steps or counted
         inner = [
             layer._max_episode_steps for layer in layers_of(env) if isinstance(layer, TimeLimit)
         ]
@@ -133,9 +132,8 @@ class Task(Component):
     @cached_property
     def recipe(self) -> Recipe:
         recipe = self._registered.limited_to(self.step_limit)
-        if not isinstance(self._sample.unwrapped, GridWorld):
+        if not isinstance(self._sample.unwrapped, LaidOut):
             return recipe
-        # A grid also counts steps itself.
         arguments = recipe.spec.kwargs | {"max_steps": self.step_limit}
         return dataclasses.replace(recipe, spec=dataclasses.replace(recipe.spec, kwargs=arguments))
 
@@ -148,6 +146,16 @@ class Task(Component):
         """The table whose rows are the episodes, where they can be scored without the env."""
         return None
 
+    @property
+    def examples(self) -> tuple[Array, Array] | None:
+        """Features [row, feature] and the right actions [row], where training may know them."""
+        return None
+
+    @property
+    def finite(self) -> bool:
+        """Whether episodes come from a fixed stock, so that they can be learned by heart."""
+        return False
+
     def make(self, **options: Any) -> Env:
         """A Gymnasium env for an optimizer to step itself. Its steps count as training."""
         return Metered(self.recipe.make(**options), self.meter)
@@ -159,8 +167,11 @@ class Task(Component):
 
     def staged(self, batch: BatchEnv) -> BatchEnv:
         """Episodes that meet a backend pass through here, where an estimate can take them over."""
-        staged: BatchEnv = vars(self)["_stage"](self, batch) if "_stage" in vars(self) else batch
-        return staged
+        return self._stage(self, batch) if self._stage else batch
+
+    @cached_property
+    def _stage(self) -> Callable[["Task", BatchEnv], BatchEnv] | None:
+        return None
 
     def set_stage(self, stage: Callable[["Task", BatchEnv], BatchEnv]) -> None:
         self._stage = stage
@@ -250,7 +261,7 @@ class Task(Component):
     @cached_property
     def departure(self) -> str | None:
         """What makes this another task than the shipped or the registered one, if anything."""
-        if isinstance(self._sample.unwrapped, GridWorld) and not self.shipped:
+        if isinstance(self._sample.unwrapped, LaidOut) and not self.shipped:
             return None
         return departure(self.recipe, self.own_limit, self.shipped or Shipped(id=self.id))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.envs.spaces.space import Space
+from qexp.policies.splits import Splits
 from qexp.rules.spans import Span
 from qexp.rules.words import values_in_words
 
@@ -97,8 +98,6 @@ def _trimmed(open_states: Array, box: list[Array]) -> list[Array]:
 def fitted_list(space: Space, features: Array, actions: Array) -> DecisionList:
     """From the smallest tree that agrees well with these decisions, or else the largest allowed."""
     from sklearn.tree import DecisionTreeClassifier
-
-    from qexp.policies.tree import Splits
 
     for leaves in range(2, MAX_LEAVES + 1):
         tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0)

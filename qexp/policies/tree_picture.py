@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from qexp.core.canvas import canvas, colour
-from qexp.envs.spaces.space import MISSING, Feature
-from qexp.policies.tree import LEAF, Splits, Tree
+from qexp.envs.spaces.space import MISSING, Feature, Space
+from qexp.policies.splits import LEAF, Splits
 from qexp.rules.words import number
 
 MAX_DRAWN_DEPTH, MAX_LINE = 5, 36
@@ -19,9 +19,8 @@ def _question(splits: Splits, node: int, feature: Feature) -> tuple[str, tuple[s
     return f"≤ {number(first.high, feature)}" + f" or {MISSING}" * gaps, ("yes", "no")
 
 
-def draw_tree(path: Path, policy: Tree) -> Path:
+def draw_tree(path: Path, splits: Splits, space: Space) -> Path:
     """Sideways, with a row per leaf, so that labels stay readable however many there are."""
-    splits, space = policy.splits, policy.space
     labels: list[tuple[int, float, str, str]] = []
     links: list[tuple[int, float, float, str]] = []
     rows = 0
@@ -55,6 +54,8 @@ def draw_tree(path: Path, policy: Tree) -> Path:
         for depth, row, text, shade in labels:
             box = {"facecolor": "white", "edgecolor": shade, "linewidth": 2, "boxstyle": "round"}
             axes.text(depth, row, text, size=8, ha="center", va="center", bbox=box)
-        axes.set(xlim=(-0.6, columns - 0.4), ylim=(rows + 0.7, 0.3), title=f"leaves: {policy.size}")
+        axes.set(
+            xlim=(-0.6, columns - 0.4), ylim=(rows + 0.7, 0.3), title=f"leaves: {splits.leaf_count}"
+        )
         axes.set_axis_off()
     return path

@@ -42,6 +42,10 @@ class ActionValues(Policy, ABC):
         """What `td` trains. A policy that only holds such a table gives that."""
         return self
 
+    def has_state(self, features: Array) -> bool:
+        """False for a row [1, feature] with an unseen category, which has nothing to teach."""
+        return not (self.space.table and unseen(self.space, features).any())
+
     def explore(self, state: int, rng: np.random.Generator, epsilon: float) -> int:
         if rng.random() < epsilon:
             return int(rng.integers(len(self.space.actions)))

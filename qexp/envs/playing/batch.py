@@ -48,7 +48,7 @@ class BatchEnv(ABC):
         return None
 
     def rewind(self, snapshot: list[Array]) -> bool:
-        """Whether it could."""
+        """Put the slots back as `snapshot` has them. False where they must be replayed instead."""
         return False
 
     def step(self, actions: Array, slots: Array) -> Step:

@@ -25,6 +25,15 @@ Env = gymnasium.Env[Any, Any]
 _HARMLESS = wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker
 
 
+class LaidOut(Env):
+    """An env whose arguments lay out the task, as a map does. No registered version sets its mark.
+
+    It counts its own steps up to `step_limit`, which the argument `max_steps` overrules.
+    """
+
+    step_limit: int
+
+
 @dataclass(kw_only=True, eq=False)
 class Wrapping(Settings):
     """One item of `env.wrappers`."""

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium import spaces
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
+from qexp.envs.playing.recipe import LaidOut
 from qexp.envs.shipped.grid_map import GOAL, PENALTY, START, cells_of, moved, parse_map
 
 CELL_COLOURS = {".": "#f4f4f4", "S": "#cfe6f7", "G": "#7fcdb0", "W": "#444444", "P": "#eba46b"}
@@ -18,7 +18,7 @@ CELL_PIXELS = 40
 Outcome = tuple[float, int, float, bool]
 
 
-class GridWorld(gymnasium.Env[Any, Any]):
+class GridWorld(LaidOut):
     """The observation is `row * width + column`. Actions: 0 up, 1 right, 2 down, 3 left."""
 
     metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 3}  # noqa: RUF012

@@ -27,7 +27,7 @@ def bounds_of(box: spaces.Box, index: tuple[int, ...]) -> tuple[float | None, fl
 
 @dataclass(frozen=True)
 class Control:
-    """One number of an action, such as a torque or a switch."""
+    """One number of an action, such as a force or a switch."""
 
     name: str
     low: float | None

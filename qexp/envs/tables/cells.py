@@ -132,13 +132,14 @@ def _sheet_lines(path: Path, keys: set[str], sheet: str | None) -> Lines:
         for name, frame in frames.items()
     }
 
-    def promise(name: str) -> tuple[int, bool]:
+    def resemblance(name: str) -> tuple[int, bool]:
+        """How many of the wanted columns the sheet names, and whether it looks like a table."""
         opening = sheets[name][:_OPENING_LINES]
         named = max((_named(row, keys) for row in opening), default=0)
         return named, sum(_filled(row) > 1 for row in opening) > 1
 
-    best = max(map(promise, sheets))
-    names = [name for name in sheets if promise(name) == best]
+    best = max(map(resemblance, sheets))
+    names = [name for name in sheets if resemblance(name) == best]
     if sheet is not None:
         names = [list(sheets)[place] for place in places_of(sheet, list(sheets))]
     if len(names) != 1:

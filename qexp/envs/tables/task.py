@@ -129,6 +129,14 @@ class LabelledTable(Task):
     def rows(self) -> Rows | None:
         return None if self.wrappers else self.loaded.rows
 
+    @property
+    def examples(self) -> tuple[Array, Array] | None:
+        return self.rows.examples if self.rows else None
+
+    @property
+    def finite(self) -> bool:
+        return self.rows is not None
+
     @cached_property
     def simulation(self) -> Simulation:
         if self.rows is None:

@@ -1,6 +1,6 @@
 """Making a genome simpler for as long as its score holds."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,22 @@ from qexp.evaluation.race import Race
 from qexp.policies.capabilities import BitGenome
 
 AT_ONCE = 4
+
+
+class Tolerance(NamedTuple):
+    """How much of its score a policy may give up for being simpler."""
+
+    #: In standard errors.
+    slack: float
+    #: One that passed the goal must still pass it, by `margin` deviations of an episode.
+    goal: float | None
+    margin: float
+
+    def floor(self, score: float, deviation: float, judge: Race) -> float:
+        floor = score - self.slack * judge.error(deviation)
+        if self.goal is None or score < self.goal:
+            return floor
+        return max(floor, min(score, self.goal + self.margin * deviation))
 
 
 def pruned_strictly(policy: BitGenome, genome: Array, judge: Race) -> Array:
@@ -26,15 +42,13 @@ def pruned_strictly(policy: BitGenome, genome: Array, judge: Race) -> Array:
     return genome
 
 
-def pruned_within(
-    policy: BitGenome, genome: Array, judge: Race, floor_of: Callable[[float, float], float]
-) -> Array:
+def pruned_within(policy: BitGenome, genome: Array, judge: Race, tolerance: Tolerance) -> Array:
     """Go through the simplifications in turn, taking each that stays above a floor.
 
-    `floor_of` gives that from a score and its deviation. It is set once, so losses do not add up.
+    The floor is set once, so losses do not add up.
     """
     scores = judge(policy.express(genome[None]))
-    floor, changed = floor_of(scores.mean[0], scores.deviation[0]), not scores.cut[0]
+    floor, changed = tolerance.floor(scores.mean[0], scores.deviation[0], judge), not scores.cut[0]
     # Looser than the floor, or a few unlucky first episodes would turn every variant away.
     cutoff = floor - scores.deviation[0] / 4
     while changed:

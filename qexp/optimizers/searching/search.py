@@ -1,120 +1,39 @@
 """What every search over genomes shares: fair comparisons, ranking, and pruning."""
 
 import contextlib
-import functools
 from abc import ABC
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal, cast
 
 import numpy as np
-from pydantic import Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import NonNegative, Whole
-from qexp.core.cores import one_blas_thread
-from qexp.core.deadline import OutOfTime, seconds_left, time_limit
-from qexp.core.errors import InputError
+from qexp.core.deadline import OutOfTime
 from qexp.core.seeds import Stream
-from qexp.envs.playing.model import Model
-from qexp.evaluation.exact import state_values
 from qexp.evaluation.race import Race
 from qexp.optimizers.base import Bench
-from qexp.optimizers.searching.pruning import pruned_strictly, pruned_within
-from qexp.optimizers.selector import GENERATIONS, Champion, Selecting
-from qexp.policies.capabilities import BitGenome
+from qexp.optimizers.searching.keys import SearchKeys
+from qexp.optimizers.searching.pruning import Tolerance, pruned_strictly, pruned_within
+from qexp.optimizers.searching.seeding import first_genomes, weak_states
+from qexp.optimizers.selector import GENERATIONS, Champion
 
-MAX_POPULATION_GENES = 10**8
-MAX_GENERATION_EPISODES = 10**8
 #: The columns of `ranks`, which decide in this order.
 FITNESS, COVERAGE, SMALLNESS = range(3)
-#: Bits flipped in the copies of a trained genome that make up half of the first population.
-WARM_FLIPS = 2
-#: The share of a budget of seconds that fitting the first genomes to a table may take.
-FITTING_SHARE = 0.5
 
 
 @dataclass(kw_only=True, eq=False)
-class GenomeSearch(Selecting, ABC):
+class GenomeSearch(SearchKeys, ABC):
     """A population of bit genomes, kept in order from best to worst."""
-
-    population: Annotated[int, Field(ge=2, le=100_000)]
-    fitness: Literal["auto", "exact", "sampled", "gymnasium"]
-    episodes: Annotated[int, Field(ge=1, le=10**6)]
-    common_seeds: bool
-    redraw_every: Whole
-    racing: Whole
-    target: float | None
-    explore: bool
-    exploring_starts: bool
-    size_cost: NonNegative
-    prefer_small: bool
-    drift: bool
-    prune: bool
-    parsimony: NonNegative | None = None
-    slack: NonNegative | None = None
-
-    needs: ClassVar[dict[str, str]] = {"policy": "a genome"}
-    fixed_keys: ClassVar[tuple[str, ...]] = ("population",)
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy = cast(BitGenome, bench.policy)
-        if self.fitness == "exact" and (bench.final_task.model is None or bench.backend.noisy):
-            raise InputError(
-                "optimizer.fitness=exact needs an env with a known model and a backend without "
-                "shots or noise. Use optimizer.fitness=sampled."
-            )
         self._price = 0.0
-        if rows := bench.final_task.rows:
-            self.policy.look_at(rows.examples[0])
         self._adopted: Array | None = None
         self._trained: Array | None = None
         self._weak: Array | None = None
-        if bench.warm and self.iterations:
-            # Raises now, and not in a half-made run, if the policy cannot give one.
-            self.policy.genome()
-        self.genes = self.policy.random_genomes(np.random.default_rng(0), 1).shape[1]
-        if (
-            self.population * self.genes > MAX_POPULATION_GENES
-            or self.population * self.episodes > MAX_GENERATION_EPISODES
-        ):
-            raise InputError(
-                "A generation is limited to 100 million genes and 100 million episodes. "
-                "Lower optimizer.population or optimizer.episodes."
-            )
-
-    def idle_keys(self) -> dict[str, str]:
-        bench, idle = self.bench, super().idle_keys()
-        if bench.final_task.model and self.fitness in ("auto", "exact") and not bench.backend.noisy:
-            keys = [
-                "episodes",
-                "common_seeds",
-                "redraw_every",
-                "racing",
-                "validation_episodes",
-                "margin",
-            ]
-            return idle | dict.fromkeys(keys, "fitness is exact (see optimizer.fitness)")
-        idle["exploring_starts"] = "it needs exact fitness"
-        return idle | ({"prune": "the backend is noisy"} if bench.backend.noisy else {})
 
     def start(self) -> None:
-        self.draws, rng = 0, self.bench.rng
-        self.genomes = self.policy.random_genomes(rng, self.population)
-        self._trained = self.policy.genome() if self.bench.warm else None
-        if self._trained is not None:
-            copies = np.tile(self._trained, (self.population // 2, 1))
-            self.genomes[: len(copies)] = self.policy.mutated(copies, rng, WARM_FLIPS)
-            self.genomes[0] = self._trained
-        elif (rows := self.bench.task.rows) and self.bench.meter.budget.env_steps is None:
-            self.bench.meter.note_access("labels")
-            with time_limit(FITTING_SHARE * seconds_left()), one_blas_thread():
-                fitted = self.policy.fitted_genomes(*rows.examples, rng)[: self.population]
-            self.genomes[: len(fitted)] = fitted
-            if len(fitted) and not self.bench.meter.left:
-                # No time is left to score them, and the best fit is better than a blind choice.
-                self.policy.adopt(fitted[0])
-                raise OutOfTime
+        self.draws, self._trained = 0, self.policy.genome() if self.bench.warm else None
+        self.genomes = first_genomes(self.policy, self.bench, self.population, self._trained)
 
     def stage_changed(self, planned_iterations: int) -> None:
         self._open_task()
@@ -147,7 +66,7 @@ class GenomeSearch(Selecting, ABC):
             self._open_race()
 
     def _score(self, genomes: Array, cutoff: float = -np.inf) -> Array:
-        """One row of ranks for each genome."""
+        """[genome, rank], with the columns FITNESS, COVERAGE and SMALLNESS."""
         # It stays so if time runs out on the way.
         self._cut = True
         candidates = self.policy.express(genomes)
@@ -171,8 +90,8 @@ class GenomeSearch(Selecting, ABC):
     def _noise(self, mean: Array, deviation: Array) -> float:
         """The deviation of one episode, for the best candidate."""
         own, champion = float(deviation[mean.argmax()]), self.selector.champion
-        # Rules that have learned a table's training rows by heart show no noise on those.
-        return max(own, champion.deviation) if champion and self.bench.task.rows else own
+        # Training episodes that have been learned by heart show no noise.
+        return max(own, champion.deviation) if champion and self.bench.task.finite else own
 
     def _keep_best(self, genomes: Array, ranks: Array, newest_first: bool = False) -> None:
         fitness, coverage, smallness = ranks.T
@@ -221,15 +140,8 @@ class GenomeSearch(Selecting, ABC):
         if not self._cut or self.selector.champion is None:
             self._offer(self.genomes[leader], float(self.ranks[leader, FITNESS]))
         if self._model is not None and self.exploring_starts:
-            self._aim_at_weak_states(self._model, self.genomes[leader])
-
-    def _aim_at_weak_states(self, model: Model, genome: Array) -> None:
-        """A rule that mends the last few states would hardly ever be hit upon by chance."""
-        table = self.policy.express(genome[None]).decide(model.features)
-        values = state_values(model, self.policy.space.listed(table)[0])
-        weak = np.flatnonzero(values <= values.mean())
-        self._weak = model.features[np.r_[np.resize(weak, 2 * len(values)), : len(values)]]
-        self.policy.look_at(self._weak)
+            self._weak = weak_states(self.policy, self.genomes[leader], self._model)
+            self.policy.look_at(self._weak)
 
     def _offer(self, genome: Array, fitness: float) -> None:
         # Expressing a genome may cost circuits, so it is done only where validation needs it.
@@ -269,8 +181,8 @@ class GenomeSearch(Selecting, ABC):
 
     def _judge_of_pruning(self) -> Race:
         race = self.selector.race
-        if race and self.bench.task.rows:
-            # Of many simplifications, some would pass on a table's few validation rows by luck.
+        if race and self.bench.task.finite:
+            # Of many simplifications, some would pass on the few validation episodes by luck.
             return Race(self._objective, np.r_[race.seeds, self._training.seeds], self.racing)
         return race or self._training
 
@@ -278,17 +190,10 @@ class GenomeSearch(Selecting, ABC):
         if self.slack is None:
             genome = pruned_strictly(self.policy, champion.genome, judge)
         else:
-            floor_of = functools.partial(self._floor, judge)
-            genome = pruned_within(self.policy, champion.genome, judge, floor_of)
+            tolerance = Tolerance(self.slack, self.selector.goal, self.margin)
+            genome = pruned_within(self.policy, champion.genome, judge, tolerance)
         if genome is not champion.genome:
             champion.genome, champion.fitness = genome, float(self._score(genome[None])[0, FITNESS])
-
-    def _floor(self, judge: Race, score: float, deviation: float) -> float:
-        """The least that a simpler policy may score. One that passed the goal must still pass."""
-        floor, goal = score - (self.slack or 0) * judge.error(deviation), self.selector.goal
-        if goal is None or score < goal:
-            return floor
-        return max(floor, min(score, goal + self.margin * deviation))
 
     def state(self) -> Data:
         population = {"genomes": self.genomes, "ranks": self.ranks, "cut": self._cut}
@@ -299,13 +204,13 @@ class GenomeSearch(Selecting, ABC):
 
     def restore(self, state: Data) -> None:
         self.genomes, self.ranks, self.draws = state["genomes"], state["ranks"], state["draws"]
-        self._age, self._cut = state["clock"][0], state.get("cut", False)
-        self._price = state.get("price", 0.0)
-        if (weak := state.get("weak")) is not None:
+        self._age, self._cut = state["clock"][0], state["cut"]
+        self._price = state["price"]
+        if (weak := state["weak"]) is not None:
             self._weak = weak
             self.policy.look_at(weak)
         self._open_task()
         self.selector.restore(state)
         self._champion.preference = -int(self.policy.sizes(self._champion.genome[None])[0])
-        if state.get("cache"):
+        if state["cache"]:
             self._training.restore(state["cache"])

@@ -1,0 +1,108 @@
+"""A decision tree as arrays, and how it is read from scikit-learn's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.envs.spaces.space import UNSEEN, Space
+from qexp.rules.spans import Span
+
+LEAF = -1
+#: How many of a column's categories a tree can name: the commonest ones.
+MAX_CATEGORIES = 64
+Box = dict[int, Span]
+
+
+@dataclass(frozen=True)
+class Splits:
+    """One entry per node. The first child takes values up to the threshold.
+
+    Where `equals` is set, the second child takes the threshold itself, and the first all others.
+    """
+
+    feature: Array
+    threshold: Array
+    children: Array
+    action: Array
+    equals: Array
+
+    @classmethod
+    def fitted(cls, classifier: Any, features: Array, actions: Array, space: Space) -> Self:
+        """scikit-learn works in float32, so it is given features that are centred and scaled."""
+        middle = np.quantile(features, 0.5, axis=0, method="lower")
+        scale = np.exp2(np.frexp(np.ptp(features, axis=0))[1])
+        ordered = [index for index, feature in enumerate(space.features) if not feature.labels]
+        tested, values = _equality_tests(features, space)
+        columns = np.hstack(
+            [((features - middle) / scale)[:, ordered], features[:, tested] == values],
+            dtype=np.float32,
+        )
+        splits = cls.from_classifier(classifier.fit(columns, actions))
+        column, equals = splits.feature, splits.feature >= len(ordered)
+        feature = np.array([*ordered, *tested, LEAF])[column]
+        threshold = splits.threshold * scale[feature] + middle[feature]
+        threshold[equals] = values[column[equals] - len(ordered)]
+        # A leaf's threshold means nothing, and must not give a cell's value away.
+        threshold[feature == LEAF] = 0
+        return replace(splits, feature=feature, threshold=threshold, equals=equals)
+
+    @classmethod
+    def from_classifier(cls, classifier: Any) -> Self:
+        """Drops the splits whose two sides act alike, which would only swell the tree's size."""
+        tree = classifier.tree_
+        children = np.column_stack([tree.children_left, tree.children_right])
+        action = classifier.classes_[tree.value[:, 0].argmax(axis=1)].astype(int)
+        feature = np.where(children[:, 0] < 0, LEAF, tree.feature)
+        kept = np.ones(len(feature), bool)
+        # Children come after their parent, so going backwards merges whole subtrees.
+        for node in np.flatnonzero(feature != LEAF)[::-1]:
+            below, above = pair = children[node]
+            if (feature[pair] == LEAF).all() and action[below] == action[above]:
+                feature[node], action[node], kept[pair] = LEAF, action[below], False
+        children = np.where(feature[:, None] == LEAF, LEAF, kept.cumsum()[children] - 1)
+        equals = np.zeros(kept.sum(), bool)
+        return cls(feature[kept], tree.threshold[kept], children[kept], action[kept], equals)
+
+    @property
+    def leaf_count(self) -> int:
+        return int(np.count_nonzero(self.feature == LEAF))
+
+    def decide(self, features: Array) -> Array:
+        nodes = np.zeros(len(features), int)
+        while len(inner := np.flatnonzero(self.feature[nodes] != LEAF)):
+            here = nodes[inner]
+            x, threshold = features[inner, self.feature[here]], self.threshold[here]
+            second = np.where(self.equals[here], x == threshold, x > threshold)
+            nodes[inner] = self.children[here, second.astype(int)]
+        actions: Array = self.action[nodes]
+        return actions
+
+    def leaves(self, node: int = 0, box: Box | None = None) -> Iterator[tuple[Box, int]]:
+        """Each leaf's values of the features on its path, and its action."""
+        box, feature = box or {}, int(self.feature[node])
+        if feature == LEAF:
+            yield box, int(self.action[node])
+            return
+        for child, span in zip(
+            self.children[node], self.sides(node, box.get(feature)), strict=True
+        ):
+            yield from self.leaves(child, box | {feature: span})
+
+    def sides(self, node: int, within: Span | None = None) -> tuple[Span, Span]:
+        """The values that each child takes."""
+        return (within or Span()).split(float(self.threshold[node]), bool(self.equals[node]))
+
+
+def _equality_tests(features: Array, space: Space) -> tuple[list[int], Array]:
+    """Features and values. Categories have no order, and neither has a missing number."""
+    tests: list[tuple[int, float]] = []
+    for index, (feature, column) in enumerate(zip(space.features, features.T, strict=True)):
+        if feature.labels:
+            counts = np.bincount(column[column != UNSEEN].astype(int), minlength=1)
+            tests += [(index, code) for code in np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]]
+        elif feature.missing is not None and feature.missing in column:
+            tests.append((index, feature.missing))
+    return [index for index, _ in tests], np.array([value for _, value in tests], float)
