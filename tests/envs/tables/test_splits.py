@@ -8,7 +8,7 @@ import pytest
 
 import qexp
 from qexp.core.notices import QexpWarning
-from tests.envs.test_tables import CSV, saved, task
+from tests.envs.tables.test_tables import CSV, saved, task
 
 BRIEF = *CSV, "optimizer.iterations=2"
 

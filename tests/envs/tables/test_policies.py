@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 import qexp
 from qexp.cli.main import execute
 from tests.conftest import QUICK, RELEASED
-from tests.envs.test_table_splits import BRIEF, evaluated
-from tests.envs.test_tables import saved
+from tests.envs.tables.test_splits import BRIEF, evaluated
+from tests.envs.tables.test_tables import saved
 from tests.literal import follower
 
 NAMES = ["what then?", "(Q1) a", "C#", "a, b", 'say "x"', "größe", "2024", "if", "x > 1", "a;b"]
