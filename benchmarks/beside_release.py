@@ -1,26 +1,54 @@
-"""Rule rollouts here and at an earlier commit, timed in turns, and other compiled paths.
+"""Rules and the shipped circuit here and at f669acb, timed in turns, and other compiled paths."""
 
-python -m benchmarks.beside_release [COMMIT]
-"""
-
+import itertools
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 import qexp
 
 ROOT = Path(__file__).parents[1]
-RELEASE, TURNS = "87d9a6f", 3
+RELEASE, TURNS = "f669acb", 3
 # Each tree has a benchmarks/rollouts.py of its own, which times the same rules and episodes.
 RATE = "from benchmarks.rollouts import ours; print(max(ours({!r}, 50, {})[0] for _ in range(5)))"
+OUR_CIRCUIT = """
+from benchmarks.circuits import Simulator, our_gradient, problem, shipped
+def jobs(qubits):
+    circuit, given = problem(shipped, qubits, 2048)
+    ours = Simulator(circuit)
+    return lambda: ours.expectations(*given[:2]), lambda: our_gradient(ours, *given)
+"""
+RELEASED_CIRCUIT = """
+import numpy as np
+from qexp.variational.ansatz import Ansatz
+from qexp.variational.simulator import Simulator
+def jobs(qubits):
+    ansatz = Ansatz(qubits, 5, ("rx", "ry", "rz"), "cz_ring", "z", 5, qubits)
+    sizes = ansatz.angle_count, 5 * qubits, (2048, qubits), (2048, qubits)
+    *given, slopes = (np.random.uniform(-1, 1, size).astype(np.float32) for size in sizes)
+    ours = Simulator(ansatz)
+    forward = lambda: ours.expectations(*given)
+    return forward, lambda: (forward(), ours.gradient(*given, slopes))
+"""
+CIRCUIT_RATES = """
+from benchmarks.rollouts import best_time
+print(*(2048 / best_time(job, 200)[0] for qubits in (4, 6, 8) for job in jobs(qubits)))
+"""
 
 
-def rollout_rate(tree: Path, env: str, episodes: int) -> float:
-    command = [sys.executable, "-c", RATE.format(env, episodes)]
-    variables = os.environ | {"PYTHONPATH": str(tree)}
-    return float(subprocess.check_output(command, cwd=tree, env=variables))
+def best_rates(*programs: tuple[Path, str]) -> np.ndarray:
+    """[program, number that it prints], where each program runs in its own tree."""
+
+    def rates(tree: Path, code: str) -> list[float]:
+        variables = os.environ | {"PYTHONPATH": str(tree)}
+        printed = subprocess.check_output([sys.executable, "-c", code], cwd=tree, env=variables)
+        return list(map(float, printed.split()))
+
+    return np.max([[rates(*each) for each in programs] for _ in range(TURNS)], axis=0)
 
 
 def training_rate(line: str) -> float:
@@ -34,20 +62,23 @@ def training_rate(line: str) -> float:
 
 
 def compare(label: str, rate: float, against: str, other: float) -> None:
-    print(f"{label:<42}{rate:>14,.0f} steps/s, {rate / other:.2f} times {against}", flush=True)
+    print(f"{label:<42}{rate:>14,.0f} a second, {rate / other:.2f} times {against}", flush=True)
 
 
-def main(commit: str = RELEASE) -> None:
+def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
         for env, episodes in (("cartpole", 256), ("cartpole", 16), ("acrobot", 256)):
-            turns = [
-                [rollout_rate(tree, env, episodes) for tree in (ROOT, Path(folder))]
-                for _ in range(TURNS)
-            ]
-            here, there = map(max, zip(*turns, strict=True))
-            compare(f"{env} rollouts, {episodes} episodes", here, commit, there)
+            code = RATE.format(env, episodes)
+            (here,), (there,) = best_rates((ROOT, code), (Path(folder), code))
+            compare(f"{env} steps, {episodes} episodes", here, RELEASE, there)
+        rates = best_rates(
+            (ROOT, OUR_CIRCUIT + CIRCUIT_RATES), (Path(folder), RELEASED_CIRCUIT + CIRCUIT_RATES)
+        )
+        cases = itertools.product((4, 6, 8), ("forward", "with gradients"))
+        for (qubits, job), here, there in zip(cases, *rates, strict=True):
+            compare(f"circuits of {qubits} qubits, {job}", here, RELEASE, there)
     plain, heavy = (
         max(training_rate(f"optimizer.iterations=100 seed={seed} {line}") for seed in range(TURNS))
         for line in ("", "env.attributes.gravity=15")
@@ -59,4 +90,4 @@ def main(commit: str = RELEASE) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

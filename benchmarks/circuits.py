@@ -1,103 +1,131 @@
-"""Variational circuits a second in qexp and in PennyLane, and a PPO run's env steps a second.
+"""Circuits a second in qexp, PennyLane and Qulacs, and the wait for a new circuit.
 
-Both are given the same circuit, angles and inputs, and their answers are compared.
+All are given the same circuit, weights and inputs, and their answers are compared.
 """
 
+import dataclasses
 import time
 
-import jax
 import numpy as np
-import pennylane as qml
+from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterVector
+from qiskit.circuit.library import efficient_su2, real_amplitudes, zz_feature_map
 
 from benchmarks.rollouts import best_time
-from qexp.variational.ansatz import Ansatz
-from qexp.variational.simulator import Simulator
-from tests.paper import parts_for
+from qexp.circuits.circuit import Circuit
+from qexp.circuits.from_qiskit import from_qiskit
+from qexp.circuits.observables import observables_for
+from qexp.circuits.reuploading import reuploading_circuit
+from qexp.circuits.simulator import Simulator
 
-LAYERS, BATCH = 5, 2048
-GATES = {"rx": qml.RX, "ry": qml.RY, "rz": qml.RZ, "cz": qml.CZ}
-
-
-def node(ansatz: Ansatz, device: str, **options):
-    """For as many inputs as qubits."""
-
-    @qml.qnode(qml.device(device, wires=ansatz.qubits), **options)
-    def circuit(angles, scales, inputs):
-        for name, qubits, place in ansatz.gates():
-            if place is None:
-                GATES[name](wires=qubits)
-            elif (upload := place - ansatz.angle_count) < 0:
-                GATES[name](angles[place], wires=qubits)
-            else:
-                qml.RX(scales[upload] * inputs[qubits[0]], wires=qubits)
-        return [qml.expval(qml.Z(qubit)) for qubit in range(ansatz.qubits)]
-
-    return lambda *arguments: qml.math.stack(circuit(*arguments))
+LAYERS, BATCH, WIDE_BATCH = 5, 2048, 32
 
 
-def beside_jax(qubits: int) -> None:
-    ansatz = Ansatz(qubits, LAYERS, ("rx", "ry", "rz"), "cz_ring", "z", LAYERS, qubits)
-    rng, ours = np.random.default_rng(0), Simulator(ansatz)
-    sizes = ansatz.angle_count, LAYERS * qubits, (BATCH, qubits), (BATCH, qubits)
-    *given, slopes = (rng.normal(size=size).astype(np.float32) for size in sizes)
-    batched = jax.vmap(node(ansatz, "default.qubit", interface="jax"), (None, None, 0))
-    theirs = jax.jit(batched)
-    gradient = jax.jit(jax.grad(lambda *each: (batched(*each) * slopes).sum(), (0, 1)))
-    jobs = {
-        "forward": (lambda: ours.expectations(*given), lambda: theirs(*given)),
-        # A learner needs the values before it knows the slopes, so qexp is charged for both.
-        "with gradient": (
-            lambda: (ours.expectations(*given), ours.gradient(*given, slopes))[1],
-            lambda: gradient(*given),
-        ),
-    }
-    for name, (own, other) in jobs.items():
-        fast, mine = best_time(own, 50)
-        slow, expected = best_time(lambda other=other: jax.block_until_ready(other()))
-        for got, wanted in zip(jax.tree.leaves(mine), jax.tree.leaves(expected), strict=True):
-            np.testing.assert_allclose(got, wanted, atol=2e-3)
-        rates = f"qexp {BATCH / fast:,.0f}/s, PennyLane with JAX {BATCH / slow:,.0f}/s"
-        print(f"{qubits} qubits, {name}: {rates}, {slow / fast:.0f} times", flush=True)
+def shipped(qubits: int) -> Circuit:
+    return reuploading_circuit(qubits, qubits, LAYERS, ("rx", "ry", "rz"), "cz_ring", LAYERS)
 
 
-class Lightning:
-    """Stands in for qexp's simulator."""
-
-    def __init__(self, ansatz: Ansatz) -> None:
-        self._node = node(ansatz, "lightning.qubit", diff_method="adjoint", device_vjp=True)
-
-    def expectations(self, angles, scales, inputs):
-        return np.array([self._node(angles, scales, row) for row in inputs], np.float32)
-
-    def gradient(self, angles, scales, inputs, slopes):
-        def loss(angles, scales):
-            pairs = zip(inputs, slopes, strict=True)
-            return sum((self._node(angles, scales, row) * slope).sum() for row, slope in pairs)
-
-        trained = (qml.numpy.array(each, float, requires_grad=True) for each in (angles, scales))
-        return qml.grad(loss)(*trained)
+def su2(qubits: int) -> Circuit:
+    circuit = QuantumCircuit(qubits)
+    for qubit, x in enumerate(ParameterVector("x", qubits)):
+        circuit.rx(x, qubit)
+    return from_qiskit(circuit.compose(efficient_su2(qubits)))
 
 
-def ppo_rate(on_lightning: bool) -> float:
-    """Lightning gets one short iteration. Each of its steps takes as many circuits as ours."""
-    parts = parts_for("policy=vqc", *["optimizer.steps=1"] * on_lightning)
-    if on_lightning:
-        parts.policy._simulator = Lightning(parts.policy.ansatz)
-    optimizer = parts.optimizer
-    optimizer.start()
-    optimizer.stage_changed(optimizer.iterations)
-    if not on_lightning:
-        optimizer.step()  # compiles
-    began, before = time.perf_counter(), parts.cost.env_steps
-    for _ in range(1 if on_lightning else optimizer.iterations):
-        optimizer.step()
-    return (parts.cost.env_steps - before) / (time.perf_counter() - began)
+def feature_map(qubits: int) -> Circuit:
+    return from_qiskit(zz_feature_map(qubits).compose(real_amplitudes(qubits)))
+
+
+def controlled(qubits: int, layers: int = 3) -> Circuit:
+    x, circuit = ParameterVector("x", qubits), QuantumCircuit(qubits)
+    weights = iter(ParameterVector("w", layers * (3 * qubits + 1)))
+    for layer in range(layers):
+        shared = next(weights)
+        for qubit in range(qubits):
+            circuit.ry(next(weights) * x[qubit] + next(weights), qubit)
+        for qubit in range(qubits):
+            circuit.rzz(shared, qubit, (qubit + 1) % qubits)
+        for qubit in range(qubits):
+            (circuit.crx, circuit.cry)[layer % 2](next(weights), qubit, (qubit + 1) % qubits)
+    return from_qiskit(circuit)
+
+
+CIRCUITS = {
+    "shipped": shipped,
+    "efficient_su2": su2,
+    "zz_feature_map, real_amplitudes": feature_map,
+    "RZZ, controlled rotations": controlled,
+}
+
+
+def problem(build, qubits: int, rows: int):
+    """The circuit, and its weights, inputs and the slopes of a loss in its values."""
+    circuit = dataclasses.replace(build(qubits), observables=observables_for("z", qubits))
+    rng, sizes = np.random.default_rng(0), (len(circuit.weights), (rows, qubits), (rows, qubits))
+    return circuit, [rng.uniform(-1, 1, size).astype(np.float32) for size in sizes]
+
+
+def our_gradient(simulator: Simulator, weights, inputs, slopes):
+    return simulator.backpropagate(weights, inputs)[1](slopes).weights
+
+
+def compare(label: str, rows: int, ours, name: str, theirs, repeats: int = 5) -> None:
+    (fast, mine), (slow, expected) = best_time(ours, 10 * repeats), best_time(theirs, repeats)
+    np.testing.assert_allclose(mine, expected, atol=5e-3, rtol=1e-3)
+    rates = f"qexp {rows / fast:,.0f}/s, {name} {rows / slow:,.0f}/s"
+    print(f"{label}: {rates}, {slow / fast:.1f} times", flush=True)
+
+
+def beside_jax(name: str, qubits: int) -> None:
+    import jax
+
+    from benchmarks.circuit_peers import in_pennylane
+
+    circuit, (weights, inputs, slopes) = problem(CIRCUITS[name], qubits, BATCH)
+    batched = jax.vmap(in_pennylane(circuit, "default.qubit", interface="jax"), (None, 0))
+    theirs = jax.jit(jax.grad(lambda weights, inputs: (batched(weights, inputs) * slopes).sum()))
+    simulator = Simulator(circuit)
+    compare(
+        f"{name}, {qubits} qubits",
+        BATCH,
+        lambda: our_gradient(simulator, weights, inputs, slopes),
+        "PennyLane with JAX",
+        lambda: jax.block_until_ready(theirs(weights, inputs)),
+    )
+
+
+def wide(name: str, qubits: int) -> None:
+    from benchmarks.circuit_peers import lightning_gradient, qulacs_gradient
+
+    circuit, given = problem(CIRCUITS[name], qubits, WIDE_BATCH)
+    simulator = Simulator(circuit)
+    for peer, gradient in ("lightning.qubit", lightning_gradient), ("Qulacs", qulacs_gradient):
+        theirs = gradient(circuit)
+        compare(
+            f"{name}, {qubits} qubits",
+            WIDE_BATCH,
+            lambda: our_gradient(simulator, *given),
+            peer,
+            lambda theirs=theirs: theirs(*given),
+            repeats=1,
+        )
+
+
+def wait(name: str, qubits: int) -> float:
+    """From Qiskit's builder to the first gradient."""
+    started = time.perf_counter()
+    circuit, given = problem(CIRCUITS[name], qubits, 16)
+    our_gradient(Simulator(circuit), *given)
+    return time.perf_counter() - started
 
 
 if __name__ == "__main__":
-    ours, theirs = ppo_rate(False), ppo_rate(True)
-    print(
-        f"PPO: qexp {ours:,.0f} steps/s, lightning.qubit {theirs:.1f}, {ours / theirs:,.0f} times"
-    )
-    for width in (4, 6, 8):
-        beside_jax(width)
+    print(f"The first circuit, with loading the kernels: {wait('efficient_su2', 4):.2f} s")
+    print(f"Any other, at most: {max(wait(name, 12) for name in CIRCUITS):.2f} s")
+    print("With gradients:")
+    for each in CIRCUITS:
+        # At 8 qubits JAX takes minutes to compile each circuit.
+        for width in 4, 6:
+            beside_jax(each, width)
+        for width in 12, 14:
+            wide(each, width)

@@ -79,7 +79,7 @@ class Circuit:
         The layer's weights [input or bias, unit] follow the circuit's own.
         """
         first, units = len(self.weights), range(self.inputs)
-        sources = [*((INPUT, index) for index in range(inputs)), 1.0]
+        sources: list[Expression] = [*((INPUT, index) for index in range(inputs)), 1.0]
 
         def unit(column: int) -> Expression:
             weights = ((WEIGHT, first + row * self.inputs + column) for row in range(inputs + 1))

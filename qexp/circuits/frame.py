@@ -67,7 +67,7 @@ class Frame:
 
 
 def _split(basis: list[int], mask: int) -> tuple[list[int], list[int]]:
-    """A basis of the states that share an even number of bits with `mask`, and one other, if any."""
+    """A basis of the states with an even number of `mask`'s bits, and one other state, if any."""
     odd = [state for state in basis if (state & mask).bit_count() & 1]
     even = [state ^ odd[0] if state in odd else state for state in basis]
     return [state for state in even if state], odd[:1]

@@ -6,7 +6,7 @@ vanish into a `Frame`. What depends on the weights alone is worked out once per 
 
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -87,7 +87,7 @@ class Rotations:
             yield from ((times(factor, own), place) for own, place in self._terms_of(rest))
 
 
-def _is_linear(expression: tuple[Expression, ...]) -> bool:
+def _is_linear(expression: tuple[Any, ...]) -> bool:
     """Whether its last operation only adds, scales, or needs no input."""
     if expression[0] == "*":
         return not all(depends_on(operand, INPUT) for operand in expression[1:])

@@ -84,7 +84,7 @@ def _add_signed(work: Array, factors: int, size: int, z: int, slope: Any, is_fir
 
 @vector_kernel
 def set_adjoint(work: Array, plan: Array) -> None:
-    """Applies the sum of the observables to the state, each times the slope in its value's place."""
+    """Applies the observables' sum to the state, each times the slope in its value's place."""
     size, state, adjoint, factors = 1 << plan[QUBITS], plan[STATE], plan[ADJOINT], plan[PRODUCTS]
     is_empty, zeros = True, (spread(0), spread(0))
     for number in range(count(plan, OBSERVABLES, OBSERVABLE)):

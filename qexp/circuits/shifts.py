@@ -16,9 +16,13 @@ Measure = Callable[[Array], Array]
 NUMBERS_PER_JOB = 2**22
 
 
+def job_count(rows: int, numbers_each: int) -> int:
+    return -(-rows // max(1, NUMBERS_PER_JOB // numbers_each))
+
+
 def in_jobs(rows: int, numbers_each: int, job: Callable[[Array], Array]) -> Array:
     """`job` is given the indices of some rows at a time, and its results are joined."""
-    jobs = -(-rows // max(1, NUMBERS_PER_JOB // numbers_each))
+    jobs = job_count(rows, numbers_each)
     return np.concatenate([job(some) for some in np.array_split(np.arange(rows), jobs)])
 
 

@@ -20,7 +20,7 @@ STEP = 4
 def result_of(operator: int, a: float, b: float) -> float:
     """Inputs are only about -1 to 1, so the operand of asin and acos is clipped to that range."""
     if operator <= POWER:
-        return a + b if operator == ADD else a * b if operator == MULTIPLY else np.power(a, b)  # type: ignore[no-any-return]
+        return a + b if operator == ADD else a * b if operator == MULTIPLY else np.power(a, b)
     if operator <= TAN:
         return math.sin(a) if operator == SIN else math.cos(a) if operator == COS else math.tan(a)
     if operator <= ACOS:
@@ -28,7 +28,7 @@ def result_of(operator: int, a: float, b: float) -> float:
         return angle if operator == ASIN else math.pi / 2 - angle
     if operator <= LOG:
         return math.atan(a) if operator == ATAN else math.exp(a) if operator == EXP else math.log(a)
-    return abs(a) if operator == ABS else np.sign(a) if operator == SIGN else math.tanh(a)  # type: ignore[no-any-return]
+    return abs(a) if operator == ABS else np.sign(a) if operator == SIGN else math.tanh(a)
 
 
 @kernel
