@@ -19,7 +19,7 @@ from qexp.rules.sharp.reading import read_rules, read_with_space
 from qexp.rules.sharp.text import HEADING, rule_lines
 from qexp.rules.sharp.variation import Variation
 from tests.literal import follower
-from tests.rules.test_sharp import decide, real, whole
+from tests.rules.sharp.test_sharp import decide, real, whole
 
 PIECES = [
     *["if", "then", "else", "and", "or", "elif", "otherwise", "THEN", "missing", "true", "a", "A"],
