@@ -70,3 +70,16 @@ class Unfinished(Threshold, BitGenome):
 
 class Boastful(Threshold):
     provides: ClassVar = frozenset({"a genome"})
+
+
+class Measuring(Vector):
+    """Each output turns a qubit of its own, and is then read from the backend."""
+
+    def outputs(self, weights, features):
+        from qiskit.circuit import ParameterVector, QuantumCircuit
+
+        circuit, angles = QuantumCircuit(2), np.tanh(super().outputs(weights, features)) + 1.5
+        for qubit, parameter in enumerate(ParameterVector("angle", 2)):
+            circuit.ry(parameter, qubit)
+        chances = self.backend.measure(circuit, angles.reshape(-1, 2), [0, 1])
+        return chances[:, 1:3].reshape(angles.shape)

@@ -1,9 +1,11 @@
 """Every optimizer trains a policy that was written from the public protocols alone."""
 
+import json
 from pathlib import Path
 
 import pytest
 
+import qexp
 from qexp.config.composer import Composer
 from qexp.extend import check_parts
 from tests.conftest import QUICK
@@ -57,3 +59,27 @@ def test_a_missing_method_is_named_before_training(cli, kind):
     words = "--config-dir", "lab", *QUICK, *own(kind), "hydra.run.dir=run"
     assert "random_genomes" in cli(*words, status=2).err
     assert not Path("run").exists()
+
+
+SMALL = [*GUESS, "env.max_steps=3", "optimizer=cmaes", "optimizer.iterations=1"]
+SMALL += ["optimizer.population=4", "optimizer.episodes=2", "optimizer.validation_episodes=2"]
+
+
+def test_a_policy_that_never_calls_a_noisy_backend_gets_no_score_on_it(cli, train):
+    noisy, words = ["backend=aer_noisy", "backend.gate_error=0.9"], [*own("Vector"), *SMALL]
+    refusal = cli("--config-dir", "lab", *QUICK, *words, *noisy, "hydra.run.dir=run", status=2)
+    assert "never ran anything on backend=aer_noisy" in refusal.err
+    assert "test" not in qexp.load("run").result
+    run = train(*words, config_dir="lab")
+    assert "never ran" in cli("evaluate", run.path, "--trust", *noisy, status=2).err
+    assert not [*run.path.glob("evaluations/*.json")]
+
+
+def test_a_policy_that_uses_its_backend_loads_and_is_booked(cli, train):
+    run = train(*own("Measuring"), *SMALL, config_dir="lab")
+    assert run.result["cost"]["circuits"] >= run.result["cost"]["env_steps"] > 0
+    policy = qexp.load(run.path, trust=True).policy
+    assert policy.act(policy.space.usual[:, 0]) in (5, 6)
+    for backend in ("exact", "aer_shots"):
+        found = json.loads(cli("evaluate", run.path, "--trust", f"backend={backend}", "--json").out)
+        assert found["cost"]["circuits"] == found["test"]["steps"]

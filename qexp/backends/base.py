@@ -37,8 +37,6 @@ def ones_in(chances: Array) -> Array:
 class Backend(Component):
     """What runs a policy's circuits or Ising models."""
 
-    #: Whether a policy may work its circuit's result out by formula, and run nothing.
-    closed_forms: ClassVar[bool] = False
     #: Whether each call costs so much that decisions should share it.
     sends_jobs: ClassVar[bool] = False
 

@@ -104,9 +104,12 @@ class Measuring(Estimator):
             for each in self.settings
         ]
 
+    @property
+    def _numbers_per_row(self) -> int:
+        return max(self.opened.inputs, 1 << self.circuit.qubits) * len(self.settings)
+
     def at_angles(self, angles: Array) -> Array:
-        numbers = max(angles.shape[1], 2**self.circuit.qubits) * len(self.settings)
-        return shifts.in_jobs(len(angles), numbers, lambda rows: self._job(angles[rows]))
+        return shifts.in_jobs(len(angles), self._numbers_per_row, lambda r: self._job(angles[r]))
 
     def _requests(self, angles: Array) -> list[Request]:
         return [Request(circuit, angles, qubits) for circuit, qubits, _ in self._measurements]

@@ -23,7 +23,6 @@ class Exact(GateBackend, SpinBackend):
 
     provides: ClassVar[frozenset[str]] = frozenset({"classical execution"})
     max_qubits: ClassVar[int] = 1024
-    closed_forms: ClassVar[bool] = True
     sends_jobs: ClassVar[bool] = False
 
     def __post_init__(self) -> None:

@@ -11,20 +11,25 @@ from qexp.backends.aer import Aer, ones_without_noise
 from qexp.backends.annealer import Annealer, cooling
 from qexp.backends.base import Backend
 from qexp.backends.embedding import machines_per_job
-from qexp.backends.estimators import Estimator, Measuring
+from qexp.backends.estimators import Estimator, Measuring, Rule
 from qexp.backends.forms import Form, Logical, Pub, fake_device, size_of, transpiled
 from qexp.backends.requests import Request
 from qexp.backends.sampled import SampledGates
 from qexp.backends.tariffs import DWAVE, IBM, IBM_BLOCK
+from qexp.circuits import shifts
 from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array, Data
 from qexp.core.cost import Cost
+from qexp.core.gradients import Gradient, Pullback
+from qexp.core.simd import WIDTH
 from qexp.quantum.ising import Ising
 
 #: After so many rows, answers are no longer simulated but drawn at random.
 SIMULATED_ROWS = 5000
 #: And wider circuits never are, unless they only flip bits.
 SIMULATED_QUBITS = 12
+#: The same for a model's circuit, in gates times amplitudes. It is about a second's work.
+SIMULATED_WORK = 10**10
 #: Of today's annealers, roughly, and of the mock that cold machines get.
 SOLVER_QUBITS, SMALL_MOCK_QUBITS = 4400, 680
 
@@ -63,6 +68,7 @@ class RehearsedGates(Rehearsal, SampledGates):
         self._simulated, self._largest, self._flips_bits = 0, list[Logical](), False
         self._aer, self._answering = Aer(name="aer"), True
         self._aer.cost = Cost()
+        self.work = 0
 
     @cached_property
     def machine(self) -> Any:
@@ -75,11 +81,20 @@ class RehearsedGates(Rehearsal, SampledGates):
     def estimator(self, ideal: Simulator) -> Estimator:
         return _Counting(self, ideal)
 
-    def count(self, requests: Sequence[Request]) -> None:
-        """Books the jobs that `measure_all` would send."""
-        self._answering = False
+    def count(self, requests: Sequence[Request]) -> Data:
+        """What `measure_all` would add to `counts` and to `calls`."""
+        before, self._answering = self.counts() | {"calls": self.calls}, False
         self.measure_all(requests)
-        self._answering = True
+        after, self._answering = self.counts() | {"calls": self.calls}, True
+        self.add(counts := {key: after[key] - before[key] for key in before}, times=-1)
+        return counts
+
+    def add(self, counts: Data, times: int = 1) -> None:
+        self.jobs += times * counts["jobs"]
+        self.seconds += times * counts["device_seconds"]
+        self.calls += times * counts["calls"]
+        self.cost.circuits += times * counts["circuits"]
+        self.cost.shots += times * counts["shots"]
 
     def recurring(self, requests: Sequence[Request]) -> list[Array]:
         self.calls += len(requests)
@@ -119,13 +134,56 @@ class RehearsedGates(Rehearsal, SampledGates):
 
 
 class _Counting(Measuring):
-    """Has a device's jobs counted, and takes the answers from the simulator."""
+    """Has a device's jobs counted, and takes the answers from the simulator.
+
+    An update may take millions of shifted circuits. So jobs of one size are formed only once, and
+    the gradient that they would give comes from the adjoint method.
+    """
 
     backend: RehearsedGates
 
-    def _job(self, angles: Array) -> Array:
-        self.backend.count(self._requests(angles))
-        return self.ideal_at_angles(angles)
+    def __init__(self, backend: RehearsedGates, ideal: Simulator) -> None:
+        super().__init__(backend, ideal)
+        self._job_counts: dict[int, Data] = {}
+
+    def _count(self, rows: int) -> None:
+        for size in _job_sizes(rows, self._numbers_per_row):
+            if size not in self._job_counts:
+                angles = np.zeros((size, self.opened.inputs))
+                self._job_counts[size] = self.backend.count(self._requests(angles))
+            self.backend.add(self._job_counts[size])
+
+    def _can_simulate(self, rows: int) -> bool:
+        self.backend.work += max(rows, WIDTH) * len(self.circuit.gates) << self.circuit.qubits
+        return self.backend.work <= SIMULATED_WORK
+
+    def at_angles(self, angles: Array) -> Array:
+        self._count(len(angles))
+        if self._can_simulate(len(angles)):
+            return self.ideal_at_angles(angles)
+        return self.backend.rng.uniform(-1, 1, (len(angles), len(self.circuit.observables)))
+
+    def backpropagate(
+        self, weights: Array, inputs: Array, in_inputs: bool, rule: Rule | None = None
+    ) -> tuple[Array, Pullback]:
+        if rule not in (None, shifts.by_shift):
+            return super().backpropagate(weights, inputs, in_inputs, rule)
+
+        def pullback(slopes: Array) -> Gradient:
+            pairs = len(inputs) * self._shifted(in_inputs)
+            for size in _job_sizes(pairs, 2 * max(1, self.opened.inputs)):
+                self._count(2 * size)
+            if self._can_simulate(3 * len(inputs)):
+                return self.ideal.backpropagate(weights, inputs, in_inputs)[1](slopes)
+            return Gradient(np.zeros(len(weights)), np.zeros(inputs.shape) if in_inputs else None)
+
+        return self.expectations([weights], [inputs])[0], pullback
+
+
+def _job_sizes(rows: int, numbers_each: int) -> list[int]:
+    """Of the jobs that `shifts.in_jobs` makes."""
+    jobs = shifts.job_count(rows, numbers_each)
+    return [(rows + job) // jobs for job in range(jobs)]
 
 
 @dataclass(kw_only=True, eq=False)

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from qexp.backends.exact import Exact
 from qexp.core.arrays import Data
 from qexp.core.component import build, validate
+from qexp.core.cost import Cost
 from qexp.core.documents import damaged, read_document, to_json, write_document
 from qexp.core.errors import InputError, QexpError, describe
 from qexp.core.files import read_typed_text
@@ -121,6 +123,9 @@ def _stored(path: Path, trust: bool) -> Policy:
     try:
         encoding.setup(validate(Space, document["space"], "space"))
         policy.setup(encoding, np.random.default_rng(0))
+        # A user's policy may need one to act at all.
+        policy.backend = Exact(name="exact")
+        policy.backend.setup(np.random.default_rng(0), Cost(), path.parent)
         policy.load(document["parameters"])
         policy.decide(policy.space.usual.T.copy())
     except Exception as error:

@@ -65,3 +65,21 @@ def test_it_needs_no_account_and_no_budget(cli):
     assert "cannot cover" in cli(*words, "backend.budget_seconds=1").err
     assert "is classical" in cli("estimate", "policy=mlp").out
     assert "not a run folder" in cli("estimate", "nowhere", status=2).err
+
+
+@pytest.mark.slow
+def test_shifted_circuits_are_counted_as_they_are_sent(cli, monkeypatch):
+    monkeypatch.setattr("qexp.circuits.shifts.NUMBERS_PER_JOB", 700)
+    words = f"{FIXED} {METHODS['vqc']} policy.gradient=shift policy.readout=[ZZ,XI]".split()
+    words += ["optimizer.epochs=1", "policy.rotations=[ry]", "backend.mitigation=readout"]
+    counted = json.loads(cli("estimate", *QUICK, *words, "--json").out)["expected"]
+    monkeypatch.delattr("qexp.backends.rehearsal.RehearsedGates.estimator")
+    monkeypatch.setattr("qexp.experiment.estimate.REPEATS", 1)
+    assert counted == json.loads(cli("estimate", *QUICK, *words, "--json").out)["expected"]
+
+
+@pytest.mark.slow
+def test_a_wide_circuits_shifts_are_counted_and_not_simulated(cli):
+    found = json.loads(cli("estimate", "policy=vqc", "policy.qubits=16", "--json").out)
+    # 100 iterations of 4,096 steps, each with two shifts of 368 angles in every epoch.
+    assert found["expected"]["circuits"] > 100 * 4096 * 2 * 368 and found["extrapolated"]
