@@ -10,9 +10,9 @@ import qexp
 from tests.conftest import ROOT
 
 
-def follow(page, after=""):
+def follow(page, after="", before=None):
     """Run a page's shell blocks, as a reader would."""
-    text = (ROOT / page).read_text()
+    text = (ROOT / page).read_text().split(before or "\0")[0]
     blocks = re.findall(r"```sh\n(.*?)```", text[text.index(after) :], re.DOTALL)
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     command = ["bash", "-ec", "".join(blocks)]
@@ -54,3 +54,10 @@ def test_links_lead_somewhere():
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
             anchors = [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
             assert anchor in anchors, (page, file, anchor)
+
+
+@pytest.mark.slow
+def test_a_circuit_of_ones_own_is_compared_with_the_shipped_one():
+    Path("examples").symlink_to(ROOT / "examples")
+    printed = follow("docs/circuits.md", "## Your own circuit", "## Inputs and outputs")
+    assert "gradient variance" in printed and "probability of improvement" in printed
