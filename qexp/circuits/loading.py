@@ -44,6 +44,8 @@ def load_circuit(source: str, inputs: int, kwargs: Data) -> Circuit:
 def _from_qasm(text: str) -> "QuantumCircuit":
     from qiskit import qasm3
 
+    if not text.strip():
+        raise InputError("it is empty. Save a circuit in it with qiskit.qasm3.dump.")
     if re.search(r"^\s*OPENQASM\s+2", text, re.MULTILINE):
         raise InputError("OpenQASM 2 has no parameters. Save it with qiskit.qasm3.dump.")
     try:
