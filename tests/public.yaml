@@ -103,8 +103,8 @@ options:  # each with its keys
       step, units, wiring]
     table: []
     tree: [max_depth]
-    vqc: [angle_rate, angle_spread, entanglement, entangler, gradient, input_rate, input_scale,
-      input_scaling, layers, output_rate, output_scaling, qubits, readout, reuploading, rotations,
-      spsa_step]
+    vqc: [angle_rate, angle_spread, circuit, circuit_kwargs, entanglement, entangler, gradient,
+      input_layer, input_rate, input_scale, input_scaling, layers, output_rate, output_scaling, qubits,
+      readout, reuploading, rotations, spsa_step]
   protocol: [default, paper]
   sweep: [chc, chc_pareto, grid_fidelity, grid_protocol, grover, qbm, rbm, vqc]

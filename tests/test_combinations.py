@@ -72,10 +72,10 @@ def declared():
         name: {key for stage in built("curriculum", name).stages for key in stage.env}
         for name in options["curriculum"]
     }
-    fits, policy_under = {}, functools.cache(composer.catalogue.policy_under)
+    fits = {}
     for chosen in itertools.product(*(options[group] for group in GROUPS[:-1])):
         parts = {group: options[group][name] for group, name in zip(GROUPS, chosen, strict=False)}
-        parts["policy"] = policy_under(chosen[2], chosen[3], chosen[1], parts["policy"])
+        parts["policy"] = composer.catalogue.policy_beside(*chosen[1:4]) or parts["policy"]
         met = not any(unmet_needs(parts))
         for name, keys in changes.items():
             fits[tuple(map("=".join, zip(GROUPS, (*chosen, name), strict=True)))] = (

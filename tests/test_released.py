@@ -58,6 +58,22 @@ def test_released_multiruns_are_not_run_again(cli, path):
     assert "2 already finished" in cli(*MULTIRUN, "hydra.sweep.dir=many").out
 
 
+@pytest.mark.slow
+def test_a_released_study_is_found_under_its_earlier_name(cli):
+    path = RELEASED / "f669acb" / "study"
+    name = json.loads((path / "study.json").read_text())["name"]
+    shutil.copytree(path, f"outputs/sweeps/{name}")
+    assert f"Study {name}" in (printed := cli(f"sweep={path}/sweep.yaml").out)
+    assert "2 complete" in printed and len(list(Path("outputs/sweeps").iterdir())) == 1
+
+
+@pytest.mark.slow
+def test_a_released_evaluation_is_replaced_and_not_doubled(cli):
+    shutil.copytree(RELEASED / "f669acb" / "runs" / "qrbs", "run")
+    cli("evaluate", "run", "backend=aer_shots", "backend.shots=64")
+    assert len(list(Path("run/evaluations").glob("*.json"))) == 1
+
+
 def test_released_metrics_and_evaluations_are_read(cli):
     assert "unreadable" not in cli("report", *RELEASED.glob("*/runs/qrbs"), "-o", "page").out
     assert all(qexp.load(file.parent).metrics for file in RELEASED.rglob("result.json"))

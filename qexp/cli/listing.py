@@ -10,7 +10,7 @@ def print_options(composer: Composer) -> None:
         print(group)
         for name, path in catalogue.options(group).items():
             print(f"  {name:<24}{summary_of(path)}")
-    print("\nWhat goes together (any env; choosing env and policy is enough)")
+    print("\nWhat goes together (choosing env and policy is enough)")
     for name, policy in catalogue.classes("policy").items():
         print(f"  policy={name}")
         for group in ("encoding", "optimizer", "backend"):

@@ -10,6 +10,7 @@ from qexp.config.composer import Composer, config_errors, is_many
 from qexp.config.overrides import expand, group_of
 from qexp.core.errors import InputError, suggest
 from qexp.core.files import to_yaml
+from qexp.experiment.schema import abridged
 from qexp.experiment.training import train
 
 
@@ -42,7 +43,7 @@ def start(arguments: argparse.Namespace) -> None:
 
 
 def _print_config(composer: Composer, composed: DictConfig, arguments: argparse.Namespace) -> None:
-    shown = {} if arguments.cfg == "hydra" else composer.plain(composed)
+    shown = {} if arguments.cfg == "hydra" else abridged(composer.plain(composed))
     extra = {"job": ["experiment"], "hydra": ["hydra"], "all": ["experiment", "hydra"]}
     composed.hydra.job.num = 0
     with config_errors():

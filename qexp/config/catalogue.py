@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -87,6 +88,12 @@ class Catalogue:
             yield
         except Mismatch as error:
             raise InputError(f"{error} {self._remedy(error)}") from None
+        except InputError as error:
+            unknown = re.match(r"encoding\.(\w+) is not a known key\.", str(error))
+            for name, kind in self.classes("encoding").items() if unknown else ():
+                if unknown and unknown[1] in kind.__dataclass_fields__:
+                    raise InputError(f"{unknown[0]} To set it, add encoding={name}.") from None
+            raise
 
     def _remedy(self, mismatch: Mismatch) -> str:
         chosen = {group: part.name for group, part in mismatch.parts.items()}

@@ -112,9 +112,7 @@ class Composer:
         with config_errors(), open_dict(composed):
             for group in replaced:
                 composed[group] = Composer(self.config_dir).option(group, overrides)
-            if self._is_whole():
-                self._migrate(composed)
-            else:
+            if not self._is_whole():
                 provenance.note_own_mark(composed)
             if stored:
                 inheriting.take_settings(composed, stored, overrides)
@@ -130,17 +128,6 @@ class Composer:
         lines = [*map("=".join, choices.implied.items()), *lines]
         with config_errors():
             return loader_for(choices).load_configuration(self.config_name, lines, RunMode.RUN)
-
-    def _migrate(self, composed: DictConfig) -> None:
-        """A whole config may be one that an earlier release wrote."""
-        stored = {
-            group: OmegaConf.to_container(part)
-            for group in (*GROUPS, "teacher")
-            if isinstance(part := composed.get(group), DictConfig)
-        }
-        for group, part in migrate.settings(self._root, stored).items():
-            if part != stored.get(group):
-                composed[group] = part
 
     def _choices(self, composed: DictConfig) -> Choices:
         options = composed.hydra.runtime.choices.items()
@@ -167,6 +154,8 @@ class Composer:
             keys = [str(key) for key in composed if key not in ("hydra", "experiment")]
             config: Data = {key: resolved(composed, key) for key in keys}
         config = with_references(config, variables_in(str(OmegaConf.to_container(composed))))
+        # The file may be one that an earlier release wrote, such as a study's best.yaml.
+        config = migrate.settings(self._root, config)
         given = list(composed.hydra.overrides.task)
         provenance.note_typed(config, given)
         if env := composed.hydra.runtime.choices.get("env"):

@@ -1,5 +1,6 @@
 """`qexp evaluate`: overrides on a stored run, and a result of their own beside the run's."""
 
+import contextlib
 import hashlib
 import re
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from qexp.core.secrets import masked_overrides
 from qexp.experiment.parts import build_part
 from qexp.experiment.retest import final_task, join_log, retest
 from qexp.experiment.schema import comparable
+from qexp.runs import migrate
 from qexp.runs.finding import edit_of
 from qexp.runs.folder import RunFolder
 from qexp.runs.run import Run
@@ -71,6 +73,8 @@ def evaluate_with(
     name = f"{label[:60] or 'again'}_{hashlib.sha256(to_json(tested).encode()).hexdigest()[:6]}"
     folder = RunFolder(run.path).evaluations
     path = folder / f"{name}.json"
+    with contextlib.suppress(OSError):
+        migrate.rename_evaluation(path, changes, digest)
     if reuse and path.exists():
         return path, read_document(path, Evaluation)
     if before:

@@ -24,7 +24,7 @@ from qexp.core.component import Settings, validate
 from qexp.core.errors import InputError
 from qexp.core.nested import flatten
 from qexp.core.secrets import with_references
-from qexp.experiment.schema import RunConfig, comparable
+from qexp.experiment.schema import RunConfig, abridged, comparable
 from qexp.experiment.training import assemble
 from qexp.runs.folder import RunFolder
 
@@ -137,13 +137,13 @@ def _refuse_varying_root(overrides: list[str], varying: set[str]) -> None:
 def _has_finished(config: Data, folder: RunFolder) -> bool:
     if not folder.holds_run:
         return False
-    wanted = flatten(comparable(assemble(config, folder.path).resolved_config()))
-    found = flatten(comparable(with_references(folder.read_config())))
+    both = assemble(config, folder.path).resolved_config(), with_references(folder.read_config())
+    wanted, found = (flatten(comparable(abridged(each))) for each in both)
     for key in wanted | found:
         # The service picks these where the command leaves them open, and not alike each time.
         picked = key in ("backend.device", "backend.solver") and not flatten(config).get(key, True)
         if wanted.get(key) != found.get(key) and not may_change(key) and not picked:
-            was, now = (typed.written(config.get(key)) for config in (found, wanted))
+            was, now = (typed.written(flatten(abridged(each)).get(key)) for each in both[::-1])
             raise InputError(
                 f"{folder.path} holds a run with {key}={was}, not {now}. "
                 "Repeat the first command, or choose another folder with hydra.sweep.dir=..."

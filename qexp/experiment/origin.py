@@ -13,6 +13,7 @@ from qexp.core.files import read_typed_text
 from qexp.core.nested import flatten
 from qexp.envs.spaces.space import Space
 from qexp.experiment.parts import Parts
+from qexp.experiment.schema import abridged
 from qexp.experiment.tables import table_of
 from qexp.policies.base import Policy
 from qexp.policies.capabilities import Written
@@ -86,8 +87,10 @@ class Origin:
 
     def _other_settings(self) -> list[str]:
         groups = "policy", "encoding"
-        theirs = flatten({group: self._stored[group] for group in groups})
-        ours = flatten({group: getattr(self._parts, group).settings() for group in groups})
+        theirs = flatten(abridged({group: self._stored[group] for group in groups}))
+        ours = flatten(
+            abridged({group: getattr(self._parts, group).settings() for group in groups})
+        )
         return [
             f"{key}={theirs.get(key)}, not {value}"
             for key, value in ours.items()

@@ -1,6 +1,7 @@
 """The keys of a run's config that belong to no component, and comparing configs."""
 
 import contextlib
+import hashlib
 import importlib
 import sys
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
@@ -11,6 +12,7 @@ from pydantic import Field
 from qexp.core.arrays import Data
 from qexp.core.component import NonNegative, Settings, validate
 from qexp.core.cost import Budget
+from qexp.core.documents import to_json
 from qexp.envs.grid import Grid
 
 Episodes = Annotated[int, Field(ge=1, le=10**7, strict=True)]
@@ -49,6 +51,17 @@ class RunConfig(Settings):
     origin: dict[str, Any] = field(default_factory=dict)
     #: The whole config of a teacher that is trained on the spot.
     teacher: dict[str, Any] | None = None
+
+
+def abridged(config: Data) -> Data:
+    """For people to read: a circuit that is stored as data is given by its digest."""
+    policy, short = config.get("policy"), dict(config)
+    if isinstance(policy, dict) and policy.get("definition"):
+        digest = hashlib.sha256(to_json(policy["definition"], sort_keys=True).encode()).hexdigest()
+        short["policy"] = policy | {"definition": f"circuit_{digest[:6]}"}
+    if isinstance(config.get("teacher"), dict):
+        short["teacher"] = abridged(config["teacher"])
+    return short
 
 
 #: These say where other values came from.

@@ -65,9 +65,7 @@ class Group:
         return max((access_in_words(r.result) for r in self.finished), key=len) or "model-free"
 
     def stopped_by(self, record: Record) -> str:
-        # Format 1 first did without that key.
-        early = record.result["iterations"] < (self.setting.get("optimizer.iterations") or 0)
-        return str(record.result.get("stopped_by") or ("early_stop" if early else "iterations"))
+        return str(record.result.get("stopped_by"))
 
 
 def varied_keys(groups: list[Group]) -> list[str]:

@@ -108,7 +108,7 @@ class RunFolder:
         shape = shapes.FinishedResult if result.get("status") == "finished" else shapes.Result
         fix = f"Restore it, or delete it and rebuild it with: {self.resume_command}"
         check_shape(self.result, result, shape, fix)
-        return migrate.result(self.result, result)
+        return migrate.result(self.result, result, self.read_config)
 
     def append_metrics(self, row: Data) -> None:
         try:
@@ -157,7 +157,7 @@ def score_of(test: Data) -> float:
 
 def access_of(result: Data) -> list[str]:
     """Holds "model" if training read the transition table, and "state" if it set the state."""
-    return list(result["access"])
+    return list(result.get("access", []))
 
 
 def access_in_words(result: Data) -> str:

@@ -37,7 +37,12 @@ def test_qasm_python_and_the_policy_choose_alike(train, cli, env):
     if env == "lunarlander":
         pytest.importorskip("Box2D")
     run = train(
-        f"env={env}", *SHORT, "policy.max_rules=6", "evaluation.episodes=1", "encoding.qubits=1"
+        f"env={env}",
+        *SHORT,
+        "policy.max_rules=6",
+        "evaluation.episodes=1",
+        "encoding=learned",
+        "encoding.qubits=1",
     )
     policy, observations = run.policy, observations_of(final_task(run.config, False), 1000)
     # Of some random rule systems, the one whose actions vary most.

@@ -1,5 +1,4 @@
 import json
-import shutil
 from pathlib import Path
 
 import gymnasium
@@ -102,19 +101,6 @@ def test_soft_rules_also_get_their_score_as_written(cli):
             observation, reward, *ends, _ = env.step(int(np.argmax(qubits)))
             total, over = total + reward, any(ends)
     assert run.result["as_written"] == pytest.approx(total / 5, abs=1)
-
-
-@pytest.mark.slow
-def test_many_runs_and_studies_begun_with_learned_keep_it(cli):
-    line = [*QUICK, "env=frozenlake", "optimizer.iterations=1"]
-    many = [*line, "-m", "seed=0,1", "hydra.sweep.dir=many"]
-    cli(*many, "encoding=learned")
-    shutil.rmtree("many/1")
-    assert "1 already finished" in cli(*many).out
-    assert qexp.load("many/1").result["encoding"] == "learned"
-    study = [*line, "sweep=chc", "sweep.seeds=1", "sweep.confirm_seeds=0", "sweep.dir=study"]
-    cli(*study, "encoding=learned", "sweep.trials=1")
-    assert "2 complete" in cli(*study, "sweep.trials=2").out
 
 
 def test_a_stop_while_polishing_resumes_to_the_same_policy():

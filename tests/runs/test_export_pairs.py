@@ -52,7 +52,7 @@ def policies_for(env, policy, encoding, folder):
     """One for each class that the pair stands for, and none if it does not fit."""
     choices, found = [f"policy={policy}", f"encoding={encoding}"], {}
     words = [*env.split(), *choices, *(w for c in choices for w in SMALL.get(c, "").split())]
-    for optimizer in OPTIMIZERS[: 1 + (policy in COMPOSER.catalogue.options("policy/warm"))]:
+    for optimizer in OPTIMIZERS[: 1 + (policy in ("rbm", "dbm", "qbm"))]:
         try:
             config = COMPOSER.config([*words, *optimizer, "logger=none"])
             made = assemble(config, folder).policy

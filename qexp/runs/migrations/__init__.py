@@ -23,7 +23,7 @@ def migration(kind: Kind, to: int) -> Callable[[Step], Step]:
       step sees today's too, and must leave those as they are.
     - `policy`: `step(document)`, for policy.json.
     - `checkpoint`: `step(state, config)`, with the run's config as it is today.
-    - `result`: `step(result)`, for result.json.
+    - `result`: `step(result, config)`, for result.json. The config is empty if it is lost.
     """
 
     def register(step: Step) -> Step:

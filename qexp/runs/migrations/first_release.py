@@ -43,12 +43,19 @@ def complete_optimizer(state: Data, config: Data) -> None:
 
 
 @migration("result", to=2)
-def add_access(result: Data) -> None:
+def add_access(result: Data, config: Data) -> None:
     """It follows from the method."""
     if "access" in result:
         return
-    has_table = result.get("test", {}).get("exact") is not None and result["env"] != "blackjack"
+    has_table = result.get("test", {}).get("exact") is not None and result.get("env") != "blackjack"
     if result.get("train", {}).get("fitness") == "exact":
         result["access"] = ["model"]
     else:
         result["access"] = ["state"] if result.get("optimizer") == "td" and has_table else []
+
+
+@migration("result", to=2)
+def add_cause_of_stop(result: Data, config: Data) -> None:
+    if result["status"] == "finished":
+        early = result["iterations"] < (config.get("optimizer", {}).get("iterations") or 0)
+        result.setdefault("stopped_by", "early_stop" if early else "iterations")

@@ -1,0 +1,75 @@
+from pathlib import Path
+
+import hydra
+import pytest
+from hydra.core.global_hydra import GlobalHydra
+
+from qexp import InputError
+from qexp.config import source
+from qexp.config.composer import Composer
+from qexp.core.nested import flatten
+
+
+def composed(line, **files):
+    for name, text in files.items():
+        path = Path("lab", f"{name.replace('__', '/')}.yaml")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    composer = Composer(Path("lab") if files else None, "root" if "root" in files else "config")
+    return flatten(composer.plain(composer.compose(line.split())))
+
+
+WARM = {"policy.kind": "warm", "optimizer.huber": 20, "backend.reads": 16}
+RULE_LIST = {"policy._target_": "qexp.policies.rule_list.RuleList", "policy.max_rules": 1}
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"),
+    [
+        ("", RULE_LIST),
+        ("encoding=learned", {"policy._target_": "qexp.policies.qrbs.RuleSystem"}),
+        ("policy=rbm", {"policy.kind": "cold", "optimizer.name": "td", "backend.reads": 8}),
+        ("policy=rbm optimizer=ddqn", WARM | {"encoding.name": "factored"}),
+        ("policy=dbm encoding=factored", WARM),
+        ("policy=qbm env=grid_4x3 env.agents=2", {"policy.kind": "warm"}),
+        ("policy=qbm env=grid_4x3 env.agents=2 optimizer=td", {"policy.kind": "cold"}),
+        ("policy=dqn", {"optimizer.huber": 1}),
+        ("policy=rbm protocol=paper", {"policy.units": "spin", "encoding.name": "bins"}),
+        ("protocol=paper", {"policy.max_rules": 6, "encoding.name": "angle"}),
+    ],
+)
+def test_documented_lines_keep_their_meaning(line, wanted):
+    assert composed(line).items() >= wanted.items()
+
+
+def test_choices_made_in_files_count_like_typed_ones():
+    root = "defaults: [config, _self_, override policy: rbm, override optimizer: ddqn]"
+    assert composed("", root=root).items() >= WARM.items()
+
+
+def test_an_option_built_on_another_has_its_blocks_and_wins_over_them():
+    files = {"encoding__plain": "defaults: [sharp]\nterms: 1"}
+    assert composed("encoding=plain", **files).items() >= RULE_LIST.items()
+    files = {"backend__long": "defaults: [neal]\nsweeps: 99"}
+    config = composed("policy=rbm optimizer=ddqn backend=long", **files)
+    assert (config["backend.reads"], config["backend.sweeps"]) == (16, 99)
+
+
+@pytest.mark.parametrize("block", ["3", "{rbm: {reads: 1}}", "{policy=rbm: 3}"])
+def test_a_wrong_block_is_refused_with_the_form(block):
+    with pytest.raises(InputError, match="write when as in"):
+        composed("backend=mine", backend__mine=f"defaults: [neal]\nwhen: {block}")
+
+
+def test_a_key_of_another_encoding_names_that_encoding():
+    with pytest.raises(InputError, match="add encoding=learned"):
+        Composer().config(["encoding.qubits=2"])
+
+
+def test_an_applications_own_hydra_is_left_alone(tmp_path):
+    (tmp_path / "config.yaml").write_text("theirs: 1")
+    source._loader.cache_clear()
+    with hydra.initialize_config_dir(str(tmp_path), version_base="1.3"):
+        assert composed("")["env.name"] == "cartpole"
+        assert hydra.compose("config") == {"theirs": 1}
+    assert not GlobalHydra.instance().is_initialized()
