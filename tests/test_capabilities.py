@@ -1,6 +1,7 @@
 """Every optimizer trains a policy that was written from the public protocols alone."""
 
 import json
+from os.path import getmtime
 from pathlib import Path
 
 import pytest
@@ -81,5 +82,6 @@ def test_a_policy_that_uses_its_backend_loads_and_is_booked(cli, train):
     policy = qexp.load(run.path, trust=True).policy
     assert policy.act(policy.space.usual[:, 0]) in (5, 6)
     for backend in ("exact", "aer_shots"):
-        found = json.loads(cli("evaluate", run.path, "--trust", f"backend={backend}", "--json").out)
+        cli("evaluate", run.path, "--trust", f"backend={backend}")
+        found = json.loads(max(run.path.glob("evaluations/*.json"), key=getmtime).read_text())
         assert found["cost"]["circuits"] == found["test"]["steps"]
