@@ -20,6 +20,7 @@ Seeds = Callable[[int, int], Array]
 Act = Callable[[Array, Array | None], Array]
 #: How many returns are averaged, of episodes that are played side by side and one by one.
 KEPT_RETURNS, RECENT_EPISODES = 100, 20
+_EVERY = slice(None)
 
 
 class Collector:
@@ -36,15 +37,13 @@ class Collector:
         #: [slot, feature]: what each slot observes now.
         self.features = np.zeros((self.width, len(batch.space.features)))
         self.under_way = np.zeros(self.width, bool)
-        self._seeds, self._times = np.zeros((2, self.width), np.int64)
+        #: Whether a slot may be without an episode.
+        self._idle = True
         self._totals, self._returns, self._booked = np.zeros(self.width), list[float](), 0
-        controls = None if batch.space.actions else batch.space.controls
-        #: [slot, time]: the actions of each slot's episode, from which a restore replays it.
-        self._actions = (
-            np.zeros((self.width, 16, len(controls.parts)))
-            if controls
-            else np.zeros((self.width, 16), int)
-        )
+        #: The slots and actions of each step since the oldest episode began, for a restore.
+        self._log: list[tuple[Array, Array]] = []
+        #: Each slot's seed, and the place in the log at which its episode begins.
+        self._seeds, self._began = np.zeros((2, self.width), np.int64)
 
     def masks(self) -> Array | None:
         """[slot, action]: what the env allows now, if it says."""
@@ -63,20 +62,25 @@ class Collector:
         # Where copies share their state, any other's step has spoilt the episode under way.
         if anew or not (self._independent or self._booked == self._steps_of_the_run()):
             slots = self._all
-        else:
-            slots = (~self.under_way).nonzero()[0]
-        if len(slots):
-            self._reset(self._next_seeds(self.begun, len(slots)), slots)
-            self.begun += len(slots)
+        elif not self._idle or not len(slots := (~self.under_way).nonzero()[0]):
+            return
+        self._reset(self._next_seeds(self.begun, len(slots)), slots)
+        self.begun, self._idle = self.begun + len(slots), False
 
     def _at(self, slots: Array) -> Array | slice:
         """A slice is several times as fast, and most steps are taken in all slots."""
-        return slice(None) if len(slots) == self.width else slots
+        return _EVERY if len(slots) == self.width else slots
 
     def _reset(self, seeds: Array, slots: Array) -> None:
         at = self._at(slots)
         self.features[at], self.under_way[at] = self._batch.reset(seeds, slots), True
-        self._seeds[at], self._times[at], self._totals[at] = seeds, 0, 0
+        self._seeds[at], self._totals[at] = seeds, 0
+        if at is _EVERY:
+            self._log, self._began[at] = [], 0
+        else:
+            self._began[at] = len(self._log)
+            del self._log[: (oldest := self._began.min())]
+            self._began -= oldest
         self._booked = self._steps_of_the_run()
 
     def step(
@@ -87,48 +91,54 @@ class Collector:
         A forbidden action gives way to the allowed one that `prefer()` [row, action] ranks highest.
         """
         batch, at = self._batch, self._at(slots)
-        masks, before = batch.masks(slots), self.features[at].copy()
+        masks, before = batch.masks(slots), self.features.take(slots, 0)
         if masks is not None and not masks[np.arange(len(slots)), actions].all():
             actions = first_allowed(actions, masks, prefer() if prefer else None)
-        self._note(actions, slots, self._times[at])
+        self._log.append((slots, actions))
         step = batch.step(actions, slots)
         self.features[at] = step.features
-        self._times[at] += 1
         self._totals[at] += step.rewards
         if np.count_nonzero(over := step.terminated | step.truncated):
-            self.under_way[ended := slots[over]] = False
+            self.under_way[ended := slots[over]], self._idle = False, True
             self._returns += self._totals[ended].tolist()
             del self._returns[:-KEPT_RETURNS]
         self._booked = self._steps_of_the_run()
         return Transitions(slots, before, actions, *step, masks, batch.masks(slots))
-
-    def _note(self, actions: Array, slots: Array, times: Array) -> None:
-        if self._actions.shape[1] in times.tolist():
-            self._actions = np.concatenate([self._actions, self._actions], axis=1)
-        self._actions[slots, times] = actions
 
     def collect(self, act: Act, steps: int | None) -> Transitions | None:
         """So many steps in each slot or, for None, one whole episode in each.
 
         It stops with the budget, and gives None if that covers no step.
         """
-        batch, slots, log = self._batch, self._all, list[Transitions]()
+        batch, slots, played = self._batch, self._all, list[Transitions]()
         self.begin()
-        while len(log) != steps and len(slots := slots[: int(min(batch.meter.left, self.width))]):
-            log.append(self.step(act(self.features[slots], batch.masks(slots)), slots))
+        while len(played) != steps and len(
+            slots := slots[: int(min(batch.meter.left, self.width))]
+        ):
+            played.append(self.step(act(self.features.take(slots, 0), batch.masks(slots)), slots))
             if steps is None:
                 slots = slots[self.under_way[slots]]
             else:
                 self.begin()
-        return joined(log) if log else None
+        return joined(played) if played else None
+
+    def _episodes_so_far(self) -> tuple[Array, Array]:
+        """How many actions each slot's episode has had, and those as [slot, time]."""
+        times, like = np.zeros(self.width, int), self._log[0][1] if self._log else np.zeros(0)
+        actions = np.zeros((self.width, len(self._log), *like.shape[1:]), like.dtype)
+        for place, (slots, taken) in enumerate(self._log):
+            live = slots[counts := self.under_way[slots] & (self._began[slots] <= place)]
+            actions[live, times[live]] = taken[counts]
+            times[live] += 1
+        return times, actions[:, : times.max()]
 
     def state(self) -> Data:
-        times = self._times * self.under_way
+        times, actions = self._episodes_so_far()
         return {
             "under_way": self.under_way,
             "seeds": self._seeds,
             "times": times,
-            "actions": self._actions[:, : times.max()],
+            "actions": actions,
             "returns": self._returns,
             "begun": self.begun,
             "booked": self._booked,
@@ -141,15 +151,15 @@ class Collector:
         if len(slots := np.flatnonzero(state["under_way"])):
             self._reset(state["seeds"][slots], slots)
         # A twin rounds by how many slots step together, so a replay would drift from the run.
-        if state["snapshot"] and self._batch.rewind(state["snapshot"]):
+        if rewound := state["snapshot"] and self._batch.rewind(state["snapshot"]):
             self.features[:], self._totals[:] = state["seen"]
-            self._times[:], taken = state["times"], state["actions"]
-            self._actions = np.concatenate([taken, self._actions], axis=1)
-        else:
-            for time in range(state["times"].max()):
-                # An env that does not repeat may end sooner this time.
-                if len(slots := np.flatnonzero((state["times"] > time) & self.under_way)):
-                    self.step(state["actions"][slots, time], slots)
+        for time in range(state["times"].max()):
+            # An env that does not repeat may end sooner this time.
+            slots = np.flatnonzero((state["times"] > time) & self.under_way)
+            if rewound:
+                self._log.append((slots, state["actions"][slots, time]))
+            elif len(slots):
+                self.step(state["actions"][slots, time], slots)
         self._returns, self.begun, self._booked = state["returns"], state["begun"], state["booked"]
 
 

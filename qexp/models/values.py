@@ -54,7 +54,7 @@ class OutputPerAction(QFunction):
         (values, gradient_of), rows = self.backpropagate(weights, features), np.arange(len(actions))
 
         def of_taken(taken: Array) -> Array:
-            slope = np.zeros_like(values)
+            slope = np.zeros(values.shape, values.dtype)
             slope[rows, actions] = taken
             return gradient_of(slope)
 

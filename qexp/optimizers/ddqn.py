@@ -124,10 +124,12 @@ class DoubleDQN(Descent):
     def loss_gradient(self, steps: Transitions, discounts: Array) -> Array:
         """Of the mean Huber loss against double Q targets."""
         rewards = (self.reward_scale * steps.rewards).astype(np.float32)
-        later = self._q.later_values(self._both, steps.after, steps.next_masks, discounts > 0)
+        # A paid job is known by its rows, so those that nothing reads stay as ledgers have them.
+        after = np.where(steps.terminated[:, None], steps.before, steps.after)
+        later = self._q.later_values(self._both, after, steps.next_masks, discounts > 0)
         values, gradient_of = self._q.values_of(self._online, steps.before, steps.actions)
         errors = values - (rewards + discounts.astype(np.float32) * later)
-        return gradient_of(errors.clip(-self.huber, self.huber) / len(errors))
+        return gradient_of(np.minimum(np.maximum(errors, -self.huber), self.huber) / len(errors))
 
     def _update(self) -> None:
         gradient = self.loss_gradient(*self._replay.sample(self.bench.rng, self.batch))

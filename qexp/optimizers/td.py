@@ -121,8 +121,9 @@ class TemporalDifference(Optimizer):
             moves = [self.policy.explore(state, bench.rng, 0)]
         else:
             moves = [starts.action]
-        later = None
-        for step in reversed(self._walk(state, moves)):
+        teaches, later = self.policy.has_state(self._collector.features), None
+        walked = self._walk(state, moves)
+        for step in reversed(walked if teaches else []):
             # Watkins's rule: a return goes on only through actions that look best.
             if later and later.moves < self.return_steps and self._looks_best(later):
                 reward = step.reward + self.discount * later.reward

@@ -144,12 +144,12 @@ class Copies(BatchEnv):
         return self.env(0).action_space
 
     @functools.cached_property
-    def _bounds(self) -> Array:
+    def _bounds(self) -> tuple[Array, Array]:
         """A little wider than the declared ones, which are often rounded."""
         pairs = [(feature.low, feature.high) for feature in self.space.features]
         low, high = np.array(pairs, float).T
         slack = 1e-6 * np.fmax(abs(low), abs(high))
-        return np.array([np.fmax(low - slack, -1e300), np.fmin(high + slack, 1e300)])
+        return np.fmax(low - slack, -1e300)[None], np.fmin(high + slack, 1e300)[None]
 
     def _read(self, observations: Sequence[Any], slots: list[_Slot]) -> Array:
         try:
@@ -163,7 +163,8 @@ class Copies(BatchEnv):
                 f"gave the observation {observations[0]!r:.80}",
                 f"Make it fit the observation space, which has {len(self.space.features)} numbers.",
             ) from None
-        inside = (self._bounds[0] <= features) & (features <= self._bounds[1])
+        low, high = self._bounds
+        inside = (low <= features) & (features <= high)
         if np.count_nonzero(inside) < inside.size:
             self._report(features, inside, slots)
         return features
@@ -175,7 +176,7 @@ class Copies(BatchEnv):
         if not finite.all():
             shown = "NaN" if np.isnan(value) else value
             raise slots[row].fault(f"gave {shown} for {feature.name}", "Check its dynamics.")
-        self._bounds[:] = [[-1e300], [1e300]]
+        self._bounds[0][:], self._bounds[1][:] = -1e300, 1e300
         # Gymnasium's own envs leave their bounds only as an episode fails.
         if not slots[row].stock:
             warn(
