@@ -71,7 +71,7 @@ def values(overrides: list[str]) -> Data:
     return {key_of(text): parse(text).value() for text in overrides}
 
 
-def span_of(text: str) -> tuple[float, float, bool, float | None] | None:
+def span_of(text: str) -> tuple[Any, Any, bool, float | None] | None:
     """The ends of an interval(...) or a range(...), whether it is logarithmic, and its step."""
     sweep = parse(text).value()
     if isinstance(sweep, IntervalSweep):

@@ -98,7 +98,9 @@ Plugins.instance().register(_OptionFilesFirst)
 
 
 def loader_for(choices: Choices) -> ConfigLoader:
-    path = json.dumps([list(map(str, choices.roots)), choices.options])
+    # The path ends up in the config, where a ${...} that names a group would be an error.
+    options = {group: option for group, option in choices.options.items() if "${" not in option}
+    path = json.dumps([list(map(str, choices.roots)), options])
     return _loader(f"{OptionFiles.scheme()}://{path}")
 
 
