@@ -84,7 +84,7 @@ class CircuitModel(Model):
     def first_weights(self, rng: np.random.Generator) -> Array:
         output = rng.normal(0, 0.1, self._fixed_layer.size)
         own = np.full(len(self._is_scale), self._first_scale)
-        own[~self._is_scale] = rng.normal(0, self._training.angle_spread, np.sum(~self._is_scale))
+        own[~self._is_scale] = rng.normal(0, self._training.angle_spread, sum(~self._is_scale))
         dense = rng.normal(0, (self._layer_inputs or 1) ** -0.5, self._inner - len(own))
         # Its biases come last.
         dense[-self.own.inputs :] = 0

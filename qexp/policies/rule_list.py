@@ -36,6 +36,10 @@ if TYPE_CHECKING:
 MAX_EXAMPLE_STATES = 2000
 
 
+def _unchanged(lists: Lists) -> Candidates:
+    return lists
+
+
 @dataclass(kw_only=True, eq=False)
 class RuleList(Polishable, Imitator, Written):
     """The first rule whose conditions all hold decides."""
@@ -74,7 +78,8 @@ class RuleList(Polishable, Imitator, Written):
         super().attach(backend)
         self._gates = cast(GateBackend, backend)
         self._gates.check_width(1 + len(self.space.actions))
-        self._on_backend = OnBackend(self._gates)
+        by_circuits = OnBackend(self._gates).candidates
+        self._on_backend = backend.pick(formula=_unchanged, circuits=by_circuits)
 
     def decide(self, features: Array) -> Array:
         actions: Array = self._alone.decide(features)[0]
@@ -93,8 +98,7 @@ class RuleList(Polishable, Imitator, Written):
         return [self.wiring.request(features)]
 
     def express(self, genomes: Array) -> Candidates:
-        lists = Lists(self._layout, genomes, self.space)
-        return self._gates.pick(formula=lambda same: same, circuits=self._on_backend)(lists)
+        return self._on_backend(Lists(self._layout, genomes, self.space))
 
     def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
         variation, mean = self._variation.seeded(rng), self.conditions or self.max_conditions / 2

@@ -136,7 +136,7 @@ class OnBackend:
         self._confirmed: set[Gates] = set()
         self._has_tables = not backend.noisy
 
-    def __call__(self, lists: Lists) -> Candidates:
+    def candidates(self, lists: Lists) -> Candidates:
         wirings = [Wiring(lists.layout.decode(genome), lists.space) for genome in lists.genomes]
         narrow = (each.gates for each in wirings if each.gates.width <= MAX_TABLE_QUBITS)
         new = [gates for gates in dict.fromkeys(narrow) if gates not in self._confirmed]
