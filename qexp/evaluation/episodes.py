@@ -44,7 +44,7 @@ def play(
     record: bool = False,
     prefer: Prefer | None = None,
 ) -> Played:
-    """One episode per seed."""
+    """Play an episode for each of `seeds`, with actions from `decide` where masks allow them."""
 
     def act(features: Array, slots: Array, _: Array) -> Array:
         return within_masks(batch, slots, decide(features), features, prefer)

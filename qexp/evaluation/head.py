@@ -54,7 +54,7 @@ class ActionHead:
 
     @property
     def names(self) -> list[str]:
-        """Of the outputs."""
+        """A name for each output: an action, a control, or one value of a control."""
         names = list(self.space.actions)
         for part in self._controls:
             values = part.values(0) if part.discrete else ()

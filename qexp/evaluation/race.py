@@ -21,7 +21,7 @@ _UNPLAYED = np.full(3, np.nan)
 
 
 class Scores(NamedTuple):
-    """An entry for each candidate."""
+    """How the candidates did in a race. Each array is [candidate]."""
 
     #: Minus infinity where the budget covered no round.
     mean: Array

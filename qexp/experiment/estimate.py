@@ -48,7 +48,7 @@ Stage = Callable[[Task, BatchEnv], BatchEnv]
 
 @dataclass
 class _Outcome:
-    """One rehearsal."""
+    """What one rehearsal of a run counted, and on which task and backend."""
 
     task: Task
     backend: Rehearsal

@@ -51,7 +51,7 @@ class BitGenome(Policy, ABC):
         return mutants
 
     def crossed(self, mothers: Array, fathers: Array, rng: np.random.Generator) -> Array:
-        """Two children of each pair."""
+        """[2 * pair, gene]: two children of each mother and father, both [pair, gene]."""
         return hux(rng, mothers, fathers)
 
     def diverged(self, copies: Array, rng: np.random.Generator, share: float) -> Array:

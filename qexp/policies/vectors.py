@@ -4,6 +4,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -23,7 +24,7 @@ class Weighted(Policy, ABC):
 
     @abstractmethod
     def candidates(self, weights: Array) -> Candidates:
-        """For a row of weights per candidate."""
+        """The policies that `weights` [candidate, weight] describe, ready to be scored."""
 
     @property
     def size(self) -> int:
@@ -48,7 +49,7 @@ class RealVector(Weighted, ABC):
 
     @abstractmethod
     def first_weights(self, rng: np.random.Generator) -> Array:
-        """A flat array of floats."""
+        """The weights that training starts from, as a flat array of floats."""
 
     @abstractmethod
     def outputs(self, weights: Array, features: Array) -> Array:
@@ -74,10 +75,12 @@ class RealVector(Weighted, ABC):
         """A function for Numba, which fills (weights, features, outputs) for one observation."""
         return None
 
+    @cached_property
+    def _function(self) -> Callable[[Array, Array, Array], None] | None:
+        return self.compiled_outputs()
+
     def program(self, weights: Array) -> Program | None:
         """The compiled form of these candidates."""
-        if "_function" not in vars(self):
-            self._function = self.compiled_outputs()
         if self._function is None:
             return None
         return Program.of_function(
@@ -186,7 +189,7 @@ class Differentiable(RealVector, ValueNetwork, ABC):
 
     @abstractmethod
     def backpropagate(self, weights: Array, features: Array) -> WithGradient:
-        """For one candidate's outputs."""
+        """One candidate's outputs [observation, output] on the backend, with their gradient."""
 
     def q_function(self) -> QFunction:
         return OutputPerAction(self.outputs_on_backend, self.backpropagate)

@@ -57,7 +57,7 @@ def _as_given(model: Ising, samples: Array) -> tuple[Array, Array]:
 
 
 def averages_of(model: Ising, samples: Array) -> Thermal:
-    """With no free energy."""
+    """The means of spins and of coupled pairs over the reads. The free energies are NaN."""
     return Thermal(np.full(samples.shape[1], np.nan), *_averages(*_as_given(model, samples)))
 
 

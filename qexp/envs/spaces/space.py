@@ -199,7 +199,7 @@ class Space:
         return [shaped[index, ...] for index in range(len(rows))]
 
     def action_in_words(self, decided: Array) -> str:
-        """For one decision."""
+        """The name of one action, given as its index or as a row of controls."""
         if self.controls is None or np.ndim(decided) == 0:
             return self.actions[int(decided)]
         return self.controls.in_words(decided)

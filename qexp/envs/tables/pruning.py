@@ -47,6 +47,6 @@ def _number(feature: Feature, used: bool) -> Feature:
 
 
 def _widened(low: float, high: float) -> tuple[float, float]:
-    """Outward to round numbers."""
+    """The range, with each end moved outward to a round number."""
     step = 10.0 ** math.floor(math.log10(min(high - low, 1e300) or abs(high) or 1))
     return math.floor(low / step) * step, (math.floor(high / step) + 1) * step
