@@ -3,24 +3,24 @@
 import json
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, cast
+from typing import ClassVar
 
 import numpy as np
 
 from qexp.backends.base import Backend
 from qexp.core.arrays import Array, Data
+from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
 from qexp.envs.spaces.space import Space
 from qexp.evaluation.candidates import Candidates, Deciders
 from qexp.policies.machines.cold import ColdValues
 from qexp.policies.machines.keys import OWN_KEYS, MachineKeys
 from qexp.policies.machines.warm import WarmValues
-from qexp.policies.values import ActionValues
 from qexp.policies.vectors import ValueNetwork
 
 
 @dataclass(kw_only=True, eq=False)
-class BoltzmannMachine(MachineKeys, ValueNetwork):
+class BoltzmannMachine(MachineKeys, ValueNetwork):  # type: ignore[misc]
     """A cold one keeps a table of sampled values, and a warm one works each value out anew."""
 
     provides: ClassVar[frozenset[str]] = frozenset({"state-action values"})
@@ -31,9 +31,6 @@ class BoltzmannMachine(MachineKeys, ValueNetwork):
         self._foreign_keys = OWN_KEYS["warm" if self._cold else "cold"]
         if not self._cold:
             self.needs = self.needs | {"encoding": "vectors"}  # type: ignore[misc]
-
-    def abilities(self) -> frozenset[str]:
-        return (ActionValues if self._cold else ValueNetwork).provides
 
     def settings(self) -> Data:
         return {k: v for k, v in super().settings().items() if k not in self._foreign_keys}
@@ -56,7 +53,7 @@ class BoltzmannMachine(MachineKeys, ValueNetwork):
         self._values.remeasure()
 
     def idle_keys(self) -> dict[str, str]:
-        idle = {}
+        idle: dict[str, str] = {}
         if len(self.hidden) == 1:
             keys = "wiring", "coupling_scale", "coupling_rate"
             idle |= dict.fromkeys(keys, "the machine has one hidden layer")
@@ -69,7 +66,9 @@ class BoltzmannMachine(MachineKeys, ValueNetwork):
         return idle | dict.fromkeys(self._foreign_keys, f"the machine is {self.kind}")
 
     def q_table(self) -> ColdValues:
-        return cast(ColdValues, self._values)
+        if not isinstance(self._values, ColdValues):
+            raise InputError("A warm machine has no table of values. Use optimizer=ddqn.")
+        return self._values
 
     @property
     def table(self) -> Array:
@@ -77,7 +76,9 @@ class BoltzmannMachine(MachineKeys, ValueNetwork):
         return self.q_table().table
 
     def q_function(self) -> WarmValues:
-        return cast(WarmValues, self._values)
+        if not isinstance(self._values, WarmValues):
+            raise InputError("A cold machine is trained by optimizer=td. Leave policy.kind out.")
+        return self._values
 
     @property
     def rate_scales(self) -> Array:

@@ -53,10 +53,8 @@ def test_a_tree_says_where_a_missing_number_goes():
 
 def test_a_tree_that_compares_codes_is_told_by_their_names():
     tree, leaf = ready(Tree(name="tree", max_depth=1), Raw(name="raw"), PORT), [-1, -1]
-    children = [[1, 2], leaf, leaf]
-    tree.load(
-        {"feature": [0, *leaf], "threshold": [1.5, 0, 0], "children": children, "action": [0, 0, 1]}
-    )
+    tests = {"feature": [0, *leaf], "threshold": [1.5, 0, 0], "equals": [False] * 3}
+    tree.load(tests | {"children": [[1, 2], leaf, leaf], "action": [0, 0, 1]})
     assert tree.describe() == [
         "if port is not Cork or Nice then no",
         "if port is Cork or Nice then yes",

@@ -108,8 +108,8 @@ class WarmValues(QFunction):
             tries = climbed(model, weights, sums)
         actions = self.code.actions(tries)
         clamped = sums + self.code.spins(actions) @ model.links(weights).by_action
-        best = actions[model.settled(weights, clamped)[0].argmax(axis=0), np.arange(len(states))]
-        return best
+        chosen = model.settled(weights, clamped)[0].argmax(axis=0)
+        return np.asarray(actions[chosen, np.arange(len(states))])
 
     def best_actions(self, weights: Array, features: Array, masks: Array | None) -> Array:
         return self._best(weights, features, masks, draws=1)

@@ -188,3 +188,8 @@ def test_dwave_measures_its_temperature_and_samples_at_the_one_asked_for():
     assert policy.backend.facts()["device_beta"] == pytest.approx(5, rel=0.1)
     assert values == pytest.approx(true, abs=0.05)
     assert gradient_of(np.ones(6) / 6) == pytest.approx(true_gradient_of(np.ones(6) / 6), abs=0.1)
+
+
+def test_a_warm_machine_under_td_is_refused_with_the_fix(cli):
+    refused = cli("env=grid_4x3", "policy=rbm", "policy.kind=warm", status=2)
+    assert "Use optimizer=ddqn" in refused.err
