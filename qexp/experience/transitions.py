@@ -30,15 +30,13 @@ class Transitions(NamedTuple):
 
 def joined(parts: Sequence[Transitions]) -> Transitions:
     """All their rows, one part after another."""
-    plain = (np.concatenate(column) for column in [*zip(*parts, strict=True)][:-2])
-    masks = {
-        "masks": _joined_masks([part.masks for part in parts], parts),
-        "next_masks": _joined_masks([part.next_masks for part in parts], parts),
-    }
-    return Transitions(*plain, **masks)
+    *plain, masks, next_masks = zip(*parts, strict=True)
+    return Transitions._make(
+        [*map(np.concatenate, plain), _joined_masks(masks, parts), _joined_masks(next_masks, parts)]
+    )
 
 
-def _joined_masks(masks: list[Array | None], parts: Sequence[Transitions]) -> Array | None:
+def _joined_masks(masks: Sequence[Array | None], parts: Sequence[Transitions]) -> Array | None:
     """An env may give a mask at some steps only."""
     actions = next((mask.shape[1] for mask in masks if mask is not None), None)
     if actions is None:
