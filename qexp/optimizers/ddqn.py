@@ -50,7 +50,7 @@ class DoubleDQN(Descent):
         self.policy.reward_scale = self.reward_scale
         space = self.policy.space
         # Two masks take a byte for each action, where a number takes eight.
-        row = 2 * len(space.features) + bench.final_task.conduct.masked * len(space.actions) // 4
+        row = max(2 * len(space.features), len(space.actions) // 4)
         widths = {"replay": row, "batch": self.policy.pass_size}
         for key, width in widths.items():
             if getattr(self, key) * width > MAX_NUMBERS:
