@@ -5,6 +5,7 @@ import functools
 import itertools
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from hydra import initialize_config_dir
@@ -38,14 +39,19 @@ class OptionFiles(ConfigSource):
     def scheme() -> str:
         return "qexp"
 
-    @property
+    # Hydra copies its sources for each composition, so an edited file is read anew.
+    @functools.cached_property
     def _choices(self) -> Choices:
         roots, options = json.loads(self.path)
         return Choices([Path(root) for root in roots], options)
 
+    @functools.cached_property
+    def _tuned_values(self) -> Callable[[str], dict[str, Data]]:
+        return functools.cache(functools.partial(tuned_values, self._choices))
+
     def _tuned(self, config_path: str) -> Data | None:
         found = re.fullmatch(r"tuned/(\w+)/(.+?)(\.yaml)?", config_path)
-        return tuned_values(self._choices, found[2]).get(found[1]) if found else None
+        return self._tuned_values(found[2]).get(found[1]) if found else None
 
     def load_config(self, config_path: str) -> ConfigResult:
         if path := self._choices.file(config_path):

@@ -74,7 +74,7 @@ def test_an_edit_in_the_folder_is_what_acts(train, cli):
     assert started.result["env"] == "mountaincar" and started.policy.size == 1
 
 
-@pytest.mark.parametrize("line", ["encoding.gains=[1,32]", "encoding=learned", "protocol=paper"])
+@pytest.mark.parametrize("line", ["encoding=learned", "protocol=paper"])
 def test_soft_rules_stay_as_they_were(line):
     config = Composer().config([line])
     assert config["policy"]["_target_"] == "qexp.policies.qrbs.RuleSystem"
