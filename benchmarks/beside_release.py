@@ -12,9 +12,14 @@ import numpy as np
 import qexp
 
 ROOT = Path(__file__).parents[1]
-RELEASE, TURNS = "f669acb", 3
+# A shared machine has slow spells of some seconds, so each tree's best of many turns counts.
+RELEASE, TURNS = "f669acb", 10
 # Each tree has a benchmarks/rollouts.py of its own, which times the same rules and episodes.
-RATE = "from benchmarks.rollouts import ours; print(max(ours({!r}, 50, {})[0] for _ in range(5)))"
+ROLLOUTS = ("cartpole", 256), ("cartpole", 16), ("acrobot", 256)
+ROLLOUT_RATES = f"""
+from benchmarks.rollouts import ours
+print(*(max(ours(env, 50, episodes)[0] for _ in range(5)) for env, episodes in {ROLLOUTS}))
+"""
 OUR_CIRCUIT = """
 from benchmarks.circuits import Simulator, our_gradient, problem, shipped
 def jobs(qubits):
@@ -69,18 +74,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        for env, episodes in (("cartpole", 256), ("cartpole", 16), ("acrobot", 256)):
-            code = RATE.format(env, episodes)
-            (here,), (there,) = best_rates((ROOT, code), (Path(folder), code))
-            compare(f"{env} steps, {episodes} episodes", here, RELEASE, there)
-        rates = best_rates(
-            (ROOT, OUR_CIRCUIT + CIRCUIT_RATES), (Path(folder), RELEASED_CIRCUIT + CIRCUIT_RATES)
-        )
-        cases = itertools.product((4, 6, 8), ("forward", "with gradients"))
-        for (qubits, job), here, there in zip(cases, *rates, strict=True):
-            compare(f"circuits of {qubits} qubits, {job}", here, RELEASE, there)
+        both = ROLLOUT_RATES + CIRCUIT_RATES
+        rates = best_rates((ROOT, OUR_CIRCUIT + both), (Path(folder), RELEASED_CIRCUIT + both))
+    labels = [f"{env} steps, {episodes} episodes" for env, episodes in ROLLOUTS]
+    cases = itertools.product((4, 6, 8), ("forward", "with gradients"))
+    labels += [f"circuits of {qubits} qubits, {job}" for qubits, job in cases]
+    for label, here, there in zip(labels, *rates, strict=True):
+        compare(label, here, RELEASE, there)
     plain, heavy = (
-        max(training_rate(f"optimizer.iterations=100 seed={seed} {line}") for seed in range(TURNS))
+        max(training_rate(f"optimizer.iterations=100 seed={seed} {line}") for seed in range(3))
         for line in ("", "env.attributes.gravity=15")
     )
     compare("cartpole training, gravity 15", heavy, "the default", plain)

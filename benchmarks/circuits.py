@@ -19,6 +19,8 @@ from qexp.circuits.reuploading import reuploading_circuit
 from qexp.circuits.simulator import Simulator
 
 LAYERS, BATCH, WIDE_BATCH = 5, 2048, 32
+# lightning.qubit and Qulacs take one row at a time, so a few tell their rate.
+PEER_ROWS = 4
 
 
 def shipped(qubits: int) -> Circuit:
@@ -69,11 +71,15 @@ def our_gradient(simulator: Simulator, weights, inputs, slopes):
     return simulator.backpropagate(weights, inputs)[1](slopes).weights
 
 
-def compare(label: str, rows: int, ours, name: str, theirs, repeats: int = 5) -> None:
-    (fast, mine), (slow, expected) = best_time(ours, 10 * repeats), best_time(theirs, repeats)
-    np.testing.assert_allclose(mine, expected, atol=5e-3, rtol=1e-3)
-    rates = f"qexp {rows / fast:,.0f}/s, {name} {rows / slow:,.0f}/s"
-    print(f"{label}: {rates}, {slow / fast:.1f} times", flush=True)
+def compare(label: str, simulator: Simulator, given, name: str, theirs, rows: int) -> None:
+    """`theirs` is a function like `our_gradient`, and is given the first `rows`."""
+    weights, inputs, slopes = given
+    some = weights, inputs[:rows], slopes[:rows]
+    fast = len(inputs) / best_time(lambda: our_gradient(simulator, *given), 30)[0]
+    seconds, expected = best_time(lambda: np.asarray(theirs(*some)), 3)
+    np.testing.assert_allclose(our_gradient(simulator, *some), expected, atol=5e-3, rtol=1e-3)
+    rates = f"qexp {fast:,.0f}/s, {name} {rows / seconds:,.0f}/s"
+    print(f"{label}: {rates}, {fast * seconds / rows:.0f} times", flush=True)
 
 
 def beside_jax(name: str, qubits: int) -> None:
@@ -81,17 +87,13 @@ def beside_jax(name: str, qubits: int) -> None:
 
     from benchmarks.circuit_peers import in_pennylane
 
-    circuit, (weights, inputs, slopes) = problem(CIRCUITS[name], qubits, BATCH)
+    circuit, given = problem(CIRCUITS[name], qubits, BATCH)
     batched = jax.vmap(in_pennylane(circuit, "default.qubit", interface="jax"), (None, 0))
-    theirs = jax.jit(jax.grad(lambda weights, inputs: (batched(weights, inputs) * slopes).sum()))
-    simulator = Simulator(circuit)
-    compare(
-        f"{name}, {qubits} qubits",
-        BATCH,
-        lambda: our_gradient(simulator, weights, inputs, slopes),
-        "PennyLane with JAX",
-        lambda: jax.block_until_ready(theirs(weights, inputs)),
+    theirs = jax.jit(
+        jax.grad(lambda weights, rows, slopes: (batched(weights, rows) * slopes).sum())
     )
+    label = f"{name}, {qubits} qubits"
+    compare(label, Simulator(circuit), given, "PennyLane with JAX", theirs, BATCH)
 
 
 def wide(name: str, qubits: int) -> None:
@@ -100,15 +102,7 @@ def wide(name: str, qubits: int) -> None:
     circuit, given = problem(CIRCUITS[name], qubits, WIDE_BATCH)
     simulator = Simulator(circuit)
     for peer, gradient in ("lightning.qubit", lightning_gradient), ("Qulacs", qulacs_gradient):
-        theirs = gradient(circuit)
-        compare(
-            f"{name}, {qubits} qubits",
-            WIDE_BATCH,
-            lambda: our_gradient(simulator, *given),
-            peer,
-            lambda theirs=theirs: theirs(*given),
-            repeats=1,
-        )
+        compare(f"{name}, {qubits} qubits", simulator, given, peer, gradient(circuit), PEER_ROWS)
 
 
 def wait(name: str, qubits: int) -> float:

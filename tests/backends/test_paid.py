@@ -46,7 +46,9 @@ def test_dwave_learns_with_one_embedding_and_weights_in_range(monkeypatch):
     parts = parts_for(*DWAVE, "backend.budget=99", "backend.reads=20")
     embeddings = spy(monkeypatch, minorminer, "find_embedding")
     jobs = spy(monkeypatch, MockDWaveSampler, "sample")
-    model = parts.policy.clamped([0, 1, 2] * 9, [0, 1, 2] * 9)
+    machine, weights = parts.policy.model, parts.policy.weights
+    links = machine.links(weights)
+    model = machine.stacked(weights, links.by_state[[0, 1, 2] * 9] + links.by_action[[0, 1, 2] * 9])
     exact = parts_for("env=grid_4x3", "policy=dbm", "backend=exact").backend.thermal(model, 2)
     assert parts.backend.thermal(model, 2).free_energy == pytest.approx(exact.free_energy, abs=2)
     assert (len(jobs), embeddings, parts.cost.anneal_reads) == (2, [], 27 * 20)

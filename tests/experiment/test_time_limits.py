@@ -56,7 +56,8 @@ def test_a_slow_circuit_keeps_to_the_budget(train, clock, monkeypatch, optimizer
     circuit = "policy=vqc", "policy.qubits=9", "policy.layers=1", "env.max_steps=30"
     result = train(*circuit, f"optimizer={optimizer}", *BUDGET).result
     assert result["stopped_by"] == "budget.seconds" and result["train"]["seconds"] < 8
-    assert clock.seconds < WHOLE_RUN and clock.longest < 0.1
+    # A call has at most two blocks, since parts are even in number.
+    assert clock.seconds < WHOLE_RUN and clock.longest < 0.2
     assert result["test"]["episodes"] < 1000 and "qexp evaluate" in str(result["warnings"])
 
 
