@@ -20,7 +20,7 @@ from qexp.circuits.simulator import Simulator
 
 LAYERS, BATCH, WIDE_BATCH = 5, 2048, 32
 # lightning.qubit and Qulacs take one row at a time, so a few tell their rate.
-PEER_ROWS = 4
+PEER_ROWS, TURNS = 4, 3
 
 
 def shipped(qubits: int) -> Circuit:
@@ -75,8 +75,14 @@ def compare(label: str, simulator: Simulator, given, name: str, theirs, rows: in
     """`theirs` is a function like `our_gradient`, and is given the first `rows`."""
     weights, inputs, slopes = given
     some = weights, inputs[:rows], slopes[:rows]
-    fast = len(inputs) / best_time(lambda: our_gradient(simulator, *given), 30)[0]
-    seconds, expected = best_time(lambda: np.asarray(theirs(*some)), 3)
+    jobs = lambda: our_gradient(simulator, *given), lambda: np.asarray(theirs(*some))
+    # In turns, since a shared machine has slow spells.
+    turns = [
+        [best_time(job, n)[0] for job, n in zip(jobs, (20, 1), strict=True)]
+        for _ in range(TURNS * (1 + rows // 100))
+    ]
+    (own, seconds), expected = np.min(turns, axis=0), jobs[1]()
+    fast = len(inputs) / own
     np.testing.assert_allclose(our_gradient(simulator, *some), expected, atol=5e-3, rtol=1e-3)
     rates = f"qexp {fast:,.0f}/s, {name} {rows / seconds:,.0f}/s"
     print(f"{label}: {rates}, {fast * seconds / rows:.0f} times", flush=True)

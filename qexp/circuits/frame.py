@@ -23,14 +23,15 @@ class Pauli(NamedTuple):
 class Pairing(NamedTuple):
     """The pairs of basis states that a gate on one qubit mixes, in two halves of one sign each.
 
-    The first pair's lower state, in which the qubit is 0, is 0. That of pair k is the one before
-    it XOR `strides[j]`, where j is the number of k's trailing zeros.
+    The first pair's lower state, in which the qubit is 0, is `start`. That of pair k is the one
+    before it XOR `strides[j]`, where j is the number of k's trailing zeros.
     """
 
     #: The state in which the qubit is 1 is the lower one XOR this.
     partner: int
     signs: tuple[int, int]
     strides: list[int]
+    start: int
 
 
 class Frame:
@@ -55,15 +56,18 @@ class Frame:
             product = product.times({"X": x, "Y": Pauli(1).times(x).times(z), "Z": z}[letter])
         return product
 
-    def pairing(self, qubit: int) -> Pairing:
-        flip, reading = self._xs[qubit], self._zs[qubit].z
+    def pairing(self, qubit: int, control: int | None = None) -> Pairing:
+        """With a `control`, only the pairs in which that qubit is 1."""
+        flip, reading, start = self._xs[qubit], self._zs[qubit].z, 0
         singles = [1 << bit for bit in range(len(self._xs))]
         lower, _ = _split(singles, reading)
+        if control is not None:
+            lower, (start,) = _split(lower, self._zs[control].z)
         even, odd = _split(lower, flip.z)
-        strides, sign = [0], 1 - flip.power
+        strides, sign = [0], (1 - flip.power) * (-1) ** (start & flip.z).bit_count()
         for state in even + odd:
             strides.append(strides[-1] ^ state)
-        return Pairing(flip.x, (sign, -sign if odd else sign), strides[1:])
+        return Pairing(flip.x, (sign, -sign if odd else sign), strides[1:], start)
 
 
 def _split(basis: list[int], mask: int) -> tuple[list[int], list[int]]:

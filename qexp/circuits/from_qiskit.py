@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 #: Each of these rotations obeys the two-term shift rule.
 ROTATIONS = ("rx", "ry", "rz")
 ELEMENTARY = (*ROTATIONS, "cx", "cz")
+CONTROLLED = ("crx", "cry", "crz")
 _WITHOUT_EFFECT = ("barrier", "delay", "global_phase", "id")
 #: An element of the vector x, as Qiskit names it and as it writes it in OpenQASM.
 INPUT_NAME = r"x\[\d+\]|_x_\d+_"
@@ -109,20 +110,20 @@ def _angle(value: Any, symbols: dict[Any, tuple[str, int]], gate: str) -> Expres
         ) from None
 
 
-def lowered(circuit: Circuit) -> Circuit:
-    """The same circuit, up to a global phase, in `ELEMENTARY` gates alone."""
-    gates = (part for gate in circuit.gates for part in _elementary(gate))
+def lowered(circuit: Circuit, kept: tuple[str, ...] = ELEMENTARY) -> Circuit:
+    """The same circuit, up to a global phase, in the `kept` gates alone."""
+    gates = (part for gate in circuit.gates for part in _parts_among(kept, gate))
     return dataclasses.replace(circuit, gates=tuple(gates))
 
 
-def _elementary(gate: Gate) -> Iterator[Gate]:
-    if gate.name in ELEMENTARY:
+def _parts_among(kept: tuple[str, ...], gate: Gate) -> Iterator[Gate]:
+    if gate.name in kept:
         yield gate
         return
     for name, places, formulas in _parts(gate.name):
         angles = tuple(substituted(each, lambda own: gate.angles[own[1]]) for each in formulas)
         if name not in ROTATIONS or angles != (0.0,):
-            yield from _elementary(Gate(name, tuple(gate.qubits[i] for i in places), angles))
+            yield from _parts_among(kept, Gate(name, tuple(gate.qubits[i] for i in places), angles))
 
 
 @functools.cache

@@ -1,7 +1,8 @@
 """From a circuit to the plan that the kernels run.
 
 All rotations between two entangling gates on a qubit become one gate, and the entangling gates
-vanish into a `Frame`. What depends on the weights alone is worked out once per call.
+vanish into a `Frame`. A controlled rotation is a gate on half of the amplitudes. What
+depends on the weights alone is worked out once per call.
 """
 
 import itertools
@@ -14,7 +15,7 @@ from qexp.circuits import plan as layout
 from qexp.circuits.circuit import Circuit, Gate
 from qexp.circuits.expressions import INPUT, WEIGHT, Expression, depends_on, times
 from qexp.circuits.frame import Frame, Pairing
-from qexp.circuits.from_qiskit import ROTATIONS
+from qexp.circuits.from_qiskit import CONTROLLED, ELEMENTARY, ROTATIONS, lowered
 from qexp.circuits.observables import letters_of
 from qexp.circuits.plan import AMPLITUDE, ANY_AXIS, LINEAR, MINUS, NO_ANGLE, PLUS, QUATERNION
 from qexp.circuits.tape import OPERATORS, Tape
@@ -100,7 +101,12 @@ def _runs(circuit: Circuit, frame: Frame, qubits: int) -> list[tuple[Pairing, li
     open_runs = {qubit: run for qubit, (_, run) in enumerate(runs)}
     for gate in circuit.gates:
         if gate.name not in ROTATIONS:
-            frame.absorb(gate.name, *gate.qubits)
+            control, target = gate.qubits
+            if gate.name in CONTROLLED:
+                rotation = Gate(gate.name[1:], (target,), gate.angles)
+                runs.append((frame.pairing(target, control), [rotation]))
+            else:
+                frame.absorb(gate.name, control, target)
             for qubit in gate.qubits:
                 open_runs.pop(qubit, None)
             continue
@@ -110,20 +116,24 @@ def _runs(circuit: Circuit, frame: Frame, qubits: int) -> list[tuple[Pairing, li
     return runs
 
 
-def _gate_record(pairing: Pairing, run: list[Gate], links: tuple[int, int]) -> list[int]:
+def _gate_record(
+    pairing: Pairing, run: list[Gate], links: tuple[int, int], qubits: int
+) -> list[int]:
     axes = {ROTATIONS.index(gate.name) for gate in run}
     signs = (PLUS if sign > 0 else MINUS for sign in pairing.signs)
-    strides = (stride * AMPLITUDE for stride in [*pairing.strides, 0])
+    strides = (stride * AMPLITUDE for stride in [*pairing.strides, 0, 0][:qubits])
     axis = axes.pop() if len(axes) == 1 else ANY_AXIS
-    return [axis, *links, pairing.partner * AMPLITUDE, *signs, *strides]
+    pairs, offsets = 1 << len(pairing.strides) >> 1, (pairing.start, pairing.partner)
+    return [axis, *links, pairs, *(each * AMPLITUDE for each in offsets), *signs, *strides]
 
 
 def fused(circuit: Circuit) -> Fused:
-    """For a circuit of elementary gates."""
-    # The kernels take amplitudes four at a time.
-    qubits, rotations = max(2, circuit.qubits), Rotations(circuit)
+    circuit = lowered(circuit, (*ELEMENTARY, *CONTROLLED))
+    # A gate's pairs come in two halves, and a control leaves out half of each.
+    least = 2 + any(gate.name in CONTROLLED for gate in circuit.gates)
+    qubits, rotations = max(least, circuit.qubits), Rotations(circuit)
     runs = _runs(circuit, frame := Frame(qubits), qubits)
-    gates = [_gate_record(pairing, run, rotations.add(run)) for pairing, run in runs]
+    gates = [_gate_record(pairing, run, rotations.add(run), qubits) for pairing, run in runs]
     paulis = (frame.stored(letters_of(each)) for each in circuit.observables)
     observables = [(power, x * AMPLITUDE, z) for power, x, z in paulis]
 

@@ -41,9 +41,9 @@ LINK, NO_ANGLE = 4, -1
 #: For each link, the reals hold the turns' product, that times the axis, and the axis once turned.
 LINK_REALS = 4 + 4 + 3
 # A gate, all that happens to a qubit between two entangling gates: its one axis or ANY_AXIS, a
-# range of links, and a `Pairing` with offsets for states and places for signs. The first gates
-# open the state, one for each qubit.
-AXIS, FIRST_LINK, END_LINK, PARTNER, SIGNS, STRIDES = 0, 1, 2, 3, 4, 6
+# range of links, the pairs in each half, and a `Pairing` with offsets for states and places for
+# signs. The first gates open the state, one for each qubit.
+AXIS, FIRST_LINK, END_LINK, PAIRS, START, PARTNER, SIGNS, STRIDES = 0, 1, 2, 3, 4, 5, 6, 8
 # An observable: a `Pauli`, with x as an offset.
 OBSERVABLE = 3
 

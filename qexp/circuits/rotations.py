@@ -118,9 +118,12 @@ def weight_gradient(plan: Array, scalars: Array, sums: Array) -> Array:
 
 @inlined
 def _half_turn(angle: Any) -> Any:
-    """The sine and cosine of half the angle, up to a shared sign that no measurement can see."""
-    wrapped = angle - lanes.TURN * rounded(angle * f32(0.5 / np.pi))
-    return lanes.sin_cos_near_zero(lanes.HALF * wrapped)
+    """The sine and cosine of half the angle. Each whole turn changes their sign."""
+    turns = rounded(angle * f32(0.5 / np.pi))
+    sin, cos = lanes.sin_cos_near_zero(lanes.HALF * (angle - lanes.TURN * turns))
+    odd = turns - lanes.TWO * rounded(lanes.HALF * turns)
+    sign = lanes.ONE - lanes.TWO * odd * odd
+    return sign * sin, sign * cos
 
 
 @inlined

@@ -21,7 +21,7 @@ from qexp.core.program import Program
 from qexp.core.simd import WIDTH
 
 #: In amplitudes times gates. Less work than this is done before another thread has woken.
-WORK_PER_PART = 10**6
+WORK_PER_PART = 2 * 10**6
 #: The same for a round of parts, after which the clock is read.
 WORK_PER_ROUND = 10**9
 #: The parts of a round, and so the most cores that are used.
@@ -39,8 +39,9 @@ class Simulator:
     """`weights` has a number for each of the circuit's, and `inputs` is [row, input]."""
 
     def __init__(self, circuit: Circuit) -> None:
+        #: In elementary gates, as the shift rule needs it.
         self.circuit = lowered(circuit)
-        self._plan, self._blank = plan, _ = fused(self.circuit)
+        self._plan, self._blank = plan, _ = fused(circuit)
         qubits, records = int(plan[layout.QUBITS]), int(np.diff(plan)[layout.GATES])
         self._state_floats = layout.AMPLITUDE << qubits
         self._block_work = WIDTH * (records // (layout.STRIDES + qubits)) << qubits

@@ -10,12 +10,14 @@ from qexp.circuits.plan import (
     END_LINK,
     FIRST_LINK,
     GATES,
+    PAIRS,
     PARTNER,
     QUATERNIONS,
     QUBITS,
     REGISTERS,
     SIGNS,
     SLOPES,
+    START,
     STATE,
     STRIDES,
     X,
@@ -78,7 +80,7 @@ def _open(work: Array, plan: Array) -> None:
 @inlined
 def _apply(work: Array, plan: Array, gate: int, axis: int, rotation: Any) -> None:
     (w, x, y, z), state, partner = rotation, plan[STATE], entry(plan, gate + PARTNER)
-    offset, pairs = 0, 1 << plan[QUBITS] >> 2
+    offset, pairs = entry(plan, gate + START), entry(plan, gate + PAIRS)
     for half in range(2):
         sign = load(work, entry(plan, gate + SIGNS + half))
         signed = w, x * sign, y * sign, z
@@ -110,12 +112,8 @@ def run_gates(work: Array, plan: Array) -> None:
 def _undo(work: Array, plan: Array, gate: int, axis: int, rotation: Any, moves: bool) -> Any:
     """Gives the generator slopes after a gate, Im <adjoint|P|state>, and takes it back on both."""
     (w, x, y, z), partner, zero = rotation, entry(plan, gate + PARTNER), spread(0)
-    state, shift, offset, pairs = (
-        plan[STATE],
-        plan[ADJOINT] - plan[STATE],
-        0,
-        1 << plan[QUBITS] >> 2,
-    )
+    state, shift = plan[STATE], plan[ADJOINT] - plan[STATE]
+    offset, pairs = entry(plan, gate + START), entry(plan, gate + PAIRS)
     in_x = in_y = in_z = zero
     for half in range(2):
         sign = load(work, entry(plan, gate + SIGNS + half))
