@@ -12,6 +12,7 @@ defaults:
   - policy: qrbs
   - env: cartpole
   - curriculum: none
+  - twin: auto
   - protocol: default
   - optional protocol/by_env: ${protocol}_${env}
   - experiment: null

@@ -148,12 +148,30 @@ def _training_lines(result: Data) -> Iterator[str]:
         yield line
     if (simulation := result.get("simulation")) and simulation["steps"]:
         yield f"Path:    {_PATHS[simulation['path']]}, since {simulation['reason']}"
+    if twin := result["train"].get("twin"):
+        yield from _twin_lines(twin)
     if access := access_in_words(result):
         yield f"Access:  not model-free, since training {access}"
     if str(cause := result.get("stopped_by")).startswith("budget"):
         yield f"Stopped: at {cause}"
     elif cause == "iterations" and result["iterations"] and result["solved"] is False:
         yield "Stopped: at optimizer.iterations, which qexp resume can raise"
+    is_slow = simulation and simulation["path"] == "gymnasium" and result.get("twin") == "auto"
+    if is_slow and result["iterations"] and not result["solved"]:
+        yield "Hint:    twin=learned often gets further on the same number of real steps"
+
+
+def _twin_lines(twin: Data) -> Iterator[str]:
+    if rounds := twin["rounds"]:
+        last, later = rounds[-1], rounds[len(rounds) // 2 :]
+        miss = sum(abs(each["predicted"] - each["real"]) for each in later) / len(later)
+        episodes = f"{last['episodes']} real episode{'s' * (last['episodes'] > 1)}"
+        yield (
+            f"Twin:    predicted {last['predicted']:.4g} for its last policy, and {episodes} gave "
+            f"{last['real']:.4g}; over the later rounds it was off by {miss:.3g}"
+        )
+    if twin["fell_back"]:
+        yield "Twin:    it kept promising too much, so training went on with real steps"
 
 
 def write_report(folders: list[Path], output: Path, thresholds: Sequence[str] = ()) -> None:

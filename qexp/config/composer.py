@@ -31,7 +31,7 @@ from qexp.core.notices import warn
 from qexp.core.secrets import variables_in, with_references
 from qexp.experiment.adapting import idle_keys
 from qexp.experiment.parts import GROUPS, build_part
-from qexp.experiment.schema import RunConfig
+from qexp.experiment.schema import USUAL_TWIN, RunConfig
 from qexp.experiment.training import assemble
 from qexp.runs import migrate
 from qexp.tracking.names import showing, worth_showing
@@ -161,6 +161,7 @@ class Composer:
         if env := composed.hydra.runtime.choices.get("env"):
             tuned = tuned_values(self._choices(composed), env)
             provenance.note_tuned_keys(config, tuned, given)
+        config.setdefault("twin", dict(USUAL_TWIN))
         for group in GROUPS.keys() - config.keys():
             options = ", ".join(f"{group}={name}" for name in self.catalogue.options(group))
             raise InputError(

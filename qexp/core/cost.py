@@ -24,6 +24,8 @@ class Cost:
     env_steps: int = 0
     #: Steps that steered nothing: for the learning curve, for pictures, and to check the env.
     curve_steps: int = 0
+    #: Steps in a twin that was learned from the others.
+    twin_steps: int = 0
     updates: int = 0
     circuits: int = 0
     #: What training on `exact` would have run on a device, where that is known.

@@ -10,6 +10,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.typing import signature as signature_of
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
@@ -23,7 +24,7 @@ class _Vector(types.Type):  # type: ignore[misc]
         super().__init__("qexp.simd")
 
 
-_VECTOR = _Vector()
+_VECTOR, _ARRAY = _Vector(), types.float32[::1]
 register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
@@ -66,12 +67,62 @@ def _store(typing: Any, floats: Any, offset: Any, vector: Any) -> Any:
     return types.void(floats, offset, _VECTOR), code
 
 
-def _rounded(typing: Any, vector: Any) -> Any:
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind, name = ir.FunctionType(_FLOATS, [_FLOATS]), f"llvm.rint.v{WIDTH}f32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+def _in_each_lane(name: str) -> Any:
+    """One of LLVM's functions of a float."""
 
-    return _VECTOR(_VECTOR), code
+    def typed(typing: Any, vector: Any) -> Any:
+        def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            kind, own = ir.FunctionType(_FLOATS, [_FLOATS]), f"llvm.{name}.v{WIDTH}f32"
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, own), arguments
+            )
+
+        return _VECTOR(_VECTOR), code
+
+    return intrinsic(typed)
+
+
+def _choosing(order: str) -> Any:
+    """In each lane, the left value if it stands in this order to the right, and else the right."""
+
+    def typed(typing: Any, left: Any, right: Any) -> Any:
+        def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            pairs = zip(arguments, signature.args, strict=True)
+            vectors = [_as_vector(context, builder, *pair) for pair in pairs]
+            return builder.select(builder.fcmp_ordered(order, *vectors), *vectors)
+
+        return _VECTOR(left, right), code
+
+    return intrinsic(typed)
+
+
+def _array_at(context: Any, builder: Any, address: Any, length: Any) -> Any:
+    array, four = context.make_array(_ARRAY)(context, builder), length.type(4)
+    layout = {"shape": [length], "strides": [four], "itemsize": four}
+    context.populate_array(array, data=address, meminfo=None, **layout)
+    return array._getvalue()
+
+
+def _stack(typing: Any, floats: Any) -> Any:
+    """An array of a constant number of unset floats, which lasts until the kernel returns."""
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        memory = cgutils.alloca_once(builder, ir.FloatType(), floats.literal_value, zfill=False)
+        memory.align = 4 * WIDTH
+        return _array_at(context, builder, memory, arguments[0])
+
+    return signature_of(_ARRAY, floats), code
+
+
+def _as_floats(typing: Any, doubles: Any) -> Any:
+    """`doubles.view(float32)`, which a kernel that counts no references cannot call."""
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(doubles)(context, builder, arguments[0])
+        address = builder.bitcast(array.data, ir.FloatType().as_pointer())
+        return _array_at(context, builder, address, builder.add(array.nitems, array.nitems))
+
+    return signature_of(_ARRAY, doubles), code
 
 
 def _add_to(typing: Any, floats: Any, offset: Any, vector: Any) -> Any:
@@ -98,7 +149,9 @@ def _trailing_zeros(typing: Any, whole: Any) -> Any:
     return whole(whole), code
 
 
-spread, load, store, add_to, rounded = map(intrinsic, (_spread, _load, _store, _add_to, _rounded))
+spread, load, store, add_to = map(intrinsic, (_spread, _load, _store, _add_to))
+rounded, root, smaller, larger = *map(_in_each_lane, ("rint", "sqrt")), *map(_choosing, "<>")
+stack, as_floats = intrinsic(prefer_literal=True)(_stack), intrinsic(_as_floats)
 bit_count, trailing_zeros = map(intrinsic, (_bit_count, _trailing_zeros))
 
 

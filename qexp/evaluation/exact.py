@@ -75,12 +75,12 @@ def _expect(model: tuple[Array, ...], horizon: int, actions: Array, returns: Arr
 
 def state_values(model: Model, actions: Array) -> Array:
     """The expected return from each state, for one action table."""
-    return _values(model.arrays, model.horizon, np.ascontiguousarray(actions, dtype=np.int8))
+    return _values(model.arrays, model.horizon, np.ascontiguousarray(actions, dtype=np.int16))
 
 
 def exact_returns(model: Model, actions: Array) -> tuple[Array, Array]:
     """For action tables [candidate, state]: expected returns from the start, and from anywhere."""
-    actions = np.ascontiguousarray(actions, dtype=np.int8)
+    actions = np.ascontiguousarray(actions, dtype=np.int16)
     returns = np.zeros((len(actions), 2))
 
     def work(part: int, parts: int) -> None:

@@ -34,6 +34,7 @@ from qexp.evaluation.head import ActionHead
 WIDTH = 16
 EXTENT_EVERY = 16
 UNLIMITED = 2**62
+FORBIDDEN = f32(-1e30)
 
 
 @inlined
@@ -98,7 +99,7 @@ def _retire(block: Array, live: int, state: int, end: int, returns: Array) -> in
 def _play(
     advance: Callable[..., None],
     act: Callable[..., None],
-    twin: tuple[Array, Array, int],
+    twin: tuple[Array, Array, int, int],
     program: tuple[Array, ...],
     head: tuple[Array, Array],
     items: tuple[int, int, int],
@@ -107,8 +108,11 @@ def _play(
     returns: Array,
     extents: Array,
 ) -> int:
-    """An item is one candidate on one block of episodes. Gives the number of steps."""
-    (constants, starts, limit), (integers, reals, spans, outputs) = twin, program
+    """An item is one candidate on one block of episodes. Gives the number of steps.
+
+    `mask` is where the action mask begins in a state, or 0 if there is none.
+    """
+    (constants, starts, limit, mask), (integers, reals, spans, outputs) = twin, program
     (groups, values), (block, rows) = head, space
     state = ACTION + groups[-1, 3]
     clock = state + len(starts)
@@ -118,7 +122,7 @@ def _play(
         span = spans[candidate]
         own_integers, own_reals = integers[span[0] : span[1]], reals[span[2] : span[3]]
         for output in range(len(rows)):
-            rows[output] = scratch + outputs[candidate, output]
+            rows[output] = scratch + (span[4] + output if mask else outputs[candidate, output])
         live = min(LANES, starts.shape[1] - number * LANES)
         for i in range(LANES):
             block[at(RETURN, i)], block[at(EPISODE, i)] = 0, i
@@ -134,6 +138,11 @@ def _play(
             lanes = (live + WIDTH - 1) // WIDTH * WIDTH
             block[at(clock, 0)], block[at(clock, 1)] = step, number
             act(block, lanes, state, scratch, own_integers, own_reals)
+            for output in range(len(rows) if mask else 0):
+                own, allowed = scratch + outputs[candidate, output], state + mask + output
+                for i in range(lanes):
+                    value = block[at(own, i)]
+                    block[at(rows[output], i)] = value if block[at(allowed, i)] else FORBIDDEN
             _apply_head(block, lanes, rows, groups, values)
             advance(block, lanes, constants)
             steps += live
@@ -157,7 +166,7 @@ def _compiled_play() -> Callable[..., int]:
     signature = whole(
         numba.types.FunctionType(ADVANCE),
         numba.types.FunctionType(ACT),
-        tuple_of([double[::1], single[:, ::1], whole]),
+        tuple_of([double[::1], single[:, ::1], whole, whole]),
         tuple_of([whole[::1], single[::1], whole[:, ::1], whole[:, ::1]]),
         tuple_of([whole[:, ::1], single[:, ::1]]),
         tuple_of([whole] * 3),
@@ -188,12 +197,12 @@ def roll_out(
     returns = np.full((count, len(seeds)), np.nan)
     extents = np.tile([1e30, -1e30], (count, blocks, len(batch.space.features), 1))
     starts, limit = batch.starts(seeds), min(batch.limit, limit or batch.limit)
-    rows = ACTION + head.groups[-1, 3] + len(starts) + 1 + program.spans[:, 4].max()
+    rows = ACTION + head.groups[-1, 3] + len(starts) + 1 + program.spans[:, 4].max() + head.width
     play = functools.partial(
         _compiled_play(),
         pointer_to(batch.twin.advance),
         pointer_to(program.act),
-        (batch.twin.constants, starts, limit),
+        (batch.twin.constants, starts, limit, len(batch.space.features) * batch.twin.masked),
         (program.integers, program.reals, program.spans, program.outputs),
         (head.groups, head.values.astype(f32)),
     )

@@ -68,7 +68,7 @@ def _suiting(parts: Parts, task: Task) -> Data:
     optimizer, tuned = parts.optimizer, parts.settings.tuned_keys
     values: Data = {"target": None} if "target" in tuned and task.departure else {}
     measured = parts.backend.noisy and (task.model is not None or not _is_compiled(parts.policy))
-    if measured or "gymnasium" in (task.simulation.path, getattr(optimizer, "fitness", None)):
+    if measured or "gymnasium" in (parts.twin.path(task), getattr(optimizer, "fitness", None)):
         for key, most in _IN_GYMNASIUM.items():
             if key in tuned and getattr(optimizer, key) > most:
                 values[key] = most

@@ -27,7 +27,7 @@ class Fit:
     """The one training loop. It writes no file, and knows no logger."""
 
     def __init__(self, parts: Parts) -> None:
-        self.parts, self.optimizer, self.meter = parts, parts.optimizer, parts.meter
+        self.parts, self.optimizer, self.meter = parts, parts.trainer, parts.meter
         self.schedule, self._budget = parts.bench.schedule, parts.meter.budget
         self.iteration = self.stage = 0
         self.rows: list[Data] = []
@@ -149,8 +149,8 @@ class Fit:
         return self._on_point and self.parts.curriculum.levelled_off(self._progress)
 
     def _open_stage(self, stage: int, began: float) -> None:
-        self.stage, self.parts.bench.task = stage, self.parts.tasks[stage]
-        vars(self.optimizer).update(self.parts.stage_values[stage])
+        self.stage, self.parts.bench.task = stage, self.parts.training_tasks[stage]
+        vars(self.parts.optimizer).update(self.parts.stage_values[stage])
         self.schedule.stage_began, self.schedule.stage_ends = began, self._stage_begins[stage + 1]
 
     def _enter_stage(self, stage: int) -> None:

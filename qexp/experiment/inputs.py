@@ -8,7 +8,7 @@ from qexp.core.arrays import Data
 from qexp.envs.playing.conduct import name_changes
 from qexp.experiment.parts import Parts
 
-_GROUPS = ("env", "encoding", "policy", "optimizer", "backend", "curriculum")
+_GROUPS = ("env", "encoding", "policy", "optimizer", "backend", "curriculum", "twin")
 
 
 def with_digests(lineage: Data, parts: Parts) -> Data:

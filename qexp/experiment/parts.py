@@ -28,6 +28,7 @@ from qexp.optimizers.schedule import Schedule
 from qexp.policies.base import Policy
 from qexp.policies.capabilities import check_abilities
 from qexp.tracking.base import Logger
+from qexp.twins.choice import Automatic
 
 GROUPS: dict[str, Any] = {
     "env": Task,
@@ -36,6 +37,7 @@ GROUPS: dict[str, Any] = {
     "optimizer": Optimizer,
     "backend": Backend,
     "curriculum": Curriculum,
+    "twin": Automatic,
     "logger": Logger,
 }
 Declared = Component | type[Component]
@@ -86,12 +88,17 @@ class Parts:
     def __init__(self, config: Data, folder: Path, trust: bool) -> None:
         self.settings = validate(RunConfig, config)
         self.folder, self.trust = folder, trust
-        self._parts = {group: build_part(group, config[group], trust) for group in GROUPS}
+        self._parts = {
+            each: build_part(each, getattr(self.settings, each), trust) for each in GROUPS
+        }
         self.encoding: Encoding = self._parts["encoding"]
         self.policy: Policy = self._parts["policy"]
         self.optimizer: Optimizer = self._parts["optimizer"]
         self.backend: Backend = self._parts["backend"]
         self.curriculum: Curriculum = self._parts["curriculum"]
+        self.twin: Automatic = self._parts["twin"]
+        #: What the training loop steps, which is the optimizer or something around it.
+        self.trainer = self.twin.trainer(self.optimizer)
         self.logger: Logger = self._parts["logger"]
         self.tasks = stage_tasks(self.curriculum, self._parts["env"], trust)
         self.task = self.tasks[-1]
@@ -150,9 +157,11 @@ class Parts:
         self.policy.attach(self.backend)
 
     def set_up_optimizer(self, teacher: Callable[[], Policy], warm: bool) -> None:
+        #: Each stage's task as the trainer gets it.
+        self.training_tasks = list(map(self.twin.for_training, self.tasks))
         self.bench = Bench(
-            task=self.tasks[0],
-            final_task=self.task,
+            task=self.training_tasks[0],
+            final_task=self.training_tasks[-1],
             policy=self.policy,
             backend=self.backend,
             seed=self.settings.seed,
@@ -163,8 +172,8 @@ class Parts:
             warm=warm,
             episode_length=self._episode_length,
         )
-        self.optimizer.setup(self.bench)
-        self.bench.schedule.total = self.optimizer.iterations
+        self.trainer.setup(self.bench)
+        self.bench.schedule.total = self.trainer.iterations
         self._optimizer_settings = self.optimizer.settings()
         changes = [stage.optimizer for stage in self.curriculum.stages]
         keys = {key for each in changes for key in each}

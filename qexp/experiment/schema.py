@@ -16,6 +16,7 @@ from qexp.core.documents import to_json
 from qexp.envs.grid import Grid
 
 Episodes = Annotated[int, Field(ge=1, le=10**7, strict=True)]
+USUAL_TWIN = {"_target_": "qexp.twins.choice.Automatic", "name": "auto"}
 
 
 @dataclass(kw_only=True, eq=False)
@@ -42,6 +43,7 @@ class RunConfig(Settings):
     backend: dict[str, Any]
     curriculum: dict[str, Any]
     logger: dict[str, Any]
+    twin: dict[str, Any] = field(default_factory=lambda: dict(USUAL_TWIN))
     budget: Budget = field(default_factory=Budget)
     #: The run folder whose policy training starts from.
     init: str | None = None

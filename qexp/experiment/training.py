@@ -58,7 +58,7 @@ def prepare(parts: Parts, state: Data | None) -> tuple[Recording, Teacher]:
     origin = origin_of(parts) if state is None else None
     known = origin.space if origin else state and _stored_space(parts, state)
     teacher = _set_up(parts, parts.probe(known or None), origin)
-    for task in parts.tasks:
+    for task in parts.training_tasks:
         _ = task.simulation
     lineage = {"init": origin.facts()} if origin else state["lineage"] if state else {}
     adapt_tuned_values(parts)
@@ -208,5 +208,5 @@ def _conclude(fit: Fit, folder: RunFolder) -> Data:
         **scores,
         **literal,
         **parts.backend.facts(),
-        "simulation": simulation_facts(parts.task, parts.policy),
+        "simulation": simulation_facts(parts.training_tasks[-1], parts.policy),
     }

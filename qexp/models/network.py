@@ -28,20 +28,29 @@ class Network(Model):
         if self.size > MAX_WEIGHTS:
             raise InputError(f"A network is limited to {MAX_WEIGHTS:,} weights. Lower {key}.")
 
-    def _layers(self, weights: Array) -> list[Array]:
+    def layers(self, weights: Array) -> list[Array]:
         """Views [..., input or bias, unit]."""
         leading = weights.shape[:-1]
         return [weights[..., span].reshape(leading + shape) for span, shape in self._spans]
 
     def output_layer(self, weights: Array) -> Array:
-        return self._layers(weights)[-1]
+        return self.layers(weights)[-1]
 
     def first_weights(self, rng: np.random.Generator) -> Array:
         weights = np.zeros(self.size, np.float32)
-        for layer in self._layers(weights):
+        for layer in self.layers(weights):
             bound = (len(layer) - 1) ** -0.5
             layer[:] = rng.uniform(-bound, bound, layer.shape)
         return weights
+
+    def _activated(self, sums: Array) -> Array:
+        """It may overwrite `sums`."""
+        units: Array = np.maximum(sums, 0, out=sums) if self._relu else np.tanh(sums, out=sums)
+        return units
+
+    def _slopes_at(self, activations: Array) -> Array:
+        slopes: Array = activations > 0 if self._relu else 1 - activations**2
+        return slopes
 
     def _activations(self, layers: list[Array], inputs: Array) -> list[Array]:
         """The inputs, each hidden layer's activations, and the outputs."""
@@ -50,17 +59,17 @@ class Network(Model):
             summed = activations[-1] @ layer[..., :-1, :]
             summed += layer[..., -1:, :]
             if layer is not layers[-1]:
-                np.maximum(summed, 0, out=summed) if self._relu else np.tanh(summed, out=summed)
+                summed = self._activated(summed)
             activations.append(summed)
         return activations
 
     def ideal(self, weights: Array, inputs: Array) -> Array:
-        return self._activations(self._layers(weights), inputs)[-1]
+        return self._activations(self.layers(weights), inputs)[-1]
 
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool = False
     ) -> tuple[Array, Pullback]:
-        layers = self._layers(weights)
+        layers = self.layers(weights)
         *activations, outputs = self._activations(layers, inputs)
 
         def pullback(slopes: Array) -> Gradient:
@@ -69,7 +78,7 @@ class Network(Model):
                 parts += [slopes.sum(axis=0), (below.T @ slopes).ravel()]
                 if layer is not layers[0]:
                     slopes = slopes @ layer[:-1].T
-                    slopes *= below > 0 if self._relu else 1 - below**2
+                    slopes *= self._slopes_at(below)
             by_input = slopes @ layers[0][:-1].T if in_inputs else None
             return Gradient(np.concatenate(parts[::-1]), by_input)
 
@@ -78,14 +87,14 @@ class Network(Model):
     def program(self, weights: Array, scaling: tuple[Array, Array]) -> Program:
         # The first layer takes over the scaling.
         (middle, gain), folded = scaling, weights.astype(float)
-        first = self._layers(folded)[0]
+        first = self.layers(folded)[0]
         first[:, :-1] *= gain[:, None]
         first[:, -1] -= middle @ first[:, :-1]
         shape, rows = [self._relu, *self._sizes], CONSTANT_ROWS + sum(self._sizes[1:])
         return Program.of_weights(_compiled_act(), shape, folded, rows, self._sizes[-1])
 
     def source(self, weights: Array) -> str:
-        layers = [layer.T.tolist() for layer in self._layers(weights)]
+        layers = [layer.T.tolist() for layer in self.layers(weights)]
         return f"""# Each unit of each layer: its weights, and then its bias.
 LAYERS = {pformat(layers, compact=True, width=100)}
 

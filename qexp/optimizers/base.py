@@ -39,7 +39,9 @@ class Bench:
     warm: bool = False
     #: About how many steps an episode takes.
     episode_length: float = 1
-    _objectives: dict[tuple[Task, Meter, bool, bool], Objective] = field(default_factory=dict)
+    _objectives: dict[tuple[Task, Meter, bool, bool], Objective] = field(
+        default_factory=dict, init=False
+    )
 
     @property
     def cost(self) -> Cost:

@@ -162,5 +162,10 @@ def access_of(result: Data) -> list[str]:
 
 def access_in_words(result: Data) -> str:
     """Empty for a run that is model-free."""
-    words = {"model": "reads the model", "state": "sets the state", "labels": "reads the labels"}
+    words = {
+        "twin": "learns a twin",
+        "model": "reads the model",
+        "state": "sets the state",
+        "labels": "reads the labels",
+    }
     return " and ".join(words.get(kind, str(kind)) for kind in access_of(result))

@@ -104,7 +104,7 @@ class TableBatch(BatchEnv):
         Gives the returns [candidate, episode], and how many states each candidate visited.
         """
         model, allowance = self.model, int(min(self.meter.left, 2**62))
-        tables = np.ascontiguousarray(actions, dtype=np.int8)
+        tables = np.ascontiguousarray(actions, dtype=np.int16)
         returns, visited, steps = _follow(model.arrays, model.horizon, tables, seeds, allowance)
         self.meter.take(steps, self.path)
         return returns, visited

@@ -22,6 +22,8 @@ class Twin(ABC):
     constants: Array
     #: Whether the step may draw random numbers.
     draws: ClassVar[bool] = False
+    #: Whether the hidden values begin with the action mask.
+    masked = False
 
     @property
     @abstractmethod
@@ -32,9 +34,9 @@ class Twin(ABC):
     def starts(self, seeds: Array) -> Array:
         """Each episode's first state, as float32 [variable, episode]."""
 
-    @abstractmethod
     def state_of(self, env: Env, features: Array) -> Array:
         """The state in which the real, unwrapped env is now, given the features that it shows."""
+        return features
 
     def step(self, states: Array, actions: Array) -> tuple[Array, Array, Array]:
         """For states [variable, episode] and action rows: the next states, rewards and endings."""
@@ -79,6 +81,15 @@ class TwinBatch(BatchEnv):
         states = self._states[:, slots] = self.twin.starts(seeds)
         self._times[slots] = 0
         return self._features(states)
+
+    def masks(self, slots: Array) -> Array | None:
+        if not self.twin.masked:
+            return None
+        masks: Array = (
+            self._states[len(self.space.features) :][: len(self.space.actions), slots].T > 0
+        )
+        masks[:, 0] |= ~masks.any(axis=1)
+        return masks
 
     def snapshot(self) -> list[Array]:
         return [self._states, self._times]

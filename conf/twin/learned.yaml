@@ -1,0 +1,24 @@
+# @package _global_
+# Train in a model that is fitted to a few thousand real steps.
+twin:
+  _target_: qexp.twins.learned.Learned
+  rounds: 10  # of fitting the twin, training in it, and playing the result in the real env
+  effort: 0.5  # a round's training, as a share of optimizer.iterations
+  steps: 15000000  # the most that a round takes in the twin
+  units: 48  # in each of the two layers of its networks
+  caution: 1  # what a step costs where the twin is in doubt, as a multiple of a large reward
+
+budget:
+  env_steps: 10000  # real ones
+
+# The twin plays 16 episodes at the price of one.
+when:
+  optimizer=chc,random:
+    optimizer: {episodes: 32, racing: 8, validation_episodes: 256}
+    when:
+      encoding=sharp:
+        when:
+          optimizer=chc:
+            optimizer: {polish_episodes: 16, polish_every: 10}
+  optimizer=cmaes:
+    optimizer: {episodes: 16, validation_episodes: 256}

@@ -1,0 +1,42 @@
+"""The options of the twin group that learn nothing."""
+
+import copy
+from dataclasses import dataclass
+
+from qexp.envs.playing.simulation import Simulation
+from qexp.envs.task import Task
+from qexp.optimizers.base import Optimizer
+from qexp.core.component import Component
+
+
+@dataclass(kw_only=True, eq=False)
+class Automatic(Component):
+    """Training plays a known table or a compiled copy of the env, where there is one."""
+
+    def for_training(self, task: Task) -> Task:
+        """The task as the trainer gets it."""
+        return task
+
+    def path(self, task: Task) -> str:
+        """What plays the optimizer's episodes, as in `Simulation.path`."""
+        return task.simulation.path
+
+    def trainer(self, optimizer: Optimizer) -> Optimizer:
+        """What the training loop steps."""
+        return optimizer
+
+
+@dataclass(kw_only=True, eq=False)
+class NoTwin(Automatic):
+    """Training steps the real env, and knows nothing of its model."""
+
+    def for_training(self, task: Task) -> Task:
+        if task.rows:
+            return task
+        real = copy.copy(task)
+        real.model, real.mark = None, task.mark
+        real.simulation = Simulation("gymnasium", f"twin={self.name} was chosen")
+        return real
+
+    def path(self, task: Task) -> str:
+        return self.for_training(task).simulation.path

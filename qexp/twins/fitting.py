@@ -1,0 +1,122 @@
+"""Fitting the networks that predict a step: the change of state, the reward and the ending."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from qexp.core.arrays import Array
+from qexp.core.deadline import check_time
+from qexp.core.lanes import f32
+from qexp.models.network import Network
+from qexp.optimizers.gradients.adam import Adam
+
+#: A network's outputs. Each variable's change follows, and then each one's spread.
+REWARD, LAST_REWARD, ENDING, CHANGES = range(4)
+BATCH, RATE = 128, 0.01
+LEAST_UPDATES, MOST_UPDATES, JUDGE_EVERY = 3000, 10_000, 100
+#: Each network is judged on one in so many steps, from which it does not learn.
+HELD_OUT = 8
+#: Below this error, in units of a target's deviation, more precision is not sought.
+FINE = 0.01
+#: A spread's output is in this unit, so that small ones can be told apart.
+SPREAD_UNIT = 0.25
+#: How much spreads count beside the predictions themselves.
+SPREAD_WEIGHT = 0.1
+
+
+class Examples(NamedTuple):
+    """A row for each step, with inputs, changes and rewards in units of their deviations."""
+
+    inputs: Array
+    changes: Array
+    rewards: Array
+    endings: Array
+    #: Whether the state after the step means anything.
+    goes_on: Array
+
+    def take(self, rows: Array) -> "Examples":
+        return Examples(*(column.take(rows, 0) for column in self))
+
+
+def smooth_rectifier(sums: Array) -> Array:
+    rectified: Array = 0.5 * (sums + np.sqrt(sums * sums + 1))
+    return rectified
+
+
+class Predictor(Network):
+    """Its units are smooth, as most laws of motion are."""
+
+    def __init__(self, examples: Examples, units: int) -> None:
+        outputs = CHANGES + 2 * examples.changes.shape[1]
+        super().__init__([examples.inputs.shape[1], units, units, outputs], False, "twin.units")
+
+    def _activated(self, sums: Array) -> Array:
+        return smooth_rectifier(sums)
+
+    def _slopes_at(self, activations: Array) -> Array:
+        squares = activations * activations
+        slopes: Array = squares / (squares + 0.25)
+        return slopes
+
+
+def spreads_of(outputs: Array) -> Array:
+    """[row, variable]: the mean size of the error that is expected of each change."""
+    return SPREAD_UNIT * smooth_rectifier(np.split(outputs[:, CHANGES:], 2, axis=1)[1]) ** 2
+
+
+def errors_of(outputs: Array, examples: Examples) -> Array:
+    """[row, output], without the spreads. It is 0 for an output that a row says nothing about."""
+    errors = outputs[:, : CHANGES + examples.changes.shape[1]].copy()
+    errors[:, REWARD] = (errors[:, REWARD] - examples.rewards) * (1 - examples.endings)
+    errors[:, LAST_REWARD] = (errors[:, LAST_REWARD] - examples.rewards) * examples.endings
+    errors[:, ENDING] = expit(errors[:, ENDING]) - examples.endings
+    errors[:, CHANGES:] = (errors[:, CHANGES:] - examples.changes) * examples.goes_on[:, None]
+    return errors
+
+
+def held_out_rows(examples: Examples, member: int) -> Array:
+    """Rare endings and rewards are all learned from, since there may be just one."""
+    rows = np.arange(member * HELD_OUT // 2, len(examples.inputs), HELD_OUT)
+    is_rare = abs(examples.rewards) > 8
+    is_rare |= (examples.endings > 0) & (examples.endings.sum() < 50)
+    return rows[~is_rare[rows]]
+
+
+def fitted(network: Network, examples: Examples, member: int, rng: np.random.Generator) -> Array:
+    """The weights of one member of the pair, as they were when they predicted best."""
+    count, unseen = len(examples.inputs), held_out_rows(examples, member)
+    rows = np.setdiff1d(np.arange(count), unseen) if len(unseen) < count else unseen
+    judging = examples.take(unseen[-4000:] if len(unseen) else rows)
+    adam = Adam(2 * network.first_weights(rng))
+    network.output_layer(adam.weights)[:] *= 0.1
+    network.output_layer(adam.weights)[-1, ENDING] = np.log((examples.endings.sum() + 0.1) / count)
+    updates = min(max(count, LEAST_UPDATES), MOST_UPDATES)
+    typical = np.ones(CHANGES + examples.changes.shape[1], f32)
+    best, least = adam.weights.copy(), np.inf
+    for update, batch in enumerate(rng.choice(rows, (updates, BATCH)), 1):
+        own = examples.take(batch)
+        outputs, pullback = network.backpropagate(adam.weights, own.inputs)
+        errors, spreads = errors_of(outputs, own), spreads_of(outputs)
+        # Each output pulls equally hard, however precise it has become.
+        typical += 0.02 * (np.square(errors).sum(axis=0) / BATCH - typical)
+        slopes = errors / (np.sqrt(typical) + FINE)
+        # A change is judged by its own spread, so a sudden one does not blur the smooth ones.
+        relative = errors[:, CHANGES:] / (spreads + FINE)
+        slopes[:, CHANGES:] = relative.clip(-2, 2)
+        in_spreads = (1 - abs(errors[:, CHANGES:]) / spreads).clip(-5) * own.goes_on[:, None]
+        gradient = pullback(np.hstack([slopes, SPREAD_WEIGHT * in_spreads]) / BATCH).weights
+        adam.descend(gradient, RATE * (1 - update / updates))
+        if update % JUDGE_EVERY == 0:
+            check_time()
+            if (loss := _loss(network.ideal(adam.weights, judging.inputs), judging)) < least:
+                best, least = adam.weights.copy(), loss
+    return best
+
+
+def _loss(outputs: Array, examples: Examples) -> float:
+    errors = errors_of(outputs, examples)
+    rewards = np.sqrt(np.square(errors[:, :ENDING].sum(axis=1)).mean())
+    endings = np.sqrt(np.square(errors[:, ENDING]).mean()) + 0.1
+    sizes = np.r_[rewards, endings, abs(errors[:, CHANGES:]).mean(axis=0)]
+    return float(np.log(sizes + FINE / 10).sum())

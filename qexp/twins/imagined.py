@@ -1,0 +1,82 @@
+"""A task whose episodes are played in a learned twin, and the choice of that twin."""
+
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from qexp.core.arrays import Array
+from qexp.core.cost import Meter
+from qexp.core.errors import InputError
+from qexp.envs.playing.conduct import Conduct
+from qexp.envs.playing.copies import MAX_COPIES
+from qexp.envs.playing.model import Model
+from qexp.envs.playing.recipe import Env
+from qexp.envs.playing.simulation import Simulation
+from qexp.envs.playing.twin import Twin
+from qexp.envs.task import Task
+from qexp.evaluation.objective import fastest_batch
+from qexp.twins import counts
+from qexp.twins.evidence import Evidence
+from qexp.twins.networks import Networks
+
+#: A state is as novel as it is far from its so-manieth nearest neighbour.
+NEIGHBOUR = 30
+
+
+class Imagined(Task):
+    """It has the real task's observations and actions, and no way to reach its env."""
+
+    can_set_state = deterministic = False
+
+    def __init__(self, real: Task, twin: Twin | Model, horizon: int, mark: float | None) -> None:
+        super().__init__(id=real.id, name=real.name)
+        self.space = self.declared_space = real.space
+        self.recipe, self.conduct, self.own_limit, self.mark = real.recipe, Conduct(), horizon, mark
+        self.model = twin if isinstance(twin, Model) else None
+        path, compiled = ("table", None) if isinstance(twin, Model) else ("twin", twin)
+        self.simulation = Simulation(path, "it was learned", compiled)
+
+    def copies(self, meter: Meter, width: int = MAX_COPIES) -> Any:
+        return fastest_batch(self, meter, width)
+
+    def make(self, **options: Any) -> Env:
+        raise InputError(
+            "This optimizer steps a Gymnasium env itself, which a learned twin is not. Use "
+            "twin=auto, or let it play through bench.objective()."
+        )
+
+
+def imagine(
+    real: Task,
+    evidence: Evidence,
+    units: int,
+    caution: float,
+    curious: bool,
+    rng: np.random.Generator,
+) -> tuple[Imagined, Imagined]:
+    """The task to train on, and the one that best predicts the real env.
+
+    The first charges for doubt or, if it is `curious`, pays only for novelty.
+    """
+    horizon = evidence.horizon
+    if counts.suits(real.space):
+        model = counts.Counts(evidence).model
+        table = Imagined(real, model, horizon, model.optimum - 0.002 * abs(model.optimum))
+        return table, table
+    rewards = novelty(evidence.after) if curious else evidence.steps.rewards
+    networks = Networks(evidence, rewards, units, rng)
+    # No policy can do better than to be paid the most at every step.
+    ceiling = float(rewards.max() * horizon) if rewards.max() > 0 and not curious else None
+    return (
+        Imagined(real, networks.twin(0 if curious else caution), horizon, ceiling),
+        Imagined(real, networks.twin(0), horizon, None),
+    )
+
+
+def novelty(states: Array) -> Array:
+    """How far each state lies from the others."""
+    scaled = states / np.where(np.ptp(states, axis=0), states.std(axis=0), 1)
+    some = scaled[:: 1 + len(scaled) // 2000]
+    distances: Array = KDTree(some).query(scaled, [min(NEIGHBOUR, len(some))])[0][:, 0]
+    return distances

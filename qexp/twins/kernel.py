@@ -1,0 +1,165 @@
+"""The compiled step of a learned twin: two networks' mean, with noise and with doubt.
+
+Its constants are float32, in the order in which `packed` takes them. A state is its variables,
+then the episode's seed, and then its age.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.compiled import inlined, vector_kernel
+from qexp.core.draws import uniform_from
+from qexp.core.lanes import ACTION, ADVANCE, DONE, LANES, RETURN, f32
+from qexp.core.simd import (
+    WIDTH,
+    add_to,
+    as_floats,
+    larger,
+    load,
+    root,
+    rounded,
+    smaller,
+    spread,
+    stack,
+    store,
+)
+from qexp.twins.fitting import CHANGES, ENDING, LAST_REWARD, REWARD, SPREAD_UNIT
+
+#: The most inputs, units and outputs of a network, each.
+MAX_SIZE = 1024
+#: Units are worked out so many at a time, which keeps their sums in registers.
+TILE = 8
+MEMBERS = 2
+CONTROLS, VARIABLES, INPUTS, UNITS, OUTPUTS, NOISES, CAUTION, AGREEMENT = range(8)
+#: The unit of both rewards, and each one's middle, least and greatest.
+REWARD_UNIT, REWARDS = 8, 9
+HEADER = REWARDS + 6
+# An input: its row of the block, a middle, and a gain or 0 if it shows whether the row is that.
+INPUT = 3
+# A variable: its change's middle and unit, the range that was seen, the range that it is held
+# to, one over the room between those, and whether it is whole.
+VARIABLE = 8
+_IN, _FIRST, _SECOND, _NOISE, _OUT = (part * MAX_SIZE * WIDTH for part in range(5))
+_FLOATS = (4 + MEMBERS) * MAX_SIZE * WIDTH
+
+
+def tiled(size: int) -> int:
+    return size + -size % TILE
+
+
+def packed(sections: Sequence[Any]) -> Array:
+    """The header, inputs, variables, each member's layers and noises, as a twin's constants."""
+    floats = np.concatenate([np.ravel(each) for each in sections], dtype=f32)
+    return np.append(floats, np.zeros(len(floats) % 2, f32)).view(np.float64)
+
+
+@inlined
+def _number(numbers: Array, index: Any) -> Any:
+    return numbers[np.uint64(index)]
+
+
+@inlined
+def _rectified(x: Any) -> Any:
+    return (x + root(x * x + 1)) * 0.5
+
+
+@inlined
+def _clipped(x: Any, low: Any, high: Any) -> Any:
+    return smaller(larger(x, low), high)
+
+
+@inlined
+def _layer(work: Array, source: int, target: int, numbers: Array, at: int, shape: Any) -> int:
+    """The weights are [input or bias, unit], and begin `at`. Gives where they end."""
+    inputs, units = shape
+    for unit in range(0, units, TILE):
+        a = b = c = d = e = f = g = h = spread(0)
+        for index in range(inputs + 1):
+            x, w = load(work, source + index * WIDTH), at + index * units + unit
+            a, b = a + x * _number(numbers, w), b + x * _number(numbers, w + 1)
+            c, d = c + x * _number(numbers, w + 2), d + x * _number(numbers, w + 3)
+            e, f = e + x * _number(numbers, w + 4), f + x * _number(numbers, w + 5)
+            g, h = g + x * _number(numbers, w + 6), h + x * _number(numbers, w + 7)
+        place = target + unit * WIDTH
+        for value in a, b, c, d, e, f, g, h:
+            store(work, place, value if target >= _OUT else _rectified(value))
+            place += WIDTH
+    return at + (inputs + 1) * units
+
+
+@inlined
+def _both(work: Array, output: int) -> Any:
+    place = _OUT + output * WIDTH
+    return load(work, place), load(work, place + MAX_SIZE * WIDTH)
+
+
+@inlined
+def _mean(work: Array, output: int) -> Any:
+    first, second = _both(work, output)
+    return (first + second) * 0.5
+
+
+@inlined
+def _reward(work: Array, numbers: Array, output: int) -> Any:
+    at = REWARDS + 3 * output
+    reward = _mean(work, output) * numbers[REWARD_UNIT] + numbers[at]
+    return _clipped(reward, numbers[at + 1], numbers[at + 2])
+
+
+def _advance(block: Array, lanes: int, constants: Array) -> None:
+    numbers, work = as_floats(constants), stack(_FLOATS)
+    variables, inputs = int(numbers[VARIABLES]), int(numbers[INPUTS])
+    units, outputs = int(numbers[UNITS]), int(numbers[OUTPUTS])
+    state = (ACTION + int(numbers[CONTROLS])) * LANES
+    seed, age = state + variables * LANES, state + (variables + 1) * LANES
+    zeros = spread(0)
+    store(work, _IN + inputs * WIDTH, zeros + 1)
+    store(work, _FIRST + units * WIDTH, zeros + 1)
+    store(work, _SECOND + units * WIDTH, zeros + 1)
+    for lane in range(0, lanes, WIDTH):
+        add_to(block, age + lane, zeros + 1)
+        for index in range(inputs):
+            at = HEADER + index * INPUT
+            x = load(block, int(numbers[at]) * LANES + lane) - numbers[at + 1]
+            value = x * numbers[at + 2] if numbers[at + 2] else larger(1 - x * x, 0)
+            store(work, _IN + index * WIDTH, value)
+        at = HEADER + inputs * INPUT + variables * VARIABLE
+        for member in range(MEMBERS):
+            at = _layer(work, _IN, _FIRST, numbers, at, (inputs, units))
+            at = _layer(work, _FIRST, _SECOND, numbers, at, (units, units))
+            out = _OUT + member * MAX_SIZE * WIDTH
+            at = _layer(work, _SECOND, out, numbers, at, (units, outputs))
+        for i in range(WIDTH):
+            draw = uniform_from(int(block[seed + lane + i]), int(block[age + lane + i]))
+            row = at + int(draw * numbers[NOISES]) * (variables + 1)
+            for index in range(variables + 1):
+                work[np.uint64(_NOISE + index * WIDTH + i)] = _number(numbers, row + index)
+        outside = discord = zeros
+        for index in range(variables):
+            at, place = HEADER + inputs * INPUT + index * VARIABLE, state + index * LANES + lane
+            first, second = _both(work, CHANGES + index)
+            discord += (first - second) * (first - second)
+            width = _rectified(_mean(work, CHANGES + variables + index))
+            noise = width * width * SPREAD_UNIT * load(work, _NOISE + index * WIDTH)
+            change = ((first + second) * 0.5 + noise) * numbers[at + 1] + numbers[at]
+            x = _clipped(load(block, place) + change, numbers[at + 4], numbers[at + 5])
+            beyond = larger(numbers[at + 2] - x, x - numbers[at + 3])
+            outside = larger(outside, beyond * numbers[at + 6])
+            store(block, place, rounded(x) if numbers[at + 7] else x)
+        doubt = _clipped(larger(outside, discord * numbers[AGREEMENT] - 0.25), 0, 1)
+        margin = _mean(work, ENDING) - load(work, _NOISE + variables * WIDTH)
+        ends = rounded(_clipped(margin * 1e6, 0, 1))
+        going, last = _reward(work, numbers, REWARD), _reward(work, numbers, LAST_REWARD)
+        add_to(
+            block, RETURN * LANES + lane, going + ends * (last - going) - doubt * numbers[CAUTION]
+        )
+        store(block, DONE * LANES + lane, ends)
+
+
+@functools.cache
+def compiled_advance() -> Callable[[Array, int, Array], None]:
+    return vector_kernel(_advance, ADVANCE)

@@ -1,0 +1,171 @@
+"""A twin of any env, made of two networks that are fitted to its real steps."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import logit
+
+from qexp.core.arrays import Array
+from qexp.core.cores import one_blas_thread
+from qexp.core.errors import InputError
+from qexp.core.lanes import ACTION, f32
+from qexp.envs.playing.twin import Twin
+from qexp.envs.spaces.space import Space
+from qexp.twins import fitting, kernel
+from qexp.twins.evidence import Evidence
+from qexp.twins.fitting import CHANGES, Examples
+
+#: A whole number with up to so many values also gets an input for each of them.
+MAX_INDICATED = 32
+#: How far a state may leave the range that was seen, as a share of that range.
+ROOM = 0.2
+NOISES = 4096
+#: Discord this many times as large as on nine in ten real steps earns the whole doubt.
+DISCORD = 25
+
+
+def check_size(space: Space) -> None:
+    controls = len(space.controls.parts) if space.controls else len(space.actions)
+    if len(space.features) + controls > kernel.MAX_SIZE // 3:
+        raise InputError(
+            f"twin=learned is limited to {kernel.MAX_SIZE // 3} features and actions in all. "
+            "Use twin=auto."
+        )
+
+
+def _deviation(values: Array) -> Array:
+    """By column, and 1 for a constant one."""
+    deviation = values.std(axis=0)
+    return np.where(deviation > 1e-6 * abs(values).max(axis=0), deviation, 1.0)
+
+
+class Networks:
+    """`rewards` has a number for each of the evidence's steps."""
+
+    def __init__(
+        self, evidence: Evidence, rewards: Array, units: int, rng: np.random.Generator
+    ) -> None:
+        self._evidence, self._rewards = evidence, rewards
+        self._controls = evidence.space.action_rows(evidence.steps.actions)
+        # The rows of a block, from the first control to the age.
+        seeds = np.zeros(len(rewards))
+        rows = np.column_stack([self._controls, evidence.before, seeds, evidence.ages])
+        self._inputs = self._inputs_for(rows)
+        column, middle, gain = self._inputs.T
+        centred = rows[:, column.astype(int) - ACTION] - middle
+        goes_on = ~evidence.steps.terminated
+        self._changes = (changes := evidence.after - evidence.before)[goes_on | ~goes_on.any()]
+        self._reward_unit = float(_deviation(rewards))
+        if np.ptp(going := rewards[goes_on | ~goes_on.any()]):
+            # A great prize at the end must not drown the small rewards on the way.
+            self._reward_unit = float(np.sqrt(self._reward_unit * _deviation(going)))
+        self._kinds = [
+            rewards[own] if own.any() else rewards for own in (~evidence.endings, evidence.endings)
+        ]
+        middles = np.where(evidence.endings, *(kind.mean() for kind in self._kinds[::-1]))
+        columns = (
+            np.where(gain, centred * gain, centred == 0),
+            (changes - self._changes.mean(axis=0)) / _deviation(self._changes),
+            (rewards - middles) / self._reward_unit,
+            evidence.endings,
+            goes_on,
+        )
+        self._examples = Examples(*(np.ascontiguousarray(each, f32) for each in columns))
+        self._network = fitting.Predictor(self._examples, units)
+        with one_blas_thread():
+            members = range(kernel.MEMBERS)
+            self._weights = [fitting.fitted(self._network, self._examples, m, rng) for m in members]
+            self._noises, self._discord = self._residuals(rng)
+
+    def _inputs_for(self, rows: Array) -> Array:
+        """[input, field], as the kernel reads them."""
+        evidence, numbers = self._evidence, rows[:, :-2]
+        places = ACTION + np.arange(numbers.shape[1])
+        inputs = [*zip(places, numbers.mean(axis=0), 1 / _deviation(numbers), strict=True)]
+        space, controls = evidence.space, self._controls.shape[1]
+        named = [part.discrete for part in space.controls.parts] if space.controls else [True]
+        for column in np.flatnonzero([*named, *(each.discrete for each in space.features)]):
+            values = np.unique(numbers[:, column])
+            most = len(space.actions) if column < controls and not space.controls else MAX_INDICATED
+            if 2 < len(values) <= most and len(inputs) + len(values) < kernel.MAX_SIZE - 2:
+                inputs += [(places[column], value, 0) for value in values]
+        if evidence.is_last.any():
+            inputs.append((ACTION + rows.shape[1] - 1, evidence.horizon, 0))
+        return np.array(inputs, float)
+
+    def _residuals(self, rng: np.random.Generator) -> tuple[Array, float]:
+        """Rows of noise, and the discord between the members that is usual on real steps.
+
+        The noise is drawn from errors on steps that a member has not learned from, so that it has
+        the shape of the env's own. Its last column decides endings.
+        """
+        errors, discords = [np.zeros((1, self._changes.shape[1]))], [np.zeros(1)]
+        for member, weights in enumerate(self._weights):
+            rows = fitting.held_out_rows(self._examples, member)
+            own = self._examples.take(rows[self._examples.goes_on[rows] > 0][-NOISES:])
+            outputs = self._network.ideal(weights, own.inputs)
+            errors.append(
+                -fitting.errors_of(outputs, own)[:, CHANGES:] / fitting.spreads_of(outputs)
+            )
+            gaps = outputs - self._network.ideal(self._weights[1 - member], own.inputs)
+            discords.append(np.square(gaps[:, CHANGES : CHANGES + errors[0].shape[1]]).sum(axis=1))
+        pool = np.concatenate(errors).clip(-8, 8)
+        drawn = rng.choice(pool, NOISES)
+        thresholds = logit((np.arange(NOISES) + 0.5) / NOISES)
+        if not self._evidence.endings.any():
+            thresholds[:] = 1e6
+        noises = np.column_stack([drawn - drawn.mean(axis=0) + pool.mean(axis=0), thresholds])
+        return noises, float(np.quantile(np.concatenate(discords), 0.9))
+
+    def _variables(self) -> Array:
+        """[variable, field], as the kernel reads them."""
+        evidence = self._evidence
+        seen = np.vstack([evidence.before, evidence.after, evidence.starts])
+        low, high = seen.min(axis=0), seen.max(axis=0)
+        room, hidden = ROOM * (high - low), len(low) - len(evidence.space.features)
+        pairs = [(each.low, each.high) for each in evidence.space.features] + [(0, 1)] * hidden
+        least, most = np.array(pairs, float).T
+        # An env may overstep the bounds that it declares, or declare none.
+        held = (
+            np.fmax(low - room, np.minimum(least, low)),
+            np.fmin(high + room, np.maximum(most, high)),
+        )
+        change = self._changes.mean(axis=0), _deviation(self._changes) * self._changes.any(axis=0)
+        whole = (seen % 1 == 0).all(axis=0)
+        return np.column_stack([*change, low, high, *held, 1 / np.where(room, room, 1), whole])
+
+    def twin(self, caution: float) -> "LearnedTwin":
+        """A step that is wholly in doubt costs `caution` times a large reward."""
+        layers = []
+        for weights in self._weights:
+            first, *others = self._network.layers(weights)
+            layers += [np.pad(first, [(0, 0), (0, -first.shape[1] % kernel.TILE)])]
+            for layer in others:
+                extra = [(0, -size % kernel.TILE) for size in layer[:-1].shape]
+                layers += [np.pad(layer[:-1], extra), np.pad(layer[-1], extra[1])]
+        going, variables = self._kinds[0], self._variables()
+        large = max(2 * going.std(), abs(going.mean())) or self._reward_unit / 10
+        counts = self._controls.shape[1], len(variables), len(self._inputs)
+        counts += len(layers[2]), len(layers[4]), NOISES
+        doubt = caution * large, 1 / (DISCORD * self._discord + fitting.FINE**2)
+        rewards = [(kind.mean(), kind.min(), kind.max()) for kind in self._kinds]
+        header = counts, doubt, self._reward_unit, rewards
+        constants = kernel.packed([*header, self._inputs, variables, *layers, self._noises])
+        return LearnedTwin(constants, self._evidence)
+
+
+class LearnedTwin(Twin):
+    """Its episodes begin where real ones did."""
+
+    def __init__(self, constants: Array, evidence: Evidence) -> None:
+        self.constants, self._starts, self.masked = constants, evidence.starts, evidence.masked
+
+    @property
+    def advance(self) -> Callable[[Array, int, Array], None]:
+        return kernel.compiled_advance()
+
+    def starts(self, seeds: Array) -> Array:
+        # A float32 holds 24 bits, and a seed's lowest two are the same for a whole stream.
+        own = (seeds >> 2) % 2**24
+        states = self._starts[own % len(self._starts)]
+        return np.array([*states.T, own, 0 * own], f32)
