@@ -10,3 +10,7 @@ policy:
   _target_: qexp.policies.mlp.Perceptron
   hidden: [16]  # units per layer; []: a linear policy
   activation: tanh  # or relu
+
+when:
+  optimizer=sac:
+    policy: {hidden: [64, 64], activation: relu}

@@ -50,7 +50,8 @@ def on_all_cores(work: Callable[[int, int], object], items: int) -> None:
 
 @functools.cache
 def _blas() -> Any:
-    import numpy  # noqa: F401  The controller finds only the libraries that are loaded.
+    # The controller finds only the libraries that are loaded: NumPy's, and SciPy's for Numba.
+    import scipy.linalg.cython_blas  # noqa: F401
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

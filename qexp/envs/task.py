@@ -57,7 +57,10 @@ class Task(Component):
     action_ranges: list[tuple[float, float]] | None = None
 
     def abilities(self) -> frozenset[str]:
-        return frozenset({"discrete observations"} if self.declared_space.discrete else ())
+        space = self.declared_space
+        continuous = space.controls and not any(part.discrete for part in space.controls.parts)
+        offered = {"discrete observations": space.discrete, "continuous actions": continuous}
+        return frozenset(name for name, holds in offered.items() if holds)
 
     def idle_keys(self) -> dict[str, str]:
         space, idle = self.space, {}

@@ -13,6 +13,7 @@ from qexp.encodings.raw import Raw
 from qexp.experience.transitions import Transitions
 from qexp.models.base import Model
 from qexp.models.network import Network
+from qexp.models.rectifiers import Rectifiers
 from qexp.optimizers.gradients.adam import Adam
 from qexp.policies.base import Policy
 from qexp.policies.vqc import VariationalCircuit
@@ -103,10 +104,8 @@ class Critic(Baseline):
         return wanted
 
     def _set_units(self, mean: float, spread: float) -> None:
-        """Van Hasselt's PopArt: the last layer is changed so that no estimate moves."""
         layer = self._model.output_layer(self._adam.weights)
-        layer[:-1] *= self.spread / spread
-        layer[-1] = (self.spread * layer[-1] + self._mean - mean) / spread
+        change_units(layer, (self._mean, self.spread), (mean, spread))
         super()._set_units(mean, spread)
 
     def learn(self, inputs: Array, targets: Array, rate: float) -> None:
@@ -121,20 +120,43 @@ class Critic(Baseline):
         super().restore(state)
 
 
-def critic_for(policy: Policy, kind: CriticKind, rng: np.random.Generator) -> Baseline:
-    """A circuit is like the policy's own, or else the shipped one, and runs on its backend."""
-    if kind is None:
-        return Baseline()
+def change_units(layer: Array, old: tuple[float, float], new: tuple[float, float]) -> None:
+    """Van Hasselt's PopArt: a last layer takes a new (mean, spread), and no estimate moves."""
+    layer[:-1] *= old[1] / new[1]
+    layer[-1] = (old[1] * layer[-1] + old[0] - new[0]) / new[1]
+
+
+def critic_encoding(policy: Policy) -> VectorEncoding:
+    """The policy's own, if that gives vectors."""
     encoding = cast(VectorEncoding, policy.encoding)
     if "vectors" not in encoding.abilities():
         encoding = cast(VectorEncoding, Raw())
         encoding.setup(policy.space)
-    inputs = encoding.vectors(policy.space.usual.T).shape[1]
+    return encoding
+
+
+def critic_model(
+    policy: Policy, kind: list[int] | Literal["vqc"], inputs: int, relu: bool = False
+) -> Model:
+    """A circuit is like the policy's own, or else the shipped one, and runs on its backend."""
     model: Model
     if kind == "vqc":
         like = policy if isinstance(policy, VariationalCircuit) else VariationalCircuit.shipped()
-        model = dataclasses.replace(like, output_scaling=True).build_model(inputs, 1)
+        changes: Data = {"output_scaling": True}
+        if like.circuit and not like.input_layer and inputs != like.model.own.inputs:
+            # A user's circuit has no room for an action, so a dense layer mixes that in.
+            changes["input_layer"] = like.model.own.inputs
+        model = dataclasses.replace(like, **changes).build_model(inputs, 1)
     else:
-        model = Network([inputs, *kind, 1], False, "optimizer.critic")
+        sizes, key = [inputs, *kind, 1], "optimizer.critic"
+        model = Rectifiers(sizes, key) if relu else Network(sizes, False, key)
     model.attach(policy.backend)
-    return Critic(model, encoding, rng)
+    return model
+
+
+def critic_for(policy: Policy, kind: CriticKind, rng: np.random.Generator) -> Baseline:
+    if kind is None:
+        return Baseline()
+    encoding = critic_encoding(policy)
+    inputs = encoding.vectors(policy.space.usual.T).shape[1]
+    return Critic(critic_model(policy, kind, inputs), encoding, rng)

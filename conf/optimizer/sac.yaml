@@ -1,0 +1,23 @@
+# Soft actor-critic: few steps, for continuous actions and policies with gradients.
+_target_: qexp.optimizers.sac.SoftActorCritic
+iterations: 150
+steps: 200  # per iteration
+updates: null  # per step; null: 1, and up to 8 under a budget of a few thousand steps
+batch: 128
+replay: 200000
+warmup: 500  # steps of random play before the first update
+learning_rate: 0.002
+anneal: true  # the rates fall to 0 over each stage
+discount: 0.99
+return_steps: 3  # rewards summed before the target critics take over
+critic: [64, 64]  # what values actions: a network's units per layer; vqc: a circuit
+critic_rate: 0.002
+soft_update: 0.02  # the share of the critics' weights that their targets take in each update
+temperature: 0.1  # the first weight of entropy, in standard deviations of the first rewards
+temperature_rate: 0.003  # at which it moves to keep the target; 0: it stays
+target_entropy: -1  # for each number of an action, on a range of -1 to 1
+persistence: 0.7  # the correlation of exploring noise from one step to the next
+validate_every: 10  # iterations; the best weights by validation become the policy
+validation_episodes: 30
+early_stop: true
+margin: 0.3  # by which validation must beat env.solved, in standard deviations of one episode
