@@ -5,7 +5,7 @@ steps: 200  # per iteration
 updates: null  # per step; null: 1, and up to 8 under a budget of a few thousand steps
 batch: 128
 replay: 200000
-warmup: 500  # steps of random play before the first update
+warmup: 3000  # steps of random play before the first update; at most a tenth of the run
 learning_rate: 0.002
 anneal: true  # the rates fall to 0 over each stage
 discount: 0.99
@@ -17,7 +17,7 @@ temperature: 0.1  # the first weight of entropy, in standard deviations of the f
 temperature_rate: 0.003  # at which it moves to keep the target; 0: it stays
 target_entropy: -1  # for each number of an action, on a range of -1 to 1
 persistence: 0.7  # the correlation of exploring noise from one step to the next
-validate_every: 10  # iterations; the best weights by validation become the policy
-validation_episodes: 30
+validation_episodes: 0  # with some, the best weights by validation become the policy, not the last
+validate_every: 25  # iterations
 early_stop: true
 margin: 0.3  # by which validation must beat env.solved, in standard deviations of one episode

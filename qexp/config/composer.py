@@ -1,13 +1,14 @@
 """Composing configs with Hydra, without touching its global state."""
 
+import functools
 import re
 import secrets
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Literal, cast
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.errors import HydraException, MissingConfigException
@@ -107,7 +108,8 @@ class Composer:
         composed = self._load(choices, lines)
         # Only the env itself can tell what its actions are, so this one choice cannot come first.
         for_array = settled(self._roots, self.config_name, [*lines, "actions=array"])
-        if for_array.implied != choices.implied and _has_array_of_choices(composed):
+        env_settings = functools.partial(resolved, composed, "env")
+        if for_array.implied != choices.implied and _kind_of_actions(env_settings) == "array":
             composed = self._load(for_array, lines)
         with config_errors(), open_dict(composed):
             for group in replaced:
@@ -199,10 +201,13 @@ class Composer:
         self.check(config)
 
     def _add_teacher(self, config: Data, overrides: list[str]) -> None:
-        """`optimizer.teacher` may name a policy to train, whose keys are set under `teacher.`."""
+        """`optimizer.teacher` may name what to train, whose keys are set under `teacher.`."""
         optimizer = config.get("optimizer")
         name = optimizer.get("teacher") if isinstance(optimizer, dict) else None
-        if name not in self.catalogue.options("policy"):
+        if name == "auto":
+            continuous = _kind_of_actions(lambda: config["env"]) == "continuous"
+            name = config["optimizer"]["teacher"] = "sac" if continuous else "dqn"
+        if name not in (*self.catalogue.options("policy"), "sac"):
             if "teacher" in config:
                 raise InputError("teacher.* is for optimizer=distill with a policy as its teacher.")
             return
@@ -211,7 +216,8 @@ class Composer:
         own = [
             text.split(".", 1)[1] for text in overrides if text.lstrip("+").startswith("teacher.")
         ]
-        chosen = f"env={config['env']['name']}", f"policy={name}"
+        method = ["policy=mlp", "optimizer=sac"] if name == "sac" else [f"policy={name}"]
+        chosen = f"env={config['env']['name']}", *method
         try:
             teacher = self.config([*inherited, *chosen, *own], env=config["env"])
         except InputError as error:
@@ -253,14 +259,17 @@ class Composer:
         return Job(self.config(overrides, composed), output_folder(composed, overrides))
 
 
-def _has_array_of_choices(composed: DictConfig) -> bool:
+def _kind_of_actions(settings: Callable[[], object]) -> Literal["array", "continuous"] | None:
+    """Of the env with those settings. An array holds whole numbers, and a plain list is None."""
     try:
-        env = {"name": ""} | cast(Data, resolved(composed, "env"))
+        env = {"name": ""} | cast(Data, settings())
         controls = build_part("env", env, trust=True).declared_space.controls
     except (InputError, OmegaConfBaseException, ValueError, TypeError):
         # The check of the whole config has the better message.
-        return False
-    return controls is not None and all(part.discrete for part in controls.parts)
+        return None
+    if controls is None:
+        return None
+    return "array" if all(part.discrete for part in controls.parts) else "continuous"
 
 
 def resolved(composed: DictConfig, key: str) -> object:

@@ -26,8 +26,10 @@ from qexp.optimizers.gradients.twin_critics import TwinCritics
 from qexp.optimizers.selector import GENERATIONS
 from qexp.policies.vectors import Differentiable
 
-#: The most of a budget of steps that passes before the first update.
+#: The most of a run that passes before the first update.
 WARMUP_SHARE = 0.1
+#: Random play holds its noise this many times as long as the learner does, to find far rewards.
+WARMUP_HOLDS = 8
 #: A budget of steps is given this many updates, if so many per step are enough.
 LEAST_UPDATES, MOST_PER_STEP = 8000, 8
 #: A trained policy is left alone for so many updates, in which the critics catch up with it.
@@ -106,40 +108,52 @@ class SoftActorCritic(Descent):
     def _learn(self) -> None:
         collector, meter, recent = self._collector, self.bench.meter, deque[Transitions]()
         budget = meter.budget.env_steps or math.inf
-        warmup = min(self.warmup, WARMUP_SHARE * budget, self.replay - 1)
+        warmup = self._warmup()
         updates = self.updates or min(max(1, round(LEAST_UPDATES / budget)), MOST_PER_STEP)
         for left in reversed(range(int(min(self.steps, max(1, budget / GENERATIONS))))):
             if not meter.left:
                 return
             collector.begin()
-            recent.append(collector.step(self._explore(collector.features), ONLY_SLOT))
+            recent.append(step := collector.step(self._explore(collector.features), ONLY_SLOT))
             goes_on = left and collector.under_way[0]
             while recent and (len(recent) == self.return_steps or not goes_on):
                 self._replay.add(spanning(recent, self.discount), self.discount ** len(recent))
                 recent.popleft()
-            if len(self._replay) > warmup and (self._critics.spread or self._find_units()):
-                for _ in range(updates):
+            if len(self._replay) > warmup:
+                if not self._critics.spread and (step.rewards[0] or not left):
+                    self._find_units()
+                for _ in range(updates if self._critics.spread else 0):
                     self._update()
+
+    def _warmup(self) -> float:
+        """How many steps the replay must hold before there are updates."""
+        bench = self.bench
+        # Under a budget of seconds, nobody knows how many steps there will be.
+        if bench.schedule.elapsed > WARMUP_SHARE:
+            return 0
+        planned = bench.meter.budget.env_steps or self.iterations * self.steps
+        return min(self.warmup, WARMUP_SHARE * planned, self.replay - 1)
 
     def _explore(self, features: Array) -> Array:
         """Noise that persists from step to step reaches further than dithering does."""
+        is_trained = self._critics.spread or self.bench.warm
+        kept = self.persistence ** (1 if is_trained else 1 / WARMUP_HOLDS)
         fresh = self.bench.rng.standard_normal(self._noise.shape)
-        self._noise = self.persistence * self._noise + (1 - self.persistence**2) ** 0.5 * fresh
-        if self._critics.spread or self.bench.warm:
+        self._noise = kept * self._noise + (1 - kept**2) ** 0.5 * fresh
+        if is_trained:
             actions = self._draw(features, self._inputs(features), self._noise).actions
         else:
             actions = np.tanh(self._noise)
         return self.policy.head.decide(actions)
 
-    def _find_units(self) -> bool:
-        """Start the values and alpha at the rewards' scale. False while every reward is 0."""
+    def _find_units(self) -> None:
+        """Start the values and alpha at the rewards' scale, unless every reward was 0."""
         seen = self._replay.everything()
         mean = float(seen.rewards.mean())
         if scale := float(seen.rewards.std()) if np.ptp(seen.rewards) else abs(mean):
             lasting = self.discount**self.return_steps * (1 - float(seen.terminated.mean()))
             self._critics.begin_at(mean / max(1 - lasting, 1 / len(seen.rewards)), scale)
             self._log_alpha.weights[0] = math.log(self.temperature * scale)
-        return scale > 0
 
     def _inputs(self, features: Array) -> Array:
         return self._vectors(features).astype(np.float32)
