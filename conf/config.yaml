@@ -30,4 +30,5 @@ evaluation:
   episodes: 1000  # of the final test
   validation_episodes: 10  # per point of the curve, where the optimizer has none of its own
   points: 100  # on the learning curve, plus some in the first iterations
+  curve_share: 0.2  # where training steps Gymnasium: the curve's and the checks' steps per step of it
   pictures: true

@@ -20,7 +20,7 @@ verbs:
 keys:  # outside any one option
   run: [budget, checkpoint_seconds, evaluation, init, seed, teacher]
   budget: [env_steps, iterations, seconds]
-  evaluation: [episodes, pictures, points, validation_episodes]
+  evaluation: [curve_share, episodes, pictures, points, validation_episodes]
   env: [action_levels, action_ranges, actions, agents, attributes, digits, extent, features,
     goal, id, kwargs, layout, max_steps,
     name, p, path, penalties, ranges, rewards, shipped, solved, start, symbols, wrappers]

@@ -28,7 +28,7 @@ from qexp.runs.shapes import Evaluation
 
 _CHANGEABLE = ("backend", "env", "evaluation", "seed")
 _NOT_IN_A_TEST = dict.fromkeys(
-    ("evaluation.points", "evaluation.validation_episodes", "evaluation.pictures"),
+    (f"evaluation.{key}" for key in ("points", "validation_episodes", "curve_share", "pictures")),
     "it is for training",
 ) | dict.fromkeys(
     ("env.ranges", "env.features", "env.actions", "env.action_levels"), "the policy keeps its own"

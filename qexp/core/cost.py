@@ -14,6 +14,8 @@ from qexp.core.component import Positive, Settings, Whole
 
 #: The share of a budget of seconds that one point of the curve may take.
 PATIENCE_SHARE = 0.1
+#: The usual `evaluation.curve_share`.
+ASIDE_SHARE = 0.2
 
 
 @dataclass
@@ -54,7 +56,7 @@ class BudgetSpent(Exception):
 
 
 class Meter:
-    """Counts env steps that steer nothing, and so have no budget."""
+    """Counts env steps that steer nothing, and so are no part of the budget."""
 
     #: When to stop, by `time.time`, which other processes can read too.
     deadline = math.inf
@@ -62,12 +64,26 @@ class Meter:
     patience = math.inf
 
     def __init__(self, cost: Cost | None = None) -> None:
-        self.cost = cost or Cost()
+        self.cost, self._last_step = cost or Cost(), math.inf
+
+    @property
+    def steps(self) -> int:
+        return self.cost.curve_steps
 
     @property
     def left(self) -> float:
         """How many more steps may be taken."""
-        return math.inf if time.time() < self.deadline else 0
+        return max(0, self._last_step - self.steps) if time.time() < self.deadline else 0
+
+    @contextmanager
+    def up_to(self, steps: float) -> Iterator[None]:
+        """Inside, nothing is left once the count has come to `steps`."""
+        whole = self._last_step
+        self._last_step = math.floor(steps) if steps < whole else whole
+        try:
+            yield
+        finally:
+            self._last_step = whole
 
     def take(self, steps: int, path: str) -> None:
         """Book steps that were taken on `path`: in Gymnasium, in a twin or from a table."""
@@ -85,12 +101,15 @@ class TrainingMeter(Meter):
         self.budget = budget or Budget()
         self.aside = Meter(self.cost)
         self.aside.patience = PATIENCE_SHARE * (self.budget.seconds or math.inf)
+        #: The steps that may be taken aside for each of training's, where all of them are real.
+        self.aside_share = ASIDE_SHARE
         self.paths: dict[str, int] = {}
         self.access: list[str] = []
         #: The other runs whose steps are part of this one's cost.
         self.included: list[str] = []
-        self._lifted = False
-        self._last_step: float = self.budget.env_steps or math.inf
+        #: Whether steps are taken `off_budget` just now.
+        self.lifted = False
+        self._last_step = self.budget.env_steps or math.inf
         self._clock = time.perf_counter()
 
     @property
@@ -99,9 +118,7 @@ class TrainingMeter(Meter):
 
     @property
     def left(self) -> float:
-        if self._lifted:
-            return math.inf
-        return max(0, min(super().left, self._last_step - self.steps))
+        return math.inf if self.lifted else super().left
 
     @property
     def share_spent(self) -> float:
@@ -142,13 +159,13 @@ class TrainingMeter(Meter):
     @contextmanager
     def off_budget(self) -> Iterator[None]:
         """Steps that are taken inside steer nothing, and so count as curve steps."""
-        paths, before, self._lifted = dict(self.paths), self.steps, True
+        paths, before, self.lifted = dict(self.paths), self.steps, True
         try:
             yield
         finally:
             self.cost.curve_steps += self.steps - before
             self.cost.env_steps = before
-            self.paths, self._lifted = paths, False
+            self.paths, self.lifted = paths, False
 
     def state(self) -> Data:
         self.settle()

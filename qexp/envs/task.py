@@ -1,6 +1,7 @@
 """A Gymnasium environment with its names, its mark and the fast ways to simulate it."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -196,7 +197,10 @@ class Task(Component):
     def conduct(self) -> Conduct:
         if self.is_stock:
             return Conduct()
-        found = observe(Copies(self.recipe.make, self.declared_space, self.meter.aside, width=2))
+        copies = Copies(self.recipe.make, self.declared_space, self.meter.aside, width=2)
+        # The trials of all stages leave most of the steps that steer nothing to the curve.
+        steps = self.meter.aside_share / 3 * (self.meter.budget.env_steps or math.inf)
+        found = observe(copies, steps - self.meter.cost.curve_steps)
         if self._draws_its_map or not found.repeatable:
             cause = (
                 "each copy draws its own map"

@@ -2,18 +2,19 @@
 
 import contextlib
 import copy
+import functools
 import math
 import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from qexp.core.arrays import Data
 from qexp.core.cost import BudgetSpent
 from qexp.core.deadline import OutOfTime, seconds_left, time_limit
 from qexp.core.errors import InputError, QexpError
 from qexp.core.notices import warn
+from qexp.experiment.curve import Curve, Unaffordable
 from qexp.experiment.parts import Parts
-from qexp.experiment.scoring import Curve
 
 #: Under a budget of seconds, points are left off the curve once it has taken this share of them.
 CURVE_SHARE = 0.1
@@ -40,7 +41,7 @@ class Fit:
         self._log_every = max(1, total // evaluation.points)
         begins = [stage.at * total for stage in parts.curriculum.stages]
         self._stage_begins = [*(begins if self._budget.is_set else map(int, begins)), total]
-        self._curve = Curve(parts.task, parts.settings.seed, evaluation.validation_episodes)
+        self.curve = Curve(parts)
         self._generators = parts.bench.rng, parts.backend.rng
         self._first_policy = self._fingerprint()
 
@@ -54,15 +55,15 @@ class Fit:
                 self.optimizer.start()
                 self._enter_stage(0)
                 self.started = True
-        if not self.rows:
-            yield self._log()
+        if not (self.rows or self.iteration or self._progress):
+            yield from self._log()
         while not self.stopped_by:
             yield None
             self._iterate()
             if self._is_due():
-                yield self._log()
-        if self.rows[-1]["iteration"] != self.iteration:
-            yield self._log()
+                yield from self._log()
+        if not self.rows or self.rows[-1]["iteration"] != self.iteration:
+            yield from self._log()
 
     @property
     def stopped_by(self) -> str | None:
@@ -192,14 +193,29 @@ class Fit:
             )
         return metrics
 
-    def _log(self) -> Data:
-        parts, began = self.parts, time.perf_counter()
-        metrics = self._report() | parts.policy.metrics()
+    def _metrics(self, point: Callable[[], dict[str, float]]) -> dict[str, float]:
+        parts = self.parts
+        parts.bench.on_curve = (lambda: point()["validation/mean"]) if self.curve.rationed else None
+        try:
+            metrics = self._report() | parts.policy.metrics()
+        finally:
+            parts.bench.on_curve = None
+        if self._on_point:
+            self._progress.append(metrics.get("train/progress", metrics["train/mean"]))
         own_validation = "validation/mean" in metrics and self._in_last_stage
         # The curve is free of noise, so it must not replace a score that has met it.
         if not own_validation or (parts.task.model is not None and not parts.backend.noisy):
-            with time_limit(math.inf):
-                metrics |= self._curve(parts.policy)
+            metrics |= point()
+        return metrics
+
+    def _log(self) -> Iterator[Data]:
+        """A row, unless its point of the curve would take too many steps."""
+        parts, began = self.parts, time.perf_counter()
+        place = not self.iteration, bool(self.stopped_by)
+        try:
+            metrics = self._metrics(functools.cache(lambda: self.curve.point(*place)))
+        except Unaffordable:
+            return
         if lost := [name for name, value in metrics.items() if not math.isfinite(value)]:
             raise QexpError(
                 f"Training diverged: {lost[0]} is {metrics[lost[0]]}. Lower the learning rate."
@@ -218,10 +234,8 @@ class Fit:
             **(spent if self._budget.is_set else {}),
             **metrics,
         }
-        if self._on_point:
-            self._progress.append(metrics.get("train/progress", metrics["train/mean"]))
         self.rows.append(row)
-        return row
+        yield row
 
     def finish(self) -> Data:
         """Put the final policy in place, and give what the optimizer adds to the result."""
@@ -253,6 +267,7 @@ class Fit:
             "stage": self.stage,
             "rows": self.rows,
             "progress": self._progress,
+            "curve": self.curve.state(),
             "schedule": [self.schedule.stage_began, self._idle, self._on_point],
             "generators": [generator.bit_generator.state for generator in self._generators],
             "policy": self.parts.policy.parameters(),
@@ -264,6 +279,7 @@ class Fit:
         """What is played again to get here is not counted again."""
         self.iteration, self.rows = state["iteration"], state["rows"]
         self._progress, self.started = state["progress"], state["optimizer"] is not None
+        self.curve.restore(state.get("curve") or self.curve.state())
         began, self._idle, on_point = state["schedule"]
         self._open_stage(state["stage"], began)
         self.parts.policy.load(state["policy"])

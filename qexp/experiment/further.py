@@ -37,6 +37,7 @@ def reopen(fit: Fit, folder: RunFolder, mark_unfinished: Callable[[Data], object
         )
     cost = {key: result["cost"].get(key, 0) for key in _COUNTS}
     cost["curve_steps"] += result["test"]["steps"]
+    fit.curve.tested += result["test"]["steps"]
     fit.meter.restore(fit.meter.state() | {"cost": cost})
     if fit.stopped_by == "early_stop":
         parts.keep_going()

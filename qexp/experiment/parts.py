@@ -114,6 +114,7 @@ class Parts:
                     "Let the stages change only its dynamics and rewards."
                 )
         self.meter = TrainingMeter(budget=self.settings.budget)
+        self.meter.aside_share = self.settings.evaluation.curve_share
         for task in self.tasks:
             task.meter = self.meter
         self.cost = self.meter.cost

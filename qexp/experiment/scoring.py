@@ -21,8 +21,8 @@ from qexp.envs.task import Task
 from qexp.evaluation.episodes import Played, play
 from qexp.evaluation.exact import exact_return
 from qexp.evaluation.intervals import contradicts, interval
-from qexp.evaluation.objective import Objective
 from qexp.evaluation.patience import while_time_lasts
+from qexp.experiment.curve import Curve
 from qexp.experiment.tables import table_scores
 from qexp.policies.base import Policy
 from qexp.runs.folder import score_of
@@ -133,12 +133,12 @@ def _add_exact(test: Data, returns: Array, task: Task, policy: Policy) -> bool:
     return True
 
 
-def as_written(task: Task, policy: Policy, seed: int, episodes: int) -> Data:
+def as_written(task: Task, policy: Policy, curve: Curve, seed: int, episodes: int) -> Data:
     """The test episodes' score for a reader who follows the printed rules, if they may differ."""
     if (literal := policy.as_written()) is None:
         return {}
-    seeds = task.episode_seeds(seed, Stream.TEST, episodes)
-    return {"as_written": float(Objective(task, task.meter.aside)(literal, seeds).returns.mean())}
+    mean = curve.mean_return(literal, task.episode_seeds(seed, Stream.TEST, episodes))
+    return {} if mean is None else {"as_written": mean}
 
 
 def simulation_facts(task: Task, policy: Policy) -> Data:
@@ -161,22 +161,3 @@ def simulation_facts(task: Task, policy: Policy) -> Data:
                 "compiled_step, and train again."
             )
     return facts
-
-
-class Curve:
-    """The points of the learning curve: exact where possible, else on validation episodes."""
-
-    def __init__(self, task: Task, seed: int, episodes: int) -> None:
-        self._model = task.model
-        self._objective = Objective(task, task.meter.aside)
-        self._seeds = task.episode_seeds(seed, Stream.VALIDATION, episodes)
-
-    def __call__(self, policy: Policy) -> dict[str, float]:
-        if self._model is None:
-            mean = self._objective.mean_return(policy.as_candidates(), self._seeds)
-            return {"validation/mean": mean}
-        actions = policy.space.listed(policy.decide(self._model.features))
-        return {
-            "validation/mean": exact_return(self._model, actions),
-            "validation/fidelity": self._model.fidelity(actions),
-        }

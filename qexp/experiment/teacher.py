@@ -14,6 +14,9 @@ from qexp.runs.run import Run
 
 #: The part of a run's budget that a teacher trained on the spot may use.
 BUDGET_SHARE = 0.75
+#: Where every step is a real one, a budget must cover the teacher's test so many times, and its
+#: curve gets this part of the student's share.
+TESTS_IN_BUDGET, CURVE_PART = 40, 0.25
 
 
 class Teacher:
@@ -50,9 +53,21 @@ class Teacher:
             budget["seconds"] = min(budget.get("seconds") or seconds, seconds)
         return budget
 
+    def _frugal(self, config: Data) -> Data:
+        """In the real env, its curve and its test count against its student's `curve_share`."""
+        bench, evaluation = self._parts.bench, config["evaluation"]
+        if bench.final_task.simulation.path != "gymnasium":
+            return config
+        wanted = min(evaluation["episodes"], evaluation["validation_episodes"])
+        episodes = max(1, bench.affordable(wanted, TESTS_IN_BUDGET))
+        share = CURVE_PART * bench.meter.aside_share
+        return config | {"evaluation": evaluation | {"episodes": episodes, "curve_share": share}}
+
     def __call__(self) -> Policy:
         config, meter = self._parts.settings.teacher, self._parts.meter
-        run = Run(self._folder) if config is None else self._train(config, self._folder)
+        run = (
+            Run(self._folder) if config is None else self._train(self._frugal(config), self._folder)
+        )
         for kind in access_of(run.result):
             meter.note_access(kind)
         if config is not None and "teacher" not in meter.included:

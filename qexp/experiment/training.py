@@ -57,7 +57,11 @@ def prepare(parts: Parts, state: Data | None) -> tuple[Recording, Teacher]:
     parts.meter.start_clock()
     origin = origin_of(parts) if state is None else None
     known = origin.space if origin else state and _stored_space(parts, state)
-    teacher = _set_up(parts, parts.probe(known or None), origin)
+    space = parts.probe(known or None)
+    # Before the trainer gets its copies of the tasks, or each would hold the trial again.
+    for task in parts.tasks:
+        _ = task.conduct
+    teacher = _set_up(parts, space, origin)
     for task in parts.training_tasks:
         _ = task.simulation
     lineage = {"init": origin.facts()} if origin else state["lineage"] if state else {}
@@ -196,7 +200,7 @@ def _conclude(fit: Fit, folder: RunFolder) -> Data:
     scores = final_test(parts.task, parts.policy, settings.seed, episodes, seconds=seconds)
     literal: Data = {}
     with fit.if_time_allows("the score of the rules as written"):
-        literal = as_written(parts.task, parts.policy, settings.seed, settings.evaluation.episodes)
+        literal = as_written(parts.task, parts.policy, fit.curve, settings.seed, episodes)
     for cap in [] if scores["solved"] or not fit.started else parts.binding_caps():
         warn(f"{cap} Raise it if the score falls short.")
     return {

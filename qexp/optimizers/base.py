@@ -39,6 +39,8 @@ class Bench:
     warm: bool = False
     #: About how many steps an episode takes.
     episode_length: float = 1
+    #: Where real steps are rationed, a report's returns that steer nothing are the curve's.
+    on_curve: Callable[[], float] | None = None
     _objectives: dict[tuple[Task, Meter, bool, bool], Objective] = field(
         default_factory=dict, init=False
     )
@@ -61,6 +63,8 @@ class Bench:
         Their steps count as cost, and their decisions meet the backend's noise, unless the return
         is only for a report and steers nothing.
         """
+        if self.on_curve and (self.meter.lifted or not counted):
+            return self.on_curve()
         noisy = counted and self.backend.noisy
         policy = self.policy
         measured = Deciders([(policy.decide_on_backend, policy.preferences)])

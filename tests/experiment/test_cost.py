@@ -1,16 +1,20 @@
 """One meaning of cost, and budgets, for every method."""
 
+import copy
+
 import numpy as np
 import pytest
 
+from qexp.experiment.training import prepare
 from tests.own_envs import COUNTED, GUESS, Counted
+from tests.paper import parts_for
 from tests.test_extend import LAB
 
 SEARCH = "optimizer.population=6 optimizer.episodes=2 optimizer.validation_episodes=3"
 METHODS = {
     "chc": SEARCH,
     "random": f"optimizer=random {SEARCH}",
-    "cmaes": f"policy=mlp {SEARCH}",
+    "cmaes": f"policy=mlp optimizer=cmaes {SEARCH}",
     "dqn": "policy=dqn policy.hidden=[4]",
     "ppo": "policy=vqc policy.layers=1 optimizer.envs=3 optimizer.epochs=1",
     "reinforce": "policy=mlp optimizer=reinforce",
@@ -71,6 +75,52 @@ def test_in_a_slow_env_the_curve_keeps_to_a_budget_of_seconds_too(train):
     cost = train(*slow.split(), "evaluation.validation_episodes=500", "evaluation.episodes=1")
     # The first 300 are the trial of the env's conduct. One whole point would take 15,000.
     assert cost.result["cost"]["curve_steps"] <= 300 + 5 * 30
+
+
+REAL = {
+    "own": f"env=gym env.id=MountainCar-v0 env.max_steps=50 {COUNTED}",
+    "without its twin": "env=gym env.id=Pendulum-v1 env.max_steps=50 twin=none",
+}
+
+
+@pytest.mark.parametrize(
+    ("method", "env", "limit"),
+    [
+        ("table", "own", "optimizer.iterations=2500"),
+        ("dqn", "own", "optimizer.iterations=40 optimizer.validation_episodes=0"),
+        *((method, "own", "budget.env_steps=3000") for method in METHODS),
+        *((method, "without its twin", "budget.env_steps=1000") for method in ("table", "chc")),
+    ],
+)
+@pytest.mark.slow_after_first
+def test_the_curve_and_the_checks_take_a_fifth_of_trainings_steps(train, method, env, limit):
+    line = METHODS[method].replace("samples=300 teacher.optimizer.iterations=5", "samples=9999")
+    run = train(*f"{line} {REAL[env]} {limit}".split(), config_dir=LAB)
+    cost = run.result["cost"]
+    assert 0 < cost["env_steps"] >= 5 * cost["curve_steps"]
+    assert run.metrics[-1]["iteration"] == run.result["iterations"]
+
+
+@pytest.mark.slow
+def test_a_learned_twin_leaves_the_curve_a_fifth_too(train):
+    line = "env=gym env.id=Pendulum-v1 twin=learned twin.steps=20000 twin.rounds=2"
+    cost = train(*line.split(), "budget.env_steps=3000").result["cost"]
+    assert cost["env_steps"] == 3000 >= 5 * cost["curve_steps"]
+
+
+def test_a_rationed_curve_is_spread_out_and_resumes_exactly():
+    line = f"{REAL['own']} env.max_steps=10 policy=table budget.env_steps=2500".split()
+    whole, states = prepare(parts_for(*line), None)[0].fit, []
+    for row in whole.run():
+        if row is None and whole.iteration in (0, 100):
+            states.append(copy.deepcopy(whole.state()))
+    steps = [row["env_steps"] for row in whole.rows]
+    assert steps[0] == 0 and len(steps) > 4 and max(np.diff(steps)) <= 1500
+    for state in states:
+        resumed = prepare(parts_for(*line), state | {"lineage": {}})[0].fit
+        list(resumed.run())
+        assert [row["env_steps"] for row in resumed.rows] == steps
+        assert resumed.meter.cost.curve_steps == whole.meter.cost.curve_steps <= 500
 
 
 def test_stages_and_exploration_span_the_budget(train):

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import math
 import random
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,8 @@ from qexp.envs.playing.copies import Copies
 from qexp.envs.playing.recipe import Env, layers_of
 
 EPISODES, STEPS_EACH = 4, 25
+#: The fewest steps for which an episode is played again, however small the budget.
+LEAST_REPEATED = 3
 
 
 @dataclass(frozen=True)
@@ -31,20 +34,23 @@ class Conduct:
     digest: str | None = None
 
 
-def observe(copies: Copies) -> Conduct:
-    """Plays a few episodes in one copy, then backwards in another, and then side by side."""
+def observe(copies: Copies, steps: float = math.inf) -> Conduct:
+    """Plays a few episodes in one copy, then backwards in another, and then side by side.
+
+    To keep within `steps`, only their beginnings are played again, so the digest stays the same.
+    """
     space, episodes = copies.space, list(range(EPISODES))
     plans = [random_actions(space, np.random.default_rng(seed), STEPS_EACH) for seed in episodes]
     masked = drew_globally = False
 
-    def play(slots: dict[int, int]) -> list[Array]:
+    def play(slots: dict[int, int], length: int) -> list[Array]:
         nonlocal masked, drew_globally
         traces = {
             episode: [np.r_[copies.reset(np.array([4 * episode + 3]), np.array([slot]))[0], 0, 0]]
             for episode, slot in slots.items()
         }
         before = _global_draws()
-        for time in range(STEPS_EACH):
+        for time in range(length):
             for episode, slot in slots.items():
                 if not traces[episode][-1][-1]:
                     masked |= copies.masks(np.array([slot])) is not None
@@ -54,13 +60,16 @@ def observe(copies: Copies) -> Conduct:
         drew_globally |= _global_draws() != before
         return list(map(np.array, traces.values()))
 
-    first = [play({episode: 0})[0] for episode in episodes]
-    again = [play({episode: 1})[0] for episode in reversed(episodes)][::-1]
-    repeatable = all(map(np.array_equal, first, again))
+    first = [play({episode: 0}, STEPS_EACH)[0] for episode in episodes]
+    left = steps - sum(len(trace) - 1 for trace in first)
+    length = int(np.clip(left / (2 * EPISODES), LEAST_REPEATED, STEPS_EACH))
+    beginnings = [trace[: length + 1] for trace in first]
+    again = [play({episode: 1}, length)[0] for episode in reversed(episodes)][::-1]
+    repeatable = all(map(np.array_equal, beginnings, again))
     independent = repeatable and not drew_globally
     if independent:
-        together = [trace for at in episodes[::2] for trace in play({at: 0, at + 1: 1})]
-        independent = all(map(np.array_equal, first, together))
+        together = [trace for at in episodes[::2] for trace in play({at: 0, at + 1: 1}, length)]
+        independent = all(map(np.array_equal, beginnings, together))
     whole = np.concatenate(first)
     digest = hashlib.sha256(whole.astype(np.float32).tobytes()).hexdigest() if repeatable else None
     return Conduct(repeatable, independent, masked, whole[:, :-2], digest)

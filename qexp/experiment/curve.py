@@ -1,0 +1,114 @@
+"""The points of the learning curve, and what they may cost where every step is a real one."""
+
+import contextlib
+import math
+from statistics import fmean
+
+from qexp.core.arrays import Array, Data
+from qexp.core.deadline import OutOfTime, time_limit
+from qexp.core.seeds import Stream
+from qexp.evaluation.candidates import Candidates
+from qexp.evaluation.exact import exact_return
+from qexp.evaluation.objective import Objective
+from qexp.experiment.parts import Parts
+
+#: A point between the first and the last waits until it can have so many episodes.
+LEAST_EPISODES = 3
+
+
+class Unaffordable(Exception):
+    """Training has not yet taken enough steps to pay for this point."""
+
+
+class Curve:
+    """Exact where the env's table is known, and else on validation episodes.
+
+    Steps alone decide what is affordable. A clock would keep a run from repeating.
+    """
+
+    def __init__(self, parts: Parts) -> None:
+        self._policy, self._meter, self._model = parts.policy, parts.meter, parts.task.model
+        task, settings = parts.training_tasks[-1], parts.settings
+        #: Whether steps that steer nothing are held to a share of training's.
+        self.rationed = task.simulation.path == "gymnasium"
+        self._share = self._meter.aside_share
+        self._objective = Objective(task, self._meter.aside)
+        episodes = settings.evaluation.validation_episodes
+        self._seeds = task.episode_seeds(settings.seed, Stream.VALIDATION, episodes)
+        #: The steps of an episode: as known beforehand, and the most in the latest point.
+        self._usual = self._length = parts.bench.episode_length
+        #: Those of `cost.curve_steps` that were the tests of earlier results.
+        self.tested = 0
+
+    @time_limit(math.inf)
+    def point(self, first: bool, last: bool) -> dict[str, float]:
+        """For the policy as it is now. Only the `last` never raises Unaffordable."""
+        policy, model = self._policy, self._model
+        if model is not None:
+            actions = policy.space.listed(policy.decide(model.features))
+            return {
+                "validation/mean": exact_return(model, actions),
+                "validation/fidelity": model.fidelity(actions),
+            }
+        alone, seeds = policy.as_candidates(), self._seeds
+        if not self.rationed:
+            return {"validation/mean": self._objective.mean_return(alone, seeds)}
+        steps, budget = self._meter.steps, self._meter.budget.env_steps or math.inf
+        spare = self._spare(steps)
+        if last:
+            return {"validation/mean": fmean(self._play(alone, seeds, 1, math.inf, spare))}
+        # The last point matters most, so steps are kept back for it.
+        kept = max(self._length, min(len(seeds) * self._length, self._share * steps / 2))
+        most = min(self._spare(budget) - self._usual, math.inf if first else spare)
+        least = 1 if first else min(LEAST_EPISODES, len(seeds))
+        if not first and min(most, spare - kept) < least * self._length:
+            raise Unaffordable
+        returns = self._play(alone, seeds, least, most, min(most, spare - kept))
+        if len(returns) < least:
+            raise Unaffordable
+        return {"validation/mean": fmean(returns)}
+
+    def mean_return(self, alone: Candidates, seeds: Array) -> float | None:
+        """Of another candidate, on as many of `seeds` as the steps that are left over cover."""
+        if not self.rationed:
+            return float(self._objective(alone, seeds).returns.mean())
+        spare = self._spare(self._meter.steps)
+        returns = self._play(alone, seeds, 1, spare, spare)
+        return fmean(returns) if returns else None
+
+    def _spare(self, training_steps: float) -> float:
+        return self._share * training_steps - (self._meter.cost.curve_steps - self.tested)
+
+    def _play(
+        self, alone: Candidates, seeds: Array, least: int, most: float, wanted: float
+    ) -> list[float]:
+        """The returns of `least` episodes within `most` steps, and of more within `wanted`."""
+        aside, cost = self._meter.aside, self._meter.cost
+        returns, began, longest = list[float](), cost.curve_steps, 0
+
+        def play(seed: Array, steps: float) -> bool:
+            nonlocal longest
+            before = cost.curve_steps
+            with aside.up_to(began + steps):
+                score = float(self._objective(alone, seed).returns[0, 0])
+            # An episode that was cut off gives no return, and would have been longer.
+            whole = not math.isnan(score)
+            longest = max(longest, (cost.curve_steps - before) * (1 if whole else 2))
+            returns.extend([score] * whole)
+            return whole
+
+        going = play(seeds[:1], most)
+        with contextlib.suppress(OutOfTime), time_limit(aside.patience):
+            for seed in seeds[1:, None]:
+                needed = len(returns) < least
+                if not going or not (needed or cost.curve_steps + longest <= began + wanted):
+                    break
+                going = play(seed, most if needed else wanted)
+        self._length = min(longest, self._objective.task.step_limit) or self._length
+        return returns
+
+    def state(self) -> Data:
+        return {"usual": self._usual, "length": self._length, "tested": self.tested}
+
+    def restore(self, state: Data) -> None:
+        self._usual, self._length, self.tested = state["usual"], state["length"], state["tested"]
