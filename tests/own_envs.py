@@ -110,7 +110,7 @@ class Aim(gymnasium.Env):
     def step(self, action):
         assert self.action_space.contains(action) and action.dtype == self.action_space.dtype
         miss = abs(action.ravel() - self.targets[int(self.side[0] > 0)]).sum()
-        return self.side, -float(miss), True, False, {}
+        return self.side.copy(), -float(miss), True, False, {}
 
 
 def aim(state, action, constants, rng):

@@ -87,6 +87,9 @@ options:  # each with its keys
     random: [common_seeds, drift, early_stop, episodes, explore, exploring_starts, fitness,
       iterations, margin, parsimony, population, prefer_small, prune, racing, redraw_every,
       size_cost, slack, target, validation_episodes]
+    sac: [anneal, batch, critic, critic_rate, discount, early_stop, iterations, learning_rate, margin,
+      persistence, replay, return_steps, soft_update, steps, target_entropy, temperature,
+      temperature_rate, updates, validate_every, validation_episodes, warmup]
     td: [discount, epsilon, experience, iterations, max_iterations, min_rate, noisy_visits, rate,
       rate_half_life, return_steps, visits]
   policy:

@@ -10,7 +10,7 @@ import qexp
 from qexp.config.composer import Composer
 from qexp.extend import check_parts
 from tests.conftest import QUICK
-from tests.own_envs import GUESS
+from tests.own_envs import AIM, GUESS
 
 SETTINGS = {
     "chc": "Bits optimizer.population=8 optimizer.iterations=4 optimizer.validation_episodes=9",
@@ -19,6 +19,7 @@ SETTINGS = {
     "ddqn": "Gradients optimizer.iterations=60 optimizer.learning_rate=0.02 optimizer.discount=0",
     "ppo": "Gradients optimizer.iterations=10 optimizer.envs=4 optimizer.discount=0",
     "reinforce": "Gradients optimizer.iterations=60 optimizer.discount=0",
+    "sac": "Gradients optimizer.iterations=3 optimizer.learning_rate=0.02 optimizer.batch=16",
     "td": "Values optimizer.iterations=1000 optimizer.discount=0 encoding=bins",
     "distill": "Stump optimizer.samples=200 optimizer.teacher=table teacher.optimizer.discount=0 "
     "teacher.optimizer.iterations=1000",
@@ -34,17 +35,21 @@ def own(kind):
 @pytest.mark.parametrize(
     "optimizer",
     [
-        pytest.param(name, marks=pytest.mark.slow if name in ("td", "reinforce") else [])
+        pytest.param(name, marks=pytest.mark.slow if name in ("td", "reinforce", "sac") else [])
         for name in Composer().catalogue.options("optimizer")
     ],
 )
 @pytest.mark.slow_after_first
 def test_each_optimizer_trains_an_outside_policy(train, optimizer):
     kind, *keys = SETTINGS[optimizer].split()
-    overrides = [*GUESS, "env.max_steps=10", f"optimizer={optimizer}", *own(kind), *keys]
     # Always taking one action earns 6.5, and reading the right feature 8.5.
+    env, least = [*GUESS, "env.max_steps=10"], 7.5
+    if optimizer == "sac":
+        # Here those are -2 and 0.
+        env, least = [*AIM, "env.kwargs.actions=matrix"], -0.5
+    overrides = [*env, f"optimizer={optimizer}", *own(kind), *keys]
     run = train(*overrides, "evaluation.episodes=100", config_dir="lab")
-    assert run.result["test"]["mean"] > 7.5
+    assert run.result["test"]["mean"] > least
     check_parts(overrides, config_dir="lab")
 
 

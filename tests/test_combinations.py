@@ -34,6 +34,7 @@ EXTRAS = {
     "policy=vqc": "policy.qubits=2 policy.layers=1 policy.rotations=[ry]",
     "optimizer=ppo": f"{ON_POLICY} optimizer.steps=1",
     "optimizer=reinforce": ON_POLICY,
+    "optimizer=sac": "optimizer.steps=2 optimizer.batch=2 optimizer.critic=[4]",
     "policy=dqn": "policy.hidden=[4]",
     "optimizer=ddqn": "optimizer.validation_episodes=1 optimizer.warmup=0",
     "optimizer=distill": "optimizer.samples=4 teacher.optimizer.iterations=1",

@@ -48,6 +48,14 @@ def test_a_real_run_falls_inside_its_estimate(cli, train, method, task, lengths)
     check(found, train(*words).result)
 
 
+@pytest.mark.slow
+def test_a_run_with_continuous_actions_falls_inside_its_estimate(cli, train):
+    circuit = "policy=vqc policy.layers=1 policy.qubits=2 policy.gradient=spsa"
+    sac = "optimizer=sac optimizer.batch=2 optimizer.updates=1 budget.env_steps=8"
+    words = f"env=pendulum env.max_steps=3 {IBM} {circuit} {sac}".split()
+    check(json.loads(cli("estimate", *QUICK, *words, "--json").out), train(*words).result)
+
+
 @pytest.mark.parametrize(
     ("setting", "device"),
     [("", IBM), pytest.param("policy=rbm backend=exact", DWAVE, marks=pytest.mark.slow)],

@@ -39,6 +39,12 @@ METHODS = {
     "reinforce": (f"policy=mlp optimizer=reinforce {GO_ON} optimizer.validate_every=2", 6, 500),
     "ddqn": (f"policy=dqn {GO_ON} optimizer.warmup=20 optimizer.validate_every=3", 10, 300),
     "ddqn, machine": (f"env=pendulum policy=rbm env.max_steps=20 {GO_ON} optimizer=ddqn", 14, 200),
+    "sac": (
+        "env=pendulum env.max_steps=13 policy=mlp optimizer=sac optimizer.steps=9 "
+        f"optimizer.updates=1 optimizer.batch=8 optimizer.replay=40 {GO_ON}",
+        8,
+        90,
+    ),
     "td, pairs": ("env=grid_5x4 env.p=0.8 curriculum=stochastic policy=rbm", 60, 60),
     "td, episodes": ("env=blackjack policy=table", 60, 60),
     "td, grover": ("env=grid_4x3 policy=grover backend=aer_shots", 30, 30),
