@@ -66,7 +66,7 @@ options:  # each with its keys
     none: []
     wandb: [entity, group, mode, project, tags, timeout]
   optimizer:
-    chc: [common_seeds, divergence, drift, early_stop, elite_copies, episodes, explore,
+    chc: [common_seeds, critic_up_to, divergence, drift, early_stop, elite_copies, episodes, explore,
       exploring_starts, fitness, iterations, lifetime, margin, mutation, parsimony, patience, polish,
       polish_doublings, polish_episodes, polish_every, polish_steps,
       population, prefer_small, prune, racing, redraw_every, refine,
@@ -84,7 +84,7 @@ options:  # each with its keys
     reinforce: [anneal, critic, critic_rate, discount, early_stop, entropy, envs, epochs, iterations,
       learning_rate, margin, max_gradient, minibatches, spread, spread_rate, validate_every,
       validation_episodes]
-    random: [common_seeds, drift, early_stop, episodes, explore, exploring_starts, fitness,
+    random: [common_seeds, critic_up_to, drift, early_stop, episodes, explore, exploring_starts, fitness,
       iterations, margin, parsimony, population, prefer_small, prune, racing, redraw_every,
       size_cost, slack, target, validation_episodes]
     sac: [anneal, batch, critic, critic_rate, discount, early_stop, iterations, learning_rate, margin,

@@ -74,11 +74,11 @@ class Linear(gymnasium.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.number = np.array([self.np_random.uniform(0, 10)], np.float32)
-        return self.number, {}
+        return self.number.copy(), {}
 
     def step(self, action):
         first, second = (action - self.reference(self.number)).tolist()
-        return self.number, -(first**2) - (second / 10) ** 2, True, False, {}
+        return self.number.copy(), -(first**2) - (second / 10) ** 2, True, False, {}
 
     @staticmethod
     def reference(observation):

@@ -6,7 +6,7 @@ defaults:
 _target_: qexp.optimizers.cmaes.CMAES
 iterations: 300  # generations
 population: 32
-sigma: 1  # how far the first candidates' weights are spread
+sigma: null  # the spread of the first candidates' weights; null: 1, or 0.3 for bounded actions
 fitness: sampled  # episodes, compiled where possible; gymnasium: in Gymnasium itself
 episodes: 4  # per candidate, new in each generation
 patience: 40  # generations over which progress is judged; too little restarts the search; 0: never

@@ -12,5 +12,9 @@ policy:
   activation: tanh  # or relu
 
 when:
+  # Gradients learn from every step, where a search learns only from whole episodes.
+  twin=auto,none:
+    when:
+      steps=few: {choose: {optimizer: ppo}}
   optimizer=sac:
     policy: {hidden: [64, 64], activation: relu}

@@ -41,6 +41,8 @@ CHOICES = (*GROUPS, "protocol", "experiment")
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 #: The defaults list of a root config that spells out every value.
 WHOLE = ["base", "_self_"]
+#: Under a budget of up to so many steps, a `when` may `choose` by the condition `steps=few`.
+FEW_STEPS = 1_000_000
 
 OmegaConf.register_new_resolver("qexp.token", lambda: secrets.token_hex(4), replace=True)
 OmegaConf.register_new_resolver("qexp.halfway", lambda a, b: (a + b) / 2, replace=True)
@@ -111,6 +113,11 @@ class Composer:
         env_settings = functools.partial(resolved, composed, "env")
         if for_array.implied != choices.implied and _kind_of_actions(env_settings) == "array":
             composed = self._load(for_array, lines)
+        if _has_few_steps(composed):
+            for_few = settled(self._roots, self.config_name, [*lines, "steps=few"])
+            composed = (
+                composed if for_few.implied == choices.implied else self._load(for_few, lines)
+            )
         with config_errors(), open_dict(composed):
             for group in replaced:
                 composed[group] = Composer(self.config_dir).option(group, overrides)
@@ -257,6 +264,11 @@ class Composer:
         if is_many(composed):
             raise InputError("An experiment is many runs. Start it from the command line.")
         return Job(self.config(overrides, composed), output_folder(composed, overrides))
+
+
+def _has_few_steps(composed: DictConfig) -> bool:
+    steps = OmegaConf.select(composed, "budget.env_steps", throw_on_resolution_failure=False)
+    return isinstance(steps, int | float) and steps <= FEW_STEPS
 
 
 def _kind_of_actions(settings: Callable[[], object]) -> Literal["array", "continuous"] | None:

@@ -11,6 +11,7 @@ from qexp.core.component import Count, NonNegative, Share, Whole
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
 from qexp.optimizers.base import Bench
+from qexp.optimizers.searching.appraisal import Appraisal
 from qexp.optimizers.searching.polishing import POPULATION, SIGMAS, Polish
 from qexp.optimizers.searching.search import FITNESS, GenomeSearch
 from qexp.optimizers.selector import GENERATIONS
@@ -54,6 +55,10 @@ class CHC(GenomeSearch):
         self._polish = None
         super().stage_changed(planned_iterations)
 
+    def _judge_by(self, appraisal: Appraisal | None) -> None:
+        self._polish = None
+        super()._judge_by(appraisal)
+
     def idle_keys(self) -> dict[str, str]:
         idle = super().idle_keys()
         if not isinstance(self.policy, Polishable) or self.policy.space.discrete:
@@ -61,7 +66,7 @@ class CHC(GenomeSearch):
             idle |= dict.fromkeys(keys, "only sharp rules on continuous features have coefficients")
         return idle
 
-    def step(self) -> None:
+    def _breed(self) -> None:
         self._lived += 1
         if self._polish is not None:
             return self._go_on_polishing(self._polish)
@@ -93,10 +98,11 @@ class CHC(GenomeSearch):
         episodes = max(1, bench.affordable(wanted, GENERATIONS * POPULATION))
         draw = int(bench.rng.integers(2**31, 2**32))
         seeds = bench.task.episode_seeds(bench.seed, Stream.TRAIN, episodes, draw)
-        results = polish.step(self._objective, seeds, self.polish_steps, bench.rng)
+        objective = self._appraisal or self._objective
+        results = polish.step(objective, seeds, self.polish_steps, bench.rng)
         bench.cost.updates += POPULATION
         if results is not None:
-            if self.selector.race:
+            if self.selector.race and not self._appraisal:
                 self._offer(results[0], polish.history[-1])
             self.compete(results)
         if polish.is_over(self.polish or 0):

@@ -21,6 +21,8 @@ FIRST_ROUND = 8
 STRETCHES_TO_GOAL = 20
 #: A search that begins at trained weights stays closer to them.
 TRAINED_SIGMA_SHARE = 0.3
+#: Wider first weights would pin continuous actions to their bounds, where fitness is flat.
+BOUNDED_SIGMA = 0.3
 
 
 @dataclass(kw_only=True, eq=False)
@@ -28,7 +30,7 @@ class CMAES(Selecting):
     """Hansen's covariance matrix adaptation. Each generation plays the same new episodes."""
 
     population: Annotated[int, Field(ge=4, le=100_000)]
-    sigma: Annotated[Positive, Field(le=1e6)]
+    sigma: Annotated[Positive, Field(le=1e6)] | None
     fitness: Literal["sampled", "gymnasium"]
     episodes: Annotated[int, Field(ge=1, le=10**6)]
     validate_every: Count
@@ -57,7 +59,14 @@ class CMAES(Selecting):
         if trained:
             mean = self._objective(self.policy.as_candidates(), self._seeds()).returns.mean()
             self._offer(self.policy.weights, -np.inf if np.isnan(mean) else float(mean))
-        self._begin(self.policy.weights, TRAINED_SIGMA_SHARE if trained else 1)
+        first = BOUNDED_SIGMA if self.sigma is None and self._has_bounded_numbers else 1
+        self._begin(self.policy.weights, TRAINED_SIGMA_SHARE if trained else first)
+
+    @property
+    def _has_bounded_numbers(self) -> bool:
+        controls = None if self.policy.space.actions else self.policy.space.controls
+        numbers = [part for part in controls.parts if not part.discrete] if controls else []
+        return bool(numbers) and all(None not in (part.low, part.high) for part in numbers)
 
     def _open_task(self) -> None:
         self._objective = self.bench.objective(only_gymnasium=self.fitness == "gymnasium")
@@ -65,7 +74,7 @@ class CMAES(Selecting):
         self.open_selector(self._objective, FIRST_ROUND, goal)
 
     def _begin(self, mean: Array, share: float = 1) -> None:
-        self._strategy = Strategy(mean, self.sigma * share, self.population)
+        self._strategy = Strategy(mean, (self.sigma or 1) * share, self.population)
         self._history: list[float] = []
 
     def _seeds(self) -> Array:
@@ -76,6 +85,7 @@ class CMAES(Selecting):
 
     def step(self) -> None:
         bench, weights = self.bench, self._strategy.ask(self.bench.rng)
+        before = bench.meter.steps
         returns, coverage = self._objective(self.policy.candidates(weights), self._seeds())
         means = returns.mean(axis=1)
         # Coverage breaks ties, which leads off a flat fitness. Unplayed candidates come last.
@@ -88,6 +98,7 @@ class CMAES(Selecting):
             self._generation += 1
             self._history.append(self._scores[1])
         due = self._generation % self.validate_every == 0 and self.selector.within_share
+        due |= self.selector.is_last_chance(bench.meter.steps - before)
         # A budget too small for validation may also end before a generation is due.
         free = self.selector.race is None and bench.meter.budget.is_set
         if scored and (self.selector.champion is None or free or (due and scored == len(weights))):

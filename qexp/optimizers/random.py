@@ -9,5 +9,5 @@ from qexp.optimizers.searching.search import GenomeSearch
 class RandomSearch(GenomeSearch):
     """Each iteration draws a whole new population."""
 
-    def step(self) -> None:
+    def _breed(self) -> None:
         self.compete(self.policy.random_genomes(self.bench.rng, self.population))

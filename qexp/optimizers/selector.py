@@ -89,6 +89,11 @@ class Selector:
         meter = self._bench.meter
         return not meter.budget.is_set or self._steps <= VALIDATION_SHARE * meter.steps
 
+    def is_last_chance(self, iteration_steps: int) -> bool:
+        """Whether another such iteration would leave a budget too few steps for a validation."""
+        spare = self._bench.meter.left - self._episodes * self._bench.episode_length
+        return bool(self._episodes and -iteration_steps <= spare < iteration_steps)
+
     def challenge(
         self, genome: Array, alone: Candidates | None, fitness: float, preference: float
     ) -> None:

@@ -15,10 +15,12 @@ from tests.conftest import QUICK
 
 GO_ON = "optimizer.early_stop=false optimizer.validation_episodes=4"
 SEARCH = f"{GO_ON} optimizer.population=8 optimizer.episodes=8"
+PLAYED = f"{SEARCH} optimizer.fitness=sampled"
 #: Each method, its iterations, and a budget of steps.
 METHODS = {
-    "chc": (f"env=mountaincar {SEARCH}", 12, 40_000),
-    "chc, polishing": (f"env=acrobot {SEARCH} optimizer.polish_every=2", 14, 150_000),
+    "chc": (f"env=mountaincar {PLAYED}", 12, 40_000),
+    "chc, polishing": (f"env=acrobot {PLAYED} optimizer.polish_every=2", 14, 150_000),
+    "chc, critic": (f"env=pendulum env.max_steps=40 {SEARCH}", 3, 20_000),
     "chc, exact": ("env=frozenlake optimizer.early_stop=false optimizer.population=8", 8, 100),
     "chc, paper": (f"protocol=paper env.max_steps=20 {SEARCH}", 4, 600),
     "chc, stages": (
@@ -27,7 +29,11 @@ METHODS = {
         5000,
     ),
     "random": (f"optimizer=random {SEARCH}", 6, 3000),
-    "cmaes": (f"policy=mlp {SEARCH} optimizer.validate_every=2 optimizer.patience=2", 8, 20_000),
+    "cmaes": (
+        f"policy=mlp optimizer=cmaes {SEARCH} optimizer.validate_every=2 optimizer.patience=2",
+        8,
+        20_000,
+    ),
     "ppo": (f"policy=vqc policy.layers=1 {GO_ON} optimizer.validate_every=2", 4, 900),
     "ppo, shots": (
         f"env=grid_4x3 env.max_steps=4 policy=vqc policy.qubits=2 policy.layers=1 {GO_ON} "

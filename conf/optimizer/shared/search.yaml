@@ -6,7 +6,8 @@ defaults:
 iterations: 200  # generations
 population: 50
 # exact: dynamic programming. sampled: episodes, compiled where possible.
-# gymnasium: episodes in Gymnasium itself. auto: exact where the model is known, else sampled.
+# gymnasium: episodes in Gymnasium itself. auto: exact where the model is known, else sampled,
+# or by a critic for sharp rules under a small budget of steps.
 fitness: auto
 episodes: 16  # per candidate
 common_seeds: true  # false: new episodes for every evaluation, as in the paper
@@ -27,3 +28,4 @@ when:
   encoding=sharp:
     parsimony: 0.25  # what each rule and term must earn in training, in standard errors of the score
     slack: 1  # the standard errors of validation score that pruning may give up in all
+    critic_up_to: 500000  # the largest budget of steps at which fitness=auto uses a critic; 0: never

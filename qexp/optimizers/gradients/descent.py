@@ -66,6 +66,7 @@ class Descent(Selecting, ABC):
         self._offer(validated=is_trained or bench.meter.budget.seconds is None)
 
     def step(self) -> None:
+        before = self.bench.meter.steps
         with one_blas_thread(), np.errstate(all="ignore"), contextlib.suppress(OutOfTime):
             self._learn()
         if not abs(self._adam.weights).max() < RUNAWAY:
@@ -78,7 +79,8 @@ class Descent(Selecting, ABC):
         overdue = meter.budget.seconds and meter.share_spent > self._judged_at + LONGEST_UNJUDGED
         due = (self._age % self.validate_every == 0 or overdue) and selector.within_share
         self._offer(validated=False)
-        if due or schedule.age + 1 == schedule.planned:
+        is_last = schedule.age + 1 == schedule.planned
+        if due or is_last or selector.is_last_chance(meter.steps - before):
             self._judged_at = meter.share_spent
             # A validation that would take most of the time that is left is given up.
             with meter.portion(0.5 if meter.budget.seconds else 1):

@@ -36,6 +36,7 @@ class SearchKeys(Selecting, ABC):
     prune: bool
     parsimony: NonNegative | None = None
     slack: NonNegative | None = None
+    critic_up_to: Whole = 0
 
     needs: ClassVar[dict[str, str]] = {"policy": "a genome"}
     fixed_keys: ClassVar[tuple[str, ...]] = ("population",)

@@ -1,7 +1,7 @@
 """What every search over genomes shares: fair comparisons, ranking, and pruning."""
 
 import contextlib
-from abc import ABC
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from qexp.core.deadline import OutOfTime
 from qexp.core.seeds import Stream
 from qexp.evaluation.race import Race
 from qexp.optimizers.base import Bench
+from qexp.optimizers.searching.appraisal import GROUPS, Appraisal
 from qexp.optimizers.searching.keys import SearchKeys
 from qexp.optimizers.searching.pruning import Tolerance, pruned_strictly, pruned_within
 from qexp.optimizers.searching.seeding import first_genomes, weak_states
@@ -18,6 +19,13 @@ from qexp.optimizers.selector import GENERATIONS, Champion
 
 #: The columns of `ranks`, which decide in this order.
 FITNESS, COVERAGE, SMALLNESS = range(3)
+#: Candidates play for so many steps first, which solves easy tasks and finds far rewards. A critic
+#: takes over only if the budget has as many again.
+STEPS_BEFORE_CRITIC = 10_000
+#: With a critic: the generations in a round, and the rounds between validations.
+ROUND_GENERATIONS, VALIDATE_EVERY = 10, 4
+#: A critic that has bred no champion after this share of a stage gives way to play again.
+CRITIC_TRIAL = 0.6
 
 
 @dataclass(kw_only=True, eq=False)
@@ -30,6 +38,9 @@ class GenomeSearch(SearchKeys, ABC):
         self._adopted: Array | None = None
         self._trained: Array | None = None
         self._weak: Array | None = None
+        self._appraisal: Appraisal | None = None
+        #: The population from before the critic, with the champion of that time last.
+        self._unappraised: Array | None = None
 
     def start(self) -> None:
         self.draws, self._trained = 0, self.policy.genome() if self.bench.warm else None
@@ -44,7 +55,7 @@ class GenomeSearch(SearchKeys, ABC):
         self.rescore()
 
     def _open_task(self) -> None:
-        bench, task = self.bench, self.bench.task
+        bench, task, self._appraisal = self.bench, self.bench.task, None
         exact = self.fitness in ("auto", "exact") and not bench.backend.noisy
         self._model = task.model if exact else None
         self._objective = bench.objective(only_gymnasium=self.fitness == "gymnasium")
@@ -53,12 +64,72 @@ class GenomeSearch(SearchKeys, ABC):
         self._open_race()
 
     def _open_race(self) -> None:
+        if self._appraisal:
+            self._training = Race(self._appraisal, np.arange(GROUPS), 0)
+            return
         episodes = max(1, self.bench.affordable(self.episodes, GENERATIONS * self.population))
         seeds = self.bench.task.episode_seeds(self.bench.seed, Stream.TRAIN, episodes, self.draws)
         model = self._model
         if model is not None and self.exploring_starts:
             model = model.starting_anywhere()
         self._training = Race(self._objective, seeds, self.racing, model)
+
+    @abstractmethod
+    def _breed(self) -> None:
+        """One generation."""
+
+    def step(self) -> None:
+        if not self._appraisal and self._needs_critic:
+            self.genomes[-1] = self._champion.genome
+            self._unappraised = self.genomes.copy()
+            self._judge_by(Appraisal(self.bench))
+        if self._appraisal:
+            self._round_with_critic(self._appraisal)
+        else:
+            self._breed()
+
+    @property
+    def _needs_critic(self) -> bool:
+        bench, selector = self.bench, self.selector
+        is_small = (
+            2 * STEPS_BEFORE_CRITIC <= (bench.meter.budget.env_steps or 0) <= self.critic_up_to
+        )
+        plays = self.fitness == "auto" and self._model is None and not bench.task.rows
+        # Only real episodes may choose the champion, and a backend would charge for every state.
+        can = selector.race is not None and bench.backend.pick(formula=True, circuits=False)
+        is_due = bench.meter.steps >= STEPS_BEFORE_CRITIC and bench.schedule.elapsed < CRITIC_TRIAL
+        is_open = not selector.solved and bool(np.isfinite(self._champion.score))
+        return is_small and plays and can and is_due and is_open
+
+    def _judge_by(self, appraisal: Appraisal | None) -> None:
+        self._appraisal = appraisal
+
+    def _round_with_critic(self, appraisal: Appraisal) -> None:
+        """Play, let the critic learn, and breed by its judgement."""
+        meter, selector, express = self.bench.meter, self.selector, self.policy.express
+        before = meter.steps
+        appraisal.play_round(express(self.genomes[:1]))
+        if not meter.left:
+            return
+        is_last = selector.is_last_chance(meter.steps - before)
+        appraisal.learn(express(self._champion.genome[None]), self._champion.score)
+        self.policy.look_at(appraisal.states)
+        self.rescore()
+        for _ in range(ROUND_GENERATIONS):
+            self._breed()
+        if is_last or (appraisal.rounds % VALIDATE_EVERY == 0 and selector.within_share):
+            leader = self._leader()
+            genome, fitness = self.genomes[leader], float(self.ranks[leader, FITNESS])
+            self._offer(self._pruned(genome, self._training) if self.prune else genome, fitness)
+            if not is_last and self.bench.schedule.elapsed >= CRITIC_TRIAL:
+                self._drop_critic_if_vain()
+
+    def _drop_critic_if_vain(self) -> None:
+        earlier = self._unappraised
+        if earlier is not None and np.array_equal(earlier[-1], self._champion.genome):
+            self.genomes = earlier
+            self._judge_by(None)
+            self.rescore()
 
     def _draw_episodes(self) -> None:
         if self._model is None:
@@ -70,7 +141,8 @@ class GenomeSearch(SearchKeys, ABC):
         # It stays so if time runs out on the way.
         self._cut = True
         candidates = self.policy.express(genomes)
-        if self.common_seeds or self._model or self.bench.task.episodes_are_alike:
+        alike = self._model or self._appraisal or self.bench.task.episodes_are_alike
+        if self.common_seeds or alike:
             mean, deviation, coverage, cut = self._training(candidates, cutoff)
         else:
             each = []
@@ -137,7 +209,7 @@ class GenomeSearch(SearchKeys, ABC):
 
     def _challenge(self) -> None:
         leader = self._leader()
-        if not self._cut or self.selector.champion is None:
+        if (not self._cut and not self._appraisal) or self.selector.champion is None:
             self._offer(self.genomes[leader], float(self.ranks[leader, FITNESS]))
         if self._model is not None and self.exploring_starts:
             self._weak = weak_states(self.policy, self.genomes[leader], self._model)
@@ -177,7 +249,8 @@ class GenomeSearch(SearchKeys, ABC):
                 self._prune(champion, self._judge_of_pruning())
         self.policy.adopt(champion.genome)
         mean = {"mean": champion.fitness} if np.isfinite(champion.fitness) else {}
-        return mean | {"fitness": "exact" if self._model else "sampled"}
+        kind = "exact" if self._model else "critic" if self._appraisal else "sampled"
+        return mean | {"fitness": kind}
 
     def _judge_of_pruning(self) -> Race:
         race = self.selector.race
@@ -186,18 +259,22 @@ class GenomeSearch(SearchKeys, ABC):
             return Race(self._objective, np.r_[race.seeds, self._training.seeds], self.racing)
         return race or self._training
 
-    def _prune(self, champion: Champion, judge: Race) -> None:
+    def _pruned(self, genome: Array, judge: Race) -> Array:
         if self.slack is None:
-            genome = pruned_strictly(self.policy, champion.genome, judge)
-        else:
-            tolerance = Tolerance(self.slack, self.selector.goal, self.margin)
-            genome = pruned_within(self.policy, champion.genome, judge, tolerance)
+            return pruned_strictly(self.policy, genome, judge)
+        tolerance = Tolerance(self.slack, self.selector.goal, self.margin)
+        return pruned_within(self.policy, genome, judge, tolerance)
+
+    def _prune(self, champion: Champion, judge: Race) -> None:
+        genome = self._pruned(champion.genome, judge)
         if genome is not champion.genome:
             champion.genome, champion.fitness = genome, float(self._score(genome[None])[0, FITNESS])
 
     def state(self) -> Data:
         population = {"genomes": self.genomes, "ranks": self.ranks, "cut": self._cut}
         population["weak"] = self._weak
+        population["unappraised"] = self._unappraised
+        population["appraisal"] = self._appraisal and self._appraisal.state()
         cache = self._training.state()
         counts = {"draws": self.draws, "clock": [self._age], "cache": cache, "price": self._price}
         return population | counts | self.selector.state()
@@ -210,6 +287,10 @@ class GenomeSearch(SearchKeys, ABC):
             self._weak = weak
             self.policy.look_at(weak)
         self._open_task()
+        if appraisal := state.get("appraisal"):
+            self._appraisal = Appraisal.restored(self.bench, appraisal)
+            self._unappraised = state["unappraised"]
+            self._open_race()
         self.selector.restore(state)
         self._champion.preference = -int(self.policy.sizes(self._champion.genome[None])[0])
         if state["cache"]:
