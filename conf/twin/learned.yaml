@@ -5,7 +5,7 @@ twin:
   rounds: 10  # of fitting the twin, training in it, and playing the result in the real env
   effort: 0.5  # a round's training, as a share of optimizer.iterations
   steps: 15000000  # the most that a round takes in the twin
-  units: 48  # in each of the two layers of its networks
+  units: 32  # in each of the two layers of its networks
   caution: 1  # what a step costs where the twin is in doubt, as a multiple of a large reward
 
 budget:
@@ -14,7 +14,7 @@ budget:
 # The twin plays 16 episodes at the price of one.
 when:
   optimizer=chc,random:
-    optimizer: {episodes: 32, racing: 8, validation_episodes: 256}
+    optimizer: {episodes: 32, racing: 16, validation_episodes: 256}
     when:
       encoding=sharp:
         when:

@@ -111,7 +111,7 @@ class Composer:
         # Only the env itself can tell what its actions are, so this one choice cannot come first.
         for_array = settled(self._roots, self.config_name, [*lines, "actions=array"])
         env_settings = functools.partial(resolved, composed, "env")
-        if for_array.implied != choices.implied and _kind_of_actions(env_settings) == "array":
+        if _differ(for_array, choices) and _kind_of_actions(env_settings) == "array":
             composed = self._load(for_array, lines)
         if _has_few_steps(composed):
             for_few = settled(self._roots, self.config_name, [*lines, "steps=few"])
@@ -264,6 +264,14 @@ class Composer:
         if is_many(composed):
             raise InputError("An experiment is many runs. Start it from the command line.")
         return Job(self.config(overrides, composed), output_folder(composed, overrides))
+
+
+def _differ(first: Choices, second: Choices) -> bool:
+    """Whether they choose other options, or give the policy or the optimizer other values."""
+    names = [f"{group}/{first.options.get(group)}" for group in ("policy", "optimizer")]
+    return first.implied != second.implied or any(
+        first.read(name) != second.read(name) for name in names
+    )
 
 
 def _has_few_steps(composed: DictConfig) -> bool:

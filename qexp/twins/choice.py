@@ -3,10 +3,10 @@
 import copy
 from dataclasses import dataclass
 
+from qexp.core.component import Component
 from qexp.envs.playing.simulation import Simulation
 from qexp.envs.task import Task
 from qexp.optimizers.base import Optimizer
-from qexp.core.component import Component
 
 
 @dataclass(kw_only=True, eq=False)

@@ -53,8 +53,8 @@ class Counts:
         self._tries = tries.reshape(shape)
         features = np.ascontiguousarray(self._states[:, : len(space.features)])
         start = np.bincount(starts, minlength=shape[0]) / len(starts)
-        arrays = (each.reshape(*shape, -1) for each in (chance, successor, reward))
-        self.model = Model(features, start, *arrays, evidence.horizon)  # type: ignore[call-arg]
+        chance, successor, reward = (a.reshape(*shape, -1) for a in (chance, successor, reward))
+        self.model = Model(features, start, chance, successor, reward, evidence.horizon)
 
     def explorer(self, rng: np.random.Generator) -> Callable[[Array, Array | None], Array]:
         """Heads for the actions that were tried least, for one row at a time."""

@@ -11,7 +11,7 @@ from qexp.experience.transitions import Transitions
 
 
 def with_masks(features: Array, masks: Array | None) -> Array:
-    """States [row, variable]. A mask is part of the state, since it may say what features do not."""
+    """States [row, variable]. A mask is part of the state: it may say what features do not."""
     return features if masks is None else np.hstack([features, masks])
 
 

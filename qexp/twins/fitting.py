@@ -11,10 +11,10 @@ from qexp.core.lanes import f32
 from qexp.models.network import Network
 from qexp.optimizers.gradients.adam import Adam
 
-#: A network's outputs. Each variable's change follows, and then each one's spread.
-REWARD, LAST_REWARD, ENDING, CHANGES = range(4)
+#: A network's outputs. Each variable's change follows, each change's spread, and the reward's.
+LAST_REWARD, ENDING, REWARD, CHANGES = range(4)
 BATCH, RATE = 128, 0.01
-LEAST_UPDATES, MOST_UPDATES, JUDGE_EVERY = 3000, 10_000, 100
+LEAST_UPDATES, MOST_UPDATES, JUDGE_EVERY = 1500, 10_000, 100
 #: Each network is judged on one in so many steps, from which it does not learn.
 HELD_OUT = 8
 #: Below this error, in units of a target's deviation, more precision is not sought.
@@ -48,7 +48,7 @@ class Predictor(Network):
     """Its units are smooth, as most laws of motion are."""
 
     def __init__(self, examples: Examples, units: int) -> None:
-        outputs = CHANGES + 2 * examples.changes.shape[1]
+        outputs = CHANGES + 2 * examples.changes.shape[1] + 1
         super().__init__([examples.inputs.shape[1], units, units, outputs], False, "twin.units")
 
     def _activated(self, sums: Array) -> Array:
@@ -61,8 +61,10 @@ class Predictor(Network):
 
 
 def spreads_of(outputs: Array) -> Array:
-    """[row, variable]: the mean size of the error that is expected of each change."""
-    return SPREAD_UNIT * smooth_rectifier(np.split(outputs[:, CHANGES:], 2, axis=1)[1]) ** 2
+    """[row, variable]: the mean size of the error to expect of each change, then of the reward."""
+    widths = smooth_rectifier(outputs[:, (CHANGES + outputs.shape[1]) // 2 :])
+    spreads: Array = SPREAD_UNIT * widths * widths
+    return spreads
 
 
 def errors_of(outputs: Array, examples: Examples) -> Array:
@@ -83,30 +85,49 @@ def held_out_rows(examples: Examples, member: int) -> Array:
     return rows[~is_rare[rows]]
 
 
-def fitted(network: Network, examples: Examples, member: int, rng: np.random.Generator) -> Array:
+def first_weights(network: Network, examples: Examples, rng: np.random.Generator) -> Array:
+    weights = 2 * network.first_weights(rng)
+    last = network.output_layer(weights)
+    last *= 0.1
+    last[-1, ENDING] = np.log((examples.endings.sum() + 0.1) / len(examples.endings))
+    return weights
+
+
+def _slopes(outputs: Array, examples: Examples, typical: Array) -> Array:
+    """The loss's, in the outputs. `typical` follows the squared errors of the first two."""
+    errors, spreads = errors_of(outputs, examples), spreads_of(outputs)
+    slopes = np.empty_like(outputs)
+    in_predictions, in_spreads = np.split(slopes, [errors.shape[1]], axis=1)
+    typical += 0.02 * (np.square(errors[:, :REWARD]).sum(axis=0) / BATCH - typical)
+    in_predictions[:, :REWARD] = errors[:, :REWARD] / (np.sqrt(typical) + FINE)
+    # An error is judged by its own spread, so a sudden change does not blur the smooth ones.
+    in_predictions[:, CHANGES:] = (errors[:, CHANGES:] / (spreads[:, :-1] + FINE)).clip(-2, 2)
+    # Not clipped, since rare rewards must count in the mean.
+    rewards = errors[:, REWARD]
+    in_predictions[:, REWARD] = rewards / (spreads[:, -1] + FINE + 0.2 * spreads[:, -1].mean())
+    in_spreads[:, :-1] = (1 - abs(errors[:, CHANGES:]) / spreads[:, :-1]) * examples.goes_on[
+        :, None
+    ]
+    in_spreads[:, -1] = (1 - abs(rewards) / spreads[:, -1]) * (1 - examples.endings)
+    in_spreads[:] = SPREAD_WEIGHT * in_spreads.clip(-5)
+    return slopes
+
+
+def fitted(
+    network: Network, weights: Array, examples: Examples, member: int, rng: np.random.Generator
+) -> Array:
     """The weights of one member of the pair, as they were when they predicted best."""
     count, unseen = len(examples.inputs), held_out_rows(examples, member)
     rows = np.setdiff1d(np.arange(count), unseen) if len(unseen) < count else unseen
     judging = examples.take(unseen[-4000:] if len(unseen) else rows)
-    adam = Adam(2 * network.first_weights(rng))
-    network.output_layer(adam.weights)[:] *= 0.1
-    network.output_layer(adam.weights)[-1, ENDING] = np.log((examples.endings.sum() + 0.1) / count)
-    updates = min(max(count, LEAST_UPDATES), MOST_UPDATES)
-    typical = np.ones(CHANGES + examples.changes.shape[1], f32)
-    best, least = adam.weights.copy(), np.inf
+    adam, typical = Adam(weights.copy()), np.ones(REWARD, f32)
+    updates = min(max(count // 4, LEAST_UPDATES), MOST_UPDATES)
+    best, least = weights, np.inf
     for update, batch in enumerate(rng.choice(rows, (updates, BATCH)), 1):
         own = examples.take(batch)
         outputs, pullback = network.backpropagate(adam.weights, own.inputs)
-        errors, spreads = errors_of(outputs, own), spreads_of(outputs)
-        # Each output pulls equally hard, however precise it has become.
-        typical += 0.02 * (np.square(errors).sum(axis=0) / BATCH - typical)
-        slopes = errors / (np.sqrt(typical) + FINE)
-        # A change is judged by its own spread, so a sudden one does not blur the smooth ones.
-        relative = errors[:, CHANGES:] / (spreads + FINE)
-        slopes[:, CHANGES:] = relative.clip(-2, 2)
-        in_spreads = (1 - abs(errors[:, CHANGES:]) / spreads).clip(-5) * own.goes_on[:, None]
-        gradient = pullback(np.hstack([slopes, SPREAD_WEIGHT * in_spreads]) / BATCH).weights
-        adam.descend(gradient, RATE * (1 - update / updates))
+        gradient = pullback(_slopes(outputs, own, typical) / BATCH).weights
+        adam.descend(gradient, RATE * min(update / JUDGE_EVERY, 1 - update / updates))
         if update % JUDGE_EVERY == 0:
             check_time()
             if (loss := _loss(network.ideal(adam.weights, judging.inputs), judging)) < least:
@@ -116,7 +137,7 @@ def fitted(network: Network, examples: Examples, member: int, rng: np.random.Gen
 
 def _loss(outputs: Array, examples: Examples) -> float:
     errors = errors_of(outputs, examples)
-    rewards = np.sqrt(np.square(errors[:, :ENDING].sum(axis=1)).mean())
+    rewards = np.sqrt(np.square(errors[:, REWARD] + errors[:, LAST_REWARD]).mean())
     endings = np.sqrt(np.square(errors[:, ENDING]).mean()) + 0.1
     sizes = np.r_[rewards, endings, abs(errors[:, CHANGES:]).mean(axis=0)]
     return float(np.log(sizes + FINE / 10).sum())

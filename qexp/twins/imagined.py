@@ -1,6 +1,6 @@
 """A task whose episodes are played in a learned twin, and the choice of that twin."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -47,31 +47,28 @@ class Imagined(Task):
         )
 
 
-def imagine(
-    real: Task,
-    evidence: Evidence,
-    units: int,
-    caution: float,
-    curious: bool,
-    rng: np.random.Generator,
-) -> tuple[Imagined, Imagined]:
-    """The task to train on, and the one that best predicts the real env.
+class Twins(NamedTuple):
+    """One model of the env, as two tasks."""
 
-    The first charges for doubt or, if it is `curious`, pays only for novelty.
-    """
-    horizon = evidence.horizon
-    if counts.suits(real.space):
-        model = counts.Counts(evidence).model
-        table = Imagined(real, model, horizon, model.optimum - 0.002 * abs(model.optimum))
-        return table, table
-    rewards = novelty(evidence.after) if curious else evidence.steps.rewards
-    networks = Networks(evidence, rewards, units, rng)
+    #: It charges for doubt or, in a curious round, pays only for novelty.
+    for_training: Imagined
+    for_predicting: Imagined
+    #: [member, weight] of the networks, if it has any.
+    weights: Array | None = None
+
+
+def counted(real: Task, evidence: Evidence) -> Twins:
+    model = counts.Counts(evidence).model
+    table = Imagined(real, model, evidence.horizon, model.optimum - 0.002 * abs(model.optimum))
+    return Twins(table, table)
+
+
+def of_networks(real: Task, evidence: Evidence, networks: Networks, caution: float) -> Twins:
+    horizon, most = evidence.horizon, float(networks.rewards.max())
     # No policy can do better than to be paid the most at every step.
-    ceiling = float(rewards.max() * horizon) if rewards.max() > 0 and not curious else None
-    return (
-        Imagined(real, networks.twin(0 if curious else caution), horizon, ceiling),
-        Imagined(real, networks.twin(0), horizon, None),
-    )
+    ceiling = most * horizon if most > 0 else None
+    training = Imagined(real, networks.twin(caution), horizon, ceiling)
+    return Twins(training, Imagined(real, networks.twin(0), horizon, None), networks.weights)
 
 
 def novelty(states: Array) -> Array:

@@ -73,7 +73,9 @@ def _clipped(x: Any, low: Any, high: Any) -> Any:
 
 
 @inlined
-def _layer(work: Array, source: int, target: int, numbers: Array, at: int, shape: Any) -> int:
+def _layer(
+    work: Array, source: int, target: int, numbers: Array, at: int, shape: tuple[int, int]
+) -> int:
     """The weights are [input or bias, unit], and begin `at`. Gives where they end."""
     inputs, units = shape
     for unit in range(0, units, TILE):
@@ -105,7 +107,7 @@ def _mean(work: Array, output: int) -> Any:
 
 @inlined
 def _reward(work: Array, numbers: Array, output: int) -> Any:
-    at = REWARDS + 3 * output
+    at = REWARDS + 3 * (output == LAST_REWARD)
     reward = _mean(work, output) * numbers[REWARD_UNIT] + numbers[at]
     return _clipped(reward, numbers[at + 1], numbers[at + 2])
 

@@ -13,7 +13,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from qexp.core.arrays import Data
+from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, NonNegative, Positive
 from qexp.core.cost import Budget, Meter
 from qexp.core.documents import to_json
@@ -25,7 +25,8 @@ from qexp.evaluation.objective import Objective
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.twins import counts, networks
 from qexp.twins.choice import NoTwin
-from qexp.twins.imagined import imagine
+from qexp.twins.evidence import Evidence
+from qexp.twins.imagined import Twins, counted, novelty, of_networks
 from qexp.twins.lesson import Lesson
 from qexp.twins.real_play import RealPlay
 from qexp.twins.referee import Referee
@@ -87,6 +88,8 @@ class Rounds(Optimizer):
     def start(self) -> None:
         self._real, self._referee = RealPlay(self.bench), Referee()
         self._lesson: Lesson | None = None
+        #: The networks' weights in the last round that is over.
+        self._weights: Array | None = None
         self._round, self._trained, self._on_real = 0, self.bench.warm, False
 
     def stage_changed(self, planned_iterations: int) -> None:
@@ -130,11 +133,11 @@ class Rounds(Optimizer):
     def _lesson_budget(self) -> Budget:
         seconds = max(self.bench.meter.deadline - time.time(), 0) * FALLBACK_SHARE
         seconds /= 1 if self._on_real else self._rounds_left
-        timed = {"seconds": max(seconds, 1e-3)} if math.isfinite(seconds) else {}
+        timed = max(seconds, 1e-3) if math.isfinite(seconds) else None
         if self._on_real:
-            return Budget(env_steps=max(1, int(FALLBACK_SHARE * self._steps_left)), **timed)
+            return Budget(env_steps=max(1, int(FALLBACK_SHARE * self._steps_left)), seconds=timed)
         iterations = math.ceil(self.keys.effort * self.optimizer.iterations)
-        return Budget(env_steps=self.keys.steps, iterations=iterations, **timed)
+        return Budget(env_steps=self.keys.steps, iterations=iterations, seconds=timed)
 
     def _open_lesson(self) -> Lesson:
         """It follows from the evidence and the round alone, so a resumed run finds it again."""
@@ -143,12 +146,8 @@ class Rounds(Optimizer):
         if self._on_real:
             task = copy.copy(bench.task)
         else:
-            due = self._round % CURIOUS_EVERY == 2 and self._rounds_left > CURIOUS_EVERY
-            self._curious = not counts.suits(evidence.space) and (
-                evidence.shows_no_way or (due and not evidence.endings.any())
-            )
-            settings = self.keys.units, self.keys.caution, self._curious
-            task, self._predictor = imagine(bench.task, evidence, *settings, rng)
+            self._twins = self._fitted_twins(evidence, rng)
+            task = self._twins.for_training
         own = dataclasses.replace(
             bench,
             policy=self._learner,
@@ -157,6 +156,16 @@ class Rounds(Optimizer):
             episode_length=len(evidence.ages) / np.sum(evidence.ages == 1),
         )
         return Lesson(self.optimizer, own, task, self._budget)
+
+    def _fitted_twins(self, evidence: Evidence, rng: np.random.Generator) -> Twins:
+        task, keys, self._curious = self.bench.task, self.keys, False
+        if counts.suits(evidence.space):
+            return counted(task, evidence)
+        due = self._round % CURIOUS_EVERY == 2 and self._rounds_left > CURIOUS_EVERY
+        self._curious = evidence.shows_no_way or (due and not evidence.endings.any())
+        rewards = novelty(evidence.after) if self._curious else evidence.steps.rewards
+        fitted = networks.Networks(evidence, rewards, keys.units, self._weights, rng)
+        return of_networks(task, evidence, fitted, 0 if self._curious else keys.caution)
 
     @contextlib.contextmanager
     def _booking(self, lesson: Lesson) -> Iterator[None]:
@@ -191,6 +200,7 @@ class Rounds(Optimizer):
                 policy.load(copy.deepcopy(learner.parameters()))
                 referee.champion = returns
         self._trained, self._round = True, self._round + 1
+        self._weights = None if self._on_real else self._twins.weights
         real.explore(learner, end - real.steps)
         while is_last and self._steps_left > 0 and self.bench.meter.left:
             referee.champion += real.returns_of(policy, 0)
@@ -198,7 +208,7 @@ class Rounds(Optimizer):
         self._on_real |= referee.distrusts_twin and episodes_left >= FALLBACK_EPISODES
 
     def _predicted(self) -> float:
-        task, learner, meter = self._predictor, self._learner, Meter()
+        task, learner, meter = self._twins.for_predicting, self._learner, Meter()
         if task.model is not None:
             return exact_return(task.model, task.space.listed(learner.decide(task.model.features)))
         seeds = episode_seeds(self.bench.seed, Stream.VALIDATION, PREDICTED_EPISODES)
@@ -236,6 +246,7 @@ class Rounds(Optimizer):
             "real": self._real.state(),
             "referee": dataclasses.asdict(self._referee),
             "round": [self._round, self._trained, self._on_real],
+            "weights": self._weights,
             "lesson": lesson,
         }
 
@@ -244,6 +255,7 @@ class Rounds(Optimizer):
         self._real.restore(state["real"])
         self._referee = Referee(**state["referee"])
         self._round, self._trained, self._on_real = state["round"]
+        self._weights = state["weights"]
         if lesson := state["lesson"]:
             self._learner.load(lesson["learner"])
             self._budget = Budget(**lesson["budget"])

@@ -40,12 +40,20 @@ def _deviation(values: Array) -> Array:
 
 
 class Networks:
-    """`rewards` has a number for each of the evidence's steps."""
+    """`rewards` has a number for each of the evidence's steps.
+
+    Fitting goes on from the `earlier` weights [member, weight], where those still have its shape.
+    """
 
     def __init__(
-        self, evidence: Evidence, rewards: Array, units: int, rng: np.random.Generator
+        self,
+        evidence: Evidence,
+        rewards: Array,
+        units: int,
+        earlier: Array | None,
+        rng: np.random.Generator,
     ) -> None:
-        self._evidence, self._rewards = evidence, rewards
+        self._evidence, self.rewards = evidence, rewards
         self._controls = evidence.space.action_rows(evidence.steps.actions)
         # The rows of a block, from the first control to the age.
         seeds = np.zeros(len(rewards))
@@ -73,9 +81,17 @@ class Networks:
         self._examples = Examples(*(np.ascontiguousarray(each, f32) for each in columns))
         self._network = fitting.Predictor(self._examples, units)
         with one_blas_thread():
-            members = range(kernel.MEMBERS)
-            self._weights = [fitting.fitted(self._network, self._examples, m, rng) for m in members]
+            self.weights = np.array([self._fitted(m, earlier, rng) for m in range(kernel.MEMBERS)])
             self._noises, self._discord = self._residuals(rng)
+
+    def _fitted(self, member: int, earlier: Array | None, rng: np.random.Generator) -> Array:
+        network, examples = self._network, self._examples
+        weights = fitting.first_weights(network, examples, rng)
+        if earlier is not None and earlier.shape[1] == len(weights):
+            weights = earlier[member]
+        else:
+            weights = fitting.fitted(network, weights, examples, member, rng)
+        return fitting.fitted(network, weights, examples, member, rng)
 
     def _inputs_for(self, rows: Array) -> Array:
         """[input, field], as the kernel reads them."""
@@ -100,14 +116,14 @@ class Networks:
         the shape of the env's own. Its last column decides endings.
         """
         errors, discords = [np.zeros((1, self._changes.shape[1]))], [np.zeros(1)]
-        for member, weights in enumerate(self._weights):
+        for member, weights in enumerate(self.weights):
             rows = fitting.held_out_rows(self._examples, member)
             own = self._examples.take(rows[self._examples.goes_on[rows] > 0][-NOISES:])
             outputs = self._network.ideal(weights, own.inputs)
             errors.append(
-                -fitting.errors_of(outputs, own)[:, CHANGES:] / fitting.spreads_of(outputs)
+                -fitting.errors_of(outputs, own)[:, CHANGES:] / fitting.spreads_of(outputs)[:, :-1]
             )
-            gaps = outputs - self._network.ideal(self._weights[1 - member], own.inputs)
+            gaps = outputs - self._network.ideal(self.weights[1 - member], own.inputs)
             discords.append(np.square(gaps[:, CHANGES : CHANGES + errors[0].shape[1]]).sum(axis=1))
         pool = np.concatenate(errors).clip(-8, 8)
         drawn = rng.choice(pool, NOISES)
@@ -137,16 +153,17 @@ class Networks:
     def twin(self, caution: float) -> "LearnedTwin":
         """A step that is wholly in doubt costs `caution` times a large reward."""
         layers = []
-        for weights in self._weights:
-            first, *others = self._network.layers(weights)
+        for weights in self.weights:
+            first, second, last = self._network.layers(weights)
             layers += [np.pad(first, [(0, 0), (0, -first.shape[1] % kernel.TILE)])]
-            for layer in others:
+            # The reward's spread serves only the fitting.
+            for layer in second, last[:, :-1]:
                 extra = [(0, -size % kernel.TILE) for size in layer[:-1].shape]
                 layers += [np.pad(layer[:-1], extra), np.pad(layer[-1], extra[1])]
         going, variables = self._kinds[0], self._variables()
         large = max(2 * going.std(), abs(going.mean())) or self._reward_unit / 10
-        counts = self._controls.shape[1], len(variables), len(self._inputs)
-        counts += len(layers[2]), len(layers[4]), NOISES
+        counts = [self._controls.shape[1], len(variables), len(self._inputs)]
+        counts += [len(layers[2]), len(layers[4]), NOISES]
         doubt = caution * large, 1 / (DISCORD * self._discord + fitting.FINE**2)
         rewards = [(kind.mean(), kind.min(), kind.max()) for kind in self._kinds]
         header = counts, doubt, self._reward_unit, rewards

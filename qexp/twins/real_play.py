@@ -100,9 +100,10 @@ class RealPlay:
         return act
 
     def _straying(self, policy: Policy | None, hold: int) -> Act:
-        """Random actions, each held for about `hold` steps. With a policy they are the exception."""
+        """Random actions, each held for about `hold` steps. With a policy they are rare."""
         rng, space = self._bench.rng, self._task.space
-        follow, held, left = policy and self._following(policy), np.empty(0), 0
+        follow, left = policy and self._following(policy), 0
+        held: Array = np.empty(0)
 
         def act(features: Array, masks: Array | None) -> Array:
             nonlocal held, left
