@@ -4,7 +4,7 @@ twin:
   _target_: qexp.twins.learned.Learned
   rounds: 10  # of fitting the twin, training in it, and playing the result in the real env
   effort: 0.5  # a round's training, as a share of optimizer.iterations
-  steps: 15000000  # the most that a round takes in the twin
+  steps: 8000000  # the most that a round takes in the twin
   units: 32  # in each of the two layers of its networks
   caution: 1  # what a step costs where the twin is in doubt, as a multiple of a large reward
 
@@ -17,6 +17,8 @@ when:
     optimizer: {episodes: 32, racing: 16, validation_episodes: 256}
     when:
       encoding=sharp:
+        # Both are in standard errors, which so few episodes make large.
+        optimizer: {parsimony: 0.04, slack: 0.3}
         when:
           optimizer=chc:
             optimizer: {polish_episodes: 16, polish_every: 10}

@@ -58,7 +58,7 @@ def fitted_twin(evidence, caution=0):
 def stepped(twin, features, actions):
     """Each row has a seed of its own. Gives the next features, the rewards and the endings."""
     states = np.vstack([features.T, np.arange(len(features)), np.zeros(len(features))])
-    after, rewards, ended = twin.step(np.float32(states), actions.reshape(len(features), -1).T)
+    after, rewards, ended = twin.step(np.float32(states), actions.reshape(len(features), -1))
     return after[:-2].T, rewards, ended
 
 
