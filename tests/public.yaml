@@ -75,8 +75,8 @@ options:  # each with its keys
       validate_every, validation_episodes]
     ddqn: [anneal, batch, discount, huber,
       early_stop, epsilon, exploration, iterations, learning_rate, margin,
-      max_repeat, replay, return_steps, reward_scale, soft_update, target_every, train_every,
-      validate_every, validation_episodes, warmup]
+      max_repeat, replay, return_steps, reward_scale, soft_update, steps, target_every,
+      train_every, validate_every, validation_episodes, warmup]
     distill: [criterion, iterations, samples, teacher]
     ppo: [anneal, clip, critic, critic_rate, discount, early_stop, entropy, envs, epochs, iterations,
       learning_rate, margin, max_gradient, minibatches, spread, spread_rate, steps, trace,

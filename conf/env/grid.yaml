@@ -40,10 +40,11 @@ tuned:
     validation_episodes: 2000
     margin: 0
   warm_ddqn:
-    iterations: 600
-    discount: 0.95
-    exploration: 0.2
-    epsilon: 0.1
-    max_repeat: 4
-    train_every: 3
-    validation_episodes: 500
+    listed:
+      iterations: 600
+      discount: 0.95
+      exploration: 0.2
+      epsilon: 0.1
+      max_repeat: 4
+      train_every: 3
+      validation_episodes: 500

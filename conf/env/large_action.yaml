@@ -16,16 +16,3 @@ evaluation:
 
 tuned:
   ppo: {iterations: 97, envs: 16, discount: 0, entropy: 0.01, validation_episodes: 0}
-  warm: {hidden: [48], hidden_bias: -2, state_scale: 1, action_scale: 0.6, action_rate: 0.3}
-  warm_ddqn:
-    iterations: 60000
-    learning_rate: 0.02
-    reward_scale: 0.25
-    discount: 0
-    batch: 64
-    train_every: 4
-    replay: 20000
-    epsilon: 0.25
-    exploration: 0.2
-    validate_every: 4000
-    validation_episodes: 500

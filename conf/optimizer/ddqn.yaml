@@ -1,14 +1,15 @@
-# Double deep Q-learning. An iteration is one episode.
+# Double deep Q-learning. An iteration is one episode, unless `steps` asks for more.
 defaults:
   - _self_
   - optional /tuned/ddqn@_here_: ${env}
 
 _target_: qexp.optimizers.ddqn.DoubleDQN
 iterations: 600
+steps: 1  # an iteration plays whole episodes until it has so many; null: by the env's size
 learning_rate: 0.001
 anneal: false  # true: the rate falls to 0 over each stage
-discount: 0.99
-reward_scale: 0.05  # brings returns near the range in which the network starts
+discount: 0.99  # null: looks half of the step limit ahead, and at most 100 steps
+reward_scale: 0.05  # brings returns near the range in which the network starts; null: by the warm-up
 huber: 1  # a larger error, in scaled reward, pulls no harder than this one
 return_steps: 3  # rewards summed before the target network takes over
 soft_update: 0.1  # the paper's share of the online weights that the target takes
@@ -32,3 +33,11 @@ when:
       - optional /tuned/ddqn@_here_: ${env}
       - shared/for_machines@_here_
       - optional /tuned/warm_ddqn@_here_: ${env}
+    when:
+      actions=array:
+        defaults:
+          - _self_
+          - optional /tuned/ddqn@_here_: ${env}
+          - shared/for_machines@_here_
+          - shared/for_arrays@_here_
+          - optional /tuned/warm_ddqn@_here_: ${env}

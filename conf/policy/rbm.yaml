@@ -22,3 +22,6 @@ when:
       - override /backend: neal
     policy:
       hidden: [32]  # units per layer
+    when:
+      actions=array:
+        policy: {hidden: [48]}

@@ -218,7 +218,7 @@ class Composer:
             if "teacher" in config:
                 raise InputError("teacher.* is for optimizer=distill with a policy as its teacher.")
             return
-        shared = ("env", "seed", "logger", "curriculum", "evaluation")
+        shared = ("env", "seed", "logger", "curriculum", "twin", "evaluation")
         inherited = [text for text in overrides if typed.group_of(text) in shared]
         own = [
             text.split(".", 1)[1] for text in overrides if text.lstrip("+").startswith("teacher.")

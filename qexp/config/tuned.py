@@ -12,7 +12,8 @@ from qexp.core.files import read_typed_text
 def tuned_values(choices: Choices, env: str, below: tuple[str, ...] = ()) -> dict[str, Data]:
     """An env has the values of the envs in its `defaults`, and its own over them.
 
-    An entry may hold other values for `encoding=sharp`, under the key `sharp`.
+    An entry may hold other values for `encoding=sharp`, under the key `sharp`, and under `listed`
+    those that are not for a machine which draws an array of actions.
     """
     files = [path for root in choices.roots if (path := root / "env" / f"{env}.yaml").is_file()]
     if not files or env in below:
@@ -29,12 +30,16 @@ def tuned_values(choices: Choices, env: str, below: tuple[str, ...] = ()) -> dic
     for parent in content.get("defaults") or []:
         if isinstance(parent, str):
             values |= tuned_values(choices, parent.removeprefix("/env/"), (*below, env))
-    sharp = choices.holds("encoding", "sharp")
+    cases = {
+        "sharp": choices.holds("encoding", "sharp"),
+        "listed": not choices.holds("actions", "array"),
+    }
     for name, own in block.items():
         values[name] = {} if own is None else values.get(name, {}) | own
-        if not isinstance(special := values[name].pop("sharp", {}), dict):
-            raise InputError(f"In {file}, write tuned.{name}.sharp as keys with their values.")
-        values[name] |= special if sharp else {}
+        for case, holds in cases.items():
+            if not isinstance(special := values[name].pop(case, {}), dict):
+                raise InputError(f"In {file}, write tuned.{name}.{case} as keys with their values.")
+            values[name] |= special if holds else {}
     return values
 
 

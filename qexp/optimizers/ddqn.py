@@ -1,4 +1,4 @@
-"""Double deep Q-learning with replay and a soft target update. An iteration is one episode."""
+"""Double deep Q-learning with replay and a soft target update."""
 
 import math
 from collections import deque
@@ -22,14 +22,20 @@ from qexp.optimizers.gradients.descent import MAX_NUMBERS, Descent
 
 #: The most of a budget of steps that passes before the first update.
 WARMUP_SHARE = 0.2
+#: A run's steps for each pair of a feature and an output, and the fewest and the most in all.
+STEPS_PER_PAIR, FEWEST_STEPS, MOST_STEPS = 64, 20_000, 200_000
+#: A run of fewer iterations than this was meant to be short, and they do not grow for it.
+WHOLE_RUN = 200
+#: The deviation that scaled rewards get, unless they or the returns would then pass the second.
+REWARD_DEVIATION, REWARD_SPAN = 2.2, 20
 
 
 @dataclass(kw_only=True, eq=False)
 class DoubleDQN(Descent):
     """It trains the policy's outputs to be action values."""
 
-    discount: Share
-    reward_scale: Positive
+    discount: Share | None
+    reward_scale: Positive | None
     return_steps: Count
     soft_update: Annotated[float, Field(gt=0, le=1)]
     target_every: Count
@@ -41,6 +47,7 @@ class DoubleDQN(Descent):
     exploration: Annotated[float, Field(gt=0, le=1)]
     max_repeat: Count
     huber: Positive = 1
+    steps: Count | None = 1
 
     fixed_keys: ClassVar[tuple[str, ...]] = ("replay", "reward_scale", "batch")
     finite_choice: ClassVar[bool] = True
@@ -63,7 +70,32 @@ class DoubleDQN(Descent):
         drawn = {} if self.policy.space.actions else {"max_repeat": "the actions are not listed"}
         return super().idle_keys() | drawn
 
+    @property
+    def _discount(self) -> float:
+        """A far horizon blurs the differences between actions, so a short episode gets none."""
+        by_limit = min(0.99, max(0, 1 - 2 / self.bench.task.step_limit))
+        return by_limit if self.discount is None else self.discount
+
+    @property
+    def _iteration_steps(self) -> float:
+        if self.steps is not None:
+            return self.steps
+        pairs = len(self.policy.space.features) * self.policy.head.width
+        whole = min(max(STEPS_PER_PAIR * pairs, FEWEST_STEPS), MOST_STEPS)
+        budget = self.bench.meter.budget.env_steps or math.inf
+        return min(whole, budget) / max(self.iterations, WHOLE_RUN)
+
+    def _find_scale(self) -> None:
+        """From the first rewards that are not all zero. Updates wait for it."""
+        steps = self._replay.everything()
+        going_on = self._discount * (1 - steps.terminated.mean())
+        horizon = 1 / max(1 - going_on, 1 / self.bench.task.step_limit)
+        span = max(np.ptp(steps.rewards), abs(steps.rewards.mean()) * horizon)
+        if unit := max(steps.rewards.std() / REWARD_DEVIATION, span / REWARD_SPAN):
+            self._scale = self.policy.reward_scale = float(1 / unit)
+
     def start(self) -> None:
+        self._scale = self.reward_scale
         self._both = np.tile(self.policy.weights, (2, 1))
         self._online, self._target = self._both
         self._adam, self._steps = Adam(self._online, self.policy.rate_scales), 0
@@ -77,18 +109,29 @@ class DoubleDQN(Descent):
         super().stage_changed(planned_iterations)
 
     def _learn(self) -> None:
+        end = self._steps + self._iteration_steps
+        while self._steps < end and self.bench.meter.left:
+            self._play_episode()
+        if self._scale is None and len(self._replay) > self._warmup:
+            self._find_scale()
+
+    @property
+    def _warmup(self) -> float:
+        return min(self.warmup, WARMUP_SHARE * (self.bench.meter.budget.env_steps or math.inf))
+
+    def _play_episode(self) -> None:
         collector, schedule, meter = self._collector, self.bench.schedule, self.bench.meter
         # As long in a stage as in direct learning, or the earlier stages' habits would stay.
         exploring = min(self.exploration * schedule.total, schedule.planned)
         epsilon = max(self.epsilon, 1 - schedule.age / exploring)
-        warmup = min(self.warmup, WARMUP_SHARE * (meter.budget.env_steps or math.inf))
+        warmup, discount = self._warmup if self._scale else math.inf, self._discount
         actions = (self._listed if self.policy.space.actions else self._arrayed)(epsilon)
         recent = deque[Transitions]()
         collector.begin()
         while collector.under_way[0] and meter.left:
             recent.append(collector.step(next(actions), ONLY_SLOT, self._any_order))
             while recent and (len(recent) == self.return_steps or not collector.under_way[0]):
-                self._replay.add(spanning(recent, self.discount), self.discount ** len(recent))
+                self._replay.add(spanning(recent, discount), discount ** len(recent))
                 recent.popleft()
             self._steps += 1
             if len(self._replay) > warmup and self._steps % self.train_every == 0:
@@ -123,7 +166,7 @@ class DoubleDQN(Descent):
 
     def loss_gradient(self, steps: Transitions, discounts: Array) -> Array:
         """Of the mean Huber loss against double Q targets."""
-        rewards = (self.reward_scale * steps.rewards).astype(np.float32)
+        rewards = ((self._scale or 1) * steps.rewards).astype(np.float32)
         # A paid job is known by its rows, so those that nothing reads stay as ledgers have them.
         after = np.where(steps.terminated[:, None], steps.before, steps.after)
         later = self._q.later_values(self._both, after, steps.next_masks, discounts > 0)
@@ -149,6 +192,7 @@ class DoubleDQN(Descent):
         progress = {
             "clock": [self._age],
             "steps": self._steps,
+            "scale": self._scale,
             "collector": self._collector.state(),
         }
         memory = {"arrays": self._arrays(), "replay": self._replay.state()}
@@ -159,7 +203,8 @@ class DoubleDQN(Descent):
         for name, array in self._arrays().items():
             array[:] = state["arrays"][name]
         self._age, self._adam.count = state["clock"][0], self.bench.cost.updates
-        self._steps = state["steps"]
+        self._steps, self._scale = state["steps"], self.reward_scale or state.get("scale")
+        self.policy.reward_scale = self._scale
         self._replay.restore(state["replay"])
         self._collector.restore(state["collector"])
         self._open_selector()

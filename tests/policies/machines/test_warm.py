@@ -153,10 +153,32 @@ def test_the_large_task_pays_for_the_nearest_keys_bits():
         assert env.step(action)[1:3] == (7, True)
 
 
+def test_the_defaults_for_an_array_follow_the_envs_rewards_and_the_budget(train):
+    line = "env=gym", "env.id=qexp/LargeAction-v0", "env.kwargs={state_bits:3,action_bits:4}"
+    short = "policy=rbm", "backend=exact", "budget.env_steps=120", "evaluation.points=1"
+    tenfold = "env.wrappers=[tests.policies.machines.test_warm:Tenfold]"
+    plain, scaled = train(*line, *short), train(*line, *short, tenfold)
+    assert plain.result["cost"]["updates"] > 0
+    assert scaled.policy.weights == pytest.approx(plain.policy.weights, abs=1e-3)
+    assert scaled.policy.reward_scale == pytest.approx(plain.policy.reward_scale / 10)
+
+
+def test_walkers_get_the_values_for_an_array_and_none_that_were_tuned_for_one_walker():
+    line = "env=grid_5x3", "policy=rbm", "optimizer=ddqn"
+    one, two = parts_for(*line), parts_for(*line, "env.agents=2")
+    assert (one.optimizer.discount, one.optimizer.steps, one.policy.hidden_bias) == (0.95, 1, 0)
+    assert two.optimizer.discount is two.optimizer.steps is None and two.policy.hidden_bias < 0
+
+
+class Tenfold(gymnasium.RewardWrapper):
+    def reward(self, reward):
+        return 10 * reward
+
+
 @pytest.mark.slow
 def test_a_small_large_task_is_learned_through_the_sampler(train):
     often = "optimizer.train_every=1 optimizer.batch=16 optimizer.warmup=20 policy.hidden=[12]"
-    short = "optimizer.iterations=4000", "optimizer.validate_every=200", *often.split()
+    short = "optimizer.iterations=100", "optimizer.steps=20", *often.split()
     run = train(*SMALL, "policy=rbm", *short, "evaluation.episodes=50", "evaluation.points=2")
     assert run.result["test"]["mean"] > 4.5 and run.result["cost"]["anneal_reads"] > 0
 
