@@ -110,4 +110,8 @@ options:  # each with its keys
       input_layer, input_rate, input_scale, input_scaling, layers, output_rate, output_scaling, qubits,
       readout, reuploading, rotations, spsa_step]
   protocol: [default, paper]
+  twin:
+    auto: []
+    learned: [caution, effort, rounds, steps, units]
+    none: []
   sweep: [chc, chc_pareto, grid_fidelity, grid_protocol, grover, qbm, rbm, vqc]
