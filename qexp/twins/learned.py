@@ -23,6 +23,7 @@ from qexp.envs.task import Task
 from qexp.evaluation.exact import exact_return
 from qexp.evaluation.objective import Objective
 from qexp.optimizers.base import Bench, Optimizer
+from qexp.policies.base import Policy
 from qexp.twins import counts, networks
 from qexp.twins.choice import NoTwin
 from qexp.twins.evidence import Evidence
@@ -39,7 +40,10 @@ SURE_EPISODES = 4
 FALLBACK_EPISODES, FALLBACK_SHARE = 100, 0.85
 #: Until an episode has ended, one round in so many looks for a goal that may be hidden.
 CURIOUS_EVERY = 4
-PREDICTED_EPISODES = 128
+#: A poor early twin may have led the champion astray, so every other round begins afresh until
+#: only so many are left.
+REFINING_ROUNDS = 3
+PREDICTED_EPISODES = 256
 
 
 @dataclass(kw_only=True, eq=False)
@@ -82,7 +86,8 @@ class Rounds(Optimizer):
         self._learner = dataclasses.replace(policy)
         self._learner.setup(policy.encoding, generator(bench.seed, Stream.POLICY))
         self._learner.attach(bench.backend)
-        self._learner.load(copy.deepcopy(policy.parameters()))
+        self._untrained = copy.deepcopy(policy.parameters())
+        self._learner.load(copy.deepcopy(self._untrained))
         self.optimizer.setup(dataclasses.replace(bench, policy=self._learner))
 
     def start(self) -> None:
@@ -114,9 +119,15 @@ class Rounds(Optimizer):
         """A budget that was raised has rounds of the same share again."""
         return self.keys.rounds - self._round % self.keys.rounds
 
+    @property
+    def _is_afresh(self) -> bool:
+        inherits = self.bench.warm or self.bench.schedule.stage_began > 0 or self._on_real
+        return self._round % 2 == 1 and self._rounds_left > REFINING_ROUNDS and not inherits
+
     def step(self) -> None:
         if (lesson := self._lesson) is None:
-            self._learner.load(copy.deepcopy(self.bench.policy.parameters()))
+            start = self._untrained if self._is_afresh else self.bench.policy.parameters()
+            self._learner.load(copy.deepcopy(start))
             self._budget = self._lesson_budget()
             lesson = self._open_lesson()
             with self._booking(lesson):
@@ -152,7 +163,7 @@ class Rounds(Optimizer):
             bench,
             policy=self._learner,
             seed=int(rng.integers(2**62)),
-            warm=self._trained,
+            warm=self._trained and not self._is_afresh,
             episode_length=len(evidence.ages) / np.sum(evidence.ages == 1),
         )
         return Lesson(self.optimizer, own, task, self._budget)
@@ -184,13 +195,17 @@ class Rounds(Optimizer):
 
     def _try_for_real(self) -> None:
         real, referee, policy, learner = self._real, self._referee, self.bench.policy, self._learner
+        if self._is_afresh and not self._curious:
+            cautious = self._twins.for_training
+            if self._predicted(cautious, learner) < self._predicted(cautious, policy):
+                learner.load(copy.deepcopy(policy.parameters()))
         allowance = self._steps_left / (1 if self._on_real else self._rounds_left)
         # Steps that would leave the next round no whole episode are better spent now.
         is_last = self._steps_left - max(allowance, real.episode_length) < real.episode_length
         end = real.steps + (self._steps_left if is_last else allowance)
         returns = real.returns_of(learner, (end - real.steps) * (1 if is_last else JUDGING_SHARE))
         if returns and not (self._on_real or self._curious):
-            referee.note(self._predicted(), returns)
+            referee.note(self._predicted(self._twins.for_predicting, learner), returns)
         if to_json(learner.parameters()) == to_json(policy.parameters()):
             referee.champion += returns
         elif returns or not self._trained:
@@ -207,12 +222,12 @@ class Rounds(Optimizer):
         episodes_left = self._steps_left * real.begun / max(1, self.bench.meter.steps)
         self._on_real |= referee.distrusts_twin and episodes_left >= FALLBACK_EPISODES
 
-    def _predicted(self) -> float:
-        task, learner, meter = self._twins.for_predicting, self._learner, Meter()
+    def _predicted(self, task: Task, policy: Policy) -> float:
+        meter = Meter()
         if task.model is not None:
-            return exact_return(task.model, task.space.listed(learner.decide(task.model.features)))
+            return exact_return(task.model, task.space.listed(policy.decide(task.model.features)))
         seeds = episode_seeds(self.bench.seed, Stream.VALIDATION, PREDICTED_EPISODES)
-        mean = Objective(task, meter).mean_return(learner.as_candidates(), seeds)
+        mean = Objective(task, meter).mean_return(policy.as_candidates(), seeds)
         self.bench.cost.twin_steps += meter.cost.curve_steps
         return mean
 
