@@ -55,6 +55,9 @@ class DoubleDQN(Descent):
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
         self.policy.reward_scale = self.reward_scale
+        self._replay: Replay
+        #: `reward_scale`, or what the warm-up has shown.
+        self._scale: float | None
         space = self.policy.space
         # Two masks take a byte for each action, where a number takes eight.
         row = max(2 * len(space.features), len(space.actions) // 4)
