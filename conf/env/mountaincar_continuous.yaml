@@ -14,10 +14,7 @@ evaluation:
   episodes: 200
 
 tuned:
-  qrbs: {max_rules: 6}
   learned: {qubits: 2}
-  search: {iterations: 500, episodes: 64, racing: 16, validation_episodes: 2048}
   bins: {bins: [16, 16]}
   td: {min_rate: 0.05}
   ddqn: {iterations: 200, exploration: 0.15, train_every: 4, max_repeat: 40}
-  cmaes: {episodes: 16, validation_episodes: 2048}

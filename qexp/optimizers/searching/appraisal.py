@@ -81,7 +81,7 @@ class Appraisal(Objective):
         if masks is not None:
             instead = first_allowed(np.zeros(len(rows), int), masks)
             regrets = np.where(masks, regrets, np.take_along_axis(regrets, instead[:, None], 1))
-        endings = np.count_nonzero(steps.terminated | steps.truncated)
+        endings = int(np.count_nonzero(steps.terminated | steps.truncated))
         losses = regrets * min(count / max(1, endings), self.task.step_limit)
         own = losses[np.arange(len(rows)), champion.decide(states)[0]].mean()
         self.states, self._returns = states, score + own - losses
