@@ -58,10 +58,11 @@ class Appraisal(Objective):
             held[:] &= draws[0] < HOLDING
             fresh = ~held & (draws[1] < chances * (1 - HOLDING) / (1 - HOLDING * chances))
             whims[fresh], held[fresh] = rng.random((np.count_nonzero(fresh), actions)), True
-            chosen = leader.decide(features)[0].astype(int)
+            chosen: Array = leader.decide(features)[0].astype(int)
             if self.rounds:
                 chosen[::2] = self._critic.regrets(features, masks)[::2].argmin(axis=1)
-            return np.where(held[:rows], masked(whims[:rows], masks).argmax(axis=1), chosen)
+            at_random: Array = masked(whims[:rows], masks).argmax(axis=1)
+            return np.where(held[:rows], at_random, chosen)
 
         with one_blas_thread():
             if played := self._collector.collect(act, max(1, self._round_steps // width)):
