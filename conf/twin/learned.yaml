@@ -4,7 +4,7 @@ twin:
   _target_: qexp.twins.learned.Learned
   rounds: 10  # of fitting the twin, training in it, and playing the result in the real env
   effort: 0.5  # a round's training, as a share of optimizer.iterations
-  steps: 8000000  # the most that a round takes in the twin
+  steps: 10000000  # the most that a round takes in the twin
   units: 32  # in each of the two layers of its networks
   caution: 1  # what a step costs where the twin is in doubt, as a multiple of a large reward
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from qexp.core.arrays import Array
+from qexp.core.compiled import kernel
 from qexp.core.deadline import check_time
 from qexp.core.lanes import f32
 from qexp.models.network import Network
@@ -14,7 +14,7 @@ from qexp.optimizers.gradients.adam import Adam
 #: A network's outputs. Each variable's change follows, each change's spread, and the reward's.
 LAST_REWARD, ENDING, REWARD, CHANGES = range(4)
 BATCH, RATE = 128, 0.01
-LEAST_UPDATES, MOST_UPDATES, JUDGE_EVERY = 1500, 10_000, 100
+LEAST_UPDATES, MOST_UPDATES, JUDGE_EVERY = 1200, 10_000, 100
 #: Each network is judged on one in so many steps, from which it does not learn.
 HELD_OUT = 8
 #: Below this error, in units of a target's deviation, more precision is not sought.
@@ -67,13 +67,18 @@ def spreads_of(outputs: Array) -> Array:
     return spreads
 
 
+@kernel
 def errors_of(outputs: Array, examples: Examples) -> Array:
     """[row, output], without the spreads. It is 0 for an output that a row says nothing about."""
-    errors = outputs[:, : CHANGES + examples.changes.shape[1]].copy()
-    errors[:, REWARD] = (errors[:, REWARD] - examples.rewards) * (1 - examples.endings)
-    errors[:, LAST_REWARD] = (errors[:, LAST_REWARD] - examples.rewards) * examples.endings
-    errors[:, ENDING] = expit(errors[:, ENDING]) - examples.endings
-    errors[:, CHANGES:] = (errors[:, CHANGES:] - examples.changes) * examples.goes_on[:, None]
+    errors = np.zeros((len(outputs), CHANGES + examples.changes.shape[1]), f32)
+    for row in range(len(outputs)):
+        reward = LAST_REWARD if examples.endings[row] else REWARD
+        errors[row, reward] = outputs[row, reward] - examples.rewards[row]
+        errors[row, ENDING] = 0.5 + 0.5 * np.tanh(outputs[row, ENDING] / 2) - examples.endings[row]
+        for index in range(examples.changes.shape[1] if examples.goes_on[row] else 0):
+            errors[row, CHANGES + index] = (
+                outputs[row, CHANGES + index] - examples.changes[row, index]
+            )
     return errors
 
 
@@ -93,23 +98,27 @@ def first_weights(network: Network, examples: Examples, rng: np.random.Generator
     return weights
 
 
-def _slopes(outputs: Array, examples: Examples, typical: Array) -> Array:
-    """The loss's, in the outputs. `typical` follows the squared errors of the first two."""
-    errors, spreads = errors_of(outputs, examples), spreads_of(outputs)
-    slopes = np.empty_like(outputs)
-    in_predictions, in_spreads = np.split(slopes, [errors.shape[1]], axis=1)
-    typical += 0.02 * (np.square(errors[:, :REWARD]).sum(axis=0) / BATCH - typical)
-    in_predictions[:, :REWARD] = errors[:, :REWARD] / (np.sqrt(typical) + FINE)
-    # An error is judged by its own spread, so a sudden change does not blur the smooth ones.
-    in_predictions[:, CHANGES:] = (errors[:, CHANGES:] / (spreads[:, :-1] + FINE)).clip(-2, 2)
-    # Not clipped, since rare rewards must count in the mean.
-    rewards = errors[:, REWARD]
-    in_predictions[:, REWARD] = rewards / (spreads[:, -1] + FINE + 0.2 * spreads[:, -1].mean())
-    in_spreads[:, :-1] = (1 - abs(errors[:, CHANGES:]) / spreads[:, :-1]) * examples.goes_on[
-        :, None
-    ]
-    in_spreads[:, -1] = (1 - abs(rewards) / spreads[:, -1]) * (1 - examples.endings)
-    in_spreads[:] = SPREAD_WEIGHT * in_spreads.clip(-5)
+@kernel
+def _slopes(errors: Array, spreads: Array, examples: Examples, typical: Array) -> Array:
+    """The loss's, as [row, output]. `typical` follows the squared errors of the first two."""
+    (rows, first_spread), variables = errors.shape, spreads.shape[1] - 1
+    slopes = np.zeros((rows, first_spread + variables + 1), f32)
+    for output in range(REWARD):
+        typical[output] += 0.02 * (np.square(errors[:, output]).mean() - typical[output])
+    floor = FINE + 0.2 * spreads[:, -1].mean()
+    for row in range(rows):
+        for output in range(REWARD):
+            slopes[row, output] = errors[row, output] / (np.sqrt(typical[output]) + FINE)
+        # An error is judged by its own spread, so a sudden change does not blur the smooth ones.
+        for index in range(variables if examples.goes_on[row] else 0):
+            error, spread = errors[row, CHANGES + index], spreads[row, index]
+            slopes[row, CHANGES + index] = min(max(error / (spread + FINE), -2), 2)
+            slopes[row, first_spread + index] = SPREAD_WEIGHT * max(1 - abs(error) / spread, -5)
+        if not examples.endings[row]:
+            # Not clipped, since rare rewards must count in the mean.
+            error, spread = errors[row, REWARD], spreads[row, variables]
+            slopes[row, REWARD] = error / (spread + floor)
+            slopes[row, -1] = SPREAD_WEIGHT * max(1 - abs(error) / spread, -5)
     return slopes
 
 
@@ -126,7 +135,9 @@ def fitted(
     for update, batch in enumerate(rng.choice(rows, (updates, BATCH)), 1):
         own = examples.take(batch)
         outputs, pullback = network.backpropagate(adam.weights, own.inputs)
-        gradient = pullback(_slopes(outputs, own, typical) / BATCH).weights
+        gradient = pullback(
+            _slopes(errors_of(outputs, own), spreads_of(outputs), own, typical)
+        ).weights
         adam.descend(gradient, RATE * min(update / JUDGE_EVERY, 1 - update / updates))
         if update % JUDGE_EVERY == 0:
             check_time()

@@ -41,8 +41,9 @@ HEADER = REWARDS + 6
 # An input: its row of the block, a middle, and a gain or 0 if it shows whether the row is that.
 INPUT = 3
 # A variable: its change's middle and unit, the range that was seen, the range that it is held
-# to, one over the room between those, and whether it is whole.
-VARIABLE = 8
+# to, one over the room between those, whether it is whole, and the earlier variable with which it
+# lies on the unit circle, or -1.
+VARIABLE = 9
 _IN, _FIRST, _SECOND, _NOISE, _OUT = (part * MAX_SIZE * WIDTH for part in range(5))
 _FLOATS = (4 + MEMBERS) * MAX_SIZE * WIDTH
 
@@ -112,6 +113,15 @@ def _reward(work: Array, numbers: Array, output: int) -> Any:
     return _clipped(reward, numbers[at + 1], numbers[at + 2])
 
 
+@inlined
+def _onto_circle(block: Array, first: int, second: int) -> None:
+    """One of Newton's steps, which is enough for a point that was on it a step ago."""
+    x, y = load(block, first), load(block, second)
+    factor = larger(1.5 - (x * x + y * y) * 0.5, 0.5)
+    store(block, first, x * factor)
+    store(block, second, y * factor)
+
+
 def _advance(block: Array, lanes: int, constants: Array) -> None:
     numbers, work = as_floats(constants), stack(_FLOATS)
     variables, inputs = int(numbers[VARIABLES]), int(numbers[INPUTS])
@@ -152,6 +162,8 @@ def _advance(block: Array, lanes: int, constants: Array) -> None:
             beyond = larger(numbers[at + 2] - x, x - numbers[at + 3])
             outside = larger(outside, beyond * numbers[at + 6])
             store(block, place, rounded(x) if numbers[at + 7] else x)
+            if numbers[at + 8] >= 0:
+                _onto_circle(block, place, state + int(numbers[at + 8]) * LANES + lane)
         doubt = _clipped(larger(outside, discord * numbers[AGREEMENT] - 0.25), 0, 1)
         margin = _mean(work, ENDING) - load(work, _NOISE + variables * WIDTH)
         ends = rounded(_clipped(margin * 1e6, 0, 1))

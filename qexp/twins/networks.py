@@ -39,6 +39,18 @@ def _deviation(values: Array) -> Array:
     return np.where(deviation > 1e-6 * abs(values).max(axis=0), deviation, 1.0)
 
 
+def _partners(states: Array, whole: Array) -> Array:
+    """For each variable, an earlier one with which it is an angle's cosine and sine, or else -1.
+
+    Small errors would add up and carry such a pair off its circle, where no step was ever seen.
+    """
+    partners, squares = np.full(states.shape[1], -1), np.square(states[:: 1 + len(states) // 500])
+    for index in np.flatnonzero(~whole):
+        misses = abs(squares[:, :index] + squares[:, [index]] - 1).max(axis=0)
+        partners[index] = np.flatnonzero((misses < 1e-4) & ~whole[:index]).max(initial=-1)
+    return partners
+
+
 class Networks:
     """`rewards` has a number for each of the evidence's steps.
 
@@ -148,7 +160,9 @@ class Networks:
         )
         change = self._changes.mean(axis=0), _deviation(self._changes) * self._changes.any(axis=0)
         whole = (seen % 1 == 0).all(axis=0)
-        return np.column_stack([*change, low, high, *held, 1 / np.where(room, room, 1), whole])
+        return np.column_stack(
+            [*change, low, high, *held, 1 / np.where(room, room, 1), whole, _partners(seen, whole)]
+        )
 
     def twin(self, caution: float) -> "LearnedTwin":
         """A step that is wholly in doubt costs `caution` times a large reward."""

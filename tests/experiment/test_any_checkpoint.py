@@ -51,7 +51,11 @@ METHODS = {
         8,
         90,
     ),
-    "twin, networks": (f"env.max_steps=30 twin=learned twin.rounds=2 twin.units=8 {SEARCH}", 6, 200),
+    "twin, networks": (
+        f"env.max_steps=30 twin=learned twin.rounds=2 twin.units=8 {SEARCH}",
+        6,
+        200,
+    ),
     "twin, counts": ("env=blackjack policy=table twin=learned twin.rounds=3 twin.steps=20", 40, 60),
     "td, pairs": ("env=grid_5x4 env.p=0.8 curriculum=stochastic policy=rbm", 60, 60),
     "td, episodes": ("env=blackjack policy=table", 60, 60),

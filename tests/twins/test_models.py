@@ -70,6 +70,7 @@ def test_networks_predict_fresh_steps_of_pendulum():
     assert (abs(after - fresh.after).mean(axis=0) < 0.08 * changes).all()
     assert abs(rewards - fresh.rewards).mean() < 0.05 * fresh.rewards.std()
     assert not ended.any()
+    assert np.hypot(*after.T[:2]) == pytest.approx(1, abs=0.005)
 
 
 def test_networks_give_a_random_env_its_spread_and_its_endings():
