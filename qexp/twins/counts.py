@@ -1,5 +1,6 @@
 """A twin of an env with few states: the table of what each action was seen to lead to."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 
@@ -55,6 +56,12 @@ class Counts:
         start = np.bincount(starts, minlength=shape[0]) / len(starts)
         chance, successor, reward = (a.reshape(*shape, -1) for a in (chance, successor, reward))
         self.model = Model(features, start, chance, successor, reward, evidence.horizon)
+
+    def predictor(self) -> Model:
+        """There an untried action ends the episode, so that its cost does not swamp a forecast."""
+        model, untried = self.model, self._tries[..., None] == 0
+        successor, reward = np.where(untried, END, model.successor), model.reward * ~untried
+        return dataclasses.replace(model, successor=successor, reward=reward)
 
     def explorer(self, rng: np.random.Generator) -> Callable[[Array, Array | None], Array]:
         """Heads for the actions that were tried least, for one row at a time."""

@@ -58,9 +58,10 @@ class Twins(NamedTuple):
 
 
 def counted(real: Task, evidence: Evidence) -> Twins:
-    model = counts.Counts(evidence).model
-    table = Imagined(real, model, evidence.horizon, model.optimum - 0.002 * abs(model.optimum))
-    return Twins(table, table)
+    table, horizon = counts.Counts(evidence), evidence.horizon
+    mark = table.model.optimum - 0.002 * abs(table.model.optimum)
+    training = Imagined(real, table.model, horizon, mark)
+    return Twins(training, Imagined(real, table.predictor(), horizon, None))
 
 
 def of_networks(real: Task, evidence: Evidence, networks: Networks, caution: float) -> Twins:

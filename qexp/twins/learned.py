@@ -61,7 +61,7 @@ class Learned(NoTwin):
 
     def trainer(self, optimizer: Optimizer) -> Optimizer:
         # The budget of real steps ends the run, so the count of iterations must not.
-        iterations = 10**12 * bool(optimizer.iterations)
+        iterations = 10**12 * (optimizer.iterations != 0)
         return Rounds(name=optimizer.name, keys=self, optimizer=optimizer, iterations=iterations)
 
 
@@ -82,13 +82,17 @@ class Rounds(Optimizer):
             raise InputError("twin=learned shares out budget.env_steps. Give it a number.")
         if not counts.suits(bench.task.space):
             networks.check_size(bench.task.space)
-        policy = bench.policy
-        self._learner = dataclasses.replace(policy)
-        self._learner.setup(policy.encoding, generator(bench.seed, Stream.POLICY))
-        self._learner.attach(bench.backend)
-        self._untrained = copy.deepcopy(policy.parameters())
-        self._learner.load(copy.deepcopy(self._untrained))
+        self._untrained = copy.deepcopy(bench.policy.parameters())
+        self._new_learner(self._untrained)
         self.optimizer.setup(dataclasses.replace(bench, policy=self._learner))
+
+    def _new_learner(self, parameters: Data) -> None:
+        """A policy may remember more than its parameters, which a resumed run would not have."""
+        bench = self.bench
+        self._learner = dataclasses.replace(bench.policy)
+        self._learner.setup(bench.policy.encoding, generator(bench.seed, Stream.POLICY))
+        self._learner.attach(bench.backend)
+        self._learner.load(copy.deepcopy(parameters))
 
     def start(self) -> None:
         self._real, self._referee = RealPlay(self.bench), Referee()
@@ -127,7 +131,7 @@ class Rounds(Optimizer):
     def step(self) -> None:
         if (lesson := self._lesson) is None:
             start = self._untrained if self._is_afresh else self.bench.policy.parameters()
-            self._learner.load(copy.deepcopy(start))
+            self._new_learner(start)
             self._budget = self._lesson_budget()
             lesson = self._open_lesson()
             with self._booking(lesson):
@@ -148,6 +152,8 @@ class Rounds(Optimizer):
         if self._on_real:
             return Budget(env_steps=max(1, int(FALLBACK_SHARE * self._steps_left)), seconds=timed)
         iterations = math.ceil(self.keys.effort * self.optimizer.iterations)
+        if most := self.bench.meter.budget.iterations:
+            iterations = min(iterations, max(1, most // self.keys.rounds))
         return Budget(env_steps=self.keys.steps, iterations=iterations, seconds=timed)
 
     def _open_lesson(self) -> Lesson:
@@ -272,7 +278,7 @@ class Rounds(Optimizer):
         self._round, self._trained, self._on_real = state["round"]
         self._weights = state["weights"]
         if lesson := state["lesson"]:
-            self._learner.load(lesson["learner"])
+            self._new_learner(lesson["learner"])
             self._budget = Budget(**lesson["budget"])
             self._lesson = self._open_lesson()
             self._lesson.restore(lesson["progress"])

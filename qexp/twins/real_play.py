@@ -124,9 +124,11 @@ class RealPlay:
 
     def state(self) -> Data:
         steps = joined(self._episodes)._asdict() if self._episodes else None
-        return {"steps": steps, "starts": self._starts, "begun": self.begun}
+        counts = {"begun": self.begun, "episode_length": self.episode_length}
+        return {"steps": steps, "starts": self._starts} | counts
 
     def restore(self, state: Data) -> None:
         self._episodes = [Transitions(**state["steps"])] if state["steps"] else []
         self._starts, self._collector.begun = state["starts"], state["begun"]
+        self.episode_length = state["episode_length"]
         self.steps = sum(len(each.rewards) for each in self._episodes)

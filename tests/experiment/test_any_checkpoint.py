@@ -52,7 +52,7 @@ METHODS = {
         90,
     ),
     "twin, networks": (
-        f"env.max_steps=30 twin=learned twin.rounds=2 twin.units=8 {SEARCH}",
+        f"env.max_steps=30 twin=learned twin.rounds=2 twin.units=8 twin.steps=20000 {SEARCH}",
         6,
         200,
     ),

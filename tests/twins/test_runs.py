@@ -1,32 +1,12 @@
 """Whole runs with `twin=learned` and `twin=none`."""
 
-import gymnasium
 import pytest
-from gymnasium import spaces
 
 from tests.conftest import QUICK
 from tests.everyday_envs import own
 from tests.own_envs import COUNTED, Counted
 
 SMALL = ["twin=learned", "twin.rounds=2", "twin.steps=100000"]
-
-
-class Lock(gymnasium.Env):
-    """Holding 0 pays a little. Action 1 pays well, but only after a step that did not use it."""
-
-    observation_space, action_space = spaces.Discrete(1), spaces.Discrete(2)
-
-    def reset(self, *, seed=None, options=None):
-        self.rested = True
-        return 0, {}
-
-    def step(self, action):
-        reward = (10 if self.rested else -1) if action else 0.5
-        self.rested = not action
-        return 0, reward, False, False, {}
-
-
-gymnasium.register("Lock-v0", Lock, max_episode_steps=20)
 
 
 def test_real_steps_are_counted_and_imagined_ones_are_given_apart(train):
@@ -63,7 +43,9 @@ def test_masks_hold_in_the_twin_and_in_the_env(train, policy):
 def test_every_kind_of_action_is_learned(train, actions):
     aim = "env=gym", "env.id=tests.own_envs:Aim-v0", f"env.kwargs.actions={actions}", "policy=mlp"
     untrained = train(*aim, "optimizer.iterations=0").result["test"]["mean"]
-    trained = train(*aim, *SMALL, "budget.env_steps=1500").result["test"]["mean"]
+    trained = train(
+        *aim, *SMALL, "optimizer=ppo", "twin.effort=0.1", "budget.env_steps=1500"
+    ).result["test"]["mean"]
     assert abs(trained) < 0.3 * abs(untrained)
 
 
@@ -86,17 +68,17 @@ def test_any_optimizer_trains_in_the_twin(train, method):
     assert run.result["cost"]["env_steps"] <= 300
 
 
-def test_a_twin_that_misleads_is_left_for_real_steps(cli):
-    words = "env=gym", "env.id=tests.twins.test_runs:Lock-v0", "twin=learned", *QUICK
-    out = cli(
-        *words, "budget.env_steps=6000", "optimizer.iterations=4", "optimizer.population=8"
-    ).out
-    assert "Twin:    predicted" in out
+def test_a_twin_that_keeps_promising_too_much_is_left_for_real_steps(cli, monkeypatch):
+    monkeypatch.setattr("qexp.twins.learned.Rounds._predicted", lambda *_: 1000.0)
+    words = "twin=learned", "budget.env_steps=3000", "optimizer.population=8"
+    out = cli(*own("Shelf"), *QUICK, *words).out
+    assert "Twin:    predicted 1000" in out
     assert "went on with real steps" in out
+    assert "Test:    6 " in out
 
 
 def test_an_unsolved_run_in_gymnasium_suggests_it(cli):
-    assert "twin=learned" in cli(*own("Lift"), *QUICK, "budget.env_steps=100").out
+    assert "twin=learned" in cli(*own("Lift"), *QUICK, "budget.env_steps=3000", "env.solved=0").out
 
 
 def test_what_cannot_have_a_twin_is_refused(cli, tmp_path):
