@@ -14,8 +14,9 @@ budget:
 
 experiment:
   runs:
-    - env=cartpole,frozenlake_slippery,pendulum policy=qrbs optimizer.fitness=sampled
+    - env=cartpole,frozenlake_slippery,pendulum policy=qrbs twin=none,learned
       optimizer.early_stop=false seed=range(10)
+    - env=pendulum policy=vqc,mlp optimizer=sac seed=range(10)
     - env=cartpole,frozenlake_slippery,pendulum policy=vqc,mlp optimizer=ppo
       optimizer.early_stop=false seed=range(10)
     - env=cartpole,frozenlake_slippery,pendulum policy=dqn optimizer.early_stop=false seed=range(10)

@@ -182,7 +182,7 @@ class Fit:
 
     def _optimizers_report(self) -> dict[str, float]:
         try:
-            metrics = self.optimizer.report()
+            metrics: dict[str, float] = self.optimizer.report()
         except BudgetSpent:
             with self.meter.off_budget():
                 metrics = self.optimizer.report()

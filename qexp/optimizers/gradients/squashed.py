@@ -52,15 +52,16 @@ def _draw(outputs: Array, spreads: Array, noise: Array) -> tuple[Array, Array, A
     actions, offsets, log = np.empty_like(noise), np.empty_like(noise), np.zeros(len(noise))
     mu_slopes, sigma_slopes = np.empty_like(noise), np.empty_like(noise)
     for at in np.ndindex(noise.shape):
-        inside, bounded = min(max(outputs[at], -EDGE), EDGE), _tanh(spreads[at] + _FIRST)
-        mu = 0.5 * math.log((1 + inside) / (1 - inside)) + outputs[at] - inside
+        output = float(outputs[at])
+        inside, bounded = min(max(output, -EDGE), EDGE), _tanh(float(spreads[at]) + _FIRST)
+        mu = 0.5 * math.log((1 + inside) / (1 - inside)) + output - inside
         log_sigma = _MIDDLE + _REACH * bounded
         offsets[at] = math.exp(log_sigma) * noise[at]
-        u = mu + offsets[at]
+        u = mu + float(offsets[at])
         actions[at] = _tanh(u)
         # log(1 - tanh(u)^2), in a form that does not round to infinity.
         squashing = 2 * (math.log(1 + abs(actions[at])) - abs(u))
         log[at[0]] -= 0.5 * noise[at] ** 2 + log_sigma + _LOG_ROOT_OF_TWO_PI + squashing
-        mu_slopes[at] = 1 / (1 - inside * inside) if inside == outputs[at] else 1
+        mu_slopes[at] = 1 / (1 - inside * inside) if inside == output else 1
         sigma_slopes[at] = _REACH * (1 - bounded * bounded)
     return actions, log, mu_slopes, sigma_slopes, offsets

@@ -42,7 +42,9 @@ class TwinCritics:
             self._model.backpropagate(weights, pairs, in_inputs=True) for weights in self.online
         )
         is_lower = (first <= second).astype(first.dtype)
-        slopes: Array = np.add(by_first(is_lower).inputs, by_second(1 - is_lower).inputs)
+        one, other = by_first(is_lower).inputs, by_second(1 - is_lower).inputs
+        assert one is not None and other is not None
+        slopes: Array = one + other
         return slopes
 
     def gradient(self, pairs: Array, values: Array) -> Array:

@@ -128,6 +128,7 @@ class GenomeSearch(SearchKeys, ABC):
         earlier = self._unappraised
         if earlier is not None and np.array_equal(earlier[-1], self._champion.genome):
             self.genomes = earlier
+            self.policy.look_at(np.empty((0, len(self.bench.task.space.features))))
             self._judge_by(None)
             self.rescore()
 
