@@ -97,7 +97,7 @@ def test_the_example_encoding_is_exported_or_refused(cli, train, monkeypatch):
 
 def test_the_example_curriculum_and_logger(train):
     own = "curriculum=calm_first", "curriculum.mark=0", "logger=curve_file"
-    run = train(*OWN, *own, "optimizer.iterations=8", config_dir=LAB)
+    run = train(*OWN, *own, "optimizer.iterations=8", "evaluation.curve_share=1000", config_dir=LAB)
     assert [row["stage"] for row in run.metrics] == [0] + [1] * 8
     curve = np.loadtxt(run.path / "curve.csv", delimiter=",", skiprows=1)
     assert curve.tolist() == [[row["iteration"], row["validation/mean"]] for row in run.metrics]
