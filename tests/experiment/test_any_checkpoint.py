@@ -28,7 +28,7 @@ METHODS = {
         9,
         5000,
     ),
-    "chc, critic": (f"env.solved=999 {SEARCH} env.max_steps=30", 2, 20_000),
+    "chc, critic dropped": (f"env.solved=999 {SEARCH} env.max_steps=30", 2, 20_000),
     "random": (f"optimizer=random {SEARCH}", 6, 3000),
     "cmaes": (
         f"policy=mlp optimizer=cmaes {SEARCH} optimizer.validate_every=2 optimizer.patience=2",

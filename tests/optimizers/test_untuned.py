@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.untuned import ENVS
-from benchmarks.untuned.__main__ import anchors
+from benchmarks.untuned.scaling import anchors
 from qexp.config.composer import Composer
 from qexp.envs.task import Task
 from qexp.experience.collector import side_by_side
