@@ -126,6 +126,14 @@ def check_that_it_fits(choices):
     Composer().config(overrides_for(sorted(choices)))
 
 
+def as_advised(choices, error):
+    advice = re.search(r"(Use|Give only) (\w+=\w+)(?: (policy=\w+))?", str(error))
+    assert advice, error
+    group = advice[2].split("=")[0]
+    kept = [] if advice[1] == "Give only" else [c for c in choices if c.split("=")[0] != group]
+    return frozenset([*kept, *filter(None, advice.groups()[1:])])
+
+
 def unlike_options(composer):
     """For each group, one option for each different declaration, since those decide a refusal."""
     chosen = {"env": ["cartpole", "taxi"], "curriculum": composer.catalogue.options("curriculum")}
@@ -144,11 +152,23 @@ def test_pairs_that_never_fit_are_refused_with_a_way_out(share):
     for pair in sorted(everything - possible)[share::2]:
         with pytest.raises(qexp.InputError) as refusal:
             composer.config(overrides_for(pair))
-        advice = re.search(r"(Use|Give only) (\w+=\w+)(?: (policy=\w+))?", str(refusal.value))
-        assert advice, refusal.value
-        kept = (
-            []
-            if advice[1] == "Give only"
-            else [c for c in pair if c.split("=")[0] != advice[2].split("=")[0]]
-        )
-        check_that_it_fits(frozenset([*kept, *filter(None, advice.groups()[1:])]))
+        advised = as_advised(pair, refusal.value)
+        if "optimizer=sac" in advised:
+            # It needs an env and a policy of its own, so it may have a second fault to be told of.
+            with pytest.raises(qexp.InputError) as refusal:
+                check_that_it_fits(advised)
+            advised = as_advised(advised, refusal.value)
+        check_that_it_fits(advised)
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("optimizer=ppo", "Use policy=dqn or policy=mlp or policy=vqc."),
+        ("optimizer=sac env=pendulum", "Use policy=dqn or policy=mlp or policy=vqc."),
+        ("optimizer=ppo encoding=sharp", "Use optimizer=chc or"),
+    ],
+)
+def test_advice_keeps_what_was_typed(words, advice):
+    with pytest.raises(qexp.InputError, match=advice):
+        Composer().config(words.split())

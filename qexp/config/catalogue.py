@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
@@ -82,12 +82,15 @@ class Catalogue:
         return [name for name, kind in self.classes(group).items() if fits(name, kind)]
 
     @contextmanager
-    def advising(self) -> Iterator[None]:
-        """Parts that do not go together are refused with the options that would."""
+    def advising(self, following: Set[str] = frozenset()) -> Iterator[None]:
+        """Parts that do not go together are refused with the options that would.
+
+        The groups in `following` were left to the policy, so another policy brings its own.
+        """
         try:
             yield
         except Mismatch as error:
-            raise InputError(f"{error} {self._remedy(error)}") from None
+            raise InputError(f"{error} {self._remedy(error, following)}") from None
         except InputError as error:
             unknown = re.match(r"encoding\.(\w+) is not a known key\.", str(error))
             for name, kind in self.classes("encoding").items() if unknown else ():
@@ -95,10 +98,12 @@ class Catalogue:
                     raise InputError(f"{unknown[0]} To set it, add encoding={name}.") from None
             raise
 
-    def _remedy(self, mismatch: Mismatch) -> str:
-        chosen = {group: part.name for group, part in mismatch.parts.items()}
+    def _remedy(self, mismatch: Mismatch, following: Set[str]) -> str:
         for group in mismatch.groups:
-            if group != "env" and (names := self.fitting(group, mismatch.parts, **chosen)):
+            free = following if group == "policy" else ()
+            kept = {other: part for other, part in mismatch.parts.items() if other not in free}
+            chosen = {other: part.name for other, part in kept.items()}
+            if group != "env" and (names := self.fitting(group, kept, **chosen)):
                 return f"Use {' or '.join(f'{group}={name}' for name in names)}."
         env, policy = (mismatch.parts[group].name for group in ("env", "policy"))
         return f"Give only env={env} policy={policy}, which choose parts that fit."

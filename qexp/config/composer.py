@@ -4,7 +4,7 @@ import functools
 import re
 import secrets
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -197,7 +197,7 @@ class Composer:
         config = showing(config, list(map(typed.without_secret, shown)))
         self._add_teacher(config, overrides)
         with protocols.advising(composed, overrides, self.catalogue.options("protocol"), self._try):
-            idle = self.check(config)
+            idle = self.check(config, {"encoding", "backend"} - {*map(typed.key_of, overrides)})
         for key, reason in provenance.among(idle, overrides).items():
             warn(f"{key} has no effect here: {reason}.")
         return config
@@ -254,9 +254,9 @@ class Composer:
         shipped = file.get("shipped") and OmegaConf.to_container(file.shipped)
         return stored | {"env": env | {"shipped": shipped}} if shipped else stored
 
-    def check(self, config: Data) -> dict[str, str]:
+    def check(self, config: Data, following: Set[str] = frozenset()) -> dict[str, str]:
         """Raises InputError if it cannot run. Gives the keys that have no effect."""
-        with self.catalogue.advising():
+        with self.catalogue.advising(following):
             return idle_keys(assemble(config, Path()))
 
     def job(self, overrides: list[str], composed: DictConfig | None = None) -> Job:

@@ -61,4 +61,4 @@ def test_pictures_are_drawn_whatever_backend_a_notebook_has_set(backend):
     words = "env=frozenlake", "logger=none", "evaluation.episodes=2", "hydra.run.dir=run"
     process = spawn(*words, env=os.environ | {"MPLBACKEND": backend})
     assert process.wait() == 0, process.stdout.read()
-    assert Path("run/circuit.png").is_file()
+    assert Path("run/learning_curve.png").is_file()
