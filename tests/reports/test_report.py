@@ -59,13 +59,9 @@ def test_runs_are_grouped_by_what_differs_and_none_is_dropped(cli):
 @pytest.mark.slow
 @pytest.mark.figures
 def test_shipped_experiments_run_and_report(cli, name):
-    small = [
-        "env=grid_4x3",
-        "seed=0",
-        "optimizer.iterations=2",
-        "env.max_steps=2",
-        "hydra/launcher=basic",
-    ]
+    small = ["seed=0", "optimizer.iterations=2", "env.max_steps=2", "hydra/launcher=basic"]
+    # The families include sac, which a grid's actions do not suit.
+    small += [] if name == "families" else ["env=grid_4x3"]
     small += {
         "rule_systems_baselines": ["optimizer.samples=10", "teacher.optimizer.iterations=2"],
         "families": ["budget.env_steps=40"],
