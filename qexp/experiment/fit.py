@@ -292,7 +292,8 @@ class Fit:
         for generator, saved in zip(self._generators, state["generators"], strict=True):
             generator.bit_generator.state = saved
         self.meter.start_clock()
-        if self.started:
+        # The steps of a first validation move the clock only once an iteration is over.
+        if self.iteration:
             self._read_clock()
             self._is_due()
         self._on_point = on_point
