@@ -113,7 +113,7 @@ def test_a_resumed_run_has_the_same_policy_cost_and_curve(method, budgeted, seed
 
 
 def test_a_run_resumes_exactly_between_its_first_validation_and_its_first_iteration():
-    line = f"{METHODS['reinforce'][0]} budget.env_steps=20000 optimizer.iterations=3"
+    line = f"{METHODS['reinforce'][0]} budget.env_steps=200000 optimizer.iterations=3"
     whole, copies = run_and_keep_checkpoints(line, Path.cwd())
     assert whole.metrics[0]["env_steps"] > 0
     assert execute(["resume", str(copies[1])]) == 0
