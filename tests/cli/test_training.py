@@ -65,7 +65,7 @@ def test_a_moved_folder_loads_and_acts(train, tmp_path):
         ("seed=-1", "seed=-1"),
         ("seed=1,2", "add -m"),
         ("backend=neal", "backend=aer"),
-        ("optimizer=td", "optimizer=chc"),
+        ("optimizer=td", "policy=table"),
         ("policy=table encoding=onehot", "encoding=bins"),
         ("curriculum=penalties", "curriculum=none"),
         ("env=gym", "env.id"),
