@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class OnAer(SampledGates):
     """Shots from Aer."""
 
-    def noise_model(self, circuit: "QuantumCircuit") -> Any:
+    def model_for(self, circuit: "QuantumCircuit") -> Any:
         return None
 
     @cached_property
@@ -36,7 +36,7 @@ class OnAer(SampledGates):
     def counts(self, pub: Pub, shots: int) -> Array:
         circuit, values = self.runnable(pub)
         # A fixed seed would repeat its shots in every call.
-        seed, noise = int(self.rng.integers(2**62)), self.noise_model(circuit)
+        seed, noise = int(self.rng.integers(2**62)), self.model_for(circuit)
         return shots_on_aer(self._simulator, circuit, values, shots, seed, noise)
 
 

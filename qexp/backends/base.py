@@ -81,6 +81,7 @@ class GateBackend(Backend, ABC):
     provides: ClassVar[frozenset[str]] = frozenset({"gates"})
     sends_jobs: ClassVar[bool] = True
     max_qubits: ClassVar[int] = 24
+    when_too_wide: ClassVar[str] = "backend=exact, or an encoding with fewer qubits"
     #: Whether a job costs so much that it pays to call `expect` before a test.
     plans_ahead: ClassVar[bool] = False
 
@@ -141,7 +142,7 @@ class GateBackend(Backend, ABC):
         if qubits > self.max_qubits:
             raise InputError(
                 f"The circuits need {qubits} qubits, and backend={self.name} takes at most "
-                f"{self.max_qubits}. Use backend=exact, or an encoding with fewer qubits."
+                f"{self.max_qubits}. Use {self.when_too_wide}."
             )
 
     def truth_tables(self, circuits: Iterable[tuple["QuantumCircuit", int]]) -> list[Array] | None:

@@ -1,6 +1,7 @@
 """A circuit as a policy wrote it, and the transpiled forms in which it is run."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 BASIS = ["rz", "sx", "x", "cx"]
 _SELF_INVERSE = ("x", "cx", "cz", "ecr")
+_UNFOLDED = ("rz", "measure", "barrier", "delay")
 
 
 class Form(IntEnum):
@@ -77,15 +79,15 @@ def size_of(circuit: "QuantumCircuit") -> Data:
     return {"depth": circuit.depth(), "two_qubit_gates": circuit.num_nonlocal_gates()}
 
 
-def transpiled(logical: Logical, machine: Any) -> "QuantumCircuit":
-    """With its measurements, for a Qiskit backend or, without one, for any connectivity."""
+def transpiled(logical: Logical, machine: Any, basis: Sequence[str] = BASIS) -> "QuantumCircuit":
+    """With its measurements, for a Qiskit backend or, without one, for `basis` on any wiring."""
     from qiskit import ClassicalRegister, transpile
 
     measured, count = logical.circuit.copy(), len(logical.qubits)
     measured.add_register(ClassicalRegister(count, "reading"))
     measured.measure(logical.qubits, range(count))
     # Gate noise would pass by an MCX that was not taken apart into the noisy gates.
-    target = {"backend": machine} if machine else {"basis_gates": BASIS}
+    target = {"backend": machine} if machine else {"basis_gates": list(basis)}
     # On a device, the second level routes over far fewer qubits.
     return transpile(measured, optimization_level=2 if machine else 1, seed_transpiler=0, **target)
 
@@ -105,8 +107,9 @@ def in_form(plain: "QuantumCircuit", form: Form) -> "QuantumCircuit":
                 for _ in range(2):
                     circuit.rz(np.pi, gate.qubits)
                     circuit.append(gate)
-            elif gate.name in _SELF_INVERSE:
-                circuit.append(gate)
+            elif gate.name not in _UNFOLDED:
+                inverse = gate.operation if gate.name in _SELF_INVERSE else gate.operation.inverse()
+                circuit.append(inverse, gate.qubits)
                 circuit.append(gate)
     return circuit
 

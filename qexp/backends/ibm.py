@@ -10,7 +10,7 @@ import numpy as np
 
 from qexp.backends.forms import Pub, fake_device
 from qexp.backends.jobs import Answer, Fault, Job, LocalJobLost, NoAnswer, fault_of_status
-from qexp.backends.noise import DeviceNoise
+from qexp.backends.noise import Noise
 from qexp.backends.paid import Paid
 from qexp.backends.sampled import SampledGates
 from qexp.backends.tariffs import IBM, IBM_BLOCK
@@ -67,8 +67,8 @@ class Ibm(Paid, SampledGates):
         return machine
 
     @cached_property
-    def _noise(self) -> DeviceNoise:
-        return DeviceNoise(self.machine)
+    def _noise(self) -> Noise:
+        return Noise.of_device(self.machine)
 
     def sampler(self, seed: int, cap: int, label: str) -> Any:
         if self.is_local:

@@ -1,30 +1,24 @@
 """What gate backends that take shots share: jobs, mitigation, and dealing shots from a stock."""
 
-import functools
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field
 
-from qexp.backends.base import GateBackend
-from qexp.backends.forms import Form, Logical, Pub, in_form, size_of, transpiled
-from qexp.backends.mitigation import CALIBRATION_SHOTS, EXTRAPOLATION, readout_inverses, through
+from qexp.backends.forms import Form, Logical, Pub
+from qexp.backends.mitigation import CALIBRATION_SHOTS, readout_inverses, through
 from qexp.backends.requests import Request
 from qexp.backends.stock import MOST_SPARE, Shelf, Shots, Stock
 from qexp.backends.tariffs import SHOTS_PER_JOB
+from qexp.backends.transpiling import ShotCount, Transpiling
 from qexp.core.arrays import Array, Data
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
 
-if TYPE_CHECKING:
-    from qiskit import QuantumCircuit
-
-_KEPT_CIRCUITS = 1024
 #: Each of the 2^n readings has a count.
 MAX_READ_QUBITS = 24
 #: NumPy deals only from fewer than a billion.
@@ -33,55 +27,21 @@ _MOST_CALIBRATION_BLOCKS = 64
 
 
 @dataclass(kw_only=True, eq=False)
-class SampledGates(GateBackend, ABC):
+class SampledGates(Transpiling, ABC):
     """A gate backend that counts shots."""
 
-    shots: Annotated[int, Field(ge=1, le=10**6)]
-    mitigation: Literal["none", "readout", "zne"] = "none"
+    shots: ShotCount
 
     #: The most shots of one row in a job. All rows of a job have the same number.
     largest_block: ClassVar[int] = 10**6
 
     def __post_init__(self) -> None:
-        self._logicals: dict[int, Logical] = {}
-        self._in_form = functools.lru_cache(_KEPT_CIRCUITS)(self._transpile)
-        self._latest: Logical | None = None
+        super().__post_init__()
         self.restore({})
-
-    @property
-    def noisy(self) -> bool:
-        return True
-
-    @property
-    def machine(self) -> Any:
-        """The Qiskit backend to transpile for, or None for any connectivity."""
-        return None
 
     @abstractmethod
     def job(self, pubs: list[Pub], shots: int) -> list[Array]:
         """For each pub, how often each reading came up in each row."""
-
-    def check_width(self, qubits: int) -> None:
-        super().check_width(qubits)
-        if self.machine is not None and qubits > self.machine.num_qubits:
-            raise InputError(
-                f"The circuits need {qubits} qubits, and {self.machine.name} has "
-                f"{self.machine.num_qubits}. Use a larger backend.device, such as fake_guadalupe."
-            )
-
-    def _transpile(self, logical: Logical, form: Form) -> "QuantumCircuit":
-        if form == Form.PLAIN:
-            return transpiled(logical, self.machine)
-        return in_form(self._in_form(logical, Form.PLAIN), form)
-
-    def runnable(self, pub: Pub) -> tuple["QuantumCircuit", Array]:
-        """The circuit as it is run, and the values in the order of its parameters."""
-        circuit = self._in_form(pub.logical, pub.form)
-        places = {each.name: place for place, each in enumerate(pub.logical.circuit.parameters)}
-        return circuit, pub.values[:, [places[each.name] for each in circuit.parameters]]
-
-    def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
-        return self.measure_all([Request(circuit, values, qubits)])[0]
 
     def measure_all(self, requests: Sequence[Request]) -> list[Array]:
         logicals = [Logical.of(circuit, qubits) for circuit, _, qubits in requests]
@@ -89,11 +49,11 @@ class SampledGates(GateBackend, ABC):
         pubs = [
             Pub(logical, form, np.repeat(request.values, blocks, axis=0))
             for logical, request in zip(logicals, requests, strict=True)
-            for form in self._weights
+            for form in self.forms
         ]
         found = self._send(pubs, math.ceil(self.shots / blocks))
         counts = (each.reshape(-1, blocks, each.shape[1]).sum(axis=1) for each in found)
-        return [self._mitigated(each, [next(counts) for _ in self._weights]) for each in logicals]
+        return [self._mitigated(each, [next(counts) for _ in self.forms]) for each in logicals]
 
     def recurring(self, requests: Sequence[Request]) -> list[Array]:
         most = _MOST_DEALT_AT_ONCE // self.shots
@@ -102,7 +62,7 @@ class SampledGates(GateBackend, ABC):
         self._restock(self._needs(requests, self.shots), self.shots)
         return [
             self._mitigated(
-                self.logical(each), [self._deal(each, form, self.shots) for form in self._weights]
+                self.logical(each), [self._deal(each, form, self.shots) for form in self.forms]
             )
             for each in requests
         ]
@@ -130,21 +90,13 @@ class SampledGates(GateBackend, ABC):
             share = min(1, MOST_SPARE / total)
             self._fetch({s: {r: n * share for r, n in rows.items()} for s, rows in ample.items()})
 
-    def logical(self, request: Request) -> Logical:
-        """Of a recurring circuit, which the result keeps alive so that no other gets its id."""
-        if (key := id(request.circuit)) not in self._logicals:
-            if len(self._logicals) >= _KEPT_CIRCUITS:
-                self._logicals.clear()
-            self._logicals[key] = Logical.of(request.circuit, request.qubits)
-        return self._logicals[key]
-
     def _needs(
         self, requests: Sequence[Request], each: float, plain: bool = False
     ) -> dict[Shelf, Any]:
         needs: dict[Shelf, Any] = {}
         for request in requests:
             rows = {row: count * each for row, count in Counter(_keys(request)).items()}
-            for form in [Form.PLAIN] if plain else self._weights:
+            for form in [Form.PLAIN] if plain else self.forms:
                 needs.setdefault((self.logical(request), form), Counter()).update(rows)
         return needs
 
@@ -201,22 +153,11 @@ class SampledGates(GateBackend, ABC):
             self._inverses[logical.digest] = readout_inverses(next(totals), next(totals))
         return found[: len(pubs)]
 
-    def book(self, circuits: int, shots: int) -> None:
-        self.cost.circuits += circuits
-        self.cost.shots += circuits * shots
-
-    @property
-    def _weights(self) -> dict[Form, float]:
-        return EXTRAPOLATION if self.mitigation == "zne" else {Form.PLAIN: 1}
-
     def _mitigated(self, logical: Logical, counts: list[Array]) -> Array:
         """Mitigated chances may be a little below 0. Clipping them would bias their averages."""
-        weighted = zip(self._weights.values(), counts, strict=True)
+        weighted = zip(self.forms.values(), counts, strict=True)
         chances = np.sum([w * each / each.sum(axis=1)[:, None] for w, each in weighted], axis=0)
         return through(chances, list(self._inverses.get(logical.digest, ())))
-
-    def facts(self) -> Data:
-        return {"circuit": size_of(self._in_form(self._latest, Form.PLAIN))} if self._latest else {}
 
     def state(self) -> Data:
         stock = self._stock.state()

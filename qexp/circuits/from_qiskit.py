@@ -49,7 +49,9 @@ def from_qiskit(circuit: "QuantumCircuit", input_name: str = INPUT_NAME) -> Circ
                 "the end."
             )
         else:
-            gates.append(Gate(name, qubits, tuple(_angle(each, symbols, name) for each in angles)))
+            gates.append(
+                Gate(name, qubits, tuple(angle_of(each, symbols, name) for each in angles))
+            )
         if len(gates) > MAX_GATES:
             raise InputError(f"it has over {MAX_GATES:,} gates. Make it smaller.")
     return Circuit(circuit.num_qubits, inputs, tuple(weights), tuple(gates), (), tuple(named))
@@ -93,7 +95,7 @@ def _definition(instruction: Any, outer: str) -> "QuantumCircuit":
         ) from None
 
 
-def _angle(value: Any, symbols: dict[Any, tuple[str, int]], gate: str) -> Expression:
+def angle_of(value: Any, symbols: dict[Any, tuple[str, int]], gate: str) -> Expression:
     """Qiskit shows an expression's structure only as text, for which names must be plain."""
     from qiskit.circuit import Parameter
 
@@ -112,18 +114,18 @@ def _angle(value: Any, symbols: dict[Any, tuple[str, int]], gate: str) -> Expres
 
 def lowered(circuit: Circuit, kept: tuple[str, ...] = ELEMENTARY) -> Circuit:
     """The same circuit, up to a global phase, in the `kept` gates alone."""
-    gates = (part for gate in circuit.gates for part in _parts_among(kept, gate))
+    gates = (part for gate in circuit.gates for part in parts_among(kept, gate))
     return dataclasses.replace(circuit, gates=tuple(gates))
 
 
-def _parts_among(kept: tuple[str, ...], gate: Gate) -> Iterator[Gate]:
+def parts_among(kept: tuple[str, ...], gate: Gate) -> Iterator[Gate]:
     if gate.name in kept:
         yield gate
         return
     for name, places, formulas in _parts(gate.name):
         angles = tuple(substituted(each, lambda own: gate.angles[own[1]]) for each in formulas)
         if name not in ROTATIONS or angles != (0.0,):
-            yield from _parts_among(kept, Gate(name, tuple(gate.qubits[i] for i in places), angles))
+            yield from parts_among(kept, Gate(name, tuple(gate.qubits[i] for i in places), angles))
 
 
 @functools.cache
@@ -135,7 +137,7 @@ def _parts(name: str) -> tuple[Gate, ...]:
     general = standard_gates()[name]
     symbols = {parameter: (WEIGHT, index) for index, parameter in enumerate(general.params)}
     return tuple(
-        Gate(part, qubits, tuple(_angle(each, symbols, part) for each in angles))
+        Gate(part, qubits, tuple(angle_of(each, symbols, part) for each in angles))
         for part, qubits, angles in _standard_gates(general.definition, range(general.num_qubits))
     )
 

@@ -39,7 +39,7 @@ from qexp.core.simd import WIDTH, add_to, load, spread, store
 
 
 @inlined
-def _set_constants(work: Array, plan: Array) -> None:
+def set_constants(work: Array, plan: Array) -> None:
     store(work, PLUS, spread(1))
     store(work, MINUS, spread(-1))
     store(work, plan[REGISTERS], spread(1))
@@ -54,7 +54,7 @@ def aligned(floats: int) -> Array:
 
 
 @inlined
-def _to_lanes(work: Array, place: int, rows: Array, first: int) -> None:
+def to_lanes(work: Array, place: int, rows: Array, first: int) -> None:
     """Lanes past the last row repeat it, since zeros may be no valid input."""
     for lane in range(WIDTH):
         row = rows[min(first + lane, len(rows) - 1)]
@@ -77,9 +77,9 @@ def evaluate(
     Returns whether any of them is not a number.
     """
     work, has_nan = aligned(plan[SLOPES]), False
-    _set_constants(work, plan)
+    set_constants(work, plan)
     for block in range(first, end):
-        _to_lanes(work, plan[REGISTERS] + WIDTH, inputs, block * WIDTH)
+        to_lanes(work, plan[REGISTERS] + WIDTH, inputs, block * WIDTH)
         set_rotations(work, plan, reals)
         run_gates(work, plan)
         read_out(work, plan)
@@ -111,10 +111,10 @@ def differentiate(
     work = aligned(plan[FLOATS])
     sums = aligned((count(plan, TERMS, TERM) + 3 * count(plan, LINKS, LINK)) * WIDTH)
     sums[:] = 0
-    _set_constants(work, plan)
+    set_constants(work, plan)
     for block in range(first, end):
-        _to_lanes(work, plan[REGISTERS] + WIDTH, inputs, block * WIDTH)
-        _to_lanes(work, plan[VALUES], slopes, block * WIDTH)
+        to_lanes(work, plan[REGISTERS] + WIDTH, inputs, block * WIDTH)
+        to_lanes(work, plan[VALUES], slopes, block * WIDTH)
         for lane in range(len(slopes) - block * WIDTH, WIDTH):
             for number in range(slopes.shape[1]):
                 work[plan[VALUES] + number * WIDTH + lane] = 0
@@ -131,6 +131,15 @@ def differentiate(
     return sums
 
 
+@inlined
+def scale_inputs(work: Array, plan: Array, block: Array, place: int, scaling: Array) -> None:
+    """From sixteen lanes of a rollout's block. `scaling` has the middles, and then the gains."""
+    inputs = plan[INPUTS]
+    for index in range(inputs):
+        centred = load(block, place + index * LANES) - scaling[index]
+        store(work, plan[REGISTERS] + (1 + index) * WIDTH, centred * scaling[inputs + index])
+
+
 def _act(block: Array, lanes: int, first: int, scratch: int, plan: Array, reals: Array) -> None:
     """The plan is followed by the workspace's number of rows, and the number of outputs.
 
@@ -141,11 +150,9 @@ def _act(block: Array, lanes: int, first: int, scratch: int, plan: Array, reals:
     work = block[(scratch + CONSTANT_ROWS) * LANES :]
     scaling = reals[count(plan, TERMS, TERM) + count(plan, LINKS, LINK) * LINK_REALS :]
     layer = scaling[2 * inputs :]
-    _set_constants(work, plan)
+    set_constants(work, plan)
     for lane in range(0, lanes, WIDTH):
-        for index in range(inputs):
-            centred = load(block, (first + index) * LANES + lane) - scaling[index]
-            store(work, plan[REGISTERS] + (1 + index) * WIDTH, centred * scaling[inputs + index])
+        scale_inputs(work, plan, block, first * LANES + lane, scaling)
         set_rotations(work, plan, reals)
         run_gates(work, plan)
         read_out(work, plan)

@@ -1,12 +1,10 @@
 """A user's circuit: from their function or file, and as the data that a run stores."""
 
-import importlib
-import importlib.util
 import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import Field
 
@@ -15,9 +13,9 @@ from qexp.circuits.expressions import INPUT, WEIGHT, from_text, symbols_in, to_t
 from qexp.circuits.from_qiskit import INPUT_NAME, from_qiskit, standard_gates
 from qexp.core.arrays import Data
 from qexp.core.component import Settings, Whole
-from qexp.core.errors import InputError, describe, suggest
+from qexp.core.errors import InputError, describe
 from qexp.core.files import read_typed_text
-from qexp.core.locations import use_import_folder
+from qexp.core.importing import function_named
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -80,7 +78,7 @@ def _from_qpy(path: Path) -> "QuantumCircuit":
 def _built(source: str, inputs: int, kwargs: Data) -> "QuantumCircuit":
     from qiskit import QuantumCircuit
 
-    function = _function(source)
+    function = function_named(source, "module:function, or the path of a .qpy or .qasm file")
     try:
         circuit = function(inputs, **kwargs)
     except Exception as error:
@@ -92,24 +90,6 @@ def _built(source: str, inputs: int, kwargs: Data) -> "QuantumCircuit":
     if not isinstance(circuit, QuantumCircuit):
         raise InputError(f"it gave {type(circuit).__name__}. Let it return a QuantumCircuit.")
     return circuit
-
-
-def _function(source: str) -> Any:
-    if not (found := re.fullmatch(r"([\w.]+?)(?:\.py)?:(\w+)", source)):
-        raise InputError("write module:function, or the path of a .qpy or .qasm file.")
-    try:
-        if importlib.util.find_spec(found[1].partition(".")[0]) is None:
-            use_import_folder(Path.cwd())
-        module = importlib.import_module(found[1])
-    except Exception as error:
-        raise InputError(
-            f"{found[1]} cannot be imported ({describe(error)}). It must be installed, in this "
-            "folder, or in the one that --config-dir names."
-        ) from error
-    if not callable(function := getattr(module, found[2], None)):
-        own = [k for k, v in vars(module).items() if getattr(v, "__module__", 0) == module.__name__]
-        raise InputError(f"{found[1]} has no function {found[2]}. {suggest(found[2], own)}")
-    return function
 
 
 @dataclass(kw_only=True, eq=False)

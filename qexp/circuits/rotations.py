@@ -117,7 +117,7 @@ def weight_gradient(plan: Array, scalars: Array, sums: Array) -> Array:
 
 
 @inlined
-def _half_turn(angle: Any) -> Any:
+def half_turn(angle: Any) -> Any:
     """The sine and cosine of half the angle. Each whole turn changes their sign."""
     turns = rounded(angle * f32(0.5 / np.pi))
     sin, cos = lanes.sin_cos_near_zero(lanes.HALF * (angle - lanes.TURN * turns))
@@ -152,7 +152,7 @@ def set_rotations(work: Array, plan: Array, reals: Array) -> None:
     first = count(plan, TERMS, TERM)
     for link in range(count(plan, LINKS, LINK)):
         angle, own = entry(plan, links + link * LINK + 1), first + link * LINK_REALS
-        sin, cos = (spread(0), spread(1)) if angle == NO_ANGLE else _half_turn(load(work, angle))
+        sin, cos = (spread(0), spread(1)) if angle == NO_ANGLE else half_turn(load(work, angle))
         for part in range(4):
             value = cos * entry(reals, own + part) + sin * entry(reals, own + 4 + part)
             store(work, quaternions + link * QUATERNION + part * WIDTH, value)

@@ -1,38 +1,26 @@
 """The state-vector simulator: batches of one circuit, on all cores."""
 
 import functools
-from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
 from qexp.circuits import kernels, rotations
 from qexp.circuits import plan as layout
+from qexp.circuits.blocks import floats, in_parts, refuse_nan
 from qexp.circuits.circuit import Circuit
 from qexp.circuits.from_qiskit import lowered
 from qexp.circuits.fusion import fused
 from qexp.core.arrays import Array
-from qexp.core.cores import on_all_cores
-from qexp.core.deadline import check_time
-from qexp.core.errors import InputError
 from qexp.core.gradients import Gradient, Pullback
 from qexp.core.lanes import CONSTANT_ROWS, LANES, f32
 from qexp.core.program import Program
 from qexp.core.simd import WIDTH
 
-#: In amplitudes times gates. Less work than this is done before another thread has woken.
-WORK_PER_PART = 2 * 10**6
-#: The same for a round of parts, after which the clock is read.
-WORK_PER_ROUND = 10**9
-#: The parts of a round, and so the most cores that are used.
-MOST_PARTS = 32
 #: Final states are kept for the gradient up to this size, and else worked out again.
 MAX_KEPT_BYTES = 2**25
 #: Of a block. Past this, compiled episodes gain little and could not be stopped soon.
 MAX_COMPILED_WORK = 2**20
 _NOTHING = np.empty((0, 0), f32)
-
-T = TypeVar("T")
 
 
 class Simulator:
@@ -49,46 +37,22 @@ class Simulator:
     def _prepared(self, weights: Array) -> tuple[Array, Array]:
         return rotations.prepare(self._plan, self._blank, np.array(weights, float))
 
-    def _in_parts(self, rows: int, passes: int, run: Callable[[int, int], T]) -> list[T]:
-        """`run` gets ranges of blocks. They do not depend on the cores, so no rounding does."""
-        blocks, work = -(-rows // WIDTH), passes * self._block_work
-        if (parts := min(blocks, blocks * work // WORK_PER_PART)) < 2:
-            return [run(0, blocks)]
-        parts = min(parts, MOST_PARTS * (1 + blocks * work // WORK_PER_ROUND))
-        # An even number shares out evenly on two cores.
-        parts -= parts % 2
-        results: dict[int, T] = {}
-
-        def take_turns(first: int, core: int, cores: int) -> None:
-            for part in range(first + core, min(first + MOST_PARTS, parts), cores):
-                results[part] = run(part * blocks // parts, (part + 1) * blocks // parts)
-
-        for first in range(0, parts, MOST_PARTS):
-            check_time()
-            on_all_cores(functools.partial(take_turns, first), min(MOST_PARTS, parts - first))
-        return [results[part] for part in range(parts)]
-
     def _values(self, reals: Array, inputs: Array, finals: Array) -> Array:
         rows = len(inputs)
         values = np.empty((len(self.circuit.observables), rows + -rows % WIDTH), f32)
         run = functools.partial(kernels.evaluate, self._plan, reals, inputs, values, finals)
-        if any(self._in_parts(rows, 1, run)):
-            raise InputError(
-                "An angle of the circuit is not a number, as after a division by 0 or a log or "
-                "root of a negative number. Inputs lie between about -1 and 1 and weights have "
-                "any sign, so let each formula in policy.circuit allow that."
-            )
+        refuse_nan(in_parts(rows, self._block_work, run))
         return values[:, :rows].T
 
     def expectations(self, weights: Array, inputs: Array) -> Array:
         """[row, observable]."""
-        return self._values(self._prepared(weights)[1], _floats(inputs), _NOTHING)
+        return self._values(self._prepared(weights)[1], floats(inputs), _NOTHING)
 
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool = False
     ) -> tuple[Array, Pullback]:
         """The expectations, and their gradient by the adjoint method."""
-        (scalars, reals), inputs, rows = self._prepared(weights), _floats(inputs), len(inputs)
+        (scalars, reals), inputs, rows = self._prepared(weights), floats(inputs), len(inputs)
         blocks = -(-rows // WIDTH)
         kept = blocks if 4 * blocks * self._state_floats <= MAX_KEPT_BYTES else 0
         finals = kernels.aligned(kept * self._state_floats).reshape(kept, self._state_floats)
@@ -107,14 +71,15 @@ class Simulator:
         self, reals: Array, inputs: Array, slopes: Array, finals: Array, by_input: Array
     ) -> Array:
         first_gate = self._plan[layout.FIRST_VARYING if len(by_input) else layout.FIRST_TRAINED]
-        given = self._plan, reals, inputs, _floats(slopes), finals, by_input, first_gate
-        parts = self._in_parts(len(inputs), 3, functools.partial(kernels.differentiate, *given))
+        given = self._plan, reals, inputs, floats(slopes), finals, by_input, first_gate
+        run = functools.partial(kernels.differentiate, *given)
+        parts = in_parts(len(inputs), 3 * self._block_work, run)
         return functools.reduce(np.add, parts).reshape(-1, WIDTH)
 
     def row_gradients(self, weights: Array, inputs: Array, slopes: Array) -> Array:
         """[row, weight], for at most `WIDTH` rows."""
         scalars, reals = self._prepared(weights)
-        sums = self._sums(reals, _floats(inputs), slopes, _NOTHING, _NOTHING)
+        sums = self._sums(reals, floats(inputs), slopes, _NOTHING, _NOTHING)
         lanes = np.ascontiguousarray(sums.T[: len(inputs)], float)
         return np.array([rotations.weight_gradient(self._plan, scalars, own) for own in lanes])
 
@@ -132,7 +97,3 @@ class Simulator:
         work_rows = -(-self._plan[layout.SLOPES] // LANES)
         plan, rows = np.r_[self._plan, work_rows, outputs], CONSTANT_ROWS + work_rows + outputs
         return Program.of_weights(kernels.compiled_act(), plan, np.array(reals), rows, outputs)
-
-
-def _floats(array: Array) -> Array:
-    return np.ascontiguousarray(array, f32)

@@ -27,7 +27,8 @@ def estimate(composer: Composer, config: Data, run: Run | None = None, trust: bo
         nothing = {key: [0, 0] for key in COUNTS} | {"qubits": 0, "depth": 0}
         return {"backend": None, **nothing, "expected": dict.fromkeys(COUNTS, 0)}
     name, kind, keys = _DEVICES[policy.needs["backend"]]
-    settings = composer.option("backend", [f"backend={name}"]) | config["backend"]
+    given = {key: value for key, value in config["backend"].items() if value is not None}
+    settings = composer.option("backend", [f"backend={name}"]) | given
     stand_in = {"_target_": f"{kind.__module__}.{kind.__name__}", "name": name}
     rehearsed = config | {"backend": stand_in | {key: settings[key] for key in keys}}
     if run:

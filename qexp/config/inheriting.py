@@ -80,7 +80,8 @@ def _refuse_unnamed_code(group: str, composed: DictConfig, chosen: Data) -> None
         if name not in str(chosen):
             raise InputError(
                 f"The run in init uses {name}, and making its {group} would import that module. "
-                "If you trust it, repeat the name in env.id, env.wrappers or policy.circuit."
+                "If you trust it, repeat the name in env.id, env.wrappers, policy.circuit or "
+                "backend.noise_model."
             )
 
 

@@ -7,12 +7,23 @@ from qexp.core.compiled import kernel
 
 
 @kernel
-def uniform_from(seed: int, counter: int) -> float:
-    """The `counter`-th draw of the episode `seed`, by the SplitMix64 hash."""
-    x = (np.uint64(seed) << np.uint64(32) | np.uint64(counter)) * np.uint64(0x9E3779B97F4A7C15)
+def hashed(key: int | np.uint64, counter: int) -> int:
+    """A new key of 64 bits, by the SplitMix64 hash."""
+    x = (np.uint64(key) + np.uint64(counter)) * np.uint64(0x9E3779B97F4A7C15)
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return float((x ^ (x >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+    return int(np.int64(x ^ (x >> np.uint64(31))))
+
+
+@kernel
+def uniform_of(key: int) -> float:
+    return float(np.uint64(key) >> np.uint64(11)) / 2.0**53
+
+
+@kernel
+def uniform_from(seed: int, counter: int) -> float:
+    """The `counter`-th draw of the episode `seed`."""
+    return uniform_of(hashed(np.uint64(seed) << np.uint64(32) | np.uint64(counter), 0))
 
 
 @kernel

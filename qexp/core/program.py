@@ -1,7 +1,7 @@
 """Candidates in the compiled form that the rollout kernel plays."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -47,6 +47,17 @@ class Program:
         reals = np.ascontiguousarray(weights, np.float32).ravel()
         last = np.tile(np.arange(rows - outputs, rows), (count, 1))
         return cls(act, np.array(shape, np.int64), reals, spans, last)
+
+    @classmethod
+    def of_each(
+        cls, act: Callable[..., None], each: Sequence[tuple[Array, Array, int]], outputs: int
+    ) -> Self:
+        """From each candidate's integers, reals and scratch rows, the last being its outputs."""
+        integers, reals, rows = zip(*each, strict=True)
+        whole, real = (np.cumsum([0, *map(len, parts)]) for parts in (integers, reals))
+        spans = np.column_stack([whole[:-1], whole[1:], real[:-1], real[1:], rows])
+        joined = np.concatenate(integers, dtype=np.int64), np.concatenate(reals, dtype=np.float32)
+        return cls(act, *joined, spans, spans[:, 4:] + np.arange(-outputs, 0))
 
     @classmethod
     def of_function(

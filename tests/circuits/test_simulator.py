@@ -8,7 +8,7 @@ from qiskit.circuit import ParameterVector
 from qiskit.circuit.library import efficient_su2, real_amplitudes, zz_feature_map
 
 import qexp
-from qexp.circuits import simulator
+from qexp.circuits import blocks, simulator
 from qexp.circuits.observables import observables_for
 from qexp.circuits.reuploading import reuploading_circuit
 from qexp.circuits.simulator import Simulator
@@ -69,12 +69,12 @@ def shipped(qubits, layers, rows):
 
 def test_no_bit_depends_on_the_threads_or_on_keeping_the_states(monkeypatch):
     ours, weights, inputs, slopes = shipped(6, 3, 1001)
-    monkeypatch.setattr(simulator, "WORK_PER_PART", 1)
+    monkeypatch.setattr(blocks, "WORK_PER_PART", 1)
     results = set()
     for cores, kept_bytes in ((1, 2**25), (2, 0), (7, 2**25)):
         monkeypatch.setattr(simulator, "MAX_KEPT_BYTES", kept_bytes)
         monkeypatch.setattr(
-            simulator, "on_all_cores", lambda work, _, n=cores: [work(i, n) for i in range(n)]
+            blocks, "on_all_cores", lambda work, _, n=cores: [work(i, n) for i in range(n)]
         )
         values, pullback = ours.backpropagate(weights, inputs, in_inputs=True)
         results.add(b"".join(each.tobytes() for each in (values, *pullback(slopes))))

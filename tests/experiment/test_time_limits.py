@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from qexp.circuits import kernels, simulator
+from qexp.circuits import blocks, kernels, simulator
 from qexp.core import processes
 from qexp.core.deadline import OutOfTime, Pace, time_limit
 from qexp.envs.playing.batch import BatchEnv
@@ -49,8 +49,9 @@ def clock(monkeypatch):
 @pytest.mark.slow_after_first
 def test_a_slow_circuit_keeps_to_the_budget(train, clock, monkeypatch, optimizer):
     # Nine qubits stand for sixteen.
-    for name in ("MAX_COMPILED_WORK", "WORK_PER_PART", "WORK_PER_ROUND", "MOST_PARTS"):
-        monkeypatch.setattr(simulator, name, 1)
+    monkeypatch.setattr(simulator, "MAX_COMPILED_WORK", 1)
+    for name in ("WORK_PER_PART", "WORK_PER_ROUND", "MOST_PARTS"):
+        monkeypatch.setattr(blocks, name, 1)
     for kernel in ("evaluate", "differentiate"):
         clock.charge(kernels, kernel, lambda *given: 0.08 * np.ptp(given[-2:]))
     circuit = "policy=vqc", "policy.qubits=9", "policy.layers=1", "env.max_steps=30"

@@ -1,0 +1,92 @@
+"""The backend of qexp's own simulator of noise."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from qexp.backends.base import ones_in
+from qexp.backends.density_estimator import ThroughNoise
+from qexp.backends.density_reader import Reader
+from qexp.backends.estimators import Estimator
+from qexp.backends.forms import Logical
+from qexp.backends.requests import Request
+from qexp.backends.transpiling import ShotCount
+from qexp.backends.with_noise import WithNoise
+from qexp.circuits.noisy import program as compiled
+from qexp.circuits.noisy.simulator import MAX_QUBITS
+from qexp.circuits.simulator import Simulator
+from qexp.core.arrays import Array
+from qexp.core.deadline import check_time
+from qexp.core.program import Program
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+
+#: Of the circuits that are kept ready, such as those of a search's candidates.
+_MAX_KEPT_BYTES, _MAX_KEPT = 2**28, 4096
+_NO_WEIGHTS = np.empty(0)
+
+
+@dataclass(kw_only=True, eq=False)
+class Density(WithNoise):
+    """Exact noisy states, from which shots are drawn."""
+
+    shots: ShotCount | None
+
+    sends_jobs: ClassVar[bool] = False
+    max_qubits: ClassVar[int] = MAX_QUBITS
+    when_too_wide: ClassVar[str] = "backend=aer_noisy, or fewer qubits"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._readers: dict[Logical, Reader] = {}
+        self._kept_bytes = 0
+
+    def _reader(self, logical: Logical) -> Reader:
+        if logical not in self._readers:
+            check_time()
+            if self._kept_bytes > _MAX_KEPT_BYTES or len(self._readers) > _MAX_KEPT:
+                self._readers, self._kept_bytes = {}, 0
+            self._readers[logical] = Reader(self, logical)
+            self._kept_bytes += self._readers[logical].bytes
+        self._latest = logical
+        return self._readers[logical]
+
+    def draws(self) -> tuple[int, int]:
+        """The shots of a decision, or 0, and a fresh seed for them."""
+        return (self.shots, int(self.rng.integers(2**62))) if self.shots else (0, 0)
+
+    def estimator(self, ideal: Simulator) -> Estimator:
+        return ThroughNoise(self, ideal)
+
+    def measure_all(self, requests: Sequence[Request]) -> list[Array]:
+        return [
+            self._reader(Logical.of(circuit, qubits)).measure(_NO_WEIGHTS, values).astype(float)
+            for circuit, values, qubits in requests
+        ]
+
+    def recurring(self, requests: Sequence[Request]) -> list[Array]:
+        return [self._reader(self.logical(r)).measure(_NO_WEIGHTS, r.values) for r in requests]
+
+    def to_draw_from(self, request: Request, along: Sequence[Request]) -> Array:
+        """The caller's draw is the one shot. Mitigation corrects only averages."""
+        self.book(1, 1)
+        plain = self._reader(self.logical(request)).simulators[0]
+        return plain.chances(_NO_WEIGHTS, request.values).clip(0).astype(float)
+
+    def program(
+        self, circuits: Iterable[tuple["QuantumCircuit", list[int]]], inputs: Callable[[], Program]
+    ) -> Program | None:
+        readers = [self._reader(self.logical(Request(c, _NO_WEIGHTS, q))) for c, q in circuits]
+        if not all(compiled.is_light(each.simulators) for each in readers):
+            return None
+        bits = ones_in(np.eye(readers[0].simulators[0].readings))
+        parts = {
+            each: each.parts(_NO_WEIGHTS, each.corrected(bits)) for each in dict.fromkeys(readers)
+        }
+        candidates = [(parts[each], each.inputs) for each in readers]
+        program = compiled.on_chances(candidates, inputs(), self.draws())
+        return dataclasses.replace(program, book=readers[0].book)

@@ -1,0 +1,99 @@
+"""What gate backends share that run circuits as a device would: transpiled, and mitigated."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field
+
+from qexp.backends.base import GateBackend
+from qexp.backends.forms import BASIS, Form, Logical, Pub, in_form, size_of, transpiled
+from qexp.backends.mitigation import EXTRAPOLATION
+from qexp.backends.requests import Request
+from qexp.core.arrays import Array, Data
+from qexp.core.errors import InputError
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+
+_KEPT_CIRCUITS = 1024
+
+ShotCount = Annotated[int, Field(ge=1, le=10**6)]
+
+
+@dataclass(kw_only=True, eq=False)
+class Transpiling(GateBackend, ABC):
+    """A gate backend whose circuits are first rewritten in the gates that it has."""
+
+    mitigation: Literal["none", "readout", "zne"] = "none"
+
+    def __post_init__(self) -> None:
+        self._logicals: dict[int, Logical] = {}
+        self._in_form = functools.lru_cache(_KEPT_CIRCUITS)(self._transpile)
+        self._latest: Logical | None = None
+
+    @property
+    def noisy(self) -> bool:
+        return True
+
+    @property
+    def machine(self) -> Any:
+        """The Qiskit backend to transpile for, or None for any connectivity."""
+        return None
+
+    @property
+    def basis(self) -> Sequence[str]:
+        """Its gates, where it has no machine."""
+        return BASIS
+
+    @abstractmethod
+    def measure_all(self, requests: Sequence[Request]) -> list[Array]: ...
+
+    def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
+        return self.measure_all([Request(circuit, values, qubits)])[0]
+
+    def check_width(self, qubits: int) -> None:
+        super().check_width(qubits)
+        if self.machine is not None and qubits > self.machine.num_qubits:
+            raise InputError(
+                f"The circuits need {qubits} qubits, and {self.machine.name} has "
+                f"{self.machine.num_qubits}. Use a larger backend.device, such as fake_guadalupe."
+            )
+
+    def _transpile(self, logical: Logical, form: Form) -> "QuantumCircuit":
+        if form == Form.PLAIN:
+            return transpiled(logical, self.machine, self.basis)
+        return in_form(self._in_form(logical, Form.PLAIN), form)
+
+    def transpiled(self, logical: Logical, form: Form) -> "QuantumCircuit":
+        """The circuit as it is run, which `facts` then describes."""
+        self._latest = logical
+        return self._in_form(logical, form)
+
+    def runnable(self, pub: Pub) -> tuple["QuantumCircuit", Array]:
+        """The circuit as it is run, and the values in the order of its parameters."""
+        circuit = self._in_form(pub.logical, pub.form)
+        places = {each.name: place for place, each in enumerate(pub.logical.circuit.parameters)}
+        return circuit, pub.values[:, [places[each.name] for each in circuit.parameters]]
+
+    def logical(self, request: Request) -> Logical:
+        """Of a recurring circuit, which the result keeps alive so that no other gets its id."""
+        if (key := id(request.circuit)) not in self._logicals:
+            if len(self._logicals) >= _KEPT_CIRCUITS:
+                self._logicals.clear()
+            self._logicals[key] = Logical.of(request.circuit, request.qubits)
+        return self._logicals[key]
+
+    def book(self, circuits: int, shots: int) -> None:
+        self.cost.circuits += circuits
+        self.cost.shots += circuits * shots
+
+    @property
+    def forms(self) -> dict[Form, float]:
+        """Those in which each circuit is run, with the weight of each one's readings."""
+        return EXTRAPOLATION if self.mitigation == "zne" else {Form.PLAIN: 1}
+
+    def facts(self) -> Data:
+        return {"circuit": size_of(self._in_form(self._latest, Form.PLAIN))} if self._latest else {}

@@ -1,0 +1,92 @@
+"""A transpiled circuit and its errors, as linear maps of Pauli coefficients.
+
+A state of n qubits is the 4^n expectations of its Pauli strings, all real. Each qubit has a digit
+in their index, in the order I, Z, Y, X, and the first qubit has the lowest digit.
+"""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from qexp.circuits.circuit import Gate
+from qexp.circuits.expressions import INPUT, Expression, substituted
+from qexp.circuits.from_qiskit import ELEMENTARY, angle_of, parts_among, standard_gates
+from qexp.core.arrays import Array
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+
+#: Entries below this are rounding errors, or products of several tiny rates.
+NEGLIGIBLE = 1e-10
+#: From Qiskit's order, I, X, Y, Z.
+_DIGITS = np.array([0, 3, 2, 1])
+#: The gates before and after a rotation about Z that make it one about another axis.
+_TO_Z = {"rx": ("h", "h"), "ry": ("sx", "sxdg")}
+
+#: From a gate's name and qubits to the matrix of the error that follows it, if there is one.
+ErrorOf = Callable[[str, tuple[int, ...]], Array | None]
+
+
+class Channel(NamedTuple):
+    """A map that is the same for all rows. Its matrix is [after, before]."""
+
+    qubits: tuple[int, ...]
+    matrix: Array
+
+
+class Spin(NamedTuple):
+    """A rotation about Z whose angle can vary."""
+
+    qubit: int
+    angle: Expression
+
+
+def cleaned(matrix: Array) -> Array:
+    return np.where(abs(matrix) < NEGLIGIBLE, 0, matrix)
+
+
+def matrix_of(operation: Any) -> Array:
+    """Of anything that Qiskit takes as a channel."""
+    from qiskit.quantum_info import PTM
+
+    theirs, order = PTM(operation), np.zeros(1, int)
+    for _ in range(theirs.num_qubits):
+        order = np.add.outer(4 * order, _DIGITS).ravel()
+    return cleaned(theirs.data.real[np.ix_(order, order)])
+
+
+@functools.lru_cache(4096)
+def _fixed(name: str, angles: tuple[Expression, ...] = ()) -> Array:
+    return matrix_of(standard_gates()[name].base_class(*angles))
+
+
+def _parts(gate: Gate) -> Iterator[Channel | Spin]:
+    if all(isinstance(angle, float) for angle in gate.angles):
+        yield Channel(gate.qubits, _fixed(gate.name, gate.angles))
+    elif gate.name in _TO_Z:
+        before, after = (Channel(gate.qubits, _fixed(name)) for name in _TO_Z[gate.name])
+        yield from (before, Spin(gate.qubits[0], gate.angles[0]), after)
+    elif gate.name == "rz":
+        yield Spin(gate.qubits[0], gate.angles[0])
+    else:
+        for part in parts_among(ELEMENTARY, gate):
+            yield from _parts(part)
+
+
+def channels_of(
+    circuit: "QuantumCircuit", formulas: Mapping[str, Expression], error_of: ErrorOf
+) -> Iterator[Channel | Spin]:
+    """`formulas` has what each parameter stands for, by its name."""
+    symbols = {each: (INPUT, place) for place, each in enumerate(circuit.parameters)}
+    meanings = [formulas[each.name] for each in symbols]
+    places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
+    for each in circuit.data:
+        name, qubits = each.name, tuple(map(places.__getitem__, each.qubits))
+        if name in standard_gates():
+            own = (angle_of(value, symbols, name) for value in each.params)
+            angles = (substituted(angle, lambda symbol: meanings[symbol[1]]) for angle in own)
+            yield from _parts(Gate(name, qubits, tuple(angles)))
+        if (error := error_of(name, qubits)) is not None:
+            yield Channel(qubits, error)

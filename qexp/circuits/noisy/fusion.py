@@ -1,0 +1,153 @@
+"""From a circuit's many small maps to a few passes over its state.
+
+All that happens to a qubit between two entangling gates is one `Turn`, unless it is fixed, and then
+it joins a gate. Neighbouring gates join while that keeps them sparse.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from qexp.circuits.expressions import Expression
+from qexp.circuits.noisy.channels import Channel, Spin, cleaned
+from qexp.core.arrays import Array
+
+#: What a pass costs whatever it does, in entries for each coefficient.
+_PASS = 0.5
+#: Sets a qubit to 0, from a state that has only its I.
+_OPENING = np.outer([1.0, 1, 0, 0], [1, 0, 0, 0])
+#: From I and Z to the chances of 0 and 1.
+_CHANCES = np.array([[0.5, 0.5], [0.5, -0.5]])
+
+
+@dataclass
+class Turn:
+    """Fixed maps of one qubit, with a rotation about Z between each and the next."""
+
+    qubits: tuple[int, ...]
+    matrices: list[Array]
+    angles: list[Expression] = field(default_factory=list)
+
+    @property
+    def matrix(self) -> Array:
+        """It is 0 wherever the product is 0 at all angles."""
+        spin = np.kron(np.diag([0, 1]), np.ones((2, 2))) + np.eye(4)
+        reach = abs(self.matrices[0])
+        for each in self.matrices[1:]:
+            reach = np.sign(abs(each) @ spin @ reach)
+        return reach
+
+
+Pass = Turn | Channel
+
+
+def _side_by_side(matrices: Sequence[Array]) -> Array:
+    """Of one qubit each. The first has the lowest digit."""
+    whole = matrices[0]
+    for each in matrices[1:]:
+        whole = (each[:, None, :, None] * whole[:, None]).reshape(4 * len(whole), -1)
+    return whole
+
+
+def passes_of(maps: Iterable[Channel | Spin], readouts: dict[int, Array]) -> list[Pass]:
+    """`readouts` has the chances [state, reading] of each qubit that is read.
+
+    A qubit is opened as late, and closed as early, as can be. In the end the two first digits of
+    each read qubit hold the chances of its readings.
+    """
+    open_turns: dict[int, Turn] = {}
+    gates: list[tuple[Channel, list[Turn]]] = []
+
+    def turn_of(qubit: int) -> Turn:
+        return open_turns.setdefault(qubit, Turn((qubit,), [_OPENING]))
+
+    for each in maps:
+        if isinstance(each, Spin):
+            turn_of(each.qubit).angles.append(each.angle)
+            turn_of(each.qubit).matrices.append(np.eye(4))
+        elif len(each.qubits) == 1:
+            matrices = turn_of(each.qubits[0]).matrices
+            matrices[-1] = cleaned(each.matrix @ matrices[-1])
+        else:
+            gates.append((each, list(map(turn_of, each.qubits))))
+            open_turns |= {qubit: Turn((qubit,), [np.eye(4)]) for qubit in each.qubits}
+    for qubit in {*open_turns, *readouts}:
+        matrices = turn_of(qubit).matrices
+        matrices[-1] = matrices[-1] * np.array([1, qubit in readouts, 0, 0])[:, None]
+    closing = defaultdict(list)
+    for qubit, place in {q: i for i, (gate, _) in enumerate(gates) for q in gate.qubits}.items():
+        closing[place].append(qubit)
+    passes: list[Pass] = []
+    for place, (gate, before) in enumerate(gates):
+        after = {qubit: open_turns.pop(qubit) for qubit in closing[place]}
+        matrix = gate.matrix @ _side_by_side(list(map(_fixed_part, before)))
+        if after:
+            matrix = _side_by_side([_fixed_part(after.get(q)) for q in gate.qubits]) @ matrix
+        passes += [turn for turn in before if turn.angles]
+        passes.append(Channel(gate.qubits, cleaned(matrix)))
+        passes += [turn for turn in after.values() if turn.angles]
+    passes += [t if t.angles else Channel(t.qubits, t.matrices[0]) for t in open_turns.values()]
+    ends = {qubit: np.pad(flips.T @ _CHANCES, (0, 2)) for qubit, flips in readouts.items()}
+    return passes + [Channel((qubit,), matrix) for qubit, matrix in ends.items()]
+
+
+def _fixed_part(turn: Turn | None) -> Array:
+    return np.eye(4) if turn is None or turn.angles else turn.matrices[0]
+
+
+def _widened(channel: Channel, qubits: tuple[int, ...]) -> Array:
+    if channel.qubits == qubits:
+        return channel.matrix
+    own = [*channel.qubits, *(qubit for qubit in qubits if qubit not in channel.qubits)]
+    whole, count = np.kron(np.eye(4 ** (len(own) - len(channel.qubits))), channel.matrix), len(own)
+    axes = [own[::-1].index(qubit) for qubit in qubits[::-1]]
+    tensor = whole.reshape((4,) * 2 * count).transpose(*axes, *(count + axis for axis in axes))
+    return tensor.reshape(whole.shape)
+
+
+def _density(channel: Channel) -> float:
+    return int(np.count_nonzero(channel.matrix)) / len(channel.matrix)
+
+
+def _joined(earlier: Channel, later: Channel, width: int) -> Channel | None:
+    """If one pass on at most `width` qubits is cheaper than the two."""
+    qubits = tuple(dict.fromkeys((*earlier.qubits, *later.qubits)))
+    first, second = _density(earlier), _density(later)
+    nested = len(qubits) == max(len(earlier.qubits), len(later.qubits))
+    if len(qubits) > width or (not nested and first * second > first + second + _PASS):
+        return None
+    both = Channel(qubits, cleaned(_widened(later, qubits) @ _widened(earlier, qubits)))
+    return both if _density(both) <= first + second + _PASS else None
+
+
+def merged(passes: Sequence[Pass], width: int) -> list[Pass]:
+    """A gate that nothing has followed yet may wait for the next one on its qubits."""
+    kept: dict[int, Pass] = {}
+    latest: dict[int, int] = {}
+    for place, each in enumerate(passes):
+        earlier = {latest[qubit] for qubit in each.qubits if qubit in latest}
+        for index in sorted(earlier, reverse=True) if len(each.qubits) > 1 else ():
+            other = kept[index]
+            waits = all(latest[qubit] == index for qubit in other.qubits)
+            if not (waits and isinstance(other, Channel) and isinstance(each, Channel)):
+                continue
+            if both := _joined(other, each, width):
+                each = both
+                del kept[index]
+        kept[place] = each
+        latest |= dict.fromkeys(each.qubits, place)
+    return list(kept.values())
+
+
+def head_and_tail(passes: Sequence[Pass]) -> tuple[list[Pass], list[Pass]]:
+    """The tail is all that no varying angle comes after."""
+    head, tail, blocked = list[Pass](), list[Pass](), set[int]()
+    for each in reversed(passes):
+        if isinstance(each, Turn) or blocked.intersection(each.qubits):
+            blocked.update(each.qubits)
+            head.append(each)
+        else:
+            tail.append(each)
+    return head[::-1], tail[::-1]

@@ -1,0 +1,209 @@
+"""Compiled passes over the Pauli coefficients of sixteen rows.
+
+A turn's matrix is held as its rows for Z, Y and X, each of four vectors.
+"""
+
+from typing import Any
+
+from qexp.circuits.noisy.layout import (
+    ABOVE,
+    AFTER,
+    ANGLES,
+    BEFORE,
+    BELOW,
+    END_BASE,
+    ENTRIES,
+    FIRST_BASE,
+    KEPT,
+    KIND,
+    MATRIX,
+    MEMO,
+    MEMO_FLOATS,
+    MIX,
+    NUMBERS,
+    RECORD,
+    SETTING,
+    SOURCE,
+    STEP,
+    TARGET,
+    TURN,
+)
+from qexp.circuits.plan import entry
+from qexp.circuits.rotations import half_turn
+from qexp.core.arrays import Array
+from qexp.core.compiled import inlined, vector_kernel
+from qexp.core.lanes import ONE, TWO
+from qexp.core.simd import WIDTH, add_to, load, spread, store
+
+
+@inlined
+def _times(factor: Any, row: Any) -> Any:
+    return factor * row[0], factor * row[1], factor * row[2], factor * row[3]
+
+
+@inlined
+def _plus(total: Any, factor: Any, row: Any) -> Any:
+    (a, b, c, d), (e, f, g, h) = total, row
+    return a + factor * e, b + factor * f, c + factor * g, d + factor * h
+
+
+@inlined
+def _dot(row: Any, other: Any) -> Any:
+    return row[0] * other[0] + row[1] * other[1] + row[2] * other[2] + row[3] * other[3]
+
+
+@inlined
+def _blend(numbers: Array, first: int, apart: int, rows: Any) -> Any:
+    """The three rows, each times one of three numbers."""
+    total = _times(entry(numbers, first), rows[0])
+    total = _plus(total, entry(numbers, first + apart), rows[1])
+    return _plus(total, entry(numbers, first + 2 * apart), rows[2])
+
+
+@inlined
+def _fixed_row(numbers: Array, first: int) -> Any:
+    a, b = spread(entry(numbers, first)), spread(entry(numbers, first + 1))
+    return a, b, spread(entry(numbers, first + 2)), spread(entry(numbers, first + 3))
+
+
+@inlined
+def _row_of_product(numbers: Array, first: int, rows: Any) -> Any:
+    a, b, c, d = _blend(numbers, first + 1, 1, rows)
+    return a + entry(numbers, first), b, c, d
+
+
+@inlined
+def _spun(rows: Any, sin: Any, cos: Any) -> Any:
+    z, y, x = rows
+    return z, _plus(_times(cos, y), sin, x), _plus(_times(cos, x), 0 - sin, y)
+
+
+@inlined
+def _get(work: Array, place: int, apart: int, extent: int) -> Any:
+    """One qubit's four coefficients."""
+    z = y = x = spread(0)
+    if extent > 1:
+        z = load(work, place + apart)
+    if extent > 2:
+        y, x = load(work, place + 2 * apart), load(work, place + 3 * apart)
+    return load(work, place), z, y, x
+
+
+@inlined
+def _put(work: Array, place: int, apart: int, extent: int, four: Any) -> None:
+    store(work, place, four[0])
+    if extent > 1:
+        store(work, place + apart, four[1])
+    if extent > 2:
+        store(work, place + 2 * apart, four[2])
+        store(work, place + 3 * apart, four[3])
+
+
+@inlined
+def _matrix(work: Array, table: Array, numbers: Array, record: int, keeps: bool) -> Any:
+    at = entry(table, record + NUMBERS)
+    rows = _fixed_row(numbers, at), _fixed_row(numbers, at + 4), _fixed_row(numbers, at + 8)
+    for link in range(entry(table, record + ANGLES)):
+        sin, cos = half_turn(load(work, entry(table, record + ANGLES + 1 + link)))
+        sin, cos = TWO * sin * cos, ONE - TWO * sin * sin
+        spun, at = _spun(rows, sin, cos), at + MATRIX
+        if keeps:
+            memo = table[MEMO] + link * MEMO_FLOATS
+            _put(work, memo, WIDTH, 4, spun[1])
+            _put(work, memo + 4 * WIDTH, WIDTH, 4, spun[2])
+            _put(work, memo + 8 * WIDTH, WIDTH, 2, (sin, cos, sin, cos))
+        z, y = _row_of_product(numbers, at, spun), _row_of_product(numbers, at + 4, spun)
+        rows = z, y, _row_of_product(numbers, at + 8, spun)
+    return rows
+
+
+@inlined
+def _apply(work: Array, shape: Any, places: Any, before: int, after: int, rows: Any) -> None:
+    (below, above), (source, target) = shape, places
+    for _ in range(above):
+        for offset in range(0, below, WIDTH):
+            old = _get(work, source + offset, below, before)
+            new = old[0], _dot(rows[0], old), _dot(rows[1], old), _dot(rows[2], old)
+            _put(work, target + offset, below, after, new)
+        source, target = source + before * below, target + after * below
+
+
+@vector_kernel
+def _turn(work: Array, table: Array, numbers: Array, record: int, source: int, target: int) -> None:
+    rows, places = _matrix(work, table, numbers, record, False), (source, target)
+    before, after = entry(table, record + BEFORE), entry(table, record + AFTER)
+    shape = entry(table, record + BELOW), entry(table, record + ABOVE)
+    # The first call has constant extents, and so is compiled to a loop of its own.
+    if before == after == 4:
+        _apply(work, shape, places, 4, 4, rows)
+    else:
+        _apply(work, shape, places, before, after, rows)
+
+
+@inlined
+def _apply_back(work: Array, shape: Any, places: Any, before: int, after: int, rows: Any) -> Any:
+    """Takes the adjoint through a turn, and gives the loss's slopes in the turn's matrix."""
+    (below, above), (source, target, kept), zero = shape, places, spread(0)
+    in_z = in_y = in_x = zero, zero, zero, zero
+    for _ in range(above):
+        for offset in range(0, below, WIDTH):
+            state = _get(work, kept + offset, below, before)
+            i, z, y, x = _get(work, source + offset, below, after)
+            in_z, in_y, in_x = _plus(in_z, z, state), _plus(in_y, y, state), _plus(in_x, x, state)
+            a, b, c, d = _plus(_plus(_times(z, rows[0]), y, rows[1]), x, rows[2])
+            _put(work, target + offset, below, before, (a + i, b, c, d))
+        source, target = source + after * below, target + before * below
+        kept += before * below
+    return in_z, in_y, in_x
+
+
+@vector_kernel
+def _turn_back(
+    work: Array, table: Array, numbers: Array, record: int, places: Any, to_slopes: int
+) -> None:
+    rows = _matrix(work, table, numbers, record, True)
+    before, after = entry(table, record + BEFORE), entry(table, record + AFTER)
+    shape = entry(table, record + BELOW), entry(table, record + ABOVE)
+    if before == after == 4:
+        slopes = _apply_back(work, shape, places, 4, 4, rows)
+    else:
+        slopes = _apply_back(work, shape, places, before, after, rows)
+    for link in range(entry(table, record + ANGLES) - 1, -1, -1):
+        at = entry(table, record + NUMBERS) + (link + 1) * MATRIX
+        memo = table[MEMO] + link * MEMO_FLOATS
+        z, y = _blend(numbers, at + 1, 4, slopes), _blend(numbers, at + 2, 4, slopes)
+        x = _blend(numbers, at + 3, 4, slopes)
+        spun_y, spun_x = _get(work, memo, WIDTH, 4), _get(work, memo + 4 * WIDTH, WIDTH, 4)
+        angle = entry(table, record + ANGLES + 1 + link)
+        add_to(work, angle + to_slopes, _dot(y, spun_x) - _dot(x, spun_y))
+        sin, cos, _, _ = _get(work, memo + 8 * WIDTH, WIDTH, 2)
+        slopes = _spun((z, y, x), 0 - sin, cos)
+
+
+@vector_kernel
+def _mix(work: Array, table: Array, numbers: Array, record: int, source: int, target: int) -> None:
+    pairs, own = table[record + ENTRIES + 1 :], numbers[table[record + NUMBERS] :]
+    setting, entries = entry(table, record + SETTING), entry(table, record + ENTRIES)
+    for base in range(entry(table, record + FIRST_BASE), entry(table, record + END_BASE), 2):
+        old, new = source + entry(table, base), target + entry(table, base + 1)
+        for index in range(setting):
+            value = entry(own, index) * load(work, old + entry(pairs, 2 * index))
+            store(work, new + entry(pairs, 2 * index + 1), value)
+        for index in range(setting, entries):
+            value = entry(own, index) * load(work, old + entry(pairs, 2 * index))
+            add_to(work, new + entry(pairs, 2 * index + 1), value)
+
+
+@vector_kernel
+def run_steps(work: Array, table: Array, numbers: Array, which: int, to_slopes: int) -> None:
+    """`which` is FORWARD or BACKWARD. An angle's slope lies `to_slopes` past its register."""
+    for step in range(table[which], table[which + 1], STEP):
+        kind, record = entry(table, step + KIND), entry(table, step + RECORD)
+        source, target = entry(table, step + SOURCE), entry(table, step + TARGET)
+        if kind == MIX:
+            _mix(work, table, numbers, record, source, target)
+        elif kind == TURN:
+            _turn(work, table, numbers, record, source, target)
+        else:
+            places = source, target, entry(table, step + KEPT)
+            _turn_back(work, table, numbers, record, places, to_slopes)

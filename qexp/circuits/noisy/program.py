@@ -1,0 +1,137 @@
+"""Noisy circuits in the form that the rollout kernel plays."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qexp.circuits.kernels import scale_inputs, set_constants
+from qexp.circuits.noisy.kernels import take_shots
+from qexp.circuits.noisy.layout import FORWARD, READINGS, RESULT
+from qexp.circuits.noisy.passes import run_steps
+from qexp.circuits.noisy.simulator import NoisySimulator
+from qexp.circuits.rotations import set_rotations
+from qexp.core.arrays import Array
+from qexp.core.compiled import uncached, vector_kernel
+from qexp.core.draws import hashed
+from qexp.core.lanes import ACT, CONSTANT_ROWS, LANES, ONE, TWO, at, clip
+from qexp.core.program import Program
+from qexp.core.simd import WIDTH, add_to, load, spread, store
+
+#: Of a block. Past this, compiled episodes gain little and could not be stopped soon.
+MAX_COMPILED_WORK = 2**22
+# The integers begin with these. For each part there follow the places of its plan and its table
+# among the integers, and of its factors, numbers and layer among the reals.
+_SHOTS, _SEED, _WORK_ROW, _OUTPUT_ROW, _OUTPUTS, _PARTS, _HEADER = range(7)
+_PART = 5
+
+
+class Part(NamedTuple):
+    """One of the circuits that a decision takes."""
+
+    simulator: NoisySimulator
+    weights: Array
+    #: [reading, output]: what each reading's share adds to the outputs.
+    layer: Array
+
+
+def _act(block: Array, lanes: int, first: int, scratch: int, integers: Array, reals: Array) -> None:
+    """The reals begin with each output's bias, each input's middle, and each input's gain."""
+    work, outputs = block[(scratch + integers[_WORK_ROW]) * LANES :], integers[_OUTPUTS]
+    results = (scratch + integers[_OUTPUT_ROW]) * LANES
+    step, number = int(block[at(scratch - 1, 0)]), int(block[at(scratch - 1, 1)])
+    key = hashed(hashed(integers[_SEED], step), number)
+    for output in range(outputs):
+        for lane in range(0, lanes, WIDTH):
+            store(block, results + output * LANES + lane, spread(reals[output]))
+    for part in range(_HEADER, _HEADER + integers[_PARTS] * _PART, _PART):
+        plan, table = integers[integers[part] :], integers[integers[part + 1] :]
+        factors, numbers = reals[integers[part + 2] :], reals[integers[part + 3] :]
+        layer = reals[integers[part + 4] :]
+        set_constants(work, plan)
+        for lane in range(0, lanes, WIDTH):
+            scale_inputs(work, plan, block, first * LANES + lane, reals[outputs:])
+            set_rotations(work, plan, factors)
+            run_steps(work, table, numbers, FORWARD, 0)
+            if integers[_SHOTS]:
+                take_shots(work, table, WIDTH, integers[_SHOTS], hashed(key, part * LANES + lane))
+            for output in range(outputs):
+                total = spread(0)
+                for reading in range(table[READINGS]):
+                    share = load(work, table[RESULT] + reading * WIDTH)
+                    total += share * layer[reading * outputs + output]
+                add_to(block, results + output * LANES + lane, total)
+
+
+@functools.cache
+def _compiled_act() -> Callable[..., Any]:
+    return vector_kernel(_act, ACT)
+
+
+def is_light(simulators: Sequence[NoisySimulator]) -> bool:
+    return sum(each.block_work for each in simulators) <= MAX_COMPILED_WORK
+
+
+def _packed(
+    parts: Sequence[Part], bias: Array, scaling: Sequence[Array], draws: tuple[int, int], row: int
+) -> tuple[Array, Array, int]:
+    """One candidate's integers, reals and rows. Its workspace begins at the scratch row `row`."""
+    integers = [array for own, *_ in parts for array in (own.plan, own.table.integers)]
+    reals = [np.r_[bias, *scaling]]
+    for own, weights, layer in parts:
+        reals += own.prepared(weights)[1], own.table.numbers, layer.ravel()
+    whole = np.cumsum([_HEADER + _PART * len(parts), *map(len, integers)])[:-1].reshape(-1, 2)
+    places = np.hstack([whole, np.cumsum(list(map(len, reals)))[:-1].reshape(-1, 3)])
+    end = row - max(part.simulator.table.value_floats for part in parts) // -LANES
+    header = *draws, row, end, len(bias), len(parts)
+    return np.r_[header, places.ravel(), *integers], np.concatenate(reals), end + len(bias)
+
+
+def on_features(
+    candidates: Sequence[tuple[Sequence[Part], Array]],
+    scaling: tuple[Array, Array],
+    draws: tuple[int, int],
+) -> Program:
+    """Each candidate is its parts and its outputs' biases. `draws` is the shots, or 0, and a seed.
+
+    The circuits' inputs are the features, less their middles and times their gains.
+    """
+    each = [_packed(*own, scaling, draws, CONSTANT_ROWS) for own in candidates]
+    return Program.of_each(_compiled_act(), each, len(candidates[0][1]))
+
+
+@functools.cache
+def _act_after(feed: Callable[..., None]) -> Callable[..., None]:
+    measure = _compiled_act()
+
+    def act(block: Array, lanes: int, first: int, scratch: int, whole: Array, reals: Array) -> None:
+        """`whole` has the feed's two lengths, the angles' row and number, and the chances' rows."""
+        angles, start = scratch + whole[2], 4 + whole[3]
+        feed(block, lanes, first, scratch, whole[start : start + whole[0]], reals[: whole[1]])
+        for index in range(whole[3]):
+            for lane in range(lanes):
+                z = ONE - TWO * block[at(scratch + whole[4 + index], lane)]
+                block[at(angles + index, lane)] = np.arccos(clip(z, -ONE, ONE))
+        measure(block, lanes, angles, scratch, whole[start + whole[0] :], reals[whole[1] :])
+
+    return uncached(act, ACT)
+
+
+def on_chances(
+    candidates: Sequence[tuple[Sequence[Part], int]], feed: Program, draws: tuple[int, int]
+) -> Program:
+    """Each candidate is its parts and its number of inputs.
+
+    Input k is the angle that turns a qubit to 1 with the chance that is output k of `feed`.
+    """
+    each, outputs = [], candidates[0][0][0].layer.shape[1]
+    for (parts, count), span, chances in zip(candidates, feed.spans, feed.outputs, strict=True):
+        given = feed.integers[span[0] : span[1]], feed.reals[span[2] : span[3]]
+        unscaled = np.zeros(count), np.ones(count)
+        integers, reals, rows = _packed(parts, np.zeros(outputs), unscaled, draws, span[4] + count)
+        header = *map(len, given), span[4], count
+        each.append(
+            (np.r_[header, chances[:count], given[0], integers], np.r_[given[1], reals], rows)
+        )
+    return Program.of_each(_act_after(feed.act), each, outputs)

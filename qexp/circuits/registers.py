@@ -1,0 +1,79 @@
+"""From angles' expressions to the sections of a plan that work them out for sixteen rows."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from qexp.circuits import plan as layout
+from qexp.circuits.expressions import INPUT, Expression, depends_on, times
+from qexp.circuits.plan import LINEAR
+from qexp.circuits.tape import OPERATORS, Tape
+from qexp.core.arrays import Array
+from qexp.core.simd import WIDTH
+
+_ONES = 2 * WIDTH
+
+
+class Registers:
+    """Gives each expression a lane register."""
+
+    def __init__(self, weights: int, inputs: int) -> None:
+        self.tape, self.weights, self.inputs = Tape(weights), weights, inputs
+        self.nodes: list[tuple[int, int, int]] = []
+        self.terms: list[tuple[int, int]] = []
+        self._places: dict[Expression, int] = {
+            (INPUT, index): _ONES + (1 + index) * WIDTH for index in range(inputs)
+        }
+
+    def plan(
+        self,
+        numbers: dict[int, int],
+        lengths: dict[int, int],
+        records: Sequence[Any] = ((), (), (), ()),
+    ) -> Array:
+        """With more of the header's numbers, more parts' lengths, and the later sections."""
+        own = (1 + self.inputs + len(self.nodes)) * WIDTH
+        numbers = numbers | {layout.INPUTS: self.inputs, layout.WEIGHTS: self.weights}
+        lengths = lengths | {layout.REGISTERS: own, layout.SLOPES: own}
+        counts = [numbers.get(each, 0) for each in range(layout.REGISTERS)]
+        parts = (lengths.get(each, 0) for each in range(layout.REGISTERS, layout.FLOATS))
+        everything = self.tape.steps, self.nodes, self.terms, *records
+        sections = [np.array(each, np.int64).ravel() for each in everything]
+        places = itertools.accumulate(parts, initial=_ONES)
+        starts = itertools.accumulate(map(len, sections), initial=layout.HEADER)
+        return np.concatenate([[*counts, *places, *starts], *sections], dtype=np.int64)
+
+    def place_of(self, expression: Expression) -> int:
+        """Of the lane register that holds it."""
+        if (known := self._places.get(expression)) is not None:
+            return known
+        if isinstance(expression, float) or _is_linear(expression):
+            terms = [(self.tape.register_of(k), place) for k, place in self._terms_of(expression)]
+            self.nodes.append((LINEAR, len(self.terms), len(self.terms) + len(terms)))
+            self.terms += terms
+        else:
+            operands = list(map(self.place_of, expression[1:]))
+            self.nodes.append((OPERATORS.index(expression[0]), operands[0], operands[-1]))
+        self._places[expression] = place = _ONES + (self.inputs + len(self.nodes)) * WIDTH
+        return place
+
+    def _terms_of(self, expression: Expression) -> Iterator[tuple[Expression, int]]:
+        """Pairs of a factor that needs no input and a lane register, whose products sum to it."""
+        if isinstance(expression, float) or not depends_on(expression, INPUT):
+            yield expression, _ONES
+        elif not _is_linear(expression):
+            yield 1.0, self.place_of(expression)
+        elif expression[0] == "+":
+            yield from itertools.chain.from_iterable(map(self._terms_of, expression[1:]))
+        else:
+            factor, rest = sorted(expression[1:], key=lambda own: depends_on(own, INPUT))
+            yield from ((times(factor, own), place) for own, place in self._terms_of(rest))
+
+
+def _is_linear(expression: tuple[Any, ...]) -> bool:
+    """Whether its last operation only adds, scales, or needs no input."""
+    if expression[0] == "*":
+        return not all(depends_on(operand, INPUT) for operand in expression[1:])
+    return expression[0] == "+" or not depends_on(expression, INPUT)
