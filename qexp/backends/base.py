@@ -138,6 +138,11 @@ class GateBackend(Backend, ABC):
             known.update(zip(new, found, strict=True))
         return np.array([known[key] for key in keys])
 
+    @property
+    def searched_qubits(self) -> int:
+        """Under noise, a search cuts each list of rules down to a circuit of so many."""
+        return self.max_qubits
+
     def check_width(self, qubits: int) -> None:
         if qubits > self.max_qubits:
             raise InputError(

@@ -54,6 +54,10 @@ class Transpiling(GateBackend, ABC):
     def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
         return self.measure_all([Request(circuit, values, qubits)])[0]
 
+    @property
+    def searched_qubits(self) -> int:
+        return min(self.max_qubits, self.machine.num_qubits if self.machine else self.max_qubits)
+
     def check_width(self, qubits: int) -> None:
         super().check_width(qubits)
         if self.machine is not None and qubits > self.machine.num_qubits:

@@ -42,17 +42,18 @@ class Objective:
     ) -> None:
         """Candidates with a compiled form play in the env's twin, if it has one.
 
-        Of the others, only `repeatable` ones can be asked once for each state. The rest pay for
-        every decision, so a faster env than the real one would gain them nothing.
+        Of the others, only `repeatable` ones can be asked once for each state.
         """
         self.task, self.meter, self._head = task, meter, ActionHead(task.space)
-        real = only_gymnasium or not repeatable
-        self._batch = task.staged(task.copies(meter)) if real else fastest_batch(task, meter)
+        self._batch = (
+            task.staged(task.copies(meter)) if only_gymnasium else fastest_batch(task, meter)
+        )
+        self._by_state = repeatable and isinstance(self._batch, TableBatch)
         twin = None if only_gymnasium or task.model or task.rows else task.simulation.twin
         self._twin = twin and TwinBatch(twin, task.step_limit, task.space, meter, COMPILED_SLOTS)
         self._workers, self._steps = Workers(task.recipe, task.space, self._batch.width), 0
         self._pace = Pace()
-        self._rows = None if real else task.rows
+        self._rows = task.rows if repeatable and not only_gymnasium else None
         self._per_range = 1 / np.ptp(task.space.usual, axis=1).clip(1e-9)
 
     def __call__(self, candidates: Candidates, seeds: Array, limit: int | None = None) -> Outcome:
@@ -60,10 +61,10 @@ class Objective:
         if self._twin and (program := candidates.program()):
             returns, spans = roll_out(self._twin, self._head, program, seeds, limit, self._pace)
             return Outcome(returns, spans @ self._per_range)
-        cost, batch = self.meter.cost, self._batch
+        cost, model = self.meter.cost, self.task.model
         before, outcome = cost.env_steps, self._play(candidates, seeds, limit)
         # On a table each state is decided once, however often it is visited.
-        tabled = isinstance(batch, TableBatch) and len(candidates) * len(batch.model.features)
+        tabled = self._by_state and model and len(candidates) * len(model.features)
         candidates.book(tabled or cost.env_steps - before)
         return outcome
 
@@ -78,7 +79,7 @@ class Objective:
         if self._rows:
             returns = self._rows.answer(candidates.decide, len(candidates), seeds, self.meter)
             return Outcome(returns, np.zeros(len(candidates)))
-        if isinstance(batch, TableBatch):
+        if self._by_state and isinstance(batch, TableBatch):
             tables = batch.space.listed(candidates.decide(batch.model.features))
             return Outcome(*batch.follow(tables, seeds))
         # Candidates that play together share the cost of each step's bookkeeping. Near the end of

@@ -52,7 +52,9 @@ class Bench:
     def objective(self, *, counted: bool = True, only_gymnasium: bool = False) -> Objective:
         """Plays candidates on the current task. Counted ones are expected to use the backend."""
         meter = self.meter if counted else self.meter.aside
-        key = self.task, meter, only_gymnasium, not (counted and self.backend.noisy)
+        noisy = counted and self.backend.noisy
+        # Where every decision waits for a job, a faster env than the real one gains nothing.
+        key = self.task, meter, only_gymnasium or (noisy and self.backend.sends_jobs), not noisy
         if key not in self._objectives:
             self._objectives[key] = Objective(*key)
         return self._objectives[key]

@@ -21,7 +21,7 @@ from qexp.policies.capabilities import Imitator, Polishable, Written
 from qexp.quantum.files import circuit_files
 from qexp.rules import explanation
 from qexp.rules.sharp import text
-from qexp.rules.sharp.circuit import OnBackend, Wiring
+from qexp.rules.sharp.circuit import OnBackend, Wiring, within
 from qexp.rules.sharp.genome import Layout, Lists
 from qexp.rules.sharp.learning import fit_rules
 from qexp.rules.sharp.lists import MAX_CONDITIONS, MAX_RULES, SIGNS, Rules, summable
@@ -134,9 +134,15 @@ class RuleList(Polishable, Imitator, Written):
         return self._layout.encode(simpler_lists(self._layout.decode(genome), self.space))
 
     def adopt(self, genome: Array) -> None:
-        self._become(without_redundancy(self._layout.decode(genome), self.space))
+        system = self._layout.decode(genome)
+        if self.backend.noisy:
+            system, _ = within(self._gates.searched_qubits, system, self.space)
+        self._become(without_redundancy(system, self.space))
 
     def genome(self) -> Array:
+        # Rules that were brought along must not be cut down unseen, as a search's own are.
+        if self.backend.noisy:
+            self._gates.check_width(self.wiring.gates.width)
         genome: Array = self._layout.encode([self.system])[0]
         return genome
 

@@ -27,6 +27,7 @@ from qexp.circuits.noisy.layout import (
     STEP,
     TARGET,
     TURN,
+    UNITAL,
 )
 from qexp.circuits.plan import entry
 from qexp.circuits.rotations import half_turn
@@ -128,13 +129,50 @@ def _apply(work: Array, shape: Any, places: Any, before: int, after: int, rows: 
         source, target = source + before * below, target + after * below
 
 
+@inlined
+def _three(work: Array, place: int, apart: int) -> Any:
+    return load(work, place + apart), load(work, place + 2 * apart), load(work, place + 3 * apart)
+
+
+@inlined
+def _apply_unital(work: Array, shape: Any, places: Any, rows: Any) -> None:
+    (below, above), (source, target) = shape, places
+    (_, a, b, c), (_, d, e, f), (_, g, h, k) = rows
+    for start in range(0, 4 * below * above, 4 * below):
+        for offset in range(start, start + below, WIDTH):
+            (z, y, x), place = _three(work, source + offset, below), target + offset
+            if source != target:
+                store(work, place, load(work, source + offset))
+            store(work, place + below, a * z + b * y + c * x)
+            store(work, place + 2 * below, d * z + e * y + f * x)
+            store(work, place + 3 * below, g * z + h * y + k * x)
+
+
+@inlined
+def _unital_slopes(work: Array, shape: Any, adjoint: int, kept: int) -> Any:
+    (below, above), zero = shape, spread(0)
+    a = b = c = d = e = f = g = h = k = zero
+    for start in range(0, 4 * below * above, 4 * below):
+        for offset in range(start, start + below, WIDTH):
+            (u, v, w), (z, y, x) = (
+                _three(work, adjoint + offset, below),
+                _three(work, kept + offset, below),
+            )
+            a, b, c = a + u * z, b + u * y, c + u * x
+            d, e, f = d + v * z, e + v * y, f + v * x
+            g, h, k = g + w * z, h + w * y, k + w * x
+    return (zero, a, b, c), (zero, d, e, f), (zero, g, h, k)
+
+
 @vector_kernel
 def _turn(work: Array, table: Array, numbers: Array, record: int, source: int, target: int) -> None:
     rows, places = _matrix(work, table, numbers, record, False), (source, target)
     before, after = entry(table, record + BEFORE), entry(table, record + AFTER)
     shape = entry(table, record + BELOW), entry(table, record + ABOVE)
-    # The first call has constant extents, and so is compiled to a loop of its own.
-    if before == after == 4:
+    if entry(table, record + UNITAL):
+        _apply_unital(work, shape, places, rows)
+    elif before == after == 4:
+        # With constant extents, it is compiled to a loop of its own.
         _apply(work, shape, places, 4, 4, rows)
     else:
         _apply(work, shape, places, before, after, rows)
@@ -164,7 +202,11 @@ def _turn_back(
     rows = _matrix(work, table, numbers, record, True)
     before, after = entry(table, record + BEFORE), entry(table, record + AFTER)
     shape = entry(table, record + BELOW), entry(table, record + ABOVE)
-    if before == after == 4:
+    if entry(table, record + UNITAL):
+        slopes = _unital_slopes(work, shape, places[0], places[2])
+        (o, a, b, c), (_, d, e, f), (_, g, h, k) = rows
+        _apply_unital(work, shape, places[:2], ((o, a, d, g), (o, b, e, h), (o, c, f, k)))
+    elif before == after == 4:
         slopes = _apply_back(work, shape, places, 4, 4, rows)
     else:
         slopes = _apply_back(work, shape, places, before, after, rows)

@@ -70,7 +70,8 @@ class Table:
             return self._mix_record(each)
         (axis,), turn, extents = each.axes, each.turn, each.before
         around = WIDTH * math.prod(extents[:axis]), math.prod(extents[axis + 1 :])
-        shape = extents[axis], each.after[axis], *around, len(turn.angles)
+        unital = each.matrix.shape == (4, 4) and not each.matrix[1:, 0].any()
+        shape = extents[axis], each.after[axis], *around, unital, len(turn.angles)
         places = list(map(self._place_of, turn.angles))
         return self._add_record(np.array(turn.matrices)[:, 1:].ravel(), shape, places)
 

@@ -120,6 +120,13 @@ class Wiring:
         return _decisions(backend, [self.request(features)])[0]
 
 
+def within(qubits: int, system: Rules, space: Space) -> tuple[Rules, Wiring]:
+    """The list without as many of its last rules as keep its circuit from fitting."""
+    while (wiring := Wiring(system, space)).gates.width > qubits and system.rules:
+        system = Rules(system.rules[:-1], system.default)
+    return system, wiring
+
+
 def _decisions(backend: GateBackend, requests: list[Request]) -> list[Array]:
     """The action whose qubit reads 1 most often."""
     return [ones.argmax(axis=1) for ones in backend.ones_on_basis_states(requests)]
@@ -142,7 +149,12 @@ class OnBackend:
         new = [gates for gates in dict.fromkeys(narrow) if gates not in self._confirmed]
         if new and self._has_tables:
             self._confirm(new)
-        return lists if self._has_tables else _Measured(wirings, lists.space, self._backend)
+        if self._has_tables:
+            return lists
+        most = self._backend.searched_qubits
+        for index in (index for index, each in enumerate(wirings) if each.gates.width > most):
+            _, wirings[index] = within(most, lists.layout.decode(lists.genomes[index]), lists.space)
+        return _Measured(wirings, lists.space, self._backend)
 
     def _confirm(self, new: list[Gates]) -> None:
         """Once a wiring's circuit has given its whole table, no decision needs it again."""
