@@ -1,8 +1,10 @@
 """A qexp circuit in PennyLane and in Qulacs, each with that library's own gates."""
 
 import functools
+import importlib
 import operator
 
+import jax
 import numpy as np
 import pennylane as qml
 import qulacs
@@ -11,6 +13,10 @@ from qexp.circuits.circuit import Circuit
 from qexp.circuits.expressions import INPUT, WEIGHT
 from qexp.circuits.from_qiskit import ROTATIONS, lowered
 from qexp.circuits.tape import Formulas
+
+# PennyLane still calls this, and the JAX that jaqsi needs has moved it.
+if not hasattr(jax.core, "is_concrete"):
+    jax.core.is_concrete = importlib.import_module("jax._src.core").is_concrete
 
 GATES = {
     "h": qml.Hadamard,

@@ -22,6 +22,7 @@ JOBS = {
     "reinforce": f"policy=mlp optimizer=reinforce {WHOLE} budget.env_steps=2000000",
     "sac": "env=pendulum policy=mlp optimizer=sac optimizer.steps=50 optimizer.iterations=80",
     "twin": "env=mountaincar twin=learned twin.steps=1000000 budget.env_steps=4000",
+    "density": "policy=vqc policy.layers=2 backend=density backend.mitigation=readout",
     "warm": f"env=grid_5x4 policy=dbm optimizer=ddqn {WHOLE} optimizer.iterations=150",
     "walkers": "env=grid_4x3 env.agents=2 policy=independent curriculum=growing",
     "device": f"env=grid_4x3 policy=grover {DEVICE} optimizer.iterations=5000",

@@ -35,8 +35,10 @@ keys:  # outside any one option
 options:  # each with its keys
   backend:
     aer: []
-    aer_noisy: [device, gate_error, mitigation, one_qubit_share, readout_error, shots]
+    aer_noisy: &noise [device, gate_error, mitigation, noise_model, one_qubit_seconds,
+      one_qubit_share, readout_error, shots, t1, t2, two_qubit_seconds]
     aer_shots: [shots]
+    density: *noise
     dwave: [budget, budget_seconds, reads, retries, retry_seconds, solver]
     exact: []
     ibm: [budget, budget_seconds, device, mitigation, retries, retry_seconds, shots]
@@ -60,7 +62,7 @@ options:  # each with its keys
     frozenlake_slippery, grid, grid_4x3, grid_5x3, grid_5x4, grid_8x10, grid_20x20, gym, large_action,
     lunarlander, mountaincar,
     mountaincar_continuous, pendulum, taxi]
-  experiment: [circuits_and_networks, grid_open_problems, grid_paper, sampling,
+  experiment: [circuits_and_networks, grid_open_problems, grid_paper, noise_aware, sampling,
     rule_systems_baselines, rule_systems_paper, shots_and_noise]
   logger:
     none: []

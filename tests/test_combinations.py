@@ -40,6 +40,7 @@ EXTRAS = {
     "optimizer=distill": "optimizer.samples=4 teacher.optimizer.iterations=1",
     "backend=aer_shots": "backend.shots=4",
     "backend=aer_noisy": "backend.shots=4",
+    "backend=density": "backend.shots=4",
     "backend=ibm": "backend.budget=999 backend.shots=1",
     "backend=dwave": "backend.solver=mock backend.budget=999 backend.reads=2",
 }

@@ -98,7 +98,8 @@ def multirun(composer: Composer, overrides: list[str], composed: DictConfig) -> 
         whole = _complete(composer, overrides, root, plans)
         if later := plan_continuations(composer, overrides, composed, plans if whole else [], root):
             _complete(composer, overrides, root / "continued", later)
-        _evaluate(composer, plans, experiment_of(composed).evaluations)
+        experiment = experiment_of(composed)
+        _evaluate(composer, experiment.evaluated(plans), experiment.evaluations)
     except KeyboardInterrupt:
         raise Stopped(f"Stopped. {again}", 130) from None
     write_report([root], root)

@@ -23,6 +23,7 @@ from qexp.core.arrays import Data
 from qexp.core.component import Settings, validate
 from qexp.core.errors import InputError
 from qexp.core.nested import flatten
+from qexp.core.notices import warn
 from qexp.core.secrets import with_references
 from qexp.experiment.schema import RunConfig, abridged, comparable
 from qexp.experiment.training import assemble
@@ -41,9 +42,22 @@ class Experiment(Settings):
     runs: list[str] = field(default_factory=lambda: [""])
     #: Lines of overrides with which each finished run is evaluated again.
     evaluations: list[str] = field(default_factory=list)
+    #: Overrides, such as backend=exact. Only the runs that have these values are evaluated.
+    evaluations_of: str = ""
     #: Lines of overrides for new runs that start from each finished one. A line that names a
     #: policy is only for the runs of that policy.
     continuations: list[str] = field(default_factory=list)
+
+    def evaluated(self, plans: list["Plan"]) -> list["Plan"]:
+        wanted = typed.values(shlex.split(self.evaluations_of)).items()
+        chosen = [
+            plan
+            for plan, own in zip(plans, (flatten(plan.config) for plan in plans), strict=True)
+            if all(own.get(f"{key}.name", own.get(key)) == value for key, value in wanted)
+        ]
+        if not chosen:
+            warn(f"No run has {self.evaluations_of}, so none is evaluated again.")
+        return chosen
 
 
 @dataclass(frozen=True)

@@ -148,6 +148,16 @@ def test_an_experiment_can_continue_its_runs(cli):
     assert result["init"]["run"].endswith("many/1") and result["env"] == "grid_4x3"
 
 
+def test_an_experiment_can_evaluate_only_some_of_its_runs(cli):
+    Path("mine/experiment").mkdir(parents=True)
+    Path("mine/experiment/two.yaml").write_text(
+        "# @package _global_\nexperiment:\n  runs: ['policy=table,grover']\n"
+        "  evaluations: [env.p=0.8]\n  evaluations_of: policy=grover seed=0"
+    )
+    cli("--config-dir", "mine", "experiment=two", *QUICK, "env=grid_4x3", "hydra.sweep.dir=many")
+    assert [path.parts[1] for path in Path("many").glob("*/evaluations/*.json")] == ["1"]
+
+
 def test_a_stored_grid_whose_slip_is_an_argument_is_the_same_run(cli):
     line = "-m", *SMALL, "+env.kwargs.p=0.8", "hydra.sweep.dir=many"
     cli(*line, "seed=0")

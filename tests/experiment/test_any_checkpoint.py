@@ -43,6 +43,13 @@ METHODS = {
         3,
         30,
     ),
+    "ppo, density": (
+        f"policy=vqc policy.layers=1 {GO_ON} backend=density backend.mitigation=readout "
+        "optimizer.validate_every=2 optimizer.envs=4",
+        4,
+        900,
+    ),
+    "chc, density": (f"env=mountaincar {PLAYED} backend=density policy.max_rules=2", 4, 30_000),
     "reinforce": (f"policy=mlp optimizer=reinforce {GO_ON} optimizer.validate_every=2", 6, 500),
     "ddqn": (f"policy=dqn {GO_ON} optimizer.warmup=20 optimizer.validate_every=3", 10, 300),
     "ddqn, machine": (f"env=pendulum policy=rbm env.max_steps=20 {GO_ON} optimizer=ddqn", 14, 200),

@@ -19,8 +19,8 @@ MIX, TURN, TURN_BACK = range(3)
 # Both kinds of record begin with the place of their first number.
 NUMBERS = 0
 # A turn's record: the qubit's two extents, the floats below its axis, the repeats above it, 1 if
-# both extents are 4 and nothing comes from the I, as under depolarising noise, and the number of its
-# angles, whose places follow.
+# both extents are 4 and nothing comes from the I, as under depolarising noise, and the number of
+# its angles, whose places follow.
 BEFORE, AFTER, BELOW, ABOVE, UNITAL, ANGLES = range(1, 7)
 #: The rows of a turn's fixed matrices, without the first, which keeps the trace.
 MATRIX = 12
