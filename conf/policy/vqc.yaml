@@ -28,5 +28,5 @@ policy:
   angle_rate: 3
   input_rate: 3
   output_rate: 15
-  gradient: auto  # shift: parameter shift; spsa; auto: the adjoint method on exact, else shift
+  gradient: auto  # shift: parameter shift; spsa; auto: backwards through exact and density, else shift
   spsa_step: 0.05  # in radians

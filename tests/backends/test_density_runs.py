@@ -81,7 +81,7 @@ def test_typed_rules_that_are_too_wide_are_refused_and_not_cut(tmp_path):
     lines = [f"if pole angle < {number / 100} then push left" for number in range(9)]
     rules = [line.replace("left", "right") if n % 2 else line for n, line in enumerate(lines)]
     (tmp_path / "rules.txt").write_text("\nelse ".join([*rules, "push right"]))
-    with pytest.raises(qexp.InputError, match="need 11 qubits.*aer_noisy"):
+    with pytest.raises(qexp.InputError, match=r"need 11 qubits.*aer_noisy"):
         qexp.run(["logger=none", "backend=density", f"init={tmp_path / 'rules.txt'}"])
 
 
