@@ -13,8 +13,8 @@ evaluation:
 experiment:
   runs:
     - policy=vqc policy.layers=1,3,6 backend=exact seed=range(10)
-    - policy=vqc policy.layers=1,3,6 backend=density backend.gate_error=0.01,0.03,0.1,0.2
+    - policy=vqc policy.layers=1,3,6 backend=density backend.gate_error=0.01,0.03,0.1,0.2,0.4,0.7
       seed=range(10)
   evaluations:
-    - backend=density backend.gate_error=0.01,0.03,0.1,0.2
+    - backend=density backend.gate_error=0.01,0.03,0.1,0.2,0.4,0.7
   evaluations_of: backend=exact
