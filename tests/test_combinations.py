@@ -90,11 +90,18 @@ def pairs(choices):
     return set(itertools.combinations(choices, 2))
 
 
+def may_be_too_wide(choices):
+    """Soft rules have a qubit for each feature, and `density` takes ten in all."""
+    is_soft = "policy=qrbs" in choices and "encoding=sharp" not in choices
+    return is_soft and "backend=density" in choices and "env=cartpole" not in choices
+
+
 @functools.cache
 def covering_runs():
     # Rule systems come last, so that the slow backends mostly get cheaper agents.
     fitting = sorted(
-        (c for c, fits in declared().items() if fits), key=lambda c: "policy=qrbs" in c
+        (c for c, fits in declared().items() if fits and not may_be_too_wide(c)),
+        key=lambda c: "policy=qrbs" in c,
     )
     covers = [pairs(choices) for choices in fitting]
     numbers = {pair: number for number, pair in enumerate(set().union(*covers))}
