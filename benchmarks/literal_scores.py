@@ -22,19 +22,23 @@ FIRST_EPISODE = 2**31  # past every seed that a run uses
 def one_run(setting: str, seed: int, episodes: int) -> tuple[float, float, int, float]:
     with tempfile.TemporaryDirectory() as folder:
         quiet = ["logger=none", "evaluation.pictures=false", "evaluation.episodes=1"]
-        began = time.process_time()
+        began = time.perf_counter()
         run = qexp.run([*quiet, f"hydra.run.dir={folder}", *shlex.split(setting), f"seed={seed}"])
-        seconds = time.process_time() - began
+        seconds = time.perf_counter() - began
         follow, space = follower((run.path / "rules.txt").read_text()), run.policy.space
         result, env = run.result, gymnasium.make(run.config["env"]["id"])
-    actions = dict(
-        zip(space.actions, space.env_actions(np.arange(len(space.actions))), strict=True)
-    )
+
+    def action_for(concluded):
+        if isinstance(concluded, str):
+            return space.env_actions(np.array([space.actions.index(concluded)]))[0]
+        box = env.action_space
+        return np.clip([*concluded.values()], box.low, box.high).astype(box.dtype)
+
     names, total = [feature.name for feature in space.features], 0.0
     for episode in range(episodes):
         (observation, _), over = env.reset(seed=FIRST_EPISODE + seed * episodes + episode), False
         while not over:
-            action = actions[follow(dict(zip(names, observation.tolist(), strict=True)))]
+            action = action_for(follow(dict(zip(names, observation.tolist(), strict=True))))
             observation, reward, *ends, _ = env.step(action)
             total, over = total + float(reward), any(ends)
     return total / episodes, result["test"]["mark"], result["size"], seconds
@@ -46,11 +50,13 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=0, help="tune on seeds from 100 up")
     parser.add_argument("--episodes", type=int, default=1000)
-    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="runs at a time")
+    parser.add_argument(
+        "--jobs", type=int, default=os.cpu_count(), help="runs at a time, which share the cores"
+    )
     given = parser.parse_args()
     seeds = range(given.first_seed, given.first_seed + given.seeds)
     print(
-        "| setting | solved | median | worst | best | rules (most) | CPU s (most) |\n"
+        "| setting | solved | median | worst | best | rules (most) | seconds (most) |\n"
         + "|---" * 7
         + "|"
     )

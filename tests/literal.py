@@ -58,9 +58,39 @@ def _holds(condition, values):
     return SIGNS[sign](total, float(right))
 
 
+def _formula(words):
+    """The name, and each term's (weight, feature). A bare number has no feature."""
+    (_, name), (_, right) = _split(words, "=")
+    terms = []
+    for before, term in _split(right, "+", "-"):
+        if len(term) == 1 and re.fullmatch(r"-?[\d.]+", term[0]):
+            weight, feature = float(term[0]), None
+        else:
+            weight, feature = (float(term[0]), _name(term[2:])) if "*" in term else (1, _name(term))
+        terms.append((-weight if before == "-" else weight, feature))
+    return _name(name), terms
+
+
+def _conclusion(words):
+    if "=" not in words:
+        return _name(words)
+    apart = []
+    for word in words:
+        apart += [word[:-1], ","] if word.endswith(",") else [word]
+    return dict(_formula(each) for _, each in _split(filter(None, apart), ","))
+
+
+def _value(terms, values):
+    total = 0.0
+    for weight, name in terms:
+        total += weight if name is None else weight * float(values[name])
+    return total
+
+
 def follower(text):
     """A function from a dict of the features' values to the name of an action.
 
+    Formulas give a dict of numbers instead, which the caller clips to the action's bounds.
     Categories and ISO dates are given as text, and a missing value as None.
     """
     rules = []
@@ -68,11 +98,15 @@ def follower(text):
         words = WORD.findall(line)
         if words[:1] == ["if"] or words[:2] == ["else", "if"]:
             (_, premise), (_, action) = _split(words[words.index("if") + 1 :], "then")
-            rules.append(([_condition(each) for _, each in _split(premise, "and")], _name(action)))
+            conditions = [_condition(each) for _, each in _split(premise, "and")]
+            rules.append((conditions, _conclusion(action)))
         elif words[:1] == ["else"]:
-            rules.append(([], _name(words[1:])))
+            rules.append(([], _conclusion(words[1:])))
 
     def follow(values):
-        return next(act for own, act in rules if all(_holds(each, values) for each in own))
+        action = next(act for own, act in rules if all(_holds(each, values) for each in own))
+        if isinstance(action, str):
+            return action
+        return {name: _value(terms, values) for name, terms in action.items()}
 
     return follow

@@ -9,6 +9,7 @@ env:
   path: null  # a CSV file or an .xlsx workbook, with a header
   sheet: null  # a workbook's; null: the one that has a table
   label: null  # the column to predict; null: the last one
+  label_kind: auto  # class or number; auto: a number, unless it is text or has at most 12 whole values
   ignore: []  # columns to leave out
   keep: []  # columns to use though they look like ids
   categorical: []  # columns of numbers that are only names, such as postcodes

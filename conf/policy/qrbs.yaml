@@ -12,3 +12,5 @@ when:
   encoding=sharp:
     _target_: qexp.policies.rule_list.RuleList  # the first rule that holds decides
     max_conditions: 4  # in one rule
+    # For continuous actions. linear: formulas. constant: plain numbers. levels: a choice among a few.
+    conclusions: linear

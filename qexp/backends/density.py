@@ -83,9 +83,11 @@ class Density(WithNoise):
         readers = [self._reader(self.logical(Request(c, _NO_WEIGHTS, q))) for c, q in circuits]
         if not all(compiled.is_light(each.simulators) for each in readers):
             return None
-        bits = ones_in(np.eye(readers[0].simulators[0].readings))
+        # A circuit that reads fewer qubits than the others has outputs that stay 0.
+        bits = ones_in(np.eye(max(each.simulators[0].readings for each in readers)))
         parts = {
-            each: each.parts(_NO_WEIGHTS, each.corrected(bits)) for each in dict.fromkeys(readers)
+            each: each.parts(_NO_WEIGHTS, each.corrected(bits[: each.simulators[0].readings]))
+            for each in dict.fromkeys(readers)
         }
         candidates = [(parts[each], each.inputs) for each in readers]
         program = compiled.on_chances(candidates, inputs(), self.draws())

@@ -81,6 +81,11 @@ def resume_flags(config_dir: Path | None) -> Iterator[None]:
         raise Stopped(f"{error} {flags}", error.exit_status) from None
 
 
+def _fit_in_words(fit: Data) -> str:
+    share = "undefined" if fit["r2"] is None else f"{round(fit['r2'], 3) + 0.0:.3f}"
+    return f"R² {share}, typical error {float(format(fit['rmse'], '.3g')):,.12g}"
+
+
 def score_lines(result: Data) -> list[str]:
     test, cost = result["test"], result["cost"]
     interval = (
@@ -93,6 +98,11 @@ def score_lines(result: Data) -> list[str]:
             f"Classes: the most common is {test['majority_share']:.3g} of the test; balanced "
             f"accuracy {test['balanced_accuracy']:.3g}"
         )
+    if "rmse" in test:
+        lines.append(f"Fit:     {_fit_in_words(test)}")
+        for name, words in (("mean", "the mean"), ("linear", "a linear fit")):
+            if fit := test.get("baselines", {}).get(name):
+                lines.append(f"         {_fit_in_words(fit)} for {words}")
     lines += [f"Table:   {note}" for note in result.get("table_notes", [])]
     if "as_written" in result:
         lines.append(f"Written: {result['as_written']:.5g} if the rules are followed as written")
@@ -139,8 +149,11 @@ def _training_lines(result: Data) -> Iterator[str]:
     for earlier in result.get("earlier", []):
         score, iterations = score_of(earlier["test"]), earlier["iterations"]
         yield f"Earlier: {score:.5g} after {iterations} iterations, kept in {earlier['folder']}"
-    if "accuracy" in result["train"]:
-        line = f"Teacher: agrees on {result['train']['accuracy']:.2%} of the samples"
+    if {"accuracy", "r2"} & (train := result["train"]).keys():
+        if "r2" in train:
+            line = f"Teacher: is followed with R² {train['r2']:.3g} on the samples"
+        else:
+            line = f"Teacher: agrees on {train['accuracy']:.2%} of the samples"
         if teacher := result.get("teacher"):
             line += f", and scores {teacher['score']:.5g}"
             if not teacher["counted"]:

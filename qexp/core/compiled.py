@@ -41,9 +41,12 @@ def inlined(function: F) -> F:
     return _compile(function, fastmath=True, forceinline=True, _nrt=False)
 
 
-def uncached(function: F, *signature: Any) -> F:
-    """Compile a loop around a user's function, whose edits Numba's cache would not notice."""
-    return _compile(function, *signature)
+def uncached(function: F, *signature: Any, counted: bool = True) -> F:
+    """Compile a loop around a user's function, whose edits Numba's cache would not notice.
+
+    Unless references are `counted`, it may not allocate arrays, like a vector kernel.
+    """
+    return _compile(function, *signature, _nrt=counted)
 
 
 def jitted(function: F) -> F:

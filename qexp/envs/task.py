@@ -59,7 +59,7 @@ class Task(Component):
 
     def abilities(self) -> frozenset[str]:
         space = self.declared_space
-        continuous = space.controls and not any(part.discrete for part in space.controls.parts)
+        continuous = space.controls and space.controls.continuous
         offered = {"discrete observations": space.discrete, "continuous actions": continuous}
         return frozenset(name for name, holds in offered.items() if holds)
 

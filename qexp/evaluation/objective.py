@@ -68,6 +68,11 @@ class Objective:
         candidates.book(tabled or cost.env_steps - before)
         return outcome
 
+    @property
+    def steps_gymnasium(self) -> bool:
+        """Whether each further episode costs as much as the first."""
+        return not (self._twin or self._rows or self.task.model)
+
     def mean_return(self, alone: Candidates, seeds: Array) -> float:
         """Of one candidate. In a slow env, over as many seeds as the meter has patience for."""
         with time_limit(self.meter.patience):
@@ -77,7 +82,7 @@ class Objective:
     def _play(self, candidates: Candidates, seeds: Array, limit: int | None) -> Outcome:
         batch = self._batch
         if self._rows:
-            returns = self._rows.answer(candidates.decide, len(candidates), seeds, self.meter)
+            returns = self._rows.answer(candidates.decide, self.task.space, seeds, self.meter)
             return Outcome(returns, np.zeros(len(candidates)))
         if self._by_state and isinstance(batch, TableBatch):
             tables = batch.space.listed(candidates.decide(batch.model.features))

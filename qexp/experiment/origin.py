@@ -54,7 +54,9 @@ class Origin:
             return ours
         if difference := ours.difference(theirs):
             raise self._misfit(difference)
-        if len(theirs.actions) != len(ours.actions):
+        # Written levels can be read as formulas.
+        rewritten = isinstance(self._policy, Written) and not ours.actions
+        if len(theirs.actions) != len(ours.actions) and not rewritten:
             kinds = [
                 f"{len(s.actions)} actions" if s.actions else "controls" for s in (theirs, ours)
             ]
@@ -70,7 +72,9 @@ class Origin:
         differences = self._other_settings()
         try:
             self._copy_into(policy)
-            alike = np.array_equal(policy.decide(states), self._policy.decide(states))
+            alike = np.array_equal(
+                *(p.space.action_rows(p.decide(states)) for p in (policy, self._policy))
+            )
         except (ValueError, LookupError):
             alike = False
         recoded = any(text.startswith("encoding.") for text in differences)

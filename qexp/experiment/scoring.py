@@ -23,7 +23,7 @@ from qexp.evaluation.exact import exact_return
 from qexp.evaluation.intervals import contradicts, interval
 from qexp.evaluation.patience import while_time_lasts
 from qexp.experiment.curve import Curve
-from qexp.experiment.tables import table_scores
+from qexp.experiment.table_scores import table_scores
 from qexp.policies.base import Policy
 from qexp.runs.folder import score_of
 

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from qexp.core.arrays import Array, Data
 from qexp.core.component import build, validate
 from qexp.core.documents import damaged, read_document, to_json
 from qexp.core.errors import InputError, describe
@@ -21,8 +20,6 @@ from qexp.envs.spaces.space import Schema, Space
 from qexp.envs.tables.learned import Learned
 from qexp.envs.tables.loading import Past
 from qexp.envs.tables.task import LabelledTable
-from qexp.envs.task import Task
-from qexp.evaluation.intervals import interval
 from qexp.runs.checkpoint import read_checkpoint
 from qexp.runs.folder import RunFolder, is_rules_file, run_of_rules
 from qexp.runs.run import Run
@@ -205,22 +202,3 @@ def prepare_explanation(table: LabelledTable, run: Run) -> None:
     """Read `table` by the schema of the run's policy, with the run's own split."""
     memory = _Memory.read(run.path)
     table.follow(Past(run.policy.space, memory.start.learned if memory else (), "explanation"))
-
-
-def table_scores(task: Task, returns: Array) -> tuple[Data, Data]:
-    """What a table adds to `test`, and to the result. `returns` is [test row]."""
-    if not isinstance(task, LabelledTable) or not (rows := task.rows):
-        return {}, {}
-    labels = rows.labels[rows.edges[2] :]
-    counts, right = np.bincount(labels), np.bincount(labels, returns)
-    test: Data = {
-        "majority_share": float(counts.max() / len(labels)),
-        "balanced_accuracy": float(np.mean(right[counts > 0] / counts[counts > 0])),
-    }
-    sizes = np.unique(task.loaded.test_groups, return_counts=True)[1]
-    if sizes.max() > 1:
-        # Copies of a row are one trial, so the interval is that of Kish's effective number.
-        trials = round(len(labels) ** 2 / (sizes**2).sum())
-        ends = interval(1.0 * (np.arange(trials) < round(returns.mean() * trials)), 0, 1) or []
-        test["ci95"] = [min(*ends, float(returns.mean())), max(*ends, float(returns.mean()))]
-    return test, {"table_notes": task.loaded.notes} if task.loaded.notes else {}

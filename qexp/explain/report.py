@@ -57,8 +57,8 @@ def explain(run: Run, task: Task, observation: str | None) -> tuple[str, list[Pa
 def _net_effect(policy: Policy, task: Task) -> tuple[Array, list[str]]:
     """The states that matter, and a plain list that says what the policy does in them."""
     real, states = task.copies(Meter()), policy.space.all_states(MAX_EXACT_STATES)
-    if task.rows:
-        return task.rows.examples[0][:MAX_EXACT_STATES], []
+    if task.examples:
+        return task.examples[0][:MAX_EXACT_STATES], []
     if isinstance(policy, Written):
         # Its text is its net effect.
         seeds = episode_seeds(0, Stream.EXPLAIN, EPISODES)

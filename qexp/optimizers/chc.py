@@ -12,7 +12,7 @@ from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
 from qexp.optimizers.base import Bench
 from qexp.optimizers.searching.appraisal import Appraisal
-from qexp.optimizers.searching.polishing import POPULATION, SIGMAS, Polish
+from qexp.optimizers.searching.polishing import POPULATION, SIGMAS, STRETCH, Polish
 from qexp.optimizers.searching.search import FITNESS, GenomeSearch
 from qexp.optimizers.selector import GENERATIONS
 from qexp.policies.capabilities import Polishable
@@ -54,6 +54,15 @@ class CHC(GenomeSearch):
     def stage_changed(self, planned_iterations: int) -> None:
         self._polish = None
         super().stage_changed(planned_iterations)
+        if self.polish and isinstance(self.policy, Polishable) and not self.bench.task.rows:
+            # What was brought along is polished as it is, and gently.
+            among, sigma = (1, SIGMAS[0]) if self.bench.warm else (None, SIGMAS[-1])
+            if (genome := self.policy.plainest(self.genomes[:among])) is not None:
+                self._polish = Polish(self.policy, genome, sigma)
+
+    @property
+    def _has_formulas(self) -> bool:
+        return isinstance(self.policy, Polishable) and self.policy.has_formulas
 
     def _judge_by(self, appraisal: Appraisal | None) -> None:
         self._polish = None
@@ -61,7 +70,8 @@ class CHC(GenomeSearch):
 
     def idle_keys(self) -> dict[str, str]:
         idle = super().idle_keys()
-        if not isinstance(self.policy, Polishable) or self.policy.space.discrete:
+        has_numbers = self._has_formulas or not self.policy.space.discrete
+        if not (isinstance(self.policy, Polishable) and has_numbers):
             keys = "polish", "polish_every", "polish_episodes", "polish_doublings", "polish_steps"
             idle |= dict.fromkeys(keys, "only sharp rules on continuous features have coefficients")
         return idle
@@ -95,17 +105,24 @@ class CHC(GenomeSearch):
         # Early on, rough comparisons try more ideas. Later, small differences drown in their noise.
         doublings = min(most, int((most + 1) * bench.schedule.elapsed))
         wanted = (self.polish_episodes or self.episodes) * 2**doublings
+        objective = self._appraisal or self._objective
+        frugal = self._has_formulas and objective is self._objective and objective.steps_gymnasium
+        if frugal:
+            # One episode tells formulas apart for as long as they make progress on it.
+            wanted = min(wanted, 2**polish.stalls)
         episodes = max(1, bench.affordable(wanted, GENERATIONS * POPULATION))
         draw = int(bench.rng.integers(2**31, 2**32))
         seeds = bench.task.episode_seeds(bench.seed, Stream.TRAIN, episodes, draw)
-        objective = self._appraisal or self._objective
+        before = bench.meter.steps
         results = polish.step(objective, seeds, self.polish_steps, bench.rng)
         bench.cost.updates += POPULATION
-        if results is not None:
-            if self.selector.race and not self._appraisal:
+        is_over, selector = polish.is_over(self.polish or 1), self.selector
+        is_last = bench.meter.left < 2 * STRETCH * (bench.meter.steps - before)
+        if results is not None and (not frugal or is_over or is_last or selector.has_cost_little):
+            if selector.race and not self._appraisal:
                 self._offer(results[0], polish.history[-1])
             self.compete(results)
-        if polish.is_over(self.polish or 0):
+        if is_over:
             self._polish = None
 
     def _evolve(self) -> None:

@@ -28,7 +28,10 @@ VALIDATION_EPISODES = 100
 def _teachers_choice(teacher: Policy, space: Space, features: Array) -> Array:
     """The teacher may have continuous actions, or other levels of them."""
     decided = teacher.decide(features)
-    return space.nearest_choice(teacher.space.action_rows(decided)) if space.controls else decided
+    if space.controls is None:
+        return decided
+    rows = teacher.space.action_rows(decided)
+    return space.nearest_choice(rows) if space.actions else rows
 
 
 @dataclass(kw_only=True, eq=False)
@@ -58,7 +61,8 @@ class Distill(Optimizer):
 
     def start(self) -> None:
         self._features = np.empty((0, len(self.policy.space.features)))
-        self._actions = np.empty(0, int)
+        space = self.policy.space
+        self._actions = np.empty(0, int) if space.actions else np.empty((0, self.policy.head.width))
         self._rounds = self._draws = 0
         #: The latest fit's parameters, and the best one's with its rank.
         self._latest: Data | None = None
@@ -107,7 +111,7 @@ class Distill(Optimizer):
                     preferred = teacher.preferences(played.visited)
                     actions = first_allowed(actions, played.masks, preferred)
             seen.append(played.visited[:missing])
-            self._actions = np.r_[self._actions, actions[:missing].astype(int)]
+            self._actions = np.concatenate([self._actions, actions[:missing]])
             episodes = max(1, (missing - played.steps) * episodes // max(1, played.steps))
         self._features = np.concatenate(seen)
 
@@ -127,8 +131,15 @@ class Distill(Optimizer):
         return self._rounds >= self.iterations
 
     def _accuracy(self) -> float:
-        agree = self.policy.decide(self._features) == self._actions
-        return float(agree.sum() / max(1, len(agree)))
+        """For numbers, the share of the teacher's variance that the policy explains."""
+        if not len(self._actions):
+            return 0.0
+        decided = self.policy.decide(self._features)
+        if self.policy.space.actions:
+            return float(np.mean(decided == self._actions))
+        from sklearn.metrics import r2_score
+
+        return float(r2_score(self._actions, decided)) if len(decided) > 1 else 0.0
 
     def report(self) -> dict[str, float]:
         return {
@@ -137,7 +148,8 @@ class Distill(Optimizer):
         }
 
     def finish(self) -> Data:
-        return {"accuracy": self._accuracy(), "samples": len(self._features)}
+        name = "accuracy" if self.policy.space.actions else "r2"
+        return {name: self._accuracy(), "samples": len(self._features)}
 
     def state(self) -> Data:
         return {

@@ -86,8 +86,11 @@ class Selector:
     @property
     def within_share(self) -> bool:
         """Whether another validation would leave most of a budget to learning."""
-        meter = self._bench.meter
-        return not meter.budget.is_set or self._steps <= VALIDATION_SHARE * meter.steps
+        return not self._bench.meter.budget.is_set or self.has_cost_little
+
+    @property
+    def has_cost_little(self) -> bool:
+        return self._steps <= VALIDATION_SHARE * self._bench.meter.steps
 
     def is_last_chance(self, iteration_steps: int) -> bool:
         """Whether another such iteration would leave a budget too few steps for a validation."""

@@ -87,7 +87,7 @@ class Policy(Component, ABC):
     def act(self, observation: Any, action_mask: Any = None) -> Any:
         """The action for one raw Gymnasium observation, as the env's `step` takes it.
 
-        For a table's row, that is an index into `space.actions`.
+        For a table's row, that is an index into `space.actions`, or an array of one number.
         `action_mask` has a truth value for each action, or is the `info` that may hold one.
         Without one, a Dict observation's own `action_mask` is followed.
         """

@@ -83,6 +83,15 @@ class Polishable(BitGenome, ABC):
     @abstractmethod
     def coefficients(self, genome: Array) -> Coefficients: ...
 
+    @property
+    def has_formulas(self) -> bool:
+        """Whether coefficients set the action itself, and so matter more than the structure."""
+        return False
+
+    def plainest(self, genomes: Array) -> Array | None:
+        """The first of those with the least structure, if polishing it should precede breeding."""
+        return None
+
 
 class Imitator(Policy, ABC):
     """A policy that can be fitted to another's decisions, for `distill`."""
@@ -93,7 +102,7 @@ class Imitator(Policy, ABC):
 
     @abstractmethod
     def imitate(self, features: Array, actions: Array, criterion: str, seed: int) -> None:
-        """Fit to these decisions, forgetting any earlier ones."""
+        """Fit to these decisions, as `decide` gives them, forgetting any earlier ones."""
 
 
 class Written(Policy, ABC):

@@ -1,10 +1,10 @@
 """The rule system of `encoding=sharp`: a first-match list, whose text is the policy."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from pprint import pformat
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -15,18 +15,25 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Positive
 from qexp.encodings.base import Encoding
 from qexp.encodings.sharp import Sharp
+from qexp.envs.spaces.space import Space
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
 from qexp.policies.capabilities import Imitator, Polishable, Written
 from qexp.quantum.files import circuit_files
 from qexp.rules import explanation
+from qexp.rules.formulas.formula import Scales
+from qexp.rules.formulas.genome import FormulaLayout, layout_for
+from qexp.rules.formulas.learning import fit_formulas
+from qexp.rules.formulas.tuning import FormulaCoefficients, simpler_formulas
+from qexp.rules.formulas.variation import FormulaVariation
 from qexp.rules.sharp import text
-from qexp.rules.sharp.circuit import OnBackend, Wiring, within
+from qexp.rules.sharp.circuit import MeasuredLists, OnBackend, Wiring, within
 from qexp.rules.sharp.genome import Layout, Lists
 from qexp.rules.sharp.learning import fit_rules
-from qexp.rules.sharp.lists import MAX_CONDITIONS, MAX_RULES, SIGNS, Rules, summable
+from qexp.rules.sharp.lists import MAX_CONDITIONS, MAX_RULES, Rules, summable
 from qexp.rules.sharp.logic import without_redundancy
 from qexp.rules.sharp.reading import read_rules, read_with_space
+from qexp.rules.sharp.source import decide_source
 from qexp.rules.sharp.tuning import Coefficients, simpler_lists
 from qexp.rules.sharp.variation import Variation
 
@@ -48,16 +55,33 @@ class RuleList(Polishable, Imitator, Written):
     max_conditions: Annotated[int, Field(ge=1, le=MAX_CONDITIONS)]
     conditions: Positive | None
     new_conditions: Annotated[int, Field(ge=1, le=512)]
+    conclusions: Literal["linear", "constant", "levels"] = "levels"
     needs: ClassVar[dict[str, str]] = {"encoding": "conditions", "backend": "gates"}
     size_unit: ClassVar[str] = "rules"
     #: Its kernels hold an action in one byte.
     most_actions: ClassVar[int | None] = 64
     asks_again: ClassVar[bool] = True
 
+    def finds_best_action(self, space: Space) -> bool:
+        controls = space.controls
+        is_free = controls is not None and controls.continuous and not controls.levels_asked
+        return is_free and self.conclusions != "levels"
+
+    def idle_keys(self) -> dict[str, str]:
+        if (controls := self.space.controls) is None or not controls.continuous:
+            return {"conclusions": "no action is continuous"}
+        return {"conclusions": "env.action_levels selects levels"} if controls.levels_asked else {}
+
+    @property
+    def has_formulas(self) -> bool:
+        return not self.space.actions
+
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
         self._sharp = cast(Sharp, encoding)
-        self._make_room_for(Rules((), 0))
+        if not self.has_formulas:
+            self.conclusions = "levels"
+        self._make_room_for(Rules((), Scales(self.space).at_rest if self.has_formulas else 0))
 
     def _make_room_for(self, system: Rules) -> None:
         """Rules that a person wrote may be longer than a search's own would get."""
@@ -66,18 +90,32 @@ class RuleList(Polishable, Imitator, Written):
         self.max_conditions = max(self.max_conditions, needed.conditions)
         sharp.terms = max(sharp.terms, needed.terms)
         terms = max(min(sharp.terms, len(summable(self.space))), needed.terms)
-        self._layout = Layout(self.max_rules, self.max_conditions, terms)
-        self._variation = Variation(self.space, self._layout, self.new_conditions)
+        self._layout = layout_for(self.space, Layout(self.max_rules, self.max_conditions, terms))
+        given, linear = (
+            (self.space, self._layout, self.new_conditions),
+            self.conclusions == "linear",
+        )
+        self._variation = (
+            FormulaVariation(*given, linear) if self.has_formulas else Variation(*given)
+        )
         self._become(system)
 
     def _become(self, system: Rules) -> None:
-        self.system, self._alone = system, Lists.of([system], self.space)
-        vars(self).pop("wiring", None)
+        self.system, self._alone = system, self._candidates_of([system])
+        for derived in ("wiring", "_measured"):
+            vars(self).pop(derived, None)
+
+    def _candidates_of(
+        self, systems: Sequence[Rules], through: Callable[[Lists], Candidates] = _unchanged
+    ) -> Candidates:
+        layout = layout_for(self.space, Layout.fitting(*systems))
+        return layout.candidates(layout.encode(systems), self.space, through)
 
     def attach(self, backend: Backend) -> None:
         super().attach(backend)
         self._gates = cast(GateBackend, backend)
-        self._gates.check_width(1 + len(self.space.actions))
+        self._gates.check_width(1 + (len(self.space.actions) or 2))
+        vars(self).pop("_measured", None)
         by_circuits = OnBackend(self._gates).candidates
         self._on_backend = backend.pick(formula=_unchanged, circuits=by_circuits)
 
@@ -92,13 +130,19 @@ class RuleList(Polishable, Imitator, Written):
         return self._gates.pick(formula=self.decide, circuits=self._by_circuit)(features)
 
     def _by_circuit(self, features: Array) -> Array:
-        return self.wiring.decide(self._gates, features)
+        actions: Array = self._measured.decide(features)[0]
+        return actions
+
+    @cached_property
+    def _measured(self) -> Candidates:
+        measured = MeasuredLists([self.wiring], self.space, self._gates)
+        return self._candidates_of([self.system], lambda _: measured)
 
     def requests(self, features: Array) -> list[Request]:
         return [self.wiring.request(features)]
 
     def express(self, genomes: Array) -> Candidates:
-        return self._on_backend(Lists(self._layout, genomes, self.space))
+        return self._layout.candidates(genomes, self.space, self._on_backend)
 
     def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
         variation, mean = self._variation.seeded(rng), self.conditions or self.max_conditions / 2
@@ -118,20 +162,32 @@ class RuleList(Polishable, Imitator, Written):
         return np.concatenate([copies[:1], self.mutated(copies[1:], rng, changes)])
 
     def widened(self, genome: Array, rng: np.random.Generator) -> Array | None:
-        if not self._variation.summable:
+        if not (self._variation.summable or self.has_formulas):
             return None
         system = without_redundancy(self._layout.decode(genome), self.space)
         wider: Array = self._layout.encode([self._variation.seeded(rng).widened(system)])[0]
         return wider
 
     def coefficients(self, genome: Array) -> Coefficients:
-        return Coefficients(genome, self._layout, self.space)
+        layout, variation = self._layout, self._variation
+        if not (isinstance(layout, FormulaLayout) and isinstance(variation, FormulaVariation)):
+            return Coefficients(genome, layout, self.space)
+        # On a table, more terms would only learn the rows by heart.
+        added = [] if self.space.table else variation.quantities
+        return FormulaCoefficients(genome, layout, self.space, added)
+
+    def plainest(self, genomes: Array) -> Array | None:
+        if not self.has_formulas:
+            return None
+        plain: Array = min(genomes, key=lambda genome: len(self._layout.decode(genome).rules))
+        return plain
 
     def sizes(self, genomes: Array) -> Array:
         return self._layout.parts(genomes)
 
     def simplifications(self, genome: Array) -> Array:
-        return self._layout.encode(simpler_lists(self._layout.decode(genome), self.space))
+        simpler = simpler_formulas if self.has_formulas else simpler_lists
+        return self._layout.encode(simpler(self._layout.decode(genome), self.space))
 
     def adopt(self, genome: Array) -> None:
         system = self._layout.decode(genome)
@@ -151,6 +207,8 @@ class RuleList(Polishable, Imitator, Written):
 
     def fitted_genomes(self, features: Array, actions: Array, rng: np.random.Generator) -> Array:
         variation = self._variation.seeded(rng)
+        if isinstance(variation, FormulaVariation):
+            return self._layout.encode(fit_formulas(features, actions, variation, self.system))
         return self._layout.encode(fit_rules(features, actions, variation, self.system))
 
     def imitate(self, features: Array, actions: Array, criterion: str, seed: int) -> None:
@@ -167,7 +225,7 @@ class RuleList(Polishable, Imitator, Written):
         return angles
 
     def to_circuit(self) -> "QuantumCircuit":
-        """Input qubits first, then one qubit per action. Its parameters take `angles`."""
+        """Input qubits first, then one per action or formula. Its parameters take `angles`."""
         return self.wiring.gates.circuit()
 
     @property
@@ -181,8 +239,12 @@ class RuleList(Polishable, Imitator, Written):
     def describe(self) -> list[str]:
         return text.rule_lines(self.system, self.space)
 
+    def reading_guide(self) -> list[str]:
+        return text.formula_notes(self.system, self.stored_space) if self.has_formulas else []
+
     def to_text(self) -> str:
-        return "\n".join([text.HEADING, *self.describe(), ""])
+        notes = (f"# {line}" for line in self.reading_guide())
+        return "\n".join([text.HEADING, *notes, *self.describe(), ""])
 
     def from_text(self, typed: str, source: str) -> None:
         system, self.space = read_with_space(typed, source, self.space)
@@ -195,6 +257,8 @@ class RuleList(Polishable, Imitator, Written):
             for index, _ in terms:
                 named = [int(value)] if self.space.features[index].labels else []
                 used.setdefault(index, set()).update(named)
+        for index in text.in_formulas(self.system) if self.has_formulas else ():
+            used.setdefault(index, set())
         return used
 
     def parameters(self) -> Data:
@@ -207,7 +271,8 @@ class RuleList(Polishable, Imitator, Written):
     def explain(self, task: Task) -> list[str]:
         system, (*rules, default) = self.system, self.describe()
         variants = [system, *(system.spliced(place, place + 1) for place in range(self.size))]
-        return [*explanation.with_worths(rules, Lists.of(variants, self.space), task), default]
+        worths = explanation.with_worths(rules, self._candidates_of(variants), task)
+        return [*worths, default, *(f"({line})" for line in self.reading_guide())]
 
     def explain_decision(self, features: Array) -> list[str]:
         lines: list[str] = []
@@ -221,7 +286,8 @@ class RuleList(Polishable, Imitator, Written):
     def draw(self, folder: Path) -> Path:
         from qexp.rules.picture import draw_gates
 
-        gates, actions = self.wiring.gates, self.space.actions
+        gates, numbers = self.wiring.gates, range(1, self.size + 1)
+        actions = self.space.actions or ["else", *(f"rule {number}" for number in numbers)]
         inputs = [text.condition_text(each, self.space) for each in self.wiring.questions]
         work = [f"rule {number + 1} decides" for number in range(gates.work)]
         return draw_gates(folder / "circuit.png", gates.gates, inputs, actions, work, "gate")
@@ -230,35 +296,4 @@ class RuleList(Polishable, Imitator, Written):
         return circuit_files(self.to_circuit())
 
     def source(self) -> str:
-        def plain(conditions: Any) -> list[Any]:
-            return [(list(terms), SIGNS[sign], value) for terms, sign, value in conditions]
-
-        rules = [(plain(conditions), action) for conditions, action in self.system.rules]
-        return f'''# Rules: (conditions, action). Conditions: ([(feature, weight)], sign, value).
-RULES = {pformat(rules, width=100)}
-# The condition of each of the circuit's input qubits.
-QUBITS = {pformat(plain(self.wiring.questions), width=100)}
-
-
-def holds(condition, features):
-    terms, sign, value = condition
-    total = 0.0
-    for index, weight in terms:
-        if "!=" != sign != "=" and features[index] == MISSING.get(index):
-            return False
-        total += weight * features[index]
-    order = "<" if total < value else ">" if total > value else "="
-    return order != "=" if sign == "!=" else order in sign
-
-
-def turns(features):
-    """Each input qubit's Rx angle, in units of pi."""
-    return [float(holds(condition, features)) for condition in QUBITS]
-
-
-def decide(features):
-    for conditions, action in RULES:
-        if all(holds(condition, features) for condition in conditions):
-            return action
-    return {self.system.default}
-'''
+        return decide_source(self.system, self.wiring.questions, self.space)

@@ -78,8 +78,8 @@ def read(row):
 
 
 def predict(row):
-    """The class for a dict, a pandas row, or a list in the order of FEATURES."""
-    return ACTIONS[act(row)]
+    """The label for a dict, a pandas row, or a list in the order of FEATURES."""
+    return {"act(row)[0]" if space.controls else "ACTIONS[act(row)]"}
 '''
 
 

@@ -5,8 +5,8 @@ import io
 import re
 from pathlib import Path
 
-import numpy as np
-
+from qexp.core.arrays import Array
+from qexp.envs.spaces.space import Space
 from qexp.envs.tables.cells import read_cells
 from qexp.envs.tables.sheet import Notation, Sheet
 from qexp.policies.base import Policy
@@ -16,6 +16,13 @@ _ROWS_AT_ONCE = 4096
 _FORMULA = re.compile(r"[=@].|[-+].*[(|!]")
 
 
+def _as_cell(decided: Array, space: Space, sheet: Sheet) -> str:
+    if space.controls is None:
+        return space.actions[int(decided)]
+    number = f"{space.action_rows(decided[None]).item() + 0.0:.12g}"
+    return number.replace(".", ",") if sheet.writes_commas else number
+
+
 def predictions(policy: Policy, path: Path, notation: Notation) -> str:
     """The file's rows as CSV, with its own separator and a last column `prediction`."""
     space, uses = policy.space, policy.uses()
@@ -23,9 +30,9 @@ def predictions(policy: Policy, path: Path, notation: Notation) -> str:
     sheet = Sheet(cells, notation, space.layout["gaps"], space)
     features = sheet.features(space, None if uses is None else set(uses))
     chosen = [
-        space.actions[action]
+        _as_cell(decided, space, sheet)
         for first in range(0, len(features), _ROWS_AT_ONCE)
-        for action in np.asarray(policy.decide(features[first : first + _ROWS_AT_ONCE]), int)
+        for decided in policy.decide(features[first : first + _ROWS_AT_ONCE])
     ]
     earlier = "prediction"
     while earlier in cells.names:

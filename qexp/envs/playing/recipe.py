@@ -80,7 +80,8 @@ class Recipe:
         except InputError:
             raise
         except gymnasium.error.DependencyNotInstalled as error:
-            advice = install_advice("box2d") if "Box2D" in str(error) else error
+            extra = next((each for each in ("box2d", "mujoco") if each in str(error).lower()), None)
+            advice = install_advice(extra) if extra else error
             raise InputError(f"{name} needs another package. {advice}") from error
         except Exception as error:
             raise InputError(

@@ -56,6 +56,16 @@ class Controls:
     dtype: str
     #: How many values each continuous control has, where a finite choice is needed.
     levels: int
+    #: Whether the user asked for that many, and so for a finite choice where a policy offers both.
+    levels_asked: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [part.name for part in self.parts]
+
+    @property
+    def continuous(self) -> bool:
+        return not any(part.discrete for part in self.parts)
 
     @property
     def combinations(self) -> int:
@@ -66,6 +76,23 @@ class Controls:
     def choices(self) -> Array:
         """Every combination of values, as [choice, control]."""
         return np.array([*itertools.product(*(part.values(self.levels) for part in self.parts))])
+
+    def interpolated(self, values: Array, rows: Array) -> Array:
+        """From `values` [state, choice], those of `rows` [candidate, state, control] in between.
+
+        Along each control they follow Lagrange's polynomial through its levels.
+        """
+        result = values.T[:, None, :]
+        for part, column in zip(self.parts, np.moveaxis(rows, -1, 0), strict=True):
+            levels = part.values(self.levels)
+            shares = (
+                math.prod((column - other) / (own - other) for other in levels if other != own)
+                for own in levels
+            )
+            by_level = result.reshape(len(levels), -1, *result.shape[1:])
+            result = sum(map(np.multiply, shares, by_level))
+        between: Array = result[0]
+        return between
 
     def in_words(self, row: Array) -> str:
         pairs = zip(self.parts, row, strict=True)

@@ -74,6 +74,7 @@ def with_actions(
         _check_length("actions", names, int(actions.n))
         return Space(features, tuple(names), first)
     controls = controls_of(actions, levels or USUAL_LEVELS)
+    controls = dataclasses.replace(controls, levels_asked=levels is not None)
     if levels is None and controls.combinations > MAX_ACTIONS:
         controls = dataclasses.replace(controls, levels=FEWEST_LEVELS)
     if names:

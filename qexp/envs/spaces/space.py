@@ -154,7 +154,12 @@ class Space:
         if self.table and other.table and (self.table.pruned or other.table.pruned):
             # One was read by the other's schema, or else has other columns.
             same = [f.name for f in self.features] == [f.name for f in other.features]
-            return None if same and self.actions == other.actions else "other columns or classes"
+            numeric = self.controls and other.controls
+            return (
+                None
+                if same and (numeric or self.actions == other.actions)
+                else "other columns or classes"
+            )
         for kind, aspect in (("observations", _observations), ("actions", _actions)):
             (mine, my_words), (theirs, their_words) = aspect(self), aspect(other)
             if mine != theirs:

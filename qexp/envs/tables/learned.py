@@ -69,7 +69,7 @@ def row_marks(sheet: Sheet, kinds: Kinds, labels: Array | None = None) -> Array:
     """
     marks: Array = functools.reduce(np.add, _cell_marks(sheet, kinds))
     if labels is not None:
-        marks = _mixed(marks + labels.astype(np.uint64))
+        marks = _mixed(marks + labels.view(np.uint64))
         order = np.argsort(marks, kind="stable")
         earlier = np.arange(len(marks)) - np.searchsorted(marks[order], marks[order])
         marks[order] += _mixed(earlier.astype(np.uint64))

@@ -13,11 +13,13 @@ from qexp.core.arrays import Array
 from qexp.core.errors import InputError
 from qexp.envs.spaces.space import MAX_ACTIONS, Feature, Schema, Space
 from qexp.envs.tables.cells import MAX_CELLS, Cells, read_cells
+from qexp.envs.tables.columns import Column
+from qexp.envs.tables.labels import control_of, holds_numbers, strata_of
 from qexp.envs.tables.learned import Learned, kinds_of, recognised, repeats_by_nature, row_marks
 from qexp.envs.tables.rows import Rows, balanced, split
 from qexp.envs.tables.schema import Survey, in_order, with_ranges
 from qexp.envs.tables.sheet import Notation, Sheet
-from qexp.envs.tables.values import GAP_WORDS, UNSEEN, caseless, is_gap
+from qexp.envs.tables.values import GAP_WORDS, UNSEEN, caseless, is_gap, places_of
 
 MIN_ROWS = 10
 #: In the label's column, the other usual words for a gap may well be classes.
@@ -40,6 +42,7 @@ class Reading:
 
     path: str
     label: str | None
+    label_kind: str
     ignore: tuple[str, ...]
     categorical: tuple[str, ...]
     keep: tuple[str, ...]
@@ -92,18 +95,29 @@ class _Loader:
         cells = read_cells(Path(reading.path), wanted, reading.notation.sheet)
         place = cells.find(label, "label") if label else None
         self._label = [*filter(None, cells.names)][-1] if place is None else cells.names[place]
-        notation = reading.notation
+        self._numeric, notation = self._label_is_numeric(cells), reading.notation
         if self._single and not notation.decimal and not _has_commas(cells):
             notation = dataclasses.replace(notation, decimal="point")
         self._sheet = Sheet(self._labelled(cells), notation, self._gaps, known)
         self._survey = Survey(self._sheet, self._case)
 
+    def _label_is_numeric(self, cells: Cells) -> bool:
+        reading, place = self._reading, cells.names.index(self._label)
+        if self._known:
+            return self._known.controls is not None
+        if reading.label_kind != "auto":
+            return reading.label_kind == "number"
+        named = any(place in places_of(name, cells.names) for name in reading.categorical)
+        return not named and holds_numbers(Column.of(cells.columns[place], self._gaps))
+
     def _labelled(self, cells: Cells) -> Cells:
         labels = cells.columns[cells.names.index(self._label)]
-        words = _NO_LABEL if self._gaps is None else self._gaps
-        if self._known and self._gaps is None:
+        words: tuple[str, ...] | None = _NO_LABEL if self._gaps is None else self._gaps
+        if self._numeric:
+            words = self._gaps
+        elif self._known and self._gaps is None:
             words = tuple(set(GAP_WORDS) - set(map(caseless, self._known.actions)))
-        lacking = {text for text in set(labels) if is_gap(text, words)}
+        lacking = {text for text in set(labels) if is_gap(text, words, self._numeric)}
         kept = [row for row, text in enumerate(labels) if text not in lacking]
         # A remark below the table has one cell, which is no label even in that column.
         while kept and labels.count(labels[kept[-1]]) == 1 and _filled(cells, kept[-1]) == 1:
@@ -118,6 +132,19 @@ class _Loader:
             )
         return cells.with_rows(kept)
 
+    def _numbers(self) -> Array:
+        if self._reading.balanced:
+            raise InputError(
+                f"env.class_weight is for classes, and {self._label} is read as a number. Leave "
+                "the key out, or add env.label_kind=class."
+            )
+        column = self._sheet.column(self._label)
+        if self._reading.label_kind == "auto" and len(column.texts) <= MAX_ACTIONS:
+            self._survey.notes += [
+                f"{self._label} is read as a number; env.label_kind=class makes classes of it"
+            ] * (not self._known)
+        return self._sheet.quantities(self._label, dates=False)
+
     def _classes(self) -> tuple[tuple[str, ...], Array]:
         sheet, name = self._sheet, self._label
         found = sheet.column(name).spellings(self._case, lambda text: True)
@@ -126,6 +153,8 @@ class _Loader:
             raise InputError(
                 f"The column {name} has {len(classes):,} different values, and a label needs 2 to "
                 f"{MAX_ACTIONS}. Choose another with env.label=..., or group its values."
+                + " If they are amounts, add env.label_kind=number."
+                * holds_numbers(sheet.column(name))
             )
         labels = sheet.codes(name, classes, self._case == "keep", are_classes=True)
         if (labels == UNSEEN).any():
@@ -197,7 +226,7 @@ class _Loader:
 
     def _parts(self, labels: Array, groups: Array) -> tuple[Array, Array, Array]:
         reading, barred = self._reading, self._barred(labels)
-        parts = split(labels, groups, barred, reading.shares, reading.split_seed)
+        parts = split(strata_of(labels), groups, barred, reading.shares, reading.split_seed)
         if reading.past.purpose == "test":
             # In the order of the run's own test, so that a noisy backend repeats it.
             order = np.concatenate(parts)
@@ -214,7 +243,9 @@ class _Loader:
             )
         return parts
 
-    def _space(self, features: list[Feature], classes: tuple[str, ...], train: Array) -> Space:
+    def _space(
+        self, features: list[Feature], classes: tuple[str, ...], labels: Array, train: Array
+    ) -> Space:
         sheet, known = self._sheet, self._known
         if known and not (known.table and known.table.pruned and self._trains):
             return known
@@ -229,12 +260,15 @@ class _Loader:
             forms.append((sheet.date_form(name) or "") if dates else sheet.decimal_mark(name))
         keep_case, separator = self._case == "keep", sheet.cells.separator
         schema = Schema(self._label, tuple(forms), separator, self._gaps, keep_case)
-        return Space(tuple(features), classes, table=schema)
+        controls = known and known.controls
+        if self._numeric and not controls:
+            controls = control_of(self._label, labels[train])
+        return Space(tuple(features), classes, controls=controls, table=schema)
 
     def loaded(self) -> Loaded:
         sheet, reading, notes = self._sheet, self._reading, self._survey.notes
         testing, features = reading.past.purpose == "test", self._features()
-        classes, labels = self._classes()
+        classes, labels = ((), self._numbers()) if self._numeric else self._classes()
         kinds = kinds_of(features)
         few = repeats_by_nature(sheet, kinds)
         marks = row_marks(sheet, kinds, labels if few else None)
@@ -256,7 +290,7 @@ class _Loader:
             )
         if not (reading.label or self._known):
             notes.append(f"the label is the last column, {self._label}; env.label names another")
-        space = self._space(features, classes, train)
+        space = self._space(features, classes, labels, train)
         values, order = sheet.features(space), np.r_[used, test]
         if self._known and space.table and not (self._known.table or space.table).pruned:
             notes.extend(

@@ -34,7 +34,7 @@ def _category(feature: Feature, codes: set[int]) -> Feature:
 def _number(feature: Feature, used: bool) -> Feature:
     if not feature.discrete:
         # The least and the greatest value are each somebody's cell.
-        low, high = _widened(feature.low or 0.0, feature.high or 0.0)
+        low, high = widened(feature.low or 0.0, feature.high or 0.0)
         feature = dataclasses.replace(feature, low=low, high=high)
         if not used:
             feature = dataclasses.replace(feature, usual=(low, high), missing=None)
@@ -46,7 +46,7 @@ def _number(feature: Feature, used: bool) -> Feature:
     return dataclasses.replace(feature, missing=middle + nudge)
 
 
-def _widened(low: float, high: float) -> tuple[float, float]:
+def widened(low: float, high: float) -> tuple[float, float]:
     """The range, with each end moved outward to a round number."""
     step = 10.0 ** math.floor(math.log10(min(high - low, 1e300) or abs(high) or 1))
     return math.floor(low / step) * step, (math.floor(high / step) + 1) * step

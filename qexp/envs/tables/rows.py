@@ -1,4 +1,8 @@
-"""A labelled table as episodes: each is one row, and the right label pays 1."""
+"""A labelled table as episodes: each is one row.
+
+The right class pays 1. A number pays 1 less its squared error over the labels' variance in that
+part of the table, so that a part's mean return is its R^2.
+"""
 
 import functools
 from collections.abc import Callable
@@ -9,6 +13,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.cost import Meter
 from qexp.core.seeds import Stream
+from qexp.envs.spaces.space import Space
 
 
 @dataclass(frozen=True)
@@ -25,9 +30,30 @@ class Rows:
         return self.edges[stream + 1] - self.edges[stream]
 
     @property
-    def examples(self) -> tuple[Array, Array]:
-        """The features and labels of the training rows."""
-        return self.features[: self.edges[1]], self.labels[: self.edges[1]]
+    def numeric(self) -> bool:
+        return self.labels.dtype.kind == "f"
+
+    @functools.cached_property
+    def variances(self) -> Array:
+        """[part]: of its labels or, where those are all alike, of the whole table's."""
+        parts = np.split(self.labels, self.edges[1:3])
+        whole = self.labels.var() if np.ptp(self.labels) else 1
+        return np.array([each.var() if len(each) and np.ptp(each) else whole for each in parts])
+
+    def examples(self, space: Space) -> tuple[Array, Array]:
+        """The training rows' features, and the right decisions of a policy for `space`."""
+        features, labels = self.features[: self.edges[1]], self.labels[: self.edges[1]]
+        if not self.numeric:
+            return features, labels
+        return features, space.nearest_choice(labels[:, None]) if space.actions else labels[:, None]
+
+    def rewards(self, answers: Array, rows: Array) -> Array:
+        """For `answers` [..., row], which are classes or numbers, to the rows at these indices."""
+        if not self.numeric:
+            return np.equal(answers, self.labels[rows]).astype(float)
+        variances = self.variances[np.searchsorted(self.edges[1:3], rows, "right")]
+        rewards: Array = 1 - (answers - self.labels[rows]) ** 2 / variances
+        return rewards
 
     def index(self, seeds: Array) -> Array:
         # The fourth stream is for explanations and checks, which get training rows.
@@ -40,17 +66,20 @@ class Rows:
         return {}
 
     def answer(
-        self, decide: Callable[[Array], Array], candidates: int, seeds: Array, meter: Meter
+        self, decide: Callable[[Array], Array], space: Space, seeds: Array, meter: Meter
     ) -> Array:
         """Returns [candidate, episode], with NaN past the budget."""
         if (key := seeds.tobytes()) not in self._gathered:
             if len(self._gathered) > 16:
                 self._gathered.clear()
             rows = self.index(seeds)
-            self._gathered[key] = np.asfortranarray(self.features[rows]), self.labels[rows]
-        features, labels = self._gathered[key]
-        steps = int(min(meter.left, candidates * len(seeds)))
-        returns: Array = (decide(features) == labels).astype(float)
+            self._gathered[key] = np.asfortranarray(self.features[rows]), rows
+        (features, rows), left = self._gathered[key], meter.left
+        decided = decide(features)
+        if self.numeric:
+            decided = (space.choices[decided] if space.actions else decided)[..., 0]
+        returns = self.rewards(decided, rows)
+        steps = int(min(left, returns.size))
         returns.ravel()[steps:] = np.nan
         meter.take(steps, "rows")
         return returns

@@ -61,6 +61,13 @@ class Sheet:
             and np.isinf(column.numbers(mark)).mean() < 0.5
         }
 
+    @property
+    def writes_commas(self) -> bool:
+        """Whether a number that is added to the file should have a decimal comma."""
+        if self._notation.decimal or self._marks_shown:
+            return (self._notation.decimal or self._marks_shown) in ("comma", {","})
+        return "," in self._earlier.values()
+
     def decimal_mark(self, name: str) -> str:
         """Empty where no cell depends on it."""
         if self._notation.decimal:

@@ -1,6 +1,6 @@
 """A labelled table as a Gymnasium env, and as a task."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,6 +17,7 @@ from qexp.core.notices import warn
 from qexp.core.seeds import Stream, generator
 from qexp.envs.playing.simulation import Simulation
 from qexp.envs.spaces.space import Space
+from qexp.envs.tables.labels import with_levels
 from qexp.envs.tables.loading import Loaded, Past, Reading, load
 from qexp.envs.tables.rows import Rows
 from qexp.envs.tables.sheet import Notation
@@ -35,15 +36,19 @@ Name = Annotated[str, BeforeValidator(_as_text)]
 Names = Annotated[list[Name], BeforeValidator(lambda x: x if isinstance(x, list) else [x])]
 
 
-class OneRow(gymnasium.Env[Array, int]):
-    """Shows a row, and pays 1 for its label. Without a seed, the row is a training one."""
+class OneRow(gymnasium.Env[Array, Any]):
+    """Shows a row, and pays for its label. Without a seed, the row is a training one."""
 
     def __init__(self, reading: Reading) -> None:
         loaded = load(reading)
         self._rows = loaded.rows
         low, high = self._rows.features.min(axis=0), self._rows.features.max(axis=0)
         self.observation_space = spaces.Box(low, np.nextafter(high, np.inf), dtype=np.float64)
-        self.action_space: Any = spaces.Discrete(len(loaded.space.actions))
+        self.action_space: Any = (
+            spaces.Box(-np.inf, np.inf, (1,), np.float64)
+            if self._rows.numeric
+            else spaces.Discrete(len(loaded.space.actions))
+        )
 
     def reset(self, *, seed: int | None = None, options: Data | None = None) -> tuple[Array, Data]:
         super().reset(seed=seed)
@@ -51,9 +56,9 @@ class OneRow(gymnasium.Env[Array, int]):
         self._row = int(self._rows.index(np.array(number)))
         return self._rows.features[self._row].copy(), {}
 
-    def step(self, action: int) -> tuple[Array, float, bool, bool, Data]:
-        right = action == self._rows.labels[self._row]
-        return self._rows.features[self._row].copy(), float(right), True, False, {}
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, Data]:
+        reward = self._rows.rewards(np.ravel(action), np.array([self._row])).item()
+        return self._rows.features[self._row].copy(), reward, True, False, {}
 
 
 @dataclass(kw_only=True, eq=False)
@@ -74,6 +79,7 @@ class LabelledTable(Task):
     date_order: Literal["day_first", "month_first"] | None = None
     sheet: Name | None = None
     class_weight: Literal["balanced"] | None = None
+    label_kind: Literal["auto", "class", "number"] = "class"
 
     def __post_init__(self) -> None:
         if not self.path:
@@ -95,6 +101,7 @@ class LabelledTable(Task):
         return Reading(
             path=self.path or "",
             label=self.label,
+            label_kind=self.label_kind,
             ignore=tuple(self.ignore),
             categorical=tuple(self.categorical),
             keep=tuple(self.keep),
@@ -123,7 +130,15 @@ class LabelledTable(Task):
 
     @cached_property
     def declared_space(self) -> Space:
-        return self.loaded.space
+        space = self.loaded.space
+        return replace(space, controls=with_levels(space.controls, self.action_levels))
+
+    def settings(self) -> Data:
+        settings = super().settings()
+        if "loaded" in vars(self):
+            # The guess is stored, so that other rows cannot change it.
+            settings["label_kind"] = "number" if self.loaded.rows.numeric else "class"
+        return settings
 
     @property
     def rows(self) -> Rows | None:
@@ -131,7 +146,7 @@ class LabelledTable(Task):
 
     @property
     def examples(self) -> tuple[Array, Array] | None:
-        return self.rows.examples if self.rows else None
+        return self.rows.examples(self.space) if self.rows else None
 
     @property
     def finite(self) -> bool:
@@ -158,5 +173,5 @@ class LabelledTable(Task):
         return seeds
 
     def idle_keys(self) -> dict[str, str]:
-        keys = "features", "actions", "ranges", "digits", "max_steps"
+        keys = "features", "actions", "ranges", "digits", "max_steps", "action_ranges"
         return super().idle_keys() | dict.fromkeys(keys, "the table decides that")

@@ -5,6 +5,8 @@ import numpy as np
 from qexp.core.arrays import Array, Data
 from qexp.core.cores import one_blas_thread
 from qexp.envs.playing.masks import first_allowed, masked
+from qexp.envs.spaces.naming import as_choice
+from qexp.envs.spaces.space import MAX_ACTIONS, Space
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.objective import Objective, Outcome
 from qexp.experience.collector import side_by_side
@@ -34,22 +36,35 @@ class Appraisal(Objective):
         self._round_steps, self.rounds = budget // ROUNDS, 0
         fitting = int(np.clip(self._round_steps / bench.episode_length, FEWEST_SLOTS, MOST_SLOTS))
         self._collector = side_by_side(bench.task, bench.meter, bench.rng, slots or fitting)
+        #: The critic knows only a few levels of a continuous action.
+        self._listed = space = space if space.actions else as_choice(space, "the critic")
         self._replay = Replay(MAX_REPLAY_NUMBERS // (len(space.features) + len(space.actions) + 50))
         discount = 1 - 1 / min(max(bench.episode_length, 2), LONGEST_VIEW)
         self._critic = ActionCritic(space, discount, bench.rng)
         #: The states on which candidates are judged, and [state, action] what each is worth.
         self.states, self._returns = np.empty((0, len(space.features))), np.empty((0, 0))
 
+    @staticmethod
+    def suits(space: Space) -> bool:
+        return bool(
+            space.actions or (space.controls and 0 < space.controls.combinations <= MAX_ACTIONS)
+        )
+
+    def _of_decisions(self, values: Array, decided: Array) -> Array:
+        """[candidate, state], from `values` [state, action] and each candidate's decisions."""
+        if (controls := self.task.space.controls) and not self.task.space.actions:
+            return controls.interpolated(values, decided)
+        return values.take(np.arange(len(values)) * values.shape[1] + decided)
+
     def __call__(self, candidates: Candidates, seeds: Array, limit: int | None = None) -> Outcome:
         """It gives a return for each group of states, whatever the seeds."""
-        starts = np.arange(len(self.states)) * self._returns.shape[1]
-        each = self._returns.take(starts + candidates.decide(self.states))
+        each = self._of_decisions(self._returns, candidates.decide(self.states))
         returns = each.reshape(len(candidates), GROUPS, -1).mean(axis=2)
         return Outcome(returns, np.zeros(len(candidates)))
 
     def play_round(self, leader: Candidates) -> None:
         """Half of the episodes follow `leader`, and the others the critic's own best actions."""
-        rng, width, actions = self._bench.rng, self._collector.width, len(self.task.space.actions)
+        rng, width, actions = self._bench.rng, self._collector.width, len(self._listed.actions)
         chances = np.geomspace(*EXPLORATION, width) if self.rounds else np.linspace(0.1, 1, width)
         held, whims = np.zeros(width, bool), np.zeros((width, actions))
 
@@ -58,7 +73,7 @@ class Appraisal(Objective):
             held[:] &= draws[0] < HOLDING
             fresh = ~held & (draws[1] < chances * (1 - HOLDING) / (1 - HOLDING * chances))
             whims[fresh], held[fresh] = rng.random((np.count_nonzero(fresh), actions)), True
-            chosen: Array = leader.decide(features)[0].astype(int)
+            chosen: Array = self.task.space.listed(leader.decide(features)[0]).astype(int)
             if self.rounds:
                 chosen[::2] = self._critic.regrets(features, masks)[::2].argmin(axis=1)
             at_random: Array = masked(whims[:rows], masks).argmax(axis=1)
@@ -84,7 +99,7 @@ class Appraisal(Objective):
             regrets = np.where(masks, regrets, np.take_along_axis(regrets, instead[:, None], 1))
         endings = int(np.count_nonzero(steps.terminated | steps.truncated))
         losses = regrets * min(count / max(1, endings), self.task.step_limit)
-        own = losses[np.arange(len(rows)), champion.decide(states)[0]].mean()
+        own = self._of_decisions(losses, champion.decide(states)).mean()
         self.states, self._returns = states, score + own - losses
 
     def _parts(self) -> Data:

@@ -12,6 +12,8 @@ POPULATION = 24
 SIGMAS = (0.1, 0.25, 0.5)
 #: Progress is judged, and the result so far is handed back, after each stretch of generations.
 STRETCH, PATIENCE = 8, 3
+#: Formulas get their generations and their patience once for every so many numbers.
+USUAL_NUMBERS = 12
 
 
 class Polish:
@@ -23,6 +25,19 @@ class Polish:
         self._strategy = Strategy(self._coefficients.start, sigma, POPULATION)
         #: The mean score of each generation.
         self.history: list[float] = []
+        self._effort = max(1, policy.has_formulas * len(self._coefficients.start) / USUAL_NUMBERS)
+
+    @property
+    def _stretches(self) -> Array:
+        """The mean score of each that is complete."""
+        whole = len(self.history) // STRETCH * STRETCH
+        means: Array = np.reshape(self.history[:whole], (-1, STRETCH)).mean(axis=1)
+        return means
+
+    @property
+    def stalls(self) -> int:
+        """How many stretches were no better than an earlier one."""
+        return int(np.count_nonzero(np.diff(np.maximum.accumulate(self._stretches)) == 0))
 
     def step(
         self, objective: Objective, seeds: Array, limit: int | None, rng: np.random.Generator
@@ -44,8 +59,10 @@ class Polish:
     def is_over(self, generations: int) -> bool:
         if not self.history or len(self.history) % STRETCH:
             return False
-        stretches = np.reshape(self.history, (-1, STRETCH)).mean(axis=1)
-        return len(self.history) >= generations or stretches.argmax() < len(stretches) - PATIENCE
+        since_best = len(self._stretches) - self._stretches.argmax()
+        return bool(
+            max(len(self.history) / generations, since_best / (PATIENCE + 1)) >= self._effort
+        )
 
     def state(self) -> Data:
         return {"genome": self._genome, "history": self.history, "strategy": self._strategy.state()}

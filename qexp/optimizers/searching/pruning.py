@@ -19,9 +19,11 @@ class Tolerance(NamedTuple):
     #: One that passed the goal must still pass it, by `margin` deviations of an episode.
     goal: float | None
     margin: float
+    #: The most that the deviation of an episode counts for.
+    noise: float = np.inf
 
     def floor(self, score: float, deviation: float, judge: Race) -> float:
-        floor = score - self.slack * judge.error(deviation)
+        floor = score - self.slack * judge.error(min(deviation, self.noise))
         if self.goal is None or score < self.goal:
             return floor
         return max(floor, min(score, self.goal + self.margin * deviation))

@@ -97,6 +97,7 @@ class GenomeSearch(SearchKeys, ABC):
         plays = self.fitness == "auto" and self._model is None and not bench.task.rows
         # Only real episodes may choose the champion, and a backend would charge for every state.
         can = selector.race is not None and bench.backend.pick(formula=True, circuits=False)
+        can = can and Appraisal.suits(bench.task.space)
         is_due = bench.meter.steps >= STEPS_BEFORE_CRITIC and bench.schedule.elapsed < CRITIC_TRIAL
         is_open = not selector.solved and bool(np.isfinite(self._champion.score))
         return is_small and plays and can and is_due and is_open
@@ -219,7 +220,10 @@ class GenomeSearch(SearchKeys, ABC):
     def _offer(self, genome: Array, fitness: float) -> None:
         # Expressing a genome may cost circuits, so it is done only where validation needs it.
         alone = self.policy.express(genome[None]) if self.selector.race else None
-        self.selector.challenge(genome, alone, fitness, -int(self.policy.sizes(genome[None])[0]))
+        self.selector.challenge(genome, alone, fitness, self._smallness(genome))
+
+    def _smallness(self, genome: Array) -> float:
+        return -float(self.policy.sizes(genome[None])[0])
 
     @property
     def _champion(self) -> Champion:
@@ -264,6 +268,10 @@ class GenomeSearch(SearchKeys, ABC):
         if self.slack is None:
             return pruned_strictly(self.policy, genome, judge)
         tolerance = Tolerance(self.slack, self.selector.goal, self.margin)
+        if (rows := self.bench.task.rows) and rows.numeric:
+            # One far miss among the validation rows would excuse any loss on all the others.
+            fitted = self._training(self.policy.express(genome[None]))
+            tolerance = tolerance._replace(noise=min(fitted.deviation[0], 1 - fitted.mean[0]))
         return pruned_within(self.policy, genome, judge, tolerance)
 
     def _prune(self, champion: Champion, judge: Race) -> None:
@@ -293,6 +301,6 @@ class GenomeSearch(SearchKeys, ABC):
             self._unappraised = state["unappraised"]
             self._open_race()
         self.selector.restore(state)
-        self._champion.preference = -int(self.policy.sizes(self._champion.genome[None])[0])
+        self._champion.preference = self._smallness(self._champion.genome)
         if state["cache"]:
             self._training.restore(state["cache"])

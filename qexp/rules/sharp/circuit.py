@@ -72,9 +72,13 @@ class Gates:
 
 
 class Wiring:
-    """A qubit for each question that a list asks. A condition and its opposite share one."""
+    """A qubit for each question that a list asks. A condition and its opposite share one.
+
+    Where the rules conclude with formulas, the default and each rule stand in for the actions.
+    """
 
     def __init__(self, system: Rules, space: Space) -> None:
+        system = system if space.actions else system.numbered()
         self._space, logic = space, Logic(system, space)
         self.questions: list[Condition] = []
         wires: dict[object, tuple[int, int]] = {}
@@ -89,7 +93,7 @@ class Wiring:
             wire, value = wires[condition.terms, logic.masks[condition]]
             return wire, value if holds else 1 - value
 
-        inputs, actions = len(self.questions), len(space.actions)
+        inputs, actions = len(self.questions), len(space.actions) or len(system.conclusions)
         cases = list(itertools.islice(logic.cases(system, logic.anything), MAX_CASES + 1))
         if len(cases) <= MAX_CASES:
             gates = [
@@ -115,9 +119,6 @@ class Wiring:
 
     def request(self, features: Array) -> Request:
         return Request(_circuit(self.gates), self.angles(features), self.gates.outputs)
-
-    def decide(self, backend: GateBackend, features: Array) -> Array:
-        return _decisions(backend, [self.request(features)])[0]
 
 
 def within(qubits: int, system: Rules, space: Space) -> tuple[Rules, Wiring]:
@@ -154,7 +155,7 @@ class OnBackend:
         most = self._backend.searched_qubits
         for index in (index for index, each in enumerate(wirings) if each.gates.width > most):
             _, wirings[index] = within(most, lists.layout.decode(lists.genomes[index]), lists.space)
-        return _Measured(wirings, lists.space, self._backend)
+        return MeasuredLists(wirings, lists.space, self._backend)
 
     def _confirm(self, new: list[Gates]) -> None:
         """Once a wiring's circuit has given its whole table, no decision needs it again."""
@@ -169,7 +170,9 @@ class OnBackend:
 
 
 @dataclass(frozen=True)
-class _Measured(Measured):
+class MeasuredLists(Measured):
+    """Every decision is read from a circuit."""
+
     wirings: list[Wiring]
     space: Space
     backend: GateBackend
@@ -178,7 +181,7 @@ class _Measured(Measured):
         return len(self.wirings)
 
     def take(self, which: Array) -> Candidates:
-        return _Measured([self.wirings[index] for index in which], self.space, self.backend)
+        return MeasuredLists([self.wirings[index] for index in which], self.space, self.backend)
 
     def decide_each(self, features: dict[int, Array]) -> list[Array]:
         requests = [self.wirings[index].request(rows) for index, rows in features.items()]

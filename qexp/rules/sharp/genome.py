@@ -33,11 +33,12 @@ class Layout:
     conditions: int
     terms: int
 
-    @classmethod
-    def fitting(cls, system: Rules) -> "Layout":
-        conditions = [rule.conditions for rule in system.rules]
+    @staticmethod
+    def fitting(*systems: Rules) -> "Layout":
+        conditions = [rule.conditions for system in systems for rule in system.rules]
         terms = (len(each.terms) for own in conditions for each in own)
-        return cls(len(conditions), max(map(len, conditions), default=1), max(terms, default=1))
+        rules = max(len(system.rules) for system in systems)
+        return Layout(rules, max(map(len, conditions), default=1), max(terms, default=1))
 
     @property
     def slot(self) -> int:
@@ -67,6 +68,12 @@ class Layout:
     def parts(self, genomes: Array) -> Array:
         """`Rules.parts` of each."""
         return _survey(self.rows(np.ascontiguousarray(genomes)), self.slot)[0]
+
+    def candidates(
+        self, genomes: Array, space: Space, through: Callable[["Lists"], Candidates]
+    ) -> Candidates:
+        """`through` turns the lists' logic into what a backend makes of it."""
+        return through(Lists(self, genomes, space))
 
 
 @functools.lru_cache(maxsize=8192)
@@ -150,7 +157,7 @@ def _decide(genomes: Array, slot: int, columns: Array, holes: Array, actions: Ar
                     for i in range(count):
                         x = total[i]
                         holds[i] &= above & (x > value) | below & (x < value) | equal & (x == value)
-                action = np.int8(row[0] - 1)
+                action = np.uint8(row[0] - 1)
                 for i in range(count):
                     chosen[i] = action if holds[i] else chosen[i]
                     undecided[i] ^= holds[i]
@@ -212,8 +219,7 @@ class Lists(Candidates):
 
     @classmethod
     def of(cls, systems: Sequence[Rules], space: Space) -> "Lists":
-        sizes = (vars(Layout.fitting(system)).values() for system in systems)
-        layout = Layout(*map(max, zip(*sizes, strict=True)))
+        layout = Layout.fitting(*systems)
         return cls(layout, layout.encode(systems), space)
 
     def __len__(self) -> int:
@@ -228,7 +234,7 @@ class Lists(Candidates):
 
     def decide(self, features: Array) -> Array:
         rows, columns = self._rows, np.ascontiguousarray(features.T, float)
-        actions = np.zeros((len(rows), len(features)), np.int8)
+        actions = np.zeros((len(rows), len(features)), np.uint8)
 
         def work(part: int, parts: int) -> None:
             own = slice(part * len(rows) // parts, (part + 1) * len(rows) // parts)
@@ -244,7 +250,9 @@ class Lists(Candidates):
         return list(_survey(self._rows, self.layout.slot)[1].tolist())
 
     def program(self) -> Program:
-        return program_of(self.layout, self.genomes, len(self.space.actions))
+        # Without a list of actions the rules are numbered.
+        actions = len(self.space.actions) or int(self._rows[:, :, 0].max())
+        return program_of(self.layout, self.genomes, actions)
 
 
 def program_of(layout: Layout, genomes: Array, actions: int, first_only: bool = True) -> Program:

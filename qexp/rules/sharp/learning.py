@@ -8,7 +8,17 @@ from qexp.core.arrays import Array
 from qexp.core.deadline import seconds_left, time_is_up, time_limit
 from qexp.envs.spaces.space import Space
 from qexp.rules.sharp.genome import Lists
-from qexp.rules.sharp.lists import ABOVE, AT_MOST, EQUAL, UNEQUAL, Condition, Rule, Rules, rounded
+from qexp.rules.sharp.lists import (
+    ABOVE,
+    AT_MOST,
+    EQUAL,
+    UNEQUAL,
+    Condition,
+    Rule,
+    Rules,
+    Terms,
+    rounded,
+)
 from qexp.rules.sharp.variation import Variation
 
 MAX_EXAMPLES, MAX_FOR_SUMS, CUTS, CLASSES_TRIED = 20_000, 2000, 48, 8
@@ -40,7 +50,7 @@ class _Examples:
     def __init__(self, features: Array, labels: Array, variation: Variation) -> None:
         self._features, self._labels, self._variation = features, labels, variation
         self._space, self._layout = variation.space, variation.layout
-        self._tests = _Tests(features, self._space)
+        self._tests = Tests(features, self._space)
 
     def _losses(self, systems: list[Rules]) -> Array:
         lists = Lists(self._layout, self._layout.encode(systems), self._space)
@@ -103,35 +113,42 @@ class _Examples:
         return best
 
     def _best_sum(self, rows: Array, wanted: Array, total: int) -> tuple[float, Condition]:
-        """Along the direction of a logistic regression on the features that matter most."""
         indices, wanted = np.array(self._variation.summable), wanted[: len(rows)]
-        values = self._features[np.ix_(rows, indices)]
-        spread = values.std(axis=0)
-        scaled = (values - values.mean(axis=0)) / np.where(spread, spread, 1)
-        kept, terms_allowed = np.arange(len(indices)), self._layout.terms
-        # A few at a time, since features that say the same share their weight until one is left.
-        while len(kept) > terms_allowed:
-            strongest = np.argsort(-abs(_logistic(scaled[:, kept], wanted)))
-            kept = kept[strongest[: max(terms_allowed, 2 * len(kept) // 3)]]
-        weights = _logistic(scaled[:, kept], wanted) / np.where(spread, spread, 1)[kept]
-        sums = values[:, kept] @ weights
+        own = self._features[rows]
+        terms = direction(own, indices, wanted, self._layout.terms, np.ones(len(rows)))
+        sums = own[:, [index for index, _ in terms]] @ [weight for _, weight in terms]
         order = np.argsort(-sums)
         right = wanted[order].cumsum()[:-1]
         gains = _gains(right, np.arange(1, len(rows)), wanted.mean()) * (np.diff(sums[order]) < 0)
         cut = sums[order[gains.argmax() :][:2]].mean()
-        terms = tuple(zip(indices[kept].tolist(), weights.tolist(), strict=True))
         condition = rounded(Condition(terms, ABOVE, float(cut)), self._space)
         return float(gains.max()) * total / len(rows), condition
 
 
-def _logistic(inputs: Array, wanted: Array) -> Array:
+def direction(features: Array, indices: Array, wanted: Array, most: int, counts: Array) -> Terms:
+    """That of a logistic regression on the `most` of the features at `indices` that matter most.
+
+    `wanted` and `counts` are [row]: the side that it should be on, and how much that matters.
+    """
+    values, kept = features[:, indices], np.arange(len(indices))
+    spread = np.where(values.std(axis=0), values.std(axis=0), 1)
+    scaled = (values - values.mean(axis=0)) / spread
+    # A few at a time, since features that say the same share their weight until one is left.
+    while len(kept) > most:
+        strongest = np.argsort(-abs(_logistic(scaled[:, kept], wanted, counts)))
+        kept = kept[strongest[: max(most, 2 * len(kept) // 3)]]
+    weights = _logistic(scaled[:, kept], wanted, counts) / spread[kept]
+    return tuple(zip(indices[kept].tolist(), weights.tolist(), strict=True))
+
+
+def _logistic(inputs: Array, wanted: Array, counts: Array) -> Array:
     """By Newton's method. Thousands of small fits would spend their time in a library's checks."""
     inputs = np.c_[inputs, np.ones(len(inputs))]
     weights = np.zeros(inputs.shape[1])
     for _ in range(7):
         chances = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
-        curvature = (inputs.T * (chances * (1 - chances))) @ inputs + np.eye(len(weights))
-        weights += np.linalg.solve(curvature, inputs.T @ (wanted - chances) - weights)
+        curvature = (inputs.T * (counts * chances * (1 - chances))) @ inputs + np.eye(len(weights))
+        weights += np.linalg.solve(curvature, inputs.T @ (counts * (wanted - chances)) - weights)
     return weights[:-1]
 
 
@@ -140,19 +157,19 @@ def _gains(right: Array, covered: Array, share: float) -> Array:
     return gains
 
 
-class _Tests:
+class Tests:
     """Every test of one feature that is worth trying, judged all at once from counts per bin."""
 
     def __init__(self, features: Array, space: Space) -> None:
         from scipy import sparse
 
-        self._conditions: list[Condition] = []
+        self.conditions: list[Condition] = []
         bins, blocks, first = [], [], 0
         for index in range(features.shape[1]):
             conditions, codes = _tests_of(features[:, index], index, space)
             _, examples, codes = np.unique(codes, return_index=True, return_inverse=True)
             blocks.append(np.array([c.holds(features[examples], space) for c in conditions], float))
-            self._conditions += conditions
+            self.conditions += conditions
             bins.append(first + codes)
             first += len(examples)
         self._bins, self._holding = np.column_stack(bins), sparse.block_diag(blocks, "csr")
@@ -163,7 +180,20 @@ class _Tests:
             for some in (rows[wanted], rows[~wanted])
         )
         gains = _gains(right, right + wrong, wanted.mean())
-        return float(gains.max()), self._conditions[gains.argmax()]
+        return float(gains.max()), self.conditions[gains.argmax()]
+
+    def totals(self, rows: Array, values: Array) -> Array:
+        """[test, column]: the sums of `values` [row, column] over the rows where a test holds."""
+        from scipy import sparse
+
+        bins = self._bins[rows]
+        layout = np.ones(bins.size), bins.ravel(), bins.shape[1] * np.arange(len(rows) + 1)
+        in_bins = sparse.csc_matrix(layout, (self._holding.shape[1], len(rows)))
+        totals: Array = self._holding @ (in_bins @ values)
+        return totals
+
+    def most_gaining(self, rows: Array, gains: Array) -> Condition:
+        return self.conditions[self.totals(rows, gains[:, None]).argmax()]
 
 
 def _tests_of(column: Array, index: int, space: Space) -> tuple[list[Condition], Array]:

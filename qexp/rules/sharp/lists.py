@@ -25,6 +25,8 @@ DIGITS = 4
 
 #: Pairs of (feature, weight).
 Terms = tuple[tuple[int, float], ...]
+#: An index into the space's actions or, where it has no list of them, a formula for each control.
+Conclusion = Any
 
 
 class Condition(NamedTuple):
@@ -50,19 +52,34 @@ class Rule(NamedTuple):
     """An action, for where all of the conditions hold."""
 
     conditions: tuple[Condition, ...]
-    action: int
+    action: Conclusion
 
 
 class Rules(NamedTuple):
     """The first rule that holds decides, and `default` is for where none does."""
 
     rules: tuple[Rule, ...]
-    default: int
+    default: Conclusion
 
     @property
     def parts(self) -> int:
         """How much there is to read: the rules, and the terms of their conditions."""
         return sum(1 + sum(len(each.terms) for each in rule.conditions) for rule in self.rules)
+
+    @property
+    def conclusions(self) -> list[Conclusion]:
+        """The default's, and then each rule's."""
+        return [self.default, *(rule.action for rule in self.rules)]
+
+    def numbered(self) -> "Rules":
+        """Each conclusion gives way to its place in `conclusions`."""
+        return Rules(tuple(Rule(own, n) for n, (own, _) in enumerate(self.rules, 1)), 0)
+
+    def with_conclusion(self, number: int, conclusion: Conclusion) -> "Rules":
+        """`number` is a place in `conclusions`."""
+        if not number:
+            return Rules(self.rules, conclusion)
+        return self.spliced(number - 1, number, Rule(self.rules[number - 1].conditions, conclusion))
 
     def spliced(self, start: int, end: int, *rules: Rule) -> "Rules":
         return Rules((*self.rules[:start], *rules, *self.rules[end:]), self.default)

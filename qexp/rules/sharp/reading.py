@@ -8,18 +8,20 @@ from dataclasses import replace
 from qexp.core.errors import InputError, suggest
 from qexp.core.notices import warn
 from qexp.envs.spaces.space import MAX_FEATURES, MISSING, Feature, Space, date_value
+from qexp.rules.formulas.formula import Formula, Formulas, Scales
 from qexp.rules.sharp.lists import (
     EQUAL,
     MAX_CONDITIONS,
     MAX_RULES,
     SIGNS,
+    Conclusion,
     Condition,
     Rule,
     Rules,
     Terms,
 )
 from qexp.rules.sharp.statements import Statements
-from qexp.rules.sharp.text import folded
+from qexp.rules.sharp.text import conclusion_text, folded
 
 #: The most characters in one condition, not counting those in quotes.
 MAX_CONDITION = 20_000
@@ -38,7 +40,7 @@ def read_rules(text: str, source: str, space: Space) -> Rules:
 def read_with_space(text: str, source: str, space: Space) -> tuple[Rules, Space]:
     """The space is a new one if the rules name a category that a stored policy has left blank."""
     names = (name for f in space.features for name in (f.name, *(f.labels or ())))
-    statements = Statements([*names, *space.actions])
+    statements = Statements([*names, *(space.actions or _controls(space))])
     reader, rules, default = _Reader(space, statements), list[Rule](), None
     for count, (number, line) in enumerate(statements.of(text)):
         try:
@@ -58,11 +60,19 @@ def read_with_space(text: str, source: str, space: Space) -> tuple[Rules, Space]
     if default is None:
         raise InputError(
             f"{source} does not say what to do where no rule holds. End it with a line such as: "
-            f"else {space.actions[0]}"
+            f"else {_example(space)}"
         )
     if len(rules) > MAX_RULES:
         raise InputError(f"{source} is past the limit of {MAX_RULES} rules. Shorten it.")
     return Rules(tuple(rules), default), reader.space
+
+
+def _controls(space: Space) -> list[str]:
+    return space.controls.names if space.controls else []
+
+
+def _example(space: Space) -> str:
+    return conclusion_text(0 if space.actions else Scales(space).at_rest, space)
 
 
 class _Reader:
@@ -141,8 +151,60 @@ class _Reader:
         self.space = replace(self.space, features=tuple(features))
         return labels.index("")
 
-    def _action(self, text: str) -> int:
+    def _action(self, text: str) -> Conclusion:
+        if not self.space.actions:
+            return self._formulas(text)
+        if "=" in text and self.space.controls and self.space.controls.continuous:
+            raise _Mistake("a formula needs policy.conclusions=linear, and no env.action_levels.")
         return self._choose(text, self.space.actions, "an action of this env")
+
+    def _formulas(self, text: str) -> Formulas:
+        names, found = _controls(self.space), dict[int, Formula]()
+        form = f"Write: {_example(self.space):.200}"
+        if "=" not in text:
+            # A level, such as `torque -2`, is the formula of that number.
+            level = rf"(?i)\s([-+]?{_NUMBER})\.?\s*(,|$)"
+            whole = re.fullmatch(r'\s*"\d+"\s*', text)
+            text = re.sub(level, r"=\1\2", self._shown(text) if whole else text)
+        self._refuse_decimal_comma(text)
+        for part in re.split(r"(?i)(?:[,;]|\sand\s)(?=[^,;=]{0,200}=)", text.rstrip(",; ")):
+            name, *sums = part.split("=")
+            if len(sums) != 1 or re.search("[<>]", part):
+                raise _Mistake(f"{self._shown(part) or 'nothing':.80} is not NAME = SUM. {form}")
+            kind = "the label" if self.space.table else "a number of this env's action"
+            if (control := self._choose(name, names, kind)) in found:
+                raise _Mistake(f"{names[control]} is set twice.")
+            found[control] = self._formula(sums[0].strip())
+        if lacking := [name for control, name in enumerate(names) if control not in found]:
+            raise _Mistake(f"{lacking[0]} is not set. Each rule sets every number. {form}")
+        return tuple(found[control] for control in range(len(names)))
+
+    def _formula(self, text: str) -> Formula:
+        if len(text) > MAX_CONDITION:
+            raise _Mistake(f"the limit is {MAX_CONDITION:,} characters in a formula.")
+        if not text:
+            raise _Mistake("a number or a sum must follow =.")
+        bare = re.compile(rf"\s*([-+]?)\s*([-+]?{_NUMBER})\.?\s*(?=[-+]|$)", re.IGNORECASE)
+        constants, weights, position = list[float](), [0.0] * len(self._names), 0
+        while position < len(text):
+            if number := bare.match(text, position):
+                constants.append(_finite(number[2]) * (-1 if number[1] == "-" else 1))
+                position = number.end()
+                continue
+            index, weight, position = self._next_term(text, position)
+            if self.space.features[index].labels:
+                raise _Mistake(f"{self._names[index]} holds categories. Test it in a condition.")
+            weights[index] = _finite(str(weights[index] + weight))
+        if len(constants) > 1:
+            raise _Mistake(f"{self._shown(text):.80} has two bare numbers. Add them up.")
+        return Formula.of([sum(constants), *weights])
+
+    def _refuse_decimal_comma(self, text: str) -> None:
+        if comma := re.search(r"\d+,\d+", text):
+            labels = (label for f in self.space.features for label in (f.name, *(f.labels or ())))
+            if not any(comma[0] in label for label in labels):
+                fixed = comma[0].replace(",", ".")
+                raise _Mistake(f"{comma[0]} has a comma. If that is a decimal one, write {fixed}.")
 
     def _condition(self, text: str) -> Condition:
         text = text.strip()
@@ -155,11 +217,7 @@ class _Reader:
                 f"{self._shown(text):.80} is not one comparison. Use one of {' '.join(SIGNS)}, "
                 "and join two comparisons with and."
             )
-        if comma := re.search(r"\d+,\d+", left + " " + rest[1].strip()):
-            labels = (label for f in self.space.features for label in (f.name, *(f.labels or ())))
-            if not any(comma[0] in label for label in labels):
-                fixed = comma[0].replace(",", ".")
-                raise _Mistake(f"{comma[0]} has a comma. If that is a decimal one, write {fixed}.")
+        self._refuse_decimal_comma(left + " " + rest[1].strip())
         terms, sign = self._sum(left.strip()), SIGNS.index(rest[0].replace(" ", ""))
         features = [self.space.features[index] for index, _ in terms]
         if sign >= EQUAL and (len(terms) > 1 or terms[0][1] != 1):
@@ -175,14 +233,20 @@ class _Reader:
     def _sum(self, text: str) -> Terms:
         terms, position = list[tuple[int, float]](), 0
         while position < len(text) or not terms:
-            if not (found := self._term.match(text, position)) or len(terms) == MAX_FEATURES:
+            if not text or len(terms) == MAX_FEATURES:
                 raise _Mistake(f"a comparison needs 1 to {MAX_FEATURES} features on its left.")
-            minus, times, beside, name, after = found.groups()
-            weight = _finite(times or beside or "1") * _finite(after or "1")
-            index = self._choose(name, self._names, "a feature of this env")
-            terms.append((index, -weight if minus == "-" else weight))
-            position = found.end()
+            index, weight, position = self._next_term(text, position)
+            terms.append((index, weight))
         return tuple(terms)
+
+    def _next_term(self, text: str, position: int) -> tuple[int, float, int]:
+        """Its feature, its weight, and where it ends."""
+        found = self._term.match(text, position)
+        assert found, "any text can be a name"
+        minus, times, beside, name, after = found.groups()
+        weight = _finite(times or beside or "1") * _finite(after or "1")
+        index = self._choose(name, self._names, "a feature of this env")
+        return index, -weight if minus == "-" else weight, found.end()
 
     def _value(self, text: str, feature: Feature, sign: int, alone: bool) -> float:
         word = self._shown(text).lower().replace(" ", "")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 _QUOTED = r'(?<!\\)"(?:[^"\\]|\\.)*"|\u201c[^\u201c\u201d]*\u201d'
 #: A # that ends a word and the line, as in F#, was not meant to open a comment.
 _COMMENT = r"(?<!\w)#.*|#\s*\S.*"
+_OPENING = r"(?i)(if|elif|else|elseif|otherwise)\b"
 _SPELLINGS = {
     "\u2265": ">=",
     "\u2264": "<=",
@@ -33,7 +34,7 @@ class Statements:
         awkward = set(filter(_SYNTAX.search, worded))
         known = "|".join(map(re.escape, sorted(awkward, key=len, reverse=True))) or "(?!)"
         # Only where a name can stand, so that a comment elsewhere stays one.
-        before = r"(?:\b(?:if|elif|and|then|else|otherwise)\b:?|[-+*(]|(?<![<>])=)\s*"
+        before = r"(?:\b(?:if|elif|and|then|else|otherwise)\b:?|[-+*(,]|(?<![<>])=)\s*"
         after = r"(?=\s*(?:[-+*)<>=!,.#\u2260\u2264\u2265]|(?:and|then)\b|$))"
         self._pieces = re.compile(
             rf"(?P<quoted>{_QUOTED})|(?P<before>{before})(?P<known>{known}){after}|{_COMMENT}",
@@ -53,7 +54,7 @@ class Statements:
         return f'{found["before"] or ""}"{len(self._aside) - 1}"'
 
     def of(self, text: str) -> Iterator[tuple[int, str]]:
-        """Each with its first line's number. A line that opens with `and` or `then` continues."""
+        """Each with its first line's number. A line runs on at `and`, `then` or a comma."""
         first, parts = 0, list[str]()
         for number, raw in enumerate(text.split("\n"), 1):
             line = self._pieces.sub(self._set_aside, raw)
@@ -61,7 +62,8 @@ class Statements:
             for spelling, usual in _SPELLINGS.items():
                 line = line.replace(spelling, usual)
             unfinished = parts and re.search(r"(?i)(?<![^\s,])(and|then|else):?$", parts[-1])
-            if line and parts and (unfinished or re.match(r"(?i)(and|then)\b", line)):
+            listing = parts and parts[-1][-1] == "," and not re.match(_OPENING, line)
+            if line and parts and (unfinished or listing or re.match(r"(?i)(and|then)\b", line)):
                 parts.append(line)
             elif line:
                 if parts:

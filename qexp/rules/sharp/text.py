@@ -1,14 +1,15 @@
 """Writing rules.txt, with every digit that the policy has."""
 
+import functools
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from qexp.envs.spaces.space import MISSING, Space, date_text, date_value
-from qexp.rules.sharp.lists import EQUAL, SIGNS, Condition, Rules
+from qexp.rules.sharp.lists import EQUAL, SIGNS, Conclusion, Condition, Rules, Terms
 
 HEADING = "# The first line that holds decides."
 _PLAIN = re.compile(r"[\w\-.,/%?'()]+( [\w\-.,/%?'()]+)*")
@@ -48,13 +49,34 @@ def _number(value: float) -> str:
     return np.format_float_positional(value + 0.0, trim="-")
 
 
-def condition_text(condition: Condition, space: Space) -> str:
-    names, (terms, sign, value) = [feature.name for feature in space.features], condition
-    text = ""
+def _in_list(names: Sequence[str], index: int) -> str:
+    return _quoted(names[index]) if "," in names[index] else _named(names, index, in_sum=True)
+
+
+def _sum_text(text: str, terms: Terms, name: Callable[[int], str]) -> str:
+    """`text` is what stands before the terms."""
     for index, weight in terms:
         if text:
             text, weight = f"{text} {'-' if weight < 0 else '+'} ", abs(weight)
-        text += f"{_number(weight)} * " * (weight != 1) + _named(names, index, in_sum=True)
+        text += f"{_number(weight)} * " * (weight != 1) + name(index)
+    return text
+
+
+def conclusion_text(conclusion: Conclusion, space: Space) -> str:
+    if space.actions or space.controls is None:
+        return _named(space.actions, conclusion)
+    name = functools.partial(_in_list, [feature.name for feature in space.features])
+    sums = (
+        _sum_text(_number(constant) * bool(constant or not terms), terms, name)
+        for constant, terms in conclusion
+    )
+    controls = space.controls.names
+    return ", ".join(f"{_in_list(controls, index)} = {text}" for index, text in enumerate(sums))
+
+
+def condition_text(condition: Condition, space: Space) -> str:
+    names, (terms, sign, value) = [feature.name for feature in space.features], condition
+    text = _sum_text("", terms, lambda index: _named(names, index, in_sum=True))
     feature, shown = space.features[terms[0][0]], _number(value)
     if sign >= EQUAL and feature.labels:
         shown = _named(feature.labels, int(value))
@@ -73,7 +95,27 @@ def rule_lines(system: Rules, space: Space) -> list[str]:
     lines = [
         f"{'else if' if place else 'if'} "
         f"{' and '.join(condition_text(each, space) for each in conditions)} "
-        f"then {_named(space.actions, action)}"
+        f"then {conclusion_text(action, space)}"
         for place, (conditions, action) in enumerate(system.rules)
     ]
-    return [*lines, f"else {_named(space.actions, system.default)}"]
+    return [*lines, f"else {conclusion_text(system.default, space)}"]
+
+
+def in_formulas(system: Rules) -> list[int]:
+    """The features that the formulas have."""
+    formulas = (formula for conclusion in system.conclusions for formula in conclusion)
+    return sorted({index for _, terms in formulas for index, _ in terms})
+
+
+def formula_notes(system: Rules, space: Space) -> list[str]:
+    """What the lines leave unsaid: the controls' bounds, or what stands in for a missing value."""
+    if space.table:
+        names, used = [feature.name for feature in space.features], in_formulas(system)
+        typical = [f"{_in_list(names, i)} {_number(float(f'{space.holes[i]:.4g}'))}" for i in used]
+        return [f"In a formula, a missing value counts as: {', '.join(typical)}."] * bool(used)
+    names, bounded = space.controls.names if space.controls else [], dict[str, list[str]]()
+    for index, part in enumerate(space.controls.parts if space.controls else ()):
+        ends = (("at least", part.low), ("at most", part.high))
+        if words := " and ".join(f"{side} {end:g}" for side, end in ends if end is not None):
+            bounded.setdefault(words, []).append(_in_list(names, index))
+    return [f"Clipped to {words}: {', '.join(own)}." for words, own in bounded.items()]

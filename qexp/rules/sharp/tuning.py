@@ -53,12 +53,14 @@ class Coefficients:
     def finished(self, vectors: Array) -> Array:
         """The same genomes, rounded so that they can be printed."""
         systems = map(self._layout.decode, self.genomes(vectors))
-        return self._layout.encode(_all_rounded(system, self._space) for system in systems)
+        return self._layout.encode(map(self._rounded, systems))
 
-
-def _all_rounded(system: Rules, space: Space) -> Rules:
-    rules = (Rule(tuple(rounded(c, space) for c in own), action) for own, action in system.rules)
-    return Rules(tuple(rules), system.default)
+    def _rounded(self, system: Rules) -> Rules:
+        rules = (
+            Rule(tuple(rounded(each, self._space) for each in conditions), action)
+            for conditions, action in system.rules
+        )
+        return Rules(tuple(rules), system.default)
 
 
 def simpler_lists(system: Rules, space: Space) -> Iterator[Rules]:

@@ -15,6 +15,7 @@ from qexp.rules.sharp.lists import (
     BELOW,
     EQUAL,
     UNEQUAL,
+    Conclusion,
     Condition,
     Rule,
     Rules,
@@ -90,15 +91,17 @@ class Variation:
         )
         return Rule(tuple(made), self._action())
 
-    def _action(self, other_than: int | None = None) -> int:
+    def _action(self, other_than: Conclusion = None) -> Conclusion:
         count = len(self.space.actions)
         if other_than is None:
             return self._index(count)
         return (other_than + 1 + self._index(count - 1)) % count
 
+    def _first_rules(self) -> int:
+        return 1 + self._index(min(self.layout.rules, 2 * len(self.space.actions)))
+
     def system(self, mean_conditions: float) -> Rules:
-        count = 1 + self._index(min(self.layout.rules, 2 * len(self.space.actions)))
-        spread = 2 * max(0, mean_conditions - 1)
+        count, spread = self._first_rules(), 2 * max(0, mean_conditions - 1)
         rules = (self.rule(1 + round(spread * self.chance.random())) for _ in range(count))
         return Rules(tuple(rules), self._action())
 
@@ -198,6 +201,9 @@ class Variation:
         for place, (own, _) in enumerate(system.rules):
             if len(own) < self.layout.conditions and chance.random() < 0.3:
                 system = system.with_condition(place, len(own), self._seldom().negated())
+        return self._all_filled(system)
+
+    def _all_filled(self, system: Rules) -> Rules:
         rules = (Rule(tuple(map(self._filled, own)), action) for own, action in system.rules)
         return Rules(tuple(rules), system.default)
 

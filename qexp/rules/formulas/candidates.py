@@ -1,0 +1,137 @@
+"""Acting on formulas: a list or its circuit picks the rule, and plain arithmetic does the rest."""
+
+import dataclasses
+import functools
+import zlib
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.core.compiled import kernel, uncached, vector_kernel
+from qexp.core.lanes import ACT, ONE, at
+from qexp.core.program import Program
+from qexp.evaluation.candidates import Candidates
+from qexp.rules.formulas.formula import Scales
+
+# The compiled form's integers begin with these. The rows of the rules' scores follow, and then the
+# chooser's own integers. Its reals are the chooser's and then the table.
+_REALS, _FEATURES, _CONTROLS, _WORK_ROW, _RULES, _HEADER = range(6)
+#: Its rows from `_WORK_ROW` on.
+_SUM, _LEADING, _OUTPUTS = range(3)
+
+
+@kernel
+def _values(tables: Array, owners: Array, rules: Array, features: Array) -> Array:
+    """[row, control], summed in the order in which a formula is written."""
+    values = np.empty((len(features), tables.shape[2]))
+    for row in range(len(features)):
+        for control in range(tables.shape[2]):
+            total = tables[owners[row], rules[row], control, 0]
+            for index in range(features.shape[1]):
+                weight = tables[owners[row], rules[row], control, 1 + index]
+                total += weight * features[row, index]
+            values[row, control] = total
+    return values
+
+
+def _conclude(
+    block: Array, lanes: int, first: int, scratch: int, whole: Array, table: Array
+) -> None:
+    """Each lane keeps the values of the rule with the highest score. A tie goes to the first."""
+    features, work = whole[_FEATURES], scratch + whole[_WORK_ROW]
+    total, leading, place = work + _SUM, work + _LEADING, 0
+    for i in range(lanes):
+        block[at(leading, i)] = -ONE
+    for rule in range(whole[_RULES]):
+        score = scratch + whole[_HEADER + rule]
+        for output in range(work + _OUTPUTS, work + _OUTPUTS + whole[_CONTROLS]):
+            for i in range(lanes):
+                block[at(total, i)] = table[place]
+            for index in range(features):
+                weight = table[place + 1 + index]
+                if weight != 0:
+                    for i in range(lanes):
+                        block[at(total, i)] += weight * block[at(first + index, i)]
+            place += 1 + features
+            for i in range(lanes):
+                new, old = block[at(total, i)], block[at(output, i)]
+                block[at(output, i)] = new if block[at(score, i)] > block[at(leading, i)] else old
+        for i in range(lanes):
+            block[at(leading, i)] = max(block[at(leading, i)], block[at(score, i)])
+
+
+@functools.cache
+def _act_after(choose: Callable[..., None]) -> Callable[..., None]:
+    conclude = vector_kernel(_conclude, ACT)
+
+    def act(block: Array, lanes: int, first: int, scratch: int, whole: Array, reals: Array) -> None:
+        choose(
+            block, lanes, first, scratch, whole[_HEADER + whole[_RULES] :], reals[: whole[_REALS]]
+        )
+        conclude(block, lanes, first, scratch, whole, reals[whole[_REALS] :])
+
+    return uncached(act, ACT, counted=False)
+
+
+@dataclass(frozen=True)
+class Concluding(Candidates):
+    """The decisions of `choosers` are places in `tables` [candidate, rule, control, number]."""
+
+    choosers: Candidates
+    tables: Array
+    scales: Scales
+
+    def __post_init__(self) -> None:
+        vars(self).update(portable=self.choosers.portable, shares_jobs=self.choosers.shares_jobs)
+
+    def __len__(self) -> int:
+        return len(self.tables)
+
+    def take(self, which: Array) -> "Concluding":
+        return Concluding(self.choosers.take(which), self.tables[which], self.scales)
+
+    def values(self, features: Array, owners: Array, rules: Array) -> Array:
+        """[row, control], from each row's candidate and the rule that decides there."""
+        rows = np.ascontiguousarray(features, float)
+        values = _values(self.tables, owners.astype(np.int64), rules.astype(np.int64), rows)
+        clipped: Array = np.minimum(np.maximum(values, self.scales.lows), self.scales.highs)
+        return clipped
+
+    def decide(self, features: Array) -> Array:
+        chosen, rows = self.choosers.decide(features), np.ascontiguousarray(features, float)
+        owners = np.zeros(len(rows), int)
+        return np.array([self.values(rows, owners + own, each) for own, each in enumerate(chosen)])
+
+    def decide_own(self, features: Array, owners: Array) -> Array:
+        return self.values(features, owners, self.choosers.decide_own(features, owners))
+
+    def identities(self) -> Sequence[Hashable] | None:
+        if (lists := self.choosers.identities()) is None:
+            return None
+        packed = (table.tobytes() for table in self.tables)
+        checks = (zlib.crc32(each) << 32 | zlib.crc32(each[::-1]) for each in packed)
+        return [hash((own, check)) for own, check in zip(lists, checks, strict=True)]
+
+    def book(self, decisions: int) -> None:
+        self.choosers.book(decisions)
+
+    def program(self) -> Program | None:
+        if (choosing := self.choosers.program()) is None:
+            return None
+        # The action head takes -1 and 1 for a control's bounds.
+        tables = self.tables / self.scales.gains[:, None]
+        tables[..., 0] -= self.scales.middles / self.scales.gains
+        controls, features, each = tables.shape[2], tables.shape[3] - 1, []
+        for span, scores, table in zip(
+            choosing.spans.tolist(), choosing.outputs, tables, strict=True
+        ):
+            header = span[3] - span[2], features, controls, span[4], len(scores)
+            integers = np.concatenate([header, scores, choosing.integers[span[0] : span[1]]])
+            reals = np.concatenate(
+                [choosing.reals[span[2] : span[3]], table[: len(scores)].ravel()]
+            )
+            each.append((integers, reals, span[4] + _OUTPUTS + controls))
+        program = Program.of_each(_act_after(choosing.act), each, controls)
+        return dataclasses.replace(program, book=choosing.book)

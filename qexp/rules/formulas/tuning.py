@@ -1,0 +1,99 @@
+"""The fine work on formulas: their numbers as a vector, and the ways to make them simpler."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.envs.spaces.space import Space
+from qexp.rules.formulas.formula import Formula, Scales
+from qexp.rules.formulas.genome import FormulaLayout
+from qexp.rules.sharp.lists import DIGITS, Rules
+from qexp.rules.sharp.tuning import Coefficients, simpler_lists
+
+
+class FormulaCoefficients(Coefficients):
+    """After the conditions' numbers: each constant and term, and the terms of `added` features."""
+
+    def __init__(
+        self, genome: Array, layout: FormulaLayout, space: Space, added: list[int]
+    ) -> None:
+        super().__init__(genome, layout, space)
+        self._formulas, self._scales = layout, Scales(space)
+        table = layout.tables(genome[None])[0, : len(layout.decode(genome).rules) + 1]
+        self._scaled, self._free = self._scales.scaled(table), table != 0
+        self._free[..., [0, *(1 + index for index in added)]] = True
+        self._first = len(self.start)
+        # A steep formula needs large steps to change at all.
+        self._units = np.linalg.norm(self._scaled, axis=-1, keepdims=True).clip(2) / 2
+        self.start = np.r_[self.start, (self._scaled / self._units)[self._free]]
+
+    def genomes(self, vectors: Array) -> Array:
+        genomes = super().genomes(vectors)
+        scaled = np.zeros((len(vectors), *self._scaled.shape))
+        scaled[:, self._free] = vectors[:, self._first :]
+        tables = self._scales.unscaled(scaled * self._units).reshape(len(vectors), -1)
+        genomes[:, self._formulas.table_start :][:, : tables.shape[1]] = tables
+        return genomes
+
+    def _rounded(self, system: Rules) -> Rules:
+        return _mapped(super()._rounded(system), self._scales.rounded)
+
+
+def _mapped(system: Rules, change: Callable[[Formula, int], Formula]) -> Rules:
+    """`change` gets each formula and the number of its control."""
+    for number, formulas in enumerate(system.conclusions):
+        system = system.with_conclusion(number, tuple(map(change, formulas, range(len(formulas)))))
+    return system
+
+
+def simpler_formulas(system: Rules, space: Space) -> Iterator[Rules]:
+    """Those that cut much at once come first, since each trial may cost many real episodes."""
+    scales, lists = Scales(space), list(simpler_lists(system, space))
+    places = [
+        (number, control, formula)
+        for number, formulas in enumerate(system.conclusions)
+        for control, formula in enumerate(formulas)
+    ]
+
+    def strength(control: int, term: tuple[int, float]) -> float:
+        return float(abs(term[1]) * scales.radii[term[0]] / scales.gains[control])
+
+    def stronger_than(least: float) -> Rules:
+        def change(formula: Formula, control: int) -> Formula:
+            kept = tuple(term for term in formula.terms if strength(control, term) > least)
+            return formula if kept == formula.terms else without(formula, control, kept)
+
+        return _mapped(system, change)
+
+    def without(formula: Formula, control: int, kept: tuple[tuple[int, float], ...]) -> Formula:
+        return scales.rounded(scales.with_terms(formula, kept), control)
+
+    def having(number: int, control: int, formula: Formula) -> Rules:
+        old = system.conclusions[number]
+        return system.with_conclusion(number, (*old[:control], formula, *old[control + 1 :]))
+
+    def shorter(formula: Formula, control: int, digits: int) -> Formula:
+        coarse = scales.rounded(formula, control, digits)
+        return coarse if len(repr(coarse)) < len(repr(formula)) else formula
+
+    terms = sorted(
+        (strength(control, term), number, control, formula, term)
+        for number, control, formula in places
+        for term in formula.terms
+    )
+    tries = lists[: len(system.rules)]
+    if system.rules:
+        tries.append(Rules(system.rules[:-1], system.rules[-1].action))
+    tries += [stronger_than(terms[len(terms) // part][0]) for part in (2, 4) if len(terms) > 4]
+    tries.append(_mapped(system, lambda formula, control: shorter(formula, control, DIGITS - 1)))
+    for _, number, control, formula, term in terms:
+        kept = tuple(other for other in formula.terms if other != term)
+        tries.append(having(number, control, without(formula, control, kept)))
+    tries.append(_mapped(system, lambda formula, control: shorter(formula, control, 2)))
+    tries += lists[len(system.rules) :]
+    for number, control, formula in places:
+        coarser = [shorter(formula, control, digits) for digits in range(1, DIGITS)]
+        for each in (formula._replace(constant=0.0), *coarser):
+            tries.append(having(number, control, each))
+    yield from (each for each in dict.fromkeys(tries) if each != system)
