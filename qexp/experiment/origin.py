@@ -72,9 +72,8 @@ class Origin:
         differences = self._other_settings()
         try:
             self._copy_into(policy)
-            alike = np.array_equal(
-                *(p.space.action_rows(p.decide(states)) for p in (policy, self._policy))
-            )
+            ours, theirs = (p.space.action_rows(p.decide(states)) for p in (policy, self._policy))
+            alike = np.array_equal(ours, theirs)
         except (ValueError, LookupError):
             alike = False
         recoded = any(text.startswith("encoding.") for text in differences)

@@ -260,7 +260,7 @@ class _Loader:
             forms.append((sheet.date_form(name) or "") if dates else sheet.decimal_mark(name))
         keep_case, separator = self._case == "keep", sheet.cells.separator
         schema = Schema(self._label, tuple(forms), separator, self._gaps, keep_case)
-        controls = known and known.controls
+        controls = known.controls if known else None
         if self._numeric and not controls:
             controls = control_of(self._label, labels[train])
         return Space(tuple(features), classes, controls=controls, table=schema)

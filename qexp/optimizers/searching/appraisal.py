@@ -54,7 +54,8 @@ class Appraisal(Objective):
         """[candidate, state], from `values` [state, action] and each candidate's decisions."""
         if (controls := self.task.space.controls) and not self.task.space.actions:
             return controls.interpolated(values, decided)
-        return values.take(np.arange(len(values)) * values.shape[1] + decided)
+        taken: Array = values.take(np.arange(len(values)) * values.shape[1] + decided)
+        return taken
 
     def __call__(self, candidates: Candidates, seeds: Array, limit: int | None = None) -> Outcome:
         """It gives a return for each group of states, whatever the seeds."""

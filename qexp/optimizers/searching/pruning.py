@@ -1,5 +1,6 @@
 """Making a genome simpler for as long as its score holds."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,9 @@ def pruned_strictly(policy: BitGenome, genome: Array, judge: Race) -> Array:
     return genome
 
 
-def pruned_within(policy: BitGenome, genome: Array, judge: Race, tolerance: Tolerance) -> Array:
+def pruned_within(
+    policy: BitGenome, genome: Array, judge: Race, tolerance: Tolerance, goes_on: Callable[[], bool]
+) -> Array:
     """Go through the simplifications in turn, taking each that stays above a floor.
 
     The floor is set once, so losses do not add up.
@@ -55,7 +58,7 @@ def pruned_within(policy: BitGenome, genome: Array, judge: Race, tolerance: Tole
     cutoff = floor - scores.deviation[0] / 4
     while changed:
         simpler, place, changed = policy.simplifications(genome), 0, False
-        while place < len(simpler):
+        while place < len(simpler) and goes_on():
             scores = judge(policy.express(simpler[place : place + 1]), cutoff)
             if scores.mean[0] >= floor and not scores.cut[0]:
                 genome, changed = simpler[place], True

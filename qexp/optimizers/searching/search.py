@@ -26,6 +26,8 @@ STEPS_BEFORE_CRITIC = 10_000
 ROUND_GENERATIONS, VALIDATE_EVERY = 10, 4
 #: A critic that has bred no champion after this share of a stage gives way to play again.
 CRITIC_TRIAL = 0.6
+#: In Gymnasium, pruning ends after this share of the search's steps, or this many if that is more.
+PRUNING_SHARE, PRUNING_STEPS = 0.5, 500_000
 
 
 @dataclass(kw_only=True, eq=False)
@@ -272,7 +274,9 @@ class GenomeSearch(SearchKeys, ABC):
             # One far miss among the validation rows would excuse any loss on all the others.
             fitted = self._training(self.policy.express(genome[None]))
             tolerance = tolerance._replace(noise=min(fitted.deviation[0], 1 - fitted.mean[0]))
-        return pruned_within(self.policy, genome, judge, tolerance)
+        meter, is_slow = self.bench.meter, self._objective.steps_gymnasium
+        end = meter.steps + max(PRUNING_SHARE * meter.steps, PRUNING_STEPS) if is_slow else np.inf
+        return pruned_within(self.policy, genome, judge, tolerance, lambda: meter.steps < end)
 
     def _prune(self, champion: Champion, judge: Race) -> None:
         genome = self._pruned(champion.genome, judge)
