@@ -47,6 +47,13 @@ class GenomeSearch(SearchKeys, ABC):
     def start(self) -> None:
         self.draws, self._trained = 0, self.policy.genome() if self.bench.warm else None
         self.genomes = first_genomes(self.policy, self.bench, self.population, self._trained)
+        if self._fits_numbers and self._trained is None:
+            # A fit has weighed its terms against their rows, which a price on its size cannot.
+            self._trained = self.genomes[0]
+
+    @property
+    def _fits_numbers(self) -> bool:
+        return bool((rows := self.bench.task.rows) and rows.numeric)
 
     def stage_changed(self, planned_iterations: int) -> None:
         self._open_task()
@@ -270,10 +277,10 @@ class GenomeSearch(SearchKeys, ABC):
         if self.slack is None:
             return pruned_strictly(self.policy, genome, judge)
         tolerance = Tolerance(self.slack, self.selector.goal, self.margin)
-        if (rows := self.bench.task.rows) and rows.numeric:
+        if self._fits_numbers:
             # One far miss among the validation rows would excuse any loss on all the others.
             fitted = self._training(self.policy.express(genome[None]))
-            tolerance = tolerance._replace(noise=min(fitted.deviation[0], 1 - fitted.mean[0]))
+            tolerance = tolerance._replace(noise=(1 - fitted.mean[0]) / 2)
         meter, is_slow = self.bench.meter, self._objective.steps_gymnasium
         end = meter.steps + max(PRUNING_SHARE * meter.steps, PRUNING_STEPS) if is_slow else np.inf
         return pruned_within(self.policy, genome, judge, tolerance, lambda: meter.steps < end)

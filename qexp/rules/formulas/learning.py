@@ -12,19 +12,20 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.deadline import time_is_up
-from qexp.rules.formulas.genome import TERM_SIZE
 from qexp.rules.formulas.least_squares import LeastSquares
 from qexp.rules.formulas.variation import FormulaVariation
 from qexp.rules.sharp.learning import MAX_FOR_SUMS, Tests, direction
 from qexp.rules.sharp.lists import ABOVE, EQUAL, Condition, Rule, Rules, rounded
 
 MAX_EXAMPLES, MOST_RULES, MENDINGS = 20_000, 8, 3
-#: However many examples there are, a part must take away this share of the squared error.
-LEAST_PRICE = 0.004
+#: However many examples there are, a term must take away this share of the squared error.
+LEAST_PRICE = 0.001
 #: Growth ends after so many rules that did not earn their price.
 PATIENCE = 2
 #: Of all rules' best splits, so many are mended before one is chosen.
 SPLITS_TRIED = 3
+#: What a term of a condition costs, in terms of a formula.
+CONDITION_PRICE = 3
 
 
 def fit_formulas(
@@ -50,8 +51,8 @@ class _Examples:
         self._space, self._layout = variation.space, variation.layout
         self._tests, count = Tests(features, self._space), len(targets)
         # Schwarz's criterion, with a term as one parameter.
-        self._price = max(math.log(count) / count / TERM_SIZE, LEAST_PRICE)
-        self._fits = LeastSquares(features, targets, variation, TERM_SIZE * self._price)
+        self._price = max(math.log(count) / count, LEAST_PRICE)
+        self._fits = LeastSquares(features, targets, variation, self._price)
         self.loss = functools.cache(self._loss)
 
     def _errors(self, system: Rules, rows: Array) -> Array:
@@ -63,7 +64,10 @@ class _Examples:
 
     def _loss(self, system: Rules) -> float:
         errors = self._errors(system, np.arange(len(self._features)))
-        size = self._layout.parts(self._layout.encode([system]))[0] - len(system.rules) / 2
+        # A weight that rules share counts once.
+        each = (enumerate(conclusion) for conclusion in system.conclusions)
+        weights = {(control, term) for own in each for control, f in own for term in f.terms}
+        size = CONDITION_PRICE * (system.parts - len(system.rules)) + len(weights)
         return float(math.log(errors.mean() + self._fits.least_error) + self._price * size)
 
     def refitted(self, system: Rules) -> Rules:
@@ -81,7 +85,9 @@ class _Examples:
         places = system.deciding(self._features, self._space)
         for place, (conditions, action) in enumerate([*system.rules, Rule((), system.default)]):
             if len(conditions) < self._layout.conditions and not time_is_up():
-                for test in self._fits.best_splits(np.flatnonzero(places == place), self._tests):
+                for test in self._fits.best_splits(
+                    np.flatnonzero(places == place), action, self._tests
+                ):
                     new = Rule((*conditions, test), action)
                     yield self.refitted(system.spliced(place, place, new))
 
@@ -109,7 +115,10 @@ class _Examples:
         gains, own = otherwise - self._fits.errors(formulas, rows), features[rows]
         price = self._price * self._errors(system, np.arange(len(features))).sum()
         options = [old, self._tests.most_gaining(rows, gains), *self._sums(own, gains, old)]
-        worths = [gains[c.holds(own, space)].sum() - price * len(c.terms) for c in options]
+        worths = [
+            gains[c.holds(own, space)].sum() - CONDITION_PRICE * price * len(c.terms)
+            for c in options
+        ]
         if others and gains.sum() >= max(worths):
             return system.with_condition(place, number)
         return system.with_condition(place, number, options[int(np.argmax(worths))])

@@ -13,6 +13,13 @@ SPLIT_ROWS, SPLIT_TERMS = 4000, 8
 #: Keeps a fit defined where features repeat each other, in units of one row.
 RIDGE = 1e-6
 CLIPPED_ROUNDS = 6
+#: A feature is expected to explain 1 in so many parts of the targets' variance.
+SHRINKAGE = 40
+#: A weight that all rules share has so much of the shrinkage, and of the price, of a rule's own.
+SHARED_SHRINKAGE, SHARED_PRICE = 0.25, 0.5
+#: Of more features than this, fits use those that matter most in one formula for all rows.
+MOST_TERMS = 24
+FEWEST_ROWS = 15
 
 
 class LeastSquares:
@@ -21,48 +28,78 @@ class LeastSquares:
     def __init__(
         self, features: Array, targets: Array, variation: FormulaVariation, price: float
     ) -> None:
-        self._features, self._scales, self._price = features, variation.scales, price
-        self._columns = [0, *(1 + index for index in variation.quantities)]
+        self._features, self._scales, self._price = (
+            np.ascontiguousarray(features),
+            variation.scales,
+            price,
+        )
         self._targets, scales = targets, variation.scales
         self._means, spreads = features.mean(axis=0), features.std(axis=0)
         self._spreads = np.where(spreads, spreads, 1)
         standard = (features - self._means) / self._spreads
-        self._inputs = np.c_[np.ones(len(features)), standard][:, self._columns]
         self._wanted = (targets - scales.middles) / scales.gains
+        inputs = np.c_[np.ones(len(features)), standard[:, variation.quantities]]
+        kept = _strongest(inputs, self._wanted, MOST_TERMS)
+        self._columns = np.array([0, *(1 + index for index in variation.quantities)])[kept]
+        self._inputs = np.ascontiguousarray(inputs[:, kept])
         #: [row, control]: 1 or -1 where the target is at a bound, past which any value is right.
         self._pinned = 1 * (targets >= scales.highs) - (targets <= scales.lows)
-        self.fewest_rows = min(max(5, len(targets) // 200), 20)
+        self.fewest_rows = min(max(3, len(targets) // 8), FEWEST_ROWS)
         #: What printed digits lose anyway.
         self.least_error = 1e-7
 
     def errors(self, formulas: Formulas, rows: Array) -> Array:
         """[row]: the squared error, summed over the controls."""
-        scales, errors = self._scales, np.zeros(len(rows))
-        for control, (constant, terms) in enumerate(formulas):
-            values = constant + sum(weight * self._features[rows, index] for index, weight in terms)
-            values = np.clip(values, scales.lows[control], scales.highs[control])
-            errors += ((values - self._targets[rows, control]) / scales.gains[control]) ** 2
+        misses = (self._values(formulas, rows) - self._targets[rows]) / self._scales.gains
+        errors: Array = (misses**2).sum(axis=1)
         return errors
 
-    def formulas(self, places: Array, count: int) -> list[Formulas]:
-        """For each of `count` rules, fitted to the rows whose `places` name it."""
-        groups = [np.flatnonzero(places == place) for place in range(count)]
-        each = [self._unclipped(self._inputs[rows], rows) for rows in groups]
-        total = sum(error for _, error in each) + self.least_error * len(places)
-        found = []
-        for rows, (wanted, error) in zip(groups, each, strict=True):
-            inputs = self._inputs[rows]
-            # Where a rule's own rows are noisier than the rest, chance explains more of them.
-            noise = error / max(1, len(rows) - inputs.shape[1]) * len(places)
-            gram, price = inputs.T @ inputs, self._price * max(total, noise)
-            weights = [_selected(gram, inputs.T @ column, price, len(gram)) for column in wanted.T]
-            found.append(self._scales.formulas(self._in_own_units(np.array(weights))))
-        return found
+    def _values(self, formulas: Formulas, rows: Array) -> Array:
+        table = np.array([formula.numbers(len(self._means)) for formula in formulas])
+        values = table[:, 0] + self._features[rows] @ table[:, 1:].T
+        clipped: Array = values.clip(self._scales.lows, self._scales.highs)
+        return clipped
 
-    def _unclipped(self, inputs: Array, rows: Array) -> tuple[Array, float]:
+    def formulas(self, places: Array, count: int) -> list[Formulas]:
+        """For each of `count` rules, fitted to the rows whose `places` name it.
+
+        A feature's weight is one that all rules share, plus a rule's own where that earns its price.
+        So a rule may do no more than shift the constant, which takes few rows.
+        """
+        terms = self._inputs.shape[1] - 1
+        size, rows_in_all = count + terms * (1 + count), len(places)
+        gram, moments = np.zeros((size, size)), np.zeros((size, self._wanted.shape[1]))
+        # For each rule: the places of its constant, the shared weights and its own.
+        shared, noises, total = count + np.arange(terms), np.zeros(size), 0.0
+        columns = [np.r_[place, shared, shared + terms * (1 + place)] for place in range(count)]
+        twice = np.r_[0, 1 : terms + 1, 1 : terms + 1]
+        for place, own in enumerate(columns):
+            inputs = self._inputs[rows := np.flatnonzero(places == place)]
+            products = inputs.T @ inputs
+            wanted, error = self._unclipped(inputs, products, rows)
+            gram[np.ix_(own, own)] += products[np.ix_(twice, twice)]
+            moments[own] += (inputs.T @ wanted)[twice]
+            noises[own[1 + terms :]] = noise = error / max(1, len(rows) - terms - 1)
+            total += noise * len(rows) / rows_in_all
+        # Where a rule's rows are noisier than the rest, chance explains more of them.
+        noises = noises.clip(total) + self.least_error
+        # Or a feature that hardly varies among a rule's rows could get a weight of any size.
+        shrinkage = SHRINKAGE * noises / (float(self._wanted.var(axis=0).sum()) or 1)
+        shrinkage[:count], shrinkage[shared] = 0, shrinkage[shared] * SHARED_SHRINKAGE
+        prices = self._price * rows_in_all * noises
+        prices[:count], prices[shared] = -np.inf, prices[shared] * SHARED_PRICE
+        gram += np.diag(shrinkage)
+        weights = np.array([stepwise(gram, column, prices, size) for column in moments.T])
+        tables = (
+            np.c_[weights[:, c[0]], weights[:, shared] + weights[:, c[1 + terms :]]]
+            for c in columns
+        )
+        return [self._scales.formulas(self._in_own_units(table)) for table in tables]
+
+    def _unclipped(self, inputs: Array, products: Array, rows: Array) -> tuple[Array, float]:
         """Targets that lie past their bounds where a fit does, and the error of that fit."""
         targets, pinned = self._wanted[rows], self._pinned[rows]
-        inverse, wanted = np.linalg.inv(inputs.T @ inputs + _ridge(inputs.shape[1])), targets
+        inverse, wanted = np.linalg.inv(products + _ridge(len(products))), targets
         for _ in range(CLIPPED_ROUNDS if pinned.any() else 1):
             values = inputs @ (inverse @ (inputs.T @ wanted))
             wanted = np.where(pinned * (values - targets) > 0, values, targets)
@@ -75,58 +112,66 @@ class LeastSquares:
         table[:, 0] += self._scales.middles - table[:, 1:] @ self._means
         return table
 
-    def best_splits(self, rows: Array, tests: Tests) -> list[Condition]:
-        """The tests after which two fits leave the least error, each holding on the fewer rows."""
+    def best_splits(self, rows: Array, formulas: Formulas, tests: Tests) -> list[Condition]:
+        """The tests on whose two sides new formulas, or new constants, leave the least error."""
         rows = rows[:SPLIT_ROWS]
         if len(rows) < 2 * self.fewest_rows:
             return []
         inputs, wanted = self._inputs[rows], self._wanted[rows]
-        gram, terms = inputs.T @ inputs, min(SPLIT_TERMS, len(rows) // 10)
-        chosen = _selected(gram, inputs.T @ wanted.sum(axis=1), 0, terms) != 0
-        inputs = inputs[:, chosen | (np.arange(len(gram)) == 0)]
+        inputs = inputs[:, _strongest(inputs, wanted, min(SPLIT_TERMS, len(rows) // 10))]
+        misses = (self._targets[rows] - self._values(formulas, rows)) / self._scales.gains
+        fits = (inputs, wanted, 2), (inputs[:, :1], misses, 1)
+        return [test for *fit, count in fits for test in self._splits(rows, tests, *fit)[:count]]
+
+    def _splits(self, rows: Array, tests: Tests, inputs: Array, wanted: Array) -> list[Condition]:
+        """Each feature's best test, the best first."""
         width, both = inputs.shape[1], np.c_[inputs, wanted]
         products = (inputs[:, :, None] * both[:, None, :]).reshape(len(rows), -1)
         inside, whole = tests.totals(rows, products), products.sum(axis=0)
-        counts = inside[:, 0]
-        fair = np.flatnonzero(
-            (counts >= max(self.fewest_rows, width + 2)) & (2 * counts <= len(rows))
-        )
+        counts, fewest = inside[:, 0], max(self.fewest_rows, width + 2)
+        fair = np.flatnonzero((counts >= fewest) & (2 * counts <= len(rows)))
         explained = np.zeros(len(fair))
         for side in (inside[fair], whole - inside[fair]):
-            grams, moments = np.split(
-                side.reshape(len(fair), width, both.shape[1]), [width], axis=2
-            )
-            explained += (np.linalg.solve(grams + _ridge(width), moments) * moments).sum(
-                axis=(1, 2)
-            )
-        ranked = (tests.conditions[index] for index in fair[np.argsort(-explained, kind="stable")])
+            grams, moments = np.split(side.reshape(len(fair), width, both.shape[1]), [width], 2)
+            weights = np.linalg.solve(grams + _ridge(width), moments)
+            explained += (weights * moments).sum(axis=(1, 2))
         by_feature: dict[int, Condition] = {}
-        for test in ranked:
-            by_feature.setdefault(test.terms[0][0], test)
-        return [*by_feature.values()][:2]
+        for index in fair[np.argsort(-explained, kind="stable")]:
+            by_feature.setdefault(tests.conditions[index].terms[0][0], tests.conditions[index])
+        return list(by_feature.values())
 
 
 def _ridge(size: int) -> Array:
     return RIDGE * np.eye(size)
 
 
-def _selected(gram: Array, moments: Array, price: float, most: int) -> Array:
-    """The weights of stepwise regression, by Goodnight's sweeps. The first input is always in."""
+def stepwise(gram: Array, moments: Array, prices: Array, most: int) -> Array:
+    """The weights of at most `most` inputs, each of which takes its price off the squared error.
+
+    Inputs enter and leave by Goodnight's sweeps. One whose price is minus infinity is always in.
+    """
     size = len(gram)
     matrix = np.block([[gram + _ridge(size), moments[:, None]], [moments, 0]])
-    inside, pivot = np.zeros(size, bool), 0
+    inside, least_spare = np.zeros(size, bool), 1e-4 * gram.diagonal() + 100 * RIDGE
     for _ in range(4 * size):
+        spare = abs(matrix.diagonal()[:size])
+        changes = matrix[:size, size] ** 2 / spare
+        # An input that the others all but determine would only get weights that cancel.
+        is_new = ~inside & (spare > least_spare) & (np.count_nonzero(inside) < most)
+        worths = np.where(inside, prices - changes, np.where(is_new, changes - prices, 0))
+        if worths[pivot := int(worths.argmax())] <= 0:
+            break
         column, entry = matrix[:, pivot].copy(), matrix[pivot, pivot]
         matrix -= np.outer(column, column / entry)
         matrix[pivot] = matrix[:, pivot] = column / abs(entry)
         matrix[pivot, pivot], inside[pivot] = -1 / entry, not inside[pivot]
-        spare = abs(matrix.diagonal()[:size])
-        changes = matrix[:size, size] ** 2 / spare
-        # A feature that the others all but determine would only get weights that cancel.
-        is_new = ~inside & (spare > 1e-4 * gram.diagonal() + 100 * RIDGE) & (inside.sum() <= most)
-        worths = np.where(inside, price - changes, np.where(is_new, changes - price, 0))
-        worths[0] = 0
-        if worths[pivot := int(worths.argmax())] <= 0:
-            break
     weights: Array = np.where(inside, matrix[:size, size], 0)
     return weights
+
+
+def _strongest(inputs: Array, wanted: Array, most: int) -> Array:
+    """The places of the constant, and of up to `most` other inputs that explain `wanted` best."""
+    gram, prices = inputs.T @ inputs, np.r_[-np.inf, np.zeros(inputs.shape[1] - 1)]
+    each = (stepwise(gram, inputs.T @ column, prices, most + 1) for column in wanted.T)
+    strengths = sum(map(abs, each)) - prices
+    return np.sort(np.argsort(-strengths, kind="stable")[: most + 1])
