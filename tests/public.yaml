@@ -27,7 +27,7 @@ keys:  # outside any one option
   large_action: [action_bits, keys, state_bits, task_seed]
   warm: [action_rate, action_scale, beta, chill, coupling_rate, coupling_scale, hidden, hidden_bias,
     replicas, state_scale, transverse_field, wiring]
-  table: [categorical, class_weight, date_order, decimal, ignore, keep, label, letter_case, missing,
+  table: [categorical, class_weight, date_order, decimal, ignore, keep, label, label_kind, letter_case, missing,
     path, sheet, split_seed, test_share, validation_share]
   sweep: [base, confirm_seeds, dir, name, objective, pruner, sampler, sampler_seed, seeds, space,
     storage, trials, workers]

@@ -13,3 +13,14 @@ env:
 
 evaluation:
   episodes: 50
+
+tuned:
+  qrbs: {sharp: {max_rules: 3}}
+  search: {iterations: 330, population: 24, episodes: 2, validation_episodes: 16}
+  chc:
+    sharp:
+      polish: 200
+      polish_every: 4
+      polish_episodes: 1
+      polish_steps: 250  # or standing still would beat every first hop
+      polish_doublings: 2

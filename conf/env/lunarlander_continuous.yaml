@@ -13,3 +13,13 @@ env:
 
 evaluation:
   episodes: 200
+
+tuned:
+  qrbs: {sharp: {max_rules: 3}}
+  search: {population: 24, episodes: 4, validation_episodes: 64}
+  chc:
+    sharp:
+      polish: 96
+      polish_every: 4
+      polish_episodes: 4
+      polish_steps: 400  # or most of the time goes to landers that hover

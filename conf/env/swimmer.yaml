@@ -12,3 +12,9 @@ env:
 
 evaluation:
   episodes: 30
+
+tuned:
+  qrbs: {sharp: {max_rules: 1}}
+  # Episodes are long and much alike, so a few say enough.
+  search: {iterations: 80, population: 24, episodes: 1, validation_episodes: 12}
+  chc: {sharp: {polish_every: 4, polish_episodes: 1}}

@@ -18,5 +18,5 @@ when:
     polish: 64  # the most iterations for which CMA-ES works on the best rules' numbers; 0: none
     polish_every: 20  # generations
     polish_episodes: 8  # per candidate, new in each iteration
-    polish_doublings: 0  # how often those episodes double, at even intervals of the search
+    polish_doublings: 0  # how often those episodes double, at even intervals; for formulas, polish_steps if set
     polish_steps: null  # cuts a polish's episodes short, which saves time in a slow env

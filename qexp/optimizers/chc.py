@@ -100,21 +100,28 @@ class CHC(GenomeSearch):
         self.threshold, self.stale, self._unpolished, self._lived = self.genes / 4, 0, 0, 0
         self.rescore()
 
-    def _go_on_polishing(self, polish: Polish) -> None:
-        bench, most = self.bench, self.polish_doublings or 0
+    def _polishing_effort(self, polish: Polish, frugal: bool) -> tuple[int, int | None]:
+        """Each candidate's episodes, and the most steps of one."""
+        most, steps = self.polish_doublings or 0, self.polish_steps
         # Early on, rough comparisons try more ideas. Later, small differences drown in their noise.
-        doublings = min(most, int((most + 1) * bench.schedule.elapsed))
-        wanted = (self.polish_episodes or self.episodes) * 2**doublings
-        objective = self._appraisal or self._objective
-        frugal = self._has_formulas and objective is self._objective and objective.steps_gymnasium
+        growth = 2 ** min(most, int((most + 1) * self.bench.schedule.elapsed))
+        if steps and self._has_formulas:
+            # Formulas that were tuned on short episodes alone would not last through whole ones.
+            steps, growth = steps * growth, 1
+        wanted = (self.polish_episodes or self.episodes) * growth
         if frugal:
             # One episode tells formulas apart for as long as they make progress on it.
             wanted = min(wanted, 2**polish.stalls)
-        episodes = max(1, bench.affordable(wanted, GENERATIONS * POPULATION))
+        return max(1, self.bench.affordable(wanted, GENERATIONS * POPULATION)), steps
+
+    def _go_on_polishing(self, polish: Polish) -> None:
+        bench, objective = self.bench, self._appraisal or self._objective
+        frugal = self._has_formulas and not self._appraisal and objective.steps_gymnasium
+        episodes, limit = self._polishing_effort(polish, frugal)
         draw = int(bench.rng.integers(2**31, 2**32))
         seeds = bench.task.episode_seeds(bench.seed, Stream.TRAIN, episodes, draw)
         before = bench.meter.steps
-        results = polish.step(objective, seeds, self.polish_steps, bench.rng)
+        results = polish.step(objective, seeds, limit, bench.rng)
         bench.cost.updates += POPULATION
         is_over, selector = polish.is_over(self.polish or 1), self.selector
         is_last = bench.meter.left < 2 * STRETCH * (bench.meter.steps - before)

@@ -11,7 +11,7 @@ from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_err
 
 from qexp.core.errors import InputError
 from qexp.experiment.retest import final_task
-from qexp.rules.formulas.least_squares import _selected
+from qexp.rules.formulas.least_squares import stepwise
 from tests.literal import follower
 
 BRIEF = "optimizer.iterations=1"
@@ -156,7 +156,7 @@ def test_stepwise_regression_ends_at_the_least_squares_of_its_terms(seed):
     rng = np.random.default_rng(seed)
     inputs = np.c_[np.ones(200), rng.normal(size=(200, 6)) @ rng.normal(size=(6, 6))]
     wanted = inputs @ [1, 2, 0, 0, -3, 0, 0] + rng.normal(size=200)
-    weights = _selected(inputs.T @ inputs, inputs.T @ wanted, price=10, most=7)
+    weights = stepwise(inputs.T @ inputs, inputs.T @ wanted, np.r_[-np.inf, [10] * 6], 7)
 
     def error(used):
         return np.linalg.lstsq(inputs[:, used], wanted)[1][0] + 10 * used.sum()
