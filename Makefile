@@ -38,6 +38,7 @@ bench: $(UV)
 bench-learning: $(UV)
 	UV_PROJECT_ENVIRONMENT=.venv-bench $(UV) sync -q --frozen --no-dev --group bench --group sb3 --python .uv/bin/python
 	.venv-bench/bin/python -m benchmarks.tables
+	.venv-bench/bin/python -m benchmarks.regression
 	.venv-bench/bin/python -m benchmarks.beside_sb3
 
 setup: .venv/installed

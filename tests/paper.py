@@ -34,7 +34,7 @@ def observations_of(task, count, seed=0):
     env, rng = task.make(), np.random.default_rng(seed)
     seen = [env.reset(seed=seed)[0]]
     while len(seen) < count:
-        (action,) = task.space.env_actions(rng.integers(len(task.space.actions), size=1))
+        (action,) = task.space.env_actions(rng.integers(len(task.space.choices), size=1))
         observation, _, terminated, truncated, _ = env.step(action)
         seen.append(env.reset()[0] if terminated or truncated else observation)
     return seen

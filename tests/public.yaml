@@ -59,9 +59,9 @@ options:  # each with its keys
     raw: []
     sharp: [terms]
   env: [acrobot, blackjack, cartpole, cliffwalking, csv, frozenlake, frozenlake8x8,
-    frozenlake_slippery, grid, grid_4x3, grid_5x3, grid_5x4, grid_8x10, grid_20x20, gym, large_action,
-    lunarlander, mountaincar,
-    mountaincar_continuous, pendulum, taxi]
+    frozenlake_slippery, grid, grid_4x3, grid_5x3, grid_5x4, grid_8x10, grid_20x20, gym, hopper,
+    inverted_pendulum, large_action, lunarlander, lunarlander_continuous, mountaincar,
+    mountaincar_continuous, pendulum, swimmer, taxi]
   experiment: [circuits_and_networks, grid_open_problems, grid_paper, noise_aware, sampling,
     rule_systems_baselines, rule_systems_paper, shots_and_noise]
   logger:
@@ -103,7 +103,7 @@ options:  # each with its keys
     mlp: [activation, hidden]
     qbm: [action_scale, batch, beta, coupling_scale, hidden, replicas, reward_scale, shared_rate,
       state_scale, transverse_field, wiring]
-    qrbs: [conditions, max_conditions, max_rules, new_conditions]
+    qrbs: [conclusions, conditions, max_conditions, max_rules, new_conditions]
     rbm: [action_scale, batch, beta, coupling_scale, hidden, reward_scale, shared_rate, state_scale,
       step, units, wiring]
     table: []

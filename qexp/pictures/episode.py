@@ -2,13 +2,16 @@
 
 import io
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
 from qexp.core.cost import Meter
+from qexp.core.errors import describe
 from qexp.core.files import write_atomically
+from qexp.core.notices import warn
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.playing.batch import ONLY_SLOT
 from qexp.envs.playing.copies import Copies
@@ -32,7 +35,13 @@ def record_episode(path: Path, task: Task, policy: Policy) -> Path | None:
     env = task.recipe.make(render_mode="rgb_array")
     batch = Copies(lambda: env, task.space, Meter(), width=1)
     features, done = batch.reset(episode_seeds(0, Stream.EXPLAIN, 1), ONLY_SLOT), False
-    frames, stride, step = [_frame(env)], 1, 0
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            frames, stride, step = [_frame(env)], 1, 0
+    except Exception as error:
+        fix = " Without a screen, set MUJOCO_GL to egl or osmesa." * ("GL" in str(error))
+        warn(f"{path.name} is left out, since the env could not draw ({describe(error):.90}).{fix}")
+        return None
     while not done:
         action = within_masks(
             batch, ONLY_SLOT, policy.decide(features), features, policy.preferences

@@ -111,6 +111,11 @@ def _radius(feature: Feature) -> float:
     return (feature.usual[1] - feature.usual[0]) / 2 or 1
 
 
+def places_of(feature: Feature, digits: int = DIGITS) -> int:
+    """The decimal places that give so many digits of its range."""
+    return digits - 1 - math.floor(math.log10(_radius(feature)))
+
+
 def anchor_of(feature: Feature) -> float:
     """The value at which a sum is kept the same when its weights change."""
     low, high = feature.usual
@@ -149,5 +154,5 @@ def rounded(condition: Condition, space: Space, digits: int = DIGITS) -> Conditi
         value, way = reweighted(exact, terms, space).value, 1 if exact.sign in _AFTER else -1
         clock = feature if digits == DIGITS else replace(feature, dates="day")
         return Condition(terms, exact.sign, way * latest_date(way * value, clock) + 0.0)
-    places = digits - 1 - math.floor(math.log10(_radius(feature)))
-    return Condition(terms, exact.sign, round(reweighted(exact, terms, space).value, places) + 0.0)
+    value = round(reweighted(exact, terms, space).value, places_of(feature, digits))
+    return Condition(terms, exact.sign, value + 0.0)

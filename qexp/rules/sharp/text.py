@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from qexp.envs.spaces.space import MISSING, Space, date_text, date_value
-from qexp.rules.sharp.lists import EQUAL, SIGNS, Conclusion, Condition, Rules, Terms
+from qexp.rules.sharp.lists import EQUAL, SIGNS, Conclusion, Condition, Rules, Terms, places_of
 
 HEADING = "# The first line that holds decides."
 _PLAIN = re.compile(r"[\w\-.,/%?'()]+( [\w\-.,/%?'()]+)*")
@@ -111,7 +111,8 @@ def formula_notes(system: Rules, space: Space) -> list[str]:
     """What the lines leave unsaid: the controls' bounds, or what stands in for a missing value."""
     if space.table:
         names, used = [feature.name for feature in space.features], in_formulas(system)
-        typical = [f"{_in_list(names, i)} {_number(float(f'{space.holes[i]:.4g}'))}" for i in used]
+        shown = (round(float(space.holes[i]), places_of(space.features[i])) for i in used)
+        typical = [f"{_in_list(names, i)} {_number(x)}" for i, x in zip(used, shown, strict=True)]
         return [f"In a formula, a missing value counts as: {', '.join(typical)}."] * bool(used)
     names, bounded = space.controls.names if space.controls else [], dict[str, list[str]]()
     for index, part in enumerate(space.controls.parts if space.controls else ()):

@@ -63,7 +63,7 @@ def test_action_levels_are_evenly_spaced(train):
     ("line", "words"),
     [
         (f"{' '.join(AIM)} env.kwargs.actions=wide", "policy=mlp"),
-        (f"{' '.join(AIM)} env.kwargs.actions=unbounded", "no bounds"),
+        (f"{' '.join(AIM)} env.kwargs.actions=unbounded policy.conclusions=levels", "no bounds"),
         ("env=pendulum env.action_levels=100", "Lower env.action_levels"),
         ("env.attributes.gravty=15", "Did you mean gravity?"),
         ("env.attributes.gravity=strong", "must be a number"),

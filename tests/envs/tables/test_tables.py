@@ -121,7 +121,7 @@ def test_what_would_give_the_rows_away_is_left_out():
     ("change", "overrides", "message"),
     [
         (None, ["env.label=verdikt"], "Did you mean verdict"),
-        (None, ["env.label=weight"], "a label needs 2 to 64"),
+        (None, ["env.label=weight", "env.label_kind=class"], "a label needs 2 to 64"),
         (None, ["env.path=nowhere.csv"], "Cannot read"),
         (["12kg", "red", 1, "bad"], [], "line 5: 12kg is not a finite number"),
         ([1, "red", 1, "bad", "extra"], [], "line 5 has 5 cells"),

@@ -259,3 +259,10 @@ def test_one_formula_balances_mujocos_pole(train):
         "env=inverted_pendulum", "optimizer.validation_episodes=10", "optimizer.prune=false"
     )
     assert (run.result["test"]["mean"], run.result["size"]) == (1000, 0)
+
+
+def test_an_env_that_cannot_draw_is_still_explained(swing, cli, monkeypatch):
+    run = swing("optimizer.iterations=0")
+    monkeypatch.setattr("gymnasium.envs.classic_control.PendulumEnv.render", lambda _: 1 / 0)
+    assert "episode.gif is left out" in cli("explain", run.path).err
+    assert (run.path / "circuit.png").is_file()
