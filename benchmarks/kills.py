@@ -15,6 +15,7 @@ GRID = "env=grid_5x4 env.p=0.8 curriculum=stochastic policy=rbm"
 DEVICE = "backend=ibm backend.device=fake_manila backend.shots=16 backend.budget=99"
 WHOLE = "optimizer.early_stop=false"
 JOBS = {
+    "formulas": f"env=pendulum twin=none env.max_steps=40 optimizer.iterations=70 {WHOLE}",
     "chc": f"env=mountaincar {WHOLE} optimizer.iterations=400",
     "td": f"{GRID} optimizer.iterations=6000",
     "cmaes": f"env=pendulum policy=mlp {WHOLE} optimizer.iterations=300",

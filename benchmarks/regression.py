@@ -71,8 +71,8 @@ def main() -> None:
             results = np.array(parallel(jobs))
             ours, rules, seconds, linear, cart, leaves = results.mean(axis=0)
             print(
-                f"| {table[1]} | {ours:.3f} | {rules:.1f} ({results[:, 1].max():g}) | {seconds:.0f} | "
-                f"{linear:.3f} | {cart:.3f} | {leaves:.0f} |",
+                f"| {table[1]} | {ours:.3f} | {rules:.1f} ({results[:, 1].max():g}) | "
+                f"{seconds:.0f} | {linear:.3f} | {cart:.3f} | {leaves:.0f} |",
                 flush=True,
             )
 

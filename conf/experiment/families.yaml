@@ -1,6 +1,7 @@
 # @package _global_
 # Every family of policy on three envs, with equal budgets of env steps, on 10 seeds.
-# Each has its default settings, except that none stops early, reads the model or sets the state.
+# Each has its default settings, except that none stops early, reads the model or sets the state,
+# and that rules choose among the same three torques as dqn.
 defaults:
   - override /hydra/launcher: joblib
 
@@ -14,7 +15,9 @@ budget:
 
 experiment:
   runs:
-    - env=cartpole,frozenlake_slippery,pendulum policy=qrbs twin=none,learned
+    - env=cartpole,frozenlake_slippery policy=qrbs twin=none,learned
+      optimizer.early_stop=false seed=range(10)
+    - env=pendulum policy=qrbs policy.conclusions=levels twin=none,learned
       optimizer.early_stop=false seed=range(10)
     - env=pendulum policy=vqc,mlp optimizer=sac seed=range(10)
     - env=cartpole,frozenlake_slippery,pendulum policy=vqc,mlp optimizer=ppo

@@ -55,8 +55,8 @@ class CHC(GenomeSearch):
         self._polish = None
         super().stage_changed(planned_iterations)
         if self.polish and isinstance(self.policy, Polishable) and not self.bench.task.rows:
-            # What was brought along is polished as it is, and gently.
-            among, sigma = (1, SIGMAS[0]) if self.bench.warm else (None, SIGMAS[-1])
+            # What was brought along, or comes from an earlier stage, is polished gently.
+            among, sigma = (1, SIGMAS[0]) if self.bench.warm or self._lived else (None, SIGMAS[-1])
             if (genome := self.policy.plainest(self.genomes[:among])) is not None:
                 self._polish = Polish(self.policy, genome, sigma)
 

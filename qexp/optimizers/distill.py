@@ -130,26 +130,21 @@ class Distill(Optimizer):
     def done(self) -> bool:
         return self._rounds >= self.iterations
 
-    def _accuracy(self) -> float:
-        """For numbers, the share of the teacher's variance that the policy explains."""
-        if not len(self._actions):
-            return 0.0
+    def _agreement(self) -> dict[str, float]:
+        """The share of the teacher's choices that the policy makes, or of its numbers' variance."""
         decided = self.policy.decide(self._features)
         if self.policy.space.actions:
-            return float(np.mean(decided == self._actions))
+            return {"accuracy": float((decided == self._actions).sum() / max(1, len(decided)))}
         from sklearn.metrics import r2_score
 
-        return float(r2_score(self._actions, decided)) if len(decided) > 1 else 0.0
+        return {"r2": float(r2_score(self._actions, decided)) if len(decided) > 1 else 0.0}
 
     def report(self) -> dict[str, float]:
-        return {
-            "train/mean": self.bench.training_return(counted=False),
-            "train/accuracy": self._accuracy(),
-        }
+        scores = {"mean": self.bench.training_return(counted=False)} | self._agreement()
+        return {f"train/{name}": score for name, score in scores.items()}
 
     def finish(self) -> Data:
-        name = "accuracy" if self.policy.space.actions else "r2"
-        return {name: self._accuracy(), "samples": len(self._features)}
+        return self._agreement() | {"samples": len(self._features)}
 
     def state(self) -> Data:
         return {

@@ -20,6 +20,12 @@ PLAYED = f"{SEARCH} optimizer.fitness=sampled"
 METHODS = {
     "chc": (f"env=mountaincar {PLAYED}", 12, 40_000),
     "chc, polishing": (f"env=acrobot {PLAYED} optimizer.polish_every=2", 14, 150_000),
+    "chc, formulas": (
+        f"env=pendulum env.max_steps=10 twin=none optimizer.polish=16 {SEARCH}",
+        20,
+        9000,
+    ),
+    "chc, levels": (f"env=pendulum env.max_steps=40 env.action_levels=3 {SEARCH}", 3, 20_000),
     "chc, critic": (f"env=pendulum env.max_steps=40 {SEARCH}", 3, 20_000),
     "chc, exact": ("env=frozenlake optimizer.early_stop=false optimizer.population=8", 8, 100),
     "chc, paper": (f"protocol=paper env.max_steps=20 {SEARCH}", 4, 600),
@@ -72,6 +78,12 @@ METHODS = {
         "env=frozenlake policy=tree optimizer.teacher=table optimizer.samples=200",
         3,
         700,
+    ),
+    "distill, formulas": (
+        "env=pendulum env.max_steps=20 optimizer=distill optimizer.teacher=mlp "
+        "teacher.optimizer.iterations=2 optimizer.samples=200",
+        2,
+        4000,
     ),
     "distill, rules": (
         "env=frozenlake optimizer=distill optimizer.teacher=table optimizer.samples=60",

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-import zlib
+import hashlib
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
@@ -110,9 +110,9 @@ class Concluding(Candidates):
     def identities(self) -> Sequence[Hashable] | None:
         if (lists := self.choosers.identities()) is None:
             return None
-        packed = (table.tobytes() for table in self.tables)
-        checks = (zlib.crc32(each) << 32 | zlib.crc32(each[::-1]) for each in packed)
-        return [hash((own, check)) for own, check in zip(lists, checks, strict=True)]
+        digests = (hashlib.blake2b(table.tobytes(), digest_size=8) for table in self.tables)
+        numbers = (int.from_bytes(each.digest()) for each in digests)
+        return list(map(hash, zip(lists, numbers, strict=True)))
 
     def book(self, decisions: int) -> None:
         self.choosers.book(decisions)

@@ -69,7 +69,8 @@ class FormulaLayout(Layout):
     def candidates(
         self, genomes: Array, space: Space, through: Callable[[Lists], Candidates]
     ) -> Candidates:
-        choosers = self._list.candidates(genomes[:, : self.table_start], space, through)
+        lists = np.ascontiguousarray(genomes[:, : self.table_start])
+        choosers = self._list.candidates(lists, space, through)
         return Concluding(choosers, np.ascontiguousarray(self.tables(genomes)), Scales(space))
 
 

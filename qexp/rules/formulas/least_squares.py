@@ -19,6 +19,7 @@ SHRINKAGE = 40
 SHARED_SHRINKAGE, SHARED_PRICE = 0.25, 0.5
 #: Of more features than this, fits use those that matter most in one formula for all rows.
 MOST_TERMS = 24
+#: That a rule decides, except in a tiny table.
 FEWEST_ROWS = 15
 
 
@@ -28,11 +29,8 @@ class LeastSquares:
     def __init__(
         self, features: Array, targets: Array, variation: FormulaVariation, price: float
     ) -> None:
-        self._features, self._scales, self._price = (
-            np.ascontiguousarray(features),
-            variation.scales,
-            price,
-        )
+        self._features, self._price = np.ascontiguousarray(features), price
+        self._scales = variation.scales
         self._targets, scales = targets, variation.scales
         self._means, spreads = features.mean(axis=0), features.std(axis=0)
         self._spreads = np.where(spreads, spreads, 1)
@@ -63,8 +61,8 @@ class LeastSquares:
     def formulas(self, places: Array, count: int) -> list[Formulas]:
         """For each of `count` rules, fitted to the rows whose `places` name it.
 
-        A feature's weight is one that all rules share, plus a rule's own where that earns its price.
-        So a rule may do no more than shift the constant, which takes few rows.
+        A feature's weight is one that all rules share, plus a rule's own where that earns its
+        price. So a rule may do no more than shift the constant, which takes few rows.
         """
         terms = self._inputs.shape[1] - 1
         size, rows_in_all = count + terms * (1 + count), len(places)
