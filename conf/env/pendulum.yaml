@@ -11,10 +11,16 @@ env:
   actions: [torque]
 
 tuned:
-  qrbs: {max_rules: 8, sharp: {max_rules: 6, max_conditions: 2}}
-  chc: {sharp: {polish_episodes: 64}}
+  qrbs: {max_rules: 8, sharp: {max_rules: 3, max_conditions: 2}}
+  chc: {sharp: {polish_episodes: 64, polish_doublings: 2, lifetime: 300}}
   learned: {qubits: 2}
-  search: {iterations: 1500, episodes: 256, racing: 16, validation_episodes: 4096, margin: 0.1}
+  search:
+    iterations: 1500
+    episodes: 256
+    racing: 16
+    validation_episodes: 4096
+    margin: 0.1
+    sharp: {slack: 0.25, parsimony: 0.05}
   bins: {bins: [8, 8, 12]}
   td: {min_rate: 0.05}
   ddqn: {iterations: 200, reward_scale: 0.01, validation_episodes: 300}

@@ -1,7 +1,6 @@
 # @package _global_
 # Every family of policy on three envs, with equal budgets of env steps, on 10 seeds.
-# Each has its default settings, except that none stops early, reads the model or sets the state,
-# and that rules choose among the same three torques as dqn.
+# Each has its default settings, except that none stops early, reads the model or sets the state.
 defaults:
   - override /hydra/launcher: joblib
 
@@ -15,9 +14,7 @@ budget:
 
 experiment:
   runs:
-    - env=cartpole,frozenlake_slippery policy=qrbs twin=none,learned
-      optimizer.early_stop=false seed=range(10)
-    - env=pendulum policy=qrbs policy.conclusions=levels twin=none,learned
+    - env=cartpole,frozenlake_slippery,pendulum policy=qrbs twin=none,learned
       optimizer.early_stop=false seed=range(10)
     - env=pendulum policy=vqc,mlp optimizer=sac seed=range(10)
     - env=cartpole,frozenlake_slippery,pendulum policy=vqc,mlp optimizer=ppo
