@@ -258,7 +258,7 @@ class RuleList(Polishable, Imitator, Written):
                 named = [int(value)] if self.space.features[index].labels else []
                 used.setdefault(index, set()).update(named)
         for index in text.in_formulas(self.system) if self.has_formulas else ():
-            used.setdefault(index, set())
+            used.setdefault(index, set()).update([0, 1] * self.space.features[index].is_yes_or_no)
         return used
 
     def parameters(self) -> Data:

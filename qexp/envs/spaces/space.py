@@ -21,6 +21,7 @@ MAX_ACTIONS = 64
 #: Where `info` or a Dict observation holds an action mask.
 MASK_KEY = "action_mask"
 MISSING, UNSEEN = cells.MISSING_NAME, cells.UNSEEN
+_NO_AND_YES = ("no", "yes"), ("n", "y"), ("false", "true")
 _EPOCH, _DAY = cells.EPOCH, cells.SECONDS_A_DAY
 
 
@@ -50,6 +51,11 @@ class Feature:
     def count(self) -> int:
         """How many values a discrete feature has."""
         return int(self.usual[1] - self.usual[0]) + 1
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        """Whether its values 0 and 1 are a no and a yes."""
+        return tuple(map(cells.caseless, (self.labels or ())[:2])) in _NO_AND_YES
 
     def in_words(self, value: float) -> str:
         if self.labels:

@@ -92,20 +92,19 @@ class Concluding(Candidates):
     def take(self, which: Array) -> "Concluding":
         return Concluding(self.choosers.take(which), self.tables[which], self.scales)
 
-    def values(self, features: Array, owners: Array, rules: Array) -> Array:
+    def _concluded(self, amounts: Array, owners: Array, rules: Array) -> Array:
         """[row, control], from each row's candidate and the rule that decides there."""
-        rows = np.ascontiguousarray(features, float)
-        values = _values(self.tables, owners.astype(np.int64), rules.astype(np.int64), rows)
+        values = _values(self.tables, owners.astype(np.int64), rules.astype(np.int64), amounts)
         clipped: Array = np.minimum(np.maximum(values, self.scales.lows), self.scales.highs)
         return clipped
 
     def decide(self, features: Array) -> Array:
-        chosen, rows = self.choosers.decide(features), np.ascontiguousarray(features, float)
-        owners = np.zeros(len(rows), int)
-        return np.array([self.values(rows, owners + own, each) for own, each in enumerate(chosen)])
+        amounts, chosen = self.scales.amounts(features), enumerate(self.choosers.decide(features))
+        return np.array([self._concluded(amounts, np.full(len(r), own), r) for own, r in chosen])
 
     def decide_own(self, features: Array, owners: Array) -> Array:
-        return self.values(features, owners, self.choosers.decide_own(features, owners))
+        rules = self.choosers.decide_own(features, owners)
+        return self._concluded(self.scales.amounts(features), owners, rules)
 
     def identities(self) -> Sequence[Hashable] | None:
         if (lists := self.choosers.identities()) is None:

@@ -35,7 +35,7 @@ Formulas = tuple[Formula, ...]
 
 def quantities(space: Space) -> list[int]:
     """The features that a formula may have."""
-    return [index for index, feature in enumerate(space.features) if not feature.labels]
+    return [index for index, f in enumerate(space.features) if not f.labels or f.is_yes_or_no]
 
 
 class Scales:
@@ -51,6 +51,14 @@ class Scales:
         #: [feature]
         self.anchors = np.array(list(map(anchor_of, space.features)))
         self.radii = np.array([influence((index, 1), space) for index in range(len(self.anchors))])
+        self.flags = [index for index, feature in enumerate(space.features) if feature.is_yes_or_no]
+
+    def amounts(self, features: Array) -> Array:
+        """[row, feature] as formulas count them: a yes is 1, and any other answer 0."""
+        amounts = np.array(features, float, order="C")
+        if self.flags:
+            amounts[:, self.flags] = amounts[:, self.flags] == 1
+        return amounts
 
     @property
     def at_rest(self) -> Formulas:

@@ -6,7 +6,7 @@ optimisation: with the formulas fixed, each condition is a weighted choice betwe
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -21,9 +21,11 @@ MAX_EXAMPLES, MOST_RULES, MENDINGS = 20_000, 8, 3
 #: However many examples there are, a term must take away this share of the squared error.
 LEAST_PRICE = 0.001
 #: Growth ends after so many rules that did not earn their price.
-PATIENCE = 2
+PATIENCE = 3
 #: Of all rules' best splits, so many are mended before one is chosen.
 SPLITS_TRIED = 3
+#: How often a full list may give up a rule for a better one.
+EXCHANGES = 8
 #: What a term of a condition costs, in terms of a formula.
 CONDITION_PRICE = 3
 
@@ -35,12 +37,14 @@ def fit_formulas(
     kept = variation.chance.sample(range(len(targets)), min(len(targets), MAX_EXAMPLES))
     examples = _Examples(np.asfortranarray(features[kept]), targets[kept], variation)
     stages = [examples.refitted(Rules((), start.default))]
-    while len(stages[-1].rules) < min(variation.layout.rules, MOST_RULES) and not time_is_up():
-        splits = sorted(examples.splits(stages[-1]), key=examples.loss)[:SPLITS_TRIED]
-        if not splits:
+    most = min(variation.layout.rules, MOST_RULES)
+    while len(stages) <= most + EXCHANGES and not time_is_up():
+        if (grown := examples.grown(stages[-1])) is None:
             break
-        stages.append(min(map(examples.mended, splits), key=examples.loss))
-        if min(stages, key=examples.loss) not in stages[-PATIENCE:] or len(stages) > 2 * MOST_RULES:
+        if len(grown.rules) > most:
+            grown = examples.shrunk(grown)
+        stages.append(grown)
+        if grown in stages[:-1] or min(stages, key=examples.loss) not in stages[-PATIENCE:]:
             break
     return sorted(dict.fromkeys([*stages, examples.mended(start)]), key=examples.loss)
 
@@ -64,10 +68,11 @@ class _Examples:
 
     def _loss(self, system: Rules) -> float:
         errors = self._errors(system, np.arange(len(self._features)))
-        # A weight that rules share counts once.
+        # A condition or a weight that rules share counts once.
+        asked = {min(c, c.negated()) for rule in system.rules for c in rule.conditions}
         each = (enumerate(conclusion) for conclusion in system.conclusions)
         weights = {(control, term) for own in each for control, f in own for term in f.terms}
-        size = CONDITION_PRICE * (system.parts - len(system.rules)) + len(weights)
+        size = CONDITION_PRICE * sum(len(each.terms) for each in asked) + len(weights)
         return float(math.log(errors.mean() + self._fits.least_error) + self._price * size)
 
     def refitted(self, system: Rules) -> Rules:
@@ -80,7 +85,18 @@ class _Examples:
         *own, default = self._fits.formulas(places, end + 1)
         return Rules(tuple(map(Rule, (rule.conditions for rule in system.rules), own)), default)
 
-    def splits(self, system: Rules) -> Iterator[Rules]:
+    def grown(self, system: Rules) -> Rules | None:
+        return self._best_of(self._splits(system))
+
+    def shrunk(self, system: Rules) -> Rules:
+        fewer = (system.spliced(place, place + 1) for place in range(len(system.rules)))
+        return self._best_of(map(self.refitted, fewer)) or system
+
+    def _best_of(self, systems: Iterable[Rules]) -> Rules | None:
+        promising = sorted(systems, key=self.loss)[:SPLITS_TRIED]
+        return min(map(self.mended, promising), key=self.loss, default=None)
+
+    def _splits(self, system: Rules) -> Iterator[Rules]:
         """For each rule and the default: the list in which a new rule takes some of its rows."""
         places = system.deciding(self._features, self._space)
         for place, (conditions, action) in enumerate([*system.rules, Rule((), system.default)]):
@@ -99,14 +115,20 @@ class _Examples:
             for place in range(len(system.rules)):
                 for number in reversed(range(len(system.rules[place].conditions))):
                     system = self._with_best_condition(system, place, number)
+                if len(own := system.rules[place].conditions) < self._layout.conditions:
+                    system = self._with_best_condition(system, place, len(own))
             if self.loss(system := self.refitted(system)) >= self.loss(best):
                 break
             best = system
         return best
 
     def _with_best_condition(self, system: Rules, place: int, number: int) -> Rules:
+        """Condition `number` may also be dropped, or be a new one after the last."""
         features, space, (conditions, formulas) = self._features, self._space, system.rules[place]
-        old, *others = conditions[number], *conditions[:number], *conditions[number + 1 :]
+        old, others = (
+            conditions[number : number + 1],
+            conditions[:number] + conditions[number + 1 :],
+        )
         reached = Rules(system.rules[:place], None).deciding(features, space) == place
         rows = np.flatnonzero(np.all([reached, *(c.holds(features, space) for c in others)], 0))
         if len(rows) < 2 * self._fits.fewest_rows:
@@ -114,7 +136,7 @@ class _Examples:
         otherwise = self._errors(Rules(system.rules[place + 1 :], system.default), rows)
         gains, own = otherwise - self._fits.errors(formulas, rows), features[rows]
         price = self._price * self._errors(system, np.arange(len(features))).sum()
-        options = [old, self._tests.most_gaining(rows, gains), *self._sums(own, gains, old)]
+        options = [*old, self._tests.most_gaining(rows, gains), *self._sums(own, gains, old)]
         worths = [
             gains[c.holds(own, space)].sum() - CONDITION_PRICE * price * len(c.terms)
             for c in options
@@ -123,10 +145,10 @@ class _Examples:
             return system.with_condition(place, number)
         return system.with_condition(place, number, options[int(np.argmax(worths))])
 
-    def _sums(self, features: Array, gains: Array, old: Condition) -> Iterator[Condition]:
+    def _sums(self, features: Array, gains: Array, old: Iterable[Condition]) -> Iterator[Condition]:
         """The best cut along the old sum, and along new ones of each allowed length."""
         indices, space = np.array(self._variation.summable), self._space
-        lines = [old.terms] if old.sign < EQUAL else []
+        lines = [each.terms for each in old if each.sign < EQUAL]
         some = features[:MAX_FOR_SUMS], gains[:MAX_FOR_SUMS]
         for count in range(min(self._layout.terms, len(indices)), 1, -1) if gains.any() else ():
             weights = abs(some[1]) / (abs(some[1]).mean() or 1)

@@ -29,8 +29,8 @@ class LeastSquares:
     def __init__(
         self, features: Array, targets: Array, variation: FormulaVariation, price: float
     ) -> None:
-        self._features, self._price = np.ascontiguousarray(features), price
-        self._scales = variation.scales
+        self._scales, self._price = variation.scales, price
+        self._features = features = self._scales.amounts(features)
         self._targets, scales = targets, variation.scales
         self._means, spreads = features.mean(axis=0), features.std(axis=0)
         self._spreads = np.where(spreads, spreads, 1)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from qexp.core.errors import InputError, suggest
 from qexp.core.notices import warn
 from qexp.envs.spaces.space import MAX_FEATURES, MISSING, Feature, Space, date_value
-from qexp.rules.formulas.formula import Formula, Formulas, Scales
+from qexp.rules.formulas.formula import Formula, Formulas, Scales, quantities
 from qexp.rules.sharp.lists import (
     EQUAL,
     MAX_CONDITIONS,
@@ -192,7 +192,7 @@ class _Reader:
                 position = number.end()
                 continue
             index, weight, position = self._next_term(text, position)
-            if self.space.features[index].labels:
+            if index not in quantities(self.space):
                 raise _Mistake(f"{self._names[index]} holds categories. Test it in a condition.")
             weights[index] = _finite(str(weights[index] + weight))
         if len(constants) > 1:

@@ -56,6 +56,8 @@ def _arithmetic(scales: Scales) -> str:
         scales.lows.clip(-1e308).tolist(), scales.highs.clip(max=1e308).tolist(), strict=True
     )
     return f'''BOUNDS = {pformat(list(pairs), width=100, compact=True)}
+# Features that count as 1 for yes, and otherwise as 0.
+FLAGS = {scales.flags}
 
 
 def decide(features):
@@ -63,6 +65,6 @@ def decide(features):
     values = []
     for (total, terms), (low, high) in zip(conclusion(features), BOUNDS):
         for index, weight in terms:
-            total += weight * features[index]
+            total += weight * (features[index] == 1 if index in FLAGS else features[index])
         values.append(min(max(total, low), high))
     return values'''

@@ -107,13 +107,25 @@ def in_formulas(system: Rules) -> list[int]:
     return sorted({index for _, terms in formulas for index, _ in terms})
 
 
+def _table_notes(used: list[int], space: Space) -> list[str]:
+    names, flags, typical = [feature.name for feature in space.features], [], []
+    for index in used:
+        name, feature = _in_list(names, index), space.features[index]
+        if feature.missing is None:
+            flags.append(name)
+        else:
+            typical.append(f"{name} {_number(round(feature.missing, places_of(feature)))}")
+    notes = (
+        ("a yes counts as 1, and all else as 0", flags),
+        ("a missing value counts as", typical),
+    )
+    return [f"In a formula, {words}: {', '.join(own)}." for words, own in notes if own]
+
+
 def formula_notes(system: Rules, space: Space) -> list[str]:
-    """What the lines leave unsaid: the controls' bounds, or what stands in for a missing value."""
+    """What the lines leave unsaid: the controls' bounds, or what a table's cells count as."""
     if space.table:
-        names, used = [feature.name for feature in space.features], in_formulas(system)
-        shown = (round(float(space.holes[i]), places_of(space.features[i])) for i in used)
-        typical = [f"{_in_list(names, i)} {_number(x)}" for i, x in zip(used, shown, strict=True)]
-        return [f"In a formula, a missing value counts as: {', '.join(typical)}."] * bool(used)
+        return _table_notes(in_formulas(system), space)
     names, bounded = space.controls.names if space.controls else [], dict[str, list[str]]()
     for index, part in enumerate(space.controls.parts if space.controls else ()):
         ends = (("at least", part.low), ("at most", part.high))

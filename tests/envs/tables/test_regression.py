@@ -166,3 +166,13 @@ def test_stepwise_regression_ends_at_the_least_squares_of_its_terms(seed):
         weights[used], np.linalg.lstsq(inputs[:, used], wanted)[0], atol=1e-5
     )
     assert all(error(used ^ (np.arange(7) == other)) >= error(used) for other in range(1, 7))
+
+
+def test_a_yes_counts_as_one_and_all_else_as_nothing(learn, cli):
+    table = planted().assign(pool=lambda t: np.where(t.d > 0, "Yes", "No")).drop(columns="d")
+    run = learn(table.assign(y=table.b + 7 * (table.pool == "Yes")), BRIEF, "env.label=y")
+    assert run.policy.describe() == ["else y = b + 7 * pool"]
+    cli("export", run.path)
+    predict = runpy.run_path(str(run.path / "policy.py"))["predict"]
+    rows = [{"b": 1, "pool": answer} for answer in ("yes", "No", "maybe", None)]
+    assert list(map(predict, rows)) == [run.policy.act(row)[0] for row in rows] == [8, 1, 1, 1]
