@@ -10,7 +10,8 @@ from qexp.core.arrays import Array
 from qexp.envs.spaces.controls import Control
 from qexp.envs.spaces.space import Space
 
-_FAR = 1e30
+#: Stands in for a bound that a control does not have.
+FAR = 1e30
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def head(outputs):
 
 
 def _scale(part: Control) -> tuple[float, float, float, float]:
-    low, high = -_FAR if part.low is None else part.low, _FAR if part.high is None else part.high
+    low, high = -FAR if part.low is None else part.low, FAR if part.high is None else part.high
     if part.low is None or part.high is None:
         return min(max(0, low), high), 1, low, high
     return (low + high) / 2, (high - low) / 2, low, high

@@ -46,8 +46,8 @@ class Scales:
         #: [control]: the middle of its range, the distance from there to the ends, and its bounds.
         self.middles, self.gains, self.lows, self.highs = ActionHead(space).values.T
         if space.table:
-            # A new row may well lie beyond all earlier ones.
-            self.lows, self.highs = np.array([[-np.inf], [np.inf]])
+            # A new label may well lie beyond all earlier ones, though not as far as a typo leads.
+            self.lows, self.highs = self.lows - 2 * self.gains, self.highs + 2 * self.gains
         #: [feature]
         self.anchors = np.array(list(map(anchor_of, space.features)))
         self.radii = np.array([influence((index, 1), space) for index in range(len(self.anchors))])

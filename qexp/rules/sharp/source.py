@@ -52,9 +52,7 @@ def conclusion(features):
 
 
 def _arithmetic(scales: Scales) -> str:
-    pairs = zip(
-        scales.lows.clip(-1e308).tolist(), scales.highs.clip(max=1e308).tolist(), strict=True
-    )
+    pairs = zip(scales.lows.tolist(), scales.highs.tolist(), strict=True)
     return f'''BOUNDS = {pformat(list(pairs), width=100, compact=True)}
 # Features that count as 1 for yes, and otherwise as 0.
 FLAGS = {scales.flags}

@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from qexp.envs.spaces.space import MISSING, Space, date_text, date_value
+from qexp.evaluation.head import FAR
+from qexp.rules.formulas.formula import Scales
 from qexp.rules.sharp.lists import EQUAL, SIGNS, Conclusion, Condition, Rules, Terms, places_of
 
 HEADING = "# The first line that holds decides."
@@ -123,12 +125,12 @@ def _table_notes(used: list[int], space: Space) -> list[str]:
 
 
 def formula_notes(system: Rules, space: Space) -> list[str]:
-    """What the lines leave unsaid: the controls' bounds, or what a table's cells count as."""
-    if space.table:
-        return _table_notes(in_formulas(system), space)
-    names, bounded = space.controls.names if space.controls else [], dict[str, list[str]]()
-    for index, part in enumerate(space.controls.parts if space.controls else ()):
-        ends = (("at least", part.low), ("at most", part.high))
-        if words := " and ".join(f"{side} {end:g}" for side, end in ends if end is not None):
+    """What the lines leave unsaid: the controls' bounds, and what a table's cells count as."""
+    names, scales = space.controls.names if space.controls else [], Scales(space)
+    bounded: dict[str, list[str]] = {}
+    for index, ends in enumerate(zip(scales.lows, scales.highs, strict=True)):
+        sides = zip(("at least", "at most"), ends, strict=True)
+        if words := " and ".join(f"{side} {end:.12g}" for side, end in sides if abs(end) < FAR):
             bounded.setdefault(words, []).append(_in_list(names, index))
-    return [f"Clipped to {words}: {', '.join(own)}." for words, own in bounded.items()]
+    notes = [f"Clipped to {words}: {', '.join(own)}." for words, own in bounded.items()]
+    return notes + (_table_notes(in_formulas(system), space) if space.table else [])

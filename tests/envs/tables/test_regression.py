@@ -66,7 +66,8 @@ def test_the_scores_are_scikit_learns(learn, cli):
 
 def test_new_rows_get_the_same_number_everywhere(learn, cli, tmp_path):
     run, new = learn(planted(), BRIEF), planted(1, 20).drop(columns="y")
-    new.loc[0, ["a", "b"]] = 4, 500
+    new.loc[0, ["a", "b"]] = 4, 25
+    new.loc[2, ["a", "b"]] = 4, 5000
     new.loc[1, ["a", "b"]] = 4, None
     new.to_csv(path := tmp_path / "new.csv", index=False, sep=";", decimal=",")
     printed = pd.read_csv(io.StringIO(cli("predict", run.path, path).out), sep=";", decimal=",")
@@ -74,7 +75,8 @@ def test_new_rows_get_the_same_number_everywhere(learn, cli, tmp_path):
     predict, rows = runpy.run_path(str(run.path / "policy.py"))["predict"], new.to_dict("records")
     assert list(printed.prediction) == pytest.approx(list(map(predict, rows)))
     assert list(printed.prediction) == pytest.approx([run.policy.act(row)[0] for row in rows])
-    assert printed.prediction[0] == pytest.approx(1003, rel=0.03)
+    assert printed.prediction[0] == pytest.approx(53, rel=0.03)
+    assert f"at most {printed.prediction[2]:g}: y" in (run.path / "rules.txt").read_text()
     assert printed.prediction[1] == pytest.approx(3, abs=1)
 
 
