@@ -50,7 +50,7 @@ def _paint(
 ) -> None:
     options = {"extent": extent, "origin": "lower", "aspect": "auto", "interpolation": "nearest"}
     if name:
-        figure.colorbar(axes.imshow(image, **options), label=name)  # type: ignore[arg-type]
+        figure.colorbar(axes.imshow(image, alpha=0.75, **options), label=name)  # type: ignore[arg-type]
     else:
         count = len(policy.space.actions)
         palette = ListedColormap([colour(action) for action in range(count)])
