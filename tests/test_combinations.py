@@ -68,7 +68,9 @@ def declared():
         return build_part(group, config[group], trust=True)
 
     names = set(composer.catalogue.options("env"))
-    names -= set() if importlib.util.find_spec("Box2D") else {"lunarlander"}
+    names -= (
+        set() if importlib.util.find_spec("Box2D") else {"lunarlander", "lunarlander_continuous"}
+    )
     options["env"] = {name: built("env", name) for name in sorted(names)}
     changes = {
         name: {key for stage in built("curriculum", name).stages for key in stage.env}
@@ -90,9 +92,14 @@ def pairs(choices):
     return set(itertools.combinations(choices, 2))
 
 
-def may_be_too_wide(choices):
-    """Soft rules have a qubit for each feature, and `density` takes ten in all."""
+def may_be_past_a_limit(choices):
+    """Soft rules have a qubit for each feature and each action, and `density` takes ten in all.
+
+    Hopper's 38 are too many for any circuit, and its 11 features do not split among 3 joints.
+    """
     is_soft = "policy=qrbs" in choices and "encoding=sharp" not in choices
+    if "env=hopper" in choices:
+        return "policy=independent" in choices or (is_soft and "backend=exact" not in choices)
     return is_soft and "backend=density" in choices and "env=cartpole" not in choices
 
 
@@ -100,7 +107,7 @@ def may_be_too_wide(choices):
 def covering_runs():
     # Rule systems come last, so that the slow backends mostly get cheaper agents.
     fitting = sorted(
-        (c for c, fits in declared().items() if fits and not may_be_too_wide(c)),
+        (c for c, fits in declared().items() if fits and not may_be_past_a_limit(c)),
         key=lambda c: "policy=qrbs" in c,
     )
     covers = [pairs(choices) for choices in fitting]

@@ -70,10 +70,10 @@ class LeastSquares:
         # For each rule: the places of its constant, the shared weights and its own.
         shared, noises, total = count + np.arange(terms), np.zeros(size), 0.0
         columns = [np.r_[place, shared, shared + terms * (1 + place)] for place in range(count)]
-        twice = np.r_[0, 1 : terms + 1, 1 : terms + 1]
+        twice, each_products = np.r_[0, 1 : terms + 1, 1 : terms + 1], []
         for place, own in enumerate(columns):
             inputs = self._inputs[rows := np.flatnonzero(places == place)]
-            products = inputs.T @ inputs
+            each_products.append(products := inputs.T @ inputs)
             wanted, error = self._unclipped(inputs, products, rows)
             gram[np.ix_(own, own)] += products[np.ix_(twice, twice)]
             moments[own] += (inputs.T @ wanted)[twice]
@@ -88,11 +88,18 @@ class LeastSquares:
         prices[:count], prices[shared] = -np.inf, prices[shared] * SHARED_PRICE
         gram += np.diag(shrinkage)
         weights = np.array([stepwise(gram, column, prices, size) for column in moments.T])
-        tables = (
-            np.c_[weights[:, c[0]], weights[:, shared] + weights[:, c[1 + terms :]]]
-            for c in columns
-        )
-        return [self._scales.formulas(self._in_own_units(table)) for table in tables]
+        found = []
+        for place, (own, products) in enumerate(zip(columns, each_products, strict=True)):
+            extra = own[1 + terms :]
+            table = np.c_[weights[:, place], weights[:, shared] + weights[:, extra]]
+            # An own weight may be there only to cancel the shared one, and then both go.
+            means = products[0, 1:] / products[0, 0]
+            spreads = products.diagonal()[1:] - products[0, 1:] * means
+            idle = (weights[:, extra] != 0) & (table[:, 1:] ** 2 * spreads < prices[extra])
+            table[:, 0] += (table[:, 1:] * idle) @ means
+            table[:, 1:] *= ~idle
+            found.append(self._scales.formulas(self._in_own_units(table)))
+        return found
 
     def _unclipped(self, inputs: Array, products: Array, rows: Array) -> tuple[Array, float]:
         """Targets that lie past their bounds where a fit does, and the error of that fit."""
