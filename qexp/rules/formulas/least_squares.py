@@ -88,14 +88,15 @@ class LeastSquares:
         prices[:count], prices[shared] = -np.inf, prices[shared] * SHARED_PRICE
         gram += np.diag(shrinkage)
         weights = np.array([stepwise(gram, column, prices, size) for column in moments.T])
-        found = []
+        found, sharers = [], sum(weights[:, own[1 + terms :]] == 0 for own in columns)
         for place, (own, products) in enumerate(zip(columns, each_products, strict=True)):
             extra = own[1 + terms :]
             table = np.c_[weights[:, place], weights[:, shared] + weights[:, extra]]
-            # An own weight may be there only to cancel the shared one, and then both go.
+            # A weight that no other rule has must earn the price of a rule's own.
+            alone = (weights[:, extra] != 0) | ((sharers == 1) & (count > 1))
             means = products[0, 1:] / products[0, 0]
             spreads = products.diagonal()[1:] - products[0, 1:] * means
-            idle = (weights[:, extra] != 0) & (table[:, 1:] ** 2 * spreads < prices[extra])
+            idle = alone & (table[:, 1:] ** 2 * spreads < prices[extra])
             table[:, 0] += (table[:, 1:] * idle) @ means
             table[:, 1:] *= ~idle
             found.append(self._scales.formulas(self._in_own_units(table)))
