@@ -20,8 +20,13 @@ from sklearn.tree import DecisionTreeRegressor
 import qexp
 from qexp.experiment.retest import final_task
 
-#: Each table's package, name and label.
+#: Each table's package, name and label. Only the first five had no say in any design.
 TABLES = [
+    ("ggplot2", "mpg", "hwy"),
+    ("carData", "Prestige", "prestige"),
+    ("mosaicData", "Galton", "height"),
+    ("DAAG", "ais", "pcBfat"),
+    ("modeldata", "biomass", "HHV"),
     ("palmerpenguins", "penguins", "body_mass_g"),
     ("datasets", "airquality", "Ozone"),
     ("modeldata", "ames", "Sale_Price"),
@@ -33,8 +38,8 @@ TABLES = [
     ("AER", "HousePrices", "price"),
     ("AER", "CPS1988", "wage"),
 ]
-#: Names of rows, and columns that are made from a label.
-LEFT_OUT = ["rownames", "name", "lowbirthweight", "estperf"]
+#: Names of rows, and columns that are made from a label or all but repeat it.
+LEFT_OUT = ["rownames", "name", "sample", "family", "lowbirthweight", "estperf", "cty", "lbm"]
 
 
 def one_split(table: tuple[str, str, str], seed: int, overrides: list[str]) -> list[float]:
