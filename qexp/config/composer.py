@@ -289,7 +289,7 @@ def _kind_of_actions(settings: Callable[[], object]) -> Literal["array", "contin
         return None
     if controls is None:
         return None
-    return "array" if all(part.discrete for part in controls.parts) else "continuous"
+    return "continuous" if controls.continuous else "array"
 
 
 def resolved(composed: DictConfig, key: str) -> object:

@@ -79,6 +79,11 @@ class Column:
         same = np.array_equal(self.numbers("."), self.numbers(","), equal_nan=True)
         return "" if same else best
 
+    @property
+    def likely_numbers(self) -> Array:
+        """`numbers` by a mark that reads most of it, which is enough to tell what it holds."""
+        return self.numbers(self.decimal_marks[:1] or ".")
+
     def days(self, form: str) -> Array:
         """For each text: its days from 1970, NaN for a gap, or infinity where it is neither."""
         return self._parsed(days_in, form)

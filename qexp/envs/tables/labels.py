@@ -19,7 +19,7 @@ STRATA = 10
 
 def holds_numbers(column: Column) -> bool:
     """Also where a few cells are of another kind, which are then refused by name."""
-    numbers = column.numbers(column.decimal_marks[:1] or ".")
+    numbers = column.likely_numbers
     distinct = np.unique(numbers[np.isfinite(numbers)])
     if len(distinct) > FEW_VALUES:
         return bool(column.counts[np.isinf(numbers)].sum() <= 0.2 * len(column.places))

@@ -49,13 +49,10 @@ class Survey:
             )
         return [dataclasses.replace(each, path=(index,)) for index, each in enumerate(found)]
 
-    def _numbers(self, name: str) -> Array:
-        column = self._sheet.column(name)
-        return column.numbers(column.decimal_marks[:1] or ".")
-
     def _holds_quantities(self, name: str) -> bool:
         """Also where some cells are of another kind, which are then refused by name."""
-        column, numbers = self._sheet.column(name), self._numbers(name)
+        column = self._sheet.column(name)
+        numbers = column.likely_numbers
         wrong, right = np.isinf(numbers), np.isfinite(numbers).sum()
         if not wrong.any() or column.date_forms:
             return True
@@ -65,7 +62,7 @@ class Survey:
 
     def _quantity(self, name: str) -> Feature | None:
         column = self._sheet.column(name)
-        dates = bool(np.isinf(self._numbers(name)).any() and column.date_forms)
+        dates = bool(np.isinf(column.likely_numbers).any() and column.date_forms)
         values = self._sheet.quantities(name, dates)
         if np.isnan(values).all():
             return None

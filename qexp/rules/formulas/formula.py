@@ -42,7 +42,6 @@ class Scales:
     """Where a space's numbers usually lie, by which all formulas are measured alike."""
 
     def __init__(self, space: Space) -> None:
-        self.space = space
         #: [control]: the middle of its range, the distance from there to the ends, and its bounds.
         self.middles, self.gains, self.lows, self.highs = ActionHead(space).values.T
         if space.table:

@@ -131,7 +131,8 @@ def direction(features: Array, indices: Array, wanted: Array, most: int, counts:
     `wanted` and `counts` are [row]: the side that it should be on, and how much that matters.
     """
     values, kept = features[:, indices], np.arange(len(indices))
-    spread = np.where(values.std(axis=0), values.std(axis=0), 1)
+    spread = values.std(axis=0)
+    spread[spread == 0] = 1
     scaled = (values - values.mean(axis=0)) / spread
     # A few at a time, since features that say the same share their weight until one is left.
     while len(kept) > most:

@@ -111,7 +111,7 @@ def _radius(feature: Feature) -> float:
     return (feature.usual[1] - feature.usual[0]) / 2 or 1
 
 
-def places_of(feature: Feature, digits: int = DIGITS) -> int:
+def decimal_places(feature: Feature, digits: int = DIGITS) -> int:
     """The decimal places that give so many digits of its range."""
     return digits - 1 - math.floor(math.log10(_radius(feature)))
 
@@ -154,5 +154,5 @@ def rounded(condition: Condition, space: Space, digits: int = DIGITS) -> Conditi
         value, way = reweighted(exact, terms, space).value, 1 if exact.sign in _AFTER else -1
         clock = feature if digits == DIGITS else replace(feature, dates="day")
         return Condition(terms, exact.sign, way * latest_date(way * value, clock) + 0.0)
-    value = round(reweighted(exact, terms, space).value, places_of(feature, digits))
+    value = round(reweighted(exact, terms, space).value, decimal_places(feature, digits))
     return Condition(terms, exact.sign, value + 0.0)

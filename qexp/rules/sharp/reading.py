@@ -81,6 +81,7 @@ class _Reader:
     def __init__(self, space: Space, statements: Statements) -> None:
         self.space, self._shown = space, statements.shown
         self._names = [feature.name for feature in space.features]
+        self._quantities = set(quantities(space))
         spelt = (r"[\s_]+".join(map(re.escape, folded(name).split())) for name in self._names)
         known = sorted({*filter(None, spelt), *map(re.escape, self._names)}, key=len, reverse=True)
         name = rf'"\d+"|{"|".join(known)}|.+?'
@@ -192,7 +193,7 @@ class _Reader:
                 position = number.end()
                 continue
             index, weight, position = self._next_term(text, position)
-            if index not in quantities(self.space):
+            if index not in self._quantities:
                 raise _Mistake(f"{self._names[index]} holds categories. Test it in a condition.")
             weights[index] = _finite(str(weights[index] + weight))
         if len(constants) > 1:

@@ -11,7 +11,7 @@ import numpy as np
 from qexp.envs.spaces.space import MISSING, Space, date_text, date_value
 from qexp.evaluation.head import FAR
 from qexp.rules.formulas.formula import Scales
-from qexp.rules.sharp.lists import EQUAL, SIGNS, Conclusion, Condition, Rules, Terms, places_of
+from qexp.rules.sharp.lists import EQUAL, SIGNS, Conclusion, Condition, Rules, Terms, decimal_places
 
 HEADING = "# The first line that holds decides."
 _PLAIN = re.compile(r"[\w\-.,/%?'()]+( [\w\-.,/%?'()]+)*")
@@ -116,7 +116,7 @@ def _table_notes(used: list[int], space: Space) -> list[str]:
         if feature.missing is None:
             flags.append(name)
         else:
-            typical.append(f"{name} {_number(round(feature.missing, places_of(feature)))}")
+            typical.append(f"{name} {_number(round(feature.missing, decimal_places(feature)))}")
     notes = (
         ("a yes counts as 1, and all else as 0", flags),
         ("a missing value counts as", typical),
