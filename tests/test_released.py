@@ -8,7 +8,7 @@ import pytest
 
 import qexp
 from tests.conftest import QUICK, RELEASED
-from tests.fixtures.record import MULTIRUN
+from tests.fixtures.record import INPUTS, MULTIRUN
 
 
 def stored(pattern):
@@ -19,8 +19,9 @@ def stored(pattern):
 
 
 @pytest.fixture(autouse=True)
-def their_table():
-    shutil.copy(RELEASED / "table.csv", ".")
+def their_files():
+    for name in INPUTS:
+        shutil.copy(RELEASED / name, ".")
 
 
 @pytest.mark.slow_after_first
