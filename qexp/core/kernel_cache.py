@@ -1,14 +1,16 @@
 """Numba's cache of machine code, made to notice changes outside a kernel's own file."""
 
+import contextlib
 import functools
 import hashlib
+import secrets
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 
 def _names_in(code: CodeType) -> Iterator[str]:
@@ -49,8 +51,31 @@ def _ingredients(function: FunctionType, seen: set[FunctionType]) -> Iterator[by
             yield repr(value).encode()
 
 
+class _CacheFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """The index names a file only once that is whole, and no file's name is used twice.
+
+    Numba writes the index first and numbers its files from 1. A kill between the two writes,
+    or a second process, would leave the index pointing at other machine code.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        name = self._data_name(secrets.randbits(48))
+        # Without room on the disk, the kernel is only compiled again next time.
+        with contextlib.suppress(OSError):
+            self._save_data(name, data)
+            self._save_index(index := self._load_index() | {key: name})
+            for file in Path(self._cache_path).glob(f"{Path(self._index_name).stem}.*.nbc"):
+                if file.name not in index.values():
+                    file.unlink()
+
+
 class KernelCache(FunctionCache):  # type: ignore[misc]
     """Machine code is reused only if all that went into it is unchanged."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CacheFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         # This package's compiler options go into it too.
