@@ -6,8 +6,10 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FrameType
+
+import psutil
 
 from qexp.core.errors import Stopped
 
@@ -16,9 +18,14 @@ GRACE_SECONDS = 3
 
 @functools.cache
 def exit_with_parent(parent: int) -> None:
+    """End this process as soon as the process with the id `parent` has ended."""
+
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
+        # On Windows, os.getppid() goes on giving the id of a parent that is dead.
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

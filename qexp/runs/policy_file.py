@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import hashlib
 import json
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,7 @@ from qexp.core.errors import InputError, QexpError, describe
 from qexp.core.files import read_typed_text
 from qexp.core.notices import warn
 from qexp.core.outputs import is_own, publish
+from qexp.core.shell import command_line
 from qexp.encodings.base import Encoding
 from qexp.envs.spaces.space import Space
 from qexp.policies.base import Policy
@@ -89,7 +89,7 @@ def refuse_edits(folder: RunFolder, trust: bool) -> None:
         if "checksum" not in read_document(folder.policy):
             edited = folder.policy
     if edited:
-        start = shlex.quote(str(edited if edited == folder.rules else folder.path))
+        start = command_line(edited if edited == folder.rules else folder.path)
         raise InputError(
             f"{edited} was edited, and resume would go on from the checkpoint without the edit. "
             f"Train from the edit with: qexp init={start}\n"
