@@ -130,7 +130,7 @@ def _in_this_process(overrides: list[str]) -> list[str]:
     for text in overrides:
         if typed.key_of(text) in ("hydra/launcher", "hydra.launcher") and "=basic" not in text:
             raise InputError(
-                f"{text} starts other processes, which cannot be given env= or circuit=. Leave it "
-                "out, or save yours in a file and name it with env.id or policy.circuit."
+                f"{text} starts other processes, which cannot be given env=, circuit= or another "
+                "object. Leave it out, or save yours in a file and name that in the overrides."
             )
     return [*overrides, "hydra/launcher=basic"]

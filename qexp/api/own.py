@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from qexp.api.words import Folder, path_of
+from qexp.api.words import OBJECT_KEYS, Folder, path_of
 from qexp.core.errors import InputError, describe
 from qexp.core.fingerprint import fingerprint
 from qexp.core.given import Role, giving, name_and_digest, reference
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 EnvMaker: TypeAlias = "Callable[..., gymnasium.Env[Any, Any]]"
 OwnCircuit: TypeAlias = "QuantumCircuit | Callable[..., QuantumCircuit]"
+_GIVEN_WORDS = ("env.id='python/", "policy.circuit='python/")
 
 
 class Own:
@@ -49,7 +50,13 @@ class Own:
         from qexp.config.composer import Composer
 
         composer = Composer(path_of(config_dir), config_name)
-        with self.at_hand():
+        # An object among the words keeps the work in this process too.
+        objects = {
+            OBJECT_KEYS[key][0]: (value, None)
+            for key, _, value in (word.partition("=") for word in words)
+            if key in OBJECT_KEYS and any(map(name_and_digest, value.split("'")))
+        }
+        with giving({**self.things, **objects}):
             yield composer, self._added_to(words, composer)
 
     def _added_to(self, words: list[str], composer: "Composer") -> list[str]:
@@ -89,7 +96,7 @@ def _require_circuit_policy(words: list[str], composer: "Composer") -> None:
 
 def without_given(words: list[str]) -> list[str]:
     """The overrides without those that refer to an env or a circuit at hand."""
-    return [word for word in words if not name_and_digest(word.partition("=")[2].strip("'"))]
+    return [word for word in words if not word.startswith(_GIVEN_WORDS)]
 
 
 def _name_of(maker: object) -> str:

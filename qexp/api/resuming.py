@@ -10,6 +10,8 @@ from qexp.config.composer import Composer
 from qexp.config.plans import may_change
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
+from qexp.core.given import name_and_digest
+from qexp.core.nested import flatten
 from qexp.core.notices import warn
 from qexp.experiment.training import assemble, resume
 from qexp.runs.folder import RunFolder
@@ -26,7 +28,12 @@ def resume_run(
     progress: bool | None,
     callback: Callback | None,
 ) -> None:
-    keys = list(map(typed.key_of, words))
+    # An object that a key had is not stored, and so may be given again.
+    stored = flatten(run.config)
+    again = {
+        f"{key}={typed.quoted(value)}" for key, value in stored.items() if name_and_digest(value)
+    }
+    keys = [typed.key_of(word) for word in words if word not in again]
     for key in keys:
         if not (may_change(key) or key in _LIMITS):
             raise InputError(

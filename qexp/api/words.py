@@ -8,9 +8,17 @@ from typing import Any
 import numpy as np
 
 from qexp.core.errors import InputError
+from qexp.core.fingerprint import fingerprint
+from qexp.core.given import Role, keep
 
 Overrides = Mapping[str, Any] | Sequence[str]
 Folder = str | os.PathLike[str]
+#: The keys whose value may be an object: its role, and the name of its class.
+OBJECT_KEYS: dict[str, tuple[Role, str]] = {
+    "backend.noise_model": ("noise_model", "NoiseModel"),
+    "teacher.backend.noise_model": ("noise_model", "NoiseModel"),
+    "env.path": ("table", "DataFrame"),
+}
 
 
 def path_of(folder: Folder | None) -> Path | None:
@@ -36,7 +44,9 @@ def varying_words(vary: Mapping[str, Iterable[Any]]) -> list[str]:
     """A word for each key, which lists its values."""
     words = []
     for key, values in _entries(vary, ""):
-        is_many = isinstance(values, Iterable) and not isinstance(values, str)
+        # One DataFrame would be taken for a list of its columns' names.
+        is_one = isinstance(values, str) or hasattr(values, "columns")
+        is_many = isinstance(values, Iterable) and not is_one
         if not (listed := list(values) if is_many else []):
             raise InputError(f'vary needs a list of values for {key}, as in "seed": range(5).')
         words.append(f"{key}={','.join(_written(key, value) for value in listed)}")
@@ -73,6 +83,10 @@ def _plain(key: str, value: Any) -> Any:
         return {name: _plain(key, item) for name, item in value.items()}
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if key in OBJECT_KEYS:
+        if (kind := OBJECT_KEYS[key][1]) not in (base.__name__ for base in type(value).__mro__):
+            raise InputError(f"{key} is given a {type(value).__name__}. Give it text or a {kind}.")
+        return keep(value, fingerprint(value))
     raise InputError(
         f"{key} is given a {type(value).__name__}, but a config holds only numbers, text, lists "
         "and dicts. Pass an env or a circuit as the argument env= or circuit=, and name a run by "

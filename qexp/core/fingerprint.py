@@ -61,6 +61,16 @@ def _parts(thing: object) -> list[object]:
         return []
     if is_dataclass(thing) or isinstance(thing, SimpleNamespace):
         return [getattr(thing, "__dict__", None) or repr(thing)]
+    if hasattr(thing, "columns") and hasattr(thing, "items"):
+        return [(name, str(column.dtype), repr(column.tolist())) for name, column in thing.items()]
+    if hasattr(thing, "noise_instructions") and hasattr(thing, "to_dict"):
+        # Aer gives each error a random id, and keeps the relaxation during delays in passes.
+        errors = [error | {"id": None} for error in thing.to_dict()["errors"]]
+        return [
+            errors,
+            vars(thing)["_basis_gates"],
+            *map(vars, vars(thing)["_custom_noise_passes"]),
+        ]
     return [thing.to_numpy()] if hasattr(thing, "to_numpy") else [type(thing)]
 
 

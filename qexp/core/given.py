@@ -1,17 +1,26 @@
-"""An env or a circuit that was handed over in Python. A config holds only a reference to it."""
+"""Objects that were handed over in Python. A config holds only a reference to each."""
 
 import contextlib
 import contextvars
+import copy
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from qexp.core.errors import InputError
 
-Role = Literal["env", "circuit"]
+Role = Literal["env", "circuit", "noise_model", "table"]
 _REFERENCE = re.compile(r"python/(\w+)@(\w+)")
 _given: contextvars.ContextVar[Mapping[Role, tuple[str, object]]] = contextvars.ContextVar("given")
-_ELSEWHERE = {"env": "env.id=module:name", "circuit": "policy.circuit=module:name"}
+#: The objects that were a key's value, by their references.
+_kept: dict[str, object] = {}
+#: For each role: how Python gives it, and how a file does.
+_WAYS = {
+    "env": ("with the argument env=", "env.id=module:name"),
+    "circuit": ("with the argument circuit=", "policy.circuit=module:name"),
+    "noise_model": ("as backend.noise_model in the overrides", "backend.noise_model=module:name"),
+    "table": ("as env.path in the overrides", "env.path=FILE"),
+}
 
 
 def reference(name: str, digest: str) -> str:
@@ -24,6 +33,16 @@ def name_and_digest(text: object) -> tuple[str, str] | None:
     """None for anything but a reference."""
     found = _REFERENCE.fullmatch(str(text))
     return (found[1], found[2]) if found else None
+
+
+def keep(thing: object, digest: str) -> str:
+    """Keep a copy of a key's value while this process lasts, and return its reference.
+
+    `digest` is of its content, so the reference stays true when the caller changes the original.
+    """
+    text = reference(type(thing).__name__, digest)
+    _kept[text] = copy.deepcopy(thing)
+    return text
 
 
 @contextlib.contextmanager
@@ -43,10 +62,12 @@ def anything_given() -> bool:
 
 def given(role: Role, wanted: str) -> tuple[str, Any]:
     """The thing at hand for the reference `wanted`, after its own reference."""
-    if role not in (things := _given.get({})):
-        name = (name_and_digest(wanted) or [wanted])[0]
+    if wanted in _kept:
+        return wanted, _kept[wanted]
+    if role not in ("env", "circuit") or role not in (things := _given.get({})):
+        name, (in_python, in_file) = (name_and_digest(wanted) or [wanted])[0], _WAYS[role]
         raise InputError(
-            f"The {role} {name} was given in Python, and is not stored. Pass it again with the "
-            f"argument {role}=. Or save it in a file, and name it as {_ELSEWHERE[role]}."
+            f"The {role.replace('_', ' ')} {name} was given in Python, and is not stored. Pass it "
+            f"again {in_python}. Or save it in a file, and name it as {in_file}."
         )
     return things[role]
