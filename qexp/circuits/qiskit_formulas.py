@@ -1,0 +1,65 @@
+"""A Qiskit parameter expression as one of qexp's expressions."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from qexp.circuits.expressions import (
+    FUNCTIONS,
+    Expression,
+    Symbol,
+    applied,
+    from_text,
+    summed,
+    times,
+)
+
+_BINARY: dict[str, Callable[[Expression, Expression], Expression]] = {
+    "add": summed,
+    "sub": lambda left, right: summed(left, times(-1.0, right)),
+    "mul": times,
+    "div": lambda left, right: times(left, applied("**", right, -1.0)),
+    "pow": lambda left, right: applied("**", left, right),
+}
+
+
+def formula_of(value: Any, symbols: Mapping[Any, Symbol]) -> Expression:
+    """`symbols` has a weight or an input for each parameter.
+
+    Qiskit's public interface shows an expression's structure only as text, for which names must be
+    plain. It prints `a / (-b * c)` and `a / -b * c` alike, so such a text is not used.
+
+    Raises:
+        ValueError, TypeError: It is not a real formula.
+    """
+    from qiskit.circuit import Parameter
+
+    if isinstance(value, Parameter):
+        return symbols[value]
+    if not (parameters := getattr(value, "parameters", None)):
+        return from_text(repr(float(value)))
+    plain = {each: Parameter("@{}{}".format(*symbols[each])) for each in parameters}
+    text = str(value.subs(plain)).replace("@", "")
+    return _replayed(value, symbols) if "/-" in text else from_text(text)
+
+
+def _replayed(value: Any, symbols: Mapping[Any, Symbol]) -> Expression:
+    """From the list of operations that Qiskit keeps for QPY files."""
+    results: list[Expression] = []
+
+    def operand(given: Any) -> Expression:
+        """One that is left out is the result of an earlier step."""
+        return results.pop() if given is None else formula_of(given, symbols)
+
+    for step in value._qpy_replay:
+        name = str(step.op).removeprefix("OpCode.").lower()
+        if name == "conj":
+            results.append(operand(step.lhs))
+        elif name in FUNCTIONS:
+            results.append(applied(name, operand(step.lhs)))
+        elif name in _BINARY:
+            right = operand(step.rhs)
+            results.append(_BINARY[name](operand(step.lhs), right))
+        else:
+            # A reflected operation, such as rsub, has its operands the other way round.
+            results.append(_BINARY[name.removeprefix("r")](operand(step.rhs), operand(step.lhs)))
+    return results.pop()
