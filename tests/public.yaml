@@ -57,6 +57,7 @@ options:  # each with its keys
     bins: [bins]
     factored: [bins]
     learned: [centre_bits, discrete, gain_bits, gains, qubits]
+    identity: []
     onehot: []
     raw: []
     sharp: [terms]

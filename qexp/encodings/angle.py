@@ -81,6 +81,13 @@ class Angle(QubitEncoding, VectorEncoding):
         turns = self._inputs.angles(nearest_known(self.space, features)) / np.pi
         return np.where(unseen(self.space, features)[:, self._inputs.feature], 0.5, turns)
 
+    def meanings(self) -> list[str]:
+        features = [self.space.features[index] for index in self._inputs.feature]
+        return [
+            f"a bit of {each.name}" if each.discrete else f"{each.name}, mapped to 0 to 1"
+            for each in features
+        ]
+
     def vector_source(self) -> str:
         named = [index for index, feature in enumerate(self.space.features) if feature.labels]
         return f"""{qubits_source(self._inputs, self.space)}

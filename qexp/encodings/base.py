@@ -75,6 +75,10 @@ class VectorEncoding(Encoding, ABC):
     def vectors(self, features: Array) -> Array:
         """A network's input for each row of features."""
 
+    def meanings(self) -> list[str]:
+        """What each of those inputs receives, in words. It is empty if the encoding cannot say."""
+        return []
+
 
 def per_feature(key: str, counts: int | list[int], space: Space) -> list[int]:
     if isinstance(counts, int):

@@ -48,6 +48,14 @@ class Factored(VectorEncoding):
         units: Array = ((self._low <= values) & (values < self._high)).astype(np.float32)
         return units
 
+    def meanings(self) -> list[str]:
+        lines = []
+        for index, low, _ in self._units:
+            feature = self.space.features[index]
+            test = f"is {low + 0.5:g}" if feature.discrete else f"is at least {low:.4g}"
+            lines.append(f"1 if {feature.name} {test}, and otherwise 0")
+        return lines
+
     def vector_source(self) -> str:
         return f"""# Each unit: (feature, low, high).
 UNITS = {pformat(self._units, compact=True, width=100)}

@@ -27,6 +27,9 @@ class OneHot(Numbering, VectorEncoding):
         hot = np.where(unseen(self.space, features).any(axis=1), UNSEEN, self.states(features))
         return np.equal(hot[:, None], np.arange(self.count)).astype(np.float32)
 
+    def meanings(self) -> list[str]:
+        return [f"1 in state {state}, and otherwise 0" for state in range(self.count)]
+
     def vector_source(self) -> str:
         named = [index for index, feature in enumerate(self.space.features) if feature.labels]
         return f"""{self.state_source()}

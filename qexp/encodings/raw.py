@@ -29,6 +29,13 @@ class Raw(VectorEncoding):
     def scaling(self) -> tuple[Array, Array]:
         return self._middle, self._gain
 
+    def meanings(self) -> list[str]:
+        return [
+            f"{feature.name}, with {middle - 1 / gain:.4g} to {middle + 1 / gain:.4g} scaled to "
+            "-1 to 1"
+            for feature, middle, gain in zip(self.space.features, *self.scaling(), strict=True)
+        ]
+
     def vector_source(self) -> str:
         return f"""# Each feature: (middle, gain).
 SCALES = {pformat(list(zip(self._middle.tolist(), self._gain.tolist(), strict=True)))}

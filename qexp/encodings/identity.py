@@ -1,0 +1,29 @@
+"""The features as the env gives them."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from qexp.core.arrays import Array
+from qexp.encodings.base import VectorEncoding
+
+
+@dataclass(kw_only=True, eq=False)
+class Identity(VectorEncoding):
+    """Each feature is one input, unscaled."""
+
+    uses_ranges: ClassVar[bool] = False
+
+    def vectors(self, features: Array) -> Array:
+        return features
+
+    def scaling(self) -> tuple[Array, Array]:
+        count = len(self.space.features)
+        return np.zeros(count), np.ones(count)
+
+    def meanings(self) -> list[str]:
+        return [f"{feature.name}, unscaled" for feature in self.space.features]
+
+    def vector_source(self) -> str:
+        return "def vector(features):\n    return features\n"
