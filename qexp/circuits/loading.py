@@ -41,19 +41,13 @@ def load_circuit(source: str, inputs: int, kwargs: Data) -> Circuit:
 
 
 def _from_qasm(text: str) -> "QuantumCircuit":
-    from qiskit import qasm3
+    from qexp.circuits.qasm import from_qasm
 
     if not text.strip():
         raise InputError("it is empty. Save a circuit in it with qiskit.qasm3.dump.")
     if re.search(r"^\s*OPENQASM\s+2", text, re.MULTILINE):
         raise InputError("OpenQASM 2 has no parameters. Save it with qiskit.qasm3.dump.")
-    try:
-        return qasm3.loads(text)
-    except Exception as error:
-        # The parser's own error is empty, and its cause knows the place.
-        token = getattr(next(iter(getattr(error.__cause__, "args", ())), 0), "offendingToken", None)
-        cause = f"line {token.line}, at {token.text}" if token else describe(error)
-        raise InputError(f"Qiskit cannot read it as OpenQASM 3 ({cause}). Correct it.") from error
+    return from_qasm(text)
 
 
 def _from_qpy(path: Path) -> "QuantumCircuit":
