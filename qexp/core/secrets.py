@@ -9,23 +9,21 @@ from typing import Any
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
 from qexp.core.notices import warn
-from qexp.core.redaction import MASK, redacted, remember, replaced
+from qexp.core.redaction import (
+    MASK,
+    RANDOM_TEXT,
+    is_path,
+    mentions_secret,
+    redacted,
+    remember,
+    replaced,
+    secrets_in,
+    words_of,
+)
 
 _REFERENCE = re.compile(r"\$\{oc\.env:(\w+)\}")
 #: The keys of qexp's own parts whose values go to other people's code. In a user's part, all do.
 _OPEN_KEYS = ("kwargs", "attributes", "wrappers", "stages", "start")
-# Names are matched by their last words, so that key_file and max_tokens are no secrets.
-_SURE_NAME = re.compile(
-    r"(^|_)(pass(word|wd|phrase)|authorization|(client|api|app)_?secret|"
-    r"(api|access|secret|private|licen[cs]e|subscription|auth)_?(key|token))$"
-)
-#: These may also be a game's piece or its hidden word, which are short.
-_LIKELY_NAME = re.compile(r"(^|_)(token|secret|credentials?|auth|bearer|cookie|pass|pwd)$")
-_SHORTEST_LIKELY = 6
-_KEY_NAME = re.compile(r"(^|_)key$")
-_RANDOM_TEXT = re.compile(r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}|[\da-f]{8}(-[\da-f]{4}){3}", re.I)
-_LOGIN = re.compile(r"(?<=://)([^/@:\s]*)(?::(?!\d+/)(\S+))?(?=@)")
-_PARAMETER = re.compile(r"\b([\w-]{1,40})=([^&;\s]+)")
 
 #: What each text with references stands for, and the way back for a key with that value.
 _values: dict[str, str] = {}
@@ -35,9 +33,14 @@ _references: dict[tuple[str, str], str] = {}
 Change = Callable[[str, Any], Any]
 
 
+def _within(parent: str, key: str) -> str:
+    """The name of a nested key. Under api_keys, the key ibm holds a secret too."""
+    return f"{parent}_{key}" if mentions_secret(parent) and not mentions_secret(key) else key
+
+
 def _mapped(node: Any, change: Change, name: str = "") -> Any:
     if isinstance(node, Mapping):
-        return {key: _mapped(value, change, str(key)) for key, value in node.items()}
+        return {key: _mapped(value, change, _within(name, str(key))) for key, value in node.items()}
     if isinstance(node, list):
         return [_mapped(item, change, name) for item in node]
     return change(name, node)
@@ -64,40 +67,14 @@ def _in_config(config: Data, change: Change) -> Data:
     return {key: changed(key, node) for key, node in config.items()}
 
 
-def _words(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", name).lower()
-
-
-def _is_path(text: str) -> bool:
-    return os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111 (they never raise)
-
-
-def _secrets_in(name: str, value: Any) -> list[str]:
-    """The value itself if its key's name says so, or else the passwords in an address."""
-    if type(value) not in (str, int) or value == "":
-        return []
-    words, text = _words(name), str(value)
-    likely = _LIKELY_NAME.search(words) and text == value and len(text) >= _SHORTEST_LIKELY
-    named = _SURE_NAME.search(words) or likely
-    if named or (_KEY_NAME.search(words) and _RANDOM_TEXT.search(text)):
-        return [] if _is_path(text) else [text]
-    logins = [
-        password or user
-        for user, password in _LOGIN.findall(text)
-        if password or _RANDOM_TEXT.search(user)
-    ]
-    pairs = _PARAMETER.findall(text)
-    return logins + [secret for key, given in pairs for secret in _secrets_in(key, given)]
-
-
 def is_secret_variable(name: str) -> bool:
     """By its name, or since it holds random text or a password. No path or number is one."""
-    words, value = _words(name), os.environ.get(name, "")
-    if _secrets_in(name, value):
+    value = os.environ.get(name, "")
+    if secrets_in(name, value):
         return True
-    if not value or _is_path(value) or re.fullmatch(r"[-+.\d]{1,8}", value):
+    if not value or is_path(value) or re.fullmatch(r"[-+.\d]{1,8}", value):
         return False
-    return bool(_KEY_NAME.search(words) or _RANDOM_TEXT.search(value))
+    return words_of(name).split("_")[-1] in ("key", "keys") or bool(RANDOM_TEXT.search(value))
 
 
 def variables_in(text: str) -> list[str]:
@@ -107,7 +84,7 @@ def variables_in(text: str) -> list[str]:
 
 def _variable_for(name: str, secret: str) -> str:
     """A typed secret is put in the environment, which the processes of a multi-run inherit."""
-    stem = f"QEXP_{re.sub('[^A-Z0-9]', '_', _words(name).upper())}"
+    stem = "QEXP_" + re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z0-9]+", "_", name).upper()
     names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
     variable = next(each for each in names if os.environ.setdefault(each, secret) == secret)
     warn(
@@ -123,7 +100,7 @@ def with_references(config: Data, variables: Iterable[str] = ()) -> Data:
     known = [value for value, name in given.items() if is_secret_variable(name)]
 
     def refer(name: str, value: Any) -> Any:
-        found = _secrets_in(name, value)
+        found = secrets_in(name, value)
         if not found and not isinstance(value, str):
             return value
         for secret in sorted({*known, *found}, key=len, reverse=True):
@@ -137,7 +114,7 @@ def with_references(config: Data, variables: Iterable[str] = ()) -> Data:
         return value
 
     # A first pass finds the variables that only their key shows to be secret.
-    _in_config(config, lambda name, value: known.extend(given.keys() & _secrets_in(name, value)))
+    _in_config(config, lambda name, value: known.extend(given.keys() & secrets_in(name, value)))
     config = _in_config(config, refer)
     if isinstance(logger := config.get("logger"), dict):
         # A name such as ${env.kwargs.url} may have taken a secret in.
@@ -147,7 +124,7 @@ def with_references(config: Data, variables: Iterable[str] = ()) -> Data:
 
 
 def _mask(name: str, value: Any) -> Any:
-    for secret in _secrets_in(name, value):
+    for secret in secrets_in(name, value):
         if not _REFERENCE.search(secret):
             value = replaced(str(value), secret, MASK)
     return value
@@ -163,7 +140,7 @@ def masked_overrides(changes: Data) -> Data:
 
     def mask(name: str, value: Any) -> Any:
         variables = variables_in(str(value))
-        secret = variables and (_secrets_in(name, value) or any(map(is_secret_variable, variables)))
+        secret = variables and (secrets_in(name, value) or any(map(is_secret_variable, variables)))
         return MASK if secret else _mask(name, value)
 
     return {key: _mapped(value, mask, key) for key, value in changes.items()}
@@ -185,7 +162,7 @@ def read_secrets(node: Mapping[str, Any], group: str, trust: bool) -> None:
                     f"This run's {group} takes {name} from the environment variable {variable}, "
                     f"since no secret is stored. Set it first: export {variable}=..."
                 )
-            for secret in (os.environ[variable], *_secrets_in("", os.environ[variable])):
+            for secret in (os.environ[variable], *secrets_in("", os.environ[variable])):
                 remember(secret)
         if variables:
             _values[value] = _REFERENCE.sub(lambda match: os.environ[match[1]], value)

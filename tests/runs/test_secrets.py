@@ -7,6 +7,7 @@ from unittest import mock
 import pytest
 
 import qexp
+from qexp.core.redaction import redacted
 from qexp.core.secrets import with_references
 from tests.conftest import QUICK, spawn
 from tests.locked_env import SECRET
@@ -102,7 +103,7 @@ def test_wandb_is_sent_none(monkeypatch):
         process = spawn(*SMALL, FROM_VARIABLE, f"env.kwargs.token={SECRET}2", *named)
         assert process.wait(120) == 0, process.stdout.read()
         server.shutdown()
-    sent = str([server.upserts, server.streams, server.artifacts])
+    sent = str(server.bodies)
     assert "oc.env:KEY" in sent and SECRET not in sent and not leaks()
 
 
@@ -112,3 +113,68 @@ def test_what_is_no_secret_is_stored_as_it_is(tmp_path):
     kwargs |= {"max_tokens": 9, "key": "red", "url": "http://host:80/?mail=a@b"}
     config = {"env": {"_target_": "qexp.envs.task.Task", "kwargs": kwargs}}
     assert with_references(config, ["KEY_FILE", "LEVEL", "API_KEY"]) == config
+
+
+def stored(kwargs):
+    return with_references({"env": {"_target_": "qexp.envs.task.Task", "kwargs": kwargs}})
+
+
+@pytest.mark.filterwarnings("ignore:The secret in")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "api_keys",
+        "token_ibm",
+        "password2",
+        "apiKeys",
+        "IBMToken",
+        "dbpassword",
+        "password_db",
+        "tokens",
+        "secret_2",
+        "api_key_of_lab",
+        "credentials_aws",
+    ],
+)
+def test_a_secret_is_known_by_any_form_of_its_name(name):
+    for value in ("made-up-value", ["made-up-value"], {"lab": "made-up-value"}):
+        assert "made-up" not in str(stored({name: value}))
+
+
+def test_names_that_only_resemble_a_secrets_are_ordinary():
+    kwargs = {"tokens_per_step": 1000000, "key_position": "top_left", "tokenizer": "bert-base"}
+    kwargs |= {"token_type": "word-piece", "password_length": 8, "secret_word": "watermelons"}
+    kwargs |= {"tokens": ["circle", "square"], "num_api_keys": 3, "pass_reward": "sparse-v2"}
+    kwargs |= {"auth": {"mode": "oauth2"}, "keys": ["red-key"], "author": "A. Person"}
+    assert stored(kwargs)["env"]["kwargs"] == kwargs
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "401 for https://lab.invalid/step?page=2&api_key={}&x=1",
+        "cannot reach postgres://me:{}@lab.invalid/db",
+        "sent {{'Authorization': 'Bearer {}', 'page': 2}}",
+        "sent Authorization: Basic {}",
+        'got {{"user": "me", "token_ibm": "{}"}}',
+        "Login(user='me', password='{}')",
+        "X-Api-Key: {}",
+        "Bearer {} was refused",
+    ],
+)
+def test_a_secret_that_only_an_error_shows_is_masked(text):
+    assert redacted(text.format("never-met.1")) == text.format("[hidden]")
+    assert redacted(text.format("[hidden]")) == text.format("[hidden]")
+
+
+def test_messages_lose_their_secrets_and_nothing_else():
+    os.environ["LAB_TOKEN"] = "read-by-the-env"
+    assert redacted("refused read-by-the-env") == "refused [hidden]"
+    assert "0a1b" not in redacted("Incorrect API key provided: sk-0a1b2c3d4e5f6a7b8c9d.")
+    for text in (
+        "Set it first: export QEXP_API_KEY=...",
+        "Write env.kwargs.api_key=${oc.env:KEY}.",
+        "Invalid password: wrong length, with max_tokens=100000 and key=left",
+        "Job d1a2b3c4d5e6f7a8b9c0 failed at http://lab.invalid:80/?mail=a@b",
+    ):
+        assert redacted(text) == text
