@@ -4,30 +4,32 @@ import dataclasses
 import inspect
 from pathlib import Path
 from pprint import pformat
+from types import ModuleType
 
 import numpy as np
 
 from qexp.core.outputs import publish
+from qexp.core.secrets import masked
 from qexp.envs.spaces.space import Space
 from qexp.envs.tables import values
 from qexp.policies.base import Policy
+from qexp.runs import standalone_reading
 from qexp.runs.stored import StoredRun
 
 
 def export(run: StoredRun) -> list[Path]:
-    source = standalone_source(
-        run.policy, reads_rows=run.config["env"].get("id") == "qexp/Table-v0"
-    )
+    env = masked(run.config)["env"]
+    source = standalone_source(run.policy, env.get("id") == "qexp/Table-v0", env.get("wrappers"))
     return publish(run.path, {"policy.py": source, **run.policy.exports()})
 
 
-def standalone_source(policy: Policy, reads_rows: bool = False) -> str:
+def standalone_source(policy: Policy, reads_rows: bool = False, wrappers: object = None) -> str:
     # Names come from users, so they appear only as string literals.
     space = policy.space
     missing = {i: f.missing for i, f in enumerate(space.features) if f.missing is not None}
     labels = {index: f.labels for index, f in enumerate(space.features) if f.labels}
     reads_rows = reads_rows or space.is_tabular
-    use = "predict with a table's row" if reads_rows else "act with a raw Gymnasium observation"
+    use = "predict with a table's row" if reads_rows else "act with what OBSERVATION describes"
     return f'''"""A policy exported by qexp. Call {use}."""
 
 import math
@@ -37,41 +39,58 @@ DESCRIPTION = {pformat(policy.describe(), width=100)}
 # For a table's features: the names of the categories, and what stands in for a missing number.
 LABELS = {pformat(labels, width=100, compact=True)}
 MISSING = {pformat(missing)}
-{_row_reader(policy) if reads_rows else _observation_reader(space)}
+{_row_reader(policy) if reads_rows else _observation_reader(space, wrappers)}
 
 {policy.source()}{_even_preferences(policy.source())}
 
 {_act_source(space)}'''
 
 
-def _observation_reader(space: Space) -> str:
+def _observation_reader(space: Space, wrappers: object) -> str:
     features = [(f.name, f.path, f.digit and (*f.digit, f.count)) for f in space.features]
-    return f"""
+    ranges = {i: f.usual for i, f in enumerate(space.features) if f.discrete}
+    shapes = {
+        array: tuple(int(index) + 1 for index in f.path[len(array) :])
+        for array in space.arrays or []
+        for f in space.features
+        if f.path[: len(array)] == array
+    }
+    described = "what the env's reset and step return"
+    if wrappers:
+        described = f"what reset and step return once the env has these wrappers: {wrappers}"
+    if shapes.get(()):
+        described += f", which is an array of shape {shapes[()]}"
+    return f"""OBSERVATION = {pformat(described, width=100)}
 # Each feature: (name, path into the observation, None or a digit's (first, place, base)).
 FEATURES = {pformat(features)}
-
+# The lowest and highest value of each feature that is a whole number, by its index.
+RANGES = {pformat(ranges)}
+# The shape of each array in the observation, by its path.
+ARRAYS = {pformat(shapes, sort_dicts=False)}
+{_code_of(standalone_reading)}
 
 def read(observation):
-    features = []
-    for _, path, digit in FEATURES:
-        value = observation
-        for key in path:
-            value = value[key]
-        features.append(float((int(value) - digit[0]) // digit[1] % digit[2] if digit else value))
-    return features
+    try:
+        return checked_features(observation, FEATURES, RANGES, ARRAYS)
+    except (ValueError, TypeError, LookupError) as error:
+        raise ValueError(f"This is not an observation ({{error}}). Pass {{OBSERVATION}}.") from None
 """
+
+
+def _code_of(module: ModuleType) -> str:
+    """A module's source after its docstring, less the import that policy.py begins with."""
+    return inspect.getsource(module).split('"""', 2)[2].replace("import math\n", "")
 
 
 def _row_reader(policy: Policy) -> str:
     """The very code by which qexp reads a row."""
     # A copy, since reading rows leaves caches in the layout.
     space, uses = dataclasses.replace(policy.space), policy.uses()
-    code = inspect.getsource(values).split('"""', 2)[2].replace("import math\n", "")
     return f'''FEATURES = {pformat([(f.name, f.path, None) for f in space.features])}
 TABLE = {pformat(space.layout, width=100, compact=True, sort_dicts=False)}
 # The columns that a row must have, by index. None: all.
 NEEDED = {None if uses is None else sorted(map(int, uses))}
-{code}
+{_code_of(values)}
 
 def read(row):
     return row_values(row, TABLE, NEEDED)
@@ -99,7 +118,9 @@ def act(observation, action_mask=None):
     features = read(observation)
     action = decide(features)
     mask = action_mask.get("action_mask") if isinstance(action_mask, dict) else action_mask
-{shown * space.shows_mask}    if mask is not None and not mask[action]:
+{shown * space.shows_mask}    if mask is not None and (len(mask) != len(ACTIONS) or not any(mask)):
+        raise ValueError(f"A mask needs {{len(ACTIONS)}} entries, and must allow an action.")
+    if mask is not None and not mask[action]:
         ranks = preferences(features)
         action = max((a for a in range(len(ACTIONS)) if mask[a]), key=lambda a: ranks[a])
     return FIRST_ACTION + action

@@ -1,12 +1,15 @@
 """Every pair of policy and encoding exports a policy.py that acts as the policy does."""
 
 import functools
+import runpy
 
+import gymnasium
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import qexp
 from qexp.config.composer import Composer
 from qexp.core.errors import InputError
 from qexp.envs.spaces.space import UNSEEN
@@ -110,6 +113,55 @@ def check(policy, seed):
         if hasattr(policy, "angles"):
             turns = exported["turns"](exported["read"](observation))
             assert np.allclose(np.pi * np.array(turns), policy.angles(observation), atol=1e-3)
+    if not space.is_tabular:
+        check_refusals(policy, exported["act"], spoilt(state))
+
+
+def spoilt(observation):
+    """Observations that are wrong in one way each."""
+    for value in (np.nan, np.inf, -np.inf, None, "word", [0, 0]):
+        yield [value, *observation[1:]]
+    yield from ([*observation, 0], observation[:-1], [observation] * 2, None)
+
+
+def check_refusals(policy, act, observations):
+    for observation in observations:
+        with pytest.raises(qexp.InputError):
+            policy.act(observation)
+        with pytest.raises((ValueError, TypeError) if policy.space.is_tabular else ValueError):
+            act(observation)
+
+
+def exported_from(run):
+    return runpy.run_path(run.export()[0])
+
+
+@pytest.mark.parametrize(
+    ("env", "good", "bad"),
+    [
+        ("cartpole", [[0, 0, 0.1, 0]], list(spoilt([0, 0, 0.1, 0]))),
+        ("blackjack", (14, 3, 0), [*spoilt([14, 3, 0]), (14.5, 3, 0), (14, 3, 2)]),
+        ("grid_4x3", 3, [np.nan, np.inf, -1, 1000, 0.5, [0, 1]]),
+    ],
+)
+def test_an_export_refuses_what_act_refuses(train, env, good, bad):
+    run = train(f"env={env}", "optimizer.iterations=0")
+    act = exported_from(run)["act"]
+    assert act(good) == act(np.array(good)) == run.policy.act(good)
+    check_refusals(run.policy, act, bad)
+    for mask in ([True], [False] * len(run.policy.space.actions)):
+        with pytest.raises(ValueError, match="mask"):
+            act(good, mask)
+
+
+def test_an_export_says_which_wrappers_make_its_observation(train):
+    stack = "env.wrappers=[{name:FrameStackObservation,kwargs:{stack_size:2}}]"
+    run = train("env=gym", "env.id=CartPole-v1", stack, "optimizer.iterations=0")
+    exported, env = exported_from(run), gymnasium.make("CartPole-v1")
+    with pytest.raises(ValueError, match=r"FrameStackObservation.*stack_size.*shape \(2, 4\)"):
+        exported["act"](env.reset(seed=0)[0])
+    stacked, _ = gymnasium.wrappers.FrameStackObservation(env, 2).reset(seed=0)
+    assert exported["act"](stacked) == run.policy.act(stacked)
 
 
 # These need envs of their own, beside which their exports are tested.

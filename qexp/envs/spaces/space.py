@@ -226,7 +226,7 @@ class Space:
         return np.array([feature.missing for feature in self.features], dtype=float)
 
     @functools.cached_property
-    def _arrays(self) -> list[tuple[int | str, ...]] | None:
+    def arrays(self) -> list[tuple[int | str, ...]] | None:
         """The paths of whole arrays that hold the features in order, if there are such."""
 
         def holder(feature: Feature) -> tuple[int | str, ...]:
@@ -245,10 +245,10 @@ class Space:
     def read(self, observations: Sequence[Any]) -> Array:
         """One row of features for each raw observation."""
         count = len(observations)
-        if self._arrays == [()]:
+        if self.arrays == [()]:
             rows = np.array(observations, dtype=float)
-        elif self._arrays:
-            parts = ([_follow(path, item) for item in observations] for path in self._arrays)
+        elif self.arrays:
+            parts = ([_follow(path, item) for item in observations] for path in self.arrays)
             rows = np.hstack([np.array(part, dtype=float).reshape(count, -1) for part in parts])
         else:
             each = [[_read(feature, item) for feature in self.features] for item in observations]
