@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import shlex
 import signal
 import statistics
 import sys
@@ -25,6 +24,7 @@ from qexp.core.errors import InputError, Stopped, describe
 from qexp.core.given import anything_given
 from qexp.core.notices import plain_warnings
 from qexp.core.processes import StopRequest, exit_with_parent
+from qexp.core.shell import command_line
 from qexp.sweeps.outcome import Outcome, conclude
 from qexp.sweeps.spec import Spec, load_spec
 from qexp.sweeps.storage import without_password
@@ -184,5 +184,5 @@ def _summary_lines(study: Study, outcome: Outcome) -> Iterator[str]:
     if anything_given():
         yield "Rerun:   qexp.run with this sweep's `best`, and the same env= or circuit="
     else:
-        yield f"Rerun:   {shlex.join(['qexp', *own, *_winner(study, outcome)])}"
+        yield f"Rerun:   {command_line('qexp', *own, *_winner(study, outcome))}"
     yield f"Folder:  {short(study.folder)} (best.yaml, pictures, a run per trial and seed)"

@@ -49,7 +49,7 @@ def _verb_parser(verb: str) -> argparse.ArgumentParser:
             "--share",
             type=float,
             default=argparse.SUPPRESS,
-            help="of the seeds that must stay at the threshold (default: 0.8)",
+            help="of the seeds, for sample complexity (default: 0.8)",
         )
         add(
             "--label",

@@ -6,7 +6,6 @@ import functools
 import io
 import json
 import re
-import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,6 +22,7 @@ from qexp.config.composer import Composer
 from qexp.core.documents import read_document
 from qexp.core.errors import InputError, Stopped
 from qexp.core.outputs import publish, require_free
+from qexp.core.shell import command_line
 from qexp.runs.finding import runs_in
 
 
@@ -34,7 +34,7 @@ def resume_flags(config_dir: Path | None) -> Iterator[None]:
     except Stopped as error:
         if config_dir is None:
             raise
-        flags = shlex.join(["--trust", "--config-dir", str(config_dir)])
+        flags = command_line("--trust", "--config-dir", config_dir)
         raise Stopped(f"{error} {flags}", error.exit_status) from None
 
 

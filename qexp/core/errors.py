@@ -3,7 +3,6 @@
 import difflib
 import errno
 import importlib
-import shlex
 import sys
 import traceback
 from collections.abc import Iterable
@@ -11,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from qexp.core.redaction import redacted
+from qexp.core.shell import command_line
 
 
 class QexpError(Exception):
@@ -85,5 +85,5 @@ def install_advice(extra: str) -> str:
 
     needs = map(Requirement, requires("qexp") or [])
     chosen = [need for need in needs if need.marker and need.marker.evaluate({"extra": extra})]
-    packages = shlex.join(str(need).partition(";")[0] for need in chosen)
+    packages = command_line(*(str(need).partition(";")[0] for need in chosen))
     return f"Add qexp's {extra} extra with: pip install {packages}"

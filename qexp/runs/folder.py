@@ -1,7 +1,6 @@
 """The files of one run."""
 
 import json
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ from qexp.core.arrays import Data
 from qexp.core.documents import check_shape, damaged, read_document, to_json
 from qexp.core.errors import InputError, QexpError
 from qexp.core.files import DRAFTS, to_yaml, write_atomically
+from qexp.core.shell import command_line
 from qexp.runs import migrate, shapes
 from qexp.runs.checkpoint import read_checkpoint
 
@@ -45,7 +45,7 @@ class RunFolder:
 
     @property
     def resume_command(self) -> str:
-        return f"qexp resume {shlex.quote(str(self.path))}"
+        return command_line("qexp", "resume", self.path)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
