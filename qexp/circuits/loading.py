@@ -111,7 +111,7 @@ class Definition(Settings):
     def of(cls, circuit: Circuit, made_by: str) -> Self:
         lines = [
             "; ".join([" ".join([name, *map(str, qubits)]), *map(to_text, angles)])
-            for name, qubits, angles in circuit.gates
+            for name, qubits, angles, *_ in circuit.gates
         ]
         return cls(
             made_by=made_by,

@@ -19,7 +19,7 @@ def circuit_source(bound: Circuit, output_layer: Array) -> str:
     formulas = "".join(f"        {_formula(angle, 'x')},\n" for angle in angles)
     gates = "".join(
         f"        ({name!r}, {qubits}, {_formula(own[0], 'theta') if own else 0}),\n"
-        for name, qubits, own in lowered(opened).gates
+        for name, qubits, own, *_ in lowered(opened).gates
     )
     return f'''QUBITS = {bound.qubits}
 # Each observable: the Pauli operator on each qubit that it acts on.
