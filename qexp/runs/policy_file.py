@@ -71,14 +71,16 @@ def _follows_edits(policy: Policy, rules: Path) -> bool:
 
 
 def rules_were_edited(folder: RunFolder) -> bool:
-    return folder.rules.is_file() and _follows_edits(_stored(folder.policy, False), folder.rules)
+    return folder.rules.is_file() and _follows_edits(
+        read_without_rules(folder.policy, False), folder.rules
+    )
 
 
 def refuse_edits(folder: RunFolder, trust: bool) -> None:
     """Training goes on from the checkpoint, and so would pass over an edited policy."""
     edited = None
     if folder.rules.is_file() and not is_own(folder.rules):
-        policy = _stored(folder.policy, trust) if folder.policy.is_file() else None
+        policy = read_without_rules(folder.policy, trust) if folder.policy.is_file() else None
         if isinstance(policy, Written) and policy.to_text() == read_typed_text(folder.rules):
             if not folder.finished:
                 # It is as qexp wrote it. Once on record, it can make way for the next rules.
@@ -98,7 +100,7 @@ def refuse_edits(folder: RunFolder, trust: bool) -> None:
 
 
 def read_policy(path: Path, trust: bool) -> Policy:
-    policy, rules = _stored(path, trust), RunFolder(path.parent).rules
+    policy, rules = read_without_rules(path, trust), RunFolder(path.parent).rules
     if _follows_edits(policy, rules):
         warn(
             f"{rules} was edited: the policy follows it, but the run's stored score is that of "
@@ -107,7 +109,8 @@ def read_policy(path: Path, trust: bool) -> Policy:
     return policy
 
 
-def _stored(path: Path, trust: bool) -> Policy:
+def read_without_rules(path: Path, trust: bool) -> Policy:
+    """The policy of policy.json, whatever the rules.txt beside it says."""
     document = read_document(path)
     if missing := [part for part in _PARTS if part not in document]:
         raise damaged(path, f"it has no {missing[0]}")
