@@ -200,6 +200,7 @@ IBM_STATES = {
 class Ibm(Service):
     """Only the login and the list of devices are replaced. The least busy one keeps changing.
 
+    It runs the circuits that were posted, and answers as the program `executor`.
     A job takes `slowness` times the tariff, and its bill is pending for `bill_waits` questions.
     """
 
@@ -210,14 +211,9 @@ class Ibm(Service):
         monkeypatch.setenv("QISKIT_IBM_TOKEN", "secret-token")
         self.slowness, self.bill_waits = 1.5, 0
         self._names = itertools.cycle(["ibm_manila", "ibm_athens", "ibm_bogota"])
-        self._kind, run = runtime.QiskitRuntimeService, runtime.SamplerV2.run
-        monkeypatch.setattr(self._kind, "__init__", lambda service: self._log_in(service))
-
-        def note_the_circuits(sampler, pubs, shots):
-            self._latest = pubs, shots
-            return run(sampler, pubs, shots=shots)
-
-        monkeypatch.setattr(runtime.SamplerV2, "run", note_the_circuits)
+        monkeypatch.setattr(
+            runtime.QiskitRuntimeService, "__init__", lambda service: self._log_in(service)
+        )
 
     def _log_in(self, service):
         from qiskit_ibm_runtime import IBMBackend
@@ -261,14 +257,22 @@ class Ibm(Service):
         raise Refusal(404)
 
     def _submit(self, payload):
+        from qiskit_ibm_runtime.quantum_program.params_converters import (
+            QUANTUM_PROGRAM_PARAMS_CONVERTERS,
+        )
+
         self.stumble("submit")
-        pubs, shots = self._latest
-        rows = sum(len(pub[1]) if pub[1:] else 1 for pub in pubs)
-        needed, cap = self.slowness * (2 + 0.35e-3 * shots * rows), payload["cost"]
+        if payload["program_id"] != "executor":
+            raise Refusal(404, "No such program")
+        converter = QUANTUM_PROGRAM_PARAMS_CONVERTERS[payload["params"]["schema_version"]]
+        program, _ = converter.decoder(converter.model.model_validate(payload["params"]))
+        rows = sum(item.size() for item in program.items)
+        needed, cap = self.slowness * (2 + 0.35e-3 * program.shots * rows), payload["cost"]
         job = self.accept(
             tags=payload["tags"],
             device=payload["backend"],
-            work=self._latest,
+            program=program,
+            posted=payload["params"]["quantum_program"],
             bill=min(needed, cap),
             questions=0,
             **({"fate": "too long"} if needed > cap else {}),
@@ -285,11 +289,25 @@ class Ibm(Service):
             status = "complete" if job.questions > self.bill_waits else "pending"
             return {"usage": {"status": status, "qpu_charge_time_seconds": job.bill}}
         state = IBM_STATES[job.fate] if self.has_ended(job) else {"status": "Queued"}
-        return {"id": job.id, "program": {"id": "sampler"}, "state": state}
+        return {"id": job.id, "program": {"id": "executor"}, "state": state}
 
     def _results(self, job):
+        """The executor gives each register's bits as [..., shot, bit], with bit 0 first."""
+        from ibm_quantum_schemas.common import CompressedTensorModel
+        from ibm_quantum_schemas.executor.version_2_0 import QuantumProgramResultModel
         from qiskit_aer.primitives import SamplerV2
-        from qiskit_ibm_runtime import RuntimeEncoder
 
-        pubs, shots = job.work
-        return json.dumps(SamplerV2(seed=0).run(pubs, shots=shots).result(), cls=RuntimeEncoder)
+        pubs = [(item.circuit, item.circuit_arguments) for item in job.program.items]
+        data = []
+        for result in SamplerV2(seed=0).run(pubs, shots=job.program.shots).result():
+            registers = {
+                name: CompressedTensorModel.from_numpy(bits.to_bool_array("little"))
+                for name, bits in result.data.items()
+            }
+            data.append({"results": registers, "metadata": {}})
+        return QuantumProgramResultModel(
+            data=data,
+            metadata={"chunk_timing": []},
+            passthrough_data=job.posted["passthrough_data"],
+            semantic_role=job.posted["semantic_role"],
+        ).model_dump_json()

@@ -76,6 +76,23 @@ def ask(backend):
     assert backend.measure(circuit, np.empty((1, 0)), [0, 1]).tolist() == [[0, 0, 1, 0]]
 
 
+def test_the_executors_reply_is_decoded_row_by_row_also_after_a_resume(ibm):
+    from qiskit import QuantumCircuit
+    from qiskit.circuit import ParameterVector
+
+    circuit = QuantumCircuit(3)
+    for qubit, angle in enumerate(ParameterVector("angle", 3)):
+        circuit.rx(angle, qubit)
+    flips = np.array([[1, 0, 0], [0, 1, 1], [1, 1, 0], [0, 0, 0]])
+    ibm.fail("fetch", *[503] * 99)
+    with pytest.raises(QexpError, match="503"):
+        opened(ibm, retries=0).measure(circuit, np.pi * flips, [0, 1, 2])
+    ibm.fail("fetch")
+    found = opened(ibm).measure(circuit, np.pi * flips, [0, 1, 2])
+    assert found.tolist() == np.eye(8)[flips @ [1, 2, 4]].tolist()
+    assert [job.posted["semantic_role"] for job in ibm.jobs.values()] == ["sampler_v2"]
+
+
 def entries():
     return [json.loads(path.read_text()) for path in Path("run/jobs").glob("*.json")]
 
