@@ -16,6 +16,7 @@ from qexp.reports.figures import (
     MOST_ENTRIES,
     PAGE,
     finish,
+    fitted,
     style,
     tidy_counts,
     told_apart,
@@ -45,7 +46,7 @@ def scores(figure: Figure, panels: list[Panel], order: list[str]) -> None:
     lines = [panels[first : first + columns] for first in range(0, len(panels), columns)]
     shown = [[n for n in dict.fromkeys(order) if any(n in p.groups for p in own)] for own in lines]
     names = list(map(told_apart, shown))
-    ticks = [[wrapped(name, 26 if columns == 1 else 40) for name in own] for _, own in names]
+    ticks = [fitted(own, 26 if columns == 1 else 40) for _, own in names]
     heights = [len(own) * (0.5 + max(each.count("\n") + 1 for each in own)) for own in ticks]
     figure.set_figheight(0.2 + sum(0.55 + 0.9 * LINE * height for height in heights))
     figure.set_figwidth(figure.get_figwidth() if columns == 1 else PAGE)
@@ -136,9 +137,10 @@ def _plain_tick(key: str, value: str) -> str:
 
 
 def _name_ticks(axes: Axes, values: list[str]) -> None:
-    names = [value[:24] for value in values]
-    turned = len(names) * max(map(len, names)) > 44
-    step = -(-len(names) // 16)
+    names = fitted(values, 20)
+    lines = [name.split("\n") for name in names]
+    turned = len(names) * max(map(len, itertools.chain(*lines))) > 44
+    step = -(-len(names) * max(map(len, lines)) // 16)
     axes.set_xticks(range(0, len(names), step), names[::step], rotation=90 * turned)
     axes.set_xlim(-0.5, len(names) - 0.5)
 

@@ -1,14 +1,15 @@
-"""What it took to reach a threshold and stay there."""
+"""What it took to reach a threshold: each run's cost, and a setting's sample complexity."""
 
 import math
 
 import numpy as np
 
-from qexp.core.arrays import Data
+from qexp.core.arrays import Array, Data
 from qexp.core.canvas import CURVES
 from qexp.core.errors import InputError, suggest
-from qexp.reports.groups import Group, Record
+from qexp.reports.groups import VALIDATION, Group, Record
 from qexp.reports.statistics import median_interval
+from qexp.runs.folder import score_of
 
 COUNTS = ("env_steps", "circuits", "device_seconds")
 #: For each env's name. Under the empty name: for all envs that are not named.
@@ -36,32 +37,78 @@ def threshold_of(group: Group, thresholds: Thresholds) -> float | None:
     return thresholds.get(group.env, thresholds.get("", mark))
 
 
+def _is_refuted(record: Record, threshold: float) -> bool:
+    """Whether the run's curve cannot be believed, so that none of its points counts."""
+    if "disagreement" in record.result.get("simulation", {}):
+        # Its curve was played in a compiled step that departs from the env.
+        return True
+    test = record.result["test"]
+    highest = score_of(test)
+    if test["exact"] is None and test["ci95"]:
+        highest = test["ci95"][1]
+    elif test["exact"] is None and test["episodes"] == 1:
+        highest = math.inf
+    return bool(highest < threshold <= record.curve[VALIDATION][-1])
+
+
+def _at_threshold(record: Record, threshold: float) -> Array:
+    """For each point of the run's curve, whether it is at or above the threshold."""
+    above: Array = record.curve[VALIDATION] >= threshold
+    return np.zeros_like(above) if _is_refuted(record, threshold) else above
+
+
+def _counts(record: Record) -> dict[str, Array]:
+    """What the run had spent at each point, with the env steps of the run that it started from."""
+    curve, before = record.curve, record.result.get("init", {}).get("env_steps", 0)
+    counts = curve | {"env_steps": curve["env_steps"] + before}
+    if "device_circuits" in curve:
+        # On `exact`, the circuits that count are those that a device would have run.
+        counts["circuits"] = curve["device_circuits"]
+    return {key: counts[key] for key in COUNTS if key in counts}
+
+
 def to_reach(record: Record, threshold: float | None) -> dict[str, float]:
     """Each count that the run has, at the point from which its curve stays at the threshold.
 
-    They are infinite for a run that ends below it.
+    They are infinite for a run that ends below it, on its curve or clearly in its test.
     """
-    curve = record.curve
-    if threshold is None or not curve:
+    if threshold is None or not record.curve:
         return {}
-    short = np.flatnonzero(curve["validation/mean"] < threshold)
+    short = np.flatnonzero(~_at_threshold(record, threshold))
     first = short[-1] + 1 if len(short) else 0
-    if "disagreement" in record.result.get("simulation", {}):
-        # Its curve was played in a compiled step that departs from the env.
-        first = len(curve["validation/mean"])
-    # On `exact`, the circuits that count are those that a device would have run.
-    counts = curve | ({"circuits": curve["device_circuits"]} if "device_circuits" in curve else {})
-    before = {"env_steps": record.result.get("init", {}).get("env_steps", 0)}
-    return {
-        key: float(np.append(counts[key], math.inf)[first] + before.get(key, 0))
-        for key in COUNTS
-        if key in counts
-    }
+    return {key: float(np.append(each, math.inf)[first]) for key, each in _counts(record).items()}
 
 
-def sample_complexity(steps: list[float], share: float) -> float:
-    """After Meyer et al.: the steps from which `share` of the runs stay at the threshold."""
-    return sorted(steps)[math.ceil(round(share * len(steps), 9)) - 1]
+def sample_complexity(records: list[Record], threshold: float, share: float) -> float:
+    """Meyer et al.'s estimator (arXiv 2501.15893), which is always finite.
+
+    It counts the validations at which less than `share` of the runs are at the threshold, and
+    multiplies by the interval between two. That needs runs that are validated together, at equal
+    intervals. Otherwise each validation holds until the run's next, and the steps at which too
+    few runs are at the threshold are added up, from 0 to the end of the longest run.
+
+    Args:
+        records: The finished runs of one setting, each with a curve.
+        threshold: The validation return to reach.
+        share: Their delta, above 0 and at most 1.
+
+    Returns:
+        A number of env steps.
+    """
+    own_steps = [_counts(record)["env_steps"] for record in records]
+    steps = np.unique(np.concatenate(own_steps))
+    intervals = np.diff(steps)
+    if len(set(intervals)) == 1 and steps[0] in (0, intervals[0]):
+        intervals = np.append(intervals, intervals[0])
+    else:
+        steps = np.union1d(0, steps)
+        intervals = np.diff(steps, append=steps[-1])
+    # Before its first validation, a run is not known to be at the threshold.
+    above = [
+        np.append(False, _at_threshold(record, threshold))[np.searchsorted(own, steps, "right")]
+        for record, own in zip(records, own_steps, strict=True)
+    ]
+    return float(intervals[np.mean(above, axis=0) < share].sum())
 
 
 def efficiency(groups: list[Group], thresholds: Thresholds, share: float) -> list[Data]:
@@ -70,9 +117,10 @@ def efficiency(groups: list[Group], thresholds: Thresholds, share: float) -> lis
     rows = []
     for group in groups:
         threshold = threshold_of(group, thresholds)
-        spent = [each for record in group.finished if (each := to_reach(record, threshold))]
-        if not spent:
+        records = [record for record in group.finished if record.curve]
+        if threshold is None or not records:
             continue
+        spent = [to_reach(record, threshold) for record in records]
         reached = sum(each["env_steps"] < math.inf for each in spent)
         row = {"env": group.env, "setting": group.label, "threshold": threshold}
         row |= {"runs": len(spent), "reached": reached}
@@ -81,7 +129,7 @@ def efficiency(groups: list[Group], thresholds: Thresholds, share: float) -> lis
             whole = len(known) == len(spent)
             median, bounds = median_interval(known) if whole else (None, (None, None))
             row |= dict(zip((key, f"{key}_low", f"{key}_high"), (median, *bounds), strict=True))
-        complexity = sample_complexity([each["env_steps"] for each in spent], share)
+        complexity = sample_complexity(records, threshold, share)
         kinds = " or ".join(sorted({CURVES[record.kind] for record in group.finished}))
         rows.append(row | {"share": share, "sample_complexity": complexity, "curve": kinds})
     return rows

@@ -1,7 +1,6 @@
 """A figure as wide as a paper's column or page, as PDF for the paper and as PNG for the page."""
 
 import io
-import re
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -60,9 +59,31 @@ def wrapped(text: str, width: int) -> str:
     return textwrap.fill(text, max(width, longest), max_lines=4, placeholder=" ...")
 
 
+def _parts(name: str) -> list[str]:
+    """Split at the commas that are in no list."""
+    parts: list[str] = []
+    for piece in name.split(", "):
+        if parts and parts[-1].count("[") > parts[-1].count("]"):
+            parts[-1] += f", {piece}"
+        else:
+            parts.append(piece)
+    return parts
+
+
+def fitted(names: Sequence[str], width: int) -> list[str]:
+    """The names, wrapped. Any that a cut would make equal are numbered in their order."""
+    # A long value goes last, so that the cut falls on it and spares the short ones.
+    ordered = (sorted(_parts(name), key=lambda part: len(part) > 40) for name in names)
+    cut = [wrapped(", ".join(parts), width) for parts in ordered]
+    return [
+        f"{name} ({cut[: place + 1].count(name)})" if cut.count(name) > 1 else name
+        for place, name in enumerate(cut)
+    ]
+
+
 def told_apart(names: Sequence[str]) -> tuple[str, list[str]]:
     """The parts that all names share, in brackets, and each name without them."""
-    parts = [re.split(r", (?![^\[]*\])", name) for name in names]
+    parts = list(map(_parts, names))
     common = [part for part in parts[0] if all(part in each for each in parts)]
     rest = [", ".join(part for part in each if part not in common) for each in parts]
     # Short names read better whole.
@@ -83,7 +104,7 @@ def finish(axes: Axes, title: str, entries: dict[str, Any], of: int) -> None:
     assert figure is not None
     common, labels = told_apart(list(entries))
     axes.set_title(heading := wrapped(title_with(title, common, len(entries), of), 44))
-    labels = [wrapped(label, 56) for label in labels]
+    labels = fitted(labels, 56)
     columns = 2 if max(map(len, labels)) <= 24 else 1
     lines = sum(label.count("\n") + 1 for label in labels)
     figure.set_figheight(PLOT + LINE * (-(-lines // columns) + heading.count("\n") + 1))

@@ -13,6 +13,7 @@ from qexp.core.arrays import Array, Data
 from qexp.runs.folder import access_in_words, score_of
 
 TEACHER = "teacher"
+VALIDATION, TRAINING = "validation/mean", "train/mean"
 _GROUPS = ("env", "policy", "encoding", "optimizer", "backend", "curriculum", "twin")
 _NAMES = [f"{owner}{group}.name" for owner in ("", "teacher.") for group in _GROUPS]
 #: Keys of an env that are about how a policy sees it, and leave the task the same.

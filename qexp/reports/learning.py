@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from qexp.core.arrays import Array
-from qexp.core.canvas import COLOURS, colour
-from qexp.reports.figures import PAGE, finish, tidy_counts, title_with, told_apart, wrapped
-from qexp.reports.groups import Record
+from qexp.core.canvas import COLOURS, MOST_MARKERS, colour
+from qexp.reports.figures import PAGE, finish, fitted, tidy_counts, title_with, told_apart, wrapped
+from qexp.reports.groups import VALIDATION, Record
 
 AXES = {
     "iteration": "iterations",
@@ -19,18 +19,27 @@ AXES = {
     "updates": "updates",
     "seconds": "seconds of training",
 }
-VALIDATION, TRAINING = "validation/mean", "train/mean"
 #: More settings than this get a panel each.
 MOST_TOGETHER = 5
 _POINTS = 150
 
 
 class Trace(NamedTuple):
-    """One run's measure. A value holds until the next."""
+    """One run's measure, at the points where it was taken."""
 
     x: Array
     y: Array
     stage: Array
+
+    @property
+    def is_sparse(self) -> bool:
+        return len(self.x) <= MOST_MARKERS
+
+    def at(self, x: Array) -> Array:
+        """A value holds until the next. Few points are joined, or they would pass for a plateau."""
+        if self.is_sparse:
+            return np.asarray(np.interp(x, self.x, self.y))
+        return np.asarray(self.y[np.searchsorted(self.x, x, "right") - 1])
 
 
 class Band(NamedTuple):
@@ -62,9 +71,9 @@ def band_of(traces: list[Trace]) -> Band:
     start, ends = max(each.x[0] for each in traces), [each.x[-1] for each in traces]
     last = max(*ends, 1e-9)
     places = np.r_[np.linspace(start, last, _POINTS), np.geomspace(last / 1e4, last, _POINTS), ends]
+    places = np.concatenate([places, *(each.x for each in traces if each.is_sparse)])
     x = np.unique(places[places >= start])
-    held = [each.y[np.searchsorted(each.x, x, "right") - 1] for each in traces]
-    low, middle, high = np.quantile(held, [0.25, 0.5, 0.75], axis=0)
+    low, middle, high = np.quantile([each.at(x) for each in traces], [0.25, 0.5, 0.75], axis=0)
     return Band(x, low, middle, high, min(ends))
 
 
@@ -100,7 +109,7 @@ def _apart(
     columns = 3 if len(bands) in (6, 9) else 4
     rows = -(-len(bands) // columns)
     common, names = told_apart(list(bands))
-    headings = [wrapped(name, 120 // columns) for name in names]
+    headings = fitted(names, 120 // columns)
     lines = max(heading.count("\n") for heading in headings)
     figure.set_size_inches(PAGE, 0.55 + rows * (1.25 + 0.11 * lines))
     grid = figure.subplots(rows, columns, sharex=True, sharey=True).ravel()
@@ -127,6 +136,8 @@ def _draw(axes: Axes, band: Band, traces: list[Trace], shade: str) -> object:
     axes.fill_between(band.x, band.low, band.high, color=shade, alpha=0.15, linewidth=0)
     stages = defaultdict(list)
     for trace in traces:
+        if trace.is_sparse:
+            axes.scatter(trace.x, trace.y, s=9, color=shade, alpha=0.5, linewidths=0)
         for row in np.flatnonzero(np.diff(trace.stage)):
             stages[trace.stage[row + 1]].append(trace.x[row])
     if begins := [at for at in map(np.median, stages.values()) if at >= band.x[0]]:

@@ -7,8 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from qexp.config import overrides as typed
+from qexp.config.choices import Choices
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
+from qexp.core.locations import CONF
+from qexp.core.nested import flatten
 from qexp.reports.groups import Group, as_override, words_in
 from qexp.reports.plain import plain_env, plain_value, plain_word
 
@@ -49,7 +52,10 @@ class Names:
         given = [self._checked(keys, name) for keys, name in pairs]
         self._of_envs = [each for each in given if _is_about_env(each.words)]
         self._labels = [each for each in given if not _is_about_env(each.words)]
+        self._defaults = _default_words(groups)
         self._label_of = functools.cache(self._best_label)
+        # `_ambiguous` tries the names out, as they are while none is known to be ambiguous.
+        self._alike = set[str]()
         self._alike = self._ambiguous()
 
     def _holds(self, keys: str) -> bool:
@@ -98,9 +104,11 @@ class Names:
 
     def _name(self, setting: str, plain: bool = True) -> str:
         """A label is followed by what tells apart the settings that bear it."""
-        words, spell = words_in(setting), plain_word if plain else str
+        left_out = set() if setting in self._alike else self._defaults
+        words = [word for word in words_in(setting) if word not in left_out]
+        spell = plain_word if plain else str
         if (label := self._label_of(setting)) is None:
-            return SEPARATOR.join(map(spell, words))
+            return (SEPARATOR if plain else " ").join(map(spell, words))
         bearers = [g.label for g in self._groups if self._label_of(g.label) == label]
         shared = set.intersection(*[{*words_in(each)} for each in bearers] or [set()])
         rest = (word for word in words if word not in shared and _folded(word) not in label.words)
@@ -110,7 +118,7 @@ class Names:
         """Without `plain`, a setting that has no label keeps its keys, which programs can read."""
         if self._label_of(setting):
             return self._name(setting, setting not in self._alike)
-        return self._name(setting) if plain and setting not in self._alike else setting
+        return setting if setting in self._alike else self._name(setting, plain)
 
     def env(self, env: str, plain: bool = True) -> str:
         if (place := self._place_of_env(env)) < len(self._of_envs):
@@ -149,6 +157,27 @@ class Names:
             return known[is_env, value]
 
         return [{column: named(column, value) for column, value in row.items()} for row in rows]
+
+
+def _env_defaults(env: str) -> Data:
+    """The values in a shipped env's files. Composing them would make the env, and run its code."""
+    if env not in (file.stem for file in (CONF / "env").glob("*.yaml")):
+        return {}
+    defaults: Data = {}
+    for layer in Choices([CONF], {}).layers(f"env/{env}"):
+        defaults |= flatten({"env": layer.get("env", layer)})
+    return defaults | {"env.solved": defaults.get("env.shipped.solved")}
+
+
+def _default_words(groups: list[Group]) -> set[str]:
+    """The overrides that only repeat a value of the env's own, in every setting that has them."""
+    defaults = {env: _env_defaults(env) for env in {group.env for group in groups}}
+    usual, changed = set[str](), set[str]()
+    for group in groups:
+        for key, value in group.setting.items():
+            is_default = (key, value) in defaults[group.env].items()
+            (usual if is_default else changed).add(as_override(key, value))
+    return usual - changed
 
 
 def _facts_of(group: Group) -> set[str]:

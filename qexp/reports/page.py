@@ -138,7 +138,9 @@ def _readable_scores(row: Data) -> Data:
     cells = dict.fromkeys(first) | _with_spans(row) | {"keys": row["setting"]}
     for key in (key for key in row if key.startswith("info ") and f"{key} low" in row):
         bounds = formats.span(cells.pop(f"{key} low"), cells.pop(f"{key} high"))
-        cells[key] = formats.shown(row[key]) + f" ({bounds})" * bool(bounds)
+        del cells[key]
+        cells[f"{key} at the last step"] = formats.shown(row[key]) + f" ({bounds})" * bool(bounds)
+        cells[f"{key} per episode"] = cells.pop(f"{key} sum")
     return {k: v for k, v in cells.items() if k not in ("IQM low", "IQM high", "size", "size unit")}
 
 
@@ -159,8 +161,12 @@ def _readable_efficiency(row: Data) -> Data:
         low, high = row[f"{key}_low"], row[f"{key}_high"]
         bounds = formats.span(low, high) if low != high else ""
         cells[key.replace("_", " ")] = formats.shown(row[key]) + f" ({bounds})" * bool(bounds)
-    complexity = f"env steps for {row['share']:.0%} of the seeds"
-    return cells | {complexity: row["sample_complexity"], "curve": row["curve"]}
+    complexity = formats.shown(row["sample_complexity"])
+    if row["reached"] / row["runs"] < row["share"]:
+        # The count was still growing when training ended.
+        complexity = f"at least {complexity}"
+    heading = f"sample complexity ({100 * row['share']:g}% of the seeds)"
+    return cells | {heading: complexity, "curve": row["curve"]}
 
 
 def _markdown(sections: dict[str, list[Data]]) -> str:
@@ -168,7 +174,7 @@ def _markdown(sections: dict[str, list[Data]]) -> str:
         "scores": "",
         "aggregates": "\nOver all envs, on a scale from the worst run to the best:\n\n",
         "comparisons": "\nComparisons:\n\n",
-        "efficiency": "\nThe median cost of reaching the threshold:\n\n",
+        "efficiency": "\nThe median cost of reaching the threshold, and sample complexity:\n\n",
         "problems": "\nRuns without a score:\n\n",
     }
     return "".join(

@@ -14,8 +14,8 @@ from qexp.core.canvas import CURVES
 from qexp.experiment.curve import INFO
 from qexp.reports import charts
 from qexp.reports.figures import MOST_ENTRIES
-from qexp.reports.groups import Group, label_across_envs
-from qexp.reports.learning import AXES, TRAINING, VALIDATION, learning_curves, trace_of
+from qexp.reports.groups import TRAINING, VALIDATION, Group, label_across_envs
+from qexp.reports.learning import AXES, learning_curves, trace_of
 from qexp.reports.naming import Names
 from qexp.reports.series import series
 

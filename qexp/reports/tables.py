@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ COLUMNS = (
     *("env", "setting", "runs", "finished", "solved", "solved in training"),
     *("mean", "deviation", "best", "worst", "IQM", "IQM low", "IQM high"),
     *("size", "accuracy", "iterations", "env steps", "seconds", "access"),
-    *("size unit", "weights", "qubits", "real steps"),
+    *("size unit", "weights", "qubits", "real steps", "episode length"),
 )
 
 
@@ -32,7 +33,7 @@ def summary_row(group: Group) -> Data:
         return row
     # A compiled step that departs from the env gives scores of something else.
     sound = [result for result in results if "disagreement" not in result.get("simulation", {})]
-    marks = [(result["train"]["mean"], result["test"].get("mark")) for result in sound]
+    marks = [(result["train"].get("mean"), result["test"].get("mark")) for result in sound]
     accuracies = [
         result["train"]["accuracy"] for result in results if "accuracy" in result["train"]
     ]
@@ -50,6 +51,7 @@ def summary_row(group: Group) -> Data:
         "env steps": np.mean([result["cost"]["env_steps"] for result in results]),
         "seconds": np.mean([result["cost"]["seconds"] for result in results]),
         "access": group.access,
+        "episode length": _mean([_episode_length(result["test"]) for result in results]),
         "size unit": results[0]["size_unit"],
     }
     needed = list(map(_resources, results))
@@ -57,16 +59,38 @@ def summary_row(group: Group) -> Data:
         counts = [each[key] for each in needed]
         row[key.replace("_", " ")] = None if None in counts else round(np.mean(counts), 1)
     if "fitness" in results[0]["train"]:
-        row["solved in training"] = sum(mark is not None and mean >= mark for mean, mark in marks)
+        row["solved in training"] = sum(
+            mean >= mark for mean, mark in marks if None not in (mean, mark)
+        )
     row["IQM low"], row["IQM high"] = iqm_interval([scores])
     for key in group.info_keys:
         found = [each for result in results if (each := result["test"].get("info", {}).get(key))]
-        means = [each["mean"] for each in found]
-        # Over the runs or, for one run, over its episodes.
-        own = found[0]["ci95"] or NO_INTERVAL
-        bounds = mean_interval(means, *_likely_range(means)) if len(found) > 1 else own
-        row |= dict(zip(info_columns(key), (np.mean(means), *bounds), strict=True))
+        row |= {f"info {key}{suffix}": value for suffix, value in _info_cells(found).items()}
     return row
+
+
+def _mean(values: list[Any]) -> float | None:
+    """None if there are no values, or a run did not record its own."""
+    return float(np.mean(values)) if values and None not in values else None
+
+
+def _episode_length(test: Data) -> float | None:
+    """The same as `test.length`, which earlier releases did not store."""
+    return test["steps"] / test["episodes"] if "steps" in test else None
+
+
+def _info_cells(found: list[Data]) -> Data:
+    """A number of `info` at the last step, its interval, and its sum over an episode."""
+    at_last_step = [each for each in found if each["mean"] is not None]
+    means, bounds = [each["mean"] for each in at_last_step], NO_INTERVAL
+    if len(means) == 1:
+        # Over the one run's episodes.
+        bounds = at_last_step[0]["ci95"] or NO_INTERVAL
+    elif len(set(means)) > 1:
+        # Equal means say nothing of how far off another run could be.
+        bounds = mean_interval(means, *_likely_range(means))
+    sums = [each.get("sum") for each in found]
+    return {"": _mean(means), " low": bounds[0], " high": bounds[1], " sum": _mean(sums)}
 
 
 def _resources(result: Data) -> Data:
@@ -84,10 +108,6 @@ def _likely_range(means: list[float]) -> tuple[float, float]:
     if min(means) < 0:
         return -math.inf, math.inf
     return 0, 1 if max(means) <= 1 + 1e-6 else math.inf
-
-
-def info_columns(key: str) -> tuple[str, str, str]:
-    return f"info {key}", f"info {key} low", f"info {key} high"
 
 
 def summary_rows(groups: list[Group]) -> list[Data]:
@@ -139,12 +159,15 @@ def _outcome(group: Group, record: Record) -> Data:
     if not (result := record.result):
         return {}
     test = result["test"]
+    info = test.get("info", {})
     return {
         "test_mean": test["mean"],
         **dict(zip(("test_low", "test_high"), test["ci95"] or (None, None), strict=True)),
         "exact": test["exact"],
         "score": score_of(test),
-        **{f"info_{key}": found["mean"] for key, found in test.get("info", {}).items()},
+        "test_length": _episode_length(test),
+        **{f"info_{key}": found["mean"] for key, found in info.items()},
+        **{f"info_{key}_sum": found.get("sum") for key, found in info.items()},
         **{key: result[key] for key in ("solved", "size", "iterations")},
         **result["cost"],
         **_resources(result),

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 
 import qexp
 from qexp.reports.collect import collect
-from qexp.reports.efficiency import sample_complexity
+from qexp.reports.efficiency import sample_complexity, to_reach
+from qexp.reports.groups import Record
 from qexp.reports.learning import Trace, band_of, learning_curves
 from qexp.reports.naming import Names
 from qexp.reports.planning import planned_charts
@@ -32,7 +33,9 @@ def drawn(folder):
 def test_a_run_that_has_ended_counts_with_its_last_value():
     band = band_of([trace([100, 200, 900], [0, 1, 6]), trace([300, 400, 500], [0, 1, 2])])
     assert (band.x[0], band.all_running, band.x[-1]) == (300, 500, 900)
-    assert (band.middle[0], band.middle[band.x == 500], band.middle[-1]) == (0.5, 1.5, 4)
+    assert (band.middle[0], band.middle[band.x == 500], band.middle[-1]) == pytest.approx(
+        (6 / 7, 18 / 7, 4)
+    )
 
 
 def test_nine_settings_get_a_panel_each_and_unequal_times_a_log_scale():
@@ -62,6 +65,9 @@ def test_one_figure_never_mixes_the_best_so_far_with_the_current_policy():
     rows = qexp.report("all").table.set_index("setting")
     assert rows.qubits["policy=qrbs"] == rules.policy.to_circuit().num_qubits
     assert rows.weights["policy=table"] == table.policy.table.size
+    assert rows["episode length"]["policy=table"] == pytest.approx(
+        table.result["test"]["steps"] / table.result["test"]["episodes"]
+    )
     assert rows["real steps"].tolist() == [0, table.result["cost"]["env_steps"]]
 
 
@@ -72,13 +78,68 @@ def test_released_runs_say_which_policy_their_curves_show():
     assert set(kinds.filter(like="policy=grover")) == {"current"}
 
 
+def run_with(steps, returns, **test):
+    test = {"mean": returns[-1], "exact": None, "ci95": None, "episodes": 100} | test
+    curve = {"env_steps": np.array(steps, float), "validation/mean": np.array(returns, float)}
+    return Record(Path(), "", 0, "finished", {"test": test}, curve)
+
+
+@pytest.mark.parametrize("first", [0, 2000])
+def test_late_dips_of_single_runs_do_not_move_the_sample_complexity(first):
+    returns = np.ones((10, 100))
+    returns[:, :10] = returns[range(10), range(89, 99)] = 0
+    runs = [run_with(first + 2000 * np.arange(100), own) for own in returns]
+    assert sample_complexity(runs, 0.5, 0.8) == 20_000
+    assert sample_complexity(runs, 0.5, 1) == 40_000
+    assert sample_complexity(runs, 2, 0.8) == 200_000
+    assert min(to_reach(run, 0.5)["env_steps"] for run in runs) >= 180_000
+
+
 @given(
-    st.lists(st.integers(0, 30) | st.just(math.inf), min_size=1, max_size=12),
-    st.sampled_from([0.1, 0.5, 0.7, 0.8, 1]),
+    st.lists(st.dictionaries(st.integers(0, 30), st.integers(0, 3), min_size=1), min_size=1),
+    st.integers(0, 4),
+    st.sampled_from([10, 50, 70, 80, 100]),
 )
-def test_sample_complexity_counts_the_steps_at_which_too_few_seeds_have_settled(settled, share):
-    short = sum(np.mean([at <= step for at in settled]) < share - 1e-12 for step in range(31))
-    assert sample_complexity(settled, share) == (short if short < 31 else math.inf)
+def test_unequal_curves_count_each_step_at_which_too_few_are_above(curves, threshold, percent):
+    curves[0] |= {39: 0, 40: 0, 42: 0}
+
+    def is_above(curve, step):
+        past = [at for at in curve if at <= step]
+        return bool(past) and curve[max(past)] >= threshold
+
+    counts = [sum(is_above(curve, step) for curve in curves) for step in range(42)]
+    runs = [run_with(*zip(*sorted(curve.items()), strict=True)) for curve in curves]
+    expected = sum(100 * count < percent * len(curves) for count in counts)
+    assert sample_complexity(runs, threshold, percent / 100) == expected
+
+
+@pytest.mark.parametrize(
+    ("test", "steps"),
+    [
+        ({"mean": 0, "ci95": [-0.1, 0.1]}, math.inf),
+        ({"mean": 0.1, "ci95": [0, 0.2]}, 10),
+        ({"mean": 0.2, "ci95": [0.1, 0.3], "exact": 0.1}, math.inf),
+        ({"mean": 0}, math.inf),
+        ({"mean": 0, "episodes": 1}, 10),
+    ],
+)
+def test_a_run_whose_test_is_clearly_below_the_threshold_has_not_reached_it(test, steps):
+    run = run_with([0, 10, 30], [0, 0.3, 0.3], **test)
+    assert to_reach(run, 0.15) == {"env_steps": steps}
+    assert sample_complexity([run], 0.15, 0.8) == min(steps, 30)
+
+
+def test_a_run_that_lapses_at_the_end_keeps_its_earlier_validations():
+    assert sample_complexity([run_with([0, 10, 30, 35], [0, 1, 0, 0])], 0.5, 1) == 15
+
+
+def test_a_curve_of_two_points_has_markers_and_no_plateau():
+    settings = {"few": [trace([0, 1000], [10, 500]), trace([0, 1100], [20, 400])]}
+    learning_curves(figure := Figure(), "env", settings, ("env steps", "return"), 1)
+    axes = figure.axes[0]
+    dots = [each.get_offsets().tolist() for each in axes.collections[1:]]
+    assert dots == [[[0, 10], [1000, 500]], [[0, 20], [1100, 400]]]
+    assert (np.diff(axes.lines[0].get_ydata()) > 0).all()
 
 
 def test_intervals_stay_inside_the_possible_scores(train):

@@ -5,7 +5,9 @@ import pandas
 import pytest
 
 import qexp
+from qexp.reports.figures import fitted
 from qexp.reports.groups import Group, label_across_envs, label_all
+from qexp.reports.naming import Names
 from qexp.reports.plain import plain_word
 from tests.reports.test_paper import invent
 from tests.reports.test_report import HOSTILE, SMALL
@@ -81,6 +83,32 @@ def test_a_setting_has_one_row_across_envs_though_only_one_env_has_its_rival():
     assert groups[0].label == "policy=mlp"
     across = [label_across_envs(group, groups) for group in groups]
     assert across == [f"policy=mlp optimizer={optimizer}" for _, optimizer in settings]
+
+
+def test_names_leave_out_the_envs_defaults_and_a_curve_takes_no_label_of_one_point(train):
+    train(*SMALL, "hydra.run.dir=both/usual")
+    train(*SMALL, "env.p=0.55", "env.solved=3", "hydra.run.dir=both/changed")
+    table = qexp.report("both").table
+    assert set(table.setting) == {"policy=table", "policy=table env.p=0.55 env.solved=3"}
+    ranges = [[-2.4, 2.4], [-2.0, 2.0], [-0.21, 0.21], [-2.0, 2.0]]
+    circuit = {"env.name": "cartpole", "policy.name": "vqc"}
+    groups = [Group(circuit | {"env.ranges": own}) for own in (ranges, [[-1, 1]])]
+    label_all(groups)
+    names = Names(groups, {f"env.ranges={ranges}": "Usual"})
+    assert [names.setting(group.label) for group in groups] == [
+        "Usual",
+        "Variational circuit, ranges [[-1, 1]]",
+    ]
+    assert names.setting("policy=vqc") == "Variational circuit"
+
+
+def test_long_names_stay_distinct_in_a_figure():
+    ranges = [[-1.25, 1.25]] * 20
+    names = [f"Circuit, ranges {ranges}, {layers} layers" for layers in (2, 3)]
+    names += [f"Circuit, ranges {[*ranges, [0, last]]}" for last in (1, 2)]
+    short = fitted(names, 26)
+    assert "2 layers" in short[0] and "3 layers" in short[1]
+    assert len(set(short)) == 4 and max(map(len, short)) < 120
 
 
 def test_a_label_stays_text(runs):

@@ -58,6 +58,24 @@ def test_the_table_has_a_row_for_each_run_and_a_column_for_each_evaluation(cli):
     assert "no run has" in cli("report", "many", "--threshold", "gird=1", status=2).err
 
 
+def test_a_number_of_info_has_its_sum_and_no_interval_of_width_zero(train):
+    model = train(*SMALL)
+    invent(model.path, "all", [1, 2])
+    for seed, total in enumerate([4, 6]):
+        result = json.loads((file := Path(f"all/{seed}/result.json")).read_text())
+        result["test"]["info"] = {
+            "level": {"mean": 2, "ci95": None, "episodes": 9, "sum": total},
+            "cost": {"mean": None, "ci95": None, "episodes": 0, "sum": total / 2},
+        }
+        file.write_text(json.dumps(result))
+    row = qexp.report("all").table.iloc[0]
+    assert row[["info level", "info level sum", "info cost sum"]].tolist() == [2, 5, 2.5]
+    assert row[["info level low", "info cost"]].isna().all()
+    assert "info level at the last step" in Path("all/report.md").read_text()
+    test = model.result["test"]
+    assert set(qexp.table("all").test_length) == {test["steps"] / test["episodes"]}
+
+
 def test_one_bad_run_does_not_stop_a_verb_on_many(cli, train):
     for name in ("a", "b"):
         cli(*SMALL, f"hydra.run.dir=both/{name}")
