@@ -1,6 +1,5 @@
 """A study's history, its parameters' importance, and its Pareto front."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +10,11 @@ from optuna.trial import TrialState
 from qexp.core.canvas import canvas, colour
 
 
-def draw_study(folder: Path, study: optuna.Study, objectives: list[str]) -> None:
+def draw_study(
+    folder: Path, study: optuna.Study, objectives: list[str], importances: dict[str, float]
+) -> None:
     _draw_history(folder / "history.png", study, objectives[0])
-    _draw_importance(folder / "importance.png", study, objectives[0])
+    _draw_importance(folder / "importance.png", importances, objectives[0])
     if len(objectives) > 1:
         _draw_front(folder / "pareto.png", study, objectives)
 
@@ -50,15 +51,7 @@ def _draw_history(path: Path, study: optuna.Study, objective: str) -> None:
         figure.legend(loc="outside lower center", ncols=4)
 
 
-def _draw_importance(path: Path, study: optuna.Study, objective: str) -> None:
-    shares = {}
-    if len({trial.values[0] for trial in _complete(study)}) > 2:
-        sign = -1 if study.directions[0].name == "MAXIMIZE" else 1
-        # With a target, Optuna takes low values to be the good ones.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            shares = optuna.importance.get_param_importances(
-                study, target=lambda t: sign * t.values[0]
-            )
+def _draw_importance(path: Path, shares: dict[str, float], objective: str) -> None:
     with canvas(path, 7, 1.5 + 0.4 * max(2, len(shares))) as figure:
         axes = figure.subplots()
         axes.bar_label(axes.barh(list(shares), list(shares.values()), color=colour(0)), fmt=" %.2f")

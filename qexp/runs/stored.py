@@ -50,3 +50,9 @@ class StoredRun:
         from qexp.runs.policy_file import read_policy
 
         return read_policy(self._folder.policy, self._trust)
+
+    def trained_rules(self) -> list[str]:
+        """The policy in words as training left it, before any edit of rules.txt."""
+        from qexp.runs.policy_file import read_without_rules
+
+        return read_without_rules(self._folder.policy, self._trust).describe()

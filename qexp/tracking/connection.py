@@ -1,5 +1,6 @@
 """Opening a W&B run: online if it can be, otherwise offline, whatever the client refuses."""
 
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -9,7 +10,12 @@ from typing import Any
 
 from qexp.core.arrays import Data
 from qexp.core.errors import describe
+from qexp.core.files import write_atomically
 from qexp.tracking.names import project_name, tag_names
+
+_PLACING = [
+    f"WANDB_{key}" for key in ("PROJECT", "ENTITY", "NAME", "RUN_GROUP", "JOB_TYPE", "TAGS")
+]
 
 
 @contextmanager
@@ -29,6 +35,24 @@ def _hidden(*names: str) -> Iterator[None]:
         yield
     finally:
         os.environ.update(kept)
+
+
+@contextmanager
+def first_variables(folder: Path) -> Iterator[None]:
+    """The variables that first placed and named a run hold for it in any later shell."""
+    path = folder / "wandb" / "variables.json"
+    given = os.environ | (json.loads(path.read_bytes()) if path.exists() else {})
+    placing = {name: given[name] for name in _PLACING if name in given}
+    if placing:
+        path.parent.mkdir(exist_ok=True)
+        write_atomically(path, json.dumps(placing))
+    with _hidden(*placing):
+        os.environ.update(placing)
+        try:
+            yield
+        finally:
+            for name in placing:
+                del os.environ[name]
 
 
 def open_run(wanted: str, folder: Path, timeout: float, options: Data) -> Any:

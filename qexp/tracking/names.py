@@ -25,17 +25,37 @@ def showing(config: Data, overrides: list[str]) -> Data:
     return config | {"logger": logger | {"shown": overrides}} if is_open else config
 
 
+def _shortened(text: str, limit: int) -> str:
+    """A text that is too long ends in a digest of all of it, so that it stays unique."""
+    return text if len(text) <= limit else f"{text[: limit - 7]}-{_hashed(text)}"
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
+
+
+def _subject(config: Data) -> str:
+    """What a run is: an env and a policy, or its place in a study."""
+    origin = config.get("origin", {})
+    if "study" not in origin:
+        return f"{config['env']['name']}-{config['policy']['name']}"
+    trial = origin["trial"]
+    role = f"trial={trial}" if isinstance(trial, int) else trial.replace("trial_", "winner trial=")
+    return f"{_shortened(origin['study'], LONGEST_TAG)} {role}"
+
+
 def _described(config: Data, shown: list[str], ending: str) -> str:
     words = [re.sub(r"\d\.\d{6,}(e-?\d+)?", lambda m: f"{float(m[0]):.4g}", w) for w in shown]
-    text = " ".join([f"{config['env']['name']}-{config['policy']['name']}", *words])
-    return f"{text[: LONGEST_NAME - len(ending) - 1]} {ending}"
+    text = " ".join([_subject(config), *words])
+    # There must be room for it in an artifact's name too.
+    return f"{_shortened(text, LONGEST_NAME - len(f'policy- {ending}'))} {ending}"
 
 
 def _digest(config: Data) -> str:
     setting = {key: config[key] for key in config if key not in ("seed", "logger", "teacher")}
     if setting["env"].get("task_seed") == config["seed"]:
         setting["env"] = setting["env"] | {"task_seed": None}
-    return hashlib.sha256(repr(json.loads(json.dumps(setting))).encode()).hexdigest()[:6]
+    return _hashed(repr(json.loads(json.dumps(setting))))
 
 
 def group_name(config: Data, shown: list[str]) -> str:
@@ -47,9 +67,10 @@ def run_name(config: Data, shown: list[str]) -> str:
     return _described(config, shown, f"seed={config['seed']}")
 
 
-def artifact_name(run: str) -> str:
-    """Runs with one name give versions of one artifact."""
-    return re.sub(r"[^\w.-]+", "-", f"policy-{run}", flags=re.ASCII)[:LONGEST_NAME].strip("-")
+def artifact_name(title: str) -> str:
+    """Runs with one title give versions of one artifact, and others never do by being cut."""
+    name = re.sub(r"[^\w.-]+", "-", title, flags=re.ASCII).strip("-")
+    return _shortened(name if title.isascii() else f"{name}-{_hashed(title)}", LONGEST_NAME)
 
 
 def project_name(text: str) -> str:

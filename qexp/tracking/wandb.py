@@ -1,23 +1,39 @@
-"""Weights & Biases: online when there is a key, otherwise offline, and never in the way."""
+"""Weights & Biases: online when there is a key, otherwise offline, and never in the way.
+
+`wandb sync` lets an offline record replace whatever the server has under the same id. So each
+record that qexp writes holds the whole run, and the records before it are removed.
+"""
 
 import os
 import re
+import shutil
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import filelock
+
 from qexp.core.arrays import Data
 from qexp.core.component import Positive
+from qexp.core.documents import read_document
+from qexp.core.files import to_yaml
 from qexp.core.nested import flatten, with_values
 from qexp.core.outputs import is_own, output_path
+from qexp.core.redaction import redacted
 from qexp.core.secrets import masked, masked_overrides
+from qexp.runs.folder import RunFolder
+from qexp.runs.policy_file import is_intact
+from qexp.runs.stored import StoredRun
 from qexp.tracking import names
 from qexp.tracking.artifacts import SOURCE_FILE
-from qexp.tracking.base import PRUNED, Logger
-from qexp.tracking.connection import never_fatal, open_run
+from qexp.tracking.base import PRUNED, Logger, StudyRecord
+from qexp.tracking.connection import first_variables, never_fatal, open_run
 
-_ID_FILE = "wandb-id"
 _KEPT = "The run folder has everything."
+_MEDIA = ("*.png", "*.gif", "explanation*.txt")
+#: The parts of an evaluation that a run's summary shows.
+_EVALUATED = ("overrides", "edit", "test", "solved", "cost")
 _agents_folders: dict[str, Path] = {}
 
 
@@ -27,7 +43,7 @@ def _agents_run() -> str:
 
 @dataclass(kw_only=True, eq=False)
 class WandbLogger(Logger):
-    """One W&B run for each qexp run."""
+    """One W&B run for each qexp run, and one for each study."""
 
     project: str | None
     entity: str | None
@@ -42,102 +58,185 @@ class WandbLogger(Logger):
         self._run: Any = None
 
     def start(self, config: Data, folder: Path) -> None:
-        self._rows, self._sent = 0, 0
         # An agent has made one run for this process, which a teacher must leave to its student.
         if _agents_run() and _agents_folders.setdefault(_agents_run(), folder) != folder:
             return
-        self._open(config, folder)
+        self._open_run(config, folder)
         if self._run is None:
             return
         with never_fatal("Training goes on."):
-            self._sent = self._run.step
-            for prefix in ("train/*", "validation/*", "size", "stage"):
-                self._run.define_metric(prefix, step_metric="iteration")
+            self._remove_earlier_records()
             source = Path(config.get("init") or folder, SOURCE_FILE)
             if source.is_file() and not self._run.offline:
                 self._run.use_artifact(source.read_text())
 
-    def _open(self, config: Data, folder: Path) -> None:
+    def _open_run(self, config: Data, folder: Path) -> None:
         config, shown = masked(config), list(map(_masked_word, self.shown or []))
         config = with_values(config, {"logger.shown": shown}) if self.shown else config
         if config.get("teacher"):
             config = with_values(config, {"teacher.logger": config["logger"]})
-        self._folder, self._shown, origin = folder, shown, config.get("origin", {})
-        given = os.environ.get("WANDB_NAME") if self.name == "wandb" else self.name
-        self._title = given or names.run_name(config, shown)
-        group = self.group or os.environ.get("WANDB_RUN_GROUP") or names.group_name(config, shown)
-        kind = os.environ.get("WANDB_JOB_TYPE") or ("trial" if "study" in origin else "train")
-        labels = [f"{key}:{value}" for key, value in origin.items() if key != "trial"]
-        with never_fatal(_KEPT):
-            options = {
-                "id": self._identity(),
-                "project": self.project,
-                "entity": self.entity,
-                "group": group[: names.LONGEST_NAME],
-                "name": self._title[: names.LONGEST_NAME],
-                "job_type": kind[: names.LONGEST_TAG],
-                "tags": [*self.tags, *labels],
-                "config": config,
-            }
+        self._folder, self._shown, origin = RunFolder(folder), shown, config.get("origin", {})
+        with never_fatal(_KEPT), first_variables(folder):
+            given = os.environ.get("WANDB_NAME") if self.name == "wandb" else self.name
+            self._title = given or names.run_name(config, shown)
+            kind = os.environ.get("WANDB_JOB_TYPE") or ("trial" if "study" in origin else "train")
+            labels = [f"{key}:{value}" for key, value in origin.items() if key != "trial"]
+            options = {"id": self._identity(), "job_type": kind, "config": config}
+            self._open(folder, names.group_name(config, shown), labels, options)
+            self._plot_against("iteration", "train/*", "validation/*", "critic/*", "size", "stage")
+
+    def _open(self, folder: Path, group: str, labels: list[str], options: Data) -> None:
+        options = options | {
+            "project": self.project,
+            "entity": self.entity,
+            "group": (self.group or os.environ.get("WANDB_RUN_GROUP") or group)[
+                : names.LONGEST_NAME
+            ],
+            "name": self._title[: names.LONGEST_NAME],
+            "job_type": options["job_type"][: names.LONGEST_TAG],
+            "tags": [*self.tags, *labels],
+        }
+        self._rows, self._sent = 0, 0
+        with ExitStack() as opening:
+            # Another process would remove this one's record while it is being written.
+            opening.enter_context(filelock.FileLock(folder / ".wandb.lock"))
             self._run = open_run(self.mode, folder, self.timeout, options)
+            if self._run is not None:
+                self._lock = opening.pop_all()
+                # Pictures take steps too, so the step can be ahead of the number of rows.
+                self._sent = self._run.summary.get("rows", self._run.step)
+
+    def _plot_against(self, axis: str, *metrics: str) -> None:
+        for metric in metrics if self._run is not None else ():
+            self._run.define_metric(metric, step_metric=axis)
 
     def _identity(self) -> str:
         """Kept in the folder, so that a resumed run is still one W&B run."""
-        path = self._folder / _ID_FILE
+        path = self._folder.wandb_id
         if not path.exists() or not re.fullmatch(r"[\w-]+", path.read_text()):
             path.write_text(_agents_run() or os.urandom(6).hex())
         return path.read_text()
 
+    def _remove_earlier_records(self) -> None:
+        own = Path(self._run.dir).parent
+        for record in list(own.parent.glob(f"offline-run-*/run-{self._run.id}.wandb")):
+            if record.parent != own:
+                shutil.rmtree(record.parent)
+
     def log(self, row: Data) -> None:
-        # Rows that the server has from before a resume are not sent twice.
-        if self._run is not None and self._rows >= self._sent:
-            sent, self._sent = self._sent, 2**62
-            with never_fatal("Training goes on without its curve."):
-                self._run.log(row, step=self._rows, commit=True)
-                self._sent = sent
+        if self._run is None:
+            return
         self._rows += 1
+        # Rows that the server has from before a resume are not sent twice.
+        if self._rows > self._sent:
+            self._sent = 2**62
+            with never_fatal("Training goes on without its curve."):
+                self._run.log(row | {"rows": self._rows})
+                self._sent = self._rows
 
     def finish(self, result: Data, rules: list[str]) -> None:
         if self._run is None:
             return
-        finished = result["status"] == "finished"
-        self._summarize(result)
-        if finished:
-            self._show(sorted(filter(is_own, self._folder.glob("*.png"))), rules)
-            self._attach_policy(result)
+        folder, finished = self._folder, result["status"] == "finished"
         with never_fatal(_KEPT):
-            self._run.finish(exit_code=0 if finished or result.get("error") == PRUNED else 1)
-
-    def amend(self, config: Data, folder: Path, summary: Data, files: list[Path]) -> None:
-        if (folder / _ID_FILE).is_file():
-            self._open(config, folder)
-        if self._run is not None:
-            self._summarize(summary)
-            self._show(files, [])
-            with never_fatal(_KEPT):
-                self._run.finish()
-
-    def _summarize(self, result: Data) -> None:
+            self._summarize(result | {"evaluations": _evaluations(folder)})
         with never_fatal(_KEPT):
-            self._run.summary.update({k.replace(".", "/"): v for k, v in flatten(result).items()})
-
-    def _show(self, files: list[Path], rules: list[str]) -> None:
-        with never_fatal(_KEPT):
-            media = {path.stem: _medium(path) for path in files}
-            if media := media | ({"rules": _lines("rule", rules)} if rules else {}):
+            files = sorted(path for pattern in _MEDIA for path in folder.path.glob(pattern))
+            media = {path.stem: _medium(path) for path in filter(is_own, files)}
+            if media := media | ({"rules": _lines("rule", rules)} if finished and rules else {}):
                 self._run.log(media)
+        with never_fatal(_KEPT):
+            if finished and is_intact(read_document(folder.policy)):
+                self._attach_policy(result)
+        self._close(failed=not finished and result.get("error") != PRUNED)
 
-    def _attach_policy(self, result: Data) -> None:
+    def restate(self, run: StoredRun) -> None:
+        with never_fatal(_KEPT):
+            # A run that is still training will send its later results when it ends.
+            if not RunFolder(run.path).wandb_id.is_file() or run.result["status"] == "running":
+                return
+            rows = run.metrics
+            rules = run.trained_rules() if run.result["status"] == "finished" else []
+            self._open_run(run.config, run.path)
+            for row in rows:
+                self.log(row)
+            self.finish(run.result, rules)
+
+    def log_study(self, study: StudyRecord) -> None:
+        import pandas
         import wandb
 
+        self._title = f"{study.name} study"
+        options = {"id": study.identity, "job_type": "study", "config": masked(study.config)}
+        with never_fatal(_KEPT), first_variables(study.folder):
+            self._open(study.folder, study.name, [f"study:{study.name}"], options)
+        if self._run is None:
+            return
+        with never_fatal(_KEPT):
+            self._plot_against("trial", "objective/*", "best_so_far/*", "parameters/*")
+            rows = list(map(_by_path, study.trials))
+            for row in rows:
+                self.log(row)
+            self._summarize(study.summary)
+            table = wandb.Table(dataframe=pandas.DataFrame(rows), allow_mixed_types=True)
+            pictures = {path.stem: _medium(path) for path in study.files if path.suffix == ".png"}
+            self._run.log({"trials": table, **pictures})
+            contents = {path.name: path.read_bytes() for path in study.files}
+            self._attach("study", study.name, contents, {})
+        self._close(failed=False)
+
+    def _summarize(self, summary: Data) -> None:
+        """An online run comes back with its last summary, of which some keys no longer hold."""
+        values = _by_path(summary)
+        for key in self._run.summary.keys() - values.keys():
+            if key.startswith(("error", "evaluations/", "test/", "best/", "importance/")):
+                del self._run.summary[key]
+        self._run.summary.update(values)
+
+    def _attach_policy(self, result: Data) -> None:
+        folder = self._folder
         facts = {key: result.get(key) for key in ("env", "policy", "seed", "solved", "size")}
         facts |= {"test_mean": result["test"]["mean"], "overrides": self._shown}
-        with never_fatal(_KEPT):
-            artifact = wandb.Artifact(names.artifact_name(self._title), "policy", metadata=facts)
-            for name in ("policy.json", "rules.txt", "config.yaml", "result.json"):
-                if (path := self._folder / name).exists():
-                    artifact.add_file(str(path), policy="immutable", skip_cache=True)
-            self._run.log_artifact(artifact)
+        files = folder.policy, folder.result, *filter(is_own, [folder.rules])
+        contents = {path.name: path.read_bytes() for path in files}
+        contents[folder.config.name] = to_yaml(masked(folder.read_config())).encode()
+        self._attach("policy", self._title, contents, facts)
+
+    def _attach(self, kind: str, title: str, contents: dict[str, bytes], facts: Data) -> None:
+        import wandb
+
+        artifact = wandb.Artifact(names.artifact_name(f"{kind}-{title}"), kind, metadata=facts)
+        # `wandb sync` reads the files, and by then the folder's own may have changed.
+        copies = Path(self._run.dir).with_name("artifact")
+        copies.mkdir(exist_ok=True)
+        for name, content in contents.items():
+            (copies / name).write_bytes(content)
+            artifact.add_file(str(copies / name), policy="immutable", skip_cache=True)
+        self._run.log_artifact(artifact)
+
+    def _close(self, failed: bool) -> None:
+        with self._lock:
+            with never_fatal(_KEPT):
+                self._remove_earlier_records()
+            with never_fatal(_KEPT):
+                self._run.finish(exit_code=int(failed))
+        self._run = None
+
+
+def _by_path(nested: Data) -> Data:
+    """With keys such as test/mean. An error that an earlier release stored may hold a secret."""
+    return {
+        key.replace(".", "/"): redacted(value) if isinstance(value, str) else value
+        for key, value in flatten(nested).items()
+    }
+
+
+def _evaluations(folder: RunFolder) -> Data:
+    stored = {path.stem: read_document(path) for path in sorted(folder.evaluations.glob("*.json"))}
+    return {
+        name.replace(".", "_"): {key: result[key] for key in _EVALUATED if key in result}
+        for name, result in stored.items()
+    }
 
 
 def _masked_word(override: str) -> str:
@@ -176,7 +275,7 @@ def log_report(folder: Path, project: str | None) -> None:
         page = wandb.Html(html.read_text(encoding="utf-8"), inject=False)
         frames = {key: wandb.Table(dataframe=pandas.read_csv(path)) for key, path in tables.items()}
         run.log({"page": page, **frames})
-        artifact = wandb.Artifact(re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII), "report")
+        artifact = wandb.Artifact(names.artifact_name(name), "report")
         for path in (*tables.values(), latex, *filter(is_own, folder.glob("figures/*.pdf"))):
             artifact.add_file(str(path), path.relative_to(folder).as_posix(), skip_cache=True)
         run.log_artifact(artifact)

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 import qexp
+from qexp.tracking.names import artifact_name, run_name
 from tests.conftest import QUICK, ROOT, spawn
 from tests.tracking.mock_wandb import MockServer, as_dict, of_kind, offline_records
 
@@ -153,10 +154,9 @@ def test_an_agent_drives_qexp_and_later_results_join_its_run(monkeypatch):
 def test_explanations_and_reports_are_logged(cli, train):
     run = train(*SMALL)
     first = opened(run.path).run_id
-    shutil.rmtree(run.path / "wandb")
     cli("explain", run.path)
     records = offline_records(run.path)
-    keys = {key.split(".")[0] for key in as_dict(of_kind(records, "history")[0].item)}
+    keys = {key.split(".")[0] for key in as_dict(of_kind(records, "history")[-1].item)}
     assert opened(run.path).run_id == first and {"explanation", "episode"} <= keys
     cli("report", run.path, "-o", "paper", "--wandb", "--project", "lab")
     (files,) = (
@@ -164,6 +164,17 @@ def test_explanations_and_reports_are_logged(cli, train):
     )
     assert opened("paper").project == "lab"
     assert "report.tex" in [entry.path for entry in files.manifest.contents]
+
+
+def test_long_and_foreign_names_stay_apart():
+    config = {"env": {"name": "e"}, "policy": {"name": "p"}}
+    shown = [[f"env.kwargs.map={'x' * 200}", f"env.p={p}"] for p in (1, 2)] + [
+        ["a=\u00e4"],
+        ["a=\u00f6"],
+    ]
+    titles = [run_name(config | {"seed": seed}, words) for words in shown for seed in (0, 1)]
+    artifacts = {artifact_name(f"policy-{title}") for title in titles}
+    assert len(artifacts) == 8 and max(map(len, [*artifacts, *titles])) <= 128
 
 
 def test_init_takes_an_artifact(cli, train, monkeypatch):
