@@ -106,9 +106,9 @@ class WandbLogger(Logger):
                 # Pictures take steps too, so the step can be ahead of the number of rows.
                 self._sent = self._run.summary.get("rows", self._run.step)
 
-    def _plot_against(self, axis: str, *metrics: str) -> None:
+    def _plot_against(self, axis: str, *metrics: str, summary: str | None = None) -> None:
         for metric in metrics if self._run is not None else ():
-            self._run.define_metric(metric, step_metric=axis)
+            self._run.define_metric(metric, step_metric=axis, summary=summary)
 
     def _identity(self) -> str:
         """Kept in the folder, so that a resumed run is still one W&B run."""
@@ -173,7 +173,9 @@ class WandbLogger(Logger):
         if self._run is None:
             return
         with never_fatal(_KEPT):
-            self._plot_against("trial", "objective/*", "best_so_far/*", "parameters/*")
+            # The last trial's values would pass for the study's in its summary.
+            of_a_trial = "objective/*", "best_so_far/*", "parameters/*", "state", "reason"
+            self._plot_against("trial", *of_a_trial, summary="none")
             rows = list(map(_by_path, study.trials))
             for row in rows:
                 self.log(row)

@@ -129,6 +129,7 @@ def test_a_continued_sweep_has_one_run_for_its_study(words, objective):
         best.number,
         best.value,
     )
+    assert f"objective/{objective}" not in summary
     for key in best.params:
         assert summary[f"best/parameters/{key.replace('.', '/')}"] == sweep.best[key]
     shares = [summary[f"importance/{key.replace('.', '/')}"] for key in best.params]
@@ -162,3 +163,15 @@ def test_a_failed_trials_reason_holds_no_secret(monkeypatch, capsys):
     assert "step?api_key=[hidden]" in held.history[0]["reason"]
     files = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
     assert "made-up-value" not in str([files, server.bodies, capsys.readouterr()])
+
+
+@pytest.mark.filterwarnings("ignore:.*was edited")
+def test_edited_rules_do_not_pass_for_the_trained_ones(train):
+    run = train(*SMALL)
+    trained = run.policy.describe()
+    (run.path / "rules.txt").write_text("else up\n")
+    run.evaluate()
+    (record,) = records()
+    (table,) = record.rglob("rules*.table.json")
+    assert [line for (line,) in json.loads(table.read_text())["data"]] == trained
+    assert qexp.load(record / "artifact").policy.describe() == trained
