@@ -47,7 +47,7 @@ def in_pennylane(circuit: Circuit, device: str, **options):
 
     @qml.qnode(qml.device(device, wires=circuit.qubits), **options)
     def node(weights, inputs):
-        for name, qubits, angles in circuit.gates:
+        for name, qubits, angles, *_ in circuit.gates:
             GATES[name](*(value_of(each, weights, inputs) for each in angles), wires=qubits)
         return [qml.expval(qml.Z(qubit)) for qubit in range(circuit.qubits)]
 
@@ -73,7 +73,7 @@ def qulacs_gradient(circuit: Circuit):
     opened, angles = lowered(circuit).opened()
     formulas = Formulas(angles, len(circuit.weights), circuit.inputs)
     theirs, order = qulacs.ParametricQuantumCircuit(circuit.qubits), []
-    for name, qubits, own in opened.gates:
+    for name, qubits, own, *_ in opened.gates:
         if name not in ROTATIONS:
             {"cx": theirs.add_CNOT_gate, "cz": theirs.add_CZ_gate}[name](*qubits)
         elif isinstance(own[0], float):

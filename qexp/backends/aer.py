@@ -9,7 +9,10 @@ import numpy as np
 
 from qexp.backends.aer_calls import WORK_PER_CALL, call_aer, run_on_aer, work_of
 from qexp.backends.base import GateBackend
+from qexp.backends.estimators import Estimator
 from qexp.backends.requests import Request
+from qexp.circuits.from_qiskit import lowered
+from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array
 from qexp.core.cores import cores
 
@@ -52,6 +55,10 @@ class Aer(GateBackend):
             max_parallel_experiments=0,
             fusion_enable=False,
         )
+
+    def estimator(self, ideal: Simulator) -> Estimator:
+        """Aer lacks some standard gates, and without noise any others may take their place."""
+        return super().estimator(Simulator(lowered(ideal.circuit)))
 
     def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
         from qiskit_aer.library import SaveProbabilities

@@ -1,7 +1,7 @@
 """A circuit as plain data: gates, their angles as expressions, and what is measured."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -19,14 +19,24 @@ from qexp.circuits.expressions import (
 )
 
 MAX_QUBITS, MAX_GATES = 16, 100_000
+#: These leave a perfect state as it is, and matter only to transpiling and to noise.
+IDLE = ("barrier", "delay", "id")
 
 
 class Gate(NamedTuple):
-    """One of Qiskit's standard gates, by its name there."""
+    """One of Qiskit's standard gates, a barrier or a delay, by its name there."""
 
     name: str
     qubits: tuple[int, ...]
     angles: tuple[Expression, ...] = ()
+    #: A noise model may have errors for it.
+    label: str | None = None
+    #: Of a delay: a number and its unit, such as "us" or "dt".
+    duration: tuple[float, str] | None = None
+
+    @property
+    def entangles(self) -> bool:
+        return len(self.qubits) > 1 and self.name not in IDLE
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +52,25 @@ class Circuit:
     observables: tuple[str, ...] = ()
     #: The name and the index of each input that it uses.
     input_names: tuple[tuple[str, int], ...] = ()
+    #: Whether a user wrote it, so that no gate may be merged with another or cancelled.
+    as_written: bool = False
+    #: The physical qubit of each of its own, if it was transpiled for a device.
+    layout: tuple[int, ...] = ()
+    #: So many of the last qubits were added by that transpiling, and are never read.
+    ancillas: int = 0
+    #: The names and labels of instructions that gave way to their parts. No error can follow those.
+    replaced: tuple[str, ...] = ()
+
+    def observing(self, observables: Sequence[str]) -> "Circuit":
+        """The circuit with these Pauli strings, which have no letters for its ancillas."""
+        padded = tuple("I" * self.ancillas + each for each in observables)
+        return dataclasses.replace(self, observables=padded)
 
     @cached_property
     def depth(self) -> int:
         levels = [0] * self.qubits
         for gate in self.gates:
-            level = 1 + max(levels[qubit] for qubit in gate.qubits)
+            level = (gate.name != "barrier") + max(levels[qubit] for qubit in gate.qubits)
             for qubit in gate.qubits:
                 levels[qubit] = level
         return max(levels)

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from qexp.circuits.circuit import MAX_GATES, MAX_QUBITS, Circuit, Gate
-from qexp.circuits.expressions import INPUT, WEIGHT, Expression, from_text, substituted
+from qexp.circuits.circuit import IDLE, MAX_GATES, MAX_QUBITS, Circuit, Gate
+from qexp.circuits.expressions import INPUT, WEIGHT, Expression, substituted
+from qexp.circuits.qiskit_formulas import formula_of
 from qexp.core.errors import InputError, describe
 
 if TYPE_CHECKING:
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 ROTATIONS = ("rx", "ry", "rz")
 ELEMENTARY = (*ROTATIONS, "cx", "cz")
 CONTROLLED = ("crx", "cry", "crz")
-_WITHOUT_EFFECT = ("barrier", "delay", "global_phase", "id")
+#: Each angle of these obeys it too.
+_SHIFTABLE = (*ROTATIONS, "p", "u", "u1", "u2", "u3", "cp", "cu1", "rxx", "ryy", "rzz", "rzx")
 #: An element of the vector x, as Qiskit names it and as it writes it in OpenQASM.
 INPUT_NAME = r"x\[\d+\]|_x_\d+_"
 
@@ -27,8 +29,9 @@ def from_qiskit(circuit: "QuantumCircuit", input_name: str = INPUT_NAME) -> Circ
 
     Raises InputError, naming the gate, for what is not a unitary circuit.
     """
-    if not 1 <= circuit.num_qubits <= MAX_QUBITS:
-        raise InputError(f"it has {circuit.num_qubits} qubits. Use 1 to {MAX_QUBITS}.")
+    wires = wires_of(circuit)
+    if not 1 <= len(wires) <= MAX_QUBITS:
+        raise InputError(f"it has {len(wires)} qubits. Use 1 to {MAX_QUBITS}.")
     symbols, weights, inputs, named = {}, list[str](), 0, []
     for parameter in circuit.parameters:
         if not re.fullmatch(input_name, parameter.name):
@@ -39,46 +42,117 @@ def from_qiskit(circuit: "QuantumCircuit", input_name: str = INPUT_NAME) -> Circ
             symbols[parameter] = INPUT, index
             named.append((parameter.name, index))
             inputs = max(inputs, index + 1, len(getattr(parameter, "vector", ())))
-    gates, measured = [], set[int]()
-    for name, qubits, angles in _standard_gates(circuit, range(circuit.num_qubits)):
-        if name == "measure":
-            measured.update(qubits)
-        elif again := measured.intersection(qubits):
+    replaced = set[str]()
+    places = [wires.index(wire) if wire in wires else None for wire in range(circuit.num_qubits)]
+    gates = _unitary(_instructions(circuit, places, symbols, replaced), replaced)
+    return Circuit(
+        len(wires),
+        inputs,
+        tuple(weights),
+        gates,
+        input_names=tuple(named),
+        as_written=True,
+        layout=tuple(wires) if circuit.layout else (),
+        ancillas=len(wires) - len(_final_wires(circuit)),
+        replaced=tuple(sorted(replaced)),
+    )
+
+
+def _final_wires(circuit: "QuantumCircuit") -> list[int]:
+    """Where each qubit that the user wrote is in the end, since transpiling may have moved it."""
+    return circuit.layout.final_index_layout() if circuit.layout else [*range(circuit.num_qubits)]
+
+
+def wires_of(circuit: "QuantumCircuit") -> list[int]:
+    """The index in the Qiskit circuit of each qubit of `from_qiskit(circuit)`.
+
+    The user's qubits come first, and then those that only routing uses. A device's other qubits
+    are left out.
+    """
+    own = _final_wires(circuit)
+    if len(own) == circuit.num_qubits:
+        return own
+    acting = (each for each in circuit.data if each.name not in (*IDLE, "measure"))
+    used = {circuit.find_bit(qubit).index for each in acting for qubit in each.qubits}
+    return [*own, *sorted(used.difference(own))]
+
+
+def _unitary(instructions: Iterator[Gate], replaced: set[str]) -> tuple[Gate, ...]:
+    """The gates between the resets at a circuit's start and the measurements at its end."""
+    gates, used, measured = [], set[int](), set[int]()
+    for gate in instructions:
+        again = measured.intersection(gate.qubits)
+        if gate.name == "measure":
+            measured.update(gate.qubits)
+        elif gate.name == "reset":
+            if used.intersection(gate.qubits):
+                raise InputError(
+                    f"it has a reset or an initialize on qubit {gate.qubits[0]} after other gates, "
+                    "which is not a unitary gate. Put it at the start, or take it out."
+                )
+        elif not again:
+            gates.append(gate)
+            used.update(() if gate.name in IDLE else gate.qubits)
+        elif gate.name not in IDLE:
             raise InputError(
-                f"it has a measure on qubit {min(again)} before a gate {name}. Measure only at "
-                "the end."
+                f"it has a measure on qubit {min(again)} before a gate {gate.name}. Measure only "
+                "at the end."
             )
-        else:
-            gates.append(
-                Gate(name, qubits, tuple(angle_of(each, symbols, name) for each in angles))
-            )
+        elif gate.name == "barrier":
+            gates.append(gate)
         if len(gates) > MAX_GATES:
             raise InputError(f"it has over {MAX_GATES:,} gates. Make it smaller.")
-    return Circuit(circuit.num_qubits, inputs, tuple(weights), tuple(gates), (), tuple(named))
+    return tuple(gates)
 
 
-def _standard_gates(
-    circuit: "QuantumCircuit", wires: Sequence[int], outer: str = ""
-) -> Iterator[tuple[str, tuple[int, ...], list[Any]]]:
-    """Qiskit's standard gates and measurements, with all else replaced by its definition."""
-    from qiskit.circuit import Measure
+def _instructions(
+    circuit: "QuantumCircuit",
+    places: Sequence[int | None],
+    symbols: dict[Any, tuple[str, int]],
+    replaced: set[str],
+    outer: str = "",
+) -> Iterator[Gate]:
+    """Qiskit's own instructions. Any other gives way to its definition, and joins `replaced`.
+
+    `places` has our qubit for each of the circuit's, or None for one that is left out.
+    """
+    from qiskit.circuit import Barrier, Delay, Measure, Reset
 
     for each in circuit.data:
-        qubits = tuple(wires[circuit.find_bit(qubit).index] for qubit in each.qubits)
-        if each.name in _WITHOUT_EFFECT and not getattr(each.operation, "definition", None):
+        own = (places[circuit.find_bit(qubit).index] for qubit in each.qubits)
+        name, qubits = each.name, tuple(place for place in own if place is not None)
+        if not qubits and name in (*IDLE, "measure", "global_phase"):
             continue
-        if each.is_standard_gate() or isinstance(each.operation, Measure):
-            yield each.name, qubits, each.params
+        if each.is_standard_gate() or isinstance(each.operation, Barrier | Measure | Reset):
+            angles = tuple(angle_of(value, symbols, name) for value in each.params)
+            # The reset inside an initialize is not one that the user wrote.
+            replaced.update([name] if name == "reset" and not outer else [])
+            yield Gate(name, qubits, angles, each.label)
+        elif isinstance(each.operation, Delay):
+            yield Gate(name, qubits, (), each.label, _duration(each.operation))
         else:
-            yield from _standard_gates(_definition(each, outer), qubits, outer or each.name)
+            replaced.update(filter(None, (name, each.label)))
+            yield from _instructions(
+                definition_of(each, outer), qubits, symbols, replaced, outer or name
+            )
 
 
-def _definition(instruction: Any, outer: str) -> "QuantumCircuit":
+def _duration(delay: Any) -> tuple[float, str]:
+    try:
+        return float(delay.duration), delay.unit
+    except TypeError:
+        raise InputError(
+            f"it has a delay of {delay.duration!s:.80}, which is not a number. Give it a fixed "
+            "duration."
+        ) from None
+
+
+def definition_of(instruction: Any, outer: str) -> "QuantumCircuit":
     from qiskit import QuantumCircuit, transpile
     from qiskit.exceptions import QiskitError
 
     operation, name = instruction.operation, instruction.name + f" (inside {outer})" * bool(outer)
-    if operation.name == "reset" or instruction.is_control_flow() or not instruction.qubits:
+    if instruction.is_control_flow() or not instruction.qubits:
         raise InputError(f"it has {name}, which is not a unitary gate. Take it out.")
     try:
         if (definition := getattr(operation, "definition", None)) is not None:
@@ -96,16 +170,8 @@ def _definition(instruction: Any, outer: str) -> "QuantumCircuit":
 
 
 def angle_of(value: Any, symbols: dict[Any, tuple[str, int]], gate: str) -> Expression:
-    """Qiskit shows an expression's structure only as text, for which names must be plain."""
-    from qiskit.circuit import Parameter
-
-    if isinstance(value, Parameter):
-        return symbols[value]
     try:
-        if not (parameters := getattr(value, "parameters", None)):
-            return from_text(repr(float(value)))
-        plain = {each: Parameter("@{}{}".format(*symbols[each])) for each in parameters}
-        return from_text(str(value.subs(plain)).replace("@", ""))
+        return formula_of(value, symbols)
     except (ValueError, TypeError):
         raise InputError(
             f"its gate {gate} has the angle {value!s:.80}, which is not a real formula. Change it."
@@ -113,16 +179,34 @@ def angle_of(value: Any, symbols: dict[Any, tuple[str, int]], gate: str) -> Expr
 
 
 def lowered(circuit: Circuit, kept: tuple[str, ...] = ELEMENTARY) -> Circuit:
-    """The same circuit, up to a global phase, in the `kept` gates alone."""
-    gates = (part for gate in circuit.gates for part in parts_among(kept, gate))
-    return dataclasses.replace(circuit, gates=tuple(gates))
+    """The same unitary, up to a global phase, in the `kept` gates alone."""
+    acting = (gate for gate in circuit.gates if gate.name not in IDLE)
+    gates = (part for gate in acting for part in parts_among(kept, gate))
+    return dataclasses.replace(circuit, gates=tuple(gates), as_written=False)
+
+
+def shiftable(circuit: Circuit) -> Circuit:
+    """The same circuit in gates whose varying angles all obey the two-term shift rule.
+
+    In a circuit that runs as written, only the gates that do not obey it are taken apart.
+    """
+    if not circuit.as_written:
+        return lowered(circuit)
+    gates, replaced = list[Gate](), set(circuit.replaced)
+    for gate in circuit.gates:
+        if gate.name in _SHIFTABLE or all(isinstance(angle, float) for angle in gate.angles):
+            gates.append(gate)
+        else:
+            gates += parts_among(ELEMENTARY, gate)
+            replaced.update(filter(None, (gate.name, gate.label)))
+    return dataclasses.replace(circuit, gates=tuple(gates), replaced=tuple(sorted(replaced)))
 
 
 def parts_among(kept: tuple[str, ...], gate: Gate) -> Iterator[Gate]:
     if gate.name in kept:
         yield gate
         return
-    for name, places, formulas in _parts(gate.name):
+    for name, places, formulas, *_ in _parts(gate.name):
         angles = tuple(substituted(each, lambda own: gate.angles[own[1]]) for each in formulas)
         if name not in ROTATIONS or angles != (0.0,):
             yield from parts_among(kept, Gate(name, tuple(gate.qubits[i] for i in places), angles))
@@ -136,16 +220,14 @@ def _parts(name: str) -> tuple[Gate, ...]:
         return Gate("rz", (0,), (lam,)), Gate("ry", (0,), (theta,)), Gate("rz", (0,), (phi,))
     general = standard_gates()[name]
     symbols = {parameter: (WEIGHT, index) for index, parameter in enumerate(general.params)}
-    return tuple(
-        Gate(part, qubits, tuple(angle_of(each, symbols, part) for each in angles))
-        for part, qubits, angles in _standard_gates(general.definition, range(general.num_qubits))
-    )
+    parts = _instructions(general.definition, range(general.num_qubits), symbols, set())
+    return tuple(part for part in parts if part.name not in IDLE)
 
 
 @functools.cache
 def standard_gates() -> dict[str, Any]:
-    """The gates that a `Circuit` may hold, each with a parameter for every angle."""
+    """The unitary gates that a `Circuit` may hold, each with a parameter for every angle."""
     from qiskit.circuit.library import get_standard_gate_name_mapping
 
-    others = ("measure", "reset", *_WITHOUT_EFFECT)
+    others = ("measure", "reset", "delay", "global_phase")
     return {k: gate for k, gate in get_standard_gate_name_mapping().items() if k not in others}

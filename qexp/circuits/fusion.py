@@ -43,7 +43,7 @@ class Rotations(Registers):
     def add(self, run: list[Gate]) -> tuple[int, int]:
         """Gives the range of links whose product is these rotations."""
         first = len(self.links)
-        for name, _, (angle,) in run:
+        for name, _, (angle,), *_ in run:
             axis, end = ROTATIONS.index(name), len(self.turns)
             if depends_on(angle, INPUT):
                 self.links.append([axis, self.place_of(angle), end, end])

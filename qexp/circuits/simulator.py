@@ -8,7 +8,7 @@ from qexp.circuits import kernels, rotations
 from qexp.circuits import plan as layout
 from qexp.circuits.blocks import floats, in_parts, refuse_nan
 from qexp.circuits.circuit import Circuit
-from qexp.circuits.from_qiskit import lowered
+from qexp.circuits.from_qiskit import shiftable
 from qexp.circuits.fusion import fused
 from qexp.core.arrays import Array
 from qexp.core.gradients import Gradient, Pullback
@@ -27,8 +27,8 @@ class Simulator:
     """`weights` has a number for each of the circuit's, and `inputs` is [row, input]."""
 
     def __init__(self, circuit: Circuit) -> None:
-        #: In elementary gates, as the shift rule needs it.
-        self.circuit = lowered(circuit)
+        #: As a device is given it.
+        self.circuit = shiftable(circuit)
         self._plan, self._blank = plan, _ = fused(circuit)
         qubits, records = int(plan[layout.QUBITS]), int(np.diff(plan)[layout.GATES])
         self._state_floats = layout.AMPLITUDE << qubits

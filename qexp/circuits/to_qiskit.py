@@ -1,27 +1,42 @@
 """Circuits as Qiskit takes them."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from qexp.circuits.circuit import Circuit
+from qexp.circuits.circuit import Circuit, Gate
 from qexp.circuits.from_qiskit import standard_gates
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
 
+def _instruction(gate: Gate, angles: list[Any]) -> Any:
+    from qiskit.circuit import Barrier, Delay
+
+    if gate.name == "barrier":
+        return Barrier(len(gate.qubits), gate.label)
+    if gate.duration:
+        delay = Delay(*gate.duration)
+        delay.label = gate.label
+        return delay
+    return standard_gates()[gate.name].base_class(*angles, label=gate.label)
+
+
 def to_qiskit(opened: Circuit, axes: dict[int, str] | None = None) -> "QuantumCircuit":
     """Each angle of `opened` is a number or an input. Those become theta_000, theta_001 and so on.
 
-    It ends by turning the `axes` that some qubits are to be measured along into Z.
+    It ends by turning the `axes` that some qubits are to be measured along into Z. The metadata of
+    a user's circuit has its `layout`, and the instructions that were `replaced`.
     """
     from qiskit import QuantumCircuit
     from qiskit.circuit import Parameter
 
     digits, circuit = max(3, len(str(opened.inputs))), QuantumCircuit(opened.qubits)
+    if opened.as_written:
+        circuit.metadata = {"layout": list(opened.layout), "replaced": list(opened.replaced)}
     parameters = [Parameter(f"theta_{index:0{digits}}") for index in range(opened.inputs)]
-    for name, qubits, angles in opened.gates:
-        values = (each if isinstance(each, float) else parameters[each[1]] for each in angles)
-        circuit.append(standard_gates()[name].base_class(*values), qubits, copy=False)
+    for gate in opened.gates:
+        values = [each if isinstance(each, float) else parameters[each[1]] for each in gate.angles]
+        circuit.append(_instruction(gate, values), gate.qubits, copy=False)
     for qubit, axis in (axes or {}).items():
         if axis == "Y":
             circuit.sdg(qubit)
