@@ -4,7 +4,7 @@ import contextlib
 import contextvars
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from qexp.core.redaction import redacted
@@ -31,9 +31,9 @@ def gathered() -> list[str]:
 
 
 @contextlib.contextmanager
-def gathering() -> Iterator[None]:
-    """The warnings of one run or test, which its result keeps."""
-    token = _gathered.set([])
+def gathering(earlier: Iterable[str] = ()) -> Iterator[None]:
+    """The warnings of one run or test, which its result keeps, after those that led up to it."""
+    token = _gathered.set([*gathered(), *earlier])
     try:
         yield
     finally:
