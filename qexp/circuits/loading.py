@@ -1,18 +1,13 @@
-"""A user's circuit: from their function or file, and as the data that a run stores."""
+"""A user's circuit, from their function or file."""
 
 import io
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING
 
-from pydantic import Field
-
-from qexp.circuits.circuit import MAX_GATES, MAX_QUBITS, Circuit, Gate
-from qexp.circuits.expressions import INPUT, WEIGHT, from_text, symbols_in, to_text
-from qexp.circuits.from_qiskit import INPUT_NAME, from_qiskit, standard_gates
+from qexp.circuits.circuit import Circuit
+from qexp.circuits.from_qiskit import INPUT_NAME, from_qiskit
 from qexp.core.arrays import Data
-from qexp.core.component import Settings, Whole
 from qexp.core.errors import InputError, describe
 from qexp.core.files import read_typed_text
 from qexp.core.given import given, name_and_digest
@@ -92,6 +87,7 @@ def _built(source: str, inputs: int, kwargs: Data) -> "QuantumCircuit":
     if not isinstance(circuit, QuantumCircuit):
         raise InputError(f"it gave {type(circuit).__name__}. Let it return a QuantumCircuit.")
     return circuit
+<<<<<<< ours
 
 
 @dataclass(kw_only=True, eq=False)
@@ -151,3 +147,5 @@ class Definition(Settings):
             f"policy.definition has {line!r:.80}, which is no gate of this circuit. Restore it, or "
             "delete policy.definition to have policy.circuit read again."
         )
+=======
+>>>>>>> theirs

@@ -27,7 +27,10 @@ class _Placed(NamedTuple):
 def _label(gate: Gate, controls: int, names: Sequence[str]) -> str:
     name = gate.name.lstrip("c3") if controls else gate.name
     angles = ", ".join(angle_label(angle, names) for angle in gate.angles)
-    return "\n".join([name.upper(), *textwrap.wrap(angles, LINE, max_lines=MAX_LINES)])
+    if gate.duration:
+        angles = "{:g} {}".format(*gate.duration)
+    title = "" if gate.name == "barrier" else name.upper()
+    return "\n".join([title, *textwrap.wrap(angles, LINE, max_lines=MAX_LINES)])
 
 
 def _laid_out(circuit: Circuit, names: Sequence[str], room: float) -> list[list[_Placed]]:
@@ -37,7 +40,7 @@ def _laid_out(circuit: Circuit, names: Sequence[str], room: float) -> list[list[
     for gate in circuit.gates:
         controls = (len(gate.qubits) - 1 - gate.name.endswith("swap")) * gate.name.startswith("c")
         label, span = _label(gate, controls, names), slice(min(gate.qubits), max(gate.qubits) + 1)
-        width = MARGIN + LETTER * max(5 * bool(gate.angles), *map(len, label.splitlines()))
+        width = MARGIN + LETTER * max(5 * bool(gate.angles), *map(len, label.split("\n")))
         row, left = divmod(ends[span].max(), room)
         if left + width > room:
             row, left = row + 1, 0
@@ -49,6 +52,9 @@ def _laid_out(circuit: Circuit, names: Sequence[str], room: float) -> list[list[
 
 def _draw_gate(axes: Any, placed: _Placed) -> None:
     gate, x = placed.gate, placed.left + placed.width / 2
+    if gate.name == "barrier":
+        axes.vlines([x] * len(gate.qubits), *np.add.outer((-0.4, 0.4), gate.qubits), "grey", ":")
+        return
     controls, targets = gate.qubits[: placed.controls], gate.qubits[placed.controls :]
     axes.vlines(x, min(gate.qubits), max(gate.qubits), "black", lw=1)
     if controls:

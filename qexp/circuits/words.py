@@ -15,7 +15,7 @@ def some(count: int, noun: str) -> str:
 
 
 def summary(circuit: Circuit) -> str:
-    entangling = some(sum(len(gate.qubits) > 1 for gate in circuit.gates), "entangling gate")
+    entangling = some(sum(gate.entangles for gate in circuit.gates), "entangling gate")
     return f"{some(circuit.qubits, 'qubit')}, depth {circuit.depth}, {entangling}"
 
 

@@ -1,6 +1,5 @@
 """A variational quantum circuit: the shipped one, or any of the user's."""
 
-import dataclasses
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +11,8 @@ from pydantic import Field
 
 from qexp.circuits import words
 from qexp.circuits.circuit import MAX_QUBITS, Circuit
-from qexp.circuits.loading import Definition, load_circuit
+from qexp.circuits.definition import Definition
+from qexp.circuits.loading import load_circuit
 from qexp.circuits.observables import in_words, observables_for
 from qexp.circuits.reuploading import Entangler, Rotation, reuploading_circuit
 from qexp.circuits.tape import Formulas
@@ -82,7 +82,7 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
                 f"policy.input_layer is limited to {MAX_INPUT_WEIGHTS:,} weights. Give it a "
                 "smaller number of units, or use encoding=raw."
             )
-        own = dataclasses.replace(own, observables=observables_for(self.readout, own.qubits))
+        own = own.observing(observables_for(self.readout, own.qubits - own.ancillas))
         return CircuitModel(own, outputs, self, inputs if self.input_layer else None)
 
     def _units(self, usual: int) -> int:

@@ -10,9 +10,9 @@ from qiskit.circuit import library as gates
 from qiskit.quantum_info import Operator, SparsePauliOp, random_clifford, random_unitary
 
 import qexp
+from qexp.circuits.definition import Definition
 from qexp.circuits.expressions import from_text, to_text
 from qexp.circuits.from_qiskit import from_qiskit, lowered, standard_gates
-from qexp.circuits.loading import Definition
 from qexp.circuits.simulator import Simulator
 from qexp.circuits.source import circuit_source
 from qexp.circuits.to_qiskit import to_qiskit
@@ -62,14 +62,14 @@ def test_whatever_qiskit_can_decompose_runs(name):
     assert values == pytest.approx(case.by_qiskit(case.weights, case.inputs), abs=1e-5)
 
 
-def test_final_measurements_barriers_and_delays_are_dropped():
+def test_final_measurements_and_the_delays_after_them_are_dropped():
     circuit = QuantumCircuit(2, 1)
     circuit.rx(X, 0)
     circuit.measure(0, 0)
     circuit.delay(5, 0)
     circuit.h(1)
     circuit.measure_all()
-    assert [gate.name for gate in from_qiskit(circuit).gates] == ["rx", "h"]
+    assert [gate.name for gate in from_qiskit(circuit).gates] == ["rx", "h", "barrier"]
 
 
 def conditional(circuit):
@@ -80,8 +80,8 @@ def conditional(circuit):
 @pytest.mark.parametrize(
     ("add", "named"),
     [
-        (lambda circuit: circuit.reset(0), "reset"),
-        (lambda circuit: circuit.initialize([0, 1], 0), "reset .inside initialize"),
+        (lambda circuit: (circuit.h(0), circuit.reset(0)), "reset"),
+        (lambda circuit: (circuit.h(0), circuit.initialize([0, 1], 0)), "initialize on qubit 0"),
         (lambda circuit: (circuit.measure(0, 0), circuit.cx(1, 0)), "measure on qubit 0 .* cx"),
         (conditional, "if_else"),
         (lambda circuit: circuit.append(Gate("mystery", 1, []), [0]), "mystery"),
