@@ -166,10 +166,16 @@ def _as_trained(run: StoredRun, path: str | None) -> LabelledTable | None:
     return table if same else None
 
 
+def remembered(run: StoredRun) -> tuple[Learned, ...]:
+    """What the run's table.npz holds, if it has one."""
+    memory = _Memory.read(run.path)
+    return memory.learned if memory else ()
+
+
 def _learned_by(run: StoredRun, table: LabelledTable) -> tuple[Learned, ...]:
     """From its table.npz or, where it has none, from its own table. `table` is the one at hand."""
-    if memory := _Memory.read(run.path):
-        return memory.learned
+    if learned := remembered(run):
+        return learned
     own_path = (table_of(run) or table).path
     if own := _as_trained(run, own_path) or _as_trained(run, table.path):
         return (own.quietly_loaded.learned,)

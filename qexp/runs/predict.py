@@ -4,11 +4,13 @@ import csv
 import io
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qexp.core.errors import InputError
 from qexp.envs.tables.cells import Cells, read_cells
+from qexp.envs.tables.learned import Learned
 from qexp.envs.tables.sheet import Notation, Sheet
 from qexp.policies.base import Policy
 
@@ -23,7 +25,9 @@ _FORMULA = re.compile(r"[=@].|[-+].*[(|!]")
 class Predictions:
     """`rows` is the path of a file, or anything that pandas makes a DataFrame of."""
 
-    def __init__(self, policy: Policy, rows: Any, notation: Notation) -> None:
+    def __init__(
+        self, policy: Policy, rows: Any, notation: Notation, learned: Sequence[Learned] = ()
+    ) -> None:
         space, uses, self._frame = policy.space, policy.uses(), None
         if isinstance(rows, str | os.PathLike):
             names = [feature.name for feature in space.features]

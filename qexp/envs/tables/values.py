@@ -17,6 +17,8 @@ UNSEEN = -1
 GAP_WORDS = ("?", "na", "n/a", "#n/a", "nan", "null", MISSING_NAME)
 #: And those that do so only among numbers and dates.
 NO_NUMBER_WORDS = ("none", "-", "--", ".", "\u2013", "\u2014")
+#: The ways to write a yes and a no.
+YES_WORDS, NO_WORDS = ("yes", "y", "true"), ("no", "n", "false")
 EPOCH, SECONDS_A_DAY = datetime.datetime(1970, 1, 1), 86400
 _DECORATION = re.compile(r"[\s'\u2019%$\u20ac\u00a3]")
 _GROUPED = {
