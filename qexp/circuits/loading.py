@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qexp.circuits.circuit import Circuit
+from qexp.circuits.definition import Definition as Definition
 from qexp.circuits.from_qiskit import INPUT_NAME, from_qiskit
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, describe
@@ -87,65 +88,3 @@ def _built(source: str, inputs: int, kwargs: Data) -> "QuantumCircuit":
     if not isinstance(circuit, QuantumCircuit):
         raise InputError(f"it gave {type(circuit).__name__}. Let it return a QuantumCircuit.")
     return circuit
-<<<<<<< ours
-
-
-@dataclass(kw_only=True, eq=False)
-class Definition(Settings):
-    """A circuit as a run stores it, so that opening the run needs nobody's code."""
-
-    #: The call or the file that gave it. Under other settings it is made anew.
-    made_by: str
-    qubits: Annotated[int, Field(ge=1, le=MAX_QUBITS)]
-    inputs: Whole
-    input_names: list[tuple[str, Whole]]
-    weights: list[str]
-    #: Each as in "cry 0 1; 2.0 * w3 * x0": its name and qubits, and then its angles.
-    gates: Annotated[list[str], Field(max_length=MAX_GATES)]
-
-    @classmethod
-    def of(cls, circuit: Circuit, made_by: str) -> Self:
-        lines = [
-            "; ".join([" ".join([name, *map(str, qubits)]), *map(to_text, angles)])
-            for name, qubits, angles, *_ in circuit.gates
-        ]
-        return cls(
-            made_by=made_by,
-            qubits=circuit.qubits,
-            inputs=circuit.inputs,
-            input_names=list(circuit.input_names),
-            weights=list(circuit.weights),
-            gates=lines,
-        )
-
-    def circuit(self) -> Circuit:
-        gates, names = tuple(map(self._gate, self.gates)), tuple(self.input_names)
-        return Circuit(self.qubits, self.inputs, tuple(self.weights), gates, (), names)
-
-    def _gate(self, line: str) -> Gate:
-        """The kernels check no bounds, so each index is checked here."""
-        head, *angles = line.split("; ")
-        name, *qubits = head.split(" ")
-        try:
-            gate = Gate(name, tuple(map(int, qubits)), tuple(map(from_text, angles)))
-            general, counts = (
-                standard_gates()[name],
-                {WEIGHT: len(self.weights), INPUT: self.inputs},
-            )
-        except (ValueError, KeyError):
-            pass
-        else:
-            wires = set(gate.qubits).intersection(range(self.qubits))
-            symbols = (symbol for angle in gate.angles for symbol in symbols_in(angle))
-            if (
-                len(wires) == len(qubits) == general.num_qubits
-                and len(angles) == len(general.params)
-                and all(index < counts[kind] for kind, index in symbols)
-            ):
-                return gate
-        raise InputError(
-            f"policy.definition has {line!r:.80}, which is no gate of this circuit. Restore it, or "
-            "delete policy.definition to have policy.circuit read again."
-        )
-=======
->>>>>>> theirs
