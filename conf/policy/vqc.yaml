@@ -12,13 +12,13 @@ policy:
   circuit_kwargs: {}  # for that function, after the number of inputs
   input_layer: false  # true, or a number of units: a trained dense layer in front
   readout: z  # each qubit's Z; zz: also ZZ of neighbours; parity; or Pauli strings, as in [ZZII,IIZZ]
+  entanglement: true  # false: no gates on two or more qubits, in your own circuit either
   # The shape of the shipped circuit.
   qubits: 4
   layers: 5
   rotations: [rx, ry, rz]  # the trained ones, on each qubit in each layer
   entangler: cz_ring  # cz_line, cz_all, cx_ring, cx_line or none
   reuploading: true  # false: the inputs enter in the first layer only
-  entanglement: true  # false: no entangler
   # How the weights begin and learn.
   input_scaling: true  # false: the weights that multiply an input are not trained
   output_scaling: true  # false: the outputs are the first observables themselves

@@ -52,7 +52,6 @@ def in_parts(
 def refuse_nan(parts_with_nan: list[bool]) -> None:
     if any(parts_with_nan):
         raise InputError(
-            "An angle of the circuit is not a number, as after a division by 0 or a log or "
-            "root of a negative number. Inputs lie between about -1 and 1 and weights have "
-            "any sign, so let each formula in policy.circuit allow that."
+            "An angle of the circuit is not a number, as after an overflow. Check the formulas in "
+            "policy.circuit and the size of the inputs, or lower the learning rate."
         )

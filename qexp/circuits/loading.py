@@ -1,12 +1,12 @@
 """A user's circuit, from their function or file."""
 
+import dataclasses
 import io
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qexp.circuits.circuit import Circuit
-from qexp.circuits.definition import Definition as Definition
+from qexp.circuits.definition import Definition
 from qexp.circuits.from_qiskit import INPUT_NAME, from_qiskit
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, describe
@@ -22,18 +22,41 @@ MAX_QPY_BYTES = 20_000_000
 _INPUT_NAME_IN_QASM = rf"{INPUT_NAME}|x_?\d+"
 
 
-def load_circuit(source: str, inputs: int, kwargs: Data) -> Circuit:
-    """`source` is `module:function`, the path of a .qpy or .qasm file, or a given one."""
-    path = Path(source).expanduser()
-    kind = path.suffix.lower()
+def load_definition(
+    source: str, inputs: int, kwargs: Data, entanglement: bool, made_by: str
+) -> Definition:
+    """The circuit as a run stores it, once that has been checked against Qiskit.
+
+    `source` is `module:function`, the path of a .qpy or .qasm file, or a given one.
+    """
+    from qexp.circuits.ablation import without_entanglement
+    from qexp.circuits.checking import check_against_qiskit
+
     try:
-        if kind in (".qpy", ".qasm") and kwargs:
-            raise InputError("it is a file, which takes no policy.circuit_kwargs. Leave them out.")
-        if kind == ".qasm":
-            return from_qiskit(_from_qasm(read_typed_text(path)), _INPUT_NAME_IN_QASM)
-        return from_qiskit(_from_qpy(path) if kind == ".qpy" else _built(source, inputs, kwargs))
+        theirs, input_name = _read(source, inputs, kwargs)
+        ours = from_qiskit(theirs, input_name)
+        ablated = not entanglement and any(gate.entangles for gate in ours.gates)
+        if ablated:
+            theirs = without_entanglement(theirs)
+            rest = from_qiskit(theirs, input_name)
+            ours = dataclasses.replace(rest, inputs=ours.inputs, replaced=ours.replaced)
+        definition = Definition.of(ours, made_by)
+        definition.ablated = ablated
+        check_against_qiskit(theirs, definition.circuit())
     except InputError as error:
         raise InputError(f"policy.circuit={source} cannot be used: {error}") from error.__cause__
+    return definition
+
+
+def _read(source: str, inputs: int, kwargs: Data) -> tuple["QuantumCircuit", str]:
+    """Qiskit's circuit, and the pattern of its inputs' names."""
+    path = Path(source).expanduser()
+    kind = path.suffix.lower()
+    if kind in (".qpy", ".qasm") and kwargs:
+        raise InputError("it is a file, which takes no policy.circuit_kwargs. Leave them out.")
+    if kind == ".qasm":
+        return _from_qasm(read_typed_text(path)), _INPUT_NAME_IN_QASM
+    return _from_qpy(path) if kind == ".qpy" else _built(source, inputs, kwargs), INPUT_NAME
 
 
 def _from_qasm(text: str) -> "QuantumCircuit":

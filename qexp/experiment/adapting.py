@@ -7,6 +7,7 @@ from qexp.core.nested import flatten
 from qexp.core.notices import warn
 from qexp.envs.task import Task
 from qexp.experiment.parts import Parts
+from qexp.models.circuit import CircuitTraining
 from qexp.policies.base import Policy
 from qexp.policies.capabilities import BitGenome
 from qexp.policies.vectors import Weighted
@@ -27,6 +28,10 @@ def idle_keys(parts: Parts) -> dict[str, str]:
     }
     if not parts.encoding.uses_ranges or parts.policy.needs.get("encoding") == "raw features":
         idle["env.ranges"] = f"encoding={parts.encoding.name} does not use them"
+    is_search = parts.optimizer.needs.get("policy") == "a real vector"
+    if is_search and isinstance(parts.policy, CircuitTraining):
+        for key in ("gradient", "spsa_step", "angle_rate", "input_rate", "output_rate"):
+            idle[f"policy.{key}"] = f"optimizer={parts.optimizer.name} uses no gradients"
     if parts.task.model is not None:
         idle["evaluation.validation_episodes"] = "the curve is exact"
     if parts.task.rows:

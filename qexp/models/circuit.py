@@ -8,8 +8,11 @@ from typing import Literal, cast
 import numpy as np
 
 from qexp.backends.base import Backend, GateBackend
+from qexp.backends.density_estimator import ThroughNoise
+from qexp.backends.estimators import Estimator, Simulating
 from qexp.circuits import shifts, words
 from qexp.circuits.circuit import Circuit
+from qexp.circuits.domain import Domain
 from qexp.circuits.expressions import INPUT, Expression
 from qexp.circuits.simulator import Simulator
 from qexp.circuits.source import circuit_source
@@ -78,7 +81,7 @@ class CircuitModel(Model):
             circuit, self._feeds = circuit.behind_dense_layer(layer_inputs)
         #: All that depends on weights or inputs, apart from the output layer.
         self.circuit, self._inner = circuit, len(circuit.weights)
-        self._simulator = Simulator(circuit)
+        self._simulator, self._domain = Simulator(circuit), Domain(circuit)
         self._fixed_layer = np.eye(observables + 1, outputs, dtype=np.float32)
         #: For a map that is not dense: the layer in which each output's one weight is 1.
         self._pattern = _pattern(training.output_map, observables, outputs)
@@ -86,7 +89,6 @@ class CircuitModel(Model):
         self.size = self._inner + trained * training.output_scaling
         if not self.size:
             raise InputError("The circuit has no weights. Leave policy.output_scaling true.")
-        self.units = len(circuit.gates) + circuit.inputs + outputs
         own_rates = np.where(self._is_scale, training.input_rate, training.angle_rate)
         self.rate_scales = self._joined(own_rates, training.input_rate, training.output_rate)
 
@@ -97,6 +99,11 @@ class CircuitModel(Model):
         if self._training.output_scaling:
             values[self._inner :] = output
         return values
+
+    @property
+    def has_angles(self) -> bool:
+        """Whether any of the circuit's own weights is not a scale."""
+        return not self._is_scale.all()
 
     def first_weights(self, rng: np.random.Generator) -> Array:
         output = rng.normal(0, 0.1, self._fixed_layer.size)
@@ -123,6 +130,7 @@ class CircuitModel(Model):
 
     def expectations(self, weights: Array, inputs: Array) -> Array:
         """[row, observable], without the backend."""
+        self._domain.check(weights[: self._inner], inputs)
         return self._simulator.expectations(weights[: self._inner], inputs)
 
     def ideal(self, weights: Array, inputs: Array) -> Array:
@@ -132,11 +140,18 @@ class CircuitModel(Model):
         gates = cast(GateBackend, backend)
         gates.check_width(self.circuit.qubits)
         self._estimator = gates.estimator(self._simulator)
+        # A simulator works out the angles a few rows at a time. A device is given all of them.
+        is_simulated = isinstance(self._estimator, Simulating | ThroughNoise)
+        held = self.circuit.inputs + sum(self._fixed_layer.shape)
+        by_adjoint = is_simulated and self._training.gradient == "auto"
+        self.units = held if by_adjoint else held + self._estimator.opened.inputs
 
     def run(self, weights: Array, inputs: Array) -> Array:
         return np.array(self.run_each(weights, [inputs] * len(weights)))
 
     def run_each(self, weights: Array, inputs: Sequence[Array]) -> list[Array]:
+        for own, rows in zip(weights[:, : self._inner], inputs, strict=True):
+            self._domain.check(own, rows)
         found = self._estimator.expectations(list(weights[:, : self._inner]), inputs)
         return list(map(self._outputs, weights, found))
 
@@ -146,6 +161,7 @@ class CircuitModel(Model):
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool = False
     ) -> tuple[Array, Pullback]:
+        self._domain.check(weights[: self._inner], inputs)
         estimator, training = self._estimator, self._training
         spsa = functools.partial(shifts.by_spsa, step=training.spsa_step, rng=estimator.backend.rng)
         rule = {"auto": None, "shift": shifts.by_shift, "spsa": spsa}[training.gradient]
@@ -162,19 +178,30 @@ class CircuitModel(Model):
         return self._outputs(weights, values), pullback
 
     def program(self, weights: Array, scaling: tuple[Array, Array]) -> Program | None:
-        layers = np.array(list(map(self.output_layer, weights)))
-        return self._simulator.program(weights[:, : self._inner], scaling, layers)
+        return self._program(self._simulator, weights, scaling)
 
     def program_on_backend(self, weights: Array, scaling: tuple[Array, Array]) -> Program | None:
+        return self._program(self._estimator, weights, scaling)
+
+    def _program(
+        self, runner: Simulator | Estimator, weights: Array, scaling: tuple[Array, Array]
+    ) -> Program | None:
+        """A compiled rollout would not notice an angle that is not a number."""
+        if not self._domain.is_whole:
+            return None
         layers = np.array(list(map(self.output_layer, weights)))
-        return self._estimator.program(weights[:, : self._inner], scaling, layers)
+        return runner.program(weights[:, : self._inner], scaling, layers)
 
     def gradient_variance(self, weights: Array, inputs: Array) -> float:
         """Of the first observable's slopes, over up to 16 rows and the angles among the weights."""
+        # The rows are made up, so the env may never give those at which an angle is undefined.
+        inputs = self._domain.rows_within(weights[: self._inner], inputs)
+        if not len(inputs) or not self._inner:
+            return 0.0
         first = np.eye(len(self.own.observables))[[0] * len(inputs)]
         slopes = self._simulator.row_gradients(weights[: self._inner], inputs, first)
         angles = np.flatnonzero(~self._is_scale)
-        return float((slopes[:, angles] if len(angles) else slopes).var()) if self._inner else 0.0
+        return float((slopes[:, angles] if len(angles) else slopes).var())
 
     def bound(self, weights: Array) -> Circuit:
         """The circuit with numbers in place of its weights."""

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, cast
 
 import numpy as np
 import yaml
@@ -12,7 +12,7 @@ from pydantic import Field
 from qexp.circuits import words
 from qexp.circuits.circuit import MAX_QUBITS, Circuit
 from qexp.circuits.definition import Definition
-from qexp.circuits.loading import load_circuit
+from qexp.circuits.loading import load_definition
 from qexp.circuits.observables import in_words, observables_for
 from qexp.circuits.reuploading import Entangler, Rotation, reuploading_circuit
 from qexp.circuits.tape import Formulas
@@ -22,6 +22,7 @@ from qexp.core.component import build
 from qexp.core.errors import InputError
 from qexp.core.locations import CONF
 from qexp.core.simd import WIDTH
+from qexp.encodings.base import VectorEncoding
 from qexp.envs.task import Task
 from qexp.models.circuit import CircuitModel, CircuitTraining
 from qexp.policies.modelled import ModelPolicy
@@ -34,7 +35,9 @@ if TYPE_CHECKING:
 MAX_LAYERS, MAX_UNITS = 100, 256
 #: Weights that multiply an input, in the uploads or in a dense layer.
 MAX_INPUT_WEIGHTS = 200_000
-_SHAPE_KEYS = ("qubits", "layers", "rotations", "entangler", "reuploading", "entanglement")
+_SHAPE_KEYS = ("qubits", "layers", "rotations", "entangler", "reuploading")
+#: The summary says what this many inputs receive.
+_SHOWN_INPUTS = 12
 
 
 @dataclass(kw_only=True, eq=False)
@@ -68,6 +71,8 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
     @property
     def _recipe(self) -> str:
         given = [self.circuit, self.circuit_kwargs, self.input_layer]
+        if not self.entanglement:
+            given.append("no entanglement")
         return json.dumps(given, sort_keys=True, ensure_ascii=False)
 
     @property
@@ -103,8 +108,9 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
 
     def _users(self, source: str, inputs: int) -> Circuit:
         if self.imports or self.definition is None:
-            loaded = load_circuit(source, self._units(inputs), self.circuit_kwargs)
-            self.definition = Definition.of(loaded, self._recipe)
+            self.definition = load_definition(
+                source, self._units(inputs), self.circuit_kwargs, self.entanglement, self._recipe
+            )
         own = self.definition.circuit()
         if not own.inputs:
             raise InputError(
@@ -120,22 +126,35 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
         return own
 
     def idle_keys(self) -> dict[str, str]:
-        conditions = {
-            "entangler": (self.entanglement, "policy.entanglement is false"),
-            "input_rate": (self.input_scaling or self.input_layer, "policy.input_scaling is false"),
-            "output_rate": (self.output_scaling, "policy.output_scaling is false"),
-            "output_map": (self.output_scaling, "policy.output_scaling is false"),
-            "spsa_step": (self.gradient == "spsa", "policy.gradient is not spsa"),
-            "circuit_kwargs": (self.circuit, "there is no policy.circuit"),
-            **dict.fromkeys(
-                ("input_scale", "input_scaling"),
-                (self.model.own.input_scales, "no weight of the circuit multiplies an input"),
-            ),
-        }
-        idle = {key: reason for key, (used, reason) in conditions.items() if not used}
-        return idle | dict.fromkeys(
-            _SHAPE_KEYS * bool(self.circuit), "policy.circuit sets the shape"
-        )
+        own, idle = self.model.own, dict[str, str]()
+
+        def unless(used: object, reason: str, *keys: str) -> None:
+            if not used:
+                idle.update(dict.fromkeys(keys, reason))
+
+        unless(self.entanglement, "policy.entanglement is false", "entangler")
+        unless(own.qubits > 1, "there is one qubit", "entangler")
+        unless(self.layers > 1, "there is one layer", "reuploading")
+        unless(self._has_entanglers, "the circuit has no gate on several qubits", "entanglement")
+        unless(self.output_scaling, "policy.output_scaling is false", "output_rate", "output_map")
+        unless(self.gradient == "spsa", "policy.gradient is not spsa", "spsa_step")
+        unless(self.circuit, "there is no policy.circuit", "circuit_kwargs")
+        unless(not self.circuit, "policy.circuit sets the shape", *_SHAPE_KEYS)
+        no_scales = "no weight of the circuit multiplies an input"
+        unless(own.input_scales, no_scales, "input_scale", "input_scaling")
+        if not self.input_layer:
+            unless(self.input_scaling, "policy.input_scaling is false", "input_rate")
+            unless(own.input_scales, no_scales, "input_rate")
+        only_scales = "every weight of the circuit multiplies an input"
+        unless(self.model.has_angles, only_scales, "angle_spread", "first_angles", "angle_rate")
+        return idle
+
+    @property
+    def _has_entanglers(self) -> bool:
+        """Before `entanglement` takes any away."""
+        if self.definition is None:
+            return self.qubits > 1 and self.entangler != "none"
+        return self.definition.ablated or any(gate.entangles for gate in self.model.own.gates)
 
     def decide_on_backend(self, features: Array) -> Array:
         """A test is no part of what training would cost on a device."""
@@ -185,10 +204,23 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
     def describe(self) -> list[str]:
         return [self.model.summary()]
 
+    def reading_guide(self) -> list[str]:
+        """A user's circuit was written for certain inputs, so this says which it gets."""
+        if self.circuit is None:
+            return []
+        if self.input_layer:
+            return ["each x[i] receives a tanh unit of the trained input layer, from -1 to 1"]
+        meanings = cast(VectorEncoding, self.encoding).meanings()
+        lines = [f"x[{i}] receives {each}" for i, each in enumerate(meanings[:_SHOWN_INPUTS])]
+        if others := self.model.own.inputs - len(lines):
+            lines.append(f"encoding={self.encoding.name} gives {words.some(others, 'more input')}")
+        return lines
+
     def explain(self, task: Task) -> list[str]:
         layer, observables = self.model.output_layer(self.weights), self.model.own.observables
         return [
             f"Circuit: {self.model.summary()}",
+            *self.reading_guide(),
             f"gradient variance: {self._gradient_variance():.3g}",
             *words.outputs(observables, layer, self.head.names),
         ]

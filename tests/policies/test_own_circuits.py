@@ -1,5 +1,6 @@
 """A user's circuit gets all that the shipped one has."""
 
+import re
 import runpy
 import shutil
 import sys
@@ -8,10 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from qiskit import qasm3, qpy
+from qiskit import QuantumCircuit, qasm3, qpy
+from qiskit.circuit import Parameter, ParameterVector
 from qiskit.quantum_info import Statevector
 
 import qexp
+from qexp.config.composer import Composer
+from qexp.evaluation.rollout import outputs_of
 from qexp.extend import check_parts
 from tests.conftest import QUICK, ROOT
 
@@ -191,3 +195,112 @@ def test_it_is_estimated_swept_and_explained(cli):
     assert sorted(run.policy.size for run in runs) == [9 + 10, 18 + 10, 27 + 10]
     printed = cli("explain", runs[0].path).out
     assert all(word in printed for word in ("4 qubits, depth", "weights", "gradient variance"))
+
+
+def flipped_twice():
+    """Qubit 0 is flipped, and its entangler flips it back."""
+    circuit = QuantumCircuit(2)
+    circuit.x([0, 1])
+    circuit.rz(Parameter("w") * ParameterVector("x", 4)[0], 0)
+    circuit.crx(np.pi + 0 * Parameter("unused"), 1, 0)
+    return circuit
+
+
+def test_entanglement_is_taken_out_of_the_users_circuit_and_stays_out():
+    for entanglement, z in ((True, 1), (False, -1)):
+        run = qexp.run(
+            [*QUICK, *BRIEF, f"policy.entanglement={entanglement}"], circuit=flipped_twice()
+        )
+        policy = qexp.load(run.path).policy
+        assert policy.expectations(OBSERVATION)[0] == pytest.approx(z, abs=1e-5)
+        assert "entanglement" not in policy.idle_keys()
+
+
+def test_an_earlier_run_keeps_the_entanglers_that_it_was_trained_with(train):
+    path = train(*OWN, *BRIEF).path
+    config = yaml.safe_load((path / "config.yaml").read_text())
+    config["policy"]["entanglement"] = False
+    del config["policy"]["definition"]["ablated"]
+    (path / "config.yaml").write_text(yaml.safe_dump(config))
+    assert qexp.load(path).config["policy"]["entanglement"] is True
+
+
+@pytest.mark.parametrize(
+    ("line", "idle", "used"),
+    [
+        ("policy.circuit=typed.qasm", "layers qubits entangler reuploading", "entanglement"),
+        ("policy.circuit=typed.qasm policy.entanglement=false", "input_rate", "entanglement"),
+        ("policy.circuit=product.qasm", "entanglement angle_spread", "input_scale input_rate"),
+        ("policy.circuit=product.qasm policy.entanglement=false", "entanglement", ""),
+        ("policy.entangler=none policy.layers=1", "entanglement reuploading", "entangler layers"),
+        ("policy.qubits=1", "entanglement entangler", "gradient reuploading"),
+        ("optimizer=cmaes", "gradient angle_rate", "entanglement angle_spread"),
+    ],
+)
+def test_keys_without_effect_are_known(line, idle, used):
+    Path("typed.qasm").write_text(TYPED)
+    Path("product.qasm").write_text(TYPED.partition("ry")[0] + "barrier q; ry(tilt * x1) q[0];")
+    composer = Composer()
+    found = composer.check(composer.config(["policy=vqc", "env=mountaincar", *line.split()]))
+    assert {f"policy.{key}" for key in idle.split()} <= found.keys()
+    assert not {f"policy.{key}" for key in used.split()} & found.keys()
+
+
+def test_identity_hands_over_the_features_unscaled_on_every_path(train, cli):
+    path = train(*OWN, *BRIEF, "encoding=identity").path
+    cli("export", path)
+    policy, exported = qexp.load(path).policy, runpy.run_path(str(path / "policy.py"))
+    values = policy.parameter_values(OBSERVATION) | {
+        f"x[{i}]": x for i, x in enumerate(OBSERVATION)
+    }
+    expected = expectations(build(4, 1), values, policy)
+    assert policy.expectations(OBSERVATION) == pytest.approx(expected, abs=1e-5)
+    assert exported["expectations"](OBSERVATION) == pytest.approx(expected, abs=1e-5)
+    compiled = outputs_of(policy.program(policy.weights[None]), np.array([OBSERVATION]))
+    layer = policy.model.output_layer(policy.weights)
+    assert compiled[0] == pytest.approx([*expected, 1] @ layer, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("encoding=raw", r"x\[0\] receives .*, with -2.4 to 2.4 scaled to -1 to 1"),
+        ("encoding=identity", r"x\[3\] receives .*, unscaled"),
+        ("encoding=angle", r"x\[0\] receives .*, mapped to 0 to 1"),
+        ("encoding=factored encoding.bins=2", r"x\[0\] receives 1 if .* is at least 0,"),
+        ("policy.input_layer=2", "tanh unit"),
+    ],
+)
+def test_the_summary_says_what_each_input_receives(cli, line, said):
+    assert re.search(said, cli(*OWN, *BRIEF, *QUICK, *line.split()).out)
+
+
+@pytest.mark.parametrize(
+    ("angle", "line", "named"),
+    [
+        ("log(x0)", "env=mountaincar", r"log\(x\[0\]\), .* where x\[0\] = -0\."),
+        ("sqrt(x0)", "env=mountaincar_continuous optimizer=cmaes", r"x\[0\] \*\* 0.5"),
+        ("tilt / x1", "env=mountaincar backend=density", r"where x\[1\] = 0\."),
+    ],
+)
+def test_a_formula_outside_its_domain_is_named(train, angle, line, named):
+    Path("typed.qasm").write_text(f"{TYPED}ry({angle}) q[0];")
+    with pytest.raises(qexp.InputError, match=named):
+        train("policy=vqc", "policy.circuit=typed.qasm", "optimizer.iterations=1", *line.split())
+
+
+def test_a_formula_trains_if_the_env_keeps_within_its_domain(train):
+    Path("typed.qasm").write_text(f"{TYPED}ry(log(-x0)) q[0];")
+    run = train(
+        "policy=vqc", "policy.circuit=typed.qasm", "env=mountaincar", "encoding=identity", *BRIEF
+    )
+    assert run.result["status"] == "finished"
+
+
+@pytest.mark.slow
+def test_a_circuit_of_many_gates_fits_the_default_batch_of_ppo():
+    circuit = build(4, 1)
+    for number in range(35_000):
+        circuit.rx(0.1, number % 4)
+    run = qexp.run([*QUICK, "optimizer.iterations=1"], circuit=circuit)
+    assert run.result["status"] == "finished"
