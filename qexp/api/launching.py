@@ -25,7 +25,7 @@ from qexp.core.cores import cores, share_of_cores
 from qexp.core.errors import InputError, Stopped, describe
 from qexp.core.given import anything_given
 from qexp.core.locations import use_import_folder
-from qexp.core.notices import plain_warnings
+from qexp.core.notices import gathering, plain_warnings
 from qexp.core.processes import exit_with_parent, requeue_signal
 from qexp.experiment.training import train_or_resume
 from qexp.runs.folder import RunFolder, score_of
@@ -54,7 +54,7 @@ class _Task:
         label = f"[{number + 1}/{len(self.plans)}] {plan.label}"
         os.environ.update(self.environment)
         try:
-            with _warnings_of(self.launched_by), _requeued_once_saved():
+            with _warnings_of(self.launched_by), _requeued_once_saved(), gathering(plan.warnings):
                 result = train_or_resume(plan.config, plan.folder).result
         except Stopped as error:
             if error.exit_status > 1:

@@ -21,6 +21,7 @@ from qexp.config.evaluating import evaluate_with
 from qexp.config.plans import Plan, experiment_of, plan_continuations, plan_runs
 from qexp.core.errors import QexpError, Stopped
 from qexp.core.files import make_folder
+from qexp.core.shell import command_line
 from qexp.runs.folder import RunFolder, score_of
 from qexp.runs.stored import StoredRun
 
@@ -57,7 +58,7 @@ def run_all(
     root = output_folder(composed, overrides, many=True)
     plans = plan_runs(composer, overrides, composed, root)
     make_folder(root, "hydra.sweep.dir")
-    again = f"Run the same command with hydra.sweep.dir={shlex.quote(short(root))} to continue."
+    again = f"Run the same command with hydra.sweep.dir={command_line(short(root))} to continue."
     try:
         whole = _complete(composer, overrides, root, plans)
         if later := plan_continuations(composer, overrides, composed, plans if whole else [], root):

@@ -135,8 +135,8 @@ def _env_name(maker: object) -> str:
 def _circuit_reference(circuit: object) -> str:
     from qiskit import QuantumCircuit
 
+    from qexp.circuits.definition import Definition
     from qexp.circuits.from_qiskit import from_qiskit
-    from qexp.circuits.loading import Definition
 
     if isinstance(circuit, QuantumCircuit):
         try:

@@ -12,6 +12,7 @@ from qexp.config.catalogue import summary_of
 from qexp.config.composer import CHOICES, Composer, Job, is_many
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, Stopped
+from qexp.core.notices import gathering
 from qexp.experiment.training import train
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def run(
 
 def run_job(composer: Composer, job: Job, progress: bool | None, callback: Callback | None) -> None:
     announce(composer, job.config)
-    with watching(job.config, progress, callback) as watcher:
+    with watching(job.config, progress, callback) as watcher, gathering(job.warnings):
         train(job.config, job.folder, watcher)
 
 

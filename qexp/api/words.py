@@ -1,5 +1,6 @@
 """Overrides as Python gives them, turned into the command line's words."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -55,21 +56,37 @@ def varying_words(vary: Mapping[str, Iterable[Any]]) -> list[str]:
 
 def _entries(nested: Mapping[str, Any], prefix: str) -> Iterable[tuple[str, Any]]:
     for key, value in nested.items():
-        if isinstance(value, Mapping) and value:
+        # A dotted key is text, so a dict with other keys is written whole.
+        if isinstance(value, Mapping) and value and all(isinstance(name, str) for name in value):
             yield from _entries(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 
 
 def _written(key: str, value: Any) -> str:
-    from qexp.config.overrides import written
+    from qexp.config.overrides import parse, written
 
     if isinstance(value, range):
         raise InputError(
             f"{key} is given a range. For a run with each value, use "
             f"qexp.multirun(..., vary={{{key!r}: {value}}}). For one list, write list({value})."
         )
-    return written(_plain(key, value))
+    text = written(plain := _plain(key, value))
+    with contextlib.suppress(InputError):
+        if (
+            "{" not in text
+            or isinstance(plain, str)
+            or repr(parse(f"{key}={text}").value()) == repr(plain)
+        ):
+            return text
+    raise InputError(
+        f"{key} holds a dict whose keys an override cannot express. Use numbers or plain words as "
+        "keys, or put the dict in an option's YAML file."
+    )
+
+
+def _plain_key(name: Any) -> Any:
+    return name.item() if isinstance(name, np.generic) else name
 
 
 def _plain(key: str, value: Any) -> Any:
@@ -80,7 +97,7 @@ def _plain(key: str, value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(key, item) for item in value]
     if isinstance(value, Mapping):
-        return {name: _plain(key, item) for name, item in value.items()}
+        return {_plain_key(name): _plain(key, item) for name, item in value.items()}
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if key in OBJECT_KEYS:

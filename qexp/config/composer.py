@@ -3,7 +3,6 @@
 import functools
 import re
 import secrets
-import shlex
 from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,11 +27,13 @@ from qexp.core.component import validate
 from qexp.core.errors import InputError, suggest
 from qexp.core.locations import CONF, use_import_folder
 from qexp.core.nested import with_values
-from qexp.core.notices import warn
+from qexp.core.notices import gathered, gathering, warn
 from qexp.core.secrets import variables_in, with_references
+from qexp.core.shell import command_line
 from qexp.experiment.adapting import idle_keys
 from qexp.experiment.parts import GROUPS, build_part
 from qexp.experiment.schema import USUAL_TWIN, RunConfig
+from qexp.experiment.teacher import own_classes
 from qexp.experiment.training import assemble
 from qexp.runs import migrate
 from qexp.tracking.names import showing, worth_showing
@@ -50,10 +51,11 @@ OmegaConf.register_new_resolver("qexp.halfway", lambda a, b: (a + b) / 2, replac
 
 @dataclass(frozen=True)
 class Job:
-    """One run's config and folder."""
+    """One run's config and folder, and the warnings that composing it gave."""
 
     config: Data
     folder: Path
+    warnings: list[str]
 
 
 class Composer:
@@ -69,7 +71,7 @@ class Composer:
             use_import_folder(self.config_dir)
         file = Path(config_name)
         if file.suffix and file.is_file() and (file.is_absolute() or not self._root.is_file()):
-            flags = shlex.join(["--config-dir", str(file.parent), "--config-name", file.stem])
+            flags = command_line("--config-dir", file.parent, "--config-name", file.stem)
             raise InputError(f"--config-name takes a name and not a path. Write: {flags}")
         self._roots = [*filter(None, [self.config_dir]), CONF]
         self.catalogue = Catalogue(self._roots[::-1])
@@ -234,6 +236,17 @@ class Composer:
             raise
         config["teacher"] = teacher | {key: config[key] for key in ("env", "seed", "logger")}
 
+    def _refuse_unnamed_classes(self, teacher: Path) -> None:
+        """A teacher's folder may be a stranger's, so it loads only code that an option names."""
+        for group, target in own_classes(teacher).items():
+            options = (read_settings(path) for path in self.catalogue.options(group).values())
+            if not any(target in str(settings) for settings in options):
+                raise InputError(
+                    f"The teacher's {group} is {target}, which no option here names. Name the "
+                    f"folder that holds its {group}/NAME.yaml with --config-dir (in Python: "
+                    "config_dir=)."
+                )
+
     def amended(self, stored: Data, overrides: list[str]) -> Data:
         """A run's stored config with some changes. Choosing an option replaces its whole group."""
         validate(RunConfig, stored)
@@ -257,6 +270,9 @@ class Composer:
 
     def check(self, config: Data, following: Set[str] = frozenset()) -> dict[str, str]:
         """Raises InputError if it cannot run. Gives the keys that have no effect."""
+        optimizer = config.get("optimizer")
+        if isinstance(optimizer, dict) and "teacher" in optimizer and "teacher" not in config:
+            self._refuse_unnamed_classes(Path(str(optimizer["teacher"])))
         with self.catalogue.advising(following):
             return idle_keys(assemble(config, Path()))
 
@@ -264,7 +280,9 @@ class Composer:
         composed = self.compose(overrides) if composed is None else composed
         if is_many(composed):
             raise InputError("An experiment is many runs. Start it with qexp.multirun.")
-        return Job(self.config(overrides, composed), output_folder(composed, overrides))
+        with gathering():
+            config = self.config(overrides, composed)
+            return Job(config, output_folder(composed, overrides), gathered())
 
 
 def _differ(first: Choices, second: Choices) -> bool:

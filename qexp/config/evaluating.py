@@ -14,12 +14,18 @@ from qexp.core.arrays import Data
 from qexp.core.documents import read_document, to_json, write_document
 from qexp.core.errors import InputError, Stopped
 from qexp.core.files import make_folder
+from qexp.core.fingerprint import fingerprint
+from qexp.core.given import unversioned
 from qexp.core.nested import flatten
 from qexp.core.notices import warn
 from qexp.core.secrets import masked_overrides
+from qexp.envs.playing import versions
+from qexp.envs.tables.task import LabelledTable
+from qexp.experiment.inputs import noise_digests
 from qexp.experiment.parts import build_part
 from qexp.experiment.retest import final_task, join_log, retest
 from qexp.experiment.schema import comparable
+from qexp.experiment.tables import prepare_test
 from qexp.runs import migrate
 from qexp.runs.finding import edit_of
 from qexp.runs.folder import RunFolder
@@ -49,6 +55,15 @@ def config_of_test(composer: Composer, run: StoredRun, overrides: list[str], tru
     return composer.amended(stored, overrides)
 
 
+def _inputs_of_test(run: StoredRun, config: Data) -> versions.Digests:
+    """A test may name a map, a table, an env or a noise model that its run did not have."""
+    task, backend = (build_part(group, config[group], trust=True) for group in ("env", "backend"))
+    if isinstance(task, LabelledTable):
+        prepare_test(task, run)
+    resolved = fingerprint(comparable(unversioned({"env": task.settings()})))
+    return {"env": resolved, **task.source_digests, **noise_digests(backend)}
+
+
 def evaluate_with(
     composer: Composer,
     run: StoredRun,
@@ -75,14 +90,17 @@ def evaluate_with(
     path = folder / f"{name}.json"
     with contextlib.suppress(OSError):
         migrate.rename_evaluation(path, changes, digest)
+    inputs = {"inputs": _inputs_of_test(run, config)} if reuse else {}
     if reuse and path.exists():
-        return path, read_document(path, Evaluation)
+        stored = read_document(path, Evaluation)
+        if not versions.changes(stored.get("inputs", {}), inputs["inputs"]):
+            return path, stored
     if before:
         before(composer, config, run, trust)
     make_folder(folder, "a writable copy of the run, RUN")
     try:
         with composer.catalogue.advising():
-            result = {"overrides": changes, **edit, **retest(run, config, folder / name)}
+            result = {"overrides": changes, **edit, **inputs, **retest(run, config, folder / name)}
     except Stopped as error:
         raise Stopped(f"{error} Repeat the command with {error.resume_with}") from None
     write_document(path, result)

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import shlex
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,12 +23,15 @@ from qexp.config.composer import (
 from qexp.core.arrays import Data
 from qexp.core.component import Settings, validate
 from qexp.core.errors import InputError
+from qexp.core.given import unversioned
 from qexp.core.nested import flatten
-from qexp.core.notices import warn
+from qexp.core.notices import gathered, gathering, warn
 from qexp.core.secrets import with_references
+from qexp.experiment.inputs import changed_inputs
 from qexp.experiment.schema import RunConfig, abridged, comparable
 from qexp.experiment.training import assemble
 from qexp.runs.folder import RunFolder
+from qexp.runs.stored import StoredRun
 
 MAX_NAME_BYTES = 255
 #: The typed overrides that a continuation takes. It has the others from the run that it continues.
@@ -68,6 +72,8 @@ class Plan:
     config: Data
     folder: Path
     finished: bool
+    #: Those that composing it gave, which its result keeps.
+    warnings: list[str]
 
 
 def experiment_of(composed: DictConfig) -> Experiment:
@@ -103,7 +109,7 @@ def _plans(
     common = frozenset.intersection(*runs)
     _refuse_varying_root(overrides, set(map(typed.key_of, frozenset.union(*runs) - common)))
     # Composing takes a tenth of a second, so runs that differ only in their seed share the work.
-    settings: dict[tuple[str, ...], tuple[DictConfig, Data]] = {}
+    settings: dict[tuple[str, ...], tuple[DictConfig, Data, list[str]]] = {}
     plans = []
     for number, run in enumerate(runs.values()):
         seed = typed.values([text for text in run if typed.key_of(text) == "seed"])
@@ -113,8 +119,9 @@ def _plans(
             varying = [
                 t for t in setting if t not in common and not t.startswith(("env=", "policy="))
             ]
-            settings[setting] = job, composer.config(run, job, varying or None)
-        job, config = settings[setting]
+            with gathering():
+                settings[setting] = job, composer.config(run, job, varying or None), gathered()
+        job, config, notes = settings[setting]
         config = with_seed(config, seed.get("seed", config["seed"]))
         validate(RunConfig, config)
         job.hydra.job.num, job.seed = number, config["seed"]
@@ -129,12 +136,33 @@ def _plans(
                 "hydra.job.config.override_dirname.exclude_keys=[...]."
             )
         label = " ".join(typed.without_secret(t) for t in run if t not in common) or "the run"
-        plans.append(Plan(label, config, folder, _has_finished(config, RunFolder(folder))))
+        require_same_run(config, folder, "hydra.sweep.dir")
+        plans.append(Plan(label, config, folder, RunFolder(folder).finished, notes))
+    _refuse_idle_comparison({setting: notes for setting, (*_, notes) in settings.items()})
     if len({plan.folder for plan in plans}) < len(plans):
         raise InputError(
             "hydra.sweep.subdir gives two runs one folder. Put ${hydra.job.num} in it."
         )
     return plans
+
+
+def _refuse_idle_comparison(settings: dict[tuple[str, ...], list[str]]) -> None:
+    """Each setting is its overrides, and has the warnings that they gave."""
+    rests = Counter(
+        (typed.key_of(text), frozenset(setting) - {text})
+        for setting in settings
+        for text in setting
+    )
+    for key in sorted({key for (key, _), count in rests.items() if count > 1}):
+        reasons = [
+            next((note for note in notes if note.startswith(f"{key} has no effect")), None)
+            for setting, notes in settings.items()
+            if key in map(typed.key_of, setting)
+        ]
+        if all(reasons):
+            raise InputError(
+                f"The runs that differ in {key} would be equal. {reasons[0]} Vary another key."
+            )
 
 
 def _refuse_varying_root(overrides: list[str], varying: set[str]) -> None:
@@ -148,21 +176,32 @@ def _refuse_varying_root(overrides: list[str], varying: set[str]) -> None:
                 )
 
 
-def _has_finished(config: Data, folder: RunFolder) -> bool:
+def require_same_run(config: Data, path: Path, folder_key: str) -> None:
+    """Raise InputError if `path` holds a run of another config, or of inputs that have changed.
+
+    `folder_key` is the key with which the user chooses another folder.
+    """
+    folder, elsewhere = RunFolder(path), f"choose another folder with {folder_key}=..."
     if not folder.holds_run:
-        return False
-    both = assemble(config, folder.path).resolved_config(), with_references(folder.read_config())
-    wanted, found = (flatten(comparable(abridged(each))) for each in both)
+        return
+    parts = assemble(config, path)
+    both = with_references(folder.read_config()), parts.resolved_config()
+    shown = [abridged(unversioned(each)) for each in both]
+    found, wanted = (flatten(comparable(each)) for each in shown)
     for key in wanted | found:
         # The service picks these where the command leaves them open, and not alike each time.
         picked = key in ("backend.device", "backend.solver") and not flatten(config).get(key, True)
         if wanted.get(key) != found.get(key) and not may_change(key) and not picked:
-            was, now = (typed.written(flatten(abridged(each)).get(key)) for each in both[::-1])
+            was, now = (typed.written(flatten(each).get(key)) for each in shown)
             raise InputError(
-                f"{folder.path} holds a run with {key}={was}, not {now}. "
-                "Repeat the first command, or choose another folder with hydra.sweep.dir=..."
+                f"{path} holds a run with {key}={was}, not {now}. Repeat the first command with "
+                f"the files that it had, or {elsewhere}"
             )
-    return folder.finished
+    if folder.result.is_file() and (changed := changed_inputs(StoredRun(path, True), parts)):
+        raise InputError(
+            f"{path} holds a run whose inputs have changed since: {' and '.join(changed[:3])}. "
+            f"Undo the change, or {elsewhere}"
+        )
 
 
 def may_change(key: str) -> bool:

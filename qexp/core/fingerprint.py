@@ -1,97 +1,235 @@
-"""A digest of a function or a class from a notebook, which has no file to take one of."""
+"""Digests of live Python objects: their values, their own code, and what that code refers to."""
 
 import contextlib
+import datetime
 import dis
+import enum
 import functools
 import hashlib
+import inspect
+import numbers
+import re
 import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import is_dataclass
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from typing import Any
 
 import numpy as np
 
-_PLAIN = (type(None), int, float, complex, str, bytes, range, PurePath, np.generic)
+from qexp.core.redaction import redacted
+
+#: The name of the digest of all code. Bytecode is comparable only within a version of Python.
+CODE = f"code under Python {sys.version_info.major}_{sys.version_info.minor}"
+_PLAIN = (type(None), numbers.Number, str, bytes, range, PurePath, np.generic, enum.Enum)
+_DESCRIPTORS = (staticmethod, classmethod, property, functools.cached_property)
+_TIMES = (datetime.date, datetime.timedelta)
+#: Their objects are data. Those of other libraries may be handles, such as a logger or a socket.
+_DATA_LIBRARIES = ("gymnasium", "scipy", "networkx", "sklearn", "torch", "qexp")
+#: These say how an env was made, and not what it is.
+_RECIPES = ("spec", "_cached_spec", "_saved_kwargs")
+_DEEPEST_NAME, _DAY = 4, 86_400
+
+#: Something that an object holds, with its name there if it has one.
+_Part = tuple[str | None, object]
 
 
 def fingerprint(thing: object) -> str:
-    """It covers the code, and the plain values and own code that this refers to by name."""
-    digest = hashlib.sha256()
-    for piece in _pieces(thing, {}):
-        digest.update(piece.encode(errors="backslashreplace") + b"\0")
-    return digest.hexdigest()[:6]
+    """A short digest of a value, or of a function or a class with all that it refers to."""
+    return _digest(sorted(_Walk(made=False).digests([("", thing)]).items()))[:6]
 
 
-def _pieces(thing: object, seen: dict[int, object]) -> Iterator[str]:
-    if isinstance(thing, _PLAIN) or type(thing).__module__.startswith("gymnasium.spaces."):
-        yield repr(thing)
-    elif isinstance(thing, np.ndarray) and thing.dtype.kind != "O":
-        yield f"{thing.shape} {hashlib.sha256(thing.tobytes()).hexdigest()}"
-    elif isinstance(thing, set | frozenset):
-        yield from sorted(map(fingerprint, thing))
-    elif id(thing) not in seen:
-        # It is kept, so that no later object takes its id.
-        seen[id(thing)] = thing
-        yield getattr(thing, "__name__", "") if callable(thing) else type(thing).__name__
-        for part in _parts(thing):
-            yield from _pieces(part, seen)
+def digests_of_made(things: Iterable[object]) -> dict[str, str]:
+    """A digest for each value that these objects hold or that their code reads, by its name.
+
+    What only their constructors read is left out, since its effect is in what they hold. So are
+    seeds, timestamps and secrets. Generators and handles count by their class alone.
+    """
+    things = list(things)
+    packages = {_package(base) for thing in things for base in type(thing).__mro__}
+    walk = _Walk(made=True, packages=packages - {*_DATA_LIBRARIES, *sys.stdlib_module_names})
+    return walk.digests([(type(thing).__name__, thing) for thing in things])
 
 
-def _parts(thing: object) -> list[object]:
-    """Other objects, such as a generator, change as they are used, and count by their class."""
-    if isinstance(thing, Mapping):
-        return [*thing.keys(), *thing.values()]
-    if isinstance(thing, list | tuple | np.ndarray):
-        return list(np.ravel(thing) if isinstance(thing, np.ndarray) else thing)
+class _Walk:
+    """Visits all that can be reached from some objects."""
+
+    def __init__(self, made: bool, packages: Iterable[str] = ()) -> None:
+        self._made, self._packages = made, {"__main__", *packages}
+        #: The attributes and the keys that the code met so far reads.
+        self._read = {"observation_space", "action_space"}
+        self._code: set[str] = set()
+
+    def digests(self, roots: list[tuple[str, object]]) -> dict[str, str]:
+        # Code that is met late may read attributes of an object that was met early.
+        known = None
+        while known != self._read:
+            known, pieces = set(self._read), self._visit(roots)
+        named = {name: _digest(found) for name, found in pieces.items()}
+        return named | {CODE: _digest(sorted(self._code))}
+
+    def _visit(self, roots: list[tuple[str, object]]) -> dict[str, list[str]]:
+        pending, seen = deque(roots), dict[int, object]()
+        pieces = defaultdict[str, list[str]](list)
+        while pending:
+            path, thing = pending.popleft()
+            if (text := _as_text(thing)) is not None:
+                pieces[path].append(text)
+            elif isinstance(thing, tuple) or id(thing) not in seen:
+                # It is kept, so that no later object takes its id.
+                seen[id(thing)] = thing
+                is_code = isinstance(thing, FunctionType | type)
+                pieces[path].append(getattr(thing if is_code else type(thing), "__name__", ""))
+                for name, part in self._parts(thing):
+                    if name is None:
+                        pending.append((path, part))
+                    elif not (self._made and _is_incidental(name, part)):
+                        pending.append((name if is_code else _joined(path, name), part))
+        return pieces
+
+    def _parts(self, thing: Any) -> Iterable[_Part]:
+        if isinstance(thing, FunctionType):
+            return self._referred_to(thing) if self._is_own(thing) else []
+        if isinstance(thing, type):
+            return self._members(thing) if self._is_own(thing) else []
+        if isinstance(thing, Mapping):
+            return self._entries(thing)
+        if (contents := _contents(thing)) is not None:
+            return [(None, part) for part in contents]
+        return [(None, type(thing)), *self._attributes(thing)]
+
+    def _entries(self, mapping: Mapping[Any, Any]) -> Iterator[_Part]:
+        yield None, list(mapping)
+        for key, item in mapping.items():
+            if not (self._made and isinstance(key, str) and _is_incidental(key, item)):
+                yield key if key in self._read else None, item
+
+    def _attributes(self, thing: object) -> Iterator[_Part]:
+        kinds = type(thing).__mro__
+        # Gymnasium's bare Env and Wrapper read nothing of their own.
+        bases = {_package(kind) for kind in kinds if kind.__module__ != "gymnasium.core"}
+        is_module = isinstance(thing, ModuleType)
+        is_own = self._is_own(thing if is_module else kinds[0])
+        is_record = is_own or isinstance(thing, SimpleNamespace) or "argparse" in bases
+        reads_any = not is_module and not self._read.isdisjoint({"getattr", "vars", "__dict__"})
+        whole = (is_record and reads_any) or not bases.isdisjoint(_DATA_LIBRARIES)
+        slots = [name for kind in kinds for name in vars(kind).get("__slots__", ())]
+        held = {name: getattr(thing, name, None) for name in slots if is_record}
+        for name, value in sorted((held | getattr(thing, "__dict__", {})).items()):
+            wanted = whole or (is_record and name in self._read)
+            if name == "__wrapped__" or (wanted and name[:2] != "__" and name not in _RECIPES):
+                yield name, value
+
+    def _members(self, kind: type) -> Iterator[_Part]:
+        yield None, kind.__bases__
+        for name, value in vars(kind).items():
+            if callable(value) or isinstance(value, _DESCRIPTORS):
+                yield None, value
+            elif name[:2] != "__" and (name in self._read or "getattr" in self._read):
+                yield f"{kind.__name__}.{name}", value
+
+    def _referred_to(self, function: FunctionType) -> Iterator[_Part]:
+        """Its defaults, its closure and its globals, but none that shares an attribute's name."""
+        steps, global_names, read = _reading_of(function.__code__)
+        self._code.add(steps)
+        if self._made and function.__name__ == "__init__":
+            return
+        self._read |= read
+        yield function.__qualname__, (function.__defaults__, function.__kwdefaults__)
+        for name in sorted(global_names & function.__globals__.keys()):
+            yield name, function.__globals__[name]
+        closure = function.__closure__ or ()
+        for name, cell in zip(function.__code__.co_freevars, closure, strict=True):
+            with contextlib.suppress(ValueError):  # It has no value yet.
+                yield name, cell.cell_contents
+
+    def _is_own(self, thing: Any) -> bool:
+        """As against a library's, which its name identifies."""
+        module = thing if inspect.ismodule(thing) else sys.modules.get(thing.__module__)
+        folders = Path(getattr(module, "__file__", None) or "").parts
+        package = _package(thing)
+        return package in self._packages or (
+            package not in (*_DATA_LIBRARIES, *sys.stdlib_module_names)
+            and {"site-packages", "dist-packages"}.isdisjoint(folders)
+        )
+
+
+def _package(thing: Any) -> str:
+    module = thing.__name__ if inspect.ismodule(thing) else thing.__module__
+    return str(module).partition(".")[0]
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(ascii(content).encode()).hexdigest()[:8]
+
+
+def _joined(path: str, name: str) -> str:
+    return path if path.count(".") >= _DEEPEST_NAME else f"{path}.{name}"
+
+
+def _reading_of(code: CodeType) -> tuple[str, set[str], set[str]]:
+    """A digest of its instructions, the globals that it reads, and every name that it reads."""
+    codes = [code]
+    for each in codes:
+        codes += [inner for inner in each.co_consts if isinstance(inner, CodeType)]
+    steps = [step for each in codes for step in dis.get_instructions(each)]
+    loads = [step for step in steps if "LOAD" in step.opname and isinstance(step.argval, str)]
+    global_names = {step.argval for step in loads if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    read = {step.argval for step in loads if "FAST" not in step.opname}
+    text = [(step.opname, _as_text(step.argval) or _constant_text(step.argval)) for step in steps]
+    return _digest((code.co_name, text)), global_names, read
+
+
+def _constant_text(constant: object) -> str:
+    """Inner code has its file and its address in its text, and is covered by its instructions."""
+    return "" if isinstance(constant, CodeType) else repr(constant)
+
+
+def _as_text(thing: Any) -> str | None:
+    """The whole of a plain value, and None for anything that has parts."""
+    if isinstance(thing, _PLAIN + _TIMES):
+        return repr(thing)
+    if isinstance(thing, np.ndarray) and thing.dtype.kind != "O":
+        return f"{thing.shape} {thing.dtype} {hashlib.sha256(thing.tobytes()).hexdigest()}"
+    if isinstance(thing, set | frozenset):
+        return repr(sorted(_as_text(item) or fingerprint(item) for item in thing))
+    if isinstance(thing, list | tuple) and {*map(type, thing)} <= {int, float, str, bool}:
+        return repr(thing)
+    return None
+
+
+def _contents(thing: Any) -> list[object] | None:
+    """What a container or a wrapped function holds, and None for any other object."""
+    kind = type(thing)
+    if isinstance(thing, list | tuple | deque):
+        return [len(thing), *thing]
     if isinstance(thing, functools.partial):
         return [thing.func, thing.args, thing.keywords]
     if isinstance(thing, MethodType):
         return [thing.__func__, thing.__self__]
-    if isinstance(thing, staticmethod | classmethod | property):
-        return [thing.fget if isinstance(thing, property) else thing.__func__]
-    if isinstance(thing, CodeType):
-        return [thing.co_code, thing.co_names, *thing.co_consts]
-    if isinstance(thing, FunctionType) and _is_own(thing):
-        return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, _referred_to(thing)]
-    if isinstance(thing, type) and _is_own(thing):
-        members = {k: v for k, v in vars(thing).items() if k[:2] != "__" or callable(v)}
-        return [thing.__bases__, members]
-    if isinstance(thing, type | FunctionType | ModuleType):
-        return []
-    if is_dataclass(thing) or isinstance(thing, SimpleNamespace):
-        return [getattr(thing, "__dict__", None) or repr(thing)]
-    if hasattr(thing, "columns") and hasattr(thing, "items"):
-        return [(name, str(column.dtype), repr(column.tolist())) for name, column in thing.items()]
-    if hasattr(thing, "noise_instructions") and hasattr(thing, "to_dict"):
-        # Aer gives each error a random id, and keeps the relaxation during delays in passes.
+    if isinstance(thing, _DESCRIPTORS):
+        return [getattr(thing, name, None) for name in ("fget", "func", "__func__")]
+    if hasattr(kind, "columns") and hasattr(kind, "items"):
+        return [list(thing.index), *([name, str(c.dtype), c] for name, c in thing.items())]
+    if hasattr(kind, "tolist"):
+        return [thing.tolist()]
+    if hasattr(kind, "noise_instructions"):
+        # Aer gives each error and each pass an id. The passes hold the relaxation during delays.
         errors = [error | {"id": None} for error in thing.to_dict()["errors"]]
-        return [
-            errors,
-            vars(thing)["_basis_gates"],
-            *map(vars, vars(thing)["_custom_noise_passes"]),
-        ]
-    return [thing.to_numpy()] if hasattr(thing, "to_numpy") else [type(thing)]
+        passes = [vars(each) | {"_hash": None} for each in thing._custom_noise_passes]
+        return [errors, thing.basis_gates, passes]
+    return None
 
 
-def _referred_to(function: FunctionType) -> dict[str, object]:
-    """Its globals and its closure, but no global that only shares an attribute's name."""
-    codes = [function.__code__]
-    for code in codes:
-        codes += [each for each in code.co_consts if isinstance(each, CodeType)]
-    steps = (step for code in codes for step in dis.get_instructions(code))
-    names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    found = {name: function.__globals__[name] for name in sorted(names & {*function.__globals__})}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # It has no value yet.
-            found[name] = cell.cell_contents
-    return found
-
-
-def _is_own(thing: type | FunctionType) -> bool:
-    """As against a library's, which its name identifies."""
-    package = (thing.__module__ or "").partition(".")[0]
-    file = getattr(sys.modules.get(thing.__module__), "__file__", None) or ""
-    return package not in ("qexp", *sys.stdlib_module_names) and (
-        package == "__main__" or not {"site-packages", "dist-packages"} & {*Path(file).parts}
-    )
+def _is_incidental(name: str, value: object) -> bool:
+    """Whether it is a seed, a process id, a timestamp or a secret, which differ between runs."""
+    if re.search(r"(\b|_)(seed|pid)$", name.lower()) and isinstance(value, numbers.Integral | None):
+        return True
+    if isinstance(value, numbers.Real):
+        return any(abs(value - time.time() * unit) < _DAY * unit for unit in (1, 1e3, 1e9))
+    if isinstance(value, str | PurePath | datetime.date):
+        today = time.strftime("%Y.?%m.?%d|%H:%M:")
+        return bool(re.search(today, str(value))) or redacted(str(value)) != str(value)
+    return False

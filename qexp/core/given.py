@@ -35,6 +35,18 @@ def name_and_digest(text: object) -> tuple[str, str] | None:
     return (found[1], found[2]) if found else None
 
 
+def unversioned(node: Any, key: object = None) -> Any:
+    """A config without the digests in its references to an env or a circuit.
+
+    Those follow the code that makes the thing, and it is what was made that counts.
+    """
+    if isinstance(node, dict):
+        return {name: unversioned(item, name) for name, item in node.items()}
+    if key in ("id", "circuit", "made_by") and isinstance(node, str):
+        return _REFERENCE.sub(r"python/\1", node)
+    return node
+
+
 def keep(thing: object, digest: str) -> str:
     """Keep a copy of a key's value while this process lasts, and return its reference.
 

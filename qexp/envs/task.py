@@ -16,14 +16,14 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Component, Count, validate
 from qexp.core.cost import Meter, TrainingMeter
 from qexp.core.errors import InputError
-from qexp.core.given import given, name_and_digest
+from qexp.core.given import name_and_digest
 from qexp.core.nested import merged
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.marks import Shipped, departure
 from qexp.envs.playing import model as models
 from qexp.envs.playing.batch import BatchEnv
-from qexp.envs.playing.conduct import Conduct, observe, source_digests
+from qexp.envs.playing.conduct import Conduct, observe
 from qexp.envs.playing.copies import MAX_COPIES, Copies, Metered
 from qexp.envs.playing.recipe import (
     UNREGISTERED,
@@ -35,6 +35,7 @@ from qexp.envs.playing.recipe import (
     layers_of,
 )
 from qexp.envs.playing.simulation import Simulation, choose_simulation
+from qexp.envs.playing.versions import Holdings, file_digests
 from qexp.envs.spaces import naming
 from qexp.envs.spaces.action_ranges import within_ranges
 from qexp.envs.spaces.space import Space
@@ -217,11 +218,21 @@ class Task(Component):
         )
         return not np.array_equal(first, second)
 
+    @property
+    def is_own(self) -> bool:
+        """Whether a user's code has a part in it, so that its config does not say all about it."""
+        return self._is_unregistered or not self.is_stock
+
+    @cached_property
+    def _holdings(self) -> Holdings:
+        return Holdings(self._sample, self._registered.limited_to(None).make)
+
     @cached_property
     def conduct(self) -> Conduct:
-        # A user's function may hand out one and the same stock env at each call.
-        if self.is_stock and not self._is_unregistered:
+        if not self.is_own:
             return Conduct()
+        # It is looked at before the trial, which then shows what playing changes.
+        _ = self._holdings
         copies = Copies(self.recipe.make, self.declared_space, self.meter.aside, width=2)
         # The trials of all stages leave most of the steps that steer nothing to the curve.
         steps = self.meter.aside_share / 3 * (self.meter.budget.env_steps or math.inf)
@@ -240,9 +251,9 @@ class Task(Component):
         return found
 
     @property
-    def source_digests(self) -> dict[str, str]:
-        maker = {"its Python code": given("env", self.id)[0]} if self.is_given else {}
-        return source_digests(self._sample) | maker
+    def source_digests(self) -> dict[str, str | None]:
+        """Of all that makes the env what it is, besides its config. No step is taken."""
+        return {**file_digests(self._sample), **self._holdings.digests()} if self.is_own else {}
 
     @cached_property
     def declared_space(self) -> Space:

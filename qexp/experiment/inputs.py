@@ -1,35 +1,98 @@
-"""Digests of what a run was made from besides its config, by which reports tell runs apart."""
+"""What a run was made from besides its config, and whether that is still the same."""
 
 import hashlib
 import inspect
 from pathlib import Path
 
-from qexp.core.arrays import Data
-from qexp.envs.playing.conduct import name_changes
+import numpy as np
+
+from qexp.backends.base import Backend
+from qexp.backends.paid import Paid
+from qexp.core.arrays import Array, Data
+from qexp.core.cost import Meter
+from qexp.core.fingerprint import fingerprint
+from qexp.core.given import name_and_digest
+from qexp.core.importing import function_named
+from qexp.core.notices import warn
+from qexp.core.seeds import Stream
+from qexp.envs.playing.recipe import global_generators_kept
+from qexp.envs.playing.versions import Digests, changes, name_changes
+from qexp.experiment.origin import origin_of
 from qexp.experiment.parts import Parts
+from qexp.experiment.retest import rejoined
+from qexp.experiment.scoring import play_test
+from qexp.experiment.teacher import stored_teacher_digest
+from qexp.runs.finding import edit_of
+from qexp.runs.folder import RunFolder
+from qexp.runs.stored import StoredRun
 
 _GROUPS = ("env", "encoding", "policy", "optimizer", "backend", "curriculum", "twin")
+#: A replay on another machine may round differently.
+_REPLAY_TOLERANCE = 1e-4
 
 
 def with_digests(lineage: Data, parts: Parts) -> Data:
     """`lineage` holds the earlier digests of a run that is resumed."""
-    trial = parts.task.conduct.digest
-    own = {group: parts.task if group == "env" else getattr(parts, group) for group in _GROUPS}
-    now = {
-        "env_digests": parts.task.source_digests | ({"play": trial} if trial else {}),
-        "code_digests": {
-            group: digest for group, part in own.items() if (digest := _code_digest(type(part)))
-        },
-    }
+    now = _digests(parts)
     name_changes(lineage.get("env_digests", {}), now["env_digests"])
+    for change in changes(_named(lineage, env=False), _named(now, env=False)):
+        warn(f"Since this run was stored, {change}. Reports keep it apart from other runs.")
     # A run that met two versions is like no run that met only one.
-    replaced = [
-        {key: before}
-        for key, digests in now.items()
-        if (before := lineage.get(key)) and before != digests
-    ]
+    replaced = [{key: lineage[key]} for key in now if changes(lineage.get(key, {}), now[key])]
     history = {"earlier_digests": [*lineage.get("earlier_digests", []), *replaced]}
     return lineage | {key: value for key, value in (now | history).items() if value}
+
+
+def without_counters(lineage: Data, parts: Parts) -> Data:
+    """After training, which has shown more of the values that the env changes by itself."""
+    counters = {name: None for name, digest in parts.task.source_digests.items() if not digest}
+    return lineage | {"env_digests": lineage["env_digests"] | counters} if counters else lineage
+
+
+@global_generators_kept()
+def inputs_now(parts: Parts) -> Digests:
+    """The digests that a run of these parts would record, by the inputs' names."""
+    origin = origin_of(parts)
+    return _named(_digests(parts) | {"init": origin.facts() if origin else {}})
+
+
+def changed_inputs(run: StoredRun, parts: Parts) -> list[str]:
+    """In words, how the inputs of `parts` differ from those of `run`, which has their config."""
+    if found := changes(_named(run.result), inputs_now(parts)):
+        return found
+    if _can_be_replayed(run, parts) and not _replays_alike(run, parts):
+        return ["its policy now gets other returns in the same test episodes"]
+    return []
+
+
+def noise_digests(backend: Backend) -> dict[str, str]:
+    """Of the model that a user's function gives. An object's digest is in the config."""
+    source = getattr(backend, "noise_model", None)
+    if not isinstance(source, str) or name_and_digest(source):
+        return {}
+    return {"backend.noise_model": fingerprint(function_named(source)())}
+
+
+def _digests(parts: Parts) -> Data:
+    trial = parts.task.conduct.digest
+    own = {group: parts.task if group == "env" else getattr(parts, group) for group in _GROUPS}
+    code = {group: _code_digest(type(part)) for group, part in own.items()}
+    code |= noise_digests(parts.backend) | {"teacher": stored_teacher_digest(parts)}
+    return {
+        "env_digests": parts.task.source_digests | ({"play": trial} if trial else {}),
+        "code_digests": {name: digest for name, digest in code.items() if digest},
+    }
+
+
+def _named(result: Data, env: bool = True) -> Digests:
+    """All the digests in a result, under the names that messages give them."""
+    code = {"teacher": result.get("teacher", {}).get("sha256")} | result.get("code_digests", {})
+    named = {f"the {name.removeprefix('backend.')}": digest for name, digest in code.items()}
+    if not env:
+        return named
+    init = result.get("init", {})
+    origin = {"init": init.get("sha256"), "the rules.txt of init": init.get("rules_sha256")}
+    return {**named, **origin, **result.get("env_digests", {})}
 
 
 def _code_digest(kind: type) -> str | None:
@@ -42,3 +105,37 @@ def _code_digest(kind: type) -> str | None:
     files = [Path(getattr(module, "__file__", None) or "") for module in modules]
     code = b"".join(file.read_bytes() for file in files if file.is_file())
     return hashlib.sha256(code).hexdigest()[:16] if code else None
+
+
+def _can_be_replayed(run: StoredRun, parts: Parts) -> bool:
+    """Whether a user's code decides the returns, and a replay is free and must give the same."""
+    own = (
+        parts.task.is_own or _code_digest(type(parts.policy)) or _code_digest(type(parts.encoding))
+    )
+    return bool(
+        own
+        and run.result["status"] == "finished"
+        and not (parts.backend.noisy or isinstance(parts.backend, Paid))
+        and parts.task.conduct.repeatable
+        and not parts.task.rows
+        and not edit_of(RunFolder(run.path))
+    )
+
+
+@global_generators_kept()
+def _replays_alike(run: StoredRun, parts: Parts) -> bool:
+    """A result without the returns of its first episodes is held to the mean of all of them."""
+    test, settings = run.result["test"], parts.settings
+    task = rejoined(run, parts.resolved_config() | {"env": parts.task.settings()}, run.path)
+    first = test.get("first_returns")
+    seeds = task.episode_seeds(settings.seed, Stream.TEST, settings.evaluation.episodes)
+    seeds = seeds[: len(first) if first else test["episodes"]]
+
+    def replayed() -> Array:
+        returns = play_test(task.copies(Meter(), width=1), task, run.policy, seeds).returns
+        return returns if first else returns.mean(keepdims=True)
+
+    found = replayed()
+    # Returns that differ even between two replays prove nothing.
+    alike = np.allclose(found, first or test["mean"], rtol=_REPLAY_TOLERANCE, atol=0)
+    return bool(alike or not np.array_equal(found, replayed()))

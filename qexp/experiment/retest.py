@@ -11,8 +11,8 @@ from qexp.core.cost import Cost, TrainingMeter
 from qexp.core.errors import InputError
 from qexp.core.notices import gathered, gathering
 from qexp.core.seeds import Stream, generator
-from qexp.envs.playing.conduct import name_changes
 from qexp.envs.playing.recipe import global_generators_kept
+from qexp.envs.playing.versions import VALUE, name_changes
 from qexp.envs.tables.task import LabelledTable
 from qexp.envs.task import Task
 from qexp.experiment.parts import build_part, check_fit, stage_tasks
@@ -70,7 +70,12 @@ def retest(run: StoredRun, config: Data, folder: Path) -> Data:
     task, policy = rejoined(run, config, folder), run.policy
     backend, cost = policy.backend, policy.backend.cost
     if task.id == run.config["env"]["id"] and not isinstance(task, LabelledTable):
-        name_changes(run.result.get("env_digests", {}), task.source_digests)
+        stored = run.result.get("env_digests", {})
+        trained_on = final_task(run.config, trust=True)
+        if comparable({"env": task.settings()}) != comparable({"env": trained_on.settings()}):
+            # The test's own keys have changed what the env holds.
+            stored = {name: digest for name, digest in stored.items() if not name.startswith(VALUE)}
+        name_changes(stored, task.source_digests)
     scores = final_test(task, policy, settings.seed, settings.evaluation.episodes)
     cost.env_steps, cost.seconds = scores["test"]["steps"], time.perf_counter() - started
     names = {"env": task.name, "backend": backend.name, "seed": settings.seed}
@@ -86,4 +91,6 @@ def retest(run: StoredRun, config: Data, folder: Path) -> Data:
 def join_log(config: Data, folder: Path, trust: bool, summary: Data, files: list[Path]) -> None:
     """Add to what the run's logger has. One from outside qexp is loaded only with `trust`."""
     if trust or str(config["logger"].get("_target_")).startswith("qexp."):
-        build_part("logger", config["logger"], trust).amend(config, folder, summary, files)
+        logger = build_part("logger", config["logger"], trust)
+        logger.amend(config, folder, summary, files)
+        logger.restate(StoredRun(folder, trust))

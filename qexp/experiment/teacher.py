@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from qexp.core.arrays import Data
+from qexp.core.documents import read_document
 from qexp.core.errors import InputError
 from qexp.experiment.parts import Parts
 from qexp.policies.base import Policy
@@ -17,6 +18,25 @@ BUDGET_SHARE = 0.75
 #: Where every step is a real one, a budget must cover the teacher's test so many times, and its
 #: curve gets this part of the student's share.
 TESTS_IN_BUDGET, CURVE_PART = 40, 0.25
+
+
+def own_classes(folder: Path) -> dict[str, str]:
+    """The classes of a stored policy and its encoding that are not qexp's, by their groups."""
+    if not (file := RunFolder(folder.expanduser()).policy).is_file():
+        return {}
+    stored = read_document(file)
+    parts = (group for group in ("policy", "encoding") if isinstance(stored.get(group), dict))
+    targets = {group: str(stored[group].get("_target_")) for group in parts}
+    return {group: name for group, name in targets.items() if not name.startswith("qexp.")}
+
+
+def stored_teacher_digest(parts: Parts) -> str | None:
+    """None unless the teacher is a run that was trained before."""
+    if parts.settings.teacher is not None or not hasattr(parts.optimizer, "teacher"):
+        return None
+    folder = RunFolder(Path(parts.optimizer.teacher).expanduser())
+    files = (path.read_bytes() for path in (folder.policy, folder.rules) if path.is_file())
+    return hashlib.sha256(b"".join(files)).hexdigest()
 
 
 class Teacher:
@@ -36,13 +56,14 @@ class Teacher:
             # Absolute, so that the run can be resumed from anywhere.
             self._folder = Path(optimizer.teacher).expanduser().absolute()
             optimizer.teacher = str(self._folder)
-            if difference := StoredRun(self._folder).policy.space.difference(
-                parts.task.declared_space
-            ):
+            if difference := self._stored().policy.space.difference(parts.task.declared_space):
                 raise InputError(
                     f"env={parts.task.name} has {difference} than the teacher in {self._folder}. "
                     "Choose the env that it was trained on."
                 )
+
+    def _stored(self) -> StoredRun:
+        return StoredRun(self._folder, self._parts.trust and bool(own_classes(self._folder)))
 
     def _budget(self) -> Data:
         whole, own = self._parts.settings.budget, (self._parts.settings.teacher or {}).get("budget")
@@ -67,11 +88,7 @@ class Teacher:
 
     def __call__(self) -> Policy:
         config, meter = self._parts.settings.teacher, self._parts.meter
-        run = (
-            StoredRun(self._folder)
-            if config is None
-            else self._train(self._frugal(config), self._folder)
-        )
+        run = self._stored() if config is None else self._train(self._frugal(config), self._folder)
         for kind in access_of(run.result):
             meter.note_access(kind)
         if config is not None and "teacher" not in meter.included:
@@ -91,7 +108,6 @@ class Teacher:
             return {}
         result, counted = folder.read_result(), "teacher" in self._parts.meter.included
         steps = {"env_steps": result["cost"]["env_steps"], "counted": counted}
-        if self._parts.settings.teacher is None:
-            files = (path.read_bytes() for path in (folder.policy, folder.rules) if path.is_file())
-            steps["sha256"] = hashlib.sha256(b"".join(files)).hexdigest()
+        if digest := stored_teacher_digest(self._parts):
+            steps["sha256"] = digest
         return {"teacher": {"score": score_of(result["test"]), **steps}}

@@ -13,7 +13,7 @@ from qexp.backends.paid import BUDGET_KEYS
 from qexp.core.arrays import Array, Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError, describe
-from qexp.core.given import name_and_digest
+from qexp.core.given import unversioned
 from qexp.core.nested import flatten
 from qexp.core.secrets import masked, masked_overrides
 from qexp.experiment.curve import INFO
@@ -120,7 +120,7 @@ def _setting_of(config: Data) -> Data:
     """What all seeds of one setting share."""
     setting = {
         key: value
-        for key, value in flatten(comparable(config)).items()
+        for key, value in flatten(comparable(unversioned(config))).items()
         if not f"{key}.".startswith(tuple(f"{prefix}." for prefix in _INCIDENTAL))
     }
     if setting.get("env.task_seed") == config["seed"]:
@@ -134,16 +134,18 @@ def _identity(folder: RunFolder, config: Data, depth: int = 0) -> tuple[Data, Da
     with contextlib.suppress(InputError):
         result = folder.read_result()
     inputs, init = inputs_of(config, result), result.get("init", {})
-    for key, name in (("env.id", "env"), ("policy.circuit", "policy.circuit")):
-        # What was given in Python is named like a file, and its digest tells its versions apart.
-        if found := name_and_digest(setting.get(key)):
-            setting[key], inputs[name] = f"python/{found[0]}", [inputs.get(name), found[1]]
     # Runs that each go on from their own seed's run belong together.
     if "init" in setting and depth < _LONGEST_CHAIN and (origin := _origin(init, setting["init"])):
         before = masked(origin.read_config())
         if before.get("seed") == config["seed"]:
-            setting["init"] = f"run_{digest(_identity(origin, before, depth + 1))}"
-            inputs.pop("init", None)
+            theirs, their_inputs = _identity(origin, before, depth + 1)
+            setting["init"] = f"run_{digest(theirs)}"
+            inputs["init"] = {
+                # Those from further back get names of their own.
+                f"init of {name}" if group == "init" else name: found
+                for group, each in their_inputs.items()
+                for name, found in each.items()
+            }
     return setting, inputs
 
 

@@ -5,12 +5,15 @@ import json
 from collections import defaultdict
 
 from qexp.core.arrays import Data
+from qexp.core.given import unversioned
+from qexp.envs.playing.versions import changes
 
 #: For each input, the keys of a setting that name it.
 _NAMED_BY = {
     "env": ("env.", "curriculum."),
     "init": ("init",),
     "policy.circuit": ("policy.circuit", "policy.input_layer", "encoding.", "env.name"),
+    "backend.noise_model": ("backend.noise_model",),
     "teacher": ("optimizer.teacher",),
 } | {
     group: (f"{group}._target_",)
@@ -24,29 +27,50 @@ def digest(content: object, length: int = 6) -> str:
 
 
 def inputs_of(config: Data, result: Data) -> Data:
-    """The digests that a run recorded, for each input."""
+    """For each input, the digests that a run recorded of it, by their names."""
     code, init = result.get("code_digests", {}), result.get("init", {})
     found = dict(code) | {
-        "env": [result.get("env_digests"), code.get("env"), result.get("earlier_digests")],
-        "init": [init.get("sha256"), init.get("rules_sha256")],
-        "policy.circuit": config["policy"].get("definition"),
+        "init": [init.get("sha256"), init.get("rules_sha256")] if "sha256" in init else None,
+        "policy.circuit": unversioned(config["policy"].get("definition")),
         "teacher": result.get("teacher", {}).get("sha256"),
     }
-    return {k: v for k, v in found.items() if (any(v) if isinstance(v, list) else v)}
+    inputs = {name: {name: digest(content)} for name, content in found.items() if content}
+    env, history = (
+        inputs.get("env", {}) | result.get("env_digests", {}),
+        result.get("earlier_digests"),
+    )
+    if env or history:
+        inputs["env"] = env | {"history": digest(history)}
+    return inputs
 
 
 def add_versions(runs: list[tuple[Data, Data, bool]]) -> None:
     """Each run is its setting, its inputs and whether it finished. Where one name stood for
     several contents, the settings gain a key such as `env.version`."""
     for name, prefixes in _NAMED_BY.items():
-        alike = defaultdict(list)
+        alike, known = defaultdict(list), defaultdict[str, dict[str, Data]](dict)
         for setting, inputs, finished in runs:
             naming = {key: value for key, value in setting.items() if key.startswith(prefixes)}
+            if not naming:
+                continue
             # A run without a score may have stopped before it recorded anything.
-            version = digest(inputs[name]) if name in inputs else "unknown" if finished else None
-            if naming:
-                alike[digest(naming, 64)].append((setting, version))
+            version = "unknown" if finished else None
+            if name in inputs:
+                version = _version_among(known[digest(naming, 64)], inputs[name])
+            alike[digest(naming, 64)].append((setting, version))
         for peers in alike.values():
             versions = sorted({version for _, version in peers if version})
             for setting, version in peers if len(versions) > 1 else []:
                 setting[f"{name}.version"] = version or "unknown"
+
+
+def _version_among(known: dict[str, Data], digests: Data) -> str:
+    """The first of the `known` versions that these digests agree with, or a new one.
+
+    `known` gains what they add, such as a value that has turned out to be a counter.
+    """
+    agreeing = (version for version, theirs in known.items() if not changes(theirs, digests))
+    version = next(agreeing, digest(digests))
+    counters = {name: None for name, found in digests.items() if found is None}
+    known[version] = digests | known.get(version, {}) | counters
+    return version

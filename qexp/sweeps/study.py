@@ -17,18 +17,24 @@ from optuna.trial import FrozenTrial, TrialState
 
 from qexp.config import provenance
 from qexp.config.composer import Composer, with_seed
-from qexp.config.overrides import key_of
+from qexp.config.overrides import key_of, parse
+from qexp.config.plans import require_same_run
+from qexp.config.typed_files import read_settings
 from qexp.core.arrays import Data
 from qexp.core.documents import read_document, write_document
 from qexp.core.errors import InputError, QexpError, Stopped, describe, disk_is_full
 from qexp.core.files import make_folder
+from qexp.core.given import unversioned
+from qexp.core.locations import SWEEPS
 from qexp.core.nested import flatten
-from qexp.core.notices import QexpWarning, warn
+from qexp.core.notices import QexpWarning, gathered, gathering, warn
 from qexp.core.secrets import with_references
+from qexp.envs.playing.versions import changes
+from qexp.experiment.inputs import inputs_now
 from qexp.experiment.parts import build_part
 from qexp.experiment.recording import Watcher, unwatched
 from qexp.experiment.schema import comparable
-from qexp.experiment.training import train_or_resume
+from qexp.experiment.training import assemble, train_or_resume
 from qexp.runs import migrate
 from qexp.sweeps import space as spaces
 from qexp.sweeps.spec import INFO, Spec
@@ -55,6 +61,12 @@ class _Claim:
     name: str
 
 
+def _digest(content: Data) -> str:
+    # As JSON holds it, since keys of several types cannot be sorted.
+    text = json.dumps(json.loads(json.dumps(content)), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:6]
+
+
 def is_lost(trial: FrozenTrial) -> bool:
     return bool(trial.user_attrs.get("lost"))
 
@@ -64,28 +76,43 @@ class Study:
 
     def __init__(self, spec: Spec, composer: Composer) -> None:
         self.spec, self.composer = spec, composer
-        self.base = composer.config(spec.base)
+        with gathering():
+            self.base = composer.config(spec.base)
+            self._warnings = gathered()
+        circuit = self.base["policy"].get("circuit")
+        self._inputs = {**inputs_now(assemble(self.base, Path())), "the circuit": circuit}
+        self._find_folder()
+
+    def _find_folder(self) -> None:
+        spec = self.spec
         unaffected = ("logger", "checkpoint_seconds", "seed")
         self._identity = {
             "space": spec.public()["space"],
             "objective": list(spec.objective.items()),
             "number of seeds": spec.seeds,
             "config": {
-                key: value for key, value in comparable(self.base).items() if key not in unaffected
+                key: value
+                for key, value in comparable(unversioned(self.base)).items()
+                if key not in unaffected
             },
         }
-        digest = hashlib.sha256(json.dumps(self._identity, sort_keys=True).encode()).hexdigest()
         stem = f"{spec.name}_{self.base['env']['name']}_"
-        self.name = stem + digest[:6]
+        self.name = stem + _digest(self._identity)
         self.folder = Path(spec.dir or f"outputs/sweeps/{self.name}").expanduser().absolute()
-        if not spec.dir and not self.folder.exists():
-            self.folder = self._begun_as(stem) or self.folder
+        if not spec.dir and (begun := self._begun_as(stem)):
+            self.folder = begun
+        elif not spec.dir and (self.folder / "study.json").exists():
+            # That study had the same settings, but other inputs.
+            self.name = stem + _digest(self._identity | self._inputs)
+            self.folder = self.folder.with_name(self.name)
 
     def _begun_as(self, stem: str) -> Path | None:
-        """The folder of this study under another digest, as an earlier release worked it out."""
-        for path in sorted(self.folder.parent.glob(f"{glob.escape(stem)}??????/study.json")):
+        """The folder in which this study was begun, whose digest another release may have made."""
+        paths = self.folder.parent.glob(f"{glob.escape(stem)}??????/study.json")
+        for path in sorted(paths, key=lambda path: (path.parent != self.folder, path)):
             with contextlib.suppress(InputError):
-                if self._difference(path) is None:
+                changed = changes(read_document(path).get("inputs", {}), self._inputs)
+                if not changed and self._difference(path) is None:
                     return path.parent
         return None
 
@@ -93,7 +120,8 @@ class Study:
         """The first part in which the study.json at `path` is not of this study."""
         stored = read_document(path, _Claim)
         if isinstance(stored.get("config"), dict):
-            stored["config"] = comparable(with_references(migrate.settings(path, stored["config"])))
+            config = with_references(migrate.settings(path, stored["config"]))
+            stored["config"] = comparable(unversioned(config))
         identity = json.loads(json.dumps(self._identity))
         return next((part for part in identity if stored.get(part) != identity[part]), None)
 
@@ -113,16 +141,32 @@ class Study:
                 ) from None
             reasons |= idle
             effective |= set(map(key_of, overrides)) - idle.keys()
-        notes = [f"{key} has no effect here: {reasons[key]}." for key in reasons.keys() - effective]
-        if not effective:
-            raise InputError(
-                f"This sweep would compare equal runs. {' '.join(notes)} Search other keys."
-            )
-        for note in notes:
-            warn(note)
+        self._leave_out({key: reasons[key] for key in reasons if key not in effective})
         modelled = build_part("env", self.base["env"], trust=True).model is not None
         if "validation.fidelity" in self.spec.objective and not modelled:
             raise InputError("validation.fidelity needs a known model. Use env=grid_5x3.")
+
+    def _leave_out(self, idle: dict[str, str]) -> None:
+        """`idle` has the searched keys that have no effect, each with the reason.
+
+        A shipped sweep serves many policies, and does without them. A user's own is refused.
+        """
+        notes = [f"{key} has no effect here: {reason}." for key, reason in idle.items()]
+        claim, shipped = self.folder / "study.json", SWEEPS / f"{self.spec.name}.yaml"
+        is_begun = claim.exists() and self._difference(claim) is None
+        optional = read_settings(shipped)["space"] if shipped.is_file() else {}
+        if len(idle) == len(self.spec.space) or not (is_begun or idle.keys() <= optional.keys()):
+            raise InputError(
+                f"This sweep would compare equal runs. {' '.join(notes)} Search other keys."
+            )
+        if idle and not is_begun:
+            self.spec.space = {k: each for k, each in self.spec.space.items() if k not in idle}
+            self._find_folder()
+            notes = [f"{note} It is not searched." for note in notes]
+        with gathering(self._warnings):
+            for note in notes:
+                warn(note)
+            self._warnings = gathered()
 
     def open(self) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -140,11 +184,34 @@ class Study:
                 load_if_exists=True,
             )
             self.optuna.set_metric_names(list(self.spec.objective))
+            if "inputs" not in self.optuna.user_attrs and not self.optuna.trials:
+                self.optuna.set_user_attr("inputs", self._inputs)
+        self._require_same_inputs()
+
+    def _require_same_inputs(self) -> None:
+        """The best trial vouches for the rest, but for those that name another file or option."""
+        if changed := changes(self.optuna.user_attrs.get("inputs", {}), self._inputs):
+            raise InputError(
+                f"The inputs of the study {self.name} have changed since it began: "
+                f"{' and '.join(changed[:3])}. Undo the change, or start another study with "
+                "sweep.dir=... (in a shared database, also with sweep.name=...)."
+            )
+        trials = self.optuna.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+        maximize = next(iter(self.spec.objective.values())) == "maximize"
+        checked: set[str] = set()
+        for trial in sorted(trials, key=lambda trial: trial.values[0], reverse=maximize):
+            drawn = trial.user_attrs["overrides"]
+            names = {"", *(text for text in drawn if isinstance(parse(text).value(), str))}
+            if not names <= checked:
+                checked |= names
+                folder = self.folder / "trials" / str(trial.number)
+                config = self.composer.config([*LIGHT, *self.spec.base, *drawn], shown=[])
+                self._checked(config, folder, FIRST_TUNING_SEED, trial.number)
 
     def _claim_folder(self) -> None:
         path = self.folder / "study.json"
         if not path.exists():
-            write_document(path, {"name": self.name, **self._identity})
+            write_document(path, {"name": self.name, **self._identity, "inputs": self._inputs})
         if part := self._difference(path):
             raise InputError(
                 f"{self.folder} holds a study with another {part}. Repeat the first command "
@@ -239,7 +306,7 @@ class Study:
 
     def _score(self, trial: optuna.Trial) -> list[float]:
         drawn = trial.user_attrs["overrides"]
-        config = self.composer.config([*LIGHT, *self.spec.base, *drawn], shown=drawn)
+        config = self.composer.config([*LIGHT, *self.spec.base, *drawn], shown=[])
         scores: list[list[float]] = []
         for index in range(self.spec.seeds):
             folder = self.folder / "trials" / str(trial.number)
@@ -281,5 +348,13 @@ class Study:
     def run(
         self, config: Data, folder: Path, seed: int, trial: int | str, watcher: Watcher = unwatched
     ) -> Data:
+        with gathering(self._warnings):
+            return train_or_resume(*self._checked(config, folder, seed, trial), watcher).result
+
+    def _checked(
+        self, config: Data, folder: Path, seed: int, trial: int | str
+    ) -> tuple[Data, Path]:
+        """The config and the folder of one seed's run. That folder holds no other run."""
         config = with_seed(config, seed) | {"origin": {"study": self.name, "trial": trial}}
-        return train_or_resume(config, folder / f"seed_{seed}", watcher).result
+        require_same_run(config, path := folder / f"seed_{seed}", "sweep.dir")
+        return config, path

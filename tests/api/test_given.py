@@ -82,7 +82,7 @@ def test_envs_with_one_name_are_never_pooled_or_mistaken_for_each_other():
     words = [*QUICK, *SHORT, "hydra.sweep.dir=all/a"]
     qexp.multirun(words, {"seed": [0, 1]}, env=cell())
     assert len(qexp.multirun(words, {"seed": [0, 1]}, env=cell()).table) == 1
-    with pytest.raises(qexp.InputError, match=r"holds a run with env\.id"):
+    with pytest.raises(qexp.InputError, match="the value of SLOPE is another"):
         qexp.multirun(words, {"seed": [0, 1]}, env=cell(slope=2))
     qexp.run([*QUICK, *SHORT, "seed=2", "hydra.run.dir=all/b"], env=cell(slope=2))
     settings = qexp.table("all").setting
@@ -123,7 +123,7 @@ def test_a_given_env_serves_a_teacher_a_resume_a_continuation_and_a_sweep(train)
     run = train(*SHORT, "env.features=[place]", env=kind)
     with pytest.raises(qexp.InputError, match="argument env="):
         qexp.load(run).resume({"optimizer.iterations": 4})
-    with pytest.warns(UserWarning, match="its Python code was edited"):
+    with pytest.warns(UserWarning, match="the value of SLOPE is another"):
         qexp.load(run).resume({"optimizer.iterations": 4}, env=cell(slope=2))
     assert train(*SHORT, f"init={run.path}", env=kind).config["env"]["features"] == ["place"]
     sweep = [*QUICK, "sweep=chc", "sweep.trials=2", "sweep.seeds=1", "sweep.confirm_seeds=0"]

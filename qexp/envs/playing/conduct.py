@@ -1,19 +1,16 @@
 """How an env behaves: whether a seed decides an episode, whatever else plays."""
 
 import hashlib
-import inspect
 import math
 import random
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.core.notices import warn
 from qexp.envs.playing.agreement import random_actions
 from qexp.envs.playing.copies import Copies
-from qexp.envs.playing.recipe import Env, layers_of
+from qexp.envs.playing.versions import name_changes as name_changes
 
 EPISODES, STEPS_EACH = 4, 25
 #: The fewest steps for which an episode is played again, however small the budget.
@@ -78,35 +75,3 @@ def observe(copies: Copies, steps: float = math.inf) -> Conduct:
 def _global_draws() -> object:
     _, key, position, *_ = np.random.get_state()
     return random.getstate(), np.asarray(key).tobytes(), position
-
-
-def source_digests(env: Env) -> dict[str, str]:
-    """For the files that define the env and its wrappers, apart from Gymnasium's and qexp's."""
-    digests = {}
-    for kind in {
-        base for layer in (*layers_of(env), env.unwrapped) for base in type(layer).__mro__
-    }:
-        if kind.__module__.partition(".")[0] not in (
-            "gymnasium",
-            "qexp",
-            "builtins",
-            "typing",
-            "abc",
-        ):
-            file = Path(getattr(inspect.getmodule(kind), "__file__", None) or "")
-            if file.is_file():
-                digests[file.name] = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
-    return dict(sorted(digests.items()))
-
-
-def name_changes(stored: dict[str, str], now: dict[str, str]) -> None:
-    """Warn if the env is not what it was. The key "play" holds the digest of a trial."""
-    changed = [name for name in stored.keys() & now.keys() if stored[name] != now[name]]
-    if changed:
-        causes = [
-            f"{name} was edited" if name != "play" else "it plays differently" for name in changed
-        ]
-        warn(
-            f"The env has changed since this run was stored: {' and '.join(sorted(causes))}. "
-            "The run keeps its stored ranges, and its earlier scores are of the earlier env."
-        )
