@@ -10,7 +10,13 @@ from qexp.core.arrays import Data
 from qexp.core.errors import InputError
 from qexp.reports.efficiency import Thresholds, threshold_of, to_reach
 from qexp.reports.groups import Group, Record, as_override, varied_keys
-from qexp.reports.statistics import NO_INTERVAL, interquartile_mean, iqm_interval, mean_interval
+from qexp.reports.statistics import (
+    NO_INTERVAL,
+    Interval,
+    interquartile_mean,
+    iqm_interval,
+    mean_interval,
+)
 from qexp.runs.folder import RunFolder, access_in_words, score_of
 
 COLUMNS = (
@@ -82,7 +88,8 @@ def _episode_length(test: Data) -> float | None:
 def _info_cells(found: list[Data]) -> Data:
     """A number of `info` at the last step, its interval, and its sum over an episode."""
     at_last_step = [each for each in found if each["mean"] is not None]
-    means, bounds = [each["mean"] for each in at_last_step], NO_INTERVAL
+    means = [each["mean"] for each in at_last_step]
+    bounds: Interval = NO_INTERVAL
     if len(means) == 1:
         # Over the one run's episodes.
         bounds = at_last_step[0]["ci95"] or NO_INTERVAL
