@@ -15,7 +15,7 @@ from qexp.core.documents import damaged, read_document, to_json
 from qexp.core.errors import InputError, describe
 from qexp.core.files import write_atomically
 from qexp.core.notices import warn
-from qexp.envs.playing.conduct import name_changes
+from qexp.envs.playing.versions import name_changes
 from qexp.envs.spaces.space import Schema, Space
 from qexp.envs.tables.learned import Learned
 from qexp.envs.tables.loading import Past

@@ -163,7 +163,7 @@ class LabelledTable(Task):
         return None
 
     @property
-    def source_digests(self) -> dict[str, str]:
+    def source_digests(self) -> dict[str, str | None]:
         return super().source_digests | {"the table": self.loaded.digest}
 
     def episode_seeds(self, seed: int, stream: Stream, count: int, draw: int = 0) -> Array:
