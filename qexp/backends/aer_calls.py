@@ -22,7 +22,8 @@ _SEED_STRIDE = 2**32
 
 def width_of(circuit: "QuantumCircuit") -> int:
     """On a device, most qubits are idle and are not simulated."""
-    return len({qubit for gate in circuit.data for qubit in gate.qubits})
+    acting = (gate for gate in circuit.data if gate.name not in ("barrier", "delay"))
+    return len({qubit for gate in acting for qubit in gate.qubits})
 
 
 def work_of(circuit: "QuantumCircuit", amplitudes: int) -> int:

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 class AerNoisy(WithNoise, OnAer):
     """Shots under a noise model."""
 
-    def model_for(self, circuit: "QuantumCircuit") -> Any:
-        return self.noise.model(circuit)
+    def with_noise(self, circuit: "QuantumCircuit") -> tuple["QuantumCircuit", Any]:
+        runnable = self.noise.for_aer(circuit)
+        return runnable, self.noise.model(runnable)
 
     def counts(self, pub: Pub, shots: int) -> Array:
         """Each distinct row's noisy state is worked out once, and shots are drawn from it."""

@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 class OnAer(SampledGates):
     """Shots from Aer."""
 
-    def model_for(self, circuit: "QuantumCircuit") -> Any:
-        return None
+    def with_noise(self, circuit: "QuantumCircuit") -> tuple["QuantumCircuit", Any]:
+        """What Aer is given for a transpiled circuit, and its NoiseModel or None."""
+        return circuit, None
 
     @cached_property
     def _simulator(self) -> Any:
@@ -35,8 +36,9 @@ class OnAer(SampledGates):
 
     def counts(self, pub: Pub, shots: int) -> Array:
         circuit, values = self.runnable(pub)
+        circuit, noise = self.with_noise(circuit)
         # A fixed seed would repeat its shots in every call.
-        seed, noise = int(self.rng.integers(2**62)), self.model_for(circuit)
+        seed = int(self.rng.integers(2**62))
         return shots_on_aer(self._simulator, circuit, values, shots, seed, noise)
 
 

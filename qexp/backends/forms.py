@@ -1,7 +1,8 @@
 """A circuit as a policy wrote it, and the transpiled forms in which it is run."""
 
 import hashlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,8 +16,13 @@ if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
 BASIS = ["rz", "sx", "x", "cx"]
-_SELF_INVERSE = ("x", "cx", "cz", "ecr")
-_UNFOLDED = ("rz", "measure", "barrier", "delay")
+_SELF_INVERSE = ("x", "cx", "cz", "ecr", "delay")
+_UNFOLDED = ("rz", "measure", "barrier")
+#: A measurement adds these to a circuit, and every device can make them on any qubit.
+_OF_MEASUREMENT = ("h", "sdg", "barrier")
+#: What IBM counts for each gate, and for setting a qubit to 0, when it checks a job's size.
+_INSTRUCTIONS = {"barrier": 0, "rz": 1, "delay": 1, "id": 2, "sx": 2, "x": 2, "measure": 10}
+_OF_OTHER_GATES, _OF_STARTING = 5, 50
 
 
 class Form(IntEnum):
@@ -38,6 +44,9 @@ class Logical:
     @classmethod
     def of(cls, circuit: "QuantumCircuit", qubits: list[int]) -> "Logical":
         text = repr((circuit.num_qubits, _gates_of(circuit), qubits))
+        if is_as_written(circuit):
+            marks = [(each.label, getattr(each.operation, "unit", 0)) for each in circuit.data]
+            text += repr((circuit.metadata, marks))
         return cls(hashlib.sha256(text.encode()).hexdigest()[:24], circuit, qubits)
 
 
@@ -48,6 +57,15 @@ class Pub(NamedTuple):
     form: Form
     values: Array
     recurs: bool = False
+
+
+def is_as_written(circuit: "QuantumCircuit") -> bool:
+    """Whether it is a user's circuit. `to_qiskit` marks one, and qexp writes no other sign."""
+    if "layout" in circuit.metadata or circuit.layout:
+        return True
+    return any(
+        gate.name == "id" or (gate.label and gate.is_standard_gate()) for gate in circuit.data
+    )
 
 
 def _gates_of(circuit: "QuantumCircuit") -> list[object]:
@@ -75,21 +93,109 @@ def fake_device(name: str) -> Any:
     return known[name]()
 
 
+def instructions_per_qubit(circuit: "QuantumCircuit") -> int:
+    """Of IBM's control system, on the busiest qubit of a transpiled circuit."""
+    counts = Counter[Any]()
+    for gate in circuit.data:
+        counts.update(dict.fromkeys(gate.qubits, _INSTRUCTIONS.get(gate.name, _OF_OTHER_GATES)))
+    return _OF_STARTING + max(counts.values())
+
+
 def size_of(circuit: "QuantumCircuit") -> Data:
     return {"depth": circuit.depth(), "two_qubit_gates": circuit.num_nonlocal_gates()}
 
 
-def transpiled(logical: Logical, machine: Any, basis: Sequence[str] = BASIS) -> "QuantumCircuit":
-    """With its measurements, for a Qiskit backend or, without one, for `basis` on any wiring."""
-    from qiskit import ClassicalRegister, transpile
+class Hardware(NamedTuple):
+    """What a circuit is transpiled for."""
 
-    measured, count = logical.circuit.copy(), len(logical.qubits)
-    measured.add_register(ClassicalRegister(count, "reading"))
-    measured.measure(logical.qubits, range(count))
-    # Gate noise would pass by an MCX that was not taken apart into the noisy gates.
-    target = {"backend": machine} if machine else {"basis_gates": list(basis)}
+    #: A Qiskit backend or Target. Without one, `basis` and `pairs` describe it.
+    machine: Any = None
+    basis: Sequence[str] = BASIS
+    #: The qubits that a gate can join. Without any, it can join all.
+    pairs: Sequence[tuple[int, ...]] = ()
+    #: Whether the circuit's qubit k must start on qubit k, unless it has a layout.
+    in_place: bool = False
+
+    @property
+    def target(self) -> Any:
+        return getattr(self.machine, "target", self.machine)
+
+    def options(self) -> Data:
+        """For Qiskit's transpiler."""
+        if self.machine is not None:
+            return {"target" if self.machine is self.target else "backend": self.machine}
+        # Gate noise would pass by an MCX that was not taken apart into the noisy gates.
+        wiring = list(map(list, self.pairs)) or None
+        return {"basis_gates": sorted({*self.basis, "id"}), "coupling_map": wiring}
+
+    def runs(self, circuit: "QuantumCircuit") -> bool:
+        """Whether a device has each gate of the circuit on those very qubits."""
+        return self.machine is not None and all(
+            gate.name in _OF_MEASUREMENT
+            or self.target.instruction_supported(
+                gate.name, tuple(circuit.find_bit(qubit).index for qubit in gate.qubits)
+            )
+            for gate in circuit.data
+        )
+
+
+def _measured(logical: Logical, layout: list[int]) -> "QuantumCircuit":
+    """The circuit with its measurements, and on its physical qubits if it has a layout."""
+    from qiskit import ClassicalRegister, QuantumCircuit
+
+    circuit, read = logical.circuit.copy(), logical.qubits
+    if layout:
+        circuit = QuantumCircuit(max(layout) + 1).compose(circuit, layout)
+        read = [layout[qubit] for qubit in read]
+    circuit.add_register(ClassicalRegister(len(read), "reading"))
+    circuit.measure(read, range(len(read)))
+    return circuit
+
+
+def transpiled(logical: Logical, hardware: Hardware) -> "QuantumCircuit":
+    """With its measurements. A user's gates are each translated alone, and never optimised."""
+    from qiskit.transpiler import generate_preset_pass_manager
+
+    layout, as_written = logical.circuit.metadata.get("layout"), is_as_written(logical.circuit)
+    circuit, options = _measured(logical, layout), hardware.options()
+    if hardware.machine is not None and circuit.num_qubits > hardware.target.num_qubits:
+        raise InputError(
+            f"The circuit uses qubit {circuit.num_qubits - 1}, and the device has only "
+            f"{hardware.target.num_qubits} qubits. Use the backend.device that it was made for."
+        )
+    wired = hardware.machine is not None or hardware.pairs
+    if wired and (layout or hardware.in_place or (as_written and hardware.runs(circuit))):
+        options["initial_layout"] = list(range(circuit.num_qubits))
     # On a device, the second level routes over far fewer qubits.
-    return transpile(measured, optimization_level=2 if machine else 1, seed_transpiler=0, **target)
+    stages = generate_preset_pass_manager(2 if wired else 1, seed_transpiler=0, **options)
+    if as_written:
+        stages.init, stages.optimization = generate_preset_pass_manager(0, **options).init, None
+    return stages.run(circuit)
+
+
+def with_labels(circuit: "QuantumCircuit", keeps: Callable[[str], bool]) -> "QuantumCircuit":
+    """Takes all other labels off the circuit's gates, since Aer gives a label no gate's errors."""
+    for place, gate in enumerate(circuit.data):
+        if gate.label and not keeps(gate.label):
+            circuit.data[place] = gate.replace(operation=_labelled(gate.operation, None))
+    return circuit
+
+
+def _labelled(operation: Any, label: str | None) -> Any:
+    operation = operation.to_mutable()
+    operation.label = label
+    return operation
+
+
+def _inverse(gate: Any) -> Any:
+    """It has the gate's errors, also where it is of another kind, as the inverse of iSWAP is."""
+    from qiskit.circuit.library import UnitaryGate
+
+    if gate.name in _SELF_INVERSE:
+        return gate.operation
+    if (inverse := gate.operation.inverse()).name == gate.name:
+        return _labelled(inverse, gate.label)
+    return UnitaryGate(gate.matrix.conj().T, gate.label or gate.name)
 
 
 def in_form(plain: "QuantumCircuit", form: Form) -> "QuantumCircuit":
@@ -108,8 +214,7 @@ def in_form(plain: "QuantumCircuit", form: Form) -> "QuantumCircuit":
                     circuit.rz(np.pi, gate.qubits)
                     circuit.append(gate)
             elif gate.name not in _UNFOLDED:
-                inverse = gate.operation if gate.name in _SELF_INVERSE else gate.operation.inverse()
-                circuit.append(inverse, gate.qubits)
+                circuit.append(_inverse(gate), gate.qubits)
                 circuit.append(gate)
     return circuit
 

@@ -61,8 +61,11 @@ class Ledger:
         else:
             self.unbilled.pop(path, None)
 
+    def path_of(self, seed: int, request: bytes) -> Path:
+        return self._folder / f"{hashlib.sha256(b'%d ' % seed + request).hexdigest()[:24]}.json"
+
     def open(self, seed: int, request: bytes) -> tuple[Path, Data]:
-        path = self._folder / f"{hashlib.sha256(b'%d ' % seed + request).hexdigest()[:24]}.json"
+        path = self.path_of(seed, request)
         if not path.exists():
             return path, {"submissions": 0, "unbilled": {}}
         return path, self.unbilled.get(path) or _read(path)

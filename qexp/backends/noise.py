@@ -1,14 +1,17 @@
 """Noise: the same on every gate, that of a device's snapshot, or a user's own."""
 
 import functools
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from qexp.backends.aer_calls import run_on_aer
 from qexp.backends.forms import BASIS, measured_qubits
 from qexp.backends.mitigation import through
+from qexp.backends.scheduling import Durations, scheduled
 from qexp.circuits.from_qiskit import standard_gates
 from qexp.circuits.noisy.channels import matrix_of
 from qexp.core.arrays import Array
@@ -23,58 +26,124 @@ if TYPE_CHECKING:
 MAX_DENSITY_QUBITS = 11
 
 
-#: A gate's name, and its qubits or None for any.
+#: A gate's label or name, and its qubits or None for any.
 Site = tuple[str, tuple[int, ...] | None]
 
 
-class Noise:
-    """Aer's errors: one after each gate at some sites, and one of readout on some qubits."""
+class Relaxation(NamedTuple):
+    """How a qubit relaxes: its two times in seconds, and its final probability of being 1."""
 
-    def __init__(self, basis: Sequence[str], gates: dict[Site, Any], readouts: dict[Any, Any]):
-        """In `readouts`, None stands for any qubit."""
-        self.basis, self.gates, self._readouts = list(basis), gates, readouts
+    t1: float
+    t2: float
+    excited: float = 0.0
+
+    def error(self, seconds: float) -> Any:
+        from qiskit_aer.noise import thermal_relaxation_error
+
+        return thermal_relaxation_error(self.t1, self.t2, seconds, self.excited)
+
+    def matrix(self, seconds: float) -> Array:
+        """The same as a map of Pauli coefficients, since a search meets thousands of waits."""
+        along, across = math.exp(-seconds / self.t1), math.exp(-seconds / self.t2)
+        matrix = np.diag([1, along, across, across])
+        matrix[1, 0] = (1 - along) * (1 - 2 * self.excited)
+        return matrix
+
+
+@dataclass(eq=False)
+class Noise:
+    """Aer's errors: after gates at some sites, of readout, and of qubits that wait.
+
+    In `readouts` and `relaxations`, None stands for any qubit.
+    """
+
+    basis: Sequence[str]
+    gates: dict[Site, Any]
+    readouts: dict[Any, Any]
+    durations: Durations
+    relaxations: dict[Any, Relaxation] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
         self._covering = functools.lru_cache(256)(self._cover)
         self.matrix = functools.cache(self._matrix)
+        #: The labels and names that have errors.
+        self.names = {name for name, _ in self.gates}
 
     @classmethod
     def even(
-        cls, one_qubit: float, two_qubit: float, flip: float, relaxations: Sequence[Any] = ()
+        cls,
+        rates: tuple[float, float],
+        flip: float,
+        durations: Durations,
+        relaxation: Relaxation | None,
     ) -> Self:
-        """Depolarising errors, and readings that flip either way.
-
-        `relaxations` has what each of its qubits suffers during a gate on one, and on two.
-        """
+        """Depolarising at these `rates` for gates on one qubit and on two, and even misreadings."""
         from qiskit_aer.noise import ReadoutError, depolarizing_error
 
-        one, two = depolarizing_error(one_qubit, 1), depolarizing_error(two_qubit, 2)
-        if relaxations:
-            short, long = relaxations
+        one, two = depolarizing_error(rates[0], 1), depolarizing_error(rates[1], 2)
+        if relaxation:
+            short, long = map(relaxation.error, (durations.one_qubit, durations.two_qubit))
             one, two = one.compose(short), two.compose(long.tensor(long))
-        gates: dict[Site, Any] = {("sx", None): one, ("x", None): one, ("cx", None): two}
-        return cls(BASIS, gates, {None: ReadoutError([[1 - flip, flip], [flip, 1 - flip]])})
+        gates: dict[Site, Any] = {(name, None): one for name in ("id", "sx", "x")}
+        gates["cx", None] = two
+        readouts = {None: ReadoutError([[1 - flip, flip], [flip, 1 - flip]])}
+        return cls(BASIS, gates, readouts, durations, {None: relaxation} if relaxation else {})
 
     @classmethod
     def of_device(cls, machine: Any) -> Self:
-        from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_readout_errors
+        from qiskit_aer.noise import NoiseModel
 
-        target = machine.target
-        gates: dict[Site, Any] = {
-            (name, tuple(qubits)): e for name, qubits, e in basic_device_gate_errors(target=target)
-        }
-        readouts = {qubit: error for (qubit,), error in basic_device_readout_errors(target=target)}
-        return cls(machine.operation_names, gates, readouts)
+        return cls.of_model(NoiseModel.from_backend(machine), Durations(target=machine.target))
 
     @classmethod
-    def of_model(cls, model: Any) -> Self:
-        """A NoiseModel has no public way to ask for its errors."""
+    def of_model(cls, model: Any, durations: Durations) -> Self:
+        """A NoiseModel has no public way to ask for its errors.
+
+        One that was made from a device knows that device, and brings its durations.
+        """
+        from qiskit.circuit import Delay
+        from qiskit_aer.noise import RelaxationNoisePass
+
         gates: dict[Site, Any] = {(n, None): e for n, e in model._default_quantum_errors.items()}
         for name, own in model._local_quantum_errors.items():
             gates |= {(name, qubits): error for qubits, error in own.items()}
         if any(len(qubits) > 1 for qubits in model._local_readout_errors):
             raise InputError("it has a readout error of several qubits. Give each qubit its own.")
         readouts = {qubit: error for (qubit,), error in model._local_readout_errors.items()}
+        readouts[None] = model._default_readout_error
+        relaxations: dict[Any, Relaxation] = {}
+        for each in model._custom_noise_passes:
+            if relaxations or type(each) is not RelaxationNoisePass or each._ops != (Delay,):
+                raise InputError(
+                    f"it has a {type(each).__name__} that qexp cannot simulate. Keep only one "
+                    "RelaxationNoisePass, for delays."
+                )
+            relaxations = dict(enumerate(map(Relaxation, each._t1s, each._t2s, each._p1s)))
+            if durations.target is None:
+                durations = durations._replace(target=each._target)
         basis = [name for name in model.basis_gates if name in standard_gates()]
-        return cls(basis, gates, readouts | {None: model._default_readout_error})
+        return cls(basis, gates, readouts, durations, relaxations)
+
+    @property
+    def harms_waiting_qubits(self) -> bool:
+        return bool(self.relaxations) or "delay" in self.names
+
+    def timed(self, circuit: "QuantumCircuit") -> "QuantumCircuit":
+        """A transpiled circuit with a delay for each wait, if waiting does any harm."""
+        return scheduled(circuit, self.durations) if self.harms_waiting_qubits else circuit
+
+    def _relaxation(self, gate: Any, qubits: tuple[int, ...]) -> Relaxation | None:
+        """For a delay. What a qubit suffers during any other gate is part of that gate's error."""
+        if gate.name != "delay":
+            return None
+        return self.relaxations.get(qubits[0], self.relaxations.get(None))
+
+    def matrices(self, gate: Any, qubits: tuple[int, ...]) -> Iterator[Array]:
+        """The errors that follow an instruction of a `timed` circuit, on Pauli coefficients."""
+        if (matrix := self.matrix(gate.label or gate.name, qubits)) is not None:
+            yield matrix
+        if relaxation := self._relaxation(gate, qubits):
+            yield relaxation.matrix(*gate.params)
 
     def error(self, name: str, qubits: tuple[int, ...]) -> Any:
         """Aer's, or None."""
@@ -89,8 +158,23 @@ class Noise:
 
     def readout(self, qubit: int) -> Array:
         """The chances [state, reading]."""
-        error = self._readouts.get(qubit, self._readouts.get(None))
+        error = self.readouts.get(qubit, self.readouts.get(None))
         return np.eye(2) if error is None else np.asarray(error.probabilities)
+
+    def for_aer(self, circuit: "QuantumCircuit") -> "QuantumCircuit":
+        """A transpiled circuit with its waits and their relaxation, in gates that Aer knows."""
+        from qiskit.circuit.library import UnitaryGate
+
+        places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
+        runnable = circuit.copy_empty_like()
+        for gate in self.timed(circuit).data:
+            if gate.is_standard_gate() and gate.name not in _aers_gates():
+                runnable.append(UnitaryGate(gate.matrix, gate.label or gate.name), gate.qubits)
+            elif gate.name != "barrier":
+                runnable.append(gate, copy=False)
+            if relaxation := self._relaxation(gate, (places[gate.qubits[0]],)):
+                runnable.append(_kraus(relaxation, *gate.params), gate.qubits, copy=False)
+        return runnable
 
     def model(self, circuit: "QuantumCircuit") -> Any:
         """Aer converts a whole noise model in every run, so each circuit gets only its own part."""
@@ -99,7 +183,7 @@ class Noise:
     def _cover(self, used: tuple[tuple[str, tuple[int, ...]], ...]) -> Any:
         from qiskit_aer.noise import NoiseModel
 
-        model = NoiseModel(self.basis)
+        model = NoiseModel(list(self.basis))
         for name, qubits in used:
             if (name, qubits) in self.gates:
                 model.add_quantum_error(self.gates[name, qubits], name, qubits, warnings=False)
@@ -115,9 +199,9 @@ class Noise:
         from qiskit_aer.library import SaveProbabilities
 
         qubits, saving = measured_qubits(circuit), circuit.copy_empty_like()
-        for gate in circuit.data:
+        for gate in self.for_aer(circuit).data:
             if gate.name != "measure":
-                saving.append(gate)
+                saving.append(gate, copy=False)
         for qubit in qubits:
             if (error := self.error("measure", (qubit,))) is not None:
                 saving.append(error.to_quantumchannel(), [qubit])
@@ -136,7 +220,24 @@ class Noise:
         return normalized
 
 
+@functools.lru_cache(4096)
+def _kraus(relaxation: Relaxation, seconds: float) -> Any:
+    from qiskit.quantum_info import Kraus
+
+    return Kraus(relaxation.error(seconds)).to_instruction()
+
+
+@functools.cache
+def _aers_gates() -> set[str]:
+    from qiskit_aer import AerSimulator
+
+    return set(AerSimulator(method="density_matrix").configuration().basis_gates)
+
+
 def sites_of(circuit: "QuantumCircuit") -> set[tuple[str, tuple[int, ...]]]:
-    """The name and the qubits of each of its gates."""
+    """Of each gate, the qubits and what Aer finds its errors by: its label, or else its name."""
     places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
-    return {(gate.name, tuple(map(places.__getitem__, gate.qubits))) for gate in circuit.data}
+    return {
+        (gate.label or gate.name, tuple(map(places.__getitem__, gate.qubits)))
+        for gate in circuit.data
+    }

@@ -1,6 +1,7 @@
 """Devices that cost money: budgets of jobs and of seconds, and paying for no answer twice."""
 
 import contextlib
+import copy
 import math
 import os
 import time
@@ -111,9 +112,13 @@ class Paid(Backend, ABC):
         text = (str(error) if isinstance(error, NoAnswer) else describe(error)).rstrip(". \n")
         return text.replace(token, "***") if token else text
 
+    def has_on_record(self, job: Job) -> bool:
+        """Whether `once`, if it were called now, would find an entry."""
+        return self.ledger.path_of(_seed_from(copy.deepcopy(self.rng)), job.request).exists()
+
     def once(self, job: Job, device: str, seed: int | None = None) -> Any:
         """The job's answer. A resumed run repeats its requests and draws, and so finds it here."""
-        seed = int(self.rng.integers(2**31)) if seed is None else seed
+        seed = _seed_from(self.rng) if seed is None else seed
         path, entry = self.ledger.open(seed, job.request)
         if entry.get("held") and not _hold_of(path).exists():
             self._give_up(path, entry)
@@ -251,6 +256,10 @@ class Paid(Backend, ABC):
             entry["held"] = True
             self.ledger.write(path, entry)
         raise QexpError(f"{message} {advice}") from None
+
+
+def _seed_from(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))
 
 
 def _hold_of(path: Path) -> Path:

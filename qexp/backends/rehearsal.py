@@ -12,7 +12,7 @@ from qexp.backends.annealer import Annealer, cooling
 from qexp.backends.base import Backend
 from qexp.backends.embedding import machines_per_job
 from qexp.backends.estimators import Estimator, Measuring, Rule
-from qexp.backends.forms import Form, Logical, Pub, fake_device, size_of, transpiled
+from qexp.backends.forms import Form, Logical, Pub, fake_device, size_of
 from qexp.backends.requests import Request
 from qexp.backends.sampled import SampledGates
 from qexp.backends.tariffs import DWAVE, IBM, IBM_BLOCK
@@ -30,6 +30,7 @@ SIMULATED_ROWS = 5000
 SIMULATED_QUBITS = 12
 #: The same for a model's circuit, in gates times amplitudes. It is about a second's work.
 SIMULATED_WORK = 10**10
+_FEW_ROWS = 256
 #: Of today's annealers, roughly, and of the mock that cold machines get.
 SOLVER_QUBITS, SMALL_MOCK_QUBITS = 4400, 680
 
@@ -100,6 +101,10 @@ class RehearsedGates(Rehearsal, SampledGates):
         self.calls += len(requests)
         return super().recurring(requests)
 
+    def instructions_of_row(self, pub: Pub) -> int:
+        """Few rows hardly fill a job, and transpiling all of a search's circuits would be slow."""
+        return super().instructions_of_row(pub) if len(pub.values) > _FEW_ROWS else 1
+
     def job(self, pubs: list[Pub], shots: int) -> list[Array]:
         rows = sum(len(pub.values) for pub in pubs)
         self.jobs, self.seconds = self.jobs + 1, self.seconds + IBM.seconds(rows * shots)
@@ -130,7 +135,7 @@ class RehearsedGates(Rehearsal, SampledGates):
         if not self._largest:
             return {}
         (largest,) = self._largest
-        return {"qubits": largest.circuit.num_qubits} | size_of(transpiled(largest, self.machine))
+        return {"qubits": largest.circuit.num_qubits} | size_of(self._plain(largest))
 
 
 class _Counting(Measuring):

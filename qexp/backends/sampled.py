@@ -1,15 +1,16 @@
 """What gate backends that take shots share: jobs, mitigation, and dealing shots from a stock."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from qexp.backends.forms import Form, Logical, Pub
+from qexp.backends.forms import Form, Logical, Pub, instructions_per_qubit
 from qexp.backends.mitigation import CALIBRATION_SHOTS, readout_inverses, through
 from qexp.backends.requests import Request
 from qexp.backends.stock import MOST_SPARE, Shelf, Shots, Stock
@@ -21,6 +22,8 @@ from qexp.core.errors import InputError
 
 #: Each of the 2^n readings has a count.
 MAX_READ_QUBITS = 24
+#: IBM's limit for each qubit. It does not say whether each row of values counts, so here each does.
+INSTRUCTIONS_PER_JOB = 26_800_000
 #: NumPy deals only from fewer than a billion.
 _MOST_DEALT_AT_ONCE = 10**8
 _MOST_CALIBRATION_BLOCKS = 64
@@ -37,6 +40,7 @@ class SampledGates(Transpiling, ABC):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._instructions = functools.lru_cache(1024)(self._count_instructions)
         self.restore({})
 
     @abstractmethod
@@ -142,7 +146,7 @@ class SampledGates(Transpiling, ABC):
             for form in (Form.ZEROS, Form.ONES)
         ]
         parts: list[list[Array]] = [[] for _ in everything]
-        for job in _in_jobs(everything, max(1, SHOTS_PER_JOB // block)):
+        for job in self._jobs(everything, block):
             check_time()
             for place, counts in zip(job, self.job([*job.values()], block), strict=True):
                 parts[place].append(counts)
@@ -152,6 +156,25 @@ class SampledGates(Transpiling, ABC):
         for logical in checked:
             self._inverses[logical.digest] = readout_inverses(next(totals), next(totals))
         return found[: len(pubs)]
+
+    def _jobs(self, pubs: list[Pub], block: int) -> Iterator[dict[int, Pub]]:
+        """Each is within the limits on shots and on instructions, unless it is paid for already."""
+        for job in _in_jobs(dict(enumerate(pubs)), SHOTS_PER_JOB // block, lambda _: 1):
+            if self.was_sent([*job.values()], block):
+                yield job
+            else:
+                yield from _in_jobs(job, INSTRUCTIONS_PER_JOB, self.instructions_of_row)
+
+    def was_sent(self, pubs: list[Pub], shots: int) -> bool:
+        """Whether `job` would find these on record."""
+        return False
+
+    def instructions_of_row(self, pub: Pub) -> int:
+        return self._instructions(pub.logical, pub.form)
+
+    def _count_instructions(self, logical: Logical, form: Form) -> int:
+        """Rounded up to a power of two, so that a new calibration seldom cuts jobs elsewhere."""
+        return 1 << instructions_per_qubit(self._in_form(logical, form)).bit_length()
 
     def _mitigated(self, logical: Logical, counts: list[Array]) -> Array:
         """Mitigated chances may be a little below 0. Clipping them would bias their averages."""
@@ -173,15 +196,19 @@ def _keys(request: Request) -> list[bytes]:
     return [row.tobytes() for row in np.asarray(request.values, float)]
 
 
-def _in_jobs(pubs: list[Pub], rows: int) -> Iterator[dict[int, Pub]]:
-    """Jobs of at most so many rows. Each holds parts of pubs, by their place in `pubs`."""
-    job, room = dict[int, Pub](), rows
-    for place, pub in enumerate(pubs):
-        values = pub.values
+def _in_jobs(
+    pubs: dict[int, Pub], limit: int, size_of_row: Callable[[Pub], int]
+) -> Iterator[dict[int, Pub]]:
+    """Jobs whose rows stay within the limit, or that have one. Each holds parts of the pubs."""
+    job, room = dict[int, Pub](), limit
+    for place, pub in pubs.items():
+        values, size = pub.values, size_of_row(pub)
         while len(values):
-            job[place], values = pub._replace(values=values[:room]), values[room:]
-            if not (room := room - len(job[place].values)):
+            if job and room < size:
                 yield job
-                job, room = {}, rows
+                job, room = {}, limit
+            rows = max(1, room // size)
+            job[place], values = pub._replace(values=values[:rows]), values[rows:]
+            room -= size * len(job[place].values)
     if job:
         yield job

@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from qexp.backends.base import GateBackend
-from qexp.backends.forms import BASIS, Form, Logical, Pub, in_form, size_of, transpiled
+from qexp.backends.forms import (
+    Form,
+    Hardware,
+    Logical,
+    Pub,
+    in_form,
+    size_of,
+    transpiled,
+    with_labels,
+)
 from qexp.backends.mitigation import EXTRAPOLATION
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array, Data
@@ -43,11 +52,6 @@ class Transpiling(GateBackend, ABC):
         """The Qiskit backend to transpile for, or None for any connectivity."""
         return None
 
-    @property
-    def basis(self) -> Sequence[str]:
-        """Its gates, where it has no machine."""
-        return BASIS
-
     @abstractmethod
     def measure_all(self, requests: Sequence[Request]) -> list[Array]: ...
 
@@ -67,9 +71,13 @@ class Transpiling(GateBackend, ABC):
                 f"{self.machine.num_qubits}. Use a larger backend.device, such as {larger}."
             )
 
+    def _plain(self, logical: Logical) -> "QuantumCircuit":
+        """A device pays no heed to labels."""
+        return with_labels(transpiled(logical, Hardware(self.machine)), lambda _: False)
+
     def _transpile(self, logical: Logical, form: Form) -> "QuantumCircuit":
         if form == Form.PLAIN:
-            return transpiled(logical, self.machine, self.basis)
+            return self._plain(logical)
         return in_form(self._in_form(logical, Form.PLAIN), form)
 
     def transpiled(self, logical: Logical, form: Form) -> "QuantumCircuit":

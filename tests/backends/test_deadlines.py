@@ -9,6 +9,7 @@ from qiskit_aer import AerSimulator
 from qexp.backends import aer_calls
 from qexp.backends.neal import Neal
 from qexp.backends.noise import Noise
+from qexp.backends.scheduling import Durations
 from qexp.backends.sqa import PathIntegral
 from qexp.core.cost import Cost
 from qexp.core.deadline import OutOfTime
@@ -33,7 +34,7 @@ def turned():
 @pytest.mark.parametrize("noisy", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_shots_in_many_calls_are_whole_and_independent(monkeypatch, noisy):
     monkeypatch.setattr(aer_calls, "WORK_PER_CALL", 200_000)
-    noise = Noise.even(0, 0, 0).model(turned()) if noisy else None
+    noise = Noise.even((0, 0), 0, Durations(), None).model(turned()) if noisy else None
     counts = aer_calls.shots_on_aer(AerSimulator(), turned(), ANGLES, 2000, 0, noise)
     assert counts[:2].tolist() == [[2000, 0], [0, 2000]] and (counts.sum(axis=1) == 2000).all()
     assert abs(counts[2:] - 1000).max() < 80 and counts[2, 0] != counts[3, 0]

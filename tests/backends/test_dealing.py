@@ -7,7 +7,7 @@ from qiskit.circuit import Parameter
 from qiskit_aer import AerSimulator
 
 from qexp.backends.base import ones_in
-from qexp.backends.forms import Form, Logical, Pub, in_form, transpiled
+from qexp.backends.forms import Form, Hardware, Logical, Pub, in_form, transpiled
 from qexp.backends.requests import Request
 from qexp.backends.stock import Stock
 from tests.paper import parts_for
@@ -66,7 +66,7 @@ def test_mitigation_halves_its_error_and_counts_its_cost(mitigation, noise, repe
 def test_folding_multiplies_the_noisy_gates_and_keeps_the_circuit(form):
     from qiskit.quantum_info import Operator
 
-    plain = transpiled(Logical.of(chain(1).assign_parameters([0.7]), [0, 1]), None)
+    plain = transpiled(Logical.of(chain(1).assign_parameters([0.7]), [0, 1]), Hardware())
     plain, folded = (c.remove_final_measurements(False) for c in (plain, in_form(plain, form)))
     assert Operator(folded).equiv(Operator(plain))
     assert all(folded.count_ops()[name] == form * plain.count_ops()[name] for name in ("sx", "cx"))

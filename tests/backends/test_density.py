@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import ParameterVector
 from qiskit_aer import noise
 
@@ -18,12 +18,13 @@ import qexp
 from qexp.backends.base import Backend
 from qexp.backends.forms import fake_device
 from qexp.circuits import blocks, shifts
+from qexp.circuits.from_qiskit import shiftable
 from qexp.circuits.noisy import table
 from qexp.circuits.simulator import Simulator
 from qexp.config.composer import Composer
 from qexp.core.component import build
 from qexp.core.cost import Cost
-from tests.backends.noisy_oracle import OnAersDensityMatrix, random_model
+from tests.backends.noisy_oracle import by_aer, random_model, relax_while_waiting
 from tests.circuits.generated import case_of, cases
 from tests.circuits.test_simulator import shipped
 
@@ -45,28 +46,29 @@ def backend_for(name="density", model=None, **keys):
     return backend
 
 
-def check_against_aer(case, backend, model):
-    ideal = Simulator(case.ours)
-    ours, theirs = (
-        each.estimator(ideal) for each in (backend, OnAersDensityMatrix(backend, model))
-    )
+def check_against_aer(case, backend, model, **timing):
+    """For a case with one observable and one row."""
+    ours = backend.estimator(Simulator(case.ours))
     values, pullback = ours.backpropagate(case.weights, case.inputs, in_inputs=True)
-    steps = 1e-5 * np.eye(len(case.weights) + case.ours.inputs)
-    moves = [np.split(each, [len(case.weights)]) for each in (0 * steps[0], *steps, *-steps)]
-    weights, inputs = zip(*((case.weights + w, case.inputs + x) for w, x in moves), strict=True)
-    expected, *ends = theirs.expectations(weights, inputs)
-    assert values == pytest.approx(expected, abs=1e-5)
-    slopes = (np.subtract(*np.split(np.array(ends), 2)) * case.slopes).sum(axis=2) / 2e-5
+    names = [*case.ours.weights, *(f"x[{index}]" for index in range(case.ours.inputs))]
+    point, steps = np.r_[case.weights, case.inputs[0]], 1e-5 * np.eye(len(names))
+    rows = [dict(zip(names, point + each, strict=True)) for each in (0, *steps, *-steps)]
+    expected, *ends = by_aer(
+        case.theirs, case.ours.observables[0][case.ours.ancillas :], rows, model, **timing
+    )
+    assert values.item() == pytest.approx(expected, abs=1e-5)
+    slopes = np.subtract(*np.split(np.array(ends), 2)) * case.slopes.item() / 2e-5
     by_weight, by_input = pullback(case.slopes)
-    assert by_weight == pytest.approx(slopes[: len(case.weights)].sum(axis=1), abs=1e-3)
-    assert by_input == pytest.approx(slopes[len(case.weights) :].T, abs=1e-3)
+    assert np.r_[by_weight, by_input[0]] == pytest.approx(slopes, abs=1e-3)
 
 
 def generated(examples):
     @settings(max_examples=examples)
     @given(cases(most_qubits=4, most_gates=6, rows=1), st.sampled_from(BASES), st.integers(0, 999))
     def test(case, basis, seed):
-        model = random_model(seed, basis)
+        # The oracle and qexp would take these apart in different ways.
+        assume(not shiftable(case.ours).replaced)
+        model, case = random_model(seed, basis), case_of(case.theirs, case.ours.observables[:1], 1)
         check_against_aer(case, backend_for(model=model, shots=None), model)
 
     return test
@@ -89,8 +91,10 @@ def ring_case():
 @pytest.mark.parametrize("device", ["fake_manila", "fake_guadalupe", "fake_sherbrooke"])
 @pytest.mark.slow_after_first
 def test_fake_devices_agree_with_aer(device):
-    model = noise.NoiseModel.from_backend(fake_device(device))
-    check_against_aer(ring_case(), backend_for(device=device, shots=None), model)
+    machine = fake_device(device)
+    case = case_of(transpile(ring_case().theirs, machine, seed_transpiler=0), ["XYIZ"], rows=1)
+    model = noise.NoiseModel.from_backend(machine)
+    check_against_aer(case, backend_for(device=device, shots=None), model, device=machine)
 
 
 def test_the_keys_mean_what_aers_errors_do():
@@ -102,7 +106,12 @@ def test_the_keys_mean_what_aers_errors_do():
     model.add_all_qubit_readout_error([[0.97, 0.03], [0.03, 0.97]])
     rates = {"gate_error": 0.02, "one_qubit_share": 0.5, "readout_error": 0.03}
     times = {"t1": 2e-5, "t2": 3e-5, "one_qubit_seconds": 5e-8, "two_qubit_seconds": 4e-7}
-    check_against_aer(ring_case(), backend_for(shots=None, **rates, **times), model)
+    relax_while_waiting(model, [2e-5] * 4, [3e-5] * 4)
+    case, backend = (
+        case_of(ring_case().theirs, ["XYIZ"], 1),
+        backend_for(shots=None, **rates, **times),
+    )
+    check_against_aer(case, backend, model, nanoseconds=(50, 400))
 
 
 def test_without_errors_it_is_the_state_vector_simulator():

@@ -88,12 +88,15 @@ def test_the_local_device_takes_several_bound_circuits(monkeypatch, wide):
 
     from qexp.backends.ibm_local import LocalDevice
     from qexp.backends.noise import Noise
+    from qexp.backends.scheduling import Durations
 
     monkeypatch.setattr("qexp.backends.ibm_local.MAX_DENSITY_QUBITS", 0 if wide else 11)
     circuit = QuantumCircuit(1)
     circuit.rx(Parameter("angle"), 0)
     circuit.measure_all()
-    sampler = BackendSamplerV2(backend=LocalDevice().prepare(Noise.even(0, 0, 0), seed=0))
+    sampler = BackendSamplerV2(
+        backend=LocalDevice().prepare(Noise.even((0, 0), 0, Durations(), None), seed=0)
+    )
     (result,) = sampler.run([(circuit, [[0], [3.14159], [1.57], [1.57]])], shots=40).result()
     never, always, some, others = result.data.meas.array[..., 0].tolist()
     assert (sum(never), sum(always)) == (0, 40) and 10 < sum(some) < 30 and some != others

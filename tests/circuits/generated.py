@@ -1,6 +1,5 @@
 """Random circuits over Qiskit's standard gates, and Qiskit's own answers for them."""
 
-import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +62,7 @@ class Case(NamedTuple):
 
 
 def case_of(circuit, observables, rows=2, seed=0):
-    ours = dataclasses.replace(from_qiskit(circuit), observables=tuple(observables))
+    ours = from_qiskit(circuit).observing(observables)
     rng = np.random.default_rng(seed)
     inputs, slopes = (rng.uniform(-1, 1, (rows, n)) for n in (ours.inputs, len(observables)))
     return Case(circuit, ours, rng.normal(size=len(ours.weights)), inputs, slopes)

@@ -5,7 +5,7 @@ in their index, in the order I, Z, Y, X, and the first qubit has the lowest digi
 """
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -25,8 +25,8 @@ _DIGITS = np.array([0, 3, 2, 1])
 #: The gates before and after a rotation about Z that make it one about another axis.
 _TO_Z = {"rx": ("h", "h"), "ry": ("sx", "sxdg")}
 
-#: From a gate's name and qubits to the matrix of the error that follows it, if there is one.
-ErrorOf = Callable[[str, tuple[int, ...]], Array | None]
+#: From a Qiskit instruction and its qubits to the matrices of the errors that follow it.
+ErrorsOf = Callable[[Any, tuple[int, ...]], Iterable[Array]]
 
 
 class Channel(NamedTuple):
@@ -76,7 +76,7 @@ def _parts(gate: Gate) -> Iterator[Channel | Spin]:
 
 
 def channels_of(
-    circuit: "QuantumCircuit", formulas: Mapping[str, Expression], error_of: ErrorOf
+    circuit: "QuantumCircuit", formulas: Mapping[str, Expression], errors_of: ErrorsOf
 ) -> Iterator[Channel | Spin]:
     """`formulas` has what each parameter stands for, by its name."""
     symbols = {each: (INPUT, place) for place, each in enumerate(circuit.parameters)}
@@ -88,5 +88,7 @@ def channels_of(
             own = (angle_of(value, symbols, name) for value in each.params)
             angles = (substituted(angle, lambda symbol: meanings[symbol[1]]) for angle in own)
             yield from _parts(Gate(name, qubits, tuple(angles)))
-        if (error := error_of(name, qubits)) is not None:
-            yield Channel(qubits, error)
+        elif name not in ("barrier", "delay", "measure"):
+            yield Channel(qubits, matrix_of(each.operation))
+        if name != "barrier":
+            yield from (Channel(qubits, error) for error in errors_of(each, qubits))

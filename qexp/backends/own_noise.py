@@ -1,0 +1,141 @@
+"""A user's noise model, and transpiling so that each of its errors lands where it says."""
+
+from collections import Counter
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from qexp.backends.forms import Hardware, Logical, transpiled, with_labels
+from qexp.backends.noise import Noise, sites_of
+from qexp.backends.scheduling import VIRTUAL, Durations
+from qexp.core.errors import InputError, describe
+from qexp.core.given import given, name_and_digest
+from qexp.core.importing import function_named
+from qexp.core.notices import warn
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+
+
+class OwnNoise:
+    """`source` is the value of backend.noise_model, and `machine` the fake device or None."""
+
+    def __init__(self, source: str, machine: Any, durations: Durations) -> None:
+        try:
+            self.noise = Noise.of_model(_model_from(source), durations)
+        except InputError as error:
+            message = f"backend.noise_model={source} cannot be used: {error}"
+            raise InputError(message) from error.__cause__
+        target = self.noise.durations.target
+        self._machine, self._warned = machine or target, set[str]()
+        self.most_qubits: int | None = None if target is None else target.num_qubits
+        self.times_waits_by_keys = target is None and self.noise.harms_waiting_qubits
+
+    def check_width(self, qubits: int) -> None:
+        if qubits > (self.most_qubits or qubits):
+            raise InputError(
+                f"The circuits need {qubits} qubits, and backend.noise_model was made from a "
+                f"device with {self.most_qubits}. Make it from a larger one."
+            )
+
+    @cached_property
+    def _wiring(self) -> list[tuple[int, ...]]:
+        """The pairs that have errors, if no others have and they join three or more qubits."""
+        from qiskit.transpiler import CouplingMap
+
+        errors, basis = self.noise.gates, self.noise.basis
+        pairs = {site[1] for site, e in errors.items() if site[0] in basis and e.num_qubits == 2}
+        named = sorted(pair for pair in pairs if pair)
+        if not named or None in pairs:
+            return []
+        graph = CouplingMap(named)
+        return named if graph.size() > 2 and graph.is_connected() else []
+
+    def _hardware(self, circuit: "QuantumCircuit") -> Hardware:
+        noise = self.noise
+        names_qubits = any(qubits for _, qubits in noise.gates) or len(noise.readouts) > 1
+        last = max(circuit.metadata.get("layout") or range(circuit.num_qubits))
+        pairs = self._wiring if any(last in pair for pair in self._wiring) else []
+        return Hardware(self._machine, noise.basis, pairs, names_qubits)
+
+    def transpiled(self, logical: Logical) -> "QuantumCircuit":
+        """Raises InputError if an error of the model would be lost on the way."""
+        from qiskit.transpiler import TranspilerError
+
+        written, noise = logical.circuit, self.noise
+        try:
+            circuit = transpiled(logical, self._hardware(written))
+        except TranspilerError:
+            raise InputError(
+                f"The circuit cannot be written in the gates of backend.noise_model, which are "
+                f"{', '.join(noise.basis)}. Give its NoiseModel more basis_gates."
+            ) from None
+        # The transpiler hands the label of a gate that it translates to some of the parts.
+        before, after = _labelled_gates(written), _labelled_gates(circuit)
+        translated = {label for label, _ in (before - after) + (after - before)}
+        lost = translated.union(written.metadata.get("replaced", ()))
+        if names := sorted(lost & noise.names):
+            raise InputError(
+                f"backend.noise_model has errors for {names[0]}, which qexp has to take apart into "
+                "other gates. Put the errors on a standard gate that is among the model's "
+                "basis_gates, and is not a controlled rotation whose angle varies."
+            )
+        circuit = with_labels(circuit, lambda label: label not in translated)
+        self._check_sites(circuit)
+        return circuit
+
+    def _check_sites(self, circuit: "QuantumCircuit") -> None:
+        """Aer takes a gate without errors to be perfect, which is often not what was meant."""
+        sites, errors = sites_of(circuit), self.noise.gates
+        used = {name for name, _ in sites} | {"measure", "reset", "id", "delay"}
+        idle = {name: error.num_qubits for (name, _), error in errors.items() if name not in used}
+        for name, qubits in sorted(sites):
+            error = self.noise.error(name, qubits)
+            if error is not None and error.num_qubits != len(qubits):
+                raise InputError(
+                    f"backend.noise_model has an error of {error.num_qubits} qubits for {name}, "
+                    f"which acts on {len(qubits)}. Give the error that size."
+                )
+            if error is not None or name in (*VIRTUAL, "id", "delay"):
+                continue
+            others = sorted(other for other, width in idle.items() if width == len(qubits))
+            if name not in self.noise.names and others:
+                self._warn(
+                    f"The circuit is run with {name} gates, which have no error in "
+                    f"backend.noise_model, and without {', '.join(others)}. Add errors for {name}, "
+                    "or leave it out of the model's basis_gates."
+                )
+            elif name in self.noise.names and len(qubits) > 1:
+                self._warn(
+                    f"The circuit has {name} gates on qubits for which backend.noise_model names "
+                    "no error, so those are perfect. Add errors for them if they should not be."
+                )
+        for label, name in _labelled_gates(circuit):
+            if name in self.noise.names and label not in self.noise.names:
+                self._warn(
+                    f"The circuit's {name} gates with the label {label} are perfect, since Aer "
+                    "looks for errors under a label alone. Add errors for it, or take it off."
+                )
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            warn(message)
+
+
+def _labelled_gates(circuit: "QuantumCircuit") -> Counter[tuple[str, str]]:
+    return Counter((gate.label, gate.name) for gate in circuit.data if gate.label)
+
+
+def _model_from(source: str) -> Any:
+    from qiskit_aer.noise import NoiseModel
+
+    if name_and_digest(source):
+        return given("noise_model", source)[1]
+    function = function_named(source)
+    try:
+        model = function()
+    except Exception as error:
+        raise InputError(f"it raised {describe(error)}. Mend the function.") from error
+    if not isinstance(model, NoiseModel):
+        raise InputError(f"it gave {type(model).__name__}. Let it return an Aer NoiseModel.")
+    return model

@@ -1,0 +1,88 @@
+"""When each gate of a transpiled circuit runs, and so how long each qubit waits."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from qexp.core.errors import InputError
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+
+#: Devices do these in software, at once and without error.
+VIRTUAL = ("rz", "p", "u1", "measure", "barrier")
+#: A shorter wait is a rounding error.
+_SHORTEST_WAIT = 1e-13
+
+
+class Durations(NamedTuple):
+    """The seconds that gates take: those of a device's Qiskit `target`, or else these two."""
+
+    one_qubit: float = 0.0
+    two_qubit: float = 0.0
+    target: Any = None
+
+    def of(self, gate: Any, qubits: tuple[int, ...]) -> float:
+        if gate.name == "delay":
+            return self._of_delay(gate.operation)
+        if self.target is not None:
+            properties = self.target.get(gate.name, {}).get(qubits)
+            return float((properties and properties.duration) or 0)
+        if gate.name in VIRTUAL:
+            return 0.0
+        return self.one_qubit if len(qubits) == 1 else self.two_qubit
+
+    def _of_delay(self, delay: Any) -> float:
+        from qiskit.utils import apply_prefix
+
+        if delay.unit != "dt":
+            return float(apply_prefix(delay.duration, delay.unit))
+        if self.target is None or not self.target.dt:
+            raise InputError(
+                f"The circuit has a delay of {delay.duration} dt, and only a device says how long "
+                "that is. Give a backend.device, or a unit as in delay(100, qubit, 'us')."
+            )
+        return float(delay.duration * self.target.dt)
+
+
+def scheduled(circuit: "QuantumCircuit", durations: Durations) -> "QuantumCircuit":
+    """Each gate runs as late as it can, and each wait before one becomes a delay in seconds.
+
+    As in Qiskit's "alap", a delay of the circuit is part of the wait around it. One with a label
+    stays apart, since it may have errors of its own.
+    """
+    from qiskit.circuit import CircuitInstruction, Delay
+
+    places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
+    used = {
+        q for gate in circuit.data if gate.name not in ("barrier", "delay") for q in gate.qubits
+    }
+    # Time is counted back from the end: to a qubit's next instruction, and to its next gate.
+    taken, busy = defaultdict[Any, float](float), dict[Any, float]()
+    backwards = []
+
+    def add_delay(qubit: Any, seconds: float, label: str | None = None) -> None:
+        if qubit in used and seconds > _SHORTEST_WAIT:
+            delay = Delay(round(seconds, 15), "s")
+            delay.label = label
+            backwards.append(CircuitInstruction(delay, (qubit,)))
+
+    for gate in reversed(circuit.data):
+        end = max(taken[qubit] for qubit in gate.qubits)
+        start = end + durations.of(gate, tuple(map(places.__getitem__, gate.qubits)))
+        taken.update(dict.fromkeys(gate.qubits, start))
+        if gate.name == "delay" and not gate.label:
+            continue
+        for qubit in gate.qubits:
+            add_delay(qubit, end - busy.get(qubit, end))
+            busy[qubit] = start
+        if gate.name == "delay":
+            add_delay(gate.qubits[0], start - end, gate.label)
+        else:
+            backwards.append(gate)
+    whole = max(taken.values(), default=0)
+    for qubit, start in busy.items():
+        add_delay(qubit, whole - start)
+    padded = circuit.copy_empty_like()
+    for gate in reversed(backwards):
+        padded.append(gate, copy=False)
+    return padded
