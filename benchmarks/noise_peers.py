@@ -16,12 +16,16 @@ from qexp.circuits.from_qiskit import angle_of
 
 def operations(circuit, formulas, noise, depolarising):
     """Each is (name, wires, angles or matrices). `depolarising` is the rate, if that is all."""
+    circuit = noise.for_aer(circuit)
     used = sorted({circuit.find_bit(qubit).index for gate in circuit.data for qubit in gate.qubits})
     symbols = {each: ("x", int(each.name.split("_")[1])) for each in circuit.parameters}
     found = []
-    for gate in (gate for gate in circuit.data if gate.name != "measure"):
+    for gate in (gate for gate in circuit.data if gate.name not in ("measure", "delay")):
         qubits = tuple(circuit.find_bit(qubit).index for qubit in gate.qubits)
         wires = list(map(used.index, qubits))
+        if gate.name == "kraus":
+            found.append(("kraus", wires, gate.params))
+            continue
         own = (angle_of(each, symbols, gate.name) for each in gate.params)
         angles = [substituted(each, lambda symbol: formulas[symbol[1]]) for each in own]
         # Both libraries give their first wire the highest bit.

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from qexp.circuits.to_qiskit import on_physical_qubits
 from qexp.core.arrays import Array, Data
 from qexp.core.errors import InputError, import_extra, suggest
 
@@ -141,12 +142,10 @@ class Hardware(NamedTuple):
 
 def _measured(logical: Logical, layout: list[int]) -> "QuantumCircuit":
     """The circuit with its measurements, and on its physical qubits if it has a layout."""
-    from qiskit import ClassicalRegister, QuantumCircuit
+    from qiskit import ClassicalRegister
 
-    circuit, read = logical.circuit.copy(), logical.qubits
-    if layout:
-        circuit = QuantumCircuit(max(layout) + 1).compose(circuit, layout)
-        read = [layout[qubit] for qubit in read]
+    circuit = on_physical_qubits(logical.circuit)
+    read = [layout[qubit] for qubit in logical.qubits] if layout else logical.qubits
     circuit.add_register(ClassicalRegister(len(read), "reading"))
     circuit.measure(read, range(len(read)))
     return circuit

@@ -240,4 +240,5 @@ def sites_of(circuit: "QuantumCircuit") -> set[tuple[str, tuple[int, ...]]]:
     return {
         (gate.label or gate.name, tuple(map(places.__getitem__, gate.qubits)))
         for gate in circuit.data
+        if gate.name != "barrier"
     }

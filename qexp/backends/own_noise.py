@@ -75,9 +75,9 @@ class OwnNoise:
         lost = translated.union(written.metadata.get("replaced", ()))
         if names := sorted(lost & noise.names):
             raise InputError(
-                f"backend.noise_model has errors for {names[0]}, which qexp has to take apart into "
-                "other gates. Put the errors on a standard gate that is among the model's "
-                "basis_gates, and is not a controlled rotation whose angle varies."
+                f"backend.noise_model has errors for {names[0]}, and qexp has to replace that "
+                "instruction by others. Leave it out, or write it as a standard gate among the "
+                "model's basis_gates. Its angles may vary, unless it is crx or the like."
             )
         circuit = with_labels(circuit, lambda label: label not in translated)
         self._check_sites(circuit)
@@ -85,7 +85,7 @@ class OwnNoise:
 
     def _check_sites(self, circuit: "QuantumCircuit") -> None:
         """Aer takes a gate without errors to be perfect, which is often not what was meant."""
-        sites, errors = sites_of(circuit), self.noise.gates
+        sites, errors, labelled = sites_of(circuit), self.noise.gates, _labelled_gates(circuit)
         used = {name for name, _ in sites} | {"measure", "reset", "id", "delay"}
         idle = {name: error.num_qubits for (name, _), error in errors.items() if name not in used}
         for name, qubits in sorted(sites):
@@ -98,7 +98,7 @@ class OwnNoise:
             if error is not None or name in (*VIRTUAL, "id", "delay"):
                 continue
             others = sorted(other for other, width in idle.items() if width == len(qubits))
-            if name not in self.noise.names and others:
+            if name in self.noise.basis and name not in self.noise.names and others:
                 self._warn(
                     f"The circuit is run with {name} gates, which have no error in "
                     f"backend.noise_model, and without {', '.join(others)}. Add errors for {name}, "
@@ -109,7 +109,7 @@ class OwnNoise:
                     f"The circuit has {name} gates on qubits for which backend.noise_model names "
                     "no error, so those are perfect. Add errors for them if they should not be."
                 )
-        for label, name in _labelled_gates(circuit):
+        for label, name in labelled:
             if name in self.noise.names and label not in self.noise.names:
                 self._warn(
                     f"The circuit's {name} gates with the label {label} are perfect, since Aer "

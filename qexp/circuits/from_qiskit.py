@@ -44,7 +44,7 @@ def from_qiskit(circuit: "QuantumCircuit", input_name: str = INPUT_NAME) -> Circ
             inputs = max(inputs, index + 1, len(getattr(parameter, "vector", ())))
     replaced = set[str]()
     places = [wires.index(wire) if wire in wires else None for wire in range(circuit.num_qubits)]
-    gates = _unitary(_instructions(circuit, places, symbols, replaced), replaced)
+    gates = _unitary(_instructions(circuit, places, symbols, replaced))
     return Circuit(
         len(wires),
         inputs,
@@ -77,7 +77,7 @@ def wires_of(circuit: "QuantumCircuit") -> list[int]:
     return [*own, *sorted(used.difference(own))]
 
 
-def _unitary(instructions: Iterator[Gate], replaced: set[str]) -> tuple[Gate, ...]:
+def _unitary(instructions: Iterator[Gate]) -> tuple[Gate, ...]:
     """The gates between the resets at a circuit's start and the measurements at its end."""
     gates, used, measured = [], set[int](), set[int]()
     for gate in instructions:
@@ -125,8 +125,9 @@ def _instructions(
             continue
         if each.is_standard_gate() or isinstance(each.operation, Barrier | Measure | Reset):
             angles = tuple(angle_of(value, symbols, name) for value in each.params)
-            # The reset inside an initialize is not one that the user wrote.
-            replaced.update([name] if name == "reset" and not outer else [])
+            # A reset is left out. One inside an initialize is not the user's, and has no errors.
+            if name == "reset" and not outer:
+                replaced.add(name)
             yield Gate(name, qubits, angles, each.label)
         elif isinstance(each.operation, Delay):
             yield Gate(name, qubits, (), each.label, _duration(each.operation))

@@ -7,6 +7,7 @@ from qexp.circuits.from_qiskit import standard_gates
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
+    from qiskit.quantum_info import SparsePauliOp
 
 
 def _instruction(gate: Gate, angles: list[Any]) -> Any:
@@ -43,3 +44,22 @@ def to_qiskit(opened: Circuit, axes: dict[int, str] | None = None) -> "QuantumCi
         if axis != "Z":
             circuit.h(qubit)
     return circuit
+
+
+def on_physical_qubits(circuit: "QuantumCircuit") -> "QuantumCircuit":
+    """A copy of what `to_qiskit` gave, with each qubit where its layout puts it, if it has one."""
+    from qiskit import QuantumCircuit
+
+    if layout := circuit.metadata.get("layout"):
+        return QuantumCircuit(max(layout) + 1).compose(circuit, layout)
+    return circuit.copy()
+
+
+def physical_observables(circuit: Circuit) -> list["SparsePauliOp"]:
+    """The circuit's observables, on the qubits that `on_physical_qubits` gives it."""
+    from qiskit.quantum_info import SparsePauliOp
+
+    layout = list(circuit.layout or range(circuit.qubits))
+    return [
+        SparsePauliOp(each).apply_layout(layout, max(layout) + 1) for each in circuit.observables
+    ]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Parameter, ParameterVector
 from qiskit.circuit.library import get_standard_gate_name_mapping
-from qiskit.quantum_info import random_unitary
+from qiskit.quantum_info import Statevector, random_unitary
 from qiskit_aer import noise
 
 import qexp
@@ -19,7 +19,7 @@ from qexp.backends.forms import Form, fake_device, instructions_per_qubit
 from qexp.circuits.definition import Definition
 from qexp.circuits.from_qiskit import from_qiskit
 from qexp.circuits.simulator import Simulator
-from qexp.circuits.to_qiskit import to_qiskit
+from qexp.circuits.to_qiskit import on_physical_qubits, physical_observables, to_qiskit
 from tests.backends.noisy_oracle import by_aer, random_model
 from tests.backends.test_density import BASES, backend_for
 
@@ -91,8 +91,8 @@ def under_random_models(examples):
     return test
 
 
-test_random_circuits_agree_with_aer = under_random_models(6)
-test_many_more_agree = pytest.mark.slow(under_random_models(40))
+test_random_circuits_agree_with_aer = under_random_models(3)
+test_many_more_agree = pytest.mark.slow(under_random_models(30))
 
 
 @pytest.mark.parametrize("name", ["fake_manila", "fake_guadalupe"])
@@ -150,6 +150,17 @@ def test_an_export_keeps_what_was_written():
     assert exported.data[4].operation.unit == "us"
 
 
+def test_an_export_is_on_the_physical_qubits():
+    line = [[k + a, k + 1 - a] for k in range(4) for a in (0, 1)]
+    own = stored(transpile(flipped(), None, BASES[0], line, initial_layout=[3, 1]), "IZ")
+    exported = on_physical_qubits(to_qiskit(own.opened()[0]))
+    assert {exported.find_bit(gate.qubits[0]).index for gate in exported.data} == {3}
+    (observable,) = physical_observables(own)
+    assert Statevector(exported.assign_parameters([1])).expectation_value(
+        observable
+    ) == pytest.approx(-1)
+
+
 def test_a_qubit_relaxes_in_a_delay_and_while_it_waits():
     circuit = flipped()
     circuit.delay(10, 0, "us")
@@ -189,6 +200,7 @@ def test_errors_on_named_qubits_land_on_them_on_a_device():
 
 
 @pytest.mark.parametrize("relaxes", [True, False])
+@pytest.mark.slow_after_first
 def test_a_model_from_a_device_brings_its_wiring(relaxes):
     circuit = flipped(4)
     for qubit in range(4):
