@@ -214,3 +214,17 @@ def test_a_formula_that_is_always_defined_is_known_as_such(text, is_whole):
     (circuit := QuantumCircuit(1)).ry(A * ParameterVector("x", 1)[0], 0)
     ours = case_of(circuit, ["Z"]).ours.with_angles(lambda _: from_text(text))
     assert Domain(ours).is_whole == is_whole
+
+
+@pytest.mark.parametrize(
+    "line", ["encoding=learned", "policy=vqc policy.layers=1", "policy=eqc env=tsp env.cities=3"]
+)
+def test_an_exported_circuit_is_read_again(train, line):
+    run = train(*line.split(), "optimizer.iterations=0", "env.max_steps=5")
+    run.export()
+    ours, theirs = read((run.path / "policy.qasm").read_text()), run.policy.to_circuit()
+    values = np.linspace(0.2, 1, theirs.num_parameters).tolist()
+    state = Statevector(to_qiskit(ours.with_fixed_weights(dict(enumerate(values)))))
+    assert state.equiv(
+        Statevector(theirs.remove_final_measurements(False).assign_parameters(values))
+    )
