@@ -2,6 +2,8 @@
 
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +16,27 @@ MAX_TYPED_BYTES = 1_000_000
 DRAFTS = f".*.{'[0-9a-f]' * 8}.tmp"
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Inside, a failure such as a full disk becomes an error that names `path` and the cause."""
+    try:
+        yield
+    except OSError as error:
+        raise QexpError(f"Cannot write {path}: {error.strerror}.") from error
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Readers see the old file or the new one, even after a kill or on a full disk."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
-    try:
-        with draft.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise QexpError(f"Cannot write {path}: {error.strerror}.") from error
+    with writing(path):
+        try:
+            with draft.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def make_folder(path: Path, key: str) -> None:

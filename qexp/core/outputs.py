@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from qexp.core.errors import InputError, QexpError
-from qexp.core.files import write_atomically
+from qexp.core.errors import InputError
+from qexp.core.files import write_atomically, writing
 from qexp.core.notices import warn
 
 #: In each folder, a line with the digest and the name of every file that qexp wrote there.
@@ -64,7 +64,7 @@ def publish(folder: Path, files: Mapping[str, str | bytes]) -> list[Path]:
 
 def publish_drawn(folder: Path, draw: Callable[[Path], object]) -> list[Path]:
     """`draw` writes files into the empty folder that it is given. They go on to `folder`."""
-    with tempfile.TemporaryDirectory() as name:
+    with writing(folder), tempfile.TemporaryDirectory() as name:
         draw(drafts := Path(name))
         files = sorted(path for path in drafts.rglob("*") if path.is_file())
         return publish(folder, {str(path.relative_to(drafts)): path.read_bytes() for path in files})
@@ -72,7 +72,7 @@ def publish_drawn(folder: Path, draw: Callable[[Path], object]) -> list[Path]:
 
 def _write(wanted: Path, content: str | bytes) -> Path:
     data = content.encode() if isinstance(content, str) else content
-    try:
+    with writing(wanted):
         is_there = wanted.is_file() and wanted.read_bytes() == data
         path = wanted if is_there else output_path(wanted)
         # The record comes first, so that a kill leaves no file of ours without its line.
@@ -80,8 +80,6 @@ def _write(wanted: Path, content: str | bytes) -> Path:
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.with_name(RECORD).open("ab") as record:
                 record.write(_line(path.name, data))
-    except OSError as error:
-        raise QexpError(f"Cannot write {wanted}: {error.strerror}.") from error
     if not is_there:
         write_atomically(path, data)
     return path

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
+from qexp.core.files import writing
 from qexp.core.outputs import RECORD, is_own
+from qexp.core.shell import command_line
 from qexp.experiment.fit import Fit
 from qexp.runs.folder import RunFolder
 
@@ -41,7 +43,7 @@ def reopen(fit: Fit, folder: RunFolder, mark_unfinished: Callable[[Data], object
     if not folder.checkpoint.exists():
         raise InputError(
             f"{folder.checkpoint} is missing, so training cannot go on from it. "
-            f"Start a new run from this policy with: qexp init={folder.path}"
+            f"Start a new run from this policy with: qexp init={command_line(folder.path)}"
         )
     cost = {key: result["cost"].get(key, 0) for key in _COUNTS}
     cost["curve_steps"] += result["test"]["steps"]
@@ -59,13 +61,14 @@ def reopen(fit: Fit, folder: RunFolder, mark_unfinished: Callable[[Data], object
         fix = fixes.get(cause, f"its budget is spent. Give {cause} a larger number")
         raise InputError(f"{folder.path} cannot train further, since {fix}.")
     kept = folder.earlier / f"iteration_{fit.iteration}"
-    kept.mkdir(parents=True, exist_ok=True)
-    for file in (folder.config, folder.metrics, folder.policy, folder.result):
-        shutil.copyfile(file, kept / file.name)
-    if (folder.path / RECORD).exists():
-        shutil.copyfile(folder.path / RECORD, kept / RECORD)
-    for path in _derived(folder):
-        path.replace(kept / path.name)
+    with writing(kept):
+        kept.mkdir(parents=True, exist_ok=True)
+        for file in (folder.config, folder.metrics, folder.policy, folder.result):
+            shutil.copyfile(file, kept / file.name)
+        if (folder.path / RECORD).exists():
+            shutil.copyfile(folder.path / RECORD, kept / RECORD)
+        for path in _derived(folder):
+            path.replace(kept / path.name)
     summary = {key: result[key] for key in ("iterations", "solved", "test", "cost")}
     earlier = {"folder": str(kept.relative_to(folder.path)), **summary}
     mark_unfinished({"earlier": [*result.get("earlier", []), earlier]})

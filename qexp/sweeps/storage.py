@@ -12,6 +12,7 @@ import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 from qexp.core.errors import InputError, describe, import_extra
+from qexp.core.files import writing
 
 JOURNAL = "study.journal"
 
@@ -24,7 +25,7 @@ class _JournalLock:
 
     def acquire(self) -> bool:
         self._lock.acquire()
-        with self._journal.open("ab+") as file:
+        with writing(self._journal), self._journal.open("ab+") as file:
             file.seek(max(0, file.tell() - 1))
             if file.read(1) not in (b"", b"\n"):
                 # A writer died in mid-line. Nothing was acknowledged, so the half line can go.
