@@ -29,7 +29,8 @@ def one_run(setting: str, seed: int) -> dict:
 
 
 def info_cell(tests: list[dict], key: str) -> str:
-    means = [test["info"][key]["mean"] for test in tests]
+    found = [test["info"][key] for test in tests]
+    means = [each["sum"] if each["mean"] is None else each["mean"] for each in found]
     return f"{key} {np.mean(means):.4f} ({min(means):.4f} to {max(means):.4f})"
 
 

@@ -1,5 +1,6 @@
 """A run's result in words."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ _PATHS = {
     "rows": "the table itself",
     "gymnasium": "Gymnasium",
 }
+_STEPS_OF_TRAINING = "env_steps", "curve_steps"
 
 
 def _fit_in_words(fit: Data) -> str:
@@ -21,16 +23,45 @@ def _fit_in_words(fit: Data) -> str:
     return f"R² {share}, typical error {float(format(fit['rmse'], '.3g')):,.12g}"
 
 
+def _info_in_words(found: Data, episodes: int) -> str:
+    parts, last = [], found["mean"]
+    if last is not None:
+        words = f"{last:.5g} at the last step"
+        if found["episodes"] < episodes:
+            words += f", in the {found['episodes']} of {episodes} episodes that gave it"
+        if found["ci95"]:
+            words += " (95% interval {:.5g} to {:.5g})".format(*found["ci95"])
+        parts.append(words)
+    # The sum of a number that only the last step gives would repeat it.
+    if "sum" in found and (last is None or not math.isclose(found["sum"], last)):
+        parts.append(f"{found['sum']:.5g} summed over an episode")
+    return "; ".join(parts)
+
+
+def _cost_in_words(result: Data) -> str:
+    cost, steps = result["cost"], {"test_steps": result["test"]["steps"]}
+    # An evaluation's env steps are those of its test.
+    if "train" in result:
+        steps = {key: cost[key] for key in _STEPS_OF_TRAINING if key in cost} | steps
+    others = {
+        key: n for key, n in cost.items() if n and key not in (*_STEPS_OF_TRAINING, "seconds")
+    }
+    counts = [f"{count:,} {key.replace('_', ' ')}" for key, count in (steps | others).items()]
+    return ", ".join([*counts, f"{cost['seconds']:.1f} s"])
+
+
 def score_lines(result: Data) -> list[str]:
-    test, cost = result["test"], result["cost"]
+    test = result["test"]
     interval = (
         "95% interval {:.5g} to {:.5g}".format(*test["ci95"]) if test["ci95"] else "no interval"
     )
     episodes = f"{test['episodes']} episode{'s' * (test['episodes'] > 1)}"
     lines = [f"Test:    {test['mean']:.5g} ({interval}, {episodes})"]
+    if not {"majority_share", "rmse"} & test.keys():
+        length = test["steps"] / test["episodes"]
+        lines.append(f"Length:  {length:.5g} step{'s' * (length != 1)} in an episode, on average")
     for key, found in test.get("info", {}).items():
-        bounds = " (95% interval {:.5g} to {:.5g})".format(*found["ci95"]) if found["ci95"] else ""
-        lines.append(f"Info:    {key} {found['mean']:.5g}{bounds}")
+        lines.append(f"Info:    {key} {_info_in_words(found, test['episodes'])}")
     if "majority_share" in test:
         lines.append(
             f"Classes: the most common is {test['majority_share']:.3g} of the test; balanced "
@@ -55,10 +86,7 @@ def score_lines(result: Data) -> list[str]:
     else:
         mark = f"the mark is {test['mark']:.5g}{f', from the optimum; {note}' if note else ''}"
         lines.append(f"Solved:  {'yes' if result['solved'] else 'no'} ({mark})")
-    counts = [
-        f"{cost[key]:,} {key.replace('_', ' ')}" for key in cost if key != "seconds" and cost[key]
-    ]
-    lines.append(f"Cost:    {', '.join([*counts, format(cost['seconds'], '.1f') + ' s'])}")
+    lines.append(f"Cost:    {_cost_in_words(result)}")
     if "device_seconds" in result:
         lines.append(f"Device:  {result['jobs']:,} jobs, {result['device_seconds']:.4g} seconds")
     if circuit := result.get("circuit"):

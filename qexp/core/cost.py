@@ -174,6 +174,16 @@ class TrainingMeter(Meter):
             self.cost.env_steps = before
             self.paths, self.lifted = paths, False
 
+    @contextmanager
+    def overrunning(self) -> Iterator[None]:
+        """Inside, work goes on past the budget. Only the steps beyond it count as curve steps."""
+        left, before = self.left, self.cost.curve_steps
+        with self.off_budget():
+            yield
+        within = int(min(left, self.cost.curve_steps - before))
+        self.cost.curve_steps -= within
+        self.take(within, "gymnasium")
+
     def state(self) -> Data:
         self.settle()
         usage = {"paths": self.paths, "access": self.access, "included": self.included}

@@ -29,6 +29,8 @@ class Played:
     masks: Array = field(default_factory=lambda: np.empty(0))
     #: The numbers in the last `info` of each episode that ended with any.
     infos: list[Info] = field(default_factory=list, kw_only=True)
+    #: Likewise their sums over each episode, if the batch env adds them up.
+    info_sums: list[Info] = field(default_factory=list, kw_only=True)
 
 
 def within_masks(
@@ -92,7 +94,7 @@ def _play(
     returns, steps, log = np.full(len(seeds), np.nan), 0, list[tuple[Any, ...]]()
     begun, nothing = min(len(seeds), batch.width), np.empty((0, len(batch.space.features)))
     live: Array = np.arange(begun)
-    infos = list[Info]()
+    infos, sums = list[Info](), list[Info]()
     episodes, totals, ages = np.arange(begun), np.zeros(begun), np.zeros(len(seeds))
     features = batch.reset(seeds[:begun], live) if batch.meter.left else nothing
     while len(features) and (left := batch.meter.left):
@@ -112,6 +114,7 @@ def _play(
         if np.count_nonzero(over := terminated | truncated):
             returns[playing[over]] = totals[live[over]]
             infos += filter(None, map(batch.last_info, live[over].tolist()))
+            sums += filter(None, map(batch.info_sums, live[over].tolist()))
             if len(again := np.flatnonzero(over)[: len(seeds) - begun]):
                 slots = live[again]
                 episodes[slots], totals[slots] = begun + np.arange(len(slots)), 0
@@ -119,4 +122,5 @@ def _play(
                 over[again], begun = False, begun + len(slots)
             live, features = live[~over], features[~over]
     columns = [each for each in zip(*log, strict=True) if all(x is not None for x in each)]
-    return Played(returns, steps, *map(np.concatenate, columns or [(nothing,)]), infos=infos)
+    recorded = map(np.concatenate, columns or [(nothing,)])
+    return Played(returns, steps, *recorded, infos=infos, info_sums=sums)

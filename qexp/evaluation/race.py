@@ -101,7 +101,10 @@ class Race:
 
     def state(self) -> Data:
         """The cache, without which a resumed run would take more steps than an unbroken one."""
-        return {"keys": list(self._cache), "results": np.array([*self._cache.values()])}
+        results = np.array([*self._cache.values()])
+        return {"keys": list(self._cache), "results": results, "ends": self._ends}
 
     def restore(self, state: Data) -> None:
-        self._cache = dict(zip(map(tuple, state["keys"]), state["results"], strict=True))
+        """A raised budget can buy more episodes, and the stored sums are then of other rounds."""
+        if state.get("ends", self._ends) == self._ends:
+            self._cache = dict(zip(map(tuple, state["keys"]), state["results"], strict=True))

@@ -41,6 +41,7 @@ class Curve:
         self._share = self._meter.aside_share
         self._objective = Objective(task, self._meter.aside)
         self._real = task.copies(self._meter.aside, width=1)
+        self._real.reads_info = "last step"
         episodes = settings.evaluation.validation_episodes
         self._seeds = task.episode_seeds(settings.seed, Stream.VALIDATION, episodes)
         #: The steps of an episode: as known beforehand, and the most in the latest point.
@@ -49,6 +50,8 @@ class Curve:
         self.tested = 0
         #: The means of `info` in the latest real episodes, and a digest of the policy in them.
         self._info, self._info_of = Info(), ""
+        #: Whether one real episode has proved too slow for a budget of seconds.
+        self._is_slow = False
 
     @time_limit(math.inf)
     def point(self, first: bool, last: bool) -> dict[str, float]:
@@ -78,12 +81,12 @@ class Curve:
             raise Unaffordable
         return self._noted(returns, infos)
 
-    def _digest(self) -> str:
+    def policy_digest(self) -> str:
         return str(joblib.hash(self._policy.parameters()))
 
     def _noted(self, returns: list[float], infos: list[Info]) -> dict[str, float]:
         self._info = {INFO + key: fmean(values) for key, values in by_key(infos).items()}
-        self._info_of = self._digest() if self._meter.saw_info else ""
+        self._info_of = self.policy_digest() if self._meter.saw_info else ""
         return {"validation/mean": fmean(returns)}
 
     @time_limit(math.inf)
@@ -94,14 +97,20 @@ class Curve:
         """
         if self._model is not None or not self._meter.saw_info:
             return {}
-        if self._digest() != self._info_of:
+        if self.policy_digest() != self._info_of:
             spare = self._spare(self._meter.steps) if self.rationed else math.inf
             # Half of the ration is kept back for the last point.
-            if not last and spare / 2 < self._length:
+            if not last and (self._is_slow or spare / 2 < self._length):
                 return {}
             wanted, most = (spare, math.inf) if last else (spare / 2, spare)
             alone = self._policy.as_candidates()
-            returns, infos = self._play(alone, self._seeds, 1, most, min(INFO_STEPS, wanted))
+            wanted = min(INFO_STEPS, wanted)
+            try:
+                with time_limit(math.inf if last else self._meter.aside.patience):
+                    returns, infos = self._play(alone, self._seeds, 1, most, wanted)
+            except OutOfTime:
+                self._is_slow = True
+                return {}
             if not returns:
                 return {}
             self._noted(returns, infos)

@@ -4,7 +4,6 @@ import contextlib
 import copy
 import functools
 import math
-import pickle
 import time
 from collections.abc import Callable, Iterator
 
@@ -47,10 +46,7 @@ class Fit:
         self.curve = Curve(parts)
         self._tryout = Tryout(parts.training_tasks, parts.policy, parts.meter, parts.settings.seed)
         self._generators = parts.bench.rng, parts.backend.rng
-        self._first_policy = self._fingerprint()
-
-    def _fingerprint(self) -> bytes | None:
-        return pickle.dumps(self.parts.policy.parameters()) if self._budget.is_set else None
+        self._first_policy = self.curve.policy_digest()
 
     def run(self) -> Iterator[Data | None]:
         """Yields each row of metrics, and None before each iteration, when `state` is whole."""
@@ -207,11 +203,13 @@ class Fit:
             parts.bench.on_curve = None
         if self._on_point:
             self._progress.append(metrics.get("train/progress", metrics["train/mean"]))
-        own_validation = "validation/mean" in metrics and self._in_last_stage
+        return metrics if self._has_own_validation(metrics) else metrics | point()
+
+    def _has_own_validation(self, metrics: Data) -> bool:
+        """Whether the optimizer gave a `validation/mean` that stands in for the curve's."""
         # The curve is free of noise, so it must not replace a score that has met it.
-        if not own_validation or (parts.task.model is not None and not parts.backend.noisy):
-            metrics |= point()
-        return metrics
+        is_exact = self.parts.task.model is not None and not self.parts.backend.noisy
+        return "validation/mean" in metrics and self._in_last_stage and not is_exact
 
     def _log(self) -> Iterator[Data]:
         """A row, unless its point of the curve would take too many steps."""
@@ -243,20 +241,33 @@ class Fit:
         self.rows.append(row)
         yield row
 
-    def finish(self) -> Data:
-        """Put the final policy in place, and give what the optimizer adds to the result."""
+    def finish(self) -> tuple[Data, Data]:
+        """Put the final policy in place.
+
+        Returns:
+            What the optimizer adds to the result, and the final policy's `validation/` metrics.
+            Those differ from the last row's if finishing changed the policy, as pruning does.
+        """
         extra: Data = {}
-        cause = self.stopped_by or ""
+        cause, last_on_curve = self.stopped_by or "", self.curve.policy_digest()
         if self.started:
             with self._within_budget():
                 extra = self.optimizer.finish()
+        metrics = self.rows[-1]
+        if self.curve.policy_digest() != last_on_curve:
+            own = self._has_own_validation(extra)
+            metrics = extra if own else self.curve.point(first=False, last=True)
+        metrics = metrics | self.curve.info(last=True)
         self.meter.settle()
         if cause.startswith("budget"):
             self._say_if_too_small(cause)
-        return extra
+        return (
+            {key: value for key, value in extra.items() if key != "validation/mean"},
+            {key: value for key, value in metrics.items() if key.startswith("validation/")},
+        )
 
     def _say_if_too_small(self, budget: str) -> None:
-        if self._fingerprint() == self._first_policy:
+        if self.curve.policy_digest() == self._first_policy:
             outcome = "the policy is still as it began"
         elif self.iteration <= 1 and not hasattr(self.optimizer, "teacher"):
             outcome = "it ran out before one iteration was over"

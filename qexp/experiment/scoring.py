@@ -29,6 +29,8 @@ from qexp.policies.base import Policy
 from qexp.runs.folder import score_of
 
 RECHECK_STEPS, MODEL_EPISODES = 1000, 20_000
+#: A result keeps so many returns, to be played again before the run is reused.
+FIRST_RETURNS = 3
 
 
 def final_test(
@@ -41,21 +43,27 @@ def final_test(
     # One copy plays the episodes in turn. Several play only where that is known to be the same,
     # or where it saves a backend's jobs and a trial has shown that they do not interfere.
     real = task.copies(Meter(), MAX_COPIES if task.is_stock or policy.backend.sends_jobs else 1)
+    real.reads_info = "every step"
     seeds = task.episode_seeds(seed, Stream.TEST, episodes)
     # Every row of a table is tested, and a device's jobs are not split up.
     whole = task.rows or isinstance(policy.backend, Paid)
+    of_training = policy.backend.cost.device_circuits
     with time_limit(math.inf if whole else seconds):
         groups = while_time_lasts(lambda some: play_test(real, task, policy, some), seeds)
     _require_use(policy)
+    policy.backend.cost.device_circuits = of_training
     returns = np.concatenate([group.returns for group in groups])
-    episodes, bounds = len(returns), _possible_returns(returns, real, task)
+    episodes, steps = len(returns), sum(group.steps for group in groups)
+    bounds = _possible_returns(returns, real, task, task.step_limit)
     test: Data = {
         "mean": float(returns.mean()),
         "ci95": _within(bounds, _interval_of(returns, real, task)),
         "bounds": bounds,
         "deviation": float(returns.std(ddof=min(1, episodes - 1))),
         "episodes": episodes,
-        "steps": sum(group.steps for group in groups),
+        "steps": steps,
+        "length": steps / episodes,
+        "first_returns": returns[:FIRST_RETURNS].tolist(),
         "exact": None,
         "mark": task.mark,
         **({"mark_note": task.mark_note} if task.mark_note else {}),
@@ -63,8 +71,12 @@ def final_test(
     alike = task.episodes_are_alike and not policy.backend.noisy and not np.ptp(returns)
     if alike:
         test["ci95"] = [test["mean"]] * 2
-    if infos := by_key(info for group in groups for info in group.infos):
-        test["info"] = {key: _summary(np.array(values), alike) for key, values in infos.items()}
+    last = by_key(info for group in groups for info in group.infos)
+    if sums := by_key(info for group in groups for info in group.info_sums):
+        test["info"] = {
+            key: _at_last_step(np.array(last.get(key, [])), alike) | {"sum": sum(each) / episodes}
+            for key, each in sums.items()
+        }
     if task.own_limit is None and real.longest >= task.step_limit:
         warn(
             f"Episodes were cut off at {task.step_limit} steps: that is qexp's limit for an env "
@@ -85,11 +97,14 @@ def final_test(
     return {"solved": solved, "test": test | on_rows, **notes}
 
 
-def _summary(values: Array, alike: bool) -> Data:
-    """Of one key of `info`. If it is only ever 0 or 1, its mean is a share."""
+def _at_last_step(values: Array, alike: bool) -> Data:
+    """Of one key of `info`, in the episodes that ended with it. Only 0 and 1 make it a share."""
+    if not len(values):
+        return {"mean": None, "ci95": None, "episodes": 0}
     is_share = np.isin(values, (0, 1)).all() and not alike
     low, high = (0, 1) if is_share else (values.min(), values.max())
-    found = interval(values, low, high) if len(values) > 1 or alike else None
+    # Equal values say nothing of how far off another could be, unless all episodes are the same.
+    found = interval(values, low, high) if alike or (low < high and len(values) > 1) else None
     # A few values say little of what others are possible.
     bounds = [low, high] if is_share or len(values) >= FEW else [-math.inf, math.inf]
     return {"mean": float(values.mean()), "ci95": _within(bounds, found), "episodes": len(values)}
@@ -99,9 +114,9 @@ def _within(bounds: list[float], found: list[float] | None) -> list[float] | Non
     return found and [float(min(max(each, bounds[0]), bounds[1])) for each in found]
 
 
-def _possible_returns(returns: Array, real: Copies, task: Task) -> list[float]:
-    """Where they are not known: from nothing to the rewards that were seen, at every step."""
-    possible = task.return_bounds or [0, *(task.step_limit * reward for reward in real.rewards)]
+def _possible_returns(returns: Array, real: Copies, task: Task, steps: int) -> list[float]:
+    """Where they are not known: from nothing to the rewards that were seen, at each of `steps`."""
+    possible = task.return_bounds or [0, *(steps * reward for reward in real.rewards)]
     return [float(min(*possible, *returns)), float(max(*possible, *returns))]
 
 
@@ -129,14 +144,10 @@ def play_test(batch: BatchEnv, task: Task, policy: Policy, seeds: Array) -> Play
 
 
 def _interval_of(returns: Array, real: Copies, task: Task) -> list[float] | None:
-    if task.return_bounds:
-        return interval(returns, *task.return_bounds)
-    # Unknown returns are taken to lie between nothing and the rewards that were seen, kept up.
-    steps = max(real.longest, 1)
-    possible = [0, *real.rewards, *(steps * reward for reward in real.rewards), *returns]
-    if len(returns) == 1 or min(possible) == max(possible):
-        return None
-    return interval(returns, min(possible), max(possible))
+    # The step limit may be far beyond any episode, so an unseen one is as long as one that was cut.
+    low, high = _possible_returns(returns, real, task, max(real.longest, 1))
+    is_informative = task.return_bounds or (len(returns) > 1 and low < high)
+    return interval(returns, low, high) if is_informative else None
 
 
 def _add_exact(test: Data, returns: Array, task: Task, policy: Policy) -> bool:

@@ -21,7 +21,7 @@ from qexp.envs.spaces.space import Space
 from qexp.experiment.adapting import adapt_tuned_values
 from qexp.experiment.fit import Fit
 from qexp.experiment.further import reopen
-from qexp.experiment.inputs import with_digests
+from qexp.experiment.inputs import with_digests, without_counters
 from qexp.experiment.origin import Origin, TypedOrigin, origin_of
 from qexp.experiment.parts import Parts
 from qexp.experiment.recording import Recording, Watcher, unwatched
@@ -148,6 +148,7 @@ def _complete(recording: Recording, teacher: Teacher, watcher: Watcher) -> Store
                 raise stop.error()
             scores = _conclude(recording.fit, folder) | teacher.facts()
             draw = _plan_pictures(recording.fit) if parts.settings.evaluation.pictures else None
+        recording.lineage = without_counters(recording.lineage, parts)
         result = recording.write_result("finished", scores)
         if draw:
             with recording.fit.if_time_allows("some pictures"):
@@ -185,14 +186,14 @@ def _plan_pictures(fit: Fit) -> Callable[[Data], object]:
 
 def _conclude(fit: Fit, folder: RunFolder) -> Data:
     parts, last, stopped_by = fit.parts, fit.rows[-1], fit.stopped_by
-    extra = fit.finish()
+    extra, validation = fit.finish()
     write_policy(folder.policy, parts.policy)
     write_text(folder.policy, parts.policy)
     total, settings = max(1, fit.schedule.total), parts.settings
     times = [row.get("budget_spent", row["iteration"] / total) for row in fit.rows]
     # Over the whole budget, so that a run that stops early keeps its last score.
     curve = np.interp(np.linspace(0, 1, 1000), times, [row["validation/mean"] for row in fit.rows])
-    dotted = {k.replace("/", "."): v for k, v in last.items() if k.startswith("validation/")}
+    dotted = {key.replace("/", "."): value for key, value in validation.items()}
     # The test has draws of its own, so that `evaluate` can repeat it.
     testing = generator(settings.seed, Stream.BACKEND, draw=1)
     parts.backend.rng.bit_generator.state = testing.bit_generator.state

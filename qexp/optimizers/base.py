@@ -1,5 +1,6 @@
 """The protocol of the optimizer group."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -78,11 +79,12 @@ class Bench:
         return mean
 
     def affordable(self, episodes: int, times: float) -> int:
-        """At most `episodes`, and so few that the budget of steps covers them `times` over."""
-        steps = self.meter.budget.env_steps
-        return (
-            episodes if steps is None else min(episodes, int(steps / times / self.episode_length))
-        )
+        """At most `episodes`, and so few that the budget covers them `times` over."""
+        budget, pace = self.meter.budget, self.policy.decision_seconds
+        steps = budget.env_steps or math.inf
+        if budget.seconds and pace:
+            steps = min(steps, budget.seconds / pace)
+        return int(min(episodes, steps / times / self.episode_length))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -138,5 +140,9 @@ class Optimizer(Component, ABC):
         return False
 
     def finish(self) -> Data:
-        """Put the final policy in place. What it returns is added to `train` in the result."""
+        """Put the final policy in place. What it returns is added to `train` in the result.
+
+        If that changes the policy, the loop validates it again, unless this gives the new
+        `validation/mean`.
+        """
         return {}

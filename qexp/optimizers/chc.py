@@ -141,7 +141,7 @@ class CHC(GenomeSearch):
         is_last = bench.meter.left < 2 * STRETCH * (bench.meter.steps - before)
         if results is not None and (not frugal or is_over or is_last or selector.has_cost_little):
             if selector.race and not self._appraisal:
-                self._offer(results[0], polish.history[-1])
+                self._offer(results[0], -np.inf)
             self.compete(results)
         if is_over:
             self._polish = None

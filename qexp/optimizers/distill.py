@@ -130,6 +130,10 @@ class Distill(Optimizer):
     def done(self) -> bool:
         return self._rounds >= self.iterations
 
+    @property
+    def keeps_best(self) -> bool:
+        return self._asks_again
+
     def _agreement(self) -> dict[str, float]:
         """The share of the teacher's choices that the policy makes, or of its numbers' variance."""
         decided = self.policy.decide(self._features)

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from qexp.core.arrays import Data
-from qexp.core.canvas import CURVES, canvas, colour
+from qexp.core.canvas import CURVES, MOST_MARKERS, canvas, colour
 from qexp.envs.task import Task
 from qexp.pictures.grid import Route, draw_grid
 from qexp.policies.base import Policy
@@ -33,7 +33,7 @@ def _draw_curve(path: Path | io.BytesIO, result: Data, rows: list[Data]) -> None
     with canvas(path, 7, 4) as figure:
         axes = figure.subplots()
         iterations = [row["iteration"] for row in rows]
-        marker = "." if len(rows) < 20 else None
+        marker = "o" if len(rows) <= MOST_MARKERS else ""
         # With exact fitness the two lines coincide, so the one behind is wider.
         validation = f"validation, {CURVES[result.get('curve', 'current')]}"
         for index, key, name, width in (
@@ -41,7 +41,8 @@ def _draw_curve(path: Path | io.BytesIO, result: Data, rows: list[Data]) -> None
             (0, "validation", validation, 1.3),
         ):
             values = [row[f"{key}/mean"] for row in rows]
-            axes.plot(iterations, values, color=colour(index), marker=marker, lw=width, label=name)
+            (line,) = axes.plot(iterations, values, color=colour(index), lw=width, label=name)
+            line.set(marker=marker, markersize=width + 4)
         test = result["test"]
         margin = abs(np.subtract(test["ci95"] or [test["mean"]] * 2, test["mean"]))[:, None]
         axes.errorbar(

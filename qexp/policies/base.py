@@ -142,6 +142,11 @@ class Policy(Component, ABC):
         """The qubits of its circuit, if it has one."""
         return None
 
+    @property
+    def decision_seconds(self) -> float:
+        """About how long a decision takes, where that is known to weigh on a budget of seconds."""
+        return 0
+
     @abstractmethod
     def parameters(self) -> Data:
         """All that has been learned, as numbers, lists and arrays."""

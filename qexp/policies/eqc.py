@@ -20,6 +20,8 @@ from qexp.policies.vectors import Differentiable
 
 #: Of the differences that give the closed form's gradient.
 _NUDGE = 1e-6
+#: About what the closed form takes for each ordered pair of cities, on one core.
+_SECONDS_PER_PAIR = 1e-8
 
 
 @kernel
@@ -73,6 +75,10 @@ class EquivariantCircuit(GraphCircuit):
     @property
     def _by_formula(self) -> bool:
         return self.layers == 1 and self.backend.pick(formula=True, circuits=False)
+
+    @property
+    def decision_seconds(self) -> float:
+        return _SECONDS_PER_PAIR * self.nodes**2
 
     def attach(self, backend: Backend) -> None:
         self.backend = backend

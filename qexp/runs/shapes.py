@@ -33,7 +33,7 @@ class _Validation:
 
 @dataclass
 class _Info:
-    mean: Number
+    mean: Number | None
     ci95: tuple[Number, Number] | None
 
 

@@ -107,10 +107,26 @@ class Rounds(Optimizer):
         self._lesson, self._round, self._on_real = None, 0, False
         self.bench.meter.note_access("twin")
         self._real.look_at_starts()
-        self._referee.baseline = self._real.at_random(RANDOM_SHARE * self._steps_left)
-        if self._trained:
-            steps = JUDGING_SHARE * self._steps_left / self.keys.rounds
-            self._referee.champion = self._real.returns_of(self.bench.policy, steps)
+        with self._sparing_the_last_stage():
+            self._referee.baseline = self._real.at_random(RANDOM_SHARE * self._steps_left)
+            if self._trained:
+                self._referee.champion = self._returns_on_entering()
+
+    def _returns_on_entering(self) -> list[float]:
+        bench, steps = self.bench, JUDGING_SHARE * self._steps_left / self.keys.rounds
+        if bench.task is not bench.final_task or bench.meter.left >= bench.task.step_limit:
+            return self._real.returns_of(bench.policy, steps)
+        # The result needs one whole episode, and the curve would play a cut one from its start.
+        with bench.meter.overrunning():
+            return self._real.returns_of(bench.policy, 0)
+
+    def _sparing_the_last_stage(self) -> contextlib.AbstractContextManager[None]:
+        """A long episode may outlast its stage, but leaves the steps for one of the real task."""
+        bench, meter = self.bench, self.bench.meter
+        budget = meter.budget.env_steps or 0
+        aside = meter.aside_share * budget - meter.cost.curve_steps
+        needed = (bench.final_task.step_limit - aside) / (1 - RANDOM_SHARE)
+        return meter.up_to(max(budget - needed, meter.steps + self._steps_left + 1))
 
     @property
     def _steps_left(self) -> float:
@@ -143,7 +159,8 @@ class Rounds(Optimizer):
                 lesson.finish(freely=not self._on_real)
                 self._lesson = None
         if self._lesson is None:
-            self._try_for_real()
+            with self._sparing_the_last_stage():
+                self._try_for_real()
 
     def _lesson_budget(self) -> Budget:
         seconds = max(self.bench.meter.deadline - time.time(), 0) * FALLBACK_SHARE

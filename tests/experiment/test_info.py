@@ -1,7 +1,8 @@
-"""The numbers in an episode's last info, from an env that is named by its class."""
+"""The numbers in an env's info, from an env that is named by its class."""
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import gymnasium
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+from qexp.core.seeds import Stream, episode_seeds
 from tests.conftest import QUICK
 
 DARTS = "env=gym", f"env.id={__name__}:Darts", "policy=mlp", "optimizer.population=4"
@@ -47,10 +49,23 @@ class Puzzle(Darts):
         return super().step(action)
 
 
+class Courier(Darts):
+    """Each step but the last has a cost, and only a success is mentioned."""
+
+    def step(self, action):
+        last = self.np_random.random() < 0.3
+        info = {"cost": 0 if last else self.np_random.random(), "hash": 10**400}
+        if last and self.np_random.random() < 0.3:
+            info["is_success"] = True
+        return np.zeros(1, np.float32), 1.0, last, False, info
+
+
 def test_they_reach_the_test_the_curve_and_the_report(train, cli):
     run = train(*DARTS, "optimizer.iterations=6", "evaluation.episodes=40")
     test, last = run.result["test"], run.metrics[-1]
-    assert test["info"].keys() == {"total", "hit", "board_r_ing"}
+    assert test["info"].keys() == {"total", "hit", "board_r_ing", "early"}
+    assert test["info"]["early"] == {"mean": None, "ci95": None, "episodes": 0, "sum": 2}
+    assert test["info"]["board_r_ing"] == {"mean": 2, "ci95": None, "episodes": 40, "sum": 2}
     assert test["info"]["total"]["mean"] == pytest.approx(test["mean"])
     assert test["info"]["total"]["ci95"] == pytest.approx(test["ci95"])
     assert test["info"]["hit"]["ci95"] == pytest.approx([0.025 ** (1 / 40), 1])
@@ -60,6 +75,29 @@ def test_they_reach_the_test_the_curve_and_the_report(train, cli):
     for file, column in (("seeds", "info_total"), ("report", "info total")):
         (row,) = csv.DictReader((run.path / f"{file}.csv").read_text("utf-8-sig").splitlines())
         assert float(row[column]) == pytest.approx(test["mean"])
+
+
+def test_the_summary_says_what_each_number_is_of(train, cli):
+    words = "env=gym", f"env.id={__name__}:Courier", "optimizer.iterations=0"
+    run = train(*words, "evaluation.episodes=50")
+    env, lengths, costs, successes = Courier(), [], [], 0
+    for seed in episode_seeds(0, Stream.TEST, 50).tolist():
+        env.reset(seed=seed)
+        steps = [env.step(0)]
+        while not steps[-1][2]:
+            steps.append(env.step(0))
+        lengths.append(len(steps))
+        costs.append(sum(step[4]["cost"] for step in steps))
+        successes += "is_success" in steps[-1][4]
+    test, summary = run.result["test"], run.summary()
+    assert test["length"] == np.mean(lengths) and test["info"].keys() == {"cost", "is_success"}
+    assert test["info"]["cost"]["sum"] == pytest.approx(np.mean(costs))
+    assert test["info"]["is_success"]["sum"] == successes / 50
+    assert f"Length:  {np.mean(lengths):.5g} steps" in summary
+    assert re.search(rf"cost 0 at the last step .*; {np.mean(costs):.5g} summed over", summary)
+    assert f"is_success 1 at the last step, in the {successes} of 50 episodes" in summary
+    assert re.search(rf"Cost: +\S+ env steps, \S+ curve steps, {sum(lengths)} test steps", summary)
+    assert f"Cost:    {sum(lengths)} test steps" in cli("evaluate", run.path, "--trust").out
 
 
 def test_a_sweep_takes_one_as_its_objective_but_not_from_the_test(cli):

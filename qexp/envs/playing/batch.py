@@ -48,6 +48,10 @@ class BatchEnv(ABC):
         """The numbers that the env gave as this slot's episode ended. Only the real env has any."""
         return {}
 
+    def info_sums(self, slot: int) -> Info:
+        """The sum of each number in `info` over this slot's episode, if the batch adds them up."""
+        return {}
+
     def snapshot(self) -> list[Array] | None:
         """All of the slots' state, where it can be saved. `rewind` takes it back."""
         return None

@@ -4,13 +4,14 @@ import contextlib
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, SupportsFloat
+from typing import Any, ClassVar, Literal, SupportsFloat
 
 import gymnasium
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.cost import BudgetSpent, Meter
+from qexp.core.deadline import OutOfTime
 from qexp.core.errors import QexpError, describe
 from qexp.core.notices import warn
 from qexp.envs.playing.batch import BatchEnv, Step
@@ -20,6 +21,8 @@ from qexp.envs.playing.recipe import Env, is_stock, seed_outside_generators
 from qexp.envs.spaces.space import Space
 
 MAX_COPIES = 100
+#: How much of `info` the owner of some copies reads.
+InfoRead = Literal["nothing", "last step", "every step"]
 #: For words in an error of an env's step.
 _FIXES = {
     "unpack": "Let step return (observation, reward, terminated, truncated, info).",
@@ -31,11 +34,16 @@ _FIXES = {
 class _Slot:
     """One copy of the env, and where its episode stands."""
 
-    def __init__(self, env: Env, space: Space) -> None:
+    def __init__(self, env: Env, space: Space, reads: InfoRead) -> None:
         self.env, self.stock, self.mask_from = env, is_stock(env), mask_source(env, space)
         self.seed = self.time = 0
         self.mask: Array | None = None
         self.last_info: Info = {}
+        self.info_sums: Info = {}
+        self._adds_up = reads == "every step"
+        #: Whether the env can leave out numbers that take long, and whether it is told to.
+        self._has_slow_info = self.stock and hasattr(env.unwrapped, "skips_slow_info")
+        self.skips_info = self._has_slow_info and reads == "nothing"
 
     def fault(self, what: str, fix: str = "") -> QexpError:
         when = f"step {self.time}" if self.time else "the reset"
@@ -44,7 +52,9 @@ class _Slot:
         )
 
     def reset(self, seed: int) -> Any:
-        self.seed, self.time = seed, 0
+        self.seed, self.time, self.info_sums = seed, 0, {}
+        if self._has_slow_info:
+            vars(self.env.unwrapped)["skips_slow_info"] = self.skips_info
         if not self.stock:
             seed_outside_generators(seed, self.env)
         try:
@@ -65,7 +75,7 @@ class _Slot:
             if type(reward) is not float:
                 reward = self._number(reward)
             terminated, truncated = bool(terminated), bool(truncated)
-        except QexpError:
+        except (QexpError, OutOfTime):
             raise
         except Exception as error:
             fixes = (fix for sign, fix in _FIXES.items() if sign in str(error))
@@ -73,6 +83,9 @@ class _Slot:
         if not math.isfinite(reward):
             raise self.fault(f"gave the reward {reward}", "Rewards must be finite numbers.")
         self.last_info = numbers_in(info) if info and (terminated or truncated) else {}
+        if self._adds_up and info:
+            for name, number in numbers_in(info).items():
+                self.info_sums[name] = self.info_sums.get(name, 0) + number
         if self.mask_from and not terminated:
             # A learner looks past a time limit, but the env need not give a sound mask there.
             with contextlib.suppress(QexpError) if truncated else contextlib.nullcontext():
@@ -114,10 +127,12 @@ class Copies(BatchEnv):
         self._make, self._on_info, self._slots = make, on_info, list[_Slot]()
         #: The least and the greatest reward so far, and the longest episode that was cut short.
         self.rewards, self.longest = (math.inf, -math.inf), 0
+        #: Set it before the first reset.
+        self.reads_info: InfoRead = "nothing"
 
     def _slot(self, number: int) -> _Slot:
         while len(self._slots) <= number:
-            self._slots.append(_Slot(self._make(), self.space))
+            self._slots.append(_Slot(self._make(), self.space, self.reads_info))
         return self._slots[number]
 
     def env(self, slot: int) -> Env:
@@ -140,6 +155,9 @@ class Copies(BatchEnv):
     def last_info(self, slot: int) -> Info:
         return self._slots[slot].last_info
 
+    def info_sums(self, slot: int) -> Info:
+        return self._slots[slot].info_sums
+
     def _step(self, actions: Array, slots: Array) -> Step:
         if (masks := self.masks(slots)) is not None:
             indices = actions if actions.ndim == 1 else self.space.nearest_choice(actions)
@@ -151,7 +169,7 @@ class Copies(BatchEnv):
         chosen = [self._slots[slot] for slot in slots.tolist()]
         results = [slot.step(action) for slot, action in zip(chosen, taken, strict=True)]
         observations, rewards, terminated, truncated = zip(*results, strict=True)
-        if self._on_info and any(slot.last_info for slot in chosen):
+        if self._on_info and any(slot.last_info or slot.skips_info for slot in chosen):
             self._on_info()
         self.rewards = min(self.rewards[0], *rewards), max(self.rewards[1], *rewards)
         if any(truncated):

@@ -1,6 +1,6 @@
-"""The numbers in an episode's last `info`, such as a fidelity."""
+"""The numbers in an env's `info`, such as a fidelity or a cost."""
 
-import math
+import functools
 import re
 from collections.abc import Iterable, Mapping
 
@@ -8,18 +8,27 @@ import numpy as np
 
 Info = dict[str, float]
 
+#: A larger number stands in for infinity or is a hash, and its statistics would overflow.
+LARGEST = 1e100
+_NUMBERS, _NUMPY = (float, int), (np.ndarray, np.generic)
+
+
+@functools.lru_cache(maxsize=1024)
+def _name_of(key: str) -> str:
+    return re.sub(r"[./]", "_", key)
+
 
 def numbers_in(info: object, prefix: str = "") -> Info:
     """True is 1. A nested key is joined with _, which also stands for dots and slashes."""
     found: Info = {}
     for key, value in info.items() if isinstance(info, Mapping) else ():
-        name = prefix + re.sub(r"[./]", "_", str(key))
-        if isinstance(value, np.ndarray | np.generic) and value.size == 1:
+        name = prefix + _name_of(str(key))
+        if isinstance(value, _NUMPY) and value.size == 1:
             value = value.item()
-        if isinstance(value, int | float) and math.isfinite(value):
-            found[name] = float(value)
-        else:
+        if not isinstance(value, _NUMBERS):
             found |= numbers_in(value, f"{name}_")
+        elif abs(value) < LARGEST:
+            found[name] = float(value)
     return found
 
 

@@ -4,9 +4,12 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
+from qexp.core.deadline import OutOfTime, check_time, seconds_left
 
 #: Up to so many cities, dynamic programming is faster than the solver.
 MOST_FOR_SUBSETS = 15
+#: The status with which the solver gives up at its time limit.
+TIMED_OUT = 1
 
 
 def optimal_length(distances: Array) -> float:
@@ -58,6 +61,7 @@ class _Programme:
 
         degrees, twos = sparse.csr_matrix(self._degrees, dtype=float), [2] * self._cities
         while True:
+            check_time()
             inside = sparse.csr_matrix(self._inside, dtype=float)
             found = optimize.linprog(
                 self.lengths, inside, self._most, degrees, twos, (0, 1), options={"presolve": False}
@@ -77,8 +81,10 @@ class _Programme:
                 constraints=(rows.astype(float), *limits),
                 integrality=1,
                 bounds=(0, 1),
-                options={"mip_rel_gap": 0},
+                options={"mip_rel_gap": 0, "time_limit": max(0.0, seconds_left())},
             )
+            if found.status == TIMED_OUT:
+                raise OutOfTime
             if found.x is None:
                 return np.inf
             if not self._forbid_subtours(used := edges[found.x > 0.5]):

@@ -60,6 +60,9 @@ class Tour(LaidOut):
     A city that has been visited stands for the first that has not.
     """
 
+    #: qexp sets this in episodes whose `info` it will not read, since the optimum takes long.
+    skips_slow_info = False
+
     def __init__(self, cities: int = 10, max_steps: int | None = None) -> None:
         self.observation_space = spaces.Dict(
             {
@@ -100,7 +103,7 @@ class Tour(LaidOut):
             length += math.dist(self._cities[city], self._cities[0])
         self._length += length
         observation, info = self._seen()
-        if done:
+        if done and not self.skips_slow_info:
             optimum, greedy = _yardsticks(self._cities.tobytes())
             info["approximation_ratio"] = self._length / optimum
             info["nearest_neighbour_ratio"] = greedy / optimum

@@ -85,6 +85,10 @@ class Appraisal(Objective):
                 self._replay.add(played)
             self.rounds += 1
 
+    def recent_return(self) -> float | None:
+        """The mean return of the latest episodes that were played, exploring steps included."""
+        return self._collector.recent_return()
+
     def learn(self, champion: Candidates, score: float) -> None:
         """Fit the critic to all steps, and draw new states from the later half of them."""
         bench, steps = self._bench, self._replay.everything()

@@ -252,19 +252,27 @@ class GenomeSearch(SearchKeys, ABC):
         scored = self.ranks[np.isfinite(self.ranks[:, FITNESS]), FITNESS]
         if not len(scored):
             scored = np.array([self.bench.training_return(counted=False)])
-        metrics = {"train/mean": float(scored[0]), "train/population_mean": float(scored.mean())}
+        best, mean = float(scored[0]), float(scored.mean())
+        if self._appraisal:
+            # A critic's scores are estimates, which can pass any return that is possible.
+            played = self._appraisal.recent_return()
+            metrics = {"critic/best": best, "critic/population_mean": mean}
+            metrics["train/mean"] = self._champion.score if played is None else played
+        else:
+            metrics = {"train/mean": best, "train/population_mean": mean}
         return metrics | self.selector.metrics()
 
     def finish(self) -> Data:
-        champion = self._champion
         # Under noise a lucky measurement would pass for a harmless simplification.
         if self.prune and not self.bench.backend.noisy:
             with contextlib.suppress(OutOfTime):
-                self._prune(champion, self._judge_of_pruning())
+                self._prune_champion()
+        champion = self._champion
         self.policy.adopt(champion.genome)
-        mean = {"mean": champion.fitness} if np.isfinite(champion.fitness) else {}
+        is_return = np.isfinite(champion.fitness) and not self._appraisal
+        mean = {"mean": champion.fitness} if is_return else {}
         kind = "exact" if self._model else "critic" if self._appraisal else "sampled"
-        return mean | {"fitness": kind}
+        return mean | {"fitness": kind} | self.selector.metrics()
 
     def _judge_of_pruning(self) -> Race:
         race = self.selector.race
@@ -285,10 +293,13 @@ class GenomeSearch(SearchKeys, ABC):
         end = meter.steps + max(PRUNING_SHARE * meter.steps, PRUNING_STEPS) if is_slow else np.inf
         return pruned_within(self.policy, genome, judge, tolerance, lambda: meter.steps < end)
 
-    def _prune(self, champion: Champion, judge: Race) -> None:
-        genome = self._pruned(champion.genome, judge)
-        if genome is not champion.genome:
-            champion.genome, champion.fitness = genome, float(self._score(genome[None])[0, FITNESS])
+    def _prune_champion(self) -> None:
+        genome = self._pruned(self._champion.genome, self._judge_of_pruning())
+        if genome is not self._champion.genome:
+            # The scores so far are another policy's, also if time runs out before it has its own.
+            self.selector.champion = Champion(genome, -np.inf, -np.inf, 0)
+            self._offer(genome, -np.inf)
+            self._champion.fitness = float(self._score(genome[None])[0, FITNESS])
 
     def state(self) -> Data:
         population = {"genomes": self.genomes, "ranks": self.ranks, "cut": self._cut}

@@ -24,7 +24,7 @@ class Strategy:
 
     @property
     def mean(self) -> Array:
-        mean: Array = self._inner._mean[: self._size]
+        mean: Array = self._inner.mean[: self._size]
         return mean
 
     @property
