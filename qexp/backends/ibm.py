@@ -105,6 +105,10 @@ class Ibm(Paid, SampledGates):
         seconds = job.usage()
         return float(seconds) if seconds or (final and seconds == 0) else None
 
+    def was_sent(self, pubs: list[Pub], shots: int) -> bool:
+        # Both kinds of job are on record under the same request.
+        return self.has_on_record(_LocalJob(self, pubs, shots))
+
     def job(self, pubs: list[Pub], shots: int) -> list[Array]:
         job = (_LocalJob if self.is_local else _ServiceJob)(self, pubs, shots)
         return [np.array(counts) for counts in self.once(job, self.machine.name)]

@@ -44,8 +44,9 @@ class LocalDevice(AerSimulator):  # type: ignore[misc]
         columns = [binds[parameter] for parameter in circuit.parameters]
         values = np.column_stack(columns) if columns else np.empty((1, 0))
         if width_of(circuit) > MAX_DENSITY_QUBITS:
-            seed, model = int(self._rng.integers(2**62)), self._noise.model(circuit)
-            counts = shots_on_aer(super(), circuit, values, shots, seed, model)
+            seed, runnable = int(self._rng.integers(2**62)), self._noise.for_aer(circuit)
+            model = self._noise.model(runnable)
+            counts = shots_on_aer(super(), runnable, values, shots, seed, model)
             readings = [self._rng.permutation(np.repeat(range(len(row)), row)) for row in counts]
         else:
             # Aer would work a row's noisy state out anew for each block, or for each shot.
