@@ -161,6 +161,7 @@ class Run(StoredRun):
 
         return export(StoredRun(self.path, self._trust))
 
+    @tidy_warnings()
     def predict(
         self,
         rows: "Folder | pandas.DataFrame | Sequence[Mapping[str, Any]]",
@@ -173,7 +174,7 @@ class Run(StoredRun):
         from qexp.config import overrides as typed
         from qexp.core.component import validate
         from qexp.envs.tables.sheet import Notation
-        from qexp.experiment.tables import table_of
+        from qexp.experiment.tables import remembered, table_of
         from qexp.runs.predict import Predictions
 
         if not table_of(self):
@@ -182,4 +183,4 @@ class Run(StoredRun):
                 "decisions, use qexp export, qexp explain --observation or run.policy.act."
             )
         stated = {key.removeprefix("env."): str(v) for key, v in typed.values(words).items()}
-        return Predictions(self.policy, rows, validate(Notation, stated, "env"))
+        return Predictions(self.policy, rows, validate(Notation, stated, "env"), remembered(self))

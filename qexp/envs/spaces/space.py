@@ -21,7 +21,7 @@ MAX_ACTIONS = 64
 #: Where `info` or a Dict observation holds an action mask.
 MASK_KEY = "action_mask"
 MISSING, UNSEEN = cells.MISSING_NAME, cells.UNSEEN
-_NO_AND_YES = ("no", "yes"), ("n", "y"), ("false", "true")
+_NO_AND_YES = tuple(zip(cells.NO_WORDS, cells.YES_WORDS, strict=True))
 _EPOCH, _DAY = cells.EPOCH, cells.SECONDS_A_DAY
 
 
@@ -56,6 +56,11 @@ class Feature:
     def is_yes_or_no(self) -> bool:
         """Whether its values 0 and 1 are a no and a yes."""
         return tuple(map(cells.caseless, (self.labels or ())[:2])) in _NO_AND_YES
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether it is a number from 0 to 1, for which a table's row may say no or yes."""
+        return not self.labels and self.usual == (0, 1)
 
     def in_words(self, value: float) -> str:
         if self.labels:
@@ -95,13 +100,25 @@ class Schema:
     label: str | None
     #: For each feature: its decimal mark or its form of dates, where its cells showed one.
     forms: tuple[str, ...]
-    #: That of the file, which is empty for a workbook.
+    #: That of the file. It is empty for a workbook, and None for a DataFrame or if not known.
     separator: str | None
     #: The words of env.missing, or None for the usual ones.
     gaps: tuple[str, ...] | None = None
     keep_case: bool = False
     #: Whether the features lack the categories and ranges that the policy does not use.
     pruned: bool = False
+    #: False for runs that read every cell as text. To them the text 40% was 40, and a workbook's
+    #: 40% was 0.4.
+    typed: bool = False
+
+    def percent(self, usual: tuple[float, float], in_text: bool) -> float:
+        """What 1% counts as, in text or as a workbook's number, in a column with this range."""
+        if self.typed:
+            return 0.01
+        if in_text == (self.separator != ""):
+            return 1 if in_text else 0.01
+        # The run never saw a percentage in this form, so only its range tells the column's unit.
+        return 1 if max(map(abs, usual)) > 2 else 0.01
 
 
 @dataclass(frozen=True)
@@ -147,13 +164,20 @@ class Space:
                 "missing": f.missing,
                 "dates": bool(f.dates),
                 "form": form,
+                "percent": table.percent(f.usual, in_text=True),
+                "binary": f.is_binary,
                 # Policies that were stored without a schema take a category's number for it.
                 "by_code": not self.table
                 and all(cells.as_number(n) is None for n in f.labels or ()),
             }
             for f, form in zip(self.features, table.forms, strict=True)
         ]
-        return {"columns": columns, "gaps": table.gaps, "keep_case": table.keep_case}
+        return {
+            "columns": columns,
+            "gaps": table.gaps,
+            "keep_case": table.keep_case,
+            "typed": table.typed,
+        }
 
     def difference(self, other: "Space") -> str | None:
         """What keeps a policy for this space from acting in `other`, if anything does."""
