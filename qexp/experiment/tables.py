@@ -14,6 +14,7 @@ from qexp.core.component import build, validate
 from qexp.core.documents import damaged, read_document, to_json
 from qexp.core.errors import InputError, describe
 from qexp.core.files import write_atomically
+from qexp.core.given import name_and_digest
 from qexp.core.notices import warn
 from qexp.envs.playing.versions import name_changes
 from qexp.envs.spaces.space import Schema, Space
@@ -44,6 +45,8 @@ class _Memory:
             "space": self.start.space and dataclasses.asdict(self.start.space),
             "inherited": len(self.start.learned),
             "files": self.files,
+            "typed": self.start.typed,
+            "categories": [each.categories for each in self.learned],
             "tables": [[each.kinds, each.counted] for each in self.learned],
         }
         marks = (np.frombuffer(each.marks, np.uint64) for each in self.learned)
@@ -57,12 +60,19 @@ class _Memory:
         try:
             with path.open("rb") as file, np.load(file) as arrays:
                 head = json.loads(str(arrays["head"]))
+                categories = head.get("categories", [()] * len(head["tables"]))
                 learned = tuple(
-                    Learned(tuple(map(tuple, kinds)), counted, arrays[f"arr_{place}"].tobytes())
+                    Learned(
+                        tuple(map(tuple, kinds)),
+                        counted,
+                        arrays[f"arr_{place}"].tobytes(),
+                        tuple(categories[place]),
+                    )
                     for place, (kinds, counted) in enumerate(head["tables"])
                 )
             space = head["space"] and validate(Space, head["space"], "space")
-            return cls(Past(space, learned[: head["inherited"]]), head["files"], learned)
+            start = Past(space, learned[: head["inherited"]], typed=head.get("typed", False))
+            return cls(start, head["files"], learned)
         except (ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
             raise damaged(path, describe(error), "Restore it, or delete it.") from None
 
@@ -74,7 +84,7 @@ class History:
         self, tables: Sequence[LabelledTable], folder: Path, init: str | None, teacher: str | None
     ) -> None:
         self._tables, self._folder, self._saved = tables, folder, False
-        self._files = _digest_of([Path(table.path or "") for table in tables])
+        self._files = _digest_of([table.path or "" for table in tables])
         # A config is checked in the working folder, which may hold some other run.
         resumed = folder != Path() and self._resumed()
         self._start = resumed or _inherited(tables[0], init, teacher)
@@ -93,7 +103,7 @@ class History:
         space = _stored_space(folder)
         if memory:
             space = space or memory.start.space
-            return Past(space, memory.learned)
+            return Past(space, memory.learned, typed=memory.start.typed)
         if not space and folder.checkpoint.is_file():
             stored = read_checkpoint(folder.checkpoint).get("space")
             space = validate(Space, stored, "space") if stored else None
@@ -110,11 +120,14 @@ class History:
         self._saved = True
 
 
-def _digest_of(paths: list[Path]) -> str:
+def _digest_of(paths: list[str]) -> str:
     digest = hashlib.sha256()
-    for path in filter(Path.is_file, paths):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+    for path in paths:
+        if name_and_digest(path):
+            digest.update(path.encode())
+        elif Path(path).is_file():
+            with Path(path).open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
 
 
@@ -140,9 +153,12 @@ def _inherited(table: LabelledTable, init: str | None, teacher: str | None) -> P
     elif init:
         folders.insert(0, Path(init).expanduser())
     runs = [run for run in map(StoredRun, folders) if table_of(run)]
-    space = _stored_space(RunFolder(runs[0].path)) if runs and with_schema else None
+    space = _stored_space(RunFolder(runs[0].path)) if runs else None
     learned = tuple(each for run in runs for each in _learned_by(run, table))
-    return Past(space and _with_schema(space, runs[0]), learned)
+    if space and with_schema:
+        return Past(_with_schema(space, runs[0]), learned)
+    # Rules keep their units even where the columns are chosen afresh.
+    return Past(None, learned, typed=Past(space).is_typed)
 
 
 def _with_schema(space: Space, run: StoredRun) -> Space:
@@ -158,7 +174,7 @@ def _as_trained(run: StoredRun, path: str | None) -> LabelledTable | None:
     if not table or not space or (space.table and "init" in run.result):
         return None
     table.path = path
-    table.follow(Past(None if space.table else space))
+    table.follow(Past(typed=space.table.typed) if space.table else Past(space))
     try:
         same = table.quietly_loaded.digest == run.result.get("env_digests", {}).get("the table")
     except InputError:

@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qexp.core.errors import InputError
-from qexp.envs.tables.cells import Cells, read_cells
-from qexp.envs.tables.learned import Learned
+from qexp.core.notices import warn
+from qexp.envs.tables.cells import frame_cells, read_cells
+from qexp.envs.tables.learned import Learned, unknown_cells
 from qexp.envs.tables.sheet import Notation, Sheet
+from qexp.envs.tables.values import Cell, scaled, text_of
+from qexp.envs.tables.workbook import Percentage, Uncomputed
 from qexp.policies.base import Policy
 
 if TYPE_CHECKING:
@@ -34,9 +37,17 @@ class Predictions:
             self._cells = read_cells(Path(rows).expanduser(), names, notation.sheet)
         else:
             self._frame = _as_frame(rows)
-            self._cells = _cells_of(self._frame)
-        self._sheet = Sheet(self._cells, notation, space.layout["gaps"], space)
-        features = self._sheet.features(space, None if uses is None else set(uses))
+            self._cells = frame_cells(self._frame, "the rows")
+        self._sheet = Sheet(
+            self._cells, notation, space.layout["gaps"], space, space.layout["typed"]
+        )
+        used = sorted(range(len(space.features)) if uses is None else uses)
+        features, columns = (
+            self._sheet.features(space, set(used)),
+            [space.features[i] for i in used],
+        )
+        if remarks := unknown_cells(self._sheet, columns, features[:, used], learned):
+            warn(f"Some predictions are in doubt, since {'; '.join(remarks)}.")
         self._answers = [
             space.action_rows(decided[None]).item() + 0.0
             if space.controls
@@ -45,37 +56,50 @@ class Predictions:
             for decided in policy.decide(features[first : first + _ROWS_AT_ONCE])
         ]
 
-    def _names(self) -> list[str]:
-        """A column of earlier predictions makes way for the new one."""
-        earlier, names = "prediction", self._cells.names
-        while earlier in names:
-            earlier = f"earlier {earlier}"
-        return [earlier if name == "prediction" else name for name in names]
-
-    def _as_cell(self, answer: str | float) -> str:
-        if isinstance(answer, str):
-            return answer
-        return f"{answer:.12g}".replace(".", "," if self._sheet.writes_commas else ".")
+    def _as_text(self, cell: Cell) -> str:
+        if isinstance(cell, Percentage):
+            return self._as_text(scaled(cell, 100)) + "%"
+        if isinstance(cell, float) and self._sheet.writes_commas:
+            return text_of(cell).replace(".", ",")
+        text = "" if isinstance(cell, Uncomputed) else text_of(cell)
+        return f"'{text}" if _FORMULA.match(text) else text
 
     def as_csv(self) -> str:
         """The rows with their own separator, and a last column `prediction`."""
         cells, text = self._cells, io.StringIO()
-        answers = map(self._as_cell, self._answers)
-        rows = [[*self._names(), "prediction"], *zip(*cells.columns, answers, strict=True)]
+        answers = (a if isinstance(a, str) else float(f"{a:.12g}") for a in self._answers)
+        rows = [
+            [*_making_way(cells.names), "prediction"],
+            *zip(*cells.columns, answers, strict=True),
+        ]
         writer = csv.writer(text, delimiter=cells.separator or ",", lineterminator="\n")
-        writer.writerows([f"'{c}" if _FORMULA.match(c) else c for c in row] for row in rows)
+        writer.writerows(map(self._as_text, row) for row in rows)
         return text.getvalue()
 
     def as_frame(self) -> "pandas.DataFrame":
-        """A file's cells stay text."""
+        """Each cell keeps its type, so those of a CSV file stay text."""
         import pandas
 
         frame = self._frame
         if frame is None:
-            frame = pandas.DataFrame(zip(*self._cells.columns, strict=True), columns=self._names())
-        elif "prediction" in frame:
-            frame = frame.set_axis(self._names(), axis=1)
+            rows: Any = zip(*self._cells.columns, strict=True)
+            if self._cells.separator == "":
+                rows = (
+                    tuple(None if c == "" or isinstance(c, Uncomputed) else c for c in row)
+                    for row in rows
+                )
+            frame = pandas.DataFrame(rows, columns=self._cells.names)
+        if "prediction" in frame:
+            frame = frame.set_axis(_making_way(list(frame.columns)), axis=1)
         return frame.assign(prediction=self._answers)
+
+
+def _making_way(names: list[str]) -> list[str]:
+    """The names, with a column of earlier predictions renamed for the new one."""
+    earlier = "prediction"
+    while earlier in names:
+        earlier = f"earlier {earlier}"
+    return [earlier if name == "prediction" else name for name in names]
 
 
 def _as_frame(rows: Any) -> "pandas.DataFrame":
@@ -88,12 +112,3 @@ def _as_frame(rows: Any) -> "pandas.DataFrame":
     if frame.empty:
         raise InputError("There are no rows. Give a file, a DataFrame, or a list of dicts.")
     return frame
-
-
-def _cells_of(frame: "pandas.DataFrame") -> Cells:
-    """Whole numbers that a gap has turned into floats are whole again."""
-    columns = [
-        tuple(column.convert_dtypes().astype("string").fillna("")) for _, column in frame.items()
-    ]
-    names, lines = list(map(str, frame.columns)), list(range(1, len(frame) + 1))
-    return Cells(Path("the rows"), names, columns, lines, ",")

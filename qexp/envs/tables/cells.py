@@ -1,34 +1,45 @@
-"""Finding the header and the cells in a CSV file or a workbook, as spreadsheets save one."""
+"""Finding the header and the cells in a CSV file, a workbook or a DataFrame."""
 
+import contextlib
 import csv
+import datetime
+import decimal
 import itertools
+import numbers
 import statistics
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from qexp.core.errors import InputError, describe, suggest
-from qexp.envs.tables.values import caseless, places_of
+from qexp.envs.tables.values import Cell, caseless, places_of, text_of
+from qexp.envs.tables.workbook import Worksheet
+
+if TYPE_CHECKING:
+    import pandas
 
 MAX_BYTES, MAX_WORKBOOK_BYTES = 200_000_000, 20_000_000
 MAX_CELLS, MAX_COLUMNS = 20_000_000, 1000
 _SEPARATORS, _OPENING_LINES = ",;\t|", 60
-Lines = Iterable[tuple[int, list[str]]]
+Lines = Iterable[tuple[int, Sequence[Cell]]]
 
 
 @dataclass(frozen=True)
 class Cells:
-    """The text of a table."""
+    """A table's cells. Those of a CSV file are text, and others keep the type that they have."""
 
     path: Path
     names: list[str]
-    columns: list[tuple[str, ...]]
+    columns: list[tuple[Cell, ...]]
     #: The line of the file on which each row begins.
     lines: list[int]
-    #: Empty for a workbook.
-    separator: str
+    #: Empty for a workbook, and None for a DataFrame.
+    separator: str | None
 
     def find(self, name: str, key: str) -> int:
         if places := places_of(name, self.names):
@@ -44,8 +55,35 @@ class Cells:
         return Cells(self.path, self.names, columns, [self.lines[r] for r in rows], self.separator)
 
 
-def read_cells(path: Path, wanted: Sequence[str], sheet: str | None = None) -> Cells:
-    """`wanted` are names that the header should have, where any are known."""
+def frame_cells(frame: "pandas.DataFrame", name: str) -> Cells:
+    """An index that has a name is a column too. Lines count the rows from 1."""
+    if frame.size > MAX_CELLS or frame.shape[1] > MAX_COLUMNS:
+        raise _too_large(name)
+    levels = [level for level in frame.index.names if level is not None and level not in frame]
+    names, columns = [], []
+    for title, column in (frame.reset_index(levels) if levels else frame).items():
+        if column.dtype in ("float32", "Float32"):
+            # Widened as it is, its 0.1 would be 0.10000000149.
+            column = column.astype("string").astype("Float64")
+        names.append(" ".join(text_of(title).split()))
+        cells = zip(column.astype(object), column.isna(), strict=True)
+        columns.append(tuple("" if is_empty else _plain(cell) for cell, is_empty in cells))
+    _refuse_repeats(names, name)
+    return Cells(Path(name), names, columns, list(range(1, len(frame) + 1)), None)
+
+
+def _plain(cell: Any) -> Cell:
+    if isinstance(cell, str | int | float | datetime.date):
+        return cell
+    if isinstance(cell, np.bool_ | np.integer):
+        return _plain(cell.item())
+    return float(cell) if isinstance(cell, numbers.Real | decimal.Decimal) else str(cell)
+
+
+def read_cells(
+    path: Path, wanted: Sequence[str], sheet: str | None = None, as_text: bool = False
+) -> Cells:
+    """`wanted` are names that the header should have. `as_text` is that of `Worksheet`."""
     is_workbook, keys = path.suffix.lower() in (".xlsx", ".xlsm"), set(map(caseless, wanted))
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"qexp does not read {path.suffix} files. Save {path} as .xlsx or CSV.")
@@ -55,7 +93,7 @@ def read_cells(path: Path, wanted: Sequence[str], sheet: str | None = None) -> C
                 f"{path} is over the limit of {limit // 10**6} MB. Use a sample of its rows."
             )
         if is_workbook:
-            return _cells(_sheet_lines(path, keys, sheet), "", keys, path)
+            return _cells(_sheet_lines(path, keys, sheet, as_text), "", keys, path)
         with path.open(encoding="utf-8-sig", newline="") as file:
             opening = list(itertools.islice(file, _OPENING_LINES))
             separator = max(_SEPARATORS, key=lambda each: _fitness(opening, each, keys))
@@ -67,18 +105,32 @@ def read_cells(path: Path, wanted: Sequence[str], sheet: str | None = None) -> C
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
 
 
-def _filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+def _too_large(source: object) -> InputError:
+    return InputError(
+        f"{source} is past the limit of 20 million cells and {MAX_COLUMNS:,} columns. Use a part "
+        "of it, and delete any stray cells beside or below the table."
+    )
 
 
-def _named(row: Sequence[str], keys: set[str]) -> int:
+def _refuse_repeats(names: list[str], source: object) -> None:
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise InputError(f"{source} has {count} columns named {name}. Rename all but one.")
+
+
+def filled(row: Iterable[Cell]) -> int:
+    """How many of the cells hold anything."""
+    return sum(not isinstance(cell, str) or bool(cell.strip()) for cell in row)
+
+
+def _named(row: Sequence[Cell], keys: set[str]) -> int:
     return len(keys.intersection(map(caseless, row))) if keys else 0
 
 
 def _fitness(opening: list[str], separator: str, keys: set[str]) -> tuple[int, float, int]:
     """The right separator shows the known names, and gives most lines one number of cells."""
     try:
-        rows = [row for row in csv.reader(opening, delimiter=separator) if _filled(row)] or [[]]
+        rows = [row for row in csv.reader(opening, delimiter=separator) if filled(row)] or [[]]
     except csv.Error:
         rows = [[]]
     width = statistics.mode(map(len, reversed(rows)))
@@ -112,31 +164,34 @@ def _holds_rows(cell: str, separator: str, width: int) -> bool:
     return width > 1 and whole and ends and f"{separator} " not in "".join(later)
 
 
-def _sheet_lines(path: Path, keys: set[str], sheet: str | None) -> Lines:
-    import pandas
+def _sheet_lines(path: Path, keys: set[str], sheet: str | None, as_text: bool) -> Lines:
+    import openpyxl
 
     try:
-        with warnings.catch_warnings(action="ignore"):
-            frames = pandas.read_excel(
-                path, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-            )
-    except OSError:
+        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+            with contextlib.closing(book):
+                sheets = {each.title: Worksheet(each, path, as_text) for each in book.worksheets}
+                return _chosen(sheets, keys, sheet, path).lines(MAX_CELLS)
+    except (OSError, InputError):
         raise
+    except OverflowError:
+        raise _too_large(path) from None
     except Exception as error:
         raise InputError(
             f"{path} is not a workbook that can be read ({describe(error)}). Save it again as "
             ".xlsx, without a password, or as CSV."
         ) from None
-    sheets = {
-        name: [[str(cell).removesuffix(" 00:00:00") for cell in row] for row in frame.to_numpy()]
-        for name, frame in frames.items()
-    }
 
+
+def _chosen(
+    sheets: dict[str, Worksheet], keys: set[str], sheet: str | None, path: Path
+) -> Worksheet:
     def resemblance(name: str) -> tuple[int, bool]:
         """How many of the wanted columns the sheet names, and whether it looks like a table."""
-        opening = sheets[name][:_OPENING_LINES]
+        opening = sheets[name].opening(_OPENING_LINES)
         named = max((_named(row, keys) for row in opening), default=0)
-        return named, sum(_filled(row) > 1 for row in opening) > 1
+        return named, sum(filled(row) > 1 for row in opening) > 1
 
     best = max(map(resemblance, sheets))
     names = [name for name in sheets if resemblance(name) == best]
@@ -146,53 +201,48 @@ def _sheet_lines(path: Path, keys: set[str], sheet: str | None) -> Lines:
         raise InputError(
             f"{path} has the sheets {', '.join(sheets)}. Choose one with env.sheet=..."
         )
-    return enumerate(sheets[names[0]], 1)
+    return sheets[names[0]]
 
 
 def _cells(lines: Lines, separator: str, keys: set[str], path: Path) -> Cells:
-    rows, cells, shared = list[tuple[int, list[str]]](), 0, dict[str, str]()
+    rows, cells, shared = list[tuple[int, list[Cell]]](), 0, dict[Cell, Cell]()
     for number, row in lines:
         if (cells := cells + len(row)) > MAX_CELLS or len(row) > MAX_COLUMNS:
-            raise InputError(
-                f"{path} is past the limit of 20 million cells and {MAX_COLUMNS:,} columns. "
-                "Use a part of it."
-            )
-        if row and (rows or _filled(row)):
-            # Equal cells share one string, which saves most of the memory.
-            rows.append((number, list(map(shared.setdefault, row, row))))
-    while rows and not _filled(rows[-1][1]):
+            raise _too_large(path)
+        if row and (rows or filled(row)):
+            # Equal texts share one string, which saves most of a CSV file's memory.
+            rows.append((number, list(map(shared.setdefault, row, row) if separator else row)))
+    while rows and not filled(rows[-1][1]):
         rows.pop()
-    first = _header_row([row for _, row in rows[:_OPENING_LINES]], keys, path)
+    first = _header_row([list(map(text_of, row)) for _, row in rows[:_OPENING_LINES]], keys, path)
     header = rows[first][1]
-    width = max(place for place, name in enumerate(header, 1) if name.strip())
+    names = [" ".join(text_of(name).split()) for name in header]
+    width = max(place for place, name in enumerate(names, 1) if name)
     # A line with one cell is a note, but another short one may have lost any of its cells.
     body = [each for each in rows[first + 1 :] if each[1] != header and len(each[1]) > (width > 1)]
     repeats = sum(row == header for _, row in rows[first + 1 :])
     for number, row in body:
-        if _filled(row[len(header) :]) or (len(row) < width and _filled(row)):
+        if filled(row[len(header) :]) or (len(row) < width and filled(row)):
             raise InputError(
                 f"{path}, line {number} has {len(row)} cells, and the header has {len(header)}. "
                 f"Give it a cell for each column, and quote any that holds a {separator!r}."
             )
         row += [""] * (len(header) - len(row))
-    names = [" ".join(name.split()) for name in header]
     columns = list(zip(*(row for _, row in body), strict=False))[: len(names)] or [()] * len(names)
     recurring = sum(bool(name) and name in own for name, own in zip(header, columns, strict=True))
-    if _named(header, keys) < 2 and (recurring > _filled(header) / 2 or repeats > len(body) / 5):
+    if _named(header, keys) < 2 and (recurring > filled(header) / 2 or repeats > len(body) / 5):
         raise InputError(
             f"{path} seems to have no header, since the cells of line {rows[first][0]} come again "
             "as values below. Add a first row that names the columns."
         )
-    for name, count in Counter(filter(None, names)).items():
-        if count > 1:
-            raise InputError(f"{path} has {count} columns named {name}. Rename all but one.")
+    _refuse_repeats(names, path)
     return Cells(path, names, columns, [number for number, _ in body], separator)
 
 
 def _header_row(opening: list[list[str]], keys: set[str], path: Path) -> int:
     """The row with the known names, or the first that is about as full as any, below titles."""
-    fullest = max(map(_filled, opening), default=0)
-    if any(ranks := [(_named(row, keys), _filled(row)) for row in opening if keys]):
+    fullest = max(map(filled, opening), default=0)
+    if any(ranks := [(_named(row, keys), filled(row)) for row in opening if keys]):
         best = max(range(len(ranks)), key=lambda place: (ranks[place][0], ranks[place][1] > 1))
         if ranks[best][0]:
             return best
@@ -201,7 +251,7 @@ def _header_row(opening: list[list[str]], keys: set[str], path: Path) -> int:
             f"{path} holds no table. It needs a header{' that names the columns' * bool(keys)}, "
             "and cells separated by commas, semicolons or tabs."
         )
-    first = next(place for place, row in enumerate(opening) if _filled(row) >= max(2, fullest - 1))
+    first = next(place for place, row in enumerate(opening) if filled(row) >= max(2, fullest - 1))
     if not keys and any(cell.strip("-+.,/0123456789 ") == "" != cell for cell in opening[first]):
         raise InputError(
             f"{path} seems to have no header, since its first row holds numbers. Add a row of "

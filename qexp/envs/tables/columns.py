@@ -1,16 +1,27 @@
-"""Reading a whole column of text as numbers, dates or categories."""
+"""Reading a whole column as numbers, dates or categories."""
 
+import datetime
 import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.tables.values import as_number, caseless, days_in, is_gap, number_in, tidy
+from qexp.envs.tables.values import (
+    Cell,
+    as_number,
+    caseless,
+    days_in,
+    is_gap,
+    number_in,
+    text_of,
+    tidy,
+)
 
 _DATE_SAMPLES = 12
 _POINT_ONLY = re.compile(r"\.(\d\d?|\d{4,})\b|\b0\.\d")
@@ -18,18 +29,29 @@ _POINT_ONLY = re.compile(r"\.(\d\d?|\d{4,})\b|\b0\.\d")
 
 @dataclass(frozen=True)
 class Column:
-    """Each distinct text once, and each row's place among them."""
+    """Each distinct cell once, and each row's place among them."""
 
-    texts: list[str]
+    cells: list[Cell]
     places: Array
     #: The words of env.missing, or None for the usual ones.
     gaps: tuple[str, ...] | None
+    #: What 1% counts as in text.
+    percent: float = 0.01
 
     @classmethod
-    def of(cls, cells: Sequence[str], gaps: tuple[str, ...] | None) -> "Column":
-        numbers = {text: place for place, text in enumerate(dict.fromkeys(cells))}
-        places = np.fromiter(map(numbers.__getitem__, cells), int, len(cells))
-        return cls(list(numbers), places, gaps)
+    def of(
+        cls, cells: Sequence[Cell], gaps: tuple[str, ...] | None, percent: float = 0.01
+    ) -> "Column":
+        # Python takes True for 1, so the type is a part of the key.
+        keys = list(zip(map(type, cells), cells, strict=True))
+        numbers = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+        places = np.fromiter(map(numbers.__getitem__, keys), int, len(keys))
+        return cls([cell for _, cell in numbers], places, gaps, percent)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The distinct cells that are text. Only those have a notation."""
+        return [cell for cell in self.cells if isinstance(cell, str)]
 
     @cached_property
     def counts(self) -> Array:
@@ -39,31 +61,31 @@ class Column:
     def _readings(self) -> dict[str, Array]:
         return {}
 
-    def _parsed(self, parse: Callable[[str, str], float], form: str) -> Array:
-        def value(text: str) -> float:
-            if is_gap(text, self.gaps, among_numbers=True):
+    def _parsed(self, parse: Callable[[Cell, str], float], form: str) -> Array:
+        def value(cell: Cell) -> float:
+            if is_gap(cell, self.gaps, among_numbers=True):
                 return np.nan
             try:
-                return parse(text, form)
+                return parse(cell, form)
             except ValueError:
                 return np.inf
 
-        def plain_value(text: str) -> float:
+        def plain_value(cell: Any) -> float:
             try:
-                return float(text)
-            except ValueError:
-                return value(text)
+                return value(cell) if isinstance(cell, bool) else float(cell)
+            except (TypeError, ValueError):
+                return value(cell)
 
         if form not in self._readings:
             # float reads most cells, and many times faster. It would also take 1_000.
             plain = form == "." and "_" not in "".join(self.texts)
             plain = plain and all(as_number(word) is None for word in self.gaps or ())
-            self._readings[form] = np.array(list(map(plain_value if plain else value, self.texts)))
+            self._readings[form] = np.array(list(map(plain_value if plain else value, self.cells)))
         return self._readings[form]
 
     def numbers(self, mark: str) -> Array:
-        """For each text: its number, NaN for a gap, or infinity where it is neither."""
-        return self._parsed(number_in, mark)
+        """For each cell: its number, NaN for a gap, or infinity where it is neither."""
+        return self._parsed(partial(number_in, percent=self.percent), mark)
 
     @cached_property
     def decimal_marks(self) -> str:
@@ -85,35 +107,44 @@ class Column:
         return self.numbers(self.decimal_marks[:1] or ".")
 
     def days(self, form: str) -> Array:
-        """For each text: its days from 1970, NaN for a gap, or infinity where it is neither."""
+        """For each cell: its days from 1970, NaN for a gap, or infinity where it is neither."""
         return self._parsed(days_in, form)
 
     @cached_property
     def date_forms(self) -> list[str]:
         """The forms that read most of it as dates, each to other values. "" is ISO 8601."""
-        known = [text.strip() for text in self.texts if not is_gap(text, self.gaps, True)]
+        known = [cell for cell in self.cells if not is_gap(cell, self.gaps, True)]
         samples = known[:: 1 + len(known) // _DATE_SAMPLES]
         readings: dict[bytes, tuple[int, str]] = {}
-        for form in sorted({form for text in samples for form in _forms_of(text)}):
+        for form in sorted({form for cell in samples for form in _forms_of(cell)}):
             days = self.days(form)
             readings.setdefault(days.tobytes(), (int(np.isfinite(days).sum()), form))
         most = max((count for count, _ in readings.values()), default=0)
         return [form for count, form in readings.values() if count == most > len(known) / 2]
 
-    def spellings(self, letter_case: str, is_value: Callable[[str], bool]) -> "Spellings":
-        """The column's categories, among the texts that pass `is_value`."""
+    def spellings(
+        self, letter_case: str, is_value: Callable[[Cell], bool], typed: bool
+    ) -> "Spellings":
+        """The categories among the cells that pass `is_value`. `typed` is the schema's."""
         families: dict[str, Counter[str]] = defaultdict(Counter)
         written: dict[str, str] = {}
         for place in np.argsort(-self.counts, kind="stable"):
-            if is_value(text := self.texts[place]):
-                families[caseless(text)][tidy(text)] += int(self.counts[place])
-                written.setdefault(tidy(text), " ".join(text.split()))
+            if is_value(cell := self.cells[place]):
+                name = " ".join(text_of(cell).split())
+                families[caseless(name)][tidy(name)] += int(self.counts[place])
+                # A CSV file may write 2.0 for the number that a workbook holds as 2.
+                is_whole = typed and tidy(name).lstrip("-").isdecimal()
+                written.setdefault(tidy(name), tidy(name) if is_whole else name)
         found = Spellings([], [], [])
         for family in families.values():
             (usual, most), *others = sorted(family.items(), key=lambda item: (-item[1], item[0]))
             slips = all(count <= max(most / 20, min(10, most / 4)) for _, count in others)
             merged = letter_case == "merge" or (letter_case == "auto" and slips)
-            found.names.extend(written[name] for name in ([usual] if merged else family))
+            names = [written[name] for name in ([usual] if merged else family)]
+            if typed and merged and caseless(usual) in ("true", "false"):
+                # Each program has its own way to write a truth value in a CSV file.
+                names = [caseless(usual).title()]
+            found.names.extend(names)
             if others:
                 verdict = found.merged if merged else found.apart
                 verdict.append(sorted(written[name] for name in family))
@@ -129,7 +160,10 @@ class Spellings:
     apart: list[list[str]]
 
 
-def _forms_of(text: str) -> list[str]:
+def _forms_of(cell: Cell) -> list[str]:
+    if not isinstance(cell, str):
+        return [""] if isinstance(cell, datetime.date) else []
+    text = cell.strip()
     if re.match(r"\d{4}-\d\d-\d\d", text):
         return [""]
     if len(text) > 40 or not re.search(r"\d\W+\w|[A-Za-z]{3}\W+\d", text):

@@ -26,6 +26,31 @@ def holds_numbers(column: Column) -> bool:
     return len(distinct) > 2 and bool((distinct % 1).any()) and not np.isinf(numbers).any()
 
 
+def total_row(column: Column) -> int | None:
+    """The first or the last row, if it holds the sum of the others and is far larger than any."""
+    numbers = column.likely_numbers[column.places]
+    if len(numbers) > 2 and np.isfinite(numbers).all():
+        for row in (len(numbers) - 1, 0):
+            others = np.delete(numbers, row)
+            # The cells may have been rounded after they were added up.
+            is_sum = np.isclose(others.sum(), numbers[row], rtol=0.002, atol=0)
+            if is_sum and abs(numbers[row]) > 2 * abs(others).max():
+                return row
+    return None
+
+
+def stray_row(numbers: Array, share: float) -> int | None:
+    """The row that is ten standard deviations from the others, and has `share` of the variance."""
+    if len(np.unique(numbers)) <= FEW_VALUES:
+        return None
+    distances = numbers / abs(numbers).max()
+    distances = abs(distances - distances.mean())
+    row, squares = int(distances.argmax()), distances**2
+    others = np.delete(numbers, row) / abs(numbers).max()
+    is_far = distances[row] > 10 * others.std() and squares[row] > share * squares.sum()
+    return row if is_far else None
+
+
 def strata_of(labels: Array) -> Array:
     if labels.dtype.kind != "f":
         return labels

@@ -10,8 +10,9 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.envs.spaces.space import Feature
+from qexp.envs.tables.pruning import likeness
 from qexp.envs.tables.sheet import Sheet
-from qexp.envs.tables.values import caseless, is_gap
+from qexp.envs.tables.values import UNSEEN, caseless, is_gap
 
 #: A table with no more different rows than this, which fill half of all that its columns could
 #: form, repeats them by nature.
@@ -29,6 +30,8 @@ class Learned:
     #: Whether equal rows are told apart by their labels and by counting them. See FEW_KINDS.
     counted: bool
     marks: bytes
+    #: A mark of each category in the table, since a stored policy names only those that it uses.
+    categories: tuple[int, ...] = ()
 
 
 def kinds_of(features: Sequence[Feature]) -> Kinds:
@@ -39,6 +42,40 @@ def kinds_of(features: Sequence[Feature]) -> Kinds:
 
 def _mark_of(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little")
+
+
+def _category_marks(sheet: Sheet, name: str) -> list[int]:
+    return [_mark_of(f"{name}\n{likeness(cell)}") for cell in sheet.column(name).cells]
+
+
+def categories_of(sheet: Sheet, features: Sequence[Feature]) -> tuple[int, ...]:
+    marks = {mark for f in features if f.labels for mark in _category_marks(sheet, f.name)}
+    return tuple(sorted(marks))
+
+
+def unknown_cells(
+    sheet: Sheet, features: Sequence[Feature], values: Array, learned: Sequence[Learned]
+) -> list[str]:
+    """A remark on each column with cells unlike any in training. `values` is [row, feature]."""
+    seen, remarks = {mark for each in learned for mark in each.categories}, []
+    for feature, own in zip(features, values.T, strict=True):
+        if feature.labels:
+            unknown, kind = own == UNSEEN, "a new category"
+        else:
+            low, high = feature.low or 0.0, feature.high or 0.0
+            # Such a number is most often in another unit, as 40 is for 40%.
+            unknown = abs(own - own.clip(low, high)) > 10 * (high - low or np.inf)
+            kind = "a value far outside the range of training"
+        if "" in (feature.labels or ()):
+            # Without any marks, each may be a category whose name the policy has left blank.
+            new = [bool(seen) and mark not in seen for mark in _category_marks(sheet, feature.name)]
+            unknown &= np.array(new, bool)[sheet.column(feature.name).places]
+        if count := unknown.sum():
+            remarks.append(
+                f"in {feature.name}, the policy does not know {count:,} of {len(own):,} cells "
+                f"({kind}, first on line {sheet.cells.lines[unknown.argmax()]})"
+            )
+    return remarks
 
 
 def _mixed(bits: Array) -> Array:
@@ -52,7 +89,7 @@ def _cell_marks(sheet: Sheet, kinds: Kinds) -> Iterator[Array]:
     for name, kind in kinds:
         if kind == "text":
             column = sheet.column(name)
-            texts = ("" if is_gap(text, None) else caseless(text) for text in column.texts)
+            texts = ("" if is_gap(cell, None) else caseless(cell) for cell in column.cells)
             bits = np.array(list(map(_mark_of, texts)), np.uint64)[column.places]
         else:
             # To 12 digits, since a spreadsheet that saves a number again may change its last ones.

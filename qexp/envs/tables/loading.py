@@ -11,15 +11,24 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
+from qexp.core.given import given, name_and_digest
 from qexp.envs.spaces.space import MAX_ACTIONS, Feature, Schema, Space
-from qexp.envs.tables.cells import MAX_CELLS, Cells, read_cells
+from qexp.envs.tables.cells import MAX_CELLS, Cells, filled, frame_cells, read_cells
 from qexp.envs.tables.columns import Column
-from qexp.envs.tables.labels import control_of, holds_numbers, strata_of
-from qexp.envs.tables.learned import Learned, kinds_of, recognised, repeats_by_nature, row_marks
+from qexp.envs.tables.labels import control_of, holds_numbers, strata_of, stray_row, total_row
+from qexp.envs.tables.learned import (
+    Learned,
+    categories_of,
+    kinds_of,
+    recognised,
+    repeats_by_nature,
+    row_marks,
+    unknown_cells,
+)
 from qexp.envs.tables.rows import Rows, balanced, split
 from qexp.envs.tables.schema import Survey, in_order, with_ranges
-from qexp.envs.tables.sheet import Notation, Sheet
-from qexp.envs.tables.values import GAP_WORDS, UNSEEN, caseless, is_gap, places_of
+from qexp.envs.tables.sheet import Notation, Sheet, is_percentage
+from qexp.envs.tables.values import GAP_WORDS, UNSEEN, caseless, is_gap, places_of, text_of
 
 MIN_ROWS = 10
 #: In the label's column, the other usual words for a gap may well be classes.
@@ -34,6 +43,12 @@ class Past:
     space: Space | None = field(default=None, repr=False)
     learned: tuple[Learned, ...] = field(default=(), repr=False)
     purpose: Literal["training", "test", "explanation"] = "training"
+    #: As `Schema.typed`, where there is no `space` to say it.
+    typed: bool = field(default=True, repr=False)
+
+    @property
+    def is_typed(self) -> bool:
+        return bool(self.space.table and self.space.table.typed) if self.space else self.typed
 
 
 @dataclass(frozen=True)
@@ -92,13 +107,18 @@ class _Loader:
         self._case = "keep" if schema and schema.keep_case else reading.letter_case
         label = reading.label or (schema.label if schema else None)
         wanted = [*filter(None, [label]), *(f.name for f in (known.features if known else ()))]
-        cells = read_cells(Path(reading.path), wanted, reading.notation.sheet)
+        self._typed = reading.past.is_typed
+        if name_and_digest(reading.path):
+            cells = frame_cells(given("table", reading.path)[1], "the DataFrame")
+        else:
+            as_text = not self._typed and (not known or bool(schema and schema.separator == ""))
+            cells = read_cells(Path(reading.path), wanted, reading.notation.sheet, as_text)
         place = cells.find(label, "label") if label else None
         self._label = [*filter(None, cells.names)][-1] if place is None else cells.names[place]
         self._numeric, notation = self._label_is_numeric(cells), reading.notation
         if self._single and not notation.decimal and not _has_commas(cells):
             notation = dataclasses.replace(notation, decimal="point")
-        self._sheet = Sheet(self._labelled(cells), notation, self._gaps, known)
+        self._sheet = Sheet(self._labelled(cells), notation, self._gaps, known, self._typed)
         self._survey = Survey(self._sheet, self._case)
 
     def _label_is_numeric(self, cells: Cells) -> bool:
@@ -117,14 +137,21 @@ class _Loader:
             words = self._gaps
         elif self._known and self._gaps is None:
             words = tuple(set(GAP_WORDS) - set(map(caseless, self._known.actions)))
-        lacking = {text for text in set(labels) if is_gap(text, words, self._numeric)}
-        kept = [row for row, text in enumerate(labels) if text not in lacking]
+        lacking = {cell for cell in set(labels) if is_gap(cell, words, self._numeric)}
+        kept = [row for row, cell in enumerate(labels) if cell not in lacking]
         # A remark below the table has one cell, which is no label even in that column.
         while kept and labels.count(labels[kept[-1]]) == 1 and _filled(cells, kept[-1]) == 1:
             kept.pop()
         left_out = set(range(len(labels))).difference(kept)
         if unlabelled := sum(_filled(cells, row) > 0 for row in left_out):
             self._warnings.append(f"Rows that have no label were left out: {unlabelled:,} of them.")
+        if self._numeric and self._typed:
+            total = total_row(Column.of([labels[row] for row in kept], self._gaps))
+            if total is not None:
+                self._warnings.append(
+                    f"Line {cells.lines[kept.pop(total)]} was left out, since its {self._label} is "
+                    "the total of the other rows."
+                )
         least = 1 if self._reading.past.purpose == "test" else MIN_ROWS
         if len(kept) < least:
             raise InputError(
@@ -139,7 +166,7 @@ class _Loader:
                 "the key out, or add env.label_kind=class."
             )
         column = self._sheet.column(self._label)
-        if self._reading.label_kind == "auto" and len(column.texts) <= MAX_ACTIONS:
+        if self._reading.label_kind == "auto" and len(column.cells) <= MAX_ACTIONS:
             self._survey.notes += [
                 f"{self._label} is read as a number; env.label_kind=class makes classes of it"
             ] * (not self._known)
@@ -147,7 +174,7 @@ class _Loader:
 
     def _classes(self) -> tuple[tuple[str, ...], Array]:
         sheet, name = self._sheet, self._label
-        found = sheet.column(name).spellings(self._case, lambda text: True)
+        found = sheet.column(name).spellings(self._case, lambda cell: True, self._typed)
         classes = self._known.actions if self._known else in_order(found.names)
         if not 2 <= len(classes) <= MAX_ACTIONS:
             raise InputError(
@@ -159,7 +186,8 @@ class _Loader:
         labels = sheet.codes(name, classes, self._case == "keep", are_classes=True)
         if (labels == UNSEEN).any():
             column = sheet.column(name)
-            others = [column.texts[p][:40] for p in np.unique(column.places[labels == UNSEEN])[:10]]
+            places = np.unique(column.places[labels == UNSEEN])[:10]
+            others = [text_of(column.cells[place])[:40] for place in places]
             raise InputError(
                 f"{sheet.cells.path} has the classes {', '.join(others)} in {name}, and the policy "
                 f"knows only {', '.join(classes)}. Use those names, or train a new policy."
@@ -197,7 +225,7 @@ class _Loader:
         names = [name for name in cells.names if name and name not in {self._label, *ignore}]
         features = self._survey.features(names, categorical, keep)
         pairs = zip(cells.names, cells.columns, strict=True)
-        unnamed = any(not name and "".join(column).strip() for name, column in pairs)
+        unnamed = any(not name and filled(column) for name, column in pairs)
         if left_out := ["one without a name"] * unnamed + self._survey.left_out:
             self._warnings.append(
                 f"Columns that only name or number the rows were left out: {', '.join(left_out)}. "
@@ -259,11 +287,32 @@ class _Loader:
             features[index] = with_ranges(feature, values, values[train])
             forms.append((sheet.date_form(name) or "") if dates else sheet.decimal_mark(name))
         keep_case, separator = self._case == "keep", sheet.cells.separator
-        schema = Schema(self._label, tuple(forms), separator, self._gaps, keep_case)
+        schema = Schema(
+            self._label, tuple(forms), separator, self._gaps, keep_case, typed=self._typed
+        )
         controls = known.controls if known else None
         if self._numeric and not controls:
             controls = control_of(self._label, labels[train])
         return Space(tuple(features), classes, controls=controls, table=schema)
+
+    def _remark_on_numbers(self, space: Space, values: Array, labels: Array) -> None:
+        """Says how percentages are read, and names each row that could ruin a regression."""
+        pairs = zip(space.features, values.T, strict=True)
+        columns = {f.name: own for f, own in pairs if not f.labels}
+        if self._numeric:
+            columns[self._label] = labels
+        sheet = self._sheet
+        shares = [name for name in columns if any(map(is_percentage, sheet.column(name).cells))]
+        if shares and self._typed and not self._known:
+            self._survey.notes.append(f"in {', '.join(shares)}, 1% counts as 0.01")
+        for name, numbers in columns.items() if self._numeric else ():
+            # Errors are squared in the label, so there a smaller stray does as much harm.
+            if (row := stray_row(numbers, 0.2 if name == self._label else 0.9)) is not None:
+                self._warnings.append(
+                    f"On line {sheet.cells.lines[row]}, {name} is so far from all other rows that "
+                    "it may decide the fit or the score. If it is a slip or a sum, correct or "
+                    "delete that row."
+                )
 
     def loaded(self) -> Loaded:
         sheet, reading, notes = self._sheet, self._reading, self._survey.notes
@@ -292,19 +341,16 @@ class _Loader:
             notes.append(f"the label is the last column, {self._label}; env.label names another")
         space = self._space(features, classes, labels, train)
         values, order = sheet.features(space), np.r_[used, test]
-        if self._known and space.table and not (self._known.table or space.table).pruned:
-            notes.extend(
-                f"in {feature.name}, {count:,} cells are categories that the policy does not know"
-                for feature, own in zip(features, values.T, strict=True)
-                if feature.labels and (count := (own == UNSEEN).sum())
-            )
+        notes += unknown_cells(sheet, space.features, values, reading.past.learned)
+        self._remark_on_numbers(space, values, labels)
         content = marks.tobytes() + labels.tobytes() + repr(classes).encode()
         if self._single:
             # As that release took it, which held a table of categories alone as integers.
             kind = int if all(feature.labels for feature in features) else float
             content = values[order].astype(kind).tobytes() + labels[order].tobytes()
         digest = hashlib.sha256(content).hexdigest()[:16]
-        learned = Learned(kinds, bool(few), np.unique(marks[used]).tobytes())
+        categories = categories_of(sheet, features)
+        learned = Learned(kinds, bool(few), np.unique(marks[used]).tobytes(), categories)
         if reading.balanced and not testing:
             train, validation = balanced(train, labels), balanced(validation, labels)
             if len(train) * len(features) > 5 * MAX_CELLS:
@@ -318,8 +364,8 @@ class _Loader:
 
 
 def _filled(cells: Cells, row: int) -> int:
-    return sum(bool(column[row].strip()) for column in cells.columns)
+    return filled(column[row] for column in cells.columns)
 
 
 def _has_commas(cells: Cells) -> bool:
-    return any("," in text for column in cells.columns for text in column)
+    return any("," in text_of(cell) for column in cells.columns for cell in column)

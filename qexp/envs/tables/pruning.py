@@ -4,7 +4,7 @@ import dataclasses
 import math
 
 from qexp.envs.spaces.space import MISSING, Feature, Space
-from qexp.envs.tables.values import as_number, caseless
+from qexp.envs.tables.values import as_number, as_truth, caseless
 
 
 def pruned(space: Space, uses: dict[int, set[int]] | None) -> Space:
@@ -21,11 +21,16 @@ def pruned(space: Space, uses: dict[int, set[int]] | None) -> Space:
     return dataclasses.replace(space, features=tuple(features), table=table)
 
 
+def likeness(cell: object) -> str:
+    """The same for all cells that could be taken for one category."""
+    for key in (as_truth, as_number):
+        if key(cell) is not None:
+            return repr(float(key(cell)))
+    return caseless(cell)
+
+
 def _category(feature: Feature, codes: set[int]) -> Feature:
     # A name that could be taken for a used one must stay, or it would be.
-    def likeness(name: str) -> object:
-        return caseless(name) if as_number(name) is None else repr(as_number(name))
-
     labels = feature.labels or ()
     alike = {MISSING, *(likeness(labels[int(code)]) for code in codes)}
     return dataclasses.replace(feature, labels=tuple(n * (likeness(n) in alike) for n in labels))

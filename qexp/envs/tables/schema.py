@@ -12,7 +12,7 @@ from qexp.core.errors import InputError
 from qexp.envs.spaces.space import MAX_FEATURES, MISSING, Feature
 from qexp.envs.tables.columns import Column, Spellings
 from qexp.envs.tables.sheet import Sheet
-from qexp.envs.tables.values import UNSEEN, caseless, category_codes, category_in, is_gap
+from qexp.envs.tables.values import UNSEEN, caseless, category_codes, category_in, is_gap, text_of
 
 MAX_CATEGORIES, FEW_VALUES = 256, 12
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index|row|no\.?|nr\.?)|#|unnamed: 0)|.*[a-z]I[Dd]")
@@ -56,7 +56,9 @@ class Survey:
         wrong, right = np.isinf(numbers), np.isfinite(numbers).sum()
         if not wrong.any() or column.date_forms:
             return True
-        censored = all(column.texts[p].strip()[:1] in "<>\u2264\u2265" for p in wrong.nonzero()[0])
+        censored = all(
+            text_of(column.cells[p]).strip()[:1] in "<>\u2264\u2265" for p in wrong.nonzero()[0]
+        )
         rare = column.counts[wrong].sum() <= 0.2 * len(column.places)
         return bool(right > FEW_VALUES and (rare or censored or wrong.sum() <= right / 4))
 
@@ -112,9 +114,11 @@ class Survey:
         column = self._sheet.column(name)
         code = _is_code(column)
         found = column.spellings(
-            self._letter_case, lambda text: (code and text == "NA") or not is_gap(text, column.gaps)
+            self._letter_case,
+            lambda cell: (code and cell == "NA") or not is_gap(cell, column.gaps),
+            self._sheet.typed,
         )
-        lacks = any(is_gap(t, column.gaps) and not (code and t == "NA") for t in column.texts)
+        lacks = any(is_gap(c, column.gaps) and not (code and c == "NA") for c in column.cells)
         if not quietly:
             self.note_case(name, found, naming=False)
         return in_order({*found.names, *[MISSING] * lacks})
@@ -134,7 +138,7 @@ class Survey:
     def extended(self, feature: Feature) -> Feature:
         """With the sheet's other categories in its blank places, and after them."""
         labels = list(feature.labels or ())
-        codes, keep_case = category_codes(labels), self._letter_case == "keep"
+        codes, keep_case = category_codes(labels, self._sheet.typed), self._letter_case == "keep"
         own = self.categories(feature.name)
         twins = {key for key in map(caseless, own) if sum(caseless(o) == key for o in own) > 1}
         for name in own:
@@ -148,7 +152,7 @@ class Survey:
 
 def _is_code(column: Column) -> bool:
     """Whether NA is a value here, as it is beside EU and APAC."""
-    others = [text for text in column.texts if not is_gap(text, None)]
+    others = [text_of(cell) for cell in column.cells if not is_gap(cell, None)]
     truths = {"TRUE", "FALSE", "YES", "NO"}.issuperset(others)
     return column.gaps is None and not truths and all(re.fullmatch("[A-Z]{2,5}", t) for t in others)
 

@@ -9,10 +9,19 @@ from pydantic import ConfigDict, with_config
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.envs.spaces.space import Space
+from qexp.envs.spaces.space import Schema, Space
 from qexp.envs.tables.cells import Cells
 from qexp.envs.tables.columns import Column
-from qexp.envs.tables.values import category_codes, category_in, places_of
+from qexp.envs.tables.values import (
+    Cell,
+    as_truth,
+    category_codes,
+    category_in,
+    places_of,
+    scaled,
+    text_of,
+)
+from qexp.envs.tables.workbook import Percentage, Uncomputed
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -26,16 +35,32 @@ class Notation:
 
 
 class Sheet:
-    """Reads columns by name. `known` is the space of a policy that learned from another file."""
+    """Reads columns by name.
+
+    `known` is the space of a policy that learned from another file, and `typed` is the schema's.
+    """
 
     def __init__(
-        self, cells: Cells, notation: Notation, gaps: tuple[str, ...] | None, known: Space | None
+        self,
+        cells: Cells,
+        notation: Notation,
+        gaps: tuple[str, ...] | None,
+        known: Space | None,
+        typed: bool,
     ) -> None:
-        self.cells, self._notation, self._gaps = cells, notation, gaps
+        self.cells, self._notation, self._gaps, self.typed = cells, notation, gaps, typed
+        self._schema = (known and known.table) or Schema(None, (), cells.separator, typed=typed)
+        if known and not known.table:
+            self._schema = Schema(None, (), None)
+        self._features = {feature.name: feature for feature in known.features} if known else {}
+        self._label_range = (0.0, 0.0)
+        if known and known.controls:
+            self._label_range = known.controls.parts[0].low, known.controls.parts[0].high
         self._columns: dict[str, Column] = {}
         #: Where a column leaves its notation open, a file of the same kind is read as before.
         self._earlier: dict[str, str] = {}
-        if known and known.table and known.table.separator in (cells.separator, None):
+        separators = {self._schema.separator, cells.separator}
+        if known and known.table and (None in separators or len(separators) == 1):
             names = (feature.name for feature in known.features)
             self._earlier = dict(zip(names, known.table.forms, strict=True))
         #: The columns whose numbers say which decimal mark the file has.
@@ -47,8 +72,21 @@ class Sheet:
     def column(self, name: str) -> Column:
         if name not in self._columns:
             cells = self.cells.columns[places_of(name, self.cells.names)[0]]
-            self._columns[name] = Column.of(cells, self._gaps)
+            column = Column.of(cells, self._gaps, self._percent(name, in_text=True))
+            if place := next((c for c in column.texts if isinstance(c, Uncomputed)), None):
+                raise InputError(
+                    f"{self.cells.path}, cell {place} of {name} is a formula whose value was never "
+                    "computed. Open the workbook in a spreadsheet program and save it."
+                )
+            self._columns[name] = column
         return self._columns[name]
+
+    def _percent(self, name: str, in_text: bool) -> float:
+        """What 1% counts as in this column, so that a stored policy keeps its units."""
+        if in_text and not self.typed and self.cells.separator == "":
+            return 1
+        feature = self._features.get(name)
+        return self._schema.percent(feature.usual if feature else self._label_range, in_text)
 
     @cached_property
     def _marks_shown(self) -> set[str]:
@@ -76,16 +114,16 @@ class Sheet:
         if len(marks := column.decimal_marks) < 2:
             return marks
         doubtful = next(text for text in column.texts if "." in text or "," in text)
-        # A workbook's own numbers come with a point.
-        if not self.cells.separator and "," not in doubtful:
+        # A number that a program wrote into a workbook as text comes with a point.
+        if self.cells.separator == "" and "," not in doubtful:
             return "."
         if len(self._marks_shown) == 1:
             return min(self._marks_shown)
-        if mark := self._earlier.get(name) or "." * (self.cells.separator == ","):
+        if mark := self._earlier.get(name) or "." * (self.cells.separator in (",", None)):
             return mark
         self._refuse(
             name,
-            column.texts.index(doubtful),
+            column.cells.index(doubtful),
             "can be read in two ways, since the decimal mark is unclear. Add env.decimal=point or "
             "env.decimal=comma",
         )
@@ -110,10 +148,7 @@ class Sheet:
     def quantities(self, name: str, dates: bool) -> Array:
         """[row], with NaN for gaps. Raises InputError at the first cell of another kind."""
         column = self.column(name)
-        if dates:
-            values = column.days(self.date_form(name) or "")
-        else:
-            values = column.numbers(self.decimal_mark(name) or ".")
+        values = column.days(self.date_form(name) or "") if dates else self._numbers(name)
         if np.isinf(values).any():
             self._refuse(
                 name,
@@ -125,13 +160,34 @@ class Sheet:
         by_row: Array = values[column.places]
         return by_row
 
+    def _numbers(self, name: str) -> Array:
+        """For each distinct cell, as `Column.numbers`, but in the policy's units."""
+        column, feature = self.column(name), self._features.get(name)
+        values = column.numbers(self.decimal_mark(name) or ".").copy()
+        if self._percent(name, in_text=False) == 1:
+            for place, cell in enumerate(column.cells):
+                if isinstance(cell, Percentage):
+                    values[place] = scaled(cell, 100)
+        if feature and feature.is_binary:
+            for place in np.flatnonzero(np.isinf(values)):
+                if (truth := as_truth(column.cells[place])) is not None:
+                    values[place] = truth
+        if column.percent != 1 and "%" in "".join(column.texts):
+            for place in np.flatnonzero(np.isfinite(values) & (values != 0)):
+                cell = column.cells[place]
+                # A typed 0.4 is a fraction, but the text 0.4 may have lost its sign.
+                if not is_percentage(cell) and (isinstance(cell, str) or abs(values[place]) > 1):
+                    problem = f"stands among the percentages of {name}. Give it a percent sign too"
+                    self._refuse(name, int(place), problem)
+        return values
+
     def codes(
         self, name: str, labels: tuple[str, ...], keep_case: bool, are_classes: bool = False
     ) -> Array:
         """[row]: each cell's place in `labels`, or UNSEEN."""
-        column, codes = self.column(name), category_codes(labels)
+        column, codes = self.column(name), category_codes(labels, self.typed)
         gaps = () if are_classes else self._gaps
-        found = [category_in(text, codes, gaps, keep_case) for text in column.texts]
+        found = [category_in(cell, codes, gaps, keep_case) for cell in column.cells]
         by_row: Array = np.array(found, int)[column.places]
         return by_row
 
@@ -167,4 +223,9 @@ class Sheet:
     def _refuse(self, name: str, place: int, problem: str) -> NoReturn:
         column = self.column(name)
         line = self.cells.lines[int((column.places == place).argmax())]
-        raise InputError(f"{self.cells.path}, line {line}: {column.texts[place]:.40} {problem}.")
+        cell = text_of(column.cells[place])
+        raise InputError(f"{self.cells.path}, line {line}: {cell:.40} {problem}.")
+
+
+def is_percentage(cell: Cell) -> bool:
+    return isinstance(cell, Percentage) or (isinstance(cell, str) and "%" in cell)

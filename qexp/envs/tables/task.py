@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, Field
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Whole
 from qexp.core.errors import InputError
+from qexp.core.given import name_and_digest
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream, generator
 from qexp.envs.playing.simulation import Simulation
@@ -63,7 +64,7 @@ class OneRow(gymnasium.Env[Array, Any]):
 
 @dataclass(kw_only=True, eq=False)
 class LabelledTable(Task):
-    """A CSV file or a workbook, one of whose columns is to be predicted from the others."""
+    """A CSV file, a workbook or a DataFrame, with one column to predict from the others."""
 
     path: str | None
     label: Name | None
@@ -84,8 +85,9 @@ class LabelledTable(Task):
     def __post_init__(self) -> None:
         if not self.path:
             raise InputError("env=csv needs a table. Add env.path=my_table.csv env.label=COLUMN.")
-        # Absolute, so that the run can be resumed and evaluated from anywhere.
-        self.path = str(Path(self.path).expanduser().absolute())
+        if not name_and_digest(self.path):
+            # Absolute, so that the run can be resumed and evaluated from anywhere.
+            self.path = str(Path(self.path).expanduser().absolute())
         self.past = Past()
 
     def follow(self, past: Past) -> None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from qexp.core.errors import InputError, suggest
 from qexp.core.notices import warn
 from qexp.envs.spaces.space import MAX_FEATURES, MISSING, Feature, Space, date_value
+from qexp.envs.tables.values import as_number
 from qexp.rules.formulas.formula import Formula, Formulas, Scales, quantities
 from qexp.rules.sharp.lists import (
     EQUAL,
@@ -157,7 +158,13 @@ class _Reader:
             return self._formulas(text)
         if "=" in text and self.space.controls and self.space.controls.continuous:
             raise _Mistake("a formula needs policy.conclusions=linear, and no env.action_levels.")
-        return self._choose(text, self.space.actions, "an action of this env")
+        # A number is an index only where no action is named by one.
+        typed, actions = self._shown(text).strip().rstrip(".;,"), self.space.actions
+        indices = [str(self.space.first_action + index) for index in range(len(actions))]
+        has_numbers = self.space.controls or any(as_number(name) is not None for name in actions)
+        if typed in indices and not has_numbers and not self.space.table:
+            return indices.index(typed)
+        return self._choose(text, actions, "an action of this env")
 
     def _formulas(self, text: str) -> Formulas:
         names, found = _controls(self.space), dict[int, Formula]()
