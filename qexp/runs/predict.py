@@ -34,7 +34,10 @@ class Predictions:
         space, uses, self._frame = policy.space, policy.uses(), None
         if isinstance(rows, str | os.PathLike):
             names = [feature.name for feature in space.features]
-            self._cells = read_cells(Path(rows).expanduser(), names, notation.sheet)
+            unmerged = space.table and not space.table.typed and space.table.separator == ""
+            self._cells = read_cells(
+                Path(rows).expanduser(), names, notation.sheet, "unmerged" if unmerged else "typed"
+            )
         else:
             self._frame = _as_frame(rows)
             self._cells = frame_cells(self._frame, "the rows")

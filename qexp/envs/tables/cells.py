@@ -18,7 +18,7 @@ import numpy as np
 
 from qexp.core.errors import InputError, describe, suggest
 from qexp.envs.tables.values import Cell, caseless, places_of, text_of
-from qexp.envs.tables.workbook import Worksheet
+from qexp.envs.tables.workbook import Manner, Worksheet
 
 if TYPE_CHECKING:
     import pandas
@@ -81,9 +81,9 @@ def _plain(cell: Any) -> Cell:
 
 
 def read_cells(
-    path: Path, wanted: Sequence[str], sheet: str | None = None, as_text: bool = False
+    path: Path, wanted: Sequence[str], sheet: str | None = None, manner: Manner = "typed"
 ) -> Cells:
-    """`wanted` are names that the header should have. `as_text` is that of `Worksheet`."""
+    """`wanted` are names that the header should have. `manner` is for a workbook."""
     is_workbook, keys = path.suffix.lower() in (".xlsx", ".xlsm"), set(map(caseless, wanted))
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"qexp does not read {path.suffix} files. Save {path} as .xlsx or CSV.")
@@ -93,7 +93,7 @@ def read_cells(
                 f"{path} is over the limit of {limit // 10**6} MB. Use a sample of its rows."
             )
         if is_workbook:
-            return _cells(_sheet_lines(path, keys, sheet, as_text), "", keys, path)
+            return _cells(_sheet_lines(path, keys, sheet, manner), "", keys, path)
         with path.open(encoding="utf-8-sig", newline="") as file:
             opening = list(itertools.islice(file, _OPENING_LINES))
             separator = max(_SEPARATORS, key=lambda each: _fitness(opening, each, keys))
@@ -164,14 +164,14 @@ def _holds_rows(cell: str, separator: str, width: int) -> bool:
     return width > 1 and whole and ends and f"{separator} " not in "".join(later)
 
 
-def _sheet_lines(path: Path, keys: set[str], sheet: str | None, as_text: bool) -> Lines:
+def _sheet_lines(path: Path, keys: set[str], sheet: str | None, manner: Manner) -> Lines:
     import openpyxl
 
     try:
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
             with contextlib.closing(book):
-                sheets = {each.title: Worksheet(each, path, as_text) for each in book.worksheets}
+                sheets = {each.title: Worksheet(each, path, manner) for each in book.worksheets}
                 return _chosen(sheets, keys, sheet, path).lines(MAX_CELLS)
     except (OSError, InputError):
         raise

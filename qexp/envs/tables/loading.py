@@ -112,7 +112,9 @@ class _Loader:
             cells = frame_cells(given("table", reading.path)[1], "the DataFrame")
         else:
             as_text = not self._typed and (not known or bool(schema and schema.separator == ""))
-            cells = read_cells(Path(reading.path), wanted, reading.notation.sheet, as_text)
+            cells = read_cells(
+                Path(reading.path), wanted, reading.notation.sheet, "text" if as_text else "typed"
+            )
         place = cells.find(label, "label") if label else None
         self._label = [*filter(None, cells.names)][-1] if place is None else cells.names[place]
         self._numeric, notation = self._label_is_numeric(cells), reading.notation

@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from xml.etree import ElementTree
 
 from qexp.envs.tables.values import Cell, text_of
@@ -16,6 +16,9 @@ _TAG = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 #: More blank rows than this lie between a table and a stray cell, and are not rows of the table.
 _LONGEST_GAP = 60
+#: A run whose schema is not `typed` learned from a workbook as "text", in which merged cells after
+#: the first and formulas without a value were empty. Its new rows are read "unmerged" to match.
+Manner = Literal["typed", "unmerged", "text"]
 
 
 class Percentage(float):
@@ -27,15 +30,12 @@ class Uncomputed(str):
 
 
 class Worksheet:
-    """One sheet of a workbook that openpyxl has opened as read-only.
+    """One sheet of a workbook that openpyxl has opened as read-only."""
 
-    With `as_text`, it is read as it was for runs whose schema is not `typed`.
-    """
-
-    def __init__(self, sheet: Any, path: Path, as_text: bool) -> None:
+    def __init__(self, sheet: Any, path: Path, manner: Manner) -> None:
         # The stated size may be wrong, and openpyxl would pad every row to it.
         sheet.reset_dimensions()
-        self._sheet, self._path, self._as_text = sheet, path, as_text
+        self._sheet, self._path, self._manner = sheet, path, manner
 
     def opening(self, count: int) -> list[list[Cell]]:
         rows = itertools.islice(self._sheet.iter_rows(values_only=True), count)
@@ -43,7 +43,7 @@ class Worksheet:
 
     def lines(self, most_cells: int) -> list[tuple[int, list[Cell]]]:
         """Rows of one length, with their numbers. Raises OverflowError past `most_cells`."""
-        uncomputed, merged = (set[str](), []) if self._as_text else self._formulas_and_merges()
+        uncomputed, merged = self._formulas_and_merges()
         rows, room = dict[int, list[Cell]](), most_cells
         for number, cells in enumerate(self._sheet.iter_rows(), 1):
             if (room := room - max(len(cells), 1)) < 0:
@@ -73,7 +73,7 @@ class Worksheet:
             return Uncomputed(place)
         if value is None:
             return ""
-        if self._as_text:
+        if self._manner == "text":
             return "nan" if cell.data_type == "e" else text_of(value)
         if cell.data_type == "n" and "%" in cell.number_format:
             return Percentage(cell.value) if "%" in _LITERAL.sub("", cell.number_format) else value
@@ -92,14 +92,14 @@ class Worksheet:
             stand_ins = ("", "0") if b'fullCalcOnLoad="1"' in b"".join(settings) else ("",)
         uncomputed, merged = set[str](), []
         for element in self._elements():
-            if element.tag == _TAG + "mergeCell":
+            if element.tag == _TAG + "mergeCell" and self._manner == "typed":
                 merged.append(range_boundaries(element.get("ref")))
             elif element.tag == _TAG + "row":
                 for cell in element.iterfind(f"*[{_TAG}f]"):
                     if cell.get("t") != "str" and cell.findtext(_TAG + "v", "") in stand_ins:
                         uncomputed.add(cell.get("r", ""))
                 element.clear()
-        return uncomputed, merged
+        return set() if self._manner == "text" else uncomputed, merged
 
     def _elements(self) -> Iterator[ElementTree.Element]:
         with self._sheet._get_source() as source:

@@ -97,7 +97,7 @@ class _Examples:
         best = -math.inf, Rule((), action), rows
         while len(conditions) < self._layout.conditions:
             wanted = self._labels[rows] == action
-            if wanted.all() or (conditions and time_is_up()):
+            if wanted.all() or not wanted.any() or (conditions and time_is_up()):
                 break
             found = [self._tests.best(rows, wanted)]
             if sums and not time_is_up():

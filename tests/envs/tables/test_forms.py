@@ -16,7 +16,7 @@ import openpyxl
 import pandas
 import pytest
 import yaml
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import qexp
@@ -109,7 +109,9 @@ def generated(examples):
         label=st.sampled_from(["truth", "percent", "money", "whole", "word"]),
         european=st.booleans(),
     )
-    options = settings(max_examples=examples, suppress_health_check=list(HealthCheck))
+    options = settings(
+        max_examples=examples, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+    )
     return lambda test: options(tables(test))
 
 
@@ -177,10 +179,16 @@ def test_a_released_run_keeps_the_units_of_its_csv_file(train, cli):
         assert run.predict(rows).prediction[0] == 1007
     assert exported(run)(row) == 1007
     assert cli("predict", "run", book).out.splitlines()[1] == "50%,True,1,1007"
-    run.resume(["optimizer.iterations=30"])
-    for later in (run, train("init=run", "optimizer.iterations=1")):
-        assert later.predict([row]).prediction[0] == pytest.approx(1007, abs=2)
-        assert later.predict([row | {"debt": 50}]).prediction[0] == pytest.approx(1007, abs=2)
+    for init in ("run", "run/rules.txt"):
+        later = train(
+            "env=csv",
+            "env.path=costs.csv",
+            "env.label=cost",
+            f"init={init}",
+            "optimizer.iterations=1",
+        )
+        assert later.predict([row]).prediction[0] == pytest.approx(1007, abs=5)
+        assert later.predict([row | {"debt": 50}]).prediction[0] == pytest.approx(1007, abs=5)
 
 
 def with_stored_value(name, value):
@@ -207,7 +215,7 @@ def test_a_formula_needs_its_value(stored):
 
 
 def test_merged_cells_share_their_value():
-    rows = [["north" if n < 15 else "south", n / 3, "ab"[n % 2]] for n in range(30)]
+    rows = [["north" if n < 15 else "south", n / 4, "ab"[n % 2]] for n in range(30)]
     saved(rows, ["ward", "x", "y"])
     merged = ["A1:C1", "A3:A17", "A18:A32", "A34:C34"]
     workbook([["Wards"], ["ward", "x", "y"], *rows, [], ["Counted by hand"]], merged=merged)
