@@ -55,7 +55,8 @@ class Sheet:
         self._features = {feature.name: feature for feature in known.features} if known else {}
         self._label_range = (0.0, 0.0)
         if known and known.controls:
-            self._label_range = known.controls.parts[0].low, known.controls.parts[0].high
+            label = known.controls.parts[0]
+            self._label_range = label.low or 0.0, label.high or 0.0
         self._columns: dict[str, Column] = {}
         #: Where a column leaves its notation open, a file of the same kind is read as before.
         self._earlier: dict[str, str] = {}
@@ -169,16 +170,16 @@ class Sheet:
                 if isinstance(cell, Percentage):
                     values[place] = scaled(cell, 100)
         if feature and feature.is_binary:
-            for place in np.flatnonzero(np.isinf(values)):
+            for place in np.flatnonzero(np.isinf(values)).tolist():
                 if (truth := as_truth(column.cells[place])) is not None:
                     values[place] = truth
         if column.percent != 1 and "%" in "".join(column.texts):
-            for place in np.flatnonzero(np.isfinite(values) & (values != 0)):
+            for place in np.flatnonzero(np.isfinite(values) & (values != 0)).tolist():
                 cell = column.cells[place]
                 # A typed 0.4 is a fraction, but the text 0.4 may have lost its sign.
                 if not is_percentage(cell) and (isinstance(cell, str) or abs(values[place]) > 1):
                     problem = f"stands among the percentages of {name}. Give it a percent sign too"
-                    self._refuse(name, int(place), problem)
+                    self._refuse(name, place, problem)
         return values
 
     def codes(
