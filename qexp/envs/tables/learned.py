@@ -31,6 +31,7 @@ class Learned:
     counted: bool
     marks: bytes
     #: A mark of each category in the table, since a stored policy names only those that it uses.
+    #: Each column of numbers or dates without a gap adds the mark of its name.
     categories: tuple[int, ...] = ()
 
 
@@ -50,6 +51,9 @@ def _category_marks(sheet: Sheet, name: str) -> list[int]:
 
 def categories_of(sheet: Sheet, features: Sequence[Feature]) -> tuple[int, ...]:
     marks = {mark for f in features if f.labels for mark in _category_marks(sheet, f.name)}
+    for f in features:
+        if not f.labels and not np.isnan(sheet.quantities(f.name, bool(f.dates))).any():
+            marks.add(_mark_of(f.name))
     return tuple(sorted(marks))
 
 
@@ -65,7 +69,9 @@ def unknown_cells(
             low, high = feature.low or 0.0, feature.high or 0.0
             # Such a number is most often in another unit, as 40 is for 40%.
             unknown = abs(own - own.clip(low, high)) > 10 * (high - low or np.inf)
-            kind = "a value far outside the range of training"
+            if learned and all(_mark_of(feature.name) in each.categories for each in learned):
+                unknown |= own == feature.missing
+            kind = "a gap or a value unlike any in training"
         if "" in (feature.labels or ()):
             # Without any marks, each may be a category whose name the policy has left blank.
             new = [bool(seen) and mark not in seen for mark in _category_marks(sheet, feature.name)]

@@ -122,14 +122,16 @@ def category_codes(labels: Any, typed: bool = True) -> Any:
     # There, a name that was left blank may be a Y that training kept apart from yes.
     if not typed and "" in labels and len(labels) - (MISSING_NAME in labels) > 2:
         tables[as_truth] = {}
-    return tables
+    return tables | {"typed": typed}
 
 
 def category_in(cell: Any, codes: Any, words: Any, keep_case: bool) -> int:
     """`codes` are from `category_codes`."""
     if is_gap(cell, words) and not (isinstance(cell, str) and tidy(cell) in codes[tidy]):
         cell = MISSING_NAME
-    keys = [tidy] + [caseless] * (not keep_case) + [as_number] * (not isinstance(cell, str))
+    keys = [tidy] + [caseless] * (not keep_case)
+    if codes["typed"] or not isinstance(cell, str):
+        keys.append(as_number)
     if not keep_case or caseless(cell) not in codes[caseless] or isinstance(cell, bool):
         keys.append(as_truth)
     for key in keys:

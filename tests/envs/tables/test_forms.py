@@ -151,6 +151,14 @@ def test_a_typed_number_can_mean_no_value(train):
     assert list(run.predict(rows).prediction) == list(map(exported(run), rows)) == ["b", "a"]
 
 
+def test_a_category_that_is_a_number_matches_in_any_form(train):
+    rows = [[[1234, 1.5, 7][n % 3], n / 4, "abb"[n % 3]] for n in range(60)]
+    book = workbook([["code", "x", "y"], *rows])
+    run = train(*BRIEF, f"env.path={book}", "env.categorical=[code]")
+    new = [{"code": cell, "x": 1} for cell in ("01234", 1234.0, "1.50")]
+    assert list(run.predict(new).prediction) == list(map(exported(run), new)) == ["a", "a", "b"]
+
+
 def test_a_bare_number_among_percentages_is_refused():
     saved([[f"{n}{'%' * (n != 5)}", "ab"[n % 2]] for n in range(30)], ["x", "y"])
     with pytest.raises(qexp.InputError, match="line 7: 5 stands among the percentages of x"):
@@ -163,10 +171,10 @@ def test_predict_counts_the_cells_that_it_does_not_know(train, cli):
     run = train(*BRIEF, "optimizer.iterations=10")
     with warnings.catch_warnings(action="error"):
         run.predict("table.csv")
-    saved([["n", 0.5], ["east", 0.5], ["W", 80], ["east", 0.1]], ["ward", "debt"])
+    saved([["n", 0.5], ["east", 0.5], ["W", 80], ["east", None]], ["ward", "debt"])
     said = cli("predict", run.path, "table.csv").err
     assert "in ward, the policy does not know 2 of 4 cells (a new category, first on line 3" in said
-    assert "in debt, the policy does not know 1 of 4 cells" in said
+    assert "in debt, the policy does not know 2 of 4 cells" in said
 
 
 def test_a_released_run_keeps_the_units_of_its_csv_file(train, cli):
