@@ -95,6 +95,10 @@ class LabelledTable(Task):
         self.past = past
 
     @property
+    def is_given(self) -> bool:
+        return name_and_digest(self.path) is not None
+
+    @property
     def notation(self) -> Notation:
         return Notation(self.decimal, self.date_order, self.sheet)
 
