@@ -16,7 +16,7 @@ from qexp.circuits.loading import load_definition
 from qexp.circuits.observables import in_words, observables_for
 from qexp.circuits.reuploading import Entangler, Rotation, reuploading_circuit
 from qexp.circuits.tape import Formulas
-from qexp.circuits.to_qiskit import to_qiskit
+from qexp.circuits.to_qiskit import on_physical_qubits, physical_observables, to_qiskit
 from qexp.core.arrays import Array
 from qexp.core.component import build
 from qexp.core.errors import InputError
@@ -172,7 +172,7 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
 
     def to_circuit(self) -> "QuantumCircuit":
         """The weights are bound. Each angle that depends on the inputs is a parameter."""
-        return to_qiskit(self.model.bound(self.weights).opened()[0])
+        return on_physical_qubits(to_qiskit(self.model.bound(self.weights).opened()[0]))
 
     def angles(self, observation: Any) -> Array:
         """The values of `to_circuit().parameters`, in that order."""
@@ -185,9 +185,7 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
         return self.model.parameter_values(self.weights, self.vectors(self.read(observation)))
 
     def observables(self) -> list["SparsePauliOp"]:
-        from qiskit.quantum_info import SparsePauliOp
-
-        return list(map(SparsePauliOp, self.model.own.observables))
+        return physical_observables(self.model.own)
 
     def expectations(self, observation: Any) -> Array:
         """The observables' values, before any output scaling."""
