@@ -156,13 +156,6 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
             return self.qubits > 1 and self.entangler != "none"
         return self.definition.ablated or any(gate.entangles for gate in self.model.own.gates)
 
-    def decide_on_backend(self, features: Array) -> Array:
-        """A test is no part of what training would cost on a device."""
-        training = self.backend.cost.device_circuits
-        decided = super().decide_on_backend(features)
-        self.backend.cost.device_circuits = training
-        return decided
-
     def _gradient_variance(self) -> float:
         features = self.space.typical_states(np.random.default_rng(0), WIDTH)
         return self.model.gradient_variance(self.weights, self.vectors(features))
