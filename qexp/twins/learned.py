@@ -269,7 +269,9 @@ class Rounds(Optimizer):
             baseline = referee.baseline or [self.bench.training_return(counted=False)]
             return {"train/mean": fmean(baseline)}
         metrics = dict.fromkeys(["train/mean", "validation/mean"], fmean(referee.champion))
-        for latest in referee.rounds[-1:]:
+        # Once training has gone back to real steps, the twin's last round says nothing of it.
+        if referee.rounds and not self._on_real:
+            latest = referee.rounds[-1]
             metrics |= {"train/mean": latest["real"], "twin/predicted": latest["predicted"]}
         return metrics | {"twin/steps": self.bench.cost.twin_steps}
 
