@@ -186,13 +186,13 @@ def require_same_run(config: Data, path: Path, folder_key: str) -> None:
         return
     parts = assemble(config, path)
     both = with_references(folder.read_config()), parts.resolved_config()
-    shown = [abridged(unversioned(each)) for each in both]
-    found, wanted = (flatten(comparable(each)) for each in shown)
+    # Defaults go first, since a stored circuit lacks the fields that were added after it.
+    found, wanted = (flatten(abridged(comparable(unversioned(each)))) for each in both)
     for key in wanted | found:
         # The service picks these where the command leaves them open, and not alike each time.
         picked = key in ("backend.device", "backend.solver") and not flatten(config).get(key, True)
         if wanted.get(key) != found.get(key) and not may_change(key) and not picked:
-            was, now = (typed.written(flatten(each).get(key)) for each in shown)
+            was, now = (typed.written(flatten(abridged(each)).get(key)) for each in both)
             raise InputError(
                 f"{path} holds a run with {key}={was}, not {now}. Repeat the first command with "
                 f"the files that it had, or {elsewhere}"

@@ -30,6 +30,8 @@ _TIMES = (datetime.date, datetime.timedelta)
 _DATA_LIBRARIES = ("gymnasium", "scipy", "networkx", "sklearn", "torch", "qexp")
 #: These say how an env was made, and not what it is.
 _RECIPES = ("spec", "_cached_spec", "_saved_kwargs")
+#: Gymnasium fills these in when they are first used.
+_LAZY = ("_np_random", "low_repr", "high_repr")
 _DEEPEST_NAME, _DAY = 4, 86_400
 
 #: Something that an object holds, with its name there if it has one.
@@ -82,11 +84,13 @@ class _Walk:
                 seen[id(thing)] = thing
                 is_code = isinstance(thing, FunctionType | type)
                 pieces[path].append(getattr(thing if is_code else type(thing), "__name__", ""))
-                for name, part in self._parts(thing):
-                    if name is None:
-                        pending.append((path, part))
-                    elif not (self._made and _is_incidental(name, part)):
-                        pending.append((name if is_code else _joined(path, name), part))
+                # Whatever an env holds that cannot be looked into counts by its class.
+                with contextlib.suppress(Exception) if self._made else contextlib.nullcontext():
+                    for name, part in self._parts(thing):
+                        if name is None:
+                            pending.append((path, part))
+                        elif not (self._made and _is_incidental(name, part)):
+                            pending.append((name if is_code else _joined(path, name), part))
         return pieces
 
     def _parts(self, thing: Any) -> Iterable[_Part]:
@@ -115,12 +119,14 @@ class _Walk:
         is_record = is_own or isinstance(thing, SimpleNamespace) or "argparse" in bases
         reads_any = not is_module and not self._read.isdisjoint({"getattr", "vars", "__dict__"})
         whole = (is_record and reads_any) or not bases.isdisjoint(_DATA_LIBRARIES)
+        is_one_value = kinds[0].__module__.startswith(("gymnasium.spaces", "gymnasium.wrappers"))
         slots = [name for kind in kinds for name in vars(kind).get("__slots__", ())]
         held = {name: getattr(thing, name, None) for name in slots if is_record}
         for name, value in sorted((held | getattr(thing, "__dict__", {})).items()):
             wanted = whole or (is_record and name in self._read)
-            if name == "__wrapped__" or (wanted and name[:2] != "__" and name not in _RECIPES):
-                yield name, value
+            is_content = name[:2] != "__" and name not in _RECIPES + _LAZY
+            if name == "__wrapped__" or (wanted and is_content):
+                yield None if is_one_value else name, value
 
     def _members(self, kind: type) -> Iterator[_Part]:
         yield None, kind.__bases__
@@ -228,7 +234,7 @@ def _is_incidental(name: str, value: object) -> bool:
     if re.search(r"(\b|_)(seed|pid)$", name.lower()) and isinstance(value, numbers.Integral | None):
         return True
     if isinstance(value, numbers.Real):
-        return any(abs(value - time.time() * unit) < _DAY * unit for unit in (1, 1e3, 1e9))
+        return any(abs(float(value) - time.time() * unit) < _DAY * unit for unit in (1, 1e3, 1e9))
     if isinstance(value, str | PurePath | datetime.date):
         today = time.strftime("%Y.?%m.?%d|%H:%M:")
         return bool(re.search(today, str(value))) or redacted(str(value)) != str(value)

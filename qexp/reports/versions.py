@@ -7,6 +7,7 @@ from collections import defaultdict
 from qexp.core.arrays import Data
 from qexp.core.given import unversioned
 from qexp.envs.playing.versions import changes
+from qexp.experiment.schema import comparable
 
 #: For each input, the keys of a setting that name it.
 _NAMED_BY = {
@@ -31,7 +32,7 @@ def inputs_of(config: Data, result: Data) -> Data:
     code, init = result.get("code_digests", {}), result.get("init", {})
     found = dict(code) | {
         "init": [init.get("sha256"), init.get("rules_sha256")] if "sha256" in init else None,
-        "policy.circuit": unversioned(config["policy"].get("definition")),
+        "policy.circuit": comparable(unversioned(config))["policy"].get("definition"),
         "teacher": result.get("teacher", {}).get("sha256"),
     }
     inputs = {name: {name: digest(content)} for name, content in found.items() if content}

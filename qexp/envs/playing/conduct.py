@@ -10,7 +10,6 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.envs.playing.agreement import random_actions
 from qexp.envs.playing.copies import Copies
-from qexp.envs.playing.versions import name_changes as name_changes
 
 EPISODES, STEPS_EACH = 4, 25
 #: The fewest steps for which an episode is played again, however small the budget.
