@@ -188,7 +188,8 @@ def require_same_run(config: Data, path: Path, folder_key: str) -> None:
     both = with_references(folder.read_config()), parts.resolved_config()
     # Defaults go first, since a stored circuit lacks the fields that were added after it.
     found, wanted = (flatten(abridged(comparable(unversioned(each)))) for each in both)
-    for key in wanted | found:
+    # The circuit is compared among the inputs.
+    for key in (key for key in wanted | found if key != "policy.definition"):
         # The service picks these where the command leaves them open, and not alike each time.
         picked = key in ("backend.device", "backend.solver") and not flatten(config).get(key, True)
         if wanted.get(key) != found.get(key) and not may_change(key) and not picked:

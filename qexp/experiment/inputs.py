@@ -10,8 +10,9 @@ from qexp.backends.base import Backend
 from qexp.backends.paid import Paid
 from qexp.core.arrays import Array, Data
 from qexp.core.cost import Meter
+from qexp.core.documents import to_json
 from qexp.core.fingerprint import fingerprint
-from qexp.core.given import name_and_digest
+from qexp.core.given import name_and_digest, unversioned
 from qexp.core.importing import function_named
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream
@@ -20,6 +21,7 @@ from qexp.envs.playing.versions import Digests, changes, name_changes
 from qexp.experiment.origin import origin_of
 from qexp.experiment.parts import Parts
 from qexp.experiment.retest import rejoined
+from qexp.experiment.schema import comparable
 from qexp.experiment.scoring import play_test
 from qexp.experiment.teacher import stored_teacher_digest
 from qexp.runs.finding import edit_of
@@ -58,11 +60,27 @@ def inputs_now(parts: Parts) -> Digests:
 
 def changed_inputs(run: StoredRun, parts: Parts) -> list[str]:
     """In words, how the inputs of `parts` differ from those of `run`, which has their config."""
-    if found := changes(_named(run.result), inputs_now(parts)):
+    circuits = map(circuit_digests, (run.config, parts.resolved_config()))
+    if found := changes(*circuits)[:1] + changes(_named(run.result), inputs_now(parts)):
         return found
     if _can_be_replayed(run, parts) and not _replays_alike(run, parts):
         return ["its policy now gets other returns in the same test episodes"]
     return []
+
+
+def circuit_digests(config: Data) -> dict[str, str]:
+    """Of the user's circuit that a resolved config holds, if it has one.
+
+    A circuit that was stored without its barriers, delays, labels and layout can still be
+    compared by its gates, which are all that the exact backend heeds.
+    """
+    if not (stored := comparable(unversioned(config))["policy"].get("definition")):
+        return {}
+    gates = [line for line in stored["gates"] if line.split()[0] not in ("barrier", "delay", "id")]
+    digests = {"the circuit": fingerprint([gates, stored["qubits"], stored["input_names"]])}
+    if stored.get("as_written") or config["backend"].get("name") != "exact":
+        digests["the circuit as written"] = fingerprint(to_json(stored, sort_keys=True))
+    return digests
 
 
 def noise_digests(backend: Backend) -> dict[str, str]:

@@ -5,15 +5,20 @@ import json
 from collections import defaultdict
 
 from qexp.core.arrays import Data
-from qexp.core.given import unversioned
 from qexp.envs.playing.versions import changes
-from qexp.experiment.schema import comparable
+from qexp.experiment.inputs import circuit_digests
 
 #: For each input, the keys of a setting that name it.
 _NAMED_BY = {
     "env": ("env.", "curriculum."),
     "init": ("init",),
-    "policy.circuit": ("policy.circuit", "policy.input_layer", "encoding.", "env.name"),
+    "policy.circuit": (
+        "policy.circuit",
+        "policy.input_layer",
+        "policy.entanglement",
+        "encoding.",
+        "env.name",
+    ),
     "backend.noise_model": ("backend.noise_model",),
     "teacher": ("optimizer.teacher",),
 } | {
@@ -32,10 +37,11 @@ def inputs_of(config: Data, result: Data) -> Data:
     code, init = result.get("code_digests", {}), result.get("init", {})
     found = dict(code) | {
         "init": [init.get("sha256"), init.get("rules_sha256")] if "sha256" in init else None,
-        "policy.circuit": comparable(unversioned(config))["policy"].get("definition"),
         "teacher": result.get("teacher", {}).get("sha256"),
     }
     inputs = {name: {name: digest(content)} for name, content in found.items() if content}
+    if circuit := circuit_digests(config):
+        inputs["policy.circuit"] = circuit
     env, history = (
         inputs.get("env", {}) | result.get("env_digests", {}),
         result.get("earlier_digests"),

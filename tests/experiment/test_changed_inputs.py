@@ -189,6 +189,24 @@ def a_noise_function(version):
     return "env.max_steps=5", "backend=density", "backend.noise_model=edited_noise:model"
 
 
+def a_circuit_file(version):
+    head = 'OPENQASM 3; include "stdgates.inc"; input float x0; input float w; qubit[2] q;'
+    Path("c.qasm").write_text(f"{head} ry({version} * x0 + w) q[0];")
+    return "env=gym", f"env.id={__name__}:Walk", "policy=vqc", "policy.circuit=c.qasm"
+
+
+@pytest.mark.slow
+def test_an_edited_circuit_file_counts_and_one_stored_by_its_gates_alone_is_kept():
+    words = [*QUICK, *a_circuit_file(1), "optimizer.iterations=0", "hydra.sweep.dir=all"]
+    qexp.multirun(words)
+    config = Path("all/0/config.yaml")
+    config.write_text(config.read_text().replace("as_written: true", "as_written: false"))
+    assert len(qexp.multirun(words, {"seed": [0, 1]}).table) == 1
+    a_circuit_file(2)
+    with pytest.raises(qexp.InputError, match="the circuit was edited"):
+        qexp.multirun(words)
+
+
 def a_run(version):
     Path("first").exists() and Path("first").rename(f"moved_{version}")
     qexp.run([*SHORT, f"seed={version}", "hydra.run.dir=first"])
