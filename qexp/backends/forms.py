@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from qexp.backends.scheduling import align_delays
 from qexp.circuits.to_qiskit import on_physical_qubits
 from qexp.core.arrays import Array, Data
 from qexp.core.errors import InputError, import_extra, suggest
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
 BASIS = ["rz", "sx", "x", "cx"]
 _SELF_INVERSE = ("x", "cx", "cz", "ecr", "delay")
-_UNFOLDED = ("rz", "measure", "barrier")
 #: A measurement adds these to a circuit, and every device can make them on any qubit.
 _OF_MEASUREMENT = ("h", "sdg", "barrier")
 #: What IBM counts for each gate, and for setting a qubit to 0, when it checks a job's size.
@@ -162,6 +162,8 @@ def transpiled(logical: Logical, hardware: Hardware) -> "QuantumCircuit":
             f"The circuit uses qubit {circuit.num_qubits - 1}, and the device has only "
             f"{hardware.target.num_qubits} qubits. Use the backend.device that it was made for."
         )
+    if hardware.machine is not None and hardware.target.dt:
+        align_delays(circuit, hardware.target)
     wired = hardware.machine is not None or hardware.pairs
     if wired and (layout or hardware.in_place or (as_written and hardware.runs(circuit))):
         options["initial_layout"] = list(range(circuit.num_qubits))
@@ -169,6 +171,9 @@ def transpiled(logical: Logical, hardware: Hardware) -> "QuantumCircuit":
     stages = generate_preset_pass_manager(2 if wired else 1, seed_transpiler=0, **options)
     if as_written:
         stages.init, stages.optimization = generate_preset_pass_manager(0, **options).init, None
+    if hardware.machine is None:
+        # It would only convert the units of delays, and refuses a mixture.
+        stages.scheduling = None
     return stages.run(circuit)
 
 
@@ -197,22 +202,23 @@ def _inverse(gate: Any) -> Any:
     return UnitaryGate(gate.matrix.conj().T, gate.label or gate.name)
 
 
-def in_form(plain: "QuantumCircuit", form: Form) -> "QuantumCircuit":
+def in_form(plain: "QuantumCircuit", form: Form, rz_is_free: bool = True) -> "QuantumCircuit":
     """Folding follows each gate with its inverse and itself again, which adds only noise."""
     circuit = plain.copy_empty_like()
     circuit.global_phase = 0
+    unfolded = ("measure", "rz") if rz_is_free else ("measure",)
     for gate in plain.data:
         if gate.name == "measure" and form == Form.ONES:
             circuit.x(gate.qubits)
         if gate.name == "measure" or form > 0:
             circuit.append(gate)
         for _ in range(max(0, form // 2)):
-            if gate.name == "sx":
+            if gate.name == "sx" and rz_is_free:
                 # Devices lack its inverse, and turns about Z are free of noise.
                 for _ in range(2):
                     circuit.rz(np.pi, gate.qubits)
                     circuit.append(gate)
-            elif gate.name not in _UNFOLDED:
+            elif (gate.label or gate.name) not in unfolded and gate.name != "barrier":
                 circuit.append(_inverse(gate), gate.qubits)
                 circuit.append(gate)
     return circuit

@@ -93,7 +93,7 @@ class Noise:
     def of_device(cls, machine: Any) -> Self:
         from qiskit_aer.noise import NoiseModel
 
-        return cls.of_model(NoiseModel.from_backend(machine), Durations(target=machine.target))
+        return cls.of_model(NoiseModel.from_backend(machine), Durations.of_device(machine.target))
 
     @classmethod
     def of_model(cls, model: Any, durations: Durations) -> Self:
@@ -120,7 +120,7 @@ class Noise:
                 )
             relaxations = dict(enumerate(map(Relaxation, each._t1s, each._t2s, each._p1s)))
             if durations.target is None:
-                durations = durations._replace(target=each._target)
+                durations = durations._replace(target=each._target, dt=each._dt)
         basis = [name for name in model.basis_gates if name in standard_gates()]
         return cls(basis, gates, readouts, durations, relaxations)
 

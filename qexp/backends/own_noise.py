@@ -72,12 +72,14 @@ class OwnNoise:
         # The transpiler hands the label of a gate that it translates to some of the parts.
         before, after = _labelled_gates(written), _labelled_gates(circuit)
         translated = {label for label, _ in (before - after) + (after - before)}
+        # Aer pays no heed to the labels of these.
+        translated.update(label for label, name in before if name in ("barrier", "delay"))
         lost = translated.union(written.metadata.get("replaced", ()))
         if names := sorted(lost & noise.names):
             raise InputError(
-                f"backend.noise_model has errors for {names[0]}, and qexp has to replace that "
-                "instruction by others. Leave it out, or write it as a standard gate among the "
-                "model's basis_gates. Its angles may vary, unless it is crx or the like."
+                f"backend.noise_model has errors for {names[0]}, and qexp cannot run that "
+                "as one gate. Leave it out, or write it as a standard gate among the model's "
+                "basis_gates. Its angles may vary, unless it is crx or the like."
             )
         circuit = with_labels(circuit, lambda label: label not in translated)
         self._check_sites(circuit)

@@ -1,5 +1,6 @@
 """When each gate of a transpiled circuit runs, and so how long each qubit waits."""
 
+import math
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -20,6 +21,12 @@ class Durations(NamedTuple):
     one_qubit: float = 0.0
     two_qubit: float = 0.0
     target: Any = None
+    #: The seconds of the unit "dt", if a device tells them.
+    dt: float | None = None
+
+    @classmethod
+    def of_device(cls, target: Any) -> "Durations":
+        return cls(target=target, dt=target.dt)
 
     def of(self, gate: Any, qubits: tuple[int, ...]) -> float:
         if gate.name == "delay":
@@ -36,19 +43,30 @@ class Durations(NamedTuple):
 
         if delay.unit != "dt":
             return float(apply_prefix(delay.duration, delay.unit))
-        if self.target is None or not self.target.dt:
+        if not self.dt:
             raise InputError(
                 f"The circuit has a delay of {delay.duration} dt, and only a device says how long "
                 "that is. Give a backend.device, or a unit as in delay(100, qubit, 'us')."
             )
-        return float(delay.duration * self.target.dt)
+        return float(delay.duration * self.dt)
+
+
+def align_delays(circuit: "QuantumCircuit", target: Any) -> None:
+    """Lengthens each delay by the few nanoseconds to the next time that the device can keep."""
+    from qiskit.circuit import Delay
+
+    durations = Durations.of_device(target)
+    step = math.lcm(target.pulse_alignment, target.acquire_alignment)
+    for place, gate in enumerate(circuit.data):
+        if gate.name == "delay":
+            ticks = round(durations.of(gate, ()) / target.dt)
+            circuit.data[place] = gate.replace(operation=Delay(ticks + -ticks % step))
 
 
 def scheduled(circuit: "QuantumCircuit", durations: Durations) -> "QuantumCircuit":
     """Each gate runs as late as it can, and each wait before one becomes a delay in seconds.
 
-    As in Qiskit's "alap", a delay of the circuit is part of the wait around it. One with a label
-    stays apart, since it may have errors of its own.
+    As in Qiskit's "alap", a delay of the circuit is part of the wait around it.
     """
     from qiskit.circuit import CircuitInstruction, Delay
 
@@ -60,25 +78,20 @@ def scheduled(circuit: "QuantumCircuit", durations: Durations) -> "QuantumCircui
     taken, busy = defaultdict[Any, float](float), dict[Any, float]()
     backwards = []
 
-    def add_delay(qubit: Any, seconds: float, label: str | None = None) -> None:
+    def add_delay(qubit: Any, seconds: float) -> None:
         if qubit in used and seconds > _SHORTEST_WAIT:
-            delay = Delay(round(seconds, 15), "s")
-            delay.label = label
-            backwards.append(CircuitInstruction(delay, (qubit,)))
+            backwards.append(CircuitInstruction(Delay(round(seconds, 15), "s"), (qubit,)))
 
     for gate in reversed(circuit.data):
         end = max(taken[qubit] for qubit in gate.qubits)
         start = end + durations.of(gate, tuple(map(places.__getitem__, gate.qubits)))
         taken.update(dict.fromkeys(gate.qubits, start))
-        if gate.name == "delay" and not gate.label:
+        if gate.name == "delay":
             continue
         for qubit in gate.qubits:
             add_delay(qubit, end - busy.get(qubit, end))
             busy[qubit] = start
-        if gate.name == "delay":
-            add_delay(gate.qubits[0], start - end, gate.label)
-        else:
-            backwards.append(gate)
+        backwards.append(gate)
     whole = max(taken.values(), default=0)
     for qubit, start in busy.items():
         add_delay(qubit, whole - start)

@@ -52,6 +52,11 @@ class Transpiling(GateBackend, ABC):
         """The Qiskit backend to transpile for, or None for any connectivity."""
         return None
 
+    @property
+    def rz_is_free(self) -> bool:
+        """Whether turns about Z have no errors, as on devices."""
+        return True
+
     @abstractmethod
     def measure_all(self, requests: Sequence[Request]) -> list[Array]: ...
 
@@ -78,7 +83,7 @@ class Transpiling(GateBackend, ABC):
     def _transpile(self, logical: Logical, form: Form) -> "QuantumCircuit":
         if form == Form.PLAIN:
             return self._plain(logical)
-        return in_form(self._in_form(logical, Form.PLAIN), form)
+        return in_form(self._in_form(logical, Form.PLAIN), form, self.rz_is_free)
 
     def transpiled(self, logical: Logical, form: Form) -> "QuantumCircuit":
         """The circuit as it is run, which `facts` then describes."""

@@ -79,9 +79,14 @@ class WithNoise(Transpiling, ABC):
         return min(most, self._own.most_qubits or most) if self._own else most
 
     @property
+    def rz_is_free(self) -> bool:
+        return "rz" not in self.noise.names
+
+    @property
     def _durations(self) -> Durations:
-        target = self.machine.target if self.machine else None
-        return Durations(self.one_qubit_seconds, self.two_qubit_seconds, target)
+        if self.machine is not None:
+            return Durations.of_device(self.machine.target)
+        return Durations(self.one_qubit_seconds, self.two_qubit_seconds)
 
     @cached_property
     def _own(self) -> OwnNoise | None:

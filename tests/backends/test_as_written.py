@@ -130,7 +130,7 @@ def test_backends_without_noise_read_the_qubit_where_it_ends(name):
     circuit.ry(ANGLE, 1)
     circuit.barrier()
     circuit.id(1)
-    circuit.delay(160, 1)
+    circuit.delay(1, 1, "us")
     circuit.cx(0, 2, label="far")
     line = [[k + a, k + 1 - a] for k in range(39) for a in (0, 1)]
     options = {"initial_layout": [30, 7, 34], "optimization_level": 0, "seed_transpiler": 0}
@@ -170,6 +170,14 @@ def test_a_qubit_relaxes_in_a_delay_and_while_it_waits():
     circuit.cx(0, 1)
     seconds = 10e-6 + 101 * 35e-9 + 300e-9
     check(circuit, "IZ", 1 - 2 * math.exp(-seconds / 20e-6), t1=20e-6, **PERFECT)
+
+
+def test_a_delay_of_any_length_runs_on_a_device():
+    device, circuit = fake_device("fake_manila"), flipped()
+    circuit.delay(100_001, 0)
+    circuit.barrier()
+    truth = expected(circuit, "IZ", noise.NoiseModel.from_backend(device), device)
+    assert value(circuit, device="fake_manila") == pytest.approx(truth, abs=1e-5)
 
 
 def test_single_shots_on_aer_relax_too(monkeypatch):
@@ -226,6 +234,12 @@ def test_a_label_does_not_spare_a_gate_the_noise_of_the_keys():
     check(circuit, "IZ", -0.8, gate_error=0.2, one_qubit_share=0, readout_error=0)
 
 
+def test_zne_folds_turns_about_z_if_they_have_errors():
+    model = model_with(noise.depolarizing_error(0.05, 1), "rz")
+    kept = (15 * 0.95 - 10 * 0.95**3 + 3 * 0.95**5) / 8
+    assert value(flipped(), model=model, mitigation="zne") == pytest.approx(-kept)
+
+
 def test_zne_folds_a_gate_whose_inverse_is_another():
     circuit = flipped()
     circuit.ry(1, 0)
@@ -242,6 +256,7 @@ def test_zne_folds_a_gate_whose_inverse_is_another():
     [
         (lambda c: c.unitary(random_unitary(4, seed=0), [0, 1], label="mine"), "mine", "for mine"),
         (lambda c: c.swap(0, 1) and c.cy(0, 1, label="mine"), "mine", "errors for mine"),
+        (lambda c: c.barrier(label="mine"), "mine", "errors for mine"),
         (lambda c: c.crx(ANGLE, 0, 1), "crx", "errors for crx"),
         (lambda c: c.x(0, label="mine"), "mine", "error of 2 qubits for mine"),
     ],
