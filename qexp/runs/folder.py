@@ -9,8 +9,8 @@ import yaml
 
 from qexp.core.arrays import Data
 from qexp.core.documents import check_shape, damaged, read_document, to_json
-from qexp.core.errors import InputError, QexpError
-from qexp.core.files import DRAFTS, to_yaml, write_atomically
+from qexp.core.errors import InputError
+from qexp.core.files import DRAFTS, to_yaml, write_atomically, writing
 from qexp.core.shell import command_line
 from qexp.runs import migrate, shapes
 from qexp.runs.checkpoint import read_checkpoint
@@ -52,12 +52,14 @@ class RunFolder:
         """Keep a second process out. The system frees the lock if this one is killed."""
         import filelock
 
-        try:
-            lock = filelock.FileLock(self.path / ".lock").acquire(timeout=0)
-        except filelock.Timeout:
-            raise InputError(
-                f"Another process is training in {self.path}. Wait for it, or use another folder."
-            ) from None
+        with writing(self.path / ".lock"):
+            try:
+                lock = filelock.FileLock(self.path / ".lock").acquire(timeout=0)
+            except filelock.Timeout:
+                raise InputError(
+                    f"Another process is training in {self.path}. Wait for it, or use another "
+                    "folder."
+                ) from None
         with lock:
             for draft in self.path.glob(DRAFTS):
                 draft.unlink(missing_ok=True)
@@ -111,11 +113,8 @@ class RunFolder:
         return migrate.result(self.result, result, self.read_config)
 
     def append_metrics(self, row: Data) -> None:
-        try:
-            with self.metrics.open("a", encoding="utf-8") as file:
-                file.write(to_json(row) + "\n")
-        except OSError as error:
-            raise QexpError(f"Cannot write {self.metrics}: {error.strerror}.") from error
+        with writing(self.metrics), self.metrics.open("a", encoding="utf-8") as file:
+            file.write(to_json(row) + "\n")
 
     def write_metrics(self, rows: list[Data]) -> None:
         write_atomically(self.metrics, "".join(to_json(row) + "\n" for row in rows))

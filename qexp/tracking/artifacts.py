@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from qexp.core.errors import InputError, describe
+from qexp.core.files import write_atomically
 
 PREFIX = re.compile(r"wandb(-artifact)?:(//)?")
 #: In a fetched folder, the full name of the artifact that it came from.
@@ -26,5 +27,5 @@ def fetch(reference: str, here: Path) -> Path:
             f"Cannot fetch init={reference} ({describe(error).splitlines()[0]}). Write "
             "init=wandb:ENTITY/PROJECT/ARTIFACT:VERSION, and run wandb login first."
         ) from None
-    (folder / SOURCE_FILE).write_text(artifact.qualified_name)
+    write_atomically(folder / SOURCE_FILE, artifact.qualified_name)
     return folder
