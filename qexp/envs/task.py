@@ -35,7 +35,7 @@ from qexp.envs.playing.recipe import (
     layers_of,
 )
 from qexp.envs.playing.simulation import Simulation, choose_simulation
-from qexp.envs.playing.versions import Holdings, file_digests
+from qexp.envs.playing.versions import VALUE, Holdings, file_digests
 from qexp.envs.spaces import naming
 from qexp.envs.spaces.action_ranges import within_ranges
 from qexp.envs.spaces.space import Space
@@ -253,7 +253,14 @@ class Task(Component):
     @property
     def source_digests(self) -> dict[str, str | None]:
         """Of all that makes the env what it is, besides its config. No step is taken."""
-        return {**file_digests(self._sample), **self._holdings.digests()} if self.is_own else {}
+        if not self.is_own:
+            return {}
+        # An env's registration says these, and the env itself does not hold them.
+        limits = {
+            f"{VALUE}the step limit": str(self.step_limit),
+            f"{VALUE}the reward threshold": str(self._registered.spec.reward_threshold),
+        }
+        return {**file_digests(self._sample), **self._holdings.digests(), **limits}
 
     @cached_property
     def declared_space(self) -> Space:

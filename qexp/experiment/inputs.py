@@ -79,7 +79,7 @@ def circuit_digests(config: Data) -> dict[str, str]:
     gates = [line for line in stored["gates"] if line.split()[0] not in ("barrier", "delay", "id")]
     digests = {"the circuit": fingerprint([gates, stored["qubits"], stored["input_names"]])}
     if stored.get("as_written") or config["backend"].get("name") != "exact":
-        digests["the circuit as written"] = fingerprint(to_json(stored, sort_keys=True))
+        digests["the circuit's text"] = fingerprint(to_json(stored, sort_keys=True))
     return digests
 
 

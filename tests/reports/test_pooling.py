@@ -1,7 +1,9 @@
 """Runs count as seeds of one setting only if their inputs were the same."""
 
-import sys
 from pathlib import Path
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
 
 from qexp.reports.collect import collect
 from qexp.reports.comparisons import compare
@@ -31,16 +33,11 @@ def test_two_tables_at_one_path_are_two_tasks(train, monkeypatch):
     assert sizes() == [1, 2] and not compare(collect([Path()])[0])
 
 
-def test_versions_of_an_envs_code(train, monkeypatch):
-    source = (Path(__file__).parents[1] / "locked_env.py").read_text().replace("Locked-", "Edited-")
-    source = source.replace("SECRET not in str(given) or ", "")
-    Path("edited_env.py").write_text(source)
-    monkeypatch.syspath_prepend(Path.cwd())
-    for seed in range(3):
-        if seed == 2:
-            Path("edited_env.py").write_text(source + "REWARD = 2\n")
-        train("env=gym", "env.id=edited_env:Edited-v0", *SMALL, f"seed={seed}")
-    del sys.modules["edited_env"]
+def test_versions_of_an_envs_registration(train, monkeypatch):
+    for seed, limit in enumerate([5, 5, 6]):
+        spec = EnvSpec("Edited-v0", "tests.everyday_envs:Lift", max_episode_steps=limit)
+        monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+        train("env=gym", "env.id=Edited-v0", "optimizer.iterations=0", f"seed={seed}")
     assert sizes() == [1, 2]
 
 
