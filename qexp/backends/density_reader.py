@@ -45,7 +45,7 @@ class Reader:
     def _simulator(self, form: Form) -> NoisySimulator:
         circuit, noise = self._backend.transpiled(self._logical, form), self._backend.noise
         readouts = {qubit: noise.readout(qubit) for qubit in measured_qubits(circuit)}
-        maps = channels_of(noise.timed(circuit), self._formulas, noise.matrices)
+        maps = channels_of(circuit, noise.timed(circuit), self._formulas, noise.matrices)
         return NoisySimulator(maps, readouts, self._weights, self.inputs)
 
     @cached_property

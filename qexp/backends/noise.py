@@ -128,9 +128,9 @@ class Noise:
     def harms_waiting_qubits(self) -> bool:
         return bool(self.relaxations) or "delay" in self.names
 
-    def timed(self, circuit: "QuantumCircuit") -> "QuantumCircuit":
-        """A transpiled circuit with a delay for each wait, if waiting does any harm."""
-        return scheduled(circuit, self.durations) if self.harms_waiting_qubits else circuit
+    def timed(self, circuit: "QuantumCircuit") -> Sequence[Any]:
+        """A transpiled circuit's instructions, with a delay for each wait if waiting does harm."""
+        return scheduled(circuit, self.durations) if self.harms_waiting_qubits else circuit.data
 
     def _relaxation(self, gate: Any, qubits: tuple[int, ...]) -> Relaxation | None:
         """For a delay. What a qubit suffers during any other gate is part of that gate's error."""
@@ -139,7 +139,7 @@ class Noise:
         return self.relaxations.get(qubits[0], self.relaxations.get(None))
 
     def matrices(self, gate: Any, qubits: tuple[int, ...]) -> Iterator[Array]:
-        """The errors that follow an instruction of a `timed` circuit, on Pauli coefficients."""
+        """The errors that follow one of the `timed` instructions, on Pauli coefficients."""
         if (matrix := self.matrix(gate.label or gate.name, qubits)) is not None:
             yield matrix
         if relaxation := self._relaxation(gate, qubits):
@@ -167,7 +167,7 @@ class Noise:
 
         places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
         runnable = circuit.copy_empty_like()
-        for gate in self.timed(circuit).data:
+        for gate in self.timed(circuit):
             if gate.is_standard_gate() and gate.name not in _aers_gates():
                 runnable.append(UnitaryGate(gate.matrix, gate.label or gate.name), gate.qubits)
             elif gate.name != "barrier":

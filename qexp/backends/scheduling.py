@@ -63,10 +63,11 @@ def align_delays(circuit: "QuantumCircuit", target: Any) -> None:
             circuit.data[place] = gate.replace(operation=Delay(ticks + -ticks % step))
 
 
-def scheduled(circuit: "QuantumCircuit", durations: Durations) -> "QuantumCircuit":
-    """Each gate runs as late as it can, and each wait before one becomes a delay in seconds.
+def scheduled(circuit: "QuantumCircuit", durations: Durations) -> list[Any]:
+    """The circuit's instructions, with a delay in seconds for each wait before one.
 
-    As in Qiskit's "alap", a delay of the circuit is part of the wait around it.
+    Each gate runs as late as it can. As in Qiskit's "alap", a delay of the circuit is part of the
+    wait around it.
     """
     from qiskit.circuit import CircuitInstruction, Delay
 
@@ -95,7 +96,4 @@ def scheduled(circuit: "QuantumCircuit", durations: Durations) -> "QuantumCircui
     whole = max(taken.values(), default=0)
     for qubit, start in busy.items():
         add_delay(qubit, whole - start)
-    padded = circuit.copy_empty_like()
-    for gate in reversed(backwards):
-        padded.append(gate, copy=False)
-    return padded
+    return backwards[::-1]

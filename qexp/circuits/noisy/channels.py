@@ -76,13 +76,19 @@ def _parts(gate: Gate) -> Iterator[Channel | Spin]:
 
 
 def channels_of(
-    circuit: "QuantumCircuit", formulas: Mapping[str, Expression], errors_of: ErrorsOf
+    circuit: "QuantumCircuit",
+    instructions: Iterable[Any],
+    formulas: Mapping[str, Expression],
+    errors_of: ErrorsOf,
 ) -> Iterator[Channel | Spin]:
-    """`formulas` has what each parameter stands for, by its name."""
+    """For Qiskit `instructions` on the qubits and parameters of `circuit`.
+
+    `formulas` has what each parameter stands for, by its name.
+    """
     symbols = {each: (INPUT, place) for place, each in enumerate(circuit.parameters)}
     meanings = [formulas[each.name] for each in symbols]
     places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
-    for each in circuit.data:
+    for each in instructions:
         name, qubits = each.name, tuple(map(places.__getitem__, each.qubits))
         if name in standard_gates():
             own = (angle_of(value, symbols, name) for value in each.params)
