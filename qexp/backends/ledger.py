@@ -8,6 +8,7 @@ from typing import Any
 from qexp.core.arrays import Data
 from qexp.core.component import NonNegative, Whole
 from qexp.core.documents import read_document, write_document
+from qexp.core.files import writing
 
 
 @dataclass
@@ -74,7 +75,8 @@ class Ledger:
         """Store `entry`, with so many more jobs and seconds booked on it."""
         entry["submissions"] += jobs
         entry["seconds"] = max(0, entry.get("seconds", 0) + seconds)
-        self._folder.mkdir(parents=True, exist_ok=True)
+        with writing(self._folder):
+            self._folder.mkdir(parents=True, exist_ok=True)
         write_document(path, entry)
         self._count(path, entry, jobs, seconds)
 
