@@ -6,6 +6,7 @@ from pathlib import Path
 
 from qexp.api.shown import short
 from qexp.core.arrays import Data
+from qexp.policies.protocols import HasReadingGuide
 from qexp.runs.folder import access_in_words, score_of
 from qexp.runs.stored import StoredRun
 
@@ -103,7 +104,8 @@ def summary_lines(run: StoredRun) -> Iterator[str]:
         size = f"{result['size_unit']}: {result['size']}"
         yield f"Policy:  {result['policy']} after {result['iterations']} iterations, {size}"
         yield from (f"  {line}" for line in run.policy.describe())
-        yield from (f"  ({line})" for line in run.policy.reading_guide())
+        if isinstance(run.policy, HasReadingGuide):
+            yield from (f"  ({line})" for line in run.policy.reading_guide())
         yield from _training_lines(result)
         yield from score_lines(result)
     else:

@@ -67,7 +67,7 @@ def check_parts(overrides: Sequence[str], *, config_dir: str | PathLike[str] | N
         run = train(config, whole)
         policy = run.policy
         features = play(
-            parts.task.copies(Meter()), policy.decide, np.arange(2), record=True
+            parts.task.copies(Meter()), policy.actor(), np.arange(2), record=True
         ).visited
         if "states" in policy.encoding.abilities():
             numbering = cast(StateEncoding, policy.encoding)

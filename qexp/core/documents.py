@@ -9,7 +9,7 @@ from qexp.core.component import validate
 from qexp.core.errors import InputError
 from qexp.core.files import write_atomically
 
-FORMAT = 2
+FORMAT = 3
 RESTORE = "Restore it from a copy."
 
 

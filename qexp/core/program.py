@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numba
@@ -33,6 +33,9 @@ class Program:
     spans: Array
     #: [candidate, output]: the scratch row in which `act` leaves each output.
     outputs: Array
+    #: So many scratch rows, after the constant ones, are an episode's memory. They begin at 0, and
+    #: stay with their episode from step to step.
+    memory_rows: int = field(default=0, kw_only=True)
     #: Adds so many of its decisions to the cost of the backend that gave it.
     book: Callable[[int], None] | None = None
 

@@ -7,6 +7,7 @@ from qexp.core.cost import BudgetSpent, TrainingMeter
 from qexp.core.seeds import Stream
 from qexp.envs.playing.agreement import random_actions
 from qexp.envs.task import Task
+from qexp.evaluation.actors import MemorylessActor
 from qexp.evaluation.episodes import play
 from qexp.evaluation.objective import Objective, fastest_batch
 from qexp.policies.base import Policy
@@ -40,7 +41,7 @@ class Tryout:
             return random_actions(task.space, rng, len(features))
 
         batch = fastest_batch(task, self.meter, EPISODES)
-        return _whole(play(batch, decide, self._seeds(stage)).returns)
+        return _whole(play(batch, MemorylessActor(decide), self._seeds(stage)).returns)
 
 
 def _whole(returns: Array) -> Array:

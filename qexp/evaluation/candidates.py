@@ -1,18 +1,16 @@
 """Many policies at once, in the two forms in which they can be played."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.program import Program
-
-#: Decisions for rows of features: indices into `space.actions`, or rows of controls.
-Decide = Callable[[Array], Array]
-#: How much each action is wanted, which decides where a mask forbids the chosen one.
-Prefer = Callable[[Array], Array | None]
+from qexp.envs.playing.masks import first_allowed
+from qexp.evaluation.actors import Actor, Decide, Prefer
 
 
 class Candidates(ABC):
@@ -39,6 +37,10 @@ class Candidates(ABC):
         decisions: Array = self.decide(features)[owners, np.arange(len(owners))]
         return decisions
 
+    def actor(self, owners: Array) -> Actor:
+        """Return an actor in which the nth episode to begin is played by candidate `owners[n]`."""
+        return _SideBySide(self, owners)
+
     def identities(self) -> Sequence[Hashable] | None:
         """Equal for candidates that always act alike. None turns the cache of scores off."""
         return None
@@ -54,6 +56,27 @@ class Candidates(ABC):
     def program(self) -> Program | None:
         """The compiled form, if there is one."""
         return None
+
+
+class _SideBySide(Actor):
+    """Candidates without memory, each in the slots where its own episodes are under way."""
+
+    def __init__(self, candidates: Candidates, owners: Array) -> None:
+        self._candidates, self._waiting = candidates, owners
+        self._owner_in_slot = np.zeros(len(owners), int)
+
+    def reset(self, slots: Array) -> None:
+        self._owner_in_slot[slots] = self._waiting[: len(slots)]
+        self._waiting = self._waiting[len(slots) :]
+
+    def act(self, features: Array, masks: Array | None, slots: Array) -> Array:
+        owners = self._owner_in_slot[slots]
+        actions = self._candidates.decide_own(features, owners)
+        if masks is None:
+            return actions
+        pairs = zip(owners[:, None], features[:, None], strict=True)
+        ranks: list[Any] = [self._candidates.take(owner).preferences(row) for owner, row in pairs]
+        return first_allowed(actions, masks, None if ranks[0] is None else np.concatenate(ranks))
 
 
 class Measured(Candidates, ABC):

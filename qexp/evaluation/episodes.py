@@ -1,6 +1,5 @@
 """Whole episodes in a batch env, several in lockstep so that decisions are batched."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,8 +9,8 @@ from qexp.core.arrays import Array
 from qexp.core.deadline import check_time
 from qexp.envs.playing.batch import BatchEnv
 from qexp.envs.playing.info import Info
-from qexp.envs.playing.masks import first_allowed
-from qexp.evaluation.candidates import Candidates, Decide, Prefer
+from qexp.evaluation.actors import Actor
+from qexp.evaluation.candidates import Candidates
 
 
 @dataclass(frozen=True)
@@ -33,46 +32,13 @@ class Played:
     info_sums: list[Info] = field(default_factory=list, kw_only=True)
 
 
-def within_masks(
-    batch: BatchEnv, slots: Array, actions: Array, features: Array, prefer: Prefer | None
-) -> Array:
-    masks = batch.masks(slots)
-    if masks is None:
-        return actions
-    return first_allowed(actions, masks, prefer(features) if prefer else None)
-
-
-def play(
-    batch: BatchEnv,
-    decide: Decide,
-    seeds: Array,
-    record: bool = False,
-    prefer: Prefer | None = None,
-) -> Played:
-    """Play an episode for each of `seeds`, with actions from `decide` where masks allow them."""
-
-    def act(features: Array, slots: Array, _: Array) -> Array:
-        return within_masks(batch, slots, decide(features), features, prefer)
-
-    return _play(batch, act, seeds, record)
-
-
 def play_together(
     batch: BatchEnv, candidates: Candidates, seeds: Array, limit: int | None = None
 ) -> list[Played]:
     """Each candidate on each seed. Of what it visited, only distinct states or corners are kept."""
-
-    def act(features: Array, slots: Array, episodes: Array) -> Array:
-        def prefer(features: Array) -> Array | None:
-            pairs = zip(owners[:, None], features[:, None], strict=True)
-            each: list[Any] = [candidates.take(owner).preferences(row) for owner, row in pairs]
-            return None if each[0] is None else np.concatenate(each)
-
-        owners = episodes // len(seeds)
-        actions = candidates.decide_own(features, owners)
-        return within_masks(batch, slots, actions, features, prefer)
-
-    played, results = _play(batch, act, np.tile(seeds, len(candidates)), True, limit), []
+    actor = candidates.actor(np.arange(len(candidates)).repeat(len(seeds)))
+    played = play(batch, actor, np.tile(seeds, len(candidates)), record=True, limit=limit)
+    results = []
     for owner, returns in enumerate(played.returns.reshape(len(candidates), len(seeds))):
         seen = own = played.visited[played.episodes // len(seeds) == owner]
         if batch.space.discrete:
@@ -83,28 +49,39 @@ def play_together(
     return results
 
 
-def _play(
-    batch: BatchEnv,
-    act: Callable[[Array, Array, Array], Array],
-    seeds: Array,
-    record: bool,
-    limit: int | None = None,
+def play(
+    batch: BatchEnv, actor: Actor, seeds: Array, record: bool = False, limit: int | None = None
 ) -> Played:
-    """A slot takes the next seed as soon as its episode ends, or has had `limit` steps."""
+    """Play a whole episode for each seed. A slot takes the next seed as soon as it is free.
+
+    Args:
+        batch: The env, which books each step on its meter. Play stops with the meter's budget.
+        actor: It chooses the actions.
+        seeds: One for each episode.
+        record: Whether to keep what was seen and done at every step.
+        limit: The steps after which an episode is cut off, if that is sooner than in the env.
+
+    Returns:
+        The episodes' returns, and what was recorded.
+
+    Raises:
+        OutOfTime: A time limit has passed.
+    """
     returns, steps, log = np.full(len(seeds), np.nan), 0, list[tuple[Any, ...]]()
     begun, nothing = min(len(seeds), batch.width), np.empty((0, len(batch.space.features)))
     live: Array = np.arange(begun)
     infos, sums = list[Info](), list[Info]()
     episodes, totals, ages = np.arange(begun), np.zeros(begun), np.zeros(len(seeds))
     features = batch.reset(seeds[:begun], live) if batch.meter.left else nothing
+    actor.reset(live)
     while len(features) and (left := batch.meter.left):
         check_time()
         if left < len(live):
             live, features = live[: int(left)], features[: int(left)]
-        playing = episodes[live]
-        actions = act(features, live, playing)
+        playing, masks = episodes[live], batch.masks(live)
+        actions = actor.act(features, masks, live)
         if record:
-            log.append((features, actions, playing, batch.masks(live)))
+            log.append((features, actions, playing, masks))
         features, rewards, terminated, truncated = batch.step(actions, live)
         totals[live] += rewards
         steps += len(live)
@@ -119,6 +96,7 @@ def _play(
                 slots = live[again]
                 episodes[slots], totals[slots] = begun + np.arange(len(slots)), 0
                 features[again] = batch.reset(seeds[episodes[slots]], slots)
+                actor.reset(slots)
                 over[again], begun = False, begun + len(slots)
             live, features = live[~over], features[~over]
     columns = [each for each in zip(*log, strict=True) if all(x is not None for x in each)]

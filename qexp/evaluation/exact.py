@@ -6,6 +6,8 @@ from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
 from qexp.core.cores import on_all_cores
 from qexp.envs.playing.model import END, Model
+from qexp.envs.spaces.space import Space
+from qexp.evaluation.candidates import Candidates
 
 _NEGLIGIBLE = 1e-14
 
@@ -71,6 +73,14 @@ def _expect(model: tuple[Array, ...], horizon: int, actions: Array, returns: Arr
         for state in range(len(start)):
             returns[candidate, 0] += start[state] * values[state]
             returns[candidate, 1] += values[state] / len(start)
+
+
+def action_tables(candidates: Candidates, model: Model, space: Space) -> Array:
+    """Return each candidate's action in each of the model's states, as [candidate, state].
+
+    Every exact score goes through here, since it holds only for a policy that is such a table.
+    """
+    return space.listed(candidates.decide(model.features))
 
 
 def state_values(model: Model, actions: Array) -> Array:

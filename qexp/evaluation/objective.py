@@ -15,6 +15,7 @@ from qexp.envs.playing.twin import TwinBatch
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.episodes import play_together
+from qexp.evaluation.exact import action_tables
 from qexp.evaluation.head import ActionHead
 from qexp.evaluation.patience import while_time_lasts
 from qexp.evaluation.rollout import roll_out
@@ -85,7 +86,7 @@ class Objective:
             returns = self._rows.answer(candidates.decide, self.task.space, seeds, self.meter)
             return Outcome(returns, np.zeros(len(candidates)))
         if self._by_state and isinstance(batch, TableBatch):
-            tables = batch.space.listed(candidates.decide(batch.model.features))
+            tables = action_tables(candidates, batch.model, batch.space)
             return Outcome(*batch.follow(tables, seeds))
         # Candidates that play together share the cost of each step's bookkeeping. Near the end of
         # a budget they play in turn, so that some of them finish.

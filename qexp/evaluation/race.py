@@ -10,7 +10,7 @@ from qexp.core.arrays import Array, Data
 from qexp.core.deadline import check_time
 from qexp.envs.playing.model import Model
 from qexp.evaluation.candidates import Candidates
-from qexp.evaluation.exact import exact_returns
+from qexp.evaluation.exact import action_tables, exact_returns
 from qexp.evaluation.objective import Objective
 
 CACHE_ENTRIES = 200_000
@@ -92,7 +92,7 @@ class Race:
         """For each candidate: the sum of its returns and of their squares, and its coverage."""
         if self._model is not None:
             self._objective.meter.note_access("model")
-            tables = self._objective.task.space.listed(candidates.decide(self._model.features))
+            tables = action_tables(candidates, self._model, self._objective.task.space)
             returns, anywhere = exact_returns(self._model, tables)
             return np.column_stack([returns, returns**2, anywhere])
         seeds = self.seeds[self._ends[number - 1] if number else 0 : self._ends[number]]

@@ -16,6 +16,7 @@ from qexp.core.lanes import (
     ACTION,
     ADVANCE,
     BEST,
+    CONSTANT_ROWS,
     DONE,
     EPISODE,
     HALF,
@@ -77,8 +78,13 @@ def _apply_head(block: Array, lanes: int, rows: Array, groups: Array, values: Ar
 
 
 @inlined
-def _retire(block: Array, live: int, state: int, end: int, returns: Array) -> int:
-    """Record finished episodes and fill their lanes from the end, so that live lanes stay dense."""
+def _retire(
+    block: Array, live: int, state: tuple[int, int], memory: tuple[int, int], returns: Array
+) -> int:
+    """Record finished episodes and fill their lanes from the end, so that live lanes stay dense.
+
+    `state` and `memory` are the env's and the policy's rows, which move with an episode.
+    """
     finished = f32(0)
     for i in range(live):
         finished += block[at(DONE, i)]
@@ -89,8 +95,9 @@ def _retire(block: Array, live: int, state: int, end: int, returns: Array) -> in
             returns[int(block[at(EPISODE, lane)])] = block[at(RETURN, lane)]
             finished -= ONE
             live -= 1
-            for row in range(state, end):
-                block[at(row, lane)] = block[at(row, live)]
+            for first, end in (state, memory):
+                for row in range(first, end):
+                    block[at(row, lane)] = block[at(row, live)]
             for row in (RETURN, EPISODE):
                 block[at(row, lane)] = block[at(row, live)]
     return live
@@ -100,7 +107,7 @@ def _play(
     advance: Callable[..., None],
     act: Callable[..., None],
     twin: tuple[Array, Array, int, int],
-    program: tuple[Array, ...],
+    program: tuple[Array, Array, Array, Array, int],
     head: tuple[Array, Array],
     items: tuple[int, int, int],
     allowance: int,
@@ -112,11 +119,12 @@ def _play(
 
     `mask` is where the action mask begins in a state, or 0 if there is none.
     """
-    (constants, starts, limit, mask), (integers, reals, spans, outputs) = twin, program
+    (constants, starts, limit, mask), (integers, reals, spans, outputs, kept) = twin, program
     (groups, values), (block, rows) = head, space
     state = ACTION + groups[-1, 3]
     clock = state + len(starts)
     scratch, steps = clock + 1, 0
+    memory = scratch + CONSTANT_ROWS, scratch + CONSTANT_ROWS + kept
     for item in range(items[0], items[1], items[2]):
         candidate, number = divmod(item, extents.shape[1])
         span = spans[candidate]
@@ -127,6 +135,8 @@ def _play(
         for i in range(LANES):
             block[at(RETURN, i)], block[at(EPISODE, i)] = 0, i
             block[at(scratch, i)], block[at(scratch + 1, i)] = 0, 1
+            for row in range(memory[0], memory[1]):
+                block[at(row, i)] = 0
             episode = number * LANES + i % live
             for row in range(len(starts)):
                 block[at(state + row, i)] = starts[row, episode]
@@ -151,7 +161,7 @@ def _play(
                 for row in range(len(extent)):
                     extent[row, 0] = min(extent[row, 0], block[at(state + row, 0)])
                     extent[row, 1] = max(extent[row, 1], block[at(state + row, 0)])
-            live = _retire(block, live, state, clock, results)
+            live = _retire(block, live, (state, clock), memory, results)
             if live == 0:
                 break
         for i in range(live):
@@ -167,7 +177,7 @@ def _compiled_play() -> Callable[..., int]:
         numba.types.FunctionType(ADVANCE),
         numba.types.FunctionType(ACT),
         tuple_of([double[::1], single[:, ::1], whole, whole]),
-        tuple_of([whole[::1], single[::1], whole[:, ::1], whole[:, ::1]]),
+        tuple_of([whole[::1], single[::1], whole[:, ::1], whole[:, ::1], whole]),
         tuple_of([whole[:, ::1], single[:, ::1]]),
         tuple_of([whole] * 3),
         whole,
@@ -203,7 +213,7 @@ def roll_out(
         pointer_to(batch.twin.advance),
         pointer_to(program.act),
         (batch.twin.constants, starts, limit, len(batch.space.features) * batch.twin.masked),
-        (program.integers, program.reals, program.spans, program.outputs),
+        (program.integers, program.reals, program.spans, program.outputs, program.memory_rows),
         (head.groups, head.values.astype(f32)),
     )
     longest = min(LANES, len(seeds)) * limit

@@ -11,13 +11,12 @@ from qexp.core.seeds import Stream, draw_seeds, episode_seeds
 from qexp.envs.playing.batch import BatchEnv
 from qexp.envs.playing.masks import first_allowed
 from qexp.envs.task import Task
+from qexp.evaluation.actors import Actor
 from qexp.evaluation.objective import fastest_batch
 from qexp.experience.transitions import Transitions, joined
 
 #: From how many episodes were begun so far, and how many begin now, to the new ones' seeds.
 Seeds = Callable[[int, int], Array]
-#: From features [row, feature] and their masks to an action for each row.
-Act = Callable[[Array, Array | None], Array]
 #: How many returns are averaged, of episodes that are played side by side and one by one.
 KEPT_RETURNS, RECENT_EPISODES = 100, 20
 _EVERY = slice(None)
@@ -57,15 +56,16 @@ class Collector:
         cost = self._batch.meter.cost
         return cost.env_steps + cost.curve_steps
 
-    def begin(self, anew: bool = False) -> None:
-        """Start an episode in each slot that has none or, if `anew`, in all."""
+    def begin(self, anew: bool = False) -> Array:
+        """Start an episode in each slot that has none or, if `anew`, in all. Return those slots."""
         # Where copies share their state, any other's step has spoilt the episode under way.
         if anew or not (self._independent or self._booked == self._steps_of_the_run()):
             slots = self._all
         elif not self._idle or not len(slots := (~self.under_way).nonzero()[0]):
-            return
+            return self._all[:0]
         self._reset(self._next_seeds(self.begun, len(slots)), slots)
         self.begun, self._idle = self.begun + len(slots), False
+        return slots
 
     def _at(self, slots: Array) -> Array | slice:
         """A slice is several times as fast, and most steps are taken in all slots."""
@@ -105,21 +105,22 @@ class Collector:
         self._booked = self._steps_of_the_run()
         return Transitions(slots, before, actions, *step, masks, batch.masks(slots))
 
-    def collect(self, act: Act, steps: int | None) -> Transitions | None:
+    def collect(self, actor: Actor, steps: int | None) -> Transitions | None:
         """So many steps in each slot or, for None, one whole episode in each.
 
         It stops with the budget, and gives None if that covers no step.
         """
         batch, slots, played = self._batch, self._all, list[Transitions]()
-        self.begin()
+        actor.reset(self.begin())
         while len(played) != steps and len(
             slots := slots[: int(min(batch.meter.left, self.width))]
         ):
-            played.append(self.step(act(self.features.take(slots, 0), batch.masks(slots)), slots))
+            actions = actor.act(self.features.take(slots, 0), batch.masks(slots), slots)
+            played.append(self.step(actions, slots))
             if steps is None:
                 slots = slots[self.under_way[slots]]
             else:
-                self.begin()
+                actor.reset(self.begin())
         return joined(played) if played else None
 
     def _episodes_so_far(self) -> tuple[Array, Array]:

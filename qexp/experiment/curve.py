@@ -5,6 +5,7 @@ import math
 from statistics import fmean
 
 import joblib
+import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.core.deadline import OutOfTime, time_limit
@@ -12,7 +13,7 @@ from qexp.core.seeds import Stream
 from qexp.envs.playing.info import Info, by_key
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.episodes import play
-from qexp.evaluation.exact import exact_return
+from qexp.evaluation.exact import action_tables, exact_return
 from qexp.evaluation.objective import Objective
 from qexp.experiment.parts import Parts
 
@@ -58,7 +59,7 @@ class Curve:
         """For the policy as it is now. Only the `last` never raises Unaffordable."""
         policy, model = self._policy, self._model
         if model is not None:
-            actions = policy.space.listed(policy.decide(model.features))
+            (actions,) = action_tables(policy.as_candidates(), model, policy.space)
             return {
                 "validation/mean": exact_return(model, actions),
                 "validation/fidelity": model.fidelity(actions),
@@ -135,15 +136,11 @@ class Curve:
         returns, began, longest = list[float](), cost.curve_steps, 0
         infos = list[Info]()
 
-        def decide(features: Array) -> Array:
-            decisions: Array = alone.decide(features)[0]
-            return decisions
-
         def play_one(seed: Array, steps: float) -> bool:
             nonlocal longest
             before = cost.curve_steps
             with aside.up_to(began + steps):
-                played = play(self._real, decide, seed, prefer=alone.preferences)
+                played = play(self._real, alone.actor(owners=np.zeros(1, int)), seed)
             score = float(played.returns[0])
             infos.extend(played.infos)
             # An episode that was cut off gives no return, and would have been longer.

@@ -15,6 +15,7 @@ from qexp.core.notices import warn
 from qexp.curricula.tryout import Tryout
 from qexp.experiment.curve import Curve, Unaffordable
 from qexp.experiment.parts import Parts
+from qexp.policies.protocols import ReportsMetrics
 
 #: Under a budget of seconds, points are left off the curve once it has taken this share of them.
 CURVE_SHARE = 0.1
@@ -198,7 +199,9 @@ class Fit:
         parts = self.parts
         parts.bench.on_curve = (lambda: point()["validation/mean"]) if self.curve.rationed else None
         try:
-            metrics = self._report() | parts.policy.metrics()
+            metrics = self._report()
+            if isinstance(parts.policy, ReportsMetrics):
+                metrics = metrics | parts.policy.metrics()
         finally:
             parts.bench.on_curve = None
         if self._on_point:

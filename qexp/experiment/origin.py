@@ -17,6 +17,7 @@ from qexp.experiment.schema import abridged
 from qexp.experiment.tables import table_of
 from qexp.policies.base import Policy
 from qexp.policies.capabilities import Written
+from qexp.policies.protocols import Resizable
 from qexp.runs import migrate
 from qexp.runs.folder import RunFolder, access_of, is_rules_file, run_of_rules
 from qexp.runs.policy_file import read_policy
@@ -53,7 +54,7 @@ class Origin:
             # The table was read by the stored schema.
             return ours
         if difference := ours.difference(theirs):
-            if self._policy.move_to(ours):
+            if isinstance(self._policy, Resizable) and self._policy.move_to(ours):
                 return ours
             raise self._misfit(difference)
         # Written levels can be read as formulas.

@@ -26,7 +26,6 @@ from qexp.experiment.tables import History
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.optimizers.schedule import Schedule
 from qexp.policies.base import Policy
-from qexp.policies.capabilities import check_abilities
 from qexp.tracking.base import Logger
 from qexp.twins.choice import Automatic
 
@@ -106,7 +105,6 @@ class Parts:
         teacher = None if self.settings.teacher else getattr(self.optimizer, "teacher", None)
         self._history = History(tables, folder, self.settings.init, teacher) if tables else None
         check_fit(self._parts | {"env": self.task})
-        check_abilities(self.policy, self.optimizer.needs.get("policy"))
         for task in self.tasks:
             if difference := self.task.declared_space.difference(task.declared_space):
                 raise InputError(

@@ -19,6 +19,7 @@ from qexp.experiment.parts import build_part, check_fit, stage_tasks
 from qexp.experiment.schema import RunConfig, comparable
 from qexp.experiment.scoring import final_test
 from qexp.experiment.tables import prepare_explanation, prepare_test, table_of
+from qexp.policies.protocols import KeepsSamples, Resizable
 from qexp.runs.stored import StoredRun
 
 
@@ -46,7 +47,7 @@ def rejoined(run: StoredRun, config: Data, folder: Path) -> Task:
     if isinstance(task, LabelledTable) and table_of(run):
         prepare_test(task, run)
     elif (difference := policy.space.difference(space := task.declared_space)) and (
-        not policy.move_to(space)
+        not (isinstance(policy, Resizable) and policy.move_to(space))
     ):
         raise InputError(
             f"env={task.name} has {difference} than the policy was trained on. "
@@ -57,7 +58,7 @@ def rejoined(run: StoredRun, config: Data, folder: Path) -> Task:
     policy.attach(backend)
     free = {key.removeprefix("backend."): 0 for key in BUDGET_KEYS}
     now, then = ({"backend": each | free} for each in (backend.settings(), run.config["backend"]))
-    if comparable(now) != comparable(then):
+    if isinstance(policy, KeepsSamples) and comparable(now) != comparable(then):
         policy.remeasure()
     return task
 

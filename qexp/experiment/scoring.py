@@ -20,12 +20,13 @@ from qexp.envs.playing.info import by_key
 from qexp.envs.playing.table import TableBatch
 from qexp.envs.task import Task
 from qexp.evaluation.episodes import Played, play
-from qexp.evaluation.exact import exact_return
+from qexp.evaluation.exact import action_tables, exact_return
 from qexp.evaluation.intervals import FEW, contradicts, interval
 from qexp.evaluation.patience import while_time_lasts
 from qexp.experiment.curve import Curve
 from qexp.experiment.table_scores import table_scores
-from qexp.policies.base import Policy
+from qexp.policies.base import Policy, on_backend
+from qexp.policies.protocols import DescribedLoosely, RepeatsCircuits
 from qexp.runs.folder import score_of
 
 RECHECK_STEPS, MODEL_EPISODES = 1000, 20_000
@@ -135,12 +136,14 @@ def _require_use(policy: Policy) -> None:
 def play_test(batch: BatchEnv, task: Task, policy: Policy, seeds: Array) -> Played:
     """Where jobs are dear, a rehearsal without the backend first tells which circuits to fetch."""
     backend, nothing = policy.backend, np.zeros((1, len(policy.space.features)))
-    if isinstance(backend, GateBackend) and backend.plans_ahead and policy.requests(nothing):
+    plans_ahead = isinstance(backend, GateBackend) and backend.plans_ahead
+    if plans_ahead and isinstance(policy, RepeatsCircuits) and policy.requests(nothing):
+        assert isinstance(backend, GateBackend)
         some = seeds[:MAX_COPIES]
-        visited = play(batch, policy.decide, some, True, policy.preferences).visited
+        visited = play(batch, policy.actor(), some, record=True).visited
         possible = policy.requests(task.model.features) if task.model else []
         backend.expect(policy.requests(visited), len(seeds) / len(some), possible)
-    return play(batch, policy.decide_on_backend, seeds, prefer=policy.preferences)
+    return play(batch, policy.actor(on_backend=True), seeds)
 
 
 def _interval_of(returns: Array, real: Copies, task: Task) -> list[float] | None:
@@ -153,7 +156,8 @@ def _interval_of(returns: Array, real: Copies, task: Task) -> list[float] | None
 def _add_exact(test: Data, returns: Array, task: Task, policy: Policy) -> bool:
     """Returns whether the test bears the exact score out."""
     assert task.model is not None
-    model, actions = task.model, policy.space.listed(policy.decide_on_backend(task.model.features))
+    model = task.model
+    (actions,) = action_tables(on_backend(policy), model, policy.space)
     exact = exact_return(model, actions)
     if abs(test["mean"] - exact) > 1e-9 + 2 * test["deviation"] / np.sqrt(len(returns)):
         table = TableBatch(model, task.space, Meter(), width=1)
@@ -171,7 +175,7 @@ def _add_exact(test: Data, returns: Array, task: Task, policy: Policy) -> bool:
 
 def as_written(task: Task, policy: Policy, curve: Curve, seed: int, episodes: int) -> Data:
     """The test episodes' score for a reader who follows the printed rules, if they may differ."""
-    if (literal := policy.as_written()) is None:
+    if not isinstance(policy, DescribedLoosely) or (literal := policy.as_written()) is None:
         return {}
     mean = curve.mean_return(literal, task.episode_seeds(seed, Stream.TEST, episodes))
     return {} if mean is None else {"as_written": mean}

@@ -16,13 +16,14 @@ from qexp.core.outputs import publish, publish_drawn
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.spaces.space import Space
 from qexp.envs.task import Task
-from qexp.evaluation.candidates import Decide
+from qexp.evaluation.actors import Decide, MemorylessActor
 from qexp.evaluation.episodes import play
 from qexp.explain.decision_list import exact_list, fitted_list
 from qexp.pictures.episode import record_episode
 from qexp.pictures.policy_map import draw_policy_map
 from qexp.policies.base import Policy
 from qexp.policies.capabilities import Written
+from qexp.policies.protocols import Drawable, Explainable, ExplainsDecisions
 from qexp.runs.stored import StoredRun
 
 EPISODES = 30
@@ -42,7 +43,7 @@ def explain(run: StoredRun, task: Task, observation: Any) -> tuple[str, list[Pat
     unused = [name for action, name in enumerate(space.actions) if action not in taken]
     sections = [
         [f"{policy.name} on {task.name}"],
-        policy.explain(task),
+        _own_explanation(policy, task),
         net_effect,
         [f"Unused features: {', '.join(idle) or 'none'}"],
         [f"Unused actions: {', '.join(unused) or 'none'}"] if space.actions else [],
@@ -51,11 +52,19 @@ def explain(run: StoredRun, task: Task, observation: Any) -> tuple[str, list[Pat
     text = "\n\n".join("\n  ".join(lines) for lines in sections if lines) + "\n"
 
     def draw(folder: Path) -> None:
-        policy.draw(folder)
+        if isinstance(policy, Drawable):
+            policy.draw(folder)
         draw_policy_map(folder / "policy_map.png", task, policy, states, influence)
         record_episode(folder / "episode.gif", task, policy)
 
     return text, publish(run.path, {"explanation.txt": text}) + publish_drawn(run.path, draw)
+
+
+def _own_explanation(policy: Policy, task: Task) -> list[str]:
+    if isinstance(policy, Explainable):
+        return policy.explain(task)
+    lines = policy.describe()
+    return ["Rules:", *lines] if lines else []
 
 
 def _net_effect(policy: Policy, task: Task) -> tuple[Array, list[str]]:
@@ -67,18 +76,19 @@ def _net_effect(policy: Policy, task: Task) -> tuple[Array, list[str]]:
         # Its text is its net effect.
         seeds = episode_seeds(0, Stream.EXPLAIN, EPISODES)
         return play(
-            real, policy.decide, seeds, record=True
+            real, policy.actor(), seeds, record=True
         ).visited if states is None else states, []
     if states is not None and policy.space.actions:
         lines = exact_list(policy.space, policy.decide(states)).lines(policy.space)
         return states, [f"Net effect (exact on all {len(states)} states):", *lines]
     fit_seeds, check_seeds = episode_seeds(0, Stream.EXPLAIN, 2 * EPISODES).reshape(2, -1)
-    states = play(real, policy.decide, fit_seeds, record=True, prefer=policy.preferences).visited
+    states = play(real, policy.actor(), fit_seeds, record=True).visited
     space, choose, choices = _as_few_choices(policy, states)
     plain = fitted_list(space, states, choose(states))
-    fresh = play(real, policy.decide, check_seeds, record=True, prefer=policy.preferences)
+    fresh = play(real, policy.actor(), check_seeds, record=True)
     agreement = np.mean(plain.decide(fresh.visited) == choose(fresh.visited))
-    returns = play(real, lambda features: choices[plain.decide(features)], check_seeds).returns
+    reader = MemorylessActor(lambda features: choices[plain.decide(features)])
+    returns = play(real, reader, check_seeds).returns
     accuracy = (
         f"agrees on {agreement:.1%} of the steps of {EPISODES} other episodes, and returns "
         f"{returns.mean():.4g} on them to the policy's {fresh.returns.mean():.4g}"
@@ -118,13 +128,23 @@ def _influence(policy: Policy, states: Array) -> Array:
     return shares
 
 
+def _reasons(policy: Policy, features: Array) -> list[str]:
+    """Return what leads to the decision for one row of features."""
+    if isinstance(policy, ExplainsDecisions):
+        return policy.explain_decision(features)
+    if (values := policy.action_values(features)) is None:
+        return []
+    pairs = zip(policy.space.actions, values[0], strict=True)
+    return [f"{name}: value {value:.4g}" for name, value in pairs]
+
+
 def _one_decision(policy: Policy, features: Array) -> list[str]:
     space = policy.space
     values = (
         f"{f.name} = {f.in_words(x)}" for f, x in zip(space.features, features[0], strict=True)
     )
     chosen = space.action_in_words(policy.decide(features)[0])
-    return [f"At {', '.join(values)}:", *policy.explain_decision(features), f"chosen: {chosen}"]
+    return [f"At {', '.join(values)}:", *_reasons(policy, features), f"chosen: {chosen}"]
 
 
 def _parse_observation(text: str, space: Space) -> Array:

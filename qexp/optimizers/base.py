@@ -14,10 +14,10 @@ from qexp.core.component import Component, Whole
 from qexp.core.cost import BudgetSpent, Cost, Meter, TrainingMeter
 from qexp.core.seeds import Stream
 from qexp.envs.task import Task
-from qexp.evaluation.candidates import Deciders
 from qexp.evaluation.objective import Objective
 from qexp.optimizers.schedule import Schedule
-from qexp.policies.base import Policy
+from qexp.policies.base import Policy, on_backend
+from qexp.policies.protocols import SlowToDecide
 
 
 @dataclass
@@ -70,8 +70,7 @@ class Bench:
             return self.on_curve()
         noisy = counted and self.backend.noisy
         policy = self.policy
-        measured = Deciders([(policy.decide_on_backend, policy.preferences)])
-        alone = measured if noisy else policy.as_candidates()
+        alone = on_backend(policy) if noisy else policy.as_candidates()
         seeds = self.task.episode_seeds(self.seed, Stream.TRAIN, episodes)
         mean = self.objective(counted=counted).mean_return(alone, seeds)
         if np.isnan(mean):
@@ -80,10 +79,10 @@ class Bench:
 
     def affordable(self, episodes: int, times: float) -> int:
         """At most `episodes`, and so few that the budget covers them `times` over."""
-        budget, pace = self.meter.budget, self.policy.decision_seconds
+        budget = self.meter.budget
         steps = budget.env_steps or math.inf
-        if budget.seconds and pace:
-            steps = min(steps, budget.seconds / pace)
+        if budget.seconds and isinstance(self.policy, SlowToDecide):
+            steps = min(steps, budget.seconds / self.policy.decision_seconds())
         return int(min(episodes, steps / times / self.episode_length))
 
 

@@ -136,11 +136,13 @@ class CMAES(Selecting):
 
     def state(self) -> Data:
         counts = [self._generation, self._restarts, self._history, self._scores]
-        return {"counts": counts, "strategy": self._strategy.state()} | self.selector.state()
+        return {"counts": counts, "strategy": self._strategy.state()} | {
+            "selector": self.selector.state()
+        }
 
     def restore(self, state: Data) -> None:
         self._open_task()
         self._begin(self.policy.weights)
         self._generation, self._restarts, self._history, self._scores = state["counts"]
         self._strategy.restore(state["strategy"])
-        self.selector.restore(state)
+        self.selector.restore(state["selector"])

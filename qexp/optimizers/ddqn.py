@@ -202,7 +202,7 @@ class DoubleDQN(Descent):
             "collector": self._collector.state(),
         }
         memory = {"arrays": self._arrays(), "replay": self._replay.state()}
-        return progress | memory | self.selector.state()
+        return progress | memory | {"selector": self.selector.state()}
 
     def restore(self, state: Data) -> None:
         self.start()
@@ -214,4 +214,4 @@ class DoubleDQN(Descent):
         self._replay.restore(state["replay"])
         self._collector.restore(state["collector"])
         self._open_selector()
-        self.selector.restore(state)
+        self.selector.restore(state["selector"])

@@ -14,8 +14,8 @@ from qexp.core.arrays import Array, Data
 from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import time_limit
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.envs.playing.masks import first_allowed
 from qexp.envs.spaces.space import Space
+from qexp.evaluation.actors import MemorylessActor
 from qexp.evaluation.episodes import play
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.optimizers.selector import VALIDATIONS
@@ -53,7 +53,7 @@ class Distill(Optimizer):
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
         self.policy = cast(Imitator, bench.policy)
-        self._asks_again = getattr(self.policy, "asks_again", False)
+        self._asks_again = self.policy.asks_again
         self._teacher: Policy | None = None
 
     def idle_keys(self) -> dict[str, str]:
@@ -98,18 +98,17 @@ class Distill(Optimizer):
         bench, seen, episodes = self.bench, [self._features], 1
         real = bench.task.copies(bench.meter)
         advice = functools.partial(_teachers_choice, teacher, self.policy.space)
+        adviser = MemorylessActor(advice, teacher.preferences)
         while (missing := wanted - sum(map(len, seen))) > 0 and bench.meter.left:
             self._draws += 1
             seeds = episode_seeds(bench.seed, Stream.TRAIN, episodes, self._draws)
             if self._latest is None:
-                played = play(real, advice, seeds, record=True, prefer=teacher.preferences)
+                played = play(real, adviser, seeds, record=True)
                 actions = played.taken
             else:
-                played = play(real, self.policy.decide, seeds, record=True)
-                actions = advice(played.visited)
-                if len(played.masks):
-                    preferred = teacher.preferences(played.visited)
-                    actions = first_allowed(actions, played.masks, preferred)
+                played = play(real, self.policy.actor(), seeds, record=True)
+                masks = played.masks if len(played.masks) else None
+                actions = adviser.act(played.visited, masks, played.episodes)
             seen.append(played.visited[:missing])
             self._actions = np.concatenate([self._actions, actions[:missing]])
             episodes = max(1, (missing - played.steps) * episodes // max(1, played.steps))

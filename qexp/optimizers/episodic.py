@@ -6,17 +6,29 @@ from typing import Annotated, ClassVar, cast
 import numpy as np
 from pydantic import Field
 
-from qexp.core.arrays import Data
+from qexp.core.arrays import Array, Data
 from qexp.core.cost import BudgetSpent
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
 from qexp.envs.playing.batch import ONLY_SLOT
 from qexp.envs.playing.table import TableBatch
 from qexp.envs.task import KNOWN_OUTCOMES
-from qexp.evaluation.exact import exact_return
+from qexp.evaluation.actors import Actor
+from qexp.evaluation.episodes import play
+from qexp.evaluation.exact import action_tables, exact_return
 from qexp.evaluation.rewarded import Rewarded
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.policies.projective import Projective
+
+
+class _Scripted(Actor):
+    """Takes a fixed sequence of actions in one episode, whatever it observes."""
+
+    def __init__(self, actions: list[int]) -> None:
+        self._actions = iter(actions)
+
+    def act(self, features: Array, masks: Array | None, slots: Array) -> Array:
+        return np.array([next(self._actions)])
 
 
 @dataclass(kw_only=True, eq=False)
@@ -63,30 +75,26 @@ class Episodic(Optimizer):
         rewarded.weigh(self.policy.table[self._rows])
         starts = np.flatnonzero(model.start)
         self._chance = float(model.start[starts] @ list(map(rewarded.chance, starts.tolist())))
-        self._return = exact_return(model, self.policy.decide(model.features))
+        (actions,) = action_tables(self.policy.as_candidates(), model, self.policy.space)
+        self._return = exact_return(model, actions)
         self._seed = self.bench.task.episode_seeds(self.bench.seed, Stream.TRAIN, 1, self._rewards)
 
     def step(self) -> None:
         bench, policy, rewarded, batch = self.bench, self.policy, self._rewarded, self._batch
-        seen = [batch.reset(self._seed, ONLY_SLOT)]
-        start, total = batch.state_in(0), 0.0
+        batch.reset(self._seed, ONLY_SLOT)
+        start = batch.state_in(0)
         calls = self._affordable(policy.oracle_calls(self._failures, rewarded, bench.rng))
         actions = policy.propose(rewarded, start, calls, bench.rng)
         # In superposition no episode can end early, so each takes the whole step limit.
         bench.meter.take(calls * policy.episodes_per_call * rewarded.horizon, batch.path)
         bench.cost.oracle_calls += calls
         self._episodes += calls * policy.episodes_per_call + 1
-        for action in actions:
-            if not bench.meter.left:
-                raise BudgetSpent
-            step = batch.step(np.array([action]), ONLY_SLOT)
-            total += step.rewards.item()
-            if step.terminated.item() or step.truncated.item():
-                break
-            seen.append(step.features)
+        played = play(batch, _Scripted(actions), self._seed, record=True)
+        if np.isnan(played.returns[0]):
+            raise BudgetSpent
         self._failures += 1
-        if rewarded.holds(start, total):
-            policy.reinforce(np.concatenate(seen), actions[: len(seen)])
+        if rewarded.holds(start, played.returns[0]):
+            policy.reinforce(played.visited, played.taken.tolist())
             self._rewards, self._failures = self._rewards + 1, 0
             bench.cost.updates += 1
             self._weigh()

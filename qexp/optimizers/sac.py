@@ -226,7 +226,7 @@ class SoftActorCritic(Descent):
     def state(self) -> Data:
         parts = {name: part.state() for name, part in self._learners().items()}
         own = {"clock": [self._age], "noise": self._noise, "facts": self._facts}
-        return parts | own | self.selector.state()
+        return parts | own | {"selector": self.selector.state()}
 
     def restore(self, state: Data) -> None:
         self.start()
@@ -234,4 +234,4 @@ class SoftActorCritic(Descent):
             part.restore(state[name])
         self._age, self._noise, self._facts = state["clock"][0], state["noise"], state["facts"]
         self._open_selector()
-        self.selector.restore(state)
+        self.selector.restore(state["selector"])

@@ -8,18 +8,44 @@ from typing import Any
 
 from PIL import Image
 
+from qexp.core.arrays import Array
 from qexp.core.cost import Meter
 from qexp.core.errors import describe
 from qexp.core.files import write_atomically
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.envs.playing.batch import ONLY_SLOT
 from qexp.envs.playing.copies import Copies
 from qexp.envs.task import Task
-from qexp.evaluation.episodes import within_masks
+from qexp.evaluation.actors import Actor
+from qexp.evaluation.episodes import play
 from qexp.policies.base import Policy
 
 MAX_FRAMES, MAX_PIXELS = 150, 480
+
+
+class _CannotDraw(Exception):
+    """The env's own `render` has failed."""
+
+
+class _Film(Actor):
+    """Plays as another actor does, and keeps evenly spaced frames of the episode."""
+
+    def __init__(self, env: Any, actor: Actor) -> None:
+        self._env, self._actor, self._step = env, actor, 0
+        self.frames: list[Image.Image] = []
+        #: The steps from one frame to the next, which double whenever there are too many frames.
+        self.stride = 1
+
+    def reset(self, slots: Array) -> None:
+        self._actor.reset(slots)
+
+    def act(self, features: Array, masks: Array | None, slots: Array) -> Array:
+        if self._step % self.stride == 0:
+            self.frames.append(_frame(self._env))
+        if len(self.frames) > MAX_FRAMES:
+            self.frames, self.stride = self.frames[::2], self.stride * 2
+        self._step += 1
+        return self._actor.act(features, masks, slots)
 
 
 def record_episode(path: Path, task: Task, policy: Policy) -> Path | None:
@@ -39,26 +65,18 @@ def record_episode(path: Path, task: Task, policy: Policy) -> Path | None:
         env = task.recipe.make()
         env.unwrapped.render_mode = "rgb_array"
     batch = Copies(lambda: env, task.space, Meter(), width=1)
-    features, done = batch.reset(episode_seeds(0, Stream.EXPLAIN, 1), ONLY_SLOT), False
+    film = _Film(env, policy.actor())
     try:
-        with warnings.catch_warnings(action="ignore"):
-            frames, stride, step = [_frame(env)], 1, 0
-    except Exception as error:
-        fix = " Without a screen, set MUJOCO_GL to egl or osmesa." * ("GL" in str(error))
-        warn(f"{path.name} is left out, since the env could not draw ({describe(error):.90}).{fix}")
+        play(batch, film, episode_seeds(0, Stream.EXPLAIN, 1))
+        frames = [*film.frames, _frame(env)]
+    except _CannotDraw as error:
+        cause = str(error)
+        fix = " Without a screen, set MUJOCO_GL to egl or osmesa." if "GL" in cause else ""
+        warn(f"{path.name} is left out, since the env could not draw ({cause:.90}).{fix}")
         return None
-    while not done:
-        action = within_masks(
-            batch, ONLY_SLOT, policy.decide(features), features, policy.preferences
-        )
-        features, _, terminated, truncated = batch.step(action, ONLY_SLOT)
-        step, done = step + 1, terminated[0] or truncated[0]
-        if step % stride == 0 or done:
-            frames.append(_frame(env))
-        if len(frames) > MAX_FRAMES and not done:
-            frames, stride = frames[::2], stride * 2
-    env.close()
-    pause = max(20, 1000 * stride // env.metadata.get("render_fps", 30))
+    finally:
+        env.close()
+    pause = max(20, 1000 * film.stride // env.metadata.get("render_fps", 30))
     buffer, pauses = io.BytesIO(), [pause] * (len(frames) - 1) + [1000]
     frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0)
     write_atomically(path, buffer.getvalue())
@@ -66,6 +84,10 @@ def record_episode(path: Path, task: Task, policy: Policy) -> Path | None:
 
 
 def _frame(env: Any) -> Image.Image:
-    frame = Image.fromarray(env.render())
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            frame = Image.fromarray(env.render())
+    except Exception as error:
+        raise _CannotDraw(describe(error)) from error
     frame.thumbnail((MAX_PIXELS, MAX_PIXELS))
     return frame

@@ -10,10 +10,9 @@ from qexp.core.arrays import Array
 from qexp.core.canvas import canvas, colour
 from qexp.core.cost import Meter
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.envs.playing.batch import ONLY_SLOT
 from qexp.envs.shipped.grid_world import CELL_COLOURS
 from qexp.envs.task import Task
-from qexp.evaluation.episodes import within_masks
+from qexp.experience.collector import Collector
 from qexp.policies.base import Policy
 
 ARROWS = {"up": "↑", "right": "→", "down": "↓", "left": "←"}
@@ -60,17 +59,13 @@ def draw_grid(path: Path, task: Task, policy: Policy, episode: Route) -> None:
 
 
 def play_route(task: Task, policy: Policy, meter: Meter) -> Route:
-    batch, total, over = task.copies(meter, width=1), 0.0, False
-    visited = [batch.reset(episode_seeds(0, Stream.EXPLAIN, 1), ONLY_SLOT)]
-    while not over:
-        here = visited[-1]
-        action = within_masks(batch, ONLY_SLOT, policy.decide(here), here, policy.preferences)
-        features, rewards, terminated, truncated = batch.step(action, ONLY_SLOT)
-        visited.append(features)
-        total, over = total + rewards[0], terminated[0] or truncated[0]
-    features = np.concatenate(visited) - policy.space.usual[:, 0]
+    seeds = episode_seeds(0, Stream.EXPLAIN, 1)
+    collector = Collector(task.copies(meter, width=1), lambda *_: seeds, independent=True)
+    steps = collector.collect(policy.actor(), steps=None)
+    assert steps is not None
+    features = np.concatenate([steps.before[:1], steps.after]) - policy.space.usual[:, 0]
     places = [feature.digit[1] if feature.digit else 1 for feature in policy.space.features]
-    return (features @ places).astype(int), total
+    return (features @ places).astype(int), float(steps.rewards.sum())
 
 
 def _rule_cells(axes: Axes, height: int, width: int) -> None:

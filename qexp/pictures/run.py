@@ -12,13 +12,14 @@ from qexp.core.canvas import CURVES, MOST_MARKERS, canvas, colour
 from qexp.envs.task import Task
 from qexp.pictures.grid import Route, draw_grid
 from qexp.policies.base import Policy
+from qexp.policies.protocols import Drawable, DrawnInEveryRun
 
 
 def draw_run(
     folder: Path, result: Data, rows: list[Data], task: Task, policy: Policy, route: Route | None
 ) -> None:
     _draw_curve(folder / "learning_curve.png", result, rows)
-    if policy.always_drawn:
+    if isinstance(policy, DrawnInEveryRun) and isinstance(policy, Drawable):
         policy.draw(folder)
     if route:
         draw_grid(folder / "policy_map.png", task, policy, route)

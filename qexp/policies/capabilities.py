@@ -11,8 +11,6 @@ from qexp.core.errors import InputError
 from qexp.evaluation.candidates import Candidates, Deciders
 from qexp.policies.base import Policy
 from qexp.policies.bits import hux, pick
-from qexp.policies.values import ActionValues
-from qexp.policies.vectors import Differentiable, RealVector, ValueNetwork
 from qexp.rules.sharp.tuning import Coefficients
 
 
@@ -114,19 +112,3 @@ class Written(Policy, ABC):
     @abstractmethod
     def from_text(self, typed: str, source: str) -> None:
         """Raise InputError for a mistake, naming its line in `source`."""
-
-
-_CAPABILITIES = BitGenome, RealVector, ValueNetwork, Differentiable, Imitator, ActionValues
-
-
-def check_abilities(policy: Policy, wanted: str | None) -> None:
-    """A policy that claims an ability by its name alone must still have that class's methods."""
-    kind = next((each for each in _CAPABILITIES if wanted in each.provides), Policy)
-    if not isinstance(policy, kind) and not (kind is ActionValues and hasattr(policy, "q_table")):
-        members = set(dir(kind)) - {*dir(Policy), "genome", "asks_again"}
-        if missing := sorted(members - set(dir(policy))):
-            public = Differentiable if kind is ValueNetwork else kind
-            raise InputError(
-                f"policy={policy.name} says that it provides {wanted}, but lacks "
-                f"{', '.join(missing)}. Let its class extend qexp.extend.{public.__name__}."
-            )

@@ -76,7 +76,6 @@ class EquivariantCircuit(GraphCircuit):
     def _by_formula(self) -> bool:
         return self.layers == 1 and self.backend.pick(formula=True, circuits=False)
 
-    @property
     def decision_seconds(self) -> float:
         return _SECONDS_PER_PAIR * self.nodes**2
 

@@ -22,6 +22,7 @@ from qexp.quantum.inputs import KINDS, Inputs
 from qexp.rules import explanation, genes, words
 from qexp.rules.candidates import ClosedForms, MeasuredCircuits, candidates_on
 from qexp.rules.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
+from qexp.rules.limits import require_few_actions
 from qexp.rules.redundancy import without_idle_rules
 from qexp.rules.source import decide_source
 from qexp.rules.systems import UNUSED, RuleSystems
@@ -43,11 +44,10 @@ class RuleSystem(BitGenome):
 
     needs: ClassVar[dict[str, str]] = {"encoding": "qubits", "backend": "gates"}
     size_unit: ClassVar[str] = "rules"
-    #: Its kernels hold an action in one byte.
-    most_actions: ClassVar[int | None] = 64
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
+        require_few_actions(self.name, self.space)
         self._encoding = cast(QubitEncoding, encoding)
         self._qubits = len(self._encoding.inputs(np.zeros((1, self._encoding.genes), int)).kind)
         if min(self._qubits, self.max_rules) > MAX_WIDTH_EXPONENT or self._qubits > MAX_INPUTS:

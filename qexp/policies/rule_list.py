@@ -16,6 +16,7 @@ from qexp.core.component import Positive
 from qexp.encodings.base import Encoding
 from qexp.encodings.sharp import Sharp
 from qexp.envs.spaces.space import Space
+from qexp.envs.tables.pruning import pruned
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
 from qexp.policies.capabilities import Imitator, Polishable, Written
@@ -26,6 +27,7 @@ from qexp.rules.formulas.genome import FormulaLayout, layout_for
 from qexp.rules.formulas.learning import fit_formulas
 from qexp.rules.formulas.tuning import FormulaCoefficients, simpler_formulas
 from qexp.rules.formulas.variation import FormulaVariation
+from qexp.rules.limits import require_few_actions
 from qexp.rules.sharp import text
 from qexp.rules.sharp.circuit import MeasuredLists, OnBackend, Wiring, within
 from qexp.rules.sharp.genome import Layout, Lists
@@ -58,8 +60,6 @@ class RuleList(Polishable, Imitator, Written):
     conclusions: Literal["linear", "constant", "levels"] = "levels"
     needs: ClassVar[dict[str, str]] = {"encoding": "conditions", "backend": "gates"}
     size_unit: ClassVar[str] = "rules"
-    #: Its kernels hold an action in one byte.
-    most_actions: ClassVar[int | None] = 64
     asks_again: ClassVar[bool] = True
 
     def finds_best_action(self, space: Space) -> bool:
@@ -78,6 +78,7 @@ class RuleList(Polishable, Imitator, Written):
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
+        require_few_actions(self.name, self.space)
         self._sharp = cast(Sharp, encoding)
         if not self.has_formulas:
             self.conclusions = "levels"
@@ -244,7 +245,11 @@ class RuleList(Polishable, Imitator, Written):
         return text.rule_lines(self.system, self.space)
 
     def reading_guide(self) -> list[str]:
-        return text.formula_notes(self.system, self.stored_space) if self.has_formulas else []
+        return (
+            text.formula_notes(self.system, pruned(self.space, self.uses()))
+            if self.has_formulas
+            else []
+        )
 
     def to_text(self) -> str:
         notes = (f"# {line}" for line in self.reading_guide())

@@ -12,6 +12,7 @@ from qexp.core.component import Count
 from qexp.encodings.angle import Angle
 from qexp.encodings.base import Encoding
 from qexp.policies.capabilities import Imitator
+from qexp.policies.protocols import DrawnInEveryRun
 from qexp.policies.splits import LEAF, MAX_CATEGORIES, Splits
 from qexp.policies.tree_picture import draw_tree
 
@@ -19,14 +20,13 @@ MAX_DESCRIBED_LEAVES = 32
 
 
 @dataclass(kw_only=True, eq=False)
-class Tree(Imitator):
+class Tree(Imitator, DrawnInEveryRun):
     """A CART tree, fitted to a teacher's decisions."""
 
     max_depth: Count | None
 
     needs: ClassVar[dict[str, str]] = {"encoding": "raw features", "backend": "classical execution"}
     size_unit: ClassVar[str] = "leaves"
-    always_drawn: ClassVar[bool] = True
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)

@@ -7,7 +7,7 @@ from qexp.core.cost import Meter
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
-from qexp.evaluation.exact import exact_returns
+from qexp.evaluation.exact import action_tables, exact_returns
 from qexp.evaluation.objective import Objective
 from qexp.rules.candidates import ClosedForms
 from qexp.rules.diagrams import Diagrams
@@ -27,7 +27,7 @@ def without_each_rule(system: RuleSystems) -> Candidates:
 def with_worths(lines: list[str], variants: Candidates, task: Task) -> list[str]:
     """A heading, and each rule's line with the return that is lost without it."""
     if task.model is not None:
-        returns = exact_returns(task.model, variants.decide(task.model.features))[0]
+        returns = exact_returns(task.model, action_tables(variants, task.model, task.space))[0]
         method = "exact"
     else:
         episodes = TWIN_EPISODES if task.rows or task.simulation.twin else GYMNASIUM_EPISODES

@@ -1,5 +1,6 @@
 """checkpoint.npz: nested state as JSON with its arrays beside it, and no pickle."""
 
+import dataclasses
 import hashlib
 import io
 import json
@@ -32,7 +33,9 @@ def _checksum(arrays: dict[str, Array]) -> str:
 def write_checkpoint(path: Path, state: Data) -> None:
     arrays: dict[str, Any] = {}
 
-    def set_aside(value: Array | np.generic) -> Any:
+    def set_aside(value: Any) -> Any:
+        if dataclasses.is_dataclass(value):
+            return vars(value)
         if isinstance(value, np.generic):
             return value.item()
         arrays[name := f"array_{len(arrays)}"] = value

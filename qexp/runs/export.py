@@ -8,11 +8,13 @@ from types import ModuleType
 
 import numpy as np
 
+from qexp.core.errors import InputError
 from qexp.core.outputs import publish
 from qexp.core.secrets import masked
 from qexp.envs.spaces.space import Space
 from qexp.envs.tables import values
-from qexp.policies.base import Policy
+from qexp.policies.base import Policy, used_features
+from qexp.policies.protocols import Exportable, ExportsFiles
 from qexp.runs import standalone_reading
 from qexp.runs.stored import StoredRun
 
@@ -20,10 +22,13 @@ from qexp.runs.stored import StoredRun
 def export(run: StoredRun) -> list[Path]:
     env = masked(run.config)["env"]
     source = standalone_source(run.policy, env.get("id") == "qexp/Table-v0", env.get("wrappers"))
-    return publish(run.path, {"policy.py": source, **run.policy.exports()})
+    others = run.policy.exports() if isinstance(run.policy, ExportsFiles) else {}
+    return publish(run.path, {"policy.py": source, **others})
 
 
 def standalone_source(policy: Policy, reads_rows: bool = False, wrappers: object = None) -> str:
+    if not isinstance(policy, Exportable):
+        raise InputError(f"policy={policy.name} cannot be exported. Give it a `source` method.")
     # Names come from users, so they appear only as string literals.
     space = policy.space
     missing = {i: f.missing for i, f in enumerate(space.features) if f.missing is not None}
@@ -85,7 +90,7 @@ def _code_of(module: ModuleType) -> str:
 def _row_reader(policy: Policy) -> str:
     """The very code by which qexp reads a row."""
     # A copy, since reading rows leaves caches in the layout.
-    space, uses = dataclasses.replace(policy.space), policy.uses()
+    space, uses = dataclasses.replace(policy.space), used_features(policy)
     return f'''FEATURES = {pformat([(f.name, f.path, None) for f in space.features])}
 TABLE = {pformat(space.layout, width=100, compact=True, sort_dicts=False)}
 # The columns that a row must have, by index. None: all.

@@ -15,7 +15,7 @@ from qexp.envs.tables.learned import Learned, unknown_cells
 from qexp.envs.tables.sheet import Notation, Sheet
 from qexp.envs.tables.values import Cell, scaled, text_of
 from qexp.envs.tables.workbook import Percentage, Uncomputed
-from qexp.policies.base import Policy
+from qexp.policies.base import Policy, used_features
 
 if TYPE_CHECKING:
     import pandas
@@ -31,7 +31,7 @@ class Predictions:
     def __init__(
         self, policy: Policy, rows: Any, notation: Notation, learned: Sequence[Learned] = ()
     ) -> None:
-        space, uses, self._frame = policy.space, policy.uses(), None
+        space, uses, self._frame = policy.space, used_features(policy), None
         if isinstance(rows, str | os.PathLike):
             names = [feature.name for feature in space.features]
             unmerged = space.table and not space.table.typed and space.table.separator == ""

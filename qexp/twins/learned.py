@@ -20,7 +20,7 @@ from qexp.core.documents import to_json
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream, episode_seeds, generator
 from qexp.envs.task import Task
-from qexp.evaluation.exact import exact_return
+from qexp.evaluation.exact import action_tables, exact_return
 from qexp.evaluation.objective import Objective
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.policies.base import Policy
@@ -248,7 +248,8 @@ class Rounds(Optimizer):
     def _predicted(self, task: Task, policy: Policy) -> float:
         meter = Meter()
         if task.model is not None:
-            return exact_return(task.model, task.space.listed(policy.decide(task.model.features)))
+            (actions,) = action_tables(policy.as_candidates(), task.model, task.space)
+            return exact_return(task.model, actions)
         seeds = episode_seeds(self.bench.seed, Stream.VALIDATION, PREDICTED_EPISODES)
         mean = Objective(task, meter).mean_return(policy.as_candidates(), seeds)
         self.bench.cost.twin_steps += meter.cost.curve_steps

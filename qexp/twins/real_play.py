@@ -8,8 +8,8 @@ from qexp.core.arrays import Array, Data
 from qexp.core.seeds import Stream, draw_seeds
 from qexp.envs.playing.agreement import random_actions
 from qexp.envs.playing.batch import ONLY_SLOT
-from qexp.envs.playing.masks import first_allowed
-from qexp.experience.collector import Act, one_by_one
+from qexp.evaluation.actors import Actor, FunctionActor
+from qexp.experience.collector import one_by_one
 from qexp.experience.transitions import Transitions, joined
 from qexp.optimizers.base import Bench
 from qexp.policies.base import Policy
@@ -56,7 +56,7 @@ class RealPlay:
         assert features is not None
         return Evidence(self._task.space, steps, features, masks, self._task.step_limit)
 
-    def _play(self, actor: Callable[[], Act], steps: float, least: int = 1) -> list[float]:
+    def _play(self, actor: Callable[[], Actor], steps: float, least: int = 1) -> list[float]:
         """Whole episodes, each with a new actor, for about `steps`. Gives their returns."""
         returns, first = list[float](), self.steps
         while self._bench.meter.left and (
@@ -86,20 +86,12 @@ class RealPlay:
         end = self.steps + steps
         while self.steps < end and self._bench.meter.left:
             act = counts.Counts(self.evidence()).explorer(self._bench.rng)
-            self._play(lambda: act, min(end - self.steps, REPLAN * self.steps))  # noqa: B023
+            self._play(lambda: FunctionActor(act), min(end - self.steps, REPLAN * self.steps))  # noqa: B023
 
-    def _following(self, policy: Policy) -> Act:
-        decide = policy.decide_on_backend if policy.backend.noisy else policy.decide
+    def _following(self, policy: Policy) -> Actor:
+        return policy.actor(on_backend=policy.backend.noisy)
 
-        def act(features: Array, masks: Array | None) -> Array:
-            actions = decide(features)
-            if masks is None:
-                return actions
-            return first_allowed(actions, masks, policy.preferences(features))
-
-        return act
-
-    def _straying(self, policy: Policy | None, hold: int) -> Act:
+    def _straying(self, policy: Policy | None, hold: int) -> Actor:
         """Random actions, each held for about `hold` steps. With a policy they are rare."""
         rng, space = self._bench.rng, self._task.space
         follow, left = policy and self._following(policy), 0
@@ -109,7 +101,7 @@ class RealPlay:
             nonlocal held, left
             if not left or (masks is not None and not masks[0, held[0]]):
                 if follow and rng.random() > STRAYING / hold:
-                    return follow(features, masks)
+                    return follow.act(features, masks, ONLY_SLOT)
                 left = int(rng.geometric(1 / hold))
                 if masks is not None:
                     held = rng.choice(np.flatnonzero(masks), 1)
@@ -120,7 +112,7 @@ class RealPlay:
             left -= 1
             return held
 
-        return act
+        return FunctionActor(act)
 
     def state(self) -> Data:
         steps = joined(self._episodes)._asdict() if self._episodes else None

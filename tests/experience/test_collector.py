@@ -7,19 +7,21 @@ import pytest
 from qexp.core.cost import Budget, TrainingMeter
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.playing.batch import ONLY_SLOT
+from qexp.evaluation.actors import FunctionActor, MemorylessActor
 from qexp.experience.collector import Collector, one_by_one, side_by_side
 from qexp.experience.starts import ExploringStarts
 from tests.everyday_envs import own
 from tests.paper import parts_for
 
 
+@FunctionActor
 def first(features, masks):
     return np.zeros(len(features), int)
 
 
 def test_transitions_are_gymnasiums_own_and_each_is_booked_once():
     task, meter = parts_for("env=pendulum", "policy=mlp", "env.max_steps=3").task, TrainingMeter()
-    steps = one_by_one(task, meter, seed=7).collect(lambda x, _: x[:, :1], steps=5)
+    steps = one_by_one(task, meter, seed=7).collect(MemorylessActor(lambda x: x[:, :1]), steps=5)
     env, rows = gymnasium.make("Pendulum-v1", max_episode_steps=3), []
     for number, length in enumerate([3, 2]):
         before, _ = env.reset(seed=int(episode_seeds(7, Stream.TRAIN, 1, number)[0]))

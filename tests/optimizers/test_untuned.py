@@ -7,6 +7,7 @@ from benchmarks.untuned import ENVS
 from benchmarks.untuned.scaling import anchors
 from qexp.config.composer import Composer
 from qexp.envs.task import Task
+from qexp.evaluation.actors import FunctionActor
 from qexp.experience.collector import side_by_side
 from qexp.optimizers.searching.action_critic import ActionCritic
 from qexp.optimizers.selector import Selector
@@ -78,7 +79,9 @@ def test_a_search_can_do_without_the_critic(train, line):
 def test_the_critics_regrets_are_those_of_dynamic_programming(scale):
     task, rng = Task(id="FrozenLake-v1", kwargs={"is_slippery": False}), np.random.default_rng(0)
     collector = side_by_side(task, task.meter, rng, 64)
-    steps = collector.collect(lambda features, _: rng.integers(4, size=len(features)), 300)
+    steps = collector.collect(
+        FunctionActor(lambda features, _: rng.integers(4, size=len(features))), 300
+    )
     critic = ActionCritic(task.space, 0.8, rng)
     for rate in (0.003, 0.0005):
         critic.learn(steps._replace(rewards=scale * steps.rewards), 40, rate)

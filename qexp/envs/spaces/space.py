@@ -5,13 +5,14 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from qexp.core.arrays import Array, Data
+from qexp.core.errors import InputError
 from qexp.envs.spaces.controls import Controls
 from qexp.envs.tables import values as cells
 
@@ -278,6 +279,34 @@ class Space:
             each = [[_read(feature, item) for feature in self.features] for item in observations]
             rows = np.array(each, dtype=float)
         return rows.reshape(count, len(self.features))
+
+    def read_given(self, observation: Any, needed: Callable[[], Collection[int] | None]) -> Array:
+        """Read one observation that a user has given, as a row of features.
+
+        Args:
+            observation: What the env returned, or a row of a table.
+            needed: Returns the indices of the columns that a row must have, or None for all.
+
+        Returns:
+            The features, as [1, feature].
+
+        Raises:
+            InputError: It is no observation of this space. The message says what would be one.
+        """
+        try:
+            return self.read_checked(observation, needed() if self.table else None)
+        except (ValueError, TypeError, LookupError) as error:
+            names = ", ".join(feature.name for feature in self.features)
+            if self.is_tabular:
+                raise InputError(
+                    f"This is not a row of the policy's table: {error}. Pass a dict or a pandas "
+                    f"row, or a list in this order: {names}."
+                ) from error
+            relation = "is one integer for" if self.packed else "holds"
+            raise InputError(
+                f"{observation!r:.80} is not an observation of this env ({error}). Pass what "
+                f"env.step returns, which {relation}: {names}."
+            ) from error
 
     def read_checked(self, observation: Any, needed: Collection[int] | None = None) -> Array:
         """The row for one observation from a user. Raises ValueError for one out of range.

@@ -12,6 +12,7 @@ from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, NonNegative, Positive, Share
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
+from qexp.evaluation.actors import FunctionActor
 from qexp.experience.collector import Collector, side_by_side
 from qexp.experience.transitions import Transitions
 from qexp.optimizers.base import Bench
@@ -108,7 +109,7 @@ class OnPolicy(Descent, ABC):
             drawn.append((outputs, noisy := outputs + noise))
             return self.policy.head.decide(noisy)
 
-        played = self._collector.collect(act, steps)
+        played = self._collector.collect(FunctionActor(act), steps)
         return Rollout(played, *map(np.concatenate, zip(*drawn, strict=True))) if played else None
 
     def _batches(self, rows: int) -> Iterator[Array]:
@@ -159,7 +160,11 @@ class OnPolicy(Descent, ABC):
 
     def state(self) -> Data:
         parts = {name: part.state() for name, part in self._learners().items()}
-        return parts | {"clock": [self._age], "facts": self._facts} | self.selector.state()
+        return (
+            parts
+            | {"clock": [self._age], "facts": self._facts}
+            | {"selector": self.selector.state()}
+        )
 
     def restore(self, state: Data) -> None:
         self.start()
@@ -168,7 +173,7 @@ class OnPolicy(Descent, ABC):
             part.restore(state[name])
         self._age, self._facts = state["clock"][0], state["facts"]
         self._open_selector()
-        self.selector.restore(state)
+        self.selector.restore(state["selector"])
 
 
 @dataclass(frozen=True)

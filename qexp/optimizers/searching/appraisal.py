@@ -7,6 +7,7 @@ from qexp.core.cores import one_blas_thread
 from qexp.envs.playing.masks import first_allowed, masked
 from qexp.envs.spaces.naming import as_choice
 from qexp.envs.spaces.space import MAX_ACTIONS, Space
+from qexp.evaluation.actors import FunctionActor
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.objective import Objective, Outcome
 from qexp.experience.collector import side_by_side
@@ -81,7 +82,9 @@ class Appraisal(Objective):
             return np.where(held[:rows], at_random, chosen)
 
         with one_blas_thread():
-            if played := self._collector.collect(act, max(1, self._round_steps // width)):
+            if played := self._collector.collect(
+                FunctionActor(act), max(1, self._round_steps // width)
+            ):
                 self._replay.add(played)
             self.rounds += 1
 

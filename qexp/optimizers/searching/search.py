@@ -308,7 +308,7 @@ class GenomeSearch(SearchKeys, ABC):
         population["appraisal"] = self._appraisal and self._appraisal.state()
         cache = self._training.state()
         counts = {"draws": self.draws, "clock": [self._age], "cache": cache, "price": self._price}
-        return population | counts | self.selector.state()
+        return population | counts | {"selector": self.selector.state()}
 
     def restore(self, state: Data) -> None:
         self.genomes, self.ranks, self.draws = state["genomes"], state["ranks"], state["draws"]
@@ -322,7 +322,7 @@ class GenomeSearch(SearchKeys, ABC):
             self._appraisal = Appraisal.restored(self.bench, appraisal)
             self._unappraised = state["unappraised"]
             self._open_race()
-        self.selector.restore(state)
+        self.selector.restore(state["selector"])
         self._champion.preference = self._smallness(self._champion.genome)
         if state["cache"]:
             self._training.restore(state["cache"])

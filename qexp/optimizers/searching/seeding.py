@@ -6,7 +6,7 @@ from qexp.core.arrays import Array
 from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import OutOfTime, seconds_left, time_limit
 from qexp.envs.playing.model import Model
-from qexp.evaluation.exact import state_values
+from qexp.evaluation.exact import action_tables, state_values
 from qexp.optimizers.base import Bench
 from qexp.policies.capabilities import BitGenome
 
@@ -40,8 +40,8 @@ def weak_states(policy: BitGenome, genome: Array, model: Model) -> Array:
 
     A rule that mends the last few states would hardly ever be hit upon by chance.
     """
-    table = policy.express(genome[None]).decide(model.features)
-    values = state_values(model, policy.space.listed(table)[0])
+    (actions,) = action_tables(policy.express(genome[None]), model, policy.space)
+    values = state_values(model, actions)
     weak = np.flatnonzero(values <= values.mean())
     features: Array = model.features[np.r_[np.resize(weak, 2 * len(values)), : len(values)]]
     return features

@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
+from qexp.core.arrays import Data
+
 Kind = Literal["settings", "policy", "checkpoint", "result"]
 Step = TypeVar("Step", bound=Callable[..., None])
 
@@ -31,3 +33,28 @@ def migration(kind: Kind, to: int) -> Callable[[Step], Step]:
         return step
 
     return register
+
+
+def optimizer_state(checkpoint: Data, config: Data, *modules: str) -> Data:
+    """Find a shipped optimizer's state in a checkpoint that is laid out as in format 2.
+
+    Under a learned twin, that is the state of the training inside the twin. `training_loop.py`
+    changes the layout, so this serves the steps whose modules come before that one.
+
+    Args:
+        checkpoint: What a `checkpoint` step is given.
+        config: The run's config.
+        modules: The optimizers of interest, by their modules in `qexp.optimizers`.
+
+    Returns:
+        The state, to be changed in place. It is empty if the run has another optimizer, or if
+        the optimizer had not started.
+    """
+    state: Data = checkpoint["optimizer"] or {}
+    if not any(
+        config["optimizer"]["_target_"].startswith(f"qexp.optimizers.{m}.") for m in modules
+    ):
+        return {}
+    if "lesson" in state:
+        state = state["lesson"]["progress"]["optimizer"] if state["lesson"] else {}
+    return state

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from qexp.core.cost import Meter
 from qexp.envs.playing.model import END, Model
 from qexp.envs.playing.table import TableBatch
+from qexp.evaluation.actors import MemorylessActor
 from qexp.evaluation.episodes import play
 from qexp.evaluation.exact import exact_return, exact_returns
 from tests.paper import parts_for
@@ -46,10 +47,10 @@ def test_exact_and_sampled_returns_agree_with_gymnasium(setting):
         return np.array([table[tuple(row)] for row in features])
 
     exact = exact_return(model, decide(model.features))
-    real = play(task.copies(Meter()), decide, np.arange(2000)).returns
+    real = play(task.copies(Meter()), MemorylessActor(decide), np.arange(2000)).returns
     batch = TableBatch(model, task.space, Meter(), 64)
     sampled = batch.follow(decide(model.features)[None], np.arange(100_000))[0][0]
-    assert (play(batch, decide, np.arange(200)).returns == sampled[:200]).all()
+    assert (play(batch, MemorylessActor(decide), np.arange(200)).returns == sampled[:200]).all()
     for returns in (real, sampled):
         assert abs(returns.mean() - exact) < 4 * returns.std() / np.sqrt(len(returns))
 

@@ -77,7 +77,7 @@ def test_the_kernel_plays_as_stepping_and_deciding_do(name, policy):
     batch = TwinBatch(task.simulation.twin, task.step_limit, task.space, Meter(), 4)
     best = np.argsort(-returns.mean(axis=1))[:3]
     each = [everyone.take(np.array([index])) for index in best]
-    stepped = [play(batch, lambda x, one=one: one.decide(x)[0], seeds).returns for one in each]
+    stepped = [play(batch, one.actor(np.zeros(len(seeds), int)), seeds).returns for one in each]
     # Long episodes are chaotic, and float32 lets some of them drift apart.
     assert np.isclose(returns[best], stepped, rtol=0.01).mean() > 0.8
 

@@ -1,0 +1,66 @@
+"""Typed state: dataclasses that a checkpoint stores and restores field by field."""
+
+import dataclasses
+import functools
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from pydantic import ConfigDict, TypeAdapter
+
+from qexp.core.arrays import Data
+
+
+@runtime_checkable
+class Stateful(Protocol):
+    """Anything that a checkpoint keeps."""
+
+    def state(self) -> Data:
+        """Return all that `restore` needs, as numbers, text, lists, dicts, arrays and records."""
+
+    def restore(self, state: Data, /) -> None:
+        """Go on from what `state` returned, after it has been written and read again."""
+
+
+@dataclasses.dataclass(eq=False)
+class State:
+    """A dataclass whose fields are what a checkpoint keeps of something.
+
+    To restore one, make it as for a new run, and then call `restore`. A field that holds something
+    `Stateful` is restored by that. An array keeps its memory if the stored one has its shape, so
+    that views of it stay valid. Any other value is checked against the field's annotation, which
+    also turns stored dicts back into plain dataclasses. What is not a field is not stored.
+    """
+
+    def state(self) -> Data:
+        """Return each field's value, or its own state if it has one."""
+        values = {name: getattr(self, name) for name in _annotations(self)}
+        return {
+            name: value.state() if isinstance(value, Stateful) else value
+            for name, value in values.items()
+        }
+
+    def restore(self, state: Data) -> None:
+        """Take each field from `state`.
+
+        Raises:
+            KeyError: A field is missing.
+            ValueError: A stored value is not of its field's type.
+        """
+        for name, annotation in _annotations(self).items():
+            current, stored = getattr(self, name), state[name]
+            if isinstance(current, Stateful):
+                current.restore(stored)
+            elif isinstance(current, np.ndarray) and current.shape == np.shape(stored):
+                current[...] = stored
+            else:
+                setattr(self, name, _adapter(annotation).validate_python([stored])[0])
+
+
+def _annotations(state: State) -> dict[str, Any]:
+    return {field.name: field.type for field in dataclasses.fields(state)}
+
+
+@functools.cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    # Pydantic takes no config for a bare dataclass, so the value is validated inside a list.
+    return TypeAdapter(list[annotation], config=ConfigDict(arbitrary_types_allowed=True))
