@@ -15,7 +15,7 @@ from qiskit_aer.noise import NoiseModel, depolarizing_error
 from benchmarks.circuits import problem, shipped
 from benchmarks.rollouts import best_time
 from qexp.backends.base import Backend
-from qexp.backends.forms import Form, Logical
+from qexp.backends.transpiled.forms import Form, Logical
 from qexp.circuits.simulator import Simulator
 from qexp.circuits.tape import Formulas
 from qexp.circuits.to_qiskit import to_qiskit

@@ -9,7 +9,7 @@ import pennylane as qml
 from qiskit.quantum_info import Kraus, Operator
 
 from benchmarks.circuit_peers import GATES, value_of
-from qexp.backends.forms import measured_qubits
+from qexp.backends.transpiled.forms import measured_qubits
 from qexp.circuits.expressions import substituted
 from qexp.circuits.from_qiskit import angle_of
 

@@ -52,7 +52,7 @@ def one_split(table: tuple[str, str, str], seed: int, overrides: list[str]) -> l
         reading = [f"env.path={path}", f"env.label={label}", f"env.split_seed={seed}"]
         result = (run := qexp.run([*quiet, "env=csv", *reading, *overrides])).result
         seconds, task = time.perf_counter() - began, final_task(run.config, True)
-        rows, features = task.rows, task.declared_space.features
+        rows, features = task.dataset, task.declared_space.features
     categories = [index for index, feature in enumerate(features) if feature.labels]
     numbers = pd.get_dummies(pd.DataFrame(rows.features), columns=categories).to_numpy(float)
     (known, new), (answers, labels) = (np.split(x, [rows.edges[2]]) for x in (numbers, rows.labels))

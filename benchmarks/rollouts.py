@@ -10,8 +10,8 @@ from qexp.core.cores import cores
 from qexp.core.cost import Meter
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.evaluation.objective import Objective
-from qexp.rules.candidates import ClosedForms
-from qexp.rules.diagrams import Diagrams
+from qexp.rules.soft.candidates import ClosedForms
+from qexp.rules.soft.diagrams import Diagrams
 from tests.paper import paper_policy
 
 POPULATION, EPISODES = 50, 256

@@ -33,7 +33,7 @@ def one_split(name: str, seed: int) -> list[tuple[float, int]]:
         quiet = ["logger=none", "evaluation.pictures=false", f"hydra.run.dir={folder}/run"]
         run = qexp.run([*quiet, "env=csv", f"env.path={path}", f"env.split_seed={seed}"])
         ours, task = (run.result["test"]["mean"], run.result["size"]), final_task(run.config, True)
-        rows, features = task.rows, task.declared_space.features
+        rows, features = task.dataset, task.declared_space.features
     columns = zip(features, rows.features.T, strict=True)
     table = pd.DataFrame(
         {f.name: np.take(f.labels, x.astype(int)) if f.labels else x for f, x in columns}

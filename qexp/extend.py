@@ -1,6 +1,6 @@
 """What a user's own env, encoding, policy, optimizer, backend, curriculum or logger builds on."""
 
-from qexp.backends.annealer import Annealer
+from qexp.backends.annealers.base import Annealer
 from qexp.backends.base import Backend, GateBackend
 from qexp.config.conformance import check_parts
 from qexp.curricula.base import Curriculum

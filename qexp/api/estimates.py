@@ -1,6 +1,6 @@
 """Printing what a device run will take."""
 
-from qexp.backends.paid import Paid
+from qexp.backends.devices.paid import Paid
 from qexp.config.composer import Composer
 from qexp.core.arrays import Data
 from qexp.core.notices import warn

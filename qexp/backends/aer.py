@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qexp.backends.aer_calls import WORK_PER_CALL, call_aer, run_on_aer, work_of
 from qexp.backends.base import GateBackend
 from qexp.backends.estimators import Estimator
 from qexp.backends.requests import Request
+from qexp.backends.simulators.aer_calls import WORK_PER_CALL, call_aer, run_on_aer, work_of
 from qexp.circuits.from_qiskit import lowered
 from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from qexp.backends.aer_calls import width_of
 from qexp.backends.aer_shots import OnAer
-from qexp.backends.forms import Pub
-from qexp.backends.noise import MAX_DENSITY_QUBITS
 from qexp.backends.requests import Request
-from qexp.backends.with_noise import WithNoise
+from qexp.backends.simulators.aer_calls import width_of
+from qexp.backends.simulators.noise import MAX_DENSITY_QUBITS
+from qexp.backends.simulators.with_noise import WithNoise
+from qexp.backends.transpiled.forms import Pub
 from qexp.core.arrays import Array
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from qexp.backends.aer import ones_without_noise
-from qexp.backends.aer_calls import shots_on_aer
-from qexp.backends.forms import Pub
 from qexp.backends.requests import Request
-from qexp.backends.sampled import SampledGates
+from qexp.backends.simulators.aer_calls import shots_on_aer
+from qexp.backends.transpiled.forms import Pub
+from qexp.backends.transpiled.sampled import SampledGates
 from qexp.core.arrays import Array
 from qexp.core.cores import cores
 
@@ -46,7 +46,7 @@ class OnAer(SampledGates):
 class AerShots(OnAer):
     """Shots of a perfect circuit."""
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         return {"mitigation": "backend=aer_shots has no errors to mitigate"}
 
     def ones_on_basis_states(self, requests: Sequence[Request]) -> list[Array]:

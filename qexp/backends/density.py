@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from qexp.backends.base import ones_in
-from qexp.backends.density_estimator import ThroughNoise
-from qexp.backends.density_reader import Reader
 from qexp.backends.estimators import Estimator
-from qexp.backends.forms import Logical
 from qexp.backends.requests import Request
-from qexp.backends.transpiling import ShotCount
-from qexp.backends.with_noise import WithNoise
+from qexp.backends.simulators.density_estimator import ThroughNoise
+from qexp.backends.simulators.density_reader import Reader
+from qexp.backends.simulators.with_noise import WithNoise
+from qexp.backends.transpiled.forms import Logical
+from qexp.backends.transpiled.transpiling import ShotCount
 from qexp.circuits.noisy import program as compiled
 from qexp.circuits.noisy.simulator import MAX_QUBITS
 from qexp.circuits.simulator import Simulator

@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from qexp.backends.annealer import Annealer, reads_of
-from qexp.backends.dwave_jobs import CloudProblem, MockProblem, fault_of_request
-from qexp.backends.embedding import chains_for, fitting_scale, machines_per_job
-from qexp.backends.jobs import Fault
-from qexp.backends.paid import Paid
-from qexp.backends.tariffs import DWAVE
+from qexp.backends.annealers.base import Annealer, reads_of
+from qexp.backends.annealers.dwave_jobs import CloudProblem, MockProblem, fault_of_request
+from qexp.backends.annealers.embedding import chains_for, fitting_scale, machines_per_job
+from qexp.backends.devices.jobs import Fault
+from qexp.backends.devices.paid import Paid
+from qexp.backends.devices.tariffs import DWAVE
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, QexpError, import_extra
 from qexp.core.notices import warn
@@ -42,7 +42,7 @@ class DWave(Paid, Annealer):
     def sampler(self) -> Any:
         system = import_extra("minorminer", "dwave") and import_extra("dwave.system", "dwave")
         if self.solver == "mock":
-            from qexp.backends.dwave_mock import MockSolver
+            from qexp.backends.annealers.dwave_mock import MockSolver
 
             return MockSolver(thermal=self._held is not None)
         name = self.solver or self.ledger.device

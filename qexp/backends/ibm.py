@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from qexp.backends.forms import Pub, fake_device
-from qexp.backends.jobs import Answer, Fault, Job, LocalJobLost, NoAnswer, fault_of_status
-from qexp.backends.noise import Noise
-from qexp.backends.paid import Paid
-from qexp.backends.sampled import SampledGates
-from qexp.backends.tariffs import IBM, IBM_BLOCK
+from qexp.backends.devices.jobs import Answer, Fault, Job, LocalJobLost, NoAnswer, fault_of_status
+from qexp.backends.devices.paid import Paid
+from qexp.backends.devices.tariffs import IBM, IBM_BLOCK
+from qexp.backends.simulators.noise import Noise
+from qexp.backends.transpiled.forms import Pub, fake_device
+from qexp.backends.transpiled.sampled import SampledGates
 from qexp.core.arrays import Array, Data
 from qexp.core.errors import InputError, import_extra
 
@@ -72,7 +72,7 @@ class Ibm(Paid, SampledGates):
 
     def sampler(self, seed: int, cap: int, label: str) -> Any:
         if self.is_local:
-            from qexp.backends.ibm_local import LocalDevice
+            from qexp.backends.devices.ibm_local import LocalDevice
 
             local = LocalDevice.from_backend(self.machine, noise_model=None)
             return self.runtime.SamplerV2(local.prepare(self._noise, seed))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qexp.backends.annealer import Annealer, Effort, cooling, interruptibly
+from qexp.backends.annealers.base import Annealer, Effort, cooling, interruptibly
 from qexp.quantum.ising import Ising
 
 

@@ -16,7 +16,7 @@ from qexp.api.run import Run
 from qexp.api.shown import short
 from qexp.api.summary import score_lines
 from qexp.api.training import estimate_of_training, options
-from qexp.backends.paid import BUDGET_KEYS
+from qexp.backends.devices.paid import BUDGET_KEYS
 from qexp.config import overrides as typed
 from qexp.config.composer import Composer
 from qexp.core.documents import read_document

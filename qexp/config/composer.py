@@ -30,7 +30,7 @@ from qexp.core.nested import with_values
 from qexp.core.notices import gathered, gathering, warn
 from qexp.core.secrets import variables_in, with_references
 from qexp.core.shell import command_line
-from qexp.experiment.adapting import idle_keys
+from qexp.experiment.adapting import keys_without_effect
 from qexp.experiment.parts import GROUPS, build_part
 from qexp.experiment.schema import USUAL_TWIN, RunConfig
 from qexp.experiment.teacher import own_classes
@@ -124,7 +124,7 @@ class Composer:
             for group in replaced:
                 composed[group] = Composer(self.config_dir).option(group, overrides)
             if not self.is_whole:
-                provenance.note_own_mark(composed)
+                provenance.note_own_threshold(composed)
             if stored:
                 inheriting.take_settings(composed, stored, overrides)
             for group in GROUPS:
@@ -259,7 +259,7 @@ class Composer:
         provenance.note_typed(config, overrides)
         return config
 
-    def with_shipped_mark(self, stored: Data) -> Data:
+    def with_shipped_threshold(self, stored: Data) -> Data:
         """For a stored config that does not say whether its mark was the env file's."""
         env = validate(RunConfig, stored).env
         if "shipped" in env or env.get("name") not in self.catalogue.options("env"):
@@ -274,7 +274,7 @@ class Composer:
         if isinstance(optimizer, dict) and "teacher" in optimizer and "teacher" not in config:
             self._refuse_unnamed_classes(Path(str(optimizer["teacher"])))
         with self.catalogue.advising(following):
-            return idle_keys(assemble(config, Path()))
+            return keys_without_effect(assemble(config, Path()))
 
     def job(self, overrides: list[str], composed: DictConfig | None = None) -> Job:
         composed = self.compose(overrides) if composed is None else composed

@@ -1,6 +1,6 @@
 """`qexp estimate`: a config's backend, exchanged for one that only counts."""
 
-from qexp.backends.rehearsal import RehearsedGates, RehearsedSpins
+from qexp.backends.devices.dry_run import DryRunGates, DryRunSpins
 from qexp.config.composer import Composer
 from qexp.core.arrays import Data
 from qexp.experiment.estimate import COUNTS, estimate_test, estimate_training
@@ -9,8 +9,8 @@ from qexp.runs.stored import StoredRun
 
 #: For what a policy needs: the device, its stand-in, and the keys that shape its jobs.
 _DEVICES = {
-    "gates": ("ibm", RehearsedGates, ("shots", "mitigation", "device")),
-    "spins": ("dwave", RehearsedSpins, ("reads", "solver")),
+    "gates": ("ibm", DryRunGates, ("shots", "mitigation", "device")),
+    "spins": ("dwave", DryRunSpins, ("reads", "solver")),
 }
 
 

@@ -47,7 +47,7 @@ def config_of_test(composer: Composer, run: StoredRun, overrides: list[str], tru
             raise InputError(
                 f"{key} has no bearing on a test. Change only {', '.join(_CHANGEABLE)}."
             )
-    known = composer.with_shipped_mark(run.config)
+    known = composer.with_shipped_threshold(run.config)
     stored = known | {"env": final_task(known, trust).settings()}
     for key, reason in provenance.among(_NOT_IN_A_TEST, overrides).items():
         warn(f"{key} has no effect here: {reason}.")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from omegaconf import DictConfig
 
-from qexp.backends.paid import BUDGET_KEYS
+from qexp.backends.devices.paid import BUDGET_KEYS
 from qexp.config import overrides as typed
 from qexp.config.composer import (
     FOLDER_KEYS,

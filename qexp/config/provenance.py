@@ -6,7 +6,7 @@ from qexp.config import overrides as typed
 from qexp.core.arrays import Data
 
 
-def note_own_mark(composed: DictConfig) -> None:
+def note_own_threshold(composed: DictConfig) -> None:
     """A shipped mark is an interpolation, which any file or override that sets one replaces."""
     env = composed.get("env")
     has_shipped = isinstance(env, DictConfig) and isinstance(env.get("shipped"), DictConfig)

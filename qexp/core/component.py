@@ -53,7 +53,7 @@ class Component(Settings):
         """The user's code or files that setting it up would load."""
         return []
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         """After set-up: the keys that have no effect here, each with the reason."""
         return {}
 

@@ -9,7 +9,7 @@ from qexp.core.arrays import Data
 from qexp.core.component import Component, Settings
 from qexp.core.errors import InputError
 from qexp.core.nested import differing, merged
-from qexp.curricula.tryout import Tryout
+from qexp.curricula.stage_evaluator import StageEvaluator
 from qexp.envs.task import Task
 
 
@@ -58,7 +58,7 @@ class Curriculum(Component):
         """Whether to leave a stage early, given the learner's progress at each log within it."""
         return False
 
-    def next_stage(self, stage: int, progress: list[float], tryout: Tryout) -> int:
+    def next_stage(self, stage: int, progress: list[float], evaluator: StageEvaluator) -> int:
         """Asked at each point of the curve. It may go back, but not to a stage whose time is up."""
         return stage + self.levelled_off(progress)
 

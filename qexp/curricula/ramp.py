@@ -12,7 +12,7 @@ from qexp.core.arrays import Data
 from qexp.core.errors import InputError, suggest
 from qexp.core.nested import flatten, with_values
 from qexp.curricula.base import Curriculum, Stage
-from qexp.curricula.tryout import Tryout
+from qexp.curricula.stage_evaluator import StageEvaluator
 from qexp.envs.task import Task
 
 #: Shares of the gain to match: with the first a level is mastered, and below the second it failed.
@@ -69,12 +69,12 @@ class Ramp(Curriculum):
         except InputError as error:
             raise InputError(f"In curriculum.start, {error}") from error
 
-    def next_stage(self, stage: int, progress: list[float], tryout: Tryout) -> int:
+    def next_stage(self, stage: int, progress: list[float], evaluator: StageEvaluator) -> int:
         settled, last = len(progress) >= PATIENCE, len(self.stages) - 1
         is_due = settled or (self._to_match > 0 and stage < last)
-        if not is_due or self._steps > TRIAL_SHARE * tryout.meter.steps:
+        if not is_due or self._steps > TRIAL_SHARE * evaluator.meter.steps:
             return stage
-        gain = self._gain(stage, tryout)
+        gain = self._gain(stage, evaluator)
         if len(progress) >= 2 * PATIENCE:
             if stage and gain < FAILED * self._to_match:
                 return stage - 1
@@ -83,17 +83,17 @@ class Ramp(Curriculum):
         self._to_match = max(self._to_match, gain)
         while stage < last and gain >= MASTERED * self._to_match > 0:
             stage += 1
-            gain = self._gain(stage, tryout)
+            gain = self._gain(stage, evaluator)
         return stage
 
-    def _gain(self, stage: int, tryout: Tryout) -> float:
+    def _gain(self, stage: int, evaluator: StageEvaluator) -> float:
         """Zero where it may be luck."""
-        before = tryout.meter.steps
+        before = evaluator.meter.steps
         if str(stage) not in self._random:
-            self._random[str(stage)] = tryout.at_random(stage).tolist()
+            self._random[str(stage)] = evaluator.at_random(stage).tolist()
         # Both play from the same starts.
-        gains = tryout.of_policy(stage) - self._random[str(stage)]
-        self._steps += tryout.meter.steps - before
+        gains = evaluator.of_policy(stage) - self._random[str(stage)]
+        self._steps += evaluator.meter.steps - before
         gain, error = float(gains.mean()), gains.std(ddof=1) / math.sqrt(len(gains))
         return gain if gain > LUCK * error else 0.0
 

@@ -66,5 +66,5 @@ class Bins(Numbering):
         super().setup(space)
         self.number(per_feature("bins", self.bins, space))
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         return {"bins": "all features are discrete"} if self.space.discrete else {}

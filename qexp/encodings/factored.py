@@ -40,7 +40,7 @@ class Factored(VectorEncoding):
                 self._units += [(index, edge, 1e308) for edge in edges]
         self._feature, self._low, self._high = map(np.array, zip(*self._units, strict=True))
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         return {"bins": "all features are discrete"} if self.space.discrete else {}
 
     def vectors(self, features: Array) -> Array:

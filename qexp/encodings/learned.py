@@ -48,7 +48,7 @@ class Learned(QubitEncoding):
         self._low, self._high = space.usual[self._fixed.feature[self._moving]].T
         self.genes = len(self._moving) * self.centre_bits + len(self._soft) * self.gain_bits
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         idle: dict[str, str] = {}
         if not len(self._soft):
             idle |= dict.fromkeys(("gains", "gain_bits"), "all features are discrete")

@@ -16,6 +16,6 @@ class Sharp(Encoding):
     terms: Annotated[int, Field(ge=1, le=MAX_FEATURES, strict=True)]
     provides: ClassVar[frozenset[str]] = frozenset({"conditions"})
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         continuous = sum(not (f.discrete or f.dates) for f in self.space.features)
         return {"terms": "a sum needs two continuous features"} if continuous < 2 else {}

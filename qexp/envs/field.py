@@ -53,7 +53,7 @@ class QubitTask(KeyedTask):
     def return_bounds(self) -> tuple[float, float] | None:
         return None if self.wrappers else (0, 1)
 
-    def usual_mark(self) -> float | None:
+    def usual_threshold(self) -> float | None:
         env: Any = self._sample.unwrapped
         best = env.best_fidelity() if self.step_limit >= env.pulses else None
         return None if best is None else round(best - FIDELITY_SLACK, 6)
@@ -78,7 +78,7 @@ class GHZTask(KeyedTask):
         """No circuit is shorter than one H and a CNOT for each other qubit."""
         return float(1 - ghz.GATE_COST * self.arguments()["qubits"])
 
-    def usual_mark(self) -> float:
+    def usual_threshold(self) -> float:
         return round(self._best - ghz.GATE_COST / 2, 6)
 
 

@@ -92,7 +92,7 @@ class Grid(Task):
         walkers = tuple(Control(f"walker {number}", 0.0, 3.0, True, moves) for number in numbers)
         return Space(features, (), controls=Controls(walkers, (self.agents,), "int64", 3))
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         bare = PENALTY not in "".join(self.layout or [])
         keys = ("penalties", "rewards.penalty") if bare else ()
-        return super().idle_keys() | dict.fromkeys(keys, "the map has no penalty")
+        return super().keys_without_effect() | dict.fromkeys(keys, "the map has no penalty")

@@ -16,7 +16,7 @@ class KeyedTask(Task):
         own = (each.name for each in fields(self) if each.name not in shared)
         return {name: getattr(self, name) for name in own} | self.kwargs
 
-    def usual_mark(self) -> float | None:
+    def usual_threshold(self) -> float | None:
         """Of the env as its arguments lay it out."""
         return None
 
@@ -29,7 +29,7 @@ class KeyedTask(Task):
         return None
 
     @cached_property
-    def mark(self) -> float | None:
-        if self.solved is not None or self.model is not None:
-            return super().mark
-        return self.usual_mark() if self.is_as_laid_out else None
+    def reward_threshold(self) -> float | None:
+        if self.solved is not None or self.transition_model is not None:
+            return super().reward_threshold
+        return self.usual_threshold() if self.is_as_laid_out else None

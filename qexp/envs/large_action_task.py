@@ -22,5 +22,5 @@ class LargeActionTask(KeyedTask):
     keys: Annotated[int, Field(ge=1, le=100_000, strict=True)]
     task_seed: Whole
 
-    def usual_mark(self) -> float:
+    def usual_threshold(self) -> float:
         return float(GOOD_SHARE * self.arguments()["action_bits"])

@@ -20,10 +20,9 @@ from qexp.core.given import name_and_digest
 from qexp.core.nested import merged
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.envs.marks import Shipped, departure
-from qexp.envs.playing import model as models
+from qexp.envs.playing import transition_model as models
 from qexp.envs.playing.batch import BatchEnv
-from qexp.envs.playing.conduct import Conduct, observe
+from qexp.envs.playing.checks import EnvChecks, observe
 from qexp.envs.playing.copies import MAX_COPIES, Copies, Metered
 from qexp.envs.playing.recipe import (
     UNREGISTERED,
@@ -40,6 +39,7 @@ from qexp.envs.spaces import naming
 from qexp.envs.spaces.action_ranges import within_ranges
 from qexp.envs.spaces.space import Space
 from qexp.envs.tables.rows import Rows
+from qexp.envs.thresholds import Shipped, departure
 
 DEFAULT_STEP_LIMIT = 1000
 KNOWN_OUTCOMES = "a known table with one outcome for each move"
@@ -78,7 +78,7 @@ class Task(Component):
         }
         return self.provides | {name for name, holds in offered.items() if holds}
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         space, idle = self.space, {}
         if space.discrete:
             idle["ranges"] = "all features are discrete"
@@ -161,7 +161,7 @@ class Task(Component):
         return episode_seeds(seed, stream, count, draw)
 
     @property
-    def rows(self) -> Rows | None:
+    def dataset(self) -> Rows | None:
         """The table whose rows are the episodes, where they can be scored without the env."""
         return None
 
@@ -181,7 +181,7 @@ class Task(Component):
 
     def copies(self, meter: Meter, width: int = MAX_COPIES) -> Copies:
         """The real env as a batch env, with one slot unless its copies are independent."""
-        fitting = width if width == 1 or self.conduct.independent else 1
+        fitting = width if width == 1 or self.checks.independent else 1
         return Copies(self.recipe.make, self.space, meter, fitting, self.meter.note_info)
 
     def staged(self, batch: BatchEnv) -> BatchEnv:
@@ -228,9 +228,9 @@ class Task(Component):
         return Holdings(self._sample, self._registered.limited_to(None).make)
 
     @cached_property
-    def conduct(self) -> Conduct:
+    def checks(self) -> EnvChecks:
         if not self.is_own:
-            return Conduct()
+            return EnvChecks()
         # It is looked at before the trial, which then shows what playing changes.
         _ = self._holdings
         copies = Copies(self.recipe.make, self.declared_space, self.meter.aside, width=2)
@@ -286,7 +286,7 @@ class Task(Component):
         return ["".join(row) for row in cells.astype(str)]
 
     @cached_property
-    def model(self) -> models.Model | None:
+    def transition_model(self) -> models.TransitionModel | None:
         """The transition table, where it is known."""
         if not self.is_stock:
             return None
@@ -295,22 +295,30 @@ class Task(Component):
     @cached_property
     def simulation(self) -> Simulation:
         real = self.copies(self.meter.aside, width=1)
-        return choose_simulation(real, self.model is not None, self.conduct.masked, self.step_limit)
+        return choose_simulation(
+            real, self.transition_model is not None, self.checks.masked, self.step_limit
+        )
 
     @cached_property
     def deterministic(self) -> bool:
         """Whether a state and action are known to have one outcome."""
-        return self.model is not None and bool((self.model.chance.max(axis=2) == 1).all())
+        return self.transition_model is not None and bool(
+            (self.transition_model.chance.max(axis=2) == 1).all()
+        )
 
     @property
     def episodes_are_alike(self) -> bool:
         """Whether a policy plays the same episode whatever the seed."""
-        return self.model is not None and self.deterministic and self.model.start.max() == 1
+        return (
+            self.transition_model is not None
+            and self.deterministic
+            and self.transition_model.start.max() == 1
+        )
 
     @property
     def return_bounds(self) -> tuple[float, float] | None:
         """The least and the greatest return that an episode can have, where they are known."""
-        return self.model.return_bounds if self.model else None
+        return self.transition_model.return_bounds if self.transition_model else None
 
     @property
     def can_set_state(self) -> bool:
@@ -325,29 +333,30 @@ class Task(Component):
         return departure(self.recipe, self.own_limit, self.shipped or Shipped(id=self.id))
 
     @property
-    def _preset_mark(self) -> float | None:
+    def _preset_threshold(self) -> float | None:
         """A mark that came with the env, and not from the user."""
         if self.solved is None:
-            return None if self.model else self.recipe.spec.reward_threshold
+            return None if self.transition_model else self.recipe.spec.reward_threshold
         return self.solved if self.shipped and self.shipped.solved == self.solved else None
 
     @cached_property
-    def mark(self) -> float | None:
+    def reward_threshold(self) -> float | None:
         """The return that counts as solved."""
-        preset = self._preset_mark
+        preset = self._preset_threshold
         if preset is None and self.solved is not None:
             return self.solved
         if preset is not None and not self.departure:
             return preset
-        if self.model is None or self.model.is_trivial:
+        if self.transition_model is None or self.transition_model.is_trivial:
             return None
         # The optimum may change its action as time runs out, which a policy here cannot.
-        return self.model.optimum - 0.01 * abs(self.model.optimum)
+        return self.transition_model.optimum - 0.01 * abs(self.transition_model.optimum)
 
     @property
-    def mark_note(self) -> str | None:
-        if self._preset_mark is None or not self.departure:
+    def threshold_note(self) -> str | None:
+        if self._preset_threshold is None or not self.departure:
             return None
         return (
-            f"the mark of {self._preset_mark:g} no longer applies, since {self.departure} changed"
+            f"the mark of {self._preset_threshold:g} no longer applies, "
+            f"since {self.departure} changed"
         )

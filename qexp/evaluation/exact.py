@@ -5,7 +5,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
 from qexp.core.cores import on_all_cores
-from qexp.envs.playing.model import END, Model
+from qexp.envs.playing.transition_model import END, TransitionModel
 from qexp.envs.spaces.space import Space
 from qexp.evaluation.candidates import Candidates
 
@@ -75,7 +75,7 @@ def _expect(model: tuple[Array, ...], horizon: int, actions: Array, returns: Arr
             returns[candidate, 1] += values[state] / len(start)
 
 
-def action_tables(candidates: Candidates, model: Model, space: Space) -> Array:
+def action_tables(candidates: Candidates, model: TransitionModel, space: Space) -> Array:
     """Return each candidate's action in each of the model's states, as [candidate, state].
 
     Every exact score goes through here, since it holds only for a policy that is such a table.
@@ -83,12 +83,12 @@ def action_tables(candidates: Candidates, model: Model, space: Space) -> Array:
     return space.listed(candidates.decide(model.features))
 
 
-def state_values(model: Model, actions: Array) -> Array:
+def state_values(model: TransitionModel, actions: Array) -> Array:
     """The expected return from each state, for one action table."""
     return _values(model.arrays, model.horizon, np.ascontiguousarray(actions, dtype=np.int16))
 
 
-def exact_returns(model: Model, actions: Array) -> tuple[Array, Array]:
+def exact_returns(model: TransitionModel, actions: Array) -> tuple[Array, Array]:
     """For action tables [candidate, state]: expected returns from the start, and from anywhere."""
     actions = np.ascontiguousarray(actions, dtype=np.int16)
     returns = np.zeros((len(actions), 2))
@@ -103,5 +103,5 @@ def exact_returns(model: Model, actions: Array) -> tuple[Array, Array]:
     return from_start, from_anywhere
 
 
-def exact_return(model: Model, actions: Array) -> float:
+def exact_return(model: TransitionModel, actions: Array) -> float:
     return float(exact_returns(model, actions[None])[0][0])

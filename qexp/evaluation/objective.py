@@ -10,7 +10,7 @@ from qexp.core.cost import Meter
 from qexp.core.deadline import Pace, time_limit
 from qexp.envs.playing.batch import BatchEnv
 from qexp.envs.playing.copies import MAX_COPIES, Copies
-from qexp.envs.playing.table import TableBatch
+from qexp.envs.playing.transition_batch import TransitionBatch
 from qexp.envs.playing.twin import TwinBatch
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
@@ -49,12 +49,16 @@ class Objective:
         self._batch = (
             task.staged(task.copies(meter)) if only_gymnasium else fastest_batch(task, meter)
         )
-        self._by_state = repeatable and isinstance(self._batch, TableBatch)
-        twin = None if only_gymnasium or task.model or task.rows else task.simulation.twin
+        self._by_state = repeatable and isinstance(self._batch, TransitionBatch)
+        twin = (
+            None
+            if only_gymnasium or task.transition_model or task.dataset
+            else task.simulation.twin
+        )
         self._twin = twin and TwinBatch(twin, task.step_limit, task.space, meter, COMPILED_SLOTS)
         self._workers, self._steps = Workers(task.recipe, task.space, self._batch.width), 0
         self._pace = Pace()
-        self._rows = task.rows if repeatable and not only_gymnasium else None
+        self._rows = task.dataset if repeatable and not only_gymnasium else None
         self._per_range = 1 / np.ptp(task.space.usual, axis=1).clip(1e-9)
 
     def __call__(self, candidates: Candidates, seeds: Array, limit: int | None = None) -> Outcome:
@@ -62,7 +66,7 @@ class Objective:
         if self._twin and (program := candidates.program()):
             returns, spans = roll_out(self._twin, self._head, program, seeds, limit, self._pace)
             return Outcome(returns, spans @ self._per_range)
-        cost, model = self.meter.cost, self.task.model
+        cost, model = self.meter.cost, self.task.transition_model
         before, outcome = cost.env_steps, self._play(candidates, seeds, limit)
         # On a table each state is decided once, however often it is visited.
         tabled = self._by_state and model and len(candidates) * len(model.features)
@@ -72,7 +76,7 @@ class Objective:
     @property
     def steps_gymnasium(self) -> bool:
         """Whether each further episode costs as much as the first."""
-        return not (self._twin or self._rows or self.task.model)
+        return not (self._twin or self._rows or self.task.transition_model)
 
     def mean_return(self, alone: Candidates, seeds: Array) -> float:
         """Of one candidate. In a slow env, over as many seeds as the meter has patience for."""
@@ -85,7 +89,7 @@ class Objective:
         if self._rows:
             returns = self._rows.answer(candidates.decide, self.task.space, seeds, self.meter)
             return Outcome(returns, np.zeros(len(candidates)))
-        if self._by_state and isinstance(batch, TableBatch):
+        if self._by_state and isinstance(batch, TransitionBatch):
             tables = action_tables(candidates, batch.model, batch.space)
             return Outcome(*batch.follow(tables, seeds))
         # Candidates that play together share the cost of each step's bookkeeping. Near the end of
@@ -107,7 +111,7 @@ class Objective:
     def _worth_workers(self) -> bool:
         slow = isinstance(self._batch, Copies) and self._steps >= STEPS_BEFORE_WORKERS
         # Episodes that the seed does not decide would depend on which worker got them.
-        return slow and self.task.conduct.repeatable and cores() > 1 and not self.task.is_given
+        return slow and self.task.checks.repeatable and cores() > 1 and not self.task.is_given
 
     def _coverage(self, visited: Array) -> float:
         if self.task.space.discrete or not len(visited):
@@ -116,8 +120,8 @@ class Objective:
 
 
 def fastest_batch(task: Task, meter: Meter, width: int | None = None) -> BatchEnv:
-    if task.model is not None:
-        return TableBatch(task.model, task.space, meter, width or COMPILED_SLOTS)
+    if task.transition_model is not None:
+        return TransitionBatch(task.transition_model, task.space, meter, width or COMPILED_SLOTS)
     if twin := task.simulation.twin:
         return TwinBatch(twin, task.step_limit, task.space, meter, width or COMPILED_SLOTS)
     return task.copies(meter, width or MAX_COPIES)

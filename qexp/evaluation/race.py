@@ -8,7 +8,7 @@ import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.core.deadline import check_time
-from qexp.envs.playing.model import Model
+from qexp.envs.playing.transition_model import TransitionModel
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.exact import action_tables, exact_returns
 from qexp.evaluation.objective import Objective
@@ -36,7 +36,11 @@ class Race:
     """Scores by dynamic programming on `model` if it is given, else by playing `seeds`."""
 
     def __init__(
-        self, objective: Objective, seeds: Array, first_round: int, model: Model | None = None
+        self,
+        objective: Objective,
+        seeds: Array,
+        first_round: int,
+        model: TransitionModel | None = None,
     ) -> None:
         self._objective, self.seeds, self._model = objective, seeds, model
         self._ends = [1 if model else len(seeds)]

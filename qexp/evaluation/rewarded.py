@@ -5,7 +5,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
 from qexp.core.errors import InputError
-from qexp.envs.playing.model import END, Model
+from qexp.envs.playing.transition_model import END, TransitionModel
 
 MAX_MOVES = 2_000_000
 #: Where a move leads if no reward can follow, or if it ends a rewarded episode. As indices they
@@ -30,7 +30,7 @@ class Rewarded:
     A *node* is a state, a time and the return given up so far, from which a reward is in reach.
     """
 
-    def __init__(self, model: Model, slack: float) -> None:
+    def __init__(self, model: TransitionModel, slack: float) -> None:
         self.horizon, self.actions = model.horizon, model.chance.shape[1]
         certain = model.chance.argmax(axis=2)[..., None]
         self._successor, reward = (

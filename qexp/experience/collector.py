@@ -168,7 +168,7 @@ def side_by_side(task: Task, meter: Meter, rng: np.random.Generator, width: int)
     """Up to `width` episodes at once, in the fastest batch env that is faithful."""
     batch = task.staged(fastest_batch(task, meter, width))
     return Collector(
-        batch, lambda _, count: draw_seeds(rng, Stream.TRAIN, count), task.conduct.independent
+        batch, lambda _, count: draw_seeds(rng, Stream.TRAIN, count), task.checks.independent
     )
 
 
@@ -180,6 +180,6 @@ def one_by_one(task: Task, meter: Meter, seed: int, after: Collector | None = No
     return Collector(
         task.staged(task.copies(meter, width=1)),
         lambda begun, count: episode_seeds(seed, Stream.TRAIN, count, draw=begun),
-        task.conduct.independent,
+        task.checks.independent,
         begun=after.begun + (not after.under_way[0]) if after else 0,
     )

@@ -16,7 +16,7 @@ from qexp.policies.vectors import Weighted
 _IN_GYMNASIUM = {"episodes": 16, "racing": 4, "validation_episodes": 100}
 
 
-def idle_keys(parts: Parts) -> dict[str, str]:
+def keys_without_effect(parts: Parts) -> dict[str, str]:
     """Each dotted key that has no effect in this run, with the reason."""
     groups = {
         group: getattr(parts, group) for group in ("encoding", "policy", "optimizer", "backend")
@@ -24,7 +24,7 @@ def idle_keys(parts: Parts) -> dict[str, str]:
     idle = {
         f"{group}.{key}": reason
         for group, part in (groups | {"env": parts.task}).items()
-        for key, reason in part.idle_keys().items()
+        for key, reason in part.keys_without_effect().items()
     }
     if not parts.encoding.uses_ranges or parts.policy.needs.get("encoding") == "raw features":
         idle["env.ranges"] = f"encoding={parts.encoding.name} does not use them"
@@ -32,9 +32,9 @@ def idle_keys(parts: Parts) -> dict[str, str]:
     if is_search and isinstance(parts.policy, CircuitTraining):
         for key in ("gradient", "spsa_step", "angle_rate", "input_rate", "output_rate"):
             idle[f"policy.{key}"] = f"optimizer={parts.optimizer.name} uses no gradients"
-    if parts.task.model is not None:
+    if parts.task.transition_model is not None:
         idle["evaluation.validation_episodes"] = "the curve is exact"
-    if parts.task.rows:
+    if parts.task.dataset:
         idle["evaluation.episodes"] = "the test has every test row"
     for key in ("seed", "env", "logger"):
         idle[f"teacher.{key}"] = f"a teacher has its student's {key}"
@@ -72,7 +72,9 @@ def _is_compiled(policy: Policy) -> bool:
 def _suiting(parts: Parts, task: Task) -> Data:
     optimizer, tuned = parts.optimizer, parts.settings.tuned_keys
     values: Data = {"target": None} if "target" in tuned and task.departure else {}
-    measured = parts.backend.noisy and (task.model is not None or not _is_compiled(parts.policy))
+    measured = parts.backend.noisy and (
+        task.transition_model is not None or not _is_compiled(parts.policy)
+    )
     if measured or "gymnasium" in (parts.twin.path(task), getattr(optimizer, "fitness", None)):
         for key, most in _IN_GYMNASIUM.items():
             if key in tuned and getattr(optimizer, key) > most:

@@ -35,7 +35,11 @@ class Curve:
     """
 
     def __init__(self, parts: Parts) -> None:
-        self._policy, self._meter, self._model = parts.policy, parts.meter, parts.task.model
+        self._policy, self._meter, self._model = (
+            parts.policy,
+            parts.meter,
+            parts.task.transition_model,
+        )
         task, settings = parts.training_tasks[-1], parts.settings
         #: Whether steps that steer nothing are held to a share of training's.
         self.rationed = task.simulation.path == "gymnasium"

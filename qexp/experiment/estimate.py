@@ -14,7 +14,7 @@ from typing import cast
 
 import numpy as np
 
-from qexp.backends.rehearsal import Rehearsal
+from qexp.backends.devices.dry_run import DryRun
 from qexp.core.arrays import Data
 from qexp.core.cost import Meter
 from qexp.core.notices import QexpWarning, gathering
@@ -51,7 +51,7 @@ class _Outcome:
     """What one rehearsal of a run counted, and on which task and backend."""
 
     task: Task
-    backend: Rehearsal
+    backend: DryRun
     counts: Data = field(default_factory=dict)
     #: The counts if the method stops early at its first chance, where it may.
     soonest: Data | None = None
@@ -65,20 +65,20 @@ def estimate_training(config: Data) -> Data:
 
 
 def estimate_test(run: StoredRun, config: Data, trust: bool) -> Data:
-    def rehearse(stage: Stage, draw: int, early_stop: bool, folder: Path) -> _Outcome:
+    def dry_run_of(stage: Stage, draw: int, early_stop: bool, folder: Path) -> _Outcome:
         own = StoredRun(run.path, trust)
         task = rejoined(own, config, folder)
         outcome = _Outcome(task, _reseeded(own.policy, draw))
         outcome.counts = _with_test(outcome, own.policy, stage, config)
         return outcome
 
-    return _estimate(rehearse)
+    return _estimate(dry_run_of)
 
 
-def _reseeded(policy: Policy, draw: int) -> Rehearsal:
+def _reseeded(policy: Policy, draw: int) -> DryRun:
     if draw:
         policy.backend.rng.bit_generator.state = np.random.default_rng(draw).bit_generator.state
-    return cast(Rehearsal, policy.backend)
+    return cast(DryRun, policy.backend)
 
 
 def _training(config: Data, stage: Stage, draw: int, early_stop: bool, folder: Path) -> _Outcome:
@@ -87,7 +87,9 @@ def _training(config: Data, stage: Stage, draw: int, early_stop: bool, folder: P
         task.set_stage(stage)
     fit = prepare(parts, None)[0].fit
     outcome, first = _Outcome(parts.task, _reseeded(parts.policy, draw)), None
-    may_stop = getattr(parts.optimizer, "early_stop", False) and parts.task.mark is not None
+    may_stop = (
+        getattr(parts.optimizer, "early_stop", False) and parts.task.reward_threshold is not None
+    )
     if not early_stop:
         parts.keep_going()
     backend, began = outcome.backend, 0.0
@@ -119,7 +121,7 @@ def _with_test(outcome: _Outcome, policy: Policy, stage: Stage, config: Data) ->
 
 @gathering()
 @global_generators_kept()
-def _estimate(rehearse: Callable[[Stage, int, bool, Path], _Outcome]) -> Data:
+def _estimate(dry_run_of: Callable[[Stage, int, bool, Path], _Outcome]) -> Data:
     seen = Sightings()
 
     def as_it_is(task: Task, batch: BatchEnv) -> BatchEnv:
@@ -129,20 +131,24 @@ def _estimate(rehearse: Callable[[Stage, int, bool, Path], _Outcome]) -> Data:
 
     quiet = warnings.catch_warnings(action="ignore", category=QexpWarning)
     with quiet, tempfile.TemporaryDirectory() as name:
-        outcomes = [likely := rehearse(as_it_is, 0, True, folder := Path(name))]
+        outcomes = [likely := dry_run_of(as_it_is, 0, True, folder := Path(name))]
         task = likely.task
         random_play(Watched(task.copies(Meter(), width=1), seen), PROBE_STEPS)
         if likely.whole:
             repeats = min(REPEATS, WORK // max(1, likely.backend.calls))
-            outcomes += [rehearse(as_it_is, draw, True, folder) for draw in range(1, repeats)]
+            outcomes += [dry_run_of(as_it_is, draw, True, folder) for draw in range(1, repeats)]
         if varies := len(seen.lengths) > 1:
-            pool = task.model.features if task.model else np.concatenate(seen.features)
+            pool = (
+                task.transition_model.features
+                if task.transition_model
+                else np.concatenate(seen.features)
+            )
             longest = task.own_limit or min(task.step_limit, 3 * max(seen.lengths))
             for length, trend in ((1, -1), (longest, 1)):
                 script = functools.partial(_scripted, pool, length, trend)
-                outcomes.append(rehearse(script, 0, False, folder))
+                outcomes.append(dry_run_of(script, 0, False, folder))
         elif any(outcome.stopped_early for outcome in outcomes):
-            outcomes.append(rehearse(as_it_is, 0, False, folder))
+            outcomes.append(dry_run_of(as_it_is, 0, False, folder))
     return _summary(outcomes, varies)
 
 

@@ -9,7 +9,7 @@ from qexp.core.errors import InputError
 from qexp.core.files import writing
 from qexp.core.outputs import RECORD, is_own
 from qexp.core.shell import command_line
-from qexp.experiment.fit import Fit
+from qexp.experiment.loop import TrainingLoop
 from qexp.runs.folder import RunFolder
 
 # What was made from the earlier policy, and so goes with it.
@@ -37,7 +37,7 @@ def _derived(folder: RunFolder) -> set[Path]:
     return own | {path for path in (folder.rules, folder.evaluations) if path.exists()}
 
 
-def reopen(fit: Fit, folder: RunFolder, mark_unfinished: Callable[[Data], object]) -> bool:
+def reopen(fit: TrainingLoop, folder: RunFolder, mark_unfinished: Callable[[Data], object]) -> bool:
     """`fit` is restored, with its new limits. Returns whether they leave anything to do."""
     result, parts = folder.read_result(), fit.parts
     if not folder.checkpoint.exists():

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from qexp.backends.base import Backend
-from qexp.backends.paid import Paid
+from qexp.backends.devices.paid import Paid
 from qexp.core.arrays import Array, Data
 from qexp.core.cost import Meter
 from qexp.core.documents import to_json
@@ -92,7 +92,7 @@ def noise_digests(backend: Backend) -> dict[str, str]:
 
 
 def _digests(parts: Parts) -> Data:
-    trial = parts.task.conduct.digest
+    trial = parts.task.checks.digest
     own = {group: parts.task if group == "env" else getattr(parts, group) for group in _GROUPS}
     code = {group: _code_digest(type(part)) for group, part in own.items()}
     code |= noise_digests(parts.backend) | {"teacher": stored_teacher_digest(parts)}
@@ -134,8 +134,8 @@ def _can_be_replayed(run: StoredRun, parts: Parts) -> bool:
         own
         and run.result["status"] == "finished"
         and not (parts.backend.noisy or isinstance(parts.backend, Paid))
-        and parts.task.conduct.repeatable
-        and not parts.task.rows
+        and parts.task.checks.repeatable
+        and not parts.task.dataset
         and not edit_of(RunFolder(run.path))
     )
 

@@ -137,7 +137,7 @@ class Parts:
         task, limit = self.task, self.settings.budget.env_steps
         unknown = space is None and not task.ranges
         space = space or self.declared_space
-        for_ranges = unknown and loosely_bounded(task.conduct.seen, space)
+        for_ranges = unknown and loosely_bounded(task.checks.seen, space)
         if for_ranges or (limit and task.own_limit is None):
             task.join(space, self.meter)
             steps = min(PROBE_STEPS, (limit or 10 * PROBE_STEPS) // 10)

@@ -12,7 +12,7 @@ from qexp.core.errors import describe
 from qexp.core.notices import gathered
 from qexp.core.outputs import is_own
 from qexp.core.processes import StopRequest
-from qexp.experiment.fit import Fit
+from qexp.experiment.loop import TrainingLoop
 from qexp.runs.checkpoint import START_AGAIN, write_checkpoint
 from qexp.runs.folder import RunFolder
 from qexp.runs.policy_file import write_policy
@@ -29,7 +29,7 @@ def unwatched(row: Data, total: int) -> None:
 class Recording:
     """Runs a fit, and keeps its folder up to date."""
 
-    def __init__(self, fit: Fit, lineage: Data) -> None:
+    def __init__(self, fit: TrainingLoop, lineage: Data) -> None:
         self.fit, self.parts, self.folder = fit, fit.parts, RunFolder(fit.parts.folder)
         #: The result's keys on where the policy came from: `init`, `earlier` and the digests.
         self.lineage = lineage

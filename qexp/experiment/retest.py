@@ -4,7 +4,7 @@ import dataclasses
 import time
 from pathlib import Path
 
-from qexp.backends.paid import BUDGET_KEYS
+from qexp.backends.devices.paid import BUDGET_KEYS
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.cost import Cost, TrainingMeter

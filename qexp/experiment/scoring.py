@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from qexp.backends.annealer import Annealer
+from qexp.backends.annealers.base import Annealer
 from qexp.backends.base import Backend, GateBackend
-from qexp.backends.paid import Paid
+from qexp.backends.devices.paid import Paid
 from qexp.core.arrays import Array, Data
 from qexp.core.cost import Meter
 from qexp.core.deadline import time_limit
@@ -17,7 +17,7 @@ from qexp.envs.playing.agreement import disagreement
 from qexp.envs.playing.batch import BatchEnv
 from qexp.envs.playing.copies import MAX_COPIES, Copies
 from qexp.envs.playing.info import by_key
-from qexp.envs.playing.table import TableBatch
+from qexp.envs.playing.transition_batch import TransitionBatch
 from qexp.envs.task import Task
 from qexp.evaluation.episodes import Played, play
 from qexp.evaluation.exact import action_tables, exact_return
@@ -47,7 +47,7 @@ def final_test(
     real.reads_info = "every step"
     seeds = task.episode_seeds(seed, Stream.TEST, episodes)
     # Every row of a table is tested, and a device's jobs are not split up.
-    whole = task.rows or isinstance(policy.backend, Paid)
+    whole = task.dataset or isinstance(policy.backend, Paid)
     of_training = policy.backend.cost.device_circuits
     with time_limit(math.inf if whole else seconds):
         groups = while_time_lasts(lambda some: play_test(real, task, policy, some), seeds)
@@ -66,8 +66,8 @@ def final_test(
         "length": steps / episodes,
         "first_returns": returns[:FIRST_RETURNS].tolist(),
         "exact": None,
-        "mark": task.mark,
-        **({"mark_note": task.mark_note} if task.mark_note else {}),
+        "mark": task.reward_threshold,
+        **({"mark_note": task.threshold_note} if task.threshold_note else {}),
     }
     alike = task.episodes_are_alike and not policy.backend.noisy and not np.ptp(returns)
     if alike:
@@ -84,8 +84,14 @@ def final_test(
             "that declares none. Set env.max_steps."
         )
     # Under noise the policy is not the table that dynamic programming would score.
-    agrees = not task.model or policy.backend.noisy or _add_exact(test, returns, task, policy)
-    solved = None if task.mark is None else agrees and score_of(test) >= task.mark
+    agrees = (
+        not task.transition_model or policy.backend.noisy or _add_exact(test, returns, task, policy)
+    )
+    solved = (
+        None
+        if task.reward_threshold is None
+        else agrees and score_of(test) >= task.reward_threshold
+    )
     if episodes < len(seeds):
         warn(
             f"Under budget.seconds the test had time for {episodes} of {len(seeds)} episodes. "
@@ -93,7 +99,7 @@ def final_test(
         )
         # A few lucky episodes must not pass for a solution.
         if solved and test["exact"] is None:
-            solved = bool(test["ci95"] and test["ci95"][0] >= task.mark)
+            solved = bool(test["ci95"] and test["ci95"][0] >= task.reward_threshold)
     on_rows, notes = table_scores(task, returns)
     return {"solved": solved, "test": test | on_rows, **notes}
 
@@ -141,7 +147,7 @@ def play_test(batch: BatchEnv, task: Task, policy: Policy, seeds: Array) -> Play
         assert isinstance(backend, GateBackend)
         some = seeds[:MAX_COPIES]
         visited = play(batch, policy.actor(), some, record=True).visited
-        possible = policy.requests(task.model.features) if task.model else []
+        possible = policy.requests(task.transition_model.features) if task.transition_model else []
         backend.expect(policy.requests(visited), len(seeds) / len(some), possible)
     return play(batch, policy.actor(on_backend=True), seeds)
 
@@ -155,12 +161,12 @@ def _interval_of(returns: Array, real: Copies, task: Task) -> list[float] | None
 
 def _add_exact(test: Data, returns: Array, task: Task, policy: Policy) -> bool:
     """Returns whether the test bears the exact score out."""
-    assert task.model is not None
-    model = task.model
+    assert task.transition_model is not None
+    model = task.transition_model
     (actions,) = action_tables(on_backend(policy), model, policy.space)
     exact = exact_return(model, actions)
     if abs(test["mean"] - exact) > 1e-9 + 2 * test["deviation"] / np.sqrt(len(returns)):
-        table = TableBatch(model, task.space, Meter(), width=1)
+        table = TransitionBatch(model, task.space, Meter(), width=1)
         if contradicts(
             returns, exact, table.follow(actions[None], np.arange(MODEL_EPISODES))[0][0]
         ):

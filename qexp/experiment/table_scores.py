@@ -13,7 +13,7 @@ from qexp.evaluation.intervals import interval
 
 def table_scores(task: Task, returns: Array) -> tuple[Data, Data]:
     """What a table adds to `test`, and to the result. `returns` is [test row]."""
-    if not isinstance(task, LabelledTable) or not (rows := task.rows):
+    if not isinstance(task, LabelledTable) or not (rows := task.dataset):
         return {}, {}
     groups = np.unique(task.loaded.test_groups, return_inverse=True)[1]
     test = (_of_numbers if rows.numeric else _of_classes)(rows, returns, groups)

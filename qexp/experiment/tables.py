@@ -18,8 +18,8 @@ from qexp.core.given import name_and_digest
 from qexp.core.notices import warn
 from qexp.envs.playing.versions import name_changes
 from qexp.envs.spaces.space import Schema, Space
-from qexp.envs.tables.learned import Learned
 from qexp.envs.tables.loading import Past
+from qexp.envs.tables.seen_rows import SeenRows
 from qexp.envs.tables.task import LabelledTable
 from qexp.runs.checkpoint import read_checkpoint
 from qexp.runs.folder import RunFolder, is_rules_file, run_of_rules
@@ -38,7 +38,7 @@ class _Memory:
     start: Past
     files: str
     #: All that its policy has learned from: the rows of `start`, and then its own.
-    learned: tuple[Learned, ...]
+    learned: tuple[SeenRows, ...]
 
     def write(self, folder: Path) -> None:
         head = {
@@ -62,7 +62,7 @@ class _Memory:
                 head = json.loads(str(arrays["head"]))
                 categories = head.get("categories", [()] * len(head["tables"]))
                 learned = tuple(
-                    Learned(
+                    SeenRows(
                         tuple(map(tuple, kinds)),
                         counted,
                         arrays[f"arr_{place}"].tobytes(),
@@ -182,13 +182,13 @@ def _as_trained(run: StoredRun, path: str | None) -> LabelledTable | None:
     return table if same else None
 
 
-def remembered(run: StoredRun) -> tuple[Learned, ...]:
+def remembered(run: StoredRun) -> tuple[SeenRows, ...]:
     """What the run's table.npz holds, if it has one."""
     memory = _Memory.read(run.path)
     return memory.learned if memory else ()
 
 
-def _learned_by(run: StoredRun, table: LabelledTable) -> tuple[Learned, ...]:
+def _learned_by(run: StoredRun, table: LabelledTable) -> tuple[SeenRows, ...]:
     """From its table.npz or, where it has none, from its own table. `table` is the one at hand."""
     if learned := remembered(run):
         return learned

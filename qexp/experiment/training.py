@@ -19,9 +19,9 @@ from qexp.core.seeds import Stream, generator
 from qexp.envs.playing.recipe import global_generators_kept
 from qexp.envs.spaces.space import Space
 from qexp.experiment.adapting import adapt_tuned_values
-from qexp.experiment.fit import Fit
 from qexp.experiment.further import reopen
 from qexp.experiment.inputs import with_digests, without_counters
+from qexp.experiment.loop import TrainingLoop
 from qexp.experiment.origin import Origin, TypedOrigin, origin_of
 from qexp.experiment.parts import Parts
 from qexp.experiment.recording import Recording, Watcher, unwatched
@@ -61,14 +61,14 @@ def prepare(parts: Parts, state: Data | None) -> tuple[Recording, Teacher]:
     space = parts.probe(known or None)
     # Before the trainer gets its copies of the tasks, or each would hold the trial again.
     for task in parts.tasks:
-        _ = task.conduct
+        _ = task.checks
     teacher = _set_up(parts, space, origin)
     for task in parts.training_tasks:
         _ = task.simulation
     lineage = {"init": origin.facts()} if origin else state["lineage"] if state else {}
     adapt_tuned_values(parts)
     lineage = with_digests(lineage, parts)
-    recording = Recording(Fit(parts), lineage)
+    recording = Recording(TrainingLoop(parts), lineage)
     if state is not None:
         recording.restore(state)
     return recording, teacher
@@ -172,7 +172,7 @@ def _complete(recording: Recording, teacher: Teacher, watcher: Watcher) -> Store
     return StoredRun(folder.path, parts.trust)
 
 
-def _plan_pictures(fit: Fit) -> Callable[[Data], object]:
+def _plan_pictures(fit: TrainingLoop) -> Callable[[Data], object]:
     """The episode that a map shows is played now, so that the result counts its steps."""
     from qexp.pictures.grid import play_route
     from qexp.pictures.run import draw_run
@@ -184,7 +184,7 @@ def _plan_pictures(fit: Fit) -> Callable[[Data], object]:
     )
 
 
-def _conclude(fit: Fit, folder: RunFolder) -> Data:
+def _conclude(fit: TrainingLoop, folder: RunFolder) -> Data:
     parts, last, stopped_by = fit.parts, fit.rows[-1], fit.stopped_by
     extra, validation = fit.finish()
     write_policy(folder.policy, parts.policy)

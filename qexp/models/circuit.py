@@ -8,8 +8,8 @@ from typing import Literal, cast
 import numpy as np
 
 from qexp.backends.base import Backend, GateBackend
-from qexp.backends.density_estimator import ThroughNoise
 from qexp.backends.estimators import Estimator, Simulating
+from qexp.backends.simulators.density_estimator import ThroughNoise
 from qexp.circuits import shifts, words
 from qexp.circuits.circuit import Circuit
 from qexp.circuits.domain import Domain

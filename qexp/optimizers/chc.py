@@ -59,7 +59,7 @@ class CHC(GenomeSearch):
         self._blind: int | None = 0
         self._polish = None
         super().stage_changed(planned_iterations)
-        if self.polish and isinstance(self.policy, Polishable) and not self.bench.task.rows:
+        if self.polish and isinstance(self.policy, Polishable) and not self.bench.task.dataset:
             # What was brought along, or comes from an earlier stage, is polished gently.
             among, sigma = (1, SIGMAS[0]) if self.bench.warm or self._lived else (None, SIGMAS[-1])
             if (genome := self.policy.plainest(self.genomes[:among])) is not None:
@@ -73,8 +73,8 @@ class CHC(GenomeSearch):
         self._polish = None
         super()._judge_by(appraisal)
 
-    def idle_keys(self) -> dict[str, str]:
-        idle = super().idle_keys()
+    def keys_without_effect(self) -> dict[str, str]:
+        idle = super().keys_without_effect()
         has_numbers = self._has_formulas or not self.policy.space.discrete
         if not (isinstance(self.policy, Polishable) and has_numbers):
             keys = "polish", "polish_every", "polish_episodes", "polish_doublings", "polish_steps"
@@ -110,7 +110,7 @@ class CHC(GenomeSearch):
         """CHC's own restarts keep the best genome, and so tend to stay with its idea."""
         self.genomes = self.policy.random_genomes(self.bench.rng, self.population)
         if self.bench.warm or self.bench.schedule.elapsed > 1 - LAST_SHARE:
-            self.genomes[0] = self._champion.genome
+            self.genomes[0] = self._best_policy.genome
         self.threshold, self.stale, self._unpolished, self._lived = self.genes / 4, 0, 0, 0
         self.rescore()
 

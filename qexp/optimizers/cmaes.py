@@ -70,7 +70,7 @@ class CMAES(Selecting):
 
     def _open_task(self) -> None:
         self._objective = self.bench.objective(only_gymnasium=self.fitness == "gymnasium")
-        goal = self.bench.task.mark if self.target is None else self.target
+        goal = self.bench.task.reward_threshold if self.target is None else self.target
         self.open_selector(self._objective, FIRST_ROUND, goal)
 
     def _begin(self, mean: Array, share: float = 1) -> None:
@@ -101,7 +101,9 @@ class CMAES(Selecting):
         due |= self.selector.is_last_chance(bench.meter.steps - before)
         # A budget too small for validation may also end before a generation is due.
         free = self.selector.race is None and bench.meter.budget.is_set
-        if scored and (self.selector.champion is None or free or (due and scored == len(weights))):
+        if scored and (
+            self.selector.best_policy is None or free or (due and scored == len(weights))
+        ):
             self._offer(weights[order[0]], self._scores[0])
             if self.selector.race:
                 self._offer(self._strategy.mean, self._scores[0])
@@ -113,8 +115,8 @@ class CMAES(Selecting):
         weights = weights.astype(self.policy.weights.dtype)
         alone = self.policy.candidates(weights[None].astype(float))
         self.selector.challenge(weights, alone, fitness, self._generation)
-        assert self.selector.champion is not None
-        self.policy.weights[:] = self.selector.champion.genome
+        assert self.selector.best_policy is not None
+        self.policy.weights[:] = self.selector.best_policy.genome
 
     def _has_stalled(self) -> bool:
         """Whether the last two stretches of `patience` generations show too little progress."""

@@ -70,10 +70,10 @@ class DoubleDQN(Descent):
                     f"Lower it to {MAX_NUMBERS // width:,} or less."
                 )
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         drawn = {} if self.policy.space.actions else {"max_repeat": "the actions are not listed"}
         decayed = {} if self.epsilon_decay is None else {"exploration": "epsilon_decay is set"}
-        return super().idle_keys() | drawn | decayed
+        return super().keys_without_effect() | drawn | decayed
 
     @property
     def _discount(self) -> float:

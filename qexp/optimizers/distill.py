@@ -56,7 +56,7 @@ class Distill(Optimizer):
         self._asks_again = self.policy.asks_again
         self._teacher: Policy | None = None
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         return {"criterion": "it is for trees"} if self._asks_again else {}
 
     def start(self) -> None:

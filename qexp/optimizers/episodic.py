@@ -11,7 +11,7 @@ from qexp.core.cost import BudgetSpent
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
 from qexp.envs.playing.batch import ONLY_SLOT
-from qexp.envs.playing.table import TableBatch
+from qexp.envs.playing.transition_batch import TransitionBatch
 from qexp.envs.task import KNOWN_OUTCOMES
 from qexp.evaluation.actors import Actor
 from qexp.evaluation.episodes import play
@@ -47,7 +47,9 @@ class Episodic(Optimizer):
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
         self.policy = cast(Projective, bench.policy)
-        if not all(task.model and task.deterministic for task in (bench.task, bench.final_task)):
+        if not all(
+            task.transition_model and task.deterministic for task in (bench.task, bench.final_task)
+        ):
             raise InputError(
                 f"optimizer={self.name} needs {KNOWN_OUTCOMES}. Leave out twin= and curriculum=."
             )
@@ -61,13 +63,20 @@ class Episodic(Optimizer):
 
     def _open_task(self) -> None:
         task, meter = self.bench.task, self.bench.meter
-        if task.model is None or not task.deterministic:
+        if task.transition_model is None or not task.deterministic:
             raise InputError(f"optimizer={self.name} needs {KNOWN_OUTCOMES}, in every stage.")
         meter.note_access("model")
-        self._model, self._batch = task.model, TableBatch(task.model, task.space, meter, width=1)
-        self._rows = self.policy.states.states(task.model.features)
-        slack = 0 if task.mark is None else max(0, task.model.optimum - task.mark)
-        self._rewarded = Rewarded(task.model, slack)
+        self._model, self._batch = (
+            task.transition_model,
+            TransitionBatch(task.transition_model, task.space, meter, width=1),
+        )
+        self._rows = self.policy.states.states(task.transition_model.features)
+        slack = (
+            0
+            if task.reward_threshold is None
+            else max(0, task.transition_model.optimum - task.reward_threshold)
+        )
+        self._rewarded = Rewarded(task.transition_model, slack)
         self._weigh()
 
     def _weigh(self) -> None:
@@ -106,7 +115,7 @@ class Episodic(Optimizer):
 
     @property
     def done(self) -> bool:
-        mark = self.bench.task.mark
+        mark = self.bench.task.reward_threshold
         is_solved = mark is None or self._return >= min(mark, self._model.optimum)
         return self.early_stop and self._chance >= self.learnt and is_solved
 

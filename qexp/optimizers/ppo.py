@@ -37,10 +37,10 @@ class PPO(OnPolicy):
             return self.envs
         return max(1, self._batch_steps // whole)
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         reason = f"an iteration takes at least {SMALLEST_BATCH} steps, to compare them"
         too_few = self.envs * self.steps < SMALLEST_BATCH
-        return super().idle_keys() | ({"steps": reason} if too_few else {})
+        return super().keys_without_effect() | ({"steps": reason} if too_few else {})
 
     def _learn(self) -> None:
         if (rollout := self._play(max(1, self._batch_steps // self._collector.width))) is None:

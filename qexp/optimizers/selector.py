@@ -10,7 +10,7 @@ from pydantic import Field
 from qexp.core.arrays import Array, Data
 from qexp.core.component import NonNegative
 from qexp.core.seeds import Stream
-from qexp.envs.playing.model import Model
+from qexp.envs.playing.transition_model import TransitionModel
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.objective import Objective
 from qexp.evaluation.race import Race
@@ -35,14 +35,20 @@ class Selecting(Optimizer, ABC):
     keeps_budget: ClassVar[bool] = True
 
     def open_selector(
-        self, objective: Objective, first_round: int, goal: float | None, model: Model | None = None
+        self,
+        objective: Objective,
+        first_round: int,
+        goal: float | None,
+        model: TransitionModel | None = None,
     ) -> None:
         """For a new task, whose scores do not compare with the last one's."""
         self.selector = Selector(self.bench, self.validation_episodes, goal, self.margin)
         self.selector.judge_by(objective, first_round, model)
 
-    def idle_keys(self) -> dict[str, str]:
-        aimless = self.bench.final_task.mark is None and getattr(self, "target", None) is None
+    def keys_without_effect(self) -> dict[str, str]:
+        aimless = (
+            self.bench.final_task.reward_threshold is None and getattr(self, "target", None) is None
+        )
         return {"margin": "the env has no mark (see env.solved)"} if aimless else {}
 
     @property
@@ -55,7 +61,7 @@ class Selecting(Optimizer, ABC):
 
 
 @dataclass
-class Champion:
+class BestPolicy:
     """The best candidate so far, judged on validation episodes where there are any."""
 
     #: Its bits or weights.
@@ -76,11 +82,13 @@ class Selector:
         fitting = bench.affordable(episodes, VALIDATIONS)
         self._episodes = fitting if fitting >= min(episodes, EPISODES_TO_CHOOSE) else 0
         self.may_stop = self._episodes >= min(episodes, EPISODES_TO_STOP)
-        self.champion: Champion | None = None
+        self.best_policy: BestPolicy | None = None
         self.race: Race | None = None
         self._steps = 0
 
-    def judge_by(self, objective: Objective, first_round: int, model: Model | None) -> None:
+    def judge_by(
+        self, objective: Objective, first_round: int, model: TransitionModel | None
+    ) -> None:
         if model is not None or self._episodes:
             bench = self._bench
             if (
@@ -112,38 +120,44 @@ class Selector:
         self, genome: Array, alone: Candidates | None, fitness: float, preference: float
     ) -> None:
         """Let `genome`, which `alone` plays, replace the champion if it proves better."""
-        rival, champion = Champion(genome.copy(), fitness, fitness, 0.0, preference), self.champion
+        rival, best_policy = (
+            BestPolicy(genome.copy(), fitness, fitness, 0.0, preference),
+            self.best_policy,
+        )
         if self.race is not None and alone is not None:
             before = self._bench.meter.steps
-            scores = self.race(alone, champion.score if champion else -np.inf)
+            scores = self.race(alone, best_policy.score if best_policy else -np.inf)
             self._steps += self._bench.meter.steps - before
             rival.score, rival.deviation = float(scores.mean[0]), float(scores.deviation[0])
             if scores.cut[0]:
                 rival.score = -np.inf
-        if champion is None or (rival.score, preference) > (champion.score, champion.preference):
-            self.champion = rival
+        if best_policy is None or (rival.score, preference) > (
+            best_policy.score,
+            best_policy.preference,
+        ):
+            self.best_policy = rival
 
     def passes(self, score: float, deviation: float) -> bool:
         return self.goal is not None and score - self._margin * deviation >= self.goal
 
     @property
     def solved(self) -> bool:
-        champion = self.champion
-        return champion is not None and self.passes(champion.score, champion.deviation)
+        best_policy = self.best_policy
+        return best_policy is not None and self.passes(best_policy.score, best_policy.deviation)
 
     def metrics(self) -> dict[str, float]:
-        score = self.champion.score if self.champion and self.race else -np.inf
+        score = self.best_policy.score if self.best_policy and self.race else -np.inf
         return {"validation/mean": score} if np.isfinite(score) else {}
 
     def state(self) -> Data:
         cache = self.race and self.race.state()
         return {
-            "champion": self.champion and asdict(self.champion),
+            "champion": self.best_policy and asdict(self.best_policy),
             "validated": [self._steps, cache],
         }
 
     def restore(self, state: Data) -> None:
-        self.champion = state["champion"] and Champion(**state["champion"])
+        self.best_policy = state["champion"] and BestPolicy(**state["champion"])
         self._steps, cache = state["validated"]
         if self.race and cache:
             self.race.restore(cache)

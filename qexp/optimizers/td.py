@@ -52,13 +52,17 @@ class TemporalDifference(Optimizer):
         self._by_pairs = task.can_set_state and self.experience != "episodes"
         self._wanted, self._numbers = 0, dict[bytes, int]()
         if self.iterations is None:
-            states = len(task.model.start) if task.model else self.policy.states.count
+            states = (
+                len(task.transition_model.start)
+                if task.transition_model
+                else self.policy.states.count
+            )
             repeatable = self._by_pairs and task.deterministic
             visits = self.visits if repeatable else self.noisy_visits
             self._wanted = visits * states * len(task.space.actions)
             self.iterations = min(self._wanted, self.max_iterations)
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         idle, bench = {}, self.bench
         if self.policy.picks_own_actions:
             idle["epsilon"] = f"policy={bench.policy.name} explores in its own way"

@@ -30,8 +30,12 @@ def draw_policy_map(
     """`states` are all states, or those that episodes visited. `influence` ranks the features."""
     if task.map_rows:
         draw_grid(path, task, policy, play_route(task, policy, Meter()))
-    elif policy.space.discrete and not task.rows:
-        _draw_chart(path, policy, states if task.model is None else task.model.features)
+    elif policy.space.discrete and not task.dataset:
+        _draw_chart(
+            path,
+            policy,
+            states if task.transition_model is None else task.transition_model.features,
+        )
     else:
         _draw_plane(path, policy, states, influence)
     return path

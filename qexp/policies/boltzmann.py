@@ -52,7 +52,7 @@ class BoltzmannMachine(MachineKeys, ValueNetwork):  # type: ignore[misc]
     def remeasure(self) -> None:
         self._values.remeasure()
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         idle: dict[str, str] = {}
         if len(self.hidden) == 1:
             keys = "wiring", "coupling_scale", "coupling_rate"

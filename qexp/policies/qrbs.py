@@ -19,13 +19,14 @@ from qexp.evaluation.candidates import Candidates
 from qexp.policies.capabilities import BitGenome
 from qexp.quantum.files import circuit_files
 from qexp.quantum.inputs import KINDS, Inputs
-from qexp.rules import explanation, genes, words
-from qexp.rules.candidates import ClosedForms, MeasuredCircuits, candidates_on
-from qexp.rules.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
+from qexp.rules import explanation, words
 from qexp.rules.limits import require_few_actions
-from qexp.rules.redundancy import without_idle_rules
-from qexp.rules.source import decide_source
-from qexp.rules.systems import UNUSED, RuleSystems
+from qexp.rules.soft import genes
+from qexp.rules.soft.candidates import ClosedForms, MeasuredCircuits, candidates_on
+from qexp.rules.soft.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
+from qexp.rules.soft.redundancy import without_idle_rules
+from qexp.rules.soft.source import decide_source
+from qexp.rules.soft.systems import UNUSED, RuleSystems
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit

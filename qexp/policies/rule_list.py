@@ -67,7 +67,7 @@ class RuleList(Polishable, Imitator, Written):
         is_free = controls is not None and controls.continuous and not controls.levels_asked
         return is_free and self.conclusions != "levels"
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         if (controls := self.space.controls) is None or not controls.continuous:
             return {"conclusions": "no action is continuous"}
         return {"conclusions": "env.action_levels selects levels"} if controls.levels_asked else {}

@@ -125,7 +125,7 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
             )
         return own
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         own, idle = self.model.own, dict[str, str]()
 
         def unless(used: object, reason: str, *keys: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from qexp.backends.paid import BUDGET_KEYS
+from qexp.backends.devices.paid import BUDGET_KEYS
 from qexp.core.arrays import Array, Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError, describe

@@ -9,9 +9,9 @@ from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.exact import action_tables, exact_returns
 from qexp.evaluation.objective import Objective
-from qexp.rules.candidates import ClosedForms
-from qexp.rules.diagrams import Diagrams
-from qexp.rules.systems import UNUSED, RuleSystems
+from qexp.rules.soft.candidates import ClosedForms
+from qexp.rules.soft.diagrams import Diagrams
+from qexp.rules.soft.systems import UNUSED, RuleSystems
 
 TWIN_EPISODES, GYMNASIUM_EPISODES = 2000, 30
 
@@ -26,11 +26,13 @@ def without_each_rule(system: RuleSystems) -> Candidates:
 
 def with_worths(lines: list[str], variants: Candidates, task: Task) -> list[str]:
     """A heading, and each rule's line with the return that is lost without it."""
-    if task.model is not None:
-        returns = exact_returns(task.model, action_tables(variants, task.model, task.space))[0]
+    if task.transition_model is not None:
+        returns = exact_returns(
+            task.transition_model, action_tables(variants, task.transition_model, task.space)
+        )[0]
         method = "exact"
     else:
-        episodes = TWIN_EPISODES if task.rows or task.simulation.twin else GYMNASIUM_EPISODES
+        episodes = TWIN_EPISODES if task.dataset or task.simulation.twin else GYMNASIUM_EPISODES
         seeds, method = episode_seeds(0, Stream.EXPLAIN, episodes), f"over {episodes} episodes"
         returns = Objective(task, Meter())(variants, seeds).returns.mean(axis=1)
     worths = enumerate(zip(lines, returns[0] - returns[1:], strict=True), 1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from qexp.envs.spaces.space import UNSEEN, Feature, Space, date_text
 from qexp.quantum.inputs import ARCTAN, BIT, SCALE, STEP, Inputs
-from qexp.rules.systems import RuleSystems
+from qexp.rules.soft.systems import RuleSystems
 
 MAX_LISTED_VALUES = 1024
 

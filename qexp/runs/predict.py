@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from qexp.core.errors import InputError
 from qexp.core.notices import warn
 from qexp.envs.tables.cells import frame_cells, read_cells
-from qexp.envs.tables.learned import Learned, unknown_cells
+from qexp.envs.tables.seen_rows import SeenRows, unknown_cells
 from qexp.envs.tables.sheet import Notation, Sheet
 from qexp.envs.tables.values import Cell, scaled, text_of
 from qexp.envs.tables.workbook import Percentage, Uncomputed
@@ -29,7 +29,7 @@ class Predictions:
     """`rows` is the path of a file, or anything that pandas makes a DataFrame of."""
 
     def __init__(
-        self, policy: Policy, rows: Any, notation: Notation, learned: Sequence[Learned] = ()
+        self, policy: Policy, rows: Any, notation: Notation, learned: Sequence[SeenRows] = ()
     ) -> None:
         space, uses, self._frame = policy.space, used_features(policy), None
         if isinstance(rows, str | os.PathLike):

@@ -31,10 +31,10 @@ class NoTwin(Automatic):
     """Training steps the real env, and knows nothing of its model."""
 
     def for_training(self, task: Task) -> Task:
-        if task.rows:
+        if task.dataset:
             return task
         real = copy.copy(task)
-        real.model, real.mark = None, task.mark
+        real.transition_model, real.reward_threshold = None, task.reward_threshold
         real.simulation = Simulation("gymnasium", f"twin={self.name} was chosen")
         return real
 

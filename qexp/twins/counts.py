@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.playing.model import END, Model
+from qexp.envs.playing.transition_model import END, TransitionModel
 from qexp.envs.spaces.space import Space
 from qexp.twins.evidence import Evidence, with_masks
 
@@ -55,9 +55,9 @@ class Counts:
         features = np.ascontiguousarray(self._states[:, : len(space.features)])
         start = np.bincount(starts, minlength=shape[0]) / len(starts)
         chance, successor, reward = (a.reshape(*shape, -1) for a in (chance, successor, reward))
-        self.model = Model(features, start, chance, successor, reward, evidence.horizon)
+        self.model = TransitionModel(features, start, chance, successor, reward, evidence.horizon)
 
-    def predictor(self) -> Model:
+    def predictor(self) -> TransitionModel:
         """There an untried action ends the episode, so that its cost does not swamp a forecast."""
         model, untried = self.model, self._tries[..., None] == 0
         successor, reward = np.where(untried, END, model.successor), model.reward * ~untried

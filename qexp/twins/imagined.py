@@ -8,11 +8,11 @@ from scipy.spatial import KDTree
 from qexp.core.arrays import Array
 from qexp.core.cost import Meter
 from qexp.core.errors import InputError
-from qexp.envs.playing.conduct import Conduct
+from qexp.envs.playing.checks import EnvChecks
 from qexp.envs.playing.copies import MAX_COPIES
-from qexp.envs.playing.model import Model
 from qexp.envs.playing.recipe import Env
 from qexp.envs.playing.simulation import Simulation
+from qexp.envs.playing.transition_model import TransitionModel
 from qexp.envs.playing.twin import Twin
 from qexp.envs.task import Task
 from qexp.evaluation.objective import fastest_batch
@@ -29,12 +29,19 @@ class Imagined(Task):
 
     can_set_state = deterministic = False
 
-    def __init__(self, real: Task, twin: Twin | Model, horizon: int, mark: float | None) -> None:
+    def __init__(
+        self, real: Task, twin: Twin | TransitionModel, horizon: int, mark: float | None
+    ) -> None:
         super().__init__(id=real.id, name=real.name)
         self.space = self.declared_space = real.space
-        self.recipe, self.conduct, self.own_limit, self.mark = real.recipe, Conduct(), horizon, mark
-        self.model = twin if isinstance(twin, Model) else None
-        path, compiled = ("table", None) if isinstance(twin, Model) else ("twin", twin)
+        self.recipe, self.checks, self.own_limit, self.reward_threshold = (
+            real.recipe,
+            EnvChecks(),
+            horizon,
+            mark,
+        )
+        self.transition_model = twin if isinstance(twin, TransitionModel) else None
+        path, compiled = ("table", None) if isinstance(twin, TransitionModel) else ("twin", twin)
         self.simulation = Simulation(path, "it was learned", compiled)
 
     def copies(self, meter: Meter, width: int = MAX_COPIES) -> Any:

@@ -76,7 +76,7 @@ class Rounds(Optimizer):
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        if bench.task.rows:
+        if bench.task.dataset:
             raise InputError("A table's rows need no twin. Leave out twin=learned.")
         if bench.meter.budget.env_steps is None:
             raise InputError("twin=learned shares out budget.env_steps. Give it a number.")
@@ -110,7 +110,7 @@ class Rounds(Optimizer):
         with self._sparing_the_last_stage():
             self._referee.baseline = self._real.at_random(RANDOM_SHARE * self._steps_left)
             if self._trained:
-                self._referee.champion = self._returns_on_entering()
+                self._referee.best_policy = self._returns_on_entering()
 
     def _returns_on_entering(self) -> list[float]:
         bench, steps = self.bench, JUDGING_SHARE * self._steps_left / self.keys.rounds
@@ -230,26 +230,26 @@ class Rounds(Optimizer):
         if returns and not (self._on_real or self._curious):
             referee.note(self._predicted(self._twins.for_predicting, learner), returns)
         if to_json(learner.parameters()) == to_json(policy.parameters()):
-            referee.champion += returns
+            referee.best_policy += returns
         elif returns or not self._trained:
-            if not referee.accepts(returns) and len(referee.champion) < SURE_EPISODES:
-                referee.champion += real.returns_of(policy, 0) if not self._curious else []
+            if not referee.accepts(returns) and len(referee.best_policy) < SURE_EPISODES:
+                referee.best_policy += real.returns_of(policy, 0) if not self._curious else []
             if referee.accepts(returns):
                 policy.load(copy.deepcopy(learner.parameters()))
-                referee.champion = returns
+                referee.best_policy = returns
         self._trained, self._round = True, self._round + 1
         self._weights = None if self._on_real else self._twins.weights
         real.explore(learner, end - real.steps)
         while is_last and self._steps_left > 0 and self.bench.meter.left:
-            referee.champion += real.returns_of(policy, 0)
+            referee.best_policy += real.returns_of(policy, 0)
         episodes_left = self._steps_left * real.begun / max(1, self.bench.meter.steps)
         self._on_real |= referee.distrusts_twin and episodes_left >= FALLBACK_EPISODES
 
     def _predicted(self, task: Task, policy: Policy) -> float:
         meter = Meter()
-        if task.model is not None:
-            (actions,) = action_tables(policy.as_candidates(), task.model, task.space)
-            return exact_return(task.model, actions)
+        if task.transition_model is not None:
+            (actions,) = action_tables(policy.as_candidates(), task.transition_model, task.space)
+            return exact_return(task.transition_model, actions)
         seeds = episode_seeds(self.bench.seed, Stream.VALIDATION, PREDICTED_EPISODES)
         mean = Objective(task, meter).mean_return(policy.as_candidates(), seeds)
         self.bench.cost.twin_steps += meter.cost.curve_steps
@@ -258,7 +258,7 @@ class Rounds(Optimizer):
     @property
     def done(self) -> bool:
         may_stop = getattr(self.optimizer, "early_stop", False)
-        return may_stop and self._referee.confirms(self.bench.task.mark)
+        return may_stop and self._referee.confirms(self.bench.task.reward_threshold)
 
     @property
     def keeps_best(self) -> bool:
@@ -266,10 +266,10 @@ class Rounds(Optimizer):
 
     def report(self) -> dict[str, float]:
         referee = self._referee
-        if not referee.champion:
+        if not referee.best_policy:
             baseline = referee.baseline or [self.bench.training_return(counted=False)]
             return {"train/mean": fmean(baseline)}
-        metrics = dict.fromkeys(["train/mean", "validation/mean"], fmean(referee.champion))
+        metrics = dict.fromkeys(["train/mean", "validation/mean"], fmean(referee.best_policy))
         # Once training has gone back to real steps, the twin's last round says nothing of it.
         if referee.rounds and not self._on_real:
             latest = referee.rounds[-1]

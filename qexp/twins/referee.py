@@ -22,21 +22,23 @@ class Referee:
 
     #: The returns of random play, and of the champion.
     baseline: list[float] = field(default_factory=list)
-    champion: list[float] = field(default_factory=list)
+    best_policy: list[float] = field(default_factory=list)
     #: For each round in a twin: the `predicted` and the `real` return, and so on.
     rounds: list[Data] = field(default_factory=list)
 
     def accepts(self, returns: list[float]) -> bool:
-        if not self.champion:
+        if not self.best_policy:
             return True
         # A failing policy scatters widely, which must not excuse it.
-        error = pstdev(self.champion) * math.sqrt(1 / len(returns) + 1 / len(self.champion))
-        return fmean(returns) >= fmean(self.champion) - CLEARLY * error
+        error = pstdev(self.best_policy) * math.sqrt(1 / len(returns) + 1 / len(self.best_policy))
+        return fmean(returns) >= fmean(self.best_policy) - CLEARLY * error
 
     def note(self, predicted: float, returns: list[float]) -> None:
         """Call it before the champion changes."""
         real, error = fmean(returns), pstdev(returns) / math.sqrt(len(returns))
-        known = max(fmean(own) for own in (self.baseline or returns, self.champion or [-math.inf]))
+        known = max(
+            fmean(own) for own in (self.baseline or returns, self.best_policy or [-math.inf])
+        )
         promised = predicted - fmean(self.baseline or returns)
         vain = predicted - real > max(promised, 0) / 2 + CLEARLY * error and real <= known + error
         self.rounds.append(
@@ -49,7 +51,7 @@ class Referee:
         return sum(each["vain"] for each in self.rounds[-VAIN_ROUNDS:]) == VAIN_ROUNDS
 
     def confirms(self, mark: float | None) -> bool:
-        if mark is None or len(self.champion) < EPISODES_TO_STOP:
+        if mark is None or len(self.best_policy) < EPISODES_TO_STOP:
             return False
-        error = pstdev(self.champion) / math.sqrt(len(self.champion))
-        return fmean(self.champion) - CLEARLY * error >= mark
+        error = pstdev(self.best_policy) / math.sqrt(len(self.best_policy))
+        return fmean(self.best_policy) - CLEARLY * error >= mark

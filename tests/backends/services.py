@@ -219,7 +219,7 @@ class Ibm(Service):
         from qiskit_ibm_runtime import IBMBackend
         from qiskit_ibm_runtime.api.client import RuntimeClient
 
-        from qexp.backends.forms import fake_device
+        from qexp.backends.transpiled.forms import fake_device
 
         client = RuntimeClient(
             SimpleNamespace(

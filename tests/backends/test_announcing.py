@@ -3,7 +3,7 @@
 import pytest
 
 import qexp
-from qexp.backends.paid import Paid
+from qexp.backends.devices.paid import Paid
 
 WORDS = "env=grid_4x3", "policy=rbm", "backend=dwave", "backend.solver=mock", "evaluation.points=1"
 

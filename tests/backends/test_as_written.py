@@ -14,8 +14,8 @@ from qiskit.quantum_info import Statevector, random_unitary
 from qiskit_aer import noise
 
 import qexp
-from qexp.backends import sampled
-from qexp.backends.forms import Form, fake_device, instructions_per_qubit
+from qexp.backends.transpiled import sampled
+from qexp.backends.transpiled.forms import Form, fake_device, instructions_per_qubit
 from qexp.circuits.definition import Definition
 from qexp.circuits.from_qiskit import from_qiskit
 from qexp.circuits.simulator import Simulator
@@ -191,7 +191,7 @@ def test_single_shots_on_aer_relax_too(monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("widest", [11, 0])
 def test_a_qubit_relaxes_in_ibms_local_mode(monkeypatch, widest):
-    monkeypatch.setattr("qexp.backends.ibm_local.MAX_DENSITY_QUBITS", widest)
+    monkeypatch.setattr("qexp.backends.devices.ibm_local.MAX_DENSITY_QUBITS", widest)
     circuit = flipped()
     circuit.delay(96, 0, "us")
     circuit.cx(0, 1, label="any")

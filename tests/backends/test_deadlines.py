@@ -6,11 +6,11 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit_aer import AerSimulator
 
-from qexp.backends import aer_calls
 from qexp.backends.neal import Neal
-from qexp.backends.noise import Noise
-from qexp.backends.scheduling import Durations
+from qexp.backends.simulators import aer_calls
+from qexp.backends.simulators.noise import Noise
 from qexp.backends.sqa import PathIntegral
+from qexp.backends.transpiled.scheduling import Durations
 from qexp.core.cost import Cost
 from qexp.core.deadline import OutOfTime
 from qexp.quantum.ising import Ising
@@ -60,5 +60,5 @@ def test_an_anneal_of_many_minutes_is_abandoned(monkeypatch, name):
 @pytest.mark.parametrize("name", ["neal", "sqa"])
 def test_an_anneal_that_could_be_abandoned_gives_the_same_reads(monkeypatch, name):
     plain = annealer(name, reads=3, sweeps=5).spins(CHAIN, 1)
-    monkeypatch.setattr("qexp.backends.annealer._SHORT_CALL", 0)
+    monkeypatch.setattr("qexp.backends.annealers.base._SHORT_CALL", 0)
     assert (annealer(name, reads=3, sweeps=5).spins(CHAIN, 1) == plain).all()

@@ -16,7 +16,7 @@ from qiskit_aer import noise
 
 import qexp
 from qexp.backends.base import Backend
-from qexp.backends.forms import fake_device
+from qexp.backends.transpiled.forms import fake_device
 from qexp.circuits import blocks, shifts
 from qexp.circuits.from_qiskit import shiftable
 from qexp.circuits.noisy import table

@@ -86,11 +86,11 @@ def test_the_local_device_takes_several_bound_circuits(monkeypatch, wide):
     from qiskit.circuit import Parameter
     from qiskit.primitives import BackendSamplerV2
 
-    from qexp.backends.ibm_local import LocalDevice
-    from qexp.backends.noise import Noise
-    from qexp.backends.scheduling import Durations
+    from qexp.backends.devices.ibm_local import LocalDevice
+    from qexp.backends.simulators.noise import Noise
+    from qexp.backends.transpiled.scheduling import Durations
 
-    monkeypatch.setattr("qexp.backends.ibm_local.MAX_DENSITY_QUBITS", 0 if wide else 11)
+    monkeypatch.setattr("qexp.backends.devices.ibm_local.MAX_DENSITY_QUBITS", 0 if wide else 11)
     circuit = QuantumCircuit(1)
     circuit.rx(Parameter("angle"), 0)
     circuit.measure_all()
@@ -136,7 +136,7 @@ def test_a_missing_extra_is_named(cli, monkeypatch, module, words, package):
 def test_a_problem_must_fit_the_solvers_time_and_coupling_groups(cli):
     import dimod
 
-    from qexp.backends.embedding import fitting_scale
+    from qexp.backends.annealers.embedding import fitting_scale
 
     words = *DWAVE, "backend.budget=1", "backend.reads=9000"
     assert "at most 1 s. Lower backend.reads to 3517" in cli(*words, status=2).err

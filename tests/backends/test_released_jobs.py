@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from qexp.backends.ledger import Ledger
+from qexp.backends.devices.ledger import Ledger
 from tests.conftest import RELEASED
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qexp.rules.candidates import MeasuredCircuits
+from qexp.rules.soft.candidates import MeasuredCircuits
 from tests.paper import observations_of, paper_policy
 
 

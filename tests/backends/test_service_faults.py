@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import qexp
-from qexp.backends.paid import SecondsSpent
+from qexp.backends.devices.paid import SecondsSpent
 from qexp.cli.main import execute
 from qexp.core.deadline import OutOfTime, time_limit
 from qexp.core.errors import QexpError
@@ -28,7 +28,7 @@ class Killed(BaseException):
 def brisk(monkeypatch):
     for module in ("training", "resuming"):
         monkeypatch.setattr(f"qexp.api.{module}.announce", lambda *_, **__: None)
-    monkeypatch.setattr("qexp.backends.paid.FIRST_POLL", 0)
+    monkeypatch.setattr("qexp.backends.devices.paid.FIRST_POLL", 0)
 
 
 @pytest.fixture
@@ -161,7 +161,7 @@ def test_a_long_queue_outlasts_more_faults_than_retries(service):
 
 
 def test_a_deadline_ends_the_wait_in_a_queue_and_keeps_the_job(service, monkeypatch):
-    monkeypatch.setattr("qexp.backends.paid.FIRST_POLL", 0.01)
+    monkeypatch.setattr("qexp.backends.devices.paid.FIRST_POLL", 0.01)
     backend, service.waits = opened(service), 10**9
     monkeypatch.setattr("qexp.core.deadline.time_is_up", lambda: bool(service.jobs))
     with pytest.raises(OutOfTime), time_limit(1):
@@ -254,7 +254,7 @@ DBM += ["optimizer.iterations=12"]
 def test_any_faults_leave_a_run_that_resumes_and_pays_once(
     request, monkeypatch, name, setting, step
 ):
-    from qexp.backends.ledger import Ledger
+    from qexp.backends.devices.ledger import Ledger
 
     service, rng, write = request.getfixturevalue(name), random.Random(0), Ledger.write
 

@@ -14,7 +14,7 @@ from scipy.special import logsumexp
 
 from qexp.experiment.retest import final_task
 from qexp.explain.decision_list import exact_list
-from qexp.rules.systems import choose
+from qexp.rules.soft.systems import choose
 from qexp.runs.policy_file import write_policy
 from tests.own_envs import GUESS
 from tests.paper import RULES, observations_of, parts_for, set_rules

@@ -67,8 +67,8 @@ def test_a_lake_that_draws_its_map_has_no_exact_score(train):
 
 
 def test_a_test_that_contradicts_the_model_is_not_solved(train, monkeypatch):
-    firm = Task(id="FrozenLake-v1", kwargs={"is_slippery": False}).model
-    monkeypatch.setattr(Task, "model", firm)
+    firm = Task(id="FrozenLake-v1", kwargs={"is_slippery": False}).transition_model
+    monkeypatch.setattr(Task, "transition_model", firm)
     with pytest.warns(QexpWarning, match="contradicts"):
         result = train("env=frozenlake_slippery", "evaluation.episodes=100").result
     assert result["solved"] is False and result["test"]["exact"] is None

@@ -77,5 +77,7 @@ def test_exploring_starts_try_every_action_in_every_state_that_can_be_reached():
         collector.begin(anew=True)
         step = collector.step(np.array([starts.action]), ONLY_SLOT)
         tried.add((*step.before[0], step.actions.item()))
-    assert tried == {(*state, action) for state in task.model.features for action in range(4)}
+    assert tried == {
+        (*state, action) for state in task.transition_model.features for action in range(4)
+    }
     assert (meter.cost.env_steps, meter.access) == (200, ["state"])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import qexp
-from qexp.experiment.fit import Fit
+from qexp.experiment.loop import TrainingLoop
 from tests.conftest import RELEASED
 from tests.paper import parts_for
 
@@ -103,7 +103,7 @@ def test_a_spent_budget_can_be_raised(train, cli, policy):
 def test_a_stage_sets_optimizer_keys_for_itself_alone(cli):
     stages = "curriculum.stages=[{at:0},{at:0.3,optimizer:{epsilon:0.9}},{at:0.6}]"
     parts = parts_for("policy=table", "optimizer.iterations=30", stages)
-    seen = {row["stage"]: parts.optimizer.epsilon for row in Fit(parts).run() if row}
+    seen = {row["stage"]: parts.optimizer.epsilon for row in TrainingLoop(parts).run() if row}
     assert seen == {0: 0.05, 1: 0.9, 2: 0.05}
     for change, words in (("epsilom:1", "Did you mean epsilon"), ("iterations:1", "whole run")):
         line = f"curriculum.stages=[{{at:0,optimizer:{{{change}}}}}]"

@@ -64,7 +64,7 @@ def test_a_small_td_step_closes_that_share_of_the_error(wiring):
 def test_td_never_reads_the_model_to_learn(train, monkeypatch):
     setting = "env=grid_5x3", "env.p=0.9", "policy=table", "optimizer.iterations=500"
     with_model = train(*setting).policy.table
-    monkeypatch.setattr("qexp.envs.playing.model.model_of", lambda *_: None)
+    monkeypatch.setattr("qexp.envs.playing.transition_model.model_of", lambda *_: None)
     assert (train(*setting).policy.table == with_model).all()
 
 

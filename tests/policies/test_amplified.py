@@ -21,9 +21,9 @@ GRID = {"layout": ["S.", "PG"], "max_steps": 4}
 
 def weighed(seed, slack):
     task = Task(id="qexp/Grid-v0", kwargs=GRID)
-    rewarded = Rewarded(task.model, slack)
+    rewarded = Rewarded(task.transition_model, slack)
     rewarded.weigh(weights := np.random.default_rng(seed).uniform(1, 5, (3, 4)))
-    cells = (task.model.features @ [2, 1]).astype(int).tolist()
+    cells = (task.transition_model.features @ [2, 1]).astype(int).tolist()
     return rewarded, dict(zip(cells, weights / weights.sum(axis=1, keepdims=True), strict=True))
 
 

@@ -213,7 +213,7 @@ def test_entanglement_is_taken_out_of_the_users_circuit_and_stays_out():
         )
         policy = qexp.load(run.path).policy
         assert policy.expectations(OBSERVATION)[0] == pytest.approx(z, abs=1e-5)
-        assert "entanglement" not in policy.idle_keys()
+        assert "entanglement" not in policy.keys_without_effect()
 
 
 def test_an_earlier_run_keeps_the_entanglers_that_it_was_trained_with(train):

@@ -4,7 +4,7 @@ from qiskit.quantum_info import Statevector
 
 import qexp
 from qexp.experiment.scoring import final_test
-from qexp.rules.systems import choose
+from qexp.rules.soft.systems import choose
 from tests.paper import RULES, observations_of, paper_policy, parts_for, set_rules
 
 

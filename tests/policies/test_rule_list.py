@@ -9,8 +9,8 @@ import qexp
 from qexp.backends.aer_noisy import AerNoisy
 from qexp.backends.aer_shots import OnAer
 from qexp.backends.base import ones_in
-from qexp.backends.forms import Form, Logical, Pub
 from qexp.backends.requests import Request
+from qexp.backends.transpiled.forms import Form, Logical, Pub
 from qexp.config.composer import Composer
 from qexp.core.cost import Cost
 from qexp.core.notices import QexpWarning

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from qexp.backends.annealer import cooling
+from qexp.backends.annealers.base import cooling
 from qexp.backends.neal import Neal
 from qexp.backends.sqa import PathIntegral
 from qexp.core.cost import Cost

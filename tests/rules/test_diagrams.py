@@ -9,11 +9,11 @@ from qexp.backends.aer import Aer
 from qexp.core.cost import Cost
 from qexp.evaluation.rollout import outputs_of
 from qexp.quantum.inputs import BIT, SCALE, Inputs
-from qexp.rules.candidates import MeasuredCircuits, candidates_on
-from qexp.rules.diagrams import Diagrams
-from qexp.rules.program import program_of
-from qexp.rules.redundancy import without_idle_rules
-from qexp.rules.systems import UNUSED, RuleSystems, choose
+from qexp.rules.soft.candidates import MeasuredCircuits, candidates_on
+from qexp.rules.soft.diagrams import Diagrams
+from qexp.rules.soft.program import program_of
+from qexp.rules.soft.redundancy import without_idle_rules
+from qexp.rules.soft.systems import UNUSED, RuleSystems, choose
 
 seeds = st.integers(0, 2**32)
 

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qexp.rules.genes import change_a_rule, draws_needed, targets_of
-from qexp.rules.systems import UNUSED
+from qexp.rules.soft.genes import change_a_rule, draws_needed, targets_of
+from qexp.rules.soft.systems import UNUSED
 
 
 @given(st.integers(0, 2**32), st.integers(1, 9), st.integers(1, 6), st.integers(2, 7))

@@ -107,7 +107,7 @@ def test_counts_approach_the_true_table_of_frozenlake():
 
 
 def test_a_later_policy_takes_over_unless_it_is_clearly_worse():
-    referee = Referee(champion=[10.0, 12.0, 8.0, 10.0])
+    referee = Referee(best_policy=[10.0, 12.0, 8.0, 10.0])
     assert referee.accepts([9.0, 10.0])
     assert not referee.accepts([-50.0, 12.0])
 
@@ -117,6 +117,6 @@ def test_a_twin_is_distrusted_only_after_promises_that_brought_nothing():
     for gain in 1.0, 2.0, 3.0:
         vain.note(100, [0.0])
         useful.note(100, [gain])
-        useful.champion = [gain]
+        useful.best_policy = [gain]
     assert vain.distrusts_twin
     assert not useful.distrusts_twin

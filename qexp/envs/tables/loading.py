@@ -16,8 +16,10 @@ from qexp.envs.spaces.space import MAX_ACTIONS, Feature, Schema, Space
 from qexp.envs.tables.cells import MAX_CELLS, Cells, filled, frame_cells, read_cells
 from qexp.envs.tables.columns import Column
 from qexp.envs.tables.labels import control_of, holds_numbers, strata_of, stray_row, total_row
-from qexp.envs.tables.learned import (
-    Learned,
+from qexp.envs.tables.rows import Rows, balanced, split
+from qexp.envs.tables.schema import Survey, in_order, with_ranges
+from qexp.envs.tables.seen_rows import (
+    SeenRows,
     categories_of,
     kinds_of,
     recognised,
@@ -25,8 +27,6 @@ from qexp.envs.tables.learned import (
     row_marks,
     unknown_cells,
 )
-from qexp.envs.tables.rows import Rows, balanced, split
-from qexp.envs.tables.schema import Survey, in_order, with_ranges
 from qexp.envs.tables.sheet import Notation, Sheet, is_percentage
 from qexp.envs.tables.values import GAP_WORDS, UNSEEN, caseless, is_gap, places_of, text_of
 
@@ -41,7 +41,7 @@ class Past:
 
     #: One without a `table` was stored by a release that split rows singly, and is read as then.
     space: Space | None = field(default=None, repr=False)
-    learned: tuple[Learned, ...] = field(default=(), repr=False)
+    learned: tuple[SeenRows, ...] = field(default=(), repr=False)
     purpose: Literal["training", "test", "explanation"] = "training"
     #: As `Schema.typed`, where there is no `space` to say it.
     typed: bool = field(default=True, repr=False)
@@ -77,7 +77,7 @@ class Loaded:
     space: Space
     rows: Rows
     digest: str
-    learned: Learned
+    learned: SeenRows
     #: [test row]: equal for equal rows.
     test_groups: Array
     #: What was left out, and then how the rest was read. Neither holds a feature's cell.
@@ -352,7 +352,7 @@ class _Loader:
             content = values[order].astype(kind).tobytes() + labels[order].tobytes()
         digest = hashlib.sha256(content).hexdigest()[:16]
         categories = categories_of(sheet, features)
-        learned = Learned(kinds, bool(few), np.unique(marks[used]).tobytes(), categories)
+        learned = SeenRows(kinds, bool(few), np.unique(marks[used]).tobytes(), categories)
         if reading.balanced and not testing:
             train, validation = balanced(train, labels), balanced(validation, labels)
             if len(train) * len(features) > 5 * MAX_CELLS:

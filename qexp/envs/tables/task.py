@@ -147,20 +147,20 @@ class LabelledTable(Task):
         return settings
 
     @property
-    def rows(self) -> Rows | None:
+    def dataset(self) -> Rows | None:
         return None if self.wrappers else self.loaded.rows
 
     @property
     def examples(self) -> tuple[Array, Array] | None:
-        return self.rows.examples(self.space) if self.rows else None
+        return self.dataset.examples(self.space) if self.dataset else None
 
     @property
     def finite(self) -> bool:
-        return self.rows is not None
+        return self.dataset is not None
 
     @cached_property
     def simulation(self) -> Simulation:
-        if self.rows is None:
+        if self.dataset is None:
             return Simulation("gymnasium", "a wrapper may change what the env gives")
         return Simulation("rows", "each episode is one row")
 
@@ -178,6 +178,6 @@ class LabelledTable(Task):
         seeds: Array = 4 * (np.sort(order) if stream == Stream.TEST else order[:count]) + stream
         return seeds
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         keys = "features", "actions", "ranges", "digits", "max_steps", "action_ranges"
-        return super().idle_keys() | dict.fromkeys(keys, "the table decides that")
+        return super().keys_without_effect() | dict.fromkeys(keys, "the table decides that")

@@ -55,7 +55,7 @@ class Descent(Selecting, ABC):
         return 1 - self.bench.schedule.elapsed * self.anneal
 
     def _open_selector(self) -> None:
-        self.open_selector(self.bench.objective(), FIRST_ROUND, self.bench.task.mark)
+        self.open_selector(self.bench.objective(), FIRST_ROUND, self.bench.task.reward_threshold)
 
     def stage_changed(self, planned_iterations: int) -> None:
         self._age = 0
@@ -91,8 +91,8 @@ class Descent(Selecting, ABC):
         weights = self._adam.weights
         alone = self.policy.candidates(weights[None].astype(float)) if validated else None
         self.selector.challenge(weights, alone, -np.inf, self._age)
-        assert self.selector.champion is not None
-        self.policy.weights[:] = self.selector.champion.genome
+        assert self.selector.best_policy is not None
+        self.policy.weights[:] = self.selector.best_policy.genome
 
     @property
     def keeps_best(self) -> bool:

@@ -75,8 +75,8 @@ class OnPolicy(Descent, ABC):
     def _width(self) -> int:
         """How many of `envs` a budget of steps has room for."""
 
-    def idle_keys(self) -> dict[str, str]:
-        idle = super().idle_keys()
+    def keys_without_effect(self) -> dict[str, str]:
+        idle = super().keys_without_effect()
         if self.policy.head.groups[:, 1].all():
             idle |= dict.fromkeys(["spread", "spread_rate"], "no action is continuous")
         return idle | ({"critic_rate": "there is no critic"} if self.critic is None else {})

@@ -92,7 +92,7 @@ class Appraisal(Objective):
         """The mean return of the latest episodes that were played, exploring steps included."""
         return self._collector.recent_return()
 
-    def learn(self, champion: Candidates, score: float) -> None:
+    def learn(self, best_policy: Candidates, score: float) -> None:
         """Fit the critic to all steps, and draw new states from the later half of them."""
         bench, steps = self._bench, self._replay.everything()
         rate = FIRST_RATE + (LAST_RATE - FIRST_RATE) * bench.schedule.elapsed
@@ -107,7 +107,7 @@ class Appraisal(Objective):
             regrets = np.where(masks, regrets, np.take_along_axis(regrets, instead[:, None], 1))
         endings = int(np.count_nonzero(steps.terminated | steps.truncated))
         losses = regrets * min(count / max(1, endings), self.task.step_limit)
-        own = self._of_decisions(losses, champion.decide(states)).mean()
+        own = self._of_decisions(losses, best_policy.decide(states)).mean()
         self.states, self._returns = states, score + own - losses
 
     def _parts(self) -> Data:

@@ -44,7 +44,9 @@ class SearchKeys(Selecting, ABC):
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
         self.policy = cast(BitGenome, bench.policy)
-        if self.fitness == "exact" and (bench.final_task.model is None or bench.backend.noisy):
+        if self.fitness == "exact" and (
+            bench.final_task.transition_model is None or bench.backend.noisy
+        ):
             raise InputError(
                 "optimizer.fitness=exact needs an env with a known model and a backend without "
                 "shots or noise. Use optimizer.fitness=sampled."
@@ -64,9 +66,13 @@ class SearchKeys(Selecting, ABC):
                 "Lower optimizer.population or optimizer.episodes."
             )
 
-    def idle_keys(self) -> dict[str, str]:
-        bench, idle = self.bench, super().idle_keys()
-        if bench.final_task.model and self.fitness in ("auto", "exact") and not bench.backend.noisy:
+    def keys_without_effect(self) -> dict[str, str]:
+        bench, idle = self.bench, super().keys_without_effect()
+        if (
+            bench.final_task.transition_model
+            and self.fitness in ("auto", "exact")
+            and not bench.backend.noisy
+        ):
             keys = [
                 "episodes",
                 "common_seeds",

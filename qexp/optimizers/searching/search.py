@@ -15,7 +15,7 @@ from qexp.optimizers.searching.appraisal import GROUPS, Appraisal
 from qexp.optimizers.searching.keys import SearchKeys
 from qexp.optimizers.searching.pruning import Tolerance, pruned_strictly, pruned_within
 from qexp.optimizers.searching.seeding import first_genomes, weak_states
-from qexp.optimizers.selector import GENERATIONS, Champion
+from qexp.optimizers.selector import GENERATIONS, BestPolicy
 
 #: The columns of `ranks`, which decide in this order.
 FITNESS, COVERAGE, SMALLNESS = range(3)
@@ -53,7 +53,7 @@ class GenomeSearch(SearchKeys, ABC):
 
     @property
     def _fits_numbers(self) -> bool:
-        return bool((rows := self.bench.task.rows) and rows.numeric)
+        return bool((rows := self.bench.task.dataset) and rows.numeric)
 
     def stage_changed(self, planned_iterations: int) -> None:
         self._open_task()
@@ -66,9 +66,9 @@ class GenomeSearch(SearchKeys, ABC):
     def _open_task(self) -> None:
         bench, task, self._appraisal = self.bench, self.bench.task, None
         exact = self.fitness in ("auto", "exact") and not bench.backend.noisy
-        self._model = task.model if exact else None
+        self._model = task.transition_model if exact else None
         self._objective = bench.objective(only_gymnasium=self.fitness == "gymnasium")
-        goal = task.mark if self.target is None else self.target
+        goal = task.reward_threshold if self.target is None else self.target
         self.open_selector(self._objective, self.racing, goal, self._model)
         self._open_race()
 
@@ -89,7 +89,7 @@ class GenomeSearch(SearchKeys, ABC):
 
     def step(self) -> None:
         if not self._appraisal and self._needs_critic:
-            self.genomes[-1] = self._champion.genome
+            self.genomes[-1] = self._best_policy.genome
             self._unappraised = self.genomes.copy()
             self._judge_by(Appraisal(self.bench))
         if self._appraisal:
@@ -103,12 +103,12 @@ class GenomeSearch(SearchKeys, ABC):
         is_small = (
             2 * STEPS_BEFORE_CRITIC <= (bench.meter.budget.env_steps or 0) <= self.critic_up_to
         )
-        plays = self.fitness == "auto" and self._model is None and not bench.task.rows
+        plays = self.fitness == "auto" and self._model is None and not bench.task.dataset
         # Only real episodes may choose the champion, and a backend would charge for every state.
         can = selector.race is not None and bench.backend.pick(formula=True, circuits=False)
         can = can and Appraisal.suits(bench.task.space)
         is_due = bench.meter.steps >= STEPS_BEFORE_CRITIC and bench.schedule.elapsed < CRITIC_TRIAL
-        is_open = not selector.solved and bool(np.isfinite(self._champion.score))
+        is_open = not selector.solved and bool(np.isfinite(self._best_policy.score))
         return is_small and plays and can and is_due and is_open
 
     def _judge_by(self, appraisal: Appraisal | None) -> None:
@@ -122,7 +122,7 @@ class GenomeSearch(SearchKeys, ABC):
         if not meter.left:
             return
         is_last = selector.is_last_chance(meter.steps - before)
-        appraisal.learn(express(self._champion.genome[None]), self._champion.score)
+        appraisal.learn(express(self._best_policy.genome[None]), self._best_policy.score)
         self.policy.look_at(appraisal.states)
         self.rescore()
         for _ in range(ROUND_GENERATIONS):
@@ -136,7 +136,7 @@ class GenomeSearch(SearchKeys, ABC):
 
     def _drop_critic_if_vain(self) -> None:
         earlier = self._unappraised
-        if earlier is not None and np.array_equal(earlier[-1], self._champion.genome):
+        if earlier is not None and np.array_equal(earlier[-1], self._best_policy.genome):
             self.genomes = earlier
             self.policy.look_at(np.empty((0, len(self.bench.task.space.features))))
             self._judge_by(None)
@@ -172,9 +172,9 @@ class GenomeSearch(SearchKeys, ABC):
 
     def _noise(self, mean: Array, deviation: Array) -> float:
         """The deviation of one episode, for the best candidate."""
-        own, champion = float(deviation[mean.argmax()]), self.selector.champion
+        own, best_policy = float(deviation[mean.argmax()]), self.selector.best_policy
         # Training episodes that have been learned by heart show no noise.
-        return max(own, champion.deviation) if champion and self.bench.task.finite else own
+        return max(own, best_policy.deviation) if best_policy and self.bench.task.finite else own
 
     def _keep_best(self, genomes: Array, ranks: Array, newest_first: bool = False) -> None:
         fitness, coverage, smallness = ranks.T
@@ -220,7 +220,7 @@ class GenomeSearch(SearchKeys, ABC):
 
     def _challenge(self) -> None:
         leader = self._leader()
-        if (not self._cut and not self._appraisal) or self.selector.champion is None:
+        if (not self._cut and not self._appraisal) or self.selector.best_policy is None:
             self._offer(self.genomes[leader], float(self.ranks[leader, FITNESS]))
         if self._model is not None and self.exploring_starts:
             self._weak = weak_states(self.policy, self.genomes[leader], self._model)
@@ -235,9 +235,9 @@ class GenomeSearch(SearchKeys, ABC):
         return -float(self.policy.sizes(genome[None])[0])
 
     @property
-    def _champion(self) -> Champion:
-        assert self.selector.champion is not None
-        return self.selector.champion
+    def _best_policy(self) -> BestPolicy:
+        assert self.selector.best_policy is not None
+        return self.selector.best_policy
 
     @property
     def _overfitted(self) -> bool:
@@ -246,8 +246,8 @@ class GenomeSearch(SearchKeys, ABC):
         return bool(best == worst) and self.selector.passes(best, 0) and not self.selector.solved
 
     def report(self) -> dict[str, float]:
-        if self._champion.genome is not self._adopted:
-            self._adopted = self._champion.genome
+        if self._best_policy.genome is not self._adopted:
+            self._adopted = self._best_policy.genome
             self.policy.adopt(self._adopted)
         scored = self.ranks[np.isfinite(self.ranks[:, FITNESS]), FITNESS]
         if not len(scored):
@@ -257,7 +257,7 @@ class GenomeSearch(SearchKeys, ABC):
             # A critic's scores are estimates, which can pass any return that is possible.
             played = self._appraisal.recent_return()
             metrics = {"critic/best": best, "critic/population_mean": mean}
-            metrics["train/mean"] = self._champion.score if played is None else played
+            metrics["train/mean"] = self._best_policy.score if played is None else played
         else:
             metrics = {"train/mean": best, "train/population_mean": mean}
         return metrics | self.selector.metrics()
@@ -266,11 +266,11 @@ class GenomeSearch(SearchKeys, ABC):
         # Under noise a lucky measurement would pass for a harmless simplification.
         if self.prune and not self.bench.backend.noisy:
             with contextlib.suppress(OutOfTime):
-                self._prune_champion()
-        champion = self._champion
-        self.policy.adopt(champion.genome)
-        is_return = np.isfinite(champion.fitness) and not self._appraisal
-        mean = {"mean": champion.fitness} if is_return else {}
+                self._prune_best_policy()
+        best_policy = self._best_policy
+        self.policy.adopt(best_policy.genome)
+        is_return = np.isfinite(best_policy.fitness) and not self._appraisal
+        mean = {"mean": best_policy.fitness} if is_return else {}
         kind = "exact" if self._model else "critic" if self._appraisal else "sampled"
         return mean | {"fitness": kind} | self.selector.metrics()
 
@@ -293,13 +293,13 @@ class GenomeSearch(SearchKeys, ABC):
         end = meter.steps + max(PRUNING_SHARE * meter.steps, PRUNING_STEPS) if is_slow else np.inf
         return pruned_within(self.policy, genome, judge, tolerance, lambda: meter.steps < end)
 
-    def _prune_champion(self) -> None:
-        genome = self._pruned(self._champion.genome, self._judge_of_pruning())
-        if genome is not self._champion.genome:
+    def _prune_best_policy(self) -> None:
+        genome = self._pruned(self._best_policy.genome, self._judge_of_pruning())
+        if genome is not self._best_policy.genome:
             # The scores so far are another policy's, also if time runs out before it has its own.
-            self.selector.champion = Champion(genome, -np.inf, -np.inf, 0)
+            self.selector.best_policy = BestPolicy(genome, -np.inf, -np.inf, 0)
             self._offer(genome, -np.inf)
-            self._champion.fitness = float(self._score(genome[None])[0, FITNESS])
+            self._best_policy.fitness = float(self._score(genome[None])[0, FITNESS])
 
     def state(self) -> Data:
         population = {"genomes": self.genomes, "ranks": self.ranks, "cut": self._cut}
@@ -323,6 +323,6 @@ class GenomeSearch(SearchKeys, ABC):
             self._unappraised = state["unappraised"]
             self._open_race()
         self.selector.restore(state["selector"])
-        self._champion.preference = self._smallness(self._champion.genome)
+        self._best_policy.preference = self._smallness(self._best_policy.genome)
         if state["cache"]:
             self._training.restore(state["cache"])

@@ -5,7 +5,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import OutOfTime, seconds_left, time_limit
-from qexp.envs.playing.model import Model
+from qexp.envs.playing.transition_model import TransitionModel
 from qexp.evaluation.exact import action_tables, state_values
 from qexp.optimizers.base import Bench
 from qexp.policies.capabilities import BitGenome
@@ -35,7 +35,7 @@ def first_genomes(policy: BitGenome, bench: Bench, count: int, trained: Array | 
     return genomes
 
 
-def weak_states(policy: BitGenome, genome: Array, model: Model) -> Array:
+def weak_states(policy: BitGenome, genome: Array, model: TransitionModel) -> Array:
     """[state, feature]: all states, and twice as many again of those where `genome` does badly.
 
     A rule that mends the last few states would hardly ever be hit upon by chance.

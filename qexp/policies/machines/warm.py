@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from qexp.backends.annealer import Annealer
+from qexp.backends.annealers.base import Annealer
 from qexp.backends.base import Backend, SpinBackend
 from qexp.core.arrays import Array
 from qexp.encodings.base import Encoding, VectorEncoding

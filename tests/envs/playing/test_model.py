@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qexp.core.cost import Meter
-from qexp.envs.playing.model import END, Model
-from qexp.envs.playing.table import TableBatch
+from qexp.envs.playing.transition_batch import TransitionBatch
+from qexp.envs.playing.transition_model import END, TransitionModel
 from qexp.evaluation.actors import MemorylessActor
 from qexp.evaluation.episodes import play
 from qexp.evaluation.exact import exact_return, exact_returns
@@ -24,7 +24,7 @@ from tests.paper import parts_for
     ],
 )
 def test_optimum_is_the_known_one(env, optimum):
-    assert parts_for(f"env={env}").task.model.optimum == pytest.approx(optimum, abs=5e-5)
+    assert parts_for(f"env={env}").task.transition_model.optimum == pytest.approx(optimum, abs=5e-5)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_optimum_is_the_known_one(env, optimum):
 @pytest.mark.slow_after_first
 def test_exact_and_sampled_returns_agree_with_gymnasium(setting):
     task = parts_for(*setting.split()).task
-    model = task.model
+    model = task.transition_model
     table = dict(zip(map(tuple, model.features), model.action_values.argmax(axis=1), strict=True))
 
     def decide(features):
@@ -48,7 +48,7 @@ def test_exact_and_sampled_returns_agree_with_gymnasium(setting):
 
     exact = exact_return(model, decide(model.features))
     real = play(task.copies(Meter()), MemorylessActor(decide), np.arange(2000)).returns
-    batch = TableBatch(model, task.space, Meter(), 64)
+    batch = TransitionBatch(model, task.space, Meter(), 64)
     sampled = batch.follow(decide(model.features)[None], np.arange(100_000))[0][0]
     assert (play(batch, MemorylessActor(decide), np.arange(200)).returns == sampled[:200]).all()
     for returns in (real, sampled):
@@ -56,7 +56,7 @@ def test_exact_and_sampled_returns_agree_with_gymnasium(setting):
 
 
 def test_a_model_steps_aside_when_the_table_is_not_the_whole_story():
-    assert parts_for("env=taxi", "env.kwargs.fickle_passenger=true").task.model is None
+    assert parts_for("env=taxi", "env.kwargs.fickle_passenger=true").task.transition_model is None
 
 
 @given(st.integers(0, 2**32), st.integers(1, 3), st.integers(1, 70))
@@ -71,6 +71,6 @@ def test_exact_returns_equal_the_sum_over_matrix_powers(seed, outcomes, horizon)
     )
     income = (chance * reward).sum(axis=2)[states, actions]
     values = sum(np.linalg.matrix_power(moves, steps) for steps in range(horizon)) @ income
-    model = Model(states[:, None], start, chance, successor, reward, horizon)
+    model = TransitionModel(states[:, None], start, chance, successor, reward, horizon)
     found = np.ravel(exact_returns(model, actions[None]))
     assert found == pytest.approx([start @ values, values.mean()], abs=1e-8)

@@ -25,7 +25,7 @@ OPTIMA = {
 def test_layouts_pass_check_env_and_have_the_known_optima(name):
     check_env(gymnasium.make(f"qexp/Grid{name}-v0", p=0.8, render_mode="rgb_array").unwrapped)
     task = parts_for(f"env=grid_{name}").task
-    found = [task.changed({"p": p}).model.optimum for p in (1, 0.9, 0.8)]
+    found = [task.changed({"p": p}).transition_model.optimum for p in (1, 0.9, 0.8)]
     assert found == pytest.approx(OPTIMA[name], abs=0.06)
 
 

@@ -65,7 +65,7 @@ def test_steps_follow_the_table_and_the_optimum_is_the_best_plan():
         )
 
     task = parts_for("env=grid", "env.layout=[S.P,S.G]", "env.p=0.8", "env.agents=2").task
-    assert task.model.optimum == pytest.approx(best(start, 6))
+    assert task.transition_model.optimum == pytest.approx(best(start, 6))
 
 
 @pytest.mark.parametrize("line", ["policy=qrbs", "policy=table", "policy=rbm backend=exact"])

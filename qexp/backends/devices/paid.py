@@ -16,8 +16,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from qexp.backends.base import Backend
-from qexp.backends.jobs import Fault, Job, LocalJobLost, NoAnswer
-from qexp.backends.ledger import Ledger
+from qexp.backends.devices.jobs import Fault, Job, LocalJobLost, NoAnswer
+from qexp.backends.devices.ledger import Ledger
 from qexp.core.arrays import Data
 from qexp.core.component import NonNegative, Whole
 from qexp.core.cost import BudgetSpent, Cost

@@ -12,7 +12,7 @@ from qexp.core.cost import BudgetSpent
 from qexp.core.deadline import OutOfTime, seconds_left, time_limit
 from qexp.core.errors import InputError, QexpError
 from qexp.core.notices import warn
-from qexp.curricula.tryout import Tryout
+from qexp.curricula.stage_evaluator import StageEvaluator
 from qexp.experiment.curve import Curve, Unaffordable
 from qexp.experiment.parts import Parts
 from qexp.policies.protocols import ReportsMetrics
@@ -25,7 +25,7 @@ OVERTIME_SECONDS = 1
 LEAST_CONCLUDING_SECONDS = 5
 
 
-class Fit:
+class TrainingLoop:
     """The one training loop. It writes no file, and knows no logger."""
 
     def __init__(self, parts: Parts) -> None:
@@ -45,7 +45,9 @@ class Fit:
         begins = [stage.at * total for stage in parts.curriculum.stages]
         self._stage_begins = [*(begins if self._budget.is_set else map(int, begins)), total]
         self.curve = Curve(parts)
-        self._tryout = Tryout(parts.training_tasks, parts.policy, parts.meter, parts.settings.seed)
+        self._stage_evaluator = StageEvaluator(
+            parts.training_tasks, parts.policy, parts.meter, parts.settings.seed
+        )
         self._generators = parts.bench.rng, parts.backend.rng
         self._first_policy = self.curve.policy_digest()
 
@@ -148,7 +150,7 @@ class Fit:
         earliest = max(i for i, at in enumerate(self._stage_begins[:-1]) if at <= self.schedule.now)
         last, stage = len(self.parts.tasks) - 1, self.stage
         if self._on_point and earliest < last:
-            stage = self.parts.curriculum.next_stage(stage, self._progress, self._tryout)
+            stage = self.parts.curriculum.next_stage(stage, self._progress, self._stage_evaluator)
         return min(max(stage, earliest), last)
 
     def _open_stage(self, stage: int, began: float) -> None:
@@ -211,7 +213,7 @@ class Fit:
     def _has_own_validation(self, metrics: Data) -> bool:
         """Whether the optimizer gave a `validation/mean` that stands in for the curve's."""
         # The curve is free of noise, so it must not replace a score that has met it.
-        is_exact = self.parts.task.model is not None and not self.parts.backend.noisy
+        is_exact = self.parts.task.transition_model is not None and not self.parts.backend.noisy
         return "validation/mean" in metrics and self._in_last_stage and not is_exact
 
     def _log(self) -> Iterator[Data]:

@@ -9,8 +9,8 @@ from qiskit.result import Result
 from qiskit.result.models import ExperimentResult, ExperimentResultData
 from qiskit_aer import AerSimulator
 
-from qexp.backends.aer_calls import shots_on_aer, width_of
-from qexp.backends.noise import MAX_DENSITY_QUBITS, Noise
+from qexp.backends.simulators.aer_calls import shots_on_aer, width_of
+from qexp.backends.simulators.noise import MAX_DENSITY_QUBITS, Noise
 from qexp.core.cores import cores
 
 

@@ -11,9 +11,9 @@ from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.program import Program
 from qexp.evaluation.candidates import Candidates, Measured
-from qexp.rules.diagrams import Diagrams
-from qexp.rules.program import program_of
-from qexp.rules.systems import UNUSED, RuleSystems, choose
+from qexp.rules.soft.diagrams import Diagrams
+from qexp.rules.soft.program import program_of
+from qexp.rules.soft.systems import UNUSED, RuleSystems, choose
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit

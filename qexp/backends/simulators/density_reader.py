@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qexp.backends.forms import Form, Logical, measured_qubits
-from qexp.backends.mitigation import CALIBRATION_SHOTS, readout_inverses, through
+from qexp.backends.transpiled.forms import Form, Logical, measured_qubits
+from qexp.backends.transpiled.mitigation import CALIBRATION_SHOTS, readout_inverses, through
 from qexp.circuits.expressions import INPUT, Expression
 from qexp.circuits.noisy.channels import channels_of
 from qexp.circuits.noisy.program import Part

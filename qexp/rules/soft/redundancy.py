@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.rules.diagrams import Diagrams
-from qexp.rules.systems import UNUSED, RuleSystems
+from qexp.rules.soft.diagrams import Diagrams
+from qexp.rules.soft.systems import UNUSED, RuleSystems
 
 
 def without_idle_rules(system: RuleSystems, states: Array | None) -> RuleSystems:

@@ -10,7 +10,7 @@ from qexp.core.compiled import inlined, kernel, vector_kernel
 from qexp.core.lanes import ACT, HALF, ONE, TWO, ZERO, at, clip, f32, sin_cos_near_zero
 from qexp.core.program import Program
 from qexp.quantum.inputs import ARCTAN, BIT, SCALE
-from qexp.rules.diagrams import CONSTANTS, Diagrams
+from qexp.rules.soft.diagrams import CONSTANTS, Diagrams
 
 
 @inlined

@@ -17,7 +17,7 @@ LEAST_REPEATED = 3
 
 
 @dataclass(frozen=True)
-class Conduct:
+class EnvChecks:
     """What a short trial showed."""
 
     #: The same seed and actions give the same episode, in any copy and after any others.
@@ -30,7 +30,7 @@ class Conduct:
     digest: str | None = None
 
 
-def observe(copies: Copies, steps: float = math.inf) -> Conduct:
+def observe(copies: Copies, steps: float = math.inf) -> EnvChecks:
     """Plays a few episodes in one copy, then backwards in another, and then side by side.
 
     To keep within `steps`, only their beginnings are played again, so the digest stays the same.
@@ -68,7 +68,7 @@ def observe(copies: Copies, steps: float = math.inf) -> Conduct:
         independent = all(map(np.array_equal, beginnings, together))
     whole = np.concatenate(first)
     digest = hashlib.sha256(whole.astype(np.float32).tobytes()).hexdigest() if repeatable else None
-    return Conduct(repeatable, independent, masked, whole[:, :-2], digest)
+    return EnvChecks(repeatable, independent, masked, whole[:, :-2], digest)
 
 
 def _global_draws() -> object:

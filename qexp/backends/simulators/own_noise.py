@@ -4,9 +4,9 @@ from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from qexp.backends.forms import Hardware, Logical, transpiled, with_labels
-from qexp.backends.noise import Noise, sites_of
-from qexp.backends.scheduling import VIRTUAL, Durations
+from qexp.backends.simulators.noise import Noise, sites_of
+from qexp.backends.transpiled.forms import Hardware, Logical, transpiled, with_labels
+from qexp.backends.transpiled.scheduling import VIRTUAL, Durations
 from qexp.core.errors import InputError, describe
 from qexp.core.given import given, name_and_digest
 from qexp.core.importing import function_named

@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from qexp.backends.aer import Aer, ones_without_noise
-from qexp.backends.annealer import Annealer, cooling
+from qexp.backends.annealers.base import Annealer, cooling
+from qexp.backends.annealers.embedding import machines_per_job
 from qexp.backends.base import Backend
-from qexp.backends.embedding import machines_per_job
+from qexp.backends.devices.tariffs import DWAVE, IBM, IBM_BLOCK
 from qexp.backends.estimators import Estimator, Measuring, Rule
-from qexp.backends.forms import Form, Logical, Pub, fake_device, size_of
 from qexp.backends.requests import Request
-from qexp.backends.sampled import SampledGates
-from qexp.backends.tariffs import DWAVE, IBM, IBM_BLOCK
+from qexp.backends.transpiled.forms import Form, Logical, Pub, fake_device, size_of
+from qexp.backends.transpiled.sampled import SampledGates
 from qexp.circuits import shifts
 from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array, Data
@@ -35,7 +35,7 @@ _FEW_ROWS = 256
 SOLVER_QUBITS, SMALL_MOCK_QUBITS = 4400, 680
 
 
-class Rehearsal(Backend):
+class DryRun(Backend):
     """The counts of an estimate."""
 
     jobs, seconds = 0, 0.0
@@ -55,7 +55,7 @@ class Rehearsal(Backend):
 
 
 @dataclass(kw_only=True, eq=False)
-class RehearsedGates(Rehearsal, SampledGates):
+class DryRunGates(DryRun, SampledGates):
     """IBM's jobs, answered without noise."""
 
     device: str | None = None
@@ -145,9 +145,9 @@ class _Counting(Measuring):
     the gradient that they would give comes from the adjoint method.
     """
 
-    backend: RehearsedGates
+    backend: DryRunGates
 
-    def __init__(self, backend: RehearsedGates, ideal: Simulator) -> None:
+    def __init__(self, backend: DryRunGates, ideal: Simulator) -> None:
         super().__init__(backend, ideal)
         self._job_counts: dict[int, Data] = {}
 
@@ -192,7 +192,7 @@ def _job_sizes(rows: int, numbers_each: int) -> list[int]:
 
 
 @dataclass(kw_only=True, eq=False)
-class RehearsedSpins(Rehearsal, Annealer):
+class DryRunSpins(DryRun, Annealer):
     """D-Wave's jobs, answered by one quick simulated anneal."""
 
     solver: str | None = None

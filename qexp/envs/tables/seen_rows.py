@@ -23,7 +23,7 @@ Kinds = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
-class Learned:
+class SeenRows:
     """The rows that one training learned from, as a 64-bit mark of each."""
 
     kinds: Kinds
@@ -58,7 +58,7 @@ def categories_of(sheet: Sheet, features: Sequence[Feature]) -> tuple[int, ...]:
 
 
 def unknown_cells(
-    sheet: Sheet, features: Sequence[Feature], values: Array, learned: Sequence[Learned]
+    sheet: Sheet, features: Sequence[Feature], values: Array, learned: Sequence[SeenRows]
 ) -> list[str]:
     """A remark on each column with cells unlike any in training. `values` is [row, feature]."""
     seen, remarks = {mark for each in learned for mark in each.categories}, []
@@ -129,7 +129,7 @@ def repeats_by_nature(sheet: Sheet, kinds: Kinds) -> int:
     return distinct * (distinct < 5 or recurring)
 
 
-def recognised(sheet: Sheet, labels: Array, learned: Learned) -> tuple[Array, bool]:
+def recognised(sheet: Sheet, labels: Array, learned: SeenRows) -> tuple[Array, bool]:
     """[row]: whether it equals a learned row. And whether those that do are mere coincidences.
 
     They are where the sheet is plainly another sample: it lacks some of the learned rows, and has

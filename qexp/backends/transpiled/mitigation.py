@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from qexp.backends.base import ones_in
-from qexp.backends.forms import Form
+from qexp.backends.transpiled.forms import Form
 from qexp.core.arrays import Array
 
 #: Richardson's weights: the value at 0 of the parabola through noise factors 1, 3 and 5.

@@ -9,7 +9,7 @@ from qexp.core.compiled import kernel
 from qexp.core.cost import Meter
 from qexp.core.draws import uniform_from
 from qexp.envs.playing.batch import BatchEnv, Step
-from qexp.envs.playing.model import END, Model
+from qexp.envs.playing.transition_model import END, TransitionModel
 from qexp.envs.spaces.space import Space
 
 
@@ -68,12 +68,12 @@ def _follow(
     return returns, visited, steps
 
 
-class TableBatch(BatchEnv):
+class TransitionBatch(BatchEnv):
     """Each slot holds a state's number in the model."""
 
     path: ClassVar[str] = "table"
 
-    def __init__(self, model: Model, space: Space, meter: Meter, width: int) -> None:
+    def __init__(self, model: TransitionModel, space: Space, meter: Meter, width: int) -> None:
         super().__init__(space, meter, width)
         self.model = model
         self._states, self._seeds, self._times = np.zeros((3, width), np.int64)

@@ -6,8 +6,8 @@ from dwave.cloud.exceptions import SolverFailureError
 from dwave.samplers import SimulatedAnnealingSampler
 from dwave.system.testing import MockDWaveSampler
 
-from qexp.backends.embedding import fitting_scale
-from qexp.backends.tariffs import DWAVE
+from qexp.backends.annealers.embedding import fitting_scale
+from qexp.backends.devices.tariffs import DWAVE
 
 #: Its inverse temperature, in the device's units. qexp is not told, and measures it.
 MOCK_BETA = 5.0

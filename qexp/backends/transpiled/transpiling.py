@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from qexp.backends.base import GateBackend
-from qexp.backends.forms import (
+from qexp.backends.requests import Request
+from qexp.backends.transpiled.forms import (
     Form,
     Hardware,
     Logical,
@@ -19,8 +20,7 @@ from qexp.backends.forms import (
     transpiled,
     with_labels,
 )
-from qexp.backends.mitigation import EXTRAPOLATION
-from qexp.backends.requests import Request
+from qexp.backends.transpiled.mitigation import EXTRAPOLATION
 from qexp.core.arrays import Array, Data
 from qexp.core.errors import InputError
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qexp.backends.density_reader import Reader, summed
 from qexp.backends.estimators import Measuring, Rule
-from qexp.backends.forms import Logical
+from qexp.backends.simulators.density_reader import Reader, summed
+from qexp.backends.transpiled.forms import Logical
 from qexp.circuits.noisy import program as compiled
 from qexp.core.arrays import Array
 from qexp.core.gradients import Gradient, Pullback

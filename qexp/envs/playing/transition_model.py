@@ -19,7 +19,7 @@ Table = Mapping[Any, Mapping[int, Sequence[Outcome]]]
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class TransitionModel:
     """The states that an episode can reach. Outcome arrays are [state, action, outcome]."""
 
     features: Array
@@ -71,7 +71,7 @@ class Model:
         """Whether the worst policy is as good as the best, as when no goal is in reach."""
         return -replace(self, reward=-self.reward).optimum == self.optimum
 
-    def starting_anywhere(self) -> "Model":
+    def starting_anywhere(self) -> "TransitionModel":
         return replace(self, start=np.full(len(self.start), 1 / len(self.start)))
 
     def fidelity(self, actions: Array) -> float:
@@ -90,7 +90,7 @@ def has_table(env: Any) -> bool:
     )
 
 
-def model_of(env: Any, space: Space, horizon: int) -> Model | None:
+def model_of(env: Any, space: Space, horizon: int) -> TransitionModel | None:
     if has_table(env):
         starts = {state: share for state, share in enumerate(env.initial_state_distrib) if share}
         return _from_table(env.P, starts, space, horizon)
@@ -100,7 +100,9 @@ def model_of(env: Any, space: Space, horizon: int) -> Model | None:
     return None
 
 
-def _from_table(table: Table, starts: Mapping[Any, float], space: Space, horizon: int) -> Model:
+def _from_table(
+    table: Table, starts: Mapping[Any, float], space: Space, horizon: int
+) -> TransitionModel:
     states: list[Hashable] = list(starts)
     number = {state: index for index, state in enumerate(states)}
     listed = []
@@ -121,4 +123,6 @@ def _from_table(table: Table, starts: Mapping[Any, float], space: Space, horizon
     start = np.array([starts.get(state, 0.0) for state in states])
     # Blackjack's states carry a hidden fourth entry after the observation.
     shown = [state[:3] if isinstance(state, tuple) else state for state in states]
-    return Model(space.read(shown), start, chances, successors.astype(np.int32), rewards, horizon)
+    return TransitionModel(
+        space.read(shown), start, chances, successors.astype(np.int32), rewards, horizon
+    )

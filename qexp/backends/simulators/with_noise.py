@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from qexp.backends.forms import Logical, fake_device
-from qexp.backends.noise import Noise, Relaxation
-from qexp.backends.own_noise import OwnNoise
-from qexp.backends.scheduling import Durations
-from qexp.backends.transpiling import Transpiling
+from qexp.backends.simulators.noise import Noise, Relaxation
+from qexp.backends.simulators.own_noise import OwnNoise
+from qexp.backends.transpiled.forms import Logical, fake_device
+from qexp.backends.transpiled.scheduling import Durations
+from qexp.backends.transpiled.transpiling import Transpiling
 from qexp.core.component import NonNegative, Positive, Share
 from qexp.core.errors import InputError
 from qexp.core.given import name_and_digest
@@ -58,7 +58,7 @@ class WithNoise(Transpiling, ABC):
     def machine(self) -> Any:
         return fake_device(self.device) if self.device else None
 
-    def idle_keys(self) -> dict[str, str]:
+    def keys_without_effect(self) -> dict[str, str]:
         for key in ("noise_model", "device"):
             if getattr(self, key):
                 times_waits = self._own and self._own.times_waits_by_keys

@@ -15,7 +15,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
 from qexp.quantum.inputs import ARCTAN, BIT, SCALE, Inputs
-from qexp.rules.systems import TIE, UNUSED, RuleSystems
+from qexp.rules.soft.systems import TIE, UNUSED, RuleSystems
 
 MAX_RULES = 62  # the live rules are a bit mask
 MAX_WIDTH_EXPONENT = 20

@@ -4,7 +4,7 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
-from qexp.rules.systems import UNUSED
+from qexp.rules.soft.systems import UNUSED
 
 FRESH, VARIED, EDITED = range(3)
 # By kind of change: the chance of a new action, and that the rule is switched off instead.

@@ -15,7 +15,7 @@ from qexp.policies.base import Policy
 EPISODES = 8
 
 
-class Tryout:
+class StageEvaluator:
     """Each trial gives the returns of a few episodes. They steer training, and so are its cost."""
 
     def __init__(self, tasks: list[Task], policy: Policy, meter: TrainingMeter, seed: int) -> None:

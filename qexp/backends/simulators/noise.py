@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from qexp.backends.aer_calls import run_on_aer
-from qexp.backends.forms import BASIS, measured_qubits
-from qexp.backends.mitigation import through
-from qexp.backends.scheduling import Durations, scheduled
+from qexp.backends.simulators.aer_calls import run_on_aer
+from qexp.backends.transpiled.forms import BASIS, measured_qubits
+from qexp.backends.transpiled.mitigation import through
+from qexp.backends.transpiled.scheduling import Durations, scheduled
 from qexp.circuits.from_qiskit import standard_gates
 from qexp.circuits.noisy.channels import matrix_of
 from qexp.core.arrays import Array

@@ -4,8 +4,8 @@ import json
 import re
 from typing import TYPE_CHECKING, Any
 
-from qexp.backends.annealer import reads_of
-from qexp.backends.jobs import Answer, Fault, Job, LocalJobLost, NoAnswer, fault_of_status
+from qexp.backends.annealers.base import reads_of
+from qexp.backends.devices.jobs import Answer, Fault, Job, LocalJobLost, NoAnswer, fault_of_status
 from qexp.core.arrays import Data
 from qexp.quantum.ising import Ising
 

@@ -4,8 +4,8 @@ from pprint import pformat
 
 from qexp.encodings.angle import qubits_source
 from qexp.envs.spaces.space import Space
-from qexp.rules.diagrams import Diagrams
-from qexp.rules.systems import TIE
+from qexp.rules.soft.diagrams import Diagrams
+from qexp.rules.soft.systems import TIE
 
 
 def decide_source(diagrams: Diagrams, space: Space) -> str:

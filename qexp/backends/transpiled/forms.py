@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from qexp.backends.scheduling import align_delays
+from qexp.backends.transpiled.scheduling import align_delays
 from qexp.circuits.to_qiskit import on_physical_qubits
 from qexp.core.arrays import Array, Data
 from qexp.core.errors import InputError, import_extra, suggest

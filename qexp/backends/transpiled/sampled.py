@@ -10,12 +10,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from qexp.backends.forms import Form, Logical, Pub, instructions_per_qubit
-from qexp.backends.mitigation import CALIBRATION_SHOTS, readout_inverses, through
+from qexp.backends.devices.tariffs import SHOTS_PER_JOB
 from qexp.backends.requests import Request
-from qexp.backends.stock import MOST_SPARE, Shelf, Shots, Stock
-from qexp.backends.tariffs import SHOTS_PER_JOB
-from qexp.backends.transpiling import ShotCount, Transpiling
+from qexp.backends.transpiled.forms import Form, Logical, Pub, instructions_per_qubit
+from qexp.backends.transpiled.mitigation import CALIBRATION_SHOTS, readout_inverses, through
+from qexp.backends.transpiled.shot_cache import MOST_SPARE, Shelf, ShotCache, Shots
+from qexp.backends.transpiled.transpiling import ShotCount, Transpiling
 from qexp.core.arrays import Array, Data
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
@@ -188,7 +188,7 @@ class SampledGates(Transpiling, ABC):
         return stock | {"inverses": {each: self._inverses[each].tolist() for each in stocked}}
 
     def restore(self, state: Data) -> None:
-        self._stock = Stock(state)
+        self._stock = ShotCache(state)
         self._inverses = {key: np.array(each) for key, each in state.get("inverses", {}).items()}
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qexp.backends.forms import Form, Logical
-from qexp.backends.tariffs import IBM, SHOTS_PER_JOB
+from qexp.backends.devices.tariffs import IBM, SHOTS_PER_JOB
+from qexp.backends.transpiled.forms import Form, Logical
 from qexp.core.arrays import Array, Data
 
 Shelf = tuple[Logical, Form]
@@ -27,7 +27,7 @@ class _Pile:
     dealt: int = 0
 
 
-class Stock:
+class ShotCache:
     """Counts of readings, from which shots are drawn without putting them back."""
 
     def __init__(self, state: Data) -> None:

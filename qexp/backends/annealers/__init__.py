@@ -1,0 +1,1 @@
+"""What the backends that sample spins share, and D-Wave's jobs."""

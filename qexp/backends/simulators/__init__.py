@@ -1,0 +1,1 @@
+"""What the simulators of gates are made of: calls to Aer, noise, and density matrices."""

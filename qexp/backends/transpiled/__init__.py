@@ -1,0 +1,1 @@
+"""Running circuits as a device would: transpiling, shots and error mitigation."""
