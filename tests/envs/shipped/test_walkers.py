@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qexp
-import qexp.envs
 from qexp.envs.shipped.grid_map import grown, parse_map
 from tests.paper import parts_for
 
