@@ -134,6 +134,16 @@ class Optimizer(Component, ABC):
         return False
 
     @property
+    def stops_early(self) -> bool:
+        """Whether training should end once the task is solved."""
+        return bool(vars(self).get("early_stop"))
+
+    @property
+    def teacher_source(self) -> str | None:
+        """The value of its `teacher` key, if it imitates another policy."""
+        return vars(self).get("teacher")
+
+    @property
     def keeps_best(self) -> bool:
         """Whether `report` puts the best policy so far in place, and not the latest."""
         return False

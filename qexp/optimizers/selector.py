@@ -1,7 +1,7 @@
-"""The selector: validation, the champion, and the decision to stop."""
+"""Model selection on validation episodes, and early stopping, for searches and learners."""
 
 from abc import ABC
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -15,24 +15,30 @@ from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.objective import Objective
 from qexp.evaluation.race import Race
 from qexp.optimizers.base import Bench, Optimizer
+from qexp.optimizers.model_selection import ModelSelection, ScoredPolicy, is_better
 
 #: A budget of steps must cover this many validations, and this many generations of a search.
 VALIDATIONS, GENERATIONS = 40, 30
 #: Fewer episodes than the first would choose by luck, and than the second would stop by luck.
 EPISODES_TO_CHOOSE, EPISODES_TO_STOP = 3, 100
-#: Under a budget, the most of its steps that a learner's regular validations may take.
+#: Under a budget, regular validations may take at most this share of the steps.
 VALIDATION_SHARE = 0.25
+BestPolicy = ScoredPolicy
 
 
 @dataclass(kw_only=True, eq=False)
 class Selecting(Optimizer, ABC):
-    """An optimizer that hands its best candidates to a selector."""
+    """An optimizer that offers its best candidates to `self.selector`, and ends with its choice."""
 
     validation_episodes: Annotated[int, Field(ge=0, le=10**6)]
     early_stop: bool
     margin: NonNegative
 
     keeps_budget: ClassVar[bool] = True
+
+    def setup(self, bench: Bench) -> None:
+        super().setup(bench)
+        self.selector = Selector(bench, self)
 
     def open_selector(
         self,
@@ -41,15 +47,12 @@ class Selecting(Optimizer, ABC):
         goal: float | None,
         model: TransitionModel | None = None,
     ) -> None:
-        """For a new task, whose scores do not compare with the last one's."""
-        self.selector = Selector(self.bench, self.validation_episodes, goal, self.margin)
-        self.selector.judge_by(objective, first_round, model)
+        self.selector.begin_task(objective, first_round, goal, model)
 
     def keys_without_effect(self) -> dict[str, str]:
-        aimless = (
-            self.bench.final_task.reward_threshold is None and getattr(self, "target", None) is None
-        )
-        return {"margin": "the env has no mark (see env.solved)"} if aimless else {}
+        if self.bench.final_task.reward_threshold is None and vars(self).get("target") is None:
+            return {"margin": "the env has no reward threshold (see env.solved)"}
+        return {}
 
     @property
     def keeps_best(self) -> bool:
@@ -60,47 +63,64 @@ class Selecting(Optimizer, ABC):
         return self.early_stop and self.selector.may_stop and self.selector.solved
 
 
-@dataclass
-class BestPolicy:
-    """The best candidate so far, judged on validation episodes where there are any."""
+class Selector(ModelSelection):
+    """Model selection that scores each candidate on the same validation episodes.
 
-    #: Its bits or weights.
-    genome: Array
-    #: Its score in training, and then in validation.
-    fitness: float
-    score: float
-    deviation: float
-    #: Between equal scores, the higher preference wins.
-    preference: float = 0
+    Args:
+        bench: Gives the current task and the budget.
+        keys: The optimizer, for its `validation_episodes` and `margin`, which a stage may change.
+    """
 
+    def __init__(self, bench: Bench, keys: Selecting) -> None:
+        super().__init__(is_better)
+        self._bench, self._keys = bench, keys
 
-class Selector:
-    """Keeps the champion of one task."""
-
-    def __init__(self, bench: Bench, episodes: int, goal: float | None, margin: float) -> None:
-        self._bench, self.goal, self._margin = bench, goal, margin
-        fitting = bench.affordable(episodes, VALIDATIONS)
-        self._episodes = fitting if fitting >= min(episodes, EPISODES_TO_CHOOSE) else 0
-        self.may_stop = self._episodes >= min(episodes, EPISODES_TO_STOP)
-        self.best_policy: BestPolicy | None = None
-        self.race: Race | None = None
-        self._steps = 0
-
-    def judge_by(
-        self, objective: Objective, first_round: int, model: TransitionModel | None
+    def begin_task(
+        self,
+        objective: Objective,
+        first_round: int,
+        goal: float | None,
+        model: TransitionModel | None = None,
     ) -> None:
+        """Prepare to validate on `bench.task`. Call it for each stage, and before `restore`.
+
+        The last task's best policy stays in place until the first challenge, without its scores.
+
+        Args:
+            objective: Plays the validation episodes.
+            first_round: The episodes after which a poor candidate may be dropped, or 0 for never.
+            goal: The mean return at which the task is solved, if there is one.
+            model: A transition model, on which candidates are scored exactly and without episodes.
+        """
+        bench, wanted = self._bench, self._keys.validation_episodes
+        self.forget_scores()
+        self.goal, self._steps = goal, 0
+        affordable = bench.affordable(wanted, VALIDATIONS)
+        self._episodes = affordable if affordable >= min(wanted, EPISODES_TO_CHOOSE) else 0
+        #: Whether validation is precise enough to end the training.
+        self.may_stop = model is not None or self._episodes >= min(wanted, EPISODES_TO_STOP)
+        #: Scores candidates. It is None if the budget covers no validation.
+        self.race: Race | None = None
         if model is not None or self._episodes:
-            bench = self._bench
-            if (
-                bench.task.episodes_are_alike
-                and bench.task.simulation.twin
-                and not bench.backend.noisy
-            ):
+            task = bench.task
+            if task.episodes_are_alike and task.simulation.twin and not bench.backend.noisy:
                 # One real episode says all, and a twin's float32 may break a tie the other way.
                 objective, self._episodes = bench.objective(only_gymnasium=True), 1
-            seeds = bench.task.episode_seeds(bench.seed, Stream.VALIDATION, self._episodes)
+            seeds = task.episode_seeds(bench.seed, Stream.VALIDATION, self._episodes)
             self.race = Race(objective, seeds, first_round, model)
-            self.may_stop |= model is not None
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether no candidate has been offered on this task."""
+        return self.best.preference == -np.inf
+
+    @property
+    def best_policy(self) -> ScoredPolicy | None:
+        return None if self.is_empty else self.best
+
+    @best_policy.setter
+    def best_policy(self, best: ScoredPolicy) -> None:
+        self.best = best
 
     @property
     def within_share(self) -> bool:
@@ -109,55 +129,56 @@ class Selector:
 
     @property
     def has_cost_little(self) -> bool:
+        """Whether validation has taken no more than its share of the steps so far."""
         return self._steps <= VALIDATION_SHARE * self._bench.meter.steps
 
     def is_last_chance(self, iteration_steps: int) -> bool:
-        """Whether another such iteration would leave a budget too few steps for a validation."""
+        """Return whether another iteration of so many steps would leave too few to validate."""
         spare = self._bench.meter.left - self._episodes * self._bench.episode_length
-        return bool(self._episodes and -iteration_steps <= spare < iteration_steps)
+        return self._episodes > 0 and -iteration_steps <= spare < iteration_steps
 
     def challenge(
-        self, genome: Array, alone: Candidates | None, fitness: float, preference: float
+        self, parameters: Array, alone: Candidates | None, fitness: float, preference: float
     ) -> None:
-        """Let `genome`, which `alone` plays, replace the champion if it proves better."""
-        rival, best_policy = (
-            BestPolicy(genome.copy(), fitness, fitness, 0.0, preference),
-            self.best_policy,
-        )
+        """Validate a candidate, and keep it if it proves better than the best policy.
+
+        Args:
+            parameters: Its genome or its weights, which are copied.
+            alone: Plays it. With None, or without validation episodes, its fitness is its score.
+            fitness: Its score in training.
+            preference: A finite number that breaks ties, in favour of the higher one.
+        """
+        score, deviation = fitness, 0.0
         if self.race is not None and alone is not None:
             before = self._bench.meter.steps
-            scores = self.race(alone, best_policy.score if best_policy else -np.inf)
+            scores = self.race(alone, self.best.score)
             self._steps += self._bench.meter.steps - before
-            rival.score, rival.deviation = float(scores.mean[0]), float(scores.deviation[0])
-            if scores.cut[0]:
-                rival.score = -np.inf
-        if best_policy is None or (rival.score, preference) > (
-            best_policy.score,
-            best_policy.preference,
-        ):
-            self.best_policy = rival
+            score = -np.inf if scores.cut[0] else float(scores.mean[0])
+            deviation = float(scores.deviation[0])
+        self.offer(ScoredPolicy(parameters.copy(), fitness, score, deviation, preference))
 
     def passes(self, score: float, deviation: float) -> bool:
-        return self.goal is not None and score - self._margin * deviation >= self.goal
+        """Return whether a score reaches the goal with `margin` standard deviations to spare."""
+        return self.goal is not None and score - self._keys.margin * deviation >= self.goal
 
     @property
     def solved(self) -> bool:
-        best_policy = self.best_policy
-        return best_policy is not None and self.passes(best_policy.score, best_policy.deviation)
+        """Whether the best policy reaches the goal."""
+        return self.passes(self.best.score, self.best.deviation)
 
     def metrics(self) -> dict[str, float]:
-        score = self.best_policy.score if self.best_policy and self.race else -np.inf
-        return {"validation/mean": score} if np.isfinite(score) else {}
+        """Return the best policy's `validation/mean`, if it has been validated."""
+        if self.race and np.isfinite(self.best.score):
+            return {"validation/mean": self.best.score}
+        return {}
 
     def state(self) -> Data:
-        cache = self.race and self.race.state()
-        return {
-            "champion": self.best_policy and asdict(self.best_policy),
-            "validated": [self._steps, cache],
-        }
+        cache = self.race.state() if self.race else None
+        return super().state() | {"steps": self._steps, "cache": cache}
 
     def restore(self, state: Data) -> None:
-        self.best_policy = state["champion"] and BestPolicy(**state["champion"])
-        self._steps, cache = state["validated"]
-        if self.race and cache:
-            self.race.restore(cache)
+        super().restore(state)
+        self._steps = state["steps"]
+        # A budget that was raised may cover validation for the first time.
+        if self.race and state["cache"]:
+            self.race.restore(state["cache"])

@@ -9,4 +9,7 @@ _SELECTING = "chc", "random", "cmaes", "ppo", "reinforce", "ddqn", "sac"
 @migration("checkpoint", to=3)
 def set_the_selector_apart(checkpoint: Data, config: Data) -> None:
     if state := optimizer_state(checkpoint, config, *_SELECTING):
-        state["selector"] = {key: state.pop(key) for key in ("champion", "validated")}
+        best, (steps, cache) = state.pop("champion") or {}, state.pop("validated")
+        if best:
+            best = {"parameters": best.pop("genome"), "preference": 0} | best
+        state["selector"] = {"best": best, "steps": steps, "cache": cache}
