@@ -99,10 +99,6 @@ class _OptionFilesFirst(SearchPathPlugin):
             search_path.prepend("qexp", address, SearchPathQuery("main"))
 
 
-Plugins.instance().register(OptionFiles)
-Plugins.instance().register(_OptionFilesFirst)
-
-
 def loader_for(choices: Choices) -> ConfigLoader:
     # The path ends up in the config, where a ${...} that names a group would be an error.
     options = {group: option for group, option in choices.options.items() if "${" not in option}
@@ -112,6 +108,9 @@ def loader_for(choices: Choices) -> ConfigLoader:
 
 @functools.lru_cache(maxsize=64)
 def _loader(address: str) -> ConfigLoader:
+    # A launcher that runs its jobs in this process resets Hydra's plugins, so register them anew.
+    Plugins.instance().register(OptionFiles)
+    Plugins.instance().register(_OptionFilesFirst)
     state, version = GlobalHydra.instance(), VersionBase.instance()
     before, token = (state.hydra, version.version_base), _address.set(address)
     try:

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 import qexp
+from qexp.config import source
 from qexp.core.cores import cores, share_of_cores
 from qexp.runs.checkpoint import read_checkpoint
 from tests.conftest import QUICK, spawn, wait_for
@@ -134,13 +135,15 @@ def test_a_slurm_job_that_runs_out_of_time_is_requeued(monkeypatch, tmp_path):
     assert qexp.load("many/0").result["iterations"] == 150000
 
 
-def test_an_experiment_can_continue_its_runs(cli):
+def test_an_experiment_can_continue_its_runs_after_joblib_ran_them_in_this_process(cli):
+    source._loader.cache_clear()
     Path("mine/experiment").mkdir(parents=True)
     Path("mine/experiment/two.yaml").write_text(
         "# @package _global_\nexperiment:\n  runs: ['policy=table,grover seed=3']\n"
         "  continuations: [policy=grover backend=aer_shots optimizer.iterations=5]"
     )
-    cli("--config-dir", "mine", "experiment=two", *QUICK, "env=grid_4x3", "hydra.sweep.dir=many")
+    words = ["env=grid_4x3", "hydra/launcher=joblib", "hydra.launcher.n_jobs=1"]
+    cli("--config-dir", "mine", "experiment=two", *QUICK, *words, "hydra.sweep.dir=many")
     (result,) = (
         qexp.load(path.parent).result for path in Path("many/continued").glob("*/result.json")
     )
