@@ -33,12 +33,12 @@ from qexp.envs.playing.recipe import (
     is_stock,
     layers_of,
 )
+from qexp.envs.playing.rows import Rows
 from qexp.envs.playing.simulation import Simulation, choose_simulation
 from qexp.envs.playing.versions import VALUE, Holdings, file_digests
 from qexp.envs.spaces import naming
 from qexp.envs.spaces.action_ranges import within_ranges
 from qexp.envs.spaces.space import Space
-from qexp.envs.tables.rows import Rows
 from qexp.envs.thresholds import Shipped, departure
 
 DEFAULT_STEP_LIMIT = 1000
@@ -167,13 +167,29 @@ class Task(Component):
 
     @property
     def examples(self) -> tuple[Array, Array] | None:
-        """Features [row, feature] and the right actions [row], where training may know them."""
-        return None
+        """Features [row, feature] with their right actions [row], if training may know them."""
+        return self.dataset.examples(self.space) if self.dataset else None
 
     @property
-    def finite(self) -> bool:
-        """Whether episodes come from a fixed stock, so that they can be learned by heart."""
-        return False
+    def has_fixed_episodes(self) -> bool:
+        """Whether episodes come from a fixed set, as a dataset's rows do.
+
+        A policy can then overfit them, they are cheap to play, and a test plays all of its own.
+        """
+        return self.dataset is not None
+
+    finite = has_fixed_episodes
+
+    def test_scores(self, returns: Array) -> tuple[Data, Data]:
+        """Compute the scores that are particular to this kind of task.
+
+        Args:
+            returns: The return of each test episode.
+
+        Returns:
+            What to add to `test` in result.json, and what to add to its top level.
+        """
+        return {}, {}
 
     def make(self, **options: Any) -> Env:
         """A Gymnasium env for an optimizer to step itself. Its steps count as training."""
@@ -184,16 +200,20 @@ class Task(Component):
         fitting = width if width == 1 or self.checks.independent else 1
         return Copies(self.recipe.make, self.space, meter, fitting, self.meter.note_info)
 
-    def staged(self, batch: BatchEnv) -> BatchEnv:
-        """Episodes that meet a backend pass through here, where an estimate can take them over."""
-        return self._stage(self, batch) if self._stage else batch
-
     @cached_property
-    def _stage(self) -> Callable[["Task", BatchEnv], BatchEnv] | None:
+    def dry_run_hook(self) -> Callable[["Task", BatchEnv], BatchEnv] | None:
+        """A dry run, which estimates a run's cost, sets this to watch or replace batch envs."""
         return None
 
+    def for_dry_run(self, batch: BatchEnv) -> BatchEnv:
+        """Pass a batch env through `dry_run_hook`. Do so wherever decisions reach a backend."""
+        return self.dry_run_hook(self, batch) if self.dry_run_hook else batch
+
+    def staged(self, batch: BatchEnv) -> BatchEnv:
+        return self.for_dry_run(batch)
+
     def set_stage(self, stage: Callable[["Task", BatchEnv], BatchEnv]) -> None:
-        self._stage = stage
+        self.dry_run_hook = stage
 
     @property
     def _is_unregistered(self) -> bool:

@@ -34,7 +34,7 @@ def keys_without_effect(parts: Parts) -> dict[str, str]:
             idle[f"policy.{key}"] = f"optimizer={parts.optimizer.name} uses no gradients"
     if parts.task.transition_model is not None:
         idle["evaluation.validation_episodes"] = "the curve is exact"
-    if parts.task.dataset:
+    if parts.task.has_fixed_episodes:
         idle["evaluation.episodes"] = "the test has every test row"
     for key in ("seed", "env", "logger"):
         idle[f"teacher.{key}"] = f"a teacher has its student's {key}"

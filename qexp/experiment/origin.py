@@ -14,12 +14,12 @@ from qexp.core.nested import flatten
 from qexp.envs.spaces.space import Space
 from qexp.experiment.parts import Parts
 from qexp.experiment.schema import abridged
-from qexp.experiment.tables import table_of
 from qexp.policies.base import Policy
 from qexp.policies.capabilities import Written
 from qexp.policies.protocols import Resizable
 from qexp.runs import migrate
 from qexp.runs.folder import RunFolder, access_of, is_rules_file, run_of_rules
+from qexp.runs.migrations.datasets import ran_on_dataset
 from qexp.runs.policy_file import read_policy
 from qexp.runs.stored import StoredRun
 
@@ -50,7 +50,7 @@ class Origin:
     def space(self) -> Space:
         """This run's, with the stored ranges, which give the stored weights their meaning."""
         theirs, ours = self._policy.space, self._parts.declared_space
-        if ours.table and table_of(self._run):
+        if ours.is_dataset and ran_on_dataset(self._run.config):
             # The table was read by the stored schema.
             return ours
         if difference := ours.difference(theirs):

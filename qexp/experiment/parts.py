@@ -18,11 +18,9 @@ from qexp.envs.playing.probing import PROBE_STEPS, loosely_bounded, random_play,
 from qexp.envs.spaces.action_ranges import check_action_ranges
 from qexp.envs.spaces.naming import as_choice
 from qexp.envs.spaces.space import Space
-from qexp.envs.tables.pruning import pruned
-from qexp.envs.tables.task import LabelledTable
 from qexp.envs.task import Task
+from qexp.experiment.datasets.history import history_of
 from qexp.experiment.schema import RunConfig
-from qexp.experiment.tables import History
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.optimizers.schedule import Schedule
 from qexp.policies.base import Policy
@@ -101,9 +99,8 @@ class Parts:
         self.logger: Logger = self._parts["logger"]
         self.tasks = stage_tasks(self.curriculum, self._parts["env"], trust)
         self.task = self.tasks[-1]
-        tables = [task for task in self.tasks if isinstance(task, LabelledTable)]
-        teacher = None if self.settings.teacher else getattr(self.optimizer, "teacher", None)
-        self._history = History(tables, folder, self.settings.init, teacher) if tables else None
+        teacher = None if self.settings.teacher else self.optimizer.teacher_source
+        self._history = history_of(self.tasks, folder, self.settings.init, teacher)
         check_fit(self._parts | {"env": self.task})
         for task in self.tasks:
             if difference := self.task.declared_space.difference(task.declared_space):
@@ -132,8 +129,10 @@ class Parts:
         """Play at random for what the env does not declare. A given `space` keeps its ranges."""
         if self._history:
             return self.declared_space
-        if space is None:
-            check_action_ranges(self.task, self.optimizer.name, self.optimizer.finds_scale)
+        if space is None and not self.task.action_ranges:
+            check_action_ranges(
+                self.task.declared_space, self.optimizer.name, self.optimizer.finds_scale
+            )
         task, limit = self.task, self.settings.budget.env_steps
         unknown = space is None and not task.ranges
         space = space or self.declared_space
@@ -199,7 +198,7 @@ class Parts:
         if self._history:
             self._history.save()
         # A resumed run finds its categories and ranges in the table again.
-        return pruned(self.policy.space, uses={})
+        return self.policy.space.for_storage(uses={})
 
     def keep_going(self) -> None:
         """Turn the optimizer's early stop off, if it has one."""

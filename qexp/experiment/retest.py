@@ -13,13 +13,13 @@ from qexp.core.notices import gathered, gathering
 from qexp.core.seeds import Stream, generator
 from qexp.envs.playing.recipe import global_generators_kept
 from qexp.envs.playing.versions import VALUE, name_changes
-from qexp.envs.tables.task import LabelledTable
 from qexp.envs.task import Task
+from qexp.experiment.datasets.history import prepare_explanation, prepare_test
 from qexp.experiment.parts import build_part, check_fit, stage_tasks
 from qexp.experiment.schema import RunConfig, comparable
 from qexp.experiment.scoring import final_test
-from qexp.experiment.tables import prepare_explanation, prepare_test, table_of
 from qexp.policies.protocols import KeepsSamples, Resizable
+from qexp.runs.migrations.datasets import ran_on_dataset
 from qexp.runs.stored import StoredRun
 
 
@@ -33,8 +33,7 @@ def final_task(stored: Data, trust: bool) -> Task:
 def explained_task(run: StoredRun, trust: bool) -> Task:
     """The task that the run was tested on, in the terms of its policy."""
     task = final_task(run.config, trust)
-    if isinstance(task, LabelledTable):
-        prepare_explanation(task, run)
+    prepare_explanation(task, run)
     return task
 
 
@@ -44,11 +43,8 @@ def rejoined(run: StoredRun, config: Data, folder: Path) -> Task:
     task: Task = build_part("env", config["env"], trust=True)
     backend = build_part("backend", config["backend"], trust=True)
     check_fit({"policy": policy, "backend": backend})
-    if isinstance(task, LabelledTable) and table_of(run):
-        prepare_test(task, run)
-    elif (difference := policy.space.difference(space := task.declared_space)) and (
-        not (isinstance(policy, Resizable) and policy.move_to(space))
-    ):
+    difference = not prepare_test(task, run) and policy.space.difference(task.declared_space)
+    if difference and not (isinstance(policy, Resizable) and policy.move_to(task.declared_space)):
         raise InputError(
             f"env={task.name} has {difference} than the policy was trained on. "
             "Change only its dynamics, as with env.p, env.kwargs or env.attributes."
@@ -70,7 +66,7 @@ def retest(run: StoredRun, config: Data, folder: Path) -> Data:
     settings, started = validate(RunConfig, config), time.perf_counter()
     task, policy = rejoined(run, config, folder), run.policy
     backend, cost = policy.backend, policy.backend.cost
-    if task.id == run.config["env"]["id"] and not isinstance(task, LabelledTable):
+    if task.id == run.config["env"]["id"] and not ran_on_dataset(run.config):
         stored = run.result.get("env_digests", {})
         trained_on = final_task(run.config, trust=True)
         if comparable({"env": task.settings()}) != comparable({"env": trained_on.settings()}):

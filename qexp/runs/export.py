@@ -11,17 +11,18 @@ import numpy as np
 from qexp.core.errors import InputError
 from qexp.core.outputs import publish
 from qexp.core.secrets import masked
+from qexp.envs.spaces import cell_values, observation_values
 from qexp.envs.spaces.space import Space
-from qexp.envs.tables import values
 from qexp.policies.base import Policy, used_features
 from qexp.policies.protocols import Exportable, ExportsFiles
-from qexp.runs import standalone_reading
+from qexp.runs.migrations.datasets import ran_on_dataset
 from qexp.runs.stored import StoredRun
 
 
 def export(run: StoredRun) -> list[Path]:
-    env = masked(run.config)["env"]
-    source = standalone_source(run.policy, env.get("id") == "qexp/Table-v0", env.get("wrappers"))
+    """Write policy.py and the policy's own files into the run's folder, and return their paths."""
+    wrappers = masked(run.config)["env"].get("wrappers")
+    source = standalone_source(run.policy, ran_on_dataset(run.config), wrappers)
     others = run.policy.exports() if isinstance(run.policy, ExportsFiles) else {}
     return publish(run.path, {"policy.py": source, **others})
 
@@ -52,14 +53,7 @@ MISSING = {pformat(missing)}
 
 
 def _observation_reader(space: Space, wrappers: object) -> str:
-    features = [(f.name, f.path, f.digit and (*f.digit, f.count)) for f in space.features]
-    ranges = {i: f.usual for i, f in enumerate(space.features) if f.discrete}
-    shapes = {
-        array: tuple(int(index) + 1 for index in f.path[len(array) :])
-        for array in space.arrays or []
-        for f in space.features
-        if f.path[: len(array)] == array
-    }
+    features, ranges, shapes = space.observation_layout
     described = "what the env's reset and step return"
     if wrappers:
         described = f"what reset and step return once the env has these wrappers: {wrappers}"
@@ -72,7 +66,7 @@ FEATURES = {pformat(features)}
 RANGES = {pformat(ranges)}
 # The shape of each array in the observation, by its path.
 ARRAYS = {pformat(shapes, sort_dicts=False)}
-{_code_of(standalone_reading)}
+{_code_of(observation_values)}
 
 def read(observation):
     try:
@@ -95,7 +89,7 @@ def _row_reader(policy: Policy) -> str:
 TABLE = {pformat(space.layout, width=100, compact=True, sort_dicts=False)}
 # The columns that a row must have, by index. None: all.
 NEEDED = {None if uses is None else sorted(map(int, uses))}
-{_code_of(values)}
+{_code_of(cell_values)}
 
 def read(row):
     return row_values(row, TABLE, NEEDED)

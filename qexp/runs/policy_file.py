@@ -20,7 +20,6 @@ from qexp.core.outputs import is_own, publish
 from qexp.core.shell import command_line
 from qexp.encodings.base import Encoding
 from qexp.envs.spaces.space import Space
-from qexp.envs.tables.pruning import pruned
 from qexp.policies.base import Policy, used_features
 from qexp.policies.capabilities import Written
 from qexp.runs import migrate
@@ -42,7 +41,7 @@ def write_policy(path: Path, policy: Policy) -> None:
     document = {
         "policy": policy.settings(),
         "encoding": policy.encoding.settings(),
-        "space": dataclasses.asdict(pruned(policy.space, used_features(policy))),
+        "space": dataclasses.asdict(policy.space.for_storage(used_features(policy))),
         "parameters": policy.parameters(),
     }
     try:

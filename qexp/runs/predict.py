@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from qexp.core.errors import InputError
 from qexp.core.notices import warn
+from qexp.envs.spaces.cell_values import Cell, scaled, text_of
 from qexp.envs.tables.cells import frame_cells, read_cells
 from qexp.envs.tables.seen_rows import SeenRows, unknown_cells
 from qexp.envs.tables.sheet import Notation, Sheet
-from qexp.envs.tables.values import Cell, scaled, text_of
 from qexp.envs.tables.workbook import Percentage, Uncomputed
 from qexp.policies.base import Policy, used_features
 

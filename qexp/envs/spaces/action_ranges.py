@@ -1,14 +1,10 @@
 """Where a continuous action's useful values lie, for envs whose bounds do not say."""
 
 import dataclasses
-from typing import TYPE_CHECKING
 
 from qexp.core.errors import InputError
 from qexp.core.notices import warn
 from qexp.envs.spaces.space import Space
-
-if TYPE_CHECKING:
-    from qexp.envs.task import Task
 
 #: Bounds that are further apart than this are taken for a formality.
 WIDEST = 1000
@@ -39,12 +35,9 @@ def within_ranges(space: Space, ranges: list[tuple[float, float]] | None) -> Spa
     return dataclasses.replace(space, controls=controls)
 
 
-def check_action_ranges(task: "Task", optimizer: str, finds_scale: bool) -> None:
+def check_action_ranges(space: Space, optimizer: str, finds_scale: bool) -> None:
     """Outputs are stretched over the bounds, so bounds that say nothing would waste a run."""
-    controls = task.declared_space.controls
-    if task.action_ranges or controls is None:
-        return
-    for part in controls.parts:
+    for part in space.controls.parts if space.controls else ():
         if part.low is None and part.high is None:
             # By custom such actions are of order 1, which is how outputs begin.
             doubt = ""

@@ -1,97 +1,30 @@
 """Observations and actions as flat rows of named numbers, whatever their Gymnasium space."""
 
-import datetime
 import functools
 import itertools
 import math
-import operator
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.core.errors import InputError
+from qexp.envs.spaces.cell_values import MISSING, UNSEEN, as_number, row_values
+from qexp.envs.spaces.cell_values import days_in as date_value
 from qexp.envs.spaces.controls import Controls
-from qexp.envs.tables import values as cells
+from qexp.envs.spaces.feature import Feature, date_text
+from qexp.envs.spaces.observation_values import check_values, checked_features, part_at
+from qexp.envs.spaces.pruning import pruned_feature
+
+__all__ = ["MISSING", "UNSEEN", "Feature", "Space", "as_number", "date_text", "date_value"]
 
 MAX_FEATURES = 320
-#: The longest list that qexp makes of a table's classes or of controls' combinations.
+#: The longest list that qexp makes of a dataset's classes or of controls' combinations.
 MAX_ACTIONS = 64
 #: Where `info` or a Dict observation holds an action mask.
 MASK_KEY = "action_mask"
-MISSING, UNSEEN = cells.MISSING_NAME, cells.UNSEEN
-_NO_AND_YES = tuple(zip(cells.NO_WORDS, cells.YES_WORDS, strict=True))
-_EPOCH, _DAY = cells.EPOCH, cells.SECONDS_A_DAY
-
-
-@dataclass(frozen=True)
-class Feature:
-    """One number of an observation."""
-
-    name: str
-    #: Keys and indices that lead from an observation to this number.
-    path: tuple[int | str, ...]
-    low: float | None
-    high: float | None
-    discrete: bool
-    #: Where the values usually lie. Learned centres, bins and network inputs cover this range.
-    usual: tuple[float, float] = (-1.0, 1.0)
-    #: (first value, place value), where the feature is one digit of a Discrete observation.
-    digit: tuple[int, int] | None = None
-    #: The name of each value, where they are categories without an order. A stored policy has ""
-    #: in place of each name that it does not need.
-    labels: tuple[str, ...] | None = None
-    #: The number that stands in for a missing value. It is a typical one that no real value equals.
-    missing: float | None = None
-    #: Where the values are dates, counted in days from 1970: the finest unit that they have.
-    dates: Literal["day", "second"] | None = None
-
-    @property
-    def count(self) -> int:
-        """How many values a discrete feature has."""
-        return int(self.usual[1] - self.usual[0]) + 1
-
-    @property
-    def is_yes_or_no(self) -> bool:
-        """Whether its values 0 and 1 are a no and a yes."""
-        return tuple(map(cells.caseless, (self.labels or ())[:2])) in _NO_AND_YES
-
-    @property
-    def is_binary(self) -> bool:
-        """Whether it is a number from 0 to 1, for which a table's row may say no or yes."""
-        return not self.labels and self.usual == (0, 1)
-
-    def in_words(self, value: float) -> str:
-        if self.labels:
-            return (value != UNSEEN and self.labels[int(value)]) or "another value"
-        if value == self.missing:
-            return MISSING
-        return date_text(value) if self.dates else f"{value:g}"
-
-    def snapped(self, value: float) -> float:
-        """The nearest threshold that its words give back exactly."""
-        if not self.dates:
-            return value
-        return float(round(value)) if self.dates == "day" else round(value * _DAY) / _DAY
-
-    def revealing(self, name: str) -> "Feature":
-        """With `name` in the first blank place of `labels`."""
-        labels = list(self.labels or ())
-        labels[labels.index("")] = name
-        return replace(self, labels=tuple(labels))
-
-
-def date_text(days: float) -> str:
-    """2024-03-01 or 2024-03-01T12:30:00, to the nearest second."""
-    seconds = min(max(round(days * _DAY), -719162 * _DAY), 2932896 * _DAY)
-    return (_EPOCH + datetime.timedelta(seconds=seconds)).isoformat().removesuffix("T00:00:00")
-
-
-def date_value(text: str) -> float:
-    """The days from 1970 to an ISO date. Raises ValueError for any other text."""
-    return cells.days_in(text)
 
 
 @dataclass(frozen=True)
@@ -145,9 +78,35 @@ class Space:
         return all(feature.digit for feature in self.features)
 
     @property
+    def is_dataset(self) -> bool:
+        """Whether an observation is a row of a dataset, and an action is its label."""
+        return self.table is not None
+
+    @functools.cached_property
+    def has_categories(self) -> bool:
+        """Whether a feature has named categories, so that a new row may hold an unknown one."""
+        return any(feature.labels for feature in self.features)
+
+    @property
     def is_tabular(self) -> bool:
-        """Whether an observation may hold the names of categories, or lack a value."""
-        return bool(self.table) or any(f.labels or f.missing is not None for f in self.features)
+        """Whether an observation is read as cells, which may name categories or be empty."""
+        has_gaps = any(feature.missing is not None for feature in self.features)
+        return self.is_dataset or self.has_categories or has_gaps
+
+    def for_storage(self, uses: dict[int, set[int]] | None) -> "Space":
+        """Return this space without the cells of a dataset that a policy does not need.
+
+        Args:
+            uses: For the index of each feature that the policy reads, the categories that it
+                names. None means that it reads everything.
+
+        Returns:
+            The space to store or to show. That of any other env is unchanged.
+        """
+        if self.table is None:
+            return self
+        features = tuple(pruned_feature(f, index, uses) for index, f in enumerate(self.features))
+        return replace(self, features=features, table=replace(self.table, pruned=uses is not None))
 
     @functools.cached_property
     def shows_mask(self) -> bool:
@@ -168,8 +127,7 @@ class Space:
                 "percent": table.percent(f.usual, in_text=True),
                 "binary": f.is_binary,
                 # Policies that were stored without a schema take a category's number for it.
-                "by_code": not self.table
-                and all(cells.as_number(n) is None for n in f.labels or ()),
+                "by_code": not self.table and all(as_number(n) is None for n in f.labels or ()),
             }
             for f, form in zip(self.features, table.forms, strict=True)
         ]
@@ -273,7 +231,7 @@ class Space:
         if self.arrays == [()]:
             rows = np.array(observations, dtype=float)
         elif self.arrays:
-            parts = ([_follow(path, item) for item in observations] for path in self.arrays)
+            parts = ([part_at(path, item) for item in observations] for path in self.arrays)
             rows = np.hstack([np.array(part, dtype=float).reshape(count, -1) for part in parts])
         else:
             each = [[_read(feature, item) for feature in self.features] for item in observations]
@@ -308,29 +266,29 @@ class Space:
                 f"env.step returns, which {relation}: {names}."
             ) from error
 
-    def read_checked(self, observation: Any, needed: Collection[int] | None = None) -> Array:
-        """The row for one observation from a user. Raises ValueError for one out of range.
+    @functools.cached_property
+    def observation_layout(self) -> tuple[Any, Any, Any]:
+        """What `checked_features` needs: features, discrete ranges and array shapes, as data."""
+        features = [(f.name, f.path, f.digit and (*f.digit, f.count)) for f in self.features]
+        ranges = {index: f.usual for index, f in enumerate(self.features) if f.discrete}
+        shapes = {
+            array: tuple(int(index) + 1 for index in f.path[len(array) :])
+            for array in self.arrays or []
+            for f in self.features
+            if f.path[: len(array)] == array
+        }
+        return features, ranges, shapes
 
-        A table's row may lack the features whose indices are not in `needed`.
-        """
-        leading = self.features[0]
-        by_name = hasattr(observation, "keys") and leading.path == (0,)
+    def read_checked(self, observation: Any, needed: Collection[int] | None = None) -> Array:
+        """Do as `read_given`, but raise the ValueError, TypeError or LookupError itself."""
+        by_name = hasattr(observation, "keys") and self.features[0].path == (0,)
         if self.is_tabular or by_name:
-            return np.array([cells.row_values(observation, self.layout, needed)])
-        if leading.digit:
-            first, place = leading.digit
-            whole = _follow(leading.path, observation)
-            _check_whole("it", float(whole), first, first + place * leading.count - 1)
-        features = self.read([observation]).reshape(1, len(self.features))
-        self.check(features[0].tolist())
-        return features
+            return np.array([row_values(observation, self.layout, needed)])
+        return np.array([checked_features(observation, *self.observation_layout)])
 
     def check(self, values: Sequence[float]) -> None:
-        for feature, value in zip(self.features, values, strict=True):
-            if not math.isfinite(value):
-                raise ValueError(f"{feature.name} is {'NaN' if math.isnan(value) else value}")
-            if feature.discrete:
-                _check_whole(feature.name, value, *feature.usual)
+        """Raise ValueError unless these are possible values of the features."""
+        check_values(values, *self.observation_layout[:2])
 
     def typical_states(self, rng: np.random.Generator, count: int) -> Array:
         """Rows of features, drawn evenly from their usual ranges."""
@@ -359,17 +317,8 @@ def _actions(space: Space) -> tuple[object, str]:
     return (layout, space.controls.shape), f"an array of shape {space.controls.shape}"
 
 
-def _check_whole(name: str, value: float, low: float, high: float) -> None:
-    if value % 1 or not low <= value <= high:
-        raise ValueError(f"{name} must be a whole number from {low:g} to {high:g}")
-
-
-def _follow(path: tuple[int | str, ...], observation: Any) -> Any:
-    return functools.reduce(operator.getitem, path, observation)
-
-
 def _read(feature: Feature, observation: Any) -> Any:
-    value = _follow(feature.path, observation)
+    value = part_at(feature.path, observation)
     value = value.item() if isinstance(value, np.ndarray) else value
     if feature.digit is None:
         return value

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from qexp.core.errors import InputError, describe, suggest
-from qexp.envs.tables.values import Cell, caseless, places_of, text_of
+from qexp.envs.spaces.cell_values import Cell, caseless, places_of, text_of
 from qexp.envs.tables.workbook import Manner, Worksheet
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.tables.values import (
+from qexp.envs.spaces.cell_values import (
     Cell,
     as_number,
     caseless,

@@ -7,8 +7,8 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
 from qexp.envs.spaces.controls import Control, Controls
+from qexp.envs.spaces.pruning import widened
 from qexp.envs.tables.columns import Column
-from qexp.envs.tables.pruning import widened
 from qexp.envs.tables.schema import FEW_VALUES
 
 #: For policies that choose from a list, a numeric label has so many evenly spaced values.

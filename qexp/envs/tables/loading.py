@@ -12,11 +12,12 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
 from qexp.core.given import given, name_and_digest
+from qexp.envs.playing.rows import Rows
+from qexp.envs.spaces.cell_values import GAP_WORDS, UNSEEN, caseless, is_gap, places_of, text_of
 from qexp.envs.spaces.space import MAX_ACTIONS, Feature, Schema, Space
 from qexp.envs.tables.cells import MAX_CELLS, Cells, filled, frame_cells, read_cells
 from qexp.envs.tables.columns import Column
 from qexp.envs.tables.labels import control_of, holds_numbers, strata_of, stray_row, total_row
-from qexp.envs.tables.rows import Rows, balanced, split
 from qexp.envs.tables.schema import Survey, in_order, with_ranges
 from qexp.envs.tables.seen_rows import (
     SeenRows,
@@ -28,7 +29,7 @@ from qexp.envs.tables.seen_rows import (
     unknown_cells,
 )
 from qexp.envs.tables.sheet import Notation, Sheet, is_percentage
-from qexp.envs.tables.values import GAP_WORDS, UNSEEN, caseless, is_gap, places_of, text_of
+from qexp.envs.tables.splitting import balanced, split
 
 MIN_ROWS = 10
 #: In the label's column, the other usual words for a gap may well be classes.

@@ -9,10 +9,17 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
+from qexp.envs.spaces.cell_values import (
+    UNSEEN,
+    caseless,
+    category_codes,
+    category_in,
+    is_gap,
+    text_of,
+)
 from qexp.envs.spaces.space import MAX_FEATURES, MISSING, Feature
 from qexp.envs.tables.columns import Column, Spellings
 from qexp.envs.tables.sheet import Sheet
-from qexp.envs.tables.values import UNSEEN, caseless, category_codes, category_in, is_gap, text_of
 
 MAX_CATEGORIES, FEW_VALUES = 256, 12
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index|row|no\.?|nr\.?)|#|unnamed: 0)|.*[a-z]I[Dd]")

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from qexp.core.arrays import Array
+from qexp.envs.spaces.cell_values import UNSEEN, caseless, is_gap
+from qexp.envs.spaces.pruning import likeness
 from qexp.envs.spaces.space import Feature
-from qexp.envs.tables.pruning import likeness
 from qexp.envs.tables.sheet import Sheet
-from qexp.envs.tables.values import UNSEEN, caseless, is_gap
 
 #: A table with no more different rows than this, which fill half of all that its columns could
 #: form, repeats them by nature.

@@ -9,10 +9,7 @@ from pydantic import ConfigDict, with_config
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.envs.spaces.space import Schema, Space
-from qexp.envs.tables.cells import Cells
-from qexp.envs.tables.columns import Column
-from qexp.envs.tables.values import (
+from qexp.envs.spaces.cell_values import (
     Cell,
     as_truth,
     category_codes,
@@ -21,6 +18,9 @@ from qexp.envs.tables.values import (
     scaled,
     text_of,
 )
+from qexp.envs.spaces.space import Schema, Space
+from qexp.envs.tables.cells import Cells
+from qexp.envs.tables.columns import Column
 from qexp.envs.tables.workbook import Percentage, Uncomputed
 
 

@@ -16,13 +16,14 @@ from qexp.core.errors import InputError
 from qexp.core.given import name_and_digest
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream, generator
+from qexp.envs.playing.rows import Rows
 from qexp.envs.playing.simulation import Simulation
+from qexp.envs.spaces.cell_values import caseless
 from qexp.envs.spaces.space import Space
 from qexp.envs.tables.labels import with_levels
 from qexp.envs.tables.loading import Loaded, Past, Reading, load
-from qexp.envs.tables.rows import Rows
+from qexp.envs.tables.scores import regression_baselines, scores_on_rows
 from qexp.envs.tables.sheet import Notation
-from qexp.envs.tables.values import caseless
 from qexp.envs.task import Task
 
 Part = Annotated[float, Field(gt=0, le=0.4)]
@@ -88,11 +89,8 @@ class LabelledTable(Task):
         if not name_and_digest(self.path):
             # Absolute, so that the run can be resumed and evaluated from anywhere.
             self.path = str(Path(self.path).expanduser().absolute())
+        #: What an earlier policy needs of the reading. Set it before any other use of the task.
         self.past = Past()
-
-    def follow(self, past: Past) -> None:
-        """Read the table as an earlier policy needs it. This comes before any other use."""
-        self.past = past
 
     @property
     def is_given(self) -> bool:
@@ -150,13 +148,14 @@ class LabelledTable(Task):
     def dataset(self) -> Rows | None:
         return None if self.wrappers else self.loaded.rows
 
-    @property
-    def examples(self) -> tuple[Array, Array] | None:
-        return self.dataset.examples(self.space) if self.dataset else None
-
-    @property
-    def finite(self) -> bool:
-        return self.dataset is not None
+    def test_scores(self, returns: Array) -> tuple[Data, Data]:
+        if not (rows := self.dataset):
+            return {}, {}
+        test = scores_on_rows(rows, returns, self.loaded.test_groups)
+        # A later test may lack the rows that were learned from, or some of their categories.
+        if rows.numeric and self.past.purpose == "training":
+            test["baselines"] = regression_baselines(rows, self.declared_space)
+        return test, {"table_notes": self.loaded.notes} if self.loaded.notes else {}
 
     @cached_property
     def simulation(self) -> Simulation:

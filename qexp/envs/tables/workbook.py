@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 from xml.etree import ElementTree
 
-from qexp.envs.tables.values import Cell, text_of
+from qexp.envs.spaces.cell_values import Cell, text_of
 
 _TAG = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 #: A percent sign scales a number unless its format quotes or escapes it.

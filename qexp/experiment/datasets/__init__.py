@@ -1,0 +1,1 @@
+"""All that must know both a dataset (`env=csv`) and stored runs."""

@@ -1,0 +1,256 @@
+"""What follows a table's policy from run to run: its schema, and the rows that it learned from."""
+
+import dataclasses
+import hashlib
+import io
+import json
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from qexp.core.component import build, validate
+from qexp.core.documents import damaged, read_document, to_json
+from qexp.core.errors import InputError, describe
+from qexp.core.files import write_atomically
+from qexp.core.given import name_and_digest
+from qexp.core.notices import warn
+from qexp.envs.playing.versions import name_changes
+from qexp.envs.spaces.space import Space
+from qexp.envs.tables.loading import Past
+from qexp.envs.tables.seen_rows import SeenRows
+from qexp.envs.tables.task import LabelledTable
+from qexp.envs.task import Task
+from qexp.runs.checkpoint import read_checkpoint
+from qexp.runs.folder import RunFolder, is_rules_file, run_of_rules
+from qexp.runs.migrations.datasets import history_header, with_schema
+from qexp.runs.stored import StoredRun
+
+MEMORY_FILE = "table.npz"
+#: With other values for these, a run that starts from rules reads its table afresh.
+_COLUMN_KEYS = ("label", "ignore", "categorical", "keep")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Memory:
+    """A run's table.npz."""
+
+    #: What the run began with, and a digest of the files that it then read.
+    start: Past
+    files: str
+    #: All that its policy has learned from: the rows of `start`, and then its own.
+    learned: tuple[SeenRows, ...]
+
+    def write(self, folder: Path) -> None:
+        head = {
+            "space": self.start.space and dataclasses.asdict(self.start.space),
+            "inherited": len(self.start.learned),
+            "files": self.files,
+            "typed": self.start.typed,
+            "categories": [each.categories for each in self.learned],
+            "tables": [[each.kinds, each.counted] for each in self.learned],
+        }
+        marks = (np.frombuffer(each.marks, np.uint64) for each in self.learned)
+        np.savez(content := io.BytesIO(), *marks, head=np.array(to_json(head)))
+        write_atomically(folder / MEMORY_FILE, content.getvalue())
+
+    @classmethod
+    def read(cls, folder: Path) -> "_Memory | None":
+        if not (path := folder / MEMORY_FILE).is_file():
+            return None
+        try:
+            with path.open("rb") as file, np.load(file) as arrays:
+                head = history_header(json.loads(str(arrays["head"])))
+                learned = tuple(
+                    SeenRows(
+                        tuple(map(tuple, kinds)),
+                        counted,
+                        arrays[f"arr_{place}"].tobytes(),
+                        tuple(head["categories"][place]),
+                    )
+                    for place, (kinds, counted) in enumerate(head["tables"])
+                )
+            space = head["space"] and validate(Space, head["space"], "space")
+            start = Past(space, learned[: head["inherited"]], typed=head["typed"])
+            return cls(start, head["files"], learned)
+        except (ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
+            raise damaged(path, describe(error), "Restore it, or delete it.") from None
+
+
+class History:
+    """Has the tables of a run's stages read as its past requires, and keeps that in its folder."""
+
+    def __init__(
+        self, tables: Sequence[LabelledTable], folder: Path, init: str | None, teacher: str | None
+    ) -> None:
+        self._tables, self._folder, self._saved = tables, folder, False
+        self._files = _digest_of([table.path or "" for table in tables])
+        # A config is checked in the working folder, which may hold some other run.
+        resumed = folder != Path() and self._resumed()
+        self._start = resumed or _inherited(tables[0], init, teacher)
+        self._learned = self._start.learned
+        for table in tables:
+            table.past = dataclasses.replace(self._start, learned=self._learned)
+            self._learned += (table.loaded.learned,)
+
+    def _resumed(self) -> Past | None:
+        folder, memory = RunFolder(self._folder), _Memory.read(self._folder)
+        if not memory and RunFolder(self._folder.parent).teacher == self._folder:
+            # A teacher that is trained on the spot must not see its student's test either.
+            memory = _Memory.read(self._folder.parent)
+        if memory and memory.files == self._files:
+            return memory.start
+        space = _stored_space(folder)
+        if memory:
+            space = space or memory.start.space
+            return Past(space, memory.learned, typed=memory.start.typed)
+        if not space and folder.checkpoint.is_file():
+            stored = read_checkpoint(folder.checkpoint).get("space")
+            space = validate(Space, stored, "space") if stored else None
+        if not space or space.table:
+            return None
+        if folder.policy.is_file():
+            # Raises where rows that it learned from could now be in its test.
+            _learned_by(StoredRun(self._folder), self._tables[-1])
+        return Past(space)
+
+    def save(self) -> None:
+        if not self._saved:
+            _Memory(self._start, self._files, self._learned).write(self._folder)
+        self._saved = True
+
+
+def _digest_of(paths: list[str]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        if name_and_digest(path):
+            digest.update(path.encode())
+        elif Path(path).is_file():
+            with Path(path).open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _stored_space(folder: RunFolder) -> Space | None:
+    stored = folder.policy.is_file() and read_document(folder.policy).get("space")
+    return validate(Space, stored, "space") if stored else None
+
+
+def table_of(run: StoredRun) -> LabelledTable | None:
+    """The run's env as it was configured, if that is a table."""
+    node, kind = run.config["env"], LabelledTable
+    is_dataset = node.get("_target_") == f"{kind.__module__}.{kind.__name__}"
+    return build(kind, node, "env", trust=False) if is_dataset else None
+
+
+def _inherited(table: LabelledTable, init: str | None, teacher: str | None) -> Past:
+    folders, keeps_schema = [Path(teacher).expanduser()] if teacher else [], True
+    if init and is_rules_file(path := Path(init).expanduser()):
+        if (source := run_of_rules(path)) and (own := table_of(StoredRun(source))):
+            keeps_schema = _agree(own, table, _COLUMN_KEYS)
+            folders.insert(0, source)
+    elif init:
+        folders.insert(0, Path(init).expanduser())
+    runs = [run for run in map(StoredRun, folders) if table_of(run)]
+    space = _stored_space(RunFolder(runs[0].path)) if runs else None
+    learned = tuple(each for run in runs for each in _learned_by(run, table))
+    if space and keeps_schema:
+        return Past(with_schema(space, runs[0].config), learned)
+    # Rules keep their units even where the columns are chosen afresh.
+    return Past(None, learned, typed=Past(space).is_typed)
+
+
+def _as_trained(run: StoredRun, path: str | None) -> LabelledTable | None:
+    """The table at `path` with the run's own split, if it is the one that the run read."""
+    table, space = table_of(run), _stored_space(RunFolder(run.path))
+    if not table or not space or (space.table and "init" in run.result):
+        return None
+    table.path = path
+    table.past = Past(typed=space.table.typed) if space.table else Past(space)
+    try:
+        same = table.quietly_loaded.digest == run.result.get("env_digests", {}).get("the table")
+    except InputError:
+        return None
+    return table if same else None
+
+
+def remembered(run: StoredRun) -> tuple[SeenRows, ...]:
+    """What the run's table.npz holds, if it has one."""
+    memory = _Memory.read(run.path)
+    return memory.learned if memory else ()
+
+
+def _learned_by(run: StoredRun, table: LabelledTable) -> tuple[SeenRows, ...]:
+    """From its table.npz or, where it has none, from its own table. `table` is the one at hand."""
+    if learned := remembered(run):
+        return learned
+    own_path = (table_of(run) or table).path
+    if own := _as_trained(run, own_path) or _as_trained(run, table.path):
+        return (own.quietly_loaded.learned,)
+    unknown = f"{run.path} has no {MEMORY_FILE}, so only its own table tells what it learned from"
+    if own_path == table.path and Path(own_path or "").is_file():
+        raise InputError(
+            f"{unknown}, and the table was edited. Restore {own_path}, and give any other rows as "
+            "another file with env.path=..."
+        )
+    warn(f"{unknown}, and that has changed or is gone. The score is fair only if all rows are new.")
+    return ()
+
+
+def prepare_test(task: Task, run: StoredRun) -> bool:
+    """Have a dataset read by the schema of a run's policy, to test every row that is new to it.
+
+    Args:
+        task: The task of the test, which has not been used yet.
+        run: The run whose policy is tested.
+
+    Returns:
+        Whether both are on a dataset. The task then fits the policy, and any change in its file
+        has been reported. Any other task is left as it is.
+
+    Raises:
+        InputError: It cannot be told which rows the policy has learned from.
+    """
+    if not isinstance(task, LabelledTable) or not (own := table_of(run)):
+        return False
+    space, split = run.policy.space, ("split_seed", "validation_share", "test_share")
+    if not space.table and _agree(own, task, split) and _as_trained(run, task.path):
+        task.past = Past(space)
+        return True
+    task.past = Past(with_schema(space, run.config), _learned_by(run, task), "test")
+    if task.path == own.path and space.table:
+        name_changes(run.result.get("env_digests", {}), task.source_digests)
+    return True
+
+
+def prepare_explanation(task: Task, run: StoredRun) -> None:
+    """Have a dataset read by the run's schema and split. Any other task is left as it is."""
+    if isinstance(task, LabelledTable):
+        memory = _Memory.read(run.path)
+        task.past = Past(run.policy.space, memory.start.learned if memory else (), "explanation")
+
+
+def history_of(
+    tasks: list[Task], folder: Path, init: str | None, teacher: str | None
+) -> History | None:
+    """Prepare the datasets among a run's tasks, before any other use of them.
+
+    Args:
+        tasks: The task of each stage.
+        folder: The run's folder, which may hold a run that is being resumed.
+        init: The run or the file of rules that it starts from.
+        teacher: The stored run that teaches it.
+
+    Returns:
+        The history to save in the folder, or None if no task is a dataset.
+
+    Raises:
+        InputError: A dataset cannot be read, or does not fit the earlier policy.
+    """
+    datasets = [task for task in tasks if isinstance(task, LabelledTable)]
+    return History(datasets, folder, init, teacher) if datasets else None
+
+
+def _agree(first: Task, second: Task, keys: Sequence[str]) -> bool:
+    return all(getattr(first, key) == getattr(second, key) for key in keys)
