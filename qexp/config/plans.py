@@ -35,7 +35,7 @@ from qexp.runs.stored import StoredRun
 
 MAX_NAME_BYTES = 255
 #: The typed overrides that a continuation takes. It has the others from the run that it continues.
-_FOR_ALL_RUNS = ("experiment", "hydra", "logger", "evaluation", "budget")
+_FOR_ALL_RUNS = ("experiment", "hydra", "hydra/launcher", "logger", "evaluation", "budget")
 
 
 @dataclass(kw_only=True, eq=False)
