@@ -1,9 +1,10 @@
-"""Closed forms: the oracle for every other backend."""
+"""The backend without shots or noise, against which every other is tested."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from qexp.backends.base import GateBackend, SpinBackend, T
+from qexp.backends.computation import Computation, ResultT
 from qexp.backends.estimators import Estimator, Simulating
 from qexp.circuits.readings import Readings
 from qexp.circuits.simulator import Simulator
@@ -19,7 +20,7 @@ MAX_TREEWIDTH = 16
 
 @dataclass(kw_only=True, eq=False)
 class Exact(GateBackend, SpinBackend):
-    """Circuits and Ising models worked out by formula, without sampling."""
+    """Solves circuits and Ising models by closed forms or by simulation, without sampling."""
 
     provides: ClassVar[frozenset[str]] = frozenset({"classical execution"})
     max_qubits: ClassVar[int] = 1024
@@ -34,6 +35,9 @@ class Exact(GateBackend, SpinBackend):
 
     def pick(self, *, formula: T, circuits: T) -> T:
         return formula
+
+    def compute(self, computation: Computation[Self, ResultT]) -> ResultT:
+        return computation.closed_form()
 
     def estimator(self, ideal: Simulator) -> Estimator:
         return Simulating(self, ideal)

@@ -1,6 +1,8 @@
 """What a gate backend is asked to run."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
 
 from qexp.core.arrays import Array
 
@@ -14,3 +16,8 @@ class Request(NamedTuple):
     circuit: "QuantumCircuit"
     values: Array
     qubits: list[int]
+
+    @classmethod
+    def once(cls, circuit: "QuantumCircuit") -> Self:
+        """Return the request to run a circuit without parameters, and to read all its qubits."""
+        return cls(circuit, np.empty((1, 0)), list(range(circuit.num_qubits)))
