@@ -14,8 +14,6 @@ from qexp.core.files import write_atomically
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555"]
-#: Which policy a learning curve shows.
-CURVES = {"best": "best so far", "current": "current policy"}
 #: A curve with no more points than this shows each of them.
 MOST_MARKERS = 20
 _STYLE: Any = {

@@ -15,6 +15,7 @@ from qexp.core.nested import with_values
 from qexp.core.notices import gathering, warn
 from qexp.core.outputs import publish_drawn
 from qexp.core.processes import StopRequest
+from qexp.core.results import FinishedResult
 from qexp.core.seeds import Stream, generator
 from qexp.envs.playing.recipe import global_generators_kept
 from qexp.envs.spaces.space import Space
@@ -25,7 +26,7 @@ from qexp.experiment.loop import TrainingLoop
 from qexp.experiment.origin import Origin, TypedOrigin, origin_of
 from qexp.experiment.parts import Parts
 from qexp.experiment.recording import Recording, Watcher, unwatched
-from qexp.experiment.scoring import as_written, final_test, simulation_facts
+from qexp.experiment.scoring import as_written, score_policy, simulation_facts
 from qexp.experiment.teacher import Teacher
 from qexp.runs.folder import RunFolder
 from qexp.runs.policy_file import refuse_edits, write_policy, write_text
@@ -152,7 +153,7 @@ def _complete(recording: Recording, teacher: Teacher, watcher: Watcher) -> Store
         result = recording.write_result("finished", scores)
         if draw:
             with recording.fit.if_time_allows("some pictures"):
-                draw(result)
+                draw(FinishedResult(**result))
     except (Stopped, KeyboardInterrupt) as error:
         if result["status"] == "finished":
             raise
@@ -172,7 +173,7 @@ def _complete(recording: Recording, teacher: Teacher, watcher: Watcher) -> Store
     return StoredRun(folder.path, parts.trust)
 
 
-def _plan_pictures(fit: TrainingLoop) -> Callable[[Data], object]:
+def _plan_pictures(fit: TrainingLoop) -> Callable[[FinishedResult], object]:
     """The episode that a map shows is played now, so that the result counts its steps."""
     from qexp.pictures.grid import play_route
     from qexp.pictures.run import draw_run
@@ -199,11 +200,11 @@ def _conclude(fit: TrainingLoop, folder: RunFolder) -> Data:
     parts.backend.rng.bit_generator.state = testing.bit_generator.state
     parts.backend.restore({})
     episodes, seconds = settings.evaluation.episodes, fit.seconds_to_conclude
-    scores = final_test(parts.task, parts.policy, settings.seed, episodes, seconds=seconds)
+    scores = score_policy(parts.task, parts.policy, settings.seed, episodes, seconds=seconds)
     literal: Data = {}
     with fit.if_time_allows("the score of the rules as written"):
         literal = as_written(parts.task, parts.policy, fit.curve, settings.seed, episodes)
-    for cap in [] if scores["solved"] or not fit.started else parts.binding_caps():
+    for cap in [] if scores.solved or not fit.started else parts.binding_caps():
         warn(f"{cap} Raise it if the score falls short.")
     return {
         "stopped_by": stopped_by,
@@ -213,8 +214,8 @@ def _conclude(fit: TrainingLoop, folder: RunFolder) -> Data:
         "curve": "best" if fit.started and fit.optimizer.keeps_best else "current",
         "train": {"mean": last["train/mean"], "seconds": parts.cost.seconds, **extra},
         "validation": with_values({}, dotted)["validation"] | {"area": float(curve.mean())},
-        **scores,
+        **scores.as_data(),
         **literal,
         **parts.backend.facts(),
-        "simulation": simulation_facts(parts.training_tasks[-1], parts.policy),
+        "simulation": simulation_facts(parts.training_tasks[-1], parts.policy).as_data(),
     }

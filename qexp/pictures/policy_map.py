@@ -30,7 +30,7 @@ def draw_policy_map(
     """`states` are all states, or those that episodes visited. `influence` ranks the features."""
     if task.map_rows:
         draw_grid(path, task, policy, play_route(task, policy, Meter()))
-    elif policy.space.discrete and not task.dataset:
+    elif policy.space.discrete and not task.has_fixed_episodes:
         _draw_chart(
             path,
             policy,

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from qexp.core.arrays import Data
 from qexp.core.canvas import COLOURS, colour
+from qexp.core.results import Score
 from qexp.reports.figures import (
     LINE,
     MOST_ENTRIES,
@@ -26,7 +27,6 @@ from qexp.reports.groups import Group
 from qexp.reports.plain import plain_key, plain_value
 from qexp.reports.series import Curves, Value
 from qexp.reports.statistics import interquartile_mean, iqm_interval, mean_interval
-from qexp.runs.folder import score_of
 
 _PANELS_ACROSS = 3
 
@@ -73,9 +73,9 @@ def _dots(axes: Axes, panel: Panel, settings: list[str]) -> None:
         if (bounds := iqm_interval([group.scores]))[0] is not None:
             axes.plot(bounds, [place, place], color="black")
         axes.plot(interquartile_mean(group.scores), place, "|", color="black", ms=8, mew=1.5)
-    marks = {group.finished[0].result["test"].get("mark") for group in panel.groups.values()}
-    if len(marks) == 1 and None not in marks:
-        axes.axvline(marks.pop(), color=colour(5), linewidth=0.7, linestyle=":")
+    thresholds = {group.reward_threshold for group in panel.groups.values()}
+    if len(thresholds) == 1 and (threshold := thresholds.pop()) is not None:
+        axes.axvline(threshold, color=colour(5), linewidth=0.7, linestyle=":")
     axes.grid(axis="y", color="0.93", linewidth=0.6)
     axes.set_axisbelow(True)
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
@@ -83,30 +83,30 @@ def _dots(axes: Axes, panel: Panel, settings: list[str]) -> None:
 
 def return_against_size(figure: Figure, panel: Panel) -> None:
     axes, entries = figure.subplots(), dict[str, object]()
-    units = {name: group.finished[0].result["size_unit"] for name, group in panel.groups.items()}
+    units = dict.fromkeys(group.results[0].size_unit for group in panel.groups.values())
     for index, (name, group) in enumerate(panel.groups.items()):
-        results, marker = [record.result for record in group.finished], "os"[index // len(COLOURS)]
-        sizes = [result["size"] for result in results]
+        sizes, marker = [result.size for result in group.results], "os"[index // len(COLOURS)]
         (entries[name],) = axes.plot(sizes, group.scores, marker, color=colour(index), alpha=0.6)
     smallest, largest = axes.dataLim.intervalx
     axes.set_xscale("log" if largest > 20 * smallest > 0 else "linear")
     tidy_counts(axes)
     if axes.get_xscale() == "linear":
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-    axes.set(xlabel=f"number of {' or '.join(dict.fromkeys(units.values()))}", ylabel="test return")
+    axes.set(xlabel=f"number of {' or '.join(units)}", ylabel="test return")
     finish(axes, panel.title, entries, panel.of)
 
 
-def _with_interval(tests: list[Data]) -> tuple[float, float, float]:
-    """Over the runs or, for one run, over its episodes."""
-    found = list(map(score_of, tests))
-    alone = len(tests) == 1 and tests[0]["exact"] is None and tests[0]["ci95"]
-    lowest, highest = zip(
-        *(each.get("bounds") or (-math.inf, math.inf) for each in tests), strict=True
-    )
-    best = max(each.get("optimum", most) for each, most in zip(tests, highest, strict=True))
-    low, high = alone or mean_interval(found, min(lowest), best)
-    return float(np.mean(found)), low, high
+def _with_interval(tests: list[Score]) -> tuple[float, ...]:
+    """Return the mean score and its 95% interval, over the runs or over one run's episodes."""
+    if len(tests) == 1 and tests[0].exact is None and tests[0].ci95:
+        return tests[0].mean, *tests[0].ci95
+    lowest, highest = math.inf, -math.inf
+    for test in tests:
+        low, high = test.bounds or (-math.inf, math.inf)
+        lowest = min(lowest, low)
+        highest = max(highest, high if test.optimum is None else test.optimum)
+    values = [test.value for test in tests]
+    return float(np.mean(values)), *mean_interval(values, lowest, highest)
 
 
 def return_against(figure: Figure, title: str, key: str, curves: Curves) -> None:

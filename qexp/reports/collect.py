@@ -1,11 +1,10 @@
 """Reading runs, and grouping the seeds of each setting."""
 
+import bisect
 import contextlib
 import hashlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,13 +14,14 @@ from qexp.core.component import validate
 from qexp.core.errors import InputError, describe
 from qexp.core.given import unversioned
 from qexp.core.nested import flatten
+from qexp.core.results import FinishedResult, Start
 from qexp.core.secrets import masked, masked_overrides
 from qexp.experiment.curve import INFO
 from qexp.experiment.schema import RunConfig, comparable
-from qexp.reports.groups import TEACHER, Group, Record, label_all
+from qexp.reports.groups import TEACHER, Finished, Group, Record, label_all
 from qexp.reports.versions import add_versions, digest, inputs_of
 from qexp.runs.finding import edit_of, run_folders
-from qexp.runs.folder import RunFolder, score_of
+from qexp.runs.folder import RunFolder
 from qexp.tracking.base import PRUNED
 
 # These cannot change what a run learns or scores.
@@ -52,64 +52,64 @@ class Problem:
 class _Found:
     """A run whose config could be read."""
 
-    folder: RunFolder
     config: Data
     setting: Data
     inputs: Data
     record: Record
-    problem: tuple[str, str] | None = None
 
 
 def collect(roots: list[Path]) -> tuple[list[Group], list[Problem]]:
+    """Read the runs under some folders.
+
+    Args:
+        roots: The folders to search.
+
+    Returns:
+        A labelled group for each setting, and the runs that have no score.
+
+    Raises:
+        InputError: A root is not a folder, or there are no runs.
+    """
     runs, problems = list[_Found](), []
     for path, shown in run_folders(roots).items():
-        run = None
+        folder = RunFolder(path)
         try:
-            runs.append(run := _opened(RunFolder(path), shown))
-            run.problem = _read(run.folder, run.record)
+            config = masked(folder.read_config())
+            seed = validate(RunConfig, config).seed
+            run = _Found(
+                config, *_identity(folder, config), Record(path, shown, seed, "unreadable")
+            )
+            runs.append(run)
+            run.record, reason = _read(folder, run.record)
+            if reason is not None:
+                problems.append(Problem(shown, run.record.status, reason))
         except (InputError, OSError) as error:
-            problem = "unreadable", describe(error).replace(str(path), shown)
-            if run:
-                run.problem = problem
-            else:
-                problems.append(Problem(shown, *problem))
-    add_versions([(run.setting, run.inputs, run.problem is None) for run in runs])
-    groups = _grouped(runs)
+            problems.append(Problem(shown, "unreadable", describe(error).replace(str(path), shown)))
+    add_versions([(run.setting, run.inputs, isinstance(run.record, Finished)) for run in runs])
+    groups = _grouped(runs, problems)
     label_all(groups)
-    problems += [Problem(run.record.folder, *run.problem) for run in runs if run.problem]
     return sorted(groups, key=lambda group: (group.env, group.label)), problems
 
 
-def _opened(folder: RunFolder, shown: str) -> _Found:
-    config = masked(folder.read_config())
-    validate(RunConfig, config)
-    setting, inputs = _identity(folder, config)
-    return _Found(
-        folder, config, setting, inputs, Record(folder.path, shown, config["seed"], "unreadable")
-    )
-
-
-def _grouped(runs: list[_Found]) -> list[Group]:
+def _grouped(runs: list[_Found], problems: list[Problem]) -> list[Group]:
+    """Group the runs by their settings. A copy of another run goes into `problems` instead."""
     groups, counted = dict[str, Group](), dict[object, str]()
     for run in runs:
-        parent = RunFolder(run.folder.path.parent)
-        role = TEACHER * (run.folder.path == parent.teacher and parent.holds_run)
-        key = _text(run.setting) + role
+        record, parent = run.record, RunFolder(run.record.path.parent)
+        role = TEACHER if record.path == parent.teacher and parent.holds_run else ""
+        key = digest(run.setting, 64) + role
         group = groups.setdefault(key, Group(run.setting, flatten(run.config), role=role))
         if isinstance(trial := run.config.get("origin", {}).get("trial"), str):
             group.role = trial.replace("_", " ")
-        if run.problem is None:
-            identity = key, run.record.seed, _digest(run.folder.policy)
+        if isinstance(record, Finished):
+            identity = key, record.seed, _digest(RunFolder(record.path).policy)
             if identity in counted:
-                run.problem = "copy", f"It repeats {counted[identity]}, and counts once."
+                reason = f"It repeats {counted[identity]}, and counts once."
+                problems.append(Problem(record.folder, "copy", reason))
                 continue
-            counted[identity] = run.record.folder
-        group.records.append(run.record)
+            counted[identity] = record.folder
+        bisect.insort(group.records, record, key=lambda each: each.seed)
     return list(groups.values())
-
-
-def _text(setting: Data) -> str:
-    return json.dumps(setting, sort_keys=True, default=str)
 
 
 def _digest(file: Path) -> str:
@@ -130,10 +130,10 @@ def _setting_of(config: Data) -> Data:
 
 def _identity(folder: RunFolder, config: Data, depth: int = 0) -> tuple[Data, Data]:
     """A run's setting, and the digests of its inputs."""
-    setting, result = _setting_of(config), dict[str, Any]()
+    setting, result = _setting_of(config), None
     with contextlib.suppress(InputError):
-        result = folder.read_result()
-    inputs, init = inputs_of(config, result), result.get("init", {})
+        result = folder.read_record()
+    inputs, init = inputs_of(config, result), result.init if result else Start()
     # Runs that each go on from their own seed's run belong together.
     if "init" in setting and depth < _LONGEST_CHAIN and (origin := _origin(init, setting["init"])):
         before = masked(origin.read_config())
@@ -149,39 +149,36 @@ def _identity(folder: RunFolder, config: Data, depth: int = 0) -> tuple[Data, Da
     return setting, inputs
 
 
-def _origin(init: Data, typed: str) -> RunFolder | None:
+def _origin(init: Start, typed: str) -> RunFolder | None:
     """The folder that still holds the policy which a run started from, as it was trained."""
-    for path in (init.get("run"), typed):
+    for path in (init.run, typed):
         places = [Path(path), *sorted(RunFolder(Path(path)).earlier.glob("*"))] if path else []
         for folder in (RunFolder(place) for place in places if RunFolder(place).config.is_file()):
-            rules = init.get("sha256" if "rules" in init else "rules_sha256")
-            same = "rules" in init or init.get("sha256") in (None, _digest(folder.policy))
+            rules = init.sha256 if init.rules else init.rules_sha256
+            same = init.rules or init.sha256 in (None, _digest(folder.policy))
             if same and (rules is None or (rules == _digest(folder.rules) and not edit_of(folder))):
                 return folder
     return None
 
 
-def _read(folder: RunFolder, record: Record) -> tuple[str, str] | None:
-    """Fill `record` in. For a run without a score, gives its status and the reason."""
-    result = folder.read_result()
-    if result["status"] != "finished":
-        reason = str(result.get("error", "Still running, or killed."))
-        record.status = "pruned" if reason == PRUNED else result["status"]
-        return record.status, reason
-    edit, evaluations = edit_of(folder), folder.read_evaluations()
-    record.evaluations = [
-        each | {"overrides": masked_overrides(each["overrides"])}
-        for each in evaluations
-        if each.get("edit") == edit
-    ]
+def _read(folder: RunFolder, record: Record) -> tuple[Record, str | None]:
+    """Complete a run's record. Return it, and the reason if the run has no score."""
+    result = folder.read_record()
+    if not isinstance(result, FinishedResult):
+        record.status = "pruned" if result.error == PRUNED else result.status
+        return record, result.error or "Still running, or killed."
+    edit = edit_of(folder)
+    record.evaluations = [each for each in folder.read_evaluations().values() if each.edit == edit]
+    for evaluation in record.evaluations:
+        evaluation.overrides = masked_overrides(evaluation.overrides)
     if edit:
         record.status = "edited"
-        tested = [score_of(each["test"]) for each in record.evaluations if not each["overrides"]]
+        tested = [each.test.value for each in record.evaluations if not each.overrides]
         now = f"As edited, it scores {tested[0]:.5g}." if tested else "qexp evaluate tests it."
-        return "edited", f"Its policy was changed after training, so it is left out. {now}"
-    record.result, record.curve = result, _columns(folder.read_metrics())
+        return record, f"Its policy was changed after training, so it is left out. {now}"
+    curve = _columns(folder.read_metrics())
     record.status = "finished"
-    return None
+    return Finished(**vars(record), result=result, curve=curve), None
 
 
 def _columns(rows: list[Data]) -> dict[str, Array]:

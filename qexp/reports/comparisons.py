@@ -102,24 +102,18 @@ def _measures(first: Side, second: Side) -> Data:
     }
 
 
-def _steps(group: Group) -> float:
-    results = [record.result for record in group.finished]
-    spent = [r["cost"]["env_steps"] + r.get("init", {}).get("env_steps", 0) for r in results]
-    return float(np.mean(spent))
-
-
 def _cautions(a: Group, b: Group) -> Iterator[str]:
     budgets = [[g.setting.get(f"budget.{key}") for key in ("env_steps", "seconds")] for g in (a, b)]
     same_start = a.setting.get("init") == b.setting.get("init")
     if not (budgets[0] == budgets[1] and any(budgets[0]) and same_start):
-        fewer, more = sorted([_steps(a), _steps(b)])
+        fewer, more = sorted(np.mean([r.total_env_steps for r in g.results]) for g in (a, b))
         if budgets[0] != budgets[1] or more > LIKE_BUDGETS * fewer:
             yield "budgets differ"
     if a.access != b.access:
         yield "access to the model differs"
     for group in (a, b):
-        if np.mean([group.stopped_by(each) == "early_stop" for each in group.finished]) >= 0.5:
-            yield "early stopping bunches the scores at the mark"
+        if np.mean([result.stopped_by == "early_stop" for result in group.results]) >= 0.5:
+            yield "early stopping bunches the scores at the reward threshold"
         if len(group.finished) < len(group.records):
             yield "some runs have no score"
         if len(group.finished) < FEWEST_SEEDS:
@@ -127,10 +121,10 @@ def _cautions(a: Group, b: Group) -> Iterator[str]:
 
 
 def in_words(row: Data) -> str:
-    a, b, chance = row["a"], row["b"], row["probability_of_improvement"]
+    """Say what a row of `compare` found, with the better setting first."""
+    a, b, probability = row["a"], row["b"], row["probability_of_improvement"]
     if row["verdict"] == "b is better":
-        a, b, chance = b, a, 1 - chance
+        a, b, probability = b, a, 1 - probability
     claim = f"{a} beats {b}" if "better" in row["verdict"] else f"{a} and {b}: {row['verdict']}"
-    return (
-        f"{row['env']}: {claim} (probability of improvement {chance:.2f}, p = {row['p_value']:.2g})"
-    )
+    evidence = f"probability of improvement {probability:.2f}, p = {row['p_value']:.2g}"
+    return f"{row['env']}: {claim} ({evidence})"

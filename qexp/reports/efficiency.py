@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from qexp.core.arrays import Array, Data
-from qexp.core.canvas import CURVES
 from qexp.core.errors import InputError, suggest
-from qexp.reports.groups import VALIDATION, Group, Record
+from qexp.core.results import CURVES
+from qexp.reports.groups import VALIDATION, Finished, Group
 from qexp.reports.statistics import median_interval
-from qexp.runs.folder import score_of
 
 COUNTS = ("env_steps", "circuits", "device_seconds")
 #: For each env's name. Under the empty name: for all envs that are not named.
@@ -33,33 +32,32 @@ def parse_thresholds(texts: list[str], groups: list[Group]) -> Thresholds:
 
 
 def threshold_of(group: Group, thresholds: Thresholds) -> float | None:
-    mark: float | None = group.finished[0].result["test"].get("mark") if group.finished else None
-    return thresholds.get(group.env, thresholds.get("", mark))
+    return thresholds.get(group.env, thresholds.get("", group.reward_threshold))
 
 
-def _is_refuted(record: Record, threshold: float) -> bool:
+def _is_refuted(record: Finished, threshold: float) -> bool:
     """Whether the run's curve cannot be believed, so that none of its points counts."""
-    if "disagreement" in record.result.get("simulation", {}):
+    if record.result.simulation.disagreement:
         # Its curve was played in a compiled step that departs from the env.
         return True
-    test = record.result["test"]
-    highest = score_of(test)
-    if test["exact"] is None and test["ci95"]:
-        highest = test["ci95"][1]
-    elif test["exact"] is None and test["episodes"] == 1:
+    test = record.result.test
+    highest = test.value
+    if test.exact is None and test.ci95:
+        highest = test.ci95[1]
+    elif test.exact is None and test.episodes == 1:
         highest = math.inf
     return bool(highest < threshold <= record.curve[VALIDATION][-1])
 
 
-def _at_threshold(record: Record, threshold: float) -> Array:
+def _at_threshold(record: Finished, threshold: float) -> Array:
     """For each point of the run's curve, whether it is at or above the threshold."""
     above: Array = record.curve[VALIDATION] >= threshold
     return np.zeros_like(above) if _is_refuted(record, threshold) else above
 
 
-def _counts(record: Record) -> dict[str, Array]:
+def _counts(record: Finished) -> dict[str, Array]:
     """What the run had spent at each point, with the env steps of the run that it started from."""
-    curve, before = record.curve, record.result.get("init", {}).get("env_steps", 0)
+    curve, before = record.curve, record.result.init.env_steps
     counts = curve | {"env_steps": curve["env_steps"] + before}
     if "device_circuits" in curve:
         # On `exact`, the circuits that count are those that a device would have run.
@@ -67,7 +65,7 @@ def _counts(record: Record) -> dict[str, Array]:
     return {key: counts[key] for key in COUNTS if key in counts}
 
 
-def to_reach(record: Record, threshold: float | None) -> dict[str, float]:
+def to_reach(record: Finished, threshold: float | None) -> dict[str, float]:
     """Each count that the run has, at the point from which its curve stays at the threshold.
 
     They are infinite for a run that ends below it, on its curve or clearly in its test.
@@ -79,7 +77,7 @@ def to_reach(record: Record, threshold: float | None) -> dict[str, float]:
     return {key: float(np.append(each, math.inf)[first]) for key, each in _counts(record).items()}
 
 
-def sample_complexity(records: list[Record], threshold: float, share: float) -> float:
+def sample_complexity(records: list[Finished], threshold: float, share: float) -> float:
     """Meyer et al.'s estimator (arXiv 2501.15893), which is always finite.
 
     It counts the validations at which less than `share` of the runs are at the threshold, and
@@ -130,6 +128,6 @@ def efficiency(groups: list[Group], thresholds: Thresholds, share: float) -> lis
             median, bounds = median_interval(known) if whole else (None, (None, None))
             row |= dict(zip((key, f"{key}_low", f"{key}_high"), (median, *bounds), strict=True))
         complexity = sample_complexity(records, threshold, share)
-        kinds = " or ".join(sorted({CURVES[record.kind] for record in group.finished}))
+        kinds = " or ".join(sorted({CURVES[result.curve] for result in group.results}))
         rows.append(row | {"share": share, "sample_complexity": complexity, "curve": kinds})
     return rows

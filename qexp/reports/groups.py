@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from qexp.core.arrays import Array, Data
-from qexp.runs.folder import access_in_words, score_of
+from qexp.core.results import Evaluation, FinishedResult
 
 TEACHER = "teacher"
 VALIDATION, TRAINING = "validation/mean", "train/mean"
@@ -29,15 +29,16 @@ class Record:
     folder: str
     seed: int
     status: str
-    result: Data = field(default_factory=dict)
-    #: Columns of its metrics.
-    curve: dict[str, Array] = field(default_factory=dict)
-    evaluations: list[Data] = field(default_factory=list)
+    evaluations: list[Evaluation] = field(default_factory=list)
 
-    @property
-    def kind(self) -> str:
-        """Whether its curve is that of the "best" policy so far, or of the "current" one."""
-        return str(self.result.get("curve", "current"))
+
+@dataclass(kw_only=True)
+class Finished(Record):
+    """A run whose score counts: it finished, and its policy was not edited afterwards."""
+
+    result: FinishedResult
+    #: The columns of its metrics, by their keys.
+    curve: dict[str, Array]
 
 
 @dataclass(eq=False)
@@ -63,24 +64,24 @@ class Group:
         return json.dumps(own, sort_keys=True, default=str)
 
     @cached_property
-    def finished(self) -> list[Record]:
-        return [record for record in self.records if record.status == "finished"]
+    def finished(self) -> list[Finished]:
+        return [record for record in self.records if isinstance(record, Finished)]
 
     @cached_property
     def scores(self) -> Array:
-        return np.array([score_of(record.result["test"]) for record in self.finished])
+        return np.array([record.result.test.value for record in self.finished])
 
-    @cached_property
-    def info_keys(self) -> list[str]:
-        tests = (record.result["test"] for record in self.finished)
-        return list(dict.fromkeys(key for test in tests for key in test.get("info", {})))
+    @property
+    def results(self) -> list[FinishedResult]:
+        return [record.result for record in self.finished]
+
+    @property
+    def reward_threshold(self) -> float | None:
+        return self.results[0].test.reward_threshold if self.finished else None
 
     @cached_property
     def access(self) -> str:
-        return max((access_in_words(r.result) for r in self.finished), key=len) or "model-free"
-
-    def stopped_by(self, record: Record) -> str:
-        return str(record.result.get("stopped_by"))
+        return max((result.access_in_words for result in self.results), key=len) or "model-free"
 
 
 def varied_keys(groups: list[Group]) -> list[str]:

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from qexp.core.arrays import Array
 from qexp.core.canvas import COLOURS, MOST_MARKERS, colour
 from qexp.reports.figures import PAGE, finish, fitted, tidy_counts, title_with, told_apart, wrapped
-from qexp.reports.groups import VALIDATION, Record
+from qexp.reports.groups import VALIDATION, Finished
 
 AXES = {
     "iteration": "iterations",
@@ -53,7 +53,7 @@ class Band(NamedTuple):
     all_running: float
 
 
-def trace_of(record: Record, axis: str, measure: str, as_best: bool = False) -> Trace | None:
+def trace_of(record: Finished, axis: str, measure: str, as_best: bool = False) -> Trace | None:
     """With `as_best`, each value is that of the point with the best validation so far."""
     curve = record.curve
     if measure not in curve or not curve[axis][-1]:

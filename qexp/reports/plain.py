@@ -57,7 +57,7 @@ _ENVS = {
 _KEYS = {
     "reuploading": "re-uploading",
     "hidden": "hidden units",
-    "p": "chance of no slip",
+    "p": "probability of no slip",
     "init": "start from",
     "id": "env",
     "path": "file",

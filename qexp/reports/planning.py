@@ -10,7 +10,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from qexp.core.arrays import Data
-from qexp.core.canvas import CURVES
+from qexp.core.results import CURVES
 from qexp.experiment.curve import INFO
 from qexp.reports import charts
 from qexp.reports.figures import MOST_ENTRIES
@@ -89,13 +89,15 @@ def _learning(env: str, panel: charts.Panel) -> Iterator[Chart]:
     """Where only some runs keep their best policy, all are shown by their best so far, and the
     others' current policies get a figure of their own."""
     records = [record for group in panel.groups.values() for record in group.finished]
-    kinds = {record.kind for record in records}
+    kinds = {record.result.curve for record in records}
     kind, mixed = "best" if "best" in kinds else "current", len(kinds) > 1
 
     def chart(topic: str, measure: str, words: str, axis: str, kind: str | None) -> Iterator[Chart]:
         settings = {}
         for name, group in panel.groups.items():
-            runs = [each for each in group.finished if kind != "current" or each.kind == kind]
+            runs = [
+                each for each in group.finished if kind != "current" or each.result.curve == kind
+            ]
             traces = [trace_of(each, axis, measure, kind == "best" and mixed) for each in runs]
             settings[name] = list(filter(None, traces))
         if any(settings.values()):

@@ -5,13 +5,13 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 
-from qexp.core.arrays import Data
+from qexp.core.results import Score
 from qexp.reports.groups import Group, as_override, label_all, varied_keys, words_in
 
 Value = float | str
 #: For each curve's label, the runs' tests at each value.
-Curves = dict[str, dict[Value, list[Data]]]
-Point = tuple[str, str, Value, Data]
+Curves = dict[str, dict[Value, list[Score]]]
+Point = tuple[str, str, Value, Score]
 
 
 def _value(value: object) -> Value:
@@ -22,12 +22,12 @@ def _value(value: object) -> Value:
 def _evaluated(groups: list[Group]) -> Iterator[Point]:
     for group in groups:
         for evaluation in itertools.chain(*(record.evaluations for record in group.finished)):
-            changes, words = evaluation["overrides"], words_in(group.label)
+            changes, words = evaluation.overrides, words_in(group.label)
             trained = ["training." * (word.partition("=")[0] in changes) + word for word in words]
             for key, value in changes.items():
                 others = (k for k in changes if k not in (key, "evaluation.episodes"))
                 label = " ".join([*trained, *(as_override(k, changes[k]) for k in others)])
-                yield key, label, _value(value), evaluation["test"]
+                yield key, label, _value(value), evaluation.test
 
 
 def _trained(groups: list[Group]) -> Iterator[Point]:
@@ -46,8 +46,8 @@ def _trained(groups: list[Group]) -> Iterator[Point]:
         label_all(list(curves))
         for shared, own in curves.items():
             for group in own:
-                for record in group.finished:
-                    yield key, shared.label, _value(group.setting[key]), record.result["test"]
+                for result in group.results:
+                    yield key, shared.label, _value(group.setting[key]), result.test
 
 
 def series(groups: list[Group]) -> dict[str, Curves]:

@@ -1,6 +1,7 @@
 """The tables of settings, of runs and of their curves."""
 
 import contextlib
+import itertools
 import math
 from typing import Any
 
@@ -8,16 +9,16 @@ import numpy as np
 
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
+from qexp.core.results import FinishedResult, InfoScore
 from qexp.reports.efficiency import Thresholds, threshold_of, to_reach
-from qexp.reports.groups import Group, Record, as_override, varied_keys
+from qexp.reports.groups import Finished, Group, as_override, varied_keys
 from qexp.reports.statistics import (
     NO_INTERVAL,
-    Interval,
     interquartile_mean,
     iqm_interval,
     mean_interval,
 )
-from qexp.runs.folder import RunFolder, access_in_words, score_of
+from qexp.runs.folder import RunFolder
 
 COLUMNS = (
     *("env", "setting", "runs", "finished", "solved", "solved in training"),
@@ -28,7 +29,8 @@ COLUMNS = (
 
 
 def summary_row(group: Group) -> Data:
-    results, scores = [record.result for record in group.finished], group.scores
+    """Sum up the runs of one setting. A cell that does not apply holds None."""
+    results, scores = group.results, group.scores
     row: Data = dict.fromkeys(COLUMNS) | {
         "env": group.env,
         "setting": group.label,
@@ -37,13 +39,7 @@ def summary_row(group: Group) -> Data:
     }
     if not results:
         return row
-    # A compiled step that departs from the env gives scores of something else.
-    sound = [result for result in results if "disagreement" not in result.get("simulation", {})]
-    marks = [(result["train"].get("mean"), result["test"].get("mark")) for result in sound]
-    accuracies = [
-        result["train"]["accuracy"] for result in results if "accuracy" in result["train"]
-    ]
-    verdicts = [result["solved"] for result in results if result["solved"] is not None]
+    verdicts = [result.solved for result in results if result.solved is not None]
     row |= {
         "solved": sum(verdicts) if verdicts else None,
         "mean": scores.mean(),
@@ -51,27 +47,29 @@ def summary_row(group: Group) -> Data:
         "best": scores.max(),
         "worst": scores.min(),
         "IQM": float(interquartile_mean(scores)),
-        "size": np.mean([result["size"] for result in results]),
-        "accuracy": np.mean(accuracies) if accuracies else None,
-        "iterations": np.mean([result["iterations"] for result in results]),
-        "env steps": np.mean([result["cost"]["env_steps"] for result in results]),
-        "seconds": np.mean([result["cost"]["seconds"] for result in results]),
+        "size": _mean([result.size for result in results]),
+        "accuracy": _mean([result.train.accuracy for result in results]),
+        "iterations": _mean([result.iterations for result in results]),
+        "env steps": _mean([result.cost.env_steps for result in results]),
+        "seconds": _mean([result.cost.seconds for result in results]),
         "access": group.access,
-        "episode length": _mean([_episode_length(result["test"]) for result in results]),
-        "size unit": results[0]["size_unit"],
+        "episode length": _mean([result.test.length for result in results]),
+        "size unit": results[0].size_unit,
     }
-    needed = list(map(_resources, results))
-    for key in needed[0]:
-        counts = [each[key] for each in needed]
-        row[key.replace("_", " ")] = None if None in counts else round(np.mean(counts), 1)
-    if "fitness" in results[0]["train"]:
+    for key in _resources(results[0]):
+        mean = _mean([_resources(result)[key] for result in results])
+        row[key.replace("_", " ")] = None if mean is None else round(mean, 1)
+    if results[0].train.fitness:
+        # A compiled step that departs from the env gives scores of something else.
         row["solved in training"] = sum(
-            mean >= mark for mean, mark in marks if None not in (mean, mark)
+            result.train.mean >= result.test.reward_threshold
+            for result in results
+            if result.test.reward_threshold is not None and not result.simulation.disagreement
         )
     row["IQM low"], row["IQM high"] = iqm_interval([scores])
-    for key in group.info_keys:
-        found = [each for result in results if (each := result["test"].get("info", {}).get(key))]
-        row |= {f"info {key}{suffix}": value for suffix, value in _info_cells(found).items()}
+    for key in dict.fromkeys(key for result in results for key in result.test.info):
+        infos = [result.test.info[key] for result in results if key in result.test.info]
+        row |= _info_cells(f"info {key}", infos)
     return row
 
 
@@ -80,64 +78,67 @@ def _mean(values: list[Any]) -> float | None:
     return float(np.mean(values)) if values and None not in values else None
 
 
-def _episode_length(test: Data) -> float | None:
-    """The same as `test.length`, which earlier releases did not store."""
-    return test["steps"] / test["episodes"] if "steps" in test else None
-
-
-def _info_cells(found: list[Data]) -> Data:
-    """A number of `info` at the last step, its interval, and its sum over an episode."""
-    at_last_step = [each for each in found if each["mean"] is not None]
-    means = [each["mean"] for each in at_last_step]
-    bounds: Interval = NO_INTERVAL
+def _info_cells(column: str, infos: list[InfoScore]) -> Data:
+    """Return an `info` number's mean at the last step, its interval, and its mean sum."""
+    means = [info.mean for info in infos if info.mean is not None]
+    low = high = None
     if len(means) == 1:
-        # Over the one run's episodes.
-        bounds = at_last_step[0]["ci95"] or NO_INTERVAL
+        # The interval is over the one run's episodes.
+        low, high = next((info.ci95 for info in infos if info.ci95), NO_INTERVAL)
+    # Equal means say nothing of how far off another run could be.
     elif len(set(means)) > 1:
-        # Equal means say nothing of how far off another run could be.
-        bounds = mean_interval(means, *_likely_range(means))
-    sums = [each.get("sum") for each in found]
-    return {"": _mean(means), " low": bounds[0], " high": bounds[1], " sum": _mean(sums)}
-
-
-def _resources(result: Data) -> Data:
-    """None for what a policy does not have, or a run did not record."""
-    steps = result.get("simulation", {}).get("steps")
+        # The number is taken for a count, or a share, if every run's mean could be one.
+        lowest = 0 if min(means) >= 0 else -math.inf
+        highest = 1 if lowest == 0 and max(means) <= 1 + 1e-6 else math.inf
+        low, high = mean_interval(means, lowest, highest)
     return {
-        "weights": result["size"] if result["size_unit"] == "weights" else None,
-        "qubits": result.get("qubits"),
-        "real_steps": None if steps is None else steps.get("gymnasium", 0),
+        column: _mean(means),
+        f"{column} low": low,
+        f"{column} high": high,
+        f"{column} sum": _mean([info.sum for info in infos]),
     }
 
 
-def _likely_range(means: list[float]) -> tuple[float, float]:
-    """A number of `info` is taken for a share, or a count, if every run's mean could be one."""
-    if min(means) < 0:
-        return -math.inf, math.inf
-    return 0, 1 if max(means) <= 1 + 1e-6 else math.inf
+def _resources(result: FinishedResult) -> Data:
+    """None for what a policy does not have, or a run did not record."""
+    steps = result.simulation.steps
+    return {
+        "weights": result.size if result.size_unit == "weights" else None,
+        "qubits": result.qubits,
+        "real_steps": None if steps is None else steps.get("gymnasium", 0),
+    }
 
 
 def summary_rows(groups: list[Group]) -> list[Data]:
     """A row for each setting. All have the same columns."""
     rows = list(map(summary_row, groups)) or [dict.fromkeys(COLUMNS)]
-    columns = dict.fromkeys(column for row in rows for column in row)
+    columns = dict.fromkeys(itertools.chain(*rows))
     return [columns | row for row in rows]
 
 
 def seed_rows(groups: list[Group], thresholds: Thresholds) -> list[Data]:
-    """A row for each run. All have the same columns."""
+    """Return a row for each run. All have the same columns."""
     varied = [key for key in varied_keys(groups) if "_target_" not in key and key != "env.name"]
+    # The varied keys and the evaluations come last, after the columns that any run has.
     rows, extras = [], []
     for group in groups:
-        keys = {key.removesuffix(".name"): _cell(group.setting.get(key)) for key in varied}
-        for record in sorted(group.records, key=lambda record: record.seed):
-            names = {"folder": record.folder, "env": group.env, "setting": group.label}
-            row = names | {"seed": record.seed, "status": record.status, "test_mean": None}
-            spent = to_reach(record, threshold_of(group, thresholds))
-            rows.append(row | _outcome(group, record))
-            rows[-1] |= {f"{key}_to_threshold": count for key, count in spent.items()}
-            extras.append(keys | dict(map(_evaluated, record.evaluations)))
-    columns = dict.fromkeys(column for row in rows + extras for column in row)
+        for record in group.records:
+            row: Data = {"folder": record.folder, "env": group.env, "setting": group.label}
+            row |= {"seed": record.seed, "status": record.status, "test_mean": None}
+            if isinstance(record, Finished):
+                spent = to_reach(record, threshold_of(group, thresholds))
+                row |= _outcome(record.result)
+                row |= {f"{key}_to_threshold": count for key, count in spent.items()}
+            extra = {}
+            for key in varied:
+                value = group.setting.get(key)
+                extra[key.removesuffix(".name")] = str(value) if isinstance(value, list) else value
+            for evaluation in record.evaluations:
+                words = itertools.starmap(as_override, evaluation.overrides.items())
+                extra[" ".join(["evaluate", *words])] = evaluation.test.value
+            rows.append(row)
+            extras.append(extra)
+    columns = dict.fromkeys(itertools.chain(*rows, *extras))
     return [columns | row | extra for row, extra in zip(rows, extras, strict=True)]
 
 
@@ -145,40 +146,35 @@ def curve_rows(groups: list[Group]) -> list[Data]:
     """A row for each point of each run that can be read, finished or not."""
     rows = []
     for group in groups:
-        for record in sorted(group.records, key=lambda record: record.seed):
+        for record in group.records:
             names = {"env": group.env, "setting": group.label, "seed": record.seed}
-            facts = {"status": record.status, "curve": record.kind if record.result else None}
+            facts = {
+                "status": record.status,
+                "curve": record.result.curve if isinstance(record, Finished) else None,
+            }
             with contextlib.suppress(InputError):
                 rows += [names | facts | row for row in RunFolder(record.path).read_metrics()]
     return rows
 
 
-def _cell(value: object) -> object:
-    return str(value) if isinstance(value, list) else value
-
-
-def _evaluated(evaluation: Data) -> tuple[str, float]:
-    words = (as_override(key, value) for key, value in evaluation["overrides"].items())
-    return " ".join(["evaluate", *words]), score_of(evaluation["test"])
-
-
-def _outcome(group: Group, record: Record) -> Data:
-    if not (result := record.result):
-        return {}
-    test = result["test"]
-    info = test.get("info", {})
+def _outcome(result: FinishedResult) -> Data:
+    test = result.test
+    low, high = test.ci95 or NO_INTERVAL
     return {
-        "test_mean": test["mean"],
-        **dict(zip(("test_low", "test_high"), test["ci95"] or (None, None), strict=True)),
-        "exact": test["exact"],
-        "score": score_of(test),
-        "test_length": _episode_length(test),
-        **{f"info_{key}": found["mean"] for key, found in info.items()},
-        **{f"info_{key}_sum": found.get("sum") for key, found in info.items()},
-        **{key: result[key] for key in ("solved", "size", "iterations")},
-        **result["cost"],
+        "test_mean": test.mean,
+        "test_low": low,
+        "test_high": high,
+        "exact": test.exact,
+        "score": test.value,
+        "test_length": test.length,
+        **{f"info_{key}": info.mean for key, info in test.info.items()},
+        **{f"info_{key}_sum": info.sum for key, info in test.info.items()},
+        "solved": result.solved,
+        "size": result.size,
+        "iterations": result.iterations,
+        **result.cost.as_data(),
         **_resources(result),
-        **{key: result[key] for key in ("jobs", "device_seconds") if key in result},
-        "stopped_by": group.stopped_by(record),
-        "access": access_in_words(result) or "model-free",
+        **result.model_dump(include={"jobs", "device_seconds"}, exclude_unset=True),
+        "stopped_by": result.stopped_by,
+        "access": result.access_in_words or "model-free",
     }

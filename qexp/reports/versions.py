@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 
 from qexp.core.arrays import Data
+from qexp.core.results import Result
 from qexp.envs.playing.versions import changes
 from qexp.experiment.inputs import circuit_digests
 
@@ -32,22 +33,21 @@ def digest(content: object, length: int = 6) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
-def inputs_of(config: Data, result: Data) -> Data:
-    """For each input, the digests that a run recorded of it, by their names."""
-    code, init = result.get("code_digests", {}), result.get("init", {})
-    found = dict(code) | {
-        "init": [init.get("sha256"), init.get("rules_sha256")] if "sha256" in init else None,
-        "teacher": result.get("teacher", {}).get("sha256"),
-    }
-    inputs = {name: {name: digest(content)} for name, content in found.items() if content}
+def inputs_of(config: Data, result: Result | None) -> Data:
+    """Return, for each input, the digests that a run recorded of it, by their names."""
+    inputs: Data = {}
+    if result:
+        init, teacher = result.init, result.teacher
+        found = result.code_digests | {
+            "init": [init.sha256, init.rules_sha256] if init.sha256 else None,
+            "teacher": teacher.sha256 if teacher else None,
+        }
+        inputs = {name: {name: digest(content)} for name, content in found.items() if content}
+        env = inputs.get("env", {}) | result.env_digests
+        if env or result.earlier_digests:
+            inputs["env"] = env | {"history": digest(result.earlier_digests)}
     if circuit := circuit_digests(config):
         inputs["policy.circuit"] = circuit
-    env, history = (
-        inputs.get("env", {}) | result.get("env_digests", {}),
-        result.get("earlier_digests"),
-    )
-    if env or history:
-        inputs["env"] = env | {"history": digest(history)}
     return inputs
 
 

@@ -11,8 +11,9 @@ from qexp.core.arrays import Data
 from qexp.core.documents import check_shape, damaged, read_document, to_json
 from qexp.core.errors import InputError
 from qexp.core.files import DRAFTS, to_yaml, write_atomically, writing
+from qexp.core.results import Evaluation, MetricsRow, Result, kind_of_result, record_of
 from qexp.core.shell import command_line
-from qexp.runs import migrate, shapes
+from qexp.runs import migrate
 from qexp.runs.checkpoint import read_checkpoint
 
 # The compiled one reads ten times as fast, where PyYAML was built with it.
@@ -41,7 +42,7 @@ class RunFolder:
 
     @property
     def finished(self) -> bool:
-        return self.result.is_file() and self.read_result()["status"] == "finished"
+        return self.result.is_file() and self.read_record().status == "finished"
 
     @property
     def resume_command(self) -> str:
@@ -107,10 +108,13 @@ class RunFolder:
 
     def read_result(self) -> Data:
         result = read_document(self.result)
-        shape = shapes.FinishedResult if result.get("status") == "finished" else shapes.Result
         fix = f"Restore it, or delete it and rebuild it with: {self.resume_command}"
-        check_shape(self.result, result, shape, fix)
+        check_shape(self.result, result, kind_of_result(result), fix)
         return migrate.result(self.result, result, self.read_config)
+
+    def read_record(self) -> Result:
+        """Read result.json as a typed record, which is a `FinishedResult` if the run finished."""
+        return record_of(self.read_result())
 
     def append_metrics(self, row: Data) -> None:
         with writing(self.metrics), self.metrics.open("a", encoding="utf-8") as file:
@@ -129,12 +133,13 @@ class RunFolder:
         except ValueError as error:
             raise damaged(self.metrics, error) from None
         for row in rows:
-            check_shape(self.metrics, row, shapes.MetricsRow)
+            check_shape(self.metrics, row, MetricsRow)
         return rows
 
-    def read_evaluations(self) -> list[Data]:
+    def read_evaluations(self) -> dict[str, Evaluation]:
+        """Read the later tests of the policy, by the names of their files."""
         paths = sorted(self.evaluations.glob("*.json"))
-        return [read_document(path, shapes.Evaluation) for path in paths]
+        return {path.stem: Evaluation(**read_document(path, Evaluation)) for path in paths}
 
 
 def is_rules_file(init: Path) -> bool:
@@ -157,14 +162,3 @@ def score_of(test: Data) -> float:
 def access_of(result: Data) -> list[str]:
     """Holds "model" if training read the transition table, and "state" if it set the state."""
     return list(result.get("access", []))
-
-
-def access_in_words(result: Data) -> str:
-    """Empty for a run that is model-free."""
-    words = {
-        "twin": "learns a twin",
-        "model": "reads the model",
-        "state": "sets the state",
-        "labels": "reads the labels",
-    }
-    return " and ".join(words.get(kind, str(kind)) for kind in access_of(result))

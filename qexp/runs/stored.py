@@ -2,11 +2,12 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from qexp.core.errors import InputError
 
 if TYPE_CHECKING:
+    from qexp.core.results import FinishedResult, Result
     from qexp.policies.base import Policy
 
 
@@ -40,6 +41,18 @@ class StoredRun:
     @cached_property
     def result(self) -> dict[str, Any]:
         return self._folder.read_result()
+
+    @property
+    def record(self) -> "Result":
+        """`result` as a typed record, which is a `FinishedResult` if the run finished."""
+        from qexp.core.results import record_of
+
+        return record_of(self.result)
+
+    @property
+    def finished_record(self) -> "FinishedResult":
+        """`record`, for a caller who knows that the run finished."""
+        return cast("FinishedResult", self.record)
 
     @cached_property
     def metrics(self) -> list[dict[str, Any]]:

@@ -21,6 +21,7 @@ from qexp.core.files import to_yaml
 from qexp.core.nested import flatten, with_values
 from qexp.core.outputs import is_own, output_path
 from qexp.core.redaction import redacted
+from qexp.core.results import FinishedResult
 from qexp.core.secrets import masked, masked_overrides
 from qexp.runs.folder import RunFolder
 from qexp.runs.policy_file import is_intact
@@ -147,16 +148,16 @@ class WandbLogger(Logger):
                 self._run.log(media)
         with never_fatal(_KEPT):
             if finished and is_intact(read_document(folder.policy)):
-                self._attach_policy(result)
+                self._attach_policy(FinishedResult(**result))
         self._close(failed=not finished and result.get("error") != PRUNED)
 
     def restate(self, run: StoredRun) -> None:
         with never_fatal(_KEPT):
             # A run that is still training will send its later results when it ends.
-            if not RunFolder(run.path).wandb_id.is_file() or run.result["status"] == "running":
+            if not RunFolder(run.path).wandb_id.is_file() or run.record.status == "running":
                 return
             rows = run.metrics
-            rules = run.trained_rules() if run.result["status"] == "finished" else []
+            rules = run.trained_rules() if run.record.status == "finished" else []
             self._open_run(run.config, run.path)
             for row in rows:
                 self.log(row)
@@ -195,10 +196,10 @@ class WandbLogger(Logger):
                 del self._run.summary[key]
         self._run.summary.update(values)
 
-    def _attach_policy(self, result: Data) -> None:
+    def _attach_policy(self, result: FinishedResult) -> None:
         folder = self._folder
-        facts = {key: result.get(key) for key in ("env", "policy", "seed", "solved", "size")}
-        facts |= {"test_mean": result["test"]["mean"], "overrides": self._shown}
+        facts = result.model_dump(include={"env", "policy", "seed", "solved", "size"})
+        facts |= {"test_mean": result.test.mean, "overrides": self._shown}
         files = folder.policy, folder.result, *filter(is_own, [folder.rules])
         contents = {path.name: path.read_bytes() for path in files}
         contents[folder.config.name] = to_yaml(masked(folder.read_config())).encode()
@@ -234,10 +235,9 @@ def _by_path(nested: Data) -> Data:
 
 
 def _evaluations(folder: RunFolder) -> Data:
-    stored = {path.stem: read_document(path) for path in sorted(folder.evaluations.glob("*.json"))}
     return {
-        name.replace(".", "_"): {key: result[key] for key in _EVALUATED if key in result}
-        for name, result in stored.items()
+        name.replace(".", "_"): {k: v for k, v in evaluation.as_data().items() if k in _EVALUATED}
+        for name, evaluation in folder.read_evaluations().items()
     }
 
 

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 import qexp
+from qexp.core.results import FinishedResult, Score
 from qexp.reports.collect import collect
 from qexp.reports.efficiency import sample_complexity, to_reach
-from qexp.reports.groups import Record
+from qexp.reports.groups import Finished
 from qexp.reports.learning import Trace, band_of, learning_curves
 from qexp.reports.naming import Names
 from qexp.reports.planning import planned_charts
@@ -81,7 +82,8 @@ def test_released_runs_say_which_policy_their_curves_show():
 def run_with(steps, returns, **test):
     test = {"mean": returns[-1], "exact": None, "ci95": None, "episodes": 100} | test
     curve = {"env_steps": np.array(steps, float), "validation/mean": np.array(returns, float)}
-    return Record(Path(), "", 0, "finished", {"test": test}, curve)
+    result = FinishedResult.model_construct(test=Score(steps=100, mark=None, **test))
+    return Finished(Path(), "", 0, "finished", result=result, curve=curve)
 
 
 @pytest.mark.parametrize("first", [0, 2000])
