@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,41 +16,66 @@ from qexp.evaluation.actors import Actor
 from qexp.evaluation.objective import fastest_batch
 from qexp.experience.transitions import Transitions, joined
 
-#: From how many episodes were begun so far, and how many begin now, to the new ones' seeds.
+#: Takes how many episodes were begun so far, and how many begin now, to the new ones' seeds.
 Seeds = Callable[[int, int], Array]
 #: How many returns are averaged, of episodes that are played side by side and one by one.
 KEPT_RETURNS, RECENT_EPISODES = 100, 20
 _EVERY = slice(None)
 
 
-class Collector:
-    """Keeps an episode under way in each slot of a batch env, which books the steps.
+class _Saved(NamedTuple):
+    """What a checkpoint keeps of a collector. A real env cannot be saved, but its actions can."""
 
-    `collect` plays a whole batch. A learner that works between steps calls `begin` and `step`.
+    under_way: Array
+    seeds: Array
+    #: How many actions each slot's episode has had, and those actions as [slot, time].
+    times: Array
+    actions: Array
+    returns: list[float]
+    begun: int
+    booked: int
+    #: The state of the batch env, if it can give one, with the features and returns so far.
+    snapshot: Data | None
+    features: Array
+    totals: Array
+
+
+class Collector:
+    """Keeps an episode under way in each slot of a batch env, which counts the steps as cost.
+
+    `collect` plays a whole rollout. A learner that works between steps calls `begin` and `step`.
+
+    Args:
+        batch: The batch env.
+        seeds: It gives the seeds of new episodes.
+        independent: False if the copies of the env share their state with each other.
+        begun: How many episodes count as begun already.
     """
 
     def __init__(self, batch: BatchEnv, seeds: Seeds, independent: bool, begun: int = 0) -> None:
-        """Copies of an env that are not `independent` share their state with all others."""
         self._batch, self._next_seeds, self._independent = batch, seeds, independent
         self.width, self.begun = batch.width, begun
         self._all = np.arange(self.width)
-        #: [slot, feature]: what each slot observes now.
+        #: What each slot observes now, as [slot, feature].
         self.features = np.zeros((self.width, len(batch.space.features)))
         self.under_way = np.zeros(self.width, bool)
         #: Whether a slot may be without an episode.
         self._idle = True
-        self._totals, self._returns, self._booked = np.zeros(self.width), list[float](), 0
+        #: The rewards of each episode under way, and the returns of the latest finished ones.
+        self._totals, self._returns = np.zeros(self.width), list[float]()
+        #: The run's count of steps when this collector last used the env.
+        self._booked = 0
         #: The slots and actions of each step since the oldest episode began, for a restore.
         self._log: list[tuple[Array, Array]] = []
         #: Each slot's seed, and the place in the log at which its episode begins.
         self._seeds, self._began = np.zeros((2, self.width), np.int64)
 
     def masks(self) -> Array | None:
-        """[slot, action]: what the env allows now, if it says."""
+        """Return the present action masks as [slot, action], or None if the env has none."""
         return self._batch.masks(self._all)
 
     def recent_return(self, episodes: int = KEPT_RETURNS) -> float | None:
-        """The mean over the latest episodes that were played to their end."""
+        """Return the mean return of the latest finished `episodes`, or None if there are none."""
         return statistics.fmean(self._returns[-episodes:]) if self._returns else None
 
     def _steps_of_the_run(self) -> int:
@@ -68,7 +94,7 @@ class Collector:
         return slots
 
     def _at(self, slots: Array) -> Array | slice:
-        """A slice is several times as fast, and most steps are taken in all slots."""
+        """Index all slots by a slice, which is several times as fast."""
         return _EVERY if len(slots) == self.width else slots
 
     def _reset(self, seeds: Array, slots: Array) -> None:
@@ -86,9 +112,15 @@ class Collector:
     def step(
         self, actions: Array, slots: Array, prefer: Callable[[], Array] | None = None
     ) -> Transitions:
-        """One step in each of `slots`, which are in rising order. The caller keeps to the budget.
+        """Take one step in some slots. The caller keeps to the budget.
 
-        A forbidden action gives way to the allowed one that `prefer()` [row, action] ranks highest.
+        Args:
+            actions: An action for each of `slots`.
+            slots: The slots' numbers, in rising order.
+            prefer: It gives scores [row, action], by which a forbidden action is replaced.
+
+        Returns:
+            The steps, with the actions that were really taken.
         """
         batch, at = self._batch, self._at(slots)
         masks, before = batch.masks(slots), self.features.take(slots, 0)
@@ -106,15 +138,21 @@ class Collector:
         return Transitions(slots, before, actions, *step, masks, batch.masks(slots))
 
     def collect(self, actor: Actor, steps: int | None) -> Transitions | None:
-        """So many steps in each slot or, for None, one whole episode in each.
+        """Play a rollout, which stops early if the budget runs out.
 
-        It stops with the budget, and gives None if that covers no step.
+        Args:
+            actor: It chooses the actions.
+            steps: How many steps to take in each slot, or None for one whole episode in each.
+
+        Returns:
+            The steps, or None if the budget covered none.
         """
         batch, slots, played = self._batch, self._all, list[Transitions]()
         actor.reset(self.begin())
-        while len(played) != steps and len(
-            slots := slots[: int(min(batch.meter.left, self.width))]
-        ):
+        while len(played) != steps:
+            slots = slots[: int(min(batch.meter.left, self.width))]
+            if not len(slots):
+                break
             actions = actor.act(self.features.take(slots, 0), batch.masks(slots), slots)
             played.append(self.step(actions, slots))
             if steps is None:
@@ -123,49 +161,47 @@ class Collector:
                 actor.reset(self.begin())
         return joined(played) if played else None
 
-    def _episodes_so_far(self) -> tuple[Array, Array]:
-        """How many actions each slot's episode has had, and those as [slot, time]."""
+    def state(self) -> Data:
+        """Return what a checkpoint keeps, which includes the episodes that are under way."""
         times, like = np.zeros(self.width, int), self._log[0][1] if self._log else np.zeros(0)
         actions = np.zeros((self.width, len(self._log), *like.shape[1:]), like.dtype)
         for place, (slots, taken) in enumerate(self._log):
             live = slots[counts := self.under_way[slots] & (self._began[slots] <= place)]
             actions[live, times[live]] = taken[counts]
             times[live] += 1
-        return times, actions[:, : times.max()]
-
-    def state(self) -> Data:
-        times, actions = self._episodes_so_far()
-        return {
-            "under_way": self.under_way,
-            "seeds": self._seeds,
-            "times": times,
-            "actions": actions,
-            "returns": self._returns,
-            "begun": self.begun,
-            "booked": self._booked,
-            "snapshot": self._batch.snapshot(),
-            "seen": [self.features, self._totals],
-        }
+        return _Saved(
+            self.under_way,
+            self._seeds,
+            times,
+            actions[:, : times.max()],
+            self._returns,
+            self.begun,
+            self._booked,
+            self._batch.snapshot(),
+            self.features,
+            self._totals,
+        )._asdict()
 
     def restore(self, state: Data) -> None:
-        """A real env cannot be saved, so the episodes that were under way are played again."""
-        if len(slots := np.flatnonzero(state["under_way"])):
-            self._reset(state["seeds"][slots], slots)
+        """Go on from a checkpoint, by rewinding the env or else by playing its episodes again."""
+        saved = _Saved(**state)
+        if len(slots := np.flatnonzero(saved.under_way)):
+            self._reset(saved.seeds[slots], slots)
         # A twin rounds by how many slots step together, so a replay would drift from the run.
-        if rewound := state["snapshot"] and self._batch.rewind(state["snapshot"]):
-            self.features[:], self._totals[:] = state["seen"]
-        for time in range(state["times"].max()):
+        if rewound := saved.snapshot and self._batch.rewind(saved.snapshot):
+            self.features[:], self._totals[:] = saved.features, saved.totals
+        for time in range(saved.times.max()):
             # An env that does not repeat may end sooner this time.
-            slots = np.flatnonzero((state["times"] > time) & self.under_way)
+            slots = np.flatnonzero((saved.times > time) & self.under_way)
             if rewound:
-                self._log.append((slots, state["actions"][slots, time]))
+                self._log.append((slots, saved.actions[slots, time]))
             elif len(slots):
-                self.step(state["actions"][slots, time], slots)
-        self._returns, self.begun, self._booked = state["returns"], state["begun"], state["booked"]
+                self.step(saved.actions[slots, time], slots)
+        self._returns, self.begun, self._booked = saved.returns, saved.begun, saved.booked
 
 
 def side_by_side(task: Task, meter: Meter, rng: np.random.Generator, width: int) -> Collector:
-    """Up to `width` episodes at once, in the fastest batch env that is faithful."""
+    """Make a collector of up to `width` episodes at once, in the fastest faithful batch env."""
     batch = task.staged(fastest_batch(task, meter, width))
     return Collector(
         batch, lambda _, count: draw_seeds(rng, Stream.TRAIN, count), task.checks.independent
@@ -173,9 +209,13 @@ def side_by_side(task: Task, meter: Meter, rng: np.random.Generator, width: int)
 
 
 def one_by_one(task: Task, meter: Meter, seed: int, after: Collector | None = None) -> Collector:
-    """Episodes of the real env, whose nth is the same whatever the learner has drawn.
+    """Make a collector of one episode at a time, in the real env.
 
-    It goes on `after` an earlier stage's collector, leaving out the episode that was due there.
+    Args:
+        task: The task to play.
+        meter: It counts the steps.
+        seed: The run's seed, which alone decides the seed of the nth episode.
+        after: An earlier stage's collector. The episode that was due there is left out.
     """
     return Collector(
         task.staged(task.copies(meter, width=1)),

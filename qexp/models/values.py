@@ -27,7 +27,7 @@ class QFunction(ABC):
     def values_of(self, weights: Array, features: Array, actions: Array) -> WithGradient:
         """[row]: the value of each row's action."""
 
-    def later_values(
+    def next_values(
         self, both: Array, features: Array, masks: Array | None, wanted: Array
     ) -> Array:
         """[row]: the second weights' value of the first weights' best action.
@@ -60,7 +60,7 @@ class OutputPerAction(QFunction):
 
         return values[rows, actions], of_taken
 
-    def later_values(
+    def next_values(
         self, both: Array, features: Array, masks: Array | None, wanted: Array
     ) -> Array:
         first, second = self.run(both, features)

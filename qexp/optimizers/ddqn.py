@@ -1,7 +1,10 @@
-"""Double deep Q-learning with replay and a soft target update."""
+"""Double deep Q-learning, with n-step returns and a soft target update.
+
+Van Hasselt, Guez and Silver, "Deep reinforcement learning with double Q-learning" (2016). Random
+actions are held as in Dabney et al., "Temporally-extended epsilon-greedy exploration" (2021).
+"""
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
@@ -10,38 +13,41 @@ import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, Positive, Share, Whole
-from qexp.core.errors import InputError
+from qexp.core.component import Count, Positive, Share
 from qexp.envs.playing.batch import ONLY_SLOT
-from qexp.experience.collector import RECENT_EPISODES, one_by_one
-from qexp.experience.replay import Replay
-from qexp.experience.transitions import Transitions, spanning
+from qexp.experience.replay import NStepBuffer
+from qexp.experience.transitions import Transitions
 from qexp.optimizers.base import Bench
-from qexp.optimizers.gradients.adam import Adam
-from qexp.optimizers.gradients.descent import MAX_NUMBERS, Descent
+from qexp.optimizers.gradients.off_policy import OffPolicy, ReplayLearner
 
-#: The most of a budget of steps that passes before the first update.
+#: At most this share of a budget of steps passes before the first update.
 WARMUP_SHARE = 0.2
 #: A run's steps for each pair of a feature and an output, and the fewest and the most in all.
-STEPS_PER_PAIR, FEWEST_STEPS, MOST_STEPS = 64, 20_000, 200_000
-#: A run of fewer iterations than this was meant to be short, and they do not grow for it.
-WHOLE_RUN = 200
-#: The deviation that scaled rewards get, unless they or the returns would then pass the second.
-REWARD_DEVIATION, REWARD_SPAN = 2.2, 20
+STEPS_PER_PAIR, MIN_STEPS, MAX_STEPS = 64, 20_000, 200_000
+#: A run of fewer iterations than this was meant to be short, so they do not grow to fill it.
+FULL_RUN_ITERATIONS = 200
+#: The standard deviation of scaled rewards, unless they or the returns would then pass the second.
+REWARD_STD, REWARD_SPAN = 2.2, 20
+
+
+@dataclass(eq=False)
+class DQNLearner(ReplayLearner):
+    """The online network, which `actor` holds, and the target network."""
+
+    target: Array
+    #: The key `reward_scale`, or else what the warm-up has shown. Updates wait for it.
+    reward_scale: float | None
+    steps: int = 0
+    updates: int = 0
 
 
 @dataclass(kw_only=True, eq=False)
-class DoubleDQN(Descent):
-    """It trains the policy's outputs to be action values."""
+class DoubleDQN(OffPolicy):
+    """Trains the policy's outputs to be action values."""
 
     discount: Share | None
     reward_scale: Positive | None
-    return_steps: Count
-    soft_update: Annotated[float, Field(gt=0, le=1)]
     target_every: Count
-    batch: Annotated[int, Field(ge=1, le=65536)]
-    replay: Annotated[int, Field(ge=1, le=2_000_000)]
-    warmup: Whole
     train_every: Count
     epsilon: Share
     exploration: Annotated[float, Field(gt=0, le=1)]
@@ -53,106 +59,47 @@ class DoubleDQN(Descent):
     fixed_keys: ClassVar[tuple[str, ...]] = ("replay", "reward_scale", "batch")
     finite_choice: ClassVar[bool] = True
 
-    def setup(self, bench: Bench) -> None:
-        super().setup(bench)
-        self.policy.reward_scale = self.reward_scale
-        self._replay: Replay
-        #: `reward_scale`, or what the warm-up has shown.
-        self._scale: float | None
-        space = self.policy.space
-        # Two masks take a byte for each action, where a number takes eight.
-        row = max(2 * len(space.features), len(space.actions) // 4)
-        widths = {"replay": row, "batch": self.policy.pass_size}
-        for key, width in widths.items():
-            if getattr(self, key) * width > MAX_NUMBERS:
-                raise InputError(
-                    f"optimizer.{key} would hold over 100 million numbers. "
-                    f"Lower it to {MAX_NUMBERS // width:,} or less."
-                )
-
-    def keys_without_effect(self) -> dict[str, str]:
-        drawn = {} if self.policy.space.actions else {"max_repeat": "the actions are not listed"}
-        decayed = {} if self.epsilon_decay is None else {"exploration": "epsilon_decay is set"}
-        return super().keys_without_effect() | drawn | decayed
-
-    @property
-    def _discount(self) -> float:
-        """A far horizon blurs the differences between actions, so a short episode gets none."""
-        by_limit = min(0.99, max(0, 1 - 2 / self.bench.task.step_limit))
-        return by_limit if self.discount is None else self.discount
-
-    @property
-    def _iteration_steps(self) -> float:
-        if self.steps is not None:
-            return self.steps
-        pairs = len(self.policy.space.features) * self.policy.head.width
-        whole = min(max(STEPS_PER_PAIR * pairs, FEWEST_STEPS), MOST_STEPS)
-        budget = self.bench.meter.budget.env_steps or math.inf
-        return min(whole, budget) / max(self.iterations, WHOLE_RUN)
-
-    def _find_scale(self) -> None:
-        """From the first rewards that are not all zero. Updates wait for it."""
-        steps = self._replay.everything()
-        going_on = self._discount * (1 - steps.terminated.mean())
-        horizon = 1 / max(1 - going_on, 1 / self.bench.task.step_limit)
-        span = max(np.ptp(steps.rewards), abs(steps.rewards.mean()) * horizon)
-        if unit := max(steps.rewards.std() / REWARD_DEVIATION, span / REWARD_SPAN):
-            self._scale = self.policy.reward_scale = float(1 / unit)
-
-    def start(self) -> None:
-        self._scale = self.reward_scale
-        self._both = np.tile(self.policy.weights, (2, 1))
-        self._online, self._target = self._both
-        self._adam, self._steps = Adam(self._online, self.policy.rate_scales), 0
-        self._q, self._replay = self.policy.q_function(), Replay(self.replay)
-        self._collector = one_by_one(self.bench.task, self.bench.meter, self.bench.seed)
-
-    def stage_changed(self, planned_iterations: int) -> None:
-        # The stored rewards and outcomes belong to another task.
-        self._replay, bench = Replay(self.replay), self.bench
-        self._collector = one_by_one(bench.task, bench.meter, bench.seed, self._collector)
-        super().stage_changed(planned_iterations)
-
     def _learn(self) -> None:
-        end = self._steps + self._iteration_steps
-        while self._steps < end and self.bench.meter.left:
+        learner = self.learner
+        end = learner.steps + self._iteration_steps
+        while learner.steps < end and self.bench.meter.left:
             self._play_episode()
-        if self._scale is None and len(self._replay) > self._warmup:
-            self._find_scale()
-
-    @property
-    def _warmup(self) -> float:
-        return min(self.warmup, WARMUP_SHARE * (self.bench.meter.budget.env_steps or math.inf))
+        if learner.reward_scale is None and len(learner.replay) > self._learning_starts:
+            self._find_reward_scale()
 
     def _play_episode(self) -> None:
-        collector, schedule, meter = self._collector, self.bench.schedule, self.bench.meter
-        # As long in a stage as in direct learning, or the earlier stages' habits would stay.
-        exploring = min(self.exploration * schedule.total, schedule.planned)
-        decay, age = self.epsilon_decay, schedule.age
-        epsilon = max(self.epsilon, 1 - age / exploring if decay is None else decay**age)
-        warmup, discount = self._warmup if self._scale else math.inf, self._discount
-        actions = (self._listed if self.policy.space.actions else self._arrayed)(epsilon)
-        recent = deque[Transitions]()
+        learner, collector = self.learner, self.learner.collector
+        learning_starts = self._learning_starts if learner.reward_scale else math.inf
+        explore = self._explore_listed if self.policy.space.actions else self._explore_choices
+        actions = explore(self._epsilon)
+        n_step = NStepBuffer(learner.replay, self.return_steps, self._discount)
         collector.begin()
-        while collector.under_way[0] and meter.left:
-            recent.append(collector.step(next(actions), ONLY_SLOT, self._any_order))
-            while recent and (len(recent) == self.return_steps or not collector.under_way[0]):
-                self._replay.add(spanning(recent, discount), discount ** len(recent))
-                recent.popleft()
-            self._steps += 1
-            if len(self._replay) > warmup and self._steps % self.train_every == 0:
+        while collector.under_way[0] and self.bench.meter.left:
+            step = collector.step(next(actions), ONLY_SLOT, self._random_preferences)
+            n_step.add(step, flush=not collector.under_way[0])
+            learner.steps += 1
+            if len(learner.replay) > learning_starts and learner.steps % self.train_every == 0:
                 self._update()
 
-    def _best(self) -> Array:
-        collector = self._collector
+    @property
+    def _epsilon(self) -> float:
+        schedule = self.bench.schedule
+        if self.epsilon_decay is not None:
+            return max(self.epsilon, float(self.epsilon_decay**schedule.age))
+        # A stage explores as long as direct learning does, or earlier stages' habits would stay.
+        exploring = min(self.exploration * schedule.total, schedule.planned)
+        return max(self.epsilon, 1 - schedule.age / exploring)
+
+    def _greedy_action(self) -> Array:
+        collector = self.learner.collector
         return self._q.best_actions(self._online, collector.features, collector.masks())
 
-    def _any_order(self) -> Array:
-        """A random action that is forbidden gives way to any allowed one."""
+    def _random_preferences(self) -> Array:
+        """Draw a score for each output, so that every allowed action is as likely to be best."""
         return self.bench.rng.random((1, self.policy.head.width))
 
-    def _listed(self, epsilon: float) -> Iterator[Array]:
-        """An action from a list for one step after another."""
+    def _explore_listed(self, epsilon: float) -> Iterator[Array]:
+        """Yield an epsilon-greedy action from the env's list, for one step after another."""
         rng = self.bench.rng
         while True:
             if rng.random() < epsilon:
@@ -160,58 +107,96 @@ class DoubleDQN(Descent):
                 action = np.array([rng.integers(self.policy.head.width)])
                 yield from [action] * min(int(rng.zipf(2)), self.max_repeat)
             else:
-                yield self._best()
+                yield self._greedy_action()
 
-    def _arrayed(self, epsilon: float) -> Iterator[Array]:
-        """The same for an array of choices, each of which is left to chance by itself."""
-        rng, head = self.bench.rng, self.policy.head
+    def _explore_choices(self, epsilon: float) -> Iterator[Array]:
+        """Do the same for an array of choices, each of which is random or greedy by itself."""
         while True:
-            drawn = head.decide(rng.random((1, head.width)))
-            lost = rng.random(drawn.shape) < epsilon
-            yield drawn if lost.all() else np.where(lost, drawn, self._best())
-
-    def loss_gradient(self, steps: Transitions, discounts: Array) -> Array:
-        """Of the mean Huber loss against double Q targets."""
-        rewards = ((self._scale or 1) * steps.rewards).astype(np.float32)
-        # A paid job is known by its rows, so those that nothing reads stay as ledgers have them.
-        after = np.where(steps.terminated[:, None], steps.before, steps.after)
-        later = self._q.later_values(self._both, after, steps.next_masks, discounts > 0)
-        values, gradient_of = self._q.values_of(self._online, steps.before, steps.actions)
-        errors = values - (rewards + discounts.astype(np.float32) * later)
-        return gradient_of(np.minimum(np.maximum(errors, -self.huber), self.huber) / len(errors))
+            drawn = self.policy.head.decide(self._random_preferences())
+            is_random = self.bench.rng.random(drawn.shape) < epsilon
+            yield drawn if is_random.all() else np.where(is_random, drawn, self._greedy_action())
 
     def _update(self) -> None:
-        gradient = self.loss_gradient(*self._replay.sample(self.bench.rng, self.batch))
-        self._adam.descend(gradient, self.learning_rate * self._fading)
+        learner = self.learner
+        batch, discounts = learner.replay.sample(self.bench.rng, self.batch)
+        self._update_policy(self.loss_gradient(batch, discounts), batch.before)
         self.bench.cost.updates += 1
-        if self._adam.count % self.target_every == 0:
-            self._target += self.soft_update * (self._online - self._target)
+        learner.updates += 1
+        if learner.updates % self.target_every == 0:
+            learner.target += self.soft_update * (self._online - learner.target)
 
-    def _recent_return(self) -> float | None:
-        return self._collector.recent_return(RECENT_EPISODES)
+    def loss_gradient(self, batch: Transitions, discounts: Array) -> Array:
+        """Differentiate the mean Huber loss against r + gamma Q_target(s', argmax Q(s', a)).
 
-    def _arrays(self) -> dict[str, Array]:
-        moments = {"momentum": self._adam.momentum, "energy": self._adam.energy}
-        return {"online": self._online, "target": self._target} | moments
+        Args:
+            batch: Transitions from the replay buffer.
+            discounts: Each one's gamma, which is 0 after a termination.
 
-    def state(self) -> Data:
-        progress = {
-            "clock": [self._age],
-            "steps": self._steps,
-            "scale": self._scale,
-            "collector": self._collector.state(),
-        }
-        memory = {"arrays": self._arrays(), "replay": self._replay.state()}
-        return progress | memory | {"selector": self.selector.state()}
+        Returns:
+            The gradient with respect to the online network's weights.
+        """
+        rewards = ((self.learner.reward_scale or 1) * batch.rewards).astype(np.float32)
+        # A paid job is known by its rows, so those that nothing reads stay as ledgers have them.
+        after = np.where(batch.terminated[:, None], batch.before, batch.after)
+        next_q = self._q.next_values(self._networks, after, batch.next_masks, discounts > 0)
+        q, backward = self._q.values_of(self._online, batch.before, batch.actions)
+        errors = q - (rewards + discounts.astype(np.float32) * next_q)
+        return backward(np.minimum(np.maximum(errors, -self.huber), self.huber) / len(errors))
 
-    def restore(self, state: Data) -> None:
-        self.start()
-        for name, array in self._arrays().items():
-            array[:] = state["arrays"][name]
-        self._age, self._adam.count = state["clock"][0], self.bench.cost.updates
-        self._steps, self._scale = state["steps"], self.reward_scale or state.get("scale")
-        self.policy.reward_scale = self._scale
-        self._replay.restore(state["replay"])
-        self._collector.restore(state["collector"])
-        self._open_selector()
-        self.selector.restore(state["selector"])
+    # The rest sets a run up, and works out the keys that were left null.
+
+    def setup(self, bench: Bench) -> None:
+        super().setup(bench)
+        self.policy.reward_scale, space = self.reward_scale, self.policy.space
+        # Two masks take a byte for each action, where a number takes eight.
+        per_transition = max(2 * len(space.features), len(space.actions) // 4)
+        self._check_sizes(replay=per_transition, batch=self.policy.pass_size)
+
+    def keys_without_effect(self) -> dict[str, str]:
+        reasons = super().keys_without_effect()
+        if not self.policy.space.actions:
+            reasons["max_repeat"] = "the actions are not listed"
+        if self.epsilon_decay is not None:
+            reasons["exploration"] = "epsilon_decay is set"
+        return reasons
+
+    def start(self) -> None:
+        # The online and the target network are rows of one array, so that one call runs both.
+        self._q, self._networks = self.policy.q_function(), np.tile(self.policy.weights, (2, 1))
+        self._online, target = self._networks
+        actor = self.policy_step_rule(self._online)
+        self.learner: DQNLearner = DQNLearner(actor, target, self.reward_scale)
+        self._open_experience()
+
+    def _restore_learner(self, state: Data) -> None:
+        super()._restore_learner(state)
+        self.policy.reward_scale = self.learner.reward_scale
+
+    @property
+    def _discount(self) -> float:
+        """By default it follows the step limit, since a far horizon blurs the actions' values."""
+        if self.discount is None:
+            return min(0.99, max(0, 1 - 2 / self.bench.task.step_limit))
+        return self.discount
+
+    @property
+    def _iteration_steps(self) -> float:
+        if self.steps is not None:
+            return self.steps
+        pairs = len(self.policy.space.features) * self.policy.head.width
+        total = min(max(STEPS_PER_PAIR * pairs, MIN_STEPS), MAX_STEPS)
+        budget = self.bench.meter.budget.env_steps or math.inf
+        return min(total, budget) / max(self.iterations, FULL_RUN_ITERATIONS)
+
+    @property
+    def _learning_starts(self) -> float:
+        return min(self.warmup, WARMUP_SHARE * (self.bench.meter.budget.env_steps or math.inf))
+
+    def _find_reward_scale(self) -> None:
+        """Choose the scale from the rewards so far, unless they are all 0."""
+        seen = self.learner.replay.everything()
+        lasting = self._discount * (1 - seen.terminated.mean())
+        horizon = 1 / max(1 - lasting, 1 / self.bench.task.step_limit)
+        span = max(np.ptp(seen.rewards), abs(seen.rewards.mean()) * horizon)
+        if unit := max(seen.rewards.std() / REWARD_STD, span / REWARD_SPAN):
+            self.learner.reward_scale = self.policy.reward_scale = float(1 / unit)

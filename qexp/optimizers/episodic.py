@@ -1,4 +1,8 @@
-"""Learning from whole episodes that are either rewarded or not."""
+"""Learning from whole episodes that are either rewarded or not.
+
+It is the hybrid agent of Saggio et al., "Experimental quantum speed-up in reinforcement learning
+agents" (2021), whose oracle calls are rounds of amplitude amplification.
+"""
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, cast
@@ -10,6 +14,7 @@ from qexp.core.arrays import Array, Data
 from qexp.core.cost import BudgetSpent
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
+from qexp.core.state import State
 from qexp.envs.playing.batch import ONLY_SLOT
 from qexp.envs.playing.transition_batch import TransitionBatch
 from qexp.envs.task import KNOWN_OUTCOMES
@@ -29,6 +34,16 @@ class _Scripted(Actor):
 
     def act(self, features: Array, masks: Array | None, slots: Array) -> Array:
         return np.array([next(self._actions)])
+
+
+@dataclass(eq=False)
+class EpisodeCounts(State):
+    """How many episodes were played, those of the oracle calls included, and how they went."""
+
+    episodes: int = 0
+    rewarded: int = 0
+    #: The iterations since the last rewarded episode.
+    failures: int = 0
 
 
 @dataclass(kw_only=True, eq=False)
@@ -55,84 +70,81 @@ class Episodic(Optimizer):
             )
 
     def start(self) -> None:
-        self._episodes = self._rewards = self._failures = 0
+        self._counts = EpisodeCounts()
 
     def stage_changed(self, planned_iterations: int) -> None:
-        self._failures = 0
+        self._counts.failures = 0
         self._open_task()
 
     def _open_task(self) -> None:
         task, meter = self.bench.task, self.bench.meter
-        if task.transition_model is None or not task.deterministic:
+        if (model := task.transition_model) is None or not task.deterministic:
             raise InputError(f"optimizer={self.name} needs {KNOWN_OUTCOMES}, in every stage.")
         meter.note_access("model")
-        self._model, self._batch = (
-            task.transition_model,
-            TransitionBatch(task.transition_model, task.space, meter, width=1),
-        )
-        self._rows = self.policy.states.states(task.transition_model.features)
-        slack = (
-            0
-            if task.reward_threshold is None
-            else max(0, task.transition_model.optimum - task.reward_threshold)
-        )
-        self._rewarded = Rewarded(task.transition_model, slack)
-        self._weigh()
+        self._model, self._batch = model, TransitionBatch(model, task.space, meter, width=1)
+        self._rows, threshold = self.policy.states.states(model.features), task.reward_threshold
+        slack = 0 if threshold is None else max(0, model.optimum - threshold)
+        self._rewarded = Rewarded(model, slack)
+        self._evaluate()
 
-    def _weigh(self) -> None:
+    def _evaluate(self) -> None:
+        """Work out the policy's exact return and probability of a reward, and the next start."""
         model, rewarded = self._model, self._rewarded
         rewarded.weigh(self.policy.table[self._rows])
         starts = np.flatnonzero(model.start)
-        self._chance = float(model.start[starts] @ list(map(rewarded.chance, starts.tolist())))
+        self._probability = float(model.start[starts] @ list(map(rewarded.chance, starts.tolist())))
         (actions,) = action_tables(self.policy.as_candidates(), model, self.policy.space)
         self._return = exact_return(model, actions)
-        self._seed = self.bench.task.episode_seeds(self.bench.seed, Stream.TRAIN, 1, self._rewards)
+        self._seed = self.bench.task.episode_seeds(
+            self.bench.seed, Stream.TRAIN, 1, self._counts.rewarded
+        )
 
     def step(self) -> None:
         bench, policy, rewarded, batch = self.bench, self.policy, self._rewarded, self._batch
         batch.reset(self._seed, ONLY_SLOT)
         start = batch.state_in(0)
-        calls = self._affordable(policy.oracle_calls(self._failures, rewarded, bench.rng))
+        calls = self._affordable(policy.oracle_calls(self._counts.failures, rewarded, bench.rng))
         actions = policy.propose(rewarded, start, calls, bench.rng)
         # In superposition no episode can end early, so each takes the whole step limit.
         bench.meter.take(calls * policy.episodes_per_call * rewarded.horizon, batch.path)
         bench.cost.oracle_calls += calls
-        self._episodes += calls * policy.episodes_per_call + 1
+        self._counts.episodes += calls * policy.episodes_per_call + 1
         played = play(batch, _Scripted(actions), self._seed, record=True)
         if np.isnan(played.returns[0]):
             raise BudgetSpent
-        self._failures += 1
+        self._counts.failures += 1
         if rewarded.holds(start, played.returns[0]):
             policy.reinforce(played.visited, played.taken.tolist())
-            self._rewards, self._failures = self._rewards + 1, 0
+            self._counts.rewarded, self._counts.failures = self._counts.rewarded + 1, 0
             bench.cost.updates += 1
-            self._weigh()
+            self._evaluate()
 
     def _affordable(self, calls: int) -> int:
-        """As many as leave the budget one ordinary episode."""
+        """Cut down the oracle calls, so that they leave the budget one ordinary episode."""
         episodes = max(0, self.bench.meter.left / self._rewarded.horizon - 1)
         return int(min(calls, episodes / max(1, self.policy.episodes_per_call)))
 
     @property
     def done(self) -> bool:
-        mark = self.bench.task.reward_threshold
-        is_solved = mark is None or self._return >= min(mark, self._model.optimum)
-        return self.early_stop and self._chance >= self.learnt and is_solved
+        threshold = self.bench.task.reward_threshold
+        is_solved = threshold is None or self._return >= min(threshold, self._model.optimum)
+        return self.early_stop and self._probability >= self.learnt and is_solved
 
     def report(self) -> dict[str, float]:
-        counts = {"train/episodes": self._episodes, "train/chance": self._chance}
+        counts = {"train/episodes": self._counts.episodes, "train/chance": self._probability}
         return {"train/mean": self._return, **counts}
 
     def finish(self) -> Data:
-        calls = " with those of the oracle calls" * bool(self.bench.cost.oracle_calls)
-        note = (
-            f"{self._episodes:,} episodes{calls}; the chance of a reward is now {self._chance:.3g}"
-        )
-        return {"episodes": self._episodes, "chance": self._chance, "note": note}
+        note = f"{self._counts.episodes:,} episodes"
+        if self.bench.cost.oracle_calls:
+            note += " with those of the oracle calls"
+        note += f"; the probability of a reward is now {self._probability:.3g}"
+        return {"episodes": self._counts.episodes, "chance": self._probability, "note": note}
 
     def state(self) -> Data:
-        return {"counts": [self._episodes, self._rewards, self._failures]}
+        return self._counts.state()
 
     def restore(self, state: Data) -> None:
-        self._episodes, self._rewards, self._failures = state["counts"]
+        self.start()
+        self._counts.restore(state)
         self._open_task()

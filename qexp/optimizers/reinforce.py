@@ -1,47 +1,59 @@
-"""Williams's REINFORCE, with a learned baseline."""
+"""REINFORCE with a learned baseline.
+
+Williams, "Simple statistical gradient-following algorithms for connectionist reinforcement
+learning" (1992).
+"""
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
-import numpy as np
-
-from qexp.experience.transitions import joined
-from qexp.optimizers.gradients.on_policy import OnPolicy, Rollout
+from qexp.core.arrays import Array
+from qexp.experience.transitions import Transitions, joined
+from qexp.optimizers.ppo import PPO
 from qexp.optimizers.selector import GENERATIONS
 
 
 @dataclass(kw_only=True, eq=False)
-class Reinforce(OnPolicy):
-    """One update from the returns of `envs` whole episodes. Only the baseline takes more."""
+class Reinforce(PPO):
+    """Makes one update from the returns of `envs` whole episodes. Only the baseline takes more.
+
+    This is the special case of PPO with whole episodes, a GAE lambda of 1 and no clip: in a first
+    update the ratio is 1, so the surrogate's gradient is the advantage times that of log pi.
+    """
+
+    steps: ClassVar[float] = math.inf  # type: ignore[assignment, misc]
+    trace: ClassVar[float] = 1.0  # type: ignore[misc]
+    clip: ClassVar[float] = math.inf  # type: ignore[misc]
+
+    def _learn(self) -> None:
+        record: list[tuple[Array, Array]] = []
+        if not (rounds := self._collect_episodes(record)):
+            return
+        rollout = joined(rounds)
+        advantages, value_targets = self.estimate_advantages(rollout)
+        # The steps of one episode share their luck, so their mean is all that there is to learn.
+        has_several = len(rounds) * self.learner.collector.width > 1
+        self._update_actor(self._batch(rollout, record, advantages, standardise=has_several))
+        inputs = self._critic_inputs(rollout.before)
+        for rows in self._minibatches(len(advantages)):
+            self._update_critic(inputs[rows], value_targets[rows])
+
+    def _collect_episodes(self, record: list[tuple[Array, Array]]) -> list[Transitions]:
+        """Play rounds of whole episodes, until the iteration has had its share of any budget."""
+        rounds: list[Transitions] = []
+        allowance = (self.bench.meter.budget.env_steps or math.inf) / GENERATIONS
+        for _ in range(self.envs // self.learner.collector.width):
+            if allowance <= 0 or (episodes := self._collect(None, record)) is None:
+                break
+            rounds.append(episodes)
+            allowance -= len(episodes.rewards)
+        return rounds
 
     @property
-    def _longest(self) -> int:
+    def _longest_rollout(self) -> int:
         return self.bench.final_task.step_limit
 
     @property
-    def _width(self) -> int:
+    def _affordable_envs(self) -> int:
         return max(1, self.bench.affordable(self.envs, GENERATIONS))
-
-    def _episodes(self) -> list[Rollout]:
-        """Under a budget of steps, no more are begun once the iteration has had its share."""
-        played: list[Rollout] = []
-        allowance = (self.bench.meter.budget.env_steps or math.inf) / GENERATIONS
-        for _ in range(self.envs // self._collector.width):
-            if allowance <= 0 or (turn := self._play(None)) is None:
-                break
-            played.append(turn)
-            allowance -= len(turn.outputs)
-        return played
-
-    def _learn(self) -> None:
-        if not (played := self._episodes()):
-            return
-        turns, outputs, noisy = zip(*played, strict=True)
-        rollout = Rollout(joined(turns), np.concatenate(outputs), np.concatenate(noisy))
-        advantages, targets = self._critic.advantages(rollout.transitions, self.discount, trace=1)
-        # One episode's steps share their luck, so their mean would take the whole lesson away.
-        several = len(played) * self._collector.width > 1
-        self._improve(self._steps(rollout, advantages, several), clip=math.inf)
-        inputs = self._critic.inputs(rollout.transitions.before)
-        for rows in self._batches(len(targets)):
-            self._critic.learn(inputs[rows], targets[rows], self.critic_rate * self._fading)

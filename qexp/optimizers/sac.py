@@ -1,67 +1,205 @@
-"""Soft actor-critic, as in Haarnoja et al., "Soft actor-critic algorithms and applications"."""
+"""Soft actor-critic.
+
+Haarnoja et al., "Soft actor-critic algorithms and applications" (2018), with the two critics of
+Fujimoto et al., "Addressing function approximation error in actor-critic methods" (2018).
+`SoftActorCritic._learn` is one iteration, and the methods after it are its parts, in order.
+"""
 
 import math
-from collections import deque
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal, cast
+from typing import Annotated, ClassVar, cast
 
 import numpy as np
 from pydantic import Field
 
-from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, NonNegative, Positive, Share, Whole
+from qexp.core.arrays import Array
+from qexp.core.component import Count, NonNegative, Positive, Share
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
 from qexp.envs.playing.batch import ONLY_SLOT
-from qexp.experience.collector import RECENT_EPISODES, Collector, one_by_one
-from qexp.experience.replay import Replay
-from qexp.experience.transitions import Transitions, spanning
+from qexp.experience.replay import NStepBuffer
+from qexp.experience.transitions import Transitions
 from qexp.models.rectifiers import Rectifiers
 from qexp.optimizers.base import Bench
 from qexp.optimizers.gradients import squashed
 from qexp.optimizers.gradients.adam import Adam
-from qexp.optimizers.gradients.critic import critic_encoding, critic_model
-from qexp.optimizers.gradients.descent import MAX_NUMBERS, Descent
-from qexp.optimizers.gradients.twin_critics import TwinCritics
+from qexp.optimizers.gradients.critic import CriticInputs, CriticKind, critic_model
+from qexp.optimizers.gradients.normaliser import ValueNormaliser
+from qexp.optimizers.gradients.off_policy import OffPolicy, ReplayLearner
 from qexp.optimizers.selector import GENERATIONS
 from qexp.policies.vectors import Differentiable
 
-#: The most of a run that passes before the first update.
+#: At most this share of a run passes before the first update.
 WARMUP_SHARE = 0.1
 #: Random play holds its noise this many times as long as the learner does, to find far rewards.
 WARMUP_HOLDS = 8
 #: A budget of steps is given this many updates, if so many per step are enough.
-LEAST_UPDATES, MOST_PER_STEP = 8000, 8
+MIN_UPDATES, MAX_UPDATES_PER_STEP = 8000, 8
 #: A trained policy is left alone for so many updates, in which the critics catch up with it.
-HEAD_START = 1000
-#: The hidden units of the network that gives each state's noise.
-SPREAD_UNITS = 16
+CRITICS_HEAD_START = 1000
+#: The hidden units of the network that gives each state's standard deviations.
+STD_NETWORK_UNITS = 16
+#: The value normaliser is updated once in so many updates.
+NORMALISE_EVERY = 20
+
+
+@dataclass(eq=False)
+class SACLearner(ReplayLearner):
+    """The actor and its standard deviations, two critics with their targets, and alpha."""
+
+    #: It holds the weights of the network that gives each state's standard deviations.
+    log_std: Adam
+    #: It holds the weights of both critics, one after the other.
+    critics: Adam
+    #: The weights of the target critics, as [critic, weight].
+    targets: Array
+    log_alpha: Adam
+    #: The exploration noise of the latest step.
+    noise: Array
+    #: Updates wait until it has a standard deviation, which the first rewards give it.
+    normaliser: ValueNormaliser
 
 
 @dataclass(kw_only=True, eq=False)
-class SoftActorCritic(Descent):
-    """The learner draws its actions around the policy's, and seeks reward plus alpha times entropy.
+class SoftActorCritic(OffPolicy):
+    """Seeks the reward plus alpha times the entropy, with actions drawn around the policy's.
 
     Actions run from -1 to 1 here, as the policy's outputs do.
     """
 
     steps: Count
     updates: Annotated[int, Field(ge=1, le=1000)] | None
-    batch: Annotated[int, Field(ge=1, le=65536)]
-    replay: Annotated[int, Field(ge=1, le=2_000_000)]
-    warmup: Whole
     discount: Share
-    return_steps: Count
-    critic: list[Count] | Literal["vqc"]
+    critic: CriticKind
     critic_rate: Positive
-    soft_update: Annotated[float, Field(gt=0, le=1)]
+    #: The first alpha, as a multiple of the rewards' standard deviation.
     temperature: Positive
     temperature_rate: NonNegative
     target_entropy: Annotated[float, Field(ge=-20, le=math.log(2))]
+    #: The correlation of the exploration noise from one step to the next.
     persistence: Annotated[float, Field(ge=0, lt=1)]
 
     needs: ClassVar[dict[str, str]] = {"policy": "gradients", "env": "continuous actions"}
     fixed_keys: ClassVar[tuple[str, ...]] = ("replay", "batch", "critic", "temperature")
+
+    def _learn(self) -> None:
+        learner, meter = self.learner, self.bench.meter
+        collector, budget = learner.collector, meter.budget.env_steps or math.inf
+        n_step = NStepBuffer(learner.replay, self.return_steps, self.discount)
+        learning_starts = self._learning_starts()
+        updates = self.updates or min(max(1, round(MIN_UPDATES / budget)), MAX_UPDATES_PER_STEP)
+        for steps_left in reversed(range(int(min(self.steps, max(1, budget / GENERATIONS))))):
+            if not meter.left:
+                return
+            collector.begin()
+            step = collector.step(self._explore(collector.features), ONLY_SLOT)
+            n_step.add(step, flush=not (steps_left and collector.under_way[0]))
+            if len(learner.replay) > learning_starts:
+                if not learner.normaliser.std and (step.rewards[0] or not steps_left):
+                    self._find_reward_scale()
+                for _ in range(updates if learner.normaliser.std else 0):
+                    self._update()
+
+    def _explore(self, features: Array) -> Array:
+        """Draw an action, with noise that persists, since that reaches further than dithering."""
+        learner = self.learner
+        is_trained = learner.normaliser.std or self.bench.warm
+        kept = self.persistence ** (1 if is_trained else 1 / WARMUP_HOLDS)
+        fresh = self.bench.rng.standard_normal(learner.noise.shape)
+        learner.noise = kept * learner.noise + (1 - kept**2) ** 0.5 * fresh
+        if is_trained:
+            actions = self._sample(features, self._inputs(features), learner.noise).actions
+        else:
+            actions = np.tanh(learner.noise)
+        return self.policy.head.decide(actions)
+
+    def _sample(self, features: Array, inputs: Array, noise: Array) -> squashed.Sample:
+        outputs = self._actor.outputs_on_backend(self.learner.actor.weights[None], features)[0]
+        raw_std = self._std_network.run(self.learner.log_std.weights[None], inputs)[0]
+        return squashed.sample(outputs, raw_std, noise)
+
+    def _update(self) -> None:
+        """Take one gradient step for the critics, for the actor and for alpha."""
+        check_time()
+        learner, rng, cost = self.learner, self.bench.rng, self.bench.cost
+        batch, discounts = learner.replay.sample(rng, self.batch)
+        alpha, inputs = math.exp(learner.log_alpha.weights[0]), self._inputs(batch.before)
+        next_noise, noise = rng.standard_normal((2, *batch.actions.shape))
+        actions = (batch.actions - self._action_middle) / self._action_scale
+        critic_rate = self._annealed(self.critic_rate)
+
+        q_targets = self.soft_targets(batch, discounts, alpha, next_noise)
+        if learner.critics.count % NORMALISE_EVERY == 0:
+            layers = map(self._critic.output_layer, (*self._online, *learner.targets))
+            learner.normaliser.update(q_targets, layers)
+        state_actions = np.concatenate((inputs, actions), axis=1, dtype=np.float32)
+        learner.critics.descend(self.critic_gradient(state_actions, q_targets), critic_rate)
+        learner.targets += self.soft_update * (self._online - learner.targets)
+        cost.updates += 1
+        if self.bench.warm and cost.updates <= CRITICS_HEAD_START:
+            return
+
+        gradient, std_gradient, entropy = self.actor_gradients(batch.before, inputs, alpha, noise)
+        self._update_policy(gradient, batch.before)
+        learner.log_std.descend(std_gradient, critic_rate)
+
+        surplus = entropy - self.target_entropy * actions.shape[1]
+        learner.log_alpha.descend(np.array([surplus], np.float32), self.temperature_rate)
+        learner.diagnostics = {"train/entropy": entropy, "train/temperature": alpha}
+
+    def soft_targets(
+        self, batch: Transitions, discounts: Array, alpha: float, noise: Array
+    ) -> Array:
+        """Return r + gamma (min Q_target(s', a') - alpha log pi(a' | s')). `noise` draws a'."""
+        inputs = self._inputs(batch.after)
+        sample = self._sample(batch.after, inputs, noise)
+        state_actions = np.concatenate((inputs, sample.actions), axis=1)
+        q1, q2 = self._critic.run(self.learner.targets, state_actions)[..., 0]
+        next_q = self.learner.normaliser.denormalise(np.minimum(q1, q2))
+        targets: Array = batch.rewards + discounts * (next_q - alpha * sample.log_prob)
+        return targets
+
+    def critic_gradient(self, state_actions: Array, q_targets: Array) -> Array:
+        """Differentiate the critics' loss, which is half the mean squared normalised error."""
+        wanted = self.learner.normaliser.normalise(q_targets).astype(self._online.dtype)[:, None]
+        gradient = np.empty_like(self._online)
+        for critic, weights in enumerate(self._online):
+            q, pullback = self._critic.backpropagate(weights, state_actions)
+            gradient[critic] = pullback((q - wanted) / len(wanted)).weights
+        return gradient.ravel()
+
+    def actor_gradients(
+        self, features: Array, inputs: Array, alpha: float, noise: Array
+    ) -> tuple[Array, Array, float]:
+        """Differentiate the actor's loss, the normalised mean of alpha log pi(a | s) - min Q(s, a).
+
+        Args:
+            features: The states of a batch.
+            inputs: The same states, as the critics take them.
+            alpha: The temperature.
+            noise: It draws the actions.
+
+        Returns:
+            The gradient for the policy, that for the standard deviations, and the mean entropy.
+        """
+        learner, rows = self.learner, len(features)
+        outputs, backward = self._actor.backpropagate(learner.actor.weights, features)
+        raw_std, std_pullback = self._std_network.backpropagate(learner.log_std.weights, inputs)
+        sample = squashed.sample(outputs, raw_std, noise)
+        state_actions = np.concatenate((inputs, sample.actions), axis=1)
+        (q1, pullback1), (q2, pullback2) = (
+            self._critic.backpropagate(weights, state_actions, in_inputs=True)
+            for weights in self._online
+        )
+        is_lower = (q1 <= q2).astype(q1.dtype)
+        d_q = cast(Array, pullback1(is_lower).inputs) + pullback2(1 - is_lower).inputs
+        d_outputs, d_raw_std = sample.pullback(
+            d_q[:, inputs.shape[1] :] / -rows, alpha / learner.normaliser.std / rows
+        )
+        entropy = -float(sample.log_prob.sum()) / rows
+        return backward(d_outputs), std_pullback(d_raw_std).weights, entropy
+
+    # The rest sets a run up, and finds the scale of its rewards.
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
@@ -73,165 +211,47 @@ class SoftActorCritic(Descent):
                 f"optimizer={self.name} needs both bounds of each action. Say where the useful "
                 "values lie, as in 'env.action_ranges=[[-1,1]]'."
             )
-        self._middle, gain = self.policy.head.values[:, :2].T
-        self._gain = np.where(gain, gain, 1)
-        self._vectors = critic_encoding(self.policy).vectors
-        inputs = self._vectors(space.usual.T).shape[1]
-        self._q = critic_model(self.policy, self.critic, inputs + controls, relu=True)
-        self._sigma = Rectifiers([inputs, SPREAD_UNITS, controls], "the size of the encoding")
-        per_row = self.policy.pass_size + 2 * self._q.units
-        for key, width in {"replay": 2 * len(space.features), "batch": per_row}.items():
-            if getattr(self, key) * width > MAX_NUMBERS:
-                raise InputError(
-                    f"optimizer.{key} would hold over 100 million numbers. "
-                    f"Lower it to {MAX_NUMBERS // width:,} or less."
-                )
+        self._action_middle, scale = self.policy.head.values[:, :2].T
+        self._action_scale = np.where(scale, scale, 1)
+        self._inputs = CriticInputs(self.policy)
+        width = self._inputs.width
+        self._critic = critic_model(self.policy, self.critic, width + controls, relu=True)
+        sizes = [width, STD_NETWORK_UNITS, controls]
+        self._std_network = Rectifiers(sizes, "the size of the encoding")
+        self._check_sizes(
+            replay=2 * len(space.features), batch=self.policy.pass_size + 2 * self._critic.units
+        )
 
     def start(self) -> None:
-        bench = self.bench
-        self._adam = Adam(self.policy.weights.copy(), self.policy.rate_scales)
-        self._spreads = Adam(self._sigma.first_weights(bench.rng))
-        self._critics, self._log_alpha = (
-            TwinCritics(self._q, bench.rng),
-            Adam(np.zeros(1, np.float32)),
+        log_std = Adam(self._std_network.first_weights(self.bench.rng))
+        #: The weights of the critics, as [critic, weight]. Their step rule has a view of them.
+        self._online = np.array([self._critic.first_weights(self.bench.rng) for _ in range(2)])
+        rate_scales = np.resize(self._critic.rate_scales, self._online.size)
+        self.learner: SACLearner = SACLearner(
+            self.policy_step_rule(self.policy.weights.copy()),
+            log_std,
+            critics=Adam(self._online.reshape(-1), rate_scales),
+            targets=self._online.copy(),
+            log_alpha=Adam(np.zeros(1, np.float32)),
+            noise=np.zeros((1, self.policy.head.width)),
+            normaliser=ValueNormaliser(),
         )
-        self._noise, self._facts = np.zeros((1, self.policy.head.width)), dict[str, float]()
-        self._replay = Replay(self.replay)
-        self._collector = one_by_one(bench.task, bench.meter, bench.seed)
+        self._open_experience()
 
-    def stage_changed(self, planned_iterations: int) -> None:
-        # The stored rewards and outcomes belong to another task.
-        self._replay, bench = Replay(self.replay), self.bench
-        self._collector = one_by_one(bench.task, bench.meter, bench.seed, self._collector)
-        super().stage_changed(planned_iterations)
-
-    def _learn(self) -> None:
-        collector, meter, recent = self._collector, self.bench.meter, deque[Transitions]()
-        budget = meter.budget.env_steps or math.inf
-        warmup = self._warmup()
-        updates = self.updates or min(max(1, round(LEAST_UPDATES / budget)), MOST_PER_STEP)
-        for left in reversed(range(int(min(self.steps, max(1, budget / GENERATIONS))))):
-            if not meter.left:
-                return
-            collector.begin()
-            recent.append(step := collector.step(self._explore(collector.features), ONLY_SLOT))
-            goes_on = left and collector.under_way[0]
-            while recent and (len(recent) == self.return_steps or not goes_on):
-                self._replay.add(spanning(recent, self.discount), self.discount ** len(recent))
-                recent.popleft()
-            if len(self._replay) > warmup:
-                if not self._critics.spread and (step.rewards[0] or not left):
-                    self._find_units()
-                for _ in range(updates if self._critics.spread else 0):
-                    self._update()
-
-    def _warmup(self) -> float:
-        """How many steps the replay must hold before there are updates."""
-        bench = self.bench
+    def _learning_starts(self) -> float:
+        """Return how many steps the replay buffer must hold before there are updates."""
         # Under a budget of seconds, nobody knows how many steps there will be.
-        if bench.schedule.elapsed > WARMUP_SHARE:
+        if self.bench.schedule.elapsed > WARMUP_SHARE:
             return 0
-        planned = bench.meter.budget.env_steps or self.iterations * self.steps
+        planned = self.bench.meter.budget.env_steps or self.iterations * self.steps
         return min(self.warmup, WARMUP_SHARE * planned, self.replay - 1)
 
-    def _explore(self, features: Array) -> Array:
-        """Noise that persists from step to step reaches further than dithering does."""
-        is_trained = self._critics.spread or self.bench.warm
-        kept = self.persistence ** (1 if is_trained else 1 / WARMUP_HOLDS)
-        fresh = self.bench.rng.standard_normal(self._noise.shape)
-        self._noise = kept * self._noise + (1 - kept**2) ** 0.5 * fresh
-        if is_trained:
-            actions = self._draw(features, self._inputs(features), self._noise).actions
-        else:
-            actions = np.tanh(self._noise)
-        return self.policy.head.decide(actions)
-
-    def _find_units(self) -> None:
+    def _find_reward_scale(self) -> None:
         """Start the values and alpha at the rewards' scale, unless every reward was 0."""
-        seen = self._replay.everything()
+        seen = self.learner.replay.everything()
         mean = float(seen.rewards.mean())
         if scale := float(seen.rewards.std()) if np.ptp(seen.rewards) else abs(mean):
             lasting = self.discount**self.return_steps * (1 - float(seen.terminated.mean()))
-            self._critics.begin_at(mean / max(1 - lasting, 1 / len(seen.rewards)), scale)
-            self._log_alpha.weights[0] = math.log(self.temperature * scale)
-
-    def _inputs(self, features: Array) -> Array:
-        return self._vectors(features).astype(np.float32)
-
-    def _draw(self, features: Array, inputs: Array, noise: Array) -> squashed.Draw:
-        outputs = self._actor.outputs_on_backend(self._adam.weights[None], features)[0]
-        spreads = self._sigma.run(self._spreads.weights[None], inputs)[0]
-        return squashed.draw(outputs, spreads, noise)
-
-    def soft_targets(self, steps: Transitions, gamma: Array, alpha: float, noise: Array) -> Array:
-        """r + gamma (Q(s', a') - alpha log pi(a' | s')), with a' drawn by `noise`."""
-        inputs = self._inputs(steps.after)
-        drawn = self._draw(steps.after, inputs, noise)
-        later = self._critics.later(np.concatenate((inputs, drawn.actions), axis=1))
-        targets: Array = steps.rewards + gamma * (later - alpha * drawn.log)
-        return targets
-
-    def actor_gradients(
-        self, features: Array, inputs: Array, alpha: float, noise: Array
-    ) -> tuple[Array, Array, float]:
-        """Of the mean of alpha log pi(a | s) - Q(s, a), in the critics' units.
-
-        They are in the policy's weights and in those of the spreads. The entropy comes third.
-        """
-        outputs, by_policy = self._actor.backpropagate(self._adam.weights, features)
-        spreads, by_spreads = self._sigma.backpropagate(self._spreads.weights, inputs)
-        drawn, rows = squashed.draw(outputs, spreads, noise), len(features)
-        slopes = self._critics.slopes(np.concatenate((inputs, drawn.actions), axis=1))
-        in_outputs, in_spreads = drawn.pullback(
-            slopes[:, inputs.shape[1] :] / -rows, alpha / self._critics.spread / rows
-        )
-        return by_policy(in_outputs), by_spreads(in_spreads).weights, -float(drawn.log.sum()) / rows
-
-    def _update(self) -> None:
-        check_time()
-        rng, cost, fading = self.bench.rng, self.bench.cost, self._fading
-        steps, gamma = self._replay.sample(rng, self.batch)
-        alpha, inputs = math.exp(self._log_alpha.weights[0]), self._inputs(steps.before)
-        noise = rng.standard_normal((2, *steps.actions.shape))
-        taken = (steps.actions - self._middle) / self._gain
-        pairs = np.concatenate((inputs, taken), axis=1, dtype=np.float32)
-        targets = self.soft_targets(steps, gamma, alpha, noise[0])
-        self._critics.learn(pairs, targets, self.critic_rate * fading, self.soft_update)
-        cost.updates += 1
-        if self.bench.warm and cost.updates <= HEAD_START:
-            return
-        in_policy, in_spreads, entropy = self.actor_gradients(steps.before, inputs, alpha, noise[1])
-        self._adam.descend(in_policy, self.learning_rate * fading)
-        self._spreads.descend(in_spreads, self.critic_rate * fading)
-        surplus = entropy - self.target_entropy * taken.shape[1]
-        self._log_alpha.descend(np.array([surplus], np.float32), self.temperature_rate)
-        self._facts = {"train/entropy": entropy, "train/temperature": alpha}
-
-    def _recent_return(self) -> float | None:
-        return self._collector.recent_return(RECENT_EPISODES)
-
-    def report(self) -> dict[str, float]:
-        return super().report() | self._facts
-
-    def _learners(self) -> dict[str, Adam | TwinCritics | Replay | Collector]:
-        return {
-            "actor": self._adam,
-            "spreads": self._spreads,
-            "temperature": self._log_alpha,
-            "critics": self._critics,
-            "replay": self._replay,
-            "collector": self._collector,
-        }
-
-    def state(self) -> Data:
-        parts = {name: part.state() for name, part in self._learners().items()}
-        own = {"clock": [self._age], "noise": self._noise, "facts": self._facts}
-        return parts | own | {"selector": self.selector.state()}
-
-    def restore(self, state: Data) -> None:
-        self.start()
-        for name, part in self._learners().items():
-            part.restore(state[name])
-        self._age, self._noise, self._facts = state["clock"][0], state["noise"], state["facts"]
-        self._open_selector()
-        self.selector.restore(state["selector"])
+            value = mean / max(1 - lasting, 1 / len(seen.rewards))
+            self.learner.normaliser = ValueNormaliser(value, scale, min_std=scale)
+            self.learner.log_alpha.weights[0] = math.log(self.temperature * scale)

@@ -1,6 +1,10 @@
-"""Temporal-difference learning, one state-action pair per iteration."""
+"""Q-learning, with one state-action pair per iteration.
 
-from dataclasses import dataclass
+Watkins and Dayan, "Q-learning" (1992). Returns over several steps are cut off at the first action
+that is not greedy, as in Watkins, "Learning from delayed rewards" (1989).
+"""
+
+from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Literal, cast
 
 import numpy as np
@@ -9,6 +13,7 @@ from pydantic import Field
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, Positive, Share, Whole
 from qexp.core.errors import InputError
+from qexp.core.state import State
 from qexp.envs.playing.batch import ONLY_SLOT
 from qexp.experience.collector import RECENT_EPISODES, Collector, one_by_one
 from qexp.experience.starts import ExploringStarts
@@ -16,9 +21,23 @@ from qexp.optimizers.base import Bench, Optimizer
 from qexp.policies.values import ActionValues, Transition
 
 
+@dataclass(eq=False)
+class QLearningState(State):
+    """What a checkpoint keeps besides the Q-table, which is the policy's."""
+
+    #: How often each state-action pair was updated.
+    counts: Array
+    #: Where the steps come from.
+    source: Collector | ExploringStarts = field(init=False)
+    #: A running mean of the size of the TD errors.
+    error: float = 0.0
+    #: The transitions that wait to fill the policy's next batch, each with its learning rate.
+    waiting: list[tuple[Transition, float]] = field(default_factory=list)
+
+
 @dataclass(kw_only=True, eq=False)
 class TemporalDifference(Optimizer):
-    """Q-learning, from whole episodes or from states that it sets."""
+    """Q-learning, from whole episodes or from exploring starts in states that it sets."""
 
     iterations: Whole | None  # type: ignore[assignment]
     visits: Count
@@ -50,45 +69,42 @@ class TemporalDifference(Optimizer):
                 f"{task.name} is not one. Use optimizer.experience=episodes."
             )
         self._by_pairs = task.can_set_state and self.experience != "episodes"
-        self._wanted, self._numbers = 0, dict[bytes, int]()
+        self._needed_iterations, self._state_numbers = 0, dict[bytes, int]()
         if self.iterations is None:
-            states = (
-                len(task.transition_model.start)
-                if task.transition_model
-                else self.policy.states.count
-            )
+            model = task.transition_model
+            states = len(model.start) if model else self.policy.states.count
             repeatable = self._by_pairs and task.deterministic
             visits = self.visits if repeatable else self.noisy_visits
-            self._wanted = visits * states * len(task.space.actions)
-            self.iterations = min(self._wanted, self.max_iterations)
+            self._needed_iterations = visits * states * len(task.space.actions)
+            self.iterations = min(self._needed_iterations, self.max_iterations)
 
     def keys_without_effect(self) -> dict[str, str]:
-        idle, bench = {}, self.bench
+        reasons, bench = {}, self.bench
         if self.policy.picks_own_actions:
-            idle["epsilon"] = f"policy={bench.policy.name} explores in its own way"
+            reasons["epsilon"] = f"policy={bench.policy.name} explores in its own way"
         elif self._by_pairs:
-            idle["epsilon"] = "each action is tried in turn (see optimizer.experience)"
+            reasons["epsilon"] = "each action is tried in turn (see optimizer.experience)"
         if self._by_pairs and bench.task.deterministic and bench.final_task.deterministic:
-            idle |= dict.fromkeys(
+            reasons |= dict.fromkeys(
                 ("rate_half_life", "min_rate", "noisy_visits"), "outcomes never vary"
             )
         elif not (self._by_pairs and bench.final_task.deterministic):
-            idle["visits"] = "optimizer.noisy_visits counts on this env"
-        if not self._wanted or bench.meter.budget.is_set:
+            reasons["visits"] = "optimizer.noisy_visits counts on this env"
+        if not self._needed_iterations or bench.meter.budget.is_set:
             keys = "visits", "noisy_visits", "max_iterations"
-            idle |= dict.fromkeys(keys, "optimizer.iterations or a budget sets the length")
-        return idle
+            reasons |= dict.fromkeys(keys, "optimizer.iterations or a budget sets the length")
+        return reasons
 
     def binding_cap(self) -> str | None:
         if self.iterations != self.max_iterations or self.bench.meter.budget.is_set:
             return None
-        enough = f" This env's states would take {self._wanted:,}." if self._wanted else ""
-        return f"optimizer.max_iterations={self.max_iterations} ended the training.{enough}"
+        message = f"optimizer.max_iterations={self.max_iterations} ended the training."
+        if self._needed_iterations:
+            message += f" This env's states would take {self._needed_iterations:,}."
+        return message
 
     def start(self) -> None:
-        self._counts = np.zeros(self.policy.table.shape)
-        self._error = 0.0
-        self._waiting: list[tuple[Transition, float]] = []
+        self._progress = QLearningState(np.zeros(self.policy.table.shape))
         self._open_collector(None, [])
 
     def _open_collector(self, earlier: Collector | None, known: list[int]) -> None:
@@ -100,18 +116,19 @@ class TemporalDifference(Optimizer):
             self._collector = Collector(self._starts, lambda *_: ONLY_SLOT, independent=True)
         else:
             self._collector = one_by_one(bench.task, bench.meter, bench.seed, earlier)
+        self._progress.source = self._starts or self._collector
 
     def stage_changed(self, planned_iterations: int) -> None:
         # What was averaged is about another task, so the rate opens up again.
-        np.minimum(self._counts, self.rate_half_life, out=self._counts)
+        self._progress.counts = np.minimum(self._progress.counts, self.rate_half_life)
         self._open_collector(self._collector, [*self._starts.known] if self._starts else [])
 
     def _state_of(self, features: Array) -> int:
         key = features.tobytes()
-        if (state := self._numbers.get(key)) is None:
+        if (state := self._state_numbers.get(key)) is None:
             state = int(self.policy.states.states(features)[0])
             if self._by_pairs:
-                self._numbers[key] = state
+                self._state_numbers[key] = state
         return state
 
     def step(self) -> None:
@@ -125,11 +142,11 @@ class TemporalDifference(Optimizer):
             moves = [self.policy.explore(state, bench.rng, 0)]
         else:
             moves = [starts.action]
-        teaches, later = self.policy.has_state(self._collector.features), None
+        is_known, later = self.policy.has_state(self._collector.features), None
         walked = self._walk(state, moves)
-        for step in reversed(walked if teaches else []):
-            # Watkins's rule: a return goes on only through actions that look best.
-            if later and later.moves < self.return_steps and self._looks_best(later):
+        for step in reversed(walked if is_known else []):
+            # Watkins's rule: a return goes on only through greedy actions.
+            if later and later.moves < self.return_steps and self._is_greedy(later):
                 reward = step.reward + self.discount * later.reward
                 step = later._replace(
                     state=step.state, action=step.action, reward=reward, moves=later.moves + 1
@@ -140,22 +157,23 @@ class TemporalDifference(Optimizer):
     def _epsilon(self) -> float:
         return max(self.epsilon, 1 - 2 * self.bench.schedule.elapsed)
 
-    def _looks_best(self, step: Transition) -> bool:
+    def _is_greedy(self, step: Transition) -> bool:
         values = self.policy.table[step.state]
         return bool(values[step.action] == values.max())
 
     def _walk(self, state: int, moves: list[int]) -> list[Transition]:
-        """Take these moves, and then the best ones until there are `return_steps`."""
+        """Take these moves, and then greedy ones until there are `return_steps`."""
         steps = list[Transition]()
 
-        def instead() -> Array:
+        def preferences() -> Array:
+            """Rank the actions, in case the chosen one is forbidden."""
             rng, values = self.bench.rng, self.policy.table[state, None]
             return rng.random(values.shape) if rng.random() < self._epsilon else values
 
         while True:
             planned = len(steps) < len(moves)
-            action = moves[len(steps)] if planned else self._next_best(state)
-            taken = self._collector.step(np.array([action]), ONLY_SLOT, instead)
+            action = moves[len(steps)] if planned else self._greedy_action(state)
+            taken = self._collector.step(np.array([action]), ONLY_SLOT, preferences)
             successor = None if taken.terminated.item() else self._state_of(taken.after)
             masks = None if successor is None else taken.next_masks
             allowed = None if masks is None else np.flatnonzero(masks).tolist()
@@ -168,32 +186,35 @@ class TemporalDifference(Optimizer):
                 return steps
             state = successor
 
-    def _next_best(self, state: int) -> int:
+    def _greedy_action(self, state: int) -> int:
         if self.policy.picks_own_actions:
             return int(self.policy.table[state].argmax())
         return self.policy.explore(state, self.bench.rng, 0)
 
     def _queue(self, step: Transition) -> None:
+        """Choose a transition's learning rate, and learn once the policy's batch is full."""
+        progress = self._progress
         bench, rate, pair = self.bench, self.rate, (step.state, step.action)
         # Knowing that outcomes never vary takes the model, which episodes alone do not give.
         if not (self._by_pairs and bench.task.deterministic):
-            slowing = self.rate_half_life / (self.rate_half_life + self._counts[pair])
+            slowing = self.rate_half_life / (self.rate_half_life + progress.counts[pair])
             # Falling to nothing over the second half of a stage averages the noise away.
             fading = min(1, max(0.01, 2 * (1 - bench.schedule.elapsed)))
             rate = max(self.min_rate, rate * slowing) * fading
-        self._waiting.append((step, float(rate)))
-        if len(self._waiting) >= self.policy.lookahead:
+        progress.waiting.append((step, float(rate)))
+        if len(progress.waiting) >= self.policy.lookahead:
             self._learn_waiting()
-        self._counts[pair] += 1
+        progress.counts[pair] += 1
         bench.cost.updates += 1
 
     def _learn_waiting(self) -> None:
-        if self._waiting:
-            self.policy.prepare([transition for transition, _ in self._waiting])
-        for transition, rate in self._waiting:
+        progress = self._progress
+        if progress.waiting:
+            self.policy.prepare([transition for transition, _ in progress.waiting])
+        for transition, rate in progress.waiting:
             error = self.policy.learn(transition, self.discount**transition.moves, rate)
-            self._error += 0.01 * (abs(error) - self._error)
-        self._waiting = []
+            progress.error += 0.01 * (abs(error) - progress.error)
+        progress.waiting = []
 
     def report(self) -> dict[str, float]:
         self._learn_waiting()
@@ -202,19 +223,12 @@ class TemporalDifference(Optimizer):
         return {
             "train/mean": self.bench.training_return(counted=False) if mean is None else mean,
             "train/progress": float(self.policy.table.max(axis=1).mean()),
-            "train/td_error": self._error,
+            "train/td_error": self._progress.error,
         }
 
     def state(self) -> Data:
-        return {
-            "counts": self._counts,
-            "error": self._error,
-            "waiting": self._waiting,
-            "source": (self._starts or self._collector).state(),
-        }
+        return self._progress.state()
 
     def restore(self, state: Data) -> None:
         self.start()
-        self._counts, self._error = state["counts"], state["error"]
-        self._waiting = [(Transition(*step), rate) for step, rate in state["waiting"]]
-        (self._starts or self._collector).restore(state["source"])
+        self._progress.restore(state)

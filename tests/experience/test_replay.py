@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qexp.experience.replay import Replay
-from qexp.experience.transitions import Transitions, joined, spanning
+from qexp.experience.replay import NStepBuffer, Replay
+from qexp.experience.transitions import Transitions, joined
 
 
 def numbered(numbers, with_masks=False):
@@ -32,9 +32,16 @@ def test_it_holds_the_latest_transitions_whole(capacity, batches):
 
 def test_several_steps_span_from_the_first_state_to_the_last():
     first, *_, last = steps = [numbered([n], with_masks=True) for n in (1, 5, 6)]
-    whole = spanning(steps, discount=0.5)
+    buffer = NStepBuffer(replay := Replay(9), n_steps=3, discount=0.5)
+    for step in steps:
+        buffer.add(step, flush=False)
+    whole = replay.everything()
     assert whole.rewards == 1 + 2.5 + 1.5 and whole.terminated
     np.testing.assert_equal(
         (whole.before, whole.actions, whole.masks, whole.after, whole.next_masks),
         (first.before, first.actions, first.masks, last.after, last.next_masks),
     )
+    buffer.add(numbered([7]), flush=True)
+    stored, discounts = replay._rows(np.arange(1, len(replay)))
+    assert stored.rewards.tolist() == [5 + 3 + 1.75, 6 + 3.5, 7]
+    assert discounts.tolist() == [0.125, 0.25, 0.5]

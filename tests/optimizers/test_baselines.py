@@ -17,13 +17,12 @@ def ddqn(*overrides):
 
 def test_the_online_network_picks_and_the_target_network_values():
     optimizer = ddqn("env=cartpole", "policy.hidden=[]")
-    for array in optimizer._arrays().values():
-        array[:] = 0
-    optimizer._online[-2:], optimizer._target[-2:] = (0.1, 0.2), (0.9, 0.3)
+    optimizer._networks[:] = 0
+    optimizer._online[-2:], optimizer.learner.target[-2:] = (0.1, 0.2), (0.9, 0.3)
     state = np.zeros((1, 4), np.float32)
     first, no = np.array([0]), np.array([False])
     step = Transitions(first, state, first, state, np.array([1.0]), no, no)
-    optimizer.reward_scale = 0.05
+    optimizer.learner.reward_scale = 0.05
     gradient = optimizer.loss_gradient(step, np.array([0.5]))
     assert gradient[-2:] == pytest.approx([0.1 - (0.05 + 0.5 * 0.3), 0])
 
@@ -32,7 +31,7 @@ def test_the_online_network_picks_and_the_target_network_values():
 def test_only_a_real_ending_stops_bootstrapping(env, ends):
     optimizer = ddqn(f"env={env}")
     optimizer.step()
-    carried = optimizer._replay.sample(np.random.default_rng(0), 5000)[1]
+    carried = optimizer.learner.replay.sample(np.random.default_rng(0), 5000)[1]
     assert (carried == 0).any() == ends
 
 

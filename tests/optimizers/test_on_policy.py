@@ -9,7 +9,6 @@ from qexp.envs.spaces.space import Space
 from qexp.evaluation.head import ActionHead
 from qexp.experience.transitions import Transitions
 from qexp.extend import check_parts
-from qexp.optimizers.gradients.critic import critic_for
 from qexp.optimizers.gradients.distribution import Distribution
 from qexp.optimizers.ppo import PPO
 from tests.paper import parts_for
@@ -23,7 +22,7 @@ def distribution():
 
 def test_draws_follow_the_softmax_and_the_gaussian(distribution):
     outputs = np.array([1, 0, -1, 0.3], np.float32)
-    draws = distribution.draws(outputs + distribution.noise(np.random.default_rng(0), 40_000))
+    draws = distribution.actions(outputs + distribution.noise(np.random.default_rng(0), 40_000))
     assert draws[:3].mean(axis=1) == pytest.approx(softmax(outputs[:3]), abs=0.01)
     assert stats.kstest(draws[3], stats.norm(0.3, 0.5).cdf).pvalue > 0.01
 
@@ -37,21 +36,23 @@ def test_the_likelihoods_slopes_are_scipys(distribution):
 
     point = np.r_[outputs, np.log(0.5)]
     slopes = np.array([expected(point + s) - expected(point - s) for s in 1e-5 * np.eye(5)]) / 2e-5
-    found = distribution.likelihood(outputs[:, None], draw[:, None])
-    assert np.r_[found.in_outputs, found.in_spreads][:, 0] == pytest.approx(slopes[:, 0], abs=1e-5)
-    assert found.entropy_slope[:, 0] == pytest.approx(slopes[:4, 1], abs=1e-5)
+    found = distribution.likelihood(outputs[None], draw[:, None])
+    assert np.r_[found.d_outputs, found.d_log_std][:, 0] == pytest.approx(slopes[:, 0], abs=1e-5)
+    assert found.d_entropy[:, 0] == pytest.approx(slopes[:4, 1], abs=1e-5)
 
 
 def test_a_time_limit_bootstraps_and_an_ending_does_not():
-    critic = critic_for(parts_for("policy=mlp").policy, [4], np.random.default_rng(0))
-    critic._mean = 100.0
+    keys = "optimizer=ppo optimizer.critic=[4] optimizer.discount=0.5 optimizer.trace=1"
+    ppo = parts_for("policy=mlp", *keys.split()).optimizer
+    ppo.start()
+    ppo.learner.normaliser.mean = 100.0
     # Slot 0 ends at its second step, and slot 1 is cut off there.
     slots, states, late = np.array([0, 1, 0, 1]), np.zeros((4, 4)), np.arange(4) >= 2
     ends = late & (slots == 0), late & (slots == 1)
     steps = Transitions(slots, states, slots, states, np.ones(4), *ends)
-    advantages, _ = critic.advantages(steps, discount=0.5, trace=1)
+    advantages, _ = ppo.estimate_advantages(steps)
     assert advantages + 100 == pytest.approx([1.5, 1.5 + 25, 1, 1 + 50])
-    assert critic._values(critic.inputs(states)) == pytest.approx([100] * 4)
+    assert ppo._values(states) == pytest.approx([100] * 4)
 
 
 @pytest.mark.parametrize("policy", ["vqc", "mlp"])
@@ -92,3 +93,16 @@ def test_a_run_on_a_twin_resumes_to_the_same_weights(train, cli, monkeypatch):
         train(*setting, "checkpoint_seconds=0", "hydra.run.dir=run")
     cli("resume", "run")
     assert (qexp.load("run").policy.weights == whole.policy.weights).all()
+
+
+def test_a_circuit_as_critic_learns_values():
+    keys = "policy=mlp optimizer=ppo optimizer.critic=vqc optimizer.critic_rate=0.006"
+    ppo = parts_for(*keys.split(), "optimizer.anneal=false").optimizer
+    ppo.start()
+    inputs = np.random.default_rng(0).uniform(-1, 1, (64, 4)).astype(np.float32)
+    targets = inputs[:, 0] - inputs[:, 2]
+    for _ in range(150):
+        ppo._update_critic(inputs, targets)
+    values = ppo._critic.run(ppo.learner.critic.weights[None], inputs)[0, :, 0]
+    assert np.abs(values - targets).mean() < 0.1
+    assert ppo.policy.backend.cost.circuits > 150 * 64

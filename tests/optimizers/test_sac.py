@@ -12,6 +12,7 @@ from qexp.experience.transitions import Transitions
 from qexp.models.network import Network
 from qexp.models.rectifiers import Rectifiers
 from qexp.optimizers.gradients import squashed
+from qexp.optimizers.gradients.normaliser import ValueNormaliser
 from tests.own_envs import AIM, COUNTED, Counted
 from tests.paper import parts_for
 
@@ -41,10 +42,10 @@ def assert_alike(found, expected):
 @given(output=st.floats(-0.95, 0.95), spread=st.floats(-1, 0.1), noise=st.floats(-2, 2))
 def test_a_draw_has_the_density_that_it_reports(output, spread, noise):
     noises = np.array([[noise - 1e-4], [noise], [noise + 1e-4], [0]])
-    drawn = squashed.draw(np.full((4, 1), output), np.full((4, 1), spread), noises)
+    drawn = squashed.sample(np.full((4, 1), output), np.full((4, 1), spread), noises)
     below, _, above, median = drawn.actions[:, 0]
     chance = norm.cdf(noise + 1e-4) - norm.cdf(noise - 1e-4)
-    assert drawn.log[1] == pytest.approx(np.log(chance / (above - below)), abs=1e-4)
+    assert drawn.log_prob[1] == pytest.approx(np.log(chance / (above - below)), abs=1e-4)
     assert median == pytest.approx(output, abs=1e-9)
 
 
@@ -53,10 +54,10 @@ def test_the_slopes_of_draws_are_their_differences_even_far_past_the_bounds():
     outputs[0] = 40, -40
 
     def loss():
-        drawn = squashed.draw(outputs, spreads, noise)
-        return (weights * drawn.actions).sum() + 0.3 * drawn.log.sum()
+        drawn = squashed.sample(outputs, spreads, noise)
+        return (weights * drawn.actions).sum() + 0.3 * drawn.log_prob.sum()
 
-    found = squashed.draw(outputs, spreads, noise).pullback(weights, 0.3)
+    found = squashed.sample(outputs, spreads, noise).pullback(weights, 0.3)
     for slopes, values in zip(found, (outputs, spreads), strict=True):
         assert slopes == pytest.approx(differences(loss, values, 1e-6), abs=1e-5)
 
@@ -77,7 +78,7 @@ def learner(*lines):
     """With two controls of unlike bounds, and values in units that are not 0 and 1."""
     optimizer = parts_for(*AIM, *" ".join([SMALL, *lines]).split()).optimizer
     optimizer.start()
-    optimizer._critics.begin_at(-3.0, 2.0)
+    optimizer.learner.normaliser = ValueNormaliser(-3.0, 2.0, 2.0)
     return optimizer
 
 
@@ -87,38 +88,41 @@ def learner(*lines):
 )
 def test_the_gradients_of_actor_and_critics_are_the_differences_of_their_losses(line):
     sac, rng = learner(line), np.random.default_rng(0)
-    critics, features, noise = sac._critics, rng.uniform(-1, 1, (16, 1)), rng.normal(size=(16, 2))
+    features, noise = rng.uniform(-1, 1, (16, 1)), rng.normal(size=(16, 2))
     inputs = sac._inputs(features)
 
     def values(pairs):
-        return -3 + 2 * sac._q.ideal(critics.online, pairs)[..., 0].astype(float)
+        return -3 + 2 * sac._critic.ideal(sac._online, pairs)[..., 0].astype(float)
 
     def actor_loss():
-        drawn = sac._draw(features, inputs, noise)
-        return (0.4 * drawn.log - values(np.c_[inputs, drawn.actions]).min(axis=0)).mean() / 2
+        drawn = sac._sample(features, inputs, noise)
+        return (0.4 * drawn.log_prob - values(np.c_[inputs, drawn.actions]).min(axis=0)).mean() / 2
 
     in_policy, in_spreads, _ = sac.actor_gradients(features, inputs, 0.4, noise)
-    assert_alike(in_policy, differences(actor_loss, sac._adam.weights, 1e-3))
-    assert_alike(in_spreads, differences(actor_loss, sac._spreads.weights, 1e-3))
+    assert_alike(in_policy, differences(actor_loss, sac.learner.actor.weights, 1e-3))
+    assert_alike(in_spreads, differences(actor_loss, sac.learner.log_std.weights, 1e-3))
     pairs, wanted = np.c_[inputs, np.tanh(noise)].astype(np.float32), rng.normal(size=16)
 
     def critic_loss():
         return (((values(pairs) - wanted) / 2) ** 2).mean(axis=1).sum() / 2
 
-    assert_alike(critics.gradient(pairs, wanted), differences(critic_loss, critics.online, 1e-3))
+    assert_alike(
+        sac.critic_gradient(pairs, wanted).reshape(2, -1),
+        differences(critic_loss, sac._online, 1e-3),
+    )
 
 
 @pytest.mark.slow
 def test_a_target_takes_the_lower_critic_and_the_entropy_unless_the_episode_ended():
     sac, features, noise = learner(NETWORK), np.zeros((2, 1)), np.ones((2, 2))
-    for weights, value in zip(sac._critics.targets, (5, 1), strict=True):
+    for weights, value in zip(sac.learner.targets, (5, 1), strict=True):
         weights[:] = 0
-        sac._q.output_layer(weights)[-1] = value
+        sac._critic.output_layer(weights)[-1] = value
     ended, rewards = np.array([False, True]), np.array([7.0, 8.0])
     steps = Transitions(np.zeros(2), features, noise, features, rewards, ended, ~ended)
-    sac._replay.add(steps, 0.5)
-    log = sac._draw(features, sac._inputs(features), noise).log[0]
-    targets = sac.soft_targets(*sac._replay._rows(np.arange(2)), 0.1, noise)
+    sac.learner.replay.add(steps, 0.5)
+    log = sac._sample(features, sac._inputs(features), noise).log_prob[0]
+    targets = sac.soft_targets(*sac.learner.replay._rows(np.arange(2)), 0.1, noise)
     assert targets == pytest.approx([7 + 0.5 * (-3 + 2 * 1 - 0.1 * log), 8])
 
 

@@ -1,38 +1,48 @@
-"""Adam, for every optimizer that follows gradients."""
+"""Adam (Kingma and Ba, "Adam: a method for stochastic optimization", 2015)."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from qexp.core.arrays import Array, Data
+from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
+from qexp.optimizers.gradients.step_rule import StepRule
 
 
 @kernel
-def _descend(weights: Array, momentum: Array, energy: Array, gradient: Array, sizes: Array) -> None:
+def _descend(
+    weights: Array, first_moment: Array, second_moment: Array, gradient: Array, sizes: Array
+) -> None:
     real = weights.dtype.type
+    # It keeps the moments of idle units out of the slow denormal range.
+    tiny = real(1e-20)
     for i in range(len(weights)):
-        # The tiny terms keep idle units' moments out of the slow denormal range.
-        momentum[i] += real(0.1) * (gradient[i] - momentum[i]) + real(1e-20)
-        energy[i] += real(0.001) * (gradient[i] * gradient[i] - energy[i]) + real(1e-20)
-        weights[i] -= sizes[i] * momentum[i] / (np.sqrt(energy[i]) + real(1e-8))
+        first_moment[i] += real(0.1) * (gradient[i] - first_moment[i]) + tiny
+        second_moment[i] += real(0.001) * (gradient[i] * gradient[i] - second_moment[i]) + tiny
+        weights[i] -= sizes[i] * first_moment[i] / (np.sqrt(second_moment[i]) + real(1e-8))
 
 
-class Adam:
-    """Kingma and Ba's method, with their decay rates of 0.9 and 0.999. `weights` is flat."""
+@dataclass(init=False, eq=False)
+class Adam(StepRule):
+    """Adam, with the paper's decay rates of 0.9 and 0.999.
+
+    Args:
+        weights: The flat array to change in place.
+        rate_scales: Each weight's learning rate, as a multiple of the one that `descend` is given.
+    """
+
+    first_moment: Array
+    second_moment: Array
+    #: How many steps it has taken.
+    count: int = 0
 
     def __init__(self, weights: Array, rate_scales: Array | float = 1.0) -> None:
-        self.weights, self.count, self._rate_scales = weights, 0, rate_scales
-        self.momentum, self.energy = np.zeros_like(weights), np.zeros_like(weights)
+        self.weights, self._rate_scales = weights, rate_scales
+        self.first_moment, self.second_moment = np.zeros_like(weights), np.zeros_like(weights)
 
-    def descend(self, gradient: Array, rate: float) -> None:
+    def descend(self, gradient: Array, learning_rate: float, inputs: Array | None = None) -> None:
         self.count += 1
-        size = rate * (1 - 0.999**self.count) ** 0.5 / (1 - 0.9**self.count)
+        bias_corrected = learning_rate * (1 - 0.999**self.count) ** 0.5 / (1 - 0.9**self.count)
         sizes = np.empty_like(self.weights)
-        sizes[:] = size * self._rate_scales
-        _descend(self.weights, self.momentum, self.energy, gradient, sizes)
-
-    def state(self) -> Data:
-        return {"arrays": np.array([self.weights, self.momentum, self.energy]), "count": self.count}
-
-    def restore(self, state: Data) -> None:
-        self.weights[:], self.momentum[:], self.energy[:] = state["arrays"]
-        self.count = state["count"]
+        sizes[:] = bias_corrected * self._rate_scales
+        _descend(self.weights, self.first_moment, self.second_moment, gradient, sizes)

@@ -1,32 +1,55 @@
-"""What every optimizer that follows gradients shares."""
+"""What every optimizer that follows gradients shares: its step rule, validation and checkpoints."""
 
 import contextlib
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, cast
 
 import numpy as np
 
+from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, Positive
 from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import OutOfTime
 from qexp.core.errors import QexpError
+from qexp.core.state import State
+from qexp.experience.collector import Collector
 from qexp.optimizers.base import Bench
 from qexp.optimizers.gradients.adam import Adam
+from qexp.optimizers.gradients.step_rule import StepRule
 from qexp.optimizers.selector import Selecting
 from qexp.policies.vectors import ValueNetwork
 
+#: How many validation episodes are played before a hopeless policy can be dropped.
 FIRST_ROUND = 5
+#: The most numbers that a batch or a replay buffer may hold.
 MAX_NUMBERS = 10**8
-#: Adam moves a weight by about its rate in each update, so only a runaway gets it this far.
-RUNAWAY = 1e4
+#: Adam moves a weight by about its learning rate in each update, so only divergence gets this far.
+MAX_WEIGHT = 1e4
 #: Under a budget of seconds, a validation is due after this share, however few the iterations.
-LONGEST_UNJUDGED = 0.15
+MAX_SHARE_UNVALIDATED = 0.15
+
+
+@dataclass(eq=False)
+class Learner(State):
+    """What a gradient method has learned so far. Each method adds fields of its own."""
+
+    #: It holds the latest weights of the policy.
+    actor: StepRule
+    collector: Collector = field(init=False)
+    #: How many iterations the current curriculum stage has had.
+    age: int = field(default=0, init=False)
+    #: The metrics of the latest update.
+    diagnostics: dict[str, float] = field(default_factory=dict, init=False)
 
 
 @dataclass(kw_only=True, eq=False)
 class Descent(Selecting, ABC):
-    """The policy holds the best weights that validation has seen, and the learner has its own."""
+    """The base of `ppo`, `reinforce`, `sac` and `ddqn`.
+
+    A subclass makes `self.learner` in `start`, and improves it in `_learn`. The learner has the
+    latest weights, while the policy holds the best that validation has seen.
+    """
 
     learning_rate: Positive
     validate_every: Count
@@ -34,63 +57,70 @@ class Descent(Selecting, ABC):
 
     needs: ClassVar[dict[str, str]] = {"policy": "a network"}
     finds_scale: ClassVar[bool] = False
+    #: How many of the latest training episodes `train/mean` averages.
+    reported_episodes: ClassVar[int]
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
         self.policy = cast(ValueNetwork, bench.policy)
-        #: It holds the learner's weights, and `start` makes it.
-        self._adam: Adam
-        self._judged_at = 0.0
+        self.learner: Learner
+        self._validated_at = 0.0
+
+    def policy_step_rule(self, weights: Array) -> StepRule:
+        """Make the step rule that trains `weights`, which are a copy of the policy's."""
+        return Adam(weights, self.policy.rate_scales)
 
     @abstractmethod
     def _learn(self) -> None:
-        """The work of one iteration."""
+        """Collect one iteration's experience, and learn from it."""
 
-    @abstractmethod
-    def _recent_return(self) -> float | None: ...
+    def _update_policy(self, gradient: Array, features: Array) -> None:
+        """Take one step down the gradient of a loss, which was worked out on `features`."""
+        self.learner.actor.descend(gradient, self._annealed(self.learning_rate), features)
 
-    @property
-    def _fading(self) -> float:
-        """The share of each learning rate that is left."""
-        return 1 - self.bench.schedule.elapsed * self.anneal
+    def _annealed(self, learning_rate: float) -> float:
+        if self.anneal:
+            return learning_rate * (1 - self.bench.schedule.elapsed)
+        return learning_rate
 
     def _open_selector(self) -> None:
         self.open_selector(self.bench.objective(), FIRST_ROUND, self.bench.task.reward_threshold)
 
     def stage_changed(self, planned_iterations: int) -> None:
-        self._age = 0
+        self.learner.age, bench = 0, self.bench
         self._open_selector()
-        bench = self.bench
-        # Judging random weights could take all the time that there is.
+        # Validating random weights could take all the time that there is.
         is_trained = bench.warm or bench.cost.updates > 0
         self._offer(validated=is_trained or bench.meter.budget.seconds is None)
 
     def step(self) -> None:
-        before = self.bench.meter.steps
+        learner, meter, schedule = self.learner, self.bench.meter, self.bench.schedule
+        steps_before = meter.steps
         with one_blas_thread(), np.errstate(all="ignore"), contextlib.suppress(OutOfTime):
             self._learn()
-        if not abs(self._adam.weights).max() < RUNAWAY:
+        if not abs(learner.actor.weights).max() < MAX_WEIGHT:
             raise QexpError(
                 "Training diverged: the policy's weights have run away. Lower "
                 "optimizer.learning_rate."
             )
-        self._age += 1
-        schedule, selector, meter = self.bench.schedule, self.selector, self.bench.meter
-        overdue = meter.budget.seconds and meter.share_spent > self._judged_at + LONGEST_UNJUDGED
-        due = (self._age % self.validate_every == 0 or overdue) and selector.within_share
+        learner.age += 1
+        overdue = (
+            meter.budget.seconds and meter.share_spent > self._validated_at + MAX_SHARE_UNVALIDATED
+        )
+        due = (learner.age % self.validate_every == 0 or overdue) and self.selector.within_share
         self._offer(validated=False)
         is_last = schedule.age + 1 == schedule.planned
-        if due or is_last or selector.is_last_chance(meter.steps - before):
-            self._judged_at = meter.share_spent
+        if due or is_last or self.selector.is_last_chance(meter.steps - steps_before):
+            self._validated_at = meter.share_spent
             # A validation that would take most of the time that is left is given up.
             with meter.portion(0.5 if meter.budget.seconds else 1):
                 self._offer(validated=True)
 
     def _offer(self, validated: bool) -> None:
-        """The learner's weights replace the policy's unless those have scored better."""
-        weights = self._adam.weights
+        """Put the learner's weights into the policy, unless the policy's have scored better."""
+        weights = self.learner.actor.weights
         alone = self.policy.candidates(weights[None].astype(float)) if validated else None
-        self.selector.challenge(weights, alone, -np.inf, self._age)
+        self.selector.challenge(weights, alone, -np.inf, self.learner.age)
         assert self.selector.best_policy is not None
         self.policy.weights[:] = self.selector.best_policy.genome
 
@@ -99,7 +129,22 @@ class Descent(Selecting, ABC):
         return self.selector.race is not None
 
     def report(self) -> dict[str, float]:
-        metrics, recent = self.selector.metrics(), self._recent_return()
-        mean = metrics.get("validation/mean") if recent is None else recent
-        mean = self.bench.training_return(counted=False) if mean is None else mean
-        return {"train/mean": mean} | metrics
+        metrics = self.selector.metrics()
+        mean = self.learner.collector.recent_return(self.reported_episodes)
+        if mean is None:
+            mean = metrics.get("validation/mean")
+        if mean is None:
+            mean = self.bench.training_return(counted=False)
+        return {"train/mean": mean} | metrics | self.learner.diagnostics
+
+    def state(self) -> Data:
+        return self.learner.state() | {"selector": self.selector.state()}
+
+    def restore(self, state: Data) -> None:
+        self.start()
+        self._restore_learner(state)
+        self._open_selector()
+        self.selector.restore(state["selector"])
+
+    def _restore_learner(self, state: Data) -> None:
+        self.learner.restore(state)

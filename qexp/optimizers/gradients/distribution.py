@@ -1,90 +1,115 @@
-"""Actions drawn at random around a policy's outputs, and the slopes of their likelihood."""
+"""The stochastic policy of `ppo` and `reinforce`: actions drawn around a policy's outputs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.envs.playing.masks import masked
+from qexp.evaluation.actors import Actor
 from qexp.evaluation.head import ActionHead
 
-#: The output of a forbidden action. Minus infinity would make its share of the entropy NaN.
-_FORBIDDEN = -1e9
+#: The logit of a forbidden action. Minus infinity would make its share of the entropy NaN.
+FORBIDDEN_LOGIT = -1e9
+#: Noise is drawn for up to so many steps at once, which is faster.
 _STEPS_OF_NOISE = 64
 
 
-def within(outputs: Array, masks: Array | None) -> Array:
-    """Outputs [row, output] by which no forbidden action has a chance."""
-    return masked(outputs, masks, _FORBIDDEN)
-
-
 class Likelihood(NamedTuple):
-    """Arrays are [output, row], since sums over a few outputs are fastest that way."""
+    """The log probabilities of some actions and the entropy, with their derivatives.
 
-    #: [row]: the logarithm of each draw's chance, up to a constant.
-    log: Array
-    #: Its slope in each output, and in the logarithm of each continuous output's spread.
-    in_outputs: Array
-    in_spreads: Array
-    #: The mean entropy, and each row's entropy's slope in each output.
+    The derivatives are [output, row], since sums over a few outputs are fastest that way.
+    """
+
+    #: For each row, up to a constant.
+    log_prob: Array
+    #: The derivatives of `log_prob` with respect to each output, and to each `log_std`.
+    d_outputs: Array
+    d_log_std: Array
+    #: The mean over the rows.
     entropy: float
-    entropy_slope: Array
+    #: The derivatives of each row's entropy with respect to each output.
+    d_entropy: Array
 
 
 class Distribution:
-    """A softmax over each choice, and a Gaussian with a learned spread for each number."""
+    """A softmax over each discrete choice, and a Gaussian for each continuous control.
 
-    def __init__(self, head: ActionHead, spread: float) -> None:
+    Args:
+        head: It says which outputs belong to which choice or control.
+        std: The first standard deviation of the Gaussians. It does not depend on the state.
+    """
+
+    def __init__(self, head: ActionHead, std: float) -> None:
         groups = head.groups[:, :2].tolist()
-        self._head = head
+        self._width = head.width
         self._choices = [slice(first, first + count) for first, count in groups if count]
-        self._numbers = np.array([first for first, count in groups if not count], int)
-        self.log_spreads = np.full(len(self._numbers), np.log(spread), np.float32)
+        self._continuous = np.array([first for first, count in groups if not count], int)
+        self.log_std = np.full(len(self._continuous), np.log(std), np.float32)
 
     def noise(self, rng: np.random.Generator, *shape: int) -> Array:
-        """To add to outputs. The highest sum with Gumbel's noise is a draw from the softmax."""
-        noise = np.empty((*shape, self._head.width), np.float32)
+        """Draw noise to add to outputs. With Gumbel noise, the argmax follows the softmax."""
+        noise = np.empty((*shape, self._width), np.float32)
         for choice in self._choices:
             noise[..., choice] = rng.gumbel(size=noise[..., choice].shape)
-        normal = rng.standard_normal((*shape, len(self._numbers)))
-        noise[..., self._numbers] = normal * np.exp(self.log_spreads)
+        normal = rng.standard_normal((*shape, len(self._continuous)))
+        noise[..., self._continuous] = normal * np.exp(self.log_std)
         return noise
 
     def noises(self, rng: np.random.Generator, slots: int, steps: int | None) -> Iterator[Array]:
-        """[slot, output] for one step after another. It is faster to draw many at once."""
+        """Yield noise [slot, output] for one step after another. `steps` are expected, if known."""
         while True:
             yield from self.noise(rng, min(_STEPS_OF_NOISE, steps or _STEPS_OF_NOISE), slots)
 
-    def draws(self, noisy: Array) -> Array:
-        """[output, row] from [row, output]: 1 for each chosen value, and the numbers themselves."""
-        draws = np.array(noisy.T, np.float32, order="C")
+    def actions(self, noisy_outputs: Array) -> Array:
+        """Turn [row, output] into the actions [output, row], in which each choice is one-hot."""
+        actions = np.array(noisy_outputs.T, np.float32, order="C")
         for choice in self._choices:
             places = np.arange(choice.stop - choice.start)[:, None]
-            draws[choice] = places == draws[choice].argmax(axis=0)
-        return draws
+            actions[choice] = places == actions[choice].argmax(axis=0)
+        return actions
 
-    def likelihood(self, outputs: Array, draws: Array) -> Likelihood:
-        """Both are [output, row]."""
-        in_outputs, entropy_slope = np.empty_like(outputs), np.zeros_like(outputs)
-        log, entropy = np.zeros(outputs.shape[1], outputs.dtype), float(self.log_spreads.sum())
+    def likelihood(self, outputs: Array, actions: Array) -> Likelihood:
+        """Evaluate `actions` [output, row] under a policy's `outputs` [row, output]."""
+        outputs = np.ascontiguousarray(outputs.T, np.float32)
+        d_outputs, d_entropy = np.empty_like(outputs), np.zeros_like(outputs)
+        log_prob, entropy = np.zeros_like(outputs[0]), float(self.log_std.sum())
         for choice in self._choices:
             logs = outputs[choice] - outputs[choice].max(axis=0)
-            chances = np.exp(logs)
-            whole = chances.sum(axis=0)
-            chances /= whole
-            logs -= np.log(whole)
-            log += (logs * draws[choice]).sum(axis=0)
-            each = -(chances * logs).sum(axis=0)
-            in_outputs[choice], entropy_slope[choice] = (
-                draws[choice] - chances,
-                -chances * (logs + each),
-            )
-            entropy += float(each.sum()) / len(each)
-        in_spreads = outputs[:0]
-        if len(self._numbers):
-            spreads = np.exp(self.log_spreads)[:, None]
-            scores = (draws[self._numbers] - outputs[self._numbers]) / spreads
-            in_outputs[self._numbers], in_spreads = scores / spreads, scores * scores - 1
-            log -= 0.5 * (scores * scores).sum(axis=0) + self.log_spreads.sum()
-        return Likelihood(log, in_outputs, in_spreads, entropy, entropy_slope)
+            probabilities = np.exp(logs)
+            total = probabilities.sum(axis=0)
+            probabilities /= total
+            logs -= np.log(total)
+            log_prob += (logs * actions[choice]).sum(axis=0)
+            entropies = -(probabilities * logs).sum(axis=0)
+            d_outputs[choice] = actions[choice] - probabilities
+            d_entropy[choice] = -probabilities * (logs + entropies)
+            entropy += float(entropies.sum()) / len(entropies)
+        d_log_std = outputs[:0]
+        if len(self._continuous):
+            std = np.exp(self.log_std)[:, None]
+            z = (actions[self._continuous] - outputs[self._continuous]) / std
+            d_outputs[self._continuous], d_log_std = z / std, z * z - 1
+            log_prob -= 0.5 * (z * z).sum(axis=0) + self.log_std.sum()
+        return Likelihood(log_prob, d_outputs, d_log_std, entropy, d_entropy)
+
+
+@dataclass
+class SamplingActor(Actor):
+    """Draws each action from the distribution, and records how, for the update that follows."""
+
+    head: ActionHead
+    #: Takes rows of features to the policy's outputs.
+    forward: Callable[[Array], Array]
+    noises: Iterator[Array]
+    #: Each `act` appends the outputs, and the same with the noise that decided the actions.
+    record: list[tuple[Array, Array]]
+
+    def act(self, features: Array, masks: Array | None, slots: Array) -> Array:
+        noise = next(self.noises)[: len(features)]
+        outputs = masked(self.forward(features), masks, FORBIDDEN_LOGIT)
+        noisy_outputs = outputs + noise
+        self.record.append((outputs, noisy_outputs))
+        return self.head.decide(noisy_outputs)

@@ -120,7 +120,7 @@ class WarmValues(QFunction):
         values, pullback = self.model.backpropagate(weights, inputs)
         return values[:, 0], lambda slopes: pullback(slopes[:, None]).weights
 
-    def later_values(
+    def next_values(
         self, both: Array, features: Array, masks: Array | None, wanted: Array
     ) -> Array:
         """Only the value is sampled. Mean-field theory picks its action, which saves most reads."""
