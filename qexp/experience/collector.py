@@ -202,7 +202,7 @@ class Collector:
 
 def side_by_side(task: Task, meter: Meter, rng: np.random.Generator, width: int) -> Collector:
     """Make a collector of up to `width` episodes at once, in the fastest faithful batch env."""
-    batch = task.staged(fastest_batch(task, meter, width))
+    batch = task.for_dry_run(fastest_batch(task, meter, width))
     return Collector(
         batch, lambda _, count: draw_seeds(rng, Stream.TRAIN, count), task.checks.independent
     )
@@ -216,9 +216,12 @@ def one_by_one(task: Task, meter: Meter, seed: int, after: Collector | None = No
         meter: It counts the steps.
         seed: The run's seed, which alone decides the seed of the nth episode.
         after: An earlier stage's collector. The episode that was due there is left out.
+
+    Returns:
+        The collector, which has one slot.
     """
     return Collector(
-        task.staged(task.copies(meter, width=1)),
+        task.for_dry_run(task.copies(meter, width=1)),
         lambda begun, count: episode_seeds(seed, Stream.TRAIN, count, draw=begun),
         task.checks.independent,
         begun=after.begun + (not after.under_way[0]) if after else 0,

@@ -96,7 +96,7 @@ class ActionValues(StateTable, ABC):
 
     def has_state(self, features: Array) -> bool:
         """False for a row [1, feature] with an unseen category, which has nothing to teach."""
-        return not (self.space.table and unseen(self.space, features).any())
+        return not (self.space.has_categories and unseen(self.space, features).any())
 
     def explore(self, state: int, rng: np.random.Generator, epsilon: float) -> int:
         if rng.random() < epsilon:

@@ -83,12 +83,13 @@ class Descent(Selecting, ABC):
             return learning_rate * (1 - self.bench.schedule.elapsed)
         return learning_rate
 
-    def _open_selector(self) -> None:
-        self.open_selector(self.bench.objective(), FIRST_ROUND, self.bench.task.reward_threshold)
+    def _begin_selection(self) -> None:
+        bench = self.bench
+        self.selector.begin_task(bench.objective(), FIRST_ROUND, bench.task.reward_threshold)
 
     def stage_changed(self, planned_iterations: int) -> None:
         self.learner.age, bench = 0, self.bench
-        self._open_selector()
+        self._begin_selection()
         # Validating random weights could take all the time that there is.
         is_trained = bench.warm or bench.cost.updates > 0
         self._offer(validated=is_trained or bench.meter.budget.seconds is None)
@@ -121,8 +122,7 @@ class Descent(Selecting, ABC):
         weights = self.learner.actor.weights
         alone = self.policy.candidates(weights[None].astype(float)) if validated else None
         self.selector.challenge(weights, alone, -np.inf, self.learner.age)
-        assert self.selector.best_policy is not None
-        self.policy.weights[:] = self.selector.best_policy.genome
+        self.policy.weights[:] = self.selector.best.parameters
 
     @property
     def keeps_best(self) -> bool:
@@ -143,7 +143,7 @@ class Descent(Selecting, ABC):
     def restore(self, state: Data) -> None:
         self.start()
         self._restore_learner(state)
-        self._open_selector()
+        self._begin_selection()
         self.selector.restore(state["selector"])
 
     def _restore_learner(self, state: Data) -> None:
