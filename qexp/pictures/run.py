@@ -31,8 +31,8 @@ def draw_run(
         draw_grid(folder / "policy_map.png", task, policy, route)
 
 
-def curve_picture(result: Data, rows: list[Data]) -> bytes:
-    _draw_curve(png := io.BytesIO(), FinishedResult(**result), rows)
+def curve_picture(result: FinishedResult | Data, rows: list[Data]) -> bytes:
+    _draw_curve(png := io.BytesIO(), FinishedResult.model_validate(result), rows)
     return png.getvalue()
 
 
