@@ -19,8 +19,10 @@ from submitit.core.utils import UncompletedJobError
 from qexp.api.job_callbacks import JobCallbacks
 from qexp.api.submitted import slurm_jobs, wait_for_jobs
 from qexp.config import overrides as typed
-from qexp.config.composer import Composer, config_errors
+from qexp.config.composed import config_errors
+from qexp.config.composer import Composer
 from qexp.config.plans import Plan
+from qexp.config.source import choices_of, loader_for
 from qexp.core.cores import cores, share_of_cores
 from qexp.core.errors import InputError, Stopped, describe
 from qexp.core.given import anything_given
@@ -104,7 +106,7 @@ def launch(composer: Composer, overrides: list[str], root: Path, plans: list[Pla
         return
     local = settings._target_.endswith("LocalLauncher")
     task = _Task(plans, composer.config_dir, share_of_cores(cores()) if local else {})
-    context = HydraContext(composer.loader(master), JobCallbacks(master))  # type: ignore[arg-type]
+    context = HydraContext(loader_for(choices_of(master)), JobCallbacks(master))  # type: ignore[arg-type]
     with config_errors():
         launcher = Plugins.instance().instantiate_launcher(context, task, master)
     kept = list(master.hydra.overrides.task)

@@ -16,7 +16,8 @@ from qexp.api.reporting import Report, report
 from qexp.api.shown import short, tidy_warnings
 from qexp.api.words import Folder, Overrides, varying_words, words_of
 from qexp.config import overrides as typed
-from qexp.config.composer import Composer, output_folder, with_seed
+from qexp.config.composed import output_folder
+from qexp.config.composer import Composer, with_seed
 from qexp.config.evaluating import evaluate_with
 from qexp.config.plans import Plan, experiment_of, plan_continuations, plan_runs
 from qexp.core.errors import QexpError, Stopped

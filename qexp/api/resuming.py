@@ -43,7 +43,7 @@ def resume_run(
             )
     finished = RunFolder(run.path).finished
     further = bool({*keys} & {*_LIMITS}) or (finished and run.result["stopped_by"] == "callback")
-    config = composer.amended(composer.with_shipped_threshold(run.config), words)
+    config = composer.amended(composer.migrated(run.config), words)
     if (further or not finished) and is_budgeted(config, trust):
         _announce_whole(composer, run, config, trust)
     with watching(config, progress, callback) as watcher:

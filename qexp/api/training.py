@@ -9,7 +9,8 @@ from qexp.api.run import Run
 from qexp.api.shown import tidy_warnings
 from qexp.api.words import Folder, Overrides, path_of, words_of
 from qexp.config.catalogue import summary_of
-from qexp.config.composer import CHOICES, Composer, Job, is_many
+from qexp.config.composed import is_many
+from qexp.config.composer import CHOICES, Composer, Job
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, Stopped
 from qexp.core.notices import gathering

@@ -7,7 +7,8 @@ from omegaconf import DictConfig, OmegaConf
 from qexp.api.run import Run
 from qexp.api.training import run_job
 from qexp.cli.verbs import resume_flags
-from qexp.config.composer import Composer, config_errors, is_many
+from qexp.config.composed import config_errors, is_many
+from qexp.config.composer import Composer
 from qexp.config.overrides import expand, group_of
 from qexp.core.errors import InputError, suggest
 from qexp.core.files import to_yaml

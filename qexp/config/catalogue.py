@@ -25,7 +25,10 @@ class Catalogue:
         self.policy_beside = functools.cache(self._policy_beside)
 
     def options(self, group: str, pattern: str = "*.yaml") -> dict[str, Path]:
-        folders = [*([SWEEPS] if group == "sweep" else []), *(root / group for root in self._roots)]
+        folders = [
+            *([SWEEPS] if group == "sweep" else []),
+            *(root / group for root in self._roots[::-1]),
+        ]
         found = (path for folder in folders for path in folder.glob(pattern))
         return dict(sorted({path.stem: path for path in found}.items()))
 
@@ -54,9 +57,11 @@ class Catalogue:
 
     def _policy_beside(self, name: str, encoding: str, optimizer: str) -> Declared | None:
         """The policy as the `when` of its file makes it beside these options, if it has one."""
-        choices = Choices(self._roots[::-1], {"encoding": encoding, "optimizer": optimizer})
-        if not (path := choices.file(f"policy/{name}")) or "when" not in read_settings(path):
+        files = Choices(self._roots)
+        if not (path := files.file(f"policy/{name}")) or "when" not in read_settings(path):
             return None
+        chosen = files.lineage(f"encoding/{encoding}") + files.lineage(f"optimizer/{optimizer}")
+        choices = Choices(self._roots, chosen)
         layers = (layer.get("policy", layer) for layer in choices.layers(f"policy/{name}"))
         node = {key: value for layer in layers for key, value in layer.items() if key != "defaults"}
         try:

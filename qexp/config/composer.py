@@ -1,49 +1,48 @@
 """Composing configs with Hydra, without touching its global state."""
 
-import functools
-import re
 import secrets
-from collections.abc import Callable, Iterator, Set
-from contextlib import contextmanager
+from collections.abc import Set
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, cast
+from typing import Any
 
-from hydra.core.config_loader import ConfigLoader
-from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
-from omegaconf.errors import OmegaConfBaseException
 
 from qexp.config import inheriting, protocols, provenance
 from qexp.config import overrides as typed
 from qexp.config.catalogue import Catalogue
-from qexp.config.choices import Choices, settled
-from qexp.config.source import loader_for
+from qexp.config.composed import (
+    config_errors,
+    is_many,
+    output_folder,
+    resolved,
+    set_override_dirname,
+)
+from qexp.config.facts import read_fact, settle
+from qexp.config.source import choices_of, loader_for
+from qexp.config.teachers import refuse_unnamed_classes, teacher_overrides
 from qexp.config.tuned import check_tuned_names, tuned_values
 from qexp.config.typed_files import read_settings
 from qexp.core.arrays import Data
 from qexp.core.component import validate
-from qexp.core.errors import InputError, suggest
+from qexp.core.errors import InputError
 from qexp.core.locations import CONF, use_import_folder
 from qexp.core.nested import with_values
 from qexp.core.notices import gathered, gathering, warn
 from qexp.core.secrets import variables_in, with_references
 from qexp.core.shell import command_line
 from qexp.experiment.adapting import keys_without_effect
-from qexp.experiment.parts import GROUPS, build_part
-from qexp.experiment.schema import USUAL_TWIN, RunConfig
-from qexp.experiment.teacher import own_classes
+from qexp.experiment.parts import GROUPS
+from qexp.experiment.schema import RunConfig
 from qexp.experiment.training import assemble
 from qexp.runs import migrate
+from qexp.runs.migrations.configs import with_shipped_threshold, with_twin
 from qexp.tracking.names import showing, worth_showing
 
 CHOICES = (*GROUPS, "protocol", "experiment")
-FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 #: The defaults list of a root config that spells out every value.
 WHOLE = ["base", "_self_"]
-#: Under a budget of up to so many steps, a `when` may `choose` by the condition `steps=few`.
-FEW_STEPS = 1_000_000
 
 OmegaConf.register_new_resolver("qexp.token", lambda: secrets.token_hex(4), replace=True)
 OmegaConf.register_new_resolver("qexp.halfway", lambda a, b: (a + b) / 2, replace=True)
@@ -74,9 +73,9 @@ class Composer:
             flags = command_line("--config-dir", file.parent, "--config-name", file.stem)
             raise InputError(f"--config-name takes a name and not a path. Write: {flags}")
         self._roots = [*filter(None, [self.config_dir]), CONF]
-        self.catalogue = Catalogue(self._roots[::-1])
+        self.catalogue = Catalogue(self._roots)
 
-    def for_hydra(self, text: str) -> str:
+    def _for_hydra(self, text: str) -> str:
         typed.refuse_sweep(text)
         override, key = typed.parse(text), typed.key_of(text)
         line = str(override.input_line)
@@ -107,19 +106,10 @@ class Composer:
         stored = None if self.is_whole else inheriting.stored_config(overrides)
         if stored:
             kept = [*inheriting.choices(stored, overrides, self.catalogue), *kept]
-        lines = [self.for_hydra(text) for text in kept]
-        choices = settled(self._roots, self.config_name, lines)
-        composed = self._load(choices, lines)
-        # Only the env itself can tell what its actions are, so this one choice cannot come first.
-        for_array = settled(self._roots, self.config_name, [*lines, "actions=array"])
-        env_settings = functools.partial(resolved, composed, "env")
-        if _differ(for_array, choices) and _kind_of_actions(env_settings) == "array":
-            composed = self._load(for_array, lines)
-        if _has_few_steps(composed):
-            for_few = settled(self._roots, self.config_name, [*lines, "steps=few"])
-            composed = (
-                composed if for_few.implied == choices.implied else self._load(for_few, lines)
-            )
+        lines = [self._for_hydra(text) for text in kept]
+        with config_errors():
+            choices = settle(self._roots, self.config_name, lines)
+            composed = loader_for(choices).load_configuration(self.config_name, lines, RunMode.RUN)
         with config_errors(), open_dict(composed):
             for group in replaced:
                 composed[group] = Composer(self.config_dir).option(group, overrides)
@@ -134,19 +124,6 @@ class Composer:
             check_tuned_names(choices, env)
         set_override_dirname(composed, overrides)
         return composed
-
-    def _load(self, choices: Choices, lines: list[str]) -> DictConfig:
-        lines = [*map("=".join, choices.implied.items()), *lines]
-        with config_errors():
-            return loader_for(choices).load_configuration(self.config_name, lines, RunMode.RUN)
-
-    def _choices(self, composed: DictConfig) -> Choices:
-        options = composed.hydra.runtime.choices.items()
-        return Choices(self._roots, {group: str(option) for group, option in options})
-
-    def loader(self, composed: DictConfig) -> ConfigLoader:
-        """For a launcher, which composes each of its jobs."""
-        return loader_for(self._choices(composed))
 
     @property
     def is_whole(self) -> bool:
@@ -167,13 +144,12 @@ class Composer:
             config: Data = {key: resolved(composed, key) for key in keys}
         config = with_references(config, variables_in(str(OmegaConf.to_container(composed))))
         # The file may be one that an earlier release wrote, such as a study's best.yaml.
-        config = migrate.settings(self._root, config)
+        config = with_twin(migrate.settings(self._root, config))
         given = list(composed.hydra.overrides.task)
         provenance.note_typed(config, given)
         if env := composed.hydra.runtime.choices.get("env"):
-            tuned = tuned_values(self._choices(composed), env)
+            tuned = tuned_values(choices_of(composed), env)
             provenance.note_tuned_keys(config, tuned, given)
-        config.setdefault("twin", dict(USUAL_TWIN))
         for group in GROUPS.keys() - config.keys():
             options = ", ".join(f"{group}={name}" for name in self.catalogue.options(group))
             raise InputError(
@@ -215,41 +191,23 @@ class Composer:
         optimizer = config.get("optimizer")
         name = optimizer.get("teacher") if isinstance(optimizer, dict) else None
         if name == "auto":
-            continuous = _kind_of_actions(lambda: config["env"]) == "continuous"
+            continuous = read_fact("actions", {"env": config["env"]}) == "continuous"
             name = config["optimizer"]["teacher"] = "sac" if continuous else "dqn"
         if name not in (*self.catalogue.options("policy"), "sac"):
             if "teacher" in config:
                 raise InputError("teacher.* is for optimizer=distill with a policy as its teacher.")
             return
-        shared = ("env", "seed", "logger", "curriculum", "twin", "evaluation")
-        inherited = [text for text in overrides if typed.group_of(text) in shared]
-        own = [
-            text.split(".", 1)[1] for text in overrides if text.lstrip("+").startswith("teacher.")
-        ]
-        method = ["policy=mlp", "optimizer=sac"] if name == "sac" else [f"policy={name}"]
-        chosen = f"env={typed.quoted(inheriting.env_option(config['env']))}", *method
+        inherited, own = teacher_overrides(str(name), config["env"], overrides)
         try:
-            teacher = self.config([*inherited, *chosen, *own], env=config["env"])
+            teacher = self.config([*inherited, *own], env=config["env"])
         except InputError as error:
             if str(error).startswith(tuple(map(typed.key_of, own))):
                 raise InputError(f"teacher.{error}") from None
             raise
         config["teacher"] = teacher | {key: config[key] for key in ("env", "seed", "logger")}
 
-    def _refuse_unnamed_classes(self, teacher: Path) -> None:
-        """A teacher's folder may be a stranger's, so it loads only code that an option names."""
-        for group, target in own_classes(teacher).items():
-            options = (read_settings(path) for path in self.catalogue.options(group).values())
-            if not any(target in str(settings) for settings in options):
-                raise InputError(
-                    f"The teacher's {group} is {target}, which no option here names. Name the "
-                    f"folder that holds its {group}/NAME.yaml with --config-dir (in Python: "
-                    "config_dir=)."
-                )
-
     def amended(self, stored: Data, overrides: list[str]) -> Data:
         """A run's stored config with some changes. Choosing an option replaces its whole group."""
-        validate(RunConfig, stored)
         typed.refuse_deletion(overrides)
         changes = typed.values(overrides)
         for group in GROUPS.keys() & changes.keys():
@@ -259,20 +217,21 @@ class Composer:
         provenance.note_typed(config, overrides)
         return config
 
-    def with_shipped_threshold(self, stored: Data) -> Data:
-        """For a stored config that does not say whether its mark was the env file's."""
-        env = validate(RunConfig, stored).env
-        if "shipped" in env or env.get("name") not in self.catalogue.options("env"):
-            return stored
-        file = self.compose([f"env={typed.quoted(env['name'])}"]).env
-        shipped = file.get("shipped") and OmegaConf.to_container(file.shipped)
-        return stored | {"env": env | {"shipped": shipped}} if shipped else stored
+    def migrated(self, stored: Data) -> Data:
+        """Check a run's stored config, and add what only the option files can tell about it."""
+        validate(RunConfig, stored)
+        return with_shipped_threshold(stored, self._shipped_task)
+
+    def _shipped_task(self, env: str) -> Any:
+        if env not in self.catalogue.options("env"):
+            return None
+        return resolved(self.compose([f"env={typed.quoted(env)}"]), "env.shipped")
 
     def check(self, config: Data, following: Set[str] = frozenset()) -> dict[str, str]:
         """Raises InputError if it cannot run. Gives the keys that have no effect."""
         optimizer = config.get("optimizer")
         if isinstance(optimizer, dict) and "teacher" in optimizer and "teacher" not in config:
-            self._refuse_unnamed_classes(Path(str(optimizer["teacher"])))
+            refuse_unnamed_classes(Path(str(optimizer["teacher"])), self.catalogue)
         with self.catalogue.advising(following):
             return keys_without_effect(assemble(config, Path()))
 
@@ -283,86 +242,6 @@ class Composer:
         with gathering():
             config = self.config(overrides, composed)
             return Job(config, output_folder(composed, overrides), gathered())
-
-
-def _differ(first: Choices, second: Choices) -> bool:
-    """Whether they choose other options, or give the policy or the optimizer other values."""
-    names = [f"{group}/{first.options.get(group)}" for group in ("policy", "optimizer")]
-    return first.implied != second.implied or any(
-        first.read(name) != second.read(name) for name in names
-    )
-
-
-def _has_few_steps(composed: DictConfig) -> bool:
-    steps = OmegaConf.select(composed, "budget.env_steps", throw_on_resolution_failure=False)
-    return isinstance(steps, int | float) and steps <= FEW_STEPS
-
-
-def _kind_of_actions(settings: Callable[[], object]) -> Literal["array", "continuous"] | None:
-    """Of the env with those settings. An array holds whole numbers, and a plain list is None."""
-    try:
-        env = {"name": ""} | cast(Data, settings())
-        controls = build_part("env", env, trust=True).declared_space.controls
-    except (InputError, OmegaConfBaseException, ValueError, TypeError):
-        # The check of the whole config has the better message.
-        return None
-    if controls is None:
-        return None
-    return "continuous" if controls.continuous else "array"
-
-
-def resolved(composed: DictConfig, key: str) -> object:
-    node = OmegaConf.select(composed, key, throw_on_missing=True)
-    if not OmegaConf.is_config(node):
-        return node
-    return cast(object, OmegaConf.to_container(node, resolve=True, throw_on_missing=True))
-
-
-def set_override_dirname(composed: DictConfig, overrides: list[str]) -> None:
-    """From the overrides as they were typed, and not as `for_hydra` respelt them."""
-    job, form = composed.hydra.job, composed.hydra.job.config.override_dirname
-    shown = map(typed.without_secret, overrides)
-    lines = sorted(
-        str(each.input_line)
-        for each in map(typed.parse, shown)
-        if not each.is_hydra_override() and each.key_or_group not in form.exclude_keys
-    )
-    job.override_dirname = form.item_sep.join(lines).replace("=", form.kv_sep)
-
-
-def is_many(composed: DictConfig) -> bool:
-    return "experiment" in composed or composed.hydra.mode == RunMode.MULTIRUN
-
-
-def output_folder(composed: DictConfig, overrides: list[str], many: bool = False) -> Path:
-    """Hydra has a key for one run and a key for many. Either counts if it alone is typed."""
-    keys = FOLDER_KEYS[:: -1 if many else 1]
-    key = next((key for key in keys if key in map(typed.key_of, overrides)), keys[0])
-    with config_errors():
-        if not (folder := str(resolved(composed, key))):
-            raise InputError(f"{key} is empty. Name a folder, or leave the key out.")
-    return Path(folder).expanduser().absolute()
-
-
-@contextmanager
-def config_errors() -> Iterator[None]:
-    try:
-        yield
-    except MissingConfigException as error:
-        missing = str(error.missing_cfg_file)
-        hint = suggest(missing.rpartition("/")[2], error.options) if error.options else ""
-        raise InputError(f"There is no config {missing}. {hint or 'Check its name.'}") from None
-    except (HydraException, OmegaConfBaseException, OSError, ValueError) as error:
-        lines = str(error).strip().splitlines() or [type(error).__name__]
-        if lines[0].startswith("Missing mandatory value"):
-            key = getattr(error, "full_key", "")
-            raise InputError(f"{key} needs a value. Add {key}=... to the command.") from None
-        if unknown := re.match(r"Could not override '(hydra\..+)'", lines[0]):
-            raise InputError(
-                f"{unknown[1]} is not among the keys that --cfg hydra shows. Check its spelling, "
-                "choose its launcher with hydra/launcher=..., or put + before a new entry."
-            ) from None
-        raise InputError(" ".join(line.strip() for line in lines[:2])) from None
 
 
 def with_seed(config: Data, seed: object) -> Data:

@@ -26,9 +26,9 @@ from qexp.experiment.parts import build_part
 from qexp.experiment.retest import final_task, join_log, retest
 from qexp.experiment.schema import comparable
 from qexp.experiment.tables import prepare_test
-from qexp.runs import migrate
 from qexp.runs.finding import edit_of
 from qexp.runs.folder import RunFolder
+from qexp.runs.migrations.evaluations import rename_evaluation
 from qexp.runs.shapes import Evaluation
 from qexp.runs.stored import StoredRun
 
@@ -47,7 +47,7 @@ def config_of_test(composer: Composer, run: StoredRun, overrides: list[str], tru
             raise InputError(
                 f"{key} has no bearing on a test. Change only {', '.join(_CHANGEABLE)}."
             )
-    known = composer.with_shipped_threshold(run.config)
+    known = composer.migrated(run.config)
     stored = known | {"env": final_task(known, trust).settings()}
     for key, reason in provenance.among(_NOT_IN_A_TEST, overrides).items():
         warn(f"{key} has no effect here: {reason}.")
@@ -89,7 +89,7 @@ def evaluate_with(
     folder = RunFolder(run.path).evaluations
     path = folder / f"{name}.json"
     with contextlib.suppress(OSError):
-        migrate.rename_evaluation(path, changes, digest)
+        rename_evaluation(path, changes, digest)
     inputs = {"inputs": _inputs_of_test(run, config)} if reuse else {}
     if reuse and path.exists():
         stored = read_document(path, Evaluation)

@@ -12,14 +12,8 @@ from omegaconf import DictConfig
 
 from qexp.backends.devices.paid import BUDGET_KEYS
 from qexp.config import overrides as typed
-from qexp.config.composer import (
-    FOLDER_KEYS,
-    Composer,
-    config_errors,
-    resolved,
-    set_override_dirname,
-    with_seed,
-)
+from qexp.config.composed import FOLDER_KEYS, config_errors, resolved, set_override_dirname
+from qexp.config.composer import Composer, with_seed
 from qexp.core.arrays import Data
 from qexp.core.component import Settings, validate
 from qexp.core.errors import InputError

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hydra import initialize_config_dir
 from hydra.core.config_loader import ConfigLoader
-from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
+from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.object_type import ObjectType
 from hydra.core.plugins import Plugins
@@ -18,9 +18,9 @@ from hydra.core.utils import JobRuntime
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.version import VersionBase
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 
-from qexp.config.choices import Choices
+from qexp.config.choices import Choices, defaults_of
 from qexp.config.tuned import tuned_values
 from qexp.core.arrays import Data
 from qexp.core.files import read_typed_text
@@ -42,8 +42,7 @@ class OptionFiles(ConfigSource):
     # Hydra copies its sources for each composition, so an edited file is read anew.
     @functools.cached_property
     def _choices(self) -> Choices:
-        roots, options = json.loads(self.path)
-        return Choices([Path(root) for root in roots], options)
+        return _decoded(self.path)
 
     @functools.cached_property
     def _tuned_values(self) -> Callable[[str], dict[str, Data]]:
@@ -61,8 +60,11 @@ class OptionFiles(ConfigSource):
             package = _package(read_typed_text(path), settings, config_path)
         else:
             settings, package = self._tuned(config_path) or {}, None
-        config = OmegaConf.create(settings)
+        config = OmegaConf.create(self._served(settings))
         return ConfigResult(self.provider, self.full_path(), config, {"package": package})
+
+    def _served(self, settings: Data) -> Data:
+        return settings
 
     def is_config(self, config_path: str) -> bool:
         return bool(self._choices.file(config_path)) or self._tuned(config_path) is not None
@@ -92,25 +94,55 @@ def _package(text: str, settings: Data, config_path: str) -> str | None:
     return "_global_" if is_global else None
 
 
+class _DefaultsOnly(OptionFiles):
+    """The same files with only the defaults that choose options, which Hydra lists quickly."""
+
+    @staticmethod
+    def scheme() -> str:
+        return "qexp_defaults"
+
+    def _served(self, settings: Data) -> Data:
+        entries = [e for e in defaults_of(settings) if not re.search("hydra/|/tuned/", str(e))]
+        # The root config's `hydra.searchpath` may lead to further files.
+        return {"defaults": entries, "hydra": settings.get("hydra")}
+
+    def is_config(self, config_path: str) -> bool:
+        # An empty file takes the place of Hydra's own settings, which are slow to load.
+        return config_path == "hydra/config" or super().is_config(config_path)
+
+
 class _OptionFilesFirst(SearchPathPlugin):
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
         # Hydra calls this for every other application in the process too.
         if address := _address.get():
-            search_path.prepend("qexp", address, SearchPathQuery("main"))
+            is_first = address.startswith(_DefaultsOnly.scheme())
+            search_path.prepend("qexp", address, None if is_first else "main")
 
 
-def loader_for(choices: Choices) -> ConfigLoader:
-    # The path ends up in the config, where a ${...} that names a group would be an error.
-    options = {group: option for group, option in choices.options.items() if "${" not in option}
-    path = json.dumps([list(map(str, choices.roots)), options])
-    return _loader(f"{OptionFiles.scheme()}://{path}")
+def loader_for(choices: Choices, defaults_only: bool = False) -> ConfigLoader:
+    """Make a loader that reads the files under these choices, perhaps for a defaults list only."""
+    source = _DefaultsOnly if defaults_only else OptionFiles
+    # The address ends up in the config, where a ${...} would be taken for an interpolation.
+    chosen = [name for name in choices.chosen if "${" not in name]
+    return _loader(f"{source.scheme()}://{json.dumps([list(map(str, choices.roots)), chosen])}")
 
 
-@functools.lru_cache(maxsize=64)
+def choices_of(composed: DictConfig) -> Choices:
+    """Recover the choices under which a config was composed."""
+    sources = composed.hydra.runtime.config_sources
+    return _decoded(next(source.path for source in sources if source.provider == "qexp"))
+
+
+def _decoded(path: str) -> Choices:
+    roots, chosen = json.loads(path)
+    return Choices(list(map(Path, roots)), chosen)
+
+
+@functools.lru_cache(maxsize=128)
 def _loader(address: str) -> ConfigLoader:
     # A launcher that runs its jobs in this process resets Hydra's plugins, so register them anew.
-    Plugins.instance().register(OptionFiles)
-    Plugins.instance().register(_OptionFilesFirst)
+    for plugin in (OptionFiles, _DefaultsOnly, _OptionFilesFirst):
+        Plugins.instance().register(plugin)
     state, version = GlobalHydra.instance(), VersionBase.instance()
     before, token = (state.hydra, version.version_base), _address.set(address)
     try:

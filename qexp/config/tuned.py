@@ -31,8 +31,8 @@ def tuned_values(choices: Choices, env: str, below: tuple[str, ...] = ()) -> dic
         if isinstance(parent, str):
             values |= tuned_values(choices, parent.removeprefix("/env/"), (*below, env))
     cases = {
-        "sharp": choices.holds("encoding", "sharp"),
-        "listed": not choices.holds("actions", "array"),
+        "sharp": choices.holds("encoding=sharp"),
+        "listed": not (choices.holds("policy=shared/warm") and choices.holds("actions=array")),
     }
     for name, own in block.items():
         values[name] = {} if own is None else values.get(name, {}) | own

@@ -1,0 +1,99 @@
+"""The facts that defaults depend on, and settling them and the options before composing.
+
+A fact is a function from a draft of the config to a word, which a `when` block can test as it
+tests an option: `actions=array`. To add one, put its function in `FACTS`. A fact is read only if
+a chosen file asks about it, so it may be as expensive as making the env.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from hydra.core.override_parser.types import Override
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from qexp.config import overrides as typed
+from qexp.config.choices import Choices, defaults_of
+from qexp.config.composed import resolved
+from qexp.config.source import loader_for
+from qexp.core.arrays import Data
+from qexp.core.errors import InputError
+from qexp.core.nested import merged, with_values
+from qexp.experiment.parts import build_part
+
+#: `steps=few` holds under a budget of at most this many steps.
+FEW_STEPS = 1_000_000
+#: Conditions that have not settled after this many passes are taken to contradict each other.
+MAX_PASSES = 20
+
+
+def _kind_of_actions(draft: DictConfig) -> str:
+    """Make the env and name its actions: `listed`, `continuous` or an `array` of whole numbers."""
+    controls = build_part("env", resolved(draft, "env"), trust=True).declared_space.controls
+    if controls is None:
+        return "listed"
+    return "continuous" if controls.continuous else "array"
+
+
+FACTS: dict[str, Callable[[DictConfig], str]] = {
+    "actions": _kind_of_actions,
+    "steps": lambda draft: "few" if resolved(draft, "budget.env_steps") <= FEW_STEPS else "many",
+}
+
+
+def settle(roots: list[Path], config_name: str, lines: list[str]) -> Choices:
+    """Find the files that a composition will merge, and the facts that they ask about.
+
+    Hydra's defaults list names the files. A `when` block may change a file's own defaults, so
+    Hydra is asked again until its list stays the same. No file's values are loaded for that.
+
+    Args:
+        roots: The folders of configs, the winning one first.
+        config_name: The root config.
+        lines: The overrides, as Hydra gets them.
+
+    Returns:
+        The choices under which to compose.
+
+    Raises:
+        InputError: If `when` blocks keep undoing each other's choices.
+    """
+    lines = [line for line in lines if not typed.key_of(line).startswith("hydra/")]
+    typed_options = [line.replace("=", "/") for line in lines if not line.startswith("+")]
+    choices, facts = Choices(roots, typed_options), dict[str, str]()
+    for _ in range(MAX_PASSES):
+        loader = loader_for(choices, defaults_only=True)
+        listing = loader.compute_defaults_list(config_name, lines, RunMode.RUN)
+        files = [entry.config_path for entry in listing.defaults]
+        assumed, choices = choices, Choices(roots, [*files, *facts.values()])
+        if any(defaults_of(assumed.read(f)) != defaults_of(choices.read(f)) for f in files):
+            continue
+        if not (unread := (choices.asked & FACTS.keys()) - facts.keys()):
+            return choices
+        values: Data = {}
+        for entry in listing.defaults:
+            settings = choices.read(entry.config_path)
+            if entry.package:
+                settings = with_values({}, {entry.package: settings})
+            values = merged(values, settings)
+        for fact in unread:
+            facts[fact] = f"{fact}/{read_fact(fact, values, listing.config_overrides)}"
+        choices = Choices(roots, [*files, *facts.values()])
+    raise InputError("The when blocks of these options undo each other's choices. Remove one.")
+
+
+def read_fact(fact: str, values: Data, overrides: Iterable[Override] = ()) -> str:
+    """Read a fact from a config's values, with the overrides laid over them."""
+    # A value may be unset or wrong. The check of the composed config has the better message.
+    with contextlib.suppress(InputError, OmegaConfBaseException, ValueError, TypeError):
+        draft = OmegaConf.create(values)
+        for override in overrides:
+            if override.is_delete():
+                parent, _, key = override.key_or_group.rpartition(".")
+                OmegaConf.select(draft, parent, default={}).pop(key, None)
+            else:
+                OmegaConf.update(draft, override.key_or_group, override.value())
+        return FACTS[fact](draft)
+    return "unknown"

@@ -1,0 +1,30 @@
+"""What the configs of earlier releases lack, and what a `settings` step cannot add.
+
+Such a step sees every config, and knows nothing of the option files.
+"""
+
+from collections.abc import Callable
+
+from qexp.core.arrays import Data
+
+
+def with_twin(root_config: Data) -> Data:
+    """Complete a root config, such as a study's best.yaml, from before there were twins."""
+    root_config.setdefault("twin", {"_target_": "qexp.twins.choice.Automatic", "name": "auto"})
+    return root_config
+
+
+def with_shipped_threshold(config: Data, shipped_task: Callable[[str], Data | None]) -> Data:
+    """Complete a run's config that does not say whether its reward threshold was the env file's.
+
+    Args:
+        config: The stored config.
+        shipped_task: Gives `env.shipped` of the env option with a given name, if there is one.
+
+    Returns:
+        The config, with `env.shipped` wherever the option has it.
+    """
+    env = config["env"]
+    if "shipped" not in env and (shipped := shipped_task(env.get("name"))):
+        return config | {"env": env | {"shipped": shipped}}
+    return config
