@@ -6,18 +6,18 @@ a chosen file asks about it, so it may be as expensive as making the env.
 """
 
 import contextlib
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from hydra.core.override_parser.types import Override
-from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from qexp.config import overrides as typed
-from qexp.config.choices import Choices, defaults_of
+from qexp.config.choices import Choices
 from qexp.config.composed import resolved
-from qexp.config.source import loader_for
+from qexp.config.source import defaults_list
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
 from qexp.core.nested import merged, with_values
@@ -60,27 +60,25 @@ def settle(roots: list[Path], config_name: str, lines: list[str]) -> Choices:
     Raises:
         InputError: If `when` blocks keep undoing each other's choices.
     """
-    lines = [line for line in lines if not typed.key_of(line).startswith("hydra/")]
-    typed_options = [line.replace("=", "/") for line in lines if not line.startswith("+")]
-    choices, facts = Choices(roots, typed_options), dict[str, str]()
+    changes = [typed.parse(line) for line in lines if line.startswith(("++", "~"))]
+    # Only these can bear on the list, so runs that differ in their values share one.
+    lines = [line for line in lines if not re.match(r"\+\+|\W*hydra(?!\.searchpath)[./]", line)]
+    choices, facts = Choices(roots, [line.replace("=", "/") for line in lines]), dict[str, str]()
     for _ in range(MAX_PASSES):
-        loader = loader_for(choices, defaults_only=True)
-        listing = loader.compute_defaults_list(config_name, lines, RunMode.RUN)
-        files = [entry.config_path for entry in listing.defaults]
-        assumed, choices = choices, Choices(roots, [*files, *facts.values()])
-        if any(defaults_of(assumed.read(f)) != defaults_of(choices.read(f)) for f in files):
-            continue
-        if not (unread := (choices.asked & FACTS.keys()) - facts.keys()):
+        entries = defaults_list(choices, config_name, lines)
+        chosen = [*(name for name, _ in entries), *facts.values()]
+        if chosen != choices.chosen:
+            choices = Choices(roots, chosen)
+        elif unread := (choices.asked & FACTS.keys()) - facts.keys():
+            values: Data = {}
+            for name, package in entries:
+                settings = choices.read(name)
+                values = merged(
+                    values, with_values({}, {package: settings}) if package else settings
+                )
+            facts |= {fact: f"{fact}/{read_fact(fact, values, changes)}" for fact in unread}
+        else:
             return choices
-        values: Data = {}
-        for entry in listing.defaults:
-            settings = choices.read(entry.config_path)
-            if entry.package:
-                settings = with_values({}, {entry.package: settings})
-            values = merged(values, settings)
-        for fact in unread:
-            facts[fact] = f"{fact}/{read_fact(fact, values, listing.config_overrides)}"
-        choices = Choices(roots, [*files, *facts.values()])
     raise InputError("The when blocks of these options undo each other's choices. Remove one.")
 
 

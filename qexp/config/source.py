@@ -5,6 +5,7 @@ import functools
 import itertools
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from hydra.core.plugins import Plugins
 from hydra.core.utils import JobRuntime
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from hydra.plugins.search_path_plugin import SearchPathPlugin
+from hydra.types import RunMode
 from hydra.version import VersionBase
 from omegaconf import DictConfig, OmegaConf
 
@@ -27,6 +29,10 @@ from qexp.core.files import read_typed_text
 from qexp.core.locations import CONF
 
 _address = contextvars.ContextVar("address", default="")
+#: A file of a defaults list, and the dotted key under which its values go.
+Entry = tuple[str, str]
+#: For each command, the defaults lists that Hydra has given, each with its files' own defaults.
+_answers = defaultdict[object, list[tuple[list[Entry], object]]](list)
 
 
 class OptionFiles(ConfigSource):
@@ -119,9 +125,30 @@ class _OptionFilesFirst(SearchPathPlugin):
             search_path.prepend("qexp", address, None if is_first else "main")
 
 
-def loader_for(choices: Choices, defaults_only: bool = False) -> ConfigLoader:
-    """Make a loader that reads the files under these choices, perhaps for a defaults list only."""
-    source = _DefaultsOnly if defaults_only else OptionFiles
+def defaults_list(choices: Choices, config_name: str, lines: list[str]) -> list[Entry]:
+    """Ask Hydra which files it would merge, in order, if they read as they do under `choices`.
+
+    That takes a third as long as composing. So an earlier answer is used again for as long as each
+    of its files has the same defaults.
+    """
+
+    def defaults(entries: list[Entry]) -> object:
+        return [defaults_of(choices.read(name)) for name, _ in entries]
+
+    answers = _answers[*choices.roots, config_name, *lines]
+    for entries, earlier in answers:
+        if earlier == defaults(entries):
+            return entries
+    found = loader_for(choices, _DefaultsOnly).compute_defaults_list(
+        config_name, lines, RunMode.RUN
+    )
+    entries = [(each.config_path, each.package) for each in found.defaults]
+    answers.append((entries, defaults(entries)))
+    return entries
+
+
+def loader_for(choices: Choices, source: type[OptionFiles] = OptionFiles) -> ConfigLoader:
+    """Make a loader that reads the option files under these choices."""
     # The address ends up in the config, where a ${...} would be taken for an interpolation.
     chosen = [name for name in choices.chosen if "${" not in name]
     return _loader(f"{source.scheme()}://{json.dumps([list(map(str, choices.roots)), chosen])}")
