@@ -14,7 +14,7 @@ patience: 0  # generations without a better score before a restart; 0: only CHC'
 when:
   encoding=sharp:
     refine: 0.3
-    lifetime: 0  # iterations after which the search starts over, keeping only the champion; 0: never
+    lifetime: 0  # iterations after which the search starts over, keeping only the best policy; 0: never
     polish: 64  # the most iterations for which CMA-ES works on the best rules' numbers; 0: none
     polish_every: 20  # generations
     polish_episodes: 8  # per candidate, new in each iteration

@@ -7,7 +7,7 @@ _target_: qexp.optimizers.ddqn.DoubleDQN
 iterations: 600
 steps: 1  # an iteration plays whole episodes until it has so many; null: by the env's size
 learning_rate: 0.001
-anneal: false  # true: the rate falls to 0 over each stage
+anneal: false  # true: the learning rate falls to 0 over each stage
 discount: 0.99  # null: looks half of the step limit ahead, and at most 100 steps
 reward_scale: 0.05  # brings returns near the range in which the network starts; null: by the warm-up
 huber: 1  # a larger error, in scaled reward, pulls no harder than this one
@@ -18,9 +18,9 @@ batch: 64
 replay: 50000
 warmup: 200  # steps before the first update
 train_every: 2  # steps per update
-epsilon: 0.03  # the final chance of a random action
-exploration: 0.3  # the share of the iterations over which that chance falls from 1, in each stage
-epsilon_decay: null  # in place of `exploration`: what that chance is multiplied by in each iteration
+epsilon: 0.03  # the final probability of a random action
+exploration: 0.3  # the share of the iterations over which that probability falls from 1, in each stage
+epsilon_decay: null  # in place of `exploration`: what that probability is multiplied by in each iteration
 max_repeat: 4  # a random action is held for up to this many steps
 validate_every: 10  # episodes; the best weights by validation become the policy
 validation_episodes: 30

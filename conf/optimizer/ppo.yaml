@@ -8,6 +8,6 @@ _target_: qexp.optimizers.ppo.PPO
 iterations: 100
 envs: 64  # episodes that are played side by side
 steps: 64  # in each of them, per iteration
-clip: 0.2  # how far an action's chance may move in one iteration, as a share
-trace: 0.95  # the lambda of generalised advantages; 1: plain returns
+clip: 0.2  # how far an action's probability may move in one iteration, as a share
+trace: 0.95  # the GAE lambda; 1: plain returns
 validate_every: 10  # iterations

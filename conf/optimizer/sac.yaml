@@ -7,16 +7,16 @@ batch: 128
 replay: 200000
 warmup: 3000  # steps of random play before the first update; at most a tenth of the run
 learning_rate: 0.002
-anneal: true  # the rates fall to 0 over each stage
+anneal: true  # the learning rates fall to 0 over each stage
 discount: 0.99
 return_steps: 3  # rewards summed before the target critics take over
 critic: [64, 64]  # what values actions: a network's units per layer; vqc: a circuit
 critic_rate: 0.002
 soft_update: 0.02  # the share of the critics' weights that their targets take in each update
-temperature: 0.1  # the first weight of entropy, in standard deviations of the first rewards
-temperature_rate: 0.003  # at which it moves to keep the target; 0: it stays
+temperature: 0.1  # the first alpha, the weight of entropy, in standard deviations of the first rewards
+temperature_rate: 0.003  # alpha's learning rate; 0: it stays
 target_entropy: -1  # for each number of an action, on a range of -1 to 1
-persistence: 0.7  # the correlation of exploring noise from one step to the next
+persistence: 0.7  # the correlation of the exploration noise from one step to the next
 validation_episodes: 0  # with some, the best weights by validation become the policy, not the last
 validate_every: 25  # iterations
 early_stop: true

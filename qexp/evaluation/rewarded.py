@@ -1,4 +1,4 @@
-"""The episodes that solve a deterministic task, and a random policy's chance of playing one."""
+"""The rewarded episodes of a deterministic task, and a policy's probability of playing one."""
 
 import numpy as np
 
@@ -14,29 +14,35 @@ LOST, WON = -2, -1
 
 
 @kernel
-def _chances_of_winning(following: Array, states: Array, shares: Array) -> Array:
-    """[node]. Every move leads to a later node, so one pass backwards is enough."""
-    chances = np.zeros(len(states) + 2)
-    chances[WON] = 1
+def _winning_probabilities(following: Array, states: Array, policy: Array) -> Array:
+    """Return each node's probability of a reward. Moves lead to later nodes, so one pass does."""
+    probabilities = np.zeros(len(states) + 2)
+    probabilities[WON] = 1
     for node in range(len(states) - 1, -1, -1):
-        for action in range(shares.shape[1]):
-            chances[node] += shares[states[node], action] * chances[following[node, action]]
-    return chances
+        for action in range(policy.shape[1]):
+            probabilities[node] += (
+                policy[states[node], action] * probabilities[following[node, action]]
+            )
+    return probabilities
 
 
 class Rewarded:
-    """An episode is rewarded if it gives up at most `slack` of the best return from its start.
+    """The episodes that give up at most `slack` of the best return from their start.
 
     A *node* is a state, a time and the return given up so far, from which a reward is in reach.
+    Call `weigh` before asking for probabilities or draws.
+
+    Raises:
+        InputError: The rewarded episodes have too many different moves.
     """
 
     def __init__(self, model: TransitionModel, slack: float) -> None:
-        self.horizon, self.actions = model.horizon, model.chance.shape[1]
-        certain = model.chance.argmax(axis=2)[..., None]
+        self.horizon, self.actions = model.horizon, model.probability.shape[1]
+        certain = model.probability.argmax(axis=2)[..., None]
         self._successor, reward = (
             np.take_along_axis(each, certain, 2)[..., 0] for each in (model.successor, model.reward)
         )
-        #: [steps left, state]: the best return. The extra last state is what END indexes.
+        # The best returns, as [steps left, state]. The extra last state is what END indexes.
         best = np.zeros((self.horizon + 1, len(model.start) + 1))
         for left in range(1, self.horizon + 1):
             best[left, :-1] = (reward + best[left - 1, self._successor]).max(axis=1)
@@ -45,7 +51,7 @@ class Rewarded:
         self._first = {state: node for node, state in enumerate(starts)}
         nodes = [(state, self.horizon, 0.0) for state in starts]
         numbers, following = dict[tuple[int, int, float], int](), list[list[int]]()
-        for state, left, lost in nodes:  # grows as nodes are found
+        for state, left, lost in nodes:  # The list grows as nodes are found.
             after = self._successor[state]
             losses = (lost + best[left, state] - reward[state] - best[left - 1, after]).round(9)
             following.append(row := [LOST] * self.actions)
@@ -55,33 +61,35 @@ class Rewarded:
                     row[action] = WON
                 else:
                     row[action] = numbers.setdefault(node, len(nodes))
-                    nodes += [node] * (row[action] == len(nodes))
+                    if row[action] == len(nodes):
+                        nodes.append(node)
             if len(nodes) * self.actions > MAX_MOVES:
                 raise InputError(
-                    f"The episodes that reach the mark have over {MAX_MOVES:,} different moves, "
-                    "which is the limit. Raise env.solved, or lower env.max_steps."
+                    f"The episodes that reach the reward threshold have over {MAX_MOVES:,} "
+                    "different moves, which is the limit. Raise env.solved, or lower env.max_steps."
                 )
         self._following, self._states = np.array(following), np.array([each[0] for each in nodes])
 
     def weigh(self, weights: Array) -> None:
         """Follow the policy that takes actions in proportion to `weights` [state, action]."""
-        self._shares = weights / weights.sum(axis=1, keepdims=True)
-        self._winning = _chances_of_winning(self._following, self._states, self._shares)
+        self._policy = weights / weights.sum(axis=1, keepdims=True)
+        self._winning = _winning_probabilities(self._following, self._states, self._policy)
 
     def chance(self, start: int) -> float:
+        """Return the probability that the policy's episode from `start` is rewarded."""
         return float(self._winning[self._first[start]])
 
     def holds(self, start: int, total: float) -> bool:
-        """Whether an episode with this return is rewarded."""
+        """Return whether an episode with this return is rewarded."""
         return bool(total >= self._least[start])
 
     def draw(self, start: int, rewarded: bool, rng: np.random.Generator) -> list[int]:
-        """The policy's actions in an episode, given whether it is rewarded."""
+        """Draw the policy's actions in an episode, given whether it is rewarded."""
         state, node, actions = start, self._first[start], list[int]()
         while state != END and len(actions) < self.horizon:
             after = np.full(self.actions, LOST) if node == LOST else self._following[node]
             fitting = self._winning[after] if rewarded else 1 - self._winning[after]
-            bounds = (self._shares[state] * fitting).cumsum()
+            bounds = (self._policy[state] * fitting).cumsum()
             actions.append(
                 action := int(bounds[:-1].searchsorted(rng.random() * bounds[-1], "right"))
             )
@@ -89,16 +97,16 @@ class Rewarded:
         return actions
 
     def every_sequence(self, start: int) -> tuple[Array, Array, Array]:
-        """All sequences [sequence, time], each one's chance, and whether it is rewarded.
+        """List all sequences [sequence, time], with their probabilities and which are rewarded.
 
         Once an episode is over, all actions are equally likely.
         """
         sequences = np.indices([self.actions] * self.horizon).reshape(self.horizon, -1).T
         states, nodes = np.full((2, len(sequences)), [[start], [self._first[start]]])
-        chances = np.ones(len(sequences))
+        probabilities = np.ones(len(sequences))
         for actions in sequences.T:
             over = states == END
-            chances *= np.where(over, 1 / self.actions, self._shares[states, actions])
+            probabilities *= np.where(over, 1 / self.actions, self._policy[states, actions])
             nodes = np.where(nodes < 0, nodes, self._following[nodes.clip(0), actions])
             states = np.where(over, END, self._successor[states, actions])
-        return sequences, chances, nodes == WON
+        return sequences, probabilities, nodes == WON

@@ -1,1 +1,1 @@
-"""What learners get from an env: transitions, their collector, and their replay."""
+"""The experience that learners get from an env: transitions, their collector, and replay."""

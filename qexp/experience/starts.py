@@ -13,9 +13,15 @@ _NO, _YES = np.array([False]), np.array([True])
 
 
 class ExploringStarts(BatchEnv):
-    """Its one slot is set to each state seen so far, once per action, in shuffled rounds.
+    """Sets its one slot to each state seen so far, once per action, in shuffled rounds.
 
     It learns of states only by arriving in them, so it needs no model. It has no time limit.
+
+    Args:
+        task: Its env must be one whose state can be set.
+        meter: It counts the steps.
+        rng: It shuffles the rounds, and draws the env's outcomes.
+        known: The states that an earlier stage has met.
     """
 
     path: ClassVar[str] = "gymnasium"
@@ -25,7 +31,7 @@ class ExploringStarts(BatchEnv):
     ) -> None:
         super().__init__(task.space, meter, width=1)
         meter.note_access("state")
-        # Only stock envs can be set, so the checks of `Copies` would cost time and find nothing.
+        # Only known envs can be set, so the checks of `Copies` would cost time and find nothing.
         self._env: Any = task.recipe.make().unwrapped
         self._env.np_random = self._rng = rng
         self._actions = self.space.env_actions(np.arange(len(self.space.actions)))
@@ -36,6 +42,7 @@ class ExploringStarts(BatchEnv):
         self.action = 0
 
     def _meet(self, state: int) -> Array:
+        """Return a state's features. A new state's actions join the present round."""
         if state not in self.known:
             self.known[state] = self.space.read([state])
             for action in range(len(self._actions)):
@@ -43,7 +50,7 @@ class ExploringStarts(BatchEnv):
         return self.known[state]
 
     def reset(self, seeds: Array, slots: Array) -> Array:
-        """The round decides the state, and the seed does not."""
+        """Set the next state of the round, whatever the seed."""
         if not self._queue:
             self._queue = [(s, a) for s in self.known for a in range(len(self._actions))]
             self._rng.shuffle(self._queue)

@@ -1,4 +1,8 @@
-"""A Boltzmann machine, whose one output is minus the free energy of its hidden spins."""
+"""A Boltzmann machine, whose one output is minus the free energy of its hidden spins.
+
+Sallans and Hinton, "Reinforcement learning with factored states and actions" (2004), and with a
+transverse field, Crawford et al., "Reinforcement learning using quantum Boltzmann machines" (2018).
+"""
 
 from collections.abc import Callable
 from pprint import pformat
@@ -18,7 +22,11 @@ MAX_SPINS, MAX_LINKS = 1024, 10**7
 
 
 class Links(NamedTuple):
-    """Views of the weights. A unit's row has its link to each hidden spin, and then its bias."""
+    """Views of a machine's weights.
+
+    A visible unit's row has its link to each hidden spin, and then its bias. `couplings` has a
+    number for each edge between hidden spins.
+    """
 
     #: The row of a unit that is always on: the hidden spins' biases, and the output's.
     constant: Array
@@ -28,9 +36,19 @@ class Links(NamedTuple):
 
 
 class Boltzmann(Model):
-    """The inputs are the state's visible units and then the action's, which are clamped.
+    """A machine whose visible units are clamped to the inputs: the state's, then the action's.
 
     A clamped machine is given by its `sums`: the field on each hidden spin, and then a bias.
+
+    Args:
+        states: The number of visible units for the state.
+        actions: The number of visible units for the action.
+        hidden: The number of spins in each hidden layer.
+        layered: Whether the state reaches only the first layer, and the action only the last.
+        spins: The temperature and the transverse field.
+
+    Raises:
+        InputError: The machine is too large.
     """
 
     def __init__(
@@ -44,10 +62,10 @@ class Boltzmann(Model):
         self.states, self.actions, self.hidden, self.spins = states, actions, sum(hidden), spins
         layer = np.repeat(np.arange(len(hidden)), hidden)
         self.edges = np.argwhere(layer[:, None] + 1 == layer)
-        #: Which hidden spins the state reaches, and which the action.
+        #: Which hidden spins are linked to the state's units, and which to the action's.
         self.state_wires = (layer == 0) | (not layered)
         self.action_wires = (layer == layer[-1]) | (not layered)
-        self._ring = Replicas(spins.replicas, spins.field, spins.beta) if spins.field else None
+        self._replicas = Replicas(spins.replicas, spins.field, spins.beta) if spins.field else None
         self.size = (1 + states + actions) * (self.hidden + 1) + len(self.edges)
         self.units = states + self.hidden * actions
 
@@ -55,6 +73,7 @@ class Boltzmann(Model):
         return weights[: self.size - len(self.edges)].reshape(-1, self.hidden + 1)
 
     def links(self, weights: Array) -> Links:
+        """Return named views of `weights`, through which they can also be changed."""
         rows, end = self._rows(weights), 1 + self.states
         return Links(rows[0], rows[1:end], rows[end:], weights[rows.size :])
 
@@ -64,7 +83,16 @@ class Boltzmann(Model):
         scales: tuple[float, float, float] = (1, 1, 1),
         draw_actions: Callable[[tuple[int, int]], Array] | None = None,
     ) -> Array:
-        """`scales` are the state's, the action's and the couplings'. Draws are normal as a rule."""
+        """Draw the weights that training starts from.
+
+        Args:
+            rng: The source of randomness.
+            scales: The standard deviations of the state's links, the action's and the couplings.
+            draw_actions: It draws the action's links for a shape, in place of normal numbers.
+
+        Returns:
+            The weights, as a flat array.
+        """
         weights, (of_state, of_action, of_couplings) = np.zeros(self.size), scales
         links, draw = self.links(weights), draw_actions or rng.standard_normal
         links.by_state[:, :-1] = rng.normal(0, of_state, (self.states, self.hidden))
@@ -79,7 +107,7 @@ class Boltzmann(Model):
         self.backend.check_graph(self.stacked(np.ones(self.size), np.ones((1, self.hidden + 1))))
 
     def state_sums(self, weights: Array, states: Array) -> Array:
-        """[row, sum] with only the state's units clamped."""
+        """Return the sums [row, sum] with only the state's units clamped."""
         sums: Array = _with_constant(states) @ self._rows(weights)[: 1 + self.states]
         return sums
 
@@ -92,28 +120,29 @@ class Boltzmann(Model):
         return Ising(sums[:, :-1].copy(), self.edges, self.links(weights).couplings)
 
     def stacked(self, weights: Array, sums: Array) -> Ising:
-        """The classical model that a backend is given, with replicas for a transverse field."""
+        """Return the classical model for a backend, with replicas for a transverse field."""
         ising = self._ising(weights, sums)
-        return self._ring.stack(ising) if self._ring else ising
+        return self._replicas.stack(ising) if self._replicas else ising
 
-    def thermal(self, weights: Array, sums: Array, whole: bool = True) -> Thermal:
-        """The hidden spins on the backend. Unless `whole`, the averages give the free energy."""
-        ask = self.backend.thermal if whole else self.backend.averages
-        ising, found = self._ising(weights, sums), ask(self.stacked(weights, sums), self.spins.beta)
-        found = self._ring.unstack(ising, found) if self._ring else found
-        energy = found.free_energy if whole else self.spins.free_energy(ising, found)
-        return Thermal(energy, found.spins, found.pairs)
+    def thermal(
+        self, weights: Array, sums: Array, ask: Callable[[Ising, float], Thermal]
+    ) -> Thermal:
+        """Measure the hidden spins by `ask`, which is the backend's `thermal` or `averages`."""
+        found = ask(self.stacked(weights, sums), self.spins.beta)
+        if self._replicas:
+            return self._replicas.unstack(self._ising(weights, sums), found)
+        return found
 
     def sampled(self, weights: Array, sums: Array) -> tuple[Array, Array, Array]:
-        """Each row's output, and its averages of spins and of pairs. Equal rows share samples."""
+        """Return each row's output, <h> and <h h'>, from samples that equal rows share."""
         keys = sums @ np.sqrt(np.arange(2, sums.shape[1] + 2))
         _, first, copies = np.unique(keys, return_index=True, return_inverse=True)
-        found = self.thermal(weights, sums[first], whole=False)
-        outputs = sums[first, -1] - found.free_energy
+        found = self.thermal(weights, sums[first], self.backend.averages)
+        outputs = sums[first, -1] - self.spins.free_energy(self._ising(weights, sums[first]), found)
         return outputs[copies], found.spins[copies], found.pairs[copies]
 
     def settled(self, weights: Array, sums: Array) -> tuple[Array, Array]:
-        """By mean-field theory: the outputs [...] and the averages [..., spin] for [..., sum]."""
+        """Return the outputs [...] and <h> [..., spin] of sums [..., sum] by mean-field theory."""
         energy, means = self.spins.settled(self._ising(weights, sums.reshape(-1, sums.shape[-1])))
         return sums[..., -1] - energy.reshape(sums.shape[:-1]), means.reshape(*sums.shape[:-1], -1)
 
@@ -138,7 +167,10 @@ class Boltzmann(Model):
         return outputs[:, None], pullback
 
     def with_free_action(self, weights: Array, states: Array) -> Ising:
-        """The action's spins follow the hidden ones, and every replica feels the same action."""
+        """Return the model in which only the state is clamped, for a sampler to draw actions.
+
+        The action's spins come after the hidden ones, and every replica feels the same action.
+        """
         hidden = self.stacked(weights, self.state_sums(weights, states))
         by_action, copies = self.links(weights).by_action, self.spins.replicas
         unit, spin = np.nonzero(np.tile(self.action_wires, copies)[:, None].repeat(self.actions, 1))
@@ -150,7 +182,7 @@ class Boltzmann(Model):
         )
 
     def substituted(self, weights: Array, gain: Array | float, shift: Array) -> Array:
-        """Weights that give for x what these give for gain * x + shift, each [input, sum]."""
+        """Return weights that give for x what these give for gain * x + shift [input, sum]."""
         changed = weights.copy()
         rows = self._rows(changed)
         rows[0] += (shift * rows[1:]).sum(axis=0)
@@ -158,12 +190,12 @@ class Boltzmann(Model):
         return changed
 
     def to_bqm(self, weights: Array) -> Any:
-        """The whole machine for dimod, where a visible spin is +1 for an input of 1, -1 for 0."""
+        """Return the whole machine for dimod. A visible spin is +1 for an input of 1, else -1."""
         rows = self._rows(self.substituted(weights, 0.5, np.array(0.5)))
         ising = self.stacked(weights, rows)
         bqm = ising.take(slice(1)).to_bqm()
         bqm.relabel_variables({spin: f"hidden_{spin}" for spin in bqm.variables})
-        bqm.offset += (self._ring.offset(self.hidden) if self._ring else 0) - rows[0, -1]
+        bqm.offset += (self._replicas.offset(self.hidden) if self._replicas else 0) - rows[0, -1]
         names = [f"state_{unit}" for unit in range(self.states)]
         names += [f"action_{unit}" for unit in range(self.actions)]
         for name, bias, links in zip(names, rows[1:, -1], ising.fields[1:], strict=True):

@@ -9,7 +9,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.envs.playing.masks import masked
 
-#: Numbers, and a function from a loss's slope in each of them to its gradient in the weights.
+#: Outputs, and a function that takes a loss's derivatives by them to its gradient in the weights.
 WithGradient = tuple[Array, Callable[[Array], Array]]
 
 
@@ -21,29 +21,37 @@ class QFunction(ABC):
 
     @abstractmethod
     def best_actions(self, weights: Array, features: Array, masks: Array | None) -> Array:
-        """For each row, the allowed action of the highest value."""
+        """Return the allowed action of the highest value, for each row."""
 
     @abstractmethod
     def values_of(self, weights: Array, features: Array, actions: Array) -> WithGradient:
-        """[row]: the value of each row's action."""
+        """Return the value of each row's action, with the gradient of those values."""
 
+    @abstractmethod
     def next_values(
         self, both: Array, features: Array, masks: Array | None, wanted: Array
     ) -> Array:
-        """[row]: the second weights' value of the first weights' best action.
+        """Evaluate next states as double Q-learning does.
 
-        Rows that are not `wanted` may hold any finite number.
+        Args:
+            both: The online weights, which choose the action, and the target weights, which value
+                it.
+            features: The next states.
+            masks: The actions that are allowed there.
+            wanted: The rows that matter. The others may be given any finite value.
+
+        Returns:
+            A value for each row.
         """
-        return self.values_of(both[1], features, self.best_actions(both[0], features, masks))[0]
 
 
 @dataclass(frozen=True)
 class OutputPerAction(QFunction):
-    """Any model with gradients, each of whose outputs is taken for one action's value."""
+    """A model with gradients, each of whose outputs is taken for one action's value."""
 
-    #: [candidate, row, action], from a row of weights per candidate and the features.
+    #: Takes a row of weights per candidate, and the features, to values [candidate, row, action].
     run: Callable[[Array, Array], Array]
-    #: [row, action] with its gradient, from one candidate's weights and the features.
+    #: Takes one candidate's weights, and the features, to values [row, action] with their gradient.
     backpropagate: Callable[[Array, Array], WithGradient]
 
     def best_actions(self, weights: Array, features: Array, masks: Array | None) -> Array:
@@ -51,18 +59,18 @@ class OutputPerAction(QFunction):
         return best
 
     def values_of(self, weights: Array, features: Array, actions: Array) -> WithGradient:
-        (values, gradient_of), rows = self.backpropagate(weights, features), np.arange(len(actions))
+        (values, backward), rows = self.backpropagate(weights, features), np.arange(len(actions))
 
-        def of_taken(taken: Array) -> Array:
-            slope = np.zeros(values.shape, values.dtype)
-            slope[rows, actions] = taken
-            return gradient_of(slope)
+        def backward_from_taken(d_taken: Array) -> Array:
+            d_values = np.zeros(values.shape, values.dtype)
+            d_values[rows, actions] = d_taken
+            return backward(d_values)
 
-        return values[rows, actions], of_taken
+        return values[rows, actions], backward_from_taken
 
     def next_values(
         self, both: Array, features: Array, masks: Array | None, wanted: Array
     ) -> Array:
-        first, second = self.run(both, features)
-        values: Array = second[np.arange(len(features)), masked(first, masks).argmax(axis=1)]
+        online, target = self.run(both, features)
+        values: Array = target[np.arange(len(features)), masked(online, masks).argmax(axis=1)]
         return values

@@ -1,8 +1,10 @@
-"""`rbm`, `dbm` and `qbm`: minus a machine's free energy is the value of a state and action."""
+"""`rbm`, `dbm` and `qbm`, in which Q(s, a) is minus a Boltzmann machine's free energy.
+
+The updates and their papers are in machines/cold.py for `td`, and machines/warm.py for `ddqn`.
+"""
 
 import json
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -21,28 +23,31 @@ from qexp.policies.vectors import ValueNetwork
 
 @dataclass(kw_only=True, eq=False)
 class BoltzmannMachine(MachineKeys, ValueNetwork):  # type: ignore[misc]
-    """A cold one keeps a table of sampled values, and a warm one works each value out anew."""
+    """The policy, which hands its work to `ColdValues` or `WarmValues` by its `kind`.
+
+    A cold machine keeps a Q-table of sampled values, and a warm one works each value out anew.
+    """
 
     provides: ClassVar[frozenset[str]] = frozenset({"state-action values"})
     needs: ClassVar[dict[str, str]] = {"encoding": "states", "backend": "spins"}
 
     def __post_init__(self) -> None:
-        self._cold = self.kind == "cold"
-        self._foreign_keys = OWN_KEYS["warm" if self._cold else "cold"]
-        if not self._cold:
+        self._is_cold = self.kind == "cold"
+        self._other_kinds_keys = OWN_KEYS["warm" if self._is_cold else "cold"]
+        if not self._is_cold:
             self.needs = self.needs | {"encoding": "vectors"}  # type: ignore[misc]
 
     def settings(self) -> Data:
-        return {k: v for k, v in super().settings().items() if k not in self._foreign_keys}
+        return {k: v for k, v in super().settings().items() if k not in self._other_kinds_keys}
 
     def finds_best_action(self, space: Space) -> bool:
-        controls = None if self._cold else space.controls
+        controls = None if self._is_cold else space.controls
         return controls is not None and all(part.discrete for part in controls.parts)
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
-        kind = ColdValues if self._cold else WarmValues
-        self._values: ColdValues | WarmValues = kind(self, encoding, rng)
+        kind = ColdValues if self._is_cold else WarmValues
+        self._values = kind(self, encoding, rng)
         self.model, self.weights = self._values.model, self._values.weights
 
     def attach(self, backend: Backend) -> None:
@@ -53,21 +58,22 @@ class BoltzmannMachine(MachineKeys, ValueNetwork):  # type: ignore[misc]
         self._values.remeasure()
 
     def keys_without_effect(self) -> dict[str, str]:
-        idle: dict[str, str] = {}
+        reasons: dict[str, str] = {}
         if len(self.hidden) == 1:
             keys = "wiring", "coupling_scale", "coupling_rate"
-            idle |= dict.fromkeys(keys, "the machine has one hidden layer")
+            reasons |= dict.fromkeys(keys, "the machine has one hidden layer")
         if self.step == "plain":
-            idle["shared_rate"] = "policy.step is plain"
+            reasons["shared_rate"] = "policy.step is plain"
         if not self.transverse_field:
-            idle["replicas"] = "there is no transverse field"
-        if self._cold or not self.q_function().annealer:
-            idle |= dict.fromkeys(("chill", "test_draws"), "no sampler draws the actions")
-        return idle | dict.fromkeys(self._foreign_keys, f"the machine is {self.kind}")
+            reasons["replicas"] = "there is no transverse field"
+        if self._is_cold or not self.q_function().annealer:
+            reasons |= dict.fromkeys(("chill", "test_draws"), "no sampler draws the actions")
+        return reasons | dict.fromkeys(self._other_kinds_keys, f"the machine is {self.kind}")
 
     def q_table(self) -> ColdValues:
+        """Return what `td` trains, or raise InputError if the machine is warm."""
         if not isinstance(self._values, ColdValues):
-            raise InputError("A warm machine has no table of values. Use optimizer=ddqn.")
+            raise InputError("A warm machine has no Q-table. Use optimizer=ddqn.")
         return self._values
 
     @property
@@ -76,6 +82,7 @@ class BoltzmannMachine(MachineKeys, ValueNetwork):  # type: ignore[misc]
         return self.q_table().table
 
     def q_function(self) -> WarmValues:
+        """Return what `ddqn` trains, or raise InputError if the machine is cold."""
         if not isinstance(self._values, WarmValues):
             raise InputError("A cold machine is trained by optimizer=td. Leave policy.kind out.")
         return self._values
@@ -89,8 +96,7 @@ class BoltzmannMachine(MachineKeys, ValueNetwork):  # type: ignore[misc]
         return self.model.units
 
     def candidates(self, weights: Array) -> Candidates:
-        decide, values = self.q_function().decide, self.q_function().action_values
-        return Deciders([(partial(decide, weights=w), partial(values, weights=w)) for w in weights])
+        return Deciders([self.q_function().deciders(own) for own in weights])
 
     def decide(self, features: Array) -> Array:
         return self._values.decide(features)
@@ -106,19 +112,19 @@ class BoltzmannMachine(MachineKeys, ValueNetwork):  # type: ignore[misc]
         return self._values.size
 
     def parameters(self) -> Data:
-        if self._cold:
+        if self._is_cold:
             return self.q_table().parameters()
         return super().parameters() | {"centre": self.q_function().centre}
 
     def load(self, parameters: Data) -> None:
-        if self._cold:
+        if self._is_cold:
             self.q_table().load(parameters)
         else:
             super().load(parameters)
             self.q_function().centre[:] = parameters["centre"]
 
     def exports(self) -> dict[str, str | bytes]:
-        """With the visible spins fixed, the hidden ones' free energy is -reward_scale * Q."""
+        """Export a dimod model. With clamped visible spins, its free energy is -reward_scale Q."""
         bqm = self._values.to_bqm()
         return {} if bqm is None else {"policy.bqm.json": json.dumps(bqm.to_serializable())}
 

@@ -1,4 +1,7 @@
-"""A deep Q-network: the classical baseline of both papers."""
+"""A deep Q-network.
+
+Mnih et al., "Human-level control through deep reinforcement learning" (2015).
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal

@@ -1,4 +1,7 @@
-"""Independent Q-learning: the baseline for a team."""
+"""Independent Q-learning, the baseline for a team.
+
+Tan, "Multi-agent reinforcement learning: independent vs. cooperative agents" (1993).
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -13,8 +16,11 @@ from qexp.policies.values import ActionValues, Transition
 
 @dataclass(kw_only=True, eq=False)
 class Independent(ActionValues):
-    """Each control has a table of its own, sees only its share of the features, and learns from
-    the shared reward as if it were alone. With one control it is `table`."""
+    """Gives each member of a team a Q-table of its own.
+
+    A member sees only its share of the features, and learns from the shared reward as if it were
+    alone. With one member, this is `policy=table`.
+    """
 
     needs: ClassVar[dict[str, str]] = {"encoding": "states", "backend": "classical execution"}
 
@@ -29,34 +35,41 @@ class Independent(ActionValues):
                 "policy=independent needs features and actions that split evenly among the "
                 "members of a team, as with env.agents=2. Use policy=table."
             )
-        self._own, self._members = np.zeros((members, seen, moves)), np.arange(members)
+        self._member_tables, self._members = np.zeros((members, seen, moves)), np.arange(members)
         #: Each member's part of each joint state, and of each joint action.
-        self._sees, self._does = (
+        self._member_states, self._member_actions = (
             np.indices([count] * members).reshape(members, -1).T for count in (seen, moves)
         )
 
-    def _rows(self, state: int) -> Array:
-        rows: Array = self._own[self._members, self._sees[state]]
+    def _member_values(self, state: int) -> Array:
+        """Return each member's action values in a joint state, as [member, action]."""
+        rows: Array = self._member_tables[self._members, self._member_states[state]]
         return rows
 
     def explore(self, state: int, rng: np.random.Generator, epsilon: float) -> int:
-        self.table[state] = self._rows(state)[self._members, self._does].mean(axis=1)
+        self.table[state] = self._member_values(state)[self._members, self._member_actions].mean(
+            axis=1
+        )
         return super().explore(state, rng, epsilon)
 
     def learn(self, step: Transition, discount: float, rate: float) -> float:
-        future = 0.0 if step.successor is None else self._rows(step.successor).max(axis=1)
-        entries = self._members, self._sees[step.state], self._does[step.action]
-        errors = step.reward + discount * future - self._own[entries]
-        self._own[entries] += rate * errors
+        future = 0.0 if step.successor is None else self._member_values(step.successor).max(axis=1)
+        entries = self._members, self._member_states[step.state], self._member_actions[step.action]
+        errors = step.reward + discount * future - self._member_tables[entries]
+        self._member_tables[entries] += rate * errors
         return float(errors.mean())
 
     def refresh(self) -> None:
-        triples = zip(self._own, self._sees.T, self._does.T, strict=True)
-        self.table[:] = sum(own[np.ix_(sees, does)] for own, sees, does in triples) / len(self._own)
+        triples = zip(
+            self._member_tables, self._member_states.T, self._member_actions.T, strict=True
+        )
+        self.table[:] = sum(own[np.ix_(sees, does)] for own, sees, does in triples) / len(
+            self._member_tables
+        )
 
     @property
     def size(self) -> int:
-        return self._own.size
+        return self._member_tables.size
 
     def arrays(self) -> dict[str, Array]:
-        return super().arrays() | {"own": self._own}
+        return super().arrays() | {"own": self._member_tables}

@@ -13,14 +13,16 @@ from qexp.rules.spans import Span
 LEAF = -1
 #: How many of a column's categories a tree can name: the commonest ones.
 MAX_CATEGORIES = 64
+#: The values that a leaf allows of each feature on its path.
 Box = dict[int, Span]
 
 
 @dataclass(frozen=True)
 class Splits:
-    """One entry per node. The first child takes values up to the threshold.
+    """A tree, with an entry per node in each array.
 
-    Where `equals` is set, the second child takes the threshold itself, and the first all others.
+    The first child takes the values up to the threshold. Where `equals` is set, the second child
+    takes the threshold itself, and the first all others.
     """
 
     feature: Array
@@ -31,7 +33,17 @@ class Splits:
 
     @classmethod
     def fitted(cls, classifier: Any, features: Array, actions: Array, space: Space) -> Self:
-        """scikit-learn works in float32, so it is given features that are centred and scaled."""
+        """Fit a tree. scikit-learn works in float32, so it is given centred and scaled features.
+
+        Args:
+            classifier: A `DecisionTreeClassifier`, which holds the limits of the tree.
+            features: The examples, as [row, feature].
+            actions: The action to take in each.
+            space: It says which features are categories.
+
+        Returns:
+            The tree, with thresholds in the features' own units.
+        """
         middle = np.quantile(features, 0.5, axis=0, method="lower")
         scale = np.exp2(np.frexp(np.ptp(features, axis=0))[1])
         ordered = [index for index, feature in enumerate(space.features) if not feature.labels]
@@ -51,7 +63,7 @@ class Splits:
 
     @classmethod
     def from_classifier(cls, classifier: Any) -> Self:
-        """Drops the splits whose two sides act alike, which would only swell the tree's size."""
+        """Read a fitted classifier, and merge the splits whose two sides act alike."""
         tree = classifier.tree_
         children = np.column_stack([tree.children_left, tree.children_right])
         action = classifier.classes_[tree.value[:, 0].argmax(axis=1)].astype(int)
@@ -71,6 +83,7 @@ class Splits:
         return int(np.count_nonzero(self.feature == LEAF))
 
     def decide(self, features: Array) -> Array:
+        """Return the action of the leaf that each row reaches."""
         nodes = np.zeros(len(features), int)
         while len(inner := np.flatnonzero(self.feature[nodes] != LEAF)):
             here = nodes[inner]
@@ -81,23 +94,22 @@ class Splits:
         return actions
 
     def leaves(self, node: int = 0, box: Box | None = None) -> Iterator[tuple[Box, int]]:
-        """Each leaf's values of the features on its path, and its action."""
+        """Yield the box and the action of each leaf below `node`."""
         box, feature = box or {}, int(self.feature[node])
         if feature == LEAF:
             yield box, int(self.action[node])
             return
-        for child, span in zip(
-            self.children[node], self.sides(node, box.get(feature)), strict=True
-        ):
+        sides = self.sides(node, box.get(feature))
+        for child, span in zip(self.children[node], sides, strict=True):
             yield from self.leaves(child, box | {feature: span})
 
     def sides(self, node: int, within: Span | None = None) -> tuple[Span, Span]:
-        """The values that each child takes."""
+        """Return the values that each child takes, among those `within` a span."""
         return (within or Span()).split(float(self.threshold[node]), bool(self.equals[node]))
 
 
 def _equality_tests(features: Array, space: Space) -> tuple[list[int], Array]:
-    """Features and values. Categories have no order, and neither has a missing number."""
+    """List the features and values to test for equality: categories, and missing numbers."""
     tests: list[tuple[int, float]] = []
     for index, (feature, column) in enumerate(zip(space.features, features.T, strict=True)):
         if feature.labels:

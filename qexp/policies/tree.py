@@ -1,4 +1,7 @@
-"""A decision tree over the raw features."""
+"""A decision tree over the raw features.
+
+Breiman et al., "Classification and regression trees" (1984).
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,8 +33,8 @@ class Tree(Imitator, DrawnInEveryRun):
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
-        leaf = {"feature": LEAF, "threshold": 0.0, "children": [LEAF, LEAF], "action": 0}
-        self.load({name: [value] for name, value in (leaf | {"equals": False}).items()})
+        # Until it is fitted, it is one leaf that takes the first action.
+        self.splits = Splits(*map(np.array, ([LEAF], [0.0], [[LEAF, LEAF]], [0], [False])))
         if self.max_depth is None:
             # The paper's limit: as many tests on a path as a rule can have conditions.
             angle = Angle()

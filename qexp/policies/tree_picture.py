@@ -11,51 +11,50 @@ MAX_DRAWN_DEPTH, MAX_LINE = 5, 36
 
 
 def _question(splits: Splits, node: int, feature: Feature) -> tuple[str, tuple[str, str]]:
-    """With the answer that leads to each child."""
+    """Return a node's test in words, and the answer that leads to each child."""
     first, second = splits.sides(node)
     if feature.labels or splits.equals[node]:
         return second.in_words(feature).removeprefix(f"{feature.name} "), ("no", "yes")
-    gaps = feature.missing is not None and feature.missing <= first.high
-    return f"≤ {number(first.high, feature)}" + f" or {MISSING}" * gaps, ("yes", "no")
+    question = f"≤ {number(first.high, feature)}"
+    if feature.missing is not None and feature.missing <= first.high:
+        question += f" or {MISSING}"
+    return question, ("yes", "no")
+
+
+def _shortened(line: str) -> str:
+    return line[:MAX_LINE] + "…" if len(line) > MAX_LINE else line
 
 
 def draw_tree(path: Path, splits: Splits, space: Space) -> Path:
-    """Sideways, with a row per leaf, so that labels stay readable however many there are."""
-    labels: list[tuple[int, float, str, str]] = []
-    links: list[tuple[int, float, float, str]] = []
-    rows = 0
+    """Draw a tree sideways, with a row per leaf so that labels stay readable, and return `path`."""
+    rows = deepest = 0
 
-    def place(node: int, depth: int) -> float:
-        nonlocal rows
-        if splits.feature[node] == LEAF or depth == MAX_DRAWN_DEPTH:
-            rows += 1
-            action = splits.action[node]
-            more = "" if splits.feature[node] == LEAF else "mostly "
-            labels.append((depth, rows, more + space.actions[action], colour(action)))
-            return rows
-        below, above = (place(child, depth + 1) for child in splits.children[node])
-        row = (below + above) / 2
-        feature = space.features[splits.feature[node]]
-        question, answers = _question(splits, node, feature)
-        lines = (
-            line[:MAX_LINE] + "…" * (len(line) > MAX_LINE) for line in (feature.name, question)
-        )
-        labels.append((depth, row, "\n".join(lines), "lightgrey"))
-        links.extend([(depth, row, below, answers[0]), (depth, row, above, answers[1])])
+    def draw(node: int, depth: int) -> float:
+        """Draw a node with all below it, and return its row."""
+        nonlocal rows, deepest
+        is_leaf, action = splits.feature[node] == LEAF, splits.action[node]
+        if is_leaf or depth == MAX_DRAWN_DEPTH:
+            rows, deepest = rows + 1, max(deepest, depth)
+            row, shade = float(rows), colour(action)
+            text = space.actions[action] if is_leaf else f"mostly {space.actions[action]}"
+        else:
+            ends = [draw(child, depth + 1) for child in splits.children[node]]
+            feature = space.features[splits.feature[node]]
+            question, answers = _question(splits, node, feature)
+            row, shade = sum(ends) / 2, "lightgrey"
+            text = f"{_shortened(feature.name)}\n{_shortened(question)}"
+            for end, answer in zip(ends, answers, strict=True):
+                axes.plot([depth, depth, depth + 1], [row, end, end], color="grey", zorder=0)
+                axes.text(depth + 0.42, end, answer, size=7, color="grey", ha="center", va="bottom")
+        box = {"facecolor": "white", "edgecolor": shade, "linewidth": 2, "boxstyle": "round"}
+        axes.text(depth, row, text, size=8, ha="center", va="center", bbox=box)
         return row
 
-    place(0, 0)
-    columns = 1 + max(depth for depth, *_ in labels)
-    with canvas(path, 1 + 1.7 * columns, 1 + 0.42 * rows) as figure:
+    with canvas(path, 1, 1) as figure:
         axes = figure.subplots()
-        for depth, start, finish, answer in links:
-            axes.plot([depth, depth, depth + 1], [start, finish, finish], color="grey", zorder=0)
-            axes.text(depth + 0.42, finish, answer, size=7, color="grey", ha="center", va="bottom")
-        for depth, row, text, shade in labels:
-            box = {"facecolor": "white", "edgecolor": shade, "linewidth": 2, "boxstyle": "round"}
-            axes.text(depth, row, text, size=8, ha="center", va="center", bbox=box)
-        axes.set(
-            xlim=(-0.6, columns - 0.4), ylim=(rows + 0.7, 0.3), title=f"leaves: {splits.leaf_count}"
-        )
+        draw(0, 0)
+        figure.set_size_inches(2.7 + 1.7 * deepest, 1 + 0.42 * rows)
+        title = f"leaves: {splits.leaf_count}"
+        axes.set(xlim=(-0.6, deepest + 0.6), ylim=(rows + 0.7, 0.3), title=title)
         axes.set_axis_off()
     return path

@@ -1,6 +1,6 @@
 """Exact thermal values of an Ising model whose connected parts are small or nearly bipartite.
 
-Once the spins of a *cover*, which touches every edge, are fixed, each other spin is on its own
+Once the spins of a vertex cover, which touches every edge, are fixed, each other spin is on its own
 and has a closed form. So only the cover's states are listed.
 """
 
@@ -18,20 +18,20 @@ NUMBERS_AT_ONCE = 2**18
 
 @dataclass(frozen=True)
 class Parts:
-    """Connected parts that have the same shape."""
+    """Connected components of the graph that have the same shape, and are solved together."""
 
-    #: [part, spin] with the cover first, and [part, edge], as indices into the model's.
+    #: The model's spins [part, spin], with the cover first, and the model's edges [part, edge].
     spins: Array
     edges: Array
-    #: [edge, 2] among a part's own spins, the lower first.
+    #: The ends of each edge [edge, 2] among a part's own spins, the lower first.
     pairs: Array
-    #: [state, spin of the cover]
+    #: Every state of the cover, as [state, spin].
     states: Array
 
 
 @functools.lru_cache(maxsize=16)
 def parts_of(count: int, edge_bytes: bytes) -> list[Parts] | None:
-    """None if some cover would be too large."""
+    """Split an `Ising.graph` into components, or return None if a cover would be too large."""
     from scipy import sparse
 
     edges = np.frombuffer(edge_bytes, np.int64).reshape(-1, 2)
@@ -62,36 +62,36 @@ def parts_of(count: int, edge_bytes: bytes) -> list[Parts] | None:
 
 
 def _solve(parts: Parts, fields: Array, couplings: Array) -> tuple[Array, Array, Array]:
-    """In units of the temperature: ln Z [part, machine], and the averages [part, ..., machine].
+    """Return ln Z [part, machine] and the averages [part, ..., machine], at a temperature of 1.
 
     The machines are the last axis, which makes each step one long loop.
     """
     (lower, upper), states, (count, size) = parts.pairs.T, parts.states, parts.spins.shape
     cover, matrix = states.shape[1], np.zeros((count, states.shape[1], size))
     np.add.at(matrix, (np.arange(count)[:, None], lower, upper), couplings[parts.edges])
-    own, pushed = fields.T[parts.spins], states @ matrix
-    felt = own[:, None, cover:] + pushed[:, :, cover:, None]
-    # Capped, since the exponential of a very negative number is slow.
-    strength = abs(felt)
+    own, from_cover = fields.T[parts.spins], states @ matrix
+    local_fields = own[:, None, cover:] + from_cover[:, :, cover:, None]
+    # The exponent is capped, since the exponential of a very negative number is slow.
+    strength = abs(local_fields)
     small = np.exp(-2 * np.minimum(strength, 20))
-    logs = states @ own[:, :cover] + (pushed[..., :cover] * states).sum(axis=2)[..., None]
+    logs = states @ own[:, :cover] + (from_cover[..., :cover] * states).sum(axis=2)[..., None]
     logs += strength.sum(axis=2) + np.log((1 + small).prod(axis=2))
     top = logs.max(axis=1)
     weights = np.exp(np.maximum(logs - top[:, None], -100))
-    whole = weights.sum(axis=1)
-    weights /= whole[:, None]
-    means = np.copysign((1 - small) / (1 + small), felt) * weights[:, :, None]
+    total = weights.sum(axis=1)
+    weights /= total[:, None]
+    means = np.copysign((1 - small) / (1 + small), local_fields) * weights[:, :, None]
     weighted = np.concatenate([states[:, :, None] * weights[:, :, None], means], axis=2)
     products = (states.T @ weighted.reshape(count, len(states), -1)).reshape(
         count, cover, size, len(fields)
     )
-    return top + np.log(whole), weighted.sum(axis=1), products[:, lower, upper]
+    return top + np.log(total), weighted.sum(axis=1), products[:, lower, upper]
 
 
 def by_enumeration(
     all_parts: list[Parts], fields: Array, couplings: Array
 ) -> tuple[Array, Array, Array]:
-    """ln Z, the spins' averages and the pairs', for each machine."""
+    """Return each machine's ln Z, <s> and <s s'>, at a temperature of 1."""
     logs, spins = np.zeros(len(fields)), np.empty(fields.shape)
     pairs = np.empty((len(fields), len(couplings)))
     for parts in all_parts:

@@ -1,4 +1,4 @@
-"""A model's thermal values, estimated from Boltzmann samples [read, machine, spin]."""
+"""Estimates of an Ising model's thermal values from Boltzmann samples [read, machine, spin]."""
 
 import numpy as np
 
@@ -27,47 +27,57 @@ def _averages(samples: Array, edges: Array) -> tuple[Array, Array]:
 def _chib(samples: Array, fields: Array, edges: Array, couplings: Array, beta: float) -> Array:
     reads, machines, count = samples.shape
     free_energies, energies, logs = np.empty(machines), np.empty(reads), np.empty(reads)
-    felt, before = np.empty((reads, count)), np.empty(count)
+    local_fields, from_earlier = np.empty((reads, count)), np.empty(count)
     for machine in range(machines):
         # In a sweep, the later spins still have the sample's values.
         for read in range(reads):
             spins, energies[read] = samples[read, machine], 0
-            felt[read] = fields[machine]
+            local_fields[read] = fields[machine]
             for edge in range(len(edges)):
-                felt[read, edges[edge, 0]] += couplings[edge] * spins[edges[edge, 1]]
+                local_fields[read, edges[edge, 0]] += couplings[edge] * spins[edges[edge, 1]]
             for spin in range(count):
-                energies[read] -= felt[read, spin] * spins[spin]
+                energies[read] -= local_fields[read, spin] * spins[spin]
         # And the earlier ones already have those of the best sample.
-        anchor, before[:] = samples[energies.argmin(), machine], 0
+        anchor, from_earlier[:] = samples[energies.argmin(), machine], 0
         for edge in range(len(edges)):
-            before[edges[edge, 1]] += couplings[edge] * anchor[edges[edge, 0]]
+            from_earlier[edges[edge, 1]] += couplings[edge] * anchor[edges[edge, 0]]
         for read in range(reads):
             logs[read] = 0
             for spin in range(count):
-                against = -2 * beta * anchor[spin] * (felt[read, spin] + before[spin])
+                against = -2 * beta * anchor[spin] * (local_fields[read, spin] + from_earlier[spin])
                 if against > -40:
                     logs[read] -= max(against, 0) + np.log1p(np.exp(-abs(against)))
-        log_chance = logs.max() + np.log(np.exp(logs - logs.max()).mean())
-        free_energies[machine] = energies.min() + log_chance / beta
+        log_probability = logs.max() + np.log(np.exp(logs - logs.max()).mean())
+        free_energies[machine] = energies.min() + log_probability / beta
     return free_energies
 
 
-def _as_given(model: Ising, samples: Array) -> tuple[Array, Array]:
+def _for_kernels(model: Ising, samples: Array) -> tuple[Array, Array]:
+    """Convert the samples and the edges to the types that the kernels are compiled for."""
     return np.ascontiguousarray(samples, np.int8), np.ascontiguousarray(model.edges, np.uint32)
 
 
 def averages_of(model: Ising, samples: Array) -> Thermal:
-    """The means of spins and of coupled pairs over the reads. The free energies are NaN."""
-    return Thermal(np.full(samples.shape[1], np.nan), *_averages(*_as_given(model, samples)))
+    """Return the means of spins and of coupled pairs over the reads, with NaN free energies."""
+    return Thermal(np.full(samples.shape[1], np.nan), *_averages(*_for_kernels(model, samples)))
 
 
 def estimate_thermal(model: Ising, beta: float, samples: Array) -> Thermal:
-    """By Chib's estimator.
+    """Estimate the averages, and the free energies by Chib's method.
 
-    F = E(c) + ln P(c) / beta holds for any state c. Counting would find P(c) only among a few
-    spins. But a Gibbs sweep preserves the distribution, so P(c) is also the samples' mean chance
-    of sweeping to c, and that is known in closed form for any number of spins.
+    See Chib, "Marginal likelihood from the Gibbs output" (1995). F = E(c) + ln P(c) / beta holds
+    for any state c. Counting would find P(c) only among a few spins. But a Gibbs sweep preserves
+    the distribution, so P(c) is also the samples' mean probability of sweeping to c, and that is
+    known in closed form for any number of spins.
+
+    Args:
+        model: The machines.
+        beta: The inverse temperature at which they were sampled.
+        samples: Spins of 1 and -1, as [read, machine, spin].
+
+    Returns:
+        Their free energies and averages.
     """
-    samples, edges = _as_given(model, samples)
+    samples, edges = _for_kernels(model, samples)
     free_energy = _chib(samples, model.fields, edges, model.couplings, float(beta))
     return Thermal(free_energy, *_averages(samples, edges))

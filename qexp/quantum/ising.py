@@ -1,9 +1,9 @@
-"""Ising models in thermal equilibrium: exact values, and replicas."""
+"""Ising models in thermal equilibrium: their exact values, and replicas for a transverse field."""
 
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,48 +13,54 @@ from qexp.quantum.enumeration import by_enumeration, parts_of
 
 @dataclass(frozen=True)
 class Ising:
-    """Machines that share their couplings, with energy -sum(field s) - sum(coupling s s')."""
+    """A batch of machines with the same couplings, and energy -sum(h s) - sum(J s s')."""
 
-    #: [machine, spin]
+    #: The field on each spin, as [machine, spin].
     fields: Array
-    #: [edge, 2], the lower spin first
+    #: The coupled pairs, as [edge, 2] with the lower spin first.
     edges: Array
     couplings: Array
 
+    @property
+    def graph(self) -> tuple[int, bytes]:
+        """The number of spins, and the edges as bytes, which together are a key for caches."""
+        return self.fields.shape[1], self.edges.astype(np.int64).tobytes()
+
     def take(self, machines: slice) -> "Ising":
+        """Return a part of the batch."""
         return Ising(self.fields[machines], self.edges, self.couplings)
 
     def as_vectors(self) -> tuple[Array, tuple[Array, Array, Array]]:
-        """All machines side by side, as dimod's biases. Its energy has the other sign."""
+        """Return all machines side by side as dimod's biases, whose energy has the other sign."""
         machines, spins = self.fields.shape
         rows, columns = (self.edges + spins * np.arange(machines)[:, None, None]).reshape(-1, 2).T
         return -self.fields.ravel(), (rows, columns, np.tile(-self.couplings, machines))
 
     def to_bqm(self) -> Any:
+        """Return all machines side by side as one dimod model."""
         import dimod
 
         return dimod.BQM.from_numpy_vectors(*self.as_vectors(), 0.0, dimod.SPIN)
 
 
-@dataclass(frozen=True)
-class Thermal:
-    """Each machine's free energy and its averages of spins and of coupled pairs."""
+class Thermal(NamedTuple):
+    """Each machine's free energy, and its averages of spins and of coupled pairs."""
 
-    #: [machine]
     free_energy: Array
-    #: <s> [machine, spin]
+    #: The averages <s>, as [machine, spin].
     spins: Array
-    #: <s s'> [machine, edge]
+    #: The averages <s s'>, as [machine, edge].
     pairs: Array
 
     @classmethod
     def joined(cls, parts: list["Thermal"]) -> "Thermal":
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        """Concatenate the results of several batches."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def elimination_order(model: Ising) -> tuple[int, list[int]]:
-    """The graph's treewidth, as far as a heuristic can tell, and the order that achieves it."""
-    return _order(model.fields.shape[1], model.edges.astype(np.int64).tobytes())
+    """Return the graph's treewidth by the min-fill heuristic, and the order that achieves it."""
+    return _order(*model.graph)
 
 
 @functools.lru_cache(maxsize=8)
@@ -69,11 +75,20 @@ def _order(spins: int, edge_bytes: bytes) -> tuple[int, list[int]]:
 
 
 def exact_thermal(model: Ising, beta: float) -> Thermal:
+    """Work out the thermal values exactly, in the cheapest way that the graph allows.
+
+    Args:
+        model: The machines.
+        beta: The inverse temperature.
+
+    Returns:
+        Their free energies and averages.
+    """
     if not len(model.edges):
-        felt = beta * model.fields
-        free_energy = -np.logaddexp(felt, -felt).sum(axis=1) / beta
-        return Thermal(free_energy, np.tanh(felt), np.empty((len(felt), 0)))
-    if parts := parts_of(model.fields.shape[1], model.edges.astype(np.int64).tobytes()):
+        fields = beta * model.fields
+        free_energy = -np.logaddexp(fields, -fields).sum(axis=1) / beta
+        return Thermal(free_energy, np.tanh(fields), np.empty((len(fields), 0)))
+    if parts := parts_of(*model.graph):
         logs, spins, pairs = by_enumeration(parts, beta * model.fields, beta * model.couplings)
         return Thermal(-logs / beta, spins, pairs)
     machines = (model.take(slice(index, index + 1)) for index in range(len(model.fields)))
@@ -91,8 +106,8 @@ def _by_tree_decomposition(machine: Ising, beta: float) -> Thermal:
     )
     ups = [info["variable_marginals"][spin] for spin in range(machine.fields.shape[1])]
     aligned = {
-        frozenset(pair): chances[1, 1] + chances[-1, -1]
-        for pair, chances in info["interaction_marginals"].items()
+        frozenset(pair): marginals[1, 1] + marginals[-1, -1]
+        for pair, marginals in info["interaction_marginals"].items()
     }
     pairs = [aligned[frozenset(edge)] for edge in machine.edges.tolist()]
     free_energy = np.array([-info["log_partition_function"] / beta])
@@ -101,13 +116,18 @@ def _by_tree_decomposition(machine: Ising, beta: float) -> Thermal:
 
 @dataclass(frozen=True)
 class Replicas:
-    """A transverse field as a ring of coupled classical copies (Suzuki and Trotter)."""
+    """A transverse `field` as a ring of `count` coupled classical copies.
+
+    This is the Suzuki-Trotter decomposition: Suzuki, "Relationship between d-dimensional quantal
+    spin systems and (d+1)-dimensional Ising systems" (1976).
+    """
 
     count: int
     field: float
     beta: float
 
     def stack(self, model: Ising) -> Ising:
+        """Return the classical model that stands for `model` in the transverse field."""
         spins, copies = model.fields.shape[1], np.arange(self.count)
         within = (model.edges + spins * copies[:, None, None]).reshape(-1, 2)
         ring = np.arange(spins * self.count)
@@ -118,11 +138,12 @@ class Replicas:
         return Ising(fields, np.concatenate([within, between]), np.concatenate(couplings))
 
     def offset(self, spins: int) -> float:
-        """What the stacked model's free energy lacks of the quantum one."""
+        """Return what the stacked model's free energy lacks of the quantum one."""
         weight = math.log(math.sinh(2 * self.beta * self.field / self.count) / 2)
         return -spins * self.count * weight / (2 * self.beta)
 
     def unstack(self, model: Ising, stacked: Thermal) -> Thermal:
+        """Turn the stacked model's thermal values into those of `model` in the field."""
         machines, spins = model.fields.shape
         within = stacked.pairs[:, : self.count * len(model.edges)]
         return Thermal(

@@ -9,6 +9,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.quantum.ising import Ising, Thermal
 
+#: The damped iterations toward the mean-field fixed point.
 ROUNDS = 6
 _POINTS, _SATURATED = 2000, 8.0
 
@@ -22,42 +23,42 @@ class Spins:
     replicas: int = 1
 
     def alone(self, fields: Array) -> tuple[Array, Array]:
-        """The free energy and the average of a spin that feels only its field."""
-        whole = abs(fields) * self.beta
+        """Return the free energy and the average of a spin that feels only its field."""
+        exponent = abs(fields) * self.beta
         if self.field:
-            # The ring's transfer matrix has the eigenvalues exp(turn) and exp(-turn).
-            part = np.minimum(whole / self.replicas, 20)
+            # The ring's transfer matrix has the eigenvalues exp(+-log_eigenvalue).
+            part = np.minimum(exponent / self.replicas, 20)
             mixing = math.cosh(self.beta * self.field / self.replicas)
             rise = np.sinh(part) * mixing
             height = np.sqrt(rise * rise + (mixing * mixing - 1) + 1e-30)
-            turn = np.arcsinh(height)
-            whole += self.replicas * (turn - part)
-            mean = np.copysign(np.tanh(whole) * rise / height, fields)
+            log_eigenvalue = np.arcsinh(height)
+            exponent += self.replicas * (log_eigenvalue - part)
+            mean = np.copysign(np.tanh(exponent) * rise / height, fields)
         else:
             mean = np.tanh(fields * self.beta)
-        return -(whole + np.log1p(np.exp(-2 * np.minimum(whole, 20)))) / self.beta, mean
+        return -(exponent + np.log1p(np.exp(-2 * np.minimum(exponent, 20)))) / self.beta, mean
 
     @cached_property
-    def _rest(self) -> tuple[Array, Array]:
+    def _entropy_terms(self) -> tuple[Array, Array]:
         """For each average, the part of a spin's free energy that its field does not explain."""
         fields = np.linspace(0, _SATURATED * self.replicas / self.beta, _POINTS)
         free_energies, means = self.alone(fields)
         return means, free_energies + fields * means
 
     def free_energy(self, model: Ising, measured: Thermal) -> Array:
-        """From measured averages alone. It is exact to second order in the couplings.
+        """Estimate the free energies from averages, exactly to second order in the couplings.
 
         A free energy is least at the true averages, so errors in them enter only as their squares.
         """
         spins, (lower, upper) = measured.spins, model.edges.T
-        each = np.interp(abs(spins), *self._rest) - model.fields * spins
+        each = np.interp(abs(spins), *self._entropy_terms) - model.fields * spins
         # A correlation's entropy costs half of the energy that it gains.
         pairs = measured.pairs + spins[:, lower] * spins[:, upper]
         energies: Array = each.sum(axis=1) - pairs @ model.couplings / 2
         return energies
 
     def settled(self, model: Ising) -> tuple[Array, Array]:
-        """Each machine's free energy and averages, by mean-field theory with Onsager's term."""
+        """Return free energies and averages by mean-field theory, with Onsager's reaction term."""
         # Single precision is several times faster, and is far finer than any sampler.
         fields = model.fields.astype(np.float32)
         energies, means = self.alone(fields)
@@ -68,15 +69,15 @@ class Spins:
         matrix += matrix.T
         for _ in range(ROUNDS):
             means = (means + self.alone(fields + means @ matrix)[1]) / 2
-        pushed = means @ matrix
-        energies, means = self.alone(fields + pushed)
-        loose = 1 - means * means
-        energies += means * (pushed - means @ matrix / 2)
-        energies -= self.beta / 4 * loose * (loose @ (matrix * matrix))
+        from_neighbours = means @ matrix
+        energies, means = self.alone(fields + from_neighbours)
+        variances = 1 - means * means
+        energies += means * (from_neighbours - means @ matrix / 2)
+        energies -= self.beta / 4 * variances * (variances @ (matrix * matrix))
         return energies.sum(axis=1), means
 
     def source(self) -> str:
-        """Standard-library Python that defines `settled(sums)`, given the list COUPLINGS."""
+        """Return standard-library Python that defines `settled(sums)`, given the list COUPLINGS."""
         return f'''BETA, FIELD, REPLICAS = {self.beta!r}, {self.field!r}, {self.replicas}
 
 

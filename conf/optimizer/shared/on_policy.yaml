@@ -1,15 +1,15 @@
 # The keys that ppo and reinforce share.
 learning_rate: 0.006
-anneal: true  # the rates fall to 0 over each stage
-max_gradient: 0.5  # a longer gradient is shortened to this
+anneal: true  # the learning rates fall to 0 over each stage
+max_gradient: 0.5  # the gradient's norm is clipped to this
 discount: 0.99
 entropy: 0  # the weight of a bonus for keeping the actions random
-spread: 1  # a continuous action's first deviation, as a share of half its range
-spread_rate: 0.003
+spread: 1  # a continuous action's first standard deviation, as a share of half its range
+spread_rate: 0.003  # the learning rate of that standard deviation's logarithm
 critic: [32, 32]  # what estimates returns: a network's units per layer; vqc: a circuit; null: nothing
 critic_rate: 0.006
 epochs: 8  # passes over an iteration's steps
 minibatches: 8  # updates per pass
-validation_episodes: 30  # choose the champion and confirm a stop; 0: keep the last weights
+validation_episodes: 30  # choose the best policy and confirm a stop; 0: keep the last weights
 early_stop: true
 margin: 0.3  # by which validation must beat env.solved, in standard deviations of one episode

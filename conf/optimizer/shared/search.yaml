@@ -13,7 +13,7 @@ episodes: 16  # per candidate
 common_seeds: true  # false: new episodes for every evaluation, as in the paper
 redraw_every: 0  # generations between new common episodes; 0: only at restarts
 racing: 4  # episodes in the first round, after which trailing candidates drop out; 0: off
-validation_episodes: 100  # choose the champion and confirm a stop; 0: trust the training score
+validation_episodes: 100  # choose the best policy and confirm a stop; 0: trust the training score
 early_stop: true
 target: null  # the score to stop at; null: env.solved
 margin: 0.2  # by which validation must beat the target, in standard deviations of one episode

@@ -8,12 +8,12 @@ from qexp.core.arrays import Array
 from qexp.envs.spaces.controls import Controls
 from qexp.models.boltzmann import Boltzmann
 
-#: The search for an action without a sampler: from how many starts, and for how many steps.
+#: Without a sampler, the search for an action climbs from so many starts, for so many steps.
 STARTS, CLIMBS = 8, 3
 
 
 class ActionSpins:
-    """Each control's value in Gray code, so that neighbouring values differ in one spin.
+    """Writes each control's value in Gray code, so that neighbouring values differ in one spin.
 
     Every reading of the spins is an action: a code past the last value stands for that value.
     """
@@ -34,18 +34,19 @@ class ActionSpins:
         return len(self._bit)
 
     def spins(self, actions: Array) -> Array:
-        """[..., spin] for actions [..., control]."""
+        """Encode actions [..., control] as spins [..., spin]."""
         values = (actions - self.lows).astype(int)
         spins: Array = 2.0 * ((values ^ values >> 1)[..., self._control] >> self._bit & 1) - 1
         return spins
 
     def actions(self, spins: Array) -> Array:
+        """Decode spins [..., spin] into actions [..., control]."""
         codes = ((spins > 0) @ self._places).astype(int)
         actions: Array = self.lows + np.minimum(self._value_of[codes], self.counts - 1)
         return actions
 
     def source(self) -> str:
-        """Standard-library Python that defines `decide(features)`, as `climbed` leads to it."""
+        """Return standard-library Python for `decide(features)`, which searches like `climbed`."""
         controls = list(zip(self.lows.tolist(), self.counts.tolist(), self.widths, strict=True))
         return f'''# Each: (lowest, values, spins).
 CONTROLS = {pformat(controls, compact=True, width=100)}
@@ -76,9 +77,17 @@ def decide(features):
 
 
 def climbed(model: Boltzmann, weights: Array, sums: Array) -> Array:
-    """Good action spins [try, state, spin] for each state's `sums`, by mean-field theory.
+    """Search for good actions by coordinate ascent in mean-field theory.
 
-    Each try starts from the action that one of the most responsive hidden spins asks for.
+    Each attempt starts from the action that one of the most responsive hidden spins asks for.
+
+    Args:
+        model: The machine.
+        weights: Its weights.
+        sums: `Boltzmann.state_sums` of the states.
+
+    Returns:
+        The actions' spins, as [attempt, state, spin].
     """
     by_action = model.links(weights).by_action
     links, biases = by_action[:, :-1], by_action[:, -1]

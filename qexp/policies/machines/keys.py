@@ -18,7 +18,7 @@ OWN_KEYS = {
 
 @dataclass(kw_only=True, eq=False)
 class MachineKeys(Component):
-    """The files in conf/policy say what each one means."""
+    """The settings of a Boltzmann machine, which the files in conf/policy explain."""
 
     kind: Literal["cold", "warm"] = "cold"
     hidden: Annotated[list[Count], Field(min_length=1)]
@@ -43,7 +43,7 @@ class MachineKeys(Component):
     test_draws: Annotated[int, Field(ge=1, le=1000)] = 16
 
     def machine(self, states: int, actions: int) -> Boltzmann:
-        """With so many visible units for the state and for the action."""
+        """Build the model, with so many visible units for the state and for the action."""
         field = self.transverse_field or 0
         spins = Spins(self.beta, field, (self.replicas or 2) if field else 1)
         return Boltzmann(states, actions, self.hidden, self.wiring == "layered", spins)
