@@ -37,8 +37,8 @@ class Rewarded:
     """
 
     def __init__(self, model: TransitionModel, slack: float) -> None:
-        self.horizon, self.actions = model.horizon, model.probability.shape[1]
-        certain = model.probability.argmax(axis=2)[..., None]
+        self.horizon, self.actions = model.horizon, model.chance.shape[1]
+        certain = model.chance.argmax(axis=2)[..., None]
         self._successor, reward = (
             np.take_along_axis(each, certain, 2)[..., 0] for each in (model.successor, model.reward)
         )

@@ -35,7 +35,7 @@ class _Saved(NamedTuple):
     begun: int
     booked: int
     #: The state of the batch env, if it can give one, with the features and returns so far.
-    snapshot: Data | None
+    snapshot: list[Array] | None
     features: Array
     totals: Array
 

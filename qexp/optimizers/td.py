@@ -144,7 +144,9 @@ class TemporalDifference(Optimizer):
             moves = [starts.action]
         is_known, later = self.policy.has_state(self._collector.features), None
         walked = self._walk(state, moves)
-        for step in reversed(walked if is_known else []):
+        if not is_known:
+            return
+        for step in reversed(walked):
             # Watkins's rule: a return goes on only through greedy actions.
             if later and later.moves < self.return_steps and self._is_greedy(later):
                 reward = step.reward + self.discount * later.reward

@@ -47,7 +47,7 @@ class BoltzmannMachine(MachineKeys, ValueNetwork):  # type: ignore[misc]
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
         kind = ColdValues if self._is_cold else WarmValues
-        self._values = kind(self, encoding, rng)
+        self._values: ColdValues | WarmValues = kind(self, encoding, rng)
         self.model, self.weights = self._values.model, self._values.weights
 
     def attach(self, backend: Backend) -> None:

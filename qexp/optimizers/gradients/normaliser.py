@@ -27,7 +27,8 @@ class ValueNormaliser(State):
 
     def normalise(self, values: Array) -> Array:
         """Return the outputs that a critic should give for these values."""
-        return (values - self.mean) / (self.std or 1)
+        outputs: Array = (values - self.mean) / (self.std or 1)
+        return outputs
 
     def denormalise(self, outputs: Array) -> Array:
         """Return the values that a critic's outputs stand for."""

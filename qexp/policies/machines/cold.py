@@ -7,8 +7,8 @@ Boltzmann machines" (2018).
 
 1. `prepare` clamps the visible units to a state s and an action a, and samples the hidden spins h.
 2. `_measure` notes Q(s, a) = -F(s, a), where F is their free energy.
-3. `learn` takes the TD error r + gamma max Q(s', a') - Q(s, a). It moves each link of s and of a by
-the learning rate times that error times <h>, and each coupling likewise with <h h'>.
+3. `learn` takes the TD error r + gamma max Q(s', a') - Q(s, a). It moves each link of s and of a
+   by the learning rate times that error times <h>, and each coupling likewise with <h h'>.
 """
 
 import itertools
@@ -89,10 +89,8 @@ class ColdValues(ActionValues):
     def learn(self, step: Transition, discount: float, rate: float) -> float:
         """Move the weights along the gradient of Q, by the TD error, and return that error."""
         error, model = super().learn(step, discount, rate), self.model
-        links, row = (
-            model.links(self.weights),
-            self._measured_pairs.index((step.state, step.action)),
-        )
+        links = model.links(self.weights)
+        row = self._measured_pairs.index((step.state, step.action))
         # The derivatives of Q by the links and the couplings are <h> and <h h'>.
         spins, by_pair = self._thermal.spins[row], self._thermal.pairs[row]
         by_state, by_action = spins * model.state_wires, spins * model.action_wires
