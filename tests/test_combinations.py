@@ -1,4 +1,4 @@
-"""Every pair of options either runs or is refused, as the components' declarations say."""
+"""Every pair of options either fits or is refused, as the components' declarations say."""
 
 import functools
 import importlib.util
@@ -11,7 +11,9 @@ import pytest
 
 import qexp
 from qexp.config.composer import Composer
+from qexp.core.seeds import Stream
 from qexp.experiment.parts import build_part, unmet_needs
+from qexp.experiment.retest import final_task
 from tests.conftest import RELEASED
 
 GROUPS = ("env", "policy", "encoding", "optimizer", "backend", "curriculum")
@@ -25,7 +27,7 @@ EXTRAS = {
     "env=csv": f"env.path={RELEASED / 'table.csv'}",
     "env=tsp": "env.cities=3",
     "env=ghz": "env.qubits=2",
-    "curriculum=ramp": "curriculum.start.max_steps=2",
+    "curriculum=ramp": "curriculum.start.max_steps=3",
     "policy=qrbs": "policy.max_rules=2",
     "policy=dbm": "policy.hidden=[2,2]",
     "encoding=factored": "encoding.bins=2",
@@ -40,7 +42,8 @@ EXTRAS = {
     "optimizer=sac": "optimizer.steps=2 optimizer.batch=2 optimizer.critic=[4]",
     "optimizer=episodic": "optimizer.early_stop=false",
     "policy=dqn": "policy.hidden=[4]",
-    "optimizer=ddqn": "optimizer.validation_episodes=1 optimizer.warmup=0",
+    "optimizer=ddqn": "optimizer.validation_episodes=1 optimizer.warmup=0 optimizer.batch=2 "
+    "optimizer.reward_scale=1 optimizer.train_every=1",
     "optimizer=distill": "optimizer.samples=4 teacher.optimizer.iterations=1",
     "backend=aer_shots": "backend.shots=4",
     "backend=aer_noisy": "backend.shots=4",
@@ -52,7 +55,7 @@ NEED_THEIR_OWN_ENV = {
     *("optimizer=sac", "optimizer=episodic", "policy=amplified", "policy=projective", "policy=eqc")
 }
 SHORT = (
-    "optimizer.iterations=1 env.max_steps=1 evaluation.episodes=1 evaluation.validation_episodes=1"
+    "optimizer.iterations=1 env.max_steps=2 evaluation.episodes=1 evaluation.validation_episodes=1"
 )
 
 
@@ -113,37 +116,84 @@ def may_be_past_a_limit(choices):
     return is_soft and "backend=density" in choices and "env=cartpole" not in choices
 
 
-@functools.cache
-def covering_runs():
+def covering(features_of):
+    """Few combinations that fit, and that together have every feature that any of them has."""
     # Rule systems come last, so that the slow backends mostly get cheaper agents.
     fitting = sorted(
         (c for c, fits in declared().items() if fits and not may_be_past_a_limit(c)),
         key=lambda c: "policy=qrbs" in c,
     )
-    covers = [pairs(choices) for choices in fitting]
-    numbers = {pair: number for number, pair in enumerate(set().union(*covers))}
-    covered = np.array([[numbers[pair] for pair in cover] for cover in covers])
-    missing, runs = np.ones(len(numbers), bool), []
+    numbers = {}
+    covered = np.array(
+        [[numbers.setdefault(each, len(numbers)) for each in features_of(c)] for c in fitting]
+    )
+    missing, chosen = np.ones(len(numbers), bool), []
     while missing.any():
         best = missing[covered].sum(axis=1).argmax()
-        runs.append(fitting[best])
+        chosen.append(fitting[best])
         missing[covered[best]] = False
-    return runs
+    return chosen
+
+
+@functools.cache
+def covering_configs():
+    return covering(lambda choices: itertools.combinations(choices, 2))
+
+
+def what_a_run_must_try(choices):
+    """Each option by itself, and the pairs whose code meets only in training."""
+    env, policy, encoding, optimizer, backend, curriculum = choices
+    return [
+        env,
+        (policy, encoding),
+        (policy, optimizer),
+        (policy, backend),
+        (optimizer, curriculum),
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("share", range(4))
+def test_pairs_that_fit_give_a_config_whose_parts_set_up(share):
+    composer = Composer()
+    for choices in covering_configs()[share::4]:
+        config = composer.config([*overrides_for(choices), *SHORT.split()])
+        assert tuple(f"{group}={config[group]['name']}" for group in GROUPS) == choices
 
 
 def case(choices):
-    # One run in twelve, by a stable hash, is enough to notice a fault in the shared pieces soon.
-    quick = "backend=ibm" not in choices and not zlib.crc32(" ".join(choices).encode()) % 12
+    # One run in six, by a stable hash, is enough to notice a fault in the shared pieces soon.
+    quick = "backend=ibm" not in choices and not zlib.crc32(" ".join(choices).encode()) % 6
     marks = [] if quick else [pytest.mark.slow]
     return pytest.param(choices, id=" ".join(choices), marks=marks)
 
 
-@pytest.mark.parametrize("choices", list(map(case, covering_runs())))
-def test_pairs_that_fit_run(train, choices):
+def first_test_return(run):
+    """As the stored policy earns it in the Gymnasium env itself."""
+    task = final_task(run.config, trust=True)
+    (seed, *_) = task.episode_seeds(run.config["seed"], Stream.TEST, 1).tolist()
+    env, policy, total, over = task.recipe.make(), qexp.load(run.path).policy, 0.0, False
+    observation, info = env.reset(seed=seed)
+    while not over:
+        observation, reward, *endings, info = env.step(policy.act(observation, info))
+        total, over = total + reward, any(endings)
+    return total
+
+
+@pytest.mark.parametrize("choices", list(map(case, covering(what_a_run_must_try))))
+def test_a_run_earns_its_score_and_uses_its_backend(train, choices):
     run = train(*overrides_for(choices), *SHORT.split())
+    cost, backend = run.result["cost"], run.result["backend"]
     assert {f"{group}={run.result[group]}" for group in GROUPS} == set(choices)
-    assert run.result["status"] == "finished"
     assert qexp.load(run.path).policy.size == run.result["size"]
+    if backend in ("exact", "aer"):
+        assert cost["shots"] == cost["anneal_reads"] == 0
+        if "env=csv" not in choices:
+            assert run.result["test"]["mean"] == pytest.approx(first_test_return(run), rel=1e-4)
+    elif backend in ("neal", "sqa", "dwave"):
+        assert cost["anneal_reads"] > 0
+    else:
+        assert cost["shots"] >= cost["circuits"] > 0
 
 
 @functools.cache
@@ -171,7 +221,7 @@ def unlike_options(composer):
 @pytest.mark.parametrize("share", range(2))
 @pytest.mark.slow
 def test_pairs_that_never_fit_are_refused_with_a_way_out(share):
-    composer, possible = Composer(), set().union(*map(pairs, covering_runs()))
+    composer, possible = Composer(), set().union(*map(pairs, covering_configs()))
     groups = itertools.combinations(unlike_options(composer), 2)
     everything = {pair for two in groups for pair in itertools.product(*two)}
     for pair in sorted(everything - possible)[share::2]:

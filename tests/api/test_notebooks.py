@@ -1,6 +1,7 @@
 """The example notebooks, in a real kernel, from a wheel and outside the checkout."""
 
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -22,6 +23,14 @@ def wheel(tmp_path, monkeypatch):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as file:
         file.extractall(site := tmp_path / "site")
+    # Compiling takes longer than the notebooks, so the wheel gets the checkout's machine code.
+    # Numba trusts that only beside a source file of the same age.
+    for source in site.glob("qexp/**/*.py"):
+        original = ROOT / source.relative_to(site)
+        shutil.copystat(original, source)
+        (cache := source.with_name("__pycache__")).mkdir(exist_ok=True)
+        for compiled in original.parent.glob(f"__pycache__/{source.stem}.*.nb[ic]"):
+            shutil.copy(compiled, cache)
     monkeypatch.setenv("PYTHONPATH", str(site))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     return site
