@@ -23,7 +23,7 @@ tuned:
     racing: 1000
     validation_episodes: 200000
     margin: 0
-    sharp: {target: -0.047}  # above the mark, since better rules take only a moment longer
+    sharp: {target: -0.047}  # above the reward threshold, since better rules take only a moment longer
   cmaes: {episodes: 10000, validation_episodes: 200000, margin: 0}
   td: {discount: 1, rate_half_life: 1, min_rate: 0, epsilon: 0.3}
   ddqn:

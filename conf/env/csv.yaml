@@ -18,7 +18,7 @@ env:
   missing: null  # words for no value, beside an empty cell; null: NA, N/A, ?, null and the like
   letter_case: auto  # keep or merge spellings such as Yes and yes; auto: merge a rare slip
   class_weight: null  # balanced: each class counts alike in training
-  validation_share: 0.15  # of the rows, which choose the champion
+  validation_share: 0.15  # of the rows, which choose the best policy
   test_share: 0.2  # of the rows, all of which the test scores
   split_seed: 0  # apart from `seed`, so that every run and evaluation has the same test rows
 

@@ -14,7 +14,7 @@ env:
   symbols: null  # a file's own letters, such as {wall: '#@', free: F, penalty: H}
   start: null  # [row, column] from 0, for a map that marks none
   goal: null
-  p: 1.0  # the chance of moving as intended; otherwise the move goes to either side
+  p: 1.0  # the probability of moving as intended; otherwise the move goes to either side
   agents: 1  # up to 4 walkers, with a joint action and a shared reward
   extent: 1  # below 1, only the cells this share of the way from a goal to the farthest are open
   penalties: true  # false: P cells are free cells

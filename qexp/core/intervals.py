@@ -1,4 +1,4 @@
-"""What a sample of returns supports."""
+"""Confidence intervals and tests for the mean of a sample of returns."""
 
 import math
 
@@ -8,15 +8,23 @@ from qexp.core.arrays import Array
 
 #: With fewer episodes than this that differ from the usual one, Student's interval is too narrow.
 FEW = 10
-#: The chance with which `contradicts` may be wrong.
+#: The probability with which `contradicts` may be wrong.
 FALSE_ALARM = 1e-6
 
 
 def interval(returns: Array, lowest: float, highest: float) -> list[float] | None:
-    """A 95% interval for the mean, where a return could be anything from `lowest` to `highest`.
+    """Compute a 95% confidence interval for the mean.
 
     It is Student's. Where most episodes end alike, it is widened for the other endings that so few
     may have missed, by Clopper and Pearson's bound on their share.
+
+    Args:
+        returns: The sample.
+        lowest: The least return that is possible.
+        highest: The greatest return that is possible.
+
+    Returns:
+        The two ends of the interval.
     """
     from scipy.special import betaincinv, stdtrit
 
@@ -36,7 +44,16 @@ def interval(returns: Array, lowest: float, highest: float) -> list[float] | Non
 
 
 def contradicts(returns: Array, expected: float, drawn: Array) -> bool:
-    """Whether a model that gave `drawn` cannot have given `returns`, by Bernstein's bound."""
+    """Test by Bernstein's bound whether real returns disprove a model.
+
+    Args:
+        returns: The returns of real episodes.
+        expected: The model's expected return.
+        drawn: Returns that were drawn from the model.
+
+    Returns:
+        True if the model cannot have given `returns`.
+    """
     odds, count = math.log(2 / FALSE_ALARM), len(returns)
     span = np.ptp(np.r_[drawn, returns]) if np.ptp(drawn) or np.ptp(returns) else 0
     slack = drawn.std() * math.sqrt(2 * odds / count) + 2 * span * odds / (3 * count)

@@ -1,4 +1,4 @@
-"""Values that a table's new rows can hold, although no row that a policy learned from did."""
+"""Values that a dataset's new rows can hold, although no row that a policy learned from did."""
 
 import itertools
 
@@ -18,13 +18,13 @@ def _ranges(space: Space) -> dict[int, tuple[float, float]]:
 
 
 def unseen(space: Space, features: Array) -> Array:
-    """[row, feature]: whether it holds a category that the policy does not know."""
+    """Return for each [row, feature] whether it is a category that the policy does not know."""
     found: Array = (features == UNSEEN) & [bool(f.labels) for f in space.features]
     return found
 
 
 def nearest_known(space: Space, features: Array) -> Array:
-    """With each whole-numbered column of a table at the nearest of its values."""
+    """Move each whole-numbered column of a dataset to the nearest of its known values."""
     if not (ranges := _ranges(space)):
         return features
     columns, features = list(ranges), features.copy()
@@ -33,7 +33,8 @@ def nearest_known(space: Space, features: Array) -> Array:
 
 
 def nearest_known_source(space: Space) -> str:
-    return f"""# The range of each whole-numbered column of a table.
+    """Return the Python source of `nearest_known` for an exported policy."""
+    return f"""# The range of each whole-numbered column of a dataset.
 WHOLE = {_ranges(space)}
 
 
@@ -46,14 +47,15 @@ def nearest_known(features):
 
 
 def stand_ins(space: Space, row: Array) -> Array:
-    """The rows that have each known category in place of each unseen one."""
+    """Return the rows that have each known category in place of each unseen one."""
     counts = _counts(space)
     values = (range(counts[i]) if i in counts and x == UNSEEN else [x] for i, x in enumerate(row))
     return np.array(list(itertools.product(*values)), float)
 
 
 def stand_ins_source(space: Space) -> str:
-    return f'''# How many categories each column of a table has.
+    """Return the Python source of `stand_ins` for an exported policy."""
+    return f'''# How many categories each column of a dataset has.
 CATEGORIES = {_counts(space)}
 
 

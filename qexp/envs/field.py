@@ -1,4 +1,4 @@
-"""The tasks of the field's papers: tours, qubits, mazes and the gate."""
+"""Tasks from the papers of the field: tours, qubit control, GHZ states, mazes and the gate."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
@@ -21,7 +21,7 @@ LONG_WAIT = 120
 
 @dataclass(kw_only=True, eq=False)
 class TourTask(KeyedTask):
-    """`qexp/TSP-v0`."""
+    """The travelling salesman's problem, `qexp/TSP-v0`."""
 
     cities: Annotated[int, Field(ge=3, le=tour.MAX_CITIES, strict=True)]
 
@@ -40,7 +40,7 @@ class TourTask(KeyedTask):
 
 @dataclass(kw_only=True, eq=False)
 class QubitTask(KeyedTask):
-    """`qexp/Qubit-v0`."""
+    """Steering one qubit to a target state, `qexp/Qubit-v0`."""
 
     duration: Annotated[Positive, Field(le=1000)]
     pulses: Annotated[int, Field(ge=1, le=1000, strict=True)]
@@ -54,14 +54,14 @@ class QubitTask(KeyedTask):
         return None if self.wrappers else (0, 1)
 
     def usual_threshold(self) -> float | None:
-        env: Any = self._sample.unwrapped
+        env: Any = self._sample_env.unwrapped
         best = env.best_fidelity() if self.step_limit >= env.pulses else None
         return None if best is None else round(best - FIDELITY_SLACK, 6)
 
 
 @dataclass(kw_only=True, eq=False)
 class GHZTask(KeyedTask):
-    """`qexp/GHZ-v0`."""
+    """Building a GHZ state gate by gate, `qexp/GHZ-v0`."""
 
     qubits: Annotated[int, Field(ge=2, le=ghz.MAX_QUBITS, strict=True)]
 
@@ -75,7 +75,7 @@ class GHZTask(KeyedTask):
 
     @property
     def _best(self) -> float:
-        """No circuit is shorter than one H and a CNOT for each other qubit."""
+        """The best return. No circuit is shorter than one H and a CNOT for each other qubit."""
         return float(1 - ghz.GATE_COST * self.arguments()["qubits"])
 
     def usual_threshold(self) -> float:
@@ -84,7 +84,7 @@ class GHZTask(KeyedTask):
 
 @dataclass(kw_only=True, eq=False)
 class MazeTask(KeyedTask):
-    """`qexp/Maze-v0`."""
+    """A row of rooms with one right door each, `qexp/Maze-v0`."""
 
     depth: Annotated[int, Field(ge=1, le=64, strict=True)]
     doors: Annotated[int, Field(ge=2, le=1024, strict=True)]
@@ -93,7 +93,7 @@ class MazeTask(KeyedTask):
 
 @dataclass(kw_only=True, eq=False)
 class GateTask(KeyedTask):
-    """`qexp/Gate-v0`."""
+    """A point mass that must pass a narrow gate, `qexp/Gate-v0`."""
 
     position: Annotated[float, Field(ge=-4, le=4)]
     width: Positive

@@ -60,12 +60,12 @@ class Grid(Task):
         self._take_own_kwargs()
 
     def _take_own_kwargs(self) -> None:
-        """Arguments that are also keys move there, or those keys would do nothing ever after."""
-        usuals = {"p": 1, "penalties": True, "max_steps": None, "layout": None, "agents": 1}
-        for key, usual in usuals.items():
+        """Move arguments that are also keys to those keys, which would otherwise be ignored."""
+        defaults = {"p": 1, "penalties": True, "max_steps": None, "layout": None, "agents": 1}
+        for key, default in defaults.items():
             if key in self.kwargs:
                 value = self.kwargs.pop(key)
-                if getattr(self, key) not in (usual, value):
+                if getattr(self, key) not in (default, value):
                     warn(f"env.{key} has no effect here: env.kwargs.{key} overrules it.")
                 setattr(self, key, value)
         for event in vars(self.rewards):
@@ -84,7 +84,7 @@ class Grid(Task):
     def declared_space(self) -> Space:
         if self.agents == 1:
             return super().declared_space
-        rows, numbers, env = self.layout or [], range(1, self.agents + 1), self._sample
+        rows, numbers, env = self.layout or [], range(1, self.agents + 1), self._sample_env
         sizes = {"row": len(rows), "column": len(rows[0])}
         digits = {f"{name} {number}": size for number in numbers for name, size in sizes.items()}
         features = named_features(env.observation_space, self.features, self.digits or digits, None)

@@ -9,7 +9,9 @@ from qexp.envs.task import Task
 
 @dataclass(kw_only=True, eq=False)
 class KeyedTask(Task):
-    """Any values of those keys make a task in its own right, with a mark that follows from them."""
+    """A task for any values of its keys, with a reward threshold that follows from them."""
+
+    changed_key = None
 
     def arguments(self) -> Data:
         shared = {each.name for each in fields(Task)}
@@ -17,19 +19,11 @@ class KeyedTask(Task):
         return {name: getattr(self, name) for name in own} | self.kwargs
 
     def usual_threshold(self) -> float | None:
-        """Of the env as its arguments lay it out."""
-        return None
-
-    @property
-    def is_as_laid_out(self) -> bool:
-        return not (self.wrappers or self.attributes)
-
-    @cached_property
-    def departure(self) -> str | None:
+        """Return the reward threshold for the env's arguments, if one is known."""
         return None
 
     @cached_property
     def reward_threshold(self) -> float | None:
         if self.solved is not None or self.transition_model is not None:
             return super().reward_threshold
-        return self.usual_threshold() if self.is_as_laid_out else None
+        return self.usual_threshold() if not (self.wrappers or self.attributes) else None

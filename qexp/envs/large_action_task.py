@@ -9,13 +9,13 @@ from qexp.core.component import Whole
 from qexp.envs.keyed import KeyedTask
 
 Bits = Annotated[int, Field(ge=1, le=256, strict=True)]
-#: The mark, as a share of the action's bits.
+#: The reward threshold, as a share of the action's bits.
 GOOD_SHARE = 0.95
 
 
 @dataclass(kw_only=True, eq=False)
 class LargeActionTask(KeyedTask):
-    """`qexp/LargeAction-v0`."""
+    """Matching a long string of action bits, `qexp/LargeAction-v0`."""
 
     state_bits: Bits
     action_bits: Bits

@@ -1,6 +1,5 @@
-"""A Gymnasium environment with its names, its mark and the fast ways to simulate it."""
+"""A task: a Gymnasium env with its names, its reward threshold and the fast ways to play it."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -22,45 +21,53 @@ from qexp.core.notices import warn
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.playing import transition_model as models
 from qexp.envs.playing.batch import BatchEnv
-from qexp.envs.playing.checks import EnvChecks, observe
+from qexp.envs.playing.checks import EnvChecks, check_env
 from qexp.envs.playing.copies import MAX_COPIES, Copies, Metered
 from qexp.envs.playing.recipe import (
     UNREGISTERED,
     Env,
-    LaidOut,
     Recipe,
-    Wrapping,
+    WrapperConfig,
     is_stock,
     layers_of,
 )
 from qexp.envs.playing.rows import Rows
 from qexp.envs.playing.simulation import Simulation, choose_simulation
-from qexp.envs.playing.versions import VALUE, Holdings, file_digests
+from qexp.envs.playing.versions import VALUE, EnvSnapshot, file_digests
+from qexp.envs.shipped.shipped_env import ShippedEnv
 from qexp.envs.spaces import naming
 from qexp.envs.spaces.action_ranges import within_ranges
 from qexp.envs.spaces.space import Space
-from qexp.envs.thresholds import Shipped, departure
+from qexp.envs.thresholds import ShippedTask, changed_key
 
 DEFAULT_STEP_LIMIT = 1000
-KNOWN_OUTCOMES = "a known table with one outcome for each move"
+KNOWN_OUTCOMES = "a known transition model with one outcome for each move"
 
 
-def _spelt_out(wrappers: object) -> object:
+def _as_wrapper_list(wrappers: object) -> object:
+    """Accept one wrapper for a list, and a bare name for a wrapper without arguments."""
     listed = wrappers if isinstance(wrappers, list) else [wrappers] if wrappers else []
     return [{"name": item} if isinstance(item, str) else item for item in listed]
 
 
 @dataclass(kw_only=True, eq=False)
 class Task(Component):
-    """The option of the env group: what to make, and what to call its parts."""
+    """An option of the config group `env`. conf/env/shared/task.yaml explains its keys.
+
+    The rest of qexp knows an env only through this class. Most properties are computed on first
+    use, from one sample of the env. A kind of env with keys of its own, such as a grid or a
+    dataset, is a subclass.
+    """
 
     id: str
     kwargs: dict[str, Any] = field(default_factory=dict)
     attributes: dict[str, Any] = field(default_factory=dict)
-    wrappers: Annotated[list[Wrapping], BeforeValidator(_spelt_out)] = field(default_factory=list)
+    wrappers: Annotated[list[WrapperConfig], BeforeValidator(_as_wrapper_list)] = field(
+        default_factory=list
+    )
     max_steps: Annotated[int, Field(ge=1, le=10**6, strict=True)] | None = None
     solved: float | None = None
-    shipped: Shipped | None = None
+    shipped: ShippedTask | None = None
     features: list[str] | None = None
     digits: dict[str, Count] | None = None
     ranges: list[tuple[float, float]] | None = None
@@ -69,6 +76,7 @@ class Task(Component):
     action_ranges: list[tuple[float, float]] | None = None
 
     def abilities(self) -> frozenset[str]:
+        """Return what this env offers to the policies and optimizers that need it."""
         space = self.declared_space
         continuous = space.controls and space.controls.continuous
         offered = {
@@ -79,21 +87,32 @@ class Task(Component):
         return self.provides | {name for name, holds in offered.items() if holds}
 
     def keys_without_effect(self) -> dict[str, str]:
-        space, idle = self.space, {}
+        """Return each key that this env's spaces leave unused, with the reason."""
+        space, unused = self.space, {}
         if space.discrete:
-            idle["ranges"] = "all features are discrete"
+            unused["ranges"] = "all features are discrete"
         if not space.controls or all(part.discrete for part in space.controls.parts):
-            idle |= dict.fromkeys(["action_levels", "action_ranges"], "no action is continuous")
+            unused |= dict.fromkeys(["action_levels", "action_ranges"], "no action is continuous")
         elif not space.actions:
-            idle["action_levels"] = "the policy sets the continuous actions itself"
-        return idle
+            unused["action_levels"] = "the policy sets the continuous actions itself"
+        return unused
 
     def arguments(self) -> Data:
-        """What the environment's constructor is given."""
+        """Return the keyword arguments for the env's constructor."""
         return self.kwargs
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
-        """This task with other values for some of its keys."""
+        """Make a task like this one, as a stage of a curriculum does.
+
+        Args:
+            changes: Other values for some of its keys.
+
+        Returns:
+            A new task, which shares nothing with this one.
+
+        Raises:
+            InputError: A key is unknown, or its value is not valid.
+        """
         values = merged(self.settings(), changes)
         if "solved" in changes and self.shipped:
             values["shipped"]["solved"] = None
@@ -106,15 +125,22 @@ class Task(Component):
         return [name for name in (self.id, *(item.name for item in self.wrappers)) if ":" in name]
 
     def join(self, space: Space, meter: TrainingMeter) -> None:
-        """Become part of a run: speak its policy's space, and book steps on its meter."""
+        """Make the task a part of a run.
+
+        Args:
+            space: That of the run's policy, which may have stored ranges or a list of actions.
+            meter: Where the task books its steps.
+        """
         self.space, self.meter = space, meter
 
     @cached_property
     def space(self) -> Space:
+        """The space of the run's policy or, outside a run, `declared_space`."""
         return self.declared_space
 
     @cached_property
     def meter(self) -> TrainingMeter:
+        """Where steps are booked. `join` replaces it with the run's."""
         return TrainingMeter()
 
     @cached_property
@@ -122,47 +148,61 @@ class Task(Component):
         return Recipe.registered(self.id, self.arguments(), self.attributes, self.wrappers)
 
     @cached_property
-    def _sample(self) -> Env:
+    def _sample_env(self) -> Env:
         return self._registered.limited_to(None).make()
 
     @cached_property
     def own_limit(self) -> int | None:
-        """The most steps of an episode, if the env or the config says."""
-        env, argument = self._sample, self.kwargs.get("max_episode_steps")
+        """The most steps of an episode, if the env or the config sets a limit.
+
+        Raises:
+            InputError: env.kwargs.max_episode_steps is no whole number.
+        """
+        env, argument = self._sample_env, self.kwargs.get("max_episode_steps")
         if argument is not None and (type(argument) is not int or argument < 1):
             raise InputError(f"env.kwargs.max_episode_steps={argument} must be a whole number.")
-        preset = self.shipped and self.shipped.max_steps == self.max_steps
-        asked = [limit for limit in (None if preset else self.max_steps, argument) if limit]
-        counted = env.unwrapped.step_limit if isinstance(env.unwrapped, LaidOut) else None
+        is_preset = self.shipped and self.shipped.max_steps == self.max_steps
+        asked = list(filter(None, (None if is_preset else self.max_steps, argument)))
+        counted = env.unwrapped.step_limit if isinstance(env.unwrapped, ShippedEnv) else None
         usual = self.max_steps or self._registered.spec.max_episode_steps or counted
-        inner = [
-            layer._max_episode_steps for layer in layers_of(env) if isinstance(layer, TimeLimit)
-        ]
-        limits = [*(asked or ([usual] if usual else [])), *inner]
-        limit: int | None = min(limits, default=None)
+        inner = [each._max_episode_steps for each in layers_of(env) if isinstance(each, TimeLimit)]
+        limit: int | None = min(filter(None, (asked or [usual]) + inner), default=None)
         if limit and asked and max(asked) > limit:
             warn(f"Episodes end after {limit} steps, not {max(asked)}: a lower limit is also set.")
         return limit
 
     @property
     def step_limit(self) -> int:
+        """The most steps of an episode, with a default for an env that sets none."""
         return self.own_limit or DEFAULT_STEP_LIMIT
 
     @cached_property
     def recipe(self) -> Recipe:
-        recipe = self._registered.limited_to(self.step_limit)
-        if not isinstance(self._sample.unwrapped, LaidOut):
-            return recipe
-        arguments = recipe.spec.kwargs | {"max_steps": self.step_limit}
-        return dataclasses.replace(recipe, spec=dataclasses.replace(recipe.spec, kwargs=arguments))
+        """The factory that makes copies of the env, with the step limit."""
+        own = (
+            {"max_steps": self.step_limit}
+            if isinstance(self._sample_env.unwrapped, ShippedEnv)
+            else {}
+        )
+        return self._registered.limited_to(self.step_limit, **own)
 
     def episode_seeds(self, seed: int, stream: Stream, count: int, draw: int = 0) -> Array:
-        """Seeds for about `count` episodes."""
+        """Draw the seeds of some episodes.
+
+        Args:
+            seed: The run's seed.
+            stream: What the episodes are for. Different streams share no episode.
+            count: How many are wanted. A task with fixed episodes may give more or fewer.
+            draw: Another number gives another sample from the same stream.
+
+        Returns:
+            One seed for each episode.
+        """
         return episode_seeds(seed, stream, count, draw)
 
     @property
     def dataset(self) -> Rows | None:
-        """The table whose rows are the episodes, where they can be scored without the env."""
+        """The rows that are the episodes, if a policy can be scored on them without the env."""
         return None
 
     @property
@@ -178,8 +218,6 @@ class Task(Component):
         """
         return self.dataset is not None
 
-    finite = has_fixed_episodes
-
     def test_scores(self, returns: Array) -> tuple[Data, Data]:
         """Compute the scores that are particular to this kind of task.
 
@@ -192,11 +230,26 @@ class Task(Component):
         return {}, {}
 
     def make(self, **options: Any) -> Env:
-        """A Gymnasium env for an optimizer to step itself. Its steps count as training."""
+        """Make a Gymnasium env for an optimizer to step itself.
+
+        Args:
+            **options: Further arguments for `gymnasium.make`.
+
+        Returns:
+            An env whose steps count as training, and are held to the budget.
+        """
         return Metered(self.recipe.make(**options), self.meter)
 
     def copies(self, meter: Meter, width: int = MAX_COPIES) -> Copies:
-        """The real env as a batch env, with one slot unless its copies are independent."""
+        """Make a batch env from copies of the real env.
+
+        Args:
+            meter: Where its steps are booked.
+            width: The number of slots. There is only one unless the copies are independent.
+
+        Returns:
+            The batch env, which makes each copy when it is first used.
+        """
         fitting = width if width == 1 or self.checks.independent else 1
         return Copies(self.recipe.make, self.space, meter, fitting, self.meter.note_info)
 
@@ -209,10 +262,11 @@ class Task(Component):
         """Pass a batch env through `dry_run_hook`. Do so wherever decisions reach a backend."""
         return self.dry_run_hook(self, batch) if self.dry_run_hook else batch
 
-    def staged(self, batch: BatchEnv) -> BatchEnv:
-        return self.for_dry_run(batch)
+    staged = for_dry_run
+    finite = has_fixed_episodes
 
     def set_stage(self, stage: Callable[["Task", BatchEnv], BatchEnv]) -> None:
+        """Set `dry_run_hook`."""
         self.dry_run_hook = stage
 
     @property
@@ -226,53 +280,43 @@ class Task(Component):
 
     @property
     def is_stock(self) -> bool:
-        return is_stock(self._sample) and not self._draws_its_map
+        """Whether Gymnasium or qexp wrote the env, so that a seed decides an episode."""
+        return is_stock(self._sample_env) and not self._has_random_map
 
     @cached_property
-    def _draws_its_map(self) -> bool:
+    def _has_random_map(self) -> bool:
         as_registered = not (self._registered.spec.kwargs or self._is_unregistered)
-        if as_registered or not models.has_table(self._sample.unwrapped):
+        if as_registered or not models.steps_by_its_transitions(self._sample_env.unwrapped):
             return False
         first, second = (
-            getattr(env.unwrapped, "desc", 0) for env in (self._sample, self._registered.make())
+            getattr(env.unwrapped, "desc", 0) for env in (self._sample_env, self._registered.make())
         )
         return not np.array_equal(first, second)
 
     @property
     def is_own(self) -> bool:
-        """Whether a user's code has a part in it, so that its config does not say all about it."""
+        """Whether a user's code has a part in the env, so that the config does not define it."""
         return self._is_unregistered or not self.is_stock
 
     @cached_property
-    def _holdings(self) -> Holdings:
-        return Holdings(self._sample, self._registered.limited_to(None).make)
+    def _snapshot(self) -> EnvSnapshot:
+        return EnvSnapshot(self._sample_env, self._registered.limited_to(None).make)
 
     @cached_property
     def checks(self) -> EnvChecks:
+        """How the env behaves. A user's env is played for a few steps to find out."""
         if not self.is_own:
             return EnvChecks()
-        # It is looked at before the trial, which then shows what playing changes.
-        _ = self._holdings
+        # The snapshot comes first, so that it can tell what playing changes.
+        _ = self._snapshot
         copies = Copies(self.recipe.make, self.declared_space, self.meter.aside, width=2)
-        # The trials of all stages leave most of the steps that steer nothing to the curve.
+        # The checks of all stages leave most of the steps aside from training to the curve.
         steps = self.meter.aside_share / 3 * (self.meter.budget.env_steps or math.inf)
-        found = observe(copies, steps - self.meter.cost.curve_steps)
-        if self._draws_its_map or not found.repeatable:
-            cause = (
-                "each copy draws its own map"
-                if self._draws_its_map
-                else "it draws from elsewhere, or remembers earlier episodes"
-            )
-            warn(
-                f"The seed does not decide this env's episodes: {cause}. So they are played one "
-                "after another, the test may repeat training episodes, and a run may not repeat."
-            )
-            return dataclasses.replace(found, repeatable=False, independent=False, digest=None)
-        return found
+        return check_env(copies, steps - self.meter.cost.curve_steps, self._has_random_map)
 
     @property
     def source_digests(self) -> dict[str, str | None]:
-        """Of all that makes the env what it is, besides its config. No step is taken."""
+        """Digests of all that defines the env besides its config. No step is taken."""
         if not self.is_own:
             return {}
         # An env's registration says these, and the env itself does not hold them.
@@ -280,15 +324,17 @@ class Task(Component):
             f"{VALUE}the step limit": str(self.step_limit),
             f"{VALUE}the reward threshold": str(self._registered.spec.reward_threshold),
         }
-        return {**file_digests(self._sample), **self._holdings.digests(), **limits}
+        return {**file_digests(self._sample_env), **self._snapshot.digests(), **limits}
 
     @cached_property
     def declared_space(self) -> Space:
-        """The space as far as it is known without playing."""
-        env, rows, digits = self._sample, self.map_rows, self.digits
+        """The observations and actions, as far as they are known without playing."""
+        env, rows, digits = self._sample_env, self.map_rows, self.digits
         if digits is None and rows:
             digits = {"row": len(rows), "column": len(rows[0])}
-        own = env.unwrapped if isinstance(env.unwrapped, LaidOut) and self.is_stock else LaidOut
+        own = (
+            env.unwrapped if isinstance(env.unwrapped, ShippedEnv) and self.is_stock else ShippedEnv
+        )
         names, actions = self.features or own.feature_names, self.actions or own.action_names
         features = naming.named_features(env.observation_space, names, digits, self.ranges)
         space = naming.with_actions(features, env.action_space, actions, self.action_levels)
@@ -296,10 +342,10 @@ class Task(Component):
 
     @cached_property
     def map_rows(self) -> list[str] | None:
-        """The letters of a map whose cells are the observations."""
-        cells = getattr(self._sample.unwrapped, "desc", None)
-        states = getattr(self._sample.observation_space, "n", None)
-        if not isinstance(self._sample.action_space, Discrete):
+        """The rows of letters of a map whose cells are the observations, if the env has one."""
+        cells = getattr(self._sample_env.unwrapped, "desc", None)
+        states = getattr(self._sample_env.observation_space, "n", None)
+        if not isinstance(self._sample_env.action_space, Discrete):
             return None
         if not isinstance(cells, np.ndarray) or cells.ndim != 2 or cells.size != states:
             return None
@@ -307,33 +353,28 @@ class Task(Component):
 
     @cached_property
     def transition_model(self) -> models.TransitionModel | None:
-        """The transition table, where it is known."""
+        """The probabilities and rewards of all transitions, where they are known."""
         if not self.is_stock:
             return None
-        return models.model_of(self._sample.unwrapped, self.declared_space, self.step_limit)
+        return models.model_of(self._sample_env.unwrapped, self.declared_space, self.step_limit)
 
     @cached_property
     def simulation(self) -> Simulation:
-        real = self.copies(self.meter.aside, width=1)
-        return choose_simulation(
-            real, self.transition_model is not None, self.checks.masked, self.step_limit
-        )
+        """The fastest faithful way to play training episodes."""
+        real, has_model = self.copies(self.meter.aside, width=1), bool(self.transition_model)
+        return choose_simulation(real, has_model, self.checks.masked, self.step_limit)
 
     @cached_property
     def deterministic(self) -> bool:
-        """Whether a state and action are known to have one outcome."""
-        return self.transition_model is not None and bool(
-            (self.transition_model.chance.max(axis=2) == 1).all()
-        )
+        """Whether each state and action are known to have one outcome."""
+        model = self.transition_model
+        return bool(model and (model.probability.max(axis=2) == 1).all())
 
     @property
     def episodes_are_alike(self) -> bool:
         """Whether a policy plays the same episode whatever the seed."""
-        return (
-            self.transition_model is not None
-            and self.deterministic
-            and self.transition_model.start.max() == 1
-        )
+        model = self.transition_model
+        return bool(model and self.deterministic and model.start.max() == 1)
 
     @property
     def return_bounds(self) -> tuple[float, float] | None:
@@ -342,41 +383,43 @@ class Task(Component):
 
     @property
     def can_set_state(self) -> bool:
-        return self.is_stock and models.has_table(self._sample.unwrapped)
+        """Whether an episode can be started in any chosen state."""
+        return self.is_stock and models.steps_by_its_transitions(self._sample_env.unwrapped)
 
     @cached_property
-    def departure(self) -> str | None:
-        """What makes this another task than the shipped or the registered one, if anything."""
-        is_own = self._is_unregistered or isinstance(self._sample.unwrapped, LaidOut)
+    def changed_key(self) -> str | None:
+        """The key that makes this another task than the shipped or registered one, if any."""
+        is_own = self._is_unregistered or isinstance(self._sample_env.unwrapped, ShippedEnv)
         if is_own and not self.shipped:
             return None
-        return departure(self.recipe, self.own_limit, self.shipped or Shipped(id=self.id))
+        return changed_key(self.recipe, self.own_limit, self.shipped or ShippedTask(id=self.id))
 
     @property
     def _preset_threshold(self) -> float | None:
-        """A mark that came with the env, and not from the user."""
+        """A reward threshold that came with the env, and not from the user."""
         if self.solved is None:
             return None if self.transition_model else self.recipe.spec.reward_threshold
         return self.solved if self.shipped and self.shipped.solved == self.solved else None
 
     @cached_property
     def reward_threshold(self) -> float | None:
-        """The return that counts as solved."""
+        """The mean return that counts as solved, if there is one."""
         preset = self._preset_threshold
         if preset is None and self.solved is not None:
             return self.solved
-        if preset is not None and not self.departure:
+        if preset is not None and not self.changed_key:
             return preset
-        if self.transition_model is None or self.transition_model.is_trivial:
+        if not (model := self.transition_model) or model.is_trivial:
             return None
         # The optimum may change its action as time runs out, which a policy here cannot.
-        return self.transition_model.optimum - 0.01 * abs(self.transition_model.optimum)
+        return model.optimum - 0.01 * abs(model.optimum)
 
     @property
     def threshold_note(self) -> str | None:
-        if self._preset_threshold is None or not self.departure:
+        """Why the env's own reward threshold does not apply, if that is so."""
+        if self._preset_threshold is None or not self.changed_key:
             return None
         return (
             f"the mark of {self._preset_threshold:g} no longer applies, "
-            f"since {self.departure} changed"
+            f"since {self.changed_key} changed"
         )

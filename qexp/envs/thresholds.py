@@ -1,4 +1,4 @@
-"""Whether a task is still the one that its mark was set for."""
+"""Finding out whether a task is still the one that its reward threshold was set for."""
 
 import inspect
 from dataclasses import dataclass, field
@@ -20,18 +20,18 @@ _NEUTRAL = (
 
 
 @dataclass(kw_only=True, eq=False)
-class Shipped(Settings):
-    """The task that an env file's mark and tuned values belong to."""
+class ShippedTask(Settings):
+    """The task that an env file's reward threshold and tuned values belong to."""
 
     id: str
     kwargs: dict[str, Any] = field(default_factory=dict)
     max_steps: int | None = None
-    #: Null once the user has set a mark, which holds for any task.
+    #: Null once the user has set a threshold, which holds for any task.
     solved: float | None = None
 
 
-def departure(recipe: Recipe, limit: int | None, original: Shipped) -> str | None:
-    """The first key by which the horizon, the rewards or the physics differ from `original`."""
+def changed_key(recipe: Recipe, limit: int | None, original: ShippedTask) -> str | None:
+    """Return the first key by which horizon, rewards or physics differ from `original`."""
     name = original.id.rpartition(":")[2]
     if name not in (recipe.spec.id, recipe.spec.id.rpartition("-v")[0]):
         return "env.id"

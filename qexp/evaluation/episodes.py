@@ -35,7 +35,18 @@ class Played:
 def play_together(
     batch: BatchEnv, candidates: Candidates, seeds: Array, limit: int | None = None
 ) -> list[Played]:
-    """Each candidate on each seed. Of what it visited, only distinct states or corners are kept."""
+    """Play each candidate on each seed, all in one batch env.
+
+    Args:
+        batch: The env, which books each step on its meter.
+        candidates: The policies to play.
+        seeds: One for each episode.
+        limit: The steps after which an episode is cut off.
+
+    Returns:
+        Each candidate's episodes. Its `visited` has only the distinct states or, if they are
+        continuous, the two corners of the box around them.
+    """
     actor = candidates.actor(np.arange(len(candidates)).repeat(len(seeds)))
     played = play(batch, actor, np.tile(seeds, len(candidates)), record=True, limit=limit)
     results = []

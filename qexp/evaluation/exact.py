@@ -1,4 +1,7 @@
-"""The exact returns of action tables on a known model, by dynamic programming."""
+"""Exact expected returns on a transition model, by dynamic programming.
+
+A policy is given as an action table, which has its action in each of the model's states.
+"""
 
 import numpy as np
 
@@ -13,32 +16,34 @@ _NEGLIGIBLE = 1e-14
 
 
 @kernel
-def _values_by_doubling(income: Array, following: Array, horizon: int) -> Array:
-    """With one outcome per move, two jumps of n steps make one of 2n."""
-    values, longer = np.zeros(len(income)), np.empty(len(income))
-    further = np.empty_like(following)
+def _values_by_doubling(rewards: Array, successors: Array, horizon: int) -> Array:
+    """Evaluate a deterministic model, in which two jumps of n steps make one of 2n."""
+    values, longer = np.zeros(len(rewards)), np.empty(len(rewards))
+    further = np.empty_like(successors)
     while horizon:
         if horizon & 1:
-            for state in range(len(income)):
-                longer[state] = income[state] + values[following[state]]
+            for state in range(len(rewards)):
+                longer[state] = rewards[state] + values[successors[state]]
             values, longer = longer, values
-        for state in range(len(income)):
-            longer[state] = income[state] + income[following[state]]
-            further[state] = following[following[state]]
-        income, longer, following, further = longer, income, further, following
+        for state in range(len(rewards)):
+            longer[state] = rewards[state] + rewards[successors[state]]
+            further[state] = successors[successors[state]]
+        rewards, longer, successors, further = longer, rewards, further, successors
         horizon >>= 1
     return values
 
 
 @kernel
-def _values_by_steps(income: Array, following: Array, shares: Array, horizon: int) -> Array:
-    values, longer = np.zeros(len(income)), np.empty(len(income))
+def _values_by_steps(
+    rewards: Array, successors: Array, probabilities: Array, horizon: int
+) -> Array:
+    values, longer = np.zeros(len(rewards)), np.empty(len(rewards))
     for _ in range(horizon):
         change = 0.0
-        for state in range(len(income)):
-            total = income[state]
-            for slot in range(shares.shape[1]):
-                total += shares[state, slot] * values[following[state, slot]]
+        for state in range(len(rewards)):
+            total = rewards[state]
+            for slot in range(probabilities.shape[1]):
+                total += probabilities[state, slot] * values[successors[state, slot]]
             longer[state], change = total, max(change, abs(total - values[state]))
         values, longer = longer, values
         if change < _NEGLIGIBLE:
@@ -48,21 +53,21 @@ def _values_by_steps(income: Array, following: Array, shares: Array, horizon: in
 
 @kernel
 def _values(model: tuple[Array, ...], horizon: int, actions: Array) -> Array:
-    _, chance, successor, reward = model
-    states, _, outcomes = chance.shape
+    _, probability, successor, reward = model
+    states, _, outcomes = probability.shape
     # One more state stands for the end: it pays nothing and leads to itself.
-    income, shares = np.zeros(states + 1), np.zeros((states + 1, outcomes))
-    following = np.full((states + 1, outcomes), states, np.uint32)
+    rewards, probabilities = np.zeros(states + 1), np.zeros((states + 1, outcomes))
+    successors = np.full((states + 1, outcomes), states, np.uint32)
     for state in range(states):
         action = actions[state]
         for slot in range(outcomes):
-            shares[state, slot] = chance[state, action, slot]
-            income[state] += shares[state, slot] * reward[state, action, slot]
+            probabilities[state, slot] = probability[state, action, slot]
+            rewards[state] += probabilities[state, slot] * reward[state, action, slot]
             if successor[state, action, slot] != END:
-                following[state, slot] = successor[state, action, slot]
+                successors[state, slot] = successor[state, action, slot]
     if outcomes == 1:
-        return _values_by_doubling(income, following.ravel(), horizon)[:states]
-    return _values_by_steps(income, following, shares, horizon)[:states]
+        return _values_by_doubling(rewards, successors.ravel(), horizon)[:states]
+    return _values_by_steps(rewards, successors, probabilities, horizon)[:states]
 
 
 @kernel
@@ -84,12 +89,20 @@ def action_tables(candidates: Candidates, model: TransitionModel, space: Space) 
 
 
 def state_values(model: TransitionModel, actions: Array) -> Array:
-    """The expected return from each state, for one action table."""
+    """Return the expected return from each state, for one action table."""
     return _values(model.arrays, model.horizon, np.ascontiguousarray(actions, dtype=np.int16))
 
 
 def exact_returns(model: TransitionModel, actions: Array) -> tuple[Array, Array]:
-    """For action tables [candidate, state]: expected returns from the start, and from anywhere."""
+    """Evaluate several action tables, on all cores.
+
+    Args:
+        model: The transition model.
+        actions: The action tables, as [candidate, state].
+
+    Returns:
+        Each candidate's expected return from the start, and its mean over all states.
+    """
     actions = np.ascontiguousarray(actions, dtype=np.int16)
     returns = np.zeros((len(actions), 2))
 
@@ -104,4 +117,5 @@ def exact_returns(model: TransitionModel, actions: Array) -> tuple[Array, Array]
 
 
 def exact_return(model: TransitionModel, actions: Array) -> float:
+    """Return one action table's expected return from the start."""
     return float(exact_returns(model, actions[None])[0][0])

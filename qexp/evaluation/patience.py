@@ -13,9 +13,16 @@ GROWTH = 4
 
 
 def while_time_lasts(measure: Callable[[Array], Result], seeds: Array) -> list[Result]:
-    """For ever larger groups of the seeds. The first, of one seed, is measured in any case.
+    """Measure ever larger groups of episodes until the current time limit passes.
 
     A group counts whole or not at all, or short episodes would be favoured.
+
+    Args:
+        measure: Is called with the seeds of each group.
+        seeds: All that are wanted. The first is measured however late it is.
+
+    Returns:
+        The result for each group that was finished.
     """
     if seconds_left() == math.inf:
         return [measure(seeds)]

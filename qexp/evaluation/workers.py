@@ -25,6 +25,7 @@ from qexp.evaluation.episodes import Played, play_together
 
 
 def in_groups(candidates: Candidates, groups: int) -> list[Candidates]:
+    """Divide the candidates into so many groups of about equal size."""
     return [candidates.take(some) for some in np.array_split(np.arange(len(candidates)), groups)]
 
 
@@ -41,6 +42,7 @@ class Workers:
     def play(
         self, each: list[Candidates], seeds: Array, limit: int | None, meter: Meter
     ) -> list[Played]:
+        """Do as `play_together` for each group of candidates, and book the steps on `meter`."""
         from joblib.externals import loky
 
         # A few groups' episodes are shared out until each core has a job.

@@ -17,39 +17,38 @@ _IN_GYMNASIUM = {"episodes": 16, "racing": 4, "validation_episodes": 100}
 
 
 def keys_without_effect(parts: Parts) -> dict[str, str]:
-    """Each dotted key that has no effect in this run, with the reason."""
-    groups = {
-        group: getattr(parts, group) for group in ("encoding", "policy", "optimizer", "backend")
-    }
-    idle = {
+    """Return each dotted key that has no effect in this run, with the reason."""
+    unused = {
         f"{group}.{key}": reason
-        for group, part in (groups | {"env": parts.task}).items()
-        for key, reason in part.keys_without_effect().items()
+        for group in ("encoding", "policy", "optimizer", "backend", "env")
+        for key, reason in parts.by_group[group].keys_without_effect().items()
     }
     if not parts.encoding.uses_ranges or parts.policy.needs.get("encoding") == "raw features":
-        idle["env.ranges"] = f"encoding={parts.encoding.name} does not use them"
+        unused["env.ranges"] = f"encoding={parts.encoding.name} does not use them"
     is_search = parts.optimizer.needs.get("policy") == "a real vector"
     if is_search and isinstance(parts.policy, CircuitTraining):
         for key in ("gradient", "spsa_step", "angle_rate", "input_rate", "output_rate"):
-            idle[f"policy.{key}"] = f"optimizer={parts.optimizer.name} uses no gradients"
+            unused[f"policy.{key}"] = f"optimizer={parts.optimizer.name} uses no gradients"
     if parts.task.transition_model is not None:
-        idle["evaluation.validation_episodes"] = "the curve is exact"
+        unused["evaluation.validation_episodes"] = "the curve is exact"
     if parts.task.has_fixed_episodes:
-        idle["evaluation.episodes"] = "the test has every test row"
+        unused["evaluation.episodes"] = "the test has every test row"
     for key in ("seed", "env", "logger"):
-        idle[f"teacher.{key}"] = f"a teacher has its student's {key}"
+        unused[f"teacher.{key}"] = f"a teacher has its student's {key}"
     stages = parts.curriculum.stages
     for group in ("env", "optimizer"):
         for key in set.intersection(*(set(flatten(getattr(stage, group))) for stage in stages)):
-            idle[f"{group}.{key}"] = "every stage of the curriculum sets it"
+            unused[f"{group}.{key}"] = "every stage of the curriculum sets it"
     # A key may matter in one stage only.
     changed = {f"optimizer.{key}" for stage in stages for key in stage.optimizer}
-    return {key: reason for key, reason in idle.items() if key not in changed or "stage" in reason}
+    return {
+        key: reason for key, reason in unused.items() if key not in changed or "stage" in reason
+    }
 
 
 def adapt_tuned_values(parts: Parts) -> None:
     """Give each stage values that suit its task, in place of those that were tuned for another."""
-    changes = [_suiting(parts, task) for task in parts.tasks]
+    changes = [_suitable_values(parts, task) for task in parts.tasks]
     for values, own, stage in zip(
         parts.stage_values, changes, parts.curriculum.stages, strict=True
     ):
@@ -63,15 +62,16 @@ def adapt_tuned_values(parts: Parts) -> None:
 
 
 def _is_compiled(policy: Policy) -> bool:
-    """Whether its backend gives it a compiled form."""
+    """Return whether the policy has a compiled form on its backend."""
     if isinstance(policy, BitGenome):
         return bool(policy.express(policy.random_genomes(np.random.default_rng(0), 1)).program())
     return isinstance(policy, Weighted) and bool(policy.candidates(policy.weights[None]).program())
 
 
-def _suiting(parts: Parts, task: Task) -> Data:
+def _suitable_values(parts: Parts, task: Task) -> Data:
+    """Return the optimizer's tuned keys that need other values for this task."""
     optimizer, tuned = parts.optimizer, parts.settings.tuned_keys
-    values: Data = {"target": None} if "target" in tuned and task.departure else {}
+    values: Data = {"target": None} if "target" in tuned and task.changed_key else {}
     measured = parts.backend.noisy and (
         task.transition_model is not None or not _is_compiled(parts.policy)
     )

@@ -1,7 +1,7 @@
 """`init`: the trained policy that a run starts from."""
 
-import dataclasses
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ from qexp.policies.base import Policy
 from qexp.policies.capabilities import Written
 from qexp.policies.protocols import Resizable
 from qexp.runs import migrate
-from qexp.runs.folder import RunFolder, access_of, is_rules_file, run_of_rules
+from qexp.runs.folder import RunFolder, is_rules_file, run_of_rules
 from qexp.runs.migrations.datasets import ran_on_dataset
 from qexp.runs.policy_file import read_policy
 from qexp.runs.stored import StoredRun
@@ -27,20 +27,27 @@ _TRIAL_STATES = 200
 
 
 class Origin:
-    """A stored run's policy. Raises InputError, naming the difference, if it does not fit."""
+    """A stored run's policy as the start. InputError names the difference if it does not fit."""
 
     def __init__(self, parts: Parts) -> None:
         self._parts, self._run = parts, StoredRun(Path(parts.settings.init or ""))
         self._file = RunFolder(self._run.path).policy
         self._stored = migrate.policy(self._file, read_document(self._file))
-        for group in ("policy", "encoding"):
-            theirs, ours = self._stored.get(group, {}), getattr(parts, group).settings()
+        for group, ours in self._settings.items():
+            theirs = self._stored.get(group, {})
             if theirs.get("_target_") != ours["_target_"]:
-                raise self._misfit(f"{group}={theirs.get('name')}, not {ours['name']}")
+                raise self._mismatch(f"{group}={theirs.get('name')}, not {ours['name']}")
         # Its classes are the ones that this run has built already, so nothing new is imported.
         self._policy = read_policy(self._file, trust=True)
 
-    def _misfit(self, difference: str) -> InputError:
+    @property
+    def _settings(self) -> Data:
+        return {
+            "policy": self._parts.policy.settings(),
+            "encoding": self._parts.encoding.settings(),
+        }
+
+    def _mismatch(self, difference: str) -> InputError:
         return InputError(
             f"init={self._run.path} does not fit: it has {difference}. Match that run, or leave "
             "init out."
@@ -48,25 +55,25 @@ class Origin:
 
     @property
     def space(self) -> Space:
-        """This run's, with the stored ranges, which give the stored weights their meaning."""
+        """This run's space with the stored ranges, which give the stored weights their meaning."""
         theirs, ours = self._policy.space, self._parts.declared_space
         if ours.is_dataset and ran_on_dataset(self._run.config):
-            # The table was read by the stored schema.
+            # The dataset was read by the stored schema.
             return ours
         if difference := ours.difference(theirs):
             if isinstance(self._policy, Resizable) and self._policy.move_to(ours):
                 return ours
-            raise self._misfit(difference)
+            raise self._mismatch(difference)
         # Written levels can be read as formulas.
         rewritten = isinstance(self._policy, Written) and not ours.actions
         if len(theirs.actions) != len(ours.actions) and not rewritten:
             kinds = [
                 f"{len(s.actions)} actions" if s.actions else "controls" for s in (theirs, ours)
             ]
-            raise self._misfit(f"{kinds[0]}, not {kinds[1]} (see env.action_levels)")
+            raise self._mismatch(f"{kinds[0]}, not {kinds[1]} (see env.action_levels)")
         pairs = zip(theirs.features, ours.features, strict=True)
-        features = tuple(dataclasses.replace(old, name=new.name) for old, new in pairs)
-        return dataclasses.replace(ours, features=features)
+        features = tuple(replace(old, name=new.name) for old, new in pairs)
+        return replace(ours, features=features)
 
     def hand_over(self) -> None:
         """Load the stored parameters into this run's policy, which must then decide alike."""
@@ -81,8 +88,8 @@ class Origin:
             alike = False
         recoded = any(text.startswith("encoding.") for text in differences)
         if differences and (not alike or (recoded and not isinstance(policy, Written))):
-            raise self._misfit("; ".join(differences))
-        for kind in access_of(self._run.result):
+            raise self._mismatch("; ".join(differences))
+        for kind in self._run.record.access:
             self._parts.meter.note_access(kind)
 
     def _copy_into(self, policy: Policy) -> None:
@@ -92,11 +99,9 @@ class Origin:
             policy.load(self._stored["parameters"])
 
     def _other_settings(self) -> list[str]:
-        groups = "policy", "encoding"
-        theirs = flatten(abridged({group: self._stored[group] for group in groups}))
-        ours = flatten(
-            abridged({group: getattr(self._parts, group).settings() for group in groups})
-        )
+        """Describe each key in which the stored policy and encoding differ from this run's."""
+        theirs = flatten(abridged({group: self._stored[group] for group in self._settings}))
+        ours = flatten(abridged(self._settings))
         return [
             f"{key}={theirs.get(key)}, not {value}"
             for key, value in ours.items()
@@ -104,9 +109,9 @@ class Origin:
         ]
 
     def facts(self) -> Data:
-        facts = _facts_of(self._run) | {
-            "sha256": hashlib.sha256(self._file.read_bytes()).hexdigest()
-        }
+        """Return what result.json records under `init`."""
+        facts = _facts_of(self._run)
+        facts["sha256"] = hashlib.sha256(self._file.read_bytes()).hexdigest()
         # An edited rules.txt is another input.
         if (rules := RunFolder(self._run.path).rules).is_file():
             facts["rules_sha256"] = hashlib.sha256(read_typed_text(rules).encode()).hexdigest()
@@ -114,9 +119,7 @@ class Origin:
 
 
 def _facts_of(run: StoredRun) -> Data:
-    result = run.result
-    steps = result["cost"]["env_steps"] + result.get("init", {}).get("env_steps", 0)
-    return {"run": str(run.path), "env": result["env"], "env_steps": steps}
+    return {"run": str(run.path), "env": run.record.env, "env_steps": run.record.total_env_steps}
 
 
 class TypedOrigin:
@@ -137,17 +140,20 @@ class TypedOrigin:
         self._run = StoredRun(folder) if folder else None
 
     def hand_over(self) -> None:
+        """Load the rules into this run's policy."""
         self._policy.from_text(self._text, str(self._path))
-        for kind in access_of(self._run.result) if self._run else []:
+        for kind in self._run.record.access if self._run else []:
             self._meter.note_access(kind)
 
     def facts(self) -> Data:
+        """Return what result.json records under `init`."""
         digest = hashlib.sha256(self._text.encode()).hexdigest()
         facts = {"rules": str(self._path.absolute()), "sha256": digest, "env_steps": 0}
         return facts | (_facts_of(self._run) if self._run else {})
 
 
 def origin_of(parts: Parts) -> Origin | TypedOrigin | None:
+    """Return what the key `init` names, or None if the run starts from scratch."""
     if not parts.settings.init:
         return None
     path = Path(parts.settings.init).expanduser()

@@ -52,7 +52,7 @@ class Mismatch(InputError):
 
 
 def unmet_needs(parts: Mapping[str, Declared]) -> Iterator[tuple[str, str]]:
-    """Pairs of (group that asks, group that falls short), among the groups in `parts`."""
+    """Yield (group that asks, group that falls short) for each unmet need among `parts`."""
     for asker, part in parts.items():
         for asked, ability in part.needs.items():
             other = parts.get(asked)
@@ -63,71 +63,98 @@ def unmet_needs(parts: Mapping[str, Declared]) -> Iterator[tuple[str, str]]:
 
 
 def check_fit(parts: Mapping[str, Component]) -> None:
+    """Raise Mismatch for the first need of one component that another does not meet."""
     for asker, asked in unmet_needs(parts):
         raise Mismatch(parts, asker, asked)
 
 
 def build_part(group: str, node: Data, trust: bool) -> Any:
+    """Build a group's component from its config. Without `trust`, only qexp's own are built."""
     return build(GROUPS[group], node, group, trust)
 
 
 def stage_tasks(curriculum: Curriculum, first: Task, trust: bool) -> list[Task]:
+    """Return the task of each stage. Without `trust`, refuse any that would import code."""
     tasks = curriculum.tasks(first)
-    for task in tasks:
-        if not trust:
+    if not trust:
+        for task in tasks:
             refuse_imports(task, "env")
     return tasks
 
 
 class Parts:
-    """A run's components. Making them checks that they fit, and steps no env."""
+    """A run's components, built from its config.
+
+    Making them checks that they fit together, and steps no env. Training then calls `probe`,
+    `set_up_policy` and `set_up_optimizer`, in that order.
+
+    Args:
+        config: The run's whole config.
+        folder: The run's folder.
+        trust: Whether the config may name code from outside qexp.
+
+    Raises:
+        InputError: A key is not valid, or two components do not fit.
+    """
 
     def __init__(self, config: Data, folder: Path, trust: bool) -> None:
-        self.settings = validate(RunConfig, config)
+        self.settings = settings = validate(RunConfig, config)
         self.folder, self.trust = folder, trust
-        self._parts = {
-            each: build_part(each, getattr(self.settings, each), trust) for each in GROUPS
+        self._configured = built = {
+            group: build_part(group, getattr(settings, group), trust) for group in GROUPS
         }
-        self.encoding: Encoding = self._parts["encoding"]
-        self.policy: Policy = self._parts["policy"]
-        self.optimizer: Optimizer = self._parts["optimizer"]
-        self.backend: Backend = self._parts["backend"]
-        self.curriculum: Curriculum = self._parts["curriculum"]
-        self.twin: Automatic = self._parts["twin"]
+        self.encoding: Encoding = built["encoding"]
+        self.policy: Policy = built["policy"]
+        self.optimizer: Optimizer = built["optimizer"]
+        self.backend: Backend = built["backend"]
+        self.curriculum: Curriculum = built["curriculum"]
+        self.twin: Automatic = built["twin"]
+        self.logger: Logger = built["logger"]
         #: What the training loop steps, which is the optimizer or something around it.
         self.trainer = self.twin.trainer(self.optimizer)
-        self.logger: Logger = self._parts["logger"]
-        self.tasks = stage_tasks(self.curriculum, self._parts["env"], trust)
+
+        #: The task of each stage of the curriculum. The last is the one that is tested.
+        self.tasks = stage_tasks(self.curriculum, built["env"], trust)
         self.task = self.tasks[-1]
-        teacher = None if self.settings.teacher else self.optimizer.teacher_source
-        self._history = history_of(self.tasks, folder, self.settings.init, teacher)
-        check_fit(self._parts | {"env": self.task})
+        teacher = None if settings.teacher else self.optimizer.teacher_source
+        self._history = history_of(self.tasks, folder, settings.init, teacher)
+        #: Each group's component, with the last stage's task as the env.
+        self.by_group = built | {"env": self.task}
+        check_fit(self.by_group)
+
+        self.meter = TrainingMeter(budget=settings.budget)
+        self.meter.aside_share = settings.evaluation.curve_share
+        self.cost = self.meter.cost
         for task in self.tasks:
             if difference := self.task.declared_space.difference(task.declared_space):
                 raise InputError(
                     f"curriculum.stages gives the env {difference}. "
                     "Let the stages change only its dynamics and rewards."
                 )
-        self.meter = TrainingMeter(budget=self.settings.budget)
-        self.meter.aside_share = self.settings.evaluation.curve_share
-        for task in self.tasks:
             task.meter = self.meter
-        self.cost = self.meter.cost
         self._episode_length: float = self.task.step_limit
 
     @property
     def declared_space(self) -> Space:
-        """The final task's, with a list of actions if the policy or the optimizer needs one."""
-        if self.policy.finds_best_action(self.task.declared_space):
-            return self.task.declared_space
-        for group in ("policy", "optimizer"):
-            if (part := self._parts[group]).finite_choice:
-                return as_choice(self.task.declared_space, f"{group}={part.name}")
-        return self.task.declared_space
+        """The final task's space, with a list of actions if the policy or optimizer needs one."""
+        space = self.task.declared_space
+        if not self.policy.finds_best_action(space):
+            for group in ("policy", "optimizer"):
+                if (part := self.by_group[group]).finite_choice:
+                    return as_choice(space, f"{group}={part.name}")
+        return space
 
     def probe(self, space: Space | None) -> Space:
-        """Play at random for what the env does not declare. A given `space` keeps its ranges."""
+        """Play at random to find the ranges and the episode length that the env does not declare.
+
+        Args:
+            space: The space of a stored policy, which keeps its ranges, or None.
+
+        Returns:
+            The space for the run's policy.
+        """
         if self._history:
+            # All of a dataset's ranges are known from its file.
             return self.declared_space
         if space is None and not self.task.action_ranges:
             check_action_ranges(
@@ -146,6 +173,7 @@ class Parts:
         return space
 
     def set_up_policy(self, space: Space) -> None:
+        """Set up the tasks, the backend, the encoding and the policy for `space`."""
         seed = self.settings.seed
         for task in self.tasks:
             task.join(space, self.meter)
@@ -155,6 +183,12 @@ class Parts:
         self.policy.attach(self.backend)
 
     def set_up_optimizer(self, teacher: Callable[[], Policy], warm: bool) -> None:
+        """Give the trainer its bench, and work out each stage's optimizer keys.
+
+        Args:
+            teacher: Returns the teacher's policy, if the optimizer asks for one.
+            warm: Whether the policy has been trained before.
+        """
         #: Each stage's task as the trainer gets it.
         self.training_tasks = list(map(self.twin.for_training, self.tasks))
         self.bench = Bench(
@@ -179,6 +213,7 @@ class Parts:
         self.stage_values = [self._optimizer_values(each, keys) for each in changes]
 
     def _optimizer_values(self, changes: Data, keys: set[str]) -> Data:
+        """Validate a stage's changes to the optimizer, and return its values of `keys`."""
         for key in {"iterations", "name", "_target_", *self.optimizer.fixed_keys} & changes.keys():
             raise InputError(
                 f"curriculum.stages sets optimizer.{key}, which holds for a whole run. "
@@ -194,10 +229,10 @@ class Parts:
         return {key: getattr(changed, key, None) for key in keys}
 
     def save_task(self) -> Space:
-        """Write what the folder keeps of the task, and give the space for its checkpoint."""
+        """Write what the folder keeps of the task, and return the space for the checkpoint."""
         if self._history:
             self._history.save()
-        # A resumed run finds its categories and ranges in the table again.
+        # A resumed run finds its categories and ranges in the dataset again.
         return self.policy.space.for_storage(uses={})
 
     def keep_going(self) -> None:
@@ -206,15 +241,17 @@ class Parts:
             vars(self.optimizer)["early_stop"] = self._optimizer_settings["early_stop"] = False
 
     def resolved_config(self) -> Data:
-        """The config with all that the components worked out, such as a map read from a file."""
+        """Return the config with all that the components worked out, such as a file's map."""
         own = dataclasses.asdict(self.settings)
         own["budget"] = {key: value for key, value in own["budget"].items() if value is not None}
         own = {key: value for key, value in own.items() if value not in (None, {}, [])}
-        groups = {group: part.settings() for group, part in self._parts.items()}
+        groups = {group: part.settings() for group, part in self._configured.items()}
         return own | groups | {"optimizer": self._optimizer_settings}
 
     def binding_caps(self) -> list[str]:
-        return [cap for part in self._parts.values() if (cap := part.binding_cap())]
+        """Describe each limit of a component that may have held the score down."""
+        return [cap for part in self._configured.values() if (cap := part.binding_cap())]
 
     def names(self) -> dict[str, str]:
-        return {group: part.name for group, part in self._parts.items() if group != "logger"}
+        """Return the name of each group's option, other than the logger's."""
+        return {group: part.name for group, part in self._configured.items() if group != "logger"}

@@ -17,28 +17,40 @@ from qexp.envs.task import Task
 from qexp.experiment.datasets.history import prepare_explanation, prepare_test
 from qexp.experiment.parts import build_part, check_fit, stage_tasks
 from qexp.experiment.schema import RunConfig, comparable
-from qexp.experiment.scoring import final_test
+from qexp.experiment.scoring import score_policy
 from qexp.policies.protocols import KeepsSamples, Resizable
 from qexp.runs.migrations.datasets import ran_on_dataset
 from qexp.runs.stored import StoredRun
 
 
 def final_task(stored: Data, trust: bool) -> Task:
-    """The task that the run was tested on."""
+    """Build the task that a run was tested on, from its stored config."""
     config = validate(RunConfig, stored)
     curriculum = build_part("curriculum", config.curriculum, trust)
     return stage_tasks(curriculum, build_part("env", config.env, trust), trust)[-1]
 
 
 def explained_task(run: StoredRun, trust: bool) -> Task:
-    """The task that the run was tested on, in the terms of its policy."""
+    """Build the task that a run was tested on, in the terms of its policy."""
     task = final_task(run.config, trust)
     prepare_explanation(task, run)
     return task
 
 
 def rejoined(run: StoredRun, config: Data, folder: Path) -> Task:
-    """Put the run's policy on the backend of `config`, and give the task of its test."""
+    """Put a stored policy on the backend of another config.
+
+    Args:
+        run: The run, whose `policy` gets the backend.
+        config: The trusted config of the test.
+        folder: Where a paid backend keeps its ledger.
+
+    Returns:
+        The task of the test.
+
+    Raises:
+        InputError: The policy does not fit that env or that backend.
+    """
     settings, cost, policy = validate(RunConfig, config), Cost(), run.policy
     task: Task = build_part("env", config["env"], trust=True)
     backend = build_part("backend", config["backend"], trust=True)
@@ -62,23 +74,23 @@ def rejoined(run: StoredRun, config: Data, folder: Path) -> Task:
 @gathering()
 @global_generators_kept()
 def retest(run: StoredRun, config: Data, folder: Path) -> Data:
-    """`config` must be trusted. A paid backend keeps its ledger in `folder`."""
+    """Test a run's policy, and return the result. The arguments are those of `rejoined`."""
     settings, started = validate(RunConfig, config), time.perf_counter()
     task, policy = rejoined(run, config, folder), run.policy
     backend, cost = policy.backend, policy.backend.cost
     if task.id == run.config["env"]["id"] and not ran_on_dataset(run.config):
-        stored = run.result.get("env_digests", {})
+        stored = run.record.env_digests
         trained_on = final_task(run.config, trust=True)
         if comparable({"env": task.settings()}) != comparable({"env": trained_on.settings()}):
             # The test's own keys have changed what the env holds.
             stored = {name: digest for name, digest in stored.items() if not name.startswith(VALUE)}
         name_changes(stored, task.source_digests)
-    scores = final_test(task, policy, settings.seed, settings.evaluation.episodes)
-    cost.env_steps, cost.seconds = scores["test"]["steps"], time.perf_counter() - started
+    scores = score_policy(task, policy, settings.seed, settings.evaluation.episodes)
+    cost.env_steps, cost.seconds = scores.test.steps, time.perf_counter() - started
     names = {"env": task.name, "backend": backend.name, "seed": settings.seed}
     result: Data = (
         names
-        | scores
+        | scores.as_data()
         | backend.facts()
         | {"cost": dataclasses.asdict(cost), "warnings": gathered()}
     )
@@ -86,7 +98,7 @@ def retest(run: StoredRun, config: Data, folder: Path) -> Data:
 
 
 def join_log(config: Data, folder: Path, trust: bool, summary: Data, files: list[Path]) -> None:
-    """Add to what the run's logger has. One from outside qexp is loaded only with `trust`."""
+    """Add a summary and files to a run's log. A user's logger is loaded only with `trust`."""
     if trust or str(config["logger"].get("_target_")).startswith("qexp."):
         logger = build_part("logger", config["logger"], trust)
         logger.amend(config, folder, summary, files)

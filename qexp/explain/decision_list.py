@@ -25,6 +25,7 @@ class DecisionList:
     default: int
 
     def decide(self, features: Array) -> Array:
+        """Return the action of the first clause that fits each row of features."""
         actions = np.full(len(features), self.default)
         for conditions, action in reversed(self.clauses):
             fits = np.ones(len(features), bool)
@@ -35,6 +36,7 @@ class DecisionList:
         return actions
 
     def lines(self, space: Space) -> list[str]:
+        """Write the list in words, one line for each clause."""
         lines: list[str] = []
         for conditions, action in self.clauses:
             phrases = [
@@ -50,33 +52,37 @@ class DecisionList:
 
 
 def exact_list(space: Space, actions: Array) -> DecisionList:
-    """From the action in each of `space.all_states`, by taking the largest uniform box first."""
-    table = actions.reshape([feature.count for feature in space.features])
-    open_states, rng = np.ones(table.shape, bool), np.random.default_rng(0)
-    orders = list(itertools.islice(itertools.permutations(range(table.ndim)), _ORDERS_TRIED))
+    """Build a list that gives these actions in all of `space.all_states`.
+
+    It greedily takes the largest box of states that share an action.
+    """
+    by_state = actions.reshape([feature.count for feature in space.features])
+    uncovered, rng = np.ones(by_state.shape, bool), np.random.default_rng(0)
+    orders = list(itertools.islice(itertools.permutations(range(by_state.ndim)), _ORDERS_TRIED))
     clauses: list[tuple[dict[int, Condition], int]] = []
-    while len(np.unique(table[open_states])) > 1:
-        seeds = rng.permutation(np.argwhere(open_states))[:_SEEDS_TRIED]
+    while len(np.unique(by_state[uncovered])) > 1:
+        seeds = rng.permutation(np.argwhere(uncovered))[:_SEEDS_TRIED]
         boxes = [
-            (_grown(open_states & (table != table[*seed]), seed, order), int(table[*seed]))
+            (_grown(uncovered & (by_state != by_state[*seed]), seed, order), int(by_state[*seed]))
             for seed, order in itertools.product(seeds, orders)
         ]
-        box, action = max(boxes, key=lambda pair: open_states[np.ix_(*pair[0])].sum())
-        box = _trimmed(open_states, box)
-        open_states[np.ix_(*box)] = False
+        box, action = max(boxes, key=lambda pair: uncovered[np.ix_(*pair[0])].sum())
+        box = _trimmed(uncovered, box)
+        uncovered[np.ix_(*box)] = False
         conditions: dict[int, Condition] = {
             index: [int(value + space.usual[index, 0]) for value in values]
             for index, values in enumerate(box)
-            if len(values) < table.shape[index]
+            if len(values) < by_state.shape[index]
         }
         clauses.append((conditions, action))
-    default = int(table[open_states][0])
+    default = int(by_state[uncovered][0])
     while clauses and clauses[-1][1] == default:
         clauses.pop()
     return DecisionList(clauses, default)
 
 
 def _grown(forbidden: Array, seed: Array, order: tuple[int, ...]) -> list[Array]:
+    """Grow a box from one state, along the axes in `order`, as far as nothing is forbidden."""
     box = [np.array([value]) for value in seed]
     for axis in order:
         box[axis] = np.arange(forbidden.shape[axis])
@@ -85,18 +91,18 @@ def _grown(forbidden: Array, seed: Array, order: tuple[int, ...]) -> list[Array]
     return box
 
 
-def _trimmed(open_states: Array, box: list[Array]) -> list[Array]:
-    """Without the runs of values that earlier lines have dealt with, which would only confuse."""
+def _trimmed(uncovered: Array, box: list[Array]) -> list[Array]:
+    """Drop the runs of values that earlier lines have covered, which would only confuse."""
     box = list(box)
     for axis, values in enumerate(box):
         runs = np.split(values, np.flatnonzero(np.diff(values) > 1) + 1)
-        needed = [r for r in runs if open_states[np.ix_(*box[:axis], r, *box[axis + 1 :])].any()]
+        needed = [r for r in runs if uncovered[np.ix_(*box[:axis], r, *box[axis + 1 :])].any()]
         box[axis] = np.concatenate(needed)
     return box
 
 
 def fitted_list(space: Space, features: Array, actions: Array) -> DecisionList:
-    """From the smallest tree that agrees well with these decisions, or else the largest allowed."""
+    """Build a list from the smallest tree that agrees well, or else the largest allowed."""
     from sklearn.tree import DecisionTreeClassifier
 
     for leaves in range(2, MAX_LEAVES + 1):

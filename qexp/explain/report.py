@@ -32,20 +32,34 @@ TYPICAL_ACTIONS = 5
 
 
 def explain(run: StoredRun, task: Task, observation: Any) -> tuple[str, list[Path]]:
-    """`observation` is None, a raw one, or the text of its numbers."""
+    """Explain a run's policy, and write the explanation and its pictures into the run's folder.
+
+    Args:
+        run: The run.
+        task: The task that it was tested on.
+        observation: One whose decision to explain, as it is or as the text of its values, or None.
+
+    Returns:
+        The text, and the paths of the files.
+
+    Raises:
+        InputError: The observation does not fit the policy.
+    """
     policy, space = run.policy, run.policy.space
     read = partial(_parse_observation, space=space) if isinstance(observation, str) else policy.read
     asked = None if observation is None else read(observation)
     task.join(space, TrainingMeter())
     states, net_effect = _net_effect(policy, task)
     influence, taken = _influence(policy, states), policy.decide(states)
-    idle = [f.name for f, share in zip(space.features, influence, strict=True) if not share]
+    unused_features = [
+        f.name for f, share in zip(space.features, influence, strict=True) if not share
+    ]
     unused = [name for action, name in enumerate(space.actions) if action not in taken]
     sections = [
         [f"{policy.name} on {task.name}"],
         _own_explanation(policy, task),
         net_effect,
-        [f"Unused features: {', '.join(idle) or 'none'}"],
+        [f"Unused features: {', '.join(unused_features) or 'none'}"],
         [f"Unused actions: {', '.join(unused) or 'none'}"] if space.actions else [],
         [] if asked is None else _one_decision(policy, asked),
     ]
@@ -68,24 +82,23 @@ def _own_explanation(policy: Policy, task: Task) -> list[str]:
 
 
 def _net_effect(policy: Policy, task: Task) -> tuple[Array, list[str]]:
-    """The states that matter, and a plain list that says what the policy does in them."""
+    """Return the states that matter, and a decision list for what the policy does in them."""
     real, states = task.copies(Meter()), policy.space.all_states(MAX_EXACT_STATES)
+    play_policy = partial(play, real, policy.actor(), record=True)
     if task.examples:
         return task.examples[0][:MAX_EXACT_STATES], []
     if isinstance(policy, Written):
         # Its text is its net effect.
         seeds = episode_seeds(0, Stream.EXPLAIN, EPISODES)
-        return play(
-            real, policy.actor(), seeds, record=True
-        ).visited if states is None else states, []
+        return play_policy(seeds).visited if states is None else states, []
     if states is not None and policy.space.actions:
         lines = exact_list(policy.space, policy.decide(states)).lines(policy.space)
         return states, [f"Net effect (exact on all {len(states)} states):", *lines]
     fit_seeds, check_seeds = episode_seeds(0, Stream.EXPLAIN, 2 * EPISODES).reshape(2, -1)
-    states = play(real, policy.actor(), fit_seeds, record=True).visited
+    states = play_policy(fit_seeds).visited
     space, choose, choices = _as_few_choices(policy, states)
     plain = fitted_list(space, states, choose(states))
-    fresh = play(real, policy.actor(), check_seeds, record=True)
+    fresh = play_policy(check_seeds)
     agreement = np.mean(plain.decide(fresh.visited) == choose(fresh.visited))
     reader = MemorylessActor(lambda features: choices[plain.decide(features)])
     returns = play(real, reader, check_seeds).returns
@@ -98,7 +111,7 @@ def _net_effect(policy: Policy, task: Task) -> tuple[Array, list[str]]:
 
 
 def _as_few_choices(policy: Policy, states: Array) -> tuple[Space, Decide, Array]:
-    """A space with a list of actions, the policy's choice among them, and each as a decision."""
+    """Return a space with a few actions, the policy's choice of them, and each as a decision."""
     space = policy.space
     if space.actions or space.controls is None:
         return space, policy.decide, np.arange(len(space.actions))
@@ -113,7 +126,7 @@ def _as_few_choices(policy: Policy, states: Array) -> tuple[Space, Decide, Array
 
 
 def _influence(policy: Policy, states: Array) -> Array:
-    """For each feature, how much another state's value of it changes the action."""
+    """Measure for each feature how much another state's value of it changes the action."""
     rng, actions = np.random.default_rng(0), policy.decide(states)
     shares = np.zeros(states.shape[1])
     for index, feature in enumerate(policy.space.features):
@@ -148,7 +161,7 @@ def _one_decision(policy: Policy, features: Array) -> list[str]:
 
 
 def _parse_observation(text: str, space: Space) -> Array:
-    """The features' values in order or, for a Discrete observation, its one number."""
+    """Read the features' values in order or, for a Discrete observation, its one number."""
     words = re.findall(r"[^\s,;()\[\]]+", text.lower())
     names = ", ".join(feature.name for feature in space.features)
     problem = InputError(f"--observation {text} does not fit. Give one value each for: {names}.")

@@ -28,6 +28,19 @@ def export(run: StoredRun) -> list[Path]:
 
 
 def standalone_source(policy: Policy, reads_rows: bool = False, wrappers: object = None) -> str:
+    """Write a policy as a Python module that needs only the standard library.
+
+    Args:
+        policy: The policy to export.
+        reads_rows: Whether it is a dataset's policy, even if its space does not show that.
+        wrappers: The env's wrappers, which the module names where it describes an observation.
+
+    Returns:
+        The text of policy.py.
+
+    Raises:
+        InputError: The policy has no `source` method.
+    """
     if not isinstance(policy, Exportable):
         raise InputError(f"policy={policy.name} cannot be exported. Give it a `source` method.")
     # Names come from users, so they appear only as string literals.
@@ -47,7 +60,7 @@ LABELS = {pformat(labels, width=100, compact=True)}
 MISSING = {pformat(missing)}
 {_row_reader(policy) if reads_rows else _observation_reader(space, wrappers)}
 
-{policy.source()}{_even_preferences(policy.source())}
+{policy.source()}{_default_preferences(policy.source())}
 
 {_act_source(space)}'''
 
@@ -77,12 +90,12 @@ def read(observation):
 
 
 def _code_of(module: ModuleType) -> str:
-    """A module's source after its docstring, less the import that policy.py begins with."""
+    """Return a module's source, less its docstring and the import that policy.py begins with."""
     return inspect.getsource(module).split('"""', 2)[2].replace("import math\n", "")
 
 
 def _row_reader(policy: Policy) -> str:
-    """The very code by which qexp reads a row."""
+    """Return the very code by which qexp reads a dataset's row."""
     # A copy, since reading rows leaves caches in the layout.
     space, uses = dataclasses.replace(policy.space), used_features(policy)
     return f'''FEATURES = {pformat([(f.name, f.path, None) for f in space.features])}
@@ -101,14 +114,17 @@ def predict(row):
 '''
 
 
-def _even_preferences(source: str) -> str:
+def _default_preferences(source: str) -> str:
+    """Return source that prefers all actions equally, unless the policy has preferences."""
     even = "\n\ndef preferences(features):\n    return [0] * len(ACTIONS)\n"
     return "" if "def preferences(" in source else even
 
 
 def _act_source(space: Space) -> str:
     if space.controls is None:
-        shown = '    mask = observation["action_mask"] if mask is None else mask\n'
+        shown = ""
+        if space.shows_mask:
+            shown = '    mask = observation["action_mask"] if mask is None else mask\n'
         return f"""FIRST_ACTION = {space.first_action}
 
 
@@ -117,7 +133,7 @@ def act(observation, action_mask=None):
     features = read(observation)
     action = decide(features)
     mask = action_mask.get("action_mask") if isinstance(action_mask, dict) else action_mask
-{shown * space.shows_mask}    if mask is not None and (len(mask) != len(ACTIONS) or not any(mask)):
+{shown}    if mask is not None and (len(mask) != len(ACTIONS) or not any(mask)):
         raise ValueError(f"A mask needs {{len(ACTIONS)}} entries, and must allow an action.")
     if mask is not None and not mask[action]:
         ranks = preferences(features)
@@ -126,9 +142,9 @@ def act(observation, action_mask=None):
 """
     kind = np.dtype(space.controls.dtype)
     number = "float" if kind.kind == "f" else "int"
-    table = f"CHOICES = {pformat(space.choices.tolist())}\n" if space.actions else ""
-    decided = "CHOICES[decide(read(observation))]" if table else "decide(read(observation))"
-    return f'''{table}SHAPE = {space.controls.shape}
+    choices = f"CHOICES = {pformat(space.choices.tolist())}\n" if space.actions else ""
+    decided = "CHOICES[decide(read(observation))]" if choices else "decide(read(observation))"
+    return f'''{choices}SHAPE = {space.controls.shape}
 
 
 def act(observation):

@@ -34,10 +34,12 @@ def _checksum(document: Data) -> str:
 
 
 def is_intact(document: Data) -> bool:
+    """Return whether a policy.json matches its checksum."""
     return document.get("checksum") == _checksum(document)
 
 
 def write_policy(path: Path, policy: Policy) -> None:
+    """Write policy.json. Raise QexpError if training has left numbers that are not finite."""
     document = {
         "policy": policy.settings(),
         "encoding": policy.encoding.settings(),
@@ -55,13 +57,13 @@ def write_policy(path: Path, policy: Policy) -> None:
 
 
 def write_text(path: Path, policy: Policy) -> None:
-    """Beside the finished policy.json at `path`."""
+    """Write rules.txt beside the policy.json at `path`, if the policy can be written as text."""
     if isinstance(policy, Written):
         publish(path.parent, {RunFolder(path.parent).rules.name: policy.to_text()})
 
 
 def _follows_edits(policy: Policy, rules: Path) -> bool:
-    """Whether `rules` say something else than the policy did. It then follows them."""
+    """Load the file of rules into the policy, and return whether that changed it."""
     if not (isinstance(policy, Written) and rules.is_file()):
         return False
     stored, typed = policy.to_text(), read_typed_text(rules)
@@ -71,13 +73,14 @@ def _follows_edits(policy: Policy, rules: Path) -> bool:
 
 
 def rules_were_edited(folder: RunFolder) -> bool:
+    """Return whether a run's rules.txt says something other than its policy.json."""
     return folder.rules.is_file() and _follows_edits(
         read_without_rules(folder.policy, False), folder.rules
     )
 
 
 def refuse_edits(folder: RunFolder, trust: bool) -> None:
-    """Training goes on from the checkpoint, and so would pass over an edited policy."""
+    """Refuse to resume an edited policy, since the checkpoint would undo the edit."""
     edited = None
     if folder.rules.is_file() and not is_own(folder.rules):
         policy = read_without_rules(folder.policy, trust) if folder.policy.is_file() else None
@@ -100,6 +103,18 @@ def refuse_edits(folder: RunFolder, trust: bool) -> None:
 
 
 def read_policy(path: Path, trust: bool) -> Policy:
+    """Read a stored policy. It follows an edited rules.txt, with a warning.
+
+    Args:
+        path: The policy.json.
+        trust: Whether it may name classes from outside qexp.
+
+    Returns:
+        The policy, ready to act on the exact backend.
+
+    Raises:
+        InputError: The file is damaged, or needs `trust`.
+    """
     policy, rules = read_without_rules(path, trust), RunFolder(path.parent).rules
     if _follows_edits(policy, rules):
         warn(
@@ -110,7 +125,7 @@ def read_policy(path: Path, trust: bool) -> Policy:
 
 
 def read_without_rules(path: Path, trust: bool) -> Policy:
-    """The policy of policy.json, whatever the rules.txt beside it says."""
+    """Read the policy of policy.json, whatever the rules.txt beside it says."""
     document = read_document(path)
     if missing := [part for part in _PARTS if part not in document]:
         raise damaged(path, f"it has no {missing[0]}")

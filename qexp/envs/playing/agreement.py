@@ -17,7 +17,7 @@ TOLERANCE = 1e-4
 NUDGES, NUDGE = 16, 1e-6
 
 
-class _Move(NamedTuple):
+class _Transition(NamedTuple):
     before: Array
     action: Array
     rng: np.random.Generator
@@ -26,7 +26,7 @@ class _Move(NamedTuple):
 
 
 def random_actions(space: Space, rng: np.random.Generator, count: int) -> Array:
-    """Rows of controls, drawn evenly."""
+    """Draw `count` actions uniformly, as rows of controls. Unbounded controls are normal."""
     if space.controls is None:
         rows: Array = space.choices[rng.integers(len(space.actions), size=count)]
         return rows
@@ -41,8 +41,8 @@ def random_actions(space: Space, rng: np.random.Generator, count: int) -> Array:
     return np.column_stack(columns)
 
 
-def wandering(space: Space) -> Callable[[Array], Array]:
-    """Random play that holds each action for a while, and so gets further than dithering does."""
+def sticky_random_policy(space: Space) -> Callable[[Array], Array]:
+    """Return a random policy that holds each action for a while, and so explores further."""
     rng, held = np.random.default_rng(0), list[Array]()
 
     def decide(features: Array) -> Array:
@@ -53,9 +53,9 @@ def wandering(space: Space) -> Callable[[Array], Array]:
     return decide
 
 
-def _moves(
+def _transitions(
     twin: Twin, real: Copies, decide: Callable[[Array], Array], limit: int, steps: int
-) -> Iterator[_Move]:
+) -> Iterator[_Transition]:
     env, episode, time = real.env(0).unwrapped, 0, 0
     for _ in range(steps):
         if time == 0:
@@ -67,34 +67,52 @@ def _moves(
         over = terminated[0] or truncated[0]
         # At the step limit, either answer is right.
         ended = np.nan if time == limit else over
-        yield _Move(before, action[0], rng, np.r_[twin.state_of(env, features[0]), rewards, ended])
+        yield _Transition(
+            before, action[0], rng, np.r_[twin.state_of(env, features[0]), rewards, ended]
+        )
         time = 0 if over else time
 
 
 def disagreement(
     twin: Twin, real: Copies, decide: Callable[[Array], Array], limit: int, steps: int
 ) -> str | None:
-    """The first of `steps` steps by `decide` in which the twin departs from the env, in words."""
-    moves = list(_moves(twin, real, decide, limit, steps))
-    expected = np.array([move.outcome for move in moves])
-    largest, spread = abs(expected).max(axis=0), np.ptp(expected, axis=0)
-    tolerance = TOLERANCE * np.where(spread > 0, np.minimum(largest, 10 * spread), largest) + 1e-9
+    """Compare a twin with the real env, one step at a time.
+
+    Args:
+        twin: The compiled copy of the env's step.
+        real: The env, whose first slot is played.
+        decide: Chooses the actions from the features.
+        limit: The env's step limit.
+        steps: How many steps to compare.
+
+    Returns:
+        The first difference in words, or None if there is none.
+    """
+    transitions = list(_transitions(twin, real, decide, limit, steps))
+    expected = np.array([transition.outcome for transition in transitions])
+    largest, span = abs(expected).max(axis=0), np.ptp(expected, axis=0)
+    tolerance = TOLERANCE * np.where(span > 0, np.minimum(largest, 10 * span), largest) + 1e-9
     tolerance[-1] = 0.5
-    found = _outcomes(twin, moves)
-    for move, outcome in zip(moves, found, strict=True):
-        wrong = _differing(outcome, move.outcome, tolerance)
+    found = _outcomes(twin, transitions)
+    for transition, outcome in zip(transitions, found, strict=True):
+        wrong = _differing(outcome, transition.outcome, tolerance)
         if wrong.any() and all(
-            _differing(other, move.outcome, tolerance).any()
-            for other in _outcomes(twin, _nudged(move))
+            _differing(other, transition.outcome, tolerance).any()
+            for other in _outcomes(twin, _nudged(transition))
         ):
-            return _in_words(real.space, move, outcome, int(wrong.argmax()))
+            return _in_words(real.space, transition, outcome, int(wrong.argmax()))
     return None
 
 
-def _outcomes(twin: Twin, moves: list[_Move]) -> Array:
+def _outcomes(twin: Twin, transitions: list[_Transition]) -> Array:
     # The Python form goes first, since it names a bad index where compiled code would crash.
-    drawn = [twin.imitate(move.before, move.action, move.rng) for move in moves]
-    states, actions = (np.array([move[part] for move in moves]) for part in (0, 1))
+    drawn = [
+        twin.imitate(transition.before, transition.action, transition.rng)
+        for transition in transitions
+    ]
+    states, actions = (
+        np.array([transition[part] for transition in transitions]) for part in (0, 1)
+    )
     outcomes = np.vstack(twin.step(states.T, actions)).T.astype(float)
     for row, result in zip(outcomes, drawn, strict=True):
         if result is not None:
@@ -102,9 +120,11 @@ def _outcomes(twin: Twin, moves: list[_Move]) -> Array:
     return outcomes
 
 
-def _nudged(move: _Move) -> list[_Move]:
-    shifts = np.random.default_rng(0).uniform(-NUDGE, NUDGE, (NUDGES, len(move.before)))
-    return [move._replace(before=move.before * (1 + shift) + shift / 10) for shift in shifts]
+def _nudged(transition: _Transition) -> list[_Transition]:
+    shifts = np.random.default_rng(0).uniform(-NUDGE, NUDGE, (NUDGES, len(transition.before)))
+    return [
+        transition._replace(before=transition.before * (1 + shift) + shift / 10) for shift in shifts
+    ]
 
 
 def _differing(found: Array, expected: Array, tolerance: Array) -> Array:
@@ -112,12 +132,12 @@ def _differing(found: Array, expected: Array, tolerance: Array) -> Array:
     return wrong
 
 
-def _in_words(space: Space, move: _Move, found: Array, place: int) -> str:
+def _in_words(space: Space, transition: _Transition, found: Array, place: int) -> str:
     names = [feature.name for feature in space.features]
-    start = ", ".join(f"{name} {x:.6g}" for name, x in zip(names, move.before, strict=False))
+    start = ", ".join(f"{name} {x:.6g}" for name, x in zip(names, transition.before, strict=False))
     hidden = [f"hidden value {index}" for index in range(len(found) - len(names) - 2)]
     name = [*names, *hidden, "reward", "done"][place]
     return (
-        f"from {start} with the action {' '.join(f'{x:.6g}' for x in move.action)}, the env "
-        f"gives {name} {move.outcome[place]:.6g} and the compiled step {found[place]:.6g}"
+        f"from {start} with the action {' '.join(f'{x:.6g}' for x in transition.action)}, the env "
+        f"gives {name} {transition.outcome[place]:.6g} and the compiled step {found[place]:.6g}"
     )

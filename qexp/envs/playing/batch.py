@@ -28,7 +28,7 @@ class Step(NamedTuple):
 class BatchEnv(ABC):
     """Numbered slots, each of which holds one episode. Any of them can be reset or stepped."""
 
-    #: What plays the episodes: "gymnasium", "table" or "twin".
+    #: What plays the episodes: "gymnasium", "table" (a transition model) or "twin".
     path: ClassVar[str]
 
     def __init__(self, space: Space, meter: Meter, width: int) -> None:
@@ -38,32 +38,52 @@ class BatchEnv(ABC):
 
     @abstractmethod
     def reset(self, seeds: Array, slots: Array) -> Array:
-        """Begin an episode in each slot, and give its first features."""
+        """Begin an episode in some slots.
+
+        Args:
+            seeds: One for each of `slots`.
+            slots: The numbers of the slots.
+
+        Returns:
+            The first features, as [slot, feature].
+        """
 
     def masks(self, slots: Array) -> Array | None:
-        """[slot, action]: what the env allows now, if it says. It is given no other action."""
+        """Say which actions the env allows now. It is never given another one.
+
+        Args:
+            slots: The numbers of the slots.
+
+        Returns:
+            Truth values [slot, action], or None if the env has no masks.
+        """
         return None
 
     def last_info(self, slot: int) -> Info:
-        """The numbers that the env gave as this slot's episode ended. Only the real env has any."""
+        """Return the numbers in the real env's `info` as this slot's episode ended."""
         return {}
 
     def info_sums(self, slot: int) -> Info:
-        """The sum of each number in `info` over this slot's episode, if the batch adds them up."""
+        """Return each `info` number's sum over this slot's episode, if the batch adds them up."""
         return {}
 
     def snapshot(self) -> list[Array] | None:
-        """All of the slots' state, where it can be saved. `rewind` takes it back."""
+        """Return the state of all slots for `rewind`, or None if it cannot be saved."""
         return None
 
     def rewind(self, snapshot: list[Array]) -> bool:
-        """Put the slots back as `snapshot` has them. False where they must be replayed instead."""
+        """Restore the slots from a snapshot. Return False if they must be replayed instead."""
         return False
 
     def step(self, actions: Array, slots: Array) -> Step:
-        """`actions` has an index into `space.actions`, or a row of controls, for each slot.
+        """Take one step in some slots, and book it. The caller keeps within `meter.left`.
 
-        The caller keeps to `meter.left`.
+        Args:
+            actions: For each of `slots`, an index into `space.actions` or a row of controls.
+            slots: The numbers of the slots.
+
+        Returns:
+            The next features, the rewards, and which episodes have ended.
         """
         self.meter.take(len(slots), self.path)
         return self._step(actions, slots)

@@ -1,13 +1,13 @@
-"""How an env behaves: whether a seed decides an episode, whatever else plays."""
+"""Checking whether a seed decides an env's episodes, whatever its other copies play."""
 
 import hashlib
-import math
 import random
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from qexp.core.arrays import Array
+from qexp.core.notices import warn
 from qexp.envs.playing.agreement import random_actions
 from qexp.envs.playing.copies import Copies
 
@@ -18,57 +18,71 @@ LEAST_REPEATED = 3
 
 @dataclass(frozen=True)
 class EnvChecks:
-    """What a short trial showed."""
+    """What a few short episodes showed about an env."""
 
     #: The same seed and actions give the same episode, in any copy and after any others.
     repeatable: bool = True
     #: That still holds while several copies play in turns.
     independent: bool = True
+    #: The env gives action masks.
     masked: bool = False
-    #: The features that the trial saw, and a digest of all that it saw if that repeats.
+    #: The features that were seen, and a digest of the episodes if they repeat.
     seen: Array = field(default_factory=lambda: np.empty(0))
     digest: str | None = None
 
 
-def observe(copies: Copies, steps: float = math.inf) -> EnvChecks:
-    """Plays a few episodes in one copy, then backwards in another, and then side by side.
+def check_env(copies: Copies, steps: float, has_random_map: bool) -> EnvChecks:
+    """Play a few episodes in one copy, in reverse order in another, and then side by side.
 
-    To keep within `steps`, only their beginnings are played again, so the digest stays the same.
+    To keep within `steps`, only their beginnings are played again, so the digest stays the same. An
+    env whose episodes do not repeat gets a warning.
     """
     space, episodes = copies.space, list(range(EPISODES))
-    plans = [random_actions(space, np.random.default_rng(seed), STEPS_EACH) for seed in episodes]
+    actions = [random_actions(space, np.random.default_rng(seed), STEPS_EACH) for seed in episodes]
     masked = drew_globally = False
 
     def play(slots: dict[int, int], length: int) -> list[Array]:
+        """Play each episode in its slot. A step is a row of features, reward and ending."""
         nonlocal masked, drew_globally
-        traces = {
+        trajectories = {
             episode: [np.r_[copies.reset(np.array([4 * episode + 3]), np.array([slot]))[0], 0, 0]]
             for episode, slot in slots.items()
         }
         before = _global_draws()
         for time in range(length):
             for episode, slot in slots.items():
-                if not traces[episode][-1][-1]:
+                if not trajectories[episode][-1][-1]:
                     masked |= copies.masks(np.array([slot])) is not None
-                    step = copies.step(plans[episode][time][None], np.array([slot]))
+                    step = copies.step(actions[episode][time][None], np.array([slot]))
                     over = step.terminated | step.truncated
-                    traces[episode].append(np.r_[step.features[0], step.rewards, over])
+                    trajectories[episode].append(np.r_[step.features[0], step.rewards, over])
         drew_globally |= _global_draws() != before
-        return list(map(np.array, traces.values()))
+        return list(map(np.array, trajectories.values()))
 
     first = [play({episode: 0}, STEPS_EACH)[0] for episode in episodes]
-    left = steps - sum(len(trace) - 1 for trace in first)
+    left = steps - sum(len(trajectory) - 1 for trajectory in first)
     length = int(np.clip(left / (2 * EPISODES), LEAST_REPEATED, STEPS_EACH))
-    beginnings = [trace[: length + 1] for trace in first]
+    beginnings = [trajectory[: length + 1] for trajectory in first]
     again = [play({episode: 1}, length)[0] for episode in reversed(episodes)][::-1]
     repeatable = all(map(np.array_equal, beginnings, again))
     independent = repeatable and not drew_globally
     if independent:
-        together = [trace for at in episodes[::2] for trace in play({at: 0, at + 1: 1}, length)]
+        together = [
+            trajectory for at in episodes[::2] for trajectory in play({at: 0, at + 1: 1}, length)
+        ]
         independent = all(map(np.array_equal, beginnings, together))
     whole = np.concatenate(first)
-    digest = hashlib.sha256(whole.astype(np.float32).tobytes()).hexdigest() if repeatable else None
-    return EnvChecks(repeatable, independent, masked, whole[:, :-2], digest)
+    if repeatable and not has_random_map:
+        digest = hashlib.sha256(whole.astype(np.float32).tobytes()).hexdigest()
+        return EnvChecks(True, independent, masked, whole[:, :-2], digest)
+    cause = "it draws from elsewhere, or remembers earlier episodes"
+    if has_random_map:
+        cause = "each copy draws its own map"
+    warn(
+        f"The seed does not decide this env's episodes: {cause}. So they are played one "
+        "after another, the test may repeat training episodes, and a run may not repeat."
+    )
+    return EnvChecks(False, False, masked, whole[:, :-2])
 
 
 def _global_draws() -> object:

@@ -23,7 +23,7 @@ from qexp.envs.spaces.space import Space
 MAX_COPIES = 100
 #: How much of `info` the owner of some copies reads.
 InfoRead = Literal["nothing", "last step", "every step"]
-#: For words in an error of an env's step.
+#: The advice to give where an error from an env's step has these words.
 _FIXES = {
     "unpack": "Let step return (observation, reward, terminated, truncated, info).",
     "final state": "Skip the episodes that are over as they begin, with "
@@ -35,17 +35,18 @@ class _Slot:
     """One copy of the env, and where its episode stands."""
 
     def __init__(self, env: Env, space: Space, reads: InfoRead) -> None:
-        self.env, self.stock, self.mask_from = env, is_stock(env), mask_source(env, space)
+        self.env, self.is_builtin, self.mask_from = env, is_stock(env), mask_source(env, space)
         self.seed = self.time = 0
         self.mask: Array | None = None
         self.last_info: Info = {}
         self.info_sums: Info = {}
         self._adds_up = reads == "every step"
         #: Whether the env can leave out numbers that take long, and whether it is told to.
-        self._has_slow_info = self.stock and hasattr(env.unwrapped, "skips_slow_info")
+        self._has_slow_info = self.is_builtin and hasattr(env.unwrapped, "skips_slow_info")
         self.skips_info = self._has_slow_info and reads == "nothing"
 
     def fault(self, what: str, fix: str = "") -> QexpError:
+        """Make the error for something that the env did wrong, which says when it did."""
         when = f"step {self.time}" if self.time else "the reset"
         return QexpError(
             f"The env {what}, at {when} of the episode with seed {self.seed}. {fix}".strip()
@@ -55,7 +56,7 @@ class _Slot:
         self.seed, self.time, self.info_sums = seed, 0, {}
         if self._has_slow_info:
             vars(self.env.unwrapped)["skips_slow_info"] = self.skips_info
-        if not self.stock:
+        if not self.is_builtin:
             seed_outside_generators(seed, self.env)
         try:
             result = self.env.reset(seed=seed)
@@ -136,6 +137,7 @@ class Copies(BatchEnv):
         return self._slots[number]
 
     def env(self, slot: int) -> Env:
+        """Return the copy of the env in a slot."""
         return self._slot(slot).env
 
     def reset(self, seeds: Array, slots: Array) -> Array:
@@ -183,7 +185,7 @@ class Copies(BatchEnv):
 
     @functools.cached_property
     def _bounds(self) -> tuple[Array, Array]:
-        """A little wider than the declared ones, which are often rounded."""
+        """The features' bounds, a little wider than the declared ones, which may be rounded."""
         pairs = [(feature.low, feature.high) for feature in self.space.features]
         low, high = np.array(pairs, float).T
         slack = 1e-6 * np.fmax(abs(low), abs(high))
@@ -208,6 +210,7 @@ class Copies(BatchEnv):
         return features
 
     def _report(self, features: Array, inside: Array, slots: list[_Slot]) -> None:
+        """Refuse a feature that is not finite, or warn once of one outside its bounds."""
         finite = np.isfinite(features)
         row, column = np.argwhere(~(inside if finite.all() else finite))[0]
         feature, value = self.space.features[column], features[row, column]
@@ -216,7 +219,7 @@ class Copies(BatchEnv):
             raise slots[row].fault(f"gave {shown} for {feature.name}", "Check its dynamics.")
         self._bounds[0][:], self._bounds[1][:] = -1e300, 1e300
         # Gymnasium's own envs leave their bounds only as an episode fails.
-        if not slots[row].stock:
+        if not slots[row].is_builtin:
             warn(
                 f"The env gave an observation outside its space: {feature.name} was {value:g}, and "
                 f"its bounds are {feature.low} to {feature.high}. Thresholds and bins cover only "

@@ -19,7 +19,10 @@ def _name_of(key: str) -> str:
 
 
 def numbers_in(info: object, prefix: str = "") -> Info:
-    """True is 1. A nested key is joined with _, which also stands for dots and slashes."""
+    """Collect the numbers in an `info`, with True as 1.
+
+    Nested keys are joined with _, which also stands for dots and slashes.
+    """
     found: Info = {}
     for key, value in info.items() if isinstance(info, Mapping) else ():
         name = prefix + _name_of(str(key))
@@ -33,7 +36,7 @@ def numbers_in(info: object, prefix: str = "") -> Info:
 
 
 def by_key(infos: Iterable[Info]) -> dict[str, list[float]]:
-    """Each key's values, from the episodes that gave it."""
+    """Return each key's values, from the episodes that gave it."""
     columns: dict[str, list[float]] = {}
     for info in infos:
         for key, value in info.items():

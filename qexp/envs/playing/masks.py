@@ -14,9 +14,18 @@ from qexp.envs.spaces.space import MASK_KEY, Space
 
 
 def read_mask(observation: Any, given: Any, space: Space) -> Array | None:
-    """From `given`, which is a mask or an `info` that may hold one, or else from the observation.
+    """Read the action mask that goes with an observation.
 
-    Raises ValueError with the fault.
+    Args:
+        observation: It is searched for a mask if `given` has none.
+        given: A mask, an `info` that may hold one, or None.
+        space: The space whose actions the mask must fit.
+
+    Returns:
+        The mask, or None if there is none.
+
+    Raises:
+        ValueError: The mask does not fit. The text continues "an action mask that".
     """
     given = given.get(MASK_KEY) if isinstance(given, dict) else given
     if given is None and space.shows_mask:
@@ -34,7 +43,7 @@ def read_mask(observation: Any, given: Any, space: Space) -> Array | None:
 
 
 def mask_source(env: Env, space: Space) -> Callable[[Any, Any], Array | None] | None:
-    """What gives the env's mask from its latest observation and `info`, if it can have one."""
+    """Return a function from an observation and `info` to the mask, if the env may have one."""
     if env.has_wrapper_attr("action_masks"):
         if callable(method := env.get_wrapper_attr("action_masks")):
             return lambda observation, _: read_mask(observation, method(), space)
@@ -45,11 +54,11 @@ def mask_source(env: Env, space: Space) -> Callable[[Any, Any], Array | None] | 
 
 
 def masked(values: Array, masks: Array | None, lowest: float = -np.inf) -> Array:
-    """`values` [row, action], with `lowest` in the place of each forbidden action's."""
+    """Return `values` [row, action] with `lowest` in the place of each forbidden action's."""
     return values if masks is None else np.where(masks, values, lowest)
 
 
 def first_allowed(actions: Array, masks: Array, preferences: Array | None = None) -> Array:
-    """Each forbidden action gives way to the allowed one that is preferred most, or is first."""
+    """Replace each forbidden action by the most preferred allowed one, or else the first."""
     ranks = masks if preferences is None else masked(preferences, masks)
     return np.where(masks[np.arange(len(masks)), actions], actions, ranks.argmax(axis=1))

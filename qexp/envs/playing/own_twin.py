@@ -72,6 +72,7 @@ def _draws_class() -> Any:
 
 @functools.lru_cache(maxsize=16)
 def _over_lanes(step: Callable[..., Any], controls: int, variables: int) -> Callable[..., None]:
+    """Compile a loop that applies a user's step to each lane of a block."""
     one_step, draws_class = jitted(step), _draws_class()
     first, key = ACTION + controls, ACTION + controls + variables
 
@@ -100,7 +101,7 @@ def _over_lanes(step: Callable[..., Any], controls: int, variables: int) -> Call
 
 
 class OwnTwin(Twin):
-    """Its episodes begin where the real env's `reset` puts them."""
+    """Runs a user's `CompiledStep`. Episodes begin where the real env's `reset` puts them."""
 
     draws: ClassVar[bool] = True
 
@@ -111,6 +112,7 @@ class OwnTwin(Twin):
 
     @functools.cached_property
     def advance(self) -> Callable[[Array, int, Array], None]:
+        """The user's step, compiled for a block of lanes."""
         controls = self._real.space.controls
         variables = len(self._start(0)) - KEY_ROWS
         return _over_lanes(self._written.step, len(controls.parts) if controls else 1, variables)
@@ -122,6 +124,7 @@ class OwnTwin(Twin):
         return self._starts[seed]
 
     def starts(self, seeds: Array) -> Array:
+        """Reset the real env for each seed, and give each episode a random key."""
         if len(self._starts) > KEPT_STARTS:
             self._starts.clear()
         states = np.array([self._start(seed) for seed in seeds.tolist()], np.float32).T.copy()
@@ -129,12 +132,14 @@ class OwnTwin(Twin):
         return states
 
     def state_of(self, env: Any, features: Array) -> Array:
+        """Return the features, then the hidden values, then room for the random key."""
         hidden = self._written.hidden(env) if self._written.hidden else ()
         return np.concatenate([features, np.ravel(hidden), np.zeros(KEY_ROWS)])
 
     def imitate(
         self, state: Array, action: Array, rng: np.random.Generator
     ) -> tuple[Array, Array, Array] | None:
+        """Run the user's step as plain Python, with the real env's own random numbers."""
         # As plain Python, which also catches an index that compiled code would let pass.
         step = getattr(self._written.step, "py_func", self._written.step)
         state, before, rng = state.copy(), rng.bit_generator.state, copy.deepcopy(rng)

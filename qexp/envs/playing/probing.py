@@ -1,7 +1,7 @@
 """What a little random play tells about an env: its features' ranges and its episodes' length."""
 
-import dataclasses
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ LOOSE = 200
 
 
 def random_play(batch: BatchEnv, steps: int) -> tuple[Array, int]:
-    """The features that were seen, and how many episodes were begun."""
+    """Play at random. Return the features that were seen, and the number of episodes."""
     actions, episodes = random_actions(batch.space, np.random.default_rng(0), steps), 1
     seen = [batch.reset(np.array([3]), ONLY_SLOT)]
     for action in actions:
@@ -30,7 +30,7 @@ def random_play(batch: BatchEnv, steps: int) -> tuple[Array, int]:
 
 
 def loosely_bounded(seen: Array, space: Space) -> list[int]:
-    """The features that have no bounds, or ones that say little about the values that were seen."""
+    """Find the features that have no bounds, or bounds far wider than the values seen."""
     spans = np.ptp(seen, axis=0) if len(seen) else np.zeros(len(space.features))
     return [
         index
@@ -42,12 +42,12 @@ def loosely_bounded(seen: Array, space: Space) -> list[int]:
 
 
 def with_ranges_of(seen: Array, space: Space) -> Space:
-    """A loosely bounded feature gets three standard deviations to either side of its mean."""
+    """Give each loosely bounded feature three standard deviations around its mean."""
     features = list(space.features)
     for index in loosely_bounded(seen, space):
         middle, varies = seen[:, index].mean(), np.ptp(seen[:, index]) > 0
-        spread = 3 * seen[:, index].std() if varies else max(1.0, 1e-9 * abs(middle))
-        digits = 5 - math.floor(math.log10(spread))
-        low, high = (round(float(middle + side * spread), digits) for side in (-1, 1))
-        features[index] = dataclasses.replace(features[index], usual=(low, high))
-    return dataclasses.replace(space, features=tuple(features))
+        radius = 3 * seen[:, index].std() if varies else max(1.0, 1e-9 * abs(middle))
+        digits = 5 - math.floor(math.log10(radius))
+        low, high = (round(float(middle + side * radius), digits) for side in (-1, 1))
+        features[index] = replace(features[index], usual=(low, high))
+    return replace(space, features=tuple(features))

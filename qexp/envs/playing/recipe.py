@@ -1,7 +1,6 @@
 """Making copies of an env: its arguments, then its attributes, then its wrappers."""
 
 import contextlib
-import dataclasses
 import functools
 import importlib
 import inspect
@@ -10,7 +9,7 @@ import pkgutil
 import random
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import gymnasium
@@ -30,26 +29,16 @@ UNREGISTERED = "own"
 _HARMLESS = wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker
 
 
-class LaidOut(Env):
-    """An env whose arguments lay out the task, as a map does. No registered version sets its mark.
-
-    It counts its own steps up to `step_limit`, which the argument `max_steps` overrules.
-    """
-
-    step_limit: int
-    feature_names: list[str] | None = None
-    action_names: list[str] | None = None
-
-
 @dataclass(kw_only=True, eq=False)
-class Wrapping(Settings):
+class WrapperConfig(Settings):
     """One item of `env.wrappers`."""
 
     #: A name from `gymnasium.wrappers`, or `module:Class`.
     name: str
     kwargs: dict[str, Any] = field(default_factory=dict)
 
-    def around(self, env: Env) -> Env:
+    def apply(self, env: Env) -> Env:
+        """Return `env` inside this wrapper."""
         if ":" not in self.name and not inspect.isclass(getattr(wrappers, self.name, None)):
             known = [name for name in wrappers.__all__ if name[0].isupper()]
             hint = suggest(self.name, known, list_all=False)
@@ -70,16 +59,30 @@ class Wrapping(Settings):
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that another process needs to make an env."""
+    """Makes copies of one env. It can be pickled, so other processes can make them too."""
 
     spec: EnvSpec
     attributes: Data
-    wrappers: list[Wrapping]
+    wrappers: list[WrapperConfig]
 
     @classmethod
     def registered(
-        cls, name: str, arguments: Data, attributes: Data, wrappings: list[Wrapping]
+        cls, name: str, arguments: Data, attributes: Data, wrapper_configs: list[WrapperConfig]
     ) -> Self:
+        """Make the env once to check its name and arguments, and return its factory.
+
+        Args:
+            name: A Gymnasium id, `module:Class`, or the name of an env that was given in Python.
+            arguments: For the env's constructor.
+            attributes: Values to set on each copy after it is made.
+            wrapper_configs: The wrappers to put around each copy, the innermost first.
+
+        Returns:
+            A factory with the step limit of the env's registration.
+
+        Raises:
+            InputError: The env cannot be made.
+        """
         try:
             with warnings.catch_warnings(), global_generators_kept():
                 warnings.filterwarnings("ignore", "builtin type", DeprecationWarning)
@@ -105,15 +108,17 @@ class Recipe:
         made = env.unwrapped.spec
         assert made is not None
         # The registry's spec, because the env's own also lists the wrappers of its entry point.
-        spec = dataclasses.replace(own or gymnasium.spec(made.id), kwargs=made.kwargs)
+        spec = replace(own or gymnasium.spec(made.id), kwargs=made.kwargs)
         env.close()
-        return cls(spec, attributes, wrappings)
+        return cls(spec, attributes, wrapper_configs)
 
-    def limited_to(self, steps: int | None) -> Self:
-        spec = dataclasses.replace(self.spec, max_episode_steps=steps)
-        return dataclasses.replace(self, spec=spec)
+    def limited_to(self, steps: int | None, **arguments: Any) -> Self:
+        """Return a factory with this step limit, and with these further arguments for the env."""
+        spec = replace(self.spec, max_episode_steps=steps, kwargs=self.spec.kwargs | arguments)
+        return replace(self, spec=spec)
 
     def make(self, **options: Any) -> Env:
+        """Make one copy. `options` are further arguments for `gymnasium.make`."""
         with global_generators_kept():
             # So that copies which draw something as they are made still agree.
             seed_outside_generators(0)
@@ -122,14 +127,14 @@ class Recipe:
             setattr(env.unwrapped, name, _attribute_value(env.unwrapped, name, value))
         if self.attributes:
             derive_constants(env.unwrapped, self.attributes)
-        for wrapping in self.wrappers:
-            env = wrapping.around(env)
+        for wrapper in self.wrappers:
+            env = wrapper.apply(env)
         _refuse_running_statistics(env)
         return env
 
 
 def _spec_of_maker(name: str) -> EnvSpec | None:
-    """For a class or a function: one that was given, or module:name where that is no id."""
+    """Return a spec for a class or function that makes the env, or None for an id."""
     if found := name_and_digest(name):
         return EnvSpec(f"{UNREGISTERED}/{found[0]}", functools.partial(given("env", name)[1]))
     module, colon, maker = name.partition(":")
@@ -143,13 +148,13 @@ def _spec_of_maker(name: str) -> EnvSpec | None:
 
 
 def is_stock(env: Env) -> bool:
-    """Whether Gymnasium or qexp wrote the env, so that a seed is known to decide its episodes."""
+    """Return whether Gymnasium or qexp wrote the env, so that a seed decides its episodes."""
     ours = type(env.unwrapped).__module__.startswith(("gymnasium.envs.", "qexp.envs."))
     return ours and not changing_wrappers(env)
 
 
 def seed_outside_generators(seed: int, env: Env | None = None) -> None:
-    """Many envs draw from these, and `reset(seed=...)` reaches none of them."""
+    """Seed the generators that many envs draw from, and that `reset(seed=...)` misses."""
     random.seed(seed)
     # Another number than the env's own generator gets, so that the two do not draw alike.
     np.random.seed(~seed % 2**32)
@@ -160,7 +165,7 @@ def seed_outside_generators(seed: int, env: Env | None = None) -> None:
 
 @contextlib.contextmanager
 def global_generators_kept() -> Iterator[None]:
-    """Leave them as the caller had them."""
+    """Restore the global generators of Python and NumPy when the block ends."""
     python, numpy = random.getstate(), np.random.get_state()
     try:
         yield
@@ -181,19 +186,19 @@ def _refuse_running_statistics(env: Env) -> None:
 
 
 def layers_of(env: Env) -> Iterator[Env]:
-    """The wrappers around an env, the outermost first."""
+    """Yield the wrappers around an env, the outermost first."""
     while isinstance(env, gymnasium.Wrapper):
         yield env
         env = env.env
 
 
 def changing_wrappers(env: Env) -> list[str]:
-    """The names of the wrappers that may alter observations, actions or rewards."""
+    """Return the names of the wrappers that may alter observations, actions or rewards."""
     return [type(layer).__name__ for layer in layers_of(env) if type(layer) not in _HARMLESS]
 
 
 def _attribute_value(env: Env, name: str, value: Any) -> Any:
-    """`value` in the form of the attribute that it replaces."""
+    """Check a value of env.attributes, and give it the type of the one that it replaces."""
     if not hasattr(env, name) or callable(getattr(env, name)):
         own = {*vars(env), *vars(type(env))} - {*dir(gymnasium.Env)}
         known = [key for key in own if key[0] != "_" and not callable(getattr(env, key, None))]
@@ -213,7 +218,7 @@ def _attribute_value(env: Env, name: str, value: Any) -> Any:
 
 
 def _check_switches(kind: type, arguments: Data) -> None:
-    """An env would take any text, even "no", for true."""
+    """Refuse text for a Boolean argument, since the env would take even "no" for true."""
     for name, parameter in inspect.signature(kind).parameters.items():
         if isinstance(parameter.default, bool) and isinstance(arguments.get(name), str):
             raise InputError(f"env.kwargs.{name}={arguments[name]} is text. Write true or false.")

@@ -1,9 +1,12 @@
-"""Choosing what plays an env's training episodes: a table, a twin, or Gymnasium itself."""
+"""Choosing what plays training episodes: a transition model, a twin, or Gymnasium itself.
+
+A twin is a compiled copy of the env's step.
+"""
 
 from dataclasses import dataclass
 
 from qexp.core.errors import InputError
-from qexp.envs.playing.agreement import disagreement, wandering
+from qexp.envs.playing.agreement import disagreement, sticky_random_policy
 from qexp.envs.playing.copies import Copies
 from qexp.envs.playing.recipe import changing_wrappers, is_stock
 from qexp.envs.playing.twin import Twin
@@ -15,14 +18,14 @@ SHIPPED_CHECK_STEPS, OWN_CHECK_STEPS = 200, 2000
 class Simulation:
     """The fastest faithful way to play an env, and why it is that one."""
 
-    #: "table", "rows", "twin" or "gymnasium".
+    #: "table" for a transition model, "rows" for a dataset, "twin" or "gymnasium".
     path: str
     reason: str
     twin: Twin | None = None
 
 
 def choose_simulation(real: Copies, has_model: bool, masked: bool, limit: int) -> Simulation:
-    """A twin is stepped beside `real` before it is chosen."""
+    """Choose the fastest faithful simulation. A twin is first stepped beside `real`."""
     from qexp.envs.shipped.classic import shipped_twin
 
     env = real.env(0)
@@ -35,7 +38,7 @@ def choose_simulation(real: Copies, has_model: bool, masked: bool, limit: int) -
         return Simulation("gymnasium", "only the env knows its action masks")
     if own:
         steps = SHIPPED_CHECK_STEPS if is_stock(env) else OWN_CHECK_STEPS
-        if found := disagreement(own, real, wandering(real.space), limit, steps):
+        if found := disagreement(own, real, sticky_random_policy(real.space), limit, steps):
             raise InputError(
                 f"The env's compiled step disagrees with its own step: {found}. "
                 "Correct it, or remove the method compiled_step."
@@ -43,7 +46,9 @@ def choose_simulation(real: Copies, has_model: bool, masked: bool, limit: int) -
         return Simulation("twin", "the env's compiled step agrees with it", own)
     if (twin := shipped_twin(env.unwrapped)) is None:
         return Simulation("gymnasium", "the env has no compiled step")
-    if found := disagreement(twin, real, wandering(real.space), limit, SHIPPED_CHECK_STEPS):
+    if found := disagreement(
+        twin, real, sticky_random_policy(real.space), limit, SHIPPED_CHECK_STEPS
+    ):
         return Simulation("gymnasium", f"qexp's twin does not follow this env: {found}")
     return Simulation("twin", "qexp's copy of the physics agrees with the env", twin)
 

@@ -1,4 +1,4 @@
-"""Batch envs for a rehearsal: one that notes what happens, and one that follows a script."""
+"""Batch envs for the dry run that estimates a run's cost: one records, and one is scripted."""
 
 from dataclasses import dataclass, field
 
@@ -12,14 +12,14 @@ _KEPT_STEPS = 2000
 
 @dataclass
 class Sightings:
-    """The lengths of episodes, and some of what was observed."""
+    """The lengths of some episodes, and some of the features that they showed."""
 
     lengths: set[int] = field(default_factory=set)
     features: list[Array] = field(default_factory=list)
 
 
 class Watched(BatchEnv):
-    """Another batch env, unchanged."""
+    """Plays another batch env unchanged, and records a sample of its episodes."""
 
     def __init__(self, inner: BatchEnv, sightings: Sightings) -> None:
         super().__init__(inner.space, inner.meter, inner.width)
@@ -32,9 +32,6 @@ class Watched(BatchEnv):
     def masks(self, slots: Array) -> Array | None:
         return self._inner.masks(slots)
 
-    def step(self, actions: Array, slots: Array) -> Step:
-        return self._step(actions, slots)
-
     def _step(self, actions: Array, slots: Array) -> Step:
         step = self._inner.step(actions, slots)
         self._ages[slots] += 1
@@ -43,6 +40,9 @@ class Watched(BatchEnv):
         self._noted(step.features[~over])
         return step
 
+    # The inner batch env books the steps.
+    step = _step
+
     def _noted(self, features: Array) -> Array:
         if len(self._sightings.features) < _KEPT_STEPS:
             self._sightings.features.append(features.copy())
@@ -50,7 +50,7 @@ class Watched(BatchEnv):
 
 
 class Scripted(BatchEnv):
-    """Episodes of one `length`, whose observations are drawn from a `pool`.
+    """Plays episodes of one `length`, whose observations are drawn from a `pool`.
 
     With a rising `trend` every new policy seems the best yet, which costs a search the most work.
     """

@@ -1,4 +1,4 @@
-"""A known model as a batch env, whose episodes are drawn from its transition table."""
+"""A transition model as a batch env, whose episodes are drawn from its probabilities."""
 
 from typing import ClassVar
 
@@ -14,19 +14,19 @@ from qexp.envs.spaces.space import Space
 
 
 @kernel
-def _draw(chances: Array, uniform: float) -> int:
+def _draw(probabilities: Array, uniform: float) -> int:
     last = 0
-    for index in range(len(chances)):
-        if chances[index] > 0:
+    for index in range(len(probabilities)):
+        if probabilities[index] > 0:
             last = index
-            uniform -= chances[index]
+            uniform -= probabilities[index]
             if uniform < 0:
                 break
     return last
 
 
 @kernel
-def _openings(start: Array, seeds: Array) -> Array:
+def _start_states(start: Array, seeds: Array) -> Array:
     states = np.empty(len(seeds), np.int64)
     for episode in range(len(seeds)):
         states[episode] = _draw(start, uniform_from(seeds[episode], 0))
@@ -34,31 +34,31 @@ def _openings(start: Array, seeds: Array) -> Array:
 
 
 @kernel
-def _outcomes(chances: Array, seeds: Array, times: Array) -> Array:
+def _outcomes(probabilities: Array, seeds: Array, times: Array) -> Array:
     drawn = np.empty(len(seeds), np.int64)
     for episode in range(len(seeds)):
-        drawn[episode] = _draw(chances[episode], uniform_from(seeds[episode], times[episode]))
+        drawn[episode] = _draw(probabilities[episode], uniform_from(seeds[episode], times[episode]))
     return drawn
 
 
 @kernel
 def _follow(
-    model: tuple[Array, ...], horizon: int, actions: Array, seeds: Array, allowance: int
+    model: tuple[Array, ...], horizon: int, actions: Array, seeds: Array, steps_left: int
 ) -> tuple[Array, Array, int]:
-    start, chance, successor, reward = model
+    start, probability, successor, reward = model
     returns, visited = np.full((len(actions), len(seeds)), np.nan), np.zeros(len(actions))
-    opening, steps = _openings(start, seeds), 0
+    first_states, steps = _start_states(start, seeds), 0
     for candidate in range(len(actions)):
         seen = np.zeros(len(start), np.bool_)
         for episode in range(len(seeds)):
-            state, total = opening[episode], 0.0
+            state, total = first_states[episode], 0.0
             for time in range(1, horizon + 1):
-                if steps == allowance:
+                if steps == steps_left:
                     return returns, visited, steps
                 visited[candidate] += not seen[state]
                 seen[state] = True
                 action = actions[candidate, state]
-                slot = _draw(chance[state, action], uniform_from(seeds[episode], time))
+                slot = _draw(probability[state, action], uniform_from(seeds[episode], time))
                 total += reward[state, action, slot]
                 state = successor[state, action, slot]
                 steps += 1
@@ -69,7 +69,7 @@ def _follow(
 
 
 class TransitionBatch(BatchEnv):
-    """Each slot holds a state's number in the model."""
+    """A batch env in which each slot holds the number of a state of the model."""
 
     path: ClassVar[str] = "table"
 
@@ -79,12 +79,13 @@ class TransitionBatch(BatchEnv):
         self._states, self._seeds, self._times = np.zeros((3, width), np.int64)
 
     def reset(self, seeds: Array, slots: Array) -> Array:
-        self._states[slots] = _openings(self.model.start, seeds)
+        self._states[slots] = _start_states(self.model.start, seeds)
         self._seeds[slots], self._times[slots] = seeds, 0
         features: Array = self.model.features[self._states[slots]]
         return features
 
     def state_in(self, slot: int) -> int:
+        """Return the number of the state that a slot is in."""
         return int(self._states[slot])
 
     def _step(self, actions: Array, slots: Array) -> Step:
@@ -94,7 +95,7 @@ class TransitionBatch(BatchEnv):
         outcome = (
             states,
             actions,
-            _outcomes(model.chance[states, actions], self._seeds[slots], times),
+            _outcomes(model.probability[states, actions], self._seeds[slots], times),
         )
         ended = model.successor[outcome] == END
         # The model keeps no last observation, and nothing follows from one.
@@ -102,12 +103,17 @@ class TransitionBatch(BatchEnv):
         return Step(model.features[states], model.reward[outcome], ended, times >= model.horizon)
 
     def follow(self, actions: Array, seeds: Array) -> tuple[Array, Array]:
-        """Whole episodes for action tables [candidate, state], as far as the budget goes.
+        """Play whole episodes in one kernel, as far as the budget goes.
 
-        Gives the returns [candidate, episode], and how many states each candidate visited.
+        Args:
+            actions: Each candidate's action in each state, as [candidate, state].
+            seeds: One for each episode.
+
+        Returns:
+            The returns [candidate, episode], and how many states each candidate visited.
         """
-        model, allowance = self.model, int(min(self.meter.left, 2**62))
+        model, steps_left = self.model, int(min(self.meter.left, 2**62))
         tables = np.ascontiguousarray(actions, dtype=np.int16)
-        returns, visited, steps = _follow(model.arrays, model.horizon, tables, seeds, allowance)
+        returns, visited, steps = _follow(model.arrays, model.horizon, tables, seeds, steps_left)
         self.meter.take(steps, self.path)
         return returns, visited

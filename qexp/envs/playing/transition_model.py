@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,37 +12,47 @@ from qexp.core.arrays import Array
 from qexp.envs.shipped import blackjack
 from qexp.envs.spaces.space import Space
 
+#: The successor of an outcome that ends the episode.
 END = -1
-# (chance, next state, reward, whether the episode ends), as in Gymnasium's toy-text tables.
+# (probability, next state, reward, whether the episode ends), as in Gymnasium's toy-text envs.
 Outcome = tuple[float, Any, float, bool]
-Table = Mapping[Any, Mapping[int, Sequence[Outcome]]]
+Transitions = Mapping[Any, Mapping[int, Sequence[Outcome]]]
 
 
 @dataclass(frozen=True, eq=False)
 class TransitionModel:
-    """The states that an episode can reach. Outcome arrays are [state, action, outcome]."""
+    """A finite-horizon Markov decision process over the states that an episode can reach.
 
+    `probability`, `successor` and `reward` are arrays [state, action, outcome].
+    """
+
+    #: [state, feature]: what the policy observes in each state.
     features: Array
+    #: [state]: the probability that an episode begins there.
     start: Array
-    chance: Array
+    probability: Array
     successor: Array
     reward: Array
     horizon: int
 
     @property
     def arrays(self) -> tuple[Array, ...]:
-        """The table in the form that kernels take."""
-        return self.start, self.chance, self.successor, self.reward
+        """The model in the form that kernels take."""
+        return self.start, self.probability, self.successor, self.reward
+
+    @property
+    def chance(self) -> Array:
+        return self.probability
 
     @cached_property
     def action_values(self) -> Array:
         """The best expected return after each action, with the whole step limit left."""
-        immediate = (self.chance * self.reward).sum(axis=2)
+        immediate = (self.probability * self.reward).sum(axis=2)
         # The extra last entry is what END indexes.
         values = np.zeros(len(self.start) + 1)
         best: Array = immediate
         for _ in range(self.horizon):
-            best = immediate + (self.chance * values[self.successor]).sum(axis=2)
+            best = immediate + (self.probability * values[self.successor]).sum(axis=2)
             if np.array_equal(best.max(axis=1), values[:-1]):
                 break
             values[:-1] = best.max(axis=1)
@@ -50,15 +60,19 @@ class TransitionModel:
 
     @cached_property
     def optimum(self) -> float:
+        """The best expected return from the start."""
         return round(float(self.start @ self.action_values.max(axis=1)), 10)
 
     @cached_property
     def return_bounds(self) -> tuple[float, float]:
         """The least and the greatest return that any episode can have."""
-        return -self._luckiest(-self.reward), self._luckiest(self.reward)
+        return -self._highest_return(-self.reward), self._highest_return(self.reward)
 
-    def _luckiest(self, reward: Array) -> float:
-        values, possible = np.zeros(len(self.start) + 1), np.where(self.chance > 0, reward, -np.inf)
+    def _highest_return(self, reward: Array) -> float:
+        values, possible = (
+            np.zeros(len(self.start) + 1),
+            np.where(self.probability > 0, reward, -np.inf),
+        )
         for _ in range(self.horizon):
             best = (possible + values[self.successor]).max(axis=(1, 2))
             if np.array_equal(best, values[:-1]):
@@ -71,17 +85,18 @@ class TransitionModel:
         """Whether the worst policy is as good as the best, as when no goal is in reach."""
         return -replace(self, reward=-self.reward).optimum == self.optimum
 
-    def starting_anywhere(self) -> "TransitionModel":
+    def starting_anywhere(self) -> Self:
+        """Return the model in which every state is equally likely to be the start."""
         return replace(self, start=np.full(len(self.start), 1 / len(self.start)))
 
     def fidelity(self, actions: Array) -> float:
-        """The share of states in which `actions` names an optimal action."""
+        """Return the share of states in which `actions` names an optimal action."""
         chosen = self.action_values[np.arange(len(actions)), actions]
         return float(np.mean(chosen >= self.action_values.max(axis=1) - 1e-6))
 
 
-def has_table(env: Any) -> bool:
-    """Whether the env steps by its table `P` alone. Others' tables are not taken on trust."""
+def steps_by_its_transitions(env: Any) -> bool:
+    """Return whether the env is known to follow its `P` alone. A user's is not trusted to."""
     ours = type(env).__module__.startswith(("gymnasium.envs.toy_text.", "qexp.envs."))
     return (
         ours
@@ -91,23 +106,24 @@ def has_table(env: Any) -> bool:
 
 
 def model_of(env: Any, space: Space, horizon: int) -> TransitionModel | None:
-    if has_table(env):
+    """Build the transition model of an unwrapped env, or return None if it is not known."""
+    if steps_by_its_transitions(env):
         starts = {state: share for state, share in enumerate(env.initial_state_distrib) if share}
-        return _from_table(env.P, starts, space, horizon)
+        return _from_transitions(env.P, starts, space, horizon)
     if type(env).__module__ == "gymnasium.envs.toy_text.blackjack":
-        table, hands = blackjack.table(natural=env.natural, sab=env.sab)
-        return _from_table(table, hands, space, horizon)
+        transitions, hands = blackjack.transitions(natural=env.natural, sab=env.sab)
+        return _from_transitions(transitions, hands, space, horizon)
     return None
 
 
-def _from_table(
-    table: Table, starts: Mapping[Any, float], space: Space, horizon: int
+def _from_transitions(
+    transitions: Transitions, starts: Mapping[Any, float], space: Space, horizon: int
 ) -> TransitionModel:
     states: list[Hashable] = list(starts)
     number = {state: index for index, state in enumerate(states)}
     listed = []
     for state in states:  # grows as successors are found
-        listed.append({a: [o for o in each if o[0] > 0] for a, each in table[state].items()})
+        listed.append({a: [o for o in each if o[0] > 0] for a, each in transitions[state].items()})
         for _, successor, _, ends in itertools.chain(*listed[-1].values()):
             if not ends and successor not in number:
                 number[successor] = len(states)
@@ -117,12 +133,12 @@ def _from_table(
     rows[:, 1] = END
     for row, own in zip(rows, listed, strict=True):
         for action, outcomes in own.items():
-            for slot, (chance, successor, reward, ends) in enumerate(outcomes):
-                row[:, action, slot] = chance, END if ends else number[successor], reward
-    chances, successors, rewards = np.ascontiguousarray(rows.swapaxes(0, 1))
+            for slot, (probability, successor, reward, ends) in enumerate(outcomes):
+                row[:, action, slot] = probability, END if ends else number[successor], reward
+    probabilities, successors, rewards = np.ascontiguousarray(rows.swapaxes(0, 1))
     start = np.array([starts.get(state, 0.0) for state in states])
     # Blackjack's states carry a hidden fourth entry after the observation.
     shown = [state[:3] if isinstance(state, tuple) else state for state in states]
     return TransitionModel(
-        space.read(shown), start, chances, successors.astype(np.int32), rewards, horizon
+        space.read(shown), start, probabilities, successors.astype(np.int32), rewards, horizon
     )

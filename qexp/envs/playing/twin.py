@@ -32,14 +32,14 @@ class Twin(ABC):
 
     @abstractmethod
     def starts(self, seeds: Array) -> Array:
-        """Each episode's first state, as float32 [variable, episode]."""
+        """Return each episode's first state, as float32 [variable, episode]."""
 
     def state_of(self, env: Env, features: Array) -> Array:
-        """The state in which the real, unwrapped env is now, given the features that it shows."""
+        """Return the state of the real, unwrapped env, given the features that it shows."""
         return features
 
     def step(self, states: Array, actions: Array) -> tuple[Array, Array, Array]:
-        """For states [variable, episode] and action rows: the next states, rewards and endings."""
+        """Return the next states, rewards and endings for states [variable, episode]."""
         count, first = len(actions), ACTION + actions.shape[1]
         columns = np.zeros((first + len(states), -(-count // LANES) * LANES), np.float32)
         columns[ACTION:first, :count], columns[first:, :count] = actions.T, states
@@ -52,12 +52,12 @@ class Twin(ABC):
     def imitate(
         self, state: Array, action: Array, rng: np.random.Generator
     ) -> tuple[Array, Array, Array] | None:
-        """`step` with the real env's own random numbers, or None if the step draws none."""
+        """Do a `step` with the real env's own random numbers. Return None if it draws none."""
         return None
 
 
 class TwinBatch(BatchEnv):
-    """Each slot holds a column of the twin's state."""
+    """A batch env in which each slot holds a column of the twin's state."""
 
     path: ClassVar[str] = "twin"
 
@@ -71,7 +71,7 @@ class TwinBatch(BatchEnv):
         )
 
     def starts(self, seeds: Array) -> Array:
-        """The twin's, kept since a search comes back to the same few sets of episodes."""
+        """Return the twin's first states from a cache, since a search repeats its episodes."""
         return self._starts(seeds.astype(np.int64).tobytes())
 
     def _features(self, states: Array) -> Array:

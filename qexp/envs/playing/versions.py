@@ -20,8 +20,8 @@ _LIBRARIES = ("gymnasium", "qexp", "builtins", "typing", "abc")
 _counters = weakref.WeakKeyDictionary[type, set[str]]()
 
 
-class Holdings:
-    """What an env holds after a reset, and what its code reads from elsewhere.
+class EnvSnapshot:
+    """Digests of what an env holds after a reset, and of what its code reads from elsewhere.
 
     A value that differs between two copies, or that changes while other copies play, is a counter
     or the like. It is left out.
@@ -30,15 +30,15 @@ class Holdings:
     def __init__(self, env: Env, make: Callable[[], Env]) -> None:
         self._env, self._first = env, _held_by(_reset(env))
         self._counters = _counters.setdefault(type(env.unwrapped), set())
-        self._note(_held_by(_reset(make())))
+        self._find_counters(_held_by(_reset(make())))
 
-    def _note(self, later: dict[str, str]) -> None:
+    def _find_counters(self, later: dict[str, str]) -> None:
         self._counters |= {
             name for name, digest in self._first.items() if later.get(name) != digest
         }
 
     def digests(self) -> dict[str, str | None]:
-        self._note(_held_by(self._env))
+        self._find_counters(_held_by(self._env))
         return {
             name if name == CODE else VALUE + name: None if name in self._counters else digest
             for name, digest in self._first.items()
@@ -58,7 +58,7 @@ def _held_by(env: Env) -> dict[str, str]:
 
 
 def file_digests(env: Env) -> dict[str, str]:
-    """For the files that define the env and its wrappers, apart from Gymnasium's and qexp's."""
+    """Hash the files that define the env and its wrappers, other than the libraries' own."""
     digests = {}
     for layer in (*layers_of(env), env.unwrapped):
         for kind in type(layer).__mro__:
@@ -69,7 +69,7 @@ def file_digests(env: Env) -> dict[str, str]:
 
 
 def changes(stored: Digests, now: Digests) -> list[str]:
-    """In words, how the inputs that both know of differ."""
+    """Describe in words how the inputs that both sets of digests know of differ."""
     known = [name for name in stored if stored[name] and now.get(name)]
     # Where the code itself can be compared, its file may gain a comment or another seed.
     if any(name.startswith("code under") for name in known):
@@ -86,7 +86,7 @@ def _in_words(name: str) -> str:
 
 
 def name_changes(stored: Digests, now: Digests) -> None:
-    """Warn if the env is not what it was."""
+    """Warn if the env differs from the one whose digests were stored."""
     if found := changes(stored, now):
         warn(
             f"The env has changed since this run was stored: {' and '.join(found[:3])}. "

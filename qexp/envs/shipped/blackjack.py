@@ -1,4 +1,4 @@
-"""The transition table of Gymnasium's Blackjack, which draws from an infinite deck."""
+"""The transitions of Gymnasium's Blackjack, which draws from an infinite deck."""
 
 import functools
 import itertools
@@ -14,6 +14,7 @@ Outcomes = list[tuple[float, Hand, float, bool]]
 
 
 def _draw(total: int, soft: int, card: int) -> tuple[int, int]:
+    """Return a hand's sum, and whether it has a usable ace, after one more card."""
     hard = total - 10 * soft + card
     usable = (soft or card == 1) and hard + 10 <= 21
     return (hard + 10, 1) if usable else (hard, 0)
@@ -21,40 +22,45 @@ def _draw(total: int, soft: int, card: int) -> tuple[int, int]:
 
 @functools.cache
 def _dealer_ends(total: int, soft: int, cards: int) -> dict[int, float]:
+    """Return the probability of each sum with which the dealer may stop."""
     if total > 21:
         return {BUST: 1.0}
     if total >= 17:
         return {NATURAL if (total, cards) == (21, 2) else total: 1.0}
     ends: dict[int, float] = defaultdict(float)
-    for card, chance in CARDS.items():
+    for card, probability in CARDS.items():
         for end, share in _dealer_ends(*_draw(total, soft, card), min(cards + 1, 3)).items():
-            ends[end] += chance * share
+            ends[end] += probability * share
     return ends
 
 
 def _stick(hand: Hand, natural: bool, sab: bool) -> Outcomes:
     total, shown, _, is_natural = hand
     outcomes = []
-    for end, chance in _dealer_ends(*_draw(0, 0, shown), 1).items():
+    for end, probability in _dealer_ends(*_draw(0, 0, shown), 1).items():
         reward = float((total > min(end, 21)) - (total < min(end, 21)))
         if is_natural and sab and end != NATURAL:
             reward = 1.0
         elif is_natural and natural and not sab and reward == 1:
             reward = 1.5
-        outcomes.append((chance, hand, reward, True))
+        outcomes.append((probability, hand, reward, True))
     return outcomes
 
 
 def _hit(hand: Hand) -> Outcomes:
     outcomes = []
-    for card, chance in CARDS.items():
+    for card, probability in CARDS.items():
         total, soft = _draw(hand[0], hand[2], card)
-        outcomes.append((chance, (total, hand[1], soft, False), -float(total > 21), total > 21))
+        outcomes.append(
+            (probability, (total, hand[1], soft, False), -float(total > 21), total > 21)
+        )
     return outcomes
 
 
-def table(natural: bool, sab: bool) -> tuple[dict[Hand, dict[int, Outcomes]], dict[Hand, float]]:
-    """The outcomes of each action in each hand, and the chance of each opening hand."""
+def transitions(
+    natural: bool, sab: bool
+) -> tuple[dict[Hand, dict[int, Outcomes]], dict[Hand, float]]:
+    """Return each action's outcomes in each hand, and each opening hand's probability."""
     starts: dict[Hand, float] = defaultdict(float)
     for first, second, shown in itertools.product(CARDS, repeat=3):
         total, soft = _draw(*_draw(0, 0, first), second)

@@ -29,7 +29,7 @@ from qexp.envs.shipped.derived import class_name
 
 # Where each row begins. These tasks have one control, so their state comes right after it.
 # Constant offsets let the compiler see that the rows do not overlap.
-PAID, ENDED, CHOSEN = RETURN * LANES, DONE * LANES, ACTION * LANES
+REWARD, IS_DONE, CHOSEN = RETURN * LANES, DONE * LANES, ACTION * LANES
 S0, S1, S2, S3, S4, S5, S6, S7 = (CHOSEN + LANES * row for row in range(1, 9))
 # Up to this angle, three terms of a sine's series are as good as float32.
 SMALL_ANGLE = 0.3
@@ -40,14 +40,14 @@ def _push_cart(block: Array, i: int, sin: Any, cos: Any, physics: Any) -> None:
     tau, gravity, force, pole, inertia, tilt, edge, lean, alive, fallen = physics
     x, velocity, angle, spin = block[S0 + i], block[S1 + i], block[S2 + i], block[S3 + i]
     push = (block[CHOSEN + i] - HALF) * force + pole * spin * spin * sin
-    turn = (gravity * sin - cos * push) / (inertia - tilt * cos * cos)
+    acceleration = (gravity * sin - cos * push) / (inertia - tilt * cos * cos)
     x += tau * velocity
     angle += tau * spin
-    block[S0 + i], block[S1 + i] = x, velocity + tau * (push - pole * turn * cos)
-    block[S2 + i], block[S3 + i] = angle, spin + tau * turn
+    block[S0 + i], block[S1 + i] = x, velocity + tau * (push - pole * acceleration * cos)
+    block[S2 + i], block[S3 + i] = angle, spin + tau * acceleration
     fell = (abs(x) > edge) | (abs(angle) > lean)
-    block[PAID + i] += fallen if fell else alive
-    block[ENDED + i] = ONE if fell else ZERO
+    block[REWARD + i] += fallen if fell else alive
+    block[IS_DONE + i] = ONE if fell else ZERO
 
 
 def _advance_cartpole(block: Array, lanes: int, c: Array) -> None:
@@ -82,7 +82,7 @@ def _drive_car(block: Array, i: int, push: Any, road: Any) -> Any:
     x = clip(x + velocity, wall, far)
     velocity = ZERO if (x <= wall) & (velocity < ZERO) else velocity
     done = ONE if (x >= goal) & (velocity >= arrival) else ZERO
-    block[S0 + i], block[S1 + i], block[ENDED + i] = x, velocity, done
+    block[S0 + i], block[S1 + i], block[IS_DONE + i] = x, velocity, done
     return done
 
 
@@ -95,7 +95,7 @@ def _advance_mountaincar(block: Array, lanes: int, c: Array) -> None:
     road, force = _road(c), f32(c[6])
     for i in range(min(lanes, LANES)):
         _drive_car(block, i, (block[CHOSEN + i] - ONE) * force, road)
-        block[PAID + i] -= ONE
+        block[REWARD + i] -= ONE
 
 
 def _advance_mountaincar_continuous(block: Array, lanes: int, c: Array) -> None:
@@ -103,7 +103,7 @@ def _advance_mountaincar_continuous(block: Array, lanes: int, c: Array) -> None:
     for i in range(min(lanes, LANES)):
         action = block[CHOSEN + i]
         done = _drive_car(block, i, clip(action, least, most) * power, road)
-        block[PAID + i] += f32(100) * done - f32(0.1) * action * action
+        block[REWARD + i] += f32(100) * done - f32(0.1) * action * action
 
 
 def _car(dynamics: Callable[..., None], env: Any, gravity: float, *engine: float) -> Twin:
@@ -125,11 +125,11 @@ def _advance_pendulum(block: Array, lanes: int, c: Array) -> None:
     for i in range(min(lanes, LANES)):
         spin, angle = block[S2 + i], block[S3 + i]
         torque = clip(block[CHOSEN + i], -strongest, strongest)
-        block[PAID + i] -= angle * angle + f32(0.1) * spin * spin + f32(0.001) * torque * torque
+        block[REWARD + i] -= angle * angle + f32(0.1) * spin * spin + f32(0.001) * torque * torque
         spin = clip(spin + dt * (fall * block[S1 + i] + drive * torque), -fastest, fastest)
         angle = wrap(angle + dt * spin)
         block[S1 + i], block[S0 + i] = sin_cos(angle)
-        block[S2 + i], block[S3 + i], block[ENDED + i] = spin, angle, ZERO
+        block[S2 + i], block[S3 + i], block[IS_DONE + i] = spin, angle, ZERO
 
 
 def _pendulum_rows(state: Array) -> Array:
@@ -145,7 +145,7 @@ def _pendulum(env: Any) -> Twin:
 
 @inlined
 def _acrobot_accelerations(first: Any, second: Any, w1: Any, w2: Any, push: Any) -> tuple[Any, Any]:
-    """Sutton and Barto's equations, with the masses and lengths multiplied out beforehand."""
+    """Apply Sutton and Barto's equations, with masses and lengths multiplied out beforehand."""
     (sin1, cos1), (sin2, cos2) = first, second
     torque, (whole, outer, joint, upper_weight, lower_weight) = push
     d2 = outer + joint * cos2
@@ -185,8 +185,8 @@ def _advance_acrobot(block: Array, lanes: int, c: Array) -> None:
         block[S4 + i], block[S5 + i] = clip(w1, -limit1, limit1), clip(w2, -limit2, limit2)
         block[S6 + i], block[S7 + i] = t1, t2
         done = ONE if sin1 * sin2 - cos1 * cos2 - cos1 > ONE else ZERO
-        block[PAID + i] += done - ONE
-        block[ENDED + i] = done
+        block[REWARD + i] += done - ONE
+        block[IS_DONE + i] = done
 
 
 def _acrobot_rows(state: Array) -> Array:
@@ -218,19 +218,19 @@ class ControlTwin(Twin):
         self,
         dynamics: Callable[[Array, int, Array], None],
         constants: Sequence[float],
-        opening: list[tuple[float, float]],
+        start_ranges: list[tuple[float, float]],
         rows: Callable[[Array], Array] = np.asarray,
     ) -> None:
-        """A reset draws each variable evenly from its `opening`. `rows` makes a state of them."""
+        """A reset draws each variable from its start range, and `rows` makes a state of them."""
         self.constants = np.array(constants, float)
-        self._dynamics, self._opening, self._rows = dynamics, np.array(opening), rows
+        self._dynamics, self._start_ranges, self._rows = dynamics, np.array(start_ranges), rows
 
     @property
     def advance(self) -> Callable[[Array, int, Array], None]:
         return _compiled(self._dynamics)
 
     def starts(self, seeds: Array) -> Array:
-        low, high = self._opening.T[:, :, None]
+        low, high = self._start_ranges.T[:, :, None]
         variables = low + (high - low) * uniforms_from(seeds, len(low))
         return np.ascontiguousarray(self._rows(variables), dtype=f32)
 
@@ -248,5 +248,6 @@ _TWINS = {
 
 
 def shipped_twin(env: Any) -> Twin | None:
+    """Return qexp's twin of an unwrapped control task of Gymnasium's, or None for another env."""
     make = _TWINS.get(class_name(env))
     return make(env) if make else None

@@ -1,4 +1,4 @@
-"""What Gymnasium's control tasks work out once from their attributes, and so must be redone."""
+"""Recomputing what Gymnasium's control tasks derive from their attributes when they are made."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,7 @@ from qexp.core.arrays import Data
 
 
 def class_name(env: object) -> str:
-    """The last module and the class, for a control task of Gymnasium's own."""
+    """Return "module:Class" for a control task of Gymnasium's own, and "" for any other env."""
     module = type(env).__module__.removeprefix("gymnasium.envs.classic_control.")
     return f"{module}:{type(env).__name__}" if module != type(env).__module__ else ""
 
@@ -61,6 +61,6 @@ _DERIVED: dict[str, Callable[[Any], Data]] = {
 
 
 def derive_constants(env: Any, changed: Data) -> None:
-    """Bring them in line with the `changed` attributes. One that is among those stays as it is."""
+    """Update the derived attributes to match the `changed` ones, which stay as they are."""
     if derive := _DERIVED.get(class_name(env)):
         vars(env).update({key: value for key, value in derive(env).items() if key not in changed})

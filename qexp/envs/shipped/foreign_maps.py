@@ -11,7 +11,7 @@ _MOVING_AI = re.compile(r"\s*type\s+\w+\s+height\s+\d+\s+width\s+\d+\s+map[ \t]*
 
 @dataclass(frozen=True)
 class Legend:
-    """What a file does not say in qexp's way."""
+    """What the user has said about a map that lacks qexp's symbols, its start or its goal."""
 
     #: For a kind of cell, the characters that stand for it.
     symbols: dict[str, str] = field(default_factory=dict)
@@ -20,6 +20,7 @@ class Legend:
 
 
 def in_our_symbols(text: str, legend: Legend, source: str) -> str:
+    """Translate a Moving AI map, one bordered by #, or one with a legend. Keep its lines."""
     if header := _MOVING_AI.match(text):
         body = text[header.end() :].upper()
         # There, S is swamp and G is ground, unless someone has put in one start and one goal.
@@ -47,7 +48,7 @@ def in_our_symbols(text: str, legend: Legend, source: str) -> str:
 
 
 def _is_bordered(lines: list[str]) -> bool:
-    """Whether # draws a wall around the map, and so cannot begin a comment."""
+    """Return whether # draws a wall around the map, and so cannot begin a comment."""
     drawn = [re.sub(r'[\s,;"]', "", line) for line in lines]
     drawn = [line for line in drawn if re.fullmatch("[#.SGWP]+", line.upper())]
     framed = all(line[0] == line[-1] == "#" for line in drawn)

@@ -8,10 +8,10 @@ from gymnasium import spaces
 from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
 from qexp.envs.playing.own_twin import CompiledStep
-from qexp.envs.playing.recipe import LaidOut
+from qexp.envs.shipped.shipped_env import ShippedEnv, StepResult
 
 MAX_QUBITS, STEP_LIMIT = 6, 20
-GATE_COST, ENOUGH = 0.01, 0.95
+GATE_COST, TARGET_FIDELITY = 0.01, 0.95
 GATES = ("Rz", "X", "Y", "Z", "H", "CNOT")
 _CNOT = GATES.index("CNOT")
 _MATRICES = np.array(
@@ -28,7 +28,7 @@ _MATRICES = np.array(
 
 @kernel
 def _apply(state: Array, qubits: int, action: int) -> float:
-    """Gives the fidelity. The state is each qubit's X, Y and Z, and then the amplitudes."""
+    """Apply a gate and return the fidelity. `state` is each qubit's X, Y, Z, then amplitudes."""
     parts, (qubit, gate) = state[3 * qubits :], divmod(action, len(GATES))
     target = (qubit + (gate == _CNOT)) % qubits
     control, matrix = (gate == _CNOT) << qubit, _MATRICES[gate]
@@ -55,18 +55,18 @@ def _apply(state: Array, qubits: int, action: int) -> float:
     return float(min(1, ((parts[0] + parts[-2]) ** 2 + (parts[1] + parts[-1]) ** 2) / 2))
 
 
-def _paid(fidelity: float) -> tuple[float, bool]:
-    return fidelity * (fidelity > ENOUGH) - GATE_COST, fidelity > ENOUGH
+def _reward_and_end(fidelity: float) -> tuple[float, bool]:
+    return fidelity * (fidelity > TARGET_FIDELITY) - GATE_COST, fidelity > TARGET_FIDELITY
 
 
-_compiled_paid = kernel(_paid)
+_compiled_reward_and_end = kernel(_reward_and_end)
 
 
 def _compiled_step(state: Array, action: Array, constants: Array, rng: Any) -> tuple[float, bool]:
-    return _compiled_paid(_apply(state, int(constants[0]), int(action[0])))
+    return _compiled_reward_and_end(_apply(state, int(constants[0]), int(action[0])))
 
 
-class GHZPreparation(LaidOut):
+class GHZPreparation(ShippedEnv):
     """Each qubit has six actions: Rz(pi/4), X, Y, Z, H, and a CNOT onto the next in the ring."""
 
     def __init__(self, qubits: int = 3, max_steps: int | None = None) -> None:
@@ -75,32 +75,24 @@ class GHZPreparation(LaidOut):
         self.step_limit = max_steps or STEP_LIMIT
         self.feature_names = [f"{axis}{qubit}" for qubit in range(qubits) for axis in "XYZ"]
         self.action_names = [
-            f"{gate} {qubit}" + f" to {(qubit + 1) % qubits}" * (gate == "CNOT")
+            f"CNOT {qubit} to {(qubit + 1) % qubits}" if gate == "CNOT" else f"{gate} {qubit}"
             for qubit in range(qubits)
             for gate in GATES
         ]
-        self._qubits, self._steps = qubits, 0
+        self._qubits = qubits
         self._state = np.zeros(3 * qubits + 2 * 2**qubits)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
-        super().reset(seed=seed)
-        shown, self._steps = 3 * self._qubits, 0
+    def _start_episode(self) -> Array:
+        shown = 3 * self._qubits
         self._state[:] = 0
         self._state[2:shown:3] = self._state[shown] = 1
-        return self._state[:shown].copy(), {}
+        return self._state[:shown].copy()
 
-    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int) -> StepResult:
         fidelity = _apply(self._state, self._qubits, range(len(GATES) * self._qubits)[action])
-        self._steps += 1
-        shown, info = self._state[: 3 * self._qubits].copy(), {"fidelity": fidelity}
-        return (
-            shown,
-            *_paid(fidelity),
-            self._steps >= self.step_limit,
-            info | {"gates": self._steps},
-        )
+        truncated = self._count_step()
+        info = {"fidelity": fidelity, "gates": self._steps}
+        return self._state[: 3 * self._qubits].copy(), *_reward_and_end(fidelity), truncated, info
 
     def compiled_step(self) -> CompiledStep:
         return CompiledStep(

@@ -16,7 +16,7 @@ Cell = tuple[int, int]
 
 
 def parse_map(text: str, source: str, legend: Legend | None = None) -> list[str]:
-    """The rows of the map in `text`. Errors name `source` and the line."""
+    """Return the rows of the map in `text`. Errors name `source` and the line."""
     legend = legend or Legend()
     text = in_our_symbols(text, legend, source)
     lines = dict(enumerate((line.strip(" \ufeff") for line in text.splitlines()), start=1))
@@ -69,7 +69,7 @@ def _with_cell(rows: list[str], symbol: str, cell: Cell | None) -> list[str]:
 
 
 def _cells(line: str) -> list[str]:
-    """One symbol per cell, and "" where two separators have nothing between them."""
+    """Split a line into symbols, with "" where two separators have nothing between them."""
     fields = re.split("[,;]" if re.search("[,;]", line) else "\t", line.replace('"', ""))
     return [cell for field in fields for cell in "".join(field.split()) or [""]]
 
@@ -113,13 +113,14 @@ def cells_of(rows: list[str], symbol: str) -> list[Cell]:
 
 
 def moved(rows: list[str], cell: Cell, action: int) -> Cell:
+    """Return the cell that an action leads to. A wall or the edge blocks the move."""
     y, x = cell[0] + MOVES[action][0], cell[1] + MOVES[action][1]
     blocked = not (0 <= y < len(rows) and 0 <= x < len(rows[0])) or rows[y][x] == WALL
     return cell if blocked else (y, x)
 
 
 def distances_from(rows: list[str], origins: Iterable[Cell]) -> dict[Cell, int]:
-    """The fewest moves to each cell that can be reached, the nearest first."""
+    """Return the fewest moves to each cell that can be reached, the nearest first."""
     distances = dict.fromkeys(origins, 0)
     queue = list(distances)
     for cell in queue:  # grows as neighbours are found
@@ -131,9 +132,10 @@ def distances_from(rows: list[str], origins: Iterable[Cell]) -> dict[Cell, int]:
 
 
 def grown(rows: list[str], extent: float, starts: int) -> list[str]:
-    """The part of a map around its goals, out to this share of the way to its farthest cell.
+    """Keep the part of a map around its goals, out to `extent` of the way to its farthest cell.
 
-    The rest is wall. Episodes start at the rim, which is pushed out until it has so many starts.
+    The rest becomes wall. Episodes start at the rim, which is pushed out until it has `starts`
+    cells.
     """
     distances = distances_from(rows, cells_of(rows, GOAL))
     free = [cell for cell in distances if rows[cell[0]][cell[1]] in ".S"]

@@ -8,17 +8,17 @@ from gymnasium import spaces
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.envs.playing.recipe import LaidOut
 from qexp.envs.shipped.grid_map import GOAL, PENALTY, START, cells_of, moved, parse_map
+from qexp.envs.shipped.shipped_env import ShippedEnv, StepResult
 
 CELL_COLOURS = {".": "#f4f4f4", "S": "#cfe6f7", "G": "#7fcdb0", "W": "#444444", "P": "#eba46b"}
 WALKER_COLOURS = "#0072B2", "#CC79A7", "#D55E00", "#000000"
 CELL_PIXELS = 40
-#: The chance, the next state, the reward, and whether the episode ends.
+#: The probability, the next state, the reward, and whether the episode ends.
 Outcome = tuple[float, int, float, bool]
 
 
-class GridWorld(LaidOut):
+class GridWorld(ShippedEnv):
     """The observation is `row * width + column`. Actions: 0 up, 1 right, 2 down, 3 left."""
 
     metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 3}  # noqa: RUF012
@@ -35,7 +35,7 @@ class GridWorld(LaidOut):
         render_mode: str | None = None,
     ) -> None:
         if not 0 <= p <= 1:
-            raise InputError(f"p={p} is not a chance. Give a number from 0 to 1.")
+            raise InputError(f"p={p} is not a probability. Give a number from 0 to 1.")
         self.rows = parse_map("\n".join(layout), "the layout")
         self.desc = np.array([list(row) for row in self.rows])
         self.render_mode = render_mode
@@ -47,50 +47,47 @@ class GridWorld(LaidOut):
         self._known: dict[tuple[int, int], list[Outcome]] = {}
         self._starts = [y * self._width + x for y, x in cells_of(self.rows, START)]
         self.initial_state_distrib = (self.desc.ravel() == START) / len(self._starts)
-        self.s, self._steps = self._starts[0], 0
+        self.s = self._starts[0]
         self.step_limit = self.desc.size if max_steps is None else max_steps
 
     def _outcomes(self, state: int, action: int) -> list[Outcome]:
         if (outcomes := self._known.get((state, action))) is None:
             outcomes = self._known[state, action] = []
-            for turn, chance in self._slip:
-                if chance:
-                    y, x = moved(self.rows, divmod(state, self._width), (action + turn) % 4)
+            for offset, probability in self._slip:
+                if probability:
+                    y, x = moved(self.rows, divmod(state, self._width), (action + offset) % 4)
                     cell = y * self._width + x
-                    outcomes.append((chance, cell, self._pay(cell), self.rows[y][x] == GOAL))
+                    outcomes.append(
+                        (probability, cell, self._reward_at(cell), self.rows[y][x] == GOAL)
+                    )
         return outcomes
 
-    def _pay(self, cell: int) -> float:
+    def _reward_at(self, cell: int) -> float:
         y, x = divmod(cell, self._width)
         return self._rewards.get(self.rows[y][x], self._step_reward)
 
     def places(self, state: int) -> list[int]:
-        """The cell of each walker."""
+        """Return the cell of each walker."""
         return [state]
 
     @property
     def P(self) -> Mapping[int, dict[int, list[Outcome]]]:
-        """The transition table, in the form of Gymnasium's toy-text environments."""
+        """The transitions, in the form of Gymnasium's toy-text environments."""
         return {s: {a: [*self._outcomes(s, a)] for a in range(4)} for s in range(self.desc.size)}
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[int, dict[str, Any]]:
-        super().reset(seed=seed)
+    def _start_episode(self) -> int:
         self.s = self._starts[self.np_random.integers(len(self._starts))]
-        self._steps = 0
-        return self.s, {}
+        return self.s
 
-    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int) -> StepResult:
         if action not in (0, 1, 2, 3):
             raise InputError(f"{action!r} is not an action. Use 0 up, 1 right, 2 down or 3 left.")
         draw = self.np_random.random()
-        for chance, self.s, reward, terminated in self._outcomes(self.s, int(action)):  # noqa: B007, B020
-            draw -= chance
+        for probability, self.s, reward, terminated in self._outcomes(self.s, int(action)):  # noqa: B007, B020
+            draw -= probability
             if draw < 0:
                 break
-        self._steps += 1
-        return self.s, reward, terminated, self._steps >= self.step_limit, {}
+        return self.s, reward, terminated, self._count_step(), {}
 
     def render(self) -> Any:
         walkers = [divmod(cell, self._width) for cell in self.places(self.s)]

@@ -6,7 +6,8 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from qexp.core.arrays import Array
+from qexp.core.arrays import Array, Data
+from qexp.envs.shipped.shipped_env import StepResult
 
 
 class LargeAction(gymnasium.Env[Any, Any]):
@@ -30,13 +31,11 @@ class LargeAction(gymnasium.Env[Any, Any]):
         self.state = self.np_random.integers(2, size=len(self.state), dtype=np.int8)
         return self.state.copy()
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Data | None = None) -> tuple[Array, Data]:
         super().reset(seed=seed)
         return self._draw(), {}
 
-    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Array) -> StepResult:
         nearest = (self.key_states != self.state).sum(axis=1).argmin()
         reward = float(np.count_nonzero(self.key_actions[nearest] == action))
         return self._draw(), reward, True, False, {}

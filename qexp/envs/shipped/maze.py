@@ -1,15 +1,13 @@
 """A row of rooms, in each of which just one door leads on."""
 
-from typing import Any
-
 import numpy as np
 from gymnasium import spaces
 
-from qexp.envs.playing.recipe import LaidOut
 from qexp.envs.shipped.grid_world import Outcome
+from qexp.envs.shipped.shipped_env import ShippedEnv, StepResult
 
 
-class Maze(LaidOut):
+class Maze(ShippedEnv):
     """The observation is the room. A wrong door ends the episode, and the last right one pays 1."""
 
     feature_names = ["room"]  # noqa: RUF012
@@ -23,20 +21,17 @@ class Maze(LaidOut):
         self.action_names = [f"door {door}" for door in range(doors)]
         self.step_limit, self.s = max_steps or depth, 0
         self.initial_state_distrib = np.eye(depth + 1)[0]
-        #: The transition table, in the form of Gymnasium's toy-text environments.
+        #: The transitions, in the form of Gymnasium's toy-text environments.
         self.P: dict[int, dict[int, list[Outcome]]] = {}
         for room, right in enumerate(np.random.default_rng(task_seed).integers(doors, size=depth)):
             is_last = room + 1 == depth
             self.P[room] = {door: [(1, room, 0.0, True)] for door in range(doors)}
             self.P[room][int(right)] = [(1, room + 1, float(is_last), is_last)]
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[int, dict[str, Any]]:
-        super().reset(seed=seed)
+    def _start_episode(self) -> int:
         self.s = 0
-        return self.s, {}
+        return self.s
 
-    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int) -> StepResult:
         ((_, self.s, reward, terminated),) = self.P[self.s][int(action)]
         return self.s, reward, terminated, False, {}

@@ -13,12 +13,13 @@ TIMED_OUT = 1
 
 
 def optimal_length(distances: Array) -> float:
+    """Return the length of the shortest tour, for distances [city, city]."""
     return _by_subsets(distances) if len(distances) <= MOST_FOR_SUBSETS else by_solver(distances)
 
 
 @kernel
 def _by_subsets(distances: Array) -> float:
-    """Held and Karp: the shortest path from the last city through each subset, to each end."""
+    """Find the shortest path through each subset of cities to each end (Held and Karp, 1962)."""
     others = len(distances) - 1
     shortest = np.full((1 << others, others), np.inf)
     for end in range(others):
@@ -33,7 +34,10 @@ def _by_subsets(distances: Array) -> float:
 
 
 class _Programme:
-    """Dantzig, Fulkerson and Johnson's: two edges at each city, and no subtour that was met."""
+    """The integer programme of Dantzig, Fulkerson and Johnson (1954).
+
+    Each city has two edges, and every subtour that a solution has shown is forbidden.
+    """
 
     def __init__(self, distances: Array) -> None:
         self._cities = len(distances)
@@ -44,7 +48,7 @@ class _Programme:
         self._inside, self._most = np.empty((0, len(first)), bool), list[int]()
 
     def _forbid_subtours(self, used: Array) -> bool:
-        """Whether these edges, as indices, had any."""
+        """Forbid the subtours among the edges with these indices, and say if there were any."""
         from scipy import sparse
 
         (first, second), shape = self._ends, (self._cities,) * 2
@@ -56,7 +60,7 @@ class _Programme:
         return bool(count > 1)
 
     def relaxed(self) -> tuple[float, Array, Array]:
-        """With fractions of edges: a lower bound, the fractions, and what each edge adds to it."""
+        """Solve the relaxation. Return its bound, its solution and each edge's reduced cost."""
         from scipy import optimize, sparse
 
         degrees, twos = sparse.csr_matrix(self._degrees, dtype=float), [2] * self._cities
@@ -70,7 +74,7 @@ class _Programme:
                 return found.fun, found.x, found.lower.marginals
 
     def shortest_within(self, edges: Array) -> float:
-        """Infinite if these edges, as indices, hold no tour."""
+        """Return the shortest tour's length within these edges, or infinity if there is none."""
         from scipy import optimize
 
         while True:
@@ -92,7 +96,7 @@ class _Programme:
 
 
 def by_solver(distances: Array) -> float:
-    """By SciPy's HiGHS."""
+    """Find the length of the shortest tour with SciPy's HiGHS."""
     programme = _Programme(distances)
     bound, fractions, additions = programme.relaxed()
     if np.allclose(fractions, fractions.round()):

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from qexp.core.arrays import Array
+from qexp.core.arrays import Array, Data
 from qexp.envs.playing.own_twin import CompiledStep
-from qexp.envs.playing.recipe import LaidOut
 from qexp.envs.shipped.optimal_tour import optimal_length
+from qexp.envs.shipped.shipped_env import ShippedEnv, StepResult
 
 MAX_CITIES = 100
 
 
 def distances_between(cities: Array) -> Array:
-    """From [..., city, 2] to [..., city, city]."""
+    """Turn coordinates [..., city, 2] into distances [..., city, city]."""
     x, y = cities[..., 0], cities[..., 1]
     across, up = x[..., None] - x[..., None, :], y[..., None] - y[..., None, :]
     distances: Array = np.sqrt(across * across + up * up)
@@ -33,8 +33,8 @@ def _nearest_neighbour_length(distances: Array) -> float:
 
 
 @functools.lru_cache(maxsize=2048)
-def _yardsticks(cities: bytes) -> tuple[float, float]:
-    """The optimum and nearest neighbour's length. Validation meets the same cities again."""
+def _reference_lengths(cities: bytes) -> tuple[float, float]:
+    """Return the optimal and the nearest-neighbour length. Validation repeats its cities."""
     distances = distances_between(np.frombuffer(cities).reshape(-1, 2))
     return optimal_length(distances), _nearest_neighbour_length(distances)
 
@@ -54,7 +54,7 @@ def _compiled_step(state: Array, action: Array, constants: Array, rng: Any) -> t
     return -length - math.hypot(x - state[1], y - state[2]), True
 
 
-class Tour(LaidOut):
+class Tour(ShippedEnv):
     """It starts at city 0, and an action is the next city. The last step also goes home.
 
     A city that has been visited stands for the first that has not.
@@ -83,31 +83,30 @@ class Tour(LaidOut):
         mask: Array = self._visited == 0
         return mask
 
-    def _seen(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        observation = {"at": self._at, "cities": self._cities.copy(), "visited": +self._visited}
-        return observation, {"action_mask": self.action_masks().astype(np.int8)}
+    def _info(self) -> Data:
+        return {"action_mask": self.action_masks().astype(np.int8)}
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        super().reset(seed=seed)
+    def _observation(self) -> Data:
+        return {"at": self._at, "cities": self._cities.copy(), "visited": self._visited.copy()}
+
+    def _start_episode(self) -> Data:
         self._cities = self.np_random.random(self._cities.shape)
         self._at, self._length, self._visited[:], self._visited[0] = 0, 0.0, 0, 1
-        return self._seen()
+        return self._observation()
 
-    def step(self, action: int) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
+    def step(self, action: int) -> StepResult:
         city = int(self._visited.argmin() if self._visited[action] else action)
         length = math.dist(self._cities[self._at], self._cities[city])
         self._at, self._visited[city] = city, 1
         if done := bool(self._visited.all()):
             length += math.dist(self._cities[city], self._cities[0])
         self._length += length
-        observation, info = self._seen()
+        info = self._info()
         if done and not self.skips_slow_info:
-            optimum, greedy = _yardsticks(self._cities.tobytes())
+            optimum, greedy = _reference_lengths(self._cities.tobytes())
             info["approximation_ratio"] = self._length / optimum
             info["nearest_neighbour_ratio"] = greedy / optimum
-        return observation, -length, done, False, info
+        return self._observation(), -length, done, False, info
 
     def compiled_step(self) -> CompiledStep:
         return CompiledStep(_compiled_step, hidden=Tour.action_masks, masked=True)  # type: ignore[arg-type]

@@ -13,10 +13,11 @@ from gymnasium import spaces
 from qexp.core.errors import InputError
 from qexp.envs.shipped.grid_map import GOAL, START, cells_of, distances_from
 from qexp.envs.shipped.grid_world import GridWorld, Outcome
+from qexp.envs.shipped.shipped_env import StepResult
 
 MAX_WALKERS = 4
-#: States times actions times outcomes, past which the transition table is not offered.
-MAX_TABLE = 400_000
+#: States times actions times outcomes, past which the transition model is not offered.
+MAX_MODEL_SIZE = 400_000
 
 
 class Walkers(GridWorld):
@@ -41,7 +42,7 @@ class Walkers(GridWorld):
         self._starts = [self._packed([y * self._width + x for y, x in free[:agents]])]
         self.s = self._starts[0]
         del self.initial_state_distrib
-        if (self._cells * 4 * 3) ** agents <= MAX_TABLE:
+        if (self._cells * 4 * 3) ** agents <= MAX_MODEL_SIZE:
             self.initial_state_distrib = np.arange(self._cells**agents) == self.s
 
     def _packed(self, cells: Sequence[int]) -> int:
@@ -51,7 +52,7 @@ class Walkers(GridWorld):
         return [state // self._cells**power % self._cells for power in range(self.agents)][::-1]
 
     def _settle(self, before: list[int], wanted: list[int]) -> tuple[int, float, bool]:
-        """The next state, the reward and whether all are done, once each has had its slip."""
+        """Resolve collisions. Return the next state, the reward and whether all are done."""
         done, after = self._done, list(wanted)
         while True:
             crowd, steps = Counter(after), set(zip(before, after, strict=True))
@@ -64,43 +65,49 @@ class Walkers(GridWorld):
                 break
             for walker in blocked:
                 after[walker] = before[walker]
-        paid = (self._pay(new) for old, new in zip(before, after, strict=True) if not done[old])
-        return self._packed(after), sum(paid) / self.agents, all(done[cell] for cell in after)
+        rewards = (
+            self._reward_at(new) for old, new in zip(before, after, strict=True) if not done[old]
+        )
+        return self._packed(after), sum(rewards) / self.agents, all(done[cell] for cell in after)
 
-    def _wishes(self, cell: int, move: int) -> list[tuple[float, int]]:
+    def _destinations(self, cell: int, move: int) -> list[tuple[float, int]]:
         if self._done[cell]:
             return [(1.0, cell)]
         return [outcome[:2] for outcome in self._outcomes(cell, move)]
 
     def joint_outcomes(self, state: int, moves: Sequence[int]) -> list[Outcome]:
         before = self.places(state)
-        slips = itertools.product(*map(self._wishes, before, moves))
+        slips = itertools.product(*map(self._destinations, before, moves))
         return [
-            (math.prod(chance for chance, _ in own), *self._settle(before, [c for _, c in own]))
+            (
+                math.prod(probability for probability, _ in own),
+                *self._settle(before, [c for _, c in own]),
+            )
             for own in slips
         ]
 
     @property
     def P(self) -> Mapping[int, dict[int, list[Outcome]]]:
         """The actions are numbered with the first walker's move as the highest digit."""
-        return _Table(self)
+        return _LazyTransitions(self)
 
-    def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> StepResult:
         moves = np.ravel(action).tolist()
         if len(moves) != self.agents or not set(moves) <= {0, 1, 2, 3}:
             raise InputError(f"{action!r} is not an action. Give each walker a move from 0 to 3.")
         before, wanted = self.places(self.s), []
         for cell, move, draw in zip(before, moves, self.np_random.random(self.agents), strict=True):
-            wishes = self._wishes(cell, int(move))
-            passed = sum(draw >= edge for edge in itertools.accumulate(w[0] for w in wishes[:-1]))
-            wanted.append(wishes[passed][1])
+            destinations = self._destinations(cell, int(move))
+            passed = sum(
+                draw >= edge for edge in itertools.accumulate(w[0] for w in destinations[:-1])
+            )
+            wanted.append(destinations[passed][1])
         self.s, reward, terminated = self._settle(before, wanted)
-        self._steps += 1
-        return self.s, reward, terminated, self._steps >= self.step_limit, {}
+        return self.s, reward, terminated, self._count_step(), {}
 
 
-class _Table(Mapping[int, dict[int, list[Outcome]]]):
-    """Rows are worked out when they are asked for, since most states cannot be reached."""
+class _LazyTransitions(Mapping[int, dict[int, list[Outcome]]]):
+    """Computes a state's transitions on request, since most states cannot be reached."""
 
     def __init__(self, env: Walkers) -> None:
         self._env = env
@@ -117,6 +124,7 @@ class _Table(Mapping[int, dict[int, list[Outcome]]]):
 
 
 def make_grid(agents: int = 1, **options: Any) -> GridWorld:
+    """Make the grid world for one walker or for several."""
     if agents not in range(1, MAX_WALKERS + 1):
         raise InputError(f"agents={agents} must be a whole number from 1 to {MAX_WALKERS}.")
     return GridWorld(**options) if agents == 1 else Walkers(agents=agents, **options)

@@ -1,6 +1,6 @@
 """Where a continuous action's useful values lie, for envs whose bounds do not say."""
 
-import dataclasses
+from dataclasses import replace
 
 from qexp.core.errors import InputError
 from qexp.core.notices import warn
@@ -11,7 +11,7 @@ WIDEST = 1000
 
 
 def within_ranges(space: Space, ranges: list[tuple[float, float]] | None) -> Space:
-    """`space` with these (low, high) for its continuous controls: one for each, or one for all."""
+    """Narrow the continuous controls to env.action_ranges: one for each, or one for all."""
     if not ranges or space.controls is None:
         return space
     parts = list(space.controls.parts)
@@ -30,13 +30,22 @@ def within_ranges(space: Space, ranges: list[tuple[float, float]] | None) -> Spa
                 f"env.action_ranges gives {part.name} the range [{low:g}, {high:g}]. Give a low "
                 f"and a higher high within the env's own bounds, {_bounds(part.low, part.high)}."
             )
-        parts[index] = dataclasses.replace(part, low=low, high=high)
-    controls = dataclasses.replace(space.controls, parts=tuple(parts))
-    return dataclasses.replace(space, controls=controls)
+        parts[index] = replace(part, low=low, high=high)
+    controls = replace(space.controls, parts=tuple(parts))
+    return replace(space, controls=controls)
 
 
 def check_action_ranges(space: Space, optimizer: str, finds_scale: bool) -> None:
-    """Outputs are stretched over the bounds, so bounds that say nothing would waste a run."""
+    """Refuse bounds that say nothing, since a policy's outputs are stretched over them.
+
+    Args:
+        space: The env's declared space.
+        optimizer: The optimizer's name, for the message.
+        finds_scale: Whether it can search an action that has only one bound.
+
+    Raises:
+        InputError: The user must give env.action_ranges.
+    """
     for part in space.controls.parts if space.controls else ():
         if part.low is None and part.high is None:
             # By custom such actions are of order 1, which is how outputs begin.

@@ -1,4 +1,4 @@
-"""From one cell of a table to the number that a policy sees.
+"""Reading the cells of a dataset's row as the numbers that a policy sees.
 
 `qexp export` copies this file into policy.py, so it uses only the standard library.
 """
@@ -12,12 +12,12 @@ from typing import Any
 
 #: Text, or a number, a truth value or a date from a workbook or a DataFrame. "" is an empty cell.
 Cell = str | float | datetime.date
-#: What rules call a value that a table lacks.
-MISSING = "missing"
+#: What rules call a value that a dataset lacks.
+MISSING_NAME = "missing"
 #: The code of a category that the policy does not know. It equals no other.
 UNSEEN = -1
 #: Cells that mean "no value", unless env.missing lists others.
-GAP_WORDS = ("?", "na", "n/a", "#n/a", "nan", "null", MISSING)
+GAP_WORDS = ("?", "na", "n/a", "#n/a", "nan", "null", MISSING_NAME)
 #: And those that do so only among numbers and dates.
 NO_NUMBER_WORDS = ("none", "-", "--", ".", "\u2013", "\u2014")
 #: The ways to write a yes and a no.
@@ -31,50 +31,50 @@ _GROUPED = {
 
 
 def text_of(cell: Any) -> str:
-    """A cell as a name or a message shows it."""
+    """Write a cell as a name or a message shows it."""
     if isinstance(cell, datetime.date):
         return str(cell).removesuffix(" 00:00:00")
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 def tidy(cell: Any) -> str:
-    """The same for spellings that differ only in spacing, in Unicode's form, or as 2 and 2.0."""
+    """Normalise a cell's spacing and Unicode form, and write 2.0 as 2."""
     text = " ".join(unicodedata.normalize("NFKC", text_of(cell)).split())
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
 
 
 def caseless(cell: Any) -> str:
-    """Also without a full stop after its last word."""
+    """Do as `tidy`, and also drop letter case and a full stop after the last word."""
     return re.sub(r"(?<=[^\W\d])\.$", "", tidy(cell).casefold())
 
 
 def is_gap(cell: Any, words: Any, among_numbers: bool = False) -> bool:
-    """`words` are those of env.missing, or None for the usual ones."""
+    """Return whether a cell has no value. `words` are env.missing, or None for the usual."""
     if not isinstance(cell, str):
         if cell is None or str(cell).lower() in ("nan", "nat", "<na>"):
             return True
         return bool(words) and as_number(cell) in set(map(as_number, words)) - {None}
     if words is None:
-        words = GAP_WORDS + NO_NUMBER_WORDS * among_numbers
+        words = GAP_WORDS + NO_NUMBER_WORDS if among_numbers else GAP_WORDS
     return caseless(cell) in ("", *words)
 
 
 def scaled(number: float, factor: float) -> float:
-    """Without the rounding error that would tell 12.3% from 0.123."""
+    """Multiply without the rounding error that would tell 12.3% from 0.123."""
     return number if factor == 1 else float(f"{number * factor:.15g}")
 
 
 def number_in(cell: Any, mark: str, percent: float = 0.01) -> float:
-    """In text, `mark` is the decimal mark and 1% counts as `percent`.
+    """Read a finite number, or raise ValueError.
 
-    Raises ValueError for anything but a finite number.
+    In text, `mark` is the decimal mark and 1% counts as `percent`.
     """
     number = math.nan
     if isinstance(cell, str):
         plain = _DECORATION.sub("", cell).lower().replace("\u2212", "-")
         plain = f"-{plain[1:-1]}" if plain[:1] + plain[-1:] == "()" else plain
         if _GROUPED[mark].fullmatch(plain):
-            number = float(plain.replace(",."[mark == ","], "").replace(",", "."))
+            number = float(plain.replace("." if mark == "," else ",", "").replace(",", "."))
             number = scaled(number, percent if "%" in cell else 1)
     elif not isinstance(cell, bool | datetime.date):
         number = float(cell)
@@ -84,9 +84,9 @@ def number_in(cell: Any, mark: str, percent: float = 0.01) -> float:
 
 
 def days_in(cell: Any, form: str = "") -> float:
-    """Days from 1970 to a date. Text is in ISO 8601, or in `form` for strptime.
+    """Read a date as days from 1970, or raise ValueError.
 
-    Raises ValueError for anything else.
+    Text is in ISO 8601, or in `form` for strptime.
     """
     if isinstance(cell, datetime.datetime):
         moment = datetime.datetime.combine(cell.date(), cell.timetz())
@@ -99,7 +99,7 @@ def days_in(cell: Any, form: str = "") -> float:
 
 
 def as_number(cell: Any) -> Any:
-    """What a spreadsheet would make of a category such as 007, 1.50 or 10%, or else None."""
+    """Return the number that a spreadsheet makes of 007, 1.50 or 10%, or else None."""
     for read in (float, lambda text: number_in(text, "."), lambda text: number_in(text, ",")):
         with contextlib.suppress(TypeError, ValueError):
             return read(cell)
@@ -107,29 +107,29 @@ def as_number(cell: Any) -> Any:
 
 
 def as_truth(cell: Any) -> Any:
-    """True for a yes and False for a no, however it is written, or else None."""
+    """Return True for a yes and False for a no, however it is written, or else None."""
     word = caseless(cell)
     return word in (*YES_WORDS, "1") if word in (*YES_WORDS, *NO_WORDS, "1", "0") else None
 
 
 def category_codes(labels: Any, typed: bool = True) -> Any:
-    """For each way to compare a cell, the codes under each key. `typed` is the schema's."""
-    tables: Any = {tidy: {}, caseless: {}, as_number: {}, as_truth: {}}
-    for key, table in tables.items():
+    """Index the categories by each way to compare a cell. `typed` is the schema's."""
+    codes_by_key: Any = {tidy: {}, caseless: {}, as_number: {}, as_truth: {}}
+    for key, codes in codes_by_key.items():
         for code, label in enumerate(labels):
             if label and key(label) is not None and not (key is as_truth and label.isdigit()):
-                table.setdefault(key(label), []).append(code)
-    # There, a name that was left blank may be a Y that training kept apart from yes.
-    if not typed and "" in labels and len(labels) - (MISSING in labels) > 2:
-        tables[as_truth] = {}
-    return tables | {"typed": typed}
+                codes.setdefault(key(label), []).append(code)
+    # In an untyped run, a name that was left blank may be a Y that training kept apart from yes.
+    if not typed and "" in labels and len(labels) - (MISSING_NAME in labels) > 2:
+        codes_by_key[as_truth] = {}
+    return codes_by_key | {"typed": typed}
 
 
 def category_in(cell: Any, codes: Any, words: Any, keep_case: bool) -> int:
-    """`codes` are from `category_codes`."""
+    """Return a cell's category, or UNSEEN. `codes` are from `category_codes`."""
     if is_gap(cell, words) and not (isinstance(cell, str) and tidy(cell) in codes[tidy]):
-        cell = MISSING
-    keys = [tidy] + [caseless] * (not keep_case)
+        cell = MISSING_NAME
+    keys = [tidy] if keep_case else [tidy, caseless]
     if codes["typed"] or not isinstance(cell, str):
         keys.append(as_number)
     if not keep_case or caseless(cell) not in codes[caseless] or isinstance(cell, bool):
@@ -140,16 +140,16 @@ def category_in(cell: Any, codes: Any, words: Any, keep_case: bool) -> int:
     return UNSEEN
 
 
-def cell_value(cell: Any, column: Any, table: Any) -> float:
-    """`table` is from `Space.layout`, and `column` is one of its columns."""
+def cell_value(cell: Any, column: Any, layout: Any) -> float:
+    """Read one cell. `layout` is `Space.layout`, and `column` is one of its columns."""
     name, form = column["name"], column["form"]
     if column["labels"]:
         if "codes" not in column:
-            column["codes"] = category_codes(column["labels"], table["typed"])
+            column["codes"] = category_codes(column["labels"], layout["typed"])
         if column["by_code"] and as_number(cell) in range(len(column["labels"])):
             return float(cell)
-        return category_in(cell, column["codes"], table["gaps"], table["keep_case"])
-    if is_gap(cell, table["gaps"], among_numbers=True):
+        return category_in(cell, column["codes"], layout["gaps"], layout["keep_case"])
+    if is_gap(cell, layout["gaps"], among_numbers=True):
         if column["missing"] is None:
             raise ValueError(f"{name} lacks a value, which it never did in training")
         return float(column["missing"])
@@ -165,19 +165,19 @@ def cell_value(cell: Any, column: Any, table: Any) -> float:
 
 
 def places_of(name: str, names: Any) -> list[int]:
-    """Where `names` has this one: as it is, or else in another letter case."""
+    """Find a name in `names`: as it is, or else with other spacing or letter case."""
     for key in (str, tidy, caseless):
         if found := [place for place, other in enumerate(names) if key(other) == key(name)]:
             return found
     return []
 
 
-def row_values(row: Any, table: Any, needed: Any = None) -> list[float]:
-    """For a dict or a pandas row, by name, or for a list of the columns in their order.
+def row_values(row: Any, layout: Any, needed: Any = None) -> list[float]:
+    """Read a dict or a pandas row by name, or a list in the order of the columns.
 
     A named row may lack the columns whose indices are not in `needed`.
     """
-    columns = table["columns"]
+    columns = layout["columns"]
     row = row._asdict() if hasattr(row, "_asdict") else row
     names = list(row.keys()) if hasattr(row, "keys") else []
     cells = [row[name] for name in names] if names else list(row)
@@ -189,7 +189,7 @@ def row_values(row: Any, table: Any, needed: Any = None) -> list[float]:
     for index, column in enumerate(columns):
         places = places_of(column["name"], names)
         if len(places) == 1:
-            values.append(float(cell_value(cells[places[0]], column, table)))
+            values.append(float(cell_value(cells[places[0]], column, layout)))
         elif needed is None or index in needed:
             raise ValueError(f"it has {len(places) or 'no'} columns named {column['name']}")
         else:

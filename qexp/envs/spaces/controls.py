@@ -16,13 +16,22 @@ MAX_CONTROLS = 256
 MAX_CONTROL_VALUES = 1024
 # Many environments write "no bound" as the largest float32.
 _UNBOUNDED = 1e30
+ARRAY_SPACES = spaces.Box, spaces.MultiDiscrete, spaces.MultiBinary
 
 
 def bounds_of(box: spaces.Box, index: tuple[int, ...]) -> tuple[float | None, float | None]:
-    """One entry's low and high, or None for a side that has no real bound."""
+    """Return one entry's low and high, with None for a side that has no real bound."""
     # Through text, so that float32's 0.07 stays 0.07 and its range stays symmetric.
     low, high = (float(str(side[index] * 1)) for side in (box.low, box.high))
     return (low if abs(low) < _UNBOUNDED else None), (high if abs(high) < _UNBOUNDED else None)
+
+
+def whole_range(space: Any, index: tuple[int, ...]) -> tuple[float | None, float | None]:
+    """Return the lowest and highest value of one entry of a MultiDiscrete or a MultiBinary."""
+    if isinstance(space, spaces.MultiBinary):
+        return 0.0, 1.0
+    first = float(space.start[index])
+    return first, first + float(space.nvec[index]) - 1
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,7 @@ class Control:
         return f"{self.name} {self.labels[int(value)] if self.labels else f'{value + 0.0:.6g}'}"
 
     def values(self, levels: int) -> list[float]:
-        """Each whole value or, if it is continuous, `levels` evenly spaced ones."""
+        """Return each whole value or, if it is continuous, `levels` evenly spaced ones."""
         if self.low is None or self.high is None:
             return []
         count = int(self.high - self.low) + 1 if self.discrete else levels
@@ -78,7 +87,7 @@ class Controls:
         return np.array([*itertools.product(*(part.values(self.levels) for part in self.parts))])
 
     def interpolated(self, values: Array, rows: Array) -> Array:
-        """From `values` [state, choice], those of `rows` [candidate, state, control] in between.
+        """Interpolate `values` [state, choice] at `rows` [candidate, state, control].
 
         Along each control they follow Lagrange's polynomial through its levels.
         """
@@ -100,7 +109,8 @@ class Controls:
 
 
 def controls_of(space: spaces.Space[Any], levels: int) -> Controls:
-    if not isinstance(space, spaces.Box | spaces.MultiDiscrete | spaces.MultiBinary):
+    """List the controls of an action space that is an array, and refuse any other space."""
+    if not isinstance(space, ARRAY_SPACES):
         raise InputError(
             f"qexp cannot choose {type(space).__name__} actions. Wrap the env so that it takes "
             "Discrete, Box, MultiDiscrete or MultiBinary ones."
@@ -114,19 +124,14 @@ def controls_of(space: spaces.Space[Any], levels: int) -> Controls:
     return Controls(parts, space.shape, str(space.dtype), levels)
 
 
-def _control(space: spaces.Space[Any], index: tuple[int, ...]) -> Control:
+def _control(space: Any, index: tuple[int, ...]) -> Control:
     name = "a" + "_".join(map(str, index))
-    low: float | None = 0
-    high: float | None = 1
-    if isinstance(space, spaces.MultiDiscrete):
-        low, high = int(space.start[index]), int(space.start[index] + space.nvec[index]) - 1
-    elif isinstance(space, spaces.Box):
-        low, high = bounds_of(space, index)
-        if space.dtype is not None and space.dtype.kind == "f":
-            return Control(name, low, high, discrete=False)
+    low, high = (bounds_of if isinstance(space, spaces.Box) else whole_range)(space, index)
+    if np.dtype(space.dtype).kind == "f":
+        return Control(name, low, high, discrete=False)
     if low is None or high is None or high - low >= MAX_CONTROL_VALUES:
         raise InputError(
             f"The action's number {name} has over {MAX_CONTROL_VALUES:,} whole values, which is "
             "the limit. Wrap the env so that it takes a Box of floats."
         )
-    return Control(name, float(low), float(high), discrete=True)
+    return Control(name, low, high, discrete=True)

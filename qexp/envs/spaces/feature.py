@@ -1,12 +1,12 @@
 """A feature: one named number of an observation."""
 
 import datetime
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from qexp.envs.spaces.cell_values import (
     EPOCH,
-    MISSING,
+    MISSING_NAME,
     NO_WORDS,
     SECONDS_A_DAY,
     UNSEEN,
@@ -51,18 +51,19 @@ class Feature:
 
     @property
     def is_binary(self) -> bool:
-        """Whether it is a number from 0 to 1, for which a table's row may say no or yes."""
+        """Whether it is a number from 0 to 1, for which a dataset's row may say no or yes."""
         return not self.labels and self.usual == (0, 1)
 
     def in_words(self, value: float) -> str:
+        """Write a value as a user knows it: a category, a date, a number or "missing"."""
         if self.labels:
             return (value != UNSEEN and self.labels[int(value)]) or "another value"
         if value == self.missing:
-            return MISSING
+            return MISSING_NAME
         return date_text(value) if self.dates else f"{value:g}"
 
     def snapped(self, value: float) -> float:
-        """The nearest threshold that its words give back exactly."""
+        """Return the nearest threshold that can be written in words and read back exactly."""
         if not self.dates:
             return value
         return (
@@ -71,15 +72,9 @@ class Feature:
             else round(value * SECONDS_A_DAY) / SECONDS_A_DAY
         )
 
-    def revealing(self, name: str) -> "Feature":
-        """With `name` in the first blank place of `labels`."""
-        labels = list(self.labels or ())
-        labels[labels.index("")] = name
-        return replace(self, labels=tuple(labels))
-
 
 def date_text(days: float) -> str:
-    """2024-03-01 or 2024-03-01T12:30:00, to the nearest second."""
+    """Write days from 1970 as 2024-03-01 or 2024-03-01T12:30:00, to the nearest second."""
     seconds = min(
         max(round(days * SECONDS_A_DAY), -719162 * SECONDS_A_DAY), 2932896 * SECONDS_A_DAY
     )

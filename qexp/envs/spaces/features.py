@@ -9,38 +9,32 @@ import numpy as np
 from gymnasium import spaces
 
 from qexp.core.errors import InputError
-from qexp.envs.spaces.controls import bounds_of
+from qexp.envs.spaces.controls import ARRAY_SPACES, bounds_of, whole_range
 from qexp.envs.spaces.space import MAX_FEATURES, Feature
 
 
-def _integer(name: str, path: tuple[int | str, ...], first: int, count: int) -> Feature:
-    low, high = float(first), float(first + count - 1)
-    return Feature(name, path, low, high, discrete=True, usual=(low, high))
+def _feature(path: tuple[int | str, ...], low: Any, high: Any, discrete: bool = True) -> Feature:
+    """Make a feature that is named after its path, such as x0 or position_1."""
+    prefix = "" if path and isinstance(path[0], str) else "x"
+    name = prefix + "_".join(map(str, path)) if path else "state"
+    return Feature(name, path, low, high, discrete, (low, high) if discrete else Feature.usual)
 
 
 def features_of(space: spaces.Space[Any], path: tuple[int | str, ...] = ()) -> Iterator[Feature]:
-    def name(index: tuple[int, ...] = ()) -> str:
-        parts = (*path, *index)
-        named = bool(parts) and isinstance(parts[0], str)
-        return ("" if named else "x") + "_".join(map(str, parts)) if parts else "state"
-
+    """Yield a feature for each number of the space, or of its part at `path`."""
     if math.prod(space.shape or ()) > MAX_FEATURES:
         raise InputError(
             f"Observations of shape {space.shape} are an image or too large (the limit is "
             f"{MAX_FEATURES} numbers). Wrap the env so that it gives a short list of features."
         )
     if isinstance(space, spaces.Discrete):
-        yield _integer(name(), path, int(space.start), int(space.n))
-    elif isinstance(space, spaces.MultiDiscrete):
+        yield _feature(path, float(space.start), float(space.start) + int(space.n) - 1)
+    elif isinstance(space, ARRAY_SPACES):
         for index in np.ndindex(space.shape):
-            first, count = int(space.start[index]), int(space.nvec[index])
-            yield _integer(name(index), (*path, *index), first, count)
-    elif isinstance(space, spaces.MultiBinary):
-        for index in np.ndindex(space.shape):
-            yield _integer(name(index), (*path, *index), 0, 2)
-    elif isinstance(space, spaces.Box):
-        for index in np.ndindex(space.shape):
-            yield Feature(name(index), (*path, *index), *_real_bounds(space, index), discrete=False)
+            if isinstance(space, spaces.Box):
+                yield _feature((*path, *index), *_real_bounds(space, index), discrete=False)
+            else:
+                yield _feature((*path, *index), *whole_range(space, index))
     elif isinstance(space, spaces.Tuple):
         for position, part in enumerate(space.spaces):
             yield from features_of(part, (*path, position))
@@ -67,7 +61,7 @@ def features_of(space: spaces.Space[Any], path: tuple[int | str, ...] = ()) -> I
 
 
 def _real_bounds(box: spaces.Box, index: tuple[int, ...]) -> tuple[float | None, float | None]:
-    """A type's own limits say nothing about the values. An unsigned type's 0 does."""
+    """Return bounds other than the dtype's limits, which say nothing. An unsigned 0 stays."""
     low, high = bounds_of(box, index)
     if box.dtype is None or box.dtype.kind == "b":
         return low, high
@@ -100,5 +94,5 @@ def split_digits(whole: Feature, digits: dict[str, int]) -> list[Feature]:
     for name, count in digits.items():
         place //= count
         digit = (int(whole.usual[0]), place)
-        features.append(replace(_integer(name, whole.path, 0, count), digit=digit))
+        features.append(replace(_feature(whole.path, 0.0, count - 1.0), name=name, digit=digit))
     return features

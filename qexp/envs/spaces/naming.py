@@ -1,6 +1,6 @@
 """Making a Space from an env's spaces and a task's names, digits, ranges and levels."""
 
-import dataclasses
+from dataclasses import replace
 from typing import Any
 
 from gymnasium import spaces
@@ -24,6 +24,7 @@ def named_features(
     digits: dict[str, int] | None,
     ranges: list[tuple[float, float]] | None,
 ) -> tuple[Feature, ...]:
+    """List the features of an observation space, with the task's names, digits and ranges."""
     features = list(features_of(observations))
     if not 1 <= len(features) <= MAX_FEATURES:
         raise InputError(
@@ -40,7 +41,7 @@ def named_features(
         if any(low >= high for low, high in ranges):
             raise InputError("Each of env.ranges must be [low, high] with low below high.")
     return tuple(
-        dataclasses.replace(feature, name=name, usual=_usual(feature, ranges and ranges[index]))
+        replace(feature, name=name, usual=_usual(feature, ranges and ranges[index]))
         for index, (feature, name) in enumerate(zip(features, names, strict=True))
     )
 
@@ -62,7 +63,7 @@ def with_actions(
     names: list[str] | None,
     levels: int | None,
 ) -> Space:
-    """Actions that are arrays get controls here, and a finite choice only from `as_choice`."""
+    """Complete a space with the env's actions. Arrays get controls, and no list of actions."""
     if isinstance(actions, spaces.Discrete):
         if not 2 <= actions.n <= MAX_CONTROL_VALUES:
             raise InputError(
@@ -74,24 +75,35 @@ def with_actions(
         _check_length("actions", names, int(actions.n))
         return Space(features, tuple(names), first)
     controls = controls_of(actions, levels or USUAL_LEVELS)
-    controls = dataclasses.replace(controls, levels_asked=levels is not None)
+    controls = replace(controls, levels_asked=levels is not None)
     if levels is None and controls.combinations > MAX_ACTIONS:
-        controls = dataclasses.replace(controls, levels=FEWEST_LEVELS)
+        controls = replace(controls, levels=FEWEST_LEVELS)
     if names:
         _check_length("actions", names, len(controls.parts))
         pairs = zip(controls.parts, names, strict=True)
-        parts = tuple(dataclasses.replace(part, name=name) for part, name in pairs)
-        controls = dataclasses.replace(controls, parts=parts)
+        parts = tuple(replace(part, name=name) for part, name in pairs)
+        controls = replace(controls, parts=parts)
     return Space(features, (), controls=controls)
 
 
 def as_choice(space: Space, asker: str) -> Space:
-    """`space` with every combination of its controls' values listed as an action."""
+    """List every combination of the controls' values as an action.
+
+    Args:
+        space: One that has a list of actions from the env is returned as it is.
+        asker: The option that needs the list, such as "policy=table", for the message.
+
+    Returns:
+        The space with its `actions`.
+
+    Raises:
+        InputError: A control has no bounds, or there are too many combinations.
+    """
     if space.controls is None:
         return space
     _check_choice(space.controls, asker)
     names = tuple(map(space.controls.in_words, space.controls.choices))
-    return dataclasses.replace(space, actions=names)
+    return replace(space, actions=names)
 
 
 def _check_choice(controls: Controls, asker: str) -> None:
@@ -104,7 +116,7 @@ def _check_choice(controls: Controls, asker: str) -> None:
             f"between. Give its action space bounds, or use {direct}"
         )
     if not 2 <= controls.combinations <= MAX_ACTIONS:
-        fewest = dataclasses.replace(controls, levels=FEWEST_LEVELS).combinations
+        fewest = replace(controls, levels=FEWEST_LEVELS).combinations
         fix = "Lower env.action_levels, or use" if 2 <= fewest <= MAX_ACTIONS else "Use"
         raise InputError(
             f"{asker} chooses among 2 to {MAX_ACTIONS} actions, and this env has "
@@ -121,7 +133,7 @@ def _check_length(key: str, values: list[Any], expected: int) -> None:
 
 
 def _check_order(names: list[str], features: list[Feature]) -> None:
-    """Gymnasium may sort a Dict's keys, and names in the source's order would then mislabel."""
+    """Refuse names in another order than a Dict's keys, which Gymnasium may have sorted."""
     keys = [feature.name.lower() for feature in features]
     for name, key, feature in zip(names, keys, features, strict=True):
         if name.lower() in set(keys) - {key} and any(isinstance(s, str) for s in feature.path):

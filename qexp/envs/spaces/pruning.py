@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from qexp.envs.spaces.cell_values import MISSING, as_number, as_truth, caseless
+from qexp.envs.spaces.cell_values import MISSING_NAME, as_number, as_truth, caseless
 from qexp.envs.spaces.feature import Feature
 
 
@@ -14,7 +14,7 @@ def pruned_feature(feature: Feature, index: int, uses: dict[int, set[int]] | Non
     if uses is None:
         return feature
     # A name that could be taken for a used one must stay, or it would be.
-    kept = {MISSING, *(likeness(feature.labels[int(code)]) for code in uses.get(index, ()))}
+    kept = {MISSING_NAME, *(likeness(feature.labels[int(code)]) for code in uses.get(index, ()))}
     labels = (name if likeness(name) in kept else "" for name in feature.labels)
     return replace(feature, labels=tuple(labels))
 

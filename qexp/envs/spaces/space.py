@@ -11,7 +11,8 @@ import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.core.errors import InputError
-from qexp.envs.spaces.cell_values import MISSING, UNSEEN, as_number, row_values
+from qexp.envs.spaces.cell_values import MISSING_NAME as MISSING
+from qexp.envs.spaces.cell_values import UNSEEN, as_number, row_values
 from qexp.envs.spaces.cell_values import days_in as date_value
 from qexp.envs.spaces.controls import Controls
 from qexp.envs.spaces.feature import Feature, date_text
@@ -29,12 +30,12 @@ MASK_KEY = "action_mask"
 
 @dataclass(frozen=True)
 class Schema:
-    """How a table's cells are read, beyond what its features say."""
+    """How a dataset's cells are read, beyond what its features say."""
 
     label: str | None
-    #: For each feature: its decimal mark or its form of dates, where its cells showed one.
+    #: Each feature's decimal mark or date format, where its cells showed one.
     forms: tuple[str, ...]
-    #: That of the file. It is empty for a workbook, and None for a DataFrame or if not known.
+    #: The file's separator. It is empty for a workbook, and None for a DataFrame or if not known.
     separator: str | None
     #: The words of env.missing, or None for the usual ones.
     gaps: tuple[str, ...] | None = None
@@ -46,7 +47,7 @@ class Schema:
     typed: bool = False
 
     def percent(self, usual: tuple[float, float], in_text: bool) -> float:
-        """What 1% counts as, in text or as a workbook's number, in a column with this range."""
+        """Return what 1% counts as, in text or as a workbook's number, given a column's range."""
         if self.typed:
             return 0.01
         if in_text == (self.separator != ""):
@@ -57,7 +58,11 @@ class Schema:
 
 @dataclass(frozen=True)
 class Space:
-    """What a policy sees and what it can do."""
+    """What a policy observes and what it can do. It is stored with the policy.
+
+    A policy sees a row of features. Its decision is an index into `actions` or, where that is
+    empty, a row with one number for each control.
+    """
 
     features: tuple[Feature, ...]
     #: The names of a finite choice of actions. Empty where the policy sets `controls` itself.
@@ -65,11 +70,12 @@ class Space:
     first_action: int = 0
     #: None where the env's actions are Discrete.
     controls: Controls | None = None
-    #: Where an observation is a row of a table.
+    #: Where an observation is a row of a dataset. Other packages ask `is_dataset`.
     table: Schema | None = None
 
     @property
     def discrete(self) -> bool:
+        """Whether every feature is a whole number from a finite range."""
         return all(feature.discrete for feature in self.features)
 
     @property
@@ -113,10 +119,15 @@ class Space:
         """Whether an observation is a Dict that holds the action mask."""
         return not self.is_tabular and any(f.path[:1] == (MASK_KEY,) for f in self.features)
 
+    @property
+    def schema(self) -> Schema:
+        """How cells are read. It is blank for a space that has no stored schema."""
+        return self.table or Schema(None, ("",) * len(self.features), None)
+
     @functools.cached_property
     def layout(self) -> Data:
-        """All that `row_values` needs to read a table's row, as plain data."""
-        table = self.table or Schema(None, ("",) * len(self.features), None)
+        """All that `row_values` needs to read a dataset's row, as plain data."""
+        table = self.schema
         columns = [
             {
                 "name": f.name,
@@ -139,17 +150,24 @@ class Space:
         }
 
     def difference(self, other: "Space") -> str | None:
-        """What keeps a policy for this space from acting in `other`, if anything does."""
+        """Find what keeps a policy for this space from acting in another.
+
+        Args:
+            other: The other space.
+
+        Returns:
+            Words such as "other actions (...)", or None if the policy fits.
+        """
         if self.table and other.table and (self.table.pruned or other.table.pruned):
             # One was read by the other's schema, or else has other columns.
             same = [f.name for f in self.features] == [f.name for f in other.features]
             numeric = self.controls and other.controls
-            return (
-                None
-                if same and (numeric or self.actions == other.actions)
-                else "other columns or classes"
-            )
-        for kind, aspect in (("observations", _observations), ("actions", _actions)):
+            fits = same and (numeric or self.actions == other.actions)
+            return None if fits else "other columns or classes"
+        for kind, aspect in (
+            ("observations", _observation_signature),
+            ("actions", _action_signature),
+        ):
             (mine, my_words), (theirs, their_words) = aspect(self), aspect(other)
             if mine != theirs:
                 contrast = "with other values" if my_words == their_words else f"not {my_words}"
@@ -164,19 +182,19 @@ class Space:
         return self.controls.choices
 
     def action_rows(self, decided: Array) -> Array:
-        """[observation, control], from such rows or from indices into `actions`."""
+        """Return decisions as [observation, control], whether they are indices or such rows."""
         rows: Array = self.choices[decided.astype(int)] if decided.ndim == 1 else decided
         return rows
 
     def nearest_choice(self, rows: Array) -> Array:
-        """For each row of controls, the index of the closest of `actions`."""
+        """Return the index of the closest of `actions` for each row of controls."""
         spans = np.ptp(self.choices, axis=0).clip(1e-12)
         gaps = [(((rows - choice) / spans) ** 2).sum(axis=1) for choice in self.choices]
         indices: Array = np.argmin(gaps, axis=0)
         return indices
 
     def listed(self, decided: Array) -> Array:
-        """Any batch of decisions, as indices into `choices`."""
+        """Return a batch of decisions of any shape as indices into `choices`."""
         if self.actions:
             return decided
         return self.nearest_choice(decided.reshape(-1, decided.shape[-1])).reshape(
@@ -184,7 +202,7 @@ class Space:
         )
 
     def env_actions(self, decided: Array) -> list[Any]:
-        """What the env's `step` takes for each decision."""
+        """Return what the env's `step` takes for each decision."""
         if self.controls is None:
             first = self.first_action if decided.ndim == 1 else 0
             return [int(action) + first for action in decided.ravel().tolist()]
@@ -193,19 +211,19 @@ class Space:
         return [shaped[index, ...] for index in range(len(rows))]
 
     def action_in_words(self, decided: Array) -> str:
-        """The name of one action, given as its index or as a row of controls."""
+        """Return the name of one action, given as its index or as a row of controls."""
         if self.controls is None or np.ndim(decided) == 0:
             return self.actions[int(decided)]
         return self.controls.in_words(decided)
 
     @functools.cached_property
     def usual(self) -> Array:
-        """Each feature's usual (low, high)."""
+        """Each feature's usual range, as [feature, (low, high)]."""
         return np.array([feature.usual for feature in self.features], dtype=float)
 
     @functools.cached_property
     def holes(self) -> Array:
-        """Each feature's `missing`, or NaN."""
+        """The number that stands in for each feature's missing value, or NaN if it has none."""
         return np.array([feature.missing for feature in self.features], dtype=float)
 
     @functools.cached_property
@@ -226,7 +244,7 @@ class Space:
         return None if any(feature.digit for feature in self.features) else holders
 
     def read(self, observations: Sequence[Any]) -> Array:
-        """One row of features for each raw observation."""
+        """Return one row of features for each raw observation, without checking them."""
         count = len(observations)
         if self.arrays == [()]:
             rows = np.array(observations, dtype=float)
@@ -242,7 +260,7 @@ class Space:
         """Read one observation that a user has given, as a row of features.
 
         Args:
-            observation: What the env returned, or a row of a table.
+            observation: What the env returned, or a row of a dataset.
             needed: Returns the indices of the columns that a row must have, or None for all.
 
         Returns:
@@ -252,7 +270,7 @@ class Space:
             InputError: It is no observation of this space. The message says what would be one.
         """
         try:
-            return self.read_checked(observation, needed() if self.table else None)
+            return self.read_checked(observation, needed() if self.is_dataset else None)
         except (ValueError, TypeError, LookupError) as error:
             names = ", ".join(feature.name for feature in self.features)
             if self.is_tabular:
@@ -291,13 +309,13 @@ class Space:
         check_values(values, *self.observation_layout[:2])
 
     def typical_states(self, rng: np.random.Generator, count: int) -> Array:
-        """Rows of features, drawn evenly from their usual ranges."""
+        """Draw `count` rows of features uniformly from their usual ranges."""
         low, high = self.usual.T
         states: Array = rng.uniform(low, high, (count, len(low)))
         return np.where([feature.discrete for feature in self.features], states.round(), states)
 
     def all_states(self, limit: int) -> Array | None:
-        """Every row of features, where they are discrete and at most `limit` in number."""
+        """Return every row of features, or None unless there are at most `limit` of them."""
         if not self.discrete or math.prod(feature.count for feature in self.features) > limit:
             return None
         counts = [feature.count for feature in self.features]
@@ -305,12 +323,12 @@ class Space:
         return np.ascontiguousarray(states)
 
 
-def _observations(space: Space) -> tuple[object, str]:
+def _observation_signature(space: Space) -> tuple[object, str]:
     layout = [(f.path, f.digit, f.discrete and f.usual, f.labels) for f in space.features]
-    return layout, f"{len(layout)} feature{'s' * (len(layout) > 1)}"
+    return layout, "1 feature" if len(layout) == 1 else f"{len(layout)} features"
 
 
-def _actions(space: Space) -> tuple[object, str]:
+def _action_signature(space: Space) -> tuple[object, str]:
     if space.controls is None:
         return (len(space.actions), space.first_action), f"a choice of {len(space.actions)}"
     layout = [part.discrete and (part.low, part.high) for part in space.controls.parts]

@@ -10,7 +10,7 @@ import statistics
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +31,7 @@ Lines = Iterable[tuple[int, Sequence[Cell]]]
 
 @dataclass(frozen=True)
 class Cells:
-    """A table's cells. Those of a CSV file are text, and others keep the type that they have."""
+    """A dataset's cells. Those of a CSV file are text, and others keep their types."""
 
     path: Path
     names: list[str]
@@ -42,6 +42,7 @@ class Cells:
     separator: str | None
 
     def find(self, name: str, key: str) -> int:
+        """Return the index of the column that the env's `key` names, or refuse the name."""
         if places := places_of(name, self.names):
             return places[0]
         raise InputError(
@@ -52,11 +53,11 @@ class Cells:
         if len(rows) == len(self.lines):
             return self
         columns = [tuple(column[row] for row in rows) for column in self.columns]
-        return Cells(self.path, self.names, columns, [self.lines[r] for r in rows], self.separator)
+        return replace(self, columns=columns, lines=[self.lines[row] for row in rows])
 
 
 def frame_cells(frame: "pandas.DataFrame", name: str) -> Cells:
-    """An index that has a name is a column too. Lines count the rows from 1."""
+    """Take the cells of a DataFrame. A named index is a column too, and lines count from 1."""
     if frame.size > MAX_CELLS or frame.shape[1] > MAX_COLUMNS:
         raise _too_large(name)
     levels = [level for level in frame.index.names if level is not None and level not in frame]
@@ -83,7 +84,20 @@ def _plain(cell: Any) -> Cell:
 def read_cells(
     path: Path, wanted: Sequence[str], sheet: str | None = None, manner: Manner = "typed"
 ) -> Cells:
-    """`wanted` are names that the header should have. `manner` is for a workbook."""
+    """Read a CSV file or a workbook.
+
+    Args:
+        path: The file.
+        wanted: Names that the header should have, which help to find it.
+        sheet: The workbook's sheet, if the user has named one.
+        manner: How to read a workbook's cells.
+
+    Returns:
+        The cells below the header.
+
+    Raises:
+        InputError: The file cannot be read, is too large, or holds no table.
+    """
     is_workbook, keys = path.suffix.lower() in (".xlsx", ".xlsm"), set(map(caseless, wanted))
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"qexp does not read {path.suffix} files. Save {path} as .xlsx or CSV.")
@@ -93,12 +107,12 @@ def read_cells(
                 f"{path} is over the limit of {limit // 10**6} MB. Use a sample of its rows."
             )
         if is_workbook:
-            return _cells(_sheet_lines(path, keys, sheet, manner), "", keys, path)
+            return _cells_of_lines(_sheet_lines(path, keys, sheet, manner), "", keys, path)
         with path.open(encoding="utf-8-sig", newline="") as file:
             opening = list(itertools.islice(file, _OPENING_LINES))
-            separator = max(_SEPARATORS, key=lambda each: _fitness(opening, each, keys))
+            separator = max(_SEPARATORS, key=lambda each: _separator_score(opening, each, keys))
             lines = _csv_lines(itertools.chain(opening, file), separator, path)
-            return _cells(lines, separator, keys, path)
+            return _cells_of_lines(lines, separator, keys, path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError:
@@ -119,16 +133,17 @@ def _refuse_repeats(names: list[str], source: object) -> None:
 
 
 def filled(row: Iterable[Cell]) -> int:
-    """How many of the cells hold anything."""
+    """Count the cells that hold anything."""
     return sum(not isinstance(cell, str) or bool(cell.strip()) for cell in row)
 
 
 def _named(row: Sequence[Cell], keys: set[str]) -> int:
+    """Count the wanted names that a row holds."""
     return len(keys.intersection(map(caseless, row))) if keys else 0
 
 
-def _fitness(opening: list[str], separator: str, keys: set[str]) -> tuple[int, float, int]:
-    """The right separator shows the known names, and gives most lines one number of cells."""
+def _separator_score(opening: list[str], separator: str, keys: set[str]) -> tuple[int, float, int]:
+    """Score a separator by the known names that it shows, and by lines of equal width."""
     try:
         rows = [row for row in csv.reader(opening, delimiter=separator) if filled(row)] or [[]]
     except csv.Error:
@@ -157,6 +172,7 @@ def _csv_lines(text: Iterable[str], separator: str, path: Path) -> Iterator[tupl
 
 
 def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    """Return whether a cell of several lines looks like rows that a stray quote took in."""
     first, *later = cell.split("\n")
     whole = all(line.count(separator) == width - 1 for line in later[:-1] if line)
     ends = bool(later) and first.count(separator) + later[-1].count(separator) == width - 1
@@ -188,7 +204,7 @@ def _chosen(
     sheets: dict[str, Worksheet], keys: set[str], sheet: str | None, path: Path
 ) -> Worksheet:
     def resemblance(name: str) -> tuple[int, bool]:
-        """How many of the wanted columns the sheet names, and whether it looks like a table."""
+        """Count the wanted columns that a sheet names, and say if it looks like a table."""
         opening = sheets[name].opening(_OPENING_LINES)
         named = max((_named(row, keys) for row in opening), default=0)
         return named, sum(filled(row) > 1 for row in opening) > 1
@@ -204,7 +220,7 @@ def _chosen(
     return sheets[names[0]]
 
 
-def _cells(lines: Lines, separator: str, keys: set[str], path: Path) -> Cells:
+def _cells_of_lines(lines: Lines, separator: str, keys: set[str], path: Path) -> Cells:
     rows, cells, shared = list[tuple[int, list[Cell]]](), 0, dict[Cell, Cell]()
     for number, row in lines:
         if (cells := cells + len(row)) > MAX_CELLS or len(row) > MAX_COLUMNS:
@@ -240,15 +256,16 @@ def _cells(lines: Lines, separator: str, keys: set[str], path: Path) -> Cells:
 
 
 def _header_row(opening: list[list[str]], keys: set[str], path: Path) -> int:
-    """The row with the known names, or the first that is about as full as any, below titles."""
+    """Find the row with the known names, or else the first nearly full one below any titles."""
     fullest = max(map(filled, opening), default=0)
     if any(ranks := [(_named(row, keys), filled(row)) for row in opening if keys]):
         best = max(range(len(ranks)), key=lambda place: (ranks[place][0], ranks[place][1] > 1))
         if ranks[best][0]:
             return best
     if fullest < 2:
+        header = "a header that names the columns" if keys else "a header"
         raise InputError(
-            f"{path} holds no table. It needs a header{' that names the columns' * bool(keys)}, "
+            f"{path} holds no table. It needs {header}, "
             "and cells separated by commas, semicolons or tabs."
         )
     first = next(place for place, row in enumerate(opening) if filled(row) >= max(2, fullest - 1))

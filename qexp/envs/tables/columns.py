@@ -29,7 +29,7 @@ _POINT_ONLY = re.compile(r"\.(\d\d?|\d{4,})\b|\b0\.\d")
 
 @dataclass(frozen=True)
 class Column:
-    """Each distinct cell once, and each row's place among them."""
+    """One column, kept as its distinct `cells` and each row's index among them, in `places`."""
 
     cells: list[Cell]
     places: Array
@@ -84,12 +84,12 @@ class Column:
         return self._readings[form]
 
     def numbers(self, mark: str) -> Array:
-        """For each cell: its number, NaN for a gap, or infinity where it is neither."""
+        """Return each distinct cell's number, with NaN for a gap and infinity for anything else."""
         return self._parsed(partial(number_in, percent=self.percent), mark)
 
     @cached_property
     def decimal_marks(self) -> str:
-        """The marks that read most of it: none where the mark changes no value."""
+        """The decimal marks that read most cells. It is empty if the mark changes no value."""
         whole = "\n".join(self.texts)
         if "." not in whole and "," not in whole:
             return ""
@@ -103,16 +103,16 @@ class Column:
 
     @property
     def likely_numbers(self) -> Array:
-        """`numbers` by a mark that reads most of it, which is enough to tell what it holds."""
+        """`numbers` by a mark that reads most cells, which is enough to tell the column's kind."""
         return self.numbers(self.decimal_marks[:1] or ".")
 
     def days(self, form: str) -> Array:
-        """For each cell: its days from 1970, NaN for a gap, or infinity where it is neither."""
+        """Do as `numbers`, but read dates as days from 1970."""
         return self._parsed(days_in, form)
 
     @cached_property
     def date_forms(self) -> list[str]:
-        """The forms that read most of it as dates, each to other values. "" is ISO 8601."""
+        """The formats that read most cells as dates, each to other values. "" is ISO 8601."""
         known = [cell for cell in self.cells if not is_gap(cell, self.gaps, True)]
         samples = known[:: 1 + len(known) // _DATE_SAMPLES]
         readings: dict[bytes, tuple[int, str]] = {}
@@ -125,7 +125,7 @@ class Column:
     def spellings(
         self, letter_case: str, is_value: Callable[[Cell], bool], typed: bool
     ) -> "Spellings":
-        """The categories among the cells that pass `is_value`. `typed` is the schema's."""
+        """Find the categories among the cells that pass `is_value`. `typed` is the schema's."""
         families: dict[str, Counter[str]] = defaultdict(Counter)
         written: dict[str, str] = {}
         for place in np.argsort(-self.counts, kind="stable"):
@@ -161,6 +161,7 @@ class Spellings:
 
 
 def _forms_of(cell: Cell) -> list[str]:
+    """Guess the strptime formats in which a cell may be a date."""
     if not isinstance(cell, str):
         return [""] if isinstance(cell, datetime.date) else []
     text = cell.strip()

@@ -1,24 +1,31 @@
-"""The column to predict: classes or numbers."""
+"""The column to predict, which holds classes or numbers."""
 
-import dataclasses
+from dataclasses import replace
 
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
+from qexp.envs.spaces.cell_values import GAP_WORDS, UNSEEN, caseless, is_gap, places_of, text_of
 from qexp.envs.spaces.controls import Control, Controls
 from qexp.envs.spaces.pruning import widened
+from qexp.envs.spaces.space import MAX_ACTIONS
+from qexp.envs.tables.cells import Cells, filled
 from qexp.envs.tables.columns import Column
-from qexp.envs.tables.schema import FEW_VALUES
+from qexp.envs.tables.reading import Reading
+from qexp.envs.tables.schema import FEW_VALUES, Survey, in_order
 
 #: For policies that choose from a list, a numeric label has so many evenly spaced values.
 LEVELS = 16
 #: Each part of the rows gets about the same share of each of so many ranges of a numeric label.
 STRATA = 10
+MIN_ROWS = 10
+#: In the label's column, the other usual words for a gap may well be classes.
+_NO_LABEL = ("?", "#n/a", "nan")
 
 
 def holds_numbers(column: Column) -> bool:
-    """Also where a few cells are of another kind, which are then refused by name."""
+    """Return whether a column holds amounts. A few other cells are later refused by name."""
     numbers = column.likely_numbers
     distinct = np.unique(numbers[np.isfinite(numbers)])
     if len(distinct) > FEW_VALUES:
@@ -27,7 +34,7 @@ def holds_numbers(column: Column) -> bool:
 
 
 def total_row(column: Column) -> int | None:
-    """The first or the last row, if it holds the sum of the others and is far larger than any."""
+    """Find a first or last row that holds the sum of the others and is far larger than any."""
     numbers = column.likely_numbers[column.places]
     if len(numbers) > 2 and np.isfinite(numbers).all():
         for row in (len(numbers) - 1, 0):
@@ -40,7 +47,7 @@ def total_row(column: Column) -> int | None:
 
 
 def stray_row(numbers: Array, share: float) -> int | None:
-    """The row that is ten standard deviations from the others, and has `share` of the variance."""
+    """Find a row ten standard deviations from the others that has `share` of the variance."""
     if len(np.unique(numbers)) <= FEW_VALUES:
         return None
     distances = numbers / abs(numbers).max()
@@ -52,13 +59,14 @@ def stray_row(numbers: Array, share: float) -> int | None:
 
 
 def strata_of(labels: Array) -> Array:
+    """Return each row's stratum for the split: its class, or its number's quantile."""
     if labels.dtype.kind != "f":
         return labels
     return np.searchsorted(np.quantile(labels, np.arange(1, STRATA) / STRATA), labels)
 
 
 def control_of(name: str, training: Array) -> Controls:
-    """The label as an action. Its bounds are round numbers, since the extremes are cells."""
+    """Describe a numeric label as an action, with round bounds that reveal no cell."""
     if not np.ptp(training):
         raise InputError(
             f"{name} is {training[0]:g} in every training row, so there is nothing to predict. "
@@ -71,6 +79,107 @@ def control_of(name: str, training: Array) -> Controls:
 
 
 def with_levels(controls: Controls | None, levels: int | None) -> Controls | None:
+    """Return the controls with the number of levels that the user asked for, if any."""
     if controls is None or levels is None:
         return controls
-    return dataclasses.replace(controls, levels=levels, levels_asked=True)
+    return replace(controls, levels=levels, levels_asked=True)
+
+
+class LabelColumn:
+    """Finds the column to predict, and reads it as classes or as numbers."""
+
+    def __init__(self, cells: Cells, reading: Reading) -> None:
+        self._reading, self._gaps, self._known = reading, reading.gaps, reading.past.space
+        #: It is the last column, unless the user or the policy's schema names another.
+        self.name = [*filter(None, cells.names)][-1]
+        if reading.label:
+            self.name = cells.names[cells.find(reading.label, "label")]
+        self._place = cells.names.index(self.name)
+        self.numeric = self._is_numeric(cells)
+
+    def _is_numeric(self, cells: Cells) -> bool:
+        reading = self._reading
+        if self._known:
+            return self._known.controls is not None
+        if reading.label_kind != "auto":
+            return reading.label_kind == "number"
+        named = any(self._place in places_of(name, cells.names) for name in reading.categorical)
+        return not named and holds_numbers(Column.of(cells.columns[self._place], self._gaps))
+
+    def labelled_rows(self, cells: Cells, warnings: list[str]) -> Cells:
+        """Return the rows that have a label and are no total. `warnings` is told of the others."""
+
+        def filled_in(row: int) -> int:
+            return filled(column[row] for column in cells.columns)
+
+        labels = cells.columns[self._place]
+        words: tuple[str, ...] | None = _NO_LABEL if self._gaps is None else self._gaps
+        if self.numeric:
+            words = self._gaps
+        elif self._known and self._gaps is None:
+            words = tuple(set(GAP_WORDS) - set(map(caseless, self._known.actions)))
+        lacking = {cell for cell in set(labels) if is_gap(cell, words, self.numeric)}
+        kept = [row for row, cell in enumerate(labels) if cell not in lacking]
+        # A remark below the table has one cell, which is no label even in that column.
+        while kept and labels.count(labels[kept[-1]]) == 1 and filled_in(kept[-1]) == 1:
+            kept.pop()
+        left_out = set(range(len(labels))).difference(kept)
+        if unlabelled := sum(filled_in(row) > 0 for row in left_out):
+            warnings.append(f"Rows that have no label were left out: {unlabelled:,} of them.")
+        if self.numeric and self._reading.past.is_typed:
+            total = total_row(Column.of([labels[row] for row in kept], self._gaps))
+            if total is not None:
+                warnings.append(
+                    f"Line {cells.lines[kept.pop(total)]} was left out, since its {self.name} is "
+                    "the total of the other rows."
+                )
+        least = 1 if self._reading.past.purpose == "test" else MIN_ROWS
+        if len(kept) < least:
+            raise InputError(
+                f"{cells.path} has {len(kept)} labelled rows. Give it at least {least}."
+            )
+        return cells.with_rows(kept)
+
+    def numbers(self, survey: Survey) -> Array:
+        """Return each row's label as a number."""
+        if self._reading.balanced:
+            raise InputError(
+                f"env.class_weight is for classes, and {self.name} is read as a number. Leave "
+                "the key out, or add env.label_kind=class."
+            )
+        few = len(survey.sheet.column(self.name).cells) <= MAX_ACTIONS
+        if few and self._reading.label_kind == "auto" and not self._known:
+            survey.notes.append(
+                f"{self.name} is read as a number; env.label_kind=class makes classes of it"
+            )
+        return survey.sheet.quantities(self.name, dates=False)
+
+    def classes(self, survey: Survey) -> tuple[tuple[str, ...], Array]:
+        """Return the names of the classes, and each row's index among them."""
+        sheet, name, letter_case = survey.sheet, self.name, self._reading.letter_case
+        column = sheet.column(name)
+        found = column.spellings(letter_case, lambda cell: True, sheet.typed)
+        classes = self._known.actions if self._known else in_order(found.names)
+        if not 2 <= len(classes) <= MAX_ACTIONS:
+            hint = (
+                " If they are amounts, add env.label_kind=number." if holds_numbers(column) else ""
+            )
+            raise InputError(
+                f"The column {name} has {len(classes):,} different values, and a label needs 2 to "
+                f"{MAX_ACTIONS}. Choose another with env.label=..., or group its values.{hint}"
+            )
+        labels = sheet.codes(name, classes, letter_case == "keep", are_classes=True)
+        if (labels == UNSEEN).any():
+            places = np.unique(column.places[labels == UNSEEN])[:10]
+            others = [text_of(column.cells[place])[:40] for place in places]
+            raise InputError(
+                f"{sheet.cells.path} has the classes {', '.join(others)} in {name}, and the policy "
+                f"knows only {', '.join(classes)}. Use those names, or train a new policy."
+            )
+        if not self._known:
+            survey.note_case(name, found, naming=True)
+            if words := [each for each in classes if is_gap(each, self._gaps)]:
+                survey.notes.append(
+                    f"{words[0]} is a class; if it means no label, add env.missing=[{words[0]}]"
+                )
+        return classes, labels

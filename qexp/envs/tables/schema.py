@@ -1,8 +1,8 @@
-"""Deciding what each column of a table is, and which values its feature has."""
+"""Deciding what kind each column of a dataset is, and which values its feature has."""
 
-import dataclasses
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from qexp.envs.spaces.cell_values import (
     text_of,
 )
 from qexp.envs.spaces.space import MAX_FEATURES, MISSING, Feature
+from qexp.envs.tables.cells import filled
 from qexp.envs.tables.columns import Column, Spellings
 from qexp.envs.tables.sheet import Sheet
 
@@ -26,39 +27,51 @@ _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index|row|no\.?|nr\.?)|#|unnamed: 0)|.
 
 
 class Survey:
-    """Finds the features of a sheet. `notes` names columns, but no cell of one."""
+    """Finds the features of a sheet, and collects the `notes` and `warnings` about it.
 
-    def __init__(self, sheet: Sheet, letter_case: str) -> None:
-        self._sheet, self._letter_case = sheet, letter_case
+    They name columns, but never show a cell of a feature.
+    """
+
+    def __init__(self, sheet: Sheet, letter_case: str, warnings: list[str]) -> None:
+        self.sheet, self._letter_case, self.warnings = sheet, letter_case, warnings
         self.notes: list[str] = []
-        self.left_out: list[str] = []
+        self._left_out: list[str] = []
 
-    def features(
-        self, names: list[str], categorical: Collection[str], keep: Collection[str]
-    ) -> list[Feature]:
-        """Each has its kind and categories. `with_ranges` adds what the numbers say."""
-        self._sheet.witnesses = [name for name in names if name not in categorical]
+    def features(self, skipped: set[str], categorical: set[str], keep: set[str]) -> list[Feature]:
+        """Return the features with their kinds and categories. `with_ranges` adds the ranges."""
+        cells = self.sheet.cells
+        names = [name for name in cells.names if name and name not in skipped]
+        self.sheet.witnesses = [name for name in names if name not in categorical]
         found = []
         for name in names:
             is_text = name in categorical or not self._holds_quantities(name)
             forced = name in categorical or name in keep
-            feature = self._categories(name, forced) if is_text else self._quantity(name)
-            found += [feature] if feature else []
+            if feature := self._categories(name, forced) if is_text else self._quantity(name):
+                found.append(feature)
         ids = [f for f in found if f.name not in keep and not f.labels and self._is_id(f)]
         if len(ids) < len(found):
-            self.left_out += [feature.name for feature in ids]
+            self._left_out += [feature.name for feature in ids]
             found = [feature for feature in found if feature not in ids]
         if not 1 <= len(found) <= MAX_FEATURES:
             raise InputError(
-                f"{self._sheet.cells.path} has {len(found)} usable columns beside the label, and "
+                f"{cells.path} has {len(found)} usable columns beside the label, and "
                 f"qexp takes 1 to {MAX_FEATURES}. Check the file, or leave some out with "
-                f"env.ignore.{f' Left out: {self.left_out[0]}.' if self.left_out else ''}"
+                f"env.ignore.{f' Left out: {self._left_out[0]}.' if self._left_out else ''}"
             )
-        return [dataclasses.replace(each, path=(index,)) for index, each in enumerate(found)]
+        if any(
+            filled(own) for name, own in zip(cells.names, cells.columns, strict=True) if not name
+        ):
+            self._left_out.insert(0, "one without a name")
+        if self._left_out:
+            self.warnings.append(
+                "Columns that only name or number the rows were left out: "
+                f"{', '.join(self._left_out)}. To use one, list it in env.keep."
+            )
+        return [replace(each, path=(index,)) for index, each in enumerate(found)]
 
     def _holds_quantities(self, name: str) -> bool:
-        """Also where some cells are of another kind, which are then refused by name."""
-        column = self._sheet.column(name)
+        """Tell numbers and dates from text. A few odd cells are later refused by name."""
+        column = self.sheet.column(name)
         numbers = column.likely_numbers
         wrong, right = np.isinf(numbers), np.isfinite(numbers).sum()
         if not wrong.any() or column.date_forms:
@@ -70,20 +83,18 @@ class Survey:
         return bool(right > FEW_VALUES and (rare or censored or wrong.sum() <= right / 4))
 
     def _quantity(self, name: str) -> Feature | None:
-        column = self._sheet.column(name)
+        column = self.sheet.column(name)
         dates = bool(np.isinf(column.likely_numbers).any() and column.date_forms)
-        values = self._sheet.quantities(name, dates)
+        values = self.sheet.quantities(name, dates)
         if np.isnan(values).all():
             return None
         feature = Feature(name, (), None, None, discrete=False)
         timed = np.nansum(values % 1) > 0
-        return (
-            dataclasses.replace(feature, dates="second" if timed else "day") if dates else feature
-        )
+        return replace(feature, dates="second" if timed else "day") if dates else feature
 
     def _is_id(self, feature: Feature) -> bool:
-        """Numbers that were handed out to rows give the labels away, if they came in that order."""
-        values = self._sheet.quantities(feature.name, bool(feature.dates))
+        """Detect row numbers, which give the labels away if the rows were sorted by label."""
+        values = self.sheet.values(feature)
         values = values[~np.isnan(values)]
         if feature.dates or (values % 1).any():
             return False
@@ -103,34 +114,36 @@ class Survey:
 
     @cached_property
     def _distinct_rows(self) -> int:
-        return len(set(zip(*self._sheet.cells.columns, strict=True)))
+        return len(set(zip(*self.sheet.cells.columns, strict=True)))
 
     def _categories(self, name: str, forced: bool) -> Feature | None:
-        labels, rows = self.categories(name, quietly=True), len(self._sheet.cells.lines)
+        labels, rows = self.categories(name, quietly=True), len(self.sheet.cells.lines)
         if len(labels) > MAX_CATEGORIES and forced:
             raise InputError(
                 f"{name} has {len(labels):,} different values, and the limit for categories is "
                 f"{MAX_CATEGORIES}. Group its values, or list it in env.ignore."
             )
         if not forced and len(labels) > min(MAX_CATEGORIES, max(rows // 2, 9)):
-            self.left_out.append(f"{name} ({len(labels):,} values)")
+            self._left_out.append(f"{name} ({len(labels):,} values)")
             return None
         return with_labels(Feature(name, (), 0, 0, discrete=True), self.categories(name))
 
     def categories(self, name: str, quietly: bool = False) -> tuple[str, ...]:
-        column = self._sheet.column(name)
+        """Return the names of a column's categories, with one for gaps if it has any."""
+        column = self.sheet.column(name)
         code = _is_code(column)
         found = column.spellings(
             self._letter_case,
             lambda cell: (code and cell == "NA") or not is_gap(cell, column.gaps),
-            self._sheet.typed,
+            self.sheet.typed,
         )
         lacks = any(is_gap(c, column.gaps) and not (code and c == "NA") for c in column.cells)
         if not quietly:
             self.note_case(name, found, naming=False)
-        return in_order({*found.names, *[MISSING] * lacks})
+        return in_order({*found.names, MISSING} if lacks else set(found.names))
 
     def note_case(self, name: str, found: Spellings, naming: bool) -> None:
+        """Note what became of spellings that differ in case, and list them if `naming`."""
         for families, verdict, other in (
             (found.merged, "count as one", "keep"),
             (found.apart, "stay apart", "merge"),
@@ -143,13 +156,18 @@ class Survey:
                 )
 
     def extended(self, feature: Feature) -> Feature:
-        """With the sheet's other categories in its blank places, and after them."""
+        """Fill a stored feature's blank categories from the sheet, and append any others."""
         labels = list(feature.labels or ())
-        codes, keep_case = category_codes(labels, self._sheet.typed), self._letter_case == "keep"
+        codes, keep_case = category_codes(labels, self.sheet.typed), self._letter_case == "keep"
         own = self.categories(feature.name)
-        twins = {key for key in map(caseless, own) if sum(caseless(o) == key for o in own) > 1}
+        near_duplicates = {
+            key for key in map(caseless, own) if sum(caseless(o) == key for o in own) > 1
+        }
         for name in own:
-            if category_in(name, codes, (), keep_case or caseless(name) in twins) == UNSEEN:
+            if (
+                category_in(name, codes, (), keep_case or caseless(name) in near_duplicates)
+                == UNSEEN
+            ):
                 place = labels.index("") if "" in labels else len(labels)
                 labels[place : place + 1] = [name]
         # A search may try any place, and must be able to write down what it tried.
@@ -158,7 +176,7 @@ class Survey:
 
 
 def _is_code(column: Column) -> bool:
-    """Whether NA is a value here, as it is beside EU and APAC."""
+    """Return whether NA is a value in this column, as it is beside EU and APAC."""
     others = [text_of(cell) for cell in column.cells if not is_gap(cell, None)]
     truths = {"TRUE", "FALSE", "YES", "NO"}.issuperset(others)
     return column.gaps is None and not truths and all(re.fullmatch("[A-Z]{2,5}", t) for t in others)
@@ -170,12 +188,15 @@ def in_order(names: Collection[str]) -> tuple[str, ...]:
 
 def with_labels(feature: Feature, labels: tuple[str, ...]) -> Feature:
     last = float(len(labels) - 1)
-    return dataclasses.replace(feature, low=0.0, high=last, usual=(0.0, last), labels=labels)
+    return replace(feature, low=0.0, high=last, usual=(0.0, last), labels=labels)
 
 
 def with_ranges(feature: Feature, column: Array, training: Array) -> Feature:
-    """`column` is [row] with NaN for gaps. What is learned from values comes from `training`."""
-    gaps, replace = np.isnan(column), dataclasses.replace
+    """Give a feature its bounds, its usual range and its stand-in for a missing value.
+
+    `column` has every row's value, with NaN for a gap. The statistics use only `training`.
+    """
+    gaps = np.isnan(column)
     if gaps.all():
         return feature
     low, high = float(np.nanmin(column)), float(np.nanmax(column))

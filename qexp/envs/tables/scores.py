@@ -1,4 +1,4 @@
-"""What the test rows of a table say beyond their mean return."""
+"""The scores of a classification or a regression on a dataset's test rows."""
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def _regression_scores(rows: Rows, returns: Array, groups: Array) -> Data:
 
 
 def regression_baselines(rows: Rows, space: Space) -> Data:
-    """Both are fitted to the training and validation rows."""
+    """Score the mean and a linear model, both fitted to the training and validation rows."""
     from sklearn.compose import make_column_transformer
     from sklearn.linear_model import Ridge
     from sklearn.pipeline import make_pipeline

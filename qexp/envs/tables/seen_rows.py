@@ -1,4 +1,4 @@
-"""Knowing a row again, wherever it turns up, without keeping its cells."""
+"""Recognising a row wherever it turns up again, by a hash and without keeping its cells."""
 
 import functools
 import hashlib
@@ -14,7 +14,7 @@ from qexp.envs.spaces.pruning import likeness
 from qexp.envs.spaces.space import Feature
 from qexp.envs.tables.sheet import Sheet
 
-#: A table with no more different rows than this, which fill half of all that its columns could
+#: A dataset with no more different rows than this, which fill half of all that its columns could
 #: form, repeats them by nature.
 FEW_KINDS = 32
 _SHUFFLES = 5
@@ -24,14 +24,14 @@ Kinds = tuple[tuple[str, str], ...]
 
 @dataclass(frozen=True)
 class SeenRows:
-    """The rows that one training learned from, as a 64-bit mark of each."""
+    """The rows that one training learned from, as a 64-bit hash of each."""
 
     kinds: Kinds
     #: Whether equal rows are told apart by their labels and by counting them. See FEW_KINDS.
     counted: bool
-    marks: bytes
-    #: A mark of each category in the table, since a stored policy names only those that it uses.
-    #: Each column of numbers or dates without a gap adds the mark of its name.
+    hashes: bytes
+    #: A hash of each category in the dataset, since a stored policy names only those that it uses.
+    #: Each column of numbers or dates without a gap adds the hash of its name.
     categories: tuple[int, ...] = ()
 
 
@@ -41,27 +41,28 @@ def kinds_of(features: Sequence[Feature]) -> Kinds:
     )
 
 
-def _mark_of(text: str) -> int:
+def _hash_of(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little")
 
 
-def _category_marks(sheet: Sheet, name: str) -> list[int]:
-    return [_mark_of(f"{name}\n{likeness(cell)}") for cell in sheet.column(name).cells]
+def _category_hashes(sheet: Sheet, name: str) -> list[int]:
+    return [_hash_of(f"{name}\n{likeness(cell)}") for cell in sheet.column(name).cells]
 
 
 def categories_of(sheet: Sheet, features: Sequence[Feature]) -> tuple[int, ...]:
-    marks = {mark for f in features if f.labels for mark in _category_marks(sheet, f.name)}
+    """Compute `SeenRows.categories` for a sheet."""
+    hashes = {hashed for f in features if f.labels for hashed in _category_hashes(sheet, f.name)}
     for f in features:
-        if not f.labels and not np.isnan(sheet.quantities(f.name, bool(f.dates))).any():
-            marks.add(_mark_of(f.name))
-    return tuple(sorted(marks))
+        if not f.labels and not np.isnan(sheet.values(f)).any():
+            hashes.add(_hash_of(f.name))
+    return tuple(sorted(hashes))
 
 
 def unknown_cells(
     sheet: Sheet, features: Sequence[Feature], values: Array, learned: Sequence[SeenRows]
 ) -> list[str]:
-    """A remark on each column with cells unlike any in training. `values` is [row, feature]."""
-    seen, remarks = {mark for each in learned for mark in each.categories}, []
+    """Describe each column that has cells unlike any in training. `values` is [row, feature]."""
+    seen, remarks = {hashed for each in learned for hashed in each.categories}, []
     for feature, own in zip(features, values.T, strict=True):
         if feature.labels:
             unknown, kind = own == UNSEEN, "a new category"
@@ -69,12 +70,15 @@ def unknown_cells(
             low, high = feature.low or 0.0, feature.high or 0.0
             # Such a number is most often in another unit, as 40 is for 40%.
             unknown = abs(own - own.clip(low, high)) > 10 * (high - low or np.inf)
-            if learned and all(_mark_of(feature.name) in each.categories for each in learned):
+            if learned and all(_hash_of(feature.name) in each.categories for each in learned):
                 unknown |= own == feature.missing
             kind = "a gap or a value unlike any in training"
         if "" in (feature.labels or ()):
-            # Without any marks, each may be a category whose name the policy has left blank.
-            new = [bool(seen) and mark not in seen for mark in _category_marks(sheet, feature.name)]
+            # Without any hashes, each may be a category whose name the policy has left blank.
+            new = [
+                bool(seen) and hashed not in seen
+                for hashed in _category_hashes(sheet, feature.name)
+            ]
             unknown &= np.array(new, bool)[sheet.column(feature.name).places]
         if count := unknown.sum():
             remarks.append(
@@ -85,70 +89,72 @@ def unknown_cells(
 
 
 def _mixed(bits: Array) -> Array:
-    """The finaliser of SplitMix64."""
+    """Scramble bits with the finaliser of SplitMix64."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
         bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
     return bits
 
 
-def _cell_marks(sheet: Sheet, kinds: Kinds) -> Iterator[Array]:
+def _cell_hashes(sheet: Sheet, kinds: Kinds) -> Iterator[Array]:
     for name, kind in kinds:
         if kind == "text":
             column = sheet.column(name)
             texts = ("" if is_gap(cell, None) else caseless(cell) for cell in column.cells)
-            bits = np.array(list(map(_mark_of, texts)), np.uint64)[column.places]
+            bits = np.array(list(map(_hash_of, texts)), np.uint64)[column.places]
         else:
             # To 12 digits, since a spreadsheet that saves a number again may change its last ones.
             fraction, power = np.frexp(sheet.quantities(name, kind == "date"))
             values = np.ldexp(fraction.round(12), power) + 0.0
             bits = np.where(np.isnan(values), np.inf, values).view(np.uint64)
-        yield _mixed(bits ^ np.uint64(_mark_of(name)))
+        yield _mixed(bits ^ np.uint64(_hash_of(name)))
 
 
-def row_marks(sheet: Sheet, kinds: Kinds, labels: Array | None = None) -> Array:
-    """[row]: equal for equal rows, whatever the order of rows and columns.
+def row_hashes(sheet: Sheet, kinds: Kinds, labels: Array | None = None) -> Array:
+    """Hash each row, in a way that does not depend on the order of rows or columns.
 
-    With `labels`, the first of several equal rows has another mark than the second.
+    With `labels`, the first of several equal rows has another hash than the second.
     """
-    marks: Array = functools.reduce(np.add, _cell_marks(sheet, kinds))
+    hashes: Array = functools.reduce(np.add, _cell_hashes(sheet, kinds))
     if labels is not None:
-        marks = _mixed(marks + labels.view(np.uint64))
-        order = np.argsort(marks, kind="stable")
-        earlier = np.arange(len(marks)) - np.searchsorted(marks[order], marks[order])
-        marks[order] += _mixed(earlier.astype(np.uint64))
-    return marks
+        hashes = _mixed(hashes + labels.view(np.uint64))
+        order = np.argsort(hashes, kind="stable")
+        earlier = np.arange(len(hashes)) - np.searchsorted(hashes[order], hashes[order])
+        hashes[order] += _mixed(earlier.astype(np.uint64))
+    return hashes
 
 
 def repeats_by_nature(sheet: Sheet, kinds: Kinds) -> int:
-    """The number of different rows, if they are too few to hold any back. Otherwise 0."""
-    distinct = len(np.unique(row_marks(sheet, kinds)))
+    """Return the number of different rows if they are too few to hold any back, or else 0."""
+    distinct = len(np.unique(row_hashes(sheet, kinds)))
     if distinct > FEW_KINDS or distinct == len(sheet.cells.lines):
         return 0
-    possible = math.prod(len(np.unique(marks)) for marks in _cell_marks(sheet, kinds))
+    possible = math.prod(len(np.unique(hashes)) for hashes in _cell_hashes(sheet, kinds))
     recurring = len(sheet.cells.lines) >= 2 * distinct and 2 * distinct >= possible
-    return distinct * (distinct < 5 or recurring)
+    return distinct if distinct < 5 or recurring else 0
 
 
 def recognised(sheet: Sheet, labels: Array, learned: SeenRows) -> tuple[Array, bool]:
-    """[row]: whether it equals a learned row. And whether those that do are mere coincidences.
+    """Return for each row whether it equals a learned row, and whether that is coincidence.
 
-    They are where the sheet is plainly another sample: it lacks some of the learned rows, and has
-    no more of them than its columns give when each is shuffled.
+    It is coincidence where the sheet is plainly another sample: it lacks some of the learned rows,
+    and has no more of them than its columns give when each is shuffled.
     """
-    known = np.frombuffer(learned.marks, np.uint64)
-    marks = row_marks(sheet, learned.kinds, labels if learned.counted else None)
-    found: Array = np.isin(marks, known)
-    if not found.any() or np.isin(known, marks).mean() > 0.98:
+    known = np.frombuffer(learned.hashes, np.uint64)
+    hashes = row_hashes(sheet, learned.kinds, labels if learned.counted else None)
+    found: Array = np.isin(hashes, known)
+    if not found.any() or np.isin(known, hashes).mean() > 0.98:
         return found, False
     if learned.counted:
         return found, True
-    rng, cells = np.random.default_rng(0), list(_cell_marks(sheet, learned.kinds))
+    rng, cells = np.random.default_rng(0), list(_cell_hashes(sheet, learned.kinds))
     shuffled = (
         np.sum([rng.permutation(column) for column in cells], axis=0, dtype=np.uint64)
         for _ in range(_SHUFFLES)
     )
     expected = np.mean([np.isin(each, known).sum() for each in shuffled])
-    # Where one column decides the mark, shuffling changes nothing and so proves nothing.
-    by_chance = 1 <= expected < len(marks) / 2 and found.sum() <= expected + 3 * np.sqrt(expected)
+    # Where one column decides the hash, shuffling changes nothing and so proves nothing.
+    coincidence = 1 <= expected < len(hashes) / 2 and found.sum() <= expected + 3 * np.sqrt(
+        expected
+    )
     telling = sum(len(np.unique(column)) > 1 for column in cells) > 1
-    return found, bool(by_chance and telling)
+    return found, bool(coincidence and telling)

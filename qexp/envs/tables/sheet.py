@@ -1,4 +1,4 @@
-"""A file's columns as values, in the notation that the file shows or the user names."""
+"""Reading a file's columns as values, in the notation that the file shows or the user names."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +18,7 @@ from qexp.envs.spaces.cell_values import (
     scaled,
     text_of,
 )
-from qexp.envs.spaces.space import Schema, Space
+from qexp.envs.spaces.space import Feature, Schema, Space
 from qexp.envs.tables.cells import Cells
 from qexp.envs.tables.columns import Column
 from qexp.envs.tables.workbook import Percentage, Uncomputed
@@ -35,9 +35,10 @@ class Notation:
 
 
 class Sheet:
-    """Reads columns by name.
+    """Reads a dataset's columns by name.
 
-    `known` is the space of a policy that learned from another file, and `typed` is the schema's.
+    `known` is the space of a policy that learned from another file. `gaps` and `typed` are as in
+    `Schema`.
     """
 
     def __init__(
@@ -48,12 +49,10 @@ class Sheet:
         known: Space | None,
         typed: bool,
     ) -> None:
-        self.cells, self._notation, self._gaps, self.typed = cells, notation, gaps, typed
-        self._schema = (known and known.table) or Schema(None, (), cells.separator, typed=typed)
-        if known and not known.table:
-            self._schema = Schema(None, (), None)
+        self.cells, self._notation, self.gaps, self.typed = cells, notation, gaps, typed
+        self._schema = known.schema if known else Schema(None, (), cells.separator, typed=typed)
         self._features = {feature.name: feature for feature in known.features} if known else {}
-        self._label_range = (0.0, 0.0)
+        self._label_range = 0.0, 0.0
         if known and known.controls:
             label = known.controls.parts[0]
             self._label_range = label.low or 0.0, label.high or 0.0
@@ -61,11 +60,10 @@ class Sheet:
         #: Where a column leaves its notation open, a file of the same kind is read as before.
         self._earlier: dict[str, str] = {}
         separators = {self._schema.separator, cells.separator}
-        if known and known.table and (None in separators or len(separators) == 1):
-            names = (feature.name for feature in known.features)
-            self._earlier = dict(zip(names, known.table.forms, strict=True))
+        if None in separators or len(separators) == 1:
+            self._earlier = dict(zip(self._features, self._schema.forms, strict=False))
         #: The columns whose numbers say which decimal mark the file has.
-        self.witnesses = [f.name for f in known.features if not f.labels] if known else []
+        self.witnesses = [name for name, f in self._features.items() if not f.labels]
 
     def has(self, name: str) -> bool:
         return len(places_of(name, self.cells.names)) == 1
@@ -73,7 +71,7 @@ class Sheet:
     def column(self, name: str) -> Column:
         if name not in self._columns:
             cells = self.cells.columns[places_of(name, self.cells.names)[0]]
-            column = Column.of(cells, self._gaps, self._percent(name, in_text=True))
+            column = Column.of(cells, self.gaps, self._percent(name, in_text=True))
             if place := next((c for c in column.texts if isinstance(c, Uncomputed)), None):
                 raise InputError(
                     f"{self.cells.path}, cell {place} of {name} is a formula whose value was never "
@@ -83,7 +81,7 @@ class Sheet:
         return self._columns[name]
 
     def _percent(self, name: str, in_text: bool) -> float:
-        """What 1% counts as in this column, so that a stored policy keeps its units."""
+        """Return what 1% counts as in this column, so that a stored policy keeps its units."""
         if in_text and not self.typed and self.cells.separator == "":
             return 1
         feature = self._features.get(name)
@@ -108,7 +106,7 @@ class Sheet:
         return "," in self._earlier.values()
 
     def decimal_mark(self, name: str) -> str:
-        """Empty where no cell depends on it."""
+        """Return a column's decimal mark, or "" if no cell depends on it."""
         if self._notation.decimal:
             return "." if self._notation.decimal == "point" else ","
         column = self.column(name)
@@ -120,8 +118,10 @@ class Sheet:
             return "."
         if len(self._marks_shown) == 1:
             return min(self._marks_shown)
-        if mark := self._earlier.get(name) or "." * (self.cells.separator in (",", None)):
+        if mark := self._earlier.get(name):
             return mark
+        if self.cells.separator in (",", None):
+            return "."
         self._refuse(
             name,
             column.cells.index(doubtful),
@@ -129,12 +129,12 @@ class Sheet:
             "env.decimal=comma",
         )
 
-    def date_form(self, name: str) -> str | None:
-        """None where the column holds no dates."""
+    def date_form(self, name: str) -> str:
+        """Return the strptime format of a column's dates, or "" for ISO 8601 or no dates."""
         column = self.column(name)
         forms, order = column.date_forms, self._notation.date_order
         if len(forms) < 2:
-            return forms[0] if forms else None
+            return forms[0] if forms else ""
         if order:
             return min(forms, key=lambda form: form.find("%d" if order == "day_first" else "%m"))
         if self._earlier.get(name) in forms:
@@ -147,9 +147,9 @@ class Sheet:
         )
 
     def quantities(self, name: str, dates: bool) -> Array:
-        """[row], with NaN for gaps. Raises InputError at the first cell of another kind."""
+        """Return each row's number or date, with NaN for a gap. Any other cell is refused."""
         column = self.column(name)
-        values = column.days(self.date_form(name) or "") if dates else self._numbers(name)
+        values = column.days(self.date_form(name)) if dates else self._numbers(name)
         if np.isinf(values).any():
             self._refuse(
                 name,
@@ -161,8 +161,12 @@ class Sheet:
         by_row: Array = values[column.places]
         return by_row
 
+    def values(self, feature: Feature) -> Array:
+        """Return `quantities` for a feature of numbers or dates."""
+        return self.quantities(feature.name, bool(feature.dates))
+
     def _numbers(self, name: str) -> Array:
-        """For each distinct cell, as `Column.numbers`, but in the policy's units."""
+        """Do as `Column.numbers`, but in the units of the policy."""
         column, feature = self.column(name), self._features.get(name)
         values = column.numbers(self.decimal_mark(name) or ".").copy()
         if self._percent(name, in_text=False) == 1:
@@ -185,15 +189,15 @@ class Sheet:
     def codes(
         self, name: str, labels: tuple[str, ...], keep_case: bool, are_classes: bool = False
     ) -> Array:
-        """[row]: each cell's place in `labels`, or UNSEEN."""
+        """Return each row's index in `labels`, or UNSEEN."""
         column, codes = self.column(name), category_codes(labels, self.typed)
-        gaps = () if are_classes else self._gaps
+        gaps = () if are_classes else self.gaps
         found = [category_in(cell, codes, gaps, keep_case) for cell in column.cells]
         by_row: Array = np.array(found, int)[column.places]
         return by_row
 
     def features(self, space: Space, needed: set[int] | None = None) -> Array:
-        """[row, feature]. The file may lack the columns whose indices are not in `needed`."""
+        """Return [row, feature]. The file needs only the features with an index in `needed`."""
         wanted = [f for i, f in enumerate(space.features) if needed is None or i in needed]
         self.require([feature.name for feature in wanted])
         values = np.zeros((len(self.cells.lines), len(space.features)))
@@ -201,10 +205,10 @@ class Sheet:
             if feature not in wanted:
                 continue
             if feature.labels:
-                keep_case = space.layout["keep_case"]
+                keep_case = space.schema.keep_case
                 values[:, index] = self.codes(feature.name, feature.labels, keep_case)
                 continue
-            own = self.quantities(feature.name, bool(feature.dates))
+            own = self.values(feature)
             if (gaps := np.isnan(own)).any() and feature.missing is None:
                 raise InputError(
                     f"{self.cells.path}, line {self.cells.lines[gaps.argmax()]} lacks a value of "

@@ -3,15 +3,20 @@
 import numpy as np
 
 from qexp.core.arrays import Array
+from qexp.core.errors import InputError
+from qexp.envs.tables.labels import strata_of
+from qexp.envs.tables.reading import Past, Reading
+from qexp.envs.tables.schema import Survey
+from qexp.envs.tables.seen_rows import recognised
 
 
-def split(
+def _stratified(
     labels: Array, groups: Array, barred: Array, shares: tuple[float, float], seed: int
-) -> tuple[Array, Array, Array]:
-    """The rows to train on, to validate on and to test, each with about the same mix of labels.
+) -> tuple[Array, ...]:
+    """Split the rows in three, so that each part has about the same mix of labels.
 
-    All arrays are [row]. Rows with equal `groups` stay together, and no `barred` row is tested.
-    `shares` are those of validation and of the test.
+    All arrays have an entry per row. Rows with equal `groups` stay together, and no `barred` row is
+    tested. `shares` are those of validation and of the test.
     """
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)
     leaders, rng = np.sort(first), np.random.default_rng(seed)
@@ -23,7 +28,7 @@ def split(
     validating, testing = (max(1, round(share * len(labels))) for share in shares)
 
     def last(rows: Array, count: int, spared: int) -> Array:
-        """The whole groups at the end that come nearest to `count` rows, but for `spared`."""
+        """Take the last whole groups, as near to `count` rows as can be, but leave `spared`."""
         begins = np.flatnonzero(np.diff(group[rows], prepend=-1))[spared:]
         return (
             rows[begins[np.abs(len(rows) - begins - count).argmin()] :] if len(begins) else rows[:0]
@@ -36,8 +41,54 @@ def split(
     return rest[: len(rest) - len(validation)], validation, test
 
 
+def _learned_before(survey: Survey, labels: Array, past: Past) -> Array:
+    """Return for each row whether the policy has already learned from it."""
+    sheet, barred = survey.sheet, np.zeros(len(labels), bool)
+    for each in past.learned:
+        if not all(sheet.has(name) for name, _ in each.kinds):
+            survey.warnings.append(
+                "This table lacks columns of the one that the policy learned from, so qexp "
+                "cannot tell whether its test has any of those rows."
+            )
+            continue
+        found, coincidence = recognised(sheet, labels, each)
+        if coincidence and (each.counted or past.purpose == "test"):
+            survey.notes.append(
+                f"{found.sum():,} rows equal learned ones, as chance gives between two "
+                "samples, and count as new"
+            )
+        else:
+            barred |= found
+    return barred
+
+
+def split(survey: Survey, labels: Array, groups: Array, reading: Reading) -> tuple[Array, ...]:
+    """Return the indices of the training, validation and test rows.
+
+    Rows with equal `groups` stay together. No row that the policy has learned from is tested, and
+    a later test of a stored policy gets all the others.
+    """
+    barred = _learned_before(survey, labels, reading.past)
+    parts = _stratified(strata_of(labels), groups, barred, reading.shares, reading.split_seed)
+    if reading.past.purpose == "test":
+        # In the order of the run's own test, so that a noisy backend repeats it.
+        order = np.concatenate(parts)
+        parts = order[barred[order]], order[:0], order[~barred[order]]
+    if not len(parts[2]):
+        raise InputError(
+            f"The policy has learned from every row of {reading.path}, so none is left to test "
+            "it on. Give it a table with other rows."
+        )
+    if barred.any():
+        survey.notes.append(
+            f"{barred.sum():,} rows that the policy learned from earlier, or copies of them, "
+            "are not in the test"
+        )
+    return parts
+
+
 def balanced(rows: Array, labels: Array) -> Array:
-    """`rows`, with those of the rarer labels repeated until each label is as common as any."""
+    """Repeat the rows of the rarer labels until every label is equally common."""
     own = [rows[labels[rows] == label] for label in np.unique(labels[rows])]
     most = max(map(len, own))
     return np.column_stack([np.resize(each, most) for each in own]).ravel()

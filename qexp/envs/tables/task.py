@@ -1,4 +1,4 @@
-"""A labelled table as a Gymnasium env, and as a task."""
+"""A labelled dataset as a Gymnasium env, and as a task."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,19 +18,21 @@ from qexp.core.notices import warn
 from qexp.core.seeds import Stream, generator
 from qexp.envs.playing.rows import Rows
 from qexp.envs.playing.simulation import Simulation
+from qexp.envs.shipped.shipped_env import StepResult
 from qexp.envs.spaces.cell_values import caseless
-from qexp.envs.spaces.space import Space
+from qexp.envs.spaces.space import Schema, Space
 from qexp.envs.tables.labels import with_levels
-from qexp.envs.tables.loading import Loaded, Past, Reading, load
+from qexp.envs.tables.loading import Loaded, load
+from qexp.envs.tables.reading import Past, Reading
 from qexp.envs.tables.scores import regression_baselines, scores_on_rows
 from qexp.envs.tables.sheet import Notation
 from qexp.envs.task import Task
 
-Part = Annotated[float, Field(gt=0, le=0.4)]
+ShareOfRows = Annotated[float, Field(gt=0, le=0.4)]
 
 
 def _as_text(value: object) -> object:
-    """The command line makes a number of a name such as 2024."""
+    """Turn a name such as 2024 back into text, since the command line makes it a number."""
     return str(value) if isinstance(value, int | float) else value
 
 
@@ -39,7 +41,7 @@ Names = Annotated[list[Name], BeforeValidator(lambda x: x if isinstance(x, list)
 
 
 class OneRow(gymnasium.Env[Array, Any]):
-    """Shows a row, and pays for its label. Without a seed, the row is a training one."""
+    """Shows a row and rewards its right label. Without a seed, it shows a training row."""
 
     def __init__(self, reading: Reading) -> None:
         loaded = load(reading)
@@ -58,7 +60,7 @@ class OneRow(gymnasium.Env[Array, Any]):
         self._row = int(self._rows.index(np.array(number)))
         return self._rows.features[self._row].copy(), {}
 
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, Data]:
+    def step(self, action: Any) -> StepResult:
         reward = self._rows.rewards(np.ravel(action), np.array([self._row])).item()
         return self._rows.features[self._row].copy(), reward, True, False, {}
 
@@ -72,8 +74,8 @@ class LabelledTable(Task):
     ignore: Names
     categorical: Names
     decimal: Literal["point", "comma"] | None
-    validation_share: Part
-    test_share: Part
+    validation_share: ShareOfRows
+    test_share: ShareOfRows
     split_seed: Whole
     keep: Names = field(default_factory=list)
     missing: Names | None = None
@@ -82,6 +84,8 @@ class LabelledTable(Task):
     sheet: Name | None = None
     class_weight: Literal["balanced"] | None = None
     label_kind: Literal["auto", "class", "number"] = "class"
+
+    changed_key = None
 
     def __post_init__(self) -> None:
         if not self.path:
@@ -97,21 +101,19 @@ class LabelledTable(Task):
         return name_and_digest(self.path) is not None
 
     @property
-    def notation(self) -> Notation:
-        return Notation(self.decimal, self.date_order, self.sheet)
-
-    @property
     def _reading(self) -> Reading:
+        # A stored schema fills in what the keys leave open.
+        schema = self.past.schema or Schema(None, (), None)
         return Reading(
             path=self.path or "",
-            label=self.label,
+            label=self.label or schema.label,
             label_kind=self.label_kind,
             ignore=tuple(self.ignore),
             categorical=tuple(self.categorical),
             keep=tuple(self.keep),
-            missing=None if self.missing is None else tuple(map(caseless, self.missing)),
-            letter_case=self.letter_case,
-            notation=self.notation,
+            gaps=schema.gaps if self.missing is None else tuple(map(caseless, self.missing)),
+            letter_case="keep" if schema.keep_case else self.letter_case,
+            notation=Notation(self.decimal, self.date_order, self.sheet),
             balanced=self.class_weight == "balanced",
             shares=(self.validation_share, self.test_share),
             split_seed=self.split_seed,
@@ -120,6 +122,7 @@ class LabelledTable(Task):
 
     @property
     def quietly_loaded(self) -> Loaded:
+        """The dataset, without a warning about what was left out of it."""
         return load(self._reading)
 
     @cached_property
@@ -163,16 +166,12 @@ class LabelledTable(Task):
             return Simulation("gymnasium", "a wrapper may change what the env gives")
         return Simulation("rows", "each episode is one row")
 
-    @cached_property
-    def departure(self) -> str | None:
-        return None
-
     @property
     def source_digests(self) -> dict[str, str | None]:
         return super().source_digests | {"the table": self.loaded.digest}
 
     def episode_seeds(self, seed: int, stream: Stream, count: int, draw: int = 0) -> Array:
-        """No row comes twice, and a test has every test row."""
+        """Return seeds in which no row comes twice. Those of a test cover every test row."""
         order = generator(seed, stream, draw).permutation(self.loaded.rows.count(stream))
         seeds: Array = 4 * (np.sort(order) if stream == Stream.TEST else order[:count]) + stream
         return seeds

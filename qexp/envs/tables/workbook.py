@@ -38,11 +38,12 @@ class Worksheet:
         self._sheet, self._path, self._manner = sheet, path, manner
 
     def opening(self, count: int) -> list[list[Cell]]:
+        """Return the filled cells of the first `count` rows."""
         rows = itertools.islice(self._sheet.iter_rows(values_only=True), count)
         return [[cell for cell in row if cell is not None] for row in rows]
 
     def lines(self, most_cells: int) -> list[tuple[int, list[Cell]]]:
-        """Rows of one length, with their numbers. Raises OverflowError past `most_cells`."""
+        """Return numbered rows of one length. Raise OverflowError past `most_cells`."""
         uncomputed, merged = self._formulas_and_merges()
         rows, room = dict[int, list[Cell]](), most_cells
         for number, cells in enumerate(self._sheet.iter_rows(), 1):
@@ -63,7 +64,7 @@ class Worksheet:
         for row in rows.values():
             row += [""] * (width - len(row))
         for left, top, right, end in merged:
-            _spread(rows, range(top, end + 1), left - 1, min(right, width))
+            _fill_merged(rows, range(top, end + 1), left - 1, min(right, width))
         return sorted(rows.items())
 
     def _value(self, cell: Any, uncomputed: set[str]) -> Cell:
@@ -80,7 +81,7 @@ class Worksheet:
         return value if isinstance(value, int | float | datetime.date) else str(value)
 
     def _formulas_and_merges(self) -> tuple[set[str], list[tuple[int, int, int, int]]]:
-        """The places of formulas without a value, and the bounds of merged cells.
+        """Find the places of formulas without a value, and the bounds of merged cells.
 
         A read-only sheet shows neither, and any other takes gigabytes for a large table.
         """
@@ -107,7 +108,7 @@ class Worksheet:
                 yield element
 
 
-def _spread(rows: dict[int, list[Cell]], numbers: range, left: int, right: int) -> None:
+def _fill_merged(rows: dict[int, list[Cell]], numbers: range, left: int, right: int) -> None:
     """Give each of some merged cells their value, in the rows that hold anything else."""
     if left >= right or numbers[0] not in rows:
         return

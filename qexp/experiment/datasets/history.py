@@ -1,4 +1,4 @@
-"""What follows a table's policy from run to run: its schema, and the rows that it learned from."""
+"""What follows a policy from run to run on a dataset: its schema, and the rows it learned from."""
 
 import dataclasses
 import hashlib
@@ -18,7 +18,7 @@ from qexp.core.given import name_and_digest
 from qexp.core.notices import warn
 from qexp.envs.playing.versions import name_changes
 from qexp.envs.spaces.space import Space
-from qexp.envs.tables.loading import Past
+from qexp.envs.tables.reading import Past
 from qexp.envs.tables.seen_rows import SeenRows
 from qexp.envs.tables.task import LabelledTable
 from qexp.envs.task import Task
@@ -27,14 +27,14 @@ from qexp.runs.folder import RunFolder, is_rules_file, run_of_rules
 from qexp.runs.migrations.datasets import history_header, with_schema
 from qexp.runs.stored import StoredRun
 
-MEMORY_FILE = "table.npz"
-#: With other values for these, a run that starts from rules reads its table afresh.
+HISTORY_FILE = "table.npz"
+#: With other values for these, a run that starts from rules reads its dataset afresh.
 _COLUMN_KEYS = ("label", "ignore", "categorical", "keep")
 
 
 @dataclasses.dataclass(frozen=True)
-class _Memory:
-    """A run's table.npz."""
+class _HistoryFile:
+    """The contents of a run's table.npz."""
 
     #: What the run began with, and a digest of the files that it then read.
     start: Past
@@ -51,13 +51,13 @@ class _Memory:
             "categories": [each.categories for each in self.learned],
             "tables": [[each.kinds, each.counted] for each in self.learned],
         }
-        marks = (np.frombuffer(each.marks, np.uint64) for each in self.learned)
-        np.savez(content := io.BytesIO(), *marks, head=np.array(to_json(head)))
-        write_atomically(folder / MEMORY_FILE, content.getvalue())
+        hashes = (np.frombuffer(each.hashes, np.uint64) for each in self.learned)
+        np.savez(content := io.BytesIO(), *hashes, head=np.array(to_json(head)))
+        write_atomically(folder / HISTORY_FILE, content.getvalue())
 
     @classmethod
-    def read(cls, folder: Path) -> "_Memory | None":
-        if not (path := folder / MEMORY_FILE).is_file():
+    def read(cls, folder: Path) -> "_HistoryFile | None":
+        if not (path := folder / HISTORY_FILE).is_file():
             return None
         try:
             with path.open("rb") as file, np.load(file) as arrays:
@@ -79,32 +79,33 @@ class _Memory:
 
 
 class History:
-    """Has the tables of a run's stages read as its past requires, and keeps that in its folder."""
+    """Has the datasets of a run's stages read as its past requires, and saves that past."""
 
     def __init__(
-        self, tables: Sequence[LabelledTable], folder: Path, init: str | None, teacher: str | None
+        self, datasets: Sequence[LabelledTable], folder: Path, init: str | None, teacher: str | None
     ) -> None:
-        self._tables, self._folder, self._saved = tables, folder, False
-        self._files = _digest_of([table.path or "" for table in tables])
+        self._datasets, self._folder, self._saved = datasets, folder, False
+        self._files = _digest_of([dataset.path or "" for dataset in datasets])
         # A config is checked in the working folder, which may hold some other run.
         resumed = folder != Path() and self._resumed()
-        self._start = resumed or _inherited(tables[0], init, teacher)
+        self._start = resumed or _inherited(datasets[0], init, teacher)
         self._learned = self._start.learned
-        for table in tables:
-            table.past = dataclasses.replace(self._start, learned=self._learned)
-            self._learned += (table.loaded.learned,)
+        for dataset in datasets:
+            dataset.past = dataclasses.replace(self._start, learned=self._learned)
+            self._learned += (dataset.loaded.learned,)
 
     def _resumed(self) -> Past | None:
-        folder, memory = RunFolder(self._folder), _Memory.read(self._folder)
-        if not memory and RunFolder(self._folder.parent).teacher == self._folder:
+        """Return what the run in this folder began with, if it is being resumed."""
+        folder, saved = RunFolder(self._folder), _HistoryFile.read(self._folder)
+        if not saved and RunFolder(self._folder.parent).teacher == self._folder:
             # A teacher that is trained on the spot must not see its student's test either.
-            memory = _Memory.read(self._folder.parent)
-        if memory and memory.files == self._files:
-            return memory.start
+            saved = _HistoryFile.read(self._folder.parent)
+        if saved and saved.files == self._files:
+            return saved.start
         space = _stored_space(folder)
-        if memory:
-            space = space or memory.start.space
-            return Past(space, memory.learned, typed=memory.start.typed)
+        if saved:
+            space = space or saved.start.space
+            return Past(space, saved.learned, typed=saved.start.typed)
         if not space and folder.checkpoint.is_file():
             stored = read_checkpoint(folder.checkpoint).get("space")
             space = validate(Space, stored, "space") if stored else None
@@ -112,12 +113,13 @@ class History:
             return None
         if folder.policy.is_file():
             # Raises where rows that it learned from could now be in its test.
-            _learned_by(StoredRun(self._folder), self._tables[-1])
+            _learned_by(StoredRun(self._folder), self._datasets[-1])
         return Past(space)
 
     def save(self) -> None:
+        """Write table.npz into the run's folder, once."""
         if not self._saved:
-            _Memory(self._start, self._files, self._learned).write(self._folder)
+            _HistoryFile(self._start, self._files, self._learned).write(self._folder)
         self._saved = True
 
 
@@ -137,24 +139,25 @@ def _stored_space(folder: RunFolder) -> Space | None:
     return validate(Space, stored, "space") if stored else None
 
 
-def table_of(run: StoredRun) -> LabelledTable | None:
-    """The run's env as it was configured, if that is a table."""
+def dataset_of(run: StoredRun) -> LabelledTable | None:
+    """Build a run's env as it was configured, if that is a dataset."""
     node, kind = run.config["env"], LabelledTable
     is_dataset = node.get("_target_") == f"{kind.__module__}.{kind.__name__}"
     return build(kind, node, "env", trust=False) if is_dataset else None
 
 
-def _inherited(table: LabelledTable, init: str | None, teacher: str | None) -> Past:
+def _inherited(dataset: LabelledTable, init: str | None, teacher: str | None) -> Past:
+    """Gather the schema and the learned rows of the run's `init` and of its teacher."""
     folders, keeps_schema = [Path(teacher).expanduser()] if teacher else [], True
     if init and is_rules_file(path := Path(init).expanduser()):
-        if (source := run_of_rules(path)) and (own := table_of(StoredRun(source))):
-            keeps_schema = _agree(own, table, _COLUMN_KEYS)
+        if (source := run_of_rules(path)) and (own := dataset_of(StoredRun(source))):
+            keeps_schema = _agree(own, dataset, _COLUMN_KEYS)
             folders.insert(0, source)
     elif init:
         folders.insert(0, Path(init).expanduser())
-    runs = [run for run in map(StoredRun, folders) if table_of(run)]
+    runs = [run for run in map(StoredRun, folders) if dataset_of(run)]
     space = _stored_space(RunFolder(runs[0].path)) if runs else None
-    learned = tuple(each for run in runs for each in _learned_by(run, table))
+    learned = tuple(each for run in runs for each in _learned_by(run, dataset))
     if space and keeps_schema:
         return Past(with_schema(space, runs[0].config), learned)
     # Rules keep their units even where the columns are chosen afresh.
@@ -162,34 +165,38 @@ def _inherited(table: LabelledTable, init: str | None, teacher: str | None) -> P
 
 
 def _as_trained(run: StoredRun, path: str | None) -> LabelledTable | None:
-    """The table at `path` with the run's own split, if it is the one that the run read."""
-    table, space = table_of(run), _stored_space(RunFolder(run.path))
-    if not table or not space or (space.table and "init" in run.result):
+    """Return the dataset at `path` with the run's own split, if it is the one that it read."""
+    dataset, space = dataset_of(run), _stored_space(RunFolder(run.path))
+    if not dataset or not space or (space.table and (run.record.init.run or run.record.init.rules)):
         return None
-    table.path = path
-    table.past = Past(typed=space.table.typed) if space.table else Past(space)
+    dataset.path = path
+    dataset.past = Past(typed=space.table.typed) if space.table else Past(space)
     try:
-        same = table.quietly_loaded.digest == run.result.get("env_digests", {}).get("the table")
+        same = dataset.quietly_loaded.digest == run.record.env_digests.get("the table")
     except InputError:
         return None
-    return table if same else None
+    return dataset if same else None
 
 
-def remembered(run: StoredRun) -> tuple[SeenRows, ...]:
-    """What the run's table.npz holds, if it has one."""
-    memory = _Memory.read(run.path)
-    return memory.learned if memory else ()
+def learned_rows(run: StoredRun) -> tuple[SeenRows, ...]:
+    """Return the learned rows in a run's table.npz, or none if it has no such file."""
+    saved = _HistoryFile.read(run.path)
+    return saved.learned if saved else ()
 
 
-def _learned_by(run: StoredRun, table: LabelledTable) -> tuple[SeenRows, ...]:
-    """From its table.npz or, where it has none, from its own table. `table` is the one at hand."""
-    if learned := remembered(run):
+def _learned_by(run: StoredRun, dataset: LabelledTable) -> tuple[SeenRows, ...]:
+    """Find the rows that a run learned from.
+
+    They are in its table.npz. Without that file, they are found again in its own dataset, or in the
+    given one if that is the same.
+    """
+    if learned := learned_rows(run):
         return learned
-    own_path = (table_of(run) or table).path
-    if own := _as_trained(run, own_path) or _as_trained(run, table.path):
+    own_path = (dataset_of(run) or dataset).path
+    if own := _as_trained(run, own_path) or _as_trained(run, dataset.path):
         return (own.quietly_loaded.learned,)
-    unknown = f"{run.path} has no {MEMORY_FILE}, so only its own table tells what it learned from"
-    if own_path == table.path and Path(own_path or "").is_file():
+    unknown = f"{run.path} has no {HISTORY_FILE}, so only its own table tells what it learned from"
+    if own_path == dataset.path and Path(own_path or "").is_file():
         raise InputError(
             f"{unknown}, and the table was edited. Restore {own_path}, and give any other rows as "
             "another file with env.path=..."
@@ -212,7 +219,7 @@ def prepare_test(task: Task, run: StoredRun) -> bool:
     Raises:
         InputError: It cannot be told which rows the policy has learned from.
     """
-    if not isinstance(task, LabelledTable) or not (own := table_of(run)):
+    if not isinstance(task, LabelledTable) or not (own := dataset_of(run)):
         return False
     space, split = run.policy.space, ("split_seed", "validation_share", "test_share")
     if not space.table and _agree(own, task, split) and _as_trained(run, task.path):
@@ -220,15 +227,15 @@ def prepare_test(task: Task, run: StoredRun) -> bool:
         return True
     task.past = Past(with_schema(space, run.config), _learned_by(run, task), "test")
     if task.path == own.path and space.table:
-        name_changes(run.result.get("env_digests", {}), task.source_digests)
+        name_changes(run.record.env_digests, task.source_digests)
     return True
 
 
 def prepare_explanation(task: Task, run: StoredRun) -> None:
     """Have a dataset read by the run's schema and split. Any other task is left as it is."""
     if isinstance(task, LabelledTable):
-        memory = _Memory.read(run.path)
-        task.past = Past(run.policy.space, memory.start.learned if memory else (), "explanation")
+        saved = _HistoryFile.read(run.path)
+        task.past = Past(run.policy.space, saved.start.learned if saved else (), "explanation")
 
 
 def history_of(

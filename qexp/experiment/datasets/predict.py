@@ -1,4 +1,4 @@
-"""`qexp predict`: a table's policy on new rows."""
+"""`qexp predict`: applying a dataset's policy to new rows."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ from qexp.envs.tables.cells import frame_cells, read_cells
 from qexp.envs.tables.seen_rows import unknown_cells
 from qexp.envs.tables.sheet import Notation, Sheet
 from qexp.envs.tables.workbook import Percentage, Uncomputed
-from qexp.experiment.datasets.history import remembered
+from qexp.experiment.datasets.history import learned_rows
 from qexp.policies.base import used_features
 from qexp.runs.stored import StoredRun
 
@@ -29,29 +29,36 @@ _FORMULA = re.compile(r"[=@].|[-+].*[(|!]")
 
 
 class Predictions:
-    """`rows` is the path of a file, or anything that pandas makes a DataFrame of."""
+    """The predictions of a run's policy for some rows.
+
+    Args:
+        run: A run on a dataset.
+        rows: The path of a file, or anything that pandas makes a DataFrame of.
+        env_keys: What the user has said about the notation, such as `decimal`.
+
+    Raises:
+        InputError: The rows cannot be read, or lack a column that the policy uses.
+    """
 
     def __init__(self, run: StoredRun, rows: Any, env_keys: Data) -> None:
         policy, notation = run.policy, validate(Notation, env_keys, "env")
         space, uses, self._frame = policy.space, used_features(policy), None
         if isinstance(rows, str | os.PathLike):
             names = [feature.name for feature in space.features]
-            unmerged = space.table and not space.table.typed and space.table.separator == ""
+            unmerged = not space.schema.typed and space.schema.separator == ""
             self._cells = read_cells(
                 Path(rows).expanduser(), names, notation.sheet, "unmerged" if unmerged else "typed"
             )
         else:
             self._frame = _as_frame(rows)
             self._cells = frame_cells(self._frame, "the rows")
-        self._sheet = Sheet(
-            self._cells, notation, space.layout["gaps"], space, space.layout["typed"]
-        )
+        self._sheet = Sheet(self._cells, notation, space.schema.gaps, space, space.schema.typed)
         used = sorted(range(len(space.features)) if uses is None else uses)
         features, columns = (
             self._sheet.features(space, set(used)),
             [space.features[i] for i in used],
         )
-        if remarks := unknown_cells(self._sheet, columns, features[:, used], remembered(run)):
+        if remarks := unknown_cells(self._sheet, columns, features[:, used], learned_rows(run)):
             warn(f"Some predictions are in doubt, since {'; '.join(remarks)}.")
         self._answers = [
             space.action_rows(decided[None]).item() + 0.0
@@ -70,11 +77,11 @@ class Predictions:
         return f"'{text}" if _FORMULA.match(text) else text
 
     def as_csv(self) -> str:
-        """The rows with their own separator, and a last column `prediction`."""
+        """Write the rows with their own separator, and a last column `prediction`."""
         cells, text = self._cells, io.StringIO()
         answers = (a if isinstance(a, str) else float(f"{a:.12g}") for a in self._answers)
         rows = [
-            [*_making_way(cells.names), "prediction"],
+            [*_with_earlier_renamed(cells.names), "prediction"],
             *zip(*cells.columns, answers, strict=True),
         ]
         writer = csv.writer(text, delimiter=cells.separator or ",", lineterminator="\n")
@@ -82,7 +89,7 @@ class Predictions:
         return text.getvalue()
 
     def as_frame(self) -> "pandas.DataFrame":
-        """Each cell keeps its type, so those of a CSV file stay text."""
+        """Return the rows and their predictions. Cells keep their types, so a CSV's stay text."""
         import pandas
 
         frame = self._frame
@@ -95,12 +102,12 @@ class Predictions:
                 )
             frame = pandas.DataFrame(rows, columns=self._cells.names)
         if "prediction" in frame:
-            frame = frame.set_axis(_making_way(list(frame.columns)), axis=1)
+            frame = frame.set_axis(_with_earlier_renamed(list(frame.columns)), axis=1)
         return frame.assign(prediction=self._answers)
 
 
-def _making_way(names: list[str]) -> list[str]:
-    """The names, with a column of earlier predictions renamed for the new one."""
+def _with_earlier_renamed(names: list[str]) -> list[str]:
+    """Rename any column of earlier predictions, to make way for the new one."""
     earlier = "prediction"
     while earlier in names:
         earlier = f"earlier {earlier}"

@@ -8,7 +8,7 @@ table.npz has no format number. Such a run keeps its own split and units, which 
 from dataclasses import replace
 
 from qexp.core.arrays import Data
-from qexp.envs.spaces.space import Schema, Space
+from qexp.envs.spaces.space import Space
 
 
 def ran_on_dataset(config: Data) -> bool:
@@ -18,7 +18,7 @@ def ran_on_dataset(config: Data) -> bool:
 
 def with_schema(space: Space, config: Data) -> Space:
     """Return a dataset run's space with a schema, which is a blank one if none was stored."""
-    blank = Schema(config["env"].get("label"), ("",) * len(space.features), None)
+    blank = replace(space.schema, label=config["env"].get("label"))
     return replace(space, table=space.table or blank)
 
 

@@ -227,7 +227,7 @@ def test_merged_cells_share_their_value():
     saved(rows, ["ward", "x", "y"])
     merged = ["A1:C1", "A3:A17", "A18:A32", "A34:C34"]
     workbook([["Wards"], ["ward", "x", "y"], *rows, [], ["Counted by hand"]], merged=merged)
-    assert np.array_equal(task("env.path=table.xlsx").rows.features, task().rows.features)
+    assert np.array_equal(task("env.path=table.xlsx").dataset.features, task().dataset.features)
 
 
 def test_a_far_cell_takes_no_room():
@@ -238,7 +238,7 @@ def test_a_far_cell_takes_no_room():
     tracemalloc.start()
     try:
         with pytest.warns(QexpWarning, match="no label were left out: 1 of"):
-            assert len(task("env.path=table.xlsx").rows.labels) == 30
+            assert len(task("env.path=table.xlsx").dataset.labels) == 30
         assert tracemalloc.get_traced_memory()[1] < 100e6
     finally:
         tracemalloc.stop()
@@ -251,7 +251,7 @@ def sales():
 def test_a_total_is_no_row_of_a_regression():
     saved([*sales(), ["Total", None, sum(row[2] for row in sales())]], ["shop", "a", "y"])
     with pytest.warns(QexpWarning, match="Line 102 was left out, since its y is the total"):
-        assert sorted(task().rows.labels) == [row[2] for row in sales()]
+        assert sorted(task().dataset.labels) == [row[2] for row in sales()]
 
 
 @pytest.mark.parametrize(("place", "name"), [(1, "a"), (2, "y")])

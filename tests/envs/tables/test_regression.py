@@ -47,7 +47,7 @@ def test_two_planted_pieces_are_given_back(learn, seed, slanted):
 
 def test_the_scores_are_scikit_learns(learn, cli):
     run = learn(planted(), BRIEF)
-    rows, test = final_task(run.config, True).rows, run.result["test"]
+    rows, test = final_task(run.config, True).dataset, run.result["test"]
     (known, new), (answers, labels) = (
         np.split(x, [rows.edges[2]]) for x in (rows.features, rows.labels)
     )

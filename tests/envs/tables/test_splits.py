@@ -50,19 +50,19 @@ def test_an_id_is_left_out_under_any_name(name, ids):
 def test_copies_stay_on_one_side_and_none_is_dropped(seed):
     saved([[f"r{n}", *row] for n, row in enumerate(noise(60) * 5)], ["name", *"abcy"])
     with pytest.warns(QexpWarning, match="left out"):
-        rows = task(f"env.split_seed={seed}").rows
+        rows = task(f"env.split_seed={seed}").dataset
     assert rows.edges == (0, 195, 240, 300) and list(map(len, parts_of(rows))) == [39, 9, 12]
 
 
 def test_a_table_of_few_kinds_of_row_trains_on_each_and_says_so():
     saved([[a, b, "pq"[a == b]] for a in "xyz" for b in "xyz"] * 20, list("aby"))
-    assert len(parts_of(task().rows)[0]) == 9 and "only 9 different" in task().loaded.notes[0]
+    assert len(parts_of(task().dataset)[0]) == 9 and "only 9 different" in task().loaded.notes[0]
 
 
 def test_learned_rows_never_come_back(train, cli):
     rows = noise(60)
     saved(rows, list("abcy"))
-    tested, run = parts_of(task().rows)[2], train(*BRIEF)
+    tested, run = parts_of(task().dataset)[2], train(*BRIEF)
     # The same rows come in another order.
     unordered = {"first_returns": None}
     assert evaluated(cli, run, "env.split_seed=1") | unordered == run.result["test"] | unordered
@@ -100,12 +100,17 @@ def test_another_sample_is_tested_whole_though_rows_coincide(train, cli):
 
 
 @pytest.mark.slow
-def test_a_run_without_its_marks_finds_them_in_its_table(train, cli):
+def test_a_run_without_its_row_hashes_finds_them_in_its_table(train, cli):
     saved(noise(60), list("abcy"))
     run = train(*BRIEF)
     (run.path / "table.npz").unlink()
     Path("table.csv").rename("moved.csv")
-    assert evaluated(cli, run, "env.path=moved.csv", "env.split_seed=1") == run.result["test"]
+    # The same rows come in another order.
+    again, unordered = (
+        evaluated(cli, run, "env.path=moved.csv", "env.split_seed=1"),
+        {"first_returns": None},
+    )
+    assert again | unordered == run.result["test"] | unordered
     saved(sorted(noise(60)), list("abcy"))
     assert "Restore" in cli("evaluate", run.path, status=2).err
 

@@ -43,7 +43,7 @@ def test_the_test_is_accuracy_on_every_test_row(train, cli):
     rows = mushrooms()
     saved(rows)
     run = train(*CSV, "optimizer.iterations=10")
-    follow, table = follower((run.path / "rules.txt").read_text()), task().rows
+    follow, table = follower((run.path / "rules.txt").read_text()), task().dataset
     cli("export", run.path)
     exported, names = runpy.run_path(str(run.path / "policy.py"))["act"], run.policy.space.actions
     for row in rows:
@@ -74,7 +74,11 @@ def test_the_three_parts_are_disjoint_whatever_the_seed():
     saved(mushrooms())
     table, streams = task(), (Stream.TRAIN, Stream.VALIDATION, Stream.TEST)
     parts = [
-        {row for seed in range(3) for row in table.rows.index(table.episode_seeds(seed, each, 999))}
+        {
+            row
+            for seed in range(3)
+            for row in table.dataset.index(table.episode_seeds(seed, each, 999))
+        }
         for each in streams
     ]
     assert list(map(len, parts)) == [195, 45, 60] and len(set().union(*parts)) == 300
@@ -150,7 +154,7 @@ def column(cells, *overrides, delimiter=","):
     saved([[cell, "ab"[n % 2]] for n, cell in enumerate(cells)], ["x", "y"], delimiter=delimiter)
     table = task(*overrides)
     (feature,) = table.space.features
-    return sorted(map(feature.in_words, np.unique(table.rows.features)))
+    return sorted(map(feature.in_words, np.unique(table.dataset.features)))
 
 
 def test_an_unclear_point_is_not_guessed():
@@ -188,7 +192,7 @@ def test_na_is_a_value_where_it_may_be_one():
     assert column(["EU", "NA", "APAC", ""] * 3) == ["APAC", "EU", "NA", "missing"]
     assert column(["1.5", "-999", "2"] * 4, "env.missing=[-999]") == ["1.5", "2", "missing"]
     saved([[n / 7, ["EU", "NA", "APAC"][n % 3]] for n in range(30)], ["x", "y"])
-    assert task().space.actions == ("APAC", "EU", "NA") and len(task().rows.labels) == 30
+    assert task().space.actions == ("APAC", "EU", "NA") and len(task().dataset.labels) == 30
     with pytest.warns(QexpWarning, match="no label were left out: 10"):
         assert task("env.missing=[NA]").space.actions == ("APAC", "EU")
 
@@ -216,7 +220,7 @@ def test_a_workbook_reads_as_its_csv_does():
         frame.to_excel(book, sheet_name="finds", index=False, startrow=2, startcol=1)
     clean, other = task(), task("env.path=book.xlsx")
     assert other.space.features == clean.space.features and clean.space.features[0].dates
-    assert np.array_equal(other.rows.features, clean.rows.features)
+    assert np.array_equal(other.dataset.features, clean.dataset.features)
 
 
 def test_a_changed_table_is_named(train, cli):
