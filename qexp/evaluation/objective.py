@@ -21,38 +21,51 @@ from qexp.evaluation.patience import while_time_lasts
 from qexp.evaluation.rollout import roll_out
 from qexp.evaluation.workers import Workers, in_groups
 
-# Until this many steps have been played, starting other processes costs more than it saves.
+#: Until this many steps have been played, starting other processes costs more than it saves.
 STEPS_BEFORE_WORKERS = 50_000
+#: The episodes that a compiled env plays side by side.
 COMPILED_SLOTS = 1024
 
 
 class Outcome(NamedTuple):
     """What the candidates' episodes gave."""
 
-    #: [candidate, episode], with NaN for an episode that the budget did not cover.
+    #: The returns [candidate, episode], with NaN for an episode that the budget did not cover.
     returns: Array
     #: How much of the observation space each candidate got to see.
     coverage: Array
 
+    def ranked(self) -> tuple[Array, Array]:
+        """Return each candidate's mean return, and the candidates' indices from best to worst."""
+        means = self.returns.mean(axis=1)
+        # Coverage breaks ties, which leads off a plateau. Unplayed candidates come last.
+        return means, np.lexsort([-self.coverage, -means])
+
 
 class Objective:
-    """Plays candidates on a task, and books their steps on `meter`."""
+    """Plays candidates on a task.
+
+    Candidates that have a compiled form play in the env's twin, which is a compiled copy of it.
+
+    Args:
+        task: The task to play.
+        meter: Counts the steps, and holds the budget.
+        only_gymnasium: Whether to step the real env even where there is a faster way.
+        repeatable: Whether a candidate always decides alike in one state, so that it need be asked
+            only once for each.
+    """
 
     def __init__(
         self, task: Task, meter: Meter, only_gymnasium: bool = False, repeatable: bool = True
     ) -> None:
-        """Candidates with a compiled form play in the env's twin, if it has one.
-
-        Of the others, only `repeatable` ones can be asked once for each state.
-        """
         self.task, self.meter, self._head = task, meter, ActionHead(task.space)
         self._batch = (
-            task.staged(task.copies(meter)) if only_gymnasium else fastest_batch(task, meter)
+            task.for_dry_run(task.copies(meter)) if only_gymnasium else fastest_batch(task, meter)
         )
         self._by_state = repeatable and isinstance(self._batch, TransitionBatch)
         twin = (
             None
-            if only_gymnasium or task.transition_model or task.dataset
+            if only_gymnasium or task.transition_model or task.has_fixed_episodes
             else task.simulation.twin
         )
         self._twin = twin and TwinBatch(twin, task.step_limit, task.space, meter, COMPILED_SLOTS)
@@ -60,26 +73,42 @@ class Objective:
         self._pace = Pace()
         self._rows = task.dataset if repeatable and not only_gymnasium else None
         self._per_range = 1 / np.ptp(task.space.usual, axis=1).clip(1e-9)
+        #: Whether episodes are stepped in Gymnasium, so that each costs as much as the first.
+        self.steps_gymnasium = not (self._twin or self._rows or task.transition_model)
 
     def __call__(self, candidates: Candidates, seeds: Array, limit: int | None = None) -> Outcome:
-        """Episodes may be cut off after `limit` steps, where that saves time."""
+        """Play each candidate on each episode.
+
+        Args:
+            candidates: The policies to play.
+            seeds: One seed for each episode.
+            limit: The steps after which an episode may be cut off, where that saves time.
+
+        Returns:
+            The returns and the coverage of each candidate.
+        """
         if self._twin and (program := candidates.program()):
             returns, spans = roll_out(self._twin, self._head, program, seeds, limit, self._pace)
             return Outcome(returns, spans @ self._per_range)
         cost, model = self.meter.cost, self.task.transition_model
         before, outcome = cost.env_steps, self._play(candidates, seeds, limit)
-        # On a table each state is decided once, however often it is visited.
-        tabled = self._by_state and model and len(candidates) * len(model.features)
-        candidates.book(tabled or cost.env_steps - before)
+        # With a transition model, each state is decided once, however often it is visited.
+        if self._by_state and model:
+            candidates.book(len(candidates) * len(model.features))
+        else:
+            candidates.book(cost.env_steps - before)
         return outcome
 
-    @property
-    def steps_gymnasium(self) -> bool:
-        """Whether each further episode costs as much as the first."""
-        return not (self._twin or self._rows or self.task.transition_model)
-
     def mean_return(self, alone: Candidates, seeds: Array) -> float:
-        """Of one candidate. In a slow env, over as many seeds as the meter has patience for."""
+        """Play one candidate. In a slow env, later episodes are left out once time is short.
+
+        Args:
+            alone: The one candidate.
+            seeds: One seed for each episode.
+
+        Returns:
+            The mean return, or NaN if the budget did not cover the episodes.
+        """
         with time_limit(self.meter.patience):
             returns = while_time_lasts(lambda some: self(alone, some).returns[0], seeds)
         return float(np.concatenate(returns).mean())
@@ -120,6 +149,16 @@ class Objective:
 
 
 def fastest_batch(task: Task, meter: Meter, width: int | None = None) -> BatchEnv:
+    """Make the fastest batch env that is faithful to a task.
+
+    Args:
+        task: The task to play.
+        meter: Counts the steps.
+        width: The most episodes side by side. By default it is as many as pay.
+
+    Returns:
+        A batch over the transition model, or else the twin, or else copies of the real env.
+    """
     if task.transition_model is not None:
         return TransitionBatch(task.transition_model, task.space, meter, width or COMPILED_SLOTS)
     if twin := task.simulation.twin:

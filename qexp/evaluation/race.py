@@ -16,6 +16,7 @@ from qexp.evaluation.objective import Objective
 CACHE_ENTRIES = 200_000
 #: A candidate leaves a race when it trails the cutoff by this many standard errors.
 RACING_ERRORS = 2.0
+#: By the end of a round, so many times as many episodes have been played as before it.
 ROUND_GROWTH = 4
 _UNPLAYED = np.full(3, np.nan)
 
@@ -23,8 +24,9 @@ _UNPLAYED = np.full(3, np.nan)
 class Scores(NamedTuple):
     """How the candidates did in a race. Each array is [candidate]."""
 
-    #: Minus infinity where the budget covered no round.
+    #: The mean return, or minus infinity where the budget covered no round.
     mean: Array
+    #: The standard deviation of one episode's return.
     deviation: Array
     #: Breaks ties: the exact return from any state, or how much of the world was seen in play.
     coverage: Array
@@ -32,8 +34,25 @@ class Scores(NamedTuple):
     cut: Array
 
 
+class _StoredCache(NamedTuple):
+    #: Each entry's round and candidate, and its row of results.
+    keys: list[tuple[int, Hashable]]
+    results: Array
+    #: The episodes played by the end of each round, or None if any rounds will do.
+    ends: list[int] | None
+
+
 class Race:
-    """Scores by dynamic programming on `model` if it is given, else by playing `seeds`."""
+    """Scores candidates in rounds of more and more episodes, and drops those that fall behind.
+
+    This is racing, as in Maron and Moore, "Hoeffding races" (1993), with standard errors as bounds.
+
+    Args:
+        objective: Plays the episodes.
+        seeds: One seed for each episode.
+        first_round: The fewest episodes of the first round, or 0 for a single round.
+        model: A transition model. With one, scores are exact, and no episode is played.
+    """
 
     def __init__(
         self,
@@ -42,7 +61,7 @@ class Race:
         first_round: int,
         model: TransitionModel | None = None,
     ) -> None:
-        self._objective, self.seeds, self._model = objective, seeds, model
+        self.objective, self.seeds, self._model = objective, seeds, model
         self._ends = [1 if model else len(seeds)]
         while first_round and self._ends[0] >= first_round * ROUND_GROWTH:
             self._ends.insert(0, self._ends[0] // ROUND_GROWTH)
@@ -51,7 +70,15 @@ class Race:
         self._cache: dict[tuple[int, Hashable], Array] = {}
 
     def __call__(self, candidates: Candidates, cutoff: float = -np.inf) -> Scores:
-        """A candidate that is dropped for trailing `cutoff` keeps its mean so far."""
+        """Score candidates.
+
+        Args:
+            candidates: The policies to score.
+            cutoff: The score that they must have a prospect of reaching to stay in the race.
+
+        Returns:
+            Their scores. One that was dropped keeps its mean so far.
+        """
         check_time()
         if len(self._cache) > CACHE_ENTRIES:
             self._cache.clear()
@@ -77,12 +104,13 @@ class Race:
         return Scores(np.where(played, mean, -np.inf), deviation, totals[:, 2], cut)
 
     def error(self, deviation: float) -> float:
-        """The standard error of a whole race's score."""
+        """Return the standard error of a whole race's score, given one episode's `deviation`."""
         return 0.0 if self._model else float(deviation / np.sqrt(len(self.seeds)))
 
     def _recall_round(
         self, number: int, candidates: Candidates, racing: Array, keys: list[tuple[int, Hashable]]
     ) -> Array:
+        """Return what `_play_round` would, playing only those that are not in the cache."""
         new = {
             key: index for key, index in zip(keys, racing, strict=True) if key not in self._cache
         }
@@ -93,22 +121,22 @@ class Race:
         return np.array([self._cache.get(key, _UNPLAYED) for key in keys])
 
     def _play_round(self, number: int, candidates: Candidates) -> Array:
-        """For each candidate: the sum of its returns and of their squares, and its coverage."""
+        """Return each candidate's sum of returns, sum of their squares, and coverage."""
         if self._model is not None:
-            self._objective.meter.note_access("model")
-            tables = action_tables(candidates, self._model, self._objective.task.space)
+            self.objective.meter.note_access("model")
+            tables = action_tables(candidates, self._model, self.objective.task.space)
             returns, anywhere = exact_returns(self._model, tables)
             return np.column_stack([returns, returns**2, anywhere])
         seeds = self.seeds[self._ends[number - 1] if number else 0 : self._ends[number]]
-        returns, coverage = self._objective(candidates, seeds)
+        returns, coverage = self.objective(candidates, seeds)
         return np.column_stack([returns.sum(axis=1), (returns**2).sum(axis=1), coverage])
 
     def state(self) -> Data:
-        """The cache, without which a resumed run would take more steps than an unbroken one."""
-        results = np.array([*self._cache.values()])
-        return {"keys": list(self._cache), "results": results, "ends": self._ends}
+        """Return the cache, without which a resumed run would take more steps than a whole one."""
+        return _StoredCache([*self._cache], np.array([*self._cache.values()]), self._ends)._asdict()
 
     def restore(self, state: Data) -> None:
-        """A raised budget can buy more episodes, and the stored sums are then of other rounds."""
-        if state.get("ends", self._ends) == self._ends:
-            self._cache = dict(zip(map(tuple, state["keys"]), state["results"], strict=True))
+        """Take the cache from `state`, unless a raised budget has changed the rounds since."""
+        stored = _StoredCache(**state)
+        if stored.ends in (None, self._ends):
+            self._cache = dict(zip(map(tuple, stored.keys), stored.results, strict=True))

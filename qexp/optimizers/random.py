@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from qexp.optimizers.searching.search import GenomeSearch
+from qexp.optimizers.searching.critic import CriticGuidedSearch
 
 
 @dataclass(kw_only=True, eq=False)
-class RandomSearch(GenomeSearch):
-    """Each iteration draws a whole new population."""
+class RandomSearch(CriticGuidedSearch):
+    """A search in which every generation's children are new random genomes."""
 
-    def _breed(self) -> None:
+    def breed(self) -> None:
         self.compete(self.policy.random_genomes(self.bench.rng, self.population))

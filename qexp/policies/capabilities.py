@@ -15,23 +15,47 @@ from qexp.rules.sharp.tuning import Coefficients
 
 
 class BitGenome(Policy, ABC):
-    """A policy that a string of bits describes, for `chc` and `random`."""
+    """A policy that a string of bits describes, for `chc` and `random`.
+
+    A subclass needs only `random_genomes` and `adopt`. The other methods are the usual operators on
+    bits, which a policy may replace by ones that know its structure.
+    """
 
     provides: ClassVar[frozenset[str]] = frozenset({"a genome"})
 
     @abstractmethod
     def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
-        """uint8 bits [candidate, gene]."""
+        """Draw genomes at random.
+
+        Args:
+            rng: The only source of randomness to use.
+            count: How many to draw.
+
+        Returns:
+            The bits, as uint8 [candidate, gene].
+        """
 
     @abstractmethod
     def adopt(self, genome: Array) -> None:
         """Become the policy that `genome` describes."""
 
     def genome(self) -> Array:
-        """The bits of this policy as it is now, from which a search with `init` starts."""
+        """Return the bits of this policy as it is now, from which a search with `init` starts.
+
+        Raises:
+            InputError: The policy does not define this method.
+        """
         raise InputError(f"init needs the genome of policy={self.name}. Give it a `genome` method.")
 
     def express(self, genomes: Array) -> Candidates:
+        """Turn genomes into policies that can be played. This policy stays as it is.
+
+        Args:
+            genomes: The genomes, as [candidate, gene].
+
+        Returns:
+            One candidate for each, which decides on this policy's backend.
+        """
         shared = self.encoding, self.space, self.head, self.backend
         each = [copy.deepcopy(self, {id(part): part for part in shared}) for _ in genomes]
         for policy, genome in zip(each, genomes, strict=True):
@@ -40,75 +64,128 @@ class BitGenome(Policy, ABC):
         return Deciders([(policy.decide_on_backend, policy.preferences) for policy in each], names)
 
     def sizes(self, genomes: Array) -> Array:
-        """Between equally fit genomes, the smaller is preferred."""
+        """Return the size of each genome. Between equally fit ones, the smaller is preferred."""
         return np.zeros(len(genomes), int)
 
     def mutated(self, genomes: Array, rng: np.random.Generator, flips: float) -> Array:
-        """Copies with `flips` bits flipped on average."""
+        """Make a mutant of each genome.
+
+        Args:
+            genomes: The parents, as [candidate, gene].
+            rng: The only source of randomness to use.
+            flips: The mean number of changes to each.
+
+        Returns:
+            The mutants, in a new array.
+        """
         mutants: Array = genomes ^ (rng.random(genomes.shape) < flips / genomes.shape[1])
         return mutants
 
     def crossed(self, mothers: Array, fathers: Array, rng: np.random.Generator) -> Array:
-        """[2 * pair, gene]: two children of each mother and father, both [pair, gene]."""
+        """Recombine pairs of parents, by half uniform crossover (HUX).
+
+        Args:
+            mothers: One parent of each pair, as [pair, gene].
+            fathers: The other parent of each.
+            rng: The only source of randomness to use.
+
+        Returns:
+            Two children of each pair, as [child, gene].
+        """
         return hux(rng, mothers, fathers)
 
     def diverged(self, copies: Array, rng: np.random.Generator, share: float) -> Array:
-        """For a restart: all but the first, with this share of their genes changed."""
+        """Mutate copies of the best genome for a restart.
+
+        Args:
+            copies: The copies, as [candidate, gene].
+            rng: The only source of randomness to use.
+            share: The share of the genes to change.
+
+        Returns:
+            The first copy as it was, and then the others with their changes.
+        """
         flips = np.full(len(copies), round(share * copies.shape[1]))
         flips[0] = 0
         changed: Array = copies ^ pick(rng, np.ones(copies.shape, bool), flips)
         return changed
 
     def look_at(self, features: Array) -> None:
-        """Typical observations, where they are known before the search."""
+        """Take note of observations [row, feature], near which new genomes may be drawn."""
 
     def fitted_genomes(self, features: Array, actions: Array, rng: np.random.Generator) -> Array:
-        """A few genomes to start from, where the right actions for some observations are known."""
+        """Fit genomes directly to labelled examples, for a search to start from.
+
+        Args:
+            features: The observations, as [row, feature].
+            actions: The right action for each.
+            rng: The only source of randomness to use.
+
+        Returns:
+            A few genomes, the best first. By default there are none.
+        """
         return self.random_genomes(rng, 1)[:0]
 
     def simplifications(self, genome: Array) -> Array:
-        """Genomes one step simpler than `genome`, the boldest first."""
+        """Return the genomes that are one step simpler than `genome`, the boldest first."""
         return np.empty((0, len(genome)), np.uint8)
 
 
 class Polishable(BitGenome, ABC):
-    """A genome that also holds real coefficients, which CMA-ES can improve."""
+    """A genome that also holds real coefficients, which CMA-ES can polish during a search."""
 
     @abstractmethod
     def widened(self, genome: Array, rng: np.random.Generator) -> Array | None:
-        """About the same policy with more coefficients, or None if it can have none."""
+        """Return about the same policy with more coefficients, or None if it can have none."""
 
     @abstractmethod
-    def coefficients(self, genome: Array) -> Coefficients: ...
+    def coefficients(self, genome: Array) -> Coefficients:
+        """Return the numbers of `genome` as a vector, with how they are best polished."""
 
     @property
-    def has_formulas(self) -> bool:
-        """Whether coefficients set the action itself, and so matter more than the structure."""
-        return False
+    @abstractmethod
+    def has_coefficients(self) -> bool:
+        """Whether any genome of this policy, on this task, can have coefficients."""
 
+    @abstractmethod
     def plainest(self, genomes: Array) -> Array | None:
-        """The first of those with the least structure, if polishing it should precede breeding."""
-        return None
+        """Return the one of `genomes` to polish before any breeding, or None to breed first."""
 
 
 class Imitator(Policy, ABC):
     """A policy that can be fitted to another's decisions, for `distill`."""
 
     provides: ClassVar[frozenset[str]] = frozenset({"a tree"})
-    #: Whether it plays the later rounds itself, so that the teacher corrects its own mistakes.
+    #: Whether it plays the later rounds itself, so that the teacher corrects its mistakes (DAgger).
     asks_again: ClassVar[bool] = False
 
     @abstractmethod
     def imitate(self, features: Array, actions: Array, criterion: str, seed: int) -> None:
-        """Fit to these decisions, as `decide` gives them, forgetting any earlier ones."""
+        """Fit the policy to a teacher's decisions, forgetting any earlier ones.
+
+        Args:
+            features: The observations, as [row, feature].
+            actions: The teacher's decision for each, as `decide` gives them.
+            criterion: The value of `optimizer.criterion`, by which a tree chooses its splits.
+            seed: The seed of any random choice.
+        """
 
 
 class Written(Policy, ABC):
     """A policy that is its text, which a run keeps as rules.txt and a person may edit."""
 
     @abstractmethod
-    def to_text(self) -> str: ...
+    def to_text(self) -> str:
+        """Return the contents of rules.txt."""
 
     @abstractmethod
     def from_text(self, typed: str, source: str) -> None:
-        """Raise InputError for a mistake, naming its line in `source`."""
+        """Become the policy that a text describes.
+
+        Args:
+            typed: The text, as a person may have edited it.
+            source: What to call the text in messages, such as its file's name.
+
+        Raises:
+            InputError: The text has a mistake. The message names its line.
+        """

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 
@@ -19,10 +20,10 @@ from qexp.evaluation.candidates import Candidates
 from qexp.policies.capabilities import BitGenome
 from qexp.quantum.files import circuit_files
 from qexp.quantum.inputs import KINDS, Inputs
-from qexp.rules import explanation, words
+from qexp.rules.explanation import with_worths
 from qexp.rules.limits import require_few_actions
-from qexp.rules.soft import genes
-from qexp.rules.soft.candidates import ClosedForms, MeasuredCircuits, candidates_on
+from qexp.rules.soft import genes, words
+from qexp.rules.soft.candidates import ClosedForms, Generation, RuleCircuits
 from qexp.rules.soft.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
 from qexp.rules.soft.redundancy import without_idle_rules
 from qexp.rules.soft.source import decide_source
@@ -67,9 +68,11 @@ class RuleSystem(BitGenome):
         super().attach(backend)
         self._gates = cast(GateBackend, backend)
         self._gates.check_width(self._qubits + len(self.space.actions))
+        vars(self).pop("_on_backend", None)
 
     def _become(self, system: RuleSystems) -> None:
         self.system, self.diagrams = system, Diagrams.from_rules(system)
+        vars(self).pop("_on_backend", None)
 
     def _rules_of(self, genomes: Array) -> Array:
         """A view [candidate, rule, gene]."""
@@ -105,7 +108,7 @@ class RuleSystem(BitGenome):
         return mutants
 
     def express(self, genomes: Array) -> Candidates:
-        return candidates_on(self._gates, self.decode(genomes))
+        return self._gates.compute(Generation(self.decode(genomes)))
 
     def sizes(self, genomes: Array) -> Array:
         counts: Array = np.count_nonzero(self._targets(genomes) != UNUSED, axis=1)
@@ -142,12 +145,14 @@ class RuleSystem(BitGenome):
     def as_written(self) -> Candidates | None:
         if self.space.discrete:
             return None
-        return ClosedForms(Diagrams.from_rules(words.hardened(self.system, self.space)))
+        return RuleCircuits(words.hardened(self.system, self.space)).closed_form()
+
+    @cached_property
+    def _on_backend(self) -> Candidates:
+        return self._gates.compute(RuleCircuits(self.system))
 
     def decide_on_backend(self, features: Array) -> Array:
-        measured = MeasuredCircuits(self.system, self._gates)
-        alone = self._gates.pick(formula=self.as_candidates(), circuits=measured)
-        actions: Array = alone.decide(nearest_known(self.space, features))[0]
+        actions: Array = self._on_backend.decide(nearest_known(self.space, features))[0]
         return actions
 
     def angles(self, observation: Any) -> Array:
@@ -159,7 +164,7 @@ class RuleSystem(BitGenome):
 
     def to_circuit(self) -> "QuantumCircuit":
         """Input qubits first, then one qubit per action. Its parameters take `angles`."""
-        return self.system.circuit(list(range(self._qubits)))
+        return self.system.gates(wires=list(range(self._qubits))).circuit()
 
     @property
     def size(self) -> int:
@@ -167,7 +172,7 @@ class RuleSystem(BitGenome):
 
     @property
     def circuit_width(self) -> int | None:
-        return len(self.system.used_qubits()) + len(self.space.actions)
+        return self.system.gates().width
 
     def binding_cap(self) -> str | None:
         full = self.size == self.max_rules
@@ -189,31 +194,27 @@ class RuleSystem(BitGenome):
         return guide
 
     def explain(self, task: Task) -> list[str]:
-        variants = explanation.without_each_rule(self.system)
+        variants = RuleCircuits(self.system.without_each_rule()).closed_form()
         return [
-            *explanation.with_worths(self.describe(), variants, task),
+            *with_worths(self.describe(), variants, task),
             *(f"({line})" for line in self.reading_guide()),
             *words.softness_lines(self.system, self.space),
         ]
 
     def explain_decision(self, features: Array) -> list[str]:
         features = nearest_known(self.space, features)
-        chances = enumerate(explanation.firing_chances(self.system, features), 1)
+        firing = enumerate(self.system.firing_probabilities(features), 1)
         readings = zip(self.space.actions, self.diagrams.expectations(features)[0], strict=True)
         return [
-            *(f"rule {number} fires with probability {chance:.4g}" for number, chance in chances),
+            *(f"rule {number} fires with probability {value:.4g}" for number, value in firing),
             *(f"{name}: <Z> = {value:.4g}" for name, value in readings),
         ]
 
     def draw(self, folder: Path) -> Path:
         from qexp.rules.picture import draw_gates
 
-        system, wires = self.system, self.system.used_qubits()
-        inputs = [words.qubit_label(system.inputs, qubit, self.space) for qubit in wires]
-        gates = [
-            ([(wires.index(qubit), value) for qubit, value in rule.items()], len(wires) + action)
-            for rule, action in system.rules()
-        ]
+        system, gates = self.system, self.system.gates().gates
+        inputs = [words.qubit_label(system.inputs, q, self.space) for q in system.used_qubits()]
         return draw_gates(folder / "circuit.png", gates, inputs, self.space.actions, [], "rule")
 
     def exports(self) -> dict[str, str | bytes]:

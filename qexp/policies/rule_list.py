@@ -16,7 +16,6 @@ from qexp.core.component import Positive
 from qexp.encodings.base import Encoding
 from qexp.encodings.sharp import Sharp
 from qexp.envs.spaces.space import Space
-from qexp.envs.tables.pruning import pruned
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
 from qexp.policies.capabilities import Imitator, Polishable, Written
@@ -27,9 +26,10 @@ from qexp.rules.formulas.genome import FormulaLayout, layout_for
 from qexp.rules.formulas.learning import fit_formulas
 from qexp.rules.formulas.tuning import FormulaCoefficients, simpler_formulas
 from qexp.rules.formulas.variation import FormulaVariation
+from qexp.rules.gates import Gates
 from qexp.rules.limits import require_few_actions
 from qexp.rules.sharp import text
-from qexp.rules.sharp.circuit import MeasuredLists, OnBackend, Wiring, within
+from qexp.rules.sharp.circuit import Generation, ListCircuits, Wiring, within
 from qexp.rules.sharp.genome import Layout, Lists
 from qexp.rules.sharp.learning import fit_rules
 from qexp.rules.sharp.lists import MAX_CONDITIONS, MAX_RULES, Rules, summable
@@ -43,10 +43,6 @@ if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
 MAX_EXAMPLE_STATES = 2000
-
-
-def _unchanged(lists: Lists) -> Candidates:
-    return lists
 
 
 @dataclass(kw_only=True, eq=False)
@@ -76,6 +72,10 @@ class RuleList(Polishable, Imitator, Written):
     def has_formulas(self) -> bool:
         return not self.space.actions
 
+    @property
+    def has_coefficients(self) -> bool:
+        return self.has_formulas or not self.space.discrete
+
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
         require_few_actions(self.name, self.space)
@@ -103,22 +103,20 @@ class RuleList(Polishable, Imitator, Written):
 
     def _become(self, system: Rules) -> None:
         self.system, self._alone = system, self._candidates_of([system])
-        for derived in ("wiring", "_measured"):
+        for derived in ("wiring", "_on_backend"):
             vars(self).pop(derived, None)
 
     def _candidates_of(
-        self, systems: Sequence[Rules], through: Callable[[Lists], Candidates] = _unchanged
+        self, systems: Sequence[Rules], through: Callable[[Lists], Candidates] = lambda lists: lists
     ) -> Candidates:
         layout = layout_for(self.space, Layout.fitting(*systems))
         return layout.candidates(layout.encode(systems), self.space, through)
 
     def attach(self, backend: Backend) -> None:
         super().attach(backend)
-        self._gates = cast(GateBackend, backend)
+        self._gates, self._has_table = cast(GateBackend, backend), dict[Gates, bool]()
         self._gates.check_width(1 + (len(self.space.actions) or 2))
-        vars(self).pop("_measured", None)
-        by_circuits = OnBackend(self._gates).candidates
-        self._on_backend = backend.pick(formula=_unchanged, circuits=by_circuits)
+        vars(self).pop("_on_backend", None)
 
     def decide(self, features: Array) -> Array:
         actions: Array = self._alone.decide(features)[0]
@@ -127,23 +125,25 @@ class RuleList(Polishable, Imitator, Written):
     def as_candidates(self) -> Candidates:
         return self._alone
 
-    def decide_on_backend(self, features: Array) -> Array:
-        return self._gates.pick(formula=self.decide, circuits=self._by_circuit)(features)
-
-    def _by_circuit(self, features: Array) -> Array:
-        actions: Array = self._measured.decide(features)[0]
-        return actions
-
     @cached_property
-    def _measured(self) -> Candidates:
-        measured = MeasuredLists([self.wiring], self.space, self._gates)
-        return self._candidates_of([self.system], lambda _: measured)
+    def _on_backend(self) -> Candidates:
+        return self._candidates_of(
+            [self.system], lambda lists: self._gates.compute(ListCircuits(lists))
+        )
+
+    def decide_on_backend(self, features: Array) -> Array:
+        actions: Array = self._on_backend.decide(features)[0]
+        return actions
 
     def requests(self, features: Array) -> list[Request]:
         return [self.wiring.request(features)]
 
     def express(self, genomes: Array) -> Candidates:
-        return self._layout.candidates(genomes, self.space, self._on_backend)
+        return self._layout.candidates(
+            genomes,
+            self.space,
+            lambda lists: self._gates.compute(Generation(lists, self._has_table)),
+        )
 
     def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
         variation, mean = self._variation.seeded(rng), self.conditions or self.max_conditions / 2
@@ -173,8 +173,8 @@ class RuleList(Polishable, Imitator, Written):
         layout, variation = self._layout, self._variation
         if not (isinstance(layout, FormulaLayout) and isinstance(variation, FormulaVariation)):
             return Coefficients(genome, layout, self.space)
-        # On a table, more terms would only learn the rows by heart.
-        added = [] if self.space.table else variation.quantities
+        # On a dataset, more terms would only learn the rows by heart.
+        added = [] if self.space.is_dataset else variation.quantities
         return FormulaCoefficients(genome, layout, self.space, added)
 
     def plainest(self, genomes: Array) -> Array | None:
@@ -245,11 +245,9 @@ class RuleList(Polishable, Imitator, Written):
         return text.rule_lines(self.system, self.space)
 
     def reading_guide(self) -> list[str]:
-        return (
-            text.formula_notes(self.system, pruned(self.space, self.uses()))
-            if self.has_formulas
-            else []
-        )
+        if not self.has_formulas:
+            return []
+        return text.formula_notes(self.system, self.space.for_storage(self.uses()))
 
     def to_text(self) -> str:
         notes = (f"# {line}" for line in self.reading_guide())

@@ -1,16 +1,17 @@
 """A circuit of Rx and MCX gates as a picture."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from qexp.core.canvas import canvas, colour
+from qexp.rules.gates import Gate
 
 MAX_GATES, MAX_WIRES, MAX_NAME = 80, 150, 70
 
 
 def draw_gates(
     path: Path,
-    gates: Sequence[tuple[Iterable[tuple[int, int]], int]],
+    gates: Sequence[Gate],
     inputs: Sequence[str],
     actions: Sequence[str],
     work: Sequence[str],

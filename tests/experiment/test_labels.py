@@ -14,7 +14,7 @@ from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.shipped import tour
 from qexp.envs.shipped.optimal_tour import by_solver
 from qexp.optimizers.cmaes import CMAES
-from qexp.optimizers.searching.search import GenomeSearch
+from qexp.optimizers.searching.critic import CriticGuidedSearch
 
 EPISODES = 12
 CARTPOLE = "env=gym", "env.id=CartPole-v1", "env.max_steps=200"
@@ -81,7 +81,7 @@ def test_scores_from_before_a_budget_was_raised_are_not_taken_for_more_episodes(
 
 @pytest.mark.slow
 def test_a_critics_estimates_do_not_pass_for_returns(train, monkeypatch):
-    monkeypatch.setattr(GenomeSearch, "_drop_critic_if_vain", lambda _: None)
+    monkeypatch.setattr(CriticGuidedSearch, "_drop_critic_if_unhelpful", lambda *_: None)
     run = train(*CARTPOLE, "env.solved=1000", "budget.env_steps=30000")
     assert run.result["train"]["fitness"] == "critic" and "critic/best" in run.metrics[-1]
     means = [value for row in run.metrics for key, value in row.items() if "train/" in key]

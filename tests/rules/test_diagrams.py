@@ -9,7 +9,7 @@ from qexp.backends.aer import Aer
 from qexp.core.cost import Cost
 from qexp.evaluation.rollout import outputs_of
 from qexp.quantum.inputs import BIT, SCALE, Inputs
-from qexp.rules.soft.candidates import MeasuredCircuits, candidates_on
+from qexp.rules.soft.candidates import Generation, MeasuredCircuits
 from qexp.rules.soft.diagrams import Diagrams
 from qexp.rules.soft.program import program_of
 from qexp.rules.soft.redundancy import without_idle_rules
@@ -54,7 +54,10 @@ def test_closed_form_equals_aer(seed):
 @given(seeds)
 def test_aers_truth_table_gives_the_same_diagram(seed):
     system, backend = random_system(seed), aer()
-    assert candidates_on(backend, system).identities() == Diagrams.from_rules(system).fingerprints()
+    assert (
+        backend.compute(Generation(system)).identities()
+        == Diagrams.from_rules(system).fingerprints()
+    )
     assert backend.cost.circuits == 1
 
 

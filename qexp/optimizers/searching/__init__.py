@@ -1,1 +1,1 @@
-"""What the optimizers that need no gradients share."""
+"""What the evolutionary optimizers share: fitness, selection, polishing and pruning."""

@@ -1,4 +1,4 @@
-"""The keys that `chc` and `random` share, with their limits."""
+"""The config keys that `chc` and `random` share, and the checks of their values."""
 
 from abc import ABC
 from dataclasses import dataclass
@@ -9,17 +9,18 @@ from pydantic import Field
 
 from qexp.core.component import NonNegative, Whole
 from qexp.core.errors import InputError
+from qexp.envs.task import Task
 from qexp.optimizers.base import Bench
 from qexp.optimizers.selector import Selecting
 from qexp.policies.capabilities import BitGenome
 
-MAX_POPULATION_GENES = 10**8
-MAX_GENERATION_EPISODES = 10**8
+#: The most genes, and the most episodes, of one generation.
+MAX_PER_GENERATION = 10**8
 
 
 @dataclass(kw_only=True, eq=False)
 class SearchKeys(Selecting, ABC):
-    """The files in conf/optimizer say what each one means."""
+    """The settings of a search. conf/optimizer/shared/search.yaml says what each one means."""
 
     population: Annotated[int, Field(ge=2, le=100_000)]
     fitness: Literal["auto", "exact", "sampled", "gymnasium"]
@@ -44,9 +45,7 @@ class SearchKeys(Selecting, ABC):
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
         self.policy = cast(BitGenome, bench.policy)
-        if self.fitness == "exact" and (
-            bench.final_task.transition_model is None or bench.backend.noisy
-        ):
+        if self.fitness == "exact" and not self.is_exact_on(bench.final_task):
             raise InputError(
                 "optimizer.fitness=exact needs an env with a known model and a backend without "
                 "shots or noise. Use optimizer.fitness=sampled."
@@ -54,33 +53,27 @@ class SearchKeys(Selecting, ABC):
         if examples := bench.final_task.examples:
             self.policy.look_at(examples[0])
         if bench.warm and self.iterations:
-            # Raises now, and not in a half-made run, if the policy cannot give one.
+            # A policy that has no genome is refused now, and not in a half-made run.
             self.policy.genome()
+        #: The length of a genome.
         self.genes = self.policy.random_genomes(np.random.default_rng(0), 1).shape[1]
-        if (
-            self.population * self.genes > MAX_POPULATION_GENES
-            or self.population * self.episodes > MAX_GENERATION_EPISODES
-        ):
+        if self.population * max(self.genes, self.episodes) > MAX_PER_GENERATION:
             raise InputError(
                 "A generation is limited to 100 million genes and 100 million episodes. "
                 "Lower optimizer.population or optimizer.episodes."
             )
 
+    def is_exact_on(self, task: Task) -> bool:
+        """Return whether fitness on `task` comes from dynamic programming, without episodes."""
+        is_possible = task.transition_model is not None and not self.bench.backend.noisy
+        return is_possible and self.fitness in ("auto", "exact")
+
     def keys_without_effect(self) -> dict[str, str]:
-        bench, idle = self.bench, super().keys_without_effect()
-        if (
-            bench.final_task.transition_model
-            and self.fitness in ("auto", "exact")
-            and not bench.backend.noisy
-        ):
-            keys = [
-                "episodes",
-                "common_seeds",
-                "redraw_every",
-                "racing",
-                "validation_episodes",
-                "margin",
-            ]
-            return idle | dict.fromkeys(keys, "fitness is exact (see optimizer.fitness)")
-        idle["exploring_starts"] = "it needs exact fitness"
-        return idle | ({"prune": "the backend is noisy"} if bench.backend.noisy else {})
+        reasons = super().keys_without_effect()
+        if self.is_exact_on(self.bench.final_task):
+            keys = "episodes common_seeds redraw_every racing validation_episodes margin"
+            return reasons | dict.fromkeys(keys.split(), "fitness is exact (see optimizer.fitness)")
+        reasons["exploring_starts"] = "it needs exact fitness"
+        if self.bench.backend.noisy:
+            reasons["prune"] = "the backend is noisy"
+        return reasons

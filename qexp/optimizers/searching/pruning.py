@@ -1,68 +1,69 @@
 """Making a genome simpler for as long as its score holds."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.evaluation.race import Race
+from qexp.optimizers.searching.fitness import Fitness
 from qexp.policies.capabilities import BitGenome
 
-AT_ONCE = 4
+#: Strict pruning scores about so many simplifications in one batch.
+BATCH = 4
+#: In Gymnasium, pruning ends after this share of the search's steps, or this many if that is more.
+PRUNING_SHARE, PRUNING_STEPS = 0.5, 500_000
 
 
-class Tolerance(NamedTuple):
-    """How much of its score a policy may give up for being simpler."""
+def pruned(genome: Array, fitness: Fitness, race: Race, training: Race) -> Array:
+    """Take each simplification in turn whose score stays above a floor.
 
-    #: In standard errors.
-    slack: float
-    #: One that passed the goal must still pass it, by `margin` deviations of an episode.
-    goal: float | None
-    margin: float
-    #: The most that the deviation of an episode counts for.
-    noise: float = np.inf
+    The floor is `optimizer.slack` standard errors below the first score. It is set once, so that
+    losses do not add up. Without any slack, no score may fall at all.
 
-    def floor(self, score: float, deviation: float, judge: Race) -> float:
-        floor = score - self.slack * judge.error(min(deviation, self.noise))
-        if self.goal is None or score < self.goal:
-            return floor
-        return max(floor, min(score, self.goal + self.margin * deviation))
+    Args:
+        genome: The genome to simplify.
+        fitness: The search's fitness, with its settings.
+        race: What scores the simplifications.
+        training: The race on the current training episodes.
 
-
-def pruned_strictly(policy: BitGenome, genome: Array, judge: Race) -> Array:
-    """Again and again, take the boldest simplification that scores no lower."""
-    scores = judge(policy.express(genome[None]))
-    score = scores.mean[0]
-    while not scores.cut.all() and len(simpler := policy.simplifications(genome)):
-        for some in np.array_split(simpler, -(-len(simpler) // AT_ONCE)):
-            scores = judge(policy.express(some), score)
-            if len(harmless := np.flatnonzero((scores.mean >= score) & ~scores.cut)):
-                genome, score = some[harmless[0]], scores.mean[harmless[0]]
-                break
-        else:
-            break
+    Returns:
+        A simpler genome, or `genome` itself.
+    """
+    keys, meter = fitness.keys, fitness.bench.meter
+    policy, goal = keys.policy, keys.selector.goal
+    if keys.slack is None:
+        return _pruned_strictly(policy, genome, race)
+    cap, last_step = fitness.deviation_cap(genome, training), np.inf
+    if fitness.objective.steps_gymnasium:
+        last_step = meter.steps + max(PRUNING_SHARE * meter.steps, PRUNING_STEPS)
+    (score,), (deviation,), _, (was_cut_short,) = race(policy.express(genome[None]))
+    floor = score - keys.slack * race.error(min(deviation, cap))
+    if goal is not None and score >= goal:
+        # A policy that passed the goal must still pass it.
+        floor = max(floor, min(score, goal + keys.margin * deviation))
+    # This is looser than the floor, or a few unlucky first episodes would reject every variant.
+    cutoff, has_changed = floor - deviation / 4, not was_cut_short
+    while has_changed:
+        simpler, index, has_changed = policy.simplifications(genome), 0, False
+        while index < len(simpler) and meter.steps < last_step:
+            scores = race(policy.express(simpler[index : index + 1]), cutoff)
+            if scores.mean[0] >= floor and not scores.cut[0]:
+                genome, has_changed = simpler[index], True
+                simpler = policy.simplifications(genome)
+            else:
+                index += 1
     return genome
 
 
-def pruned_within(
-    policy: BitGenome, genome: Array, judge: Race, tolerance: Tolerance, goes_on: Callable[[], bool]
-) -> Array:
-    """Go through the simplifications in turn, taking each that stays above a floor.
-
-    The floor is set once, so losses do not add up.
-    """
-    scores = judge(policy.express(genome[None]))
-    floor, changed = tolerance.floor(scores.mean[0], scores.deviation[0], judge), not scores.cut[0]
-    # Looser than the floor, or a few unlucky first episodes would turn every variant away.
-    cutoff = floor - scores.deviation[0] / 4
-    while changed:
-        simpler, place, changed = policy.simplifications(genome), 0, False
-        while place < len(simpler) and goes_on():
-            scores = judge(policy.express(simpler[place : place + 1]), cutoff)
-            if scores.mean[0] >= floor and not scores.cut[0]:
-                genome, changed = simpler[place], True
-                simpler = policy.simplifications(genome)
-            else:
-                place += 1
+def _pruned_strictly(policy: BitGenome, genome: Array, race: Race) -> Array:
+    """Take the boldest simplification that scores no lower, again and again."""
+    scores = race(policy.express(genome[None]))
+    score = scores.mean[0]
+    while not scores.cut.all() and len(simpler := policy.simplifications(genome)):
+        for batch in np.array_split(simpler, -(-len(simpler) // BATCH)):
+            scores = race(policy.express(batch), score)
+            if len(harmless := np.flatnonzero((scores.mean >= score) & ~scores.cut)):
+                genome, score = batch[harmless[0]], scores.mean[harmless[0]]
+                break
+        else:
+            break
     return genome

@@ -1,12 +1,10 @@
-"""Where a search begins, and where it looks for new rules."""
+"""The first population of a search."""
 
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import OutOfTime, seconds_left, time_limit
-from qexp.envs.playing.transition_model import TransitionModel
-from qexp.evaluation.exact import action_tables, state_values
 from qexp.optimizers.base import Bench
 from qexp.policies.capabilities import BitGenome
 
@@ -17,7 +15,11 @@ FITTING_SHARE = 0.5
 
 
 def first_genomes(policy: BitGenome, bench: Bench, count: int, trained: Array | None) -> Array:
-    """[genome, gene]: random, but for those like a `trained` genome or fitted to examples."""
+    """Return `count` genomes, of which those that are not random come first.
+
+    These are a `trained` genome and its mutants, or else genomes that were fitted to the task's
+    labelled examples.
+    """
     genomes = policy.random_genomes(bench.rng, count)
     if trained is not None:
         copies = np.tile(trained, (count // 2, 1))
@@ -33,15 +35,3 @@ def first_genomes(policy: BitGenome, bench: Bench, count: int, trained: Array | 
             policy.adopt(fitted[0])
             raise OutOfTime
     return genomes
-
-
-def weak_states(policy: BitGenome, genome: Array, model: TransitionModel) -> Array:
-    """[state, feature]: all states, and twice as many again of those where `genome` does badly.
-
-    A rule that mends the last few states would hardly ever be hit upon by chance.
-    """
-    (actions,) = action_tables(policy.express(genome[None]), model, policy.space)
-    values = state_values(model, actions)
-    weak = np.flatnonzero(values <= values.mean())
-    features: Array = model.features[np.r_[np.resize(weak, 2 * len(values)), : len(values)]]
-    return features

@@ -7,12 +7,21 @@ import numpy as np
 from qexp.core.arrays import Array, Data
 from qexp.core.cores import one_blas_thread
 
-# A full covariance costs the cube of this in each generation. Past it, a diagonal one is kept.
+#: A full covariance costs the cube of the vector's length. Past this, a diagonal one is kept.
 MAX_FULL_COVARIANCE = 150
 
 
 class Strategy:
-    """A Gaussian over real vectors that moves toward the better ones."""
+    """A Gaussian over real vectors that moves toward the better ones, by CMA-ES.
+
+    Long vectors get the diagonal covariance of Ros and Hansen, "A simple modification in CMA-ES
+    achieving linear time and space complexity" (2008).
+
+    Args:
+        mean: The first mean.
+        sigma: The first step size.
+        population: The number of vectors in a generation.
+    """
 
     def __init__(self, mean: Array, sigma: float, population: int) -> None:
         import cmaes
@@ -24,22 +33,24 @@ class Strategy:
 
     @property
     def mean(self) -> Array:
+        """The mean of the distribution, which is the best guess so far."""
         mean: Array = self._inner.mean[: self._size]
         return mean
 
     @property
     def sigma(self) -> float:
+        """The step size."""
         return float(self._inner._sigma)
 
     def ask(self, rng: np.random.Generator) -> Array:
-        """A generation, as [candidate, weight]."""
+        """Draw a generation, as [candidate, weight]."""
         self._inner.reseed_rng(int(rng.integers(2**31)))
         with one_blas_thread():
             self._asked = np.array([self._inner.ask() for _ in range(self._inner.population_size)])
         return self._asked[:, : self._size]
 
     def tell(self, best_first: Array) -> None:
-        """The indices of the last generation in order. The method uses nothing but ranks."""
+        """Update the distribution, given the indices of the last generation from best to worst."""
         with one_blas_thread():
             self._inner.tell([(self._asked[index], rank) for rank, index in enumerate(best_first)])
         if self._size <= MAX_FULL_COVARIANCE:

@@ -44,7 +44,7 @@ class Scales:
     def __init__(self, space: Space) -> None:
         #: [control]: the middle of its range, the distance from there to the ends, and its bounds.
         self.middles, self.gains, self.lows, self.highs = ActionHead(space).values.T
-        if space.table:
+        if space.is_dataset:
             # A new label may well lie beyond all earlier ones, though not as far as a typo leads.
             self.lows, self.highs = self.lows - 2 * self.gains, self.highs + 2 * self.gains
         #: [feature]

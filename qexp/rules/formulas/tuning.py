@@ -11,9 +11,14 @@ from qexp.rules.formulas.genome import FormulaLayout
 from qexp.rules.sharp.lists import DIGITS, Rules
 from qexp.rules.sharp.tuning import Coefficients, simpler_lists
 
+#: A polish gets its generations and its patience once for every so many numbers.
+USUAL_NUMBERS = 12
+
 
 class FormulaCoefficients(Coefficients):
     """After the conditions' numbers: each constant and term, and the terms of `added` features."""
+
+    is_smooth = True
 
     def __init__(
         self, genome: Array, layout: FormulaLayout, space: Space, added: list[int]
@@ -27,6 +32,11 @@ class FormulaCoefficients(Coefficients):
         # A steep formula needs large steps to change at all.
         self._units = np.linalg.norm(self._scaled, axis=-1, keepdims=True).clip(2) / 2
         self.start = np.r_[self.start, (self._scaled / self._units)[self._free]]
+        self.effort = max(1, len(self.start) / USUAL_NUMBERS)
+
+    def longer_trial(self, episodes: int, steps: int | None, factor: int) -> tuple[int, int | None]:
+        # Formulas that were tuned on short episodes alone would not last through whole ones.
+        return (episodes, steps * factor) if steps else (episodes * factor, None)
 
     def genomes(self, vectors: Array) -> Array:
         genomes = super().genomes(vectors)

@@ -2,73 +2,28 @@
 
 import functools
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from qexp.backends.base import GateBackend
+from qexp.backends.computation import Computation
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.errors import QexpError
 from qexp.core.program import Program
 from qexp.envs.spaces.space import Space
 from qexp.evaluation.candidates import Candidates, Measured
+from qexp.rules.gates import Gates
 from qexp.rules.sharp.genome import Lists, program_of
 from qexp.rules.sharp.lists import Condition, Rule, Rules
 from qexp.rules.sharp.logic import Logic
-
-if TYPE_CHECKING:
-    from qiskit import QuantumCircuit
 
 #: A list with more disjoint cases than this gets a work qubit per rule instead.
 MAX_CASES = 256
 #: The widest circuit whose whole truth table is taken during a search.
 MAX_TABLE_QUBITS = 14
-
-#: An MCX gate: pairs of (control qubit, required value), and its target.
-Gate = tuple[tuple[tuple[int, int], ...], int]
-
-
-@dataclass(frozen=True)
-class Gates:
-    """The wiring alone. Its qubits are the inputs, then the actions, then any work qubits."""
-
-    gates: tuple[Gate, ...]
-    inputs: int
-    actions: int
-    work: int = 0
-
-    @property
-    def width(self) -> int:
-        return self.inputs + self.actions + self.work
-
-    @property
-    def outputs(self) -> list[int]:
-        return list(range(self.inputs, self.inputs + self.actions))
-
-    def circuit(self, rotations: bool = True) -> "QuantumCircuit":
-        from qiskit.circuit import Parameter, QuantumCircuit
-
-        circuit = QuantumCircuit(self.width)
-        for wire in range(self.inputs * rotations):
-            # Padded, because OpenQASM readers sort the parameters by name.
-            circuit.rx(Parameter(f"theta_{wire:03}"), wire)
-        for controls, target in self.gates:
-            if controls:
-                state = sum(value << place for place, (_, value) in enumerate(controls))
-                circuit.mcx([wire for wire, _ in controls], target, ctrl_state=state)
-            else:
-                circuit.x(target)
-        return circuit
-
-    def truth_table(self) -> Array:
-        """The reading of the action qubits for each pattern of the inputs."""
-        states = np.arange(2**self.inputs)
-        for controls, target in self.gates:
-            mask = sum(1 << wire for wire, _ in controls)
-            states ^= (states & mask == sum(value << wire for wire, value in controls)) << target
-        return states >> self.inputs
 
 
 class Wiring:
@@ -128,45 +83,52 @@ def within(qubits: int, system: Rules, space: Space) -> tuple[Rules, Wiring]:
     return system, wiring
 
 
-def _decisions(backend: GateBackend, requests: list[Request]) -> list[Array]:
-    """The action whose qubit reads 1 most often."""
-    return [ones.argmax(axis=1) for ones in backend.ones_on_basis_states(requests)]
-
-
 _circuit = functools.lru_cache(maxsize=256)(Gates.circuit)
 
 
-class OnBackend:
-    """Gives candidates that act as they do on a backend that runs their circuits."""
+@dataclass(frozen=True)
+class ListCircuits(Computation[GateBackend, Candidates]):
+    """Rule lists whose every decision is read from a circuit. A list is its own closed form."""
 
-    def __init__(self, backend: GateBackend) -> None:
-        self._backend = backend
-        self._confirmed: set[Gates] = set()
-        self._has_tables = not backend.noisy
+    lists: Lists
 
-    def candidates(self, lists: Lists) -> Candidates:
-        wirings = [Wiring(lists.layout.decode(genome), lists.space) for genome in lists.genomes]
-        narrow = (each.gates for each in wirings if each.gates.width <= MAX_TABLE_QUBITS)
-        new = [gates for gates in dict.fromkeys(narrow) if gates not in self._confirmed]
-        if new and self._has_tables:
-            self._confirm(new)
-        if self._has_tables:
-            return lists
-        most = self._backend.searched_qubits
-        for index in (index for index, each in enumerate(wirings) if each.gates.width > most):
-            _, wirings[index] = within(most, lists.layout.decode(lists.genomes[index]), lists.space)
-        return MeasuredLists(wirings, lists.space, self._backend)
+    def closed_form(self) -> Candidates:
+        return self.lists
 
-    def _confirm(self, new: list[Gates]) -> None:
-        """Once a wiring's circuit has given its whole table, no decision needs it again."""
-        tables = self._backend.truth_tables(
-            (gates.circuit(rotations=False), gates.inputs) for gates in new
+    def measured(self, backend: GateBackend) -> Candidates:
+        space = self.lists.space
+        return MeasuredLists([Wiring(system, space) for system in self._systems()], space, backend)
+
+    def _systems(self) -> Iterator[Rules]:
+        return map(self.lists.layout.decode, self.lists.genomes)
+
+
+@dataclass(frozen=True)
+class Generation(ListCircuits):
+    """Rule lists in a search. Without noise, a circuit is run only once, for its truth table."""
+
+    #: Whether the backend gave a truth table, for all gates that it was asked about so far.
+    has_table: dict[Gates, bool]
+
+    def measured(self, backend: GateBackend) -> Candidates:
+        if not backend.noisy and self._tables_confirm_the_lists(backend):
+            return self.lists
+        space, most = self.lists.space, backend.searched_qubits
+        return MeasuredLists(
+            [within(most, own, space)[1] for own in self._systems()], space, backend
         )
-        self._has_tables = tables is not None
-        for gates, table in zip(new, tables or [], strict=False):
-            if not np.array_equal(table, gates.truth_table()):
-                raise QexpError(f"backend={self._backend.name} gave a wrong table for MCX gates.")
-            self._confirmed.add(gates)
+
+    def _tables_confirm_the_lists(self, backend: GateBackend) -> bool:
+        if not all(self.has_table.values()):
+            return False
+        each = dict.fromkeys(Wiring(system, self.lists.space).gates for system in self._systems())
+        new = [own for own in each if own.width <= MAX_TABLE_QUBITS and own not in self.has_table]
+        circuits = ((gates.circuit(rotations=False), gates.inputs) for gates in new)
+        tables = backend.truth_tables(circuits) if new else []
+        if not all(map(np.array_equal, tables or [], map(Gates.truth_table, new))):
+            raise QexpError(f"backend={backend.name} gave a wrong truth table for MCX gates.")
+        self.has_table.update(dict.fromkeys(new, tables is not None))
+        return tables is not None
 
 
 @dataclass(frozen=True)
@@ -185,7 +147,8 @@ class MeasuredLists(Measured):
 
     def decide_each(self, features: dict[int, Array]) -> list[Array]:
         requests = [self.wirings[index].request(rows) for index, rows in features.items()]
-        return _decisions(self.backend, requests)
+        # The action is the one whose qubit reads 1 most often.
+        return [ones.argmax(axis=1) for ones in self.backend.ones_on_basis_states(requests)]
 
     def program(self) -> Program | None:
         circuits = ((_circuit(each.gates), each.gates.outputs) for each in self.wirings)

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from qexp.core.errors import InputError, suggest
 from qexp.core.notices import warn
+from qexp.envs.spaces.cell_values import as_number
 from qexp.envs.spaces.space import MAX_FEATURES, MISSING, Feature, Space, date_value
-from qexp.envs.tables.values import as_number
 from qexp.rules.formulas.formula import Formula, Formulas, Scales, quantities
 from qexp.rules.sharp.lists import (
     EQUAL,
@@ -162,7 +162,7 @@ class _Reader:
         typed, actions = self._shown(text).strip().rstrip(".;,"), self.space.actions
         indices = [str(self.space.first_action + index) for index in range(len(actions))]
         has_numbers = self.space.controls or any(as_number(name) is not None for name in actions)
-        if typed in indices and not has_numbers and not self.space.table:
+        if typed in indices and not has_numbers and not self.space.is_dataset:
             return indices.index(typed)
         return self._choose(text, actions, "an action of this env")
 
@@ -179,7 +179,7 @@ class _Reader:
             name, *sums = part.split("=")
             if len(sums) != 1 or re.search("[<>]", part):
                 raise _Mistake(f"{self._shown(part) or 'nothing':.80} is not NAME = SUM. {form}")
-            kind = "the label" if self.space.table else "a number of this env's action"
+            kind = "the label" if self.space.is_dataset else "a number of this env's action"
             if (control := self._choose(name, names, kind)) in found:
                 raise _Mistake(f"{names[control]} is set twice.")
             found[control] = self._formula(sums[0].strip())

@@ -133,4 +133,4 @@ def formula_notes(system: Rules, space: Space) -> list[str]:
         if words := " and ".join(f"{side} {end:.12g}" for side, end in sides if abs(end) < FAR):
             bounded.setdefault(words, []).append(_in_list(names, index))
     notes = [f"Clipped to {words}: {', '.join(own)}." for words, own in bounded.items()]
-    return notes + (_table_notes(in_formulas(system), space) if space.table else [])
+    return notes + (_table_notes(in_formulas(system), space) if space.is_dataset else [])

@@ -22,6 +22,11 @@ from qexp.rules.sharp.lists import (
 class Coefficients:
     """The numbers of a genome's sums. Each sum's are scaled to its features, and to length 1."""
 
+    #: Whether the return changes smoothly with these numbers, so that one episode can rank them.
+    is_smooth = False
+    #: How many times the usual generations and patience a polish of these numbers gets.
+    effort = 1.0
+
     def __init__(self, genome: Array, layout: Layout, space: Space) -> None:
         self._genome, self._layout, self._space = genome, layout, space
         #: For each sum: where its value is in the genome, and its features' radii and anchors.
@@ -40,6 +45,10 @@ class Coefficients:
                     length = np.linalg.norm(scaled) or 1
                     vectors.append(np.r_[value - weights @ anchors, scaled] / length)
         self.start = np.concatenate(vectors)
+
+    def longer_trial(self, episodes: int, steps: int | None, factor: int) -> tuple[int, int | None]:
+        """Return the episodes and the step limit of a trial that is `factor` times as long."""
+        return episodes * factor, steps
 
     def genomes(self, vectors: Array) -> Array:
         genomes, first = np.tile(self._genome, (len(vectors), 1)), 0

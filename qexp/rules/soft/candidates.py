@@ -1,12 +1,11 @@
 """A generation of rule systems, ready to act on any gate backend."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from qexp.backends.base import GateBackend, ones_in
+from qexp.backends.computation import Computation
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.program import Program
@@ -15,49 +14,40 @@ from qexp.rules.soft.diagrams import Diagrams
 from qexp.rules.soft.program import program_of
 from qexp.rules.soft.systems import UNUSED, RuleSystems, choose
 
-if TYPE_CHECKING:
-    from qiskit import QuantumCircuit
+
+@dataclass(frozen=True)
+class RuleCircuits(Computation[GateBackend, Candidates]):
+    """Rule systems whose every decision is read from a circuit, as in the final test."""
+
+    systems: RuleSystems
+
+    def closed_form(self) -> Candidates:
+        return ClosedForms(Diagrams.from_rules(self.systems))
+
+    def measured(self, backend: GateBackend) -> Candidates:
+        return MeasuredCircuits(self.systems, backend)
 
 
-def candidates_on(backend: GateBackend, systems: RuleSystems) -> Candidates:
-    return backend.pick(formula=_by_formula, circuits=_by_circuits)(backend, systems)
+class Generation(RuleCircuits):
+    """Rule systems in a search, where one circuit may give a candidate's whole truth table."""
 
-
-def _by_formula(_: GateBackend, systems: RuleSystems) -> Candidates:
-    return ClosedForms(Diagrams.from_rules(systems))
-
-
-def _by_circuits(backend: GateBackend, systems: RuleSystems) -> Candidates:
-    """One circuit for each candidate's whole truth table if possible, or else for each decision."""
-    if (readings := backend.truth_tables(_gates_alone(systems))) is None:
-        return MeasuredCircuits(systems, backend)
-    tables = [
-        (systems.used_qubits(candidate), reading >> np.arange(systems.actions)[:, None] & 1)
-        for candidate, reading in enumerate(readings)
-    ]
-    return ClosedForms(Diagrams.from_truth_tables(systems.inputs, tables))
-
-
-def _gates_alone(systems: RuleSystems) -> Iterator[tuple["QuantumCircuit", int]]:
-    from qiskit import QuantumCircuit
-
-    for candidate in range(len(systems)):
-        wires = systems.used_qubits(candidate)
-        circuit = QuantumCircuit(len(wires) + systems.actions)
-        systems.add_gates(circuit, wires, candidate)
-        yield circuit, len(wires)
-
-
-def _wired(systems: RuleSystems, candidate: int) -> tuple["QuantumCircuit", list[int]]:
-    """The circuit on the inputs that it uses, and its action qubits."""
-    wires = systems.used_qubits(candidate)
-    return systems.circuit(wires, candidate), [*range(len(wires), len(wires) + systems.actions)]
+    def measured(self, backend: GateBackend) -> Candidates:
+        systems = self.systems
+        each = map(systems.gates, range(len(systems)))
+        readings = backend.truth_tables((own.circuit(rotations=False), own.inputs) for own in each)
+        if readings is None:
+            return super().measured(backend)
+        tables = [
+            (systems.used_qubits(candidate), reading >> np.arange(systems.actions)[:, None] & 1)
+            for candidate, reading in enumerate(readings)
+        ]
+        return ClosedForms(Diagrams.from_truth_tables(systems.inputs, tables))
 
 
 def _request(systems: RuleSystems, candidate: int, features: Array) -> Request:
-    circuit, outputs = _wired(systems, candidate)
+    gates = systems.gates(candidate)
     angles = systems.inputs.angles(features, candidate)[:, systems.used_qubits(candidate)]
-    return Request(circuit, angles, outputs)
+    return Request(gates.circuit(), angles, gates.outputs)
 
 
 def _inputs_alone(systems: RuleSystems) -> Program:
@@ -116,5 +106,6 @@ class MeasuredCircuits(Measured):
         return list(map(choose, self.expectations(features)))
 
     def program(self) -> Program | None:
-        circuits = (_wired(self.systems, candidate) for candidate in range(len(self)))
+        each = map(self.systems.gates, range(len(self)))
+        circuits = ((gates.circuit(), gates.outputs) for gates in each)
         return self.backend.program(circuits, lambda: _inputs_alone(self.systems))

@@ -1,16 +1,15 @@
 """Rule systems as arrays: Rx gates on input qubits, then one MCX gate per rule."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.quantum.inputs import Inputs
-
-if TYPE_CHECKING:
-    from qiskit import QuantumCircuit
+from qexp.rules.gates import Gates
 
 #: In `controls`, a qubit that the rule ignores. In `targets`, a rule that is switched off.
 UNUSED = -1
@@ -55,29 +54,32 @@ class RuleSystems:
         """Variants of the first candidate, one for each row of `targets`."""
         return dataclasses.replace(self.take(np.zeros(len(targets), int)), targets=targets)
 
+    def without_each_rule(self) -> Self:
+        """Return the first candidate, and then one variant for each rule, which lacks it."""
+        active = np.flatnonzero(self.targets[0] != UNUSED)
+        targets = np.tile(self.targets, (len(active) + 1, 1))
+        targets[1 + np.arange(len(active)), active] = UNUSED
+        return self.with_targets(targets)
+
+    def firing_probabilities(self, features: Array) -> list[float]:
+        """Return the probability that each rule's controls all match, for one observation."""
+        ones = np.sin(self.inputs.angles(features)[0] / 2) ** 2
+        return [
+            math.prod(ones[qubit] if value else 1 - ones[qubit] for qubit, value in rule.items())
+            for rule, _ in self.rules()
+        ]
+
     def used_qubits(self, candidate: int = 0) -> list[int]:
         return sorted({qubit for conditions, _ in self.rules(candidate) for qubit in conditions})
 
-    def add_gates(self, circuit: "QuantumCircuit", wires: list[int], candidate: int = 0) -> None:
-        """Append the MCX gates to a circuit that holds the inputs `wires`, then the outputs."""
-        for conditions, action in self.rules(candidate):
-            target = len(wires) + action
-            if conditions:
-                state = sum(value << place for place, value in enumerate(conditions.values()))
-                circuit.mcx([wires.index(qubit) for qubit in conditions], target, ctrl_state=state)
-            else:
-                circuit.x(target)
-
-    def circuit(self, wires: list[int], candidate: int = 0) -> "QuantumCircuit":
-        """The whole circuit on the inputs `wires`, with one angle parameter for each."""
-        from qiskit.circuit import Parameter, QuantumCircuit
-
-        circuit = QuantumCircuit(len(wires) + self.actions)
-        for wire in range(len(wires)):
-            # Padded, because OpenQASM readers sort the parameters by name.
-            circuit.rx(Parameter(f"theta_{wire:03}"), wire)
-        self.add_gates(circuit, wires, candidate)
-        return circuit
+    def gates(self, candidate: int = 0, wires: list[int] | None = None) -> Gates:
+        """Return one MCX gate per rule, on the input qubits `wires`, or else on the used ones."""
+        wires = wires or self.used_qubits(candidate)
+        gates = (
+            (tuple(zip(map(wires.index, rule), rule.values(), strict=True)), len(wires) + action)
+            for rule, action in self.rules(candidate)
+        )
+        return Gates(tuple(gates), len(wires), self.actions)
 
 
 def choose(expectations: Array) -> Array:

@@ -56,7 +56,7 @@ def test_on_a_flat_fitness_the_more_promising_rank_first(fitness):
     chc = parts_for(*setting, "policy.max_rules=3", "optimizer.population=20").optimizer
     chc.start()
     chc.stage_changed(1)
-    flat = chc.ranks[chc.ranks[:, 0] == 0, 1].tolist()
+    flat = chc.pool.scores[chc.pool.scores[:, 0] == 0, 1].tolist()
     assert flat == sorted(flat, reverse=True) and flat[0] > flat[-1]
 
 
