@@ -2,9 +2,9 @@
 python:
   qexp: [InputError, QexpError, Report, Run, Sweep, compose, curves, estimate, find, load, multirun,
     options, report, run, sweep, table]
-  qexp.extend: [ActionValues, Annealer, Backend, Bench, BitGenome, CompiledStep, Curriculum,
-    Differentiable, Encoding, GateBackend, Graph, GraphCircuit, Imitator, Logger, Optimizer, Policy, RealVector,
-    check_parts]
+  qexp.extend: [ActionValues, Annealer, Backend, Bench, BitGenome, Chain, CompiledStep, Curriculum,
+    Differentiable, Encoding, GateBackend, Gradient, Graph, GraphCircuit, Imitator, Logger, Model,
+    ModelPolicy, Optimizer, Policy, RealVector, check_parts]
 
 verbs:
   train: [--cfg, --config-dir, --config-name, --multirun, --package, --resolve, --shell-completion,

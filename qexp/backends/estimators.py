@@ -1,10 +1,9 @@
-"""What a gate backend gives for one circuit: expectations, their gradients, and a compiled form."""
+"""What a gate backend gives for one circuit: expectation values, gradients and a compiled form."""
 
-import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -16,24 +15,38 @@ from qexp.circuits.simulator import Simulator
 from qexp.circuits.tape import Formulas
 from qexp.circuits.to_qiskit import to_qiskit
 from qexp.core.arrays import Array
+from qexp.core.cost import Cost
 from qexp.core.gradients import Gradient, Pullback
 from qexp.core.program import Program
 
-if TYPE_CHECKING:
-    from qexp.backends.base import GateBackend
-
-#: `shifts.by_shift`, or another rule with its arguments.
+#: A gradient rule: `shifts.by_shift`, or another function with its arguments.
 Rule = Callable[[shifts.Measure, Array, Array, int], Array]
 
 
+class CircuitRunner(Protocol):
+    """What an estimator asks of its backend. Every `GateBackend` has it."""
+
+    cost: Cost
+
+    def measure_all(self, requests: Sequence[Request]) -> list[Array]:
+        """Return the probabilities [row, reading] for each request."""
+
+
 class Estimator(ABC):
-    """It books all that it runs. `inputs` is [row, input], and expectations [row, observable].
+    """Runs one circuit on one backend, and adds all that it runs to the backend's cost.
 
     A device is given the *opened* circuit, in which every angle that can vary is a parameter. So a
-    shared weight is shifted once for each use, and the chain rule is worked out here.
+    shared weight is shifted once for each use, and the chain rule is applied here.
+
+    Args:
+        backend: The backend whose `estimator` method made it.
+        ideal: The circuit's simulator without noise.
     """
 
-    def __init__(self, backend: "GateBackend", ideal: Simulator) -> None:
+    #: Whether it has gradients by the adjoint method, which never holds all rows' angles at once.
+    has_adjoint: ClassVar[bool] = False
+
+    def __init__(self, backend: CircuitRunner, ideal: Simulator) -> None:
         self.backend, self.ideal, self.circuit = backend, ideal, ideal.circuit
         self.settings = settings_for(self.circuit.observables)
         self.opened, self._angles = self.circuit.opened()
@@ -41,7 +54,7 @@ class Estimator(ABC):
 
     @abstractmethod
     def at_angles(self, angles: Array) -> Array:
-        """The expectations of the opened circuit."""
+        """Return the opened circuit's expectation values [row, observable] at [row, angle]."""
 
     @cached_property
     def _formulas(self) -> Formulas:
@@ -52,10 +65,19 @@ class Estimator(ABC):
         return Simulator(self.opened)
 
     def ideal_at_angles(self, angles: Array) -> Array:
+        """Return what `at_angles` would without noise, and count no cost."""
         return self._ideal_opened.expectations(np.empty(0), angles)
 
     def expectations(self, weights: Sequence[Array], inputs: Sequence[Array]) -> list[Array]:
-        """For each vector of weights with inputs of its own, all in one job."""
+        """Evaluate several candidates in one job.
+
+        Args:
+            weights: Each candidate's weights.
+            inputs: For each candidate, its own inputs [row, input].
+
+        Returns:
+            For each candidate, the expectation values [row, observable].
+        """
         angles = list(map(self._formulas.values, weights, inputs))
         ends = np.cumsum(list(map(len, angles)))[:-1]
         return np.split(self.at_angles(np.concatenate(angles)), ends)
@@ -63,7 +85,18 @@ class Estimator(ABC):
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool, rule: Rule | None = None
     ) -> tuple[Array, Pullback]:
-        """Without a `rule`, by the best way that the backend has."""
+        """Evaluate one candidate, and prepare its gradient.
+
+        Args:
+            weights: The candidate's weights.
+            inputs: The inputs, as [row, input].
+            in_inputs: Whether the gradient in the inputs is wanted too.
+            rule: How to find the gradient. None takes the best way that the backend has.
+
+        Returns:
+            The expectation values [row, observable], and a function that takes a loss's derivative
+            in each of them to the loss's gradient.
+        """
         angles, count = self._formulas.values(weights, inputs), self._shifted(in_inputs)
 
         def pullback(slopes: Array) -> Gradient:
@@ -75,17 +108,21 @@ class Estimator(ABC):
         return self.at_angles(angles), pullback
 
     def _shifted(self, in_inputs: bool) -> int:
-        """How many of the angles a gradient moves."""
+        """Return how many of the angles a gradient shifts."""
         return len(self._angles) if in_inputs else self._trained_angles
+
+    def held_angles(self, rule: Rule | None) -> int:
+        """Return how many angles `backpropagate` holds in memory for each row."""
+        return 0 if self.has_adjoint and not rule else len(self._angles)
 
     def program(
         self, weights: Array, scaling: tuple[Array, Array], layers: Array
     ) -> Program | None:
-        """As `Simulator.program`, if compiled rollouts can give this backend's expectations."""
+        """Return what `Simulator.program` does, with this backend's noise, if that compiles."""
         return None
 
     def book(self, rows: int) -> None:
-        """For so many rows that were worked out in its place, by the ideal simulator."""
+        """Add so many rows to the cost, for which the ideal simulator stood in."""
         return None
 
 
@@ -94,7 +131,7 @@ class Measuring(Estimator):
 
     @cached_property
     def _measurements(self) -> list[tuple[Any, list[int], Array]]:
-        """For each setting: the circuit, the qubits to read, and the eigenvalues."""
+        """The circuit, the qubits to read and the eigenvalues, for each measurement setting."""
         return [
             (
                 to_qiskit(self.opened, each.letters),
@@ -109,6 +146,7 @@ class Measuring(Estimator):
         return max(self.opened.inputs, 1 << self.circuit.qubits) * len(self.settings)
 
     def at_angles(self, angles: Array) -> Array:
+        """Measure the opened circuit at each row of angles, in as few jobs as hold them."""
         return shifts.in_jobs(len(angles), self._numbers_per_row, lambda r: self._job(angles[r]))
 
     def _requests(self, angles: Array) -> list[Request]:
@@ -125,23 +163,29 @@ class Measuring(Estimator):
 
 
 class Simulating(Estimator):
-    """The state-vector simulator, which also counts what a device would have run."""
+    """Asks the state-vector simulator, and also counts what a device would have run."""
+
+    has_adjoint = True
 
     def book(self, rows: int) -> None:
+        """Count a simulated circuit for each row, and a device's for each row and setting."""
         self.backend.cost.circuits += rows
         self.backend.cost.device_circuits += rows * len(self.settings)
 
     def at_angles(self, angles: Array) -> Array:
+        """Simulate the opened circuit at each row of angles."""
         self.book(len(angles))
         return self.ideal_at_angles(angles)
 
     def expectations(self, weights: Sequence[Array], inputs: Sequence[Array]) -> list[Array]:
+        """Return the simulator's expectation values for each candidate."""
         self.book(sum(map(len, inputs)))
         return list(map(self.ideal.expectations, weights, inputs))
 
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool, rule: Rule | None = None
     ) -> tuple[Array, Pullback]:
+        """Return the expectation values, and without a `rule` their adjoint gradient."""
         if rule:
             return super().backpropagate(weights, inputs, in_inputs, rule)
         self.book(rows := len(inputs))
@@ -154,9 +198,3 @@ class Simulating(Estimator):
             return adjoint(slopes)
 
         return values, pullback
-
-    def program(
-        self, weights: Array, scaling: tuple[Array, Array], layers: Array
-    ) -> Program | None:
-        program = self.ideal.program(weights, scaling, layers)
-        return program and dataclasses.replace(program, book=self.book)

@@ -1,4 +1,4 @@
-"""The protocol of a model, which a policy or a critic is made of."""
+"""What every model has. Policies and critics are made of models."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -12,60 +12,120 @@ from qexp.core.program import Program
 
 MAX_WEIGHTS = 2_000_000
 
+#: Each feature's middle and gain. A model's input is (feature - middle) * gain.
+Scaling = tuple[Array, Array]
+
 
 class Model(ABC):
-    """A function from `inputs` [row, input] to outputs [row, output].
+    """A differentiable function from rows of inputs to rows of outputs.
 
-    It holds no weights. Each call is given them, as a flat array of `size` numbers.
+    A model holds no weights: each call is given them, as a flat array. So one model serves a whole
+    population of candidates, or a network and its target. Its owner calls `first_weights` once,
+    then `attach`, and then the other methods in any order. A stored policy's model is used without
+    `attach`, through `forward`.
+
+    A classical model sets `size` and writes `backpropagate`. One that uses a backend also writes
+    `attach`, `forward` and `run_each`.
+
+    Attributes:
+        size: The number of weights.
+        units: How many numbers a pass holds for each row, which bounds a batch. 0 is unknown.
+        rate_scales: Each weight's learning rate, as a multiple of the optimizer's.
     """
 
     size: int
-    #: How many numbers a pass holds for each row, which bounds a batch.
-    units: int
-    #: Each weight's learning rate, as a multiple of the optimizer's.
+    units: int = 0
     rate_scales: Array | float = 1.0
 
-    @abstractmethod
-    def first_weights(self, rng: np.random.Generator) -> Array: ...
+    def first_weights(self, rng: np.random.Generator) -> Array:
+        """Draw the weights that training starts from.
 
-    @abstractmethod
-    def ideal(self, weights: Array, inputs: Array) -> Array:
-        """[candidate, row, output] for a row of weights per candidate, without the backend."""
+        Args:
+            rng: The only source of randomness.
+
+        Returns:
+            A flat array of `size` floats. By default they lie between 0 and 0.1.
+        """
+        return rng.uniform(0, 0.1, self.size)
+
+    def attach(self, backend: Backend) -> None:
+        """Run on `backend` from now on, or raise InputError if it cannot run this model."""
+        return None
 
     @abstractmethod
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool = False
     ) -> tuple[Array, Pullback]:
-        """The outputs on the backend, and their gradient: in the inputs too, if asked."""
+        """Compute the outputs on the backend, and prepare their gradient.
 
-    def output_layer(self, weights: Array) -> Array:
-        """[unit or bias, output]: the linear map that it ends with, as a view of `weights`."""
-        raise TypeError(f"A {type(self).__name__} does not end with a linear map.")
+        Args:
+            weights: One candidate's weights.
+            inputs: The inputs, as [row, input].
+            in_inputs: Whether the gradient in the inputs is wanted too.
 
-    def program(self, weights: Array, scaling: tuple[Array, Array]) -> Program | None:
-        """`ideal` compiled for rollouts, with inputs that are (feature - middle) * gain."""
-        return None
+        Returns:
+            The outputs [row, output], and a function that takes a loss's derivative in each of them
+            to the loss's `Gradient`.
+        """
 
-    @abstractmethod
-    def source(self, weights: Array) -> str:
-        """Standard-library Python that defines `outputs(inputs)` for one row."""
+    def forward(self, weights: Array, inputs: Array) -> Array:
+        """Return one candidate's outputs [row, output], without the backend."""
+        return self.backpropagate(weights, inputs)[0]
 
-    def attach(self, backend: Backend) -> None:
-        """Run on `backend` from now on. Raises InputError if it cannot."""
-        return None
-
-    def run(self, weights: Array, inputs: Array) -> Array:
-        """As `ideal`, but on the backend, which books it."""
-        return self.ideal(weights, inputs)
+    def ideal(self, weights: Array, inputs: Array) -> Array:
+        """Return `forward` for each row of `weights`, as [candidate, row, output]."""
+        return np.array([self.forward(each, inputs) for each in weights])
 
     def run_each(self, weights: Array, inputs: Sequence[Array]) -> list[Array]:
-        """The same where each candidate has rows of its own."""
-        return [self.run(own[None], rows)[0] for own, rows in zip(weights, inputs, strict=True)]
+        """Compute the outputs of several candidates on the backend, which counts their cost.
 
-    def program_on_backend(self, weights: Array, scaling: tuple[Array, Array]) -> Program | None:
-        """`run` compiled in the same way, if the backend has a compiled form."""
-        return self.program(weights, scaling)
+        Args:
+            weights: The candidates' weights, as [candidate, weight].
+            inputs: For each candidate, its own inputs [row, input].
+
+        Returns:
+            For each candidate, its outputs [row, output].
+        """
+        return list(map(self.forward, weights, inputs))
+
+    def run(self, weights: Array, inputs: Array) -> Array:
+        """Return `run_each` for inputs that all candidates share, as [candidate, row, output]."""
+        return np.array(self.run_each(weights, [inputs] * len(weights)))
 
     def book(self, rows: int) -> None:
-        """Add to the cost so many rows, for which `ideal` stood in."""
+        """Add so many rows to the backend's cost, for which `ideal` or `program` stood in."""
+        return None
+
+    def output_layer(self, weights: Array) -> Array:
+        """Find the linear map that the model ends with, which a critic rescales.
+
+        Args:
+            weights: One candidate's weights.
+
+        Returns:
+            The map as [unit or bias, output]. Where it is dense, this is a view of `weights`.
+
+        Raises:
+            TypeError: The model does not end with a linear map.
+        """
+        raise TypeError(f"A {type(self).__name__} does not end with a linear map.")
+
+    def program(self, weights: Array, scaling: Scaling) -> Program | None:
+        """Compile `ideal` for the rollout kernel.
+
+        Args:
+            weights: The candidates' weights, as [candidate, weight].
+            scaling: How the program takes the features to the model's inputs.
+
+        Returns:
+            The program, or None if the model has no compiled form.
+        """
+        return None
+
+    def program_on_backend(self, weights: Array, scaling: Scaling) -> Program | None:
+        """Return what `program` does, but with the noise of a backend that measures circuits."""
+        return self.program(weights, scaling)
+
+    def source(self, weights: Array) -> str | None:
+        """Return standard-library Python that defines `outputs(inputs)` for one row, if it can."""
         return None

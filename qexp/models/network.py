@@ -13,7 +13,7 @@ from qexp.core.errors import InputError
 from qexp.core.gradients import Gradient, Pullback
 from qexp.core.lanes import ACT, CONSTANT_ROWS, ZERO, at, tanh
 from qexp.core.program import Program
-from qexp.models.base import MAX_WEIGHTS, Model
+from qexp.models.base import MAX_WEIGHTS, Model, Scaling
 
 
 class Network(Model):
@@ -66,6 +66,9 @@ class Network(Model):
     def ideal(self, weights: Array, inputs: Array) -> Array:
         return self._activations(self.layers(weights), inputs)[-1]
 
+    def run(self, weights: Array, inputs: Array) -> Array:
+        return self.ideal(weights, inputs)
+
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool = False
     ) -> tuple[Array, Pullback]:
@@ -84,7 +87,7 @@ class Network(Model):
 
         return outputs, pullback
 
-    def program(self, weights: Array, scaling: tuple[Array, Array]) -> Program:
+    def program(self, weights: Array, scaling: Scaling) -> Program:
         # The first layer takes over the scaling.
         (middle, gain), folded = scaling, weights.astype(float)
         first = self.layers(folded)[0]

@@ -1,4 +1,18 @@
-"""An agent whose actions are measurements of a Grover circuit."""
+"""The gate-based agent, whose actions are measurements of a Grover search.
+
+It follows Neumann, de Heer and Phillipson, "Quantum reinforcement learning: comparing quantum
+annealing and gate-based quantum computing with classical deep reinforcement learning", 2023,
+section 2.2. The agent stores a *provisional policy*: each state's best action so far, with its
+*expected reward*. Here both are read from a Q-table, which `optimizer=td` updates. At each step:
+
+1. The oracle marks the provisional policy's action, or its next `horizon` actions.
+2. The number of Grover iterations follows from the state's expected reward.
+3. One measurement of the search gives the actions to take.
+4. The reward updates the provisional policy.
+
+The paper does not give the rule of step 2, so that is qexp's own. So is the limit on the marked
+action's probability, which keeps the agent exploring.
+"""
 
 import itertools
 from dataclasses import dataclass
@@ -8,6 +22,7 @@ import numpy as np
 from pydantic import Field
 
 from qexp.backends.base import Backend, GateBackend
+from qexp.backends.computation import Computation
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.component import Share
@@ -15,6 +30,7 @@ from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
 from qexp.encodings.unknown import unseen
 from qexp.policies.values import ActionValues, Transition
+from qexp.quantum.amplification import renormalized
 from qexp.quantum.grover import GroverSearch
 
 MAX_SEQUENCES = 4096
@@ -24,7 +40,7 @@ FEW_CIRCUITS = 64
 
 @dataclass(kw_only=True, eq=False)
 class Grover(ActionValues):
-    """The oracle marks the best moves so far. The more they are worth, the more it amplifies."""
+    """The higher a state's expected reward, the more its best action so far is amplified."""
 
     max_iterations: Annotated[int, Field(ge=1, le=100)]
     exploration: Share
@@ -41,12 +57,14 @@ class Grover(ActionValues):
                 f"policy.horizon={self.horizon} gives {sequences:,} sequences of moves, and the "
                 f"limit is {MAX_SEQUENCES:,}. Lower it."
             )
+        # Epsilon-greedy would take the best sequence with this probability.
         ceiling = 1 - self.exploration * (1 - 1 / sequences)
         self.search = GroverSearch.reaching(sequences, ceiling, self.max_iterations)
+        # A sequence is numbered by its actions, as digits with the first action highest.
         self._digits = (len(self.space.actions),) * self.horizon
-        # Where each move was last seen to lead. Until then it is taken to lead nowhere.
+        # The state to which each action last led. Until it is tried, that is the same state.
         self._leads_to = np.indices(self.table.shape)[0]
-        # The lowest and highest value that a state has had, which make the rule scale-free.
+        # The lowest and highest expected reward that any state has had.
         self._extremes = np.zeros(2)
 
     @property
@@ -57,85 +75,110 @@ class Grover(ActionValues):
         super().attach(backend)
         self._gates = cast(GateBackend, backend)
         self._gates.check_width(self.circuit_width)
-        self._known: dict[tuple[int, int], Array] = {}
-        self._requests: dict[tuple[int, int], Request] = {}
+        self._probabilities: dict[tuple[int, int], Array] = {}
 
-    def _request(self, marked: int, iterations: int) -> Request:
-        if (marked, iterations) not in self._requests:
-            circuit = self.search.circuit(marked, iterations)
-            request = Request(circuit, np.empty((1, 0)), list(range(circuit.num_qubits)))
-            self._requests[marked, iterations] = request
-        return self._requests[marked, iterations]
-
-    def _chances(self, marked: int, iterations: int) -> Array:
-        """The chance of each sequence. Under noise, a reading that is none picks at random."""
-        if self._gates.noisy or (marked, iterations) not in self._known:
-            work_out = self._gates.pick(formula=self.search.chances, circuits=self._measure)
-            self._known[marked, iterations] = work_out(marked, iterations)
-        return self._known[marked, iterations]
-
-    def _measure(self, marked: int, iterations: int) -> Array:
-        family = range(self.search.actions), range(self.max_iterations + 1)
-        few = self._gates.noisy and len(family[0]) * len(family[1]) <= FEW_CIRCUITS
-        along = [self._request(*each) for each in itertools.product(*family)] if few else []
-        readings = self._gates.to_draw_from(self._request(marked, iterations), along)
-        chances: Array = readings[0, : self.search.actions] + 1e-300
-        return chances / float(chances.sum())
+    # Training: the four steps.
 
     def _marked(self, state: int) -> int:
-        """The best moves from here on, as the digits of one number."""
+        """Step 1: return the sequence of actions that the provisional policy takes from `state`."""
         marked = 0
-        for count in self._digits:
+        for actions in self._digits:
             action = int(self.table[state].argmax())
-            marked, state = marked * count + action, self._leads_to[state, action]
+            marked, state = marked * actions + action, self._leads_to[state, action]
         return marked
 
-    def _marked_for(self, features: Array) -> list[int]:
-        """A row with an unseen category has no state, and so only a best first move."""
-        marked = np.array(list(map(self._marked, self.states.states(features))), int)
-        stateless = unseen(self.space, features).any(axis=1)
-        marked[stateless] = self.decide(features[stateless]) * np.prod(self._digits[1:])
-        return list(marked.tolist())
+    def _grover_iterations(self, state: int) -> int:
+        """Step 2: place the expected reward between the extremes, so that units do not matter."""
+        lowest, highest = self._extremes.tolist()
+        if highest <= lowest:
+            return 0
+        share = (self.table[state].max() - lowest) / (highest - lowest)
+        return min(int(share * (self.max_iterations + 1)), self.max_iterations)
 
     def explore_moves(self, state: int, rng: np.random.Generator, epsilon: float) -> list[int]:
-        low, high = self._extremes.tolist()
-        standing = (self.table[state].max() - low) / (high - low) if high > low else 0
-        iterations = min(int(standing * (self.max_iterations + 1)), self.max_iterations)
-        bounds = self._chances(self._marked(state), iterations).cumsum()[:-1]
+        """Step 3: measure the search once, and return the sequence of actions that was read."""
+        circuit = self._marked(state), self._grover_iterations(state)
+        # Without noise, a circuit always has the same probabilities.
+        if self._gates.noisy or circuit not in self._probabilities:
+            self._probabilities[circuit] = self._gates.compute(_OneShot(self.search, *circuit))
+        bounds = self._probabilities[circuit].cumsum()[:-1]
         reading = bounds.searchsorted(rng.random(), side="right")
         return list(map(int, np.unravel_index(reading, self._digits)))
 
     def explore(self, state: int, rng: np.random.Generator, epsilon: float) -> int:
         return self.explore_moves(state, rng, epsilon)[0]
 
+    def learn(self, step: Transition, discount: float, rate: float) -> float:
+        """Step 4: update the provisional policy by Q-learning, and return the error."""
+        error = super().learn(step, discount, rate)
+        expected_reward, (lowest, highest) = max(self.table[step.state].tolist()), self._extremes
+        self._extremes[:] = min(lowest, expected_reward), max(highest, expected_reward)
+        return error
+
     def note(self, step: Transition) -> None:
         if step.successor is not None:
             self._leads_to[step.state, step.action] = step.successor
 
-    def learn(self, step: Transition, discount: float, rate: float) -> float:
-        error = super().learn(step, discount, rate)
-        value = max(self.table[step.state].tolist())
-        self._extremes[:] = min(self._extremes[0], value), max(self._extremes[1], value)
-        return error
+    def arrays(self) -> dict[str, Array]:
+        arrays = super().arrays() | {"extremes": self._extremes}
+        if self.horizon > 1:
+            arrays["leads_to"] = self._leads_to
+        return arrays
 
-    def requests(self, features: Array) -> list[Request]:
-        marked = self._marked_for(features) if self.search.phase else ()
-        return [self._request(each, self.max_iterations) for each in marked]
+    # The test: the stored policy, through the fully amplified search.
+
+    def _vote(self, features: Array) -> "_MostFrequent":
+        marked = np.array(list(map(self._marked, self.states.states(features))), int)
+        # A row with an unseen category has no state, and so only a best first action.
+        stateless = unseen(self.space, features).any(axis=1)
+        marked[stateless] = self.decide(features[stateless]) * np.prod(self._digits[1:])
+        return _MostFrequent(self.search, marked.tolist())
 
     def decide_on_backend(self, features: Array) -> Array:
-        """The first move of the fully amplified circuit's most frequent reading."""
+        """Return the first action of the most frequent reading."""
+        # With policy.exploration=1 nothing is amplified, so all readings are equally frequent.
         if not self.search.phase:
             return self.decide(features)
-        chances = self._gates.pick(formula=self._by_formula, circuits=self._by_circuits)(features)
-        return np.unravel_index([each.argmax() for each in chances], self._digits)[0]
+        return np.unravel_index(self._gates.compute(self._vote(features)), self._digits)[0]
 
-    def _by_formula(self, features: Array) -> list[Array]:
-        return [self._chances(each, self.max_iterations) for each in self._marked_for(features)]
+    def requests(self, features: Array) -> list[Request]:
+        return self._vote(features).requests() if self.search.phase else []
 
-    def _by_circuits(self, features: Array) -> list[Array]:
-        found = self._gates.recurring(self.requests(features))
-        return [each[0, : self.search.actions] for each in found]
 
-    def arrays(self) -> dict[str, Array]:
-        seen = {"leads_to": self._leads_to} if self.horizon > 1 else {}
-        return super().arrays() | {"extremes": self._extremes} | seen
+@dataclass(frozen=True)
+class _OneShot(Computation[GateBackend, Array]):
+    """The probability of each sequence, for a caller that draws one of them."""
+
+    search: GroverSearch
+    marked: int
+    iterations: int
+
+    def closed_form(self) -> Array:
+        return self.search.probabilities(self.marked, self.iterations)
+
+    def measured(self, backend: GateBackend) -> Array:
+        search, along = self.search, []
+        sequences, counts = range(search.actions), range(search.max_iterations + 1)
+        if backend.noisy and len(sequences) * len(counts) <= FEW_CIRCUITS:
+            along = [Request.once(search.circuit(*c)) for c in itertools.product(sequences, counts)]
+        request = Request.once(search.circuit(self.marked, self.iterations))
+        return renormalized(backend.to_draw_from(request, along)[0], search.actions)
+
+
+@dataclass(frozen=True)
+class _MostFrequent(Computation[GateBackend, list[int]]):
+    """The most frequent reading of the fully amplified search, for each marked sequence."""
+
+    search: GroverSearch
+    marked: list[int]
+
+    def requests(self) -> list[Request]:
+        iterations = self.search.max_iterations
+        return [Request.once(self.search.circuit(each, iterations)) for each in self.marked]
+
+    def closed_form(self) -> list[int]:
+        return self.marked
+
+    def measured(self, backend: GateBackend) -> list[int]:
+        found = backend.recurring(self.requests())
+        return [each[0, : self.search.actions].argmax() for each in found]

@@ -1,29 +1,61 @@
 """A policy that is an encoding, a model and the action head."""
 
 from abc import ABC, abstractmethod
-from typing import cast
+from typing import ClassVar, cast
 
 import numpy as np
 
 from qexp.backends.base import Backend
 from qexp.core.arrays import Array
+from qexp.core.errors import InputError
 from qexp.core.program import Program
-from qexp.encodings.base import VectorEncoding
+from qexp.encodings.base import Encoding, VectorEncoding
 from qexp.models.base import Model
 from qexp.models.values import WithGradient
+from qexp.policies.base import Policy
 from qexp.policies.vectors import Differentiable
 
 
 class ModelPolicy(Differentiable, ABC):
-    """The model takes the encoding's vectors to the head's outputs."""
+    """A policy whose `Model` takes the encoding's vectors to the outputs of the action head.
+
+    It has the life cycle of `Policy`: `setup` builds the model and draws its weights, and `attach`
+    gives it the backend. A new one writes only `build_model`. It then takes any kind of action,
+    and trains under every optimizer that `Differentiable` does.
+
+    Attributes:
+        model: What `build_model` returned, after `setup`.
+    """
+
+    needs: ClassVar[dict[str, str]] = {"encoding": "vectors"}
 
     @abstractmethod
-    def build_model(self, inputs: int, outputs: int) -> Model: ...
+    def build_model(self, inputs: int, outputs: int) -> Model:
+        """Build the model. `setup` calls this, also when a stored policy is opened.
+
+        Args:
+            inputs: The length of the encoding's vectors.
+            outputs: The number of outputs that the env's actions need.
+
+        Returns:
+            A model with so many inputs and outputs.
+
+        Raises:
+            InputError: The settings cannot work with these sizes.
+        """
+
+    def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
+        # The model needs the space and the head, and the first weights need the model.
+        Policy.setup(self, encoding, rng)
+        self.model = self.build_model(self.vectors(self.space.usual.T).shape[1], self.head.width)
+        self.weights = self.first_weights(rng)
 
     def first_weights(self, rng: np.random.Generator) -> Array:
-        self.vectors = cast(VectorEncoding, self.encoding).vectors
-        self.model = self.build_model(self.vectors(self.space.usual.T).shape[1], self.head.width)
         return self.model.first_weights(rng)
+
+    def vectors(self, features: Array) -> Array:
+        """Return the model's inputs for these rows of features."""
+        return cast(VectorEncoding, self.encoding).vectors(features)
 
     def attach(self, backend: Backend) -> None:
         super().attach(backend)
@@ -35,7 +67,7 @@ class ModelPolicy(Differentiable, ABC):
 
     @property
     def pass_size(self) -> int:
-        return self.model.units
+        return self.model.units or super().pass_size
 
     def outputs(self, weights: Array, features: Array) -> Array:
         return self.model.ideal(weights, self.vectors(features))
@@ -55,18 +87,25 @@ class ModelPolicy(Differentiable, ABC):
 
     def program(self, weights: Array) -> Program | None:
         scaling = self.encoding.scaling()
-        return None if scaling is None else self.model.program(weights, scaling)
+        if scaling is None or self._compiled_outputs:
+            return super().program(weights)
+        return self.model.program(weights, scaling)
 
     def program_on_backend(self, weights: Array) -> Program | None:
         scaling = self.encoding.scaling()
         return None if scaling is None else self.model.program_on_backend(weights, scaling)
 
     def source(self) -> str:
+        if (model := self.model.source(self.weights)) is None:
+            raise InputError(
+                f"policy={self.name} cannot be exported. Give it a `source` method, or give one "
+                "to its model."
+            )
         return f"""{self.encoding.vector_source()}
 
 {self.head.source()}
 
-{self.model.source(self.weights)}
+{model}
 
 def preferences(features):
     return outputs(vector(features))

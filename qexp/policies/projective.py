@@ -1,4 +1,8 @@
-"""Projective simulation, and the same agent with whole episodes amplified."""
+"""Projective simulation, and the same agent with whole episodes amplified.
+
+The first follows Briegel and De las Cuevas, "Projective simulation for artificial intelligence",
+2012. The second follows Dunjko, Taylor and Briegel, "Quantum-enhanced machine learning", 2016.
+"""
 
 import math
 from dataclasses import dataclass
@@ -8,6 +12,8 @@ import numpy as np
 from pydantic import Field
 
 from qexp.backends.base import GateBackend
+from qexp.backends.computation import Computation
+from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.component import Positive
 from qexp.core.errors import InputError
@@ -15,9 +21,15 @@ from qexp.encodings.base import Encoding
 from qexp.envs.task import KNOWN_OUTCOMES
 from qexp.evaluation.rewarded import Rewarded
 from qexp.policies.values import StateTable
-from qexp.quantum.amplification import MAX_SEQUENCES, amplified_chance, amplifying_circuit
+from qexp.quantum.amplification import (
+    MAX_SEQUENCES,
+    amplified_probability,
+    amplifying_circuit,
+    renormalized,
+)
 
-#: Boyer et al.'s growth of the range of Grover iterations, after each try that fails.
+#: The range of Grover iterations grows by this factor after each try that fails, as in Boyer,
+#: Brassard, Høyer and Tapp, "Tight bounds on quantum searching", 1998.
 GROWTH = 6 / 5
 #: Past this, an angle times the iterations would lose its digits.
 MOST_ITERATIONS = 1e12
@@ -25,7 +37,7 @@ MOST_ITERATIONS = 1e12
 
 @dataclass(kw_only=True, eq=False)
 class Projective(StateTable):
-    """Briegel and De las Cuevas's agent. It takes each action in proportion to its weight.
+    """An agent that takes each action with a probability in proportion to its weight.
 
     Every weight starts at 1. Once trained, it takes the heaviest.
     """
@@ -45,20 +57,31 @@ class Projective(StateTable):
 
     @property
     def episodes_per_call(self) -> int:
+        """The number of episodes that one call of the oracle costs."""
         return 0
 
     def oracle_calls(self, failures: int, rewarded: Rewarded, rng: np.random.Generator) -> int:
-        """How many to make before the next episode, when so many in a row were not rewarded."""
+        """Return how many calls to make next, after `failures` unrewarded episodes in a row."""
         return 0
 
     def propose(
         self, rewarded: Rewarded, start: int, calls: int, rng: np.random.Generator
     ) -> list[int]:
-        """The actions of an episode from a state of the model. `rewarded` is weighed already."""
+        """Draw the actions of the next episode.
+
+        Args:
+            rewarded: The task's rewarded episodes, weighed by this policy already.
+            start: The state of the transition model in which the episode begins.
+            calls: The number of Grover iterations that come first.
+            rng: The source of randomness.
+
+        Returns:
+            The actions, in order.
+        """
         return rewarded.draw(start, bool(rng.random() < rewarded.chance(start)), rng)
 
     def reinforce(self, features: Array, actions: list[int]) -> None:
-        """For a rewarded episode. Its loops led nowhere, and gain nothing."""
+        """Raise the weights along a rewarded episode. Its loops led nowhere, and gain nothing."""
         path: dict[int, int] = {}
         for state, action in zip(self.states.states(features).tolist(), actions, strict=True):
             while state in path:
@@ -73,7 +96,7 @@ class Projective(StateTable):
 
 @dataclass(kw_only=True, eq=False)
 class Amplified(Projective):
-    """Dunjko, Taylor and Briegel's: Grover iterations over whole episodes come first."""
+    """An agent that amplifies its rewarded episodes by Grover iterations before it plays one."""
 
     iterations: Annotated[int, Field(ge=0, le=10**9, strict=True)] | None
     oracle_episodes: Annotated[int, Field(ge=1, le=1000, strict=True)]
@@ -87,35 +110,40 @@ class Amplified(Projective):
     def oracle_calls(self, failures: int, rewarded: Rewarded, rng: np.random.Generator) -> int:
         if self.iterations is not None:
             return self.iterations
-        # The chance is unknown, so the number is drawn from a range that grows.
+        # The probability of a reward is unknown, so the number is drawn from a range that grows.
         widest = min(rewarded.horizon * math.log(rewarded.actions) / 2, math.log(MOST_ITERATIONS))
         return int(rng.integers(math.ceil(math.exp(min(failures * math.log(GROWTH), widest)))))
 
     def propose(
         self, rewarded: Rewarded, start: int, calls: int, rng: np.random.Generator
     ) -> list[int]:
-        way = self.backend.pick(formula=self._by_formula, circuits=self._by_circuit)
-        return way(rewarded, start, calls, rng)
+        episode = _AmplifiedEpisode(rewarded, start, calls, rng)
+        return cast(GateBackend, self.backend).compute(episode)
 
-    def _by_formula(
-        self, rewarded: Rewarded, start: int, calls: int, rng: np.random.Generator
-    ) -> list[int]:
-        """Amplification keeps the odds among the rewarded sequences, and among the others."""
-        chance = amplified_chance(rewarded.chance(start), calls)
-        return rewarded.draw(start, bool(rng.random() < chance), rng)
 
-    def _by_circuit(
-        self, rewarded: Rewarded, start: int, calls: int, rng: np.random.Generator
-    ) -> list[int]:
-        if rewarded.horizon * math.log2(rewarded.actions) > math.log2(MAX_SEQUENCES):
+@dataclass(frozen=True)
+class _AmplifiedEpisode(Computation[GateBackend, list[int]]):
+    """One sequence of actions, drawn after Grover iterations that mark the rewarded ones."""
+
+    rewarded: Rewarded
+    start: int
+    iterations: int
+    rng: np.random.Generator
+
+    def closed_form(self) -> list[int]:
+        # Amplification keeps the odds among the rewarded sequences, and among the others.
+        probability = amplified_probability(self.rewarded.chance(self.start), self.iterations)
+        return self.rewarded.draw(self.start, self.rng.random() < probability, self.rng)
+
+    def measured(self, backend: GateBackend) -> list[int]:
+        actions, horizon = self.rewarded.actions, self.rewarded.horizon
+        if horizon * math.log2(actions) > math.log2(MAX_SEQUENCES):
             raise InputError(
                 f"A circuit holds at most {MAX_SEQUENCES} sequences of actions, and this env has "
-                f"{rewarded.actions}^{rewarded.horizon}. Use backend=exact, or lower env.max_steps."
+                f"{actions}^{horizon}. Use backend=exact, or lower env.max_steps."
             )
-        sequences, chances, marked = rewarded.every_sequence(start)
-        circuit, gates = amplifying_circuit(chances, marked, calls), cast(GateBackend, self.backend)
-        gates.check_width(circuit.num_qubits)
-        (readings,) = gates.measure(circuit, np.empty((1, 0)), list(range(circuit.num_qubits)))
-        # Under noise, a reading that is no sequence picks one at random.
-        found = readings[: len(sequences)].clip(0).astype(float) + 1e-300
-        return list(rng.choice(sequences, p=found / found.sum()).tolist())
+        sequences, probabilities, marked = self.rewarded.every_sequence(self.start)
+        circuit = amplifying_circuit(probabilities, marked, self.iterations)
+        backend.check_width(circuit.num_qubits)
+        (readings,) = backend.measure(*Request.once(circuit))
+        return list(self.rng.choice(sequences, p=renormalized(readings, len(sequences))).tolist())

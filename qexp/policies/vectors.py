@@ -1,4 +1,4 @@
-"""Policies that one vector of weights describes."""
+"""Policies that one vector of weights describes, and what optimizers ask of them."""
 
 import dataclasses
 from abc import ABC, abstractmethod
@@ -9,6 +9,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from qexp.backends.base import Backend
+from qexp.backends.computation import Computation
 from qexp.core.arrays import Array, Data
 from qexp.core.program import Program
 from qexp.encodings.base import Encoding
@@ -24,99 +26,137 @@ class Weighted(Policy, ABC):
 
     @abstractmethod
     def candidates(self, weights: Array) -> Candidates:
-        """The policies that `weights` [candidate, weight] describe, ready to be scored."""
+        """Return the policies that `weights` [candidate, weight] describe, on the backend."""
 
     @property
     def size(self) -> int:
+        """The number of weights."""
         return len(self.weights)
 
     def parameters(self) -> Data:
+        """Return the weights, for storing."""
         return {"weights": self.weights}
 
     def load(self, parameters: Data) -> None:
+        """Take back what `parameters` returned."""
         self.weights[:] = np.reshape(parameters["weights"], self.weights.shape)
 
 
 class RealVector(Weighted, ABC):
-    """Weights that give outputs, for `cmaes`. It takes any kind of action."""
+    """A policy whose outputs follow from a vector of real weights, which `cmaes` can train.
+
+    It has the life cycle of `Policy`. `setup` calls `first_weights`, and the optimizer then calls
+    `outputs` with whole populations of weights, and leaves the best ones in `weights`. A new one
+    writes only those two methods. The action head turns the outputs into any kind of action.
+
+    Attributes:
+        weights: The policy's present weights, after `setup`.
+    """
 
     provides: ClassVar[frozenset[str]] = frozenset({"a real vector"})
     finite_choice: ClassVar[bool] = False
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
+        """Do what `Policy.setup` does, and draw the first weights."""
         super().setup(encoding, rng)
         self.weights = self.first_weights(rng)
 
     @abstractmethod
     def first_weights(self, rng: np.random.Generator) -> Array:
-        """The weights that training starts from, as a flat array of floats."""
+        """Draw the weights that training starts from.
+
+        Args:
+            rng: The only source of randomness.
+
+        Returns:
+            A flat array of floats.
+
+        Raises:
+            InputError: The settings cannot work in this space.
+        """
 
     @abstractmethod
     def outputs(self, weights: Array, features: Array) -> Array:
-        """[candidate, observation, output] for a row of weights per candidate.
+        """Compute the outputs of several candidates.
 
-        There are `self.head.width` outputs.
+        Args:
+            weights: The candidates' weights, as [candidate, weight].
+            features: The observations, as [row, feature].
+
+        Returns:
+            An array [candidate, row, output] with `self.head.width` outputs. Among discrete choices
+            the highest wins, and for a continuous control -1 and 1 stand for its bounds.
         """
 
     def outputs_on_backend(self, weights: Array, features: Array) -> Array:
-        """The same through the backend, as training and the test get them."""
+        """Return what `outputs` does, but through the backend, as training and the test need."""
         self.book(len(weights) * len(features))
         return self.outputs(weights, features)
 
     def own_outputs_on_backend(self, weights: Array, features: list[Array]) -> list[Array]:
-        """The same where each candidate has observations of its own."""
+        """Return `outputs_on_backend` for candidates that each have observations of their own."""
         pairs = zip(weights, features, strict=True)
-        return [self.outputs_on_backend(own[None], rows)[0] for own, rows in pairs]
+        return [self.outputs_on_backend(each[None], rows)[0] for each, rows in pairs]
 
     def book(self, decisions: int) -> None:
-        """Add to the cost what so many decisions took, where `outputs` stood for the backend."""
+        """Add so many decisions to the backend's cost, for which `outputs` stood in."""
 
     def compiled_outputs(self) -> Callable[[Array, Array, Array], None] | None:
-        """A function for Numba, which fills (weights, features, outputs) for one observation."""
+        """Offer a form of `outputs` for compiled rollouts.
+
+        Returns:
+            A function for Numba that takes `(weights, features, outputs)` and fills the outputs for
+            one observation, or None to be played in Python.
+        """
         return None
 
     @cached_property
-    def _function(self) -> Callable[[Array, Array, Array], None] | None:
+    def _compiled_outputs(self) -> Callable[[Array, Array, Array], None] | None:
+        """The same function at every call, so that it is compiled once."""
         return self.compiled_outputs()
 
     def program(self, weights: Array) -> Program | None:
-        """The compiled form of these candidates."""
-        if self._function is None:
-            return None
-        return Program.of_function(
-            self._function, weights, len(self.space.features), self.head.width
-        )
+        """Return `outputs` for these candidates in compiled form, if there is one."""
+        if function := self._compiled_outputs:
+            return Program.of_function(function, weights, len(self.space.features), self.head.width)
+        return None
 
     def program_on_backend(self, weights: Array) -> Program | None:
-        """The same for `outputs_on_backend`, if the backend gives one."""
-        program = self.backend.pick(formula=self.program(weights), circuits=None)
-        return program and dataclasses.replace(program, book=self.book)
+        """Return a compiled form with the noise of a backend that measures circuits, if any."""
+        return None
 
     def candidates(self, weights: Array) -> Candidates:
-        kind = self.backend.pick(formula=_Vectors, circuits=_MeasuredVectors)
-        return kind(self, weights, booked=True)
+        """Return the policies that `weights` [candidate, weight] describe, on the backend."""
+        return self.backend.compute(_Population(self, weights))
 
     def as_candidates(self) -> Candidates:
-        return _Vectors(self, self.weights[None].astype(float), booked=False)
+        """Return this policy as a batch of one candidate, which plays without the backend."""
+        return _Vectors(self, self._alone)
+
+    @property
+    def _alone(self) -> Array:
+        """The weights as a batch of one, in double precision like the exported policy.py."""
+        return self.weights[None].astype(float)
 
     def decide(self, features: Array) -> Array:
-        # In double precision, like the exported policy.py.
-        return self.head.decide(self.outputs(self.weights[None].astype(float), features)[0])
+        """Return the head's decision for each row of features, without the backend."""
+        return self.head.decide(self.outputs(self._alone, features)[0])
 
     def decide_on_backend(self, features: Array) -> Array:
-        outputs = self.outputs_on_backend(self.weights[None].astype(float), features)
-        return self.head.decide(outputs[0])
+        """Return the head's decision for each row of features, through the backend."""
+        return self.head.decide(self.outputs_on_backend(self._alone, features)[0])
 
     def preferences(self, features: Array) -> Array | None:
+        """Return the outputs [row, action], by which a forbidden action is replaced."""
         return self.as_candidates().preferences(features)
 
 
 @dataclass(frozen=True)
 class _Vectors(Candidates):
+    """Rows of weights that decide without the backend, and at no cost."""
+
     policy: RealVector
     weights: Array
-    #: Whether their decisions stand for the backend's, and so count as its cost.
-    booked: bool
 
     @property
     def portable(self) -> bool:  # type: ignore[override]
@@ -126,43 +166,58 @@ class _Vectors(Candidates):
         return len(self.weights)
 
     def take(self, which: Array) -> Candidates:
-        return type(self)(self.policy, self.weights[which], self.booked)
+        return type(self)(self.policy, self.weights[which])
 
     def decide(self, features: Array) -> Array:
         return self.policy.head.decide(self.policy.outputs(self.weights, features))
-
-    def book(self, decisions: int) -> None:
-        if self.booked:
-            self.policy.book(decisions)
 
     def preferences(self, features: Array) -> Array:
         outputs: Array = self.policy.outputs(self.weights[:1], features)[0]
         return outputs
 
     def program(self) -> Program | None:
-        policy = self.policy
-        return (policy.program_on_backend if self.booked else policy.program)(self.weights)
+        return self.policy.program(self.weights)
+
+
+class _Population(_Vectors, Computation[Backend, Candidates]):
+    """Rows of weights in training. In closed form, their decisions count as the backend's cost."""
+
+    def closed_form(self) -> Candidates:
+        return self
+
+    def measured(self, backend: Backend) -> Candidates:
+        return _MeasuredVectors(self.policy, self.weights)
+
+    def book(self, decisions: int) -> None:
+        self.policy.book(decisions)
+
+    def program(self) -> Program | None:
+        if program := super().program():
+            return dataclasses.replace(program, book=self.book)
+        return None
 
 
 class _MeasuredVectors(Measured, _Vectors):
+    """Rows of weights whose every decision the backend runs and counts."""
+
     def decide_each(self, features: dict[int, Array]) -> list[Array]:
         weights, rows = self.weights[[*features]], [*features.values()]
         return list(map(self.policy.head.decide, self.policy.own_outputs_on_backend(weights, rows)))
 
-    def book(self, decisions: int) -> None:
-        """The backend has counted them."""
+    def program(self) -> Program | None:
+        return self.policy.program_on_backend(self.weights)
 
 
 class ValueNetwork(Weighted, ABC):
-    """Weights that give each state and action a value, for `ddqn`."""
+    """A policy whose weights give each state and action a value, which `ddqn` can train."""
 
     provides: ClassVar[frozenset[str]] = frozenset({"a network"})
-    #: Set by an optimizer that trains the values to be returns times this.
+    #: An optimizer sets this when it trains the values to be returns times this factor.
     reward_scale: float | None = None
 
     @abstractmethod
     def q_function(self) -> QFunction:
-        """The values for any weights, on the backend."""
+        """Return the Q-function, which takes any weights and runs on the backend."""
 
     @property
     def rate_scales(self) -> Array | float:
@@ -175,27 +230,45 @@ class ValueNetwork(Weighted, ABC):
         return len(self.space.features) + self.head.width
 
     def parameters(self) -> Data:
+        """Return the weights and the reward scale, for storing."""
         return super().parameters() | {"reward_scale": self.reward_scale}
 
     def load(self, parameters: Data) -> None:
+        """Take back what `parameters` returned."""
         super().load(parameters)
-        self.reward_scale = parameters["reward_scale"] and float(parameters["reward_scale"])
+        scale = parameters["reward_scale"]
+        self.reward_scale = None if scale is None else float(scale)
 
 
 class Differentiable(RealVector, ValueNetwork, ABC):
-    """A real vector whose outputs have gradients, for `ppo`, `reinforce` and `ddqn`."""
+    """A real vector with gradients, which `ppo`, `reinforce`, `sac` and `ddqn` can train too.
+
+    It has the life cycle of `RealVector`, and a new one also writes `backpropagate`. The optimizer
+    calls that once for each batch, and then the function that it returned.
+    """
 
     provides: ClassVar[frozenset[str]] = frozenset({"gradients"})
 
     @abstractmethod
     def backpropagate(self, weights: Array, features: Array) -> WithGradient:
-        """One candidate's outputs [observation, output] on the backend, with their gradient."""
+        """Compute one candidate's outputs on the backend, and prepare their gradient.
+
+        Args:
+            weights: The candidate's weights, as a flat array.
+            features: The observations, as [row, feature].
+
+        Returns:
+            The outputs [row, output], and a function that takes a loss's derivative in each of them
+            to the loss's gradient in the weights.
+        """
 
     def q_function(self) -> QFunction:
+        """Return the Q-function that takes each output for one action's value."""
         return OutputPerAction(self.outputs_on_backend, self.backpropagate)
 
     def action_values(self, features: Array) -> Array | None:
+        """Return the estimated returns [row, action], if it was trained by Q-learning."""
         if self.reward_scale is None:
             return None
-        outputs: Array = self.outputs(self.weights[None].astype(float), features)[0]
+        outputs: Array = self.outputs(self._alone, features)[0]
         return outputs / self.reward_scale

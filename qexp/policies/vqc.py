@@ -1,4 +1,9 @@
-"""A variational quantum circuit: the shipped one, or any of the user's."""
+"""The policy that is a variational quantum circuit: the shipped one, or any of the user's.
+
+The shipped circuit re-uploads its inputs and trains their scales, as in Jerbi et al., "Parametrized
+quantum policies for reinforcement learning", 2021, and Skolik, Jerbi and Dunjko, "Quantum agents in
+the Gym", 2022.
+"""
 
 import json
 from dataclasses import dataclass, field
@@ -15,8 +20,7 @@ from qexp.circuits.definition import Definition
 from qexp.circuits.loading import load_definition
 from qexp.circuits.observables import in_words, observables_for
 from qexp.circuits.reuploading import Entangler, Rotation, reuploading_circuit
-from qexp.circuits.tape import Formulas
-from qexp.circuits.to_qiskit import on_physical_qubits, physical_observables, to_qiskit
+from qexp.circuits.to_qiskit import physical_observables
 from qexp.core.arrays import Array
 from qexp.core.component import build
 from qexp.core.errors import InputError
@@ -24,16 +28,16 @@ from qexp.core.locations import CONF
 from qexp.core.simd import WIDTH
 from qexp.encodings.base import VectorEncoding
 from qexp.envs.task import Task
-from qexp.models.circuit import CircuitModel, CircuitTraining
-from qexp.policies.modelled import ModelPolicy
-from qexp.quantum.files import circuit_files
+from qexp.models.circuit import CircuitTraining, bound
+from qexp.models.linear import LinearLayer
+from qexp.models.variational import Ansatz, VariationalModel
+from qexp.policies.circuit_policy import CircuitPolicy
 
 if TYPE_CHECKING:
-    from qiskit import QuantumCircuit
     from qiskit.quantum_info import SparsePauliOp
 
 MAX_LAYERS, MAX_UNITS = 100, 256
-#: Weights that multiply an input, in the uploads or in a dense layer.
+#: The limit on weights that multiply an input, in the circuit or in the input layer.
 MAX_INPUT_WEIGHTS = 200_000
 _SHAPE_KEYS = ("qubits", "layers", "rotations", "entangler", "reuploading")
 #: The summary says what this many inputs receive.
@@ -41,8 +45,8 @@ _SHOWN_INPUTS = 12
 
 
 @dataclass(kw_only=True, eq=False)
-class VariationalCircuit(ModelPolicy, CircuitTraining):
-    """conf/policy/vqc.yaml explains its keys."""
+class VariationalCircuit(CircuitPolicy, CircuitTraining):
+    """An optional input layer, a circuit and an output layer. conf/policy/vqc.yaml has the keys."""
 
     qubits: Annotated[int, Field(ge=1, le=MAX_QUBITS, strict=True)]
     layers: Annotated[int, Field(ge=1, le=MAX_LAYERS, strict=True)]
@@ -60,16 +64,17 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
     needs: ClassVar[dict[str, str]] = {"encoding": "vectors", "backend": "gates"}
 
     if TYPE_CHECKING:
-        model: CircuitModel = field(init=False)
+        model: VariationalModel = field(init=False)
 
     @classmethod
     def shipped(cls) -> Self:
-        """With the values of conf/policy/vqc.yaml."""
+        """Return a policy with the values of conf/policy/vqc.yaml."""
         node = yaml.safe_load((CONF / "policy" / "vqc.yaml").read_bytes())["policy"]
         return build(cls, node, "policy")
 
     @property
     def _recipe(self) -> str:
+        """The settings that a stored `definition` must have been made from, to be used again."""
         given = [self.circuit, self.circuit_kwargs, self.input_layer]
         if not self.entanglement:
             given.append("no entanglement")
@@ -80,7 +85,8 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
         is_stored = self.definition is not None and self.definition.made_by == self._recipe
         return [] if self.circuit is None or is_stored else [self.circuit]
 
-    def build_model(self, inputs: int, outputs: int) -> CircuitModel:
+    def build_model(self, inputs: int, outputs: int) -> VariationalModel:
+        """Chain the circuit, with any input layer, and the layer that reads its observables."""
         own = self._shipped(inputs) if self.circuit is None else self._users(self.circuit, inputs)
         if self.input_layer and inputs * own.inputs > MAX_INPUT_WEIGHTS:
             raise InputError(
@@ -88,14 +94,30 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
                 "smaller number of units, or use encoding=raw."
             )
         own = own.observing(observables_for(self.readout, own.qubits - own.ancillas))
-        return CircuitModel(own, outputs, self, inputs if self.input_layer else None)
+        layer = self._output_layer(len(own.observables), outputs)
+        ansatz = Ansatz(own, self, inputs if self.input_layer else None)
+        if not ansatz.size + layer.size:
+            raise InputError("The circuit has no weights. Leave policy.output_scaling true.")
+        return VariationalModel(own, ansatz, layer)
+
+    def _output_layer(self, observables: int, outputs: int) -> LinearLayer:
+        kind = self.output_map if self.output_scaling else "identity"
+        if kind in ("each", "identity") and observables < outputs:
+            key = "output_map=each" if self.output_scaling else "output_scaling=false"
+            raise InputError(
+                f"policy.{key} needs an observable for each of {outputs} outputs, "
+                f"and there are {observables}. Raise policy.qubits, or name more in policy.readout."
+            )
+        return LinearLayer(observables, outputs, kind, self.output_rate)
 
     def _units(self, usual: int) -> int:
-        """Of the dense layer, where `input_layer` is only true."""
+        """Return the number that `input_layer` gives, or `usual` where it is only true or false."""
         return usual if isinstance(self.input_layer, bool) else self.input_layer
 
     def _shipped(self, inputs: int) -> Circuit:
-        self.definition, uploads = None, self.layers if self.reuploading else 1
+        """Build the shipped circuit from the keys that give its shape."""
+        self.definition = None
+        uploads = self.layers if self.reuploading else 1
         inputs = self._units(self.qubits) if self.input_layer else inputs
         if uploads * inputs > MAX_INPUT_WEIGHTS:
             raise InputError(
@@ -103,10 +125,12 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
                 "policy.layers, or use encoding=raw."
             )
         entangler = self.entangler if self.entanglement else "none"
-        shape = self.qubits, self.layers, self.rotations, entangler, uploads
-        return reuploading_circuit(inputs, *shape)
+        return reuploading_circuit(
+            inputs, self.qubits, self.layers, self.rotations, entangler, uploads
+        )
 
     def _users(self, source: str, inputs: int) -> Circuit:
+        """Load the user's circuit, unless the run has stored it."""
         if self.imports or self.definition is None:
             self.definition = load_definition(
                 source, self._units(inputs), self.circuit_kwargs, self.entanglement, self._recipe
@@ -126,11 +150,11 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
         return own
 
     def keys_without_effect(self) -> dict[str, str]:
-        own, idle = self.model.own, dict[str, str]()
+        own, unused = self.model.own, dict[str, str]()
 
         def unless(used: object, reason: str, *keys: str) -> None:
             if not used:
-                idle.update(dict.fromkeys(keys, reason))
+                unused.update(dict.fromkeys(keys, reason))
 
         unless(self.entanglement, "policy.entanglement is false", "entangler")
         unless(own.qubits > 1, "there is one qubit", "entangler")
@@ -146,57 +170,57 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
             unless(self.input_scaling, "policy.input_scaling is false", "input_rate")
             unless(own.input_scales, no_scales, "input_rate")
         only_scales = "every weight of the circuit multiplies an input"
-        unless(self.model.has_angles, only_scales, "angle_spread", "first_angles", "angle_rate")
-        return idle
+        has_angles = len(self.model.ansatz.angles)
+        unless(has_angles, only_scales, "angle_spread", "first_angles", "angle_rate")
+        return unused
 
     @property
     def _has_entanglers(self) -> bool:
-        """Before `entanglement` takes any away."""
+        """Whether the circuit has gates on several qubits, before `entanglement` takes any away."""
         if self.definition is None:
             return self.qubits > 1 and self.entangler != "none"
         return self.definition.ablated or any(gate.entangles for gate in self.model.own.gates)
 
+    @property
+    def _ansatz_weights(self) -> Array:
+        return self.weights[: self.model.ansatz.size]
+
     def _gradient_variance(self) -> float:
         features = self.space.typical_states(np.random.default_rng(0), WIDTH)
-        return self.model.gradient_variance(self.weights, self.vectors(features))
+        return self.model.ansatz.gradient_variance(self._ansatz_weights, self.vectors(features))
 
     def metrics(self) -> dict[str, float]:
         return {"vqc/gradient_variance": self._gradient_variance()}
 
-    def to_circuit(self) -> "QuantumCircuit":
-        """The weights are bound. Each angle that depends on the inputs is a parameter."""
-        return on_physical_qubits(to_qiskit(self.model.bound(self.weights).opened()[0]))
-
-    def angles(self, observation: Any) -> Array:
-        """The values of `to_circuit().parameters`, in that order."""
-        bound, inputs = self.model.bound(self.weights), self.vectors(self.read(observation))
-        values: Array = Formulas(bound.opened()[1], 0, bound.inputs).values(np.empty(0), inputs)[0]
-        return values
+    def bound_circuit(self) -> Circuit:
+        return bound(self.model.ansatz.circuit, self._ansatz_weights)
 
     def parameter_values(self, observation: Any) -> dict[str, float]:
-        """The value of every parameter of the user's own Qiskit circuit, by its name."""
-        return self.model.parameter_values(self.weights, self.vectors(self.read(observation)))
+        """Return the value of each parameter of the user's Qiskit circuit for one observation."""
+        inputs = self.vectors(self.read(observation))
+        return self.model.ansatz.parameter_values(self._ansatz_weights, inputs)
 
     def observables(self) -> list["SparsePauliOp"]:
+        """Return the observables that are measured on `to_circuit()`."""
         return physical_observables(self.model.own)
 
     def expectations(self, observation: Any) -> Array:
-        """The observables' values, before any output scaling."""
+        """Return the observables' values for one raw observation, before the output layer."""
         return self._expectations(self.read(observation))
 
     def _expectations(self, features: Array) -> Array:
-        values: Array = self.model.expectations(self.weights, self.vectors(features))[0]
+        values: Array = self.model.ansatz.forward(self._ansatz_weights, self.vectors(features))[0]
         return values.astype(float)
 
     @property
-    def circuit_width(self) -> int | None:
+    def circuit_width(self) -> int:
         return self.model.own.qubits
 
     def describe(self) -> list[str]:
         return [self.model.summary()]
 
     def reading_guide(self) -> list[str]:
-        """A user's circuit was written for certain inputs, so this says which it gets."""
+        """Say what each input receives, since a user's circuit was written for certain inputs."""
         if self.circuit is None:
             return []
         if self.input_layer:
@@ -229,11 +253,8 @@ class VariationalCircuit(ModelPolicy, CircuitTraining):
         names = [f"{'unit' if self.input_layer else 'input'} {i}" for i in range(own.inputs)]
         if self.encoding.scaling() is not None and not self.input_layer:
             names = [feature.name for feature in self.space.features]
-        bound = own.with_fixed_weights(self.model.own_weights(self.weights))
-        return draw_circuit(folder / "circuit.png", bound, names, self.model.summary())
-
-    def exports(self) -> dict[str, str | bytes]:
-        return circuit_files(self.to_circuit())
+        trained = own.with_fixed_weights(self.model.ansatz.own_weights(self.weights))
+        return draw_circuit(folder / "circuit.png", trained, names, self.model.summary())
 
     def source(self) -> str:
         return f'''{super().source()}

@@ -1,6 +1,10 @@
-"""Amplitude amplification of one action among any number, stopping short of certainty."""
+"""Grover's search for one action among any number, which can stop short of certainty.
 
-from dataclasses import dataclass
+The oracle and the diffusion shift the phase by the same angle, which need not be pi, as in Long,
+"Grover algorithm with zero theoretical failure rate", 2001.
+"""
+
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -11,54 +15,73 @@ if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
 
-def _marked_chance(actions: int, phase: Array, iterations: int) -> Array:
-    """The state stays in the plane of the marked action and the even mix of the others."""
-    even = np.sqrt([[1 / actions], [1 - 1 / actions]])
-    turn = np.exp(1j * np.atleast_1d(phase))
-    state = even * np.ones_like(turn)
+def _marked_probability(actions: int, phases: Array, iterations: int) -> Array:
+    """Return the probability of reading the marked action, for each phase.
+
+    The state stays in the plane of the marked action and the uniform superposition of the others.
+    """
+    uniform = np.sqrt([[1 / actions], [1 - 1 / actions]])
+    shift = np.exp(1j * phases)
+    state = uniform * np.ones_like(shift)
     for _ in range(iterations):
-        state[0] *= turn
-        state += (turn - 1) * even * (even * state).sum(axis=0)
-    chance: Array = abs(state[0]) ** 2
-    return chance
+        state[0] *= shift
+        state += (shift - 1) * uniform * (uniform * state).sum(axis=0)
+    probability: Array = abs(state[0]) ** 2
+    return probability
 
 
 @dataclass(frozen=True)
 class GroverSearch:
-    """Amplification of one marked action among several."""
+    """The searches that amplify one marked action, by up to `max_iterations` Grover iterations."""
 
     actions: int
-    #: By which the oracle and the diffusion turn. Pi gives the textbook iteration.
+    #: The phase shift of the oracle and of the diffusion. Pi gives the textbook iteration.
     phase: float
+    max_iterations: int
+    #: Each circuit is built once, since backends know a recurring circuit by its identity.
+    _circuits: dict[tuple[int, int], "QuantumCircuit"] = field(default_factory=dict)
 
     @classmethod
-    def reaching(cls, actions: int, ceiling: float, iterations: int) -> Self:
-        """With the smallest phase that lifts the marked action to `ceiling`, or else with pi."""
-        phases = np.linspace(0, np.pi, 10_001)
-        chances = _marked_chance(actions, phases, iterations)
-        enough = chances >= min(ceiling, chances.max()) - 1e-7
-        return cls(actions, float(phases[enough.argmax()]))
+    def reaching(cls, actions: int, ceiling: float, max_iterations: int) -> Self:
+        """Choose the smallest phase that lifts the marked action's probability to `ceiling`.
 
-    def chances(self, marked: int, iterations: int) -> Array:
-        chance = _marked_chance(self.actions, np.array(self.phase), iterations)[0]
-        chances = np.full(self.actions, max(0, 1 - chance) / (self.actions - 1))
-        chances[marked] = chance
-        return chances
+        Args:
+            actions: The number of actions.
+            ceiling: The probability to reach. If no phase does, the closest one is taken.
+            max_iterations: The number of iterations after which it is reached.
+
+        Returns:
+            The searches with that phase.
+        """
+        phases = np.linspace(0, np.pi, 10_001)
+        reached = _marked_probability(actions, phases, max_iterations)
+        enough = reached >= min(ceiling, reached.max()) - 1e-7
+        return cls(actions, float(phases[enough.argmax()]), max_iterations)
+
+    def probabilities(self, marked: int, iterations: int) -> Array:
+        """Return the probability of reading each action, in closed form."""
+        (amplified,) = _marked_probability(self.actions, np.array([self.phase]), iterations)
+        probabilities = np.full(self.actions, max(0, 1 - amplified) / (self.actions - 1))
+        probabilities[marked] = amplified
+        return probabilities
 
     def circuit(self, marked: int, iterations: int) -> "QuantumCircuit":
-        """Reading the qubits as a binary number, lowest bit first, gives the action."""
+        """Return the circuit whose reading, with qubit 0 as the lowest bit, is the action."""
         from qiskit import QuantumCircuit
 
-        spread = self._even_superposition()
-        circuit = QuantumCircuit(spread.num_qubits).compose(spread)
-        for _ in range(iterations):
-            self._turn(circuit, marked)
-            circuit.compose(spread.inverse(), inplace=True)
-            self._turn(circuit, 0)
-            circuit.compose(spread, inplace=True)
-        return circuit
+        if (marked, iterations) not in self._circuits:
+            preparation = self._uniform_superposition()
+            circuit = QuantumCircuit(preparation.num_qubits).compose(preparation)
+            for _ in range(iterations):
+                # The oracle comes first, and the other three lines are the diffusion.
+                self._shift_phase(circuit, marked)
+                circuit.compose(preparation.inverse(), inplace=True)
+                self._shift_phase(circuit, 0)
+                circuit.compose(preparation, inplace=True)
+            self._circuits[marked, iterations] = circuit
+        return self._circuits[marked, iterations]
 
-    def _even_superposition(self) -> "QuantumCircuit":
+    def _uniform_superposition(self) -> "QuantumCircuit":
         from qiskit import QuantumCircuit, transpile
         from qiskit.circuit.library.data_preparation import UniformSuperpositionGate
 
@@ -66,8 +89,8 @@ class GroverSearch:
         circuit.append(UniformSuperpositionGate(self.actions, circuit.num_qubits), circuit.qubits)
         return transpile(circuit, basis_gates=["h", "u", "cx"], optimization_level=0)
 
-    def _turn(self, circuit: "QuantumCircuit", reading: int) -> None:
-        """Give one basis state the phase."""
+    def _shift_phase(self, circuit: "QuantumCircuit", reading: int) -> None:
+        """Append the gates that shift the phase of one basis state."""
         *controls, last = range(circuit.num_qubits)
         zeros = [qubit for qubit in range(circuit.num_qubits) if not reading >> qubit & 1]
         for qubit in zeros:

@@ -14,7 +14,7 @@ import qexp
 from benchmarks.amplified import episodes
 from qexp.envs.task import Task
 from qexp.evaluation.rewarded import Rewarded
-from qexp.quantum.amplification import amplified_chance, amplifying_circuit
+from qexp.quantum.amplification import amplified_probability, amplifying_circuit
 
 GRID = {"layout": ["S.", "PG"], "max_steps": 4}
 
@@ -50,7 +50,7 @@ def test_the_circuit_and_the_backward_pass_give_brute_forces_chances(seed, slack
     assert own_chances == pytest.approx(chances) and own_marked.tolist() == marked.tolist()
     plain = rewarded.chance(0)
     assert plain == pytest.approx(chances[marked].sum())
-    raised = amplified_chance(plain, iterations)
+    raised = amplified_probability(plain, iterations)
     measured = Statevector(amplifying_circuit(chances, marked, iterations)).probabilities()
     factors = np.where(marked, raised / plain, (1 - raised) / (1 - plain))
     assert measured == pytest.approx(chances * factors, abs=1e-8)

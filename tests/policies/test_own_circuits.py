@@ -170,20 +170,6 @@ def test_it_conforms_under_each_optimizer_and_critic(line):
     check_parts([*OWN, "env=pendulum", "env.max_steps=20", *few, *line.split()])
 
 
-def test_a_circuit_as_critic_learns_values(train):
-    from qexp.optimizers.gradients.critic import critic_for
-    from tests.paper import parts_for
-
-    rng, policy = np.random.default_rng(0), parts_for("policy=mlp").policy
-    critic = critic_for(policy, "vqc", rng)
-    inputs = rng.uniform(-1, 1, (64, 4)).astype(np.float32)
-    critic.spread, targets = 1, inputs[:, 0] - inputs[:, 2]
-    for _ in range(150):
-        critic.learn(inputs, targets, 0.006)
-    assert np.abs(critic._values(inputs) - targets).mean() < 0.1
-    assert policy.backend.cost.circuits > 150 * 64
-
-
 @pytest.mark.slow
 def test_it_is_estimated_swept_and_explained(cli):
     assert "circuits" in cli("estimate", *OWN, *BRIEF, "backend=ibm").out

@@ -3,7 +3,7 @@ import pytest
 from qiskit.quantum_info import Statevector
 
 import qexp
-from qexp.experiment.scoring import final_test
+from qexp.experiment.scoring import score_policy
 from qexp.rules.soft.systems import choose
 from tests.paper import RULES, observations_of, paper_policy, parts_for, set_rules
 
@@ -14,7 +14,7 @@ from tests.paper import RULES, observations_of, paper_policy, parts_for, set_rul
 )
 def test_the_papers_rule_sets_score_as_stated(env, episodes, low, high):
     task, policy = paper_policy(env)
-    assert low <= final_test(task, policy, 0, episodes)["test"]["mean"] <= high
+    assert low <= score_policy(task, policy, 0, episodes).test.mean <= high
 
 
 def test_acrobots_middle_rule_changes_the_chances_but_not_the_action():

@@ -9,7 +9,7 @@ from tests.rules.test_diagrams import aer
 def test_chances_match_aer_and_stop_at_the_ceiling(actions):
     search, backend = GroverSearch.reaching(actions, 0.8, 3), aer()
     for marked in (0, actions - 1):
-        chances = [search.chances(marked, iterations) for iterations in range(4)]
+        chances = [search.probabilities(marked, iterations) for iterations in range(4)]
         for iterations, expected in enumerate(chances):
             circuit = search.circuit(marked, iterations)
             readings = backend.measure(circuit, np.empty((1, 0)), list(range(circuit.num_qubits)))
@@ -23,5 +23,5 @@ def test_chances_match_aer_and_stop_at_the_ceiling(actions):
 def test_a_phase_of_pi_is_the_textbook_search(actions):
     theta = np.arcsin(actions**-0.5)
     for iterations in range(4):
-        chance = GroverSearch(actions, np.pi).chances(1, iterations)[1]
+        chance = GroverSearch(actions, np.pi, 3).probabilities(1, iterations)[1]
         assert chance == pytest.approx(np.sin((2 * iterations + 1) * theta) ** 2)

@@ -1,0 +1,137 @@
+"""The model of `policy=vqc`: an optional input layer, a circuit, and a linear output layer."""
+
+import functools
+
+import numpy as np
+
+from qexp.backends.estimators import Estimator, Rule
+from qexp.circuits import shifts, words
+from qexp.circuits.circuit import Circuit
+from qexp.circuits.expressions import INPUT, Expression
+from qexp.circuits.simulator import Simulator
+from qexp.circuits.source import circuit_source
+from qexp.circuits.tape import Formulas
+from qexp.core.arrays import Array
+from qexp.core.program import Program
+from qexp.models.base import Scaling
+from qexp.models.chain import Chain
+from qexp.models.circuit import CircuitModel, CircuitTraining, bound
+from qexp.models.linear import LinearLayer
+
+
+class Ansatz(CircuitModel):
+    """A circuit whose weights are angles and input scales, perhaps behind a dense input layer.
+
+    The input layer is written into the formulas of the circuit's angles. So it runs inside the
+    simulators' kernels, and compiled rollouts, devices and exports need nothing for it. Its weights
+    follow the circuit's own.
+
+    Args:
+        own: The circuit as it was written, without an input layer.
+        training: How the weights begin and learn.
+        layer_inputs: The number of the input layer's inputs, or None for no such layer.
+    """
+
+    def __init__(self, own: Circuit, training: CircuitTraining, layer_inputs: int | None) -> None:
+        self._own, self._training, self._layer_inputs = own, training, layer_inputs
+        uploads = max(1, len(own.input_scales) / max(own.inputs, own.qubits))
+        self._first_scale = float(np.float32(training.input_scale / uploads**0.5))
+        frozen = [] if training.input_scaling else own.input_scales
+        self._frozen = dict.fromkeys(frozen, self._first_scale)
+        circuit = own.with_fixed_weights(self._frozen) if frozen else own
+        #: The number of the circuit's own weights that are trained, and which of them are angles.
+        self.own_size = len(circuit.weights)
+        self.angles = np.setdiff1d(np.arange(self.own_size), circuit.input_scales)
+        #: The formula of what each of the circuit's inputs receives.
+        self._feeds: list[Expression] = [(INPUT, index) for index in range(own.inputs)]
+        if layer_inputs is not None:
+            circuit, self._feeds = circuit.behind_dense_layer(layer_inputs)
+        super().__init__(circuit)
+        self.rate_scales = np.full(self.size, float(training.input_rate))
+        self.rate_scales[self.angles] = training.angle_rate
+
+    def first_weights(self, rng: np.random.Generator) -> Array:
+        weights = np.full(self.size, self._first_scale, np.float32)
+        draw = rng.uniform if self._training.first_angles == "uniform" else rng.normal
+        weights[self.angles] = draw(0, self._training.angle_spread, len(self.angles))
+        if self._layer_inputs:
+            layer = weights[self.own_size :]
+            layer[:] = rng.normal(0, self._layer_inputs**-0.5, len(layer))
+            # Its biases come last.
+            layer[-self._own.inputs :] = 0
+        return weights
+
+    def gradient_rule(self) -> Rule | None:
+        step, rng = self._training.spsa_step, self.backend.rng
+        spsa = functools.partial(shifts.by_spsa, step=step, rng=rng)
+        return {"auto": None, "shift": shifts.by_shift, "spsa": spsa}[self._training.gradient]
+
+    def gradient_variance(self, weights: Array, inputs: Array) -> float:
+        """Return the variance of the first observable's derivatives in the angles.
+
+        It is taken over up to 16 rows of `inputs`, and nears 0 on a barren plateau.
+        """
+        # The rows are made up, so the env may never give those at which an angle is undefined.
+        inputs = self.domain.rows_within(weights, inputs)
+        if not len(inputs) or not self.size:
+            return 0.0
+        first = np.eye(len(self.circuit.observables))[[0] * len(inputs)]
+        slopes = self.simulator.row_gradients(weights, inputs, first)
+        if len(self.angles):
+            slopes = slopes[:, self.angles]
+        return float(slopes.var())
+
+    def own_weights(self, weights: Array) -> dict[int, float]:
+        """Return the value of each of the circuit's own weights, trained or frozen, by index."""
+        trained = [index for index in range(len(self._own.weights)) if index not in self._frozen]
+        return dict(zip(trained, weights.tolist(), strict=False)) | self._frozen
+
+    def parameter_values(self, weights: Array, inputs: Array) -> dict[str, float]:
+        """Return the values of the circuit's own weights and inputs by name, for one row."""
+        own = self._own
+        named = {own.weights[index]: value for index, value in self.own_weights(weights).items()}
+        feeds = Formulas(self._feeds, self.size, self.circuit.inputs)
+        (received,) = feeds.values(weights, inputs).tolist()
+        return named | {name: received[index] for name, index in own.input_names}
+
+
+class VariationalModel(Chain):
+    """An ansatz and then a linear layer, which the simulators compile into one program.
+
+    Attributes:
+        own: The circuit as it was written, without an input layer.
+        ansatz: The first model of the chain.
+    """
+
+    def __init__(self, own: Circuit, ansatz: Ansatz, layer: LinearLayer) -> None:
+        super().__init__(ansatz, layer)
+        self.own, self.ansatz = own, ansatz
+
+    def program(self, weights: Array, scaling: Scaling) -> Program | None:
+        return self._compiled(self.ansatz.simulator, weights, scaling)
+
+    def program_on_backend(self, weights: Array, scaling: Scaling) -> Program | None:
+        return self._compiled(self.ansatz.estimator, weights, scaling)
+
+    def _compiled(
+        self, runner: Simulator | Estimator, weights: Array, scaling: Scaling
+    ) -> Program | None:
+        # A compiled rollout would not notice an angle that is not a number.
+        if not self.ansatz.domain.is_whole:
+            return None
+        layers = np.array(list(map(self.output_layer, weights)))
+        return runner.program(weights[:, : self.ansatz.size], scaling, layers)
+
+    def summary(self) -> str:
+        """Return one line on the circuit's shape, and on where the weights are."""
+        ansatz = self.ansatz
+        line = f"{words.summary(self.own)}; {words.some(ansatz.own_size, 'weight')} in the circuit"
+        if before := ansatz.size - ansatz.own_size:
+            line += f", {before:,} before it"
+        if after := self.size - ansatz.size:
+            line += f", {after:,} after it"
+        return line
+
+    def source(self, weights: Array) -> str:
+        circuit = bound(self.ansatz.circuit, weights[: self.ansatz.size])
+        return circuit_source(circuit, self.output_layer(weights))
