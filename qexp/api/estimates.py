@@ -1,4 +1,4 @@
-"""Printing what a device run will take."""
+"""Printing what a run will take on a device, and warning if its budget is too small."""
 
 from qexp.backends.devices.paid import Paid
 from qexp.config.composer import Composer
@@ -14,37 +14,41 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.3g}"
 
 
-def print_estimate(found: Data, config: Data) -> None:
-    if found["backend"] is None:
+def print_estimate(estimated: Data, config: Data) -> None:
+    """Print the counts that `qexp.estimate` gave for `config`, and what they rest on."""
+    if estimated["backend"] is None:
         print(f"policy={config['policy']['name']} is classical, and sends nothing to a device.")
         return
-    lines = [f"{'Estimate for backend=' + found['backend']:<32}expected   range"]
-    for key, expected in found["expected"].items():
-        low, high = map(_number, found[key])
+    lines = [f"{'Estimate for backend=' + estimated['backend']:<32}expected   range"]
+    for key, expected in estimated["expected"].items():
+        low, high = map(_number, estimated[key])
         if high != "0":
             lines.append(f"  {key.replace('_', ' '):<22}{_number(expected):>16}   {low} to {high}")
-    if found["depth"]:
+    if estimated["depth"]:
         routed = str(config["backend"].get("device")).startswith("fake_")
         lines.append(
-            f"  The largest circuit has {found['qubits']} qubits and depth {found['depth']}"
+            f"  The largest circuit has {estimated['qubits']} qubits and depth {estimated['depth']}"
             f"{'' if routed else ', before routing on a device'}."
         )
-    elif found["qubits"]:
-        lines.append(f"  The largest job has {found['qubits']} spins, each on one qubit or more.")
-    if found["episode_lengths"] == "vary":
+    elif estimated["qubits"]:
+        lines.append(
+            f"  The largest job has {estimated['qubits']} spins, each on one qubit or more."
+        )
+    if estimated["episode_lengths"] == "vary":
         lines.append("  The range covers episodes from one step long to the longest.")
-    if found["extrapolated"]:
-        lines.append("  Only the beginning was rehearsed, and the rest is extrapolated.")
+    if estimated["extrapolated"]:
+        lines.append("  Only the beginning had a dry run, and the rest is extrapolated.")
     if config.get("budget", {}).get("seconds"):
         lines.append("  budget.seconds is left out: these counts are for optimizer.iterations.")
     print(*lines, sep="\n", flush=True)
 
 
-def warn_if_short(found: Data, config: Data) -> None:
+def warn_if_short(estimated: Data, config: Data) -> None:
+    """Warn of each budget of the backend that is below what the work is expected to take."""
     for key, count in _BUDGETS.items():
-        budget, expected = config["backend"].get(key), found["expected"][count]
+        budget, expected = config["backend"].get(key), estimated["expected"][count]
         if budget is not None and budget < expected:
-            verdict = "cannot" if budget < found[count][0] else "will probably not"
+            verdict = "cannot" if budget < estimated[count][0] else "will probably not"
             warn(
                 f"backend.{key}={budget:g} {verdict} cover this: it takes about "
                 f"{_number(expected)} {count.replace('_', ' ')}. The work stops when the budget "
@@ -53,7 +57,7 @@ def warn_if_short(found: Data, config: Data) -> None:
 
 
 def is_budgeted(config: Data, trust: bool = True) -> bool:
-    """Whether its backend is a paid one, and has been allowed to spend."""
+    """Tell whether the config's backend is a paid one that has been given a budget."""
     backend = build_part("backend", config["backend"], trust)
     return isinstance(backend, Paid) and (backend.budget, backend.budget_seconds) != (None, None)
 
@@ -65,11 +69,19 @@ def announce(
     trust: bool = True,
     label: str = "",
 ) -> None:
-    """Before work on a paid backend begins."""
+    """Print the estimate before work begins on a paid backend. Any other backend prints nothing.
+
+    Args:
+        composer: It composed `config`.
+        config: The config of the training or the test.
+        run: The run whose policy is to be tested, or None for training.
+        trust: Whether that run may import code from outside qexp.
+        label: A line to print above the estimate.
+    """
     if is_budgeted(config):
         from qexp.config.estimating import estimate
 
         if label:
             print(label)
-        print_estimate(found := estimate(composer, config, run, trust), config)
-        warn_if_short(found, config)
+        print_estimate(estimated := estimate(composer, config, run, trust), config)
+        warn_if_short(estimated, config)

@@ -15,12 +15,12 @@ from qexp.core.arrays import Data
 from qexp.experiment.recording import Watcher
 
 SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_UPDATES = 2.0, 0.2
-#: It is given each row of metrics, and stops the run by returning True.
+#: A callback is given each row of metrics, and stops the run by returning True.
 Callback = Callable[[Data], object]
 
 
 class _Silent:
-    """Shows nothing."""
+    """A view of progress that shows nothing, and the base of those that do."""
 
     def __init__(self, config: Data) -> None:
         groups = ("env", "policy", "encoding", "optimizer", "backend")
@@ -30,23 +30,24 @@ class _Silent:
         self._shown_at = -math.inf
 
     def _scores(self, row: Data) -> str:
-        stage = f", stage {row['stage'] + 1}" * self._has_stages
+        stage = f", stage {row['stage'] + 1}" if self._has_stages else ""
         return f"train {row['train/mean']:.5g}, validation {row['validation/mean']:.5g}{stage}"
 
     def _is_due(self, seconds: float) -> bool:
+        """Tell whether `seconds` have passed since this last returned True."""
         if due := time.monotonic() - self._shown_at >= seconds:
             self._shown_at = time.monotonic()
         return due
 
     def show(self, row: Data, total: int) -> None:
-        pass
+        """Take in a row of metrics, from a run that is expected to take `total` iterations."""
 
     def close(self, finished: bool) -> None:
-        pass
+        """End the view, whether or not the run finished."""
 
 
 class _Lines(_Silent):
-    """A plain line now and then."""
+    """Prints a plain line now and then, for a log."""
 
     def show(self, row: Data, total: int) -> None:
         if self._shown_at == -math.inf:
@@ -58,7 +59,7 @@ class _Lines(_Silent):
 
 
 class _TerminalBar(_Silent):
-    """A bar that is gone when the run is over."""
+    """Draws a bar that is gone when the run is over."""
 
     _bar: "tqdm[Never] | None" = None
 
@@ -77,7 +78,7 @@ class _TerminalBar(_Silent):
 
 
 class _NotebookBar(_Silent):
-    """The browser's own bar, which needs no widgets and stays in a saved notebook."""
+    """Draws the browser's own bar, which needs no widgets and stays in a saved notebook."""
 
     _handle: Any = None
     _share, _text = 0.0, ""
@@ -105,7 +106,16 @@ class _NotebookBar(_Silent):
 
 @contextmanager
 def watching(config: Data, progress: bool | None, callback: Callback | None) -> Iterator[Watcher]:
-    """With `progress` None, only a notebook shows it."""
+    """Show a run's progress for as long as the block lasts.
+
+    Args:
+        config: The run's config, which gives the title.
+        progress: Whether to show progress. With None, only a notebook shows it.
+        callback: The user's function, which is given each row of metrics.
+
+    Yields:
+        The watcher to train with.
+    """
     if progress is not False and in_notebook():
         view: _Silent = _NotebookBar(config)
     elif progress:

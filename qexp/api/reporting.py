@@ -1,4 +1,4 @@
-"""Runs side by side: as data, and as a report."""
+"""The functions that put runs side by side: `table`, `curves` and `report`."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,7 +9,6 @@ from qexp.api.words import Folder, path_of
 from qexp.core.errors import InputError, suggest
 from qexp.reports.collect import collect
 from qexp.reports.efficiency import USUAL_SHARE
-from qexp.reports.groups import Group
 from qexp.reports.naming import Labels, Names
 from qexp.reports.tables import curve_rows, seed_rows
 
@@ -28,9 +27,9 @@ def _roots(folders: Sequence[Folder]) -> list[Path]:
     return [Path(each).expanduser() for each in folders]
 
 
-def _named(folders: Sequence[Folder], labels: Labels) -> tuple[list[Group], Names]:
-    names = Names(collect(_roots(folders))[0], labels)
-    return names.ordered(), names
+def _names(folders: Sequence[Folder], labels: Labels) -> Names:
+    groups, _ = collect(_roots(folders))
+    return Names(groups, labels)
 
 
 def _frame(rows: Sequence[Mapping[str, object]]) -> "pandas.DataFrame":
@@ -40,25 +39,62 @@ def _frame(rows: Sequence[Mapping[str, object]]) -> "pandas.DataFrame":
 
 
 def table(*folders: Folder, labels: Labels = ()) -> "pandas.DataFrame":
-    """A row for each run under the folders, as in a report's seeds.csv."""
-    groups, names = _named(folders, labels)
-    return _frame(names.applied(seed_rows(groups, {}), plain=False))
+    """Return a row for each run, as in a report's seeds.csv. Nothing is written.
+
+    Args:
+        *folders: Folders that hold runs at any depth. A `Run` or a `Report` stands for its folder.
+        labels: Names for the settings, which also give their order, as in `{"policy=vqc": "Our
+            circuit"}` or `["policy=vqc:Our circuit"]`. A label holds for each setting that has all
+            of its overrides.
+
+    Returns:
+        A DataFrame with each run's `folder`, `env`, `setting`, `seed` and `status`, its scores and
+        costs, the keys that vary between the settings, and its later evaluations. A run that did
+        not finish has a row without scores.
+
+    Raises:
+        InputError: A folder is missing, the folders hold no runs, or a label fits no setting.
+    """
+    names = _names(folders, labels)
+    return _frame(names.applied(seed_rows(names.ordered(), {}), plain=False))
 
 
 def curves(*folders: Folder, labels: Labels = ()) -> "pandas.DataFrame":
-    """A row for each point of each run's learning curve, with the columns of metrics.jsonl."""
-    groups, names = _named(folders, labels)
-    return _frame(names.applied(curve_rows(groups), plain=False))
+    """Return a row for each point of each run's learning curve. Nothing is written.
+
+    Args:
+        *folders: Folders that hold runs at any depth. A `Run` or a `Report` stands for its folder.
+        labels: Names for the settings, which also give their order, as in `{"policy=vqc": "Our
+            circuit"}` or `["policy=vqc:Our circuit"]`. A label holds for each setting that has all
+            of its overrides.
+
+    Returns:
+        A DataFrame with `env`, `setting`, `seed`, `status`, `curve` and the columns of
+        metrics.jsonl. `curve` says whether `validation/mean` is that of the `best` policy so far or
+        of the `current` one. Runs that did not finish are included.
+
+    Raises:
+        InputError: A folder is missing, the folders hold no runs, or a label fits no setting.
+    """
+    names = _names(folders, labels)
+    return _frame(names.applied(curve_rows(names.ordered()), plain=False))
 
 
 class Report:
-    """A written report. It prints, and shows in a notebook, as its table and its findings."""
+    """A report that `qexp.report` has written.
+
+    It prints, and shows in a notebook, as its table and its findings. It can stand for its folder
+    wherever a path is taken.
+
+    Attributes:
+        path: The folder that holds the report's files.
+        page: The path of report.html.
+        figures: The path of each figure's PDF, by the figure's name.
+    """
 
     def __init__(self, written: "Written") -> None:
         self._written = written
-        #: Its folder, and the page in that.
         self.path, self.page = written.page.parent, written.page
-        #: The PDF of each figure, by its name.
         self.figures = written.figures
 
     def __fspath__(self) -> str:
@@ -72,19 +108,32 @@ class Report:
 
     @property
     def table(self) -> "pandas.DataFrame":
-        """A row for each setting, as in report.csv."""
+        """A row for each setting, with its scores and costs over the seeds, as in report.csv."""
         return _frame(self._written.rows["report"])
 
     @property
     def comparisons(self) -> "pandas.DataFrame":
+        """A row for each pair of settings, with its test and verdict, as in comparisons.csv."""
         return _frame(self._written.rows["comparisons"])
 
     @property
     def efficiency(self) -> "pandas.DataFrame":
+        """A row for each setting, with its cost of reaching the threshold, as in efficiency.csv."""
         return _frame(self._written.rows["efficiency"])
 
     def figure(self, name: str) -> "Picture":
-        """One of `figures`, which a notebook shows. Its `png` and `pdf` are the files' bytes."""
+        """Return one of the report's figures.
+
+        Args:
+            name: A key of `figures`. The env's name may be left out if only one figure then fits,
+                as in `"scores"` for `"cartpole_scores"`.
+
+        Returns:
+            The figure, which a notebook shows. Its `png` and `pdf` are the files' bytes.
+
+        Raises:
+            InputError: No figure has that name, or several end in it.
+        """
         pictures, name = self._written.pictures, name.removesuffix(".pdf")
         ending = [each for each in pictures if each.endswith(f"_{name}")]
         if name not in pictures and len(ending) != 1:
@@ -92,7 +141,13 @@ class Report:
         return pictures.get(name) or pictures[ending[0]]
 
     def to_wandb(self, project: str | None = None) -> None:
-        """Log the page, the tables and the figures to Weights & Biases."""
+        """Log the page, the tables and the figures to Weights & Biases, as a run of their own.
+
+        Without a key they are logged offline. If W&B fails, a warning is printed.
+
+        Args:
+            project: The W&B project. The default is `WANDB_PROJECT`, or else "qexp".
+        """
         from qexp.tracking.wandb import log_report
 
         log_report(self.path, project)
@@ -106,10 +161,29 @@ def report(
     share: float = USUAL_SHARE,
     output: Folder | None = None,
 ) -> Report:
-    """Compare the runs under the folders. The files go into `output`, or the first folder.
+    """Compare runs, and write the result as a page, tables and figures.
 
-    `labels` names and orders the settings, as in {"policy=vqc": "Our circuit"}. Sample efficiency
-    is measured to `threshold`, which may differ by env, and is each env's mark by default.
+    Runs that differ only in their seed form one setting. Settings are compared on each env by a
+    rank test, which is corrected for the number of comparisons.
+
+    Args:
+        *folders: Folders that hold runs at any depth. A `Run` or a `Report` stands for its folder.
+        labels: Names for the settings, which also give their order, as in `{"policy=vqc": "Our
+            circuit"}` or `["policy=vqc:Our circuit"]`. A label holds for each setting that has all
+            of its overrides.
+        threshold: The return to which sample efficiency is measured: a number for all envs, a dict
+            with one for each env, or texts such as `"cartpole=475"`. The default is each env's
+            reward threshold.
+        share: The share of the seeds that must be at the threshold, for sample complexity. It is
+            above 0 and at most 1.
+        output: The folder to write to. The default is the first of `folders`.
+
+    Returns:
+        The report, which also gives its tables as DataFrames.
+
+    Raises:
+        InputError: A folder is missing, the folders hold no runs, a label fits no setting,
+            `threshold` or `share` is not valid, or `output` cannot be made.
     """
     from qexp.reports.page import write_report
 

@@ -1,4 +1,4 @@
-"""The look that all pictures share."""
+"""The colours and the style that all pictures share."""
 
 import io
 import warnings
@@ -28,11 +28,13 @@ _STYLE: Any = {
 
 
 def colour(index: int) -> str:
+    """Return the colour of the `index`-th line or action. The palette repeats after eight."""
     return COLOURS[index % len(COLOURS)]
 
 
 @contextmanager
 def styled(changes: Any = None) -> Iterator[None]:
+    """Apply qexp's style inside the block, with any `changes` to Matplotlib's settings."""
     with matplotlib.rc_context(_STYLE | (changes or {})), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
@@ -40,7 +42,16 @@ def styled(changes: Any = None) -> Iterator[None]:
 
 @contextmanager
 def canvas(target: Path | io.BytesIO, width: float, height: float) -> Iterator[Figure]:
-    """A figure that is saved as PNG on leaving."""
+    """Give an empty figure, and save it as PNG when the block ends.
+
+    Args:
+        target: The file or the buffer to write to.
+        width: The figure's width in inches.
+        height: Its height in inches.
+
+    Yields:
+        The figure to draw on.
+    """
     with styled():
         figure = Figure((width, height), layout="constrained")
         buffer = io.BytesIO() if isinstance(target, Path) else target

@@ -1,4 +1,4 @@
-"""A fit on record: its folder's files, its logger, and stopping where it can be saved."""
+"""Driving a training loop, while keeping its run folder and its logger up to date."""
 
 import dataclasses
 import platform
@@ -23,19 +23,25 @@ _RECORDED_VERSIONS = ("qexp", "gymnasium", "numpy", "numba", "qiskit", "qiskit-a
 
 
 def unwatched(row: Data, total: int) -> None:
-    """The watcher that does nothing."""
+    """Do nothing. This is the watcher of a run that nobody watches."""
 
 
 class Recording:
-    """Runs a fit, and keeps its folder up to date."""
+    """A training loop with the files that record it: metrics, checkpoint, policy and result.
 
-    def __init__(self, fit: TrainingLoop, lineage: Data) -> None:
-        self.fit, self.parts, self.folder = fit, fit.parts, RunFolder(fit.parts.folder)
-        #: The result's keys on where the policy came from: `init`, `earlier` and the digests.
+    Args:
+        loop: The loop to drive.
+        lineage: The result's keys on where the policy came from: `init`, `earlier` and the digests
+            of its inputs.
+    """
+
+    def __init__(self, loop: TrainingLoop, lineage: Data) -> None:
+        self.fit, self.parts, self.folder = loop, loop.parts, RunFolder(loop.parts.folder)
         self.lineage = lineage
         self._saved_at = time.perf_counter()
 
     def restore(self, state: Data) -> None:
+        """Put the loop into a checkpoint's state, or raise an `InputError` if that does not fit."""
         try:
             self.fit.restore(state)
         except (LookupError, TypeError, ValueError) as error:
@@ -43,18 +49,27 @@ class Recording:
             raise damaged(self.folder.checkpoint, cause, START_AGAIN) from None
 
     def run(self, watcher: Watcher, stop: StopRequest) -> None:
-        fit, logger, every = self.fit, self.parts.logger, self.parts.settings.checkpoint_seconds
+        """Train until the loop ends, and save a checkpoint from time to time and at the end.
+
+        Args:
+            watcher: It is called with each row of metrics, and may end training.
+            stop: It is looked at between iterations, where the state can be saved.
+
+        Raises:
+            Stopped: A signal asked the run to stop. The checkpoint has been saved.
+        """
+        loop, logger, every = self.fit, self.parts.logger, self.parts.settings.checkpoint_seconds
         # Rows logged after the checkpoint are logged again. To a logger, a resumed run is new.
-        self.folder.write_metrics(fit.rows)
-        for earlier in fit.rows:
+        self.folder.write_metrics(loop.rows)
+        for earlier in loop.rows:
             logger.log(earlier)
-        if not fit.started:
+        if not loop.started:
             self.save()
-        for row in fit.run():
+        for row in loop.run():
             if row is not None:
                 self.folder.append_metrics(row)
                 logger.log(row)
-                fit.halted |= bool(watcher(row, fit.expected_iterations))
+                loop.halted |= bool(watcher(row, loop.expected_iterations))
             elif stop.received:
                 self.save()
                 raise stop.error()
@@ -64,16 +79,18 @@ class Recording:
         self.save()
 
     def save(self) -> None:
+        """Write the checkpoint and, once training has begun, the policy as it stands."""
         context = {"space": dataclasses.asdict(self.parts.save_task()), "lineage": self.lineage}
         write_checkpoint(self.folder.checkpoint, self.fit.state() | context)
         if self.fit.started:
-            # Only a finished policy has one, or an older one would pass for an edit.
+            # Only a finished run has a rules.txt, or older rules would pass for an edit.
             if is_own(self.folder.rules):
                 self.folder.rules.unlink()
             write_policy(self.folder.policy, self.parts.policy)
         self._saved_at = time.perf_counter()
 
     def write_result(self, status: str, details: Data | None = None) -> Data:
+        """Write result.json with `details`, such as the scores or an error, and return it."""
         parts = self.parts
         parts.meter.settle()
         result = {

@@ -1,4 +1,4 @@
-"""Scores that had no say in choosing the policy."""
+"""The final test: scoring a policy on episodes that had no say in choosing it."""
 
 import math
 
@@ -28,8 +28,11 @@ from qexp.experiment.curve import Curve
 from qexp.policies.base import Policy, on_backend
 from qexp.policies.protocols import DescribedLoosely, RepeatsCircuits
 
-RECHECK_STEPS, MODEL_EPISODES = 1000, 20_000
-#: A result keeps so many returns, to be played again before the run is reused.
+#: The real steps on which a compiled twin is checked under the trained policy.
+RECHECK_STEPS = 1000
+#: The episodes in the transition model that a doubtful test is compared with.
+MODEL_EPISODES = 20_000
+#: A result keeps this many returns, to be played again before the run is reused.
 FIRST_RETURNS = 3
 
 
@@ -134,13 +137,17 @@ def _clipped(ends: list[float] | None, bounds: list[float]) -> list[float] | Non
 
 
 def _possible_returns(returns: Array, real: Copies, task: Task, steps: int) -> list[float]:
-    """Where they are not known: from nothing to the rewards that were seen, at each of `steps`."""
+    """Return the lowest and the highest possible return.
+
+    If the env declares none, the range runs from zero to the extreme rewards that were seen, taken
+    at each of `steps` steps.
+    """
     possible = task.return_bounds or [0, *(steps * reward for reward in real.rewards)]
     return [float(min(*possible, *returns)), float(max(*possible, *returns))]
 
 
 def _require_use(policy: Policy) -> None:
-    """A score must not pass for one under noise that it never met."""
+    """Refuse a score that would pass for one under noise that the policy never met."""
     backend = policy.backend
     # A shipped machine is tested by the values that it sampled in training.
     unproven = isinstance(backend, Annealer) and not type(policy).__module__.startswith("qexp.")
@@ -152,7 +159,19 @@ def _require_use(policy: Policy) -> None:
 
 
 def play_test(batch: BatchEnv, task: Task, policy: Policy, seeds: Array) -> Played:
-    """Where jobs are dear, a rehearsal without the backend first tells which circuits to fetch."""
+    """Play test episodes, with each decision made on the policy's backend.
+
+    Where jobs are expensive, a dry run without the backend first tells which circuits to fetch.
+
+    Args:
+        batch: The env copies to play in.
+        task: Their task, whose transition model may tell which states are possible.
+        policy: The policy, attached to its backend.
+        seeds: One seed for each episode.
+
+    Returns:
+        The episodes' returns, steps and `info` numbers.
+    """
     backend, nothing = policy.backend, np.zeros((1, len(policy.space.features)))
     plans_ahead = isinstance(backend, GateBackend) and backend.plans_ahead
     if plans_ahead and isinstance(policy, RepeatsCircuits) and policy.requests(nothing):
@@ -165,6 +184,7 @@ def play_test(batch: BatchEnv, task: Task, policy: Policy, seeds: Array) -> Play
 
 
 def _interval_of(returns: Array, real: Copies, task: Task) -> list[float] | None:
+    """Return a 95% interval for the mean return, unless the episodes say too little."""
     # The step limit may be far beyond any episode, so an unseen one is as long as one that was cut.
     low, high = _possible_returns(returns, real, task, max(real.longest, 1))
     is_informative = task.return_bounds or (len(returns) > 1 and low < high)
@@ -191,7 +211,7 @@ def _add_exact(test: Score, returns: Array, task: Task, policy: Policy) -> bool:
 
 
 def as_written(task: Task, policy: Policy, curve: Curve, seed: int, episodes: int) -> Data:
-    """The test episodes' score for a reader who follows the printed rules, if they may differ."""
+    """Score soft rules as a reader would follow them. Other policies give an empty dict."""
     if not isinstance(policy, DescribedLoosely) or (literal := policy.as_written()) is None:
         return {}
     mean = curve.mean_return(literal, task.episode_seeds(seed, Stream.TEST, episodes))
@@ -199,7 +219,7 @@ def as_written(task: Task, policy: Policy, curve: Curve, seed: int, episodes: in
 
 
 def simulation_facts(task: Task, policy: Policy) -> Simulation:
-    """What played the training episodes, and why."""
+    """Say what played the training episodes, and check a compiled twin against the env again."""
     meter, chosen = task.meter, task.simulation
     path, reason = max(meter.paths, key=meter.paths.__getitem__, default=chosen.path), chosen.reason
     if path != chosen.path and path == "gymnasium":

@@ -1,4 +1,4 @@
-"""A run from its config to its result, with its status on record however it ends."""
+"""Taking a run from its config to its result, with its status on record however it ends."""
 
 import contextlib
 from collections.abc import Callable
@@ -34,7 +34,19 @@ from qexp.runs.stored import StoredRun
 
 
 def assemble(config: Data, path: Path, trust: bool = True) -> Parts:
-    """The parts, set up far enough to check them. No env is stepped."""
+    """Build a run's parts and set them up far enough to check them, without stepping an env.
+
+    Args:
+        config: The composed config.
+        path: The run's folder, which is not made.
+        trust: Whether the config may name code from outside qexp.
+
+    Returns:
+        The parts, which cannot be trained.
+
+    Raises:
+        InputError: A setting is wrong, or the parts do not go together.
+    """
     parts = Parts(config, path, trust)
     origin = origin_of(parts)
     _set_up(parts, (origin and origin.space) or parts.declared_space, origin)
@@ -55,18 +67,33 @@ def _set_up(parts: Parts, space: Space, origin: Origin | TypedOrigin | None) -> 
 
 
 def prepare(parts: Parts, state: Data | None) -> tuple[Recording, Teacher]:
-    """Ready to train, from the start or from a checkpoint's `state`."""
+    """Make a run ready to train. Nothing is written yet.
+
+    Args:
+        parts: The run's parts, as they were built.
+        state: A checkpoint's state to go on from, or None to begin.
+
+    Returns:
+        The training loop in its recording, and the teacher that the optimizer may ask for.
+
+    Raises:
+        InputError: The parts do not go together, or do not fit the checkpoint.
+    """
     parts.meter.start_clock()
     origin = origin_of(parts) if state is None else None
-    known = origin.space if origin else state and _stored_space(parts, state)
-    space = parts.probe(known or None)
-    # Before the trainer gets its copies of the tasks, or each would hold the trial again.
+    if state:
+        known, lineage = _stored_space(parts, state), state["lineage"]
+    elif origin:
+        known, lineage = origin.space, {"init": origin.facts()}
+    else:
+        known, lineage = None, {}
+    space = parts.probe(known)
+    # Check the envs before the optimizer gets its copies, or each copy would be checked again.
     for task in parts.tasks:
         _ = task.checks
     teacher = _set_up(parts, space, origin)
     for task in parts.training_tasks:
         _ = task.simulation
-    lineage = {"init": origin.facts()} if origin else state["lineage"] if state else {}
     adapt_tuned_values(parts)
     lineage = with_digests(lineage, parts)
     recording = Recording(TrainingLoop(parts), lineage)
@@ -76,6 +103,7 @@ def prepare(parts: Parts, state: Data | None) -> tuple[Recording, Teacher]:
 
 
 def _stored_space(parts: Parts, state: Data) -> Space | None:
+    """Return the space that the run was begun with, and refuse an env that no longer has it."""
     file = RunFolder(parts.folder).policy
     stored = state.get("space") or (file.exists() and read_document(file).get("space"))
     space = validate(Space, stored, "space") if stored else None
@@ -90,6 +118,21 @@ def _stored_space(parts: Parts, state: Data) -> Space | None:
 @gathering()
 @global_generators_kept()
 def train(config: Data, path: Path, watcher: Watcher = unwatched, trust: bool = True) -> StoredRun:
+    """Train and test a new run.
+
+    Args:
+        config: The composed config.
+        path: The folder to write, which must not hold a run.
+        watcher: It is called with each row of metrics, and may end training.
+        trust: Whether the config may name code from outside qexp.
+
+    Returns:
+        The finished run.
+
+    Raises:
+        InputError: The config is wrong, or the folder is in use.
+        Stopped: A signal or a device's budget stopped the run. It can be resumed.
+    """
     parts, folder = Parts(config, path, trust), RunFolder(path)
     recording, teacher = prepare(parts, None)
     make_folder(path, "hydra.run.dir")
@@ -108,7 +151,22 @@ def resume(
     trust: bool = False,
     further: bool = False,
 ) -> StoredRun:
-    """`config` is the folder's own, with any changes. With `further`, its limits are raised."""
+    """Continue a run from its checkpoint, or from the start if it has none.
+
+    Args:
+        path: The run's folder.
+        config: The folder's own config, with any changes.
+        watcher: It is called with each row of metrics, and may end training.
+        trust: Whether the config may name code from outside qexp.
+        further: Whether `config` raises the run's limits, so that a finished run trains on.
+
+    Returns:
+        The finished run. One that had nothing left to do is unchanged.
+
+    Raises:
+        InputError: The folder is damaged or in use, or its policy or its env has changed.
+        Stopped: A signal or a device's budget stopped the run again.
+    """
     folder = RunFolder(path)
     if folder.finished and not further:
         return StoredRun(path, trust)
@@ -132,12 +190,14 @@ def resume(
 def train_or_resume(
     config: Data, path: Path, watcher: Watcher = unwatched, trust: bool = True
 ) -> StoredRun:
+    """Call `resume` if `path` holds a run, and otherwise `train`."""
     if RunFolder(path).holds_run:
         return resume(path, config, watcher, trust)
     return train(config, path, watcher, trust)
 
 
 def _complete(recording: Recording, teacher: Teacher, watcher: Watcher) -> StoredRun:
+    """Train to the end and test. The result and the logger are told of any other ending."""
     parts, folder, stop = recording.parts, recording.folder, StopRequest()
     result = recording.write_result("running")
     try:
@@ -173,49 +233,53 @@ def _complete(recording: Recording, teacher: Teacher, watcher: Watcher) -> Store
     return StoredRun(folder.path, parts.trust)
 
 
-def _plan_pictures(fit: TrainingLoop) -> Callable[[FinishedResult], object]:
-    """The episode that a map shows is played now, so that the result counts its steps."""
+def _plan_pictures(loop: TrainingLoop) -> Callable[[FinishedResult], object]:
+    """Return what draws the pictures. A map's episode is played now, so that its steps count."""
     from qexp.pictures.grid import play_route
     from qexp.pictures.run import draw_run
 
-    task, policy = fit.parts.task, fit.parts.policy
-    route = play_route(task, policy, fit.meter.aside) if task.map_rows else None
+    task, policy = loop.parts.task, loop.parts.policy
+    route = play_route(task, policy, loop.meter.aside) if task.map_rows else None
     return lambda result: publish_drawn(
-        fit.parts.folder, lambda drafts: draw_run(drafts, result, fit.rows, task, policy, route)
+        loop.parts.folder, lambda drafts: draw_run(drafts, result, loop.rows, task, policy, route)
     )
 
 
-def _conclude(fit: TrainingLoop, folder: RunFolder) -> Data:
-    parts, last, stopped_by = fit.parts, fit.rows[-1], fit.stopped_by
-    extra, validation = fit.finish()
+def _conclude(loop: TrainingLoop, folder: RunFolder) -> Data:
+    """Save and test the final policy, and return the keys that a finished result adds."""
+    parts, last, stopped_by = loop.parts, loop.rows[-1], loop.stopped_by
+    extra, validation = loop.finish()
     write_policy(folder.policy, parts.policy)
     write_text(folder.policy, parts.policy)
-    total, settings = max(1, fit.schedule.total), parts.settings
-    times = [row.get("budget_spent", row["iteration"] / total) for row in fit.rows]
+    total, settings = max(1, loop.schedule.total), parts.settings
+    progress = [row.get("budget_spent", row["iteration"] / total) for row in loop.rows]
     # Over the whole budget, so that a run that stops early keeps its last score.
-    curve = np.interp(np.linspace(0, 1, 1000), times, [row["validation/mean"] for row in fit.rows])
+    curve = np.interp(
+        np.linspace(0, 1, 1000), progress, [row["validation/mean"] for row in loop.rows]
+    )
     dotted = {key.replace("/", "."): value for key, value in validation.items()}
     # The test has draws of its own, so that `evaluate` can repeat it.
-    testing = generator(settings.seed, Stream.BACKEND, draw=1)
-    parts.backend.rng.bit_generator.state = testing.bit_generator.state
+    test_generator = generator(settings.seed, Stream.BACKEND, draw=1)
+    parts.backend.rng.bit_generator.state = test_generator.bit_generator.state
     parts.backend.restore({})
-    episodes, seconds = settings.evaluation.episodes, fit.seconds_to_conclude
+    episodes, seconds = settings.evaluation.episodes, loop.seconds_to_conclude
     scores = score_policy(parts.task, parts.policy, settings.seed, episodes, seconds=seconds)
-    literal: Data = {}
-    with fit.if_time_allows("the score of the rules as written"):
-        literal = as_written(parts.task, parts.policy, fit.curve, settings.seed, episodes)
-    for cap in [] if scores.solved or not fit.started else parts.binding_caps():
-        warn(f"{cap} Raise it if the score falls short.")
+    written_rules: Data = {}
+    with loop.if_time_allows("the score of the rules as written"):
+        written_rules = as_written(parts.task, parts.policy, loop.curve, settings.seed, episodes)
+    if loop.started and not scores.solved:
+        for cap in parts.binding_caps():
+            warn(f"{cap} Raise it if the score falls short.")
     return {
         "stopped_by": stopped_by,
         "size": parts.policy.size,
         "size_unit": parts.policy.size_unit,
         "qubits": parts.policy.circuit_width,
-        "curve": "best" if fit.started and fit.optimizer.keeps_best else "current",
+        "curve": "best" if loop.started and loop.optimizer.keeps_best else "current",
         "train": {"mean": last["train/mean"], "seconds": parts.cost.seconds, **extra},
         "validation": with_values({}, dotted)["validation"] | {"area": float(curve.mean())},
         **scores.as_data(),
-        **literal,
+        **written_rules,
         **parts.backend.facts(),
         "simulation": simulation_facts(parts.training_tasks[-1], parts.policy).as_data(),
     }

@@ -1,4 +1,4 @@
-"""One episode as a GIF."""
+"""Recording one episode as a GIF."""
 
 import io
 import os
@@ -49,7 +49,7 @@ class _Film(Actor):
 
 
 def record_episode(path: Path, task: Task, policy: Policy) -> Path | None:
-    """None where the env cannot draw itself."""
+    """Write a GIF of one episode to `path` and return that, or None if the env cannot render."""
     if "rgb_array" not in task.recipe.make().metadata.get("render_modes", ()):
         return None
     for name, value in (

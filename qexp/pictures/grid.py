@@ -1,4 +1,4 @@
-"""A map with the policy's arrows, its values and its path."""
+"""Drawing a grid world's map with the policy's arrows, its values and one route."""
 
 from pathlib import Path
 
@@ -17,12 +17,14 @@ from qexp.policies.base import Policy
 
 ARROWS = {"up": "↑", "right": "→", "down": "↓", "left": "←"}
 _COLOURS = CELL_COLOURS | {"H": CELL_COLOURS["P"]}
+#: No action is taken in a goal, a wall or a hole.
 _NO_DECISION = "GWH"
 #: The cells of one episode, and its return.
 Route = tuple[Array, float]
 
 
 def draw_grid(path: Path, task: Task, policy: Policy, episode: Route) -> None:
+    """Draw the map of `task` as a PNG at `path`, with an episode that `play_route` gave."""
     assert task.map_rows is not None
     cells = np.array([list(row) for row in task.map_rows])
     height, width = cells.shape
@@ -52,13 +54,14 @@ def draw_grid(path: Path, task: Task, policy: Policy, episode: Route) -> None:
                 if values is not None:
                     value = f"{values[state].max():.3g}"
                     axes.text(x, y + 0.45, value, ha="center", va="bottom", size=11 * inches)
-        _rule_cells(axes, height, width)
+        _draw_borders(axes, height, width)
         numbers = "" if values is None else "; numbers: learned values"
         axes.set_title(f"{policy.name} on {task.name}")
         axes.set_xlabel(f"line: one episode, return {total:g}{numbers}", size=9)
 
 
 def play_route(task: Task, policy: Policy, meter: Meter) -> Route:
+    """Play one episode on the map, and count its steps on `meter`."""
     seeds = episode_seeds(0, Stream.EXPLAIN, 1)
     collector = Collector(task.copies(meter, width=1), lambda *_: seeds, independent=True)
     steps = collector.collect(policy.actor(), steps=None)
@@ -68,7 +71,8 @@ def play_route(task: Task, policy: Policy, meter: Meter) -> Route:
     return (features @ places).astype(int), float(steps.rewards.sum())
 
 
-def _rule_cells(axes: Axes, height: int, width: int) -> None:
+def _draw_borders(axes: Axes, height: int, width: int) -> None:
+    """Number the rows and columns, and draw white lines between the cells."""
     for axis, count in ((axes.xaxis, width), (axes.yaxis, height)):
         axis.set_ticks(range(0, count, 1 + count // 20))
         axis.set_ticks(np.arange(count + 1) - 0.5, minor=True)

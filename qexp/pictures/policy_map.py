@@ -1,6 +1,7 @@
-"""Where a policy takes which action: on a grid, in a chart of states, or in a phase plane."""
+"""Drawing where a policy takes which action: on a grid, in a chart or in a phase plane."""
 
 import itertools
+import math
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from qexp.core.arrays import Array
+from qexp.core.arrays import Array, Data
 from qexp.core.canvas import canvas, colour
 from qexp.core.cost import Meter
 from qexp.envs.spaces.space import Feature, date_text
@@ -27,21 +28,30 @@ Layer = tuple[str, Array]
 def draw_policy_map(
     path: Path, task: Task, policy: Policy, states: Array, influence: Array
 ) -> Path:
-    """`states` are all states, or those that episodes visited. `influence` ranks the features."""
+    """Draw the kind of map that suits the task's observations.
+
+    Args:
+        path: The PNG file to write.
+        task: The policy's env.
+        policy: The policy to show.
+        states: The features of all states, or of those that episodes visited.
+        influence: A number for each feature. The two largest span a phase plane.
+
+    Returns:
+        The path.
+    """
     if task.map_rows:
         draw_grid(path, task, policy, play_route(task, policy, Meter()))
     elif policy.space.discrete and not task.has_fixed_episodes:
-        _draw_chart(
-            path,
-            policy,
-            states if task.transition_model is None else task.transition_model.features,
-        )
+        model = task.transition_model
+        _draw_chart(path, policy, model.features if model else states)
     else:
         _draw_plane(path, policy, states, influence)
     return path
 
 
 def _layers(policy: Policy, features: Array) -> list[Layer]:
+    """Return what to paint: the action and any learned value, or each continuous control."""
     decided, values = policy.decide(features), policy.action_values(features)
     if policy.space.controls and not policy.space.actions:
         names = [part.name for part in policy.space.controls.parts]
@@ -52,13 +62,15 @@ def _layers(policy: Policy, features: Array) -> list[Layer]:
 def _paint(
     figure: Figure, axes: Axes, policy: Policy, name: str, image: Array, extent: list[float]
 ) -> None:
-    options = {"extent": extent, "origin": "lower", "aspect": "auto", "interpolation": "nearest"}
+    """Paint one layer: a named quantity with a colour bar, or actions in their colours."""
+    options: Data = {"extent": extent, "origin": "lower", "aspect": "auto"}
+    options |= {"interpolation": "nearest", "alpha": 0.75}
     if name:
-        figure.colorbar(axes.imshow(image, alpha=0.75, **options), label=name)  # type: ignore[arg-type]
+        figure.colorbar(axes.imshow(image, **options), label=name)
     else:
         count = len(policy.space.actions)
         palette = ListedColormap([colour(action) for action in range(count)])
-        axes.imshow(image, palette, vmin=-0.5, vmax=count - 0.5, alpha=0.75, **options)  # type: ignore[arg-type]
+        axes.imshow(image, palette, vmin=-0.5, vmax=count - 0.5, **options)
 
 
 def _legend(figure: Figure, policy: Policy) -> None:
@@ -71,26 +83,22 @@ def _legend(figure: Figure, policy: Policy) -> None:
 
 
 def _draw_chart(path: Path, policy: Policy, states: Array) -> None:
-    """The first two features span each panel, and there is a panel for each value of the rest."""
+    """Draw discrete states. Two features span a panel, with one for each value of the rest."""
     names = [feature.name for feature in policy.space.features] + [""]
     layers = _layers(policy, states)
     cells = np.column_stack([states, np.zeros(len(states))]).astype(int)
     low, size = cells[:, :2].min(axis=0), np.ptp(cells[:, :2], axis=0) + 1
     extent = [low[1] - 0.5, low[1] + size[1] - 0.5, low[0] - 0.5, low[0] + size[0] - 0.5]
-    panels = list(itertools.product(range(len(layers)), np.unique(cells[:, 2:], axis=0)))[
-        :MAX_PANELS
-    ]
+    panels = list(itertools.product(layers, np.unique(cells[:, 2:], axis=0)))[:MAX_PANELS]
     columns = min(len(panels) // len(layers) or 1, 4)
-    rows, inches = -(-len(panels) // columns), 4 if len(panels) <= 4 else 2.6
+    rows, inches = math.ceil(len(panels) / columns), 4 if len(panels) <= 4 else 2.6
     with canvas(path, inches * columns + 1, inches * rows * 0.9 + 0.6) as figure:
-        for number, (layer, rest) in enumerate(panels, 1):
-            axes, here = (
-                figure.add_subplot(rows, columns, number),
-                (cells[:, 2:] == rest).all(axis=1),
-            )
+        for number, ((quantity, values), rest) in enumerate(panels, 1):
+            axes = figure.add_subplot(rows, columns, number)
+            here = (cells[:, 2:] == rest).all(axis=1)
             image = np.full(size, np.nan)
-            image[*(cells[here, :2] - low).T] = layers[layer][1][here]
-            _paint(figure, axes, policy, layers[layer][0], image, extent)
+            image[*(cells[here, :2] - low).T] = values[here]
+            _paint(figure, axes, policy, quantity, image, extent)
             title = ", ".join(
                 f"{name} {value}" for name, value in zip(names[2:-1], rest, strict=False)
             )
@@ -102,6 +110,7 @@ def _draw_chart(path: Path, policy: Policy, states: Array) -> None:
 
 
 def _draw_plane(path: Path, policy: Policy, visited: Array, influence: Array) -> None:
+    """Draw the plane of the two most influential features, with the others at their medians."""
     features = policy.space.features
     x, *rest = sorted(np.argsort(-influence, kind="stable")[:2])
     y = rest[0] if rest else x
@@ -130,6 +139,7 @@ def _draw_plane(path: Path, policy: Policy, visited: Array, influence: Array) ->
 
 
 def _name_ticks(axis: Axis, feature: Feature) -> None:
+    """Label an axis with a feature's categories or dates, if it has any."""
     if feature.labels:
         named = [code for code, label in enumerate(feature.labels) if label]
         named = named[:: 1 + len(named) // MAX_PANELS]

@@ -24,6 +24,7 @@ def draw_run(
     policy: Policy,
     route: Route | None,
 ) -> None:
+    """Draw the learning curve and, where they apply, the policy and its `route` on the map."""
     _draw_curve(folder / "learning_curve.png", result, rows)
     if isinstance(policy, DrawnInEveryRun) and isinstance(policy, Drawable):
         policy.draw(folder)
@@ -32,6 +33,7 @@ def draw_run(
 
 
 def curve_picture(result: FinishedResult | Data, rows: list[Data]) -> bytes:
+    """Return the learning curve as the bytes of a PNG, for a notebook."""
     _draw_curve(png := io.BytesIO(), FinishedResult.model_validate(result), rows)
     return png.getvalue()
 
@@ -44,10 +46,10 @@ def _draw_curve(path: Path | io.BytesIO, result: FinishedResult, rows: list[Data
         # With exact fitness the two lines coincide, so the one behind is wider.
         validation = f"validation, {CURVES[result.curve]}"
         for index, key, name, width in (
-            (1, "train", "training", 3.5),
-            (0, "validation", validation, 1.3),
+            (1, "train/mean", "training", 3.5),
+            (0, "validation/mean", validation, 1.3),
         ):
-            values = [row[f"{key}/mean"] for row in rows]
+            values = [row[key] for row in rows]
             (line,) = axes.plot(iterations, values, color=colour(index), lw=width, label=name)
             line.set(marker=marker, markersize=width + 4)
         test = result.test
@@ -72,9 +74,9 @@ def _draw_curve(path: Path | io.BytesIO, result: FinishedResult, rows: list[Data
         for before, row in itertools.pairwise(rows):
             if row["stage"] != before["stage"]:
                 axes.axvline(before["iteration"], color="grey", linestyle=":")
-                place = before["iteration"], 0.02
                 axes.text(
-                    *place,
+                    before["iteration"],
+                    0.02,
                     f" stage {row['stage'] + 1}",
                     color="grey",
                     rotation=90,

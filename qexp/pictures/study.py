@@ -1,4 +1,4 @@
-"""A study's history, its parameters' importance, and its Pareto front."""
+"""Drawing a study's history, its parameters' importance, and its Pareto front."""
 
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from qexp.core.canvas import canvas, colour
 def draw_study(
     folder: Path, study: optuna.Study, objectives: list[str], importances: dict[str, float]
 ) -> None:
+    """Write history.png, importance.png and, for several objectives, pareto.png."""
     _draw_history(folder / "history.png", study, objectives[0])
     _draw_importance(folder / "importance.png", importances, objectives[0])
     if len(objectives) > 1:
@@ -32,7 +33,7 @@ def _draw_history(path: Path, study: optuna.Study, objective: str) -> None:
         axes.step(
             numbers, better.accumulate(values), where="post", color=colour(1), label="best so far"
         )
-        for state, mark, name in (
+        for state, marker, name in (
             (TrialState.PRUNED, "|", "pruned"),
             (TrialState.FAIL, "x", "failed or lost"),
         ):
@@ -41,7 +42,7 @@ def _draw_history(path: Path, study: optuna.Study, objective: str) -> None:
                 axes.plot(
                     others,
                     floor,
-                    mark,
+                    marker,
                     color="grey",
                     label=name,
                     transform=axes.get_xaxis_transform(),
@@ -73,9 +74,9 @@ def _draw_front(path: Path, study: optuna.Study, objectives: list[str]) -> None:
         ):
             x, y = zip(*sorted((trial.values[1], trial.values[0]) for trial in trials), strict=True)
             axes.plot(x, y, style, color=shade, label=name)
-        for (y, x, *_), number in {
-            tuple(t.values): t.number for t in study.best_trials[::-1]
-        }.items():
+        # Of the trials that share a point, the earliest is named.
+        named = {tuple(trial.values): trial.number for trial in reversed(study.best_trials)}
+        for (y, x, *_), number in named.items():
             axes.annotate(f"#{number}", (x, y), (4, -11), textcoords="offset points", size=8)
         if all(trial.values[1] % 1 == 0 for trial in _complete(study)):
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -1,4 +1,4 @@
-"""The figures of test scores."""
+"""Drawing test scores against the setting, the size of the policy, or a varied key."""
 
 import itertools
 import math
@@ -36,12 +36,12 @@ class Panel(NamedTuple):
 
     title: str
     groups: dict[str, Group]
-    #: How many the env has.
+    #: How many settings the env has in all.
     of: int
 
 
 def scores(figure: Figure, panels: list[Panel], order: list[str]) -> None:
-    """Every run as a dot, and each setting's IQM with its interval. Envs stand side by side."""
+    """Draw every run as a dot, and each setting's IQM with its interval, with a panel per env."""
     columns = 2 if len(panels) == 4 else min(len(panels), _PANELS_ACROSS)
     lines = [panels[first : first + columns] for first in range(0, len(panels), columns)]
     shown = [[n for n in dict.fromkeys(order) if any(n in p.groups for p in own)] for own in lines]
@@ -56,7 +56,9 @@ def scores(figure: Figure, panels: list[Panel], order: list[str]) -> None:
     ):
         for axes, panel in zip(row, own, strict=False):
             _dots(axes, panel, settings)
-            part = f"({len(panel.groups)} best of {panel.of})" * (panel.of > len(panel.groups))
+            part = (
+                f"({len(panel.groups)} best of {panel.of})" if panel.of > len(panel.groups) else ""
+            )
             title = wrapped(" ".join(filter(None, [panel.title, common, part])), 28)
             axes.set(title=title, xlabel="test return")
         for axes in row[len(own) :]:
@@ -66,6 +68,7 @@ def scores(figure: Figure, panels: list[Panel], order: list[str]) -> None:
 
 
 def _dots(axes: Axes, panel: Panel, settings: list[str]) -> None:
+    """Draw one panel, in which `settings` names the rows."""
     for name, group in panel.groups.items():
         place = settings.index(name)
         offsets = np.linspace(-0.2, 0.2, len(group.scores) + 2)[1:-1]
@@ -82,6 +85,7 @@ def _dots(axes: Axes, panel: Panel, settings: list[str]) -> None:
 
 
 def return_against_size(figure: Figure, panel: Panel) -> None:
+    """Draw each run's score against its number of rules, leaves or weights."""
     axes, entries = figure.subplots(), dict[str, object]()
     units = dict.fromkeys(group.results[0].size_unit for group in panel.groups.values())
     for index, (name, group) in enumerate(panel.groups.items()):
@@ -110,6 +114,7 @@ def _with_interval(tests: list[Score]) -> tuple[float, ...]:
 
 
 def return_against(figure: Figure, title: str, key: str, curves: Curves) -> None:
+    """Draw mean scores with their intervals against the values of `key`."""
     axes, entries = figure.subplots(), dict[str, object]()
     shown = dict(itertools.islice(curves.items(), MOST_ENTRIES))
     values = list(dict.fromkeys(value for curve in shown.values() for value in curve))
@@ -117,8 +122,8 @@ def return_against(figure: Figure, title: str, key: str, curves: Curves) -> None
     values.sort(key=lambda value: value if numeric else (value not in ("none", "null"), str(value)))
     for index, (label, curve) in enumerate(shown.items()):
         own = [value for value in values if value in curve]
-        aside = 0.5 * ((index + 0.5) / len(shown) - 0.5)
-        x = own if numeric else [values.index(value) + aside for value in own]
+        offset = 0.5 * ((index + 0.5) / len(shown) - 0.5)
+        x = own if numeric else [values.index(value) + offset for value in own]
         mean, low, high = np.array([_with_interval(curve[value]) for value in own]).T
         line: Data = style(index) | ({} if numeric else {"linestyle": "none"})
         bars = abs(np.array([low, high]) - mean)
@@ -137,16 +142,17 @@ def _plain_tick(key: str, value: str) -> str:
 
 
 def _name_ticks(axes: Axes, values: list[str]) -> None:
+    """Label the x axis with names, which are rotated and thinned out if they are crowded."""
     names = fitted(values, 20)
     lines = [name.split("\n") for name in names]
-    turned = len(names) * max(map(len, itertools.chain(*lines))) > 44
-    step = -(-len(names) * max(map(len, lines)) // 16)
-    axes.set_xticks(range(0, len(names), step), names[::step], rotation=90 * turned)
+    crowded = len(names) * max(map(len, itertools.chain(*lines))) > 44
+    step = math.ceil(len(names) * max(map(len, lines)) / 16)
+    axes.set_xticks(range(0, len(names), step), names[::step], rotation=90 if crowded else 0)
     axes.set_xlim(-0.5, len(names) - 0.5)
 
 
 def _number_ticks(axes: Axes, values: list[Value]) -> None:
-    """At the values that were tried, leaving out any whose label would touch the last."""
+    """Put ticks at the values that were tried, except where a label would touch the last."""
     numbers = np.array(values, float)
     smallest = abs(numbers[numbers != 0]).min()
     if numbers[-1] > 10 * smallest:

@@ -24,16 +24,31 @@ from qexp.runs.finding import edit_of, run_folders
 from qexp.runs.folder import RunFolder
 from qexp.tracking.base import PRUNED
 
-# These cannot change what a run learns or scores.
+#: These keys cannot change what a run learns or scores.
 _INCIDENTAL = (
-    *("seed", "logger", "origin", "checkpoint_seconds", "evaluation.pictures"),
-    *("teacher.seed", "teacher.logger", *BUDGET_KEYS),
+    "seed",
+    "logger",
+    "origin",
+    "checkpoint_seconds",
+    "evaluation.pictures",
+    "teacher.seed",
+    "teacher.logger",
+    *BUDGET_KEYS,
     # A circuit is named by its source, and `add_versions` tells where that has changed.
-    *("policy.definition", "teacher.policy.definition"),
+    "policy.definition",
+    "teacher.policy.definition",
 )
 _COLUMNS = (
-    *("iteration", "env_steps", "updates", "seconds", "stage", "validation/mean", "train/mean"),
-    *("circuits", "device_circuits", "device_seconds"),
+    "iteration",
+    "env_steps",
+    "updates",
+    "seconds",
+    "stage",
+    "validation/mean",
+    "train/mean",
+    "circuits",
+    "device_circuits",
+    "device_seconds",
 )
 #: How many runs back `init` is followed.
 _LONGEST_CHAIN = 20
@@ -102,7 +117,7 @@ def _grouped(runs: list[_Found], problems: list[Problem]) -> list[Group]:
         if isinstance(trial := run.config.get("origin", {}).get("trial"), str):
             group.role = trial.replace("_", " ")
         if isinstance(record, Finished):
-            identity = key, record.seed, _digest(RunFolder(record.path).policy)
+            identity = key, record.seed, _file_digest(RunFolder(record.path).policy)
             if identity in counted:
                 reason = f"It repeats {counted[identity]}, and counts once."
                 problems.append(Problem(record.folder, "copy", reason))
@@ -112,12 +127,12 @@ def _grouped(runs: list[_Found], problems: list[Problem]) -> list[Group]:
     return list(groups.values())
 
 
-def _digest(file: Path) -> str:
+def _file_digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
 
 
 def _setting_of(config: Data) -> Data:
-    """What all seeds of one setting share."""
+    """Return the dotted keys and values that all seeds of one setting share."""
     setting = {
         key: value
         for key, value in flatten(comparable(unversioned(config))).items()
@@ -129,7 +144,7 @@ def _setting_of(config: Data) -> Data:
 
 
 def _identity(folder: RunFolder, config: Data, depth: int = 0) -> tuple[Data, Data]:
-    """A run's setting, and the digests of its inputs."""
+    """Return a run's setting, and the digests of its inputs."""
     setting, result = _setting_of(config), None
     with contextlib.suppress(InputError):
         result = folder.read_record()
@@ -150,13 +165,15 @@ def _identity(folder: RunFolder, config: Data, depth: int = 0) -> tuple[Data, Da
 
 
 def _origin(init: Start, typed: str) -> RunFolder | None:
-    """The folder that still holds the policy which a run started from, as it was trained."""
+    """Find the folder that still holds the policy which a run started from, as it was then."""
     for path in (init.run, typed):
         places = [Path(path), *sorted(RunFolder(Path(path)).earlier.glob("*"))] if path else []
         for folder in (RunFolder(place) for place in places if RunFolder(place).config.is_file()):
             rules = init.sha256 if init.rules else init.rules_sha256
-            same = init.rules or init.sha256 in (None, _digest(folder.policy))
-            if same and (rules is None or (rules == _digest(folder.rules) and not edit_of(folder))):
+            same = init.rules or init.sha256 in (None, _file_digest(folder.policy))
+            if same and (
+                rules is None or (rules == _file_digest(folder.rules) and not edit_of(folder))
+            ):
                 return folder
     return None
 
@@ -182,7 +199,7 @@ def _read(folder: RunFolder, record: Record) -> tuple[Record, str | None]:
 
 
 def _columns(rows: list[Data]) -> dict[str, Array]:
-    """A count that a row lacks was still 0 then, and a number of `info` was not measured."""
+    """Turn rows into columns. A missing count was still 0, and a missing `info` is NaN."""
     names = [name for name in _COLUMNS if rows and name in rows[-1]]
     absent = dict.fromkeys(names, 0.0) | {
         name: np.nan for row in rows for name in row if name.startswith(INFO)

@@ -1,19 +1,29 @@
-"""Is A better than B? On each task, and over all of them."""
+"""Comparing settings: is a better than b, on each task and over all of them?"""
 
 import itertools
-from collections import defaultdict
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.reports import ranks, statistics
-from qexp.reports.groups import Group, words_in
+from qexp.reports.groups import Group, grouped, words_in
 from qexp.reports.statistics import FEWEST_SEEDS, LEVEL
 
 COLUMNS = (
-    *("env", "a", "b", "seeds_a", "seeds_b", "probability_of_improvement", "low", "high"),
-    *("p_value", "uncorrected_p_value", "verdict", "cautions"),
+    "env",
+    "a",
+    "b",
+    "seeds_a",
+    "seeds_b",
+    "probability_of_improvement",
+    "low",
+    "high",
+    "p_value",
+    "uncorrected_p_value",
+    "verdict",
+    "cautions",
 )
 ALL_ENVS = "all envs"
 #: With more settings than this on one task, each is compared only with the best.
@@ -21,62 +31,108 @@ MOST_SETTINGS = 20
 #: Env steps that differ by a larger factor are not the same budget.
 LIKE_BUDGETS = 1.1
 
-#: One setting's groups on each of some tasks.
+#: One setting's group on each of some tasks.
 Side = list[Group]
+#: One setting's scores on each of some tasks, each an array over the seeds.
+Scores = Sequence[Array]
 
 
 def by_task(groups: list[Group]) -> list[list[Group]]:
-    tasks = defaultdict(list)
-    for group in groups:
-        if group.finished:
-            tasks[group.task].append(group)
-    return list(tasks.values())
+    """Partition the groups that have scores into those whose scores can be compared."""
+    scored = [group for group in groups if group.finished]
+    return list(grouped(scored, lambda group: group.task).values())
 
 
-def _on_every_task(groups: list[Group]) -> dict[str, Side]:
-    """Settings that were run on all tasks, if there are several. The env's keys are left out."""
-    tasks, sides = by_task(groups), defaultdict(list)
-    for group in itertools.chain(*tasks):
-        sides[" ".join(w for w in words_in(group.label) if not w.startswith("env."))].append(group)
+def _on_every_task(tasks: list[list[Group]]) -> dict[str, Side]:
+    """Return the settings that ran on all of several tasks, by their labels without env keys."""
+    if len(tasks) < 2:
+        return {}
+    sides = grouped(itertools.chain(*tasks), _label_without_env)
     everywhere = [peers[0].task for peers in tasks]
-    whole = {label: side for label, side in sides.items() if [g.task for g in side] == everywhere}
-    return whole if len(tasks) > 1 else {}
+    return {label: side for label, side in sides.items() if [g.task for g in side] == everywhere}
+
+
+def _label_without_env(group: Group) -> str:
+    return " ".join(word for word in words_in(group.label) if not word.startswith("env."))
 
 
 def aggregates(groups: list[Group]) -> list[Data]:
-    """Over all tasks, with each task's worst run in the report as 0 and its best as 1."""
-    everything = [np.concatenate([group.scores for group in peers]) for peers in by_task(groups)]
+    """Return each setting's IQM over all tasks, with a task's worst run as 0 and its best as 1."""
+    tasks = by_task(groups)
+    everything = [np.concatenate(_scores(peers)) for peers in tasks]
     rows = []
-    for label, side in _on_every_task(groups).items():
-        pairs = zip(side, everything, strict=True)
-        strata = [(g.scores - s.min()) / np.ptp(s) if np.ptp(s) else g.scores**0 for g, s in pairs]
+    for label, side in _on_every_task(tasks).items():
+        strata = list(map(_normalised, _scores(side), everything))
         iqm = float(statistics.interquartile_mean(np.concatenate(strata)))
         low, high = statistics.iqm_interval(strata)
         rows.append({"setting": label, "envs": len(side), "IQM": iqm, "low": low, "high": high})
     return sorted(rows, key=lambda row: -row["IQM"])
 
 
-def compare(groups: list[Group]) -> list[Data]:
-    fields = [(peers[0].env, {g.label: [g] for g in peers}) for peers in by_task(groups)]
-    rows, least, count = list[Data](), [], 0
-    for env, sides in [*fields, (ALL_ENVS, _on_every_task(groups))]:
-        count += len(sides) * (len(sides) - 1) // 2
-        for a, b in _pairs(sides):
-            rows.append({"env": env, "a": a, "b": b} | _measures(sides[a], sides[b]))
-            pairs = zip(sides[a], sides[b], strict=True)
-            least.append(ranks.smallest_p(*((len(x.scores), len(y.scores)) for x, y in pairs)))
-    corrected = statistics.holm([row["uncorrected_p_value"] for row in rows], count)
-    for row, p_value, smallest in zip(rows, corrected, least, strict=True):
-        few = min(row["seeds_a"], row["seeds_b"]) < FEWEST_SEEDS
+def _normalised(scores: Array, everyone: Array) -> Array:
+    width = np.ptp(everyone)
+    return (scores - everyone.min()) / width if width else np.ones_like(scores)
+
+
+def compare_scores(pairs: Sequence[tuple[Scores, Scores]], count: int) -> list[Data]:
+    """Test, for each pair of settings, whether one tends to score more than the other.
+
+    Args:
+        pairs: The scores of settings a and b, on the same tasks in the same order.
+        count: The number of comparisons that Holm's method corrects for. It is more than the
+            number of pairs if those were picked by their scores.
+
+    Returns:
+        For each pair, the keys of `COLUMNS` from `seeds_a` to `verdict`. The verdict is
+        "a is better", "b is better", "no clear difference" or "too few seeds".
+    """
+    uncorrected, rows = list(itertools.starmap(ranks.p_value, pairs)), []
+    corrected = statistics.holm(uncorrected, count)
+    for (a, b), p_value, uncorrected_p_value in zip(pairs, corrected, uncorrected, strict=True):
+        seeds_a, seeds_b = min(map(len, a)), min(map(len, b))
+        probability = statistics.improvement(a, b)
+        low, high = statistics.improvement_interval(a, b)
+        smallest_p = ranks.smallest_p(*zip(map(len, a), map(len, b), strict=True))
         if p_value <= LEVEL:
-            verdict = f"{'a' if row['probability_of_improvement'] > 0.5 else 'b'} is better"
+            verdict = "a is better" if probability > 0.5 else "b is better"
+        elif min(seeds_a, seeds_b) < FEWEST_SEEDS or smallest_p * count > LEVEL:
+            verdict = "too few seeds"
         else:
-            verdict = "too few seeds" if few or smallest * count > LEVEL else "no clear difference"
-        row |= {"p_value": p_value, "verdict": verdict}
-    return [{column: row[column] for column in COLUMNS} for row in rows]
+            verdict = "no clear difference"
+        rows.append(
+            {
+                "seeds_a": seeds_a,
+                "seeds_b": seeds_b,
+                "probability_of_improvement": probability,
+                "low": low,
+                "high": high,
+                "p_value": p_value,
+                "uncorrected_p_value": uncorrected_p_value,
+                "verdict": verdict,
+            }
+        )
+    return rows
+
+
+def compare(groups: list[Group]) -> list[Data]:
+    """Return a row of `COLUMNS` for each pair of settings, on each task and over all tasks."""
+    tasks = by_task(groups)
+    contests = [(peers[0].env, {group.label: [group] for group in peers}) for peers in tasks]
+    names, pairs, count = [], [], 0
+    for env, sides in [*contests, (ALL_ENVS, _on_every_task(tasks))]:
+        count += math.comb(len(sides), 2)
+        for a, b in _pairs(sides):
+            names.append({"env": env, "a": a, "b": b})
+            pairs.append((sides[a], sides[b]))
+    tests = compare_scores([(_scores(a), _scores(b)) for a, b in pairs], count)
+    return [
+        name | test | {"cautions": "; ".join(sorted(set().union(*map(_cautions, a, b))))}
+        for name, test, (a, b) in zip(names, tests, pairs, strict=True)
+    ]
 
 
 def _pairs(sides: dict[str, Side]) -> list[tuple[str, str]]:
+    """Return all pairs of settings or, if there are too many, the best with each other one."""
     if len(sides) <= MOST_SETTINGS:
         return list(itertools.combinations(sides, 2))
     best = max(sides, key=lambda label: sum(scores.mean() for scores in _scores(sides[label])))
@@ -87,22 +143,8 @@ def _scores(side: Side) -> list[Array]:
     return [group.scores for group in side]
 
 
-def _measures(first: Side, second: Side) -> Data:
-    a, b = _scores(first), _scores(second)
-    low, high = statistics.improvement_interval(a, b)
-    cautions = {note for pair in zip(first, second, strict=True) for note in _cautions(*pair)}
-    return {
-        "seeds_a": min(map(len, a)),
-        "seeds_b": min(map(len, b)),
-        "probability_of_improvement": statistics.improvement(a, b),
-        "low": low,
-        "high": high,
-        "uncorrected_p_value": ranks.p_value(a, b),
-        "cautions": "; ".join(sorted(cautions)),
-    }
-
-
 def _cautions(a: Group, b: Group) -> Iterator[str]:
+    """Yield the reasons why a comparison on one task may mislead."""
     budgets = [[g.setting.get(f"budget.{key}") for key in ("env_steps", "seconds")] for g in (a, b)]
     same_start = a.setting.get("init") == b.setting.get("init")
     if not (budgets[0] == budgets[1] and any(budgets[0]) and same_start):

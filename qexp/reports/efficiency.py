@@ -1,4 +1,4 @@
-"""What it took to reach a threshold: each run's cost, and a setting's sample complexity."""
+"""Sample efficiency: what it cost each run, and each setting, to reach a threshold."""
 
 import math
 
@@ -11,13 +11,14 @@ from qexp.reports.groups import VALIDATION, Finished, Group
 from qexp.reports.statistics import median_interval
 
 COUNTS = ("env_steps", "circuits", "device_seconds")
-#: For each env's name. Under the empty name: for all envs that are not named.
+#: The threshold for each env's name. The empty name stands for all other envs.
 Thresholds = dict[str, float]
-#: Of the seeds, for sample complexity.
+#: The share of the seeds that must be at the threshold, for sample complexity.
 USUAL_SHARE = 0.8
 
 
 def parse_thresholds(texts: list[str], groups: list[Group]) -> Thresholds:
+    """Read the values of `--threshold`, such as "475" or "cartpole=475"."""
     thresholds, envs = {}, {group.env for group in groups}
     for env, _, number in (text.rpartition("=") for text in texts):
         try:
@@ -32,11 +33,12 @@ def parse_thresholds(texts: list[str], groups: list[Group]) -> Thresholds:
 
 
 def threshold_of(group: Group, thresholds: Thresholds) -> float | None:
+    """Return the threshold that the user gave for a group's env, or else its reward threshold."""
     return thresholds.get(group.env, thresholds.get("", group.reward_threshold))
 
 
 def _is_refuted(record: Finished, threshold: float) -> bool:
-    """Whether the run's curve cannot be believed, so that none of its points counts."""
+    """Tell whether the run's curve cannot be believed, so that none of its points counts."""
     if record.result.simulation.disagreement:
         # Its curve was played in a compiled step that departs from the env.
         return True
@@ -50,13 +52,13 @@ def _is_refuted(record: Finished, threshold: float) -> bool:
 
 
 def _at_threshold(record: Finished, threshold: float) -> Array:
-    """For each point of the run's curve, whether it is at or above the threshold."""
+    """Tell for each point of the run's curve whether it is at or above the threshold."""
     above: Array = record.curve[VALIDATION] >= threshold
     return np.zeros_like(above) if _is_refuted(record, threshold) else above
 
 
 def _counts(record: Finished) -> dict[str, Array]:
-    """What the run had spent at each point, with the env steps of the run that it started from."""
+    """Return what the run had spent at each point, with the env steps of its `init`."""
     curve, before = record.curve, record.result.init.env_steps
     counts = curve | {"env_steps": curve["env_steps"] + before}
     if "device_circuits" in curve:
@@ -66,20 +68,21 @@ def _counts(record: Finished) -> dict[str, Array]:
 
 
 def to_reach(record: Finished, threshold: float | None) -> dict[str, float]:
-    """Each count that the run has, at the point from which its curve stays at the threshold.
+    """Return the run's counts at the point from which its curve stays at the threshold.
 
     They are infinite for a run that ends below it, on its curve or clearly in its test.
     """
     if threshold is None or not record.curve:
         return {}
-    short = np.flatnonzero(~_at_threshold(record, threshold))
-    first = short[-1] + 1 if len(short) else 0
+    below = np.flatnonzero(~_at_threshold(record, threshold))
+    first = below[-1] + 1 if len(below) else 0
     return {key: float(np.append(each, math.inf)[first]) for key, each in _counts(record).items()}
 
 
 def sample_complexity(records: list[Finished], threshold: float, share: float) -> float:
-    """Meyer et al.'s estimator (arXiv 2501.15893), which is always finite.
+    """Estimate a setting's sample complexity, which is always finite.
 
+    This is the estimator of Meyer et al., "Benchmarking Quantum Reinforcement Learning", 2025.
     It counts the validations at which less than `share` of the runs are at the threshold, and
     multiplies by the interval between two. That needs runs that are validated together, at equal
     intervals. Otherwise each validation holds until the run's next, and the steps at which too
@@ -88,7 +91,7 @@ def sample_complexity(records: list[Finished], threshold: float, share: float) -
     Args:
         records: The finished runs of one setting, each with a curve.
         threshold: The validation return to reach.
-        share: Their delta, above 0 and at most 1.
+        share: The share of the runs, which is their delta: above 0 and at most 1.
 
     Returns:
         A number of env steps.
@@ -110,6 +113,7 @@ def sample_complexity(records: list[Finished], threshold: float, share: float) -
 
 
 def efficiency(groups: list[Group], thresholds: Thresholds, share: float) -> list[Data]:
+    """Return the rows of efficiency.csv: one for each setting that has curves and a threshold."""
     if not 0 < share <= 1:
         raise InputError(f"--share {share:g} is no share of the seeds. Give one such as 0.8.")
     rows = []
@@ -124,8 +128,8 @@ def efficiency(groups: list[Group], thresholds: Thresholds, share: float) -> lis
         row |= {"runs": len(spent), "reached": reached}
         for key in COUNTS:
             known = [each[key] for each in spent if key in each]
-            whole = len(known) == len(spent)
-            median, bounds = median_interval(known) if whole else (None, (None, None))
+            all_known = len(known) == len(spent)
+            median, bounds = median_interval(known) if all_known else (None, (None, None))
             row |= dict(zip((key, f"{key}_low", f"{key}_high"), (median, *bounds), strict=True))
         complexity = sample_complexity(records, threshold, share)
         kinds = " or ".join(sorted({CURVES[result.curve] for result in group.results}))

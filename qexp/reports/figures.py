@@ -1,6 +1,7 @@
-"""A figure as wide as a paper's column or page, as PDF for the paper and as PNG for the page."""
+"""What a report's figures share: sizes for a paper, legends, and rendering as PDF and PNG."""
 
 import io
+import math
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,9 +15,9 @@ from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 from qexp.core.arrays import Data
 from qexp.core.canvas import COLOURS, colour, styled
 
-#: Inches.
+#: In inches: the widths of a column and of a page, and the heights of a plot and of a line of text.
 COLUMN, PAGE, PLOT, LINE = 3.4, 7.0, 2.1, 0.125
-#: On a screen.
+#: This is the scale on a screen.
 PIXELS_PER_INCH = 130
 #: More settings than this cannot be told apart in one figure.
 MOST_ENTRIES = 16
@@ -27,7 +28,7 @@ _PRINT |= {"pdf.fonttype": 42, "lines.markersize": 3.5, "xtick.labelsize": 7, "y
 
 @dataclass(frozen=True, repr=False)
 class Picture:
-    """One figure in both forms."""
+    """One figure, as the bytes of a PNG and of a PDF, and its width in inches."""
 
     png: bytes
     pdf: bytes
@@ -38,6 +39,7 @@ class Picture:
 
 
 def rendered(draw: Callable[[Figure], None]) -> Picture:
+    """Call `draw` on a new figure in the style for print, and save that in both forms."""
     with styled(_PRINT):
         # A PDF's text runs a little wider than the PNG's, by which the layout is made.
         figure = Figure((COLUMN, PLOT), layout=ConstrainedLayoutEngine(w_pad=0.07))
@@ -50,17 +52,19 @@ def rendered(draw: Callable[[Figure], None]) -> Picture:
 
 
 def style(index: int) -> Data:
+    """Return the colour and the line style of a figure's `index`-th setting."""
     return {"color": colour(index), "linestyle": ("-", "--")[index // len(COLOURS) % 2]}
 
 
 def wrapped(text: str, width: int) -> str:
+    """Break a text into at most four lines of about `width` letters."""
     # A long word stays in one piece, unless it would crowd the axes out.
     longest = min(max(map(len, text.split()), default=0), width + 8)
     return textwrap.fill(text, max(width, longest), max_lines=4, placeholder=" ...")
 
 
 def _parts(name: str) -> list[str]:
-    """Split at the commas that are in no list."""
+    """Split a setting's name at the commas that are not inside a list."""
     parts: list[str] = []
     for piece in name.split(", "):
         if parts and parts[-1].count("[") > parts[-1].count("]"):
@@ -71,7 +75,7 @@ def _parts(name: str) -> list[str]:
 
 
 def fitted(names: Sequence[str], width: int) -> list[str]:
-    """The names, wrapped. Any that a cut would make equal are numbered in their order."""
+    """Wrap the names. Any that a cut would make equal are numbered in their order."""
     # A long value goes last, so that the cut falls on it and spares the short ones.
     ordered = (sorted(_parts(name), key=lambda part: len(part) > 40) for name in names)
     cut = [wrapped(", ".join(parts), width) for parts in ordered]
@@ -82,7 +86,7 @@ def fitted(names: Sequence[str], width: int) -> list[str]:
 
 
 def told_apart(names: Sequence[str]) -> tuple[str, list[str]]:
-    """The parts that all names share, in brackets, and each name without them."""
+    """Return the parts that all names share, in brackets, and each name without them."""
     parts = list(map(_parts, names))
     common = [part for part in parts[0] if all(part in each for each in parts)]
     rest = [", ".join(part for part in each if part not in common) for each in parts]
@@ -93,7 +97,7 @@ def told_apart(names: Sequence[str]) -> tuple[str, list[str]]:
 
 
 def title_with(title: str, common: str, shown: int, of: int) -> str:
-    """With what the settings' names share, and how many of them a figure leaves in."""
+    """Add to a title what the settings' names share, and how many of them are shown."""
     part = f"({shown} of {of} settings)" if of > shown else ""
     return " ".join(filter(None, [title, common, part]))
 
@@ -107,7 +111,7 @@ def finish(axes: Axes, title: str, entries: dict[str, Any], of: int) -> None:
     labels = fitted(labels, 56)
     columns = 2 if max(map(len, labels)) <= 24 else 1
     lines = sum(label.count("\n") + 1 for label in labels)
-    figure.set_figheight(PLOT + LINE * (-(-lines // columns) + heading.count("\n") + 1))
+    figure.set_figheight(PLOT + LINE * (math.ceil(lines / columns) + heading.count("\n") + 1))
     figure.legend(
         [*entries.values()], labels, loc="outside lower left", ncols=columns, labelspacing=0.3
     )
@@ -115,7 +119,7 @@ def finish(axes: Axes, title: str, entries: dict[str, Any], of: int) -> None:
 
 
 def tidy_counts(axes: Axes) -> None:
-    """Few and short labels along x, such as 20k."""
+    """Give the x axis few and short labels, such as 20k."""
     logarithmic = axes.get_xscale() == "log"
     low, high = axes.get_xlim()
     steps = (1, 2, 5) if high < 100 * low else (1,)

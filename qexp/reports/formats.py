@@ -1,4 +1,4 @@
-"""Rows as CSV, Markdown, plain text and LaTeX. Users' names stay text in each."""
+"""Writing rows as CSV, Markdown, plain text and LaTeX. Users' names stay text in each."""
 
 import csv
 import io
@@ -42,6 +42,7 @@ ROWS
 
 
 def shown(value: object) -> str:
+    """Write a cell for a reader: numbers are rounded, None is empty, and infinity is "never"."""
     if isinstance(value, float):
         if value == math.inf:
             return "never"
@@ -50,11 +51,12 @@ def shown(value: object) -> str:
 
 
 def span(low: float | None, high: float | None) -> str:
+    """Write an interval, or nothing if there is none."""
     return "" if low is None else f"{shown(low)} to {shown(high)}"
 
 
 def size_in_words(row: Data) -> str:
-    """For a row of the table of settings. A policy without weights has rules or leaves."""
+    """Write a setting's size: its number of weights, or else its rules or leaves."""
     if row["weights"] is not None or row["size"] is None:
         return shown(row["weights"])
     unit = {"rules": "rule", "leaves": "leaf"}.get(row["size unit"]) if row["size"] == 1 else None
@@ -62,6 +64,8 @@ def size_in_words(row: Data) -> str:
 
 
 def as_csv(rows: list[Data], columns: Sequence[str] = ()) -> str:
+    """Write rows as CSV. `columns` is the header if there are no rows."""
+
     def inert(value: object) -> object:
         # A spreadsheet would take such text for a formula.
         risky = isinstance(value, str) and value.lstrip()[:1] in ("=", "+", "-", "@")
@@ -70,11 +74,13 @@ def as_csv(rows: list[Data], columns: Sequence[str] = ()) -> str:
     text = io.StringIO()
     lines = [rows[0] if rows else columns, *(row.values() for row in rows)]
     csv.writer(text).writerows(map(inert, line) for line in lines)
-    # The mark lets a spreadsheet read accents.
+    # The byte order mark lets a spreadsheet read accents.
     return "\ufeff" + text.getvalue()
 
 
 def as_markdown(rows: list[Data]) -> str:
+    """Write at least one row as a Markdown table."""
+
     def cell(value: object) -> str:
         return re.sub(r"([\\|`*<>\[\]&!~]|\b_|_\b)", r"\\\1", " ".join(shown(value).split()))
 
@@ -83,30 +89,35 @@ def as_markdown(rows: list[Data]) -> str:
 
 
 def as_text(rows: list[Data], columns: Sequence[str]) -> str:
+    """Write some columns of the rows as aligned text."""
     cells = [columns, *([shown(row[column]) for column in columns] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
 
 
 def _in_latex(text: object) -> str:
-    """Plain pdfLaTeX has few letters, so any other is given by its code point."""
+    """Escape a text. Plain pdfLaTeX has few letters, so any other is given by its code point."""
 
     def letter(sign: str) -> str:
-        base, *marks = list(unicodedata.normalize("NFD", sign))
-        if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-            return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+        base, *accents = list(unicodedata.normalize("NFD", sign))
+        if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
+            return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
         return _SPECIAL.get(sign, sign if " " <= sign <= "~" else f"[U+{ord(sign):04X}]")
 
     return "".join(map(letter, unicodedata.normalize("NFC", " ".join(shown(text).split()))))
 
 
 def as_latex(summary: list[Data]) -> str:
+    """Write the table of settings as LaTeX, with a heading for each env."""
+
     def number(value: float | None) -> str:
         return "" if value is None else f"${shown(value).replace(',', '{,}')}$"
 
     lines, env = [], object()
     for row in summary:
-        first, env = row["env"] != env, row["env"]
+        if row["env"] != env:
+            env = row["env"]
+            lines += [r"\midrule", rf"\multicolumn{{8}}{{l}}{{\textit{{{_in_latex(env)}}}}} \\"]
         low, high = number(row["IQM low"]), number(row["IQM high"])
         cells = [
             f"\\raggedright {_in_latex(row['setting'])}",
@@ -116,6 +127,5 @@ def as_latex(summary: list[Data]) -> str:
             _in_latex(size_in_words(row)) if row["weights"] is None else number(row["weights"]),
             *(number(row[column]) or "--" for column in ("qubits", "env steps", "real steps")),
         ]
-        heading = [r"\midrule", rf"\multicolumn{{8}}{{l}}{{\textit{{{_in_latex(env)}}}}} \\"]
-        lines += heading * first + [" & ".join(cells) + r" \\"]
+        lines.append(" & ".join(cells) + r" \\")
     return _LATEX.replace("ROWS", "\n".join(lines))

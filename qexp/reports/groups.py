@@ -1,8 +1,9 @@
-"""The runs of one setting, and a label that tells it from the others."""
+"""The runs of one setting, and a label that tells it from the other settings."""
 
 import json
 import re
 from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,15 +18,15 @@ VALIDATION, TRAINING = "validation/mean", "train/mean"
 _GROUPS = ("env", "policy", "encoding", "optimizer", "backend", "curriculum", "twin")
 _NAMES = [f"{owner}{group}.name" for owner in ("", "teacher.") for group in _GROUPS]
 #: Keys of an env that are about how a policy sees it, and leave the task the same.
-_VIEW = ("env.action_levels", "env.features", "env.actions", "env.ranges", "env.solved")
+_VIEW_KEYS = ("env.action_levels", "env.features", "env.actions", "env.ranges", "env.solved")
 
 
 @dataclass
 class Record:
-    """What a report reads of one run."""
+    """What a report knows of any run, whether or not it has a score."""
 
     path: Path
-    #: A short name for that.
+    #: A short name for the path.
     folder: str
     seed: int
     status: str
@@ -43,12 +44,14 @@ class Finished(Record):
 
 @dataclass(eq=False)
 class Group:
-    """The seeds of one setting."""
+    """The runs of one setting, in the order of their seeds."""
 
+    #: The dotted keys and values that all its runs share.
     setting: Data
     #: One run's whole config, which also has the keys that are at their usual values.
-    spelt: Data = field(default_factory=dict)
+    full_config: Data = field(default_factory=dict)
     records: list[Record] = field(default_factory=list)
+    #: The overrides that tell it from the other settings in the report.
     label: str = ""
     #: A teacher or, for a study's runs on fresh seeds, the winning trial or the defaults.
     role: str = ""
@@ -59,8 +62,10 @@ class Group:
 
     @cached_property
     def task(self) -> str:
-        """Equal for groups whose scores can be compared."""
-        own = {k: v for k, v in self.setting.items() if k.startswith("env.") and k not in _VIEW}
+        """A text that is equal for groups whose scores can be compared."""
+        own = {
+            k: v for k, v in self.setting.items() if k.startswith("env.") and k not in _VIEW_KEYS
+        }
         return json.dumps(own, sort_keys=True, default=str)
 
     @cached_property
@@ -69,6 +74,7 @@ class Group:
 
     @cached_property
     def scores(self) -> Array:
+        """Each finished run's exact return where that is known, and otherwise its test's mean."""
         return np.array([record.result.test.value for record in self.finished])
 
     @property
@@ -81,50 +87,71 @@ class Group:
 
     @cached_property
     def access(self) -> str:
+        """How training used the env, in words."""
         return max((result.access_in_words for result in self.results), key=len) or "model-free"
 
 
+def grouped(groups: Iterable[Group], key: Callable[[Group], str]) -> dict[str, list[Group]]:
+    """Partition the groups by a key, and keep their order."""
+    alike = defaultdict(list)
+    for group in groups:
+        alike[key(group)].append(group)
+    return alike
+
+
 def varied_keys(groups: list[Group]) -> list[str]:
-    values = defaultdict(set)
+    """Return the keys that have several values among the settings, or that some of them lack."""
+    values = defaultdict(list)
     for group in groups:
         for key, value in group.setting.items():
-            values[key].add(repr(value))
-    absent = {key for group in groups for key in values.keys() - group.setting.keys()}
-    return sorted(key for key in values if len(values[key]) > 1 or key in absent)
+            values[key].append(repr(value))
+    return sorted(key for key, own in values.items() if own.count(own[0]) < len(groups))
+
+
+def value_as_typed(value: object) -> str:
+    """Write a config's value as an override would have it."""
+    if value is None or isinstance(value, bool):
+        return json.dumps(value)
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def as_override(key: str, value: object) -> str:
-    shown = f"{value:.6g}" if type(value) is float else "null" if value is None else value
-    shown = str(shown).lower() if type(value) is bool else shown
-    return f"{key.removesuffix('.name')}={shown}"
+    """Write a key and its value as an override. A group's `name` is written as its option."""
+    return f"{key.removesuffix('.name')}={value_as_typed(value)}"
 
 
 def words_in(label: str) -> list[str]:
-    """Its overrides, whose values may hold spaces, and a last remark in brackets."""
+    """Split a label into its overrides, whose values may hold spaces, and a remark in brackets."""
     return re.split(r" +(?=[\w.]+=|\([\w ]+\)$)", label) if label else []
 
 
 def label_all(groups: list[Group]) -> None:
-    """An option brings many values with it, so keys other than the env's are named only where
-    they differ between groups with the same options."""
+    """Give each group the label that tells it from the others on its env.
+
+    An option brings many values with it. So a key that is not the env's is named only where it
+    differs between groups with the same options.
+    """
     keys = {key for group in groups for key in group.setting}
     for group in groups:
-        group.setting = {key: group.spelt[key] for key in keys & group.spelt.keys()} | group.setting
+        group.setting = {
+            key: group.full_config[key] for key in keys & group.full_config.keys()
+        } | group.setting
         group.label = f"policy={group.setting.get('policy.name')}"
-    for peers in _split(groups, ["env.name"]):
-        _name(peers, [key for key in varied_keys(peers) if key.startswith("env.")])
+    for peers in split_by(groups, ["env.name"]):
+        _extend_labels(peers, [key for key in varied_keys(peers) if key.startswith("env.")])
         teachers = [group for group in peers if group.role == TEACHER]
         others = [group for group in peers if group.role != TEACHER]
-        for policy in _split(teachers, ["policy.name"]) + _split(others, ["policy.name"]):
-            _name(policy, sorted({*_NAMES} & {*varied_keys(policy)}, key=_NAMES.index))
-            for alike in _split(policy, _NAMES):
-                _name(alike, _telling_keys(alike))
+        for policy in (*split_by(teachers, ["policy.name"]), *split_by(others, ["policy.name"])):
+            _extend_labels(policy, sorted({*_NAMES} & {*varied_keys(policy)}, key=_NAMES.index))
+            for alike in split_by(policy, _NAMES):
+                _extend_labels(alike, _telling_keys(alike))
     for group in groups:
-        group.label += f" ({group.role})" if group.role else ""
+        if group.role:
+            group.label += f" ({group.role})"
 
 
 def label_across_envs(group: Group, groups: list[Group]) -> str:
-    """Its label with the keys that its policy needs on any env, so that it is the same on all."""
+    """Return a label that is the same on all envs, by adding the keys that any env needs."""
     kind = group.setting.get("policy.name"), group.role
     alike = [each for each in groups if (each.setting.get("policy.name"), each.role) == kind]
     named = dict.fromkeys(word.partition("=")[0] for each in alike for word in words_in(each.label))
@@ -136,22 +163,21 @@ def label_across_envs(group: Group, groups: list[Group]) -> str:
 
 
 def _telling_keys(groups: list[Group]) -> list[str]:
+    """Return the keys that tell apart groups which have the same options."""
     keys = [key for key in varied_keys(groups) if not key.startswith("env.")]
     # A budget replaces the iterations, whose default may follow from the other keys.
     others = [key for key in keys if key != "optimizer.iterations"]
     budgets = "budget.env_steps", "budget.seconds"
     budgeted = all(any(map(group.setting.get, budgets)) for group in groups)
-    return others if budgeted and len(_split(groups, others)) == len(groups) else keys
+    return others if budgeted and len(split_by(groups, others)) == len(groups) else keys
 
 
-def _name(groups: list[Group], keys: list[str]) -> None:
+def _extend_labels(groups: list[Group], keys: list[str]) -> None:
     for group in groups:
         words = [as_override(key, group.setting[key]) for key in keys if key in group.setting]
         group.label = " ".join([group.label, *words])
 
 
-def _split(groups: list[Group], keys: list[str]) -> list[list[Group]]:
-    alike = defaultdict(list)
-    for group in groups:
-        alike[repr([group.setting.get(key) for key in keys])].append(group)
-    return list(alike.values())
+def split_by(groups: list[Group], keys: list[str]) -> Collection[list[Group]]:
+    """Partition the groups by their values of `keys`."""
+    return grouped(groups, lambda group: repr([group.setting.get(key) for key in keys])).values()

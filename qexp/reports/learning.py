@@ -1,5 +1,6 @@
-"""Learning curves: a measure over the course of training, summed up across seeds."""
+"""Drawing learning curves: the median and the quartiles of a measure across seeds."""
 
+import math
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ class Trace(NamedTuple):
         return len(self.x) <= MOST_MARKERS
 
     def at(self, x: Array) -> Array:
-        """A value holds until the next. Few points are joined, or they would pass for a plateau."""
+        """Return the values at `x`. Each holds until the next, but sparse ones are joined."""
         if self.is_sparse:
             return np.asarray(np.interp(x, self.x, self.y))
         return np.asarray(self.y[np.searchsorted(self.x, x, "right") - 1])
@@ -54,7 +55,10 @@ class Band(NamedTuple):
 
 
 def trace_of(record: Finished, axis: str, measure: str, as_best: bool = False) -> Trace | None:
-    """With `as_best`, each value is that of the point with the best validation so far."""
+    """Return a run's `measure` against `axis`, or None if it has no such points.
+
+    With `as_best`, each value is that of the point with the best validation so far.
+    """
     curve = record.curve
     if measure not in curve or not curve[axis][-1]:
         return None
@@ -68,6 +72,7 @@ def trace_of(record: Finished, axis: str, measure: str, as_best: bool = False) -
 
 
 def band_of(traces: list[Trace]) -> Band:
+    """Sum up the traces of one setting's runs."""
     start, ends = max(each.x[0] for each in traces), [each.x[-1] for each in traces]
     last = max(*ends, 1e-9)
     places = np.r_[np.linspace(start, last, _POINTS), np.geomspace(last / 1e4, last, _POINTS), ends]
@@ -80,13 +85,19 @@ def band_of(traces: list[Trace]) -> Band:
 def learning_curves(
     figure: Figure, title: str, settings: dict[str, list[Trace]], labels: tuple[str, str], of: int
 ) -> None:
-    """`labels` are those of the axes, and `of` counts the settings that there are.
+    """Draw the settings' bands together or, if there are many, in a panel each.
 
-    A setting without traces keeps its place, so that each has one colour in every figure.
+    Args:
+        figure: The empty figure.
+        title: The env's name.
+        settings: Each setting's traces. One without any keeps its colour, so that the colours agree
+            in every figure.
+        labels: The labels of the x and the y axis.
+        of: How many settings there are in all, if some are left out.
     """
     bands = {name: band_of(traces) for name, traces in settings.items() if traces}
     if len(bands) > MOST_TOGETHER:
-        _apart(figure, title, settings, bands, labels, of)
+        _draw_in_panels(figure, title, settings, bands, labels, of)
         return
     axes, entries = figure.subplots(), dict[str, object]()
     places = list(settings if len(settings) <= len(COLOURS) else bands)
@@ -97,7 +108,7 @@ def learning_curves(
     finish(axes, title, entries, of)
 
 
-def _apart(
+def _draw_in_panels(
     figure: Figure,
     title: str,
     settings: dict[str, list[Trace]],
@@ -105,9 +116,9 @@ def _apart(
     labels: tuple[str, str],
     of: int,
 ) -> None:
-    """Across the page, each setting in front of the others' medians."""
+    """Draw each setting in a panel of its own, in front of the others' medians."""
     columns = 3 if len(bands) in (6, 9) else 4
-    rows = -(-len(bands) // columns)
+    rows = math.ceil(len(bands) / columns)
     common, names = told_apart(list(bands))
     headings = fitted(names, 120 // columns)
     lines = max(heading.count("\n") for heading in headings)
@@ -129,6 +140,7 @@ def _apart(
 
 
 def _draw(axes: Axes, band: Band, traces: list[Trace], shade: str) -> object:
+    """Draw one band, with a diamond where a stage begins, and return its line for the legend."""
     whole, later = band.x <= band.all_running, band.x >= band.all_running
     (line,) = axes.plot(band.x[whole], band.middle[whole], color=shade)
     axes.plot(band.x[later], band.middle[later], color=shade, linestyle=(0, (1, 1)))
@@ -147,10 +159,11 @@ def _draw(axes: Axes, band: Band, traces: list[Trace], shade: str) -> object:
 
 
 def _scale(axes: Axes, bands: list[Band]) -> None:
+    """Fit the axes to the bands. The x axis is logarithmic if their lengths differ widely."""
     levels = np.concatenate([np.r_[band.middle, band.high] for band in bands])
-    if spread := np.ptp(levels):
+    if height := np.ptp(levels):
         # A few very poor seeds would stretch the bands until the curves could not be read.
-        axes.set_ylim(levels.min() - 0.1 * spread, levels.max() + 0.05 * spread)
+        axes.set_ylim(levels.min() - 0.1 * height, levels.max() + 0.05 * height)
     ends = [band.x[-1] for band in bands]
     if max(ends) > 5 * min(ends):
         first = max(min(ends) / 30, 0.8 * min(band.x[band.x > 0][0] for band in bands))

@@ -1,4 +1,4 @@
-"""The names and the order of a report's settings and envs: by the user's labels, or plain."""
+"""Naming and ordering a report's settings and envs, by the user's labels or in plain words."""
 
 import functools
 import re
@@ -22,12 +22,14 @@ _SETTING_COLUMNS = ("setting", "a", "b")
 
 
 class _Label(NamedTuple):
+    """A user's name, and the folded overrides that a setting must have to bear it."""
+
     words: frozenset[str]
     name: str
 
 
 def _folded(word: str) -> str:
-    """So that 0.10 is 0.1, False is false and [8,8] is [8, 8]."""
+    """Bring an override to one spelling, so that 0.10 is 0.1 and [8,8] is [8, 8]."""
     try:
         ((key, value),) = typed.values([word]).items()
         word = as_override(key, value)
@@ -41,7 +43,17 @@ def _bare(word: str) -> str:
 
 
 class Names:
-    """A label holds for every setting that has all of its values, and the longest one wins."""
+    """The names and the order of settings and envs in a report.
+
+    A label holds for every setting that has all of its overrides, and the longest one wins.
+
+    Args:
+        groups: The report's settings.
+        labels: The user's labels, in the order that the settings are to have.
+
+    Raises:
+        InputError: A label is empty or fits no setting, or two settings would get one name.
+    """
 
     def __init__(self, groups: list[Group], labels: Labels = ()) -> None:
         self._groups = groups
@@ -59,11 +71,12 @@ class Names:
         self._alike = self._ambiguous()
 
     def _holds(self, keys: str) -> bool:
+        """Tell whether any setting has all of these overrides."""
         words = {*map(_folded, words_in(keys))}
         return bool(words) and any(words <= facts for facts in self._facts.values())
 
     def _split(self, text: str) -> tuple[str, str]:
-        """Keys and names may both hold colons."""
+        """Split "overrides:name" at the right colon, since both parts may hold colons."""
         splits = [(text[: at.start()], text[at.end() :]) for at in re.finditer(":", text)]
         if not splits:
             raise InputError(f"--label {text} has no name. Write it as 'policy=vqc:Our circuit'.")
@@ -78,49 +91,50 @@ class Names:
         return _Label(frozenset(map(_folded, words_in(keys))), name)
 
     def _ambiguous(self) -> set[str]:
-        """The settings whose plain names would be another's, and which so keep their keys."""
-        bearers = defaultdict(set)
+        """Return the settings that keep their keys, since their plain names would be another's."""
+        named_alike = defaultdict(set)
         for group in self._groups:
-            bearers[group.env, self._name(group.label)].add(group.label)
-        for (_, name), settings in bearers.items():
+            named_alike[group.env, self._name(group.label)].add(group.label)
+        for (_, name), settings in named_alike.items():
             if len({*map(self._label_of, settings)}) > 1:
                 raise InputError(f"Two settings would both be called {name}. Change one label.")
-        return {each for settings in bearers.values() if len(settings) > 1 for each in settings}
+        return {each for settings in named_alike.values() if len(settings) > 1 for each in settings}
 
     def _best_label(self, setting: str) -> _Label | None:
-        """`setting` may also be that of a curve, which leaves a key out or adds those of a test."""
+        """Find the label of a setting, or of a curve that lacks a key or adds those of a test."""
         if not self._labels:
             return None
-        own, kin = {*words_in(setting)}, defaultdict(list)
+        own, related = {*words_in(setting)}, defaultdict(list)
         for group in self._groups:
             theirs = {*words_in(group.label)}
             if own <= theirs or theirs <= own:
-                kin[own == theirs].append(self._facts[group])
-        shared = set.intersection(*(kin[True] or kin[False] or [set()]))
+                related[own == theirs].append(self._facts[group])
+        shared = set.intersection(*(related[True] or related[False] or [set()]))
         changed = {word.partition("=")[0] for word in own}
         facts = {*map(_folded, own), *(f for f in shared if f.partition("=")[0] not in changed)}
         fitting = [label for label in self._labels if label.words <= facts]
         return max(fitting, key=lambda label: len(label.words), default=None)
 
     def _name(self, setting: str, plain: bool = True) -> str:
-        """A label is followed by what tells apart the settings that bear it."""
+        """Return the label, if any, and what tells apart the settings that bear it."""
         left_out = set() if setting in self._alike else self._defaults
         words = [word for word in words_in(setting) if word not in left_out]
         spell = plain_word if plain else str
         if (label := self._label_of(setting)) is None:
             return (SEPARATOR if plain else " ").join(map(spell, words))
-        bearers = [g.label for g in self._groups if self._label_of(g.label) == label]
-        shared = set.intersection(*[{*words_in(each)} for each in bearers] or [set()])
+        named_alike = [g.label for g in self._groups if self._label_of(g.label) == label]
+        shared = set.intersection(*[{*words_in(each)} for each in named_alike] or [set()])
         rest = (word for word in words if word not in shared and _folded(word) not in label.words)
         return SEPARATOR.join([label.name, *map(spell, rest)])
 
     def setting(self, setting: str, plain: bool = True) -> str:
-        """Without `plain`, a setting that has no label keeps its keys, which programs can read."""
+        """Name a setting. Without `plain`, one with no label keeps its keys, for programs."""
         if self._label_of(setting):
             return self._name(setting, setting not in self._alike)
         return setting if setting in self._alike else self._name(setting, plain)
 
     def env(self, env: str, plain: bool = True) -> str:
+        """Name an env. Without `plain`, one with no label keeps its key."""
         if (place := self._place_of_env(env)) < len(self._of_envs):
             return self._of_envs[place].name
         if not plain:
@@ -133,34 +147,33 @@ class Names:
         return words.index(own)
 
     def order(self, setting: str) -> tuple[int, list[tuple[str, float]]]:
-        """By the labels, and then by the keys, with 2 before 10."""
+        """Return a key that sorts by the labels, and then by the overrides, with 2 before 10."""
         label = self._label_of(setting)
         pieces = re.findall(r"(\D*)(\d+(?:\.\d+)?(?:e-?\d+)?)?", setting)
         place = self._labels.index(label) if label else len(self._labels)
         return place, [(text, float(number or -1)) for text, number in pieces]
 
     def ordered(self) -> list[Group]:
+        """Return the groups in the order of the report."""
         return sorted(
             self._groups, key=lambda g: (self._place_of_env(g.env), g.env, self.order(g.label))
         )
 
     def applied(self, rows: Iterable[Data], plain: bool = True) -> list[Data]:
-        """The rows with names in their columns of settings and of envs."""
-        envs, known = {group.env for group in self._groups}, dict[tuple[bool, str], str]()
+        """Return the rows with names in their columns of settings and of envs."""
+        envs = {group.env: self.env(group.env, plain) for group in self._groups}
+        setting = functools.cache(self.setting)
 
         def named(column: str, value: str) -> str:
-            is_env = column == "env" and value in envs
-            if not (is_env or (column in _SETTING_COLUMNS and value)):
-                return value
-            if (is_env, value) not in known:
-                known[is_env, value] = (self.env if is_env else self.setting)(value, plain)
-            return known[is_env, value]
+            if column in _SETTING_COLUMNS and value:
+                return setting(value, plain)
+            return envs.get(value, value) if column == "env" else value
 
         return [{column: named(column, value) for column, value in row.items()} for row in rows]
 
 
 def _env_defaults(env: str) -> Data:
-    """The values in a shipped env's files. Composing them would make the env, and run its code."""
+    """Read the values in a shipped env's files. Composing them would make the env."""
     if env not in (file.stem for file in (CONF / "env").glob("*.yaml")):
         return {}
     defaults: Data = {}
@@ -170,7 +183,7 @@ def _env_defaults(env: str) -> Data:
 
 
 def _default_words(groups: list[Group]) -> set[str]:
-    """The overrides that only repeat a value of the env's own, in every setting that has them."""
+    """Return the overrides that only repeat the env's own value, wherever they appear."""
     defaults = {env: _env_defaults(env) for env in {group.env for group in groups}}
     usual, changed = set[str](), set[str]()
     for group in groups:
@@ -181,7 +194,8 @@ def _default_words(groups: list[Group]) -> set[str]:
 
 
 def _facts_of(group: Group) -> set[str]:
-    values = (group.spelt | group.setting).items()
+    """Return every override that is true of a setting, without spaces, quotes or capitals."""
+    values = (group.full_config | group.setting).items()
     words = [*(as_override(key, value) for key, value in values), *words_in(group.label)]
     return set(map(_bare, words))
 

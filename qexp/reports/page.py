@@ -2,10 +2,9 @@
 
 import base64
 import dataclasses
-import functools
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import jinja2
@@ -44,18 +43,33 @@ class Written:
     page: Path
     figures: dict[str, Path]
     pictures: dict[str, Picture]
-    #: Those of each CSV file.
+    #: The rows of each CSV file, by its name.
     rows: dict[str, list[Data]]
-    #: Its short forms: for a terminal, and in HTML for a notebook.
+    #: The report's short forms: for a terminal, and in HTML for a notebook.
     text: str
     brief: str
 
 
 def write_report(
-    roots: list[Path], output: Path, labels: Labels, thresholds: Sequence[str], share: float
+    roots: list[Path], output: Path, labels: Labels, thresholds: list[str], share: float
 ) -> Written:
+    """Compare runs, and write the page, the tables and the figures.
+
+    Args:
+        roots: The folders that hold the runs.
+        output: The folder to write to.
+        labels: The user's names for settings.
+        thresholds: The values of `--threshold`.
+        share: The share of the seeds that must be at the threshold, for sample complexity.
+
+    Returns:
+        The files, and what they hold.
+
+    Raises:
+        InputError: There are no runs, an argument is not valid, or `output` cannot be made.
+    """
     groups, problems = collect(roots)
-    names, levels = Names(groups, labels), parse_thresholds(list(thresholds), groups)
+    names, levels = Names(groups, labels), parse_thresholds(thresholds, groups)
     groups = names.ordered()
     spent, compared = efficiency(groups, levels, share), comparisons.compare(groups)
     summary, seeds = tables.summary_rows(groups), tables.seed_rows(groups, levels)
@@ -73,7 +87,7 @@ def write_report(
         "aggregates": comparisons.aggregates(groups),
         "comparisons": list(map(_readable_comparison, compared)),
         "efficiency": _without_empty_columns(list(map(_readable_efficiency, spent))),
-        "problems": [dataclasses.asdict(problem) for problem in problems],
+        "problems": list(map(vars, problems)),
     }
     sections = {key: names.applied(own) for key, own in sections.items()}
     named, images = names.applied(summary), _images(charts, pictures, figures, names)
@@ -93,29 +107,28 @@ def write_report(
 
 
 def _with_spans(row: Data) -> Data:
+    """Add a setting's interval and size as text."""
     interval = formats.span(row["IQM low"], row["IQM high"])
     return row | {"95% interval": interval, "weights": formats.size_in_words(row)}
 
 
 def _text(summary: list[Data], compared: list[Data], problems: list[Problem]) -> str:
+    """Write the short form for a terminal."""
     table = formats.as_text(list(map(_with_spans, summary)), [*_PRINTED, *_RESOURCES, "access"])
-    return "\n".join([table, *_findings(compared), *map(_in_words, problems)])
+    return "\n".join([table, *_findings(compared, problems)])
 
 
 def _brief(summary: list[Data], compared: list[Data], problems: list[Problem]) -> str:
+    """Write the short form for a notebook, in HTML."""
     shown = [
         {key: row[key] for key in (*_PRINTED, *_RESOURCES)} for row in map(_with_spans, summary)
     ]
-    findings = "\n".join([*_findings(compared), *map(_in_words, problems)]).strip().splitlines()
+    findings = "\n".join(_findings(compared, problems)).strip().splitlines()
     return _template("parts").render(brief=_without_empty_columns(shown), findings=findings)
 
 
-def _in_words(problem: Problem) -> str:
-    reason = "" if problem.reason == PRUNED else f". {problem.reason}"
-    return f"{problem.status}: {problem.folder}{reason}"
-
-
-def _findings(compared: list[Data]) -> Iterator[str]:
+def _findings(compared: list[Data], problems: list[Problem]) -> Iterator[str]:
+    """Yield lines on the comparisons, their cautions, and the runs without a score."""
     if len(compared) > _PRINTED_COMPARISONS:
         verdicts = Counter(re.sub(". is better", "a clear winner", r["verdict"]) for r in compared)
         counts = ", ".join(f"{count} with {verdict}" for verdict, count in verdicts.items())
@@ -124,7 +137,11 @@ def _findings(compared: list[Data]) -> Iterator[str]:
         yield "\n" + "\n".join(map(comparisons.in_words, compared))
     cautions = Counter(note for row in compared for note in row["cautions"].split("; ") if note)
     for note, count in cautions.items():
-        yield f"Caution{f' ({count} of {len(compared)})' * (len(compared) > 1)}: {note}."
+        share = f" ({count} of {len(compared)})" if len(compared) > 1 else ""
+        yield f"Caution{share}: {note}."
+    for problem in problems:
+        reason = "" if problem.reason == PRUNED else f". {problem.reason}"
+        yield f"{problem.status}: {problem.folder}{reason}"
 
 
 def _without_empty_columns(rows: list[Data]) -> list[Data]:
@@ -132,14 +149,18 @@ def _without_empty_columns(rows: list[Data]) -> list[Data]:
     return [{column: row[column] for column in row if column in used} for row in rows]
 
 
+def _with_bounds(value: float | None, bounds: str) -> str:
+    return f"{formats.shown(value)} ({bounds})" if bounds else formats.shown(value)
+
+
 def _readable_scores(row: Data) -> Data:
-    """What a paper's table has comes first."""
+    """Lay out a setting's row for the page, with the columns of a paper's table first."""
     first = "env", "setting", "runs", "finished", "solved", "IQM", "95% interval", *_RESOURCES
     cells = dict.fromkeys(first) | _with_spans(row) | {"keys": row["setting"]}
     for key in (key for key in row if key.startswith("info ") and f"{key} low" in row):
         bounds = formats.span(cells.pop(f"{key} low"), cells.pop(f"{key} high"))
         del cells[key]
-        cells[f"{key} at the last step"] = formats.shown(row[key]) + f" ({bounds})" * bool(bounds)
+        cells[f"{key} at the last step"] = _with_bounds(row[key], bounds)
         cells[f"{key} per episode"] = cells.pop(f"{key} sum")
     return {k: v for k, v in cells.items() if k not in ("IQM low", "IQM high", "size", "size unit")}
 
@@ -160,7 +181,7 @@ def _readable_efficiency(row: Data) -> Data:
     for key in COUNTS:
         low, high = row[f"{key}_low"], row[f"{key}_high"]
         bounds = formats.span(low, high) if low != high else ""
-        cells[key.replace("_", " ")] = formats.shown(row[key]) + f" ({bounds})" * bool(bounds)
+        cells[key.replace("_", " ")] = _with_bounds(row[key], bounds)
     complexity = formats.shown(row["sample_complexity"])
     if row["reached"] / row["runs"] < row["share"]:
         # The count was still growing when training ended.
@@ -185,7 +206,7 @@ def _markdown(sections: dict[str, list[Data]]) -> str:
 def _images(
     charts: dict[str, Chart], pictures: dict[str, Picture], files: dict[str, Path], names: Names
 ) -> dict[str, list[Data]]:
-    """The page's pictures, under their headings."""
+    """Return the page's pictures, under their headings."""
     images = dict[str, list[Data]]()
     for name, chart in charts.items():
         png, width = base64.b64encode(pictures[name].png).decode(), pictures[name].inches
@@ -195,7 +216,6 @@ def _images(
     return images
 
 
-@functools.cache
 def _template(name: str) -> jinja2.Template:
     loader = jinja2.PackageLoader("qexp.reports", ".")
     templates = jinja2.Environment(loader=loader, autoescape=True)

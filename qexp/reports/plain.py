@@ -1,4 +1,4 @@
-"""Overrides in plain words, as a figure's legend has them."""
+"""Putting overrides into plain words, for a figure's legend or a paper's table."""
 
 import re
 
@@ -73,24 +73,27 @@ _GROUPS = ("policy", "optimizer", "backend", "encoding", "curriculum", "twin")
 
 
 def plain_env(name: str) -> str:
+    """Name an env, as in "CartPole" for cartpole."""
     is_key = re.fullmatch(r"[a-z][a-z0-9_]*", name)
     return _ENVS.get(name, name.replace("_", " ").capitalize() if is_key else name)
 
 
 def plain_key(key: str) -> str:
+    """Name a dotted key, as in "hidden units" for policy.hidden."""
     *places, last = key.split(".")
     kept = places[-1:] if last == "version" else [each for each in places if each not in _PLACES]
     return " ".join([*kept, _KEYS.get(last, last)]).replace("_", " ")
 
 
 def plain_value(key: str, value: str) -> str:
+    """Name a value of `key`, as in "CMA-ES" for the optimizer cmaes."""
     if key.endswith(("circuit", "id", "noise_model")):
         return value.rpartition(":")[2].removeprefix("python/")
     return plain_env(value) if key == "env" else _OPTIONS.get(key, {}).get(value, value)
 
 
 def plain_word(word: str) -> str:
-    """One override, such as policy.layers=3, or a remark in brackets."""
+    """Put one override into words, as in "3 layers", or take a remark out of its brackets."""
     key, equals, value = word.partition("=")
     if not equals:
         return word.strip("()")
@@ -106,7 +109,7 @@ def plain_word(word: str) -> str:
     if key == "policy.circuit":
         return "shipped circuit" if value == "null" else plain_value(key, value)
     if value in ("true", "false", "null"):
-        return f"{'no ' * (value != 'true')}{name}"
+        return name if value == "true" else f"no {name}"
     if value.isdecimal() and name.endswith("s") and not name.endswith(("ss", "bias")):
         return f"{int(value):,} {name.removesuffix('s') if value == '1' else name}"
     return f"{name} {plain_value(key, value)}"

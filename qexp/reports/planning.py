@@ -1,20 +1,19 @@
-"""Which figures a report has."""
+"""Deciding which figures a report has."""
 
-import functools
 import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from qexp.core.arrays import Data
 from qexp.core.results import CURVES
 from qexp.experiment.curve import INFO
 from qexp.reports import charts
 from qexp.reports.figures import MOST_ENTRIES
-from qexp.reports.groups import TRAINING, VALIDATION, Group, label_across_envs
+from qexp.reports.groups import TRAINING, VALIDATION, Group, grouped, label_across_envs
 from qexp.reports.learning import AXES, learning_curves, trace_of
 from qexp.reports.naming import Names
 from qexp.reports.series import series
@@ -30,29 +29,29 @@ class Chart(NamedTuple):
     topic: str
     caption: str
     draw: Callable[[Figure], None]
-    #: For the learning curves among which the page lets its reader choose.
+    #: The x axis, for those learning curves among which the page lets its reader choose.
     axis: str | None = None
 
 
 def planned_charts(groups: list[Group], names: Names) -> dict[str, Chart]:
-    """By the names of their files."""
+    """Return the figures to draw, by the names of their files."""
     found, seen = {}, Counter[str]()
     for chart in _charts(groups, names):
         words = f"{(chart.env or '')[:60]} {chart.topic[:100]}"
         name = re.sub(r"[^a-z0-9]+", "_", words.lower()).strip("_")
         seen[name] += 1
-        found[name + f"_{seen[name]}" * (seen[name] > 1)] = chart
+        found[name if seen[name] == 1 else f"{name}_{seen[name]}"] = chart
     return found
 
 
 def _best_of(groups: list[Group], names: Names) -> dict[str, Group]:
+    """Return as many of the best settings as one figure can show, by their names."""
     kept = sorted(groups, key=lambda group: -group.scores.mean())[:MOST_ENTRIES]
     return {names.setting(group.label): group for group in groups if group in kept}
 
 
 def _charts(groups: list[Group], names: Names) -> Iterator[Chart]:
-    finished = itertools.groupby((group for group in groups if group.finished), lambda g: g.env)
-    envs, bind = {env: list(peers) for env, peers in finished}, functools.partial
+    envs = grouped((group for group in groups if group.finished), lambda group: group.env)
     panels = {
         env: charts.Panel(names.env(env), _best_of(peers, names), len(peers))
         for env, peers in envs.items()
@@ -61,19 +60,20 @@ def _charts(groups: list[Group], names: Names) -> Iterator[Chart]:
         yield Chart(None, "scores", "Return against setting", _side_by_side(panels, names))
     for env, panel in panels.items():
         if panel.of > 1:
-            draw = bind(charts.scores, panels=[panel], order=list(panel.groups))
+            draw = partial(charts.scores, panels=[panel], order=list(panel.groups))
             yield Chart(env, "scores", "Return against setting", draw)
         yield from _learning(env, panel)
-        draw = bind(charts.return_against_size, panel=panel)
+        draw = partial(charts.return_against_size, panel=panel)
         yield Chart(env, "policy size", "Return against policy size", draw)
         for key, curves in series(envs[env]).items():
             named = {names.setting(each): curves[each] for each in sorted(curves, key=names.order)}
             named = named if len(named) == len(curves) else curves
-            draw = bind(charts.return_against, title=panel.title, key=key, curves=named)
+            draw = partial(charts.return_against, title=panel.title, key=key, curves=named)
             yield Chart(env, key, f"Return against {key}", draw)
 
 
 def _side_by_side(panels: dict[str, charts.Panel], names: Names) -> Callable[[Figure], None]:
+    """Plan the figure of scores on all envs, in which a setting has one row across them."""
     groups = [group for panel in panels.values() for group in panel.groups.values()]
     labels = {group: label_across_envs(group, groups) for group in groups}
     renamed = []
@@ -82,12 +82,15 @@ def _side_by_side(panels: dict[str, charts.Panel], names: Names) -> Callable[[Fi
         renamed.append(panel._replace(groups=own) if len(own) == len(panel.groups) else panel)
     rows = {name: labels[group] for panel in renamed for name, group in panel.groups.items()}
     order = sorted(rows, key=lambda name: names.order(rows[name]))
-    return functools.partial(charts.scores, panels=renamed, order=order)
+    return partial(charts.scores, panels=renamed, order=order)
 
 
 def _learning(env: str, panel: charts.Panel) -> Iterator[Chart]:
-    """Where only some runs keep their best policy, all are shown by their best so far, and the
-    others' current policies get a figure of their own."""
+    """Plan the learning curves on one env.
+
+    Where only some runs keep their best policy, all are shown by their best so far, and the others'
+    current policies get a figure of their own.
+    """
     records = [record for group in panel.groups.values() for record in group.finished]
     kinds = {record.result.curve for record in records}
     kind, mixed = "best" if "best" in kinds else "current", len(kinds) > 1
@@ -102,9 +105,10 @@ def _learning(env: str, panel: charts.Panel) -> Iterator[Chart]:
             settings[name] = list(filter(None, traces))
         if any(settings.values()):
             labels = AXES[axis], words + (f", {CURVES[kind]}" if kind else "")
-            given: Data = {"title": panel.title, "settings": settings, "labels": labels}
             of = panel.of if panel.of > len(panel.groups) else 0
-            draw = functools.partial(learning_curves, **given, of=of)
+            draw = partial(
+                learning_curves, title=panel.title, settings=settings, labels=labels, of=of
+            )
             caption = f"{labels[1].capitalize()} against {labels[0]}"
             yield Chart(env, topic, caption, draw, axis if topic == axis else None)
 

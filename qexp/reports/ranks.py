@@ -17,7 +17,19 @@ _WEIGHT_STEPS = 8
 
 
 def p_value(a: Sequence[Array], b: Sequence[Array]) -> float:
-    """Mann and Whitney's two-sided test or, over several envs, van Elteren's form of it."""
+    """Return the two-sided p value of the Mann-Whitney test, stratified by env.
+
+    Over several envs, this is the test of van Elteren, "On the Combination of Independent
+    Two-Sample Tests of Wilcoxon", 1960.
+
+    Args:
+        a: One setting's scores on each env.
+        b: The other setting's scores on the same envs.
+
+    Returns:
+        The p value, which is exact for up to `MOST_FOR_EXACT` runs on each env. Beyond that it
+        comes from permutations or from the normal approximation.
+    """
     # Tied scores share their mean rank, which doubling makes a whole number.
     ranks = [(2 * stats.rankdata(np.r_[x, y])).astype(int) for x, y in zip(a, b, strict=True)]
     sizes, most = list(map(len, a)), max(map(len, ranks))
@@ -28,8 +40,8 @@ def p_value(a: Sequence[Array], b: Sequence[Array]) -> float:
     ]
     observed = sum(int(each[:size].sum()) for each, size in strata)
     if most <= MOST_FOR_EXACT:
-        chances = _exact_chances(strata)
-        tail = min(chances[: observed + 1].sum(), chances[observed:].sum())
+        probabilities = _null_distribution(strata)
+        tail = min(probabilities[: observed + 1].sum(), probabilities[observed:].sum())
     elif any(len(set(each)) < len(each) for each in ranks) or min(map(len, [*a, *b])) < 20:
         tail = _permuted_tail(strata, observed)
     else:
@@ -39,32 +51,33 @@ def p_value(a: Sequence[Array], b: Sequence[Array]) -> float:
     return min(1.0, 2 * float(tail))
 
 
-def _exact_chances(strata: list[tuple[Array, int]]) -> Array:
-    """Of each total of the first setting's ranks, if the two settings are alike."""
+def _null_distribution(strata: list[tuple[Array, int]]) -> Array:
+    """Return the probability of each total of a's ranks, if the two settings are alike."""
     total = np.ones(1)
     for ranks, size in strata:
         step = int(np.gcd.reduce(ranks)) or 1
-        chances = _sum_chances(tuple(sorted((ranks // step).tolist())), size)
-        wider = np.zeros(len(total) + step * (len(chances) - 1))
+        probabilities = _rank_sum_distribution(tuple(sorted((ranks // step).tolist())), size)
+        wider = np.zeros(len(total) + step * (len(probabilities) - 1))
         for start in range(min(step, len(total))):
-            wider[start::step] = np.convolve(total[start::step], chances)
+            wider[start::step] = np.convolve(total[start::step], probabilities)
         total = wider
     return total
 
 
 @functools.lru_cache(maxsize=256)
-def _sum_chances(ranks: tuple[int, ...], size: int) -> Array:
-    """Of each sum of `size` of the ascending `ranks`, drawn without replacement."""
+def _rank_sum_distribution(ranks: tuple[int, ...], size: int) -> Array:
+    """Return the probability of each sum of `size` of the ascending `ranks`, drawn at random."""
     width = sum(ranks[-size:]) + 1
     ways = np.zeros((size + 1, width))
     ways[0, 0] = 1
     for rank in ranks:
         ways[1:, rank:] += ways[:-1, : width - rank]
-    chances: Array = ways[size] / ways[size].sum()
-    return chances
+    probabilities: Array = ways[size] / ways[size].sum()
+    return probabilities
 
 
 def _permuted_tail(strata: list[tuple[Array, int]], observed: int) -> float:
+    """Estimate the smaller tail at `observed` from random permutations."""
     rng, totals = np.random.default_rng(0), np.zeros(PERMUTATIONS, int)
     for ranks, size in strata:
         values, counts = np.unique(ranks, return_counts=True)
@@ -76,5 +89,5 @@ def _permuted_tail(strata: list[tuple[Array, int]], observed: int) -> float:
 
 @functools.cache
 def smallest_p(*seeds: tuple[int, int]) -> float:
-    """If every run of one beat every run of the other, with so many seeds on each env."""
+    """Return the p value if every run of a beat every run of b, for these seeds on each env."""
     return p_value([np.arange(a) for a, _ in seeds], [-1 - np.arange(b) for _, b in seeds])

@@ -1,4 +1,9 @@
-"""What a few seeds support. A stratum is one env's scores, and is resampled by itself."""
+"""Estimates and intervals from the scores of a few seeds.
+
+A stratum is one env's scores, and is resampled by itself. The interquartile mean, the stratified
+bootstrap and the probability of improvement follow Agarwal et al., "Deep Reinforcement Learning at
+the Edge of the Statistical Precipice", 2021.
+"""
 
 import functools
 import math
@@ -12,6 +17,7 @@ from qexp.core.arrays import Array
 RESAMPLES = 4000
 #: Fewer seeds than this cannot bracket even a median with 95% confidence.
 FEWEST_SEEDS = 6
+#: The significance level of tests, and what intervals leave uncovered.
 LEVEL = 0.05
 
 Interval = tuple[float, float] | tuple[None, None]
@@ -19,7 +25,7 @@ NO_INTERVAL = None, None
 
 
 def interquartile_mean(scores: Array) -> Array:
-    """Along the last axis: the mean without the best and the worst quarter."""
+    """Return the mean without the best and the worst quarter, along the last axis."""
     middle: Array = stats.trim_mean(scores, 0.25, axis=-1)
     return middle
 
@@ -27,21 +33,26 @@ def interquartile_mean(scores: Array) -> Array:
 def mean_interval(
     scores: Sequence[float], lowest: float = -math.inf, highest: float = math.inf
 ) -> tuple[float, float]:
-    """Student's 95% interval for the mean, within the possible scores. One run has none."""
+    """Return Student's 95% interval within the possible scores. Equal scores give a point."""
     mean = float(np.mean(scores))
     margin = stats.t.ppf(0.975, len(scores) - 1) * stats.sem(scores) if np.ptp(scores) else 0
     return min(mean, max(mean - margin, lowest)), max(mean, min(mean + margin, highest))
 
 
-def _widened(resampled: Array, seeds: int, freedom: float) -> Interval:
-    """Hesterberg's expanded percentiles. The plain ones cover under 92% at ten seeds."""
-    tail = special.ndtr(special.stdtrit(freedom, LEVEL / 2) * math.sqrt(seeds / (seeds - 1)))
+def _widened(resampled: Array, seeds: int, degrees_of_freedom: float) -> Interval:
+    """Return expanded percentiles, since the plain ones cover under 92% at ten seeds.
+
+    See Hesterberg, "What Teachers Should Know About the Bootstrap", 2015.
+    """
+    tail = special.ndtr(
+        special.stdtrit(degrees_of_freedom, LEVEL / 2) * math.sqrt(seeds / (seeds - 1))
+    )
     low, high = np.quantile(resampled, [tail, 1 - tail]).tolist()
     return (low, high) if not math.isclose(low, high) else NO_INTERVAL
 
 
 def iqm_interval(strata: Sequence[Array]) -> Interval:
-    """A 95% stratified bootstrap interval for the interquartile mean of all the scores."""
+    """Return a 95% stratified bootstrap interval for the interquartile mean of all the scores."""
     if (seeds := min(map(len, strata))) < FEWEST_SEEDS:
         return NO_INTERVAL
     rng = np.random.default_rng(0)
@@ -50,22 +61,24 @@ def iqm_interval(strata: Sequence[Array]) -> Interval:
 
 
 def _wins(a: Array, b: Array) -> Array:
+    """Return [run of a, run of b]: 1 for a win, 0.5 for a tie and 0 for a loss."""
     wins: Array = (np.sign(a[:, None] - b) + 1) / 2
     return wins
 
 
 def improvement(a: Sequence[Array], b: Sequence[Array]) -> float:
-    """The chance that a run of `a` beats a run of `b` on the same env. A tie counts half."""
+    """Return the probability that a run of `a` beats one of `b` on an env. A tie counts half."""
     return float(np.mean([_wins(*pair).mean() for pair in zip(a, b, strict=True)]))
 
 
 @functools.lru_cache(maxsize=64)
 def _shares(runs: int, draw: int) -> Array:
-    """Each run's share in each resample. A report has thousands of pairs, which reuse them."""
+    """Return each run's share in each resample. A report's thousands of pairs reuse them."""
     return np.random.default_rng(draw).multinomial(runs, [1 / runs] * runs, RESAMPLES) / runs
 
 
 def improvement_interval(a: Sequence[Array], b: Sequence[Array]) -> Interval:
+    """Return a 95% stratified bootstrap interval for `improvement`."""
     if (seeds := min(map(len, [*a, *b]))) < FEWEST_SEEDS:
         return NO_INTERVAL
     resampled = np.zeros(RESAMPLES)
@@ -76,7 +89,10 @@ def improvement_interval(a: Sequence[Array], b: Sequence[Array]) -> Interval:
 
 
 def holm(p_values: Sequence[float], count: int) -> list[float]:
-    """Corrected for `count` comparisons, of which these may be only some."""
+    """Correct p values for `count` comparisons, of which these may be only some.
+
+    See Holm, "A Simple Sequentially Rejective Multiple Test Procedure", 1979.
+    """
     order = np.argsort(p_values)
     scaled = np.maximum.accumulate(np.array(p_values)[order] * (count - np.arange(len(order))))
     corrected: list[float] = scaled.clip(max=1)[np.argsort(order)].tolist()
@@ -84,7 +100,7 @@ def holm(p_values: Sequence[float], count: int) -> list[float]:
 
 
 def median_interval(values: Sequence[float]) -> tuple[float, Interval]:
-    """From the order of the values alone, so that infinite ones count as what they are."""
+    """Return the median and its 95% interval from order statistics, which may be infinite."""
     ordered = sorted(values)
     beyond = int(stats.binom.ppf(LEVEL / 2, len(ordered), 0.5))
     bounds = (ordered[beyond - 1], ordered[-beyond]) if beyond else NO_INTERVAL

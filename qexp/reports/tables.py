@@ -1,4 +1,4 @@
-"""The tables of settings, of runs and of their curves."""
+"""Building the tables of settings, of runs and of learning curves."""
 
 import contextlib
 import itertools
@@ -74,7 +74,7 @@ def summary_row(group: Group) -> Data:
 
 
 def _mean(values: list[Any]) -> float | None:
-    """None if there are no values, or a run did not record its own."""
+    """Return the mean, or None if there are no values or a run did not record its own."""
     return float(np.mean(values)) if values and None not in values else None
 
 
@@ -100,7 +100,7 @@ def _info_cells(column: str, infos: list[InfoScore]) -> Data:
 
 
 def _resources(result: FinishedResult) -> Data:
-    """None for what a policy does not have, or a run did not record."""
+    """Return what a run needed, with None for what its policy lacks or it did not record."""
     steps = result.simulation.steps
     return {
         "weights": result.size if result.size_unit == "weights" else None,
@@ -110,7 +110,7 @@ def _resources(result: FinishedResult) -> Data:
 
 
 def summary_rows(groups: list[Group]) -> list[Data]:
-    """A row for each setting. All have the same columns."""
+    """Return a row for each setting. All have the same columns."""
     rows = list(map(summary_row, groups)) or [dict.fromkeys(COLUMNS)]
     columns = dict.fromkeys(itertools.chain(*rows))
     return [columns | row for row in rows]
@@ -143,7 +143,7 @@ def seed_rows(groups: list[Group], thresholds: Thresholds) -> list[Data]:
 
 
 def curve_rows(groups: list[Group]) -> list[Data]:
-    """A row for each point of each run that can be read, finished or not."""
+    """Return a row for each point of each run that can be read, whether or not it finished."""
     rows = []
     for group in groups:
         for record in group.records:
@@ -158,6 +158,7 @@ def curve_rows(groups: list[Group]) -> list[Data]:
 
 
 def _outcome(result: FinishedResult) -> Data:
+    """Return a finished run's scores and costs, as columns of seeds.csv."""
     test = result.test
     low, high = test.ci95 or NO_INTERVAL
     return {

@@ -29,6 +29,7 @@ _NAMED_BY = {
 
 
 def digest(content: object, length: int = 6) -> str:
+    """Return a digest of data, whatever the order of its keys."""
     text = json.dumps(content, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 
@@ -52,27 +53,32 @@ def inputs_of(config: Data, result: Result | None) -> Data:
 
 
 def add_versions(runs: list[tuple[Data, Data, bool]]) -> None:
-    """Each run is its setting, its inputs and whether it finished. Where one name stood for
-    several contents, the settings gain a key such as `env.version`."""
+    """Add a key such as `env.version` to the settings in which one name had several contents.
+
+    Args:
+        runs: Each run's setting, its digests from `inputs_of`, and whether it has a score.
+    """
     for name, prefixes in _NAMED_BY.items():
         alike, known = defaultdict(list), defaultdict[str, dict[str, Data]](dict)
         for setting, inputs, finished in runs:
-            naming = {key: value for key, value in setting.items() if key.startswith(prefixes)}
+            naming = {k: value for k, value in setting.items() if k.startswith(prefixes)}
             if not naming:
                 continue
+            key = digest(naming, 64)
             # A run without a score may have stopped before it recorded anything.
             version = "unknown" if finished else None
             if name in inputs:
-                version = _version_among(known[digest(naming, 64)], inputs[name])
-            alike[digest(naming, 64)].append((setting, version))
+                version = _version_among(known[key], inputs[name])
+            alike[key].append((setting, version))
         for peers in alike.values():
-            versions = sorted({version for _, version in peers if version})
-            for setting, version in peers if len(versions) > 1 else []:
-                setting[f"{name}.version"] = version or "unknown"
+            versions = {version for _, version in peers if version}
+            if len(versions) > 1:
+                for setting, version in peers:
+                    setting[f"{name}.version"] = version or "unknown"
 
 
 def _version_among(known: dict[str, Data], digests: Data) -> str:
-    """The first of the `known` versions that these digests agree with, or a new one.
+    """Return the first of the `known` versions that these digests agree with, or a new one.
 
     `known` gains what they add, such as a value that has turned out to be a counter.
     """

@@ -9,7 +9,17 @@ from qexp.runs.folder import RunFolder
 
 
 def run_folders(roots: list[Path]) -> dict[Path, str]:
-    """Each run under `roots`, with a short name for it."""
+    """Find every run under some folders, teachers included.
+
+    Args:
+        roots: The folders to search, at any depth. Hidden folders are passed over.
+
+    Returns:
+        Each run's resolved path, and a short name for it that begins with its root's.
+
+    Raises:
+        InputError: A root is not a folder, or there are no runs.
+    """
     found = {}
     for root in roots:
         if not root.is_dir():
@@ -32,7 +42,17 @@ def run_folders(roots: list[Path]) -> dict[Path, str]:
 
 
 def runs_in(paths: list[Path]) -> list[Path]:
-    """A folder that is no run stands for the runs under it, without their teachers."""
+    """Replace each folder that is not a run with the runs under it, without their teachers.
+
+    Args:
+        paths: Run folders, or folders that hold runs.
+
+    Returns:
+        The runs' resolved paths, each once. Within a folder, 2 comes before 10.
+
+    Raises:
+        InputError: A folder has no run under it.
+    """
     runs: list[Path] = []
     for path in (path.expanduser() for path in paths):
         if RunFolder(path).holds_run or not path.is_dir():
@@ -45,13 +65,13 @@ def runs_in(paths: list[Path]) -> list[Path]:
                 f"{path} is not a run folder, and has none under it. Give the folder that qexp "
                 "printed when the run ended."
             ) from None
-        inside = (run for run in found if not any(parent in found for parent in run.parents))
-        runs += sorted(inside, key=lambda run: [(len(part), part) for part in run.parts])
+        outermost = (run for run in found if not any(parent in found for parent in run.parents))
+        runs += sorted(outermost, key=lambda run: [(len(part), part) for part in run.parts])
     return list(dict.fromkeys(runs))
 
 
 def edit_of(folder: RunFolder) -> str | None:
-    """A digest of the policy as it now stands, if that is not the one that was tested."""
+    """Return a digest of the policy if it was edited after its test, and otherwise None."""
     from qexp.runs.policy_file import is_intact, rules_were_edited
 
     if not folder.policy.is_file():

@@ -1,4 +1,4 @@
-"""The files of one run."""
+"""Where the files of one run are, and how each is read and written."""
 
 import json
 from collections.abc import Iterator
@@ -16,12 +16,16 @@ from qexp.core.shell import command_line
 from qexp.runs import migrate
 from qexp.runs.checkpoint import read_checkpoint
 
-# The compiled one reads ten times as fast, where PyYAML was built with it.
+# The C loader reads ten times as fast, where PyYAML was built with it.
 _SAFE_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class RunFolder:
-    """Where each file of a run is, and how it is read."""
+    """The paths of a run's files. Nothing is cached, and the folder need not exist yet.
+
+    Each method that reads a file brings it to today's format, and raises an `InputError` that names
+    the file if it is damaged. docs/run-format.md describes the files.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -38,14 +42,17 @@ class RunFolder:
 
     @property
     def holds_run(self) -> bool:
+        """Whether a run was at least begun here."""
         return self.config.is_file() or self.result.is_file()
 
     @property
     def finished(self) -> bool:
+        """Whether the run here has been trained and tested."""
         return self.result.is_file() and self.read_record().status == "finished"
 
     @property
     def resume_command(self) -> str:
+        """The shell command that continues the run."""
         return command_line("qexp", "resume", self.path)
 
     @contextmanager
@@ -67,7 +74,7 @@ class RunFolder:
             yield
 
     def require_unused(self) -> None:
-        """A new run needs these names for itself, and would replace what bears them."""
+        """Raise an `InputError` if a new run would replace any file here."""
         advice = "choose another folder with hydra.run.dir=..."
         if self.result.is_file() and self.config.is_file():
             raise InputError(
@@ -88,11 +95,13 @@ class RunFolder:
                 )
 
     def write_config(self, config: Data) -> None:
+        """Store the resolved config as config.yaml."""
         # Left alone where nothing changes, since it may have gained a user's comments.
         if not self.config.is_file() or self.read_config() != config:
             write_atomically(self.config, to_yaml(config))
 
     def read_config(self) -> Data:
+        """Read config.yaml, without resolving any interpolation in it."""
         try:
             # Plain YAML, not OmegaConf: a stranger's ${...} must stay text.
             config = yaml.load(self.config.read_bytes(), _SAFE_LOADER)
@@ -103,10 +112,12 @@ class RunFolder:
         return migrate.settings(self.config, config)
 
     def read_checkpoint(self) -> Data:
+        """Read the state from which training resumes."""
         state = read_checkpoint(self.checkpoint)
         return migrate.checkpoint(self.checkpoint, state, self.read_config())
 
     def read_result(self) -> Data:
+        """Read result.json as the dict that users get."""
         result = read_document(self.result)
         fix = f"Restore it, or delete it and rebuild it with: {self.resume_command}"
         check_shape(self.result, result, kind_of_result(result), fix)
@@ -117,13 +128,16 @@ class RunFolder:
         return record_of(self.read_result())
 
     def append_metrics(self, row: Data) -> None:
+        """Add one row to metrics.jsonl."""
         with writing(self.metrics), self.metrics.open("a", encoding="utf-8") as file:
             file.write(to_json(row) + "\n")
 
     def write_metrics(self, rows: list[Data]) -> None:
+        """Replace metrics.jsonl with these rows."""
         write_atomically(self.metrics, "".join(to_json(row) + "\n" for row in rows))
 
     def read_metrics(self) -> list[Data]:
+        """Read the rows of metrics.jsonl. There are none if the file is missing."""
         if not self.metrics.is_file():
             return []
         # Whatever follows the last line end is a row that a kill cut short.
@@ -143,12 +157,12 @@ class RunFolder:
 
 
 def is_rules_file(init: Path) -> bool:
-    """As against a run folder. One that is missing is told by its name."""
+    """Tell whether `init` names a file of rules, and not a run. A missing one ends in .txt."""
     return init.is_file() or (init.suffix.lower() == ".txt" and not init.exists())
 
 
 def run_of_rules(rules: Path) -> Path | None:
-    """The run that a file of rules comes from: it lies beside, or is, that run's rules.txt."""
+    """Return the run in whose folder a file of rules lies, if that run has rules itself."""
     folder = RunFolder(rules.parent)
     is_run = all(path.is_file() for path in (folder.rules, folder.result, folder.config))
     return folder.path if is_run else None

@@ -12,7 +12,15 @@ if TYPE_CHECKING:
 
 
 class StoredRun:
-    """Each file is read on first use."""
+    """A run folder, of which each file is read on first use.
+
+    Args:
+        path: The folder.
+        trust: Whether its policy may import classes from outside qexp.
+
+    Raises:
+        InputError: The folder holds no run. Reading a damaged file raises it too.
+    """
 
     def __init__(self, path: Path, trust: bool = False) -> None:
         from qexp.runs.folder import RunFolder
@@ -30,16 +38,18 @@ class StoredRun:
 
     def checked(self) -> Self:
         """Read the result and the policy now, so that a damaged folder fails at once."""
-        if self.result["status"] == "finished":
+        if self.record.status == "finished":
             _ = self.policy
         return self
 
     @cached_property
     def config(self) -> dict[str, Any]:
+        """Every key of the run with its value, as nested dicts."""
         return self._folder.read_config()
 
     @cached_property
     def result(self) -> dict[str, Any]:
+        """The status, the scores and the cost, as result.json has them."""
         return self._folder.read_result()
 
     @property
@@ -56,16 +66,18 @@ class StoredRun:
 
     @cached_property
     def metrics(self) -> list[dict[str, Any]]:
+        """The learning curve, as a dict for each row of metrics.jsonl."""
         return self._folder.read_metrics()
 
     @cached_property
     def policy(self) -> "Policy":
+        """The trained policy. If its rules.txt was edited, it follows the edit."""
         from qexp.runs.policy_file import read_policy
 
         return read_policy(self._folder.policy, self._trust)
 
     def trained_rules(self) -> list[str]:
-        """The policy in words as training left it, before any edit of rules.txt."""
+        """Describe the policy as training left it, before any edit of rules.txt."""
         from qexp.runs.policy_file import read_without_rules
 
         return read_without_rules(self._folder.policy, self._trust).describe()

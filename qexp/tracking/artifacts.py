@@ -1,4 +1,4 @@
-"""`init=wandb:...`: a policy that a colleague logged, fetched into a local run folder."""
+"""Fetching a policy that was logged to W&B, for `init=wandb:...`."""
 
 import functools
 import re
@@ -14,6 +14,18 @@ SOURCE_FILE = "wandb-artifact"
 
 @functools.cache
 def fetch(reference: str, here: Path) -> Path:
+    """Download a policy's artifact as a run folder, once in each process.
+
+    Args:
+        reference: The value of `init`. Without a version, the latest is taken.
+        here: The working folder, under whose outputs/ the files are put.
+
+    Returns:
+        The run folder.
+
+    Raises:
+        InputError: W&B does not give the artifact.
+    """
     import wandb
 
     name = PREFIX.sub("", reference, count=1)

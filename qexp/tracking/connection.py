@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,13 +14,15 @@ from qexp.core.errors import describe
 from qexp.core.files import write_atomically
 from qexp.tracking.names import project_name, tag_names
 
-_PLACING = [
-    f"WANDB_{key}" for key in ("PROJECT", "ENTITY", "NAME", "RUN_GROUP", "JOB_TYPE", "TAGS")
-]
+#: The variables that say where a run goes, and what it is called.
+_PLACING = re.compile("WANDB_(PROJECT|ENTITY|NAME|RUN_GROUP|JOB_TYPE|TAGS)")
+#: The variables that the last attempt does without, since the client may have refused one.
+_OPTIONAL = re.compile("WANDB_(?!ERROR_REPORTING|BASE_URL|X_)")
 
 
 @contextmanager
 def never_fatal(consequence: str) -> Iterator[None]:
+    """Turn any error inside the block into a warning that ends with `consequence`."""
     try:
         yield
     except Exception as error:
@@ -29,7 +32,7 @@ def never_fatal(consequence: str) -> Iterator[None]:
 
 @contextmanager
 def _hidden(*names: str) -> Iterator[None]:
-    """The client reads these variables by itself, before it looks at its arguments."""
+    """Unset variables inside the block, since the client reads them before its arguments."""
     kept = {name: os.environ.pop(name) for name in names if name in os.environ}
     try:
         yield
@@ -39,10 +42,10 @@ def _hidden(*names: str) -> Iterator[None]:
 
 @contextmanager
 def first_variables(folder: Path) -> Iterator[None]:
-    """The variables that first placed and named a run hold for it in any later shell."""
+    """Set the `WANDB_` variables that first placed and named this run, in any later shell."""
     path = folder / "wandb" / "variables.json"
     given = os.environ | (json.loads(path.read_bytes()) if path.exists() else {})
-    placing = {name: given[name] for name in _PLACING if name in given}
+    placing = {name: given[name] for name in given if _PLACING.fullmatch(name)}
     if placing:
         path.parent.mkdir(exist_ok=True)
         write_atomically(path, json.dumps(placing))
@@ -56,7 +59,17 @@ def first_variables(folder: Path) -> Iterator[None]:
 
 
 def open_run(wanted: str, folder: Path, timeout: float, options: Data) -> Any:
-    """`wanted` is a logger's mode, and `options` are for `wandb.init`. None if all fails."""
+    """Open a W&B run online, or else offline, or else offline with the fewest settings.
+
+    Args:
+        wanted: The logger's mode: "auto", "online" or "offline".
+        folder: Where the client keeps its files, unless `WANDB_DIR` is set.
+        timeout: The seconds to wait for the server.
+        options: Arguments for `wandb.init`.
+
+    Returns:
+        The client's run, or None if W&B is disabled or every attempt fails.
+    """
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     mode = os.environ.get("WANDB_MODE") if wanted == "auto" else wanted
     if mode == "disabled":
@@ -85,17 +98,17 @@ def open_run(wanted: str, folder: Path, timeout: float, options: Data) -> Any:
         with never_fatal("Trying again with fewer settings."):
             return _init("offline", timeout, options)
         plain = {key: options[key] for key in options.keys() & {"id", "config", "name"}}
-        ours = (name for name in list(os.environ) if name.startswith("WANDB_"))
-        needed = ("WANDB_ERROR_REPORTING", "WANDB_BASE_URL", "WANDB_X_")
-        refusable = [name for name in ours if not name.startswith(needed)]
-        with _hidden(*refusable), never_fatal("The run folder still gets everything."):
+        with (
+            _hidden(*filter(_OPTIONAL.match, os.environ)),
+            never_fatal("The run folder still gets everything."),
+        ):
             wandb.teardown()
             return _init("offline", timeout, plain | {"project": "qexp", "dir": folder})
     return None
 
 
 def _has_key(settings: Any) -> bool:
-    """`wandb.login` cannot tell: it says no within any open run, and in the other modes."""
+    """Look for a key. `wandb.login` cannot tell: it says no in an open run, and when offline."""
     from wandb.sdk.lib.wbauth import read_netrc_auth
 
     given = os.environ.get("WANDB_API_KEY") or settings.api_key or settings.identity_token_file

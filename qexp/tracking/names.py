@@ -1,4 +1,4 @@
-"""Names that tell runs apart, within what W&B accepts."""
+"""Names for W&B that tell runs apart, within the lengths and letters that it accepts."""
 
 import hashlib
 import json
@@ -15,18 +15,19 @@ _UNSHOWN = re.compile(
 
 
 def worth_showing(overrides: list[str]) -> list[str]:
+    """Return the overrides that belong in a run's name."""
     return [text.lstrip("+") for text in overrides if not _UNSHOWN.match(text)]
 
 
 def showing(config: Data, overrides: list[str]) -> Data:
-    """For a logger that has the key `shown`, and was given no value for it."""
+    """Return the config with `overrides` as `logger.shown`, if the logger leaves that key null."""
     logger = config["logger"]
     is_open = isinstance(logger, dict) and logger.get("shown", []) is None
     return config | {"logger": logger | {"shown": overrides}} if is_open else config
 
 
 def _shortened(text: str, limit: int) -> str:
-    """A text that is too long ends in a digest of all of it, so that it stays unique."""
+    """Cut a text that is too long, and end it in a digest of the whole, to keep it unique."""
     return text if len(text) <= limit else f"{text[: limit - 7]}-{_hashed(text)}"
 
 
@@ -35,7 +36,7 @@ def _hashed(text: str) -> str:
 
 
 def _subject(config: Data) -> str:
-    """What a run is: an env and a policy, or its place in a study."""
+    """Say what a run is: an env and a policy, or its place in a study."""
     origin = config.get("origin", {})
     if "study" not in origin:
         return f"{config['env']['name']}-{config['policy']['name']}"
@@ -52,6 +53,7 @@ def _described(config: Data, shown: list[str], ending: str) -> str:
 
 
 def _digest(config: Data) -> str:
+    """Return a digest of the setting, which all its seeds share."""
     setting = {key: config[key] for key in config if key not in ("seed", "logger", "teacher")}
     if setting["env"].get("task_seed") == config["seed"]:
         setting["env"] = setting["env"] | {"task_seed": None}
@@ -59,23 +61,26 @@ def _digest(config: Data) -> str:
 
 
 def group_name(config: Data, shown: list[str]) -> str:
-    """The same for every seed of one setting. Its digest covers the keys that are not shown."""
+    """Name the group of all seeds of one setting. A digest covers the keys that are not shown."""
     return _described(config, shown, _digest(config))
 
 
 def run_name(config: Data, shown: list[str]) -> str:
+    """Name one run by its env, its policy, the `shown` overrides and its seed."""
     return _described(config, shown, f"seed={config['seed']}")
 
 
 def artifact_name(title: str) -> str:
-    """Runs with one title give versions of one artifact, and others never do by being cut."""
+    """Name an artifact, so that only runs with the same title give versions of it."""
     name = re.sub(r"[^\w.-]+", "-", title, flags=re.ASCII).strip("-")
     return _shortened(name if title.isascii() else f"{name}-{_hashed(title)}", LONGEST_NAME)
 
 
 def project_name(text: str) -> str:
+    """Replace the signs that W&B refuses in a project's name."""
     return re.sub(r"[/\\#?%:]", "_", text)[:LONGEST_NAME]
 
 
 def tag_names(tags: list[str]) -> list[str]:
+    """Return the tags without empty ones and repeats, and cut to the longest allowed."""
     return list(dict.fromkeys(tag.strip()[:LONGEST_TAG] for tag in tags if tag.strip()))

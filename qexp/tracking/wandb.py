@@ -7,6 +7,7 @@ record that qexp writes holds the whole run, and the records before it are remov
 import os
 import re
 import shutil
+import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,20 +32,21 @@ from qexp.tracking.artifacts import SOURCE_FILE
 from qexp.tracking.base import PRUNED, Logger, StudyRecord
 from qexp.tracking.connection import first_variables, never_fatal, open_run
 
-_KEPT = "The run folder has everything."
+_NOTHING_LOST = "The run folder has everything."
 _MEDIA = ("*.png", "*.gif", "explanation*.txt")
 #: The parts of an evaluation that a run's summary shows.
 _EVALUATED = ("overrides", "edit", "test", "solved", "cost")
-_agents_folders: dict[str, Path] = {}
+_folder_of_agent_run: dict[str, Path] = {}
 
 
-def _agents_run() -> str:
+def _agent_run_id() -> str:
+    """Return the id that a W&B sweep's agent gave this process, or an empty text."""
     return os.environ.get("WANDB_RUN_ID", "") if "WANDB_SWEEP_ID" in os.environ else ""
 
 
 @dataclass(kw_only=True, eq=False)
 class WandbLogger(Logger):
-    """One W&B run for each qexp run, and one for each study."""
+    """Logs one W&B run for each qexp run, and one for each study. A failure only warns."""
 
     project: str | None
     entity: str | None
@@ -59,8 +61,8 @@ class WandbLogger(Logger):
         self._run: Any = None
 
     def start(self, config: Data, folder: Path) -> None:
-        # An agent has made one run for this process, which a teacher must leave to its student.
-        if _agents_run() and _agents_folders.setdefault(_agents_run(), folder) != folder:
+        # A W&B agent makes one run for this process, which a teacher must leave to its student.
+        if _agent_run_id() and _folder_of_agent_run.setdefault(_agent_run_id(), folder) != folder:
             return
         self._open_run(config, folder)
         if self._run is None:
@@ -72,12 +74,13 @@ class WandbLogger(Logger):
                 self._run.use_artifact(source.read_text())
 
     def _open_run(self, config: Data, folder: Path) -> None:
+        """Open the W&B run of a run folder, with the config's secrets masked."""
         config, shown = masked(config), list(map(_masked_word, self.shown or []))
         config = with_values(config, {"logger.shown": shown}) if self.shown else config
         if config.get("teacher"):
             config = with_values(config, {"teacher.logger": config["logger"]})
         self._folder, self._shown, origin = RunFolder(folder), shown, config.get("origin", {})
-        with never_fatal(_KEPT), first_variables(folder):
+        with never_fatal(_NOTHING_LOST), first_variables(folder):
             given = os.environ.get("WANDB_NAME") if self.name == "wandb" else self.name
             self._title = given or names.run_name(config, shown)
             kind = os.environ.get("WANDB_JOB_TYPE") or ("trial" if "study" in origin else "train")
@@ -87,12 +90,12 @@ class WandbLogger(Logger):
             self._plot_against("iteration", "train/*", "validation/*", "critic/*", "size", "stage")
 
     def _open(self, folder: Path, group: str, labels: list[str], options: Data) -> None:
+        """Open a W&B run, and hold the folder's lock until `_close`."""
+        group = self.group or os.environ.get("WANDB_RUN_GROUP") or group
         options = options | {
             "project": self.project,
             "entity": self.entity,
-            "group": (self.group or os.environ.get("WANDB_RUN_GROUP") or group)[
-                : names.LONGEST_NAME
-            ],
+            "group": group[: names.LONGEST_NAME],
             "name": self._title[: names.LONGEST_NAME],
             "job_type": options["job_type"][: names.LONGEST_TAG],
             "tags": [*self.tags, *labels],
@@ -108,14 +111,16 @@ class WandbLogger(Logger):
                 self._sent = self._run.summary.get("rows", self._run.step)
 
     def _plot_against(self, axis: str, *metrics: str, summary: str | None = None) -> None:
-        for metric in metrics if self._run is not None else ():
+        if self._run is None:
+            return
+        for metric in metrics:
             self._run.define_metric(metric, step_metric=axis, summary=summary)
 
     def _identity(self) -> str:
-        """Kept in the folder, so that a resumed run is still one W&B run."""
+        """Return the W&B id. It is kept in the folder, so that a resumed run stays one run."""
         path = self._folder.wandb_id
         if not path.exists() or not re.fullmatch(r"[\w-]+", path.read_text()):
-            path.write_text(_agents_run() or os.urandom(6).hex())
+            path.write_text(_agent_run_id() or os.urandom(6).hex())
         return path.read_text()
 
     def _remove_earlier_records(self) -> None:
@@ -130,7 +135,8 @@ class WandbLogger(Logger):
         self._rows += 1
         # Rows that the server has from before a resume are not sent twice.
         if self._rows > self._sent:
-            self._sent = 2**62
+            # If this row fails, no later one is tried.
+            self._sent = sys.maxsize
             with never_fatal("Training goes on without its curve."):
                 self._run.log(row | {"rows": self._rows})
                 self._sent = self._rows
@@ -139,20 +145,22 @@ class WandbLogger(Logger):
         if self._run is None:
             return
         folder, finished = self._folder, result["status"] == "finished"
-        with never_fatal(_KEPT):
+        with never_fatal(_NOTHING_LOST):
             self._summarize(result | {"evaluations": _evaluations(folder)})
-        with never_fatal(_KEPT):
+        with never_fatal(_NOTHING_LOST):
             files = sorted(path for pattern in _MEDIA for path in folder.path.glob(pattern))
             media = {path.stem: _medium(path) for path in filter(is_own, files)}
-            if media := media | ({"rules": _lines("rule", rules)} if finished and rules else {}):
+            if finished and rules:
+                media["rules"] = _lines("rule", rules)
+            if media:
                 self._run.log(media)
-        with never_fatal(_KEPT):
+        with never_fatal(_NOTHING_LOST):
             if finished and is_intact(read_document(folder.policy)):
                 self._attach_policy(FinishedResult(**result))
         self._close(failed=not finished and result.get("error") != PRUNED)
 
     def restate(self, run: StoredRun) -> None:
-        with never_fatal(_KEPT):
+        with never_fatal(_NOTHING_LOST):
             # A run that is still training will send its later results when it ends.
             if not RunFolder(run.path).wandb_id.is_file() or run.record.status == "running":
                 return
@@ -169,11 +177,11 @@ class WandbLogger(Logger):
 
         self._title = f"{study.name} study"
         options = {"id": study.identity, "job_type": "study", "config": masked(study.config)}
-        with never_fatal(_KEPT), first_variables(study.folder):
+        with never_fatal(_NOTHING_LOST), first_variables(study.folder):
             self._open(study.folder, study.name, [f"study:{study.name}"], options)
         if self._run is None:
             return
-        with never_fatal(_KEPT):
+        with never_fatal(_NOTHING_LOST):
             # The last trial's values would pass for the study's in its summary.
             of_a_trial = "objective/*", "best_so_far/*", "parameters/*", "state", "reason"
             self._plot_against("trial", *of_a_trial, summary="none")
@@ -189,7 +197,7 @@ class WandbLogger(Logger):
         self._close(failed=False)
 
     def _summarize(self, summary: Data) -> None:
-        """An online run comes back with its last summary, of which some keys no longer hold."""
+        """Set the summary, and drop the keys of an online run's last one that no longer hold."""
         values = _by_path(summary)
         for key in self._run.summary.keys() - values.keys():
             if key.startswith(("error", "evaluations/", "test/", "best/", "importance/")):
@@ -198,17 +206,18 @@ class WandbLogger(Logger):
 
     def _attach_policy(self, result: FinishedResult) -> None:
         folder = self._folder
-        facts = result.model_dump(include={"env", "policy", "seed", "solved", "size"})
-        facts |= {"test_mean": result.test.mean, "overrides": self._shown}
+        metadata = result.model_dump(include={"env", "policy", "seed", "solved", "size"})
+        metadata |= {"test_mean": result.test.mean, "overrides": self._shown}
         files = folder.policy, folder.result, *filter(is_own, [folder.rules])
         contents = {path.name: path.read_bytes() for path in files}
         contents[folder.config.name] = to_yaml(masked(folder.read_config())).encode()
-        self._attach("policy", self._title, contents, facts)
+        self._attach("policy", self._title, contents, metadata)
 
-    def _attach(self, kind: str, title: str, contents: dict[str, bytes], facts: Data) -> None:
+    def _attach(self, kind: str, title: str, contents: dict[str, bytes], metadata: Data) -> None:
+        """Log an artifact with these files, which are given by their names."""
         import wandb
 
-        artifact = wandb.Artifact(names.artifact_name(f"{kind}-{title}"), kind, metadata=facts)
+        artifact = wandb.Artifact(names.artifact_name(f"{kind}-{title}"), kind, metadata=metadata)
         # `wandb sync` reads the files, and by then the folder's own may have changed.
         copies = Path(self._run.dir).with_name("artifact")
         copies.mkdir(exist_ok=True)
@@ -219,15 +228,15 @@ class WandbLogger(Logger):
 
     def _close(self, failed: bool) -> None:
         with self._lock:
-            with never_fatal(_KEPT):
+            with never_fatal(_NOTHING_LOST):
                 self._remove_earlier_records()
-            with never_fatal(_KEPT):
+            with never_fatal(_NOTHING_LOST):
                 self._run.finish(exit_code=int(failed))
         self._run = None
 
 
 def _by_path(nested: Data) -> Data:
-    """With keys such as test/mean. An error that an earlier release stored may hold a secret."""
+    """Flatten to keys such as test/mean, and redact any secret in a stored error."""
     return {
         key.replace(".", "/"): redacted(value) if isinstance(value, str) else value
         for key, value in flatten(nested).items()
@@ -242,7 +251,7 @@ def _evaluations(folder: RunFolder) -> Data:
 
 
 def _masked_word(override: str) -> str:
-    """A stored run's names may spell a secret out."""
+    """Mask an override's value if it is a secret, which a stored run may spell out."""
     key, equals, value = override.partition("=")
     return f"{key}{equals}{masked_overrides({key: value})[key]}"
 
@@ -254,6 +263,7 @@ def _lines(column: str, lines: list[str]) -> Any:
 
 
 def _medium(path: Path) -> Any:
+    """Wrap a text, a GIF or a picture for W&B."""
     import wandb
 
     if path.suffix == ".txt":
@@ -262,7 +272,7 @@ def _medium(path: Path) -> Any:
 
 
 def log_report(folder: Path, project: str | None) -> None:
-    """As a run of its own, with the page, the tables and an artifact of all its files."""
+    """Log the report in `folder` as a run: its page, its tables and an artifact of its files."""
     import pandas
     import wandb
 

@@ -5,6 +5,7 @@ import pytest
 from qexp import InputError
 from qexp.config.composer import Composer
 from qexp.runs import migrate
+from qexp.runs.migrations.evaluations import rename_evaluation
 
 
 @pytest.mark.parametrize(("stored_format", "moved"), [(1, True), (2, False)])
@@ -12,7 +13,7 @@ def test_a_cut_off_evaluation_of_format_1_keeps_its_paid_jobs(tmp_path, stored_f
     jobs = tmp_path / "backend.shots_64_abcdef" / "jobs"
     jobs.mkdir(parents=True)
     (jobs / "one.json").write_text(json.dumps({"format": stored_format}))
-    migrate.rename_evaluation(tmp_path / "backend.shots_64_123456.json", {}, None)
+    rename_evaluation(tmp_path / "backend.shots_64_123456.json", {}, None)
     assert (tmp_path / "backend.shots_64_123456/jobs/one.json").exists() == moved
 
 

@@ -21,7 +21,7 @@ def add_usage_and_backend(state: Data, config: Data) -> None:
 
 @migration("checkpoint", to=2)
 def add_schedule(state: Data, config: Data) -> None:
-    """The stage's age was the optimizer's to keep, and there were no budgets."""
+    """Rebuild the schedule. The optimizer kept the stage's age, and there were no budgets."""
     if "schedule" in state:
         return
     total, iteration = config["optimizer"]["iterations"], state["iteration"]
@@ -37,14 +37,14 @@ def complete_optimizer(state: Data, config: Data) -> None:
     optimizer = state["optimizer"]
     if not optimizer or not config["optimizer"]["_target_"].startswith("qexp."):
         return
-    for sign, lacking in _UNRECORDED.items():
-        if sign in optimizer:
+    for telling_key, lacking in _UNRECORDED.items():
+        if telling_key in optimizer:
             optimizer |= lacking | optimizer
 
 
 @migration("result", to=2)
 def add_access(result: Data, config: Data) -> None:
-    """It follows from the method."""
+    """Work out from the method whether training read the model or set the state."""
     if "access" in result:
         return
     has_table = result.get("test", {}).get("exact") is not None and result.get("env") != "blackjack"
@@ -63,7 +63,7 @@ def add_cause_of_stop(result: Data, config: Data) -> None:
 
 @migration("result", to=2)
 def add_kind_of_curve(result: Data, config: Data) -> None:
-    """Searches kept their best policy, and so did learners that had episodes to judge it by."""
+    """Searches kept their best policy, and so did learners that had validation episodes."""
     optimizer, searches = config.get("optimizer", {}), ("chc", "random", "cmaes")
     # A smaller budget left no room for 40 validations on three episodes of the usual 500 steps.
     affordable = (config.get("budget", {}).get("env_steps") or 60_000) >= 60_000
