@@ -75,7 +75,7 @@ def measure(noise: str, qubits: int, peers: list[str]) -> None:
         return estimator.expectations([weights], [inputs])[0]
 
     def by_aer():
-        return backend.noise.chances(run, angles) @ signs
+        return backend.noise.probabilities(run, angles) @ signs
 
     np.testing.assert_allclose(values()[:aer_rows], by_aer(), atol=1e-5)
     compare(label, values, own_rows, "Aer", by_aer, aer_rows)

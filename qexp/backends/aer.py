@@ -10,11 +10,17 @@ import numpy as np
 from qexp.backends.base import GateBackend
 from qexp.backends.estimators import Estimator
 from qexp.backends.requests import Request
-from qexp.backends.simulators.aer_calls import WORK_PER_CALL, call_aer, run_on_aer, work_of
+from qexp.backends.simulators.aer_calls import (
+    aer_simulator,
+    call_aer,
+    cuts,
+    probabilities_on_aer,
+    run_on_aer,
+    work_of,
+)
 from qexp.circuits.from_qiskit import lowered
 from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array
-from qexp.core.cores import cores
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -28,15 +34,12 @@ _WIDE_BASIS = ["rx", "x", "h", "p", "u", "cx", "ccx"]
 def ones_without_noise(circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
     """For inputs that are basis states. Those never entangle, so any width can be simulated."""
     from qiskit import transpile
-    from qiskit_aer import AerSimulator
-    from qiskit_aer.library import SaveProbabilities
 
     wide = circuit.num_qubits > MAX_STATE_VECTOR
+    simulator = aer_simulator("matrix_product_state" if wide else "statevector")
     saving = transpile(circuit, None, _WIDE_BASIS, optimization_level=0) if wide else circuit.copy()
     for qubit in qubits:
-        saving.append(SaveProbabilities(1, label=f"q{qubit}"), [qubit])
-    method = "matrix_product_state" if wide else "statevector"
-    simulator = AerSimulator(method=method, max_parallel_threads=cores())
+        saving.save_probabilities([qubit], f"q{qubit}")
     results = run_on_aer(simulator, saving, values)
     return np.array([[getattr(result, f"q{qubit}")[1] for qubit in qubits] for result in results])
 
@@ -47,27 +50,15 @@ class Aer(GateBackend):
 
     @cached_property
     def _simulator(self) -> Any:
-        from qiskit_aer import AerSimulator
-
-        return AerSimulator(
-            method="statevector",
-            max_parallel_threads=cores(),
-            max_parallel_experiments=0,
-            fusion_enable=False,
-        )
+        return aer_simulator("statevector", max_parallel_experiments=0, fusion_enable=False)
 
     def estimator(self, ideal: Simulator) -> Estimator:
         """Aer lacks some standard gates, and without noise any others may take their place."""
         return super().estimator(Simulator(lowered(ideal.circuit)))
 
     def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
-        from qiskit_aer.library import SaveProbabilities
-
-        saving = circuit.copy()
-        saving.append(SaveProbabilities(len(qubits)), qubits)
         self.cost.circuits += len(values)
-        results = run_on_aer(self._simulator, saving, values)
-        return np.array([result.probabilities for result in results])
+        return probabilities_on_aer(self._simulator, circuit, values, qubits)
 
     def ones_on_basis_states(self, requests: Sequence[Request]) -> list[Array]:
         def run(circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
@@ -81,9 +72,8 @@ class Aer(GateBackend):
         pairs, tables = list(circuits), []
         widest = max(circuit.num_qubits for circuit, _ in pairs)
         longest = max(work_of(circuit, 2**circuit.num_qubits) for circuit, _ in pairs)
-        per_job = max(1, min(NUMBERS_PER_JOB >> widest, WORK_PER_CALL // max(1, longest)))
-        for first in range(0, len(pairs), per_job):
-            batch = pairs[first : first + per_job]
+        for rows in cuts(len(pairs), longest, most=NUMBERS_PER_JOB >> widest):
+            batch = pairs[rows]
             self.cost.circuits += len(batch)
             results = call_aer(self._simulator, [_on_all_inputs(*pair) for pair in batch], shots=1)
             for (_, inputs), result in zip(batch, results, strict=True):
@@ -92,11 +82,9 @@ class Aer(GateBackend):
 
 
 def _on_all_inputs(gates: "QuantumCircuit", inputs: int) -> "QuantumCircuit":
-    from qiskit_aer.library import SaveProbabilities
-
     circuit = gates.copy_empty_like()
     for wire in range(inputs):
         circuit.h(wire)
     circuit.compose(gates, inplace=True, copy=False)
-    circuit.append(SaveProbabilities(circuit.num_qubits), circuit.qubits)
+    circuit.save_probabilities()
     return circuit

@@ -1,7 +1,6 @@
 """Aer with shots and noise."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 from qexp.backends.aer_shots import OnAer
 from qexp.backends.requests import Request
@@ -11,25 +10,22 @@ from qexp.backends.simulators.with_noise import WithNoise
 from qexp.backends.transpiled.forms import Pub
 from qexp.core.arrays import Array
 
-if TYPE_CHECKING:
-    from qiskit import QuantumCircuit
-
 
 @dataclass(kw_only=True, eq=False)
 class AerNoisy(WithNoise, OnAer):
     """Shots under a noise model."""
-
-    def with_noise(self, circuit: "QuantumCircuit") -> tuple["QuantumCircuit", Any]:
-        runnable = self.noise.for_aer(circuit)
-        return runnable, self.noise.model(runnable)
 
     def counts(self, pub: Pub, shots: int) -> Array:
         """Each distinct row's noisy state is worked out once, and shots are drawn from it."""
         request, noise = Request(*self.runnable(pub), pub.logical.qubits), self.noise
         width = width_of(request.circuit)
         if width > MAX_DENSITY_QUBITS or (2**width > 4 * shots and not pub.recurs):
-            return super().counts(pub, shots)
+            return noise.counts(
+                self._simulator, request.circuit, request.values, shots, self.new_seed()
+            )
         if not pub.recurs:
-            return self.rng.multinomial(shots, noise.chances(request.circuit, request.values))
-        chances = self.recalled(request, lambda circuit, new, _: noise.chances(circuit, new))
-        return self.rng.multinomial(shots, chances)
+            return self.rng.multinomial(shots, noise.probabilities(request.circuit, request.values))
+        probabilities = self.recalled(
+            request, lambda circuit, new, _: noise.probabilities(circuit, new)
+        )
+        return self.rng.multinomial(shots, probabilities)

@@ -3,43 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qexp.backends.aer import ones_without_noise
 from qexp.backends.requests import Request
-from qexp.backends.simulators.aer_calls import shots_on_aer
+from qexp.backends.simulators.aer_calls import aer_simulator, shots_on_aer
 from qexp.backends.transpiled.forms import Pub
 from qexp.backends.transpiled.sampled import SampledGates
 from qexp.core.arrays import Array
-from qexp.core.cores import cores
-
-if TYPE_CHECKING:
-    from qiskit import QuantumCircuit
 
 
 @dataclass(kw_only=True, eq=False)
 class OnAer(SampledGates):
     """Shots from Aer."""
 
-    def with_noise(self, circuit: "QuantumCircuit") -> tuple["QuantumCircuit", Any]:
-        """What Aer is given for a transpiled circuit, and its NoiseModel or None."""
-        return circuit, None
-
     @cached_property
     def _simulator(self) -> Any:
-        from qiskit_aer import AerSimulator
-
-        return AerSimulator(max_parallel_threads=cores(), max_parallel_experiments=0)
+        return aer_simulator(max_parallel_experiments=0)
 
     def job(self, pubs: list[Pub], shots: int) -> list[Array]:
         return [self.counts(pub, shots) for pub in pubs]
 
     def counts(self, pub: Pub, shots: int) -> Array:
-        circuit, values = self.runnable(pub)
-        circuit, noise = self.with_noise(circuit)
-        # A fixed seed would repeat its shots in every call.
-        seed = int(self.rng.integers(2**62))
-        return shots_on_aer(self._simulator, circuit, values, shots, seed, noise)
+        return shots_on_aer(self._simulator, *self.runnable(pub), shots, self.new_seed())
 
 
 @dataclass(kw_only=True, eq=False)

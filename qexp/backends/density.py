@@ -11,10 +11,8 @@ from qexp.backends.base import ones_in
 from qexp.backends.estimators import Estimator
 from qexp.backends.requests import Request
 from qexp.backends.simulators.density_estimator import ThroughNoise
-from qexp.backends.simulators.density_reader import Reader
-from qexp.backends.simulators.with_noise import WithNoise
+from qexp.backends.simulators.density_reader import ExactNoise, Reader
 from qexp.backends.transpiled.forms import Logical
-from qexp.backends.transpiled.transpiling import ShotCount
 from qexp.circuits.noisy import program as compiled
 from qexp.circuits.noisy.simulator import MAX_QUBITS
 from qexp.circuits.simulator import Simulator
@@ -31,10 +29,8 @@ _NO_WEIGHTS = np.empty(0)
 
 
 @dataclass(kw_only=True, eq=False)
-class Density(WithNoise):
+class Density(ExactNoise):
     """Exact noisy states, from which shots are drawn."""
-
-    shots: ShotCount | None
 
     sends_jobs: ClassVar[bool] = False
     max_qubits: ClassVar[int] = MAX_QUBITS
@@ -55,10 +51,6 @@ class Density(WithNoise):
         self._latest = logical
         return self._readers[logical]
 
-    def draws(self) -> tuple[int, int]:
-        """The shots of a decision, or 0, and a fresh seed for them."""
-        return (self.shots, int(self.rng.integers(2**62))) if self.shots else (0, 0)
-
     def estimator(self, ideal: Simulator) -> Estimator:
         return ThroughNoise(self, ideal)
 
@@ -74,8 +66,8 @@ class Density(WithNoise):
     def to_draw_from(self, request: Request, along: Sequence[Request]) -> Array:
         """The caller's draw is the one shot. Mitigation corrects only averages."""
         self.book(1, 1)
-        plain = self._reader(self.logical(request)).simulators[0]
-        return plain.chances(_NO_WEIGHTS, request.values).clip(0).astype(float)
+        plain = self._reader(self.logical(request)).plain
+        return plain.probabilities(_NO_WEIGHTS, request.values).clip(0).astype(float)
 
     def program(
         self, circuits: Iterable[tuple["QuantumCircuit", list[int]]], inputs: Callable[[], Program]
@@ -84,11 +76,11 @@ class Density(WithNoise):
         if not all(compiled.is_light(each.simulators) for each in readers):
             return None
         # A circuit that reads fewer qubits than the others has outputs that stay 0.
-        bits = ones_in(np.eye(max(each.simulators[0].readings for each in readers)))
+        bits = ones_in(np.eye(max(each.readings for each in readers)))
         parts = {
-            each: each.parts(_NO_WEIGHTS, each.corrected(bits[: each.simulators[0].readings]))
+            each: each.parts(_NO_WEIGHTS, each.corrected(bits[: each.readings]))
             for each in dict.fromkeys(readers)
         }
         candidates = [(parts[each], each.inputs) for each in readers]
-        program = compiled.on_chances(candidates, inputs(), self.draws())
+        program = compiled.on_probabilities(candidates, inputs(), self.draws())
         return dataclasses.replace(program, book=readers[0].book)

@@ -9,12 +9,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from qexp.backends.devices.jobs import Answer, Fault, Job, LocalJobLost, NoAnswer, fault_of_status
+from qexp.backends.devices.ledger import Entry
 from qexp.backends.devices.paid import Paid
-from qexp.backends.devices.tariffs import IBM, IBM_BLOCK
+from qexp.backends.devices.tariffs import IBM
 from qexp.backends.simulators.noise import Noise
 from qexp.backends.transpiled.forms import Pub, fake_device
-from qexp.backends.transpiled.sampled import SampledGates
-from qexp.core.arrays import Array, Data
+from qexp.backends.transpiled.sampled import IbmJobs
+from qexp.core.arrays import Array
 from qexp.core.errors import InputError, import_extra
 
 #: With these words the client only warns, and the job would then wait for next month's time.
@@ -24,15 +25,12 @@ _NOT_ITS_FAULT = r"(?i)temporary|internal (server )?error"
 
 
 @dataclass(kw_only=True, eq=False)
-class Ibm(Paid, SampledGates):
+class Ibm(Paid, IbmJobs):
     """An IBM device through Qiskit Runtime, whose jobs cost money."""
 
     device: str | None
 
     token_variable: ClassVar[str] = "QISKIT_IBM_TOKEN"
-    max_qubits: ClassVar[int] = 1024
-    largest_block: ClassVar[int] = IBM_BLOCK
-    plans_ahead: ClassVar[bool] = True
 
     @cached_property
     def runtime(self) -> Any:
@@ -90,7 +88,7 @@ class Ibm(Paid, SampledGates):
         for cause in (error, error.__context__):
             if isinstance(cause, RequestsApiError):
                 return fault_of_status(cause.status_code)
-        return Fault.PASSING if isinstance(error, OSError) else Fault.OTHER
+        return Fault.TRANSIENT if isinstance(error, OSError) else Fault.OTHER
 
     @property
     def bills_later(self) -> bool:
@@ -157,7 +155,7 @@ class _LocalJob(_SamplerJob):
         self._handle = self._run(seed, cap, label)
         return str(self._handle.job_id())
 
-    def collect(self, receipt: Data) -> Answer:
+    def collect(self, entry: Entry) -> Answer:
         if self._handle is None:
             raise LocalJobLost
         return Answer(self._counts(self._handle.result()), self.seconds)
@@ -172,11 +170,11 @@ class _ServiceJob(_SamplerJob):
         found = self._backend.machine.service.jobs(limit=1, job_tags=[label])
         return str(found[0].job_id()) if found else None
 
-    def collect(self, receipt: Data) -> Answer | None:
+    def collect(self, entry: Entry) -> Answer | None:
         errors = self._backend.runtime.exceptions
         # After a fault the handle may be half updated, so the job is then looked up again.
         handle, self._handle = self._handle, None
-        handle = handle or self._backend.machine.service.job(receipt["id"])
+        handle = handle or self._backend.machine.service.job(entry.id)
         if not handle.in_final_state():
             self._handle = handle
             return None

@@ -70,7 +70,9 @@ class Circuit:
     def depth(self) -> int:
         levels = [0] * self.qubits
         for gate in self.gates:
-            level = (gate.name != "barrier") + max(levels[qubit] for qubit in gate.qubits)
+            level = max(levels[qubit] for qubit in gate.qubits)
+            if gate.name != "barrier":
+                level += 1
             for qubit in gate.qubits:
                 levels[qubit] = level
         return max(levels)

@@ -89,10 +89,8 @@ class Definition(Settings):
             return bool(gate.qubits) and not gate.angles
         if gate.duration:
             return len(gate.qubits) == 1 and gate.duration[0] >= 0 and gate.duration[1] in _UNITS
-        general, counts = (
-            standard_gates()[gate.name],
-            {WEIGHT: len(self.weights), INPUT: self.inputs},
-        )
+        general = standard_gates()[gate.name]
+        counts = {WEIGHT: len(self.weights), INPUT: self.inputs}
         symbols = (symbol for angle in gate.angles for symbol in symbols_in(angle))
         return (
             len(gate.qubits) == general.num_qubits

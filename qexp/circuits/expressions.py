@@ -39,9 +39,21 @@ def applied(operator: str, *operands: Expression) -> Expression:
     numbers = np.array(operands)
     if operator in ("asin", "acos"):
         numbers = numbers.clip(-1, 1)
-    function = np.add.reduce if operator == "+" else getattr(np, operator.replace("**", "pow"))
     with np.errstate(all="ignore"):
-        return float(function(numbers) if operator == "+" else function(*numbers))
+        if operator == "+":
+            return float(numbers.sum())
+        return float(getattr(np, operator.replace("**", "pow"))(*numbers))
+
+
+#: Each operation on two expressions, by Qiskit's name for it.
+BINARY: dict[str, Callable[[Expression, Expression], Expression]] = {
+    "add": summed,
+    "sub": lambda left, right: summed(left, times(-1.0, right)),
+    "mul": times,
+    "div": lambda left, right: times(left, applied("**", right, -1.0)),
+    "pow": lambda left, right: applied("**", left, right),
+}
+_NAMES_OF_NODES = {ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
 
 
 def is_symbol(expression: Expression) -> bool:
@@ -68,8 +80,7 @@ def substituted(expression: Expression, value_of: Callable[[Symbol], Expression]
     if is_symbol(expression):
         return value_of(expression)
     operator, *operands = expression
-    operands = [substituted(operand, value_of) for operand in operands]
-    return applied(operator, *operands)
+    return applied(operator, *[substituted(operand, value_of) for operand in operands])
 
 
 def input_factors(expression: Expression) -> Iterator[int]:
@@ -98,13 +109,16 @@ def to_text(expression: Expression, name_of: Callable[[Symbol], str] = "%s%d".__
         # Python cannot parse a sum of thousands of terms, unless they come in groups.
         groups = [" + ".join(texts[first : first + 100]) for first in range(0, len(texts), 100)]
         return groups[0] if len(groups) == 1 else f"({') + ('.join(groups)})"
-    looser = ("+",) if operator == "*" else ("+", "*", "**")
     return f" {operator} ".join(
-        f"({text})"
-        if (own[0] in looser if isinstance(own, tuple) else own < 0 and operator == "**")
-        else text
-        for own, text in zip(operands, texts, strict=True)
+        f"({text})" if _needs_brackets(operand, operator) else text
+        for operand, text in zip(operands, texts, strict=True)
     )
+
+
+def _needs_brackets(operand: Expression, operator: str) -> bool:
+    if isinstance(operand, float):
+        return operand < 0 and operator == "**"
+    return operand[0] in (("+",) if operator == "*" else ("+", "*", "**"))
 
 
 def from_text(text: str) -> Expression:
@@ -125,12 +139,8 @@ def _from_node(node: ast.expr) -> Expression:
             return times(-1.0, _from_node(operand))
         case ast.BinOp(op=ast.Add() | ast.Sub()):
             return summed(*reversed(list(_terms_from_last(node))))
-        case ast.BinOp(left, ast.Mult(), right):
-            return times(_from_node(left), _from_node(right))
-        case ast.BinOp(left, ast.Div(), right):
-            return times(_from_node(left), applied("**", _from_node(right), -1.0))
-        case ast.BinOp(left, ast.Pow(), right):
-            return applied("**", _from_node(left), _from_node(right))
+        case ast.BinOp(left, operator, right) if name := _NAMES_OF_NODES.get(type(operator)):
+            return BINARY[name](_from_node(left), _from_node(right))
         case ast.Call(ast.Name("conj"), [operand]):
             return _from_node(operand)
         case ast.Call(ast.Name(name), [operand]) if name in FUNCTIONS:

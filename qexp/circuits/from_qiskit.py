@@ -72,9 +72,20 @@ def wires_of(circuit: "QuantumCircuit") -> list[int]:
     own = _final_wires(circuit)
     if len(own) == circuit.num_qubits:
         return own
-    acting = (each for each in circuit.data if each.name not in (*IDLE, "measure"))
-    used = {circuit.find_bit(qubit).index for each in acting for qubit in each.qubits}
-    return [*own, *sorted(used.difference(own))]
+    return [*own, *sorted(active_qubits(circuit, (*IDLE, "measure")).difference(own))]
+
+
+def qubit_indices(circuit: "QuantumCircuit", instruction: Any) -> tuple[int, ...]:
+    """Return the index in `circuit` of each qubit of one of its instructions."""
+    return tuple([circuit.find_bit(qubit).index for qubit in instruction.qubits])
+
+
+def active_qubits(
+    circuit: "QuantumCircuit", ignored: Sequence[str] = ("barrier", "delay")
+) -> set[int]:
+    """Return the indices of the qubits on which any but the `ignored` instructions act."""
+    qubits = {qubit for each in circuit.data if each.name not in ignored for qubit in each.qubits}
+    return {circuit.find_bit(qubit).index for qubit in qubits}
 
 
 def _unitary(instructions: Iterator[Gate]) -> tuple[Gate, ...]:
@@ -119,7 +130,7 @@ def _instructions(
     from qiskit.circuit import Barrier, Delay, Measure, Reset
 
     for each in circuit.data:
-        own = (places[circuit.find_bit(qubit).index] for qubit in each.qubits)
+        own = (places[index] for index in qubit_indices(circuit, each))
         name, qubits = each.name, tuple(place for place in own if place is not None)
         if not qubits and name in (*IDLE, "measure", "global_phase"):
             continue
@@ -152,7 +163,9 @@ def definition_of(instruction: Any, outer: str) -> "QuantumCircuit":
     from qiskit import QuantumCircuit, transpile
     from qiskit.exceptions import QiskitError
 
-    operation, name = instruction.operation, instruction.name + f" (inside {outer})" * bool(outer)
+    operation, name = instruction.operation, instruction.name
+    if outer:
+        name += f" (inside {outer})"
     if instruction.is_control_flow() or not instruction.qubits:
         raise InputError(f"it has {name}, which is not a unitary gate. Take it out.")
     try:

@@ -6,7 +6,6 @@ depends on the weights alone is worked out once per call.
 """
 
 import itertools
-from typing import NamedTuple
 
 import numpy as np
 
@@ -25,32 +24,25 @@ from qexp.core.simd import WIDTH
 _STAGGER = 17 * AMPLITUDE
 
 
-class Fused(NamedTuple):
-    """A plan, and its scalars before the weights are filled in."""
-
-    plan: Array
-    scalars: Array
-
-
 class Rotations(Registers):
     """Collects the sections that turn weights and inputs into each gate's rotation."""
 
     def __init__(self, circuit: Circuit) -> None:
         super().__init__(len(circuit.weights), circuit.inputs)
-        self.turns: list[tuple[int, int]] = []
+        self.shared: list[tuple[int, int]] = []
         self.links: list[list[int]] = []
 
     def add(self, run: list[Gate]) -> tuple[int, int]:
         """Gives the range of links whose product is these rotations."""
         first = len(self.links)
         for name, _, (angle,), *_ in run:
-            axis, end = ROTATIONS.index(name), len(self.turns)
+            axis, end = ROTATIONS.index(name), len(self.shared)
             if depends_on(angle, INPUT):
                 self.links.append([axis, self.place_of(angle), end, end])
                 continue
             if len(self.links) == first:
                 self.links.append([axis, NO_ANGLE, end, end])
-            self.turns.append((axis, self.tape.register_of(angle)))
+            self.shared.append((axis, self.tape.register_of(angle)))
             self.links[-1][-1] += 1
         return first, len(self.links)
 
@@ -87,10 +79,10 @@ def _gate_record(
     return [axis, *links, pairs, *(each * AMPLITUDE for each in offsets), *signs, *strides]
 
 
-def fused(circuit: Circuit) -> Fused:
+def fused(circuit: Circuit) -> tuple[Array, Array]:
     circuit = lowered(circuit, (*ELEMENTARY, *CONTROLLED))
     # A gate's pairs come in two halves, and a control leaves out half of each.
-    least = 2 + any(gate.name in CONTROLLED for gate in circuit.gates)
+    least = 3 if any(gate.name in CONTROLLED for gate in circuit.gates) else 2
     qubits, rotations = max(least, circuit.qubits), Rotations(circuit)
     runs = _runs(circuit, frame := Frame(qubits), qubits)
     gates = [_gate_record(pairing, run, rotations.add(run), qubits) for pairing, run in runs]
@@ -113,5 +105,5 @@ def fused(circuit: Circuit) -> Fused:
         layout.STATE: (AMPLITUDE << qubits) + _STAGGER,
         layout.ADJOINT: AMPLITUDE << qubits,
     }
-    plan = rotations.plan(numbers, lengths, (rotations.turns, rotations.links, gates, observables))
-    return Fused(plan, np.array(rotations.tape.registers))
+    plan = rotations.plan(numbers, lengths, (rotations.shared, rotations.links, gates, observables))
+    return plan, np.array(rotations.tape.registers)

@@ -13,6 +13,7 @@ import numpy as np
 from qexp.circuits.plan import (
     END,
     FLOATS,
+    GRADIENTS,
     INPUTS,
     LINK,
     LINK_REALS,
@@ -22,7 +23,6 @@ from qexp.circuits.plan import (
     OBSERVABLES,
     PLUS,
     REGISTERS,
-    SLOPES,
     STATE,
     TERM,
     TERMS,
@@ -63,6 +63,22 @@ def to_lanes(work: Array, place: int, rows: Array, first: int) -> None:
 
 
 @inlined
+def gradients_to_lanes(work: Array, place: int, gradients: Array, first: int) -> None:
+    """Do as `to_lanes`, but with zeros past the last row, so that spare lanes add nothing."""
+    to_lanes(work, place, gradients, first)
+    for lane in range(len(gradients) - first, WIDTH):
+        for column in range(gradients.shape[1]):
+            work[place + column * WIDTH + lane] = 0
+
+
+@inlined
+def store_input_gradients(work: Array, plan: Array, in_inputs: Array, first: int) -> None:
+    """Copy a block's gradients in the inputs to `in_inputs` [input, row], from row `first` on."""
+    for index in range(len(in_inputs)):
+        store(in_inputs[index], first, load(work, plan[GRADIENTS] + (1 + index) * WIDTH))
+
+
+@inlined
 def _copy(source: Array, start: int, target: Array, place: int, floats: int) -> None:
     for offset in range(0, floats, WIDTH):
         store(target, place + offset, load(source, start + offset))
@@ -76,7 +92,7 @@ def evaluate(
 
     Returns whether any of them is not a number.
     """
-    work, has_nan = aligned(plan[SLOPES]), False
+    work, has_nan = aligned(plan[GRADIENTS]), False
     set_constants(work, plan)
     for block in range(first, end):
         to_lanes(work, plan[REGISTERS] + WIDTH, inputs, block * WIDTH)
@@ -97,14 +113,14 @@ def differentiate(
     plan: Array,
     reals: Array,
     inputs: Array,
-    slopes: Array,
+    gradients: Array,
     finals: Array,
     in_inputs: Array,
     first_gate: int,
     first: int,
     end: int,
 ) -> Array:
-    """Gives the sums of a range of blocks, for a loss's `slopes` [row, observable].
+    """Gives the sums of a range of blocks, for a loss's `gradients` [row, observable].
 
     Fills `in_inputs` [input, row], whose rows are padded, if it has any inputs.
     """
@@ -114,10 +130,7 @@ def differentiate(
     set_constants(work, plan)
     for block in range(first, end):
         to_lanes(work, plan[REGISTERS] + WIDTH, inputs, block * WIDTH)
-        to_lanes(work, plan[VALUES], slopes, block * WIDTH)
-        for lane in range(len(slopes) - block * WIDTH, WIDTH):
-            for number in range(slopes.shape[1]):
-                work[plan[VALUES] + number * WIDTH + lane] = 0
+        gradients_to_lanes(work, plan[VALUES], gradients, block * WIDTH)
         set_rotations(work, plan, reals)
         if len(finals):
             _copy(finals[block], 0, work, plan[STATE], finals.shape[1])
@@ -126,8 +139,7 @@ def differentiate(
         set_adjoint(work, plan)
         walk_back(work, plan, reals, sums, first_gate)
         pull_back_nodes(work, plan, reals, sums)
-        for index in range(len(in_inputs)):
-            store(in_inputs[index], block * WIDTH, load(work, plan[SLOPES] + (1 + index) * WIDTH))
+        store_input_gradients(work, plan, in_inputs, block * WIDTH)
     return sums
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import io
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,18 +54,10 @@ def _read(source: str, inputs: int, kwargs: Data) -> tuple["QuantumCircuit", str
     if kind in (".qpy", ".qasm") and kwargs:
         raise InputError("it is a file, which takes no policy.circuit_kwargs. Leave them out.")
     if kind == ".qasm":
-        return _from_qasm(read_typed_text(path)), _INPUT_NAME_IN_QASM
+        from qexp.circuits.qasm import from_qasm
+
+        return from_qasm(read_typed_text(path)), _INPUT_NAME_IN_QASM
     return _from_qpy(path) if kind == ".qpy" else _built(source, inputs, kwargs), INPUT_NAME
-
-
-def _from_qasm(text: str) -> "QuantumCircuit":
-    from qexp.circuits.qasm import from_qasm
-
-    if not text.strip():
-        raise InputError("it is empty. Save a circuit in it with qiskit.qasm3.dump.")
-    if re.search(r"^\s*OPENQASM\s+2", text, re.MULTILINE):
-        raise InputError("OpenQASM 2 has no parameters. Save it with qiskit.qasm3.dump.")
-    return from_qasm(text)
 
 
 def _from_qpy(path: Path) -> "QuantumCircuit":

@@ -23,7 +23,9 @@ def observables_for(readout: object, qubits: int) -> tuple[str, ...]:
     named = {"z": alone, "zz": [*alone, *map(list, ring(qubits))], "parity": [[*range(qubits)]]}
     if isinstance(readout, str) and readout in named:
         wires = range(qubits)[::-1]
-        return tuple("".join("IZ"[qubit in own] for qubit in wires) for own in named[readout])
+        return tuple(
+            "".join("Z" if qubit in own else "I" for qubit in wires) for own in named[readout]
+        )
     example = f"[{'Z' * qubits},{'I' * (qubits - 1)}X]"
     if not isinstance(readout, list) or not 1 <= len(readout) <= MAX_OBSERVABLES:
         raise InputError(

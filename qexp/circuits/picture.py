@@ -38,9 +38,10 @@ def _laid_out(circuit: Circuit, names: Sequence[str], room: float) -> list[list[
     rows: list[list[_Placed]] = [[] for _ in range(MAX_WIRES // circuit.qubits)]
     ends = np.zeros(circuit.qubits)
     for gate in circuit.gates:
-        controls = (len(gate.qubits) - 1 - gate.name.endswith("swap")) * gate.name.startswith("c")
+        targets = 2 if gate.name.endswith("swap") else 1
+        controls = len(gate.qubits) - targets if gate.name.startswith("c") else 0
         label, span = _label(gate, controls, names), slice(min(gate.qubits), max(gate.qubits) + 1)
-        width = MARGIN + LETTER * max(5 * bool(gate.angles), *map(len, label.split("\n")))
+        width = MARGIN + LETTER * max(5 if gate.angles else 0, *map(len, label.split("\n")))
         row, left = divmod(ends[span].max(), room)
         if left + width > room:
             row, left = row + 1, 0
@@ -64,7 +65,7 @@ def _draw_gate(axes: Any, placed: _Placed) -> None:
         axes.plot(x, targets, "ko", x, targets, "k+", markersize=11, markerfacecolor="white")
     elif not controls or placed.label != "Z":
         reads_inputs = not all(isinstance(angle, float) for angle in gate.angles)
-        face = {"facecolor": colour(5 * reads_inputs), "edgecolor": "none", "pad": 2}
+        face = {"facecolor": colour(5 if reads_inputs else 0), "edgecolor": "none", "pad": 2}
         for qubit in targets:
             text = placed.label if qubit == targets[0] else placed.label.partition("\n")[0]
             axes.text(x, qubit, text, size=7, color="white", ha="center", va="center", bbox=face)
@@ -85,7 +86,7 @@ def draw_circuit(path: Path, bound: Circuit, names: Sequence[str], title: str) -
             axes.tick_params(length=0)
             axes.spines[:].set_visible(False)
         left_out = len(bound.gates) - sum(map(len, rows))
-        cut = f" The last {left_out:,} gates are left out." * bool(left_out)
+        cut = f" The last {left_out:,} gates are left out." if left_out else ""
         figure.suptitle(title, size=10)
         figure.supxlabel(
             f"Angles are in radians. Orange gates read the inputs, as encoded.{cut}", size=8

@@ -19,10 +19,10 @@ AMPLITUDE, QUATERNION = 2 * WIDTH, 4 * WIDTH
 
 # The header. Counts and other single numbers come first.
 QUBITS, INPUTS, WEIGHTS, FIRST_TRAINED, FIRST_VARYING = range(5)
-# Places. A workspace that needs no gradients ends at SLOPES.
-REGISTERS, QUATERNIONS, VALUES, PRODUCTS, STATE, SLOPES, ADJOINT, FLOATS = range(5, 13)
+# Places. A workspace that needs no gradients ends at GRADIENTS.
+REGISTERS, QUATERNIONS, VALUES, PRODUCTS, STATE, GRADIENTS, ADJOINT, FLOATS = range(5, 13)
 # Where each section begins. It ends where the next begins.
-STEPS, NODES, TERMS, TURNS, LINKS, GATES, OBSERVABLES, END = range(13, 21)
+STEPS, NODES, TERMS, SHARED_ROTATIONS, LINKS, GATES, OBSERVABLES, END = range(13, 21)
 HEADER = END + 1
 
 #: The workspace begins with a vector of +1 and one of -1.
@@ -33,12 +33,12 @@ NODE, LINEAR = 3, -1
 # A term: a scalar, and the place of the lane register that it multiplies.
 TERM = 2
 # A turn, a rotation that is the same for all rows: its axis, and the scalar that is its angle.
-TURN = 2
+SHARED_ROTATION = 2
 X, Y, Z, ANY_AXIS = range(4)
-# A link, a rotation by a lane register and then turns: the rotation's axis, the register's place or
-# NO_ANGLE, and a range of turns.
+# A link, a rotation by a lane register and then shared: the rotation's axis, the register's place or
+# NO_ANGLE, and a range of shared.
 LINK, NO_ANGLE = 4, -1
-#: For each link, the reals hold the turns' product, that times the axis, and the axis once turned.
+#: For each link, the reals hold the shared' product, that times the axis, and the axis once turned.
 LINK_REALS = 4 + 4 + 3
 # A gate, all that happens to a qubit between two entangling gates: its one axis or ANY_AXIS, a
 # range of links, the pairs in each half, and a `Pairing` with offsets for states and places for

@@ -5,6 +5,7 @@ powers, takes `id` for a rotation, and lets the qubits of one delay begin at dif
 """
 
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -37,6 +38,10 @@ _FUNCTIONS = {
 
 def from_qasm(text: str) -> QuantumCircuit:
     """Raises InputError, with the line, for a program that cannot be read."""
+    if not text.strip():
+        raise InputError("it is empty. Save a circuit in it with qiskit.qasm3.dump.")
+    if re.search(r"^\s*OPENQASM\s+2", text, re.MULTILINE):
+        raise InputError("OpenQASM 2 has no parameters. Save it with qiskit.qasm3.dump.")
     try:
         return _Importer(has_modifiers="@" in text).convert(openqasm3.parse(text)).circuit
     except Exception as error:

@@ -1,25 +1,9 @@
 """A Qiskit parameter expression as one of qexp's expressions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from qexp.circuits.expressions import (
-    FUNCTIONS,
-    Expression,
-    Symbol,
-    applied,
-    from_text,
-    summed,
-    times,
-)
-
-_BINARY: dict[str, Callable[[Expression, Expression], Expression]] = {
-    "add": summed,
-    "sub": lambda left, right: summed(left, times(-1.0, right)),
-    "mul": times,
-    "div": lambda left, right: times(left, applied("**", right, -1.0)),
-    "pow": lambda left, right: applied("**", left, right),
-}
+from qexp.circuits.expressions import BINARY, FUNCTIONS, Expression, Symbol, applied, from_text
 
 
 def formula_of(value: Any, symbols: Mapping[Any, Symbol]) -> Expression:
@@ -56,10 +40,10 @@ def _replayed(value: Any, symbols: Mapping[Any, Symbol]) -> Expression:
             results.append(operand(step.lhs))
         elif name in FUNCTIONS:
             results.append(applied(name, operand(step.lhs)))
-        elif name in _BINARY:
+        elif name in BINARY:
             right = operand(step.rhs)
-            results.append(_BINARY[name](operand(step.lhs), right))
+            results.append(BINARY[name](operand(step.lhs), right))
         else:
             # A reflected operation, such as rsub, has its operands the other way round.
-            results.append(_BINARY[name.removeprefix("r")](operand(step.rhs), operand(step.lhs)))
+            results.append(BINARY[name.removeprefix("r")](operand(step.rhs), operand(step.lhs)))
     return results.pop()

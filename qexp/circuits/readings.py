@@ -66,7 +66,12 @@ def _from_parities(parities: Array) -> Array:
     for _ in range(parities.shape[1].bit_length() - 1):
         even, odd = parities[:, ::2], parities[:, 1::2]
         parities = np.hstack([even + odd, even - odd])
-    kept = parities.clip(0)
+    return normalized(parities)
+
+
+def normalized(weights: Array) -> Array:
+    """Scale each row to sum to 1, after setting to 0 what rounding has made negative."""
+    kept = weights.clip(0)
     probabilities: Array = kept / kept.sum(axis=1, keepdims=True)
     return probabilities
 

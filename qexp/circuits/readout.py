@@ -72,11 +72,13 @@ def read_out(work: Array, plan: Array) -> None:
 
 
 @inlined
-def _add_signed(work: Array, factors: int, size: int, z: int, slope: Any, is_first: bool) -> None:
-    """Adds to each basis state's factor the slope, with the sign that Z^z gives that state."""
+def _add_signed(
+    work: Array, factors: int, size: int, z: int, gradient: Any, is_first: bool
+) -> None:
+    """Adds to each basis state's factor the gradient, with the sign that Z^z gives that state."""
     first_sign, second_sign = _sign(work, z & 1), _sign(work, z & 2)
     for basis in range(0, size, 4):
-        own, place = slope * _sign(work, basis & z), factors + basis * WIDTH
+        own, place = gradient * _sign(work, basis & z), factors + basis * WIDTH
         for value in own, own * first_sign, own * second_sign, own * (first_sign * second_sign):
             store(work, place, value if is_first else value + load(work, place))
             place += WIDTH
@@ -84,13 +86,13 @@ def _add_signed(work: Array, factors: int, size: int, z: int, slope: Any, is_fir
 
 @vector_kernel
 def set_adjoint(work: Array, plan: Array) -> None:
-    """Applies the observables' sum to the state, each times the slope in its value's place."""
+    """Applies the observables' sum to the state, each times the gradient in its value's place."""
     size, state, adjoint, factors = 1 << plan[QUBITS], plan[STATE], plan[ADJOINT], plan[PRODUCTS]
     is_empty, zeros = True, (spread(0), spread(0))
     for number in range(count(plan, OBSERVABLES, OBSERVABLE)):
         power, x, z = _pauli(plan, number)
-        slope = load(work, plan[VALUES] + number * WIDTH) * _sign(work, power & 2)
-        _add_signed(work, factors, size, z, slope, not _share_products(plan, number, number - 1))
+        gradient = load(work, plan[VALUES] + number * WIDTH) * _sign(work, power & 2)
+        _add_signed(work, factors, size, z, gradient, not _share_products(plan, number, number - 1))
         if _share_products(plan, number, number + 1):
             continue
         for basis in range(size):

@@ -36,7 +36,7 @@ class Registers:
         """With more of the header's numbers, more parts' lengths, and the later sections."""
         own = (1 + self.inputs + len(self.nodes)) * WIDTH
         numbers = numbers | {layout.INPUTS: self.inputs, layout.WEIGHTS: self.weights}
-        lengths = lengths | {layout.REGISTERS: own, layout.SLOPES: own}
+        lengths = lengths | {layout.REGISTERS: own, layout.GRADIENTS: own}
         counts = [numbers.get(each, 0) for each in range(layout.REGISTERS)]
         parts = (lengths.get(each, 0) for each in range(layout.REGISTERS, layout.FLOATS))
         everything = self.tape.steps, self.nodes, self.terms, *records

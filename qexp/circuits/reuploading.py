@@ -34,8 +34,8 @@ def reuploading_circuit(
     angles, terms = (layers + 1) * qubits * len(rotations), max(inputs, qubits)
     gates, trained = [], ((WEIGHT, index) for index in range(angles))
     for layer in range(layers + 1):
-        turns = itertools.product(range(qubits), rotations)
-        gates += [Gate(rotation, (qubit,), (next(trained),)) for qubit, rotation in turns]
+        places = itertools.product(range(qubits), rotations)
+        gates += [Gate(rotation, (qubit,), (next(trained),)) for qubit, rotation in places]
         if layer < layers:
             gates += [Gate(name, pair) for pair in pairs]
         if layer < uploads:

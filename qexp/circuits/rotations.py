@@ -1,10 +1,10 @@
 """Compiled steps from weights and inputs to each gate's rotation, and back again for gradients.
 
 A rotation w - i (x X + y Y + z Z) is held as the quaternion (w, x, y, z). A loss's *generator
-slopes* at some point of the circuit are its slopes in small extra rotations about X, Y and Z there.
+gradients* at some point of the circuit are its gradients in small extra rotations about X, Y and Z there.
 
 `reals` holds each term's factor, and then each link's numbers. `sums` has a vector for each term's
-factor, and then three for the generator slopes after each link, to which every block of rows adds.
+factor, and then three for the generator gradients after each link, to which every block of rows adds.
 """
 
 import math
@@ -14,6 +14,7 @@ import numpy as np
 from numpy import float64
 
 from qexp.circuits.plan import (
+    GRADIENTS,
     INPUTS,
     LINEAR,
     LINK,
@@ -25,12 +26,11 @@ from qexp.circuits.plan import (
     QUATERNION,
     QUATERNIONS,
     REGISTERS,
-    SLOPES,
+    SHARED_ROTATION,
+    SHARED_ROTATIONS,
     STEPS,
     TERM,
     TERMS,
-    TURN,
-    TURNS,
     WEIGHTS,
     X,
     Y,
@@ -38,7 +38,7 @@ from qexp.circuits.plan import (
     count,
     entry,
 )
-from qexp.circuits.tape import MULTIPLY, result_of, run_steps, slopes_of, unwind_steps
+from qexp.circuits.tape import MULTIPLY, partial_derivatives, result_of, run_steps, unwind_steps
 from qexp.core import lanes
 from qexp.core.arrays import Array
 from qexp.core.compiled import inlined, kernel, vector_kernel
@@ -58,8 +58,8 @@ def product(later: Any, earlier: Any) -> Any:
 
 
 @inlined
-def turned_back(rotation: Any, vector: Any) -> Any:
-    """The vector that `rotation` turns into `vector`."""
+def rotated_back(rotation: Any, vector: Any) -> Any:
+    """The vector that `rotation` shared into `vector`."""
     (w, x, y, z), (a, b, c) = rotation, vector
     u, v, t = b * z - c * y, c * x - a * z, a * y - b * x
     u, v, t = u + u, v + v, t + t
@@ -72,8 +72,8 @@ def _about(axis: int, cos: float, sin: float) -> Any:
 
 
 @inlined
-def _turn(plan: Array, scalars: Array, number: int) -> Any:
-    record = plan[TURNS] + number * TURN
+def _shared_rotation(plan: Array, scalars: Array, number: int) -> Any:
+    record = plan[SHARED_ROTATIONS] + number * SHARED_ROTATION
     half = scalars[plan[record + 1]] / 2
     return _about(plan[record], math.cos(half), math.sin(half))
 
@@ -89,11 +89,14 @@ def prepare(plan: Array, blank: Array, weights: Array) -> tuple[Array, Array]:
     for term in range(terms):
         reals[term] = scalars[plan[plan[TERMS] + term * TERM]]
     for link in range(links):
-        record, turns = plan[LINKS] + link * LINK, (1.0, 0.0, 0.0, 0.0)
+        record, shared = plan[LINKS] + link * LINK, (1.0, 0.0, 0.0, 0.0)
         for number in range(plan[record + 2], plan[record + 3]):
-            turns = product(_turn(plan, scalars, number), turns)
-        axis, inverse = _about(plan[record], 0.0, 1.0), (turns[0], -turns[1], -turns[2], -turns[3])
-        numbers = turns + product(turns, axis) + turned_back(inverse, axis[1:])
+            shared = product(_shared_rotation(plan, scalars, number), shared)
+        axis, inverse = (
+            _about(plan[record], 0.0, 1.0),
+            (shared[0], -shared[1], -shared[2], -shared[3]),
+        )
+        numbers = shared + product(shared, axis) + rotated_back(inverse, axis[1:])
         for index in range(LINK_REALS):
             reals[terms + link * LINK_REALS + index] = numbers[index]
     return scalars, reals
@@ -102,26 +105,26 @@ def prepare(plan: Array, blank: Array, weights: Array) -> tuple[Array, Array]:
 @kernel
 def weight_gradient(plan: Array, scalars: Array, sums: Array) -> Array:
     """From `sums` with one number in place of each vector."""
-    slopes, terms = np.zeros(len(scalars)), count(plan, TERMS, TERM)
+    gradients, terms = np.zeros(len(scalars)), count(plan, TERMS, TERM)
     for term in range(terms):
-        slopes[plan[plan[TERMS] + term * TERM]] += sums[term]
+        gradients[plan[plan[TERMS] + term * TERM]] += sums[term]
     for link in range(count(plan, LINKS, LINK)):
         record, first = plan[LINKS] + link * LINK, terms + 3 * link
         generators = sums[first], sums[first + 1], sums[first + 2]
         for number in range(plan[record + 3] - 1, plan[record + 2] - 1, -1):
-            turn = plan[TURNS] + number * TURN
-            slopes[plan[turn + 1]] += generators[plan[turn]]
-            generators = turned_back(_turn(plan, scalars, number), generators)
-    unwind_steps(plan[plan[STEPS] : plan[NODES]], scalars, slopes)
-    return slopes[: plan[WEIGHTS]]
+            own = plan[SHARED_ROTATIONS] + number * SHARED_ROTATION
+            gradients[plan[own + 1]] += generators[plan[own]]
+            generators = rotated_back(_shared_rotation(plan, scalars, number), generators)
+    unwind_steps(plan[plan[STEPS] : plan[NODES]], scalars, gradients)
+    return gradients[: plan[WEIGHTS]]
 
 
 @inlined
-def half_turn(angle: Any) -> Any:
+def half_angle_sin_cos(angle: Any) -> Any:
     """The sine and cosine of half the angle. Each whole turn changes their sign."""
-    turns = rounded(angle * f32(0.5 / np.pi))
-    sin, cos = lanes.sin_cos_near_zero(lanes.HALF * (angle - lanes.TURN * turns))
-    odd = turns - lanes.TWO * rounded(lanes.HALF * turns)
+    periods = rounded(angle * f32(0.5 / np.pi))
+    sin, cos = lanes.sin_cos_near_zero(lanes.HALF * (angle - lanes.TWO_PI * periods))
+    odd = periods - lanes.TWO * rounded(lanes.HALF * periods)
     sign = lanes.ONE - lanes.TWO * odd * odd
     return sign * sin, sign * cos
 
@@ -152,7 +155,9 @@ def set_rotations(work: Array, plan: Array, reals: Array) -> None:
     first = count(plan, TERMS, TERM)
     for link in range(count(plan, LINKS, LINK)):
         angle, own = entry(plan, links + link * LINK + 1), first + link * LINK_REALS
-        sin, cos = (spread(0), spread(1)) if angle == NO_ANGLE else half_turn(load(work, angle))
+        sin, cos = (
+            (spread(0), spread(1)) if angle == NO_ANGLE else half_angle_sin_cos(load(work, angle))
+        )
         for part in range(4):
             value = cos * entry(reals, own + part) + sin * entry(reals, own + 4 + part)
             store(work, quaternions + link * QUATERNION + part * WIDTH, value)
@@ -179,7 +184,7 @@ def rotation_of(work: Array, plan: Array, first_link: int, end_link: int) -> Any
 def pull_back_links(
     work: Array, plan: Array, reals: Array, sums: Array, links: Any, generators: Any
 ) -> None:
-    """Hands the generator slopes after a range of `links` to their turns and lane registers."""
+    """Hands the generator gradients after a range of `links` to their shared and lane registers."""
     terms = count(plan, TERMS, TERM)
     for link in range(links[1] - 1, links[0] - 1, -1):
         (x, y, z), place = generators, (terms + 3 * link) * WIDTH
@@ -190,29 +195,29 @@ def pull_back_links(
         if angle != NO_ANGLE:
             axis = terms + link * LINK_REALS + 8
             along = x * entry(reals, axis) + y * entry(reals, axis + 1) + z * entry(reals, axis + 2)
-            add_to(work, angle - plan[REGISTERS] + plan[SLOPES], along)
+            add_to(work, angle - plan[REGISTERS] + plan[GRADIENTS], along)
         if link > links[0]:
-            generators = turned_back(_quaternion(work, plan, link), generators)
+            generators = rotated_back(_quaternion(work, plan, link), generators)
 
 
 @vector_kernel
 def pull_back_nodes(work: Array, plan: Array, reals: Array, sums: Array) -> None:
-    """Hands each lane register's slope to its operands, down to the inputs and terms' factors."""
-    terms, shift = plan[TERMS], plan[SLOPES] - plan[REGISTERS]
+    """Hands each lane register's gradient to its operands, down to the inputs and terms' factors."""
+    terms, shift = plan[TERMS], plan[GRADIENTS] - plan[REGISTERS]
     for number in range(count(plan, NODES, NODE) - 1, -1, -1):
         out, operator, a, b = _node(plan, number)
-        slope = load(work, out + shift)
+        gradient = load(work, out + shift)
         if operator == LINEAR:
             for term in range(a, b):
                 source = entry(plan, terms + term * TERM + 1)
-                add_to(sums, term * WIDTH, slope * load(work, source))
-                add_to(work, source + shift, slope * entry(reals, term))
+                add_to(sums, term * WIDTH, gradient * load(work, source))
+                add_to(work, source + shift, gradient * entry(reals, term))
         elif operator == MULTIPLY:
-            add_to(work, a + shift, slope * load(work, b))
-            add_to(work, b + shift, slope * load(work, a))
+            add_to(work, a + shift, gradient * load(work, b))
+            add_to(work, b + shift, gradient * load(work, a))
         else:
             for i in range(WIDTH):
                 values = float64(work[a + i]), float64(work[b + i]), float64(work[out + i])
-                in_a, in_b = slopes_of(operator, *values)
+                in_a, in_b = partial_derivatives(operator, *values)
                 work[a + shift + i] += in_a * work[out + shift + i]
                 work[b + shift + i] += in_b * work[out + shift + i]

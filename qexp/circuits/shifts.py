@@ -1,7 +1,7 @@
 """Slopes in a circuit's angles from running it at other angles, which is all that a device can do.
 
-`angles` is [row, angle], and `slopes` has a loss's slope in each [row, observable]. The results are
-the loss's slopes [row, angle] in the first `count` angles.
+`angles` is [row, angle], and `gradients` has a loss's gradient in each [row, observable]. The results are
+the loss's gradients [row, angle] in the first `count` angles.
 """
 
 from collections.abc import Callable
@@ -26,21 +26,21 @@ def in_jobs(rows: int, numbers_each: int, job: Callable[[Array], Array]) -> Arra
     return np.concatenate([job(some) for some in np.array_split(np.arange(rows), jobs)])
 
 
-def _differences(measure: Measure, angles: Array, slopes: Array, steps: Array) -> Array:
+def _differences(measure: Measure, angles: Array, gradients: Array, steps: Array) -> Array:
     """[row]: the loss a step ahead, less the loss a step behind."""
     ends = angles[:, None] + steps[:, None] * [[1], [-1]]
     results = measure(ends.reshape(-1, angles.shape[1])).reshape(len(angles), 2, -1)
-    differences: Array = np.einsum("ro,ro->r", results[:, 0] - results[:, 1], slopes)
+    differences: Array = np.einsum("ro,ro->r", results[:, 0] - results[:, 1], gradients)
     return differences
 
 
-def by_shift(measure: Measure, angles: Array, slopes: Array, count: int) -> Array:
+def by_shift(measure: Measure, angles: Array, gradients: Array, count: int) -> Array:
     """The parameter-shift rule: exact, from two circuits for each angle of each row."""
 
     def job(which: Array) -> Array:
         rows, shifted = np.divmod(which, count)
         steps = np.pi / 2 * (shifted[:, None] == np.arange(angles.shape[1]))
-        return _differences(measure, angles[rows], slopes[rows], steps) / 2
+        return _differences(measure, angles[rows], gradients[rows], steps) / 2
 
     return in_jobs(len(angles) * count, 2 * angles.shape[1], job).reshape(len(angles), count)
 
@@ -48,7 +48,7 @@ def by_shift(measure: Measure, angles: Array, slopes: Array, count: int) -> Arra
 def by_spsa(
     measure: Measure,
     angles: Array,
-    slopes: Array,
+    gradients: Array,
     count: int,
     step: float,
     rng: np.random.Generator,
@@ -58,6 +58,6 @@ def by_spsa(
     Each row has a direction of its own, so that the errors average out over a batch.
     """
     signs = rng.choice([-1.0, 1.0], angles.shape) * (np.arange(angles.shape[1]) < count)
-    differences = _differences(measure, angles, slopes, step * signs)
+    differences = _differences(measure, angles, gradients, step * signs)
     estimate: Array = differences[:, None] * signs[:, :count] / (2 * step)
     return estimate

@@ -57,29 +57,29 @@ class Simulator:
         kept = blocks if 4 * blocks * self._state_floats <= MAX_KEPT_BYTES else 0
         finals = kernels.aligned(kept * self._state_floats).reshape(kept, self._state_floats)
 
-        def pullback(slopes: Array) -> Gradient:
+        def pullback(gradients: Array) -> Gradient:
             by_input = (
                 np.empty((self.circuit.inputs, blocks * WIDTH), f32) if in_inputs else _NOTHING
             )
-            sums = self._sums(reals, inputs, slopes, finals, by_input).sum(axis=1, dtype=float)
+            sums = self._sums(reals, inputs, gradients, finals, by_input).sum(axis=1, dtype=float)
             by_weight = rotations.weight_gradient(self._plan, scalars, sums)
             return Gradient(by_weight, by_input[:, :rows].T if in_inputs else None)
 
         return self._values(reals, inputs, finals), pullback
 
     def _sums(
-        self, reals: Array, inputs: Array, slopes: Array, finals: Array, by_input: Array
+        self, reals: Array, inputs: Array, gradients: Array, finals: Array, by_input: Array
     ) -> Array:
         first_gate = self._plan[layout.FIRST_VARYING if len(by_input) else layout.FIRST_TRAINED]
-        given = self._plan, reals, inputs, floats(slopes), finals, by_input, first_gate
+        given = self._plan, reals, inputs, floats(gradients), finals, by_input, first_gate
         run = functools.partial(kernels.differentiate, *given)
         parts = in_parts(len(inputs), 3 * self._block_work, run)
         return functools.reduce(np.add, parts).reshape(-1, WIDTH)
 
-    def row_gradients(self, weights: Array, inputs: Array, slopes: Array) -> Array:
+    def row_gradients(self, weights: Array, inputs: Array, gradients: Array) -> Array:
         """[row, weight], for at most `WIDTH` rows."""
         scalars, reals = self._prepared(weights)
-        sums = self._sums(reals, floats(inputs), slopes, _NOTHING, _NOTHING)
+        sums = self._sums(reals, floats(inputs), gradients, _NOTHING, _NOTHING)
         lanes = np.ascontiguousarray(sums.T[: len(inputs)], float)
         return np.array([rotations.weight_gradient(self._plan, scalars, own) for own in lanes])
 
@@ -94,6 +94,6 @@ class Simulator:
             return None
         pairs, outputs = zip(weights, layers, strict=True), layers.shape[2]
         reals = [np.r_[self._prepared(own)[1], *scaling, layer.ravel()] for own, layer in pairs]
-        work_rows = -(-self._plan[layout.SLOPES] // LANES)
+        work_rows = -(-self._plan[layout.GRADIENTS] // LANES)
         plan, rows = np.r_[self._plan, work_rows, outputs], CONSTANT_ROWS + work_rows + outputs
         return Program.of_weights(kernels.compiled_act(), plan, np.array(reals), rows, outputs)

@@ -10,13 +10,13 @@ from qexp.circuits.plan import (
     END_LINK,
     FIRST_LINK,
     GATES,
+    GRADIENTS,
     PAIRS,
     PARTNER,
     QUATERNIONS,
     QUBITS,
     REGISTERS,
     SIGNS,
-    SLOPES,
     START,
     STATE,
     STRIDES,
@@ -110,7 +110,7 @@ def run_gates(work: Array, plan: Array) -> None:
 
 @inlined
 def _undo(work: Array, plan: Array, gate: int, axis: int, rotation: Any, moves: bool) -> Any:
-    """Gives the generator slopes after a gate, Im <adjoint|P|state>, and takes it back on both."""
+    """Gives the generator gradients after a gate, Im <adjoint|P|state>, and takes it back on both."""
     (w, x, y, z), partner, zero = rotation, entry(plan, gate + PARTNER), spread(0)
     state, shift = plan[STATE], plan[ADJOINT] - plan[STATE]
     offset, pairs = entry(plan, gate + START), entry(plan, gate + PAIRS)
@@ -140,13 +140,13 @@ def _undo(work: Array, plan: Array, gate: int, axis: int, rotation: Any, moves: 
 def walk_back(work: Array, plan: Array, reals: Array, sums: Array, first: int) -> None:
     """The adjoint method, from the last gate to the one numbered `first`."""
     for place in range(0, plan[QUATERNIONS] - plan[REGISTERS], WIDTH):
-        store(work, plan[SLOPES] + place, spread(0))
+        store(work, plan[GRADIENTS] + place, spread(0))
     length = gate_length(plan)
     for gate in range(plan[AFTER_GATES] - length, plan[GATES] + first * length - 1, -length):
         axis, links = entry(plan, gate + AXIS), _links(plan, gate)
         rotation = rotation_of(work, plan, *links)
         if gate < plan[GATES] + plan[QUBITS] * length:
-            # The first gates are on a qubit each, so none changes another's slopes.
+            # The first gates are on a qubit each, so none changes another's gradients.
             generators = _undo(work, plan, gate, ANY_AXIS, rotation, False)
         elif axis == X:
             generators = _undo(work, plan, gate, X, rotation, True)

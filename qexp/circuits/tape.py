@@ -1,4 +1,4 @@
-"""Expressions as a list of steps over numbered registers, with values and slopes in float64."""
+"""Expressions as a list of steps over numbered registers, with values and gradients in float64."""
 
 import math
 from collections.abc import Sequence
@@ -32,8 +32,8 @@ def result_of(operator: int, a: float, b: float) -> float:
 
 
 @kernel
-def slopes_of(operator: int, a: float, b: float, result: float) -> tuple[float, float]:
-    """The result's slopes in `a` and `b`. Where one is infinite or undefined, it is 0."""
+def partial_derivatives(operator: int, a: float, b: float, result: float) -> tuple[float, float]:
+    """The result's gradients in `a` and `b`. Where one is infinite or undefined, it is 0."""
     in_a = in_b = 0.0
     if operator == ADD:
         return 1.0, 1.0
@@ -62,13 +62,13 @@ def run_steps(steps: Array, registers: Array) -> None:
 
 
 @kernel
-def unwind_steps(steps: Array, registers: Array, slopes: Array) -> None:
-    """Passes a loss's slope in each register on to the registers that it was made from."""
+def unwind_steps(steps: Array, registers: Array, gradients: Array) -> None:
+    """Passes a loss's gradient in each register on to the registers that it was made from."""
     for first in range(len(steps) - STEP, -1, -STEP):
         out, a, b = steps[first + 1], steps[first + 2], steps[first + 3]
-        in_a, in_b = slopes_of(steps[first], registers[a], registers[b], registers[out])
-        slopes[a] += slopes[out] * in_a
-        slopes[b] += slopes[out] * in_b
+        in_a, in_b = partial_derivatives(steps[first], registers[a], registers[b], registers[out])
+        gradients[a] += gradients[out] * in_a
+        gradients[b] += gradients[out] * in_b
 
 
 @kernel
@@ -85,14 +85,14 @@ def _values(steps: Array, registers: Array, first_input: int, inputs: Array, pla
 
 @kernel
 def _gradient(
-    steps: Array, registers: Array, first_input: int, inputs: Array, places: Array, slopes: Array
+    steps: Array, registers: Array, first_input: int, inputs: Array, places: Array, gradients: Array
 ) -> Any:
     in_weights, in_inputs = np.zeros(first_input), np.empty(inputs.shape)
     for row in range(len(inputs)):
         _values(steps, registers, first_input, inputs[row : row + 1], places)
         own = np.zeros(len(registers))
-        for column in range(slopes.shape[1]):
-            own[places[column]] += slopes[row, column]
+        for column in range(gradients.shape[1]):
+            own[places[column]] += gradients[row, column]
         unwind_steps(steps, registers, own)
         for index in range(first_input):
             in_weights[index] += own[index]
@@ -141,22 +141,17 @@ class Formulas:
 
     def _arguments(self, weights: Array, inputs: Array) -> tuple[Array, Array, int, Array, Array]:
         registers = np.concatenate([weights, self._registers[len(weights) :]])
-        return (
-            self._steps,
-            registers,
-            len(weights),
-            np.array(inputs, float, order="C"),
-            self._places,
-        )
+        rows = np.array(inputs, float, order="C")
+        return self._steps, registers, len(weights), rows, self._places
 
     def values(self, weights: Array, inputs: Array) -> Array:
         """[row, expression]."""
         values: Array = _values(*self._arguments(weights, inputs))
         return values
 
-    def gradient(self, weights: Array, inputs: Array, slopes: Array) -> tuple[Array, Array]:
-        """[weight] and [row, input], from a loss's slopes [row, first few expressions]."""
+    def gradient(self, weights: Array, inputs: Array, gradients: Array) -> tuple[Array, Array]:
+        """[weight] and [row, input], from a loss's gradients [row, first few expressions]."""
         both: tuple[Array, Array] = _gradient(
-            *self._arguments(weights, inputs), np.array(slopes, float, order="C")
+            *self._arguments(weights, inputs), np.array(gradients, float, order="C")
         )
         return both

@@ -11,7 +11,7 @@ MAX_TERMS = 3
 
 
 def some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def summary(circuit: Circuit) -> str:
@@ -24,7 +24,7 @@ def outputs(observables: Sequence[str], layer: Array, names: Sequence[str]) -> l
     lines = []
     for name, (*weights, bias) in zip(names, layer.T.tolist(), strict=True):
         pairs = zip(weights, map(in_words, observables), strict=True)
-        terms = (f" {'+-'[w < 0]} {abs(w):.3g} {each}" for w, each in pairs if w)
+        terms = (f" {'-' if w < 0 else '+'} {abs(w):.3g} {each}" for w, each in pairs if w)
         lines.append(f"{name} = {bias:.3g}{''.join(terms)}")
     return lines
 

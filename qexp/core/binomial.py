@@ -19,9 +19,9 @@ def _log_factorial(count: int) -> float:
 
 
 @kernel
-def _by_inversion(key: int, trials: int, chance: float) -> int:
-    left, odds = uniform_of(key), chance / (1 - chance)
-    own, count = math.exp(trials * math.log1p(-chance)), 0
+def _by_inversion(key: int, trials: int, probability: float) -> int:
+    left, odds = uniform_of(key), probability / (1 - probability)
+    own, count = math.exp(trials * math.log1p(-probability)), 0
     while left > own and own > 0 and count < trials:
         left, count = left - own, count + 1
         own *= odds * (trials - count + 1) / count
@@ -29,33 +29,36 @@ def _by_inversion(key: int, trials: int, chance: float) -> int:
 
 
 @kernel
-def _by_rejection(key: int, trials: int, chance: float) -> int:
+def _by_rejection(key: int, trials: int, probability: float) -> int:
     """Hörmann's transformed rejection (1993), with his constants."""
-    spread, mode = math.sqrt(trials * chance * (1 - chance)), int((trials + 1) * chance)
-    width = 1.15 + 2.53 * spread
-    tails, attempt = -0.0873 + 0.0248 * width + 0.01 * chance, 0
+    deviation, mode = (
+        math.sqrt(trials * probability * (1 - probability)),
+        int((trials + 1) * probability),
+    )
+    width = 1.15 + 2.53 * deviation
+    tails, attempt = -0.0873 + 0.0248 * width + 0.01 * probability, 0
     while True:
         across, up = uniform_of(hashed(key, attempt)) - 0.5, uniform_of(hashed(key, attempt + 1))
         edge, attempt = 0.5 - abs(across), attempt + 2
-        place = (2 * tails / edge + width) * across + trials * chance + 0.5
+        place = (2 * tails / edge + width) * across + trials * probability + 0.5
         if not 0 <= place < trials + 1:
             continue
         count = int(place)
         if edge >= 0.07 and up <= 0.92 - 4.2 / width:
             return count
-        height = up * (2.83 + 5.1 / width) * spread / (tails / edge**2 + width)
+        height = up * (2.83 + 5.1 / width) * deviation / (tails / edge**2 + width)
         at_mode = _log_factorial(mode) + _log_factorial(trials - mode)
         ways = at_mode - _log_factorial(count) - _log_factorial(trials - count)
-        if math.log(height) <= ways + (count - mode) * math.log(chance / (1 - chance)):
+        if math.log(height) <= ways + (count - mode) * math.log(probability / (1 - probability)):
             return count
 
 
 @kernel
-def binomial_of(key: int, trials: int, chance: float) -> int:
-    """A chance outside 0 to 1 counts as the nearer end, and NaN as 0."""
-    if not 0 < chance < 1:
-        return trials if chance >= 1 else 0
-    rare = min(chance, 1 - chance)
+def binomial_of(key: int, trials: int, probability: float) -> int:
+    """A probability outside 0 to 1 counts as the nearer end, and NaN as 0."""
+    if not 0 < probability < 1:
+        return trials if probability >= 1 else 0
+    rare = min(probability, 1 - probability)
     few = trials * rare < _LEAST_MEAN
     count = _by_inversion(key, trials, rare) if few else _by_rejection(key, trials, rare)
-    return count if rare == chance else trials - count
+    return count if rare == probability else trials - count

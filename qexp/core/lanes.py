@@ -25,7 +25,7 @@ ADVANCE = numba.void(_BLOCK, _WHOLE, numba.float64[::1])
 ACT = numba.void(_BLOCK, _WHOLE, _WHOLE, _WHOLE, _WHOLE[::1], numba.float32[::1])
 
 f32 = np.float32
-PI, TURN = f32(np.pi), f32(2 * np.pi)
+TWO_PI = f32(2 * np.pi)
 ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
 
 
@@ -42,7 +42,7 @@ def clip(value: Any, low: Any, high: Any) -> Any:
 
 @inlined
 def wrap(angle: Any) -> Any:
-    return angle - TURN * np.rint(angle * f32(0.5 / np.pi))
+    return angle - TWO_PI * np.rint(angle * f32(0.5 / np.pi))
 
 
 @inlined

@@ -82,18 +82,22 @@ def _in_each_lane(name: str) -> Any:
     return intrinsic(typed)
 
 
-def _choosing(order: str) -> Any:
-    """In each lane, the left value if it stands in this order to the right, and else the right."""
+def _binary(emit: Any) -> Any:
+    """Make an operation on two vectors or numbers, whose code `emit(builder, a, b)` writes."""
 
     def typed(typing: Any, left: Any, right: Any) -> Any:
         def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             pairs = zip(arguments, signature.args, strict=True)
-            vectors = [_as_vector(context, builder, *pair) for pair in pairs]
-            return builder.select(builder.fcmp_ordered(order, *vectors), *vectors)
+            return emit(builder, *[_as_vector(context, builder, *pair) for pair in pairs])
 
         return _VECTOR(left, right), code
 
     return intrinsic(typed)
+
+
+def _choosing(order: str) -> Any:
+    """Make the minimum of two vectors for the order "<", and the maximum for ">"."""
+    return _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(order, a, b), a, b))
 
 
 def _array_at(context: Any, builder: Any, address: Any, length: Any) -> Any:
@@ -156,15 +160,8 @@ bit_count, trailing_zeros = map(intrinsic, (_bit_count, _trailing_zeros))
 
 
 def _define(instruction: str, *operators: Any) -> None:
-    def typed(typing: Any, left: Any, right: Any) -> Any:
-        def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            pairs = zip(arguments, signature.args, strict=True)
-            vectors = (_as_vector(context, builder, *pair) for pair in pairs)
-            return getattr(builder, instruction)(*vectors, flags=_FLAGS)
-
-        return _VECTOR(left, right), code
-
-    apply = intrinsic(typed)
+    """Let these Python operators work on vectors, as one of LLVM's instructions."""
+    apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FLAGS))
 
     def choose(left, right):  # type: ignore[no-untyped-def]
         # Numba refuses annotations here that the lambda cannot repeat.

@@ -31,7 +31,7 @@ from qexp.core.program import Program
 from qexp.envs.playing.twin import TwinBatch
 from qexp.evaluation.head import ActionHead
 
-# Lanes are stepped in whole vectors. The spare ones repeat stale episodes and are ignored.
+# Lanes are stepped in integer vectors. The spare ones repeat stale episodes and are ignored.
 WIDTH = 16
 EXTENT_EVERY = 16
 UNLIMITED = 2**62
@@ -172,16 +172,16 @@ def _play(
 @functools.cache
 def _compiled_play() -> Callable[..., int]:
     # The step and the policy arrive as function pointers, so one cached kernel serves them all.
-    whole, single, double, tuple_of = numba.int64, numba.float32, numba.float64, numba.types.Tuple
-    signature = whole(
+    integer, single, double, tuple_of = numba.int64, numba.float32, numba.float64, numba.types.Tuple
+    signature = integer(
         numba.types.FunctionType(ADVANCE),
         numba.types.FunctionType(ACT),
-        tuple_of([double[::1], single[:, ::1], whole, whole]),
-        tuple_of([whole[::1], single[::1], whole[:, ::1], whole[:, ::1], whole]),
-        tuple_of([whole[:, ::1], single[:, ::1]]),
-        tuple_of([whole] * 3),
-        whole,
-        tuple_of([single[::1], whole[::1]]),
+        tuple_of([double[::1], single[:, ::1], integer, integer]),
+        tuple_of([integer[::1], single[::1], integer[:, ::1], integer[:, ::1], integer]),
+        tuple_of([integer[:, ::1], single[:, ::1]]),
+        tuple_of([integer] * 3),
+        integer,
+        tuple_of([single[::1], integer[::1]]),
         double[:, ::1],
         double[:, :, :, ::1],
     )
@@ -208,11 +208,12 @@ def roll_out(
     extents = np.tile([1e30, -1e30], (count, blocks, len(batch.space.features), 1))
     starts, limit = batch.starts(seeds), min(batch.limit, limit or batch.limit)
     rows = ACTION + head.groups[-1, 3] + len(starts) + 1 + program.spans[:, 4].max() + head.width
+    mask = len(batch.space.features) if batch.twin.masked else 0
     play = functools.partial(
         _compiled_play(),
         pointer_to(batch.twin.advance),
         pointer_to(program.act),
-        (batch.twin.constants, starts, limit, len(batch.space.features) * batch.twin.masked),
+        (batch.twin.constants, starts, limit, mask),
         (program.integers, program.reals, program.spans, program.outputs, program.memory_rows),
         (head.groups, head.values.astype(f32)),
     )

@@ -9,7 +9,7 @@ from qiskit_aer import AerSimulator
 from qexp.backends.base import ones_in
 from qexp.backends.requests import Request
 from qexp.backends.transpiled.forms import Form, Hardware, Logical, Pub, in_form, transpiled
-from qexp.backends.transpiled.shot_cache import ShotCache
+from qexp.backends.transpiled.shot_cache import ShotCache, StoredShots
 from tests.paper import parts_for
 
 DEVICE = "backend.device=fake_manila"
@@ -31,13 +31,14 @@ def chain(repeats):
 
 @given(st.lists(st.integers(0, 30), min_size=4, max_size=4).filter(sum), st.integers(1, 5))
 def test_no_shot_is_dealt_twice_even_across_a_checkpoint(counts, shots):
-    shelf, rng = (Logical.of(chain(1), [0, 1]), Form.PLAIN), np.random.default_rng(0)
-    stock, dealt = ShotCache({}), []
-    stock.add(shelf, b"", np.array(counts) * shots)
-    while stock.covers({shelf: {b"": shots}}):
-        dealt.append(stock.deal(shelf, [b""], shots, rng)[0])
-        stock = ShotCache(stock.state())
-    assert np.sum(dealt, axis=0).tolist() == [count * shots for count in counts]
+    key, rng = (Logical.of(chain(1), [0, 1]), Form.PLAIN), np.random.default_rng(0)
+    cache, drawn = ShotCache(StoredShots()), []
+    cache.add(key, b"", np.array(counts) * shots)
+    while cache.covers({key: {b"": shots}}):
+        drawn.append(cache.draw(key, [b""], shots, rng)[0])
+        (stored := StoredShots()).restore(cache.stored().state())
+        cache = ShotCache(stored)
+    assert np.sum(drawn, axis=0).tolist() == [count * shots for count in counts]
 
 
 @pytest.mark.parametrize("way", ["measure_all", "recurring"])

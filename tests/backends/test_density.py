@@ -19,7 +19,7 @@ from qexp.backends.base import Backend
 from qexp.backends.transpiled.forms import fake_device
 from qexp.circuits import blocks, shifts
 from qexp.circuits.from_qiskit import shiftable
-from qexp.circuits.noisy import table
+from qexp.circuits.noisy import schedule
 from qexp.circuits.simulator import Simulator
 from qexp.config.composer import Composer
 from qexp.core.component import build
@@ -130,7 +130,7 @@ def test_no_bit_depends_on_the_threads_or_on_keeping_the_states(monkeypatch):
     monkeypatch.setattr(blocks, "WORK_PER_PART", 1)
     results = set()
     for cores, kept_bytes in ((1, 2**28), (2, 0), (7, 60_000)):
-        monkeypatch.setattr(table, "MAX_KEPT_BYTES", kept_bytes)
+        monkeypatch.setattr(schedule, "MAX_KEPT_BYTES", kept_bytes)
         monkeypatch.setattr(
             blocks, "on_all_cores", lambda work, _, n=cores: [work(i, n) for i in range(n)]
         )

@@ -82,7 +82,7 @@ def test_shifted_circuits_are_counted_as_they_are_sent(cli, monkeypatch):
     words = f"{FIXED} {METHODS['vqc']} policy.gradient=shift policy.readout=[ZZ,XI]".split()
     words += ["optimizer.epochs=1", "policy.rotations=[ry]", "backend.mitigation=readout"]
     counted = json.loads(cli("estimate", *QUICK, *words, "--json").out)["expected"]
-    monkeypatch.delattr("qexp.backends.devices.dry_run.RehearsedGates.estimator")
+    monkeypatch.delattr("qexp.backends.devices.dry_run.DryRunGates.estimator")
     monkeypatch.setattr("qexp.experiment.estimate.REPEATS", 1)
     assert counted == json.loads(cli("estimate", *QUICK, *words, "--json").out)["expected"]
 

@@ -21,9 +21,9 @@ def test_a_resumed_circuit_finds_each_answer_up_to_the_last(cli, monkeypatch, op
     asked, open_entry = [], Ledger.open
 
     def noting(*arguments):
-        path, entry = open_entry(*arguments)
-        asked.append(path.stem)
-        return path, entry
+        entry = open_entry(*arguments)
+        asked.append(entry.path.stem)
+        return entry
 
     monkeypatch.setattr(Ledger, "open", noting)
     assert "jobs is spent" in cli("resume", "run", status=1).err

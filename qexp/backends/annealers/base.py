@@ -30,6 +30,12 @@ class Annealer(SpinBackend, ABC):
 
     #: A call has a fixed cost, so machines share one, up to this many spins times reads.
     spins_per_call: ClassVar[int] = 200_000
+    #: The inverse temperature that samples must really have, or 0 if they need only be cold.
+    held_beta = 0.0
+
+    def hold_temperature(self, beta: float) -> None:
+        """Note that samples at `beta` must be thermal, as a Boltzmann machine needs them."""
+        self.held_beta = beta
 
     @abstractmethod
     def sample(self, model: Ising, beta: float) -> Any:

@@ -2,15 +2,14 @@
 
 import json
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qexp.backends.annealers.base import reads_of
+from qexp.backends.annealers.dwave_solver import DWaveSolver
 from qexp.backends.devices.jobs import Answer, Fault, Job, LocalJobLost, NoAnswer, fault_of_status
+from qexp.backends.devices.ledger import Entry
 from qexp.core.arrays import Data
 from qexp.quantum.ising import Ising
-
-if TYPE_CHECKING:
-    from qexp.backends.dwave import DWave
 
 _NO_QUOTA = r"(?i)quota|insufficient remaining"
 #: With these words a problem fails by the service's fault, and not by its own.
@@ -22,14 +21,14 @@ def fault_of_request(error: Exception) -> Fault:
         fault = fault_of_status(status)
         return Fault.QUOTA if status < 500 and re.search(_NO_QUOTA, str(error)) else fault
     # A connection's errors are OSErrors, and a garbled reply fails in its JSON.
-    return Fault.PASSING if isinstance(error, OSError | json.JSONDecodeError) else Fault.OTHER
+    return Fault.TRANSIENT if isinstance(error, OSError | json.JSONDecodeError) else Fault.OTHER
 
 
 class _Problem(Job):
     # D-Wave cannot stop a problem at a cap, so a little more than is expected must be left.
     slack = 1.1
 
-    def __init__(self, backend: "DWave", model: Ising, scale: float | None) -> None:
+    def __init__(self, backend: DWaveSolver, model: Ising, scale: float | None) -> None:
         self._backend, self._model, self._scale, self.bqm = backend, model, scale, model.to_bqm()
         self.seconds = backend.seconds(backend.reads)
         numbers = model.fields.tobytes() + model.couplings.tobytes()
@@ -40,18 +39,17 @@ class _Problem(Job):
             "auto_scale": False,
         }
 
-    def notes(self) -> Data:
-        # Another day's working qubits may give other chains.
+    def annotate(self, entry: Entry) -> None:
         chains = self._backend.chains_of(self._model).values()
-        return {"chains": [list(map(int, each)) for each in chains]}
+        entry.chains = [list(map(int, chain)) for chain in chains]
 
     def _embedded(self) -> Any:
         return self._backend.embedded(self.bqm, self._backend.chains_of(self._model), self._scale)
 
-    def _answer(self, samples: Any, timing: Data, receipt: Data) -> Answer:
+    def _answer(self, samples: Any, timing: Data, entry: Entry) -> Answer:
         from dwave.embedding import unembed_sampleset
 
-        chains = dict(enumerate(receipt.get("chains") or self.notes()["chains"]))
+        chains = dict(enumerate(entry.chains or self._backend.chains_of(self._model).values()))
         reads = reads_of(unembed_sampleset(samples, chains, self.bqm))
         return Answer(reads.tolist(), timing.get("qpu_access_time", 0) / 1e6 or self.seconds)
 
@@ -67,10 +65,10 @@ class MockProblem(_Problem):
         self._samples = sampler.sample(self._embedded(), **self._options)
         return str(self._samples.info["problem_id"])
 
-    def collect(self, receipt: Data) -> Answer:
+    def collect(self, entry: Entry) -> Answer:
         if self._samples is None:
             raise LocalJobLost
-        return self._answer(self._samples, self._samples.info["timing"], receipt)
+        return self._answer(self._samples, self._samples.info["timing"], entry)
 
 
 class CloudProblem(_Problem):
@@ -102,11 +100,11 @@ class CloudProblem(_Problem):
         found = self._backend.problems.list_problems(label=label)
         return next((str(each.id) for each in found if each.label == label), None)
 
-    def collect(self, receipt: Data) -> Answer | None:
+    def collect(self, entry: Entry) -> Answer | None:
         import dimod
         from dwave.cloud.coders import decode_qp_numpy
 
-        problem = self._backend.problems.get_problem(receipt["id"])
+        problem = self._backend.problems.get_problem(entry.id)
         if problem.status == "CANCELLED":
             raise NoAnswer(Fault.CANCELLED, f"problem {problem.id} has the status CANCELLED")
         if problem.status == "FAILED":
@@ -123,7 +121,7 @@ class CloudProblem(_Problem):
             found["energies"],
             num_occurrences=found["num_occurrences"],
         )
-        return self._answer(samples, found["timing"], receipt)
+        return self._answer(samples, found["timing"], entry)
 
     def _failure(self, reason: str, graph: str) -> NoAnswer:
         """For a problem that was placed on `graph`."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from qexp.backends.aer import Aer, ones_without_noise
 from qexp.backends.annealers.base import Annealer, cooling
 from qexp.backends.annealers.embedding import machines_per_job
 from qexp.backends.base import Backend
-from qexp.backends.devices.tariffs import DWAVE, IBM, IBM_BLOCK
+from qexp.backends.devices.tariffs import DWAVE, IBM
 from qexp.backends.estimators import Estimator, Measuring, Rule
 from qexp.backends.requests import Request
 from qexp.backends.transpiled.forms import Form, Logical, Pub, fake_device, size_of
-from qexp.backends.transpiled.sampled import SampledGates
+from qexp.backends.transpiled.sampled import IbmJobs
 from qexp.circuits import shifts
+from qexp.circuits.readings import normalized
 from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array, Data
 from qexp.core.cost import Cost
@@ -54,20 +55,23 @@ class DryRun(Backend):
         return {}
 
 
+class _JobSize(NamedTuple):
+    pubs: int
+    rows: int
+    shots: int
+
+
 @dataclass(kw_only=True, eq=False)
-class DryRunGates(DryRun, SampledGates):
+class DryRunGates(DryRun, IbmJobs):
     """IBM's jobs, answered without noise."""
 
     device: str | None = None
 
-    max_qubits: ClassVar[int] = 1024
-    largest_block: ClassVar[int] = IBM_BLOCK
-    plans_ahead: ClassVar[bool] = True
-
     def __post_init__(self) -> None:
         super().__post_init__()
         self._simulated, self._largest, self._flips_bits = 0, list[Logical](), False
-        self._aer, self._answering = Aer(name="aer"), True
+        self._unanswered: list[_JobSize] | None = None
+        self._aer = Aer(name="aer")
         self._aer.cost = Cost()
         self.work = 0
 
@@ -82,20 +86,18 @@ class DryRunGates(DryRun, SampledGates):
     def estimator(self, ideal: Simulator) -> Estimator:
         return _Counting(self, ideal)
 
-    def count(self, requests: Sequence[Request]) -> Data:
-        """What `measure_all` would add to `counts` and to `calls`."""
-        before, self._answering = self.counts() | {"calls": self.calls}, False
+    def count_jobs(self, requests: Sequence[Request]) -> list[_JobSize]:
+        """Count the jobs that `measure_all` would send, without answering, and return their sizes."""
+        sizes = self._unanswered = []
         self.measure_all(requests)
-        after, self._answering = self.counts() | {"calls": self.calls}, True
-        self.add(counts := {key: after[key] - before[key] for key in before}, times=-1)
-        return counts
+        self._unanswered = None
+        return sizes
 
-    def add(self, counts: Data, times: int = 1) -> None:
-        self.jobs += times * counts["jobs"]
-        self.seconds += times * counts["device_seconds"]
-        self.calls += times * counts["calls"]
-        self.cost.circuits += times * counts["circuits"]
-        self.cost.shots += times * counts["shots"]
+    def count(self, size: _JobSize) -> None:
+        """Count one job and its device time."""
+        self.jobs += 1
+        self.seconds += IBM.seconds(size.rows * size.shots)
+        self.calls += 3 * size.pubs + size.rows // 100
 
     def recurring(self, requests: Sequence[Request]) -> list[Array]:
         self.calls += len(requests)
@@ -106,16 +108,15 @@ class DryRunGates(DryRun, SampledGates):
         return super().instructions_of_row(pub) if len(pub.values) > _FEW_ROWS else 1
 
     def job(self, pubs: list[Pub], shots: int) -> list[Array]:
-        rows = sum(len(pub.values) for pub in pubs)
-        self.jobs, self.seconds = self.jobs + 1, self.seconds + IBM.seconds(rows * shots)
-        self.calls += 3 * len(pubs) + rows // 100
+        self.count(size := _JobSize(len(pubs), sum(len(pub.values) for pub in pubs), shots))
         logicals = [*self._largest, *(pub.logical for pub in pubs)]
         self._largest = [max(logicals, key=lambda e: (e.circuit.num_qubits, len(e.circuit)))]
-        if not self._answering:
+        if self._unanswered is not None:
+            self._unanswered.append(size)
             return [np.ones((len(pub.values), 2)) for pub in pubs]
-        return [self.rng.multinomial(shots, self._chances(pub)) for pub in pubs]
+        return [self.rng.multinomial(shots, self._probabilities(pub)) for pub in pubs]
 
-    def _chances(self, pub: Pub) -> Array:
+    def _probabilities(self, pub: Pub) -> Array:
         circuit, qubits = pub.logical.circuit, pub.logical.qubits
         request, readings = Request(circuit, pub.values, qubits), np.arange(2 ** len(qubits))
         narrow = circuit.num_qubits <= SIMULATED_QUBITS
@@ -124,12 +125,12 @@ class DryRunGates(DryRun, SampledGates):
         if pub.recurs and not narrow and self._flips_bits:
             ones = self.recalled(request, ones_without_noise).round()
             return np.equal.outer(ones @ 2 ** np.arange(len(qubits)), readings).astype(float)
-        self._simulated += len(pub.values) * (not pub.recurs)
+        if not pub.recurs:
+            self._simulated += len(pub.values)
         if not narrow or self._simulated > SIMULATED_ROWS:
             return np.full((len(pub.values), len(readings)), 1 / len(readings))
         found = self._aer.recurring([request])[0] if pub.recurs else self._aer.measure(*request)
-        chances: Array = found.clip(0) / found.clip(0).sum(axis=1, keepdims=True)
-        return chances
+        return normalized(found)
 
     def size(self) -> Data:
         if not self._largest:
@@ -149,14 +150,17 @@ class _Counting(Measuring):
 
     def __init__(self, backend: DryRunGates, ideal: Simulator) -> None:
         super().__init__(backend, ideal)
-        self._job_counts: dict[int, Data] = {}
+        self._jobs_by_rows: dict[int, list[_JobSize]] = {}
 
     def _count(self, rows: int) -> None:
         for size in _job_sizes(rows, self._numbers_per_row):
-            if size not in self._job_counts:
-                angles = np.zeros((size, self.opened.inputs))
-                self._job_counts[size] = self.backend.count(self._requests(angles))
-            self.backend.add(self._job_counts[size])
+            if size in self._jobs_by_rows:
+                for job in self._jobs_by_rows[size]:
+                    self.backend.count(job)
+                    self.backend.book(job.rows, job.shots)
+            else:
+                requests = self._requests(np.zeros((size, self.opened.inputs)))
+                self._jobs_by_rows[size] = self.backend.count_jobs(requests)
 
     def _can_simulate(self, rows: int) -> bool:
         self.backend.work += max(rows, WIDTH) * len(self.circuit.gates) << self.circuit.qubits
@@ -174,12 +178,12 @@ class _Counting(Measuring):
         if rule not in (None, shifts.by_shift):
             return super().backpropagate(weights, inputs, in_inputs, rule)
 
-        def pullback(slopes: Array) -> Gradient:
+        def pullback(gradients: Array) -> Gradient:
             pairs = len(inputs) * self._shifted(in_inputs)
             for size in _job_sizes(pairs, 2 * max(1, self.opened.inputs)):
                 self._count(2 * size)
             if self._can_simulate(3 * len(inputs)):
-                return self.ideal.backpropagate(weights, inputs, in_inputs)[1](slopes)
+                return self.ideal.backpropagate(weights, inputs, in_inputs)[1](gradients)
             return Gradient(np.zeros(len(weights)), np.zeros(inputs.shape) if in_inputs else None)
 
         return self.expectations([weights], [inputs])[0], pullback
@@ -197,25 +201,23 @@ class DryRunSpins(DryRun, Annealer):
 
     solver: str | None = None
 
-    def __post_init__(self) -> None:
-        self._held: float | None = None
-        self._measured, self._spins = False, 0
-
-    def hold_temperature(self, beta: float) -> None:
-        self._held = beta
+    _measured, _spins = False, 0
 
     def machines_per_call(self, model: Ising) -> int:
-        small = self.solver == "mock" and self._held is None
+        small = self.solver == "mock" and not self.held_beta
         return machines_per_job(model, SMALL_MOCK_QUBITS if small else SOLVER_QUBITS)
 
     def sample(self, model: Ising, beta: float) -> Any:
         from dwave.samplers import SimulatedAnnealingSampler
 
-        # The first warm job is preceded by one that measures the temperature.
-        jobs = 1 + (beta == self._held and not self._measured)
-        self._measured |= jobs > 1
-        self.jobs, self.seconds = self.jobs + jobs, self.seconds + jobs * DWAVE.seconds(self.reads)
-        self.calls, self._spins = self.calls + 20, max(self._spins, model.fields.size)
+        # The first thermal job is preceded by one that measures the temperature.
+        jobs = 1
+        if beta == self.held_beta and not self._measured:
+            jobs, self._measured = 2, True
+        self.jobs += jobs
+        self.seconds += jobs * DWAVE.seconds(self.reads)
+        self.calls += 20
+        self._spins = max(self._spins, model.fields.size)
         answer = SimulatedAnnealingSampler().sample(
             model.to_bqm(),
             num_reads=1,

@@ -9,7 +9,7 @@ from qiskit.result import Result
 from qiskit.result.models import ExperimentResult, ExperimentResultData
 from qiskit_aer import AerSimulator
 
-from qexp.backends.simulators.aer_calls import shots_on_aer, width_of
+from qexp.backends.simulators.aer_calls import width_of
 from qexp.backends.simulators.noise import MAX_DENSITY_QUBITS, Noise
 from qexp.core.cores import cores
 
@@ -44,12 +44,11 @@ class LocalDevice(AerSimulator):  # type: ignore[misc]
         columns = [binds[parameter] for parameter in circuit.parameters]
         values = np.column_stack(columns) if columns else np.empty((1, 0))
         if width_of(circuit) > MAX_DENSITY_QUBITS:
-            seed, runnable = int(self._rng.integers(2**62)), self._noise.for_aer(circuit)
-            model = self._noise.model(runnable)
-            counts = shots_on_aer(super(), runnable, values, shots, seed, model)
+            seed = int(self._rng.integers(2**62))
+            counts = self._noise.counts(super(), circuit, values, shots, seed)
             readings = [self._rng.permutation(np.repeat(range(len(row)), row)) for row in counts]
         else:
             # Aer would work a row's noisy state out anew for each block, or for each shot.
-            chances = self._noise.chances(circuit, values)
-            readings = [self._rng.choice(len(row), shots, p=row) for row in chances]
+            probabilities = self._noise.probabilities(circuit, values)
+            readings = [self._rng.choice(len(row), shots, p=row) for row in probabilities]
         return [list(map(hex, row.tolist())) for row in readings]

@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple
 
-from qexp.core.arrays import Data
+from qexp.backends.devices.ledger import Entry
 
 
 class Fault(Enum):
     """What an error means for the job."""
 
     #: Asking again a little later may succeed. The request may have taken effect.
-    PASSING = auto()
+    TRANSIENT = auto()
     #: The same, but the request was turned away.
     BUSY = auto()
     #: The job ended without an answer, but another like it may get one.
@@ -34,7 +34,7 @@ def fault_of_status(status: int) -> Fault:
         return Fault.BUSY
     if status == 404:
         return Fault.MISSING
-    return Fault.INVALID if 400 <= status < 500 and status != 408 else Fault.PASSING
+    return Fault.INVALID if 400 <= status < 500 and status != 408 else Fault.TRANSIENT
 
 
 class NoAnswer(Exception):
@@ -68,9 +68,9 @@ class Job(ABC):
     slack: ClassVar[float]
     can_be_capped: ClassVar[bool] = False
 
-    def notes(self) -> Data:
-        """What `collect` will need in its receipt besides the `id`, perhaps on another day."""
-        return {}
+    def annotate(self, entry: Entry) -> None:
+        """Before a submission, note what `collect` will need, perhaps on another day."""
+        return None
 
     @abstractmethod
     def submit(self, seed: int, cap: float, label: str) -> str:
@@ -81,5 +81,5 @@ class Job(ABC):
         return None
 
     @abstractmethod
-    def collect(self, receipt: Data) -> Answer | None:
+    def collect(self, entry: Entry) -> Answer | None:
         """None while the job waits or runs."""

@@ -17,7 +17,7 @@ import numpy as np
 
 from qexp.backends.base import Backend
 from qexp.backends.devices.jobs import Fault, Job, LocalJobLost, NoAnswer
-from qexp.backends.devices.ledger import Ledger
+from qexp.backends.devices.ledger import Entry, Ledger
 from qexp.core.arrays import Data
 from qexp.core.component import NonNegative, Whole
 from qexp.core.cost import BudgetSpent, Cost
@@ -53,7 +53,7 @@ _CAUSES = {
     Fault.INVALID: "could not run its job",
     Fault.MISSING: "cannot find its job, so check that the account is the same",
 }
-_WORTH_A_RETRY = (Fault.PASSING, Fault.BUSY, Fault.MISSING, Fault.LOST)
+_WORTH_A_RETRY = (Fault.TRANSIENT, Fault.BUSY, Fault.MISSING, Fault.LOST)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -119,73 +119,74 @@ class Paid(Backend, ABC):
     def once(self, job: Job, device: str, seed: int | None = None) -> Any:
         """The job's answer. A resumed run repeats its requests and draws, and so finds it here."""
         seed = _seed_from(self.rng) if seed is None else seed
-        path, entry = self.ledger.open(seed, job.request)
-        if entry.get("held") and not _hold_of(path).exists():
-            self._give_up(path, entry)
+        entry = self.ledger.open(seed, job.request)
+        if entry.held and not entry.hold_file.exists():
+            self._give_up(entry)
         faults, losses, pause = 0, 0, FIRST_POLL
-        while "answer" not in entry:
+        while entry.answer is None:
             try:
-                if "id" not in entry:
-                    self._submit(job, path, entry, seed, device)
-                if not self._collect(job, path, entry):
+                if entry.id is None:
+                    self._submit(job, entry, seed, device)
+                if not self._collect(job, entry):
                     # A wait of hours may meet many faults, so only those in a row count.
                     faults, pause = 0, min(LONGEST_POLL, 1.3 * pause)
                     _pause(pause)
             except (QexpError, BudgetSpent):
                 raise
             except LocalJobLost:
-                self._give_up(path, entry)
+                self._give_up(entry)
             except NoAnswer as error:
-                self._recover(error, path, entry, losses)
+                self._recover(error, entry, losses)
                 losses += 1
             except Exception as error:
-                self._recover(error, path, entry, faults)
+                self._recover(error, entry, faults)
                 faults += 1
-        return entry["answer"]
+        return entry.answer
 
-    def _submit(self, job: Job, path: Path, entry: Data, seed: int, device: str) -> None:
-        job_id = job.find(entry["label"]) if "label" in entry else None
-        if job_id is None:
-            check_time()
-            cap = self._cap(job, entry["submissions"])
-            earlier = entry.get("reserved", 0)
-            entry |= job.notes() | {"reserved": cap, "device": device}
-            entry.setdefault("label", f"qexp-{uuid.uuid4().hex}")
-            # Booked first: a job whose receipt is lost on the way may still be billed.
-            self.ledger.write(path, entry, 1, cap)
-            try:
-                job_id = job.submit(seed, cap, entry["label"])
-            except Exception as error:
-                if self._fault_of(error) not in (Fault.PASSING, Fault.OTHER):
-                    entry["reserved"] = earlier
-                    self.ledger.write(path, entry, -1, -cap)
-                raise
-        entry["id"] = job_id
+    def _submit(self, job: Job, entry: Entry, seed: int, device: str) -> None:
+        """Send the job, unless the service turns out to have an earlier submission of it."""
+        entry.id = job.find(entry.label) if entry.label else None
+        if entry.id:
+            return
+        check_time()
+        cap, earlier = self._cap(job, entry.submissions), entry.reserved or 0
+        job.annotate(entry)
+        entry.reserved, entry.device = cap, device
+        entry.label = entry.label or f"qexp-{uuid.uuid4().hex}"
+        # It is booked first, since a job whose receipt is lost on the way may still be billed.
+        self.ledger.write(entry, 1, cap)
+        try:
+            entry.id = job.submit(seed, cap, entry.label)
+        except Exception as error:
+            if self._fault_of(error) not in (Fault.TRANSIENT, Fault.OTHER):
+                entry.reserved = earlier
+                self.ledger.write(entry, -1, -cap)
+            raise
 
-    def _collect(self, job: Job, path: Path, entry: Data) -> bool:
-        """Whether the entry now has its answer."""
-        job_id = entry["id"]
-        if "reserved" in entry:
-            entry["unbilled"][job_id] = [entry.pop("reserved"), job.seconds]
-            self.ledger.write(path, entry)
+    def _collect(self, job: Job, entry: Entry) -> bool:
+        """Ask for the job's answer once, and return whether the entry now has it."""
+        job_id = str(entry.id)
+        if entry.reserved is not None:
+            entry.unbilled[job_id] = entry.reserved, job.seconds
+            entry.reserved = None
+            self.ledger.write(entry)
         if (answer := job.collect(entry)) is None:
             return False
-        for key in entry.keys() - {"submissions", "seconds", "unbilled", "pace", "device", "id"}:
-            del entry[key]
-        entry["answer"] = answer.values
+        entry.label = entry.held = entry.chains = None
+        entry.answer = answer.values
         if answer.billed is None:
-            self.ledger.write(path, entry)
+            self.ledger.write(entry)
         else:
-            entry["unbilled"].setdefault(job_id, [0, job.seconds])
-            self.ledger.settle(path, entry, job_id, answer.billed)
-        _hold_of(path).unlink(missing_ok=True)
+            entry.unbilled.setdefault(job_id, (0, job.seconds))
+            self.ledger.settle(entry, job_id, answer.billed)
+        entry.hold_file.unlink(missing_ok=True)
         return True
 
     def _ask_for_bills(self, every: bool = False) -> float:
         """Book those that have come, and give the seconds that stay set aside for the others."""
         pending = 0.0
-        for path, entry in list(self.ledger.unbilled.items()) if self.bills_later else []:
-            for job_id, (reserved, _) in list(entry["unbilled"].items()):
+        for entry in list(self.ledger.unbilled.values()) if self.bills_later else []:
+            for job_id, (reserved, _) in list(entry.unbilled.items()):
                 billed = None
                 self._bill_questions[job_id] += 1
                 if every or self._bill_questions[job_id] <= _BILL_QUESTIONS:
@@ -195,7 +196,7 @@ class Paid(Backend, ABC):
                 if billed is None:
                     pending += reserved
                 else:
-                    self.ledger.settle(path, entry, job_id, billed)
+                    self.ledger.settle(entry, job_id, billed)
         return pending
 
     def _cap(self, job: Job, submissions: int) -> float:
@@ -228,20 +229,19 @@ class Paid(Backend, ABC):
     def _fault_of(self, error: Exception) -> Fault:
         return error.fault if isinstance(error, NoAnswer) else self.fault(error)
 
-    def _give_up(self, path: Path, entry: Data) -> None:
+    def _give_up(self, entry: Entry) -> None:
         """Make room for another submission. What this one has booked stays."""
-        for key in ("id", "label", "held"):
-            entry.pop(key, None)
-        self.ledger.write(path, entry)
+        entry.id = entry.label = entry.held = None
+        self.ledger.write(entry)
 
-    def _recover(self, error: Exception, path: Path, entry: Data, attempt: int) -> None:
+    def _recover(self, error: Exception, entry: Entry, attempt: int) -> None:
         """Put the entry in order, and wait or stop."""
-        fault, sent, ended = self._fault_of(error), "id" in entry, isinstance(error, NoAnswer)
-        if entry.get("held") and fault is Fault.LOST:
+        fault, sent, ended = self._fault_of(error), bool(entry.id), isinstance(error, NoAnswer)
+        if entry.held and fault is Fault.LOST:
             fault = Fault.INVALID
         # Only the service's word on the job itself, and no failed request, leads to another.
         if sent and ended and fault in (Fault.LOST, Fault.QUOTA):
-            self._give_up(path, entry)
+            self._give_up(entry)
         # Asking after a job costs nothing, whatever went wrong with the reply.
         if attempt < self.retries and (fault in _WORTH_A_RETRY or (sent and fault is Fault.OTHER)):
             _pause(self.retry_seconds * 2**attempt)
@@ -249,22 +249,17 @@ class Paid(Backend, ABC):
         cause = "failed" if fault is Fault.MISSING and not sent else _CAUSES.get(fault, "failed")
         message = f"backend={self.name} {cause}: {self.explained(error)}."
         advice = "Answered jobs are on record, so going on will not pay for them again."
-        if "id" in entry and (ended or fault is Fault.MISSING):
-            hold = _hold_of(path)
-            advice = f"To pay for another in place of job {entry['id']}, delete {hold} and go on."
+        if entry.id and (ended or fault is Fault.MISSING):
+            hold = entry.hold_file
+            advice = f"To pay for another in place of job {entry.id}, delete {hold} and go on."
             write_atomically(hold, f"{message}\n{advice}\n")
-            entry["held"] = True
-            self.ledger.write(path, entry)
+            entry.held = True
+            self.ledger.write(entry)
         raise QexpError(f"{message} {advice}") from None
 
 
 def _seed_from(rng: np.random.Generator) -> int:
     return int(rng.integers(2**31))
-
-
-def _hold_of(path: Path) -> Path:
-    """While this file is there, the job of the entry at `path` is not sent again."""
-    return path.with_suffix(".hold")
 
 
 def _pause(seconds: float) -> None:

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qexp.circuits.from_qiskit import active_qubits
 from qexp.core.arrays import Array
+from qexp.core.cores import cores
 from qexp.core.deadline import check_time
 from qexp.core.errors import QexpError
 
@@ -20,10 +22,16 @@ _GATE_WORK, _SHOT_WORK = 2048, 128
 _SEED_STRIDE = 2**32
 
 
+def aer_simulator(method: str = "automatic", **options: Any) -> Any:
+    """Make an AerSimulator that uses this run's cores. Circuits then have Aer's `save_` methods."""
+    from qiskit_aer import AerSimulator
+
+    return AerSimulator(method=method, max_parallel_threads=cores(), **options)
+
+
 def width_of(circuit: "QuantumCircuit") -> int:
     """On a device, most qubits are idle and are not simulated."""
-    acting = (gate for gate in circuit.data if gate.name not in ("barrier", "delay"))
-    return len({qubit for gate in acting for qubit in gate.qubits})
+    return len(active_qubits(circuit))
 
 
 def work_of(circuit: "QuantumCircuit", amplitudes: int) -> int:
@@ -46,29 +54,37 @@ def _on_rows(simulator: Any, circuit: "QuantumCircuit", rows: Array, **options: 
     return call_aer(simulator, [circuit], parameter_binds=[binds], **options)
 
 
-def _cuts(count: int, work_of_each: int) -> Iterator[slice]:
-    size = max(1, WORK_PER_CALL // max(1, work_of_each))
+def cuts(count: int, work_of_each: int, most: int = WORK_PER_CALL) -> Iterator[slice]:
+    size = max(1, min(most, WORK_PER_CALL // max(1, work_of_each)))
     return (slice(first, min(count, first + size)) for first in range(0, count, size))
+
+
+def probabilities_on_aer(
+    simulator: Any, circuit: "QuantumCircuit", values: Array, qubits: list[int]
+) -> Array:
+    """Return the probabilities [row, reading] of `qubits`, for each row of parameter values."""
+    saving = circuit.copy()
+    saving.save_probabilities(qubits)
+    return np.array([result.probabilities for result in run_on_aer(simulator, saving, values)])
 
 
 def run_on_aer(simulator: Any, circuit: "QuantumCircuit", values: Array) -> list[Any]:
     """What the circuit saves, for each row of parameter values."""
     base = {"density_matrix": 4, "matrix_product_state": 1}.get(simulator.options.method, 2)
-    cuts = _cuts(len(values), work_of(circuit, base ** width_of(circuit)))
-    return [each for rows in cuts for each in _on_rows(simulator, circuit, values[rows], shots=1)]
+    slices = cuts(len(values), work_of(circuit, base ** width_of(circuit)))
+    return [each for rows in slices for each in _on_rows(simulator, circuit, values[rows], shots=1)]
 
 
 def shots_on_aer(
-    simulator: Any, circuit: "QuantumCircuit", values: Array, shots: int, seed: int, noise: Any
+    simulator: Any, circuit: "QuantumCircuit", values: Array, shots: int, seed: int, **options: Any
 ) -> Array:
     """How often each reading came up, [row, reading]. `noise` is a NoiseModel or None."""
     once = work_of(circuit, 2 ** width_of(circuit))
     # Under noise each shot is simulated by itself.
-    per_row, per_shot = (once, _SHOT_WORK) if noise is None else (0, once + _SHOT_WORK)
+    per_row, per_shot = (0, once + _SHOT_WORK) if "noise_model" in options else (once, _SHOT_WORK)
     counts = np.zeros((len(values), 2**circuit.num_clbits), int)
-    options = {} if noise is None else {"noise_model": noise}
-    for rows in _cuts(len(values), per_row + shots * per_shot):
-        for some in _cuts(shots, per_shot):
+    for rows in cuts(len(values), per_row + shots * per_shot):
+        for some in cuts(shots, per_shot):
             options |= {"shots": some.stop - some.start, "seed_simulator": seed}
             results = _on_rows(simulator, circuit, values[rows], **options)
             seed += _SEED_STRIDE

@@ -3,26 +3,22 @@
 import dataclasses
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from qexp.backends.estimators import Measuring, Rule
-from qexp.backends.simulators.density_reader import Reader, summed
+from qexp.backends.simulators.density_reader import ExactNoise, Reader, summed
 from qexp.backends.transpiled.forms import Logical
 from qexp.circuits.noisy import program as compiled
 from qexp.core.arrays import Array
 from qexp.core.gradients import Gradient, Pullback
 from qexp.core.program import Program
 
-if TYPE_CHECKING:
-    from qexp.backends.density import Density
-
 
 class ThroughNoise(Measuring):
     """It runs what a device would be given, with each angle worked out inside the simulator."""
 
-    backend: "Density"
+    backend: ExactNoise
 
     @cached_property
     def _logicals(self) -> list[Logical]:
@@ -38,8 +34,12 @@ class ThroughNoise(Measuring):
         return [Reader(self.backend, each) for each in self._logicals]
 
     @cached_property
-    def _eigenvalues(self) -> list[Array]:
-        return [each.astype(np.float32) for *_, each in self._measurements]
+    def _observables(self) -> list[tuple[list[int], Array]]:
+        """For each setting, the observables that it serves and their eigenvalues."""
+        return [
+            (each.served, each.eigenvalues(self.circuit.observables).astype(np.float32))
+            for each in self.settings
+        ]
 
     def _book_for_device(self, rows: int) -> None:
         self.backend.cost.device_circuits += rows * len(self.settings) * len(self.backend.forms)
@@ -48,8 +48,8 @@ class ThroughNoise(Measuring):
         self, readers: list[Reader], weights: Array, inputs: Array, drawn: bool = True
     ) -> Array:
         values = np.empty((len(inputs), len(self.circuit.observables)), np.float32)
-        for setting, reader, own in zip(self.settings, readers, self._eigenvalues, strict=True):
-            values[:, setting.served] = reader.measure(weights, inputs, drawn) @ own
+        for reader, (served, eigenvalues) in zip(readers, self._observables, strict=True):
+            values[:, served] = reader.measure(weights, inputs, drawn) @ eigenvalues
         self._book_for_device(len(inputs))
         return values
 
@@ -67,14 +67,17 @@ class ThroughNoise(Measuring):
             return super().backpropagate(weights, inputs, in_inputs, rule)
         runs = len(inputs) * len(self.settings) * len(self.backend.forms)
 
-        def pullback(slopes: Array) -> Gradient:
+        def pullback(gradients: Array) -> Gradient:
             self.backend.book(runs, 0)
             self._book_for_device(2 * self._shifted(in_inputs) * len(inputs))
-            each = zip(self.settings, self._readers, self._eigenvalues, strict=True)
             return summed(
                 [
-                    r.gradient(weights, inputs, slopes[:, s.served] @ e.T, in_inputs)
-                    for s, r, e in each
+                    reader.gradient(
+                        weights, inputs, gradients[:, served] @ eigenvalues.T, in_inputs
+                    )
+                    for reader, (served, eigenvalues) in zip(
+                        self._readers, self._observables, strict=True
+                    )
                 ]
             )
 
@@ -84,14 +87,18 @@ class ThroughNoise(Measuring):
     def program(
         self, weights: Array, scaling: tuple[Array, Array], layers: Array
     ) -> Program | None:
-        if not compiled.is_light([each for reader in self._readers for each in reader.simulators]):
+        if not compiled.is_light(each for reader in self._readers for each in reader.simulators):
             return None
-        corrected = list(map(Reader.corrected, self._readers, self._eigenvalues))
-        settings = list(zip(self.settings, self._readers, corrected, strict=True))
-        candidates = [
-            ([p for s, r, e in settings for p in r.parts(own, e @ layer[s.served])], layer[-1])
-            for own, layer in zip(weights, layers, strict=True)
+        corrected = [
+            (reader, served, reader.corrected(eigenvalues))
+            for reader, (served, eigenvalues) in zip(self._readers, self._observables, strict=True)
         ]
+        candidates = []
+        for own, layer in zip(weights, layers, strict=True):
+            parts = []
+            for reader, served, eigenvalues in corrected:
+                parts += reader.parts(own, eigenvalues @ layer[served])
+            candidates.append((parts, layer[-1]))
 
         def book(rows: int) -> None:
             self._book_for_device(rows)

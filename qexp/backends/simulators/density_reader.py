@@ -1,22 +1,38 @@
 """One circuit on `density`: its transpiled forms, and how their readings are mitigated."""
 
+from abc import ABC
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from qexp.backends.simulators.with_noise import WithNoise
 from qexp.backends.transpiled.forms import Form, Logical, measured_qubits
-from qexp.backends.transpiled.mitigation import CALIBRATION_SHOTS, readout_inverses, through
+from qexp.backends.transpiled.mitigation import (
+    CALIBRATION_SHOTS,
+    apply_to_each_bit,
+    readout_inverses,
+)
+from qexp.backends.transpiled.transpiling import ShotCount
 from qexp.circuits.expressions import INPUT, Expression
 from qexp.circuits.noisy.channels import channels_of
 from qexp.circuits.noisy.program import Part
 from qexp.circuits.noisy.simulator import NoisySimulator
+from qexp.circuits.readings import normalized
 from qexp.core.arrays import Array
 from qexp.core.gradients import Gradient
 
-if TYPE_CHECKING:
-    from qexp.backends.density import Density
+
+@dataclass(kw_only=True, eq=False)
+class ExactNoise(WithNoise, ABC):
+    """A backend that knows each noisy state exactly, so that its shots are optional."""
+
+    shots: ShotCount | None
+
+    def draws(self) -> tuple[int, int]:
+        """Return the shots of a decision, or 0 for exact probabilities, and a seed for them."""
+        return (self.shots, self.new_seed()) if self.shots else (0, 0)
 
 
 class Reader:
@@ -27,7 +43,7 @@ class Reader:
 
     def __init__(
         self,
-        backend: "Density",
+        backend: ExactNoise,
         logical: Logical,
         formulas: Sequence[Expression] | None = None,
         counts: tuple[int, int] | None = None,
@@ -38,9 +54,11 @@ class Reader:
         self._formulas = dict(zip(names, own, strict=True))
         self._weights, self.inputs = counts or (0, len(names))
         backend.check_width(logical.circuit.num_qubits)
-        #: One for each of the backend's forms.
-        self.simulators = list(map(self._simulator, backend.forms))
-        self.bytes = sum(each.table.integers.nbytes for each in self.simulators)
+        #: The simulator of each of the backend's forms, with the weight of its readings.
+        self.simulators = {self._simulator(form): weight for form, weight in backend.forms.items()}
+        self.plain = next(iter(self.simulators))
+        self.readings = self.plain.readings
+        self.bytes = sum(each.schedule.integers.nbytes for each in self.simulators)
 
     def _simulator(self, form: Form) -> NoisySimulator:
         circuit, noise = self._backend.transpiled(self._logical, form), self._backend.noise
@@ -49,19 +67,19 @@ class Reader:
         return NoisySimulator(maps, readouts, self._weights, self.inputs)
 
     @cached_property
-    def _calibration_chances(self) -> Array:
+    def _calibration_probabilities(self) -> Array:
         nothing = np.zeros(self._weights), np.zeros((1, self.inputs))
-        both = [self._simulator(form).chances(*nothing)[0] for form in (Form.ZEROS, Form.ONES)]
-        chances = np.array(both, float).clip(0)
-        normalized: Array = chances / chances.sum(axis=1, keepdims=True)
-        return normalized
+        both = [
+            self._simulator(form).probabilities(*nothing)[0] for form in (Form.ZEROS, Form.ONES)
+        ]
+        return normalized(np.array(both, float))
 
     def _inverses(self, drawn: bool) -> list[Array]:
         """A device measures its readout errors anew for each job."""
         backend = self._backend
         if backend.mitigation != "readout":
             return []
-        counts = self._calibration_chances
+        counts = self._calibration_probabilities
         if drawn and backend.shots:
             counts = backend.rng.multinomial(CALIBRATION_SHOTS, counts)
             backend.book(len(counts), CALIBRATION_SHOTS)
@@ -74,27 +92,33 @@ class Reader:
         """The mitigated shares [row, reading]. Unless `drawn`, they are exact and not booked."""
         backend = self._backend
         first, *others = (
-            each.chances(weights, inputs, *(backend.draws() if drawn else ()))
+            each.probabilities(weights, inputs, *(backend.draws() if drawn else ()))
             for each in self.simulators
         )
-        self.book(len(inputs) * drawn)
+        if drawn:
+            self.book(len(inputs))
         if others:
-            first = np.tensordot([*backend.forms.values()], [first, *others], 1)
-        return through(first, self._inverses(drawn))
+            first = np.tensordot([*self.simulators.values()], [first, *others], 1)
+        return apply_to_each_bit(first, self._inverses(drawn))
 
     def corrected(self, layer: Array, drawn: bool = True) -> Array:
         """A `layer` [reading, output] that is for mitigated readings, made fit for raw ones."""
-        return through(layer.T, [each.T for each in self._inverses(drawn)]).T
+        return apply_to_each_bit(layer.T, [each.T for each in self._inverses(drawn)]).T
 
-    def gradient(self, weights: Array, inputs: Array, slopes: Array, in_inputs: bool) -> Gradient:
-        """From a loss's `slopes` in the exact, mitigated shares."""
-        raw = self.corrected(slopes.T, drawn=False).T
-        pairs = zip(self.simulators, self._backend.forms.values(), strict=True)
-        return summed([each.gradient(weights, inputs, w * raw, in_inputs) for each, w in pairs])
+    def gradient(
+        self, weights: Array, inputs: Array, gradients: Array, in_inputs: bool
+    ) -> Gradient:
+        """From a loss's `gradients` in the exact, mitigated shares."""
+        raw = self.corrected(gradients.T, drawn=False).T
+        return summed(
+            [
+                each.gradient(weights, inputs, w * raw, in_inputs)
+                for each, w in self.simulators.items()
+            ]
+        )
 
     def parts(self, weights: Array, corrected: Array) -> list[Part]:
-        pairs = zip(self.simulators, self._backend.forms.values(), strict=True)
-        return [Part(each, weights, share * corrected) for each, share in pairs]
+        return [Part(each, weights, share * corrected) for each, share in self.simulators.items()]
 
 
 def summed(gradients: Sequence[Gradient]) -> Gradient:

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from qexp.backends.simulators.aer_calls import run_on_aer
+from qexp.backends.simulators.aer_calls import aer_simulator, probabilities_on_aer, shots_on_aer
 from qexp.backends.transpiled.forms import BASIS, measured_qubits
-from qexp.backends.transpiled.mitigation import through
+from qexp.backends.transpiled.mitigation import apply_to_each_bit
 from qexp.backends.transpiled.scheduling import Durations, scheduled
-from qexp.circuits.from_qiskit import standard_gates
+from qexp.circuits.from_qiskit import qubit_indices, standard_gates
 from qexp.circuits.noisy.channels import matrix_of
+from qexp.circuits.readings import normalized
 from qexp.core.arrays import Array
-from qexp.core.cores import cores
 from qexp.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -65,7 +65,8 @@ class Noise:
 
     def __post_init__(self) -> None:
         self._covering = functools.lru_cache(256)(self._cover)
-        self.matrix = functools.cache(self._matrix)
+        #: By the id of an error, since Aer's errors cannot be hashed.
+        self._matrices: dict[int, Array] = {}
         #: The labels and names that have errors.
         self.names = {name for name, _ in self.gates}
 
@@ -140,8 +141,10 @@ class Noise:
 
     def matrices(self, gate: Any, qubits: tuple[int, ...]) -> Iterator[Array]:
         """The errors that follow one of the `timed` instructions, on Pauli coefficients."""
-        if (matrix := self.matrix(gate.label or gate.name, qubits)) is not None:
-            yield matrix
+        if (error := self.error(gate.label or gate.name, qubits)) is not None:
+            if id(error) not in self._matrices:
+                self._matrices[id(error)] = matrix_of(error.to_quantumchannel())
+            yield self._matrices[id(error)]
         if relaxation := self._relaxation(gate, qubits):
             yield relaxation.matrix(*gate.params)
 
@@ -149,15 +152,8 @@ class Noise:
         """Aer's, or None."""
         return self.gates.get((name, qubits), self.gates.get((name, None)))
 
-    def _matrix(self, name: str, qubits: tuple[int, ...]) -> Array | None:
-        """The same as a map of Pauli coefficients."""
-        error = self.error(name, qubits)
-        if error is None or (name, qubits) in self.gates:
-            return error and matrix_of(error.to_quantumchannel())
-        return self.matrix(name, ()) if qubits else matrix_of(error.to_quantumchannel())
-
     def readout(self, qubit: int) -> Array:
-        """The chances [state, reading]."""
+        """The probabilities [state, reading]."""
         error = self.readouts.get(qubit, self.readouts.get(None))
         return np.eye(2) if error is None else np.asarray(error.probabilities)
 
@@ -165,14 +161,13 @@ class Noise:
         """A transpiled circuit with its waits and their relaxation, in gates that Aer knows."""
         from qiskit.circuit.library import UnitaryGate
 
-        places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
         runnable = circuit.copy_empty_like()
         for gate in self.timed(circuit):
             if gate.is_standard_gate() and gate.name not in _aers_gates():
                 runnable.append(UnitaryGate(gate.matrix, gate.label or gate.name), gate.qubits)
             elif gate.name != "barrier":
                 runnable.append(gate, copy=False)
-            if relaxation := self._relaxation(gate, (places[gate.qubits[0]],)):
+            if relaxation := self._relaxation(gate, qubit_indices(circuit, gate)):
                 runnable.append(_kraus(relaxation, *gate.params), gate.qubits, copy=False)
         return runnable
 
@@ -193,31 +188,32 @@ class Noise:
             model.add_all_qubit_quantum_error(self.gates[name, None], name, warnings=False)
         return model
 
-    def chances(self, circuit: "QuantumCircuit", values: Array) -> Array:
-        """Of each reading of a transpiled circuit, for each row, from Aer's density matrix."""
-        from qiskit_aer import AerSimulator
-        from qiskit_aer.library import SaveProbabilities
+    def counts(
+        self, simulator: Any, circuit: "QuantumCircuit", values: Array, shots: int, seed: int
+    ) -> Array:
+        """Have Aer simulate each shot of a transpiled circuit, and return counts [row, reading]."""
+        runnable = self.for_aer(circuit)
+        return shots_on_aer(
+            simulator, runnable, values, shots, seed, noise_model=self.model(runnable)
+        )
 
-        qubits, saving = measured_qubits(circuit), circuit.copy_empty_like()
+    def probabilities(self, circuit: "QuantumCircuit", values: Array) -> Array:
+        """Of each reading of a transpiled circuit, for each row, from Aer's density matrix."""
+        qubits, unmeasured = measured_qubits(circuit), circuit.copy_empty_like()
         for gate in self.for_aer(circuit).data:
             if gate.name != "measure":
-                saving.append(gate, copy=False)
+                unmeasured.append(gate, copy=False)
         for qubit in qubits:
             if (error := self.error("measure", (qubit,))) is not None:
-                saving.append(error.to_quantumchannel(), [qubit])
-        saving.append(SaveProbabilities(len(qubits)), qubits)
-        simulator = AerSimulator(
-            method="density_matrix",
-            noise_model=self.model(saving),
-            max_parallel_threads=cores(),
-            max_parallel_experiments=0,
+                unmeasured.append(error.to_quantumchannel(), [qubit])
+        simulator = aer_simulator(
+            "density_matrix", noise_model=self.model(unmeasured), max_parallel_experiments=0
         )
         distinct, places = np.unique(values, axis=0, return_inverse=True)
-        results = run_on_aer(simulator, saving, distinct)
-        chances = np.array([result.probabilities for result in results]).clip(0)
-        chances = through(chances, list(map(self.readout, qubits)))[places.ravel()]
-        normalized: Array = chances / chances.sum(axis=1, keepdims=True)
-        return normalized
+        probabilities = probabilities_on_aer(simulator, unmeasured, distinct, qubits).clip(0)
+        return normalized(
+            apply_to_each_bit(probabilities, map(self.readout, qubits))[places.ravel()]
+        )
 
 
 @functools.lru_cache(4096)
@@ -229,16 +225,13 @@ def _kraus(relaxation: Relaxation, seconds: float) -> Any:
 
 @functools.cache
 def _aers_gates() -> set[str]:
-    from qiskit_aer import AerSimulator
-
-    return set(AerSimulator(method="density_matrix").configuration().basis_gates)
+    return set(aer_simulator("density_matrix").configuration().basis_gates)
 
 
 def sites_of(circuit: "QuantumCircuit") -> set[tuple[str, tuple[int, ...]]]:
     """Of each gate, the qubits and what Aer finds its errors by: its label, or else its name."""
-    places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
     return {
-        (gate.label or gate.name, tuple(map(places.__getitem__, gate.qubits)))
+        (gate.label or gate.name, qubit_indices(circuit, gate))
         for gate in circuit.data
         if gate.name != "barrier"
     }

@@ -26,7 +26,7 @@ class OwnNoise:
             message = f"backend.noise_model={source} cannot be used: {error}"
             raise InputError(message) from error.__cause__
         target = self.noise.durations.target
-        self._machine, self._warned = machine or target, set[str]()
+        self._machine = machine or target
         self.most_qubits: int | None = None if target is None else target.num_qubits
         self.times_waits_by_keys = target is None and self.noise.harms_waiting_qubits
 
@@ -101,27 +101,22 @@ class OwnNoise:
                 continue
             others = sorted(other for other, width in idle.items() if width == len(qubits))
             if name in self.noise.basis and name not in self.noise.names and others:
-                self._warn(
+                warn(
                     f"The circuit is run with {name} gates, which have no error in "
                     f"backend.noise_model, and without {', '.join(others)}. Add errors for {name}, "
                     "or leave it out of the model's basis_gates."
                 )
             elif name in self.noise.names and len(qubits) > 1:
-                self._warn(
+                warn(
                     f"The circuit has {name} gates on qubits for which backend.noise_model names "
                     "no error, so those are perfect. Add errors for them if they should not be."
                 )
         for label, name in labelled:
             if name in self.noise.names and label not in self.noise.names:
-                self._warn(
+                warn(
                     f"The circuit's {name} gates with the label {label} are perfect, since Aer "
                     "looks for errors under a label alone. Add errors for it, or take it off."
                 )
-
-    def _warn(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            warn(message)
 
 
 def _labelled_gates(circuit: "QuantumCircuit") -> Counter[tuple[str, str]]:

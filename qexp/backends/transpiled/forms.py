@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from qexp.backends.transpiled.scheduling import align_delays
+from qexp.circuits.from_qiskit import qubit_indices
 from qexp.circuits.to_qiskit import on_physical_qubits
 from qexp.core.arrays import Array, Data
 from qexp.core.errors import InputError, import_extra, suggest
@@ -75,10 +76,7 @@ def _gates_of(circuit: "QuantumCircuit") -> list[object]:
         inner = None if named else gate.operation.definition
         return list(map(str, gate.params)) if inner is None else _gates_of(inner)
 
-    return [
-        (gate.name, body(gate), [circuit.find_bit(qubit).index for qubit in gate.qubits])
-        for gate in circuit.data
-    ]
+    return [(gate.name, body(gate), list(qubit_indices(circuit, gate))) for gate in circuit.data]
 
 
 def fake_device(name: str) -> Any:
@@ -133,45 +131,37 @@ class Hardware(NamedTuple):
         """Whether a device has each gate of the circuit on those very qubits."""
         return self.machine is not None and all(
             gate.name in _OF_MEASUREMENT
-            or self.target.instruction_supported(
-                gate.name, tuple(circuit.find_bit(qubit).index for qubit in gate.qubits)
-            )
+            or self.target.instruction_supported(gate.name, qubit_indices(circuit, gate))
             for gate in circuit.data
         )
 
 
-def _measured(logical: Logical, layout: list[int]) -> "QuantumCircuit":
-    """The circuit with its measurements, and on its physical qubits if it has a layout."""
-    from qiskit import ClassicalRegister
-
-    circuit = on_physical_qubits(logical.circuit)
-    read = [layout[qubit] for qubit in logical.qubits] if layout else logical.qubits
-    circuit.add_register(ClassicalRegister(len(read), "reading"))
-    circuit.measure(read, range(len(read)))
-    return circuit
-
-
 def transpiled(logical: Logical, hardware: Hardware) -> "QuantumCircuit":
     """With its measurements. A user's gates are each translated alone, and never optimised."""
+    from qiskit import ClassicalRegister
     from qiskit.transpiler import generate_preset_pass_manager
 
     layout, as_written = logical.circuit.metadata.get("layout"), is_as_written(logical.circuit)
-    circuit, options = _measured(logical, layout), hardware.options()
-    if hardware.machine is not None and circuit.num_qubits > hardware.target.num_qubits:
+    circuit, options = on_physical_qubits(logical.circuit), hardware.options()
+    read = [layout[qubit] for qubit in logical.qubits] if layout else logical.qubits
+    circuit.add_register(ClassicalRegister(len(read), "reading"))
+    circuit.measure(read, range(len(read)))
+    target = hardware.target
+    if target is not None and circuit.num_qubits > target.num_qubits:
         raise InputError(
             f"The circuit uses qubit {circuit.num_qubits - 1}, and the device has only "
-            f"{hardware.target.num_qubits} qubits. Use the backend.device that it was made for."
+            f"{target.num_qubits} qubits. Use the backend.device that it was made for."
         )
-    if hardware.machine is not None and hardware.target.dt:
-        align_delays(circuit, hardware.target)
-    wired = hardware.machine is not None or hardware.pairs
+    if target is not None and target.dt:
+        align_delays(circuit, target)
+    wired = target is not None or hardware.pairs
     if wired and (layout or hardware.in_place or (as_written and hardware.runs(circuit))):
         options["initial_layout"] = list(range(circuit.num_qubits))
     # On a device, the second level routes over far fewer qubits.
     stages = generate_preset_pass_manager(2 if wired else 1, seed_transpiler=0, **options)
     if as_written:
         stages.init, stages.optimization = generate_preset_pass_manager(0, **options).init, None
-    if hardware.machine is None:
+    if target is None:
         # It would only convert the units of delays, and refuses a mixture.
         stages.scheduling = None
     return stages.run(circuit)

@@ -1,6 +1,6 @@
 """Undoing readout errors, and extrapolating gate noise to zero."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -16,12 +16,12 @@ CALIBRATION_SHOTS = 2048
 _LEAST_CONTRAST = 0.05
 
 
-def through(chances: Array, matrices: Sequence[Array]) -> Array:
+def apply_to_each_bit(probabilities: Array, matrices: Iterable[Array]) -> Array:
     """Pass each bit of the readings through its own matrix [before, after]."""
-    shape = chances.shape
+    shape = probabilities.shape
     for bit, matrix in enumerate(matrices):
-        chances = matrix.T @ chances.reshape(-1, 2, 1 << bit)
-    return chances.reshape(shape)
+        probabilities = matrix.T @ probabilities.reshape(-1, 2, 1 << bit)
+    return probabilities.reshape(shape)
 
 
 def readout_inverses(zeros: Array, ones: Array) -> Array:

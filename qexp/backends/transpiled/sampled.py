@@ -3,18 +3,22 @@
 import functools
 import math
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from qexp.backends.devices.tariffs import SHOTS_PER_JOB
+from qexp.backends.devices.tariffs import IBM_BLOCK, SHOTS_PER_JOB
 from qexp.backends.requests import Request
 from qexp.backends.transpiled.forms import Form, Logical, Pub, instructions_per_qubit
-from qexp.backends.transpiled.mitigation import CALIBRATION_SHOTS, readout_inverses, through
-from qexp.backends.transpiled.shot_cache import MOST_SPARE, Shelf, ShotCache, Shots
+from qexp.backends.transpiled.mitigation import (
+    CALIBRATION_SHOTS,
+    apply_to_each_bit,
+    readout_inverses,
+)
+from qexp.backends.transpiled.shot_cache import MOST_SPARE, CacheKey, ShotCache, Shots, StoredShots
 from qexp.backends.transpiled.transpiling import ShotCount, Transpiling
 from qexp.core.arrays import Array, Data
 from qexp.core.deadline import check_time
@@ -25,7 +29,7 @@ MAX_READ_QUBITS = 24
 #: IBM's limit for each qubit. It does not say whether each row of values counts, so here each does.
 INSTRUCTIONS_PER_JOB = 26_800_000
 #: NumPy deals only from fewer than a billion.
-_MOST_DEALT_AT_ONCE = 10**8
+_MOST_DRAWN_AT_ONCE = 10**8
 _MOST_CALIBRATION_BLOCKS = 64
 
 
@@ -60,13 +64,13 @@ class SampledGates(Transpiling, ABC):
         return [self._mitigated(each, [next(counts) for _ in self.forms]) for each in logicals]
 
     def recurring(self, requests: Sequence[Request]) -> list[Array]:
-        most = _MOST_DEALT_AT_ONCE // self.shots
+        most = _MOST_DRAWN_AT_ONCE // self.shots
         if any(len(request.values) > most for request in requests):
             return [self._in_parts(request, most) for request in requests]
-        self._restock(self._needs(requests, self.shots), self.shots)
+        self._refill(self._needs(requests, self.shots), self.shots)
         return [
             self._mitigated(
-                self.logical(each), [self._deal(each, form, self.shots) for form in self.forms]
+                self.logical(each), [self._draw(each, form, self.shots) for form in self.forms]
             )
             for each in requests
         ]
@@ -77,18 +81,18 @@ class SampledGates(Transpiling, ABC):
 
     def to_draw_from(self, request: Request, along: Sequence[Request]) -> Array:
         """One shot. It is not mitigated, since mitigation corrects only averages."""
-        if not self._stock.covers(needs := self._needs([request], 1, plain=True)):
-            self._restock({**self._needs(along, 0, plain=True), **needs}, 1, calibrate=False)
-        return self._deal(request, Form.PLAIN, 1)
+        if not self._cache.covers(needs := self._needs([request], 1, plain=True)):
+            self._refill({**self._needs(along, 0, plain=True), **needs}, 1, calibrate=False)
+        return self._draw(request, Form.PLAIN, 1)
 
     def expect(self, requests: Sequence[Request], times: float, along: Sequence[Request]) -> None:
         """At most one job's worth is fetched, since noise may take the episodes elsewhere."""
         wanted = self._needs(requests, times)
-        for shelf, rows in self._needs(along, 0).items():
-            wanted.setdefault(shelf, Counter()).update(rows)
+        for key, rows in self._needs(along, 0).items():
+            wanted[key].update(rows)
         ample = {
-            shelf: {row: (n + math.sqrt(n) + 1) * self.shots for row, n in rows.items()}
-            for shelf, rows in wanted.items()
+            key: {row: (n + math.sqrt(n) + 1) * self.shots for row, n in rows.items()}
+            for key, rows in wanted.items()
         }
         if total := sum(sum(rows.values()) for rows in ample.values()):
             share = min(1, MOST_SPARE / total)
@@ -96,18 +100,18 @@ class SampledGates(Transpiling, ABC):
 
     def _needs(
         self, requests: Sequence[Request], each: float, plain: bool = False
-    ) -> dict[Shelf, Any]:
-        needs: dict[Shelf, Any] = {}
+    ) -> dict[CacheKey, Any]:
+        needs: dict[CacheKey, Any] = defaultdict(Counter)
         for request in requests:
             rows = {row: count * each for row, count in Counter(_keys(request)).items()}
             for form in [Form.PLAIN] if plain else self.forms:
-                needs.setdefault((self.logical(request), form), Counter()).update(rows)
+                needs[self.logical(request), form].update(rows)
         return needs
 
-    def _restock(self, needs: Shots, shots: int, calibrate: bool = True) -> None:
-        self._stock.tidy()
-        if not self._stock.covers(needs):
-            self._fetch(self._stock.order(needs, shots), calibrate)
+    def _refill(self, needs: Shots, shots: int, calibrate: bool = True) -> None:
+        self._cache.evict()
+        if not self._cache.covers(needs):
+            self._fetch(self._cache.order(needs, shots), calibrate)
 
     def _fetch(self, orders: Shots, calibrate: bool = True) -> None:
         sizes = [size for rows in orders.values() for size in rows.values()]
@@ -115,17 +119,17 @@ class SampledGates(Transpiling, ABC):
         block = min(self.largest_block, math.ceil(sum(sizes) / len(sizes) / 3))
         blocks = [np.ceil(np.divide([*r.values()], block)).astype(int) for r in orders.values()]
         pubs = [
-            Pub(*shelf, np.repeat([np.frombuffer(row) for row in rows], each, axis=0), True)
-            for (shelf, rows), each in zip(orders.items(), blocks, strict=True)
+            Pub(*key, np.repeat([np.frombuffer(row) for row in rows], each, axis=0), True)
+            for (key, rows), each in zip(orders.items(), blocks, strict=True)
         ]
         found = self._send(pubs, block, calibrate)
-        for (shelf, rows), each, counts in zip(orders.items(), blocks, found, strict=True):
+        for (key, rows), each, counts in zip(orders.items(), blocks, found, strict=True):
             for row, total in zip(rows, np.add.reduceat(counts, each.cumsum() - each), strict=True):
-                self._stock.add(shelf, row, total)
+                self._cache.add(key, row, total)
 
-    def _deal(self, request: Request, form: Form, shots: int) -> Array:
+    def _draw(self, request: Request, form: Form, shots: int) -> Array:
         self._latest = self.logical(request)
-        return self._stock.deal((self._latest, form), _keys(request), shots, self.rng)
+        return self._cache.draw((self._latest, form), _keys(request), shots, self.rng)
 
     def _send(self, pubs: list[Pub], block: int, calibrate: bool = True) -> list[Array]:
         """In as few jobs as hold them. Readout errors drift, so they are measured each time."""
@@ -154,7 +158,7 @@ class SampledGates(Transpiling, ABC):
         found = [np.concatenate(each) for each in parts]
         totals = (counts.sum(axis=0) for counts in found[len(pubs) :])
         for logical in checked:
-            self._inverses[logical.digest] = readout_inverses(next(totals), next(totals))
+            self._cache.inverses[logical.digest] = readout_inverses(next(totals), next(totals))
         return found[: len(pubs)]
 
     def _jobs(self, pubs: list[Pub], block: int) -> Iterator[dict[int, Pub]]:
@@ -177,19 +181,29 @@ class SampledGates(Transpiling, ABC):
         return 1 << instructions_per_qubit(self._in_form(logical, form)).bit_length()
 
     def _mitigated(self, logical: Logical, counts: list[Array]) -> Array:
-        """Mitigated chances may be a little below 0. Clipping them would bias their averages."""
+        """Mitigated probabilities may be a little below 0. Clipping them would bias their averages."""
         weighted = zip(self.forms.values(), counts, strict=True)
-        chances = np.sum([w * each / each.sum(axis=1)[:, None] for w, each in weighted], axis=0)
-        return through(chances, list(self._inverses.get(logical.digest, ())))
+        probabilities = np.sum(
+            [w * each / each.sum(axis=1)[:, None] for w, each in weighted], axis=0
+        )
+        return apply_to_each_bit(probabilities, self._cache.inverses.get(logical.digest, []))
 
     def state(self) -> Data:
-        stock = self._stock.state()
-        stocked = {pile[0] for pile in stock["piles"]} & self._inverses.keys()
-        return stock | {"inverses": {each: self._inverses[each].tolist() for each in stocked}}
+        return self._cache.stored().state()
 
     def restore(self, state: Data) -> None:
-        self._stock = ShotCache(state)
-        self._inverses = {key: np.array(each) for key, each in state.get("inverses", {}).items()}
+        stored = StoredShots()
+        if state:
+            stored.restore(state)
+        self._cache = ShotCache(stored)
+
+
+class IbmJobs(SampledGates, ABC):
+    """A backend whose jobs keep to the limits of IBM's devices."""
+
+    max_qubits = 1024
+    largest_block = IBM_BLOCK
+    plans_ahead = True
 
 
 def _keys(request: Request) -> list[bytes]:

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from qexp.circuits.from_qiskit import active_qubits, qubit_indices
 from qexp.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class Durations(NamedTuple):
             return self._of_delay(gate.operation)
         if self.target is not None:
             properties = self.target.get(gate.name, {}).get(qubits)
-            return float((properties and properties.duration) or 0)
+            return float(getattr(properties, "duration", None) or 0)
         if gate.name in VIRTUAL:
             return 0.0
         return self.one_qubit if len(qubits) == 1 else self.two_qubit
@@ -71,10 +72,7 @@ def scheduled(circuit: "QuantumCircuit", durations: Durations) -> list[Any]:
     """
     from qiskit.circuit import CircuitInstruction, Delay
 
-    places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
-    used = {
-        q for gate in circuit.data if gate.name not in ("barrier", "delay") for q in gate.qubits
-    }
+    used = {circuit.qubits[index] for index in active_qubits(circuit)}
     # Time is counted back from the end: to a qubit's next instruction, and to its next gate.
     taken, busy = defaultdict[Any, float](float), dict[Any, float]()
     backwards = []
@@ -85,7 +83,7 @@ def scheduled(circuit: "QuantumCircuit", durations: Durations) -> list[Any]:
 
     for gate in reversed(circuit.data):
         end = max(taken[qubit] for qubit in gate.qubits)
-        start = end + durations.of(gate, tuple(map(places.__getitem__, gate.qubits)))
+        start = end + durations.of(gate, qubit_indices(circuit, gate))
         taken.update(dict.fromkeys(gate.qubits, start))
         if gate.name == "delay":
             continue

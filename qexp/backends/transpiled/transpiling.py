@@ -65,7 +65,7 @@ class Transpiling(GateBackend, ABC):
 
     @property
     def searched_qubits(self) -> int:
-        return min(self.max_qubits, self.machine.num_qubits if self.machine else self.max_qubits)
+        return min(self.max_qubits, self.machine.num_qubits) if self.machine else self.max_qubits
 
     def check_width(self, qubits: int) -> None:
         super().check_width(qubits)
@@ -103,6 +103,10 @@ class Transpiling(GateBackend, ABC):
                 self._logicals.clear()
             self._logicals[key] = Logical.of(request.circuit, request.qubits)
         return self._logicals[key]
+
+    def new_seed(self) -> int:
+        """Draw a seed for a simulator's shots. A fixed one would repeat them in every call."""
+        return int(self.rng.integers(2**62))
 
     def book(self, circuits: int, shots: int) -> None:
         self.cost.circuits += circuits

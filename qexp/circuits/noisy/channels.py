@@ -12,7 +12,13 @@ import numpy as np
 
 from qexp.circuits.circuit import Gate
 from qexp.circuits.expressions import INPUT, Expression, substituted
-from qexp.circuits.from_qiskit import ELEMENTARY, angle_of, parts_among, standard_gates
+from qexp.circuits.from_qiskit import (
+    ELEMENTARY,
+    angle_of,
+    parts_among,
+    qubit_indices,
+    standard_gates,
+)
 from qexp.core.arrays import Array
 
 if TYPE_CHECKING:
@@ -36,7 +42,7 @@ class Channel(NamedTuple):
     matrix: Array
 
 
-class Spin(NamedTuple):
+class ZRotation(NamedTuple):
     """A rotation about Z whose angle can vary."""
 
     qubit: int
@@ -62,14 +68,14 @@ def _fixed(name: str, angles: tuple[Expression, ...] = ()) -> Array:
     return matrix_of(standard_gates()[name].base_class(*angles))
 
 
-def _parts(gate: Gate) -> Iterator[Channel | Spin]:
+def _parts(gate: Gate) -> Iterator[Channel | ZRotation]:
     if all(isinstance(angle, float) for angle in gate.angles):
         yield Channel(gate.qubits, _fixed(gate.name, gate.angles))
     elif gate.name in _TO_Z:
         before, after = (Channel(gate.qubits, _fixed(name)) for name in _TO_Z[gate.name])
-        yield from (before, Spin(gate.qubits[0], gate.angles[0]), after)
+        yield from (before, ZRotation(gate.qubits[0], gate.angles[0]), after)
     elif gate.name == "rz":
-        yield Spin(gate.qubits[0], gate.angles[0])
+        yield ZRotation(gate.qubits[0], gate.angles[0])
     else:
         for part in parts_among(ELEMENTARY, gate):
             yield from _parts(part)
@@ -80,16 +86,15 @@ def channels_of(
     instructions: Iterable[Any],
     formulas: Mapping[str, Expression],
     errors_of: ErrorsOf,
-) -> Iterator[Channel | Spin]:
+) -> Iterator[Channel | ZRotation]:
     """For Qiskit `instructions` on the qubits and parameters of `circuit`.
 
     `formulas` has what each parameter stands for, by its name.
     """
     symbols = {each: (INPUT, place) for place, each in enumerate(circuit.parameters)}
     meanings = [formulas[each.name] for each in symbols]
-    places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
     for each in instructions:
-        name, qubits = each.name, tuple(map(places.__getitem__, each.qubits))
+        name, qubits = each.name, qubit_indices(circuit, each)
         if name in standard_gates():
             own = (angle_of(value, symbols, name) for value in each.params)
             angles = (substituted(angle, lambda symbol: meanings[symbol[1]]) for angle in own)

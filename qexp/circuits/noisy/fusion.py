@@ -1,6 +1,6 @@
 """From a circuit's many small maps to a few passes over its state.
 
-All that happens to a qubit between two entangling gates is one `Turn`, unless it is fixed, and then
+All that happens to a qubit between two entangling gates is one `Rotation`, unless it is fixed, and then
 it joins a gate. Neighbouring gates join while that keeps them sparse.
 """
 
@@ -11,19 +11,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from qexp.circuits.expressions import Expression
-from qexp.circuits.noisy.channels import Channel, Spin, cleaned
+from qexp.circuits.noisy.channels import Channel, ZRotation, cleaned
 from qexp.core.arrays import Array
 
 #: What a pass costs whatever it does, in entries for each coefficient.
 _PASS = 0.5
 #: Sets a qubit to 0, from a state that has only its I.
 _OPENING = np.outer([1.0, 1, 0, 0], [1, 0, 0, 0])
-#: From I and Z to the chances of 0 and 1.
-_CHANCES = np.array([[0.5, 0.5], [0.5, -0.5]])
+#: From I and Z to the probabilities of 0 and 1.
+_TO_PROBABILITIES = np.array([[0.5, 0.5], [0.5, -0.5]])
 
 
 @dataclass
-class Turn:
+class Rotation:
     """Fixed maps of one qubit, with a rotation about Z between each and the next."""
 
     qubits: tuple[int, ...]
@@ -33,14 +33,14 @@ class Turn:
     @property
     def matrix(self) -> Array:
         """It is 0 wherever the product is 0 at all angles."""
-        spin = np.kron(np.diag([0, 1]), np.ones((2, 2))) + np.eye(4)
+        about_z = np.kron(np.diag([0, 1]), np.ones((2, 2))) + np.eye(4)
         reach = abs(self.matrices[0])
         for each in self.matrices[1:]:
-            reach = np.sign(abs(each) @ spin @ reach)
+            reach = np.sign(abs(each) @ about_z @ reach)
         return reach
 
 
-Pass = Turn | Channel
+Pass = Rotation | Channel
 
 
 def _side_by_side(matrices: Sequence[Array]) -> Array:
@@ -51,50 +51,50 @@ def _side_by_side(matrices: Sequence[Array]) -> Array:
     return whole
 
 
-def passes_of(maps: Iterable[Channel | Spin], readouts: dict[int, Array]) -> list[Pass]:
-    """`readouts` has the chances [state, reading] of each qubit that is read.
+def passes_of(maps: Iterable[Channel | ZRotation], readouts: dict[int, Array]) -> list[Pass]:
+    """`readouts` has the probabilities [state, reading] of each qubit that is read.
 
     A qubit is opened as late, and closed as early, as can be. In the end the two first digits of
-    each read qubit hold the chances of its readings.
+    each read qubit hold the probabilities of its readings.
     """
-    open_turns: dict[int, Turn] = {}
-    gates: list[tuple[Channel, list[Turn]]] = []
+    open_rotations: dict[int, Rotation] = {}
+    gates: list[tuple[Channel, list[Rotation]]] = []
 
-    def turn_of(qubit: int) -> Turn:
-        return open_turns.setdefault(qubit, Turn((qubit,), [_OPENING]))
+    def rotation_on(qubit: int) -> Rotation:
+        return open_rotations.setdefault(qubit, Rotation((qubit,), [_OPENING]))
 
     for each in maps:
-        if isinstance(each, Spin):
-            turn_of(each.qubit).angles.append(each.angle)
-            turn_of(each.qubit).matrices.append(np.eye(4))
+        if isinstance(each, ZRotation):
+            rotation_on(each.qubit).angles.append(each.angle)
+            rotation_on(each.qubit).matrices.append(np.eye(4))
         elif len(each.qubits) == 1:
-            matrices = turn_of(each.qubits[0]).matrices
+            matrices = rotation_on(each.qubits[0]).matrices
             matrices[-1] = cleaned(each.matrix @ matrices[-1])
         else:
-            gates.append((each, list(map(turn_of, each.qubits))))
-            open_turns |= {qubit: Turn((qubit,), [np.eye(4)]) for qubit in each.qubits}
-    for qubit in {*open_turns, *readouts}:
-        matrices = turn_of(qubit).matrices
+            gates.append((each, list(map(rotation_on, each.qubits))))
+            open_rotations |= {qubit: Rotation((qubit,), [np.eye(4)]) for qubit in each.qubits}
+    for qubit in {*open_rotations, *readouts}:
+        matrices = rotation_on(qubit).matrices
         matrices[-1] = matrices[-1] * np.array([1, qubit in readouts, 0, 0])[:, None]
     closing = defaultdict(list)
     for qubit, place in {q: i for i, (gate, _) in enumerate(gates) for q in gate.qubits}.items():
         closing[place].append(qubit)
     passes: list[Pass] = []
     for place, (gate, before) in enumerate(gates):
-        after = {qubit: open_turns.pop(qubit) for qubit in closing[place]}
+        after = {qubit: open_rotations.pop(qubit) for qubit in closing[place]}
         matrix = gate.matrix @ _side_by_side(list(map(_fixed_part, before)))
         if after:
             matrix = _side_by_side([_fixed_part(after.get(q)) for q in gate.qubits]) @ matrix
-        passes += [turn for turn in before if turn.angles]
+        passes += [rotation for rotation in before if rotation.angles]
         passes.append(Channel(gate.qubits, cleaned(matrix)))
-        passes += [turn for turn in after.values() if turn.angles]
-    passes += [t if t.angles else Channel(t.qubits, t.matrices[0]) for t in open_turns.values()]
-    ends = {qubit: np.pad(flips.T @ _CHANCES, (0, 2)) for qubit, flips in readouts.items()}
+        passes += [rotation for rotation in after.values() if rotation.angles]
+    passes += [t if t.angles else Channel(t.qubits, t.matrices[0]) for t in open_rotations.values()]
+    ends = {qubit: np.pad(flips.T @ _TO_PROBABILITIES, (0, 2)) for qubit, flips in readouts.items()}
     return passes + [Channel((qubit,), matrix) for qubit, matrix in ends.items()]
 
 
-def _fixed_part(turn: Turn | None) -> Array:
-    return np.eye(4) if turn is None or turn.angles else turn.matrices[0]
+def _fixed_part(rotation: Rotation | None) -> Array:
+    return np.eye(4) if rotation is None or rotation.angles else rotation.matrices[0]
 
 
 def _widened(channel: Channel, qubits: tuple[int, ...]) -> Array:
@@ -145,7 +145,7 @@ def head_and_tail(passes: Sequence[Pass]) -> tuple[list[Pass], list[Pass]]:
     """The tail is all that no varying angle comes after."""
     head, tail, blocked = list[Pass](), list[Pass](), set[int]()
     for each in reversed(passes):
-        if isinstance(each, Turn) or blocked.intersection(each.qubits):
+        if isinstance(each, Rotation) or blocked.intersection(each.qubits):
             blocked.update(each.qubits)
             head.append(each)
         else:

@@ -1,6 +1,6 @@
 """Compiled passes over the Pauli coefficients of sixteen rows.
 
-A turn's matrix is held as its rows for Z, Y and X, each of four vectors.
+A rotation's matrix is held as its rows for Z, Y and X, each of four vectors.
 """
 
 from typing import Any
@@ -11,6 +11,7 @@ from qexp.circuits.noisy.layout import (
     ANGLES,
     BEFORE,
     BELOW,
+    CHANNEL,
     END_BASE,
     ENTRIES,
     FIRST_BASE,
@@ -19,18 +20,17 @@ from qexp.circuits.noisy.layout import (
     MATRIX,
     MEMO,
     MEMO_FLOATS,
-    MIX,
     NUMBERS,
     RECORD,
+    ROTATION,
     SETTING,
     SOURCE,
     STEP,
     TARGET,
-    TURN,
     UNITAL,
 )
 from qexp.circuits.plan import entry
-from qexp.circuits.rotations import half_turn
+from qexp.circuits.rotations import half_angle_sin_cos
 from qexp.core.arrays import Array
 from qexp.core.compiled import inlined, vector_kernel
 from qexp.core.lanes import ONE, TWO
@@ -74,7 +74,7 @@ def _row_of_product(numbers: Array, first: int, rows: Any) -> Any:
 
 
 @inlined
-def _spun(rows: Any, sin: Any, cos: Any) -> Any:
+def _rotated_about_z(rows: Any, sin: Any, cos: Any) -> Any:
     z, y, x = rows
     return z, _plus(_times(cos, y), sin, x), _plus(_times(cos, x), 0 - sin, y)
 
@@ -101,20 +101,20 @@ def _put(work: Array, place: int, apart: int, extent: int, four: Any) -> None:
 
 
 @inlined
-def _matrix(work: Array, table: Array, numbers: Array, record: int, keeps: bool) -> Any:
-    at = entry(table, record + NUMBERS)
+def _matrix(work: Array, schedule: Array, numbers: Array, record: int, keeps: bool) -> Any:
+    at = entry(schedule, record + NUMBERS)
     rows = _fixed_row(numbers, at), _fixed_row(numbers, at + 4), _fixed_row(numbers, at + 8)
-    for link in range(entry(table, record + ANGLES)):
-        sin, cos = half_turn(load(work, entry(table, record + ANGLES + 1 + link)))
+    for link in range(entry(schedule, record + ANGLES)):
+        sin, cos = half_angle_sin_cos(load(work, entry(schedule, record + ANGLES + 1 + link)))
         sin, cos = TWO * sin * cos, ONE - TWO * sin * sin
-        spun, at = _spun(rows, sin, cos), at + MATRIX
+        rotated, at = _rotated_about_z(rows, sin, cos), at + MATRIX
         if keeps:
-            memo = table[MEMO] + link * MEMO_FLOATS
-            _put(work, memo, WIDTH, 4, spun[1])
-            _put(work, memo + 4 * WIDTH, WIDTH, 4, spun[2])
+            memo = schedule[MEMO] + link * MEMO_FLOATS
+            _put(work, memo, WIDTH, 4, rotated[1])
+            _put(work, memo + 4 * WIDTH, WIDTH, 4, rotated[2])
             _put(work, memo + 8 * WIDTH, WIDTH, 2, (sin, cos, sin, cos))
-        z, y = _row_of_product(numbers, at, spun), _row_of_product(numbers, at + 4, spun)
-        rows = z, y, _row_of_product(numbers, at + 8, spun)
+        z, y = _row_of_product(numbers, at, rotated), _row_of_product(numbers, at + 4, rotated)
+        rows = z, y, _row_of_product(numbers, at + 8, rotated)
     return rows
 
 
@@ -149,7 +149,7 @@ def _apply_unital(work: Array, shape: Any, places: Any, rows: Any) -> None:
 
 
 @inlined
-def _unital_slopes(work: Array, shape: Any, adjoint: int, kept: int) -> Any:
+def _unital_gradients(work: Array, shape: Any, adjoint: int, kept: int) -> Any:
     (below, above), zero = shape, spread(0)
     a = b = c = d = e = f = g = h = k = zero
     for start in range(0, 4 * below * above, 4 * below):
@@ -165,11 +165,13 @@ def _unital_slopes(work: Array, shape: Any, adjoint: int, kept: int) -> Any:
 
 
 @vector_kernel
-def _turn(work: Array, table: Array, numbers: Array, record: int, source: int, target: int) -> None:
-    rows, places = _matrix(work, table, numbers, record, False), (source, target)
-    before, after = entry(table, record + BEFORE), entry(table, record + AFTER)
-    shape = entry(table, record + BELOW), entry(table, record + ABOVE)
-    if entry(table, record + UNITAL):
+def _rotate(
+    work: Array, schedule: Array, numbers: Array, record: int, source: int, target: int
+) -> None:
+    rows, places = _matrix(work, schedule, numbers, record, False), (source, target)
+    before, after = entry(schedule, record + BEFORE), entry(schedule, record + AFTER)
+    shape = entry(schedule, record + BELOW), entry(schedule, record + ABOVE)
+    if entry(schedule, record + UNITAL):
         _apply_unital(work, shape, places, rows)
     elif before == after == 4:
         # With constant extents, it is compiled to a loop of its own.
@@ -180,7 +182,7 @@ def _turn(work: Array, table: Array, numbers: Array, record: int, source: int, t
 
 @inlined
 def _apply_back(work: Array, shape: Any, places: Any, before: int, after: int, rows: Any) -> Any:
-    """Takes the adjoint through a turn, and gives the loss's slopes in the turn's matrix."""
+    """Takes the adjoint through a rotation, and gives the loss's gradients in the rotation's matrix."""
     (below, above), (source, target, kept), zero = shape, places, spread(0)
     in_z = in_y = in_x = zero, zero, zero, zero
     for _ in range(above):
@@ -196,38 +198,40 @@ def _apply_back(work: Array, shape: Any, places: Any, before: int, after: int, r
 
 
 @vector_kernel
-def _turn_back(
-    work: Array, table: Array, numbers: Array, record: int, places: Any, to_slopes: int
+def _rotate_back(
+    work: Array, schedule: Array, numbers: Array, record: int, places: Any, to_gradients: int
 ) -> None:
-    rows = _matrix(work, table, numbers, record, True)
-    before, after = entry(table, record + BEFORE), entry(table, record + AFTER)
-    shape = entry(table, record + BELOW), entry(table, record + ABOVE)
-    if entry(table, record + UNITAL):
-        slopes = _unital_slopes(work, shape, places[0], places[2])
+    rows = _matrix(work, schedule, numbers, record, True)
+    before, after = entry(schedule, record + BEFORE), entry(schedule, record + AFTER)
+    shape = entry(schedule, record + BELOW), entry(schedule, record + ABOVE)
+    if entry(schedule, record + UNITAL):
+        gradients = _unital_gradients(work, shape, places[0], places[2])
         (o, a, b, c), (_, d, e, f), (_, g, h, k) = rows
         _apply_unital(work, shape, places[:2], ((o, a, d, g), (o, b, e, h), (o, c, f, k)))
     elif before == after == 4:
-        slopes = _apply_back(work, shape, places, 4, 4, rows)
+        gradients = _apply_back(work, shape, places, 4, 4, rows)
     else:
-        slopes = _apply_back(work, shape, places, before, after, rows)
-    for link in range(entry(table, record + ANGLES) - 1, -1, -1):
-        at = entry(table, record + NUMBERS) + (link + 1) * MATRIX
-        memo = table[MEMO] + link * MEMO_FLOATS
-        z, y = _blend(numbers, at + 1, 4, slopes), _blend(numbers, at + 2, 4, slopes)
-        x = _blend(numbers, at + 3, 4, slopes)
-        spun_y, spun_x = _get(work, memo, WIDTH, 4), _get(work, memo + 4 * WIDTH, WIDTH, 4)
-        angle = entry(table, record + ANGLES + 1 + link)
-        add_to(work, angle + to_slopes, _dot(y, spun_x) - _dot(x, spun_y))
+        gradients = _apply_back(work, shape, places, before, after, rows)
+    for link in range(entry(schedule, record + ANGLES) - 1, -1, -1):
+        at = entry(schedule, record + NUMBERS) + (link + 1) * MATRIX
+        memo = schedule[MEMO] + link * MEMO_FLOATS
+        z, y = _blend(numbers, at + 1, 4, gradients), _blend(numbers, at + 2, 4, gradients)
+        x = _blend(numbers, at + 3, 4, gradients)
+        rotated_y, rotated_x = _get(work, memo, WIDTH, 4), _get(work, memo + 4 * WIDTH, WIDTH, 4)
+        angle = entry(schedule, record + ANGLES + 1 + link)
+        add_to(work, angle + to_gradients, _dot(y, rotated_x) - _dot(x, rotated_y))
         sin, cos, _, _ = _get(work, memo + 8 * WIDTH, WIDTH, 2)
-        slopes = _spun((z, y, x), 0 - sin, cos)
+        gradients = _rotated_about_z((z, y, x), 0 - sin, cos)
 
 
 @vector_kernel
-def _mix(work: Array, table: Array, numbers: Array, record: int, source: int, target: int) -> None:
-    pairs, own = table[record + ENTRIES + 1 :], numbers[table[record + NUMBERS] :]
-    setting, entries = entry(table, record + SETTING), entry(table, record + ENTRIES)
-    for base in range(entry(table, record + FIRST_BASE), entry(table, record + END_BASE), 2):
-        old, new = source + entry(table, base), target + entry(table, base + 1)
+def _apply_channel(
+    work: Array, schedule: Array, numbers: Array, record: int, source: int, target: int
+) -> None:
+    pairs, own = schedule[record + ENTRIES + 1 :], numbers[schedule[record + NUMBERS] :]
+    setting, entries = entry(schedule, record + SETTING), entry(schedule, record + ENTRIES)
+    for base in range(entry(schedule, record + FIRST_BASE), entry(schedule, record + END_BASE), 2):
+        old, new = source + entry(schedule, base), target + entry(schedule, base + 1)
         for index in range(setting):
             value = entry(own, index) * load(work, old + entry(pairs, 2 * index))
             store(work, new + entry(pairs, 2 * index + 1), value)
@@ -237,15 +241,15 @@ def _mix(work: Array, table: Array, numbers: Array, record: int, source: int, ta
 
 
 @vector_kernel
-def run_steps(work: Array, table: Array, numbers: Array, which: int, to_slopes: int) -> None:
-    """`which` is FORWARD or BACKWARD. An angle's slope lies `to_slopes` past its register."""
-    for step in range(table[which], table[which + 1], STEP):
-        kind, record = entry(table, step + KIND), entry(table, step + RECORD)
-        source, target = entry(table, step + SOURCE), entry(table, step + TARGET)
-        if kind == MIX:
-            _mix(work, table, numbers, record, source, target)
-        elif kind == TURN:
-            _turn(work, table, numbers, record, source, target)
+def run_steps(work: Array, schedule: Array, numbers: Array, which: int, to_gradients: int) -> None:
+    """`which` is FORWARD or BACKWARD. An angle's gradient lies `to_gradients` past its register."""
+    for step in range(schedule[which], schedule[which + 1], STEP):
+        kind, record = entry(schedule, step + KIND), entry(schedule, step + RECORD)
+        source, target = entry(schedule, step + SOURCE), entry(schedule, step + TARGET)
+        if kind == CHANNEL:
+            _apply_channel(work, schedule, numbers, record, source, target)
+        elif kind == ROTATION:
+            _rotate(work, schedule, numbers, record, source, target)
         else:
-            places = source, target, entry(table, step + KEPT)
-            _turn_back(work, table, numbers, record, places, to_slopes)
+            places = source, target, entry(schedule, step + KEPT)
+            _rotate_back(work, schedule, numbers, record, places, to_gradients)

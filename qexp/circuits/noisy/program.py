@@ -1,7 +1,8 @@
 """Noisy circuits in the form that the rollout kernel plays."""
 
 import functools
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from qexp.core.simd import WIDTH, add_to, load, spread, store
 
 #: Of a block. Past this, compiled episodes gain little and could not be stopped soon.
 MAX_COMPILED_WORK = 2**22
-# The integers begin with these. For each part there follow the places of its plan and its table
+# The integers begin with these. For each part there follow the places of its plan and its schedule
 # among the integers, and of its factors, numbers and layer among the reals.
 _SHOTS, _SEED, _WORK_ROW, _OUTPUT_ROW, _OUTPUTS, _PARTS, _HEADER = range(7)
 _PART = 5
@@ -32,7 +33,7 @@ class Part(NamedTuple):
 
     simulator: NoisySimulator
     weights: Array
-    #: [reading, output]: what each reading's share adds to the outputs.
+    #: [reading, output]: what each reading's frequency adds to the outputs.
     layer: Array
 
 
@@ -46,21 +47,23 @@ def _act(block: Array, lanes: int, first: int, scratch: int, integers: Array, re
         for lane in range(0, lanes, WIDTH):
             store(block, results + output * LANES + lane, spread(reals[output]))
     for part in range(_HEADER, _HEADER + integers[_PARTS] * _PART, _PART):
-        plan, table = integers[integers[part] :], integers[integers[part + 1] :]
+        plan, schedule = integers[integers[part] :], integers[integers[part + 1] :]
         factors, numbers = reals[integers[part + 2] :], reals[integers[part + 3] :]
         layer = reals[integers[part + 4] :]
         set_constants(work, plan)
         for lane in range(0, lanes, WIDTH):
             scale_inputs(work, plan, block, first * LANES + lane, reals[outputs:])
             set_rotations(work, plan, factors)
-            run_steps(work, table, numbers, FORWARD, 0)
+            run_steps(work, schedule, numbers, FORWARD, 0)
             if integers[_SHOTS]:
-                take_shots(work, table, WIDTH, integers[_SHOTS], hashed(key, part * LANES + lane))
+                take_shots(
+                    work, schedule, WIDTH, integers[_SHOTS], hashed(key, part * LANES + lane)
+                )
             for output in range(outputs):
                 total = spread(0)
-                for reading in range(table[READINGS]):
-                    share = load(work, table[RESULT] + reading * WIDTH)
-                    total += share * layer[reading * outputs + output]
+                for reading in range(schedule[READINGS]):
+                    frequency = load(work, schedule[RESULT] + reading * WIDTH)
+                    total += frequency * layer[reading * outputs + output]
                 add_to(block, results + output * LANES + lane, total)
 
 
@@ -69,7 +72,7 @@ def _compiled_act() -> Callable[..., Any]:
     return vector_kernel(_act, ACT)
 
 
-def is_light(simulators: Sequence[NoisySimulator]) -> bool:
+def is_light(simulators: Iterable[NoisySimulator]) -> bool:
     return sum(each.block_work for each in simulators) <= MAX_COMPILED_WORK
 
 
@@ -77,13 +80,13 @@ def _packed(
     parts: Sequence[Part], bias: Array, scaling: Sequence[Array], draws: tuple[int, int], row: int
 ) -> tuple[Array, Array, int]:
     """One candidate's integers, reals and rows. Its workspace begins at the scratch row `row`."""
-    integers = [array for own, *_ in parts for array in (own.plan, own.table.integers)]
+    integers = [array for own, *_ in parts for array in (own.plan, own.schedule.integers)]
     reals = [np.r_[bias, *scaling]]
     for own, weights, layer in parts:
-        reals += own.prepared(weights)[1], own.table.numbers, layer.ravel()
+        reals += own.prepared(weights)[1], own.schedule.numbers, layer.ravel()
     whole = np.cumsum([_HEADER + _PART * len(parts), *map(len, integers)])[:-1].reshape(-1, 2)
     places = np.hstack([whole, np.cumsum(list(map(len, reals)))[:-1].reshape(-1, 3)])
-    end = row - max(part.simulator.table.value_floats for part in parts) // -LANES
+    end = row + math.ceil(max(part.simulator.schedule.value_floats for part in parts) / LANES)
     header = *draws, row, end, len(bias), len(parts)
     return np.r_[header, places.ravel(), *integers], np.concatenate(reals), end + len(bias)
 
@@ -106,7 +109,7 @@ def _act_after(feed: Callable[..., None]) -> Callable[..., None]:
     measure = _compiled_act()
 
     def act(block: Array, lanes: int, first: int, scratch: int, whole: Array, reals: Array) -> None:
-        """`whole` has the feed's two lengths, the angles' row and number, and the chances' rows."""
+        """`whole` has the feed's two lengths, the angles' row and number, and the probabilities' rows."""
         angles, start = scratch + whole[2], 4 + whole[3]
         feed(block, lanes, first, scratch, whole[start : start + whole[0]], reals[: whole[1]])
         for index in range(whole[3]):
@@ -118,20 +121,22 @@ def _act_after(feed: Callable[..., None]) -> Callable[..., None]:
     return uncached(act, ACT)
 
 
-def on_chances(
+def on_probabilities(
     candidates: Sequence[tuple[Sequence[Part], int]], feed: Program, draws: tuple[int, int]
 ) -> Program:
     """Each candidate is its parts and its number of inputs.
 
-    Input k is the angle that turns a qubit to 1 with the chance that is output k of `feed`.
+    Input k is the angle that rotations a qubit to 1 with the probability that is output k of `feed`.
     """
     each, outputs = [], candidates[0][0][0].layer.shape[1]
-    for (parts, count), span, chances in zip(candidates, feed.spans, feed.outputs, strict=True):
+    for (parts, count), span, probabilities in zip(
+        candidates, feed.spans, feed.outputs, strict=True
+    ):
         given = feed.integers[span[0] : span[1]], feed.reals[span[2] : span[3]]
         unscaled = np.zeros(count), np.ones(count)
         integers, reals, rows = _packed(parts, np.zeros(outputs), unscaled, draws, span[4] + count)
         header = *map(len, given), span[4], count
         each.append(
-            (np.r_[header, chances[:count], given[0], integers], np.r_[given[1], reals], rows)
+            (np.r_[header, probabilities[:count], given[0], integers], np.r_[given[1], reals], rows)
         )
     return Program.of_each(_act_after(feed.act), each, outputs)

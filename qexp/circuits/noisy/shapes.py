@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qexp.circuits.noisy.fusion import Pass, Turn
+from qexp.circuits.noisy.fusion import Pass, Rotation
 from qexp.core.arrays import Array
 
-#: What working out one rotation of a turn costs, in coefficients.
+#: What working out one rotation of a rotation costs, in coefficients.
 _WORK_PER_ANGLE = 24
 
 
-class Shaped(NamedTuple):
+class ShapedPass(NamedTuple):
     """A pass, on qubits that are numbered by their axis, and all extents before and after it."""
 
     axes: tuple[int, ...]
@@ -26,7 +26,7 @@ class Shaped(NamedTuple):
     after: tuple[int, ...]
     #: Cut to those extents.
     matrix: Array
-    turn: Turn | None = None
+    rotation: Rotation | None = None
 
     @property
     def size(self) -> int:
@@ -34,12 +34,12 @@ class Shaped(NamedTuple):
 
     @property
     def work(self) -> int:
-        if self.turn:
-            return self.size + _WORK_PER_ANGLE * len(self.turn.angles)
+        if self.rotation:
+            return self.size + _WORK_PER_ANGLE * len(self.rotation.angles)
         return int(np.count_nonzero(self.matrix)) * math.prod(self.after) // len(self.matrix)
 
-    def transposed(self) -> "Shaped":
-        return Shaped(self.axes, self.after, self.before, self.matrix.T)
+    def transposed(self) -> "ShapedPass":
+        return ShapedPass(self.axes, self.after, self.before, self.matrix.T)
 
 
 def _cut(matrix: Array, after: Sequence[int], before: Sequence[int]) -> Array:
@@ -53,7 +53,7 @@ def _extents(used: ArrayLike) -> list[int]:
     return [(1, 2, 4, 4)[digits.max(initial=0)] for digits in np.asarray(used).nonzero()][::-1]
 
 
-def shaped(passes: Sequence[Pass], read: Sequence[int]) -> list[Shaped]:
+def shaped(passes: Sequence[Pass], read: Sequence[int]) -> list[ShapedPass]:
     """The qubits that are `read` get the first axes, so that the last state is in their order."""
     qubits = dict.fromkeys([*read, *(qubit for each in passes for qubit in each.qubits)])
     axis_of, extents = {qubit: axis for axis, qubit in enumerate(qubits)}, [1] * len(qubits)
@@ -65,7 +65,7 @@ def shaped(passes: Sequence[Pass], read: Sequence[int]) -> list[Shaped]:
         used = _cut(matrix, [4] * len(axes), given).any(axis=tuple(range(-len(axes), 0)))
         for axis, extent in zip(axes, _extents(used), strict=True):
             extents[axis] = extent
-    extents, found = [1 + (axis < len(read)) for axis in range(len(qubits))], []
+    extents, found = [2 if axis < len(read) else 1 for axis in range(len(qubits))], []
     for each, axes, matrix, given in reversed(reached):
         after, wanted = tuple(extents), [extents[axis] for axis in axes]
         needed = _extents(_cut(matrix, wanted, given).any(axis=tuple(range(len(axes)))))
@@ -74,6 +74,6 @@ def shaped(passes: Sequence[Pass], read: Sequence[int]) -> list[Shaped]:
         # No channel changes the trace.
         if max(*wanted, *needed) > 1:
             cut = _cut(matrix, wanted, needed).reshape(math.prod(wanted), -1)
-            turn = each if isinstance(each, Turn) else None
-            found.append(Shaped(axes, tuple(extents), after, cut, turn))
+            rotation = each if isinstance(each, Rotation) else None
+            found.append(ShapedPass(axes, tuple(extents), after, cut, rotation))
     return found[::-1]

@@ -12,11 +12,11 @@ from qexp.circuits import rotations
 from qexp.circuits.blocks import floats, in_parts, refuse_nan
 from qexp.circuits.kernels import aligned
 from qexp.circuits.noisy import kernels, layout
-from qexp.circuits.noisy.channels import Channel, Spin, cleaned
+from qexp.circuits.noisy.channels import Channel, ZRotation, cleaned
 from qexp.circuits.noisy.fusion import head_and_tail, merged, passes_of
 from qexp.circuits.noisy.passes import run_steps
-from qexp.circuits.noisy.shapes import Shaped, shaped
-from qexp.circuits.noisy.table import Table
+from qexp.circuits.noisy.schedule import Schedule
+from qexp.circuits.noisy.shapes import ShapedPass, shaped
 from qexp.circuits.registers import Registers
 from qexp.core.arrays import Array
 from qexp.core.deadline import check_time
@@ -43,35 +43,37 @@ def _workspace(length: int) -> Array:
     return work
 
 
-def _product(mixes: Sequence[Shaped]) -> Array:
+def _product(channels: Sequence[ShapedPass]) -> Array:
     """Their one matrix, from running them on each coefficient of the smaller end."""
-    before, after = math.prod(mixes[0].before), math.prod(mixes[-1].after)
+    before, after = math.prod(channels[0].before), math.prod(channels[-1].after)
     if after < before:
-        return _product([each.transposed() for each in reversed(mixes)]).T
-    table, columns = Table(mixes, Registers(0, 0).place_of, 0, before * WIDTH), []
-    work, result = _workspace(table.value_floats), table.integers[layout.RESULT]
+        return _product([each.transposed() for each in reversed(channels)]).T
+    schedule, columns = Schedule(channels, Registers(0, 0).place_of, 0, before * WIDTH), []
+    work, result = _workspace(schedule.value_floats), schedule.integers[layout.RESULT]
     for first in range(0, before, WIDTH):
         check_time()
         work[: before * WIDTH] = np.eye(before, WIDTH, -first).ravel()
-        run_steps(work, table.integers, table.numbers, layout.FORWARD, 0)
+        run_steps(work, schedule.integers, schedule.numbers, layout.FORWARD, 0)
         columns.append(work[result:][: after * WIDTH].reshape(after, WIDTH).copy())
     return np.hstack(columns)[:, :before]
 
 
-def _fits(passes: Sequence[Shaped]) -> bool:
+def _fits(passes: Sequence[ShapedPass]) -> bool:
     return all(each.size <= 4**MAX_QUBITS for each in passes)
 
 
-def _arranged(maps: Iterable[Channel | Spin], readouts: dict[int, Array]) -> list[Shaped]:
+def _arranged(maps: Iterable[Channel | ZRotation], readouts: dict[int, Array]) -> list[ShapedPass]:
     """Rules have many fixed gates after their few angles. Such a tail becomes one matrix."""
     passes, read = merged(passes_of(maps, readouts), 2), list(readouts)
     head, tail = head_and_tail(passes)
     ordered = shaped([*head, *tail], read)
-    cut = max((place + 1 for place, each in enumerate(ordered) if each.turn), default=0)
+    cut = max((place + 1 for place, each in enumerate(ordered) if each.rotation), default=0)
     before, after = ordered[cut].before, ordered[-1].after
     entries = math.prod(before) * math.prod(after)
     if _fits(ordered) and entries <= min(_MAX_FOLDED, sum(each.work for each in ordered[cut:]) / 2):
-        whole = Shaped(tuple(range(len(before))), before, after, cleaned(_product(ordered[cut:])))
+        whole = ShapedPass(
+            tuple(range(len(before))), before, after, cleaned(_product(ordered[cut:]))
+        )
         return [*ordered[:cut], whole]
     if _fits(found := shaped(merged(passes, _WIDEST_PASS), read)):
         return found
@@ -85,20 +87,24 @@ def _arranged(maps: Iterable[Channel | Spin], readouts: dict[int, Array]) -> lis
 
 
 class NoisySimulator:
-    """`readouts` has each read qubit's chances [state, reading], in the order of a reading's bits.
+    """`readouts` has each read qubit's probabilities [state, reading], in the order of a reading's bits.
 
     `weights` has a number for each of the circuit's, and `inputs` is [row, input].
     """
 
     def __init__(
-        self, maps: Iterable[Channel | Spin], readouts: dict[int, Array], weights: int, inputs: int
+        self,
+        maps: Iterable[Channel | ZRotation],
+        readouts: dict[int, Array],
+        weights: int,
+        inputs: int,
     ) -> None:
         passes, registers = _arranged(maps, readouts), Registers(weights, inputs)
-        for angle in (angle for each in passes if each.turn for angle in each.turn.angles):
+        for angle in (angle for each in passes if each.rotation for angle in each.rotation.angles):
             registers.place_of(angle)
         self.plan, self._blank = registers.plan({}, {}), np.array(registers.tape.registers)
         ones, free = (int(self.plan[each]) for each in (plans.REGISTERS, plans.FLOATS))
-        self.table = Table(passes, registers.place_of, ones, free)
+        self.schedule = Schedule(passes, registers.place_of, ones, free)
         self.block_work = WIDTH * sum(each.work for each in passes)
         self.readings = 1 << len(readouts)
 
@@ -106,32 +112,34 @@ class NoisySimulator:
         """The scalars, and each term's factor."""
         return rotations.prepare(self.plan, self._blank, np.array(weights, float))
 
-    def chances(self, weights: Array, inputs: Array, shots: int = 0, seed: int = 0) -> Array:
-        """[row, reading]. With `shots`, the shares of so many for each row."""
-        table, inputs = self.table, floats(inputs)
-        circuit = self.plan, self.prepared(weights)[1], table.integers, table.numbers
-        shares = np.empty((len(inputs), self.readings), np.float32)
+    def probabilities(self, weights: Array, inputs: Array, shots: int = 0, seed: int = 0) -> Array:
+        """[row, reading]. With `shots`, the frequencies of so many for each row."""
+        schedule, inputs = self.schedule, floats(inputs)
+        circuit = self.plan, self.prepared(weights)[1], schedule.integers, schedule.numbers
+        frequencies = np.empty((len(inputs), self.readings), np.float32)
 
         def run(first: int, end: int) -> bool:
-            work = _workspace(table.value_floats)
-            return kernels.evaluate(work, circuit, inputs, shares, (shots, seed), first, end)
+            work = _workspace(schedule.value_floats)
+            return kernels.evaluate(work, circuit, inputs, frequencies, (shots, seed), first, end)
 
         # A draw for one row takes about as long as this many coefficients of a block.
-        work = self.block_work + 64 * WIDTH * WIDTH * self.readings * bool(shots)
-        refuse_nan(in_parts(len(inputs), work, run, _threads(table.value_floats)))
-        return shares
+        work = self.block_work + (64 * WIDTH * WIDTH * self.readings if shots else 0)
+        refuse_nan(in_parts(len(inputs), work, run, _threads(schedule.value_floats)))
+        return frequencies
 
-    def gradient(self, weights: Array, inputs: Array, slopes: Array, in_inputs: bool) -> Gradient:
-        """From a loss's `slopes` in the exact chances."""
-        (scalars, reals), table, rows = self.prepared(weights), self.table, len(inputs)
-        circuit = self.plan, reals, table.integers, table.numbers
-        by_input = np.empty((inputs.shape[1] * in_inputs, rows + -rows % WIDTH), np.float32)
-        given = circuit, floats(inputs), floats(slopes), by_input
+    def gradient(
+        self, weights: Array, inputs: Array, gradients: Array, in_inputs: bool
+    ) -> Gradient:
+        """From a loss's `gradients` in the exact probabilities."""
+        (scalars, reals), schedule, rows = self.prepared(weights), self.schedule, len(inputs)
+        circuit = self.plan, reals, schedule.integers, schedule.numbers
+        by_input = np.empty((inputs.shape[1] if in_inputs else 0, rows + -rows % WIDTH), np.float32)
+        given = circuit, floats(inputs), floats(gradients), by_input
 
         def run(first: int, end: int) -> Array:
-            return kernels.differentiate(_workspace(table.floats), *given, first, end)
+            return kernels.differentiate(_workspace(schedule.floats), *given, first, end)
 
-        parts = in_parts(rows, 3 * self.block_work, run, _threads(table.floats))
+        parts = in_parts(rows, 3 * self.block_work, run, _threads(schedule.floats))
         sums = functools.reduce(np.add, parts).reshape(-1, WIDTH).sum(axis=1, dtype=float)
         by_weight = rotations.weight_gradient(self.plan, scalars, sums)
         return Gradient(by_weight, by_input[:, :rows].T if in_inputs else None)

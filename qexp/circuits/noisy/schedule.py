@@ -1,4 +1,4 @@
-"""From passes to the table that the kernels run: offsets, and the order of steps."""
+"""From passes to the schedule that the kernels run: offsets, and the order of steps."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,8 +7,8 @@ import numpy as np
 
 from qexp.circuits.expressions import Expression
 from qexp.circuits.noisy import layout
-from qexp.circuits.noisy.layout import MIX, TURN, TURN_BACK
-from qexp.circuits.noisy.shapes import Shaped
+from qexp.circuits.noisy.layout import CHANNEL, ROTATION, ROTATION_BACK
+from qexp.circuits.noisy.shapes import ShapedPass
 from qexp.core.arrays import Array
 from qexp.core.simd import WIDTH
 
@@ -27,19 +27,23 @@ def _offsets(extents: Sequence[int], axes: Sequence[int]) -> Array:
     return offsets
 
 
-class Table:
+class Schedule:
     """The first state is read from `start`, and the workspace is its own from `free` on."""
 
     def __init__(
-        self, passes: Sequence[Shaped], place_of: Callable[[Expression], int], start: int, free: int
+        self,
+        passes: Sequence[ShapedPass],
+        place_of: Callable[[Expression], int],
+        start: int,
+        free: int,
     ) -> None:
         self._passes, self._place_of = passes, place_of
         self._integers, self._numbers = [np.zeros(layout.HEADER, np.int64)], list[Array]()
         self._length, self._count = layout.HEADER, 0
         self._bases: dict[object, tuple[int, int]] = {}
         self._records = list(map(self._record, passes))
-        self._turns = [place for place, each in enumerate(passes) if each.turn]
-        memo = max((len(each.turn.angles) for each in passes if each.turn), default=0)
+        self._rotations = [place for place, each in enumerate(passes) if each.rotation]
+        memo = max((len(each.rotation.angles) for each in passes if each.rotation), default=0)
         self._state = WIDTH * max(each.size for each in passes) + _STAGGER
         first = free + memo * layout.MEMO_FLOATS
         self._spares = [first + index * self._state for index in range(3)]
@@ -65,33 +69,35 @@ class Table:
         self._count += len(numbers)
         return self._add(np.concatenate([[self._count - len(numbers)], *integers], dtype=np.int64))
 
-    def _record(self, each: Shaped) -> int:
-        if each.turn is None:
-            return self._mix_record(each)
-        (axis,), turn, extents = each.axes, each.turn, each.before
+    def _record(self, each: ShapedPass) -> int:
+        if each.rotation is None:
+            return self._channel_record(each)
+        (axis,), rotation, extents = each.axes, each.rotation, each.before
         around = WIDTH * math.prod(extents[:axis]), math.prod(extents[axis + 1 :])
         unital = each.matrix.shape == (4, 4) and not each.matrix[1:, 0].any()
-        shape = extents[axis], each.after[axis], *around, unital, len(turn.angles)
-        places = list(map(self._place_of, turn.angles))
-        return self._add_record(np.array(turn.matrices)[:, 1:].ravel(), shape, places)
+        shape = extents[axis], each.after[axis], *around, unital, len(rotation.angles)
+        places = list(map(self._place_of, rotation.angles))
+        return self._add_record(np.array(rotation.matrices)[:, 1:].ravel(), shape, places)
 
-    def _mix_record(self, mix: Shaped) -> int:
-        if (key := (mix.before, mix.after, frozenset(mix.axes))) not in self._bases:
-            others = [axis for axis in range(len(mix.before)) if axis not in mix.axes]
-            pairs = np.column_stack([_offsets(mix.before, others), _offsets(mix.after, others)])
+    def _channel_record(self, channel: ShapedPass) -> int:
+        if (key := (channel.before, channel.after, frozenset(channel.axes))) not in self._bases:
+            others = [axis for axis in range(len(channel.before)) if axis not in channel.axes]
+            pairs = np.column_stack(
+                [_offsets(channel.before, others), _offsets(channel.after, others)]
+            )
             self._bases[key] = (first := self._add(pairs.ravel())), first + pairs.size
-        used = mix.matrix != 0
+        used = channel.matrix != 0
         used[:, 0] |= ~used.any(axis=1)
         rows, columns = used.nonzero()
-        targets = _offsets(mix.after, mix.axes)[rows]
+        targets = _offsets(channel.after, channel.axes)[rows]
         # Each row's first entry comes first, and then no sum has to wait for the one before it.
         order = np.lexsort([targets, np.arange(len(rows)) - np.searchsorted(rows, rows)])
-        pairs = np.column_stack([_offsets(mix.before, mix.axes)[columns], targets])[order]
+        pairs = np.column_stack([_offsets(channel.before, channel.axes)[columns], targets])[order]
         counts = *self._bases[key], len(used), len(rows)
-        return self._add_record(mix.matrix[rows, columns][order], counts, pairs.ravel())
+        return self._add_record(channel.matrix[rows, columns][order], counts, pairs.ravel())
 
-    def _place_after(self, each: Shaped, source: int, busy: int | None = None) -> int:
-        if each.turn and each.before == each.after and source in self._spares:
+    def _place_after(self, each: ShapedPass, source: int, busy: int | None = None) -> int:
+        if each.rotation and each.before == each.after and source in self._spares:
             return source
         return next(spare for spare in self._spares if spare not in (source, busy))
 
@@ -100,42 +106,44 @@ class Table:
         for place in range(first, end):
             each = self._passes[place]
             own = target if target and place == end - 1 else self._place_after(each, source, busy)
-            self._steps.append((TURN if each.turn else MIX, self._records[place], source, own, 0))
+            self._steps.append(
+                (ROTATION if each.rotation else CHANNEL, self._records[place], source, own, 0)
+            )
             source = own
         return source
 
     def _go_back(self, start: int) -> int:
         """Adds the steps of a gradient, and gives the workspace's length.
 
-        Channels cannot be undone, so each turn needs the state that went into it. Where those do
-        not all fit, the one in the middle is kept, and each half is dealt with in the same way.
+        Channels cannot be undone, so each rotation needs the state that went into it. Where those do
+        not all fit, the one in the middle is kept, and each half is drawn with in the same way.
         """
-        turns, first_slot = self._turns, self._spares[2] + self._state
+        rotations, first_slot = self._rotations, self._spares[2] + self._state
         slots = min(
-            len(turns), max(MAX_KEPT_BYTES // 4 // self._state, len(turns).bit_length() + 1)
+            len(rotations), max(MAX_KEPT_BYTES // 4 // self._state, len(rotations).bit_length() + 1)
         )
         adjoint, reached = self._spares[0], len(self._passes)
-        # The first and end of a range of turns, the place of its first state, and the slots in use.
+        # The first and end of a range of rotations, the place of its first state, and the slots in use.
         ranges = []
-        if turns:
+        if rotations:
             ranges.append(
-                (0, len(turns), self._advance(0, turns[0], start, first_slot, adjoint), 1)
+                (0, len(rotations), self._advance(0, rotations[0], start, first_slot, adjoint), 1)
             )
         while ranges:
             first, end, source, used = ranges.pop()
             if end - first > 1:
                 cut = first + 1 if end - first - 1 <= slots - used else (first + end) // 2
                 slot = first_slot + used * self._state
-                self._advance(turns[first], turns[cut], source, slot, busy=adjoint)
+                self._advance(rotations[first], rotations[cut], source, slot, busy=adjoint)
                 ranges += [(first, cut, source, used), (cut, end, slot, used + 1)]
                 continue
-            for place in range(reached - 1, turns[first] - 1, -1):
+            for place in range(reached - 1, rotations[first] - 1, -1):
                 each = self._passes[place]
-                record = self._records[place] if each.turn else self._record(each.transposed())
+                record = self._records[place] if each.rotation else self._record(each.transposed())
                 target = self._place_after(each, adjoint)
                 self._steps.append(
-                    (TURN_BACK if each.turn else MIX, record, adjoint, target, source)
+                    (ROTATION_BACK if each.rotation else CHANNEL, record, adjoint, target, source)
                 )
                 adjoint = target
-            reached = turns[first]
+            reached = rotations[first]
         return first_slot + slots * self._state
