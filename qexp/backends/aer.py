@@ -32,7 +32,10 @@ _WIDE_BASIS = ["rx", "x", "h", "p", "u", "cx", "ccx"]
 
 
 def ones_without_noise(circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
-    """For inputs that are basis states. Those never entangle, so any width can be simulated."""
+    """Return the probability [row, qubit] that each of `qubits` reads 1.
+
+    The inputs must be basis states. Those never entangle, so any width can be simulated.
+    """
     from qiskit import transpile
 
     wide = circuit.num_qubits > MAX_STATE_VECTOR
@@ -46,14 +49,14 @@ def ones_without_noise(circuit: "QuantumCircuit", values: Array, qubits: list[in
 
 @dataclass(kw_only=True, eq=False)
 class Aer(GateBackend):
-    """Exact probabilities from Aer's state vector."""
+    """A backend with exact probabilities from Aer's state vector."""
 
     @cached_property
     def _simulator(self) -> Any:
         return aer_simulator("statevector", max_parallel_experiments=0, fusion_enable=False)
 
     def estimator(self, ideal: Simulator) -> Estimator:
-        """Aer lacks some standard gates, and without noise any others may take their place."""
+        """Decompose the circuit first. Aer lacks some gates, and without noise any others do."""
         return super().estimator(Simulator(lowered(ideal.circuit)))
 
     def measure(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
@@ -68,7 +71,7 @@ class Aer(GateBackend):
         return [self.recalled(request, run) for request in requests]
 
     def truth_tables(self, circuits: Iterable[tuple["QuantumCircuit", int]]) -> list[Array]:
-        """With Hadamards on the inputs, one run of a circuit gives its whole table."""
+        """Put Hadamards on the inputs, so that one run of a circuit gives its whole table."""
         pairs, tables = list(circuits), []
         widest = max(circuit.num_qubits for circuit, _ in pairs)
         longest = max(work_of(circuit, 2**circuit.num_qubits) for circuit, _ in pairs)

@@ -13,10 +13,10 @@ from qexp.core.arrays import Array
 
 @dataclass(kw_only=True, eq=False)
 class AerNoisy(WithNoise, OnAer):
-    """Shots under a noise model."""
+    """A backend that takes shots on Aer under a noise model."""
 
     def counts(self, pub: Pub, shots: int) -> Array:
-        """Each distinct row's noisy state is worked out once, and shots are drawn from it."""
+        """Draw the shots from each distinct row's density matrix, where that is the quicker way."""
         request, noise = Request(*self.runnable(pub), pub.logical.qubits), self.noise
         width = width_of(request.circuit)
         if width > MAX_DENSITY_QUBITS or (2**width > 4 * shots and not pub.recurs):

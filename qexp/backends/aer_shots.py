@@ -15,7 +15,7 @@ from qexp.core.arrays import Array
 
 @dataclass(kw_only=True, eq=False)
 class OnAer(SampledGates):
-    """Shots from Aer."""
+    """A backend that takes its shots from Aer."""
 
     @cached_property
     def _simulator(self) -> Any:
@@ -25,18 +25,19 @@ class OnAer(SampledGates):
         return [self.counts(pub, shots) for pub in pubs]
 
     def counts(self, pub: Pub, shots: int) -> Array:
+        """Run one pub, and return how often each reading came up, as [row, reading]."""
         return shots_on_aer(self._simulator, *self.runnable(pub), shots, self.new_seed())
 
 
 @dataclass(kw_only=True, eq=False)
 class AerShots(OnAer):
-    """Shots of a perfect circuit."""
+    """A backend that takes shots of the circuit without noise."""
 
     def keys_without_effect(self) -> dict[str, str]:
         return {"mitigation": "backend=aer_shots has no errors to mitigate"}
 
     def ones_on_basis_states(self, requests: Sequence[Request]) -> list[Array]:
-        """Without noise, every shot of such a circuit reads the same."""
+        """Book the shots but take none, since without noise they would all read the same."""
         for request in requests:
             self._latest = self.logical(request)
             self.book(len(request.values), self.shots)

@@ -23,14 +23,14 @@ from qexp.core.program import Program
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
-#: Of the circuits that are kept ready, such as those of a search's candidates.
+#: The limits for the circuits that are kept ready, such as those of a search's candidates.
 _MAX_KEPT_BYTES, _MAX_KEPT = 2**28, 4096
 _NO_WEIGHTS = np.empty(0)
 
 
 @dataclass(kw_only=True, eq=False)
 class Density(ExactNoise):
-    """Exact noisy states, from which shots are drawn."""
+    """A backend that computes each noisy state exactly, and draws any shots from it."""
 
     sends_jobs: ClassVar[bool] = False
     max_qubits: ClassVar[int] = MAX_QUBITS
@@ -42,6 +42,7 @@ class Density(ExactNoise):
         self._kept_bytes = 0
 
     def _reader(self, logical: Logical) -> Reader:
+        """Return the circuit made ready for the simulator, which is kept for later calls."""
         if logical not in self._readers:
             check_time()
             if self._kept_bytes > _MAX_KEPT_BYTES or len(self._readers) > _MAX_KEPT:
@@ -64,7 +65,10 @@ class Density(ExactNoise):
         return [self._reader(self.logical(r)).measure(_NO_WEIGHTS, r.values) for r in requests]
 
     def to_draw_from(self, request: Request, along: Sequence[Request]) -> Array:
-        """The caller's draw is the one shot. Mitigation corrects only averages."""
+        """Return the exact probabilities, since the caller's draw is the one shot.
+
+        They are not mitigated, since mitigation corrects only averages.
+        """
         self.book(1, 1)
         plain = self._reader(self.logical(request)).plain
         return plain.probabilities(_NO_WEIGHTS, request.values).clip(0).astype(float)

@@ -1,4 +1,4 @@
-"""D-Wave's annealers, or Ocean's mock of one."""
+"""The backend for D-Wave's annealers, or for Ocean's mock of one."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -31,7 +31,10 @@ class DWave(DWaveSolver):
         return super().facts() | ({"device_beta": self._device_beta} if self._device_beta else {})
 
     def _measure_temperature(self, model: Ising) -> float:
-        """Maximum likelihood, from one job of known fields on the chains that `model` uses."""
+        """Estimate the solver's inverse temperature by maximum likelihood.
+
+        It takes one job of known fields without couplings, on the chains that `model` uses.
+        """
         from scipy.optimize import brentq
 
         shape = self.machines_per_call(model), model.fields.shape[1]
@@ -48,13 +51,17 @@ class DWave(DWaveSolver):
         return float(brentq(derivative, 1e-3, 1e4))
 
     def sample(self, model: Ising, beta: float) -> Any:
-        """A warm machine is scaled to its temperature. Whatever is colder fills the ranges."""
+        """Send one job, scaled so that the solver samples at `beta` if that must hold.
+
+        Any other model is scaled to fill the solver's ranges, which samples it as cold as can be.
+        """
         if beta != self.held_beta:
             return self._job(model, None)
         self._device_beta = self._device_beta or self._measure_temperature(model)
         return self._job(model, beta / self._device_beta)
 
     def _job(self, model: Ising, scale: float | None, seed: int | None = None) -> Any:
+        """Send the model times `scale`, or find its answer on record, and return a SampleSet."""
         import dimod
 
         job = (MockProblem if self.solver == "mock" else CloudProblem)(self, model, scale)

@@ -34,14 +34,17 @@ class Ibm(Paid, IbmJobs):
 
     @cached_property
     def runtime(self) -> Any:
+        """The module qiskit_ibm_runtime, which is an optional extra."""
         return import_extra("qiskit_ibm_runtime", "ibm")
 
     @property
     def is_local(self) -> bool:
+        """Whether the device is a fake one, which is simulated on this machine for free."""
         return (self.device or "").startswith("fake_")
 
     @cached_property
     def machine(self) -> Any:
+        """The Qiskit backend. Without a name, it is the ledger's device or else the least busy."""
         if self.is_local:
             return fake_device(str(self.device))
         runtime, name = self.runtime, self.device or self.ledger.device
@@ -69,6 +72,7 @@ class Ibm(Paid, IbmJobs):
         return Noise.of_device(self.machine)
 
     def sampler(self, seed: int, cap: int, label: str) -> Any:
+        """Make the sampler for one job, which the service stops after `cap` seconds."""
         if self.is_local:
             from qexp.backends.devices.ibm_local import LocalDevice
 
@@ -113,7 +117,7 @@ class Ibm(Paid, IbmJobs):
 
 
 def _post_jobs_once(machine: Any) -> None:
-    """The client posts a job again after a gateway's error, though the first may have arrived."""
+    """Keep the client from posting a job again after a gateway's error. The first may have come."""
     from requests.adapters import HTTPAdapter
 
     session = machine._api_client._session
@@ -121,6 +125,8 @@ def _post_jobs_once(machine: Any) -> None:
 
 
 class _SamplerJob(Job):
+    """Some pubs as one job of Qiskit Runtime's sampler."""
+
     slack, can_be_capped = 2.0, True
 
     def __init__(self, backend: Ibm, pubs: list[Pub], shots: int) -> None:
@@ -140,7 +146,7 @@ class _SamplerJob(Job):
             return self._backend.sampler(seed, int(cap), label).run(pubs, shots=self._shots)
 
     def _counts(self, results: Any) -> list[Any]:
-        """For each pub and row, how often each reading came up."""
+        """Return how often each reading came up, for each pub and row."""
         rows = []
         for result in results:
             bits = result.data.reading.to_bool_array("little")
@@ -151,6 +157,8 @@ class _SamplerJob(Job):
 
 
 class _LocalJob(_SamplerJob):
+    """A job in local mode, which lives only as long as this process."""
+
     def submit(self, seed: int, cap: float, label: str) -> str:
         self._handle = self._run(seed, cap, label)
         return str(self._handle.job_id())
@@ -162,6 +170,8 @@ class _LocalJob(_SamplerJob):
 
 
 class _ServiceJob(_SamplerJob):
+    """A job on IBM's service."""
+
     def submit(self, seed: int, cap: float, label: str) -> str:
         self._handle = None
         return str(self._run(seed, cap, label).job_id())

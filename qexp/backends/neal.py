@@ -12,7 +12,7 @@ from qexp.quantum.ising import Ising
 
 @dataclass(kw_only=True, eq=False)
 class Neal(Annealer):
-    """Samples by classical simulated annealing."""
+    """A backend that samples by classical simulated annealing."""
 
     sweeps: Effort
 

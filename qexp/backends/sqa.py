@@ -13,7 +13,7 @@ from qexp.quantum.ising import Ising
 
 @dataclass(kw_only=True, eq=False)
 class PathIntegral(Annealer):
-    """Samples by simulated quantum annealing."""
+    """A backend that samples by simulated quantum annealing, under a fading transverse field."""
 
     sweeps: Effort
     start_field: NonNegative

@@ -1,4 +1,4 @@
-"""A user's circuit under `policy.entanglement=false`."""
+"""Takes the entangling gates out of a user's circuit, for `policy.entanglement=false`."""
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import AnnotatedOperation, Barrier, ControlledGate, ControlModifier
@@ -9,7 +9,7 @@ from qexp.core.errors import InputError
 
 
 def without_entanglement(circuit: QuantumCircuit) -> QuantumCircuit:
-    """The circuit without its gates on two or more qubits.
+    """Return the circuit without its gates on two or more qubits.
 
     A standard gate, a controlled one or a matrix goes whole, since the rotations that it would be
     taken apart into are not the user's. Any other block is opened, and keeps its one-qubit gates.

@@ -24,7 +24,7 @@ _LARGEST_ANGLE = 1e6
 
 
 def check_against_qiskit(theirs: QuantumCircuit, ours: Circuit) -> None:
-    """Bind both at one point, and raise InputError unless they make the same state."""
+    """Bind both circuits at one point, and raise InputError unless they make the same state."""
     rng = np.random.default_rng(0)
     for low, high in _RANGES:
         point = {WEIGHT: len(ours.weights), INPUT: ours.inputs}
@@ -46,7 +46,7 @@ def check_against_qiskit(theirs: QuantumCircuit, ours: Circuit) -> None:
 def _bound(
     theirs: QuantumCircuit, ours: Circuit, point: dict[str, Any]
 ) -> tuple[list[Any], list[Any]] | None:
-    """Each one's gates at the point, or None if an angle is not a real number there."""
+    """Return both circuits' gates at a point, or None if an angle is not a real number there."""
     own = ours.with_symbols(lambda symbol: float(point[symbol[0]][symbol[1]]))
     if not np.all(np.abs([a for gate in own.gates for a in gate.angles]) < _LARGEST_ANGLE):
         return None
@@ -70,7 +70,7 @@ def _bound(
 
 
 def _gates(circuit: QuantumCircuit, wires: Sequence[int]) -> list[Any]:
-    """Each operation that changes the state, with the places of its qubits among `wires`."""
+    """List each operation that changes the state, with the places of its qubits among `wires`."""
     places = {circuit.qubits[wire]: place for place, wire in enumerate(wires)}
     return [
         (each.operation, [places[qubit] for qubit in each.qubits])

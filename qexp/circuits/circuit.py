@@ -29,13 +29,14 @@ class Gate(NamedTuple):
     name: str
     qubits: tuple[int, ...]
     angles: tuple[Expression, ...] = ()
-    #: A noise model may have errors for it.
+    #: Qiskit's label, for which a noise model may have errors.
     label: str | None = None
-    #: Of a delay: a number and its unit, such as "us" or "dt".
+    #: A delay's length: a number and its unit, such as "us" or "dt".
     duration: tuple[float, str] | None = None
 
     @property
     def entangles(self) -> bool:
+        """Whether it acts on two or more qubits."""
         return len(self.qubits) > 1 and self.name not in IDLE
 
 
@@ -62,12 +63,13 @@ class Circuit:
     replaced: tuple[str, ...] = ()
 
     def observing(self, observables: Sequence[str]) -> "Circuit":
-        """The circuit with these Pauli strings, which have no letters for its ancillas."""
+        """Return the circuit with these Pauli strings, which have no letters for its ancillas."""
         padded = tuple("I" * self.ancillas + each for each in observables)
         return dataclasses.replace(self, observables=padded)
 
     @cached_property
     def depth(self) -> int:
+        """The most gates on any path through the circuit. Barriers align qubits, but add none."""
         levels = [0] * self.qubits
         for gate in self.gates:
             level = max(levels[qubit] for qubit in gate.qubits)
@@ -79,29 +81,35 @@ class Circuit:
 
     @cached_property
     def input_scales(self) -> list[int]:
-        """The weights that multiply an input."""
+        """The indices of the weights that multiply an input."""
         angles = (angle for gate in self.gates for angle in gate.angles)
         return sorted({index for angle in angles for index in input_factors(angle)})
 
     def with_angles(self, changed: Callable[[Expression], Expression]) -> "Circuit":
-        """`changed` is called for each angle, in the order of the gates."""
+        """Return the circuit with `changed(angle)` for each angle, called in the gates' order."""
         gates = (gate._replace(angles=tuple(map(changed, gate.angles))) for gate in self.gates)
         return dataclasses.replace(self, gates=tuple(gates))
 
     def with_symbols(self, value_of: Callable[[Symbol], Expression]) -> "Circuit":
+        """Return the circuit with `value_of(symbol)` in place of each weight and input."""
         return self.with_angles(lambda angle: substituted(angle, value_of))
 
     def with_fixed_weights(self, values: dict[int, float]) -> "Circuit":
-        """The weights at these indices become numbers, and the others close up."""
+        """Return the circuit with numbers for the weights at these indices. The others close up."""
         kept = [index for index in range(len(self.weights)) if index not in values]
         places = {index: (WEIGHT, place) for place, index in enumerate(kept)} | values
         fixed = self.with_symbols(lambda each: places[each[1]] if each[0] == WEIGHT else each)
         return dataclasses.replace(fixed, weights=tuple(self.weights[index] for index in kept))
 
     def behind_dense_layer(self, inputs: int) -> tuple["Circuit", list[Expression]]:
-        """The circuit with a layer of tanh units in front, and each unit's expression.
+        """Put a dense layer of tanh units in front of the circuit, with a unit for each input.
 
-        The layer's weights [input or bias, unit] follow the circuit's own.
+        Args:
+            inputs: The number of inputs of that layer.
+
+        Returns:
+            The new circuit, and each unit's expression. The layer's weights, as [input or bias,
+            unit], follow the circuit's own.
         """
         first, units = len(self.weights), range(self.inputs)
         sources: list[Expression] = [*((INPUT, index) for index in range(inputs)), 1.0]
@@ -116,9 +124,11 @@ class Circuit:
         return dataclasses.replace(fed, inputs=inputs, weights=(*self.weights, *names)), layer
 
     def opened(self) -> tuple["Circuit", list[Expression]]:
-        """The circuit in which each angle that can vary is an input of its own, and those angles.
+        """Make each angle that can vary an input of its own, as a device is given the circuit.
 
-        The ones that only weights decide come first, and those that no weight decides come last.
+        Returns:
+            That circuit, and the expression that each of its inputs stands for. Those that only
+            weights decide come first, and those that no weight decides come last.
         """
         angles = [angle for gate in self.gates for angle in gate.angles]
         varying = [place for place, angle in enumerate(angles) if not isinstance(angle, float)]

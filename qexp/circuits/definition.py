@@ -18,7 +18,7 @@ _UNITS = ("s", "ms", "us", "ns", "ps", "dt")
 class Definition(Settings):
     """A circuit as a run stores it, so that opening the run needs nobody's code."""
 
-    #: The call or the file that gave it. Under other settings it is made anew.
+    #: The call or the file that gave the circuit. Under other settings it is made anew.
     made_by: str
     qubits: Annotated[int, Field(ge=1, le=MAX_QUBITS)]
     inputs: Whole
@@ -39,6 +39,7 @@ class Definition(Settings):
 
     @classmethod
     def of(cls, circuit: Circuit, made_by: str) -> Self:
+        """Make the definition of a circuit that the call or file `made_by` gave."""
         return cls(
             made_by=made_by,
             qubits=circuit.qubits,
@@ -54,6 +55,14 @@ class Definition(Settings):
         )
 
     def circuit(self) -> Circuit:
+        """Read the stored circuit.
+
+        Returns:
+            The circuit, which has no observables yet.
+
+        Raises:
+            InputError: A gate or the layout does not fit the circuit, as after an edit by hand.
+        """
         distinct = len(set(self.layout)) == len(self.layout) == self.qubits
         if self.ancillas >= self.qubits or (self.layout and not distinct):
             raise _damaged("a layout that does not fit its qubits")
@@ -82,7 +91,7 @@ class Definition(Settings):
         raise _damaged(f"{line!r:.80}, which is no gate of this circuit")
 
     def _fits(self, gate: Gate) -> bool:
-        """The kernels check no bounds, so each index is checked here."""
+        """Tell whether a gate is well formed. The kernels check no bounds, so this checks them."""
         if len(set(gate.qubits).intersection(range(self.qubits))) != len(gate.qubits):
             return False
         if gate.name == "barrier":

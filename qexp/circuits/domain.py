@@ -11,11 +11,12 @@ from qexp.circuits.tape import Formulas
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
 
+#: The least value of each function that has one.
 _LEAST = {"exp": math.ulp(0), "abs": 0, "acos": 0, "sin": -1, "cos": -1, "tanh": -1, "sign": -1}
 
 
 def _lower_bound(expression: Expression) -> float:
-    """It holds for all weights and inputs."""
+    """Return a number that the expression is never below, for any weights and inputs."""
     if isinstance(expression, float):
         return expression
     match expression:
@@ -32,7 +33,7 @@ def _lower_bound(expression: Expression) -> float:
 
 
 def _partial_parts(expression: Expression) -> Iterator[Expression]:
-    """Those that may be undefined, with the innermost first."""
+    """Yield the parts of an expression that may be undefined, with the innermost first."""
     if isinstance(expression, float) or is_symbol(expression):
         return
     for operand in expression[1:]:
@@ -57,12 +58,20 @@ class Domain:
         self.is_whole = not self._parts
 
     def rows_within(self, weights: Array, inputs: Array) -> Array:
-        """The rows of `inputs` that lie in it."""
+        """Return the rows of `inputs` [row, input] at which all angles are numbers."""
         rows: Array = inputs[np.isfinite(self._formulas.values(weights, inputs)).all(axis=1)]
         return rows
 
     def check(self, weights: Array, inputs: Array) -> None:
-        """Raises InputError, with the formula and its operands, for a row that lies outside."""
+        """Check that all angles are numbers.
+
+        Args:
+            weights: A number for each weight.
+            inputs: The inputs, as [row, input].
+
+        Raises:
+            InputError: One is not. The message has the formula and its operands.
+        """
         if self.is_whole:
             return
         for row, place in np.argwhere(~np.isfinite(self._formulas.values(weights, inputs))):

@@ -21,17 +21,19 @@ FUNCTIONS = ("sin", "cos", "tan", "asin", "acos", "atan", "exp", "log", "abs", "
 
 
 def summed(*terms: Expression) -> Expression:
+    """Return the sum of the terms."""
     return terms[0] if len(terms) == 1 else applied("+", *terms)
 
 
 def times(left: Expression, right: Expression) -> Expression:
+    """Return the product, without a factor of 1 and with two numbers multiplied out."""
     if isinstance(left, float) and isinstance(right, float):
         return left * right
     return right if left == 1.0 else left if right == 1.0 else ("*", left, right)
 
 
 def applied(operator: str, *operands: Expression) -> Expression:
-    """Worked out at once if all operands are numbers, so that a fixed angle is always a number."""
+    """Apply an operator. On numbers it is worked out at once, so a fixed angle stays a number."""
     if operator == "*":
         return times(*operands)
     if not all(isinstance(operand, float) for operand in operands):
@@ -57,10 +59,12 @@ _NAMES_OF_NODES = {ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
 
 
 def is_symbol(expression: Expression) -> bool:
+    """Tell whether the expression is a single weight or input."""
     return isinstance(expression, tuple) and expression[0] in (WEIGHT, INPUT)
 
 
 def symbols_in(expression: Expression) -> Iterator[Symbol]:
+    """Yield each use of a weight or an input in the expression."""
     if isinstance(expression, float):
         return
     if is_symbol(expression):
@@ -71,10 +75,12 @@ def symbols_in(expression: Expression) -> Iterator[Symbol]:
 
 
 def depends_on(expression: Expression, kind: str) -> bool:
+    """Tell whether the expression uses any symbol of this kind, WEIGHT or INPUT."""
     return any(own == kind for own, _ in symbols_in(expression))
 
 
 def substituted(expression: Expression, value_of: Callable[[Symbol], Expression]) -> Expression:
+    """Return the expression with `value_of(symbol)` in place of each weight and input."""
     if isinstance(expression, float):
         return expression
     if is_symbol(expression):
@@ -84,7 +90,7 @@ def substituted(expression: Expression, value_of: Callable[[Symbol], Expression]
 
 
 def input_factors(expression: Expression) -> Iterator[int]:
-    """The weights that multiply something which depends on the inputs."""
+    """Yield the indices of the weights that multiply something which depends on the inputs."""
     if isinstance(expression, float) or is_symbol(expression):
         return
     operator, *operands = expression
@@ -96,7 +102,7 @@ def input_factors(expression: Expression) -> Iterator[int]:
 
 
 def to_text(expression: Expression, name_of: Callable[[Symbol], str] = "%s%d".__mod__) -> str:
-    """In Python's syntax, with symbols such as w3 and x0 unless they are given other names."""
+    """Write an expression in Python's syntax. Symbols look like w3 and x0, or as `name_of` says."""
     if isinstance(expression, float):
         return repr(expression)
     if is_symbol(expression):
@@ -122,7 +128,7 @@ def _needs_brackets(operand: Expression, operator: str) -> bool:
 
 
 def from_text(text: str) -> Expression:
-    """Reads what `to_text` and Qiskit write, and runs none of it. Raises ValueError otherwise."""
+    """Read what `to_text` and Qiskit write, without running it. Other text raises ValueError."""
     try:
         return _from_node(ast.parse(text, mode="eval").body)
     except (SyntaxError, RecursionError, OverflowError):
@@ -139,8 +145,8 @@ def _from_node(node: ast.expr) -> Expression:
             return times(-1.0, _from_node(operand))
         case ast.BinOp(op=ast.Add() | ast.Sub()):
             return summed(*reversed(list(_terms_from_last(node))))
-        case ast.BinOp(left, operator, right) if name := _NAMES_OF_NODES.get(type(operator)):
-            return BINARY[name](_from_node(left), _from_node(right))
+        case ast.BinOp(left, operator, right) if type(operator) in _NAMES_OF_NODES:
+            return BINARY[_NAMES_OF_NODES[type(operator)]](_from_node(left), _from_node(right))
         case ast.Call(ast.Name("conj"), [operand]):
             return _from_node(operand)
         case ast.Call(ast.Name(name), [operand]) if name in FUNCTIONS:
@@ -149,7 +155,7 @@ def _from_node(node: ast.expr) -> Expression:
 
 
 def _terms_from_last(node: ast.expr) -> Iterator[Expression]:
-    """A loop, since a long sum is nested too deeply for recursion."""
+    """Yield a sum's terms backwards. It loops, since a long sum is too deep for recursion."""
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
         yield times(1.0 if isinstance(node.op, ast.Add) else -1.0, _from_node(node.right))
         node = node.left

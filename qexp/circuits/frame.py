@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 
 class Pauli(NamedTuple):
-    """i^power X^x Z^z, where `x` and `z` have a bit for each qubit."""
+    """The operator i^power X^x Z^z, where `x` and `z` have a bit for each qubit."""
 
     power: int = 0
     x: int = 0
@@ -35,13 +35,14 @@ class Pairing(NamedTuple):
 
 
 class Frame:
-    """What each qubit's X and Z have become."""
+    """Tracks the Pauli strings that each qubit's X and Z have become, like a Clifford tableau."""
 
     def __init__(self, qubits: int) -> None:
         self._xs = [Pauli(x=1 << qubit) for qubit in range(qubits)]
         self._zs = [Pauli(z=1 << qubit) for qubit in range(qubits)]
 
     def absorb(self, name: str, control: int, target: int) -> None:
+        """Take one more `cx` or `cz` gate into account."""
         xs, zs = self._xs, self._zs
         if name == "cx":
             xs[control], zs[target] = xs[control].times(xs[target]), zs[target].times(zs[control])
@@ -49,7 +50,7 @@ class Frame:
             xs[control], xs[target] = xs[control].times(zs[target]), xs[target].times(zs[control])
 
     def stored(self, letters: dict[int, str]) -> Pauli:
-        """The operator on the stored state for these Pauli factors on the real one."""
+        """Return the operator on the stored state for these Pauli factors on the real one."""
         product = Pauli()
         for qubit, letter in letters.items():
             x, z = self._xs[qubit], self._zs[qubit]
@@ -57,7 +58,7 @@ class Frame:
         return product
 
     def pairing(self, qubit: int, control: int | None = None) -> Pairing:
-        """With a `control`, only the pairs in which that qubit is 1."""
+        """Find the pairs that a gate on `qubit` mixes, or only those in which `control` is 1."""
         flip, reading, start = self._xs[qubit], self._zs[qubit].z, 0
         singles = [1 << bit for bit in range(len(self._xs))]
         lower, _ = _split(singles, reading)
@@ -71,7 +72,7 @@ class Frame:
 
 
 def _split(basis: list[int], mask: int) -> tuple[list[int], list[int]]:
-    """A basis of the states with an even number of `mask`'s bits, and one other state, if any."""
+    """Return a basis of the states with an even number of `mask`'s bits, and any odd state."""
     odd = [state for state in basis if (state & mask).bit_count() & 1]
     even = [state ^ odd[0] if state in odd else state for state in basis]
     return [state for state in even if state], odd[:1]

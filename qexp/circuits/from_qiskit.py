@@ -18,16 +18,25 @@ if TYPE_CHECKING:
 ROTATIONS = ("rx", "ry", "rz")
 ELEMENTARY = (*ROTATIONS, "cx", "cz")
 CONTROLLED = ("crx", "cry", "crz")
-#: Each angle of these obeys it too.
+#: Each angle of these gates obeys that rule too.
 _SHIFTABLE = (*ROTATIONS, "p", "u", "u1", "u2", "u3", "cp", "cu1", "rxx", "ryy", "rzz", "rzx")
 #: An element of the vector x, as Qiskit names it and as it writes it in OpenQASM.
 INPUT_NAME = r"x\[\d+\]|_x_\d+_"
 
 
 def from_qiskit(circuit: "QuantumCircuit", input_name: str = INPUT_NAME) -> Circuit:
-    """The parameters of the vector `x` become the inputs, and all others the weights.
+    """Read a Qiskit circuit. Resets at its start and measurements at its end are left out.
 
-    Raises InputError, naming the gate, for what is not a unitary circuit.
+    Args:
+        circuit: The circuit, which may have been transpiled for a device.
+        input_name: The pattern of the parameters that are inputs, by default the elements of the
+            vector `x`. All other parameters become weights.
+
+    Returns:
+        The circuit, marked to be run as it is written.
+
+    Raises:
+        InputError: It is too large, or not a unitary circuit. The message names the gate.
     """
     wires = wires_of(circuit)
     if not 1 <= len(wires) <= MAX_QUBITS:
@@ -59,12 +68,12 @@ def from_qiskit(circuit: "QuantumCircuit", input_name: str = INPUT_NAME) -> Circ
 
 
 def _final_wires(circuit: "QuantumCircuit") -> list[int]:
-    """Where each qubit that the user wrote is in the end, since transpiling may have moved it."""
+    """Return where each qubit that the user wrote ends up, since transpiling may have moved it."""
     return circuit.layout.final_index_layout() if circuit.layout else [*range(circuit.num_qubits)]
 
 
 def wires_of(circuit: "QuantumCircuit") -> list[int]:
-    """The index in the Qiskit circuit of each qubit of `from_qiskit(circuit)`.
+    """Return the index in the Qiskit circuit of each qubit of `from_qiskit(circuit)`.
 
     The user's qubits come first, and then those that only routing uses. A device's other qubits
     are left out.
@@ -89,7 +98,7 @@ def active_qubits(
 
 
 def _unitary(instructions: Iterator[Gate]) -> tuple[Gate, ...]:
-    """The gates between the resets at a circuit's start and the measurements at its end."""
+    """Return the gates between the resets at a circuit's start and the measurements at its end."""
     gates, used, measured = [], set[int](), set[int]()
     for gate in instructions:
         again = measured.intersection(gate.qubits)
@@ -123,9 +132,10 @@ def _instructions(
     replaced: set[str],
     outer: str = "",
 ) -> Iterator[Gate]:
-    """Qiskit's own instructions. Any other gives way to its definition, and joins `replaced`.
+    """Yield the circuit's standard instructions, and those that any other one is defined by.
 
-    `places` has our qubit for each of the circuit's, or None for one that is left out.
+    `places` has our qubit for each of the circuit's, or None for one that is left out. The names
+    and labels of what is taken apart are added to `replaced`. `outer` names the enclosing gate.
     """
     from qiskit.circuit import Barrier, Delay, Measure, Reset
 
@@ -160,6 +170,7 @@ def _duration(delay: Any) -> tuple[float, str]:
 
 
 def definition_of(instruction: Any, outer: str) -> "QuantumCircuit":
+    """Return the circuit that an instruction is made of, or raise InputError if there is none."""
     from qiskit import QuantumCircuit, transpile
     from qiskit.exceptions import QiskitError
 
@@ -184,6 +195,7 @@ def definition_of(instruction: Any, outer: str) -> "QuantumCircuit":
 
 
 def angle_of(value: Any, symbols: dict[Any, tuple[str, int]], gate: str) -> Expression:
+    """Return a gate's parameter as an expression, or raise InputError if it is no real formula."""
     try:
         return formula_of(value, symbols)
     except (ValueError, TypeError):
@@ -193,14 +205,14 @@ def angle_of(value: Any, symbols: dict[Any, tuple[str, int]], gate: str) -> Expr
 
 
 def lowered(circuit: Circuit, kept: tuple[str, ...] = ELEMENTARY) -> Circuit:
-    """The same unitary, up to a global phase, in the `kept` gates alone."""
+    """Return the same unitary, up to a global phase, in the `kept` gates alone."""
     acting = (gate for gate in circuit.gates if gate.name not in IDLE)
     gates = (part for gate in acting for part in parts_among(kept, gate))
     return dataclasses.replace(circuit, gates=tuple(gates), as_written=False)
 
 
 def shiftable(circuit: Circuit) -> Circuit:
-    """The same circuit in gates whose varying angles all obey the two-term shift rule.
+    """Return the same circuit in gates whose varying angles all obey the two-term shift rule.
 
     In a circuit that runs as written, only the gates that do not obey it are taken apart.
     """
@@ -217,6 +229,7 @@ def shiftable(circuit: Circuit) -> Circuit:
 
 
 def parts_among(kept: tuple[str, ...], gate: Gate) -> Iterator[Gate]:
+    """Decompose a gate into the `kept` gates, leaving out rotations by 0."""
     if gate.name in kept:
         yield gate
         return
@@ -228,7 +241,7 @@ def parts_among(kept: tuple[str, ...], gate: Gate) -> Iterator[Gate]:
 
 @functools.cache
 def _parts(name: str) -> tuple[Gate, ...]:
-    """Of a standard gate, with its own angles as the weights."""
+    """Return the definition of a standard gate, with the gate's own angles as the weights."""
     if name == "u":
         theta, phi, lam = ((WEIGHT, index) for index in range(3))
         return Gate("rz", (0,), (lam,)), Gate("ry", (0,), (theta,)), Gate("rz", (0,), (phi,))
@@ -240,7 +253,7 @@ def _parts(name: str) -> tuple[Gate, ...]:
 
 @functools.cache
 def standard_gates() -> dict[str, Any]:
-    """The unitary gates that a `Circuit` may hold, each with a parameter for every angle."""
+    """Return the unitary gates that a `Circuit` may hold, with a parameter for every angle."""
     from qiskit.circuit.library import get_standard_gate_name_mapping
 
     others = ("measure", "reset", "delay", "global_phase")

@@ -33,7 +33,7 @@ class Rotations(Registers):
         self.links: list[list[int]] = []
 
     def add(self, run: list[Gate]) -> tuple[int, int]:
-        """Gives the range of links whose product is these rotations."""
+        """Add a run of rotations on one qubit, and return the range of links that they form."""
         first = len(self.links)
         for name, _, (angle,), *_ in run:
             axis, end = ROTATIONS.index(name), len(self.shared)
@@ -48,7 +48,10 @@ class Rotations(Registers):
 
 
 def _runs(circuit: Circuit, frame: Frame, qubits: int) -> list[tuple[Pairing, list[Gate]]]:
-    """Each run of rotations on a qubit. The first on every qubit, even if empty, come first."""
+    """Split the circuit into runs of rotations on one qubit, and absorb CX and CZ in `frame`.
+
+    Each qubit's first run comes first, even if it is empty.
+    """
     runs = [(frame.pairing(qubit), list[Gate]()) for qubit in range(qubits)]
     open_runs = {qubit: run for qubit, (_, run) in enumerate(runs)}
     for gate in circuit.gates:
@@ -80,6 +83,7 @@ def _gate_record(
 
 
 def fused(circuit: Circuit) -> tuple[Array, Array]:
+    """Return a circuit's plan, and its scalars as they are before the weights are filled in."""
     circuit = lowered(circuit, (*ELEMENTARY, *CONTROLLED))
     # A gate's pairs come in two halves, and a control leaves out half of each.
     least = 3 if any(gate.name in CONTROLLED for gate in circuit.gates) else 2

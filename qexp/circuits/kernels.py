@@ -40,6 +40,7 @@ from qexp.core.simd import WIDTH, add_to, load, spread, store
 
 @inlined
 def set_constants(work: Array, plan: Array) -> None:
+    """Fill the vectors of +1 and -1, and the lane register of ones."""
     store(work, PLUS, spread(1))
     store(work, MINUS, spread(-1))
     store(work, plan[REGISTERS], spread(1))
@@ -47,7 +48,7 @@ def set_constants(work: Array, plan: Array) -> None:
 
 @kernel
 def aligned(floats: int) -> Array:
-    """Unset memory that begins on a cache line, so that no vector straddles two."""
+    """Allocate unset floats that begin on a cache line, so that no vector straddles two."""
     memory = np.empty(floats + WIDTH, f32)
     first = -(np.int64(memory.ctypes.data) // 4) % WIDTH
     return memory[first : first + floats]
@@ -55,7 +56,10 @@ def aligned(floats: int) -> Array:
 
 @inlined
 def to_lanes(work: Array, place: int, rows: Array, first: int) -> None:
-    """Lanes past the last row repeat it, since zeros may be no valid input."""
+    """Copy sixteen rows into the workspace, with one vector for each column.
+
+    Lanes past the last row repeat it, since zeros may be no valid input.
+    """
     for lane in range(WIDTH):
         row = rows[min(first + lane, len(rows) - 1)]
         for column in range(len(row)):
@@ -88,7 +92,7 @@ def _copy(source: Array, start: int, target: Array, place: int, floats: int) -> 
 def evaluate(
     plan: Array, reals: Array, inputs: Array, values: Array, finals: Array, first: int, end: int
 ) -> bool:
-    """Fills `values` [observable, row], whose rows are padded, for a range of blocks.
+    """Fill `values` [observable, row], whose rows are padded, for a range of blocks.
 
     Returns whether any of them is not a number.
     """
@@ -120,7 +124,7 @@ def differentiate(
     first: int,
     end: int,
 ) -> Array:
-    """Gives the sums of a range of blocks, for a loss's `gradients` [row, observable].
+    """Return the `sums` of a range of blocks, for a loss's `gradients` [row, observable].
 
     Fills `in_inputs` [input, row], whose rows are padded, if it has any inputs.
     """
@@ -145,7 +149,10 @@ def differentiate(
 
 @inlined
 def scale_inputs(work: Array, plan: Array, block: Array, place: int, scaling: Array) -> None:
-    """From sixteen lanes of a rollout's block. `scaling` has the middles, and then the gains."""
+    """Fill the inputs' registers from the features in sixteen lanes of a rollout's block.
+
+    `scaling` has each feature's middle, which is subtracted, and then each feature's gain.
+    """
     inputs = plan[INPUTS]
     for index in range(inputs):
         centred = load(block, place + index * LANES) - scaling[index]
@@ -153,9 +160,10 @@ def scale_inputs(work: Array, plan: Array, block: Array, place: int, scaling: Ar
 
 
 def _act(block: Array, lanes: int, first: int, scratch: int, plan: Array, reals: Array) -> None:
-    """The plan is followed by the workspace's number of rows, and the number of outputs.
+    """Compute a policy's outputs within a rollout, as `lanes.ACT` describes.
 
-    The reals are followed by each input's middle, each one's gain, and the output layer's weights.
+    The plan is followed by the workspace's number of rows, and the number of outputs. The reals are
+    followed by each input's middle, each input's gain, and the output layer's weights.
     """
     inputs, observables = plan[INPUTS], count(plan, OBSERVABLES, OBSERVABLE)
     work_rows, outputs = plan[plan[END]], plan[plan[END] + 1]
@@ -178,4 +186,5 @@ def _act(block: Array, lanes: int, first: int, scratch: int, plan: Array, reals:
 
 @functools.cache
 def compiled_act() -> Callable[..., Any]:
+    """Compile the rollout form of circuits, the first time that it is needed."""
     return vector_kernel(_act, ACT)

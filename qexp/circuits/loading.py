@@ -1,4 +1,4 @@
-"""A user's circuit, from their function or file."""
+"""Loads a user's circuit from their function or file."""
 
 import dataclasses
 import io
@@ -24,9 +24,21 @@ _INPUT_NAME_IN_QASM = rf"{INPUT_NAME}|x_?\d+"
 def load_definition(
     source: str, inputs: int, kwargs: Data, entanglement: bool, made_by: str
 ) -> Definition:
-    """The circuit as a run stores it, once that has been checked against Qiskit.
+    """Load a user's circuit, and check against Qiskit that it was read correctly.
 
-    `source` is `module:function`, the path of a .qpy or .qasm file, or a given one.
+    Args:
+        source: `module:function`, the path of a .qpy or .qasm file, or the name of a circuit or
+            function that was given in Python.
+        inputs: The number of inputs, which a function is called with.
+        kwargs: Further arguments for a function.
+        entanglement: If false, the gates on two or more qubits are taken out.
+        made_by: The text by which a stored definition is matched to its settings.
+
+    Returns:
+        The circuit as a run stores it.
+
+    Raises:
+        InputError: It cannot be loaded or run. The message says what to change.
     """
     from qexp.circuits.ablation import without_entanglement
     from qexp.circuits.checking import check_against_qiskit
@@ -48,7 +60,7 @@ def load_definition(
 
 
 def _read(source: str, inputs: int, kwargs: Data) -> tuple["QuantumCircuit", str]:
-    """Qiskit's circuit, and the pattern of its inputs' names."""
+    """Return the Qiskit circuit, and the pattern of its inputs' names."""
     path = Path(source).expanduser()
     kind = path.suffix.lower()
     if kind in (".qpy", ".qasm") and kwargs:
@@ -81,6 +93,7 @@ def _from_qpy(path: Path) -> "QuantumCircuit":
 
 
 def _built(source: str, inputs: int, kwargs: Data) -> "QuantumCircuit":
+    """Return the circuit that a user's function makes, or that they gave finished."""
     from qiskit import QuantumCircuit
 
     if name_and_digest(source):

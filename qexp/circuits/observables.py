@@ -14,11 +14,23 @@ MAX_OBSERVABLES = 4096
 
 
 def ring(qubits: int) -> list[tuple[int, int]]:
+    """Return the pairs of neighbours on a ring of qubits. Two qubits form only one pair."""
     return [*itertools.pairwise(range(qubits)), *([(qubits - 1, 0)] if qubits > 2 else [])]
 
 
 def observables_for(readout: object, qubits: int) -> tuple[str, ...]:
-    """`readout` is z, zz, parity, or a list of Pauli strings."""
+    """Turn the value of `policy.readout` into Pauli strings.
+
+    Args:
+        readout: `z`, `zz`, `parity`, or a list of Pauli strings.
+        qubits: The number of qubits that can be read.
+
+    Returns:
+        The Pauli strings, each with a letter for every qubit.
+
+    Raises:
+        InputError: The value is none of those.
+    """
     alone = [[qubit] for qubit in range(qubits)]
     named = {"z": alone, "zz": [*alone, *map(list, ring(qubits))], "parity": [[*range(qubits)]]}
     if isinstance(readout, str) and readout in named:
@@ -42,11 +54,12 @@ def observables_for(readout: object, qubits: int) -> tuple[str, ...]:
 
 
 def letters_of(observable: str) -> dict[int, str]:
-    """For each qubit that it acts on: X, Y or Z."""
+    """Return the letter, X, Y or Z, for each qubit that a Pauli string acts on."""
     return {qubit: letter for qubit, letter in enumerate(reversed(observable)) if letter != "I"}
 
 
 def in_words(observable: str) -> str:
+    """Write a Pauli string's expectation for people, as in <Z0 X2>."""
     factors = (f"{letter}{qubit}" for qubit, letter in letters_of(observable).items())
     return f"<{' '.join(factors)}>"
 
@@ -60,7 +73,10 @@ class Setting(NamedTuple):
     served: list[int]
 
     def eigenvalues(self, observables: Sequence[str]) -> Array:
-        """[reading, served observable], where bit k of a reading is the k-th qubit that is read."""
+        """Return each served observable's value, +1 or -1, as [reading, observable].
+
+        Bit k of a reading is the k-th qubit that is read.
+        """
         bits = {qubit: 1 << place for place, qubit in enumerate(self.letters)}
         masks = [sum(map(bits.__getitem__, letters_of(observables[i]))) for i in self.served]
         odd = np.bitwise_count(np.arange(2 ** len(bits))[:, None] & np.array(masks)) & 1
@@ -68,7 +84,7 @@ class Setting(NamedTuple):
 
 
 def settings_for(observables: Sequence[str]) -> list[Setting]:
-    """A device runs the circuit once for each."""
+    """Group qubit-wise commuting observables. A device runs the circuit once for each group."""
     settings: list[Setting] = []
     for place, letters in enumerate(map(letters_of, observables)):
         for setting in settings:

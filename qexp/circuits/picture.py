@@ -1,4 +1,4 @@
-"""A circuit as a picture. Qiskit's drawer would not show what an angle is made of."""
+"""Draws a circuit. Qiskit's drawer would not show what an angle is made of."""
 
 import textwrap
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ def _label(gate: Gate, controls: int, names: Sequence[str]) -> str:
 
 
 def _laid_out(circuit: Circuit, names: Sequence[str], room: float) -> list[list[_Placed]]:
-    """Rows of gates. A gate goes as far left as the wires that it spans allow."""
+    """Arrange the gates in rows. A gate goes as far left as the wires that it spans allow."""
     rows: list[list[_Placed]] = [[] for _ in range(MAX_WIRES // circuit.qubits)]
     ends = np.zeros(circuit.qubits)
     for gate in circuit.gates:
@@ -72,7 +72,17 @@ def _draw_gate(axes: Any, placed: _Placed) -> None:
 
 
 def draw_circuit(path: Path, bound: Circuit, names: Sequence[str], title: str) -> Path:
-    """For a circuit with no weights left, whose inputs have these names."""
+    """Draw a circuit, with the formula of each angle.
+
+    Args:
+        path: The file to write.
+        bound: A circuit that has numbers in place of all its weights.
+        names: The name of each input.
+        title: The picture's title.
+
+    Returns:
+        The path.
+    """
     names, qubits = [name[:MAX_NAME] for name in names], bound.qubits
     rows = min((_laid_out(bound, names, room) for room in ROW_WIDTHS), key=len)
     width = max(6, *(placed.left + placed.width for row in rows for placed in row))

@@ -32,13 +32,14 @@ PLUS, MINUS = 0, WIDTH
 NODE, LINEAR = 3, -1
 # A term: a scalar, and the place of the lane register that it multiplies.
 TERM = 2
-# A turn, a rotation that is the same for all rows: its axis, and the scalar that is its angle.
+# A shared rotation, which is the same for all rows: its axis, and the scalar that is its angle.
 SHARED_ROTATION = 2
 X, Y, Z, ANY_AXIS = range(4)
-# A link, a rotation by a lane register and then shared: the rotation's axis, the register's place or
-# NO_ANGLE, and a range of shared.
+# A link, which is a rotation by a lane register followed by shared rotations: the first rotation's
+# axis, the register's place or NO_ANGLE, and a range of shared rotations.
 LINK, NO_ANGLE = 4, -1
-#: For each link, the reals hold the shared' product, that times the axis, and the axis once turned.
+#: For each link, the reals hold the product of its shared rotations, that product times the axis,
+#: and the axis after those rotations.
 LINK_REALS = 4 + 4 + 3
 # A gate, all that happens to a qubit between two entangling gates: its one axis or ANY_AXIS, a
 # range of links, the pairs in each half, and a `Pairing` with offsets for states and places for
@@ -50,16 +51,21 @@ OBSERVABLE = 3
 
 @inlined
 def entry(plan: Array, index: Any) -> Any:
+    """Read one number of a plan, or of another flat array."""
     # Unsigned, or Numba would test for a negative index.
     return plan[np.uint64(index)]
 
 
 @inlined
 def count(plan: Array, section: int, length: int) -> Any:
+    """Return the number of records in a section, each of which has this `length`."""
     return (plan[section + 1] - plan[section]) // length
 
 
 @inlined
 def gate_length(plan: Array) -> Any:
-    """It has a stride for all qubits but one, and a spare one for after the last pair."""
+    """Return the length of a gate's record.
+
+    It has a stride for all qubits but one, and a spare stride for after the last pair.
+    """
     return STRIDES + plan[QUBITS]

@@ -9,7 +9,18 @@ if TYPE_CHECKING:
 
 
 def skolik(inputs: int, layers: int = 5) -> "QuantumCircuit":
-    """Skolik, Jerbi and Dunjko's (Quantum 6, 720), with a qubit for each input."""
+    """Build a circuit with a qubit for each input, and trained scales inside an arctangent.
+
+    It is from Skolik, Jerbi and Dunjko, "Quantum agents in the Gym: a variational quantum algorithm
+    for deep Q-learning", 2022.
+
+    Args:
+        inputs: The number of inputs.
+        layers: The number of layers, each of which uploads the inputs.
+
+    Returns:
+        The circuit.
+    """
     from qiskit import QuantumCircuit
     from qiskit.circuit import ParameterVector
 

@@ -37,7 +37,7 @@ _FUNCTIONS = {
 
 
 def from_qasm(text: str) -> QuantumCircuit:
-    """Raises InputError, with the line, for a program that cannot be read."""
+    """Read an OpenQASM 3 program, or raise InputError with the line that cannot be read."""
     if not text.strip():
         raise InputError("it is empty. Save a circuit in it with qiskit.qasm3.dump.")
     if re.search(r"^\s*OPENQASM\s+2", text, re.MULTILINE):
@@ -60,7 +60,7 @@ class _Importer(ConvertVisitor):  # type: ignore[misc]
         self._arguments: dict[str, ast.Identifier] = {}
 
     def visit_QuantumGateDefinition(self, node: Any, context: Any) -> Any:
-        """The arguments get names that sort in their order, and that no other parameter has."""
+        """Give the arguments names that sort in their order, and that no other parameter has."""
         self._arguments = {
             argument.name: ast.Identifier(f"{node.name.name} {place:06}")
             for place, argument in enumerate(node.arguments)
@@ -71,7 +71,7 @@ class _Importer(ConvertVisitor):  # type: ignore[misc]
         return context
 
     def _define_gate(self, name: str, build: Callable[..., Any], *details: Any) -> Any:
-        """Qiskit writes a gate such as `rzz` with a definition, and here it is one gate again."""
+        """Keep a standard gate such as `rzz` whole, though Qiskit writes it with a definition."""
         standard, (angles, qubits, *_) = get_standard_gate_name_mapping().get(name), details
         if name == "id":
             build = IGate
@@ -84,6 +84,7 @@ class _Importer(ConvertVisitor):  # type: ignore[misc]
         return super()._define_gate(name, build, *details)
 
     def visit_DelayInstruction(self, node: Any, context: Any) -> Any:
+        """Let the qubits of one delay begin it together, as OpenQASM says that they do."""
         if len(node.qubits) > 1:
             self.visit(ast.QuantumBarrier(node.qubits), context)
         return super().visit_DelayInstruction(node, context)

@@ -7,7 +7,7 @@ from qexp.circuits.expressions import BINARY, FUNCTIONS, Expression, Symbol, app
 
 
 def formula_of(value: Any, symbols: Mapping[Any, Symbol]) -> Expression:
-    """`symbols` has a weight or an input for each parameter.
+    """Convert a gate's parameter, given the weight or input that each `Parameter` stands for.
 
     Qiskit's public interface shows an expression's structure only as text, for which names must be
     plain. It prints `a / (-b * c)` and `a / -b * c` alike, so such a text is not used.
@@ -27,11 +27,11 @@ def formula_of(value: Any, symbols: Mapping[Any, Symbol]) -> Expression:
 
 
 def _replayed(value: Any, symbols: Mapping[Any, Symbol]) -> Expression:
-    """From the list of operations that Qiskit keeps for QPY files."""
+    """Build the expression from the list of operations that Qiskit keeps for QPY files."""
     results: list[Expression] = []
 
     def operand(given: Any) -> Expression:
-        """One that is left out is the result of an earlier step."""
+        """Convert an operand. One that is left out is the result of an earlier step."""
         return results.pop() if given is None else formula_of(given, symbols)
 
     for step in value._qpy_replay:

@@ -21,13 +21,28 @@ _KEPT_CIRCUITS = 64
 
 
 class Readings:
-    """Keeps the simulators of the latest circuits, which a caller may change or build anew."""
+    """Measures Qiskit circuits exactly, and keeps the simulators of the latest ones.
+
+    A circuit is recognised by its content, since a caller may change it or build it anew.
+    """
 
     def __init__(self) -> None:
         self.latest: list[tuple[Any, Simulator | None]] = []
 
     def __call__(self, circuit: "QuantumCircuit", values: Array, qubits: list[int]) -> Array:
-        """[row, reading] for `values` [row, parameter]. Bit k of a reading is `qubits[k]`."""
+        """Compute the probability of each reading of some qubits.
+
+        Args:
+            circuit: The circuit, without measurements.
+            values: Its parameters' values, as [row, parameter].
+            qubits: The qubits to read. Bit k of a reading is `qubits[k]`.
+
+        Returns:
+            The probabilities, as [row, reading].
+
+        Raises:
+            InputError: The values do not fit the circuit's parameters.
+        """
         if np.ndim(values) != 2 or np.shape(values)[1] != circuit.num_parameters:
             raise InputError(
                 f"The backend was given values of shape {np.shape(values)}. Give it a row for each "
@@ -45,7 +60,10 @@ class Readings:
 
 
 def _simulator(circuit: "QuantumCircuit", qubits: list[int]) -> Simulator | None:
-    """Its inputs are the parameters, and its observables each product of Z on the `qubits`."""
+    """Make a simulator of each product of Z on the `qubits`, with the parameters as inputs.
+
+    It returns None for a circuit that is left to Qiskit.
+    """
     if not 0 < len(qubits) <= MAX_READ_QUBITS:
         return None
     try:
@@ -62,7 +80,7 @@ def _simulator(circuit: "QuantumCircuit", qubits: list[int]) -> Simulator | None
 
 
 def _from_parities(parities: Array) -> Array:
-    """The Walsh-Hadamard transform of [row, product], scaled so that each row sums to 1."""
+    """Turn expectations [row, product of Z] into probabilities, by a Walsh-Hadamard transform."""
     for _ in range(parities.shape[1].bit_length() - 1):
         even, odd = parities[:, ::2], parities[:, 1::2]
         parities = np.hstack([even + odd, even - odd])
@@ -77,7 +95,7 @@ def normalized(weights: Array) -> Array:
 
 
 def _by_qiskit(circuit: "QuantumCircuit", row: Array, qubits: list[int]) -> Any:
-    """For a circuit that is too wide for the simulator, or has a gate such as `initialize`."""
+    """Measure a circuit that is too wide for the simulator, or has a gate such as `initialize`."""
     from qiskit.quantum_info import Statevector
 
     check_time()

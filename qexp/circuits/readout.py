@@ -36,6 +36,7 @@ def _pauli(plan: Array, number: int) -> Any:
 
 @inlined
 def _share_products(plan: Array, number: int, other: int) -> Any:
+    """Tell whether two observables use the same products of amplitudes."""
     if not 0 <= other < count(plan, OBSERVABLES, OBSERVABLE):
         return False
     (power, x, _), (other_power, other_x, _) = _pauli(plan, number), _pauli(plan, other)
@@ -44,13 +45,13 @@ def _share_products(plan: Array, number: int, other: int) -> Any:
 
 @inlined
 def _sign(work: Array, bits: int) -> Any:
-    """-1 for an odd number of them."""
+    """Return a vector of -1 if an odd number of the bits are set, and else one of +1."""
     return load(work, (bit_count(bits) & 1) * WIDTH)
 
 
 @vector_kernel
 def read_out(work: Array, plan: Array) -> None:
-    """From the state to the values."""
+    """Compute each observable's expectation from the final state."""
     size, state, products = 1 << plan[QUBITS], plan[STATE], plan[PRODUCTS]
     for number in range(count(plan, OBSERVABLES, OBSERVABLE)):
         power, x, z = _pauli(plan, number)
@@ -75,7 +76,7 @@ def read_out(work: Array, plan: Array) -> None:
 def _add_signed(
     work: Array, factors: int, size: int, z: int, gradient: Any, is_first: bool
 ) -> None:
-    """Adds to each basis state's factor the gradient, with the sign that Z^z gives that state."""
+    """Add `gradient` to each basis state's factor, with the sign that Z^z gives that state."""
     first_sign, second_sign = _sign(work, z & 1), _sign(work, z & 2)
     for basis in range(0, size, 4):
         own, place = gradient * _sign(work, basis & z), factors + basis * WIDTH
@@ -86,7 +87,10 @@ def _add_signed(
 
 @vector_kernel
 def set_adjoint(work: Array, plan: Array) -> None:
-    """Applies the observables' sum to the state, each times the gradient in its value's place."""
+    """Start the adjoint method: apply the weighted sum of the observables to the state.
+
+    Each observable's weight is the loss's gradient in it, which stands in its value's place.
+    """
     size, state, adjoint, factors = 1 << plan[QUBITS], plan[STATE], plan[ADJOINT], plan[PRODUCTS]
     is_empty, zeros = True, (spread(0), spread(0))
     for number in range(count(plan, OBSERVABLES, OBSERVABLE)):

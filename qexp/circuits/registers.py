@@ -1,4 +1,4 @@
-"""From angles' expressions to the sections of a plan that work them out for sixteen rows."""
+"""Compiles angles' expressions into the sections of a plan that evaluate them for sixteen rows."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ _ONES = 2 * WIDTH
 
 
 class Registers:
-    """Gives each expression a lane register."""
+    """Gives each expression a lane register, and collects the nodes and terms that fill them."""
 
     def __init__(self, weights: int, inputs: int) -> None:
         self.tape, self.weights, self.inputs = Tape(weights), weights, inputs
@@ -33,7 +33,17 @@ class Registers:
         lengths: dict[int, int],
         records: Sequence[Any] = ((), (), (), ()),
     ) -> Array:
-        """With more of the header's numbers, more parts' lengths, and the later sections."""
+        """Lay out the whole plan, as `plan.py` describes it.
+
+        Args:
+            numbers: Further counts for the header, by their index in it.
+            lengths: The floats that further parts of the workspace need, by their index in the
+                header.
+            records: The sections that follow the terms.
+
+        Returns:
+            The plan, as one int64 array.
+        """
         own = (1 + self.inputs + len(self.nodes)) * WIDTH
         numbers = numbers | {layout.INPUTS: self.inputs, layout.WEIGHTS: self.weights}
         lengths = lengths | {layout.REGISTERS: own, layout.GRADIENTS: own}
@@ -46,7 +56,7 @@ class Registers:
         return np.concatenate([[*counts, *places, *starts], *sections], dtype=np.int64)
 
     def place_of(self, expression: Expression) -> int:
-        """Of the lane register that holds it."""
+        """Return the place of the lane register that holds `expression`, adding it if it is new."""
         if (known := self._places.get(expression)) is not None:
             return known
         if isinstance(expression, float) or _is_linear(expression):
@@ -60,7 +70,7 @@ class Registers:
         return place
 
     def _terms_of(self, expression: Expression) -> Iterator[tuple[Expression, int]]:
-        """Pairs of a factor that needs no input and a lane register, whose products sum to it."""
+        """Yield pairs of an input-free factor and a lane register, whose products sum to it."""
         if isinstance(expression, float) or not depends_on(expression, INPUT):
             yield expression, _ONES
         elif not _is_linear(expression):
@@ -73,7 +83,7 @@ class Registers:
 
 
 def _is_linear(expression: tuple[Any, ...]) -> bool:
-    """Whether its last operation only adds, scales, or needs no input."""
+    """Tell whether the expression's last operation only adds, scales, or needs no input."""
     if expression[0] == "*":
         return not all(depends_on(operand, INPUT) for operand in expression[1:])
     return expression[0] == "+" or not depends_on(expression, INPUT)

@@ -20,9 +20,23 @@ def reuploading_circuit(
     entangler: Entangler,
     uploads: int,
 ) -> Circuit:
-    """Each layer has trained rotations, the entangler and, in the first `uploads`, an upload.
+    """Build a data re-uploading circuit.
 
-    More trained rotations end the circuit. The weights are the angles, and then the input scales.
+    Each layer has trained rotations, the entangler and perhaps an upload of the scaled inputs. More
+    trained rotations end the circuit. See Pérez-Salinas and others, "Data re-uploading for a
+    universal quantum classifier", 2020, and Jerbi and others, "Parametrized quantum policies for
+    reinforcement learning", 2021.
+
+    Args:
+        inputs: The number of inputs.
+        qubits: The number of qubits, which may be more or fewer.
+        layers: The number of layers.
+        rotations: The trained rotations of each qubit in a layer.
+        entangler: The two-qubit gate, and the pairs that it joins.
+        uploads: How many of the first layers upload the inputs.
+
+    Returns:
+        The circuit. Its weights are the rotations' angles, and then the input scales.
     """
     name, _, pattern = entangler.rpartition("_")
     pairs = {
@@ -46,7 +60,10 @@ def reuploading_circuit(
 
 
 def _upload(inputs: int, qubits: int, layer: int, first_scale: int) -> list[Gate]:
-    """Inputs repeat until every qubit has one. Those that share one change partners by layer."""
+    """Return the Rx gates of one upload.
+
+    Inputs repeat until every qubit has one. Inputs that share a qubit change partners by layer.
+    """
     sums: list[list[Expression]] = [[] for _ in range(qubits)]
     for term in range(max(inputs, qubits)):
         qubit = (term + layer * (term // qubits)) % qubits

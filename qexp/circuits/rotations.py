@@ -1,10 +1,11 @@
 """Compiled steps from weights and inputs to each gate's rotation, and back again for gradients.
 
 A rotation w - i (x X + y Y + z Z) is held as the quaternion (w, x, y, z). A loss's *generator
-gradients* at some point of the circuit are its gradients in small extra rotations about X, Y and Z there.
+gradients* at some point of the circuit are its derivatives in small extra rotations about X, Y and
+Z there. `plan.py` explains links, nodes, terms and scalars.
 
 `reals` holds each term's factor, and then each link's numbers. `sums` has a vector for each term's
-factor, and then three for the generator gradients after each link, to which every block of rows adds.
+factor, and then three for the generator gradients after each link. Every block of rows adds to it.
 """
 
 import math
@@ -48,6 +49,7 @@ from qexp.core.simd import WIDTH, add_to, load, rounded, spread, store
 
 @inlined
 def product(later: Any, earlier: Any) -> Any:
+    """Multiply two quaternions, which gives the rotation `earlier` followed by `later`."""
     (a, b, c, d), (w, x, y, z) = later, earlier
     return (
         a * w - b * x - c * y - d * z,
@@ -59,7 +61,7 @@ def product(later: Any, earlier: Any) -> Any:
 
 @inlined
 def rotated_back(rotation: Any, vector: Any) -> Any:
-    """The vector that `rotation` shared into `vector`."""
+    """Apply the inverse of `rotation` to a vector of three components."""
     (w, x, y, z), (a, b, c) = rotation, vector
     u, v, t = b * z - c * y, c * x - a * z, a * y - b * x
     u, v, t = u + u, v + v, t + t
@@ -68,6 +70,7 @@ def rotated_back(rotation: Any, vector: Any) -> Any:
 
 @inlined
 def _about(axis: int, cos: float, sin: float) -> Any:
+    """Return the quaternion of a rotation about one axis, from half its angle's cosine and sine."""
     return cos, sin * (axis == X), sin * (axis == Y), sin * (axis == Z)
 
 
@@ -80,7 +83,7 @@ def _shared_rotation(plan: Array, scalars: Array, number: int) -> Any:
 
 @kernel
 def prepare(plan: Array, blank: Array, weights: Array) -> tuple[Array, Array]:
-    """The scalars and the reals for these weights."""
+    """Work out all that depends on the weights alone, and return the scalars and the reals."""
     scalars, terms, links = blank.copy(), count(plan, TERMS, TERM), count(plan, LINKS, LINK)
     for index in range(plan[WEIGHTS]):
         scalars[index] = weights[index]
@@ -104,7 +107,7 @@ def prepare(plan: Array, blank: Array, weights: Array) -> tuple[Array, Array]:
 
 @kernel
 def weight_gradient(plan: Array, scalars: Array, sums: Array) -> Array:
-    """From `sums` with one number in place of each vector."""
+    """Return the gradient in the weights, from `sums` with one number in place of each vector."""
     gradients, terms = np.zeros(len(scalars)), count(plan, TERMS, TERM)
     for term in range(terms):
         gradients[plan[plan[TERMS] + term * TERM]] += sums[term]
@@ -121,7 +124,7 @@ def weight_gradient(plan: Array, scalars: Array, sums: Array) -> Array:
 
 @inlined
 def half_angle_sin_cos(angle: Any) -> Any:
-    """The sine and cosine of half the angle. Each whole turn changes their sign."""
+    """Return the sine and cosine of half the angle. Each period of 2 pi changes their sign."""
     periods = rounded(angle * f32(0.5 / np.pi))
     sin, cos = lanes.sin_cos_near_zero(lanes.HALF * (angle - lanes.TWO_PI * periods))
     odd = periods - lanes.TWO * rounded(lanes.HALF * periods)
@@ -131,14 +134,14 @@ def half_angle_sin_cos(angle: Any) -> Any:
 
 @inlined
 def _node(plan: Array, number: int) -> Any:
-    """Its place, and then its record."""
+    """Return the place of a node's result, and then its record."""
     record, out = plan[NODES] + number * NODE, plan[REGISTERS] + (1 + plan[INPUTS] + number) * WIDTH
     return out, entry(plan, record), entry(plan, record + 1), entry(plan, record + 2)
 
 
 @vector_kernel
 def set_rotations(work: Array, plan: Array, reals: Array) -> None:
-    """From the inputs' registers, fills the other registers and each link's quaternion."""
+    """Fill the other lane registers and each link's quaternion, from the inputs' registers."""
     terms, links, quaternions = plan[TERMS], plan[LINKS], plan[QUATERNIONS]
     for number in range(count(plan, NODES, NODE)):
         out, operator, a, b = _node(plan, number)
@@ -172,6 +175,7 @@ def _quaternion(work: Array, plan: Array, link: int) -> Any:
 
 @inlined
 def rotation_of(work: Array, plan: Array, first_link: int, end_link: int) -> Any:
+    """Return the product of a range of links, which is one fused gate's rotation."""
     if first_link == end_link:
         return spread(1), spread(0), spread(0), spread(0)
     rotation = _quaternion(work, plan, first_link)
@@ -184,7 +188,7 @@ def rotation_of(work: Array, plan: Array, first_link: int, end_link: int) -> Any
 def pull_back_links(
     work: Array, plan: Array, reals: Array, sums: Array, links: Any, generators: Any
 ) -> None:
-    """Hands the generator gradients after a range of `links` to their shared and lane registers."""
+    """Pass the generator gradients after a range of `links` on to `sums` and the registers."""
     terms = count(plan, TERMS, TERM)
     for link in range(links[1] - 1, links[0] - 1, -1):
         (x, y, z), place = generators, (terms + 3 * link) * WIDTH
@@ -202,7 +206,7 @@ def pull_back_links(
 
 @vector_kernel
 def pull_back_nodes(work: Array, plan: Array, reals: Array, sums: Array) -> None:
-    """Hands each lane register's gradient to its operands, down to the inputs and terms' factors."""
+    """Pass each lane register's gradient to its operands, down to inputs and terms' factors."""
     terms, shift = plan[TERMS], plan[GRADIENTS] - plan[REGISTERS]
     for number in range(count(plan, NODES, NODE) - 1, -1, -1):
         out, operator, a, b = _node(plan, number)

@@ -1,8 +1,4 @@
-"""Slopes in a circuit's angles from running it at other angles, which is all that a device can do.
-
-`angles` is [row, angle], and `gradients` has a loss's gradient in each [row, observable]. The results are
-the loss's gradients [row, angle] in the first `count` angles.
-"""
+"""Gradients in a circuit's angles from running it at other angles, which is all a device can do."""
 
 from collections.abc import Callable
 
@@ -17,17 +13,18 @@ NUMBERS_PER_JOB = 2**22
 
 
 def job_count(rows: int, numbers_each: int) -> int:
+    """Return how many jobs so many rows need, if each row takes `numbers_each` numbers."""
     return -(-rows // max(1, NUMBERS_PER_JOB // numbers_each))
 
 
 def in_jobs(rows: int, numbers_each: int, job: Callable[[Array], Array]) -> Array:
-    """`job` is given the indices of some rows at a time, and its results are joined."""
+    """Call `job` with the indices of some rows at a time, and join its results."""
     jobs = job_count(rows, numbers_each)
     return np.concatenate([job(some) for some in np.array_split(np.arange(rows), jobs)])
 
 
 def _differences(measure: Measure, angles: Array, gradients: Array, steps: Array) -> Array:
-    """[row]: the loss a step ahead, less the loss a step behind."""
+    """Return for each row the loss a step ahead, less the loss a step behind."""
     ends = angles[:, None] + steps[:, None] * [[1], [-1]]
     results = measure(ends.reshape(-1, angles.shape[1])).reshape(len(angles), 2, -1)
     differences: Array = np.einsum("ro,ro->r", results[:, 0] - results[:, 1], gradients)
@@ -35,7 +32,19 @@ def _differences(measure: Measure, angles: Array, gradients: Array, steps: Array
 
 
 def by_shift(measure: Measure, angles: Array, gradients: Array, count: int) -> Array:
-    """The parameter-shift rule: exact, from two circuits for each angle of each row."""
+    """Differentiate by the parameter-shift rule, with two circuits for each angle of each row.
+
+    See Schuld and others, "Evaluating analytic gradients on quantum hardware", 2019.
+
+    Args:
+        measure: Runs the circuit.
+        angles: The angles, as [row, angle].
+        gradients: A loss's gradients in the expectations, as [row, observable].
+        count: How many of the first angles to differentiate in.
+
+    Returns:
+        The loss's gradients in those angles, as [row, angle].
+    """
 
     def job(which: Array) -> Array:
         rows, shifted = np.divmod(which, count)
@@ -53,9 +62,22 @@ def by_spsa(
     step: float,
     rng: np.random.Generator,
 ) -> Array:
-    """An estimate, from two circuits per row that move all of those angles at once.
+    """Estimate the same gradients from two circuits per row, which move all angles at once.
 
-    Each row has a direction of its own, so that the errors average out over a batch.
+    Each row has a direction of its own, so that the errors average out over a batch. See Spall,
+    "Multivariate stochastic approximation using a simultaneous perturbation gradient
+    approximation", 1992.
+
+    Args:
+        measure: Runs the circuit.
+        angles: The angles, as [row, angle].
+        gradients: A loss's gradients in the expectations, as [row, observable].
+        count: How many of the first angles to differentiate in.
+        step: How far each of them is moved, in radians.
+        rng: Draws the directions.
+
+    Returns:
+        The estimated gradients in those angles, as [row, angle].
     """
     signs = rng.choice([-1.0, 1.0], angles.shape) * (np.arange(angles.shape[1]) < count)
     differences = _differences(measure, angles, gradients, step * signs)

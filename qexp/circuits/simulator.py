@@ -18,16 +18,20 @@ from qexp.core.simd import WIDTH
 
 #: Final states are kept for the gradient up to this size, and else worked out again.
 MAX_KEPT_BYTES = 2**25
-#: Of a block. Past this, compiled episodes gain little and could not be stopped soon.
+#: Past this work for one block, compiled episodes gain little and could not be stopped soon.
 MAX_COMPILED_WORK = 2**20
 _NOTHING = np.empty((0, 0), f32)
 
 
 class Simulator:
-    """`weights` has a number for each of the circuit's, and `inputs` is [row, input]."""
+    """Simulates one circuit without noise, in float32, for many rows of inputs at once.
+
+    The circuit is fused into a plan once (`fusion.py`), which compiled kernels then run for any
+    weights (`kernels.py`).
+    """
 
     def __init__(self, circuit: Circuit) -> None:
-        #: As a device is given it.
+        #: The circuit as a device is given it.
         self.circuit = shiftable(circuit)
         self._plan, self._blank = plan, _ = fused(circuit)
         qubits, records = int(plan[layout.QUBITS]), int(np.diff(plan)[layout.GATES])
@@ -45,13 +49,34 @@ class Simulator:
         return values[:, :rows].T
 
     def expectations(self, weights: Array, inputs: Array) -> Array:
-        """[row, observable]."""
+        """Compute the expectation of each of the circuit's observables.
+
+        Args:
+            weights: A number for each of the circuit's weights.
+            inputs: The inputs, as [row, input].
+
+        Returns:
+            The expectations, as [row, observable].
+
+        Raises:
+            InputError: An angle is not a number.
+        """
         return self._values(self._prepared(weights)[1], floats(inputs), _NOTHING)
 
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool = False
     ) -> tuple[Array, Pullback]:
-        """The expectations, and their gradient by the adjoint method."""
+        """Compute the expectations, and prepare their gradient by the adjoint method.
+
+        Args:
+            weights: A number for each of the circuit's weights.
+            inputs: The inputs, as [row, input].
+            in_inputs: Whether the gradient in the inputs is wanted too.
+
+        Returns:
+            The expectations [row, observable], and the function that turns a loss's gradients in
+            them into its gradient in the weights.
+        """
         (scalars, reals), inputs, rows = self._prepared(weights), floats(inputs), len(inputs)
         blocks = -(-rows // WIDTH)
         kept = blocks if 4 * blocks * self._state_floats <= MAX_KEPT_BYTES else 0
@@ -70,6 +95,7 @@ class Simulator:
     def _sums(
         self, reals: Array, inputs: Array, gradients: Array, finals: Array, by_input: Array
     ) -> Array:
+        """Run the adjoint method, and return the `sums` that `rotations.py` describes, by lane."""
         first_gate = self._plan[layout.FIRST_VARYING if len(by_input) else layout.FIRST_TRAINED]
         given = self._plan, reals, inputs, floats(gradients), finals, by_input, first_gate
         run = functools.partial(kernels.differentiate, *given)
@@ -77,7 +103,16 @@ class Simulator:
         return functools.reduce(np.add, parts).reshape(-1, WIDTH)
 
     def row_gradients(self, weights: Array, inputs: Array, gradients: Array) -> Array:
-        """[row, weight], for at most `WIDTH` rows."""
+        """Compute each row's own gradient in the weights, for at most `WIDTH` rows.
+
+        Args:
+            weights: A number for each of the circuit's weights.
+            inputs: The inputs, as [row, input].
+            gradients: A loss's gradients in the expectations, as [row, observable].
+
+        Returns:
+            The gradients, as [row, weight].
+        """
         scalars, reals = self._prepared(weights)
         sums = self._sums(reals, floats(inputs), gradients, _NOTHING, _NOTHING)
         lanes = np.ascontiguousarray(sums.T[: len(inputs)], float)
@@ -86,9 +121,16 @@ class Simulator:
     def program(
         self, weights: Array, scaling: tuple[Array, Array], layers: Array
     ) -> Program | None:
-        """For rollouts, with `weights` [candidate, weight] and the features' (middles, gains).
+        """Compile candidates for the rollout kernel.
 
-        `layers` [candidate, observable or bias, output] turns the expectations into outputs.
+        Args:
+            weights: The candidates' weights, as [candidate, weight].
+            scaling: The middle and the gain of each feature, which turn it into an input.
+            layers: The linear layers from expectations to outputs, as [candidate, observable or
+                bias, output].
+
+        Returns:
+            The program, or None if the circuit is too large to gain from one.
         """
         if self._block_work > MAX_COMPILED_WORK:
             return None

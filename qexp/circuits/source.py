@@ -1,4 +1,4 @@
-"""A circuit as standard-library Python, with a small simulator of its own."""
+"""Exports a circuit as standard-library Python, with a small simulator of its own."""
 
 from pprint import pformat
 
@@ -14,7 +14,15 @@ def _formula(angle: Expression, vector: str) -> str:
 
 
 def circuit_source(bound: Circuit, output_layer: Array) -> str:
-    """For a circuit with no weights left. Defines `angles`, `measure` and `outputs` of inputs."""
+    """Write the Python source of a circuit and its output layer.
+
+    Args:
+        bound: A circuit that has numbers in place of all its weights.
+        output_layer: The linear layer after it, as [observable or bias, output].
+
+    Returns:
+        Source that defines `angles`, `measure` and `outputs`, each a function of the inputs.
+    """
     opened, angles = bound.opened()
     formulas = "".join(f"        {_formula(angle, 'x')},\n" for angle in angles)
     gates = "".join(

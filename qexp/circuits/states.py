@@ -35,6 +35,7 @@ from qexp.core.simd import WIDTH, load, spread, store, trailing_zeros
 
 @inlined
 def amplitude(work: Array, place: int) -> Any:
+    """Load the real and imaginary parts of one amplitude."""
     return load(work, place), load(work, place + WIDTH)
 
 
@@ -46,7 +47,7 @@ def set_amplitude(work: Array, place: int, value: Any) -> None:
 
 @inlined
 def _rotate(work: Array, low: int, high: int, axis: int, rotation: Any, pair: Any) -> None:
-    """Stores the rotated `pair` of amplitudes. About one axis, that takes half the products."""
+    """Store the rotated `pair` of amplitudes. About a single axis, that takes half the products."""
     (w, x, y, z), ((ar, ai), (br, bi)) = rotation, pair
     cr, ci, dr, di = w * ar, w * ai, w * br, w * bi
     if axis in (X, ANY_AXIS):
@@ -66,7 +67,7 @@ def _links(plan: Array, gate: int) -> Any:
 
 @inlined
 def _open(work: Array, plan: Array) -> None:
-    """The first gates act on zeros, so each only doubles the amplitudes that are in use."""
+    """Apply each qubit's first gate. It acts on 0, and so only doubles the amplitudes in use."""
     state = plan[STATE]
     set_amplitude(work, state, (spread(1), spread(0)))
     for qubit in range(plan[QUBITS]):
@@ -79,6 +80,7 @@ def _open(work: Array, plan: Array) -> None:
 
 @inlined
 def _apply(work: Array, plan: Array, gate: int, axis: int, rotation: Any) -> None:
+    """Apply a fused gate's `rotation` to each pair of amplitudes that it mixes."""
     (w, x, y, z), state, partner = rotation, plan[STATE], entry(plan, gate + PARTNER)
     offset, pairs = entry(plan, gate + START), entry(plan, gate + PAIRS)
     for half in range(2):
@@ -92,7 +94,7 @@ def _apply(work: Array, plan: Array, gate: int, axis: int, rotation: Any) -> Non
 
 @vector_kernel
 def run_gates(work: Array, plan: Array) -> None:
-    """From each link's quaternion to the final state."""
+    """Compute the final state from each link's quaternion."""
     _open(work, plan)
     length = gate_length(plan)
     for gate in range(plan[GATES] + plan[QUBITS] * length, plan[AFTER_GATES], length):
@@ -110,7 +112,10 @@ def run_gates(work: Array, plan: Array) -> None:
 
 @inlined
 def _undo(work: Array, plan: Array, gate: int, axis: int, rotation: Any, moves: bool) -> Any:
-    """Gives the generator gradients after a gate, Im <adjoint|P|state>, and takes it back on both."""
+    """Return the generator gradients after a gate, which are Im <adjoint|P|state>.
+
+    If `moves`, the gate is also undone on both the state and the adjoint.
+    """
     (w, x, y, z), partner, zero = rotation, entry(plan, gate + PARTNER), spread(0)
     state, shift = plan[STATE], plan[ADJOINT] - plan[STATE]
     offset, pairs = entry(plan, gate + START), entry(plan, gate + PAIRS)
@@ -138,7 +143,11 @@ def _undo(work: Array, plan: Array, gate: int, axis: int, rotation: Any, moves: 
 
 @vector_kernel
 def walk_back(work: Array, plan: Array, reals: Array, sums: Array, first: int) -> None:
-    """The adjoint method, from the last gate to the one numbered `first`."""
+    """Run the adjoint method, from the last gate back to the one numbered `first`.
+
+    See Jones and Gacon, "Efficient calculation of gradients in classical simulations of variational
+    quantum algorithms", 2020.
+    """
     for place in range(0, plan[QUATERNIONS] - plan[REGISTERS], WIDTH):
         store(work, plan[GRADIENTS] + place, spread(0))
     length = gate_length(plan)

@@ -18,7 +18,10 @@ STEP = 4
 
 @kernel
 def result_of(operator: int, a: float, b: float) -> float:
-    """Inputs are only about -1 to 1, so the operand of asin and acos is clipped to that range."""
+    """Apply an operator to `a`, or to `a` and `b`.
+
+    Encoded inputs lie only roughly within -1 to 1, so the operand of asin and acos is clipped.
+    """
     if operator <= POWER:
         return a + b if operator == ADD else a * b if operator == MULTIPLY else np.power(a, b)
     if operator <= TAN:
@@ -33,7 +36,7 @@ def result_of(operator: int, a: float, b: float) -> float:
 
 @kernel
 def partial_derivatives(operator: int, a: float, b: float, result: float) -> tuple[float, float]:
-    """The result's gradients in `a` and `b`. Where one is infinite or undefined, it is 0."""
+    """Return the result's derivatives in `a` and `b`. An infinite or undefined one becomes 0."""
     in_a = in_b = 0.0
     if operator == ADD:
         return 1.0, 1.0
@@ -56,6 +59,7 @@ def partial_derivatives(operator: int, a: float, b: float, result: float) -> tup
 
 @kernel
 def run_steps(steps: Array, registers: Array) -> None:
+    """Run the steps in order, each of which fills one register."""
     for first in range(0, len(steps), STEP):
         a, b = registers[steps[first + 2]], registers[steps[first + 3]]
         registers[steps[first + 1]] = result_of(steps[first], a, b)
@@ -63,7 +67,7 @@ def run_steps(steps: Array, registers: Array) -> None:
 
 @kernel
 def unwind_steps(steps: Array, registers: Array, gradients: Array) -> None:
-    """Passes a loss's gradient in each register on to the registers that it was made from."""
+    """Backpropagate: pass a loss's gradient in each register on to that register's operands."""
     for first in range(len(steps) - STEP, -1, -STEP):
         out, a, b = steps[first + 1], steps[first + 2], steps[first + 3]
         in_a, in_b = partial_derivatives(steps[first], registers[a], registers[b], registers[out])
@@ -102,7 +106,10 @@ def _gradient(
 
 
 class Tape:
-    """The registers hold the weights, then the inputs, and then constants and results."""
+    """A list of steps that grows as expressions are added, and shares their common parts.
+
+    The registers hold the weights, then the inputs, and then constants and results.
+    """
 
     def __init__(self, weights: int, inputs: int = 0) -> None:
         self.steps: list[int] = []
@@ -112,7 +119,7 @@ class Tape:
         self._known |= {(INPUT, index): weights + index for index in range(inputs)}
 
     def register_of(self, expression: Expression) -> int:
-        """Adds the steps that work it out, unless an earlier expression has."""
+        """Return the register that holds `expression`, and add any steps that it still needs."""
         if (known := self._known.get(expression)) is not None:
             return known
         if isinstance(expression, float):
@@ -132,7 +139,7 @@ class Tape:
 
 
 class Formulas:
-    """Several expressions, worked out for rows of inputs."""
+    """Several expressions of so many weights and inputs, evaluated for rows of inputs."""
 
     def __init__(self, expressions: Sequence[Expression], weights: int, inputs: int) -> None:
         tape = Tape(weights, inputs)
@@ -145,12 +152,29 @@ class Formulas:
         return self._steps, registers, len(weights), rows, self._places
 
     def values(self, weights: Array, inputs: Array) -> Array:
-        """[row, expression]."""
+        """Evaluate the expressions.
+
+        Args:
+            weights: A number for each weight.
+            inputs: The inputs, as [row, input].
+
+        Returns:
+            The values, as [row, expression].
+        """
         values: Array = _values(*self._arguments(weights, inputs))
         return values
 
     def gradient(self, weights: Array, inputs: Array, gradients: Array) -> tuple[Array, Array]:
-        """[weight] and [row, input], from a loss's gradients [row, first few expressions]."""
+        """Backpropagate a loss's gradients through the expressions.
+
+        Args:
+            weights: A number for each weight.
+            inputs: The inputs, as [row, input].
+            gradients: The loss's gradients in the first few expressions, as [row, expression].
+
+        Returns:
+            The gradient in each weight, summed over the rows, and the gradients as [row, input].
+        """
         both: tuple[Array, Array] = _gradient(
             *self._arguments(weights, inputs), np.array(gradients, float, order="C")
         )

@@ -1,4 +1,4 @@
-"""Circuits as Qiskit takes them."""
+"""Converts qexp's circuits and observables to Qiskit's."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -23,10 +23,16 @@ def _instruction(gate: Gate, angles: list[Any]) -> Any:
 
 
 def to_qiskit(opened: Circuit, axes: dict[int, str] | None = None) -> "QuantumCircuit":
-    """Each angle of `opened` is a number or an input. Those become theta_000, theta_001 and so on.
+    """Build the Qiskit circuit, without measurements.
 
-    It ends by turning the `axes` that some qubits are to be measured along into Z. The metadata of
-    a user's circuit has its `layout`, and the instructions that were `replaced`.
+    Args:
+        opened: A circuit whose every angle is a number or an input, as `Circuit.opened` gives. The
+            inputs become the parameters theta_000, theta_001 and so on.
+        axes: The axis that each of some qubits is to be measured along. The circuit ends by
+            rotating those to Z.
+
+    Returns:
+        The circuit. For a user's, the metadata has its `layout` and what was `replaced`.
     """
     from qiskit import QuantumCircuit
     from qiskit.circuit import Parameter
@@ -47,7 +53,7 @@ def to_qiskit(opened: Circuit, axes: dict[int, str] | None = None) -> "QuantumCi
 
 
 def on_physical_qubits(circuit: "QuantumCircuit") -> "QuantumCircuit":
-    """A copy of what `to_qiskit` gave, with each qubit where its layout puts it, if it has one."""
+    """Copy what `to_qiskit` gave, with each qubit where its layout puts it, if it has one."""
     from qiskit import QuantumCircuit
 
     if layout := circuit.metadata.get("layout"):
@@ -56,7 +62,7 @@ def on_physical_qubits(circuit: "QuantumCircuit") -> "QuantumCircuit":
 
 
 def physical_observables(circuit: Circuit) -> list["SparsePauliOp"]:
-    """The circuit's observables, on the qubits that `on_physical_qubits` gives it."""
+    """Return the circuit's observables, on the qubits that `on_physical_qubits` gives it."""
     from qiskit.quantum_info import SparsePauliOp
 
     layout = list(circuit.layout or range(circuit.qubits))

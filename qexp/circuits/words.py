@@ -1,4 +1,4 @@
-"""A circuit in words."""
+"""Describes a circuit in words, for explanations and pictures."""
 
 from collections.abc import Sequence
 
@@ -11,16 +11,18 @@ MAX_TERMS = 3
 
 
 def some(count: int, noun: str) -> str:
+    """Write a count with its noun, as in "1 qubit" and "4 qubits"."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def summary(circuit: Circuit) -> str:
+    """Describe a circuit's size in one line."""
     entangling = some(sum(gate.entangles for gate in circuit.gates), "entangling gate")
     return f"{some(circuit.qubits, 'qubit')}, depth {circuit.depth}, {entangling}"
 
 
 def outputs(observables: Sequence[str], layer: Array, names: Sequence[str]) -> list[str]:
-    """A formula for each output of a linear `layer` [observable or bias, output]."""
+    """Write a formula for each named output of a linear `layer` [observable or bias, output]."""
     lines = []
     for name, (*weights, bias) in zip(names, layer.T.tolist(), strict=True):
         pairs = zip(weights, map(in_words, observables), strict=True)
@@ -35,7 +37,10 @@ def _size(term: Expression) -> float:
 
 
 def _shortened(angle: Expression) -> Expression:
-    """With rounded numbers, and only the largest terms of each sum."""
+    """Round an angle's numbers, and keep only the largest terms of each sum.
+
+    The terms that are left out become an input whose index is minus their number.
+    """
     if isinstance(angle, float):
         return round(angle, 2) or 0.0
     operator, *operands = angle
@@ -46,7 +51,7 @@ def _shortened(angle: Expression) -> Expression:
 
 
 def angle_label(angle: Expression, names: Sequence[str]) -> str:
-    """For an angle with no weights left, whose inputs have these names."""
+    """Write a short label for an angle that has no weights left, with these names of inputs."""
 
     def name_of(symbol: Symbol) -> str:
         return names[symbol[1]] if symbol[1] >= 0 else f"{-symbol[1]} more"

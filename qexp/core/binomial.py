@@ -20,6 +20,7 @@ def _log_factorial(count: int) -> float:
 
 @kernel
 def _by_inversion(key: int, trials: int, probability: float) -> int:
+    """Draw by summing the probabilities of 0, 1, 2 and so on, which is quick for a small mean."""
     left, odds = uniform_of(key), probability / (1 - probability)
     own, count = math.exp(trials * math.log1p(-probability)), 0
     while left > own and own > 0 and count < trials:
@@ -30,7 +31,10 @@ def _by_inversion(key: int, trials: int, probability: float) -> int:
 
 @kernel
 def _by_rejection(key: int, trials: int, probability: float) -> int:
-    """Hörmann's transformed rejection (1993), with his constants."""
+    """Draw by transformed rejection, with the constants of its paper.
+
+    See Hörmann, "The generation of binomial random variates", 1993.
+    """
     deviation, mode = (
         math.sqrt(trials * probability * (1 - probability)),
         int((trials + 1) * probability),
@@ -55,7 +59,10 @@ def _by_rejection(key: int, trials: int, probability: float) -> int:
 
 @kernel
 def binomial_of(key: int, trials: int, probability: float) -> int:
-    """A probability outside 0 to 1 counts as the nearer end, and NaN as 0."""
+    """Draw the number of successes in so many trials, using the hashed `key`.
+
+    A probability outside 0 to 1 counts as the nearer end, and NaN as 0.
+    """
     if not 0 < probability < 1:
         return trials if probability >= 1 else 0
     rare = min(probability, 1 - probability)

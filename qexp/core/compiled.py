@@ -31,8 +31,8 @@ def kernel(function: F) -> F:
 
 
 def vector_kernel(function: F, *signature: Any) -> F:
-    """Compile with the liberties that vector code needs. It may not allocate arrays."""
-    # So no references are counted, which on arrays that all cores share would make them wait.
+    """Compile with the fast math that vector code needs. The function may not allocate arrays."""
+    # No references are counted, since on arrays that all cores share that would make them wait.
     return _compile(function, *signature, cache=True, fastmath=True, _nrt=False)
 
 
@@ -50,19 +50,19 @@ def uncached(function: F, *signature: Any, counted: bool = True) -> F:
 
 
 def jitted(function: F) -> F:
-    """A user's function, whether or not they decorated it with `numba.njit`."""
+    """Compile a user's function, unless they have decorated it with `numba.njit` already."""
     return function if numba.extending.is_jitted(function) else uncached(function)
 
 
 def numba_failure(error: Exception) -> str:
-    """The telling part of one of Numba's long messages."""
+    """Return the telling part of one of Numba's long error messages."""
     lines = (line for line in str(error).splitlines()[:12] if "pipeline" not in line)
     return " ".join(" ".join(lines).split())[:400]
 
 
 @functools.lru_cache(maxsize=64)
 def pointer_to(function: Any) -> Any:
-    """A compiled function as a kernel's argument. Numba would look it up anew in every call."""
+    """Wrap a compiled function as a kernel's argument, so that Numba need not look it up again."""
     (compiled,) = function.overloads.values()
     pointer = numba.types.CompileResultWAP(compiled)
     pointer._numba_type_ = numba.types.FunctionType(compiled.signature)

@@ -21,7 +21,7 @@ def _names_in(code: CodeType) -> Iterator[str]:
 
 
 def _globals_used(function: FunctionType) -> Iterator[Any]:
-    """The values of the globals that it names, also as `module.name` within its own package."""
+    """Yield the globals that a function names, also as `module.name` within its package."""
     names, package = sorted(set(_names_in(function.__code__))), function.__module__.split(".")[0]
     for value in map(function.__globals__.get, names):
         if isinstance(value, ModuleType) and value.__name__.split(".")[0] == package:
@@ -36,7 +36,7 @@ def _source(file: str) -> bytes:
 
 
 def _ingredients(function: FunctionType, seen: set[FunctionType]) -> Iterator[bytes]:
-    """The source of every helper and the value of every constant that is compiled into it."""
+    """Yield the source of every helper and the value of every constant in a compiled function."""
     seen.add(function)
     yield _source(function.__code__.co_filename)
     for value in _globals_used(function):
@@ -52,7 +52,7 @@ def _ingredients(function: FunctionType, seen: set[FunctionType]) -> Iterator[by
 
 
 class _CacheFiles(IndexDataCacheFile):  # type: ignore[misc]
-    """The index names a file only once that is whole, and no file's name is used twice.
+    """Cache files whose index names a file only once it is whole, and never reuses a name.
 
     Numba writes the index first and numbers its files from 1. A kill between the two writes,
     or a second process, would leave the index pointing at other machine code.
@@ -70,7 +70,7 @@ class _CacheFiles(IndexDataCacheFile):  # type: ignore[misc]
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
-    """Machine code is reused only if all that went into it is unchanged."""
+    """A cache that reuses machine code only if all that went into it is unchanged."""
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)

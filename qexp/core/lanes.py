@@ -31,6 +31,7 @@ ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
 
 @inlined
 def at(row: Any, lane: Any) -> Any:
+    """Return the index in a block of one row's value in one lane."""
     # Unsigned, or Numba's test for a negative index would stand in every loop.
     return np.uint64(row) * np.uint64(LANES) + np.uint64(lane)
 
@@ -42,12 +43,13 @@ def clip(value: Any, low: Any, high: Any) -> Any:
 
 @inlined
 def wrap(angle: Any) -> Any:
+    """Bring an angle into the range from -pi to pi."""
     return angle - TWO_PI * np.rint(angle * f32(0.5 / np.pi))
 
 
 @inlined
 def sin_cos_near_zero(x: Any) -> tuple[Any, Any]:
-    """Chebyshev fits, good to float32's precision within a quarter turn of zero."""
+    """Return the sine and cosine by Chebyshev fits, good to float32 from -pi/2 to pi/2."""
     s = x * x
     odd = f32(-0.166666567) + s * (
         f32(0.0083330103) + s * (f32(-0.000198062004) + s * f32(2.59927465e-06))
@@ -60,13 +62,14 @@ def sin_cos_near_zero(x: Any) -> tuple[Any, Any]:
 
 @inlined
 def sin_cos(angle: Any) -> tuple[Any, Any]:
+    """Return the sine and cosine of any angle."""
     sin, cos = sin_cos_near_zero(HALF * wrap(angle))
     return TWO * sin * cos, ONE - TWO * sin * sin
 
 
 @inlined
 def tanh(value: Any) -> Any:
-    """Lambert's continued fraction, good to 1e-5."""
+    """Return the hyperbolic tangent by Lambert's continued fraction, good to 1e-5."""
     x = clip(value, f32(-6.3), f32(6.3))
     s = x * x
     above = f32(34459425) + s * (f32(4729725) + s * (f32(135135) + s * (f32(990) + s)))

@@ -24,14 +24,14 @@ class Program:
     seed among its integers, so that no draw depends on the cores.
     """
 
-    #: Of the type `lanes.ACT`.
+    #: The compiled function, of the type `lanes.ACT`.
     act: Callable[..., None]
     integers: Array
     reals: Array
     #: A row per candidate: where its integers begin and end, the same for its reals, and how many
     #: scratch rows it needs.
     spans: Array
-    #: [candidate, output]: the scratch row in which `act` leaves each output.
+    #: The scratch row in which `act` leaves each output, as [candidate, output].
     outputs: Array
     #: So many scratch rows, after the constant ones, are an episode's memory. They begin at 0, and
     #: stay with their episode from step to step.
@@ -43,7 +43,18 @@ class Program:
     def of_weights(
         cls, act: Callable[..., None], shape: ArrayLike, weights: Array, rows: int, outputs: int
     ) -> Self:
-        """For candidates of one `shape`, whose outputs are the last of their scratch `rows`."""
+        """Make a program of candidates that differ only in their weights.
+
+        Args:
+            act: The compiled function.
+            shape: The integers, which all candidates share.
+            weights: The reals, as [candidate, weight].
+            rows: The scratch rows that `act` needs.
+            outputs: How many of the last scratch rows are the outputs.
+
+        Returns:
+            The program.
+        """
         count, size = weights.shape
         spans = np.tile([0, np.size(shape), 0, size, rows], (count, 1))
         spans[:, 2:4] += size * np.arange(count)[:, None]
@@ -55,7 +66,16 @@ class Program:
     def of_each(
         cls, act: Callable[..., None], each: Sequence[tuple[Array, Array, int]], outputs: int
     ) -> Self:
-        """From each candidate's integers, reals and scratch rows, the last being its outputs."""
+        """Make a program of candidates that each have a structure of their own.
+
+        Args:
+            act: The compiled function.
+            each: For each candidate, its integers, its reals and its number of scratch rows.
+            outputs: How many of a candidate's last scratch rows are its outputs.
+
+        Returns:
+            The program.
+        """
         integers, reals, rows = zip(*each, strict=True)
         whole, real = (np.cumsum([0, *map(len, parts)]) for parts in (integers, reals))
         spans = np.column_stack([whole[:-1], whole[1:], real[:-1], real[1:], rows])
@@ -66,7 +86,21 @@ class Program:
     def of_function(
         cls, function: Callable[..., None], weights: Array, features: int, outputs: int
     ) -> Self:
-        """`function(weights, features, outputs)` fills the outputs for one observation."""
+        """Compile a user's function of one observation.
+
+        Args:
+            function: `function(weights, features, outputs)` fills the outputs, which begin as
+                zeros.
+            weights: The candidates' weights, as [candidate, weight].
+            features: The number of features in an observation.
+            outputs: The number of outputs.
+
+        Returns:
+            The program.
+
+        Raises:
+            InputError: Numba cannot compile the function.
+        """
         act = _over_lanes(function, features, outputs)
         return cls.of_weights(act, (), weights, CONSTANT_ROWS + outputs, outputs)
 

@@ -43,7 +43,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 
 def _spread(typing: Any, number: Any) -> Any:
-    """The same number in every lane."""
+    """Make a vector with the same number in every lane."""
 
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _as_vector(context, builder, arguments[0], number)
@@ -52,7 +52,7 @@ def _spread(typing: Any, number: Any) -> Any:
 
 
 def _load(typing: Any, floats: Any, offset: Any) -> Any:
-    """From a flat float32 array, with no check of bounds."""
+    """Load a vector from a flat float32 array, with no check of bounds."""
 
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4, typ=_FLOATS)
@@ -61,6 +61,8 @@ def _load(typing: Any, floats: Any, offset: Any) -> Any:
 
 
 def _store(typing: Any, floats: Any, offset: Any, vector: Any) -> Any:
+    """Store a vector in a flat float32 array, with no check of bounds."""
+
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
 
@@ -68,7 +70,7 @@ def _store(typing: Any, floats: Any, offset: Any, vector: Any) -> Any:
 
 
 def _in_each_lane(name: str) -> Any:
-    """One of LLVM's functions of a float."""
+    """Make the vector form of one of LLVM's functions of a float."""
 
     def typed(typing: Any, vector: Any) -> Any:
         def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -108,7 +110,7 @@ def _array_at(context: Any, builder: Any, address: Any, length: Any) -> Any:
 
 
 def _stack(typing: Any, floats: Any) -> Any:
-    """An array of a constant number of unset floats, which lasts until the kernel returns."""
+    """Make an array of a constant number of unset floats, which lasts until the kernel returns."""
 
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         memory = cgutils.alloca_once(builder, ir.FloatType(), floats.literal_value, zfill=False)
@@ -119,7 +121,7 @@ def _stack(typing: Any, floats: Any) -> Any:
 
 
 def _as_floats(typing: Any, doubles: Any) -> Any:
-    """`doubles.view(float32)`, which a kernel that counts no references cannot call."""
+    """Do `doubles.view(float32)`, which a kernel that counts no references cannot call."""
 
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(doubles)(context, builder, arguments[0])
@@ -130,6 +132,8 @@ def _as_floats(typing: Any, doubles: Any) -> Any:
 
 
 def _add_to(typing: Any, floats: Any, offset: Any, vector: Any) -> Any:
+    """Add a vector to sixteen floats of such an array."""
+
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)
         total = builder.fadd(
@@ -145,7 +149,7 @@ def _bit_count(typing: Any, whole: Any) -> Any:
 
 
 def _trailing_zeros(typing: Any, whole: Any) -> Any:
-    """Of a number that is not 0."""
+    """Count the trailing zero bits of a number that is not 0."""
 
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(*arguments, ir.IntType(1)(1))

@@ -1,4 +1,7 @@
-"""The rollout kernel: any compiled policy in any twin, one vector lane per episode."""
+"""The rollout kernel, which plays a compiled policy in a twin (a compiled env or a learned model).
+
+Each episode has one lane of a block, as `core/lanes.py` describes.
+"""
 
 import functools
 from collections.abc import Callable
@@ -33,8 +36,10 @@ from qexp.evaluation.head import ActionHead
 
 # Lanes are stepped in integer vectors. The spare ones repeat stale episodes and are ignored.
 WIDTH = 16
+#: The steps between two looks at the range of features that a candidate visits.
 EXTENT_EVERY = 16
 UNLIMITED = 2**62
+#: The output that an action gets when the mask rules it out.
 FORBIDDEN = f32(-1e30)
 
 
@@ -46,7 +51,7 @@ def _beats(value: Any, leading: Any) -> Any:
 
 @inlined
 def _apply_head(block: Array, lanes: int, rows: Array, groups: Array, values: Array) -> None:
-    """`ActionHead.decide`, for outputs that lie in `rows`."""
+    """Do what `ActionHead.decide` does, for outputs that lie in the block's `rows`."""
     for group in range(len(groups)):
         first, count = groups[group, 0], groups[group, 1]
         control, end = ACTION + groups[group, 2], ACTION + groups[group, 3]
@@ -115,9 +120,10 @@ def _play(
     returns: Array,
     extents: Array,
 ) -> int:
-    """An item is one candidate on one block of episodes. Gives the number of steps.
+    """Play a range of items, and return the steps taken, which are at most `allowance`.
 
-    `mask` is where the action mask begins in a state, or 0 if there is none.
+    An item is one candidate on one block of episodes. The twin's `mask` is where the action mask
+    begins in a state, or 0 if there is none.
     """
     (constants, starts, limit, mask), (integers, reals, spans, outputs, kept) = twin, program
     (groups, values), (block, rows) = head, space
@@ -189,7 +195,7 @@ def _compiled_play() -> Callable[..., int]:
 
 
 def _aligned_block(rows: int) -> Array:
-    """Its rows begin on cache lines, so that no vector straddles two."""
+    """Allocate a block whose rows begin on cache lines, so that no vector straddles two."""
     memory = np.zeros(rows * LANES + WIDTH, f32)
     return memory[-memory.ctypes.data // memory.itemsize % WIDTH :]
 
@@ -202,7 +208,20 @@ def roll_out(
     limit: int | None,
     pace: Pace,
 ) -> tuple[Array, ...]:
-    """Returns [candidate, episode], NaN past the budget, and the span of each feature visited."""
+    """Play each candidate on the same episodes, on all cores, and book the steps.
+
+    Args:
+        batch: The twin, with its step limit and its meter.
+        head: Turns a candidate's outputs into an action.
+        program: The candidates.
+        seeds: The seed of each episode.
+        limit: The most steps of an episode, if that is to be less than the twin's own limit.
+        pace: Cuts the work into pieces, between which the deadline is checked.
+
+    Returns:
+        The returns as [candidate, episode], which are NaN for episodes that the budget did not let
+        begin, and the range of each feature that was visited, as [candidate, feature].
+    """
     count, blocks, meter = len(program.spans), -(-len(seeds) // LANES), batch.meter
     returns = np.full((count, len(seeds)), np.nan)
     extents = np.tile([1e30, -1e30], (count, blocks, len(batch.space.features), 1))
@@ -239,7 +258,15 @@ def roll_out(
 
 
 def outputs_of(program: Program, features: Array) -> Array:
-    """The first candidate's outputs for up to a block of observations, to check them."""
+    """Run a program outside any episode, in order to check it against its policy.
+
+    Args:
+        program: The program, whose first candidate is run.
+        features: At most `LANES` observations, as [row, feature].
+
+    Returns:
+        The outputs, as [row, output].
+    """
     (count, width), span = features.shape, program.spans[0]
     block = np.zeros((width + span[4], LANES), f32)
     block[:width, :count], block[width + 1] = features.T, 1

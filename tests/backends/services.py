@@ -209,6 +209,8 @@ class Ibm(Service):
 
         super().__init__()
         monkeypatch.setenv("QISKIT_IBM_TOKEN", "secret-token")
+        # Or the client would read the source of pytest's whole stack for each request.
+        monkeypatch.setenv("USAGE_DATA_OPT_OUT", "True")
         self.slowness, self.bill_waits = 1.5, 0
         self._names = itertools.cycle(["ibm_manila", "ibm_athens", "ibm_bogota"])
         monkeypatch.setattr(

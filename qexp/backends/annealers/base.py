@@ -17,6 +17,7 @@ from qexp.core.errors import InputError
 from qexp.quantum.estimates import averages_of, estimate_thermal
 from qexp.quantum.ising import Ising, Thermal
 
+#: A number of reads or of sweeps.
 Effort = Annotated[int, Field(ge=1, le=100_000)]
 #: With fewer updates of a spin than this, a call is over before it would be interrupted.
 _SHORT_CALL = 10**6
@@ -39,27 +40,39 @@ class Annealer(SpinBackend, ABC):
 
     @abstractmethod
     def sample(self, model: Ising, beta: float) -> Any:
-        """A dimod SampleSet of `model.to_bqm()` at inverse temperature `beta`."""
+        """Take `reads` samples of a model. This is the one method that an annealer must write.
+
+        Args:
+            model: Several machines side by side, which `model.to_bqm()` gives as one dimod model.
+            beta: The inverse temperature.
+
+        Returns:
+            A dimod SampleSet over the variables of `model.to_bqm()`.
+        """
 
     def machines_per_call(self, model: Ising) -> int:
+        """Return how many machines of this model's shape share one call of `sample`."""
         return max(1, self.spins_per_call // (self.reads * model.fields.shape[1]))
 
     def in_calls(self, model: Ising) -> list[Ising]:
+        """Split a model's machines into one model for each call of `sample`."""
         size = self.machines_per_call(model)
         return [model.take(slice(i, i + size)) for i in range(0, len(model.fields), size)]
 
     def thermal(self, model: Ising, beta: float) -> Thermal:
+        """Estimate each machine's free energy and averages from its samples."""
         calls = self.in_calls(model)
         return Thermal.joined(
             [estimate_thermal(each, beta, self.spins(each, beta)) for each in calls]
         )
 
     def averages(self, model: Ising, beta: float) -> Thermal:
+        """Estimate only the averages, which takes less work."""
         calls = self.in_calls(model)
         return Thermal.joined([averages_of(each, self.spins(each, beta)) for each in calls])
 
     def spins(self, model: Ising, beta: float) -> Array:
-        """Samples [read, machine, spin]."""
+        """Take and book one call's samples, and return them as [read, machine, spin]."""
         check_time()
         reads = reads_of(self.sample(model, beta))
         self.cost.anneal_reads += len(reads) * len(model.fields)
@@ -67,9 +80,16 @@ class Annealer(SpinBackend, ABC):
 
 
 def interruptibly(anneal: Callable[[Callable[[], bool] | None], Any], updates: int) -> Any:
-    """Calls `anneal` with Ocean's `interrupt_function`, so that a deadline or a signal ends it.
+    """Run an anneal so that a deadline or a signal can end it.
 
-    It runs in a thread, since Ocean would swallow an error that was raised in that function.
+    It runs in a thread, since Ocean would swallow an error raised in its `interrupt_function`.
+
+    Args:
+        anneal: Is called with the function to pass as Ocean's `interrupt_function`, or with None.
+        updates: How many updates of a spin it makes. A short anneal is simply called.
+
+    Returns:
+        What `anneal` returned.
     """
     if updates < _SHORT_CALL:
         return anneal(None)
@@ -85,7 +105,17 @@ def interruptibly(anneal: Callable[[Callable[[], bool] | None], Any], updates: i
 
 
 def reads_of(answer: Any) -> Array:
-    """A row per read. A sampler may reorder the variables, and may fold equal reads into one."""
+    """Unpack a SampleSet, whose sampler may have reordered variables and merged equal reads.
+
+    Args:
+        answer: What `Annealer.sample` returned.
+
+    Returns:
+        The spins, as [read, variable].
+
+    Raises:
+        InputError: It is not a SampleSet.
+    """
     if not hasattr(answer, "record"):
         raise InputError(f"An annealer's sample must return a dimod SampleSet, not {answer!r:.40}.")
     reads, counts = answer.record["sample"], answer.record["num_occurrences"]
@@ -95,7 +125,7 @@ def reads_of(answer: Any) -> Array:
 
 
 def cooling(model: Ising, beta: float, sweeps: int) -> Array:
-    """Inverse temperatures that fall from where the couplings melt, then stay at `beta`."""
+    """Return each sweep's inverse temperature: from where the couplings melt, to `beta`."""
     if sweeps == 1:
         return np.array([beta])
     melted = min(beta, 0.5 / abs(model.couplings).max(initial=1e-9))

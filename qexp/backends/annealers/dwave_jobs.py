@@ -17,6 +17,7 @@ _NOT_ITS_FAULT = r"(?i)offline|internal (server )?error"
 
 
 def fault_of_request(error: Exception) -> Fault:
+    """Classify an error of D-Wave's client."""
     if status := getattr(error, "error_code", None):
         fault = fault_of_status(status)
         return Fault.QUOTA if status < 500 and re.search(_NO_QUOTA, str(error)) else fault
@@ -25,6 +26,8 @@ def fault_of_request(error: Exception) -> Fault:
 
 
 class _Problem(Job):
+    """One Ising model with the backend's number of reads."""
+
     # D-Wave cannot stop a problem at a cap, so a little more than is expected must be left.
     slack = 1.1
 
@@ -47,6 +50,7 @@ class _Problem(Job):
         return self._backend.embedded(self.bqm, self._backend.chains_of(self._model), self._scale)
 
     def _answer(self, samples: Any, timing: Data, entry: Entry) -> Answer:
+        """Turn samples of qubits into reads of the model's spins, with the time that is billed."""
         from dwave.embedding import unembed_sampleset
 
         chains = dict(enumerate(entry.chains or self._backend.chains_of(self._model).values()))
@@ -55,7 +59,7 @@ class _Problem(Job):
 
 
 class MockProblem(_Problem):
-    """Answered at once, in this process."""
+    """A problem that Ocean's mock answers at once, in this process."""
 
     _samples: Any = None
 
@@ -72,7 +76,11 @@ class MockProblem(_Problem):
 
 
 class CloudProblem(_Problem):
-    """Ocean's futures give a failed request and a failed problem one error, so it uses none."""
+    """A problem on D-Wave's service.
+
+    It uses the client's low-level API, since Ocean's futures raise the same error for a failed
+    request as for a failed problem.
+    """
 
     def submit(self, seed: int, cap: float, label: str) -> str:
         from dwave.cloud.api import exceptions, models
@@ -124,7 +132,7 @@ class CloudProblem(_Problem):
         return self._answer(samples, found["timing"], entry)
 
     def _failure(self, reason: str, graph: str) -> NoAnswer:
-        """For a problem that was placed on `graph`."""
+        """Classify the failure of a problem that was placed on the working graph `graph`."""
         if re.search(_NO_QUOTA, reason):
             return NoAnswer(Fault.QUOTA, reason)
         if re.search(_NOT_ITS_FAULT, reason) or self._backend.current_graph() != graph:

@@ -9,14 +9,14 @@ from dwave.system.testing import MockDWaveSampler
 from qexp.backends.annealers.embedding import fitting_scale
 from qexp.backends.devices.tariffs import DWAVE
 
-#: Its inverse temperature, in the device's units. qexp is not told, and measures it.
+#: The mock's inverse temperature, in the device's units. qexp is not told, and measures it.
 MOCK_BETA = 5.0
 #: The longest problem that D-Wave's solvers take, in microseconds.
 LONGEST_RUN = 1e6
 
 
 class MockSolver(MockDWaveSampler):  # type: ignore[misc]
-    """By itself the mock only descends. A `thermal` one has a temperature, and more qubits."""
+    """Ocean's mock, which by itself only descends. If `thermal`, it is larger and samples warm."""
 
     def __init__(self, thermal: bool) -> None:
         cooling = {"beta_range": (0.1, MOCK_BETA), "num_sweeps": 100}

@@ -7,7 +7,7 @@ import numpy as np
 from qexp.core.errors import InputError, import_extra
 from qexp.quantum.ising import Ising
 
-# Spins of one job, at most, and qubits allowed for each. Together they keep the embedding quick.
+#: The most spins of one job, and the qubits allowed for each. They keep the embedding quick.
 SPINS_PER_JOB, QUBITS_PER_SPIN = 400, 4
 #: With more edges than this for each spin, a search is slower than placing a whole clique.
 DENSE = 8
@@ -18,12 +18,13 @@ def _is_dense(model: Ising) -> bool:
 
 
 def machines_per_job(model: Ising, qubits: int) -> int:
+    """Return how many machines of this model's shape are placed side by side on so many qubits."""
     room = min(SPINS_PER_JOB, qubits // QUBITS_PER_SPIN)
     return 1 if _is_dense(model) else int(max(1, room // model.fields.shape[1]))
 
 
 def chains_for(model: Ising, machines: int, sampler: Any) -> dict[int, Any]:
-    """The qubits of each spin of a full job. A smaller job uses the first machines' chains."""
+    """Find the qubits of each spin of a full job. A smaller job uses the first machines' chains."""
     fields = np.ones((machines, model.fields.shape[1]))
     if _is_dense(model):
         cliques = import_extra("minorminer.busclique", "dwave")
@@ -40,7 +41,7 @@ def chains_for(model: Ising, machines: int, sampler: Any) -> dict[int, Any]:
 
 
 def fitting_scale(bqm: Any, properties: dict[str, Any], groups: list[Any]) -> float:
-    """The largest factor that keeps an embedded model inside the device's ranges.
+    """Return the largest factor that keeps an embedded model inside the device's ranges.
 
     Each of the `groups` is a list of couplers whose sum has a limit.
     """

@@ -1,4 +1,4 @@
-"""Backends that form a device's jobs, count them, and send nothing."""
+"""Backends for `qexp estimate`, which form a device's jobs and count them, but send nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,23 +27,24 @@ from qexp.quantum.ising import Ising
 
 #: After so many rows, answers are no longer simulated but drawn at random.
 SIMULATED_ROWS = 5000
-#: And wider circuits never are, unless they only flip bits.
+#: Wider circuits than this are never simulated, unless they only flip bits.
 SIMULATED_QUBITS = 12
-#: The same for a model's circuit, in gates times amplitudes. It is about a second's work.
+#: A model's circuit is simulated for so many gates times amplitudes, about a second's work.
 SIMULATED_WORK = 10**10
 _FEW_ROWS = 256
-#: Of today's annealers, roughly, and of the mock that cold machines get.
+#: The qubits of today's annealers, roughly, and of the mock that cold machines get.
 SOLVER_QUBITS, SMALL_MOCK_QUBITS = 4400, 680
 
 
 class DryRun(Backend):
-    """The counts of an estimate."""
+    """A backend that counts the jobs and the device time that a real one would take."""
 
     jobs, seconds = 0, 0.0
-    #: How often it was asked, which is what a rehearsal spends its time on.
+    #: A measure of the work that the dry run itself has done, by which an estimate is cut short.
     calls = 0
 
     def counts(self) -> Data:
+        """Return the jobs, circuits, shots, anneal reads and device seconds so far."""
         return {
             "jobs": self.jobs,
             **{key: getattr(self.cost, key) for key in ("circuits", "shots", "anneal_reads")},
@@ -51,7 +52,7 @@ class DryRun(Backend):
         }
 
     def size(self) -> Data:
-        """The `qubits`, `depth` and `two_qubit_gates` of the largest thing that it was given."""
+        """Return the `qubits`, `depth` and `two_qubit_gates` of the largest circuit or model."""
         return {}
 
 
@@ -63,7 +64,7 @@ class _JobSize(NamedTuple):
 
 @dataclass(kw_only=True, eq=False)
 class DryRunGates(DryRun, IbmJobs):
-    """IBM's jobs, answered without noise."""
+    """A dry run of IBM's jobs, which are answered without noise."""
 
     device: str | None = None
 
@@ -87,7 +88,7 @@ class DryRunGates(DryRun, IbmJobs):
         return _Counting(self, ideal)
 
     def count_jobs(self, requests: Sequence[Request]) -> list[_JobSize]:
-        """Count the jobs that `measure_all` would send, without answering, and return their sizes."""
+        """Count the jobs that `measure_all` would send, answer none, and return their sizes."""
         sizes = self._unanswered = []
         self.measure_all(requests)
         self._unanswered = None
@@ -104,7 +105,7 @@ class DryRunGates(DryRun, IbmJobs):
         return super().recurring(requests)
 
     def instructions_of_row(self, pub: Pub) -> int:
-        """Few rows hardly fill a job, and transpiling all of a search's circuits would be slow."""
+        """Skip the count for a few rows. They hardly fill a job, and transpiling is slow."""
         return super().instructions_of_row(pub) if len(pub.values) > _FEW_ROWS else 1
 
     def job(self, pubs: list[Pub], shots: int) -> list[Array]:
@@ -117,6 +118,7 @@ class DryRunGates(DryRun, IbmJobs):
         return [self.rng.multinomial(shots, self._probabilities(pub)) for pub in pubs]
 
     def _probabilities(self, pub: Pub) -> Array:
+        """Simulate a pub while that is cheap, and else give all readings the same probability."""
         circuit, qubits = pub.logical.circuit, pub.logical.qubits
         request, readings = Request(circuit, pub.values, qubits), np.arange(2 ** len(qubits))
         narrow = circuit.num_qubits <= SIMULATED_QUBITS
@@ -140,7 +142,7 @@ class DryRunGates(DryRun, IbmJobs):
 
 
 class _Counting(Measuring):
-    """Has a device's jobs counted, and takes the answers from the simulator.
+    """An estimator that has a device's jobs counted, and takes the answers from the simulator.
 
     An update may take millions of shifted circuits. So jobs of one size are formed only once, and
     the gradient that they would give comes from the adjoint method.
@@ -153,6 +155,7 @@ class _Counting(Measuring):
         self._jobs_by_rows: dict[int, list[_JobSize]] = {}
 
     def _count(self, rows: int) -> None:
+        """Count the jobs for so many rows of angles."""
         for size in _job_sizes(rows, self._numbers_per_row):
             if size in self._jobs_by_rows:
                 for job in self._jobs_by_rows[size]:
@@ -163,6 +166,7 @@ class _Counting(Measuring):
                 self._jobs_by_rows[size] = self.backend.count_jobs(requests)
 
     def _can_simulate(self, rows: int) -> bool:
+        """Book the work of simulating so many rows, and tell whether it is within the limit."""
         self.backend.work += max(rows, WIDTH) * len(self.circuit.gates) << self.circuit.qubits
         return self.backend.work <= SIMULATED_WORK
 
@@ -190,14 +194,14 @@ class _Counting(Measuring):
 
 
 def _job_sizes(rows: int, numbers_each: int) -> list[int]:
-    """Of the jobs that `shifts.in_jobs` makes."""
+    """Return the number of rows in each of the jobs that `shifts.in_jobs` makes."""
     jobs = shifts.job_count(rows, numbers_each)
     return [(rows + job) // jobs for job in range(jobs)]
 
 
 @dataclass(kw_only=True, eq=False)
 class DryRunSpins(DryRun, Annealer):
-    """D-Wave's jobs, answered by one quick simulated anneal."""
+    """A dry run of D-Wave's jobs, each of which is answered by one quick simulated anneal."""
 
     solver: str | None = None
 

@@ -15,9 +15,10 @@ from qexp.core.cores import cores
 
 
 class LocalDevice(AerSimulator):  # type: ignore[misc]
-    """Local mode gives every circuit of a job one seed, and so the same shots. This reseeds."""
+    """A fake device that gives each circuit its own shots, where local mode would repeat a seed."""
 
     def prepare(self, noise: Noise, seed: int) -> Self:
+        """Set the noise and the seed of the next job, and return the device."""
         self._noise, self._rng = noise, np.random.default_rng(seed)
         # Local mode runs it in a thread, which would not see the deadline.
         self._context = contextvars.copy_context()
@@ -40,7 +41,7 @@ class LocalDevice(AerSimulator):  # type: ignore[misc]
         return SimpleNamespace(result=lambda: result)
 
     def _memories(self, circuit: Any, binds: dict[Any, Any], shots: int) -> list[list[str]]:
-        """The reading of each shot, for each row of values."""
+        """Return the reading of each shot, in hexadecimal, for each row of values."""
         columns = [binds[parameter] for parameter in circuit.parameters]
         values = np.column_stack(columns) if columns else np.empty((1, 0))
         if width_of(circuit) > MAX_DENSITY_QUBITS:

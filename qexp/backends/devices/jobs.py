@@ -12,7 +12,7 @@ class Fault(Enum):
 
     #: Asking again a little later may succeed. The request may have taken effect.
     TRANSIENT = auto()
-    #: The same, but the request was turned away.
+    #: Asking again a little later may succeed. The request was refused, and had no effect.
     BUSY = auto()
     #: The job ended without an answer, but another like it may get one.
     LOST = auto()
@@ -27,7 +27,7 @@ class Fault(Enum):
 
 
 def fault_of_status(status: int) -> Fault:
-    """For an HTTP error. None of them tells that a job has ended."""
+    """Classify an HTTP error. No status tells that a job has ended."""
     if status in (401, 403):
         return Fault.TOKEN
     if status == 429:
@@ -38,7 +38,7 @@ def fault_of_status(status: int) -> Fault:
 
 
 class NoAnswer(Exception):
-    """The service's own word that a job will never be answered."""
+    """The service has said that a job will never be answered."""
 
     def __init__(self, fault: Fault, reason: str) -> None:
         super().__init__(reason)
@@ -46,7 +46,7 @@ class NoAnswer(Exception):
 
 
 class LocalJobLost(Exception):
-    """A stand-in's job ended with the process that ran it."""
+    """A job of a mock or a fake device has ended with the process that ran it."""
 
 
 class Answer(NamedTuple):
@@ -60,11 +60,11 @@ class Answer(NamedTuple):
 class Job(ABC):
     """One request to a service."""
 
-    #: The same for the same work, on any day.
+    #: Names the job in the ledger. The same work must give the same bytes on any day.
     request: bytes
     #: The device seconds that the tariff expects.
     seconds: float
-    #: How far past those it may run. With `can_be_capped`, the service stops it there.
+    #: The factor by which it may run longer. With `can_be_capped`, the service stops it there.
     slack: ClassVar[float]
     can_be_capped: ClassVar[bool] = False
 
@@ -74,12 +74,32 @@ class Job(ABC):
 
     @abstractmethod
     def submit(self, seed: int, cap: float, label: str) -> str:
-        """Send it, and give its id."""
+        """Send the job.
+
+        Args:
+            seed: The seed for a mock or a fake device.
+            cap: The device seconds after which the service is to stop it, if it can.
+            label: The text by which `find` can look it up.
+
+        Returns:
+            The id that the service gave it.
+        """
 
     def find(self, label: str) -> str | None:
-        """The id of a submission whose receipt never came, if the service has it."""
+        """Return the id of a submission whose receipt never came, if the service has it."""
         return None
 
     @abstractmethod
     def collect(self, entry: Entry) -> Answer | None:
-        """None while the job waits or runs."""
+        """Ask once for the answer.
+
+        Args:
+            entry: The job's entry in the ledger, which has its id.
+
+        Returns:
+            The answer, or None while the job waits or runs.
+
+        Raises:
+            NoAnswer: The job has failed or was cancelled.
+            LocalJobLost: It was run by a process that has ended.
+        """

@@ -51,7 +51,11 @@ def _read(path: Path) -> Entry:
 
 
 class Ledger:
-    """The totals of a folder of entries, kept up to date."""
+    """A folder of entries, with totals that are kept up to date.
+
+    `jobs` and `seconds` are what has been booked. `pace` is the highest ratio of a bill to its
+    tariff, and at least 1, by which later jobs' times are scaled.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -74,6 +78,7 @@ class Ledger:
             self.unbilled.pop(entry.path, None)
 
     def path_of(self, seed: int, request: bytes) -> Path:
+        """Return the file of a request. Stored runs depend on these names."""
         return self._folder / f"{hashlib.sha256(b'%d ' % seed + request).hexdigest()[:24]}.json"
 
     def open(self, seed: int, request: bytes) -> Entry:

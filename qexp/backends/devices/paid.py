@@ -26,12 +26,12 @@ from qexp.core.errors import InputError, QexpError, Stopped, describe
 from qexp.core.files import write_atomically
 from qexp.core.notices import warn
 
-#: They limit what is spent, and change no result.
+#: These keys limit what is spent, and change no result.
 BUDGET_KEYS = ("backend.budget", "backend.budget_seconds")
-#: The seconds between two questions after a job grow from the first to the second.
+#: The seconds between two polls of a job grow from the first to the second.
 FIRST_POLL, LONGEST_POLL = 0.02, 5.0
-#: After so many questions in vain, a bill is asked for only when something depends on it.
-_BILL_QUESTIONS = 5
+#: After so many polls without a bill, it is asked for only when something depends on it.
+_BILL_POLLS = 5
 
 
 class JobsSpent(Stopped):
@@ -58,7 +58,11 @@ _WORTH_A_RETRY = (Fault.TRANSIENT, Fault.BUSY, Fault.MISSING, Fault.LOST)
 
 @dataclass(kw_only=True, eq=False)
 class Paid(Backend, ABC):
-    """A backend that books each job before it is sent."""
+    """A backend that books each job in a ledger before it is sent.
+
+    A subclass wraps its work in a `Job`, passes that to `once`, and classifies its client's errors
+    in `fault`. Budgets, retries and resuming are handled here.
+    """
 
     budget: Whole | None
     budget_seconds: NonNegative | None = None
@@ -71,7 +75,7 @@ class Paid(Backend, ABC):
 
     def setup(self, rng: np.random.Generator, cost: Cost, folder: Path) -> None:
         super().setup(rng, cost, folder / "jobs")
-        self._bill_questions = Counter[str]()
+        self._bill_polls = Counter[str]()
         if self.budget is None and self.budget_seconds is None:
             raise InputError(
                 f"backend={self.name} needs a budget, since a real device's jobs cost money. "
@@ -81,7 +85,7 @@ class Paid(Backend, ABC):
 
     @abstractmethod
     def fault(self, error: Exception) -> Fault:
-        """For an error of the service's client."""
+        """Classify an error of the service's client."""
 
     @property
     def bills_later(self) -> bool:
@@ -89,11 +93,12 @@ class Paid(Backend, ABC):
         return False
 
     def bill(self, job_id: str) -> float | None:
-        """The final device seconds of a job, or None while they are pending."""
+        """Fetch the final device seconds of a job, or None while they are pending."""
         return None
 
     @cached_property
     def ledger(self) -> Ledger:
+        """The record of this run's jobs."""
         return Ledger(self.folder)
 
     def facts(self) -> Data:
@@ -108,16 +113,33 @@ class Paid(Backend, ABC):
         return super().spent() | {"device_seconds": round(self.ledger.seconds, 6)}
 
     def explained(self, error: Exception) -> str:
+        """Describe an error for a message, with the account's token hidden."""
         token = os.environ.get(self.token_variable)
         text = (str(error) if isinstance(error, NoAnswer) else describe(error)).rstrip(". \n")
         return text.replace(token, "***") if token else text
 
     def has_on_record(self, job: Job) -> bool:
-        """Whether `once`, if it were called now, would find an entry."""
+        """Tell whether `once`, if it were called now, would find an entry for this job."""
         return self.ledger.path_of(_seed_from(copy.deepcopy(self.rng)), job.request).exists()
 
     def once(self, job: Job, device: str, seed: int | None = None) -> Any:
-        """The job's answer. A resumed run repeats its requests and draws, and so finds it here."""
+        """Get a job's answer, and pay for it only if the ledger does not have it yet.
+
+        A resumed run repeats its requests and its random draws, and so finds its answers there.
+
+        Args:
+            job: The job.
+            device: The name of the device, for the ledger.
+            seed: Tells equal requests apart. By default it is drawn from `rng`.
+
+        Returns:
+            The values of the job's answer.
+
+        Raises:
+            JobsSpent: The budget of jobs does not cover it.
+            SecondsSpent: The budget of device time does not cover it.
+            QexpError: It has failed, and retrying did not or cannot help.
+        """
         seed = _seed_from(self.rng) if seed is None else seed
         entry = self.ledger.open(seed, job.request)
         if entry.held and not entry.hold_file.exists():
@@ -183,13 +205,13 @@ class Paid(Backend, ABC):
         return True
 
     def _ask_for_bills(self, every: bool = False) -> float:
-        """Book those that have come, and give the seconds that stay set aside for the others."""
+        """Book the bills that have come, and return the seconds still set aside for the others."""
         pending = 0.0
         for entry in list(self.ledger.unbilled.values()) if self.bills_later else []:
             for job_id, (reserved, _) in list(entry.unbilled.items()):
                 billed = None
-                self._bill_questions[job_id] += 1
-                if every or self._bill_questions[job_id] <= _BILL_QUESTIONS:
+                self._bill_polls[job_id] += 1
+                if every or self._bill_polls[job_id] <= _BILL_POLLS:
                     # What was set aside covers a bill that cannot be had now.
                     with contextlib.suppress(Exception):
                         billed = self.bill(job_id)
@@ -200,7 +222,7 @@ class Paid(Backend, ABC):
         return pending
 
     def _cap(self, job: Job, submissions: int) -> float:
-        """The seconds to set aside for `job`. Raises if a budget does not cover it."""
+        """Return the seconds to set aside for `job`, or raise if a budget does not cover it."""
         if self.budget is not None and self.ledger.jobs >= self.budget:
             raise JobsSpent(f"The budget of {self.budget} jobs is spent.")
         most = math.inf if self.budget_seconds is None else self.budget_seconds
@@ -230,12 +252,12 @@ class Paid(Backend, ABC):
         return error.fault if isinstance(error, NoAnswer) else self.fault(error)
 
     def _give_up(self, entry: Entry) -> None:
-        """Make room for another submission. What this one has booked stays."""
+        """Make room for another submission. What this one has booked stays booked."""
         entry.id = entry.label = entry.held = None
         self.ledger.write(entry)
 
     def _recover(self, error: Exception, entry: Entry, attempt: int) -> None:
-        """Put the entry in order, and wait or stop."""
+        """Update the entry after an error. Then wait for a retry, or raise QexpError."""
         fault, sent, ended = self._fault_of(error), bool(entry.id), isinstance(error, NoAnswer)
         if entry.held and fault is Fault.LOST:
             fault = Fault.INVALID
@@ -263,6 +285,7 @@ def _seed_from(rng: np.random.Generator) -> int:
 
 
 def _pause(seconds: float) -> None:
+    """Sleep, but stop at the run's deadline."""
     end = time.monotonic() + seconds
     while (left := end - time.monotonic()) > 0:
         check_time()

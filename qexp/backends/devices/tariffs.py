@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 
 class Tariff(NamedTuple):
-    """Device seconds, from the services' own rules of thumb."""
+    """The device seconds of a job and of each shot, from the services' own rules of thumb."""
 
     per_job: float
     per_shot: float
 
     def seconds(self, shots: int) -> float:
+        """Return the device seconds of one job with so many shots or reads in all."""
         return self.per_job + self.per_shot * shots
 
 
 IBM = Tariff(2.0, 0.35e-3)
-#: Programming, and then each anneal with its readout.
+#: A job pays for programming the annealer, and then for each anneal with its readout.
 DWAVE = Tariff(15.1e-3, 0.28e-3)
 
 #: Our own cap on circuits times shots, which keeps a job well inside IBM's time limit.

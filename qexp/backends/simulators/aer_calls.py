@@ -14,7 +14,7 @@ from qexp.core.errors import QexpError
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
-#: Gates times amplitudes, about a second's worth. Not a time, since the cuts steer the shots.
+#: In gates times amplitudes, about a second's worth. A limit in time would change the shots.
 WORK_PER_CALL = 2**28
 #: What it costs, in amplitudes, to set a gate up and to draw a shot.
 _GATE_WORK, _SHOT_WORK = 2048, 128
@@ -30,16 +30,17 @@ def aer_simulator(method: str = "automatic", **options: Any) -> Any:
 
 
 def width_of(circuit: "QuantumCircuit") -> int:
-    """On a device, most qubits are idle and are not simulated."""
+    """Count the qubits that Aer simulates. On a device, most qubits are idle."""
     return len(active_qubits(circuit))
 
 
 def work_of(circuit: "QuantumCircuit", amplitudes: int) -> int:
+    """Estimate the work of one run, for a state of so many amplitudes."""
     return len(circuit.data) * max(amplitudes, _GATE_WORK)
 
 
 def call_aer(simulator: Any, circuits: list["QuantumCircuit"], **options: Any) -> list[Any]:
-    """The result data of each experiment."""
+    """Run circuits in one call, and return the result data of each experiment."""
     check_time()
     result = simulator.run(circuits, **options).result()
     if not result.success:
@@ -55,6 +56,7 @@ def _on_rows(simulator: Any, circuit: "QuantumCircuit", rows: Array, **options: 
 
 
 def cuts(count: int, work_of_each: int, most: int = WORK_PER_CALL) -> Iterator[slice]:
+    """Cut so many items into slices of at most `most`, each of which is one call's work."""
     size = max(1, min(most, WORK_PER_CALL // max(1, work_of_each)))
     return (slice(first, min(count, first + size)) for first in range(0, count, size))
 
@@ -69,7 +71,7 @@ def probabilities_on_aer(
 
 
 def run_on_aer(simulator: Any, circuit: "QuantumCircuit", values: Array) -> list[Any]:
-    """What the circuit saves, for each row of parameter values."""
+    """Return what the circuit saves, for each row of parameter values."""
     base = {"density_matrix": 4, "matrix_product_state": 1}.get(simulator.options.method, 2)
     slices = cuts(len(values), work_of(circuit, base ** width_of(circuit)))
     return [each for rows in slices for each in _on_rows(simulator, circuit, values[rows], shots=1)]
@@ -78,7 +80,19 @@ def run_on_aer(simulator: Any, circuit: "QuantumCircuit", values: Array) -> list
 def shots_on_aer(
     simulator: Any, circuit: "QuantumCircuit", values: Array, shots: int, seed: int, **options: Any
 ) -> Array:
-    """How often each reading came up, [row, reading]. `noise` is a NoiseModel or None."""
+    """Take shots of a circuit that has measurements.
+
+    Args:
+        simulator: An AerSimulator.
+        circuit: The circuit.
+        values: Its parameters' values, as [row, parameter].
+        shots: The shots for each row.
+        seed: The seed of the first call.
+        **options: Further options for Aer, such as `noise_model`.
+
+    Returns:
+        How often each reading came up, as [row, reading].
+    """
     once = work_of(circuit, 2 ** width_of(circuit))
     # Under noise each shot is simulated by itself.
     per_row, per_shot = (0, once + _SHOT_WORK) if "noise_model" in options else (once, _SHOT_WORK)

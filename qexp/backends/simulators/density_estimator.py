@@ -16,9 +16,13 @@ from qexp.core.program import Program
 
 
 class ThroughNoise(Measuring):
-    """It runs what a device would be given, with each angle worked out inside the simulator."""
+    """An estimator that simulates what a device would be given, with its noise.
+
+    Each angle is worked out inside the simulator, so that gradients need no shifted circuits.
+    """
 
     backend: ExactNoise
+    has_adjoint = True
 
     @cached_property
     def _logicals(self) -> list[Logical]:
@@ -26,11 +30,13 @@ class ThroughNoise(Measuring):
 
     @cached_property
     def _readers(self) -> list[Reader]:
+        """A reader for each measurement setting, which takes the weights and the inputs."""
         counts = len(self.circuit.weights), self.circuit.inputs
         return [Reader(self.backend, each, self._angles, counts) for each in self._logicals]
 
     @cached_property
     def _opened_readers(self) -> list[Reader]:
+        """A reader for each measurement setting, which takes the angles themselves."""
         return [Reader(self.backend, each) for each in self._logicals]
 
     @cached_property
@@ -42,6 +48,7 @@ class ThroughNoise(Measuring):
         ]
 
     def _book_for_device(self, rows: int) -> None:
+        """Count the circuits that a device would have run for so many rows."""
         self.backend.cost.device_circuits += rows * len(self.settings) * len(self.backend.forms)
 
     def _values(
@@ -62,7 +69,7 @@ class ThroughNoise(Measuring):
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool, rule: Rule | None = None
     ) -> tuple[Array, Pullback]:
-        """Without a `rule`, values and gradient are what endless shots would give."""
+        """Without a `rule`, give the values and the gradient that endless shots would give."""
         if rule:
             return super().backpropagate(weights, inputs, in_inputs, rule)
         runs = len(inputs) * len(self.settings) * len(self.backend.forms)

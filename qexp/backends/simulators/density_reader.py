@@ -36,9 +36,13 @@ class ExactNoise(WithNoise, ABC):
 
 
 class Reader:
-    """The circuit's parameters are the inputs, unless they stand for `formulas`.
+    """Reads one circuit on `density`: simulates each of its forms, and mitigates the readings.
 
-    Those are expressions of so many weights and inputs as `counts` says.
+    Args:
+        backend: Supplies the transpiler, the noise, the shots and the mitigation.
+        logical: The circuit, with the qubits to read.
+        formulas: The expression that each parameter stands for. By default they are the inputs.
+        counts: The numbers of weights and of inputs that those expressions have.
     """
 
     def __init__(
@@ -68,6 +72,7 @@ class Reader:
 
     @cached_property
     def _calibration_probabilities(self) -> Array:
+        """The readings' probabilities with all qubits set to 0, and with all set to 1."""
         nothing = np.zeros(self._weights), np.zeros((1, self.inputs))
         both = [
             self._simulator(form).probabilities(*nothing)[0] for form in (Form.ZEROS, Form.ONES)
@@ -75,7 +80,10 @@ class Reader:
         return normalized(np.array(both, float))
 
     def _inverses(self, drawn: bool) -> list[Array]:
-        """A device measures its readout errors anew for each job."""
+        """Return each bit's readout correction.
+
+        If `drawn`, it is from new shots, as on a device.
+        """
         backend = self._backend
         if backend.mitigation != "readout":
             return []
@@ -86,10 +94,14 @@ class Reader:
         return list(readout_inverses(*counts))
 
     def book(self, rows: int) -> None:
+        """Count the circuits and shots of so many rows."""
         self._backend.book(rows * len(self.simulators), self._backend.shots or 0)
 
     def measure(self, weights: Array, inputs: Array, drawn: bool = True) -> Array:
-        """The mitigated shares [row, reading]. Unless `drawn`, they are exact and not booked."""
+        """Return the mitigated frequencies [row, reading].
+
+        Unless they are `drawn`, they are exact probabilities, and nothing is booked.
+        """
         backend = self._backend
         first, *others = (
             each.probabilities(weights, inputs, *(backend.draws() if drawn else ()))
@@ -102,13 +114,13 @@ class Reader:
         return apply_to_each_bit(first, self._inverses(drawn))
 
     def corrected(self, layer: Array, drawn: bool = True) -> Array:
-        """A `layer` [reading, output] that is for mitigated readings, made fit for raw ones."""
+        """Fold readout mitigation into a `layer` [reading, output], to suit raw readings."""
         return apply_to_each_bit(layer.T, [each.T for each in self._inverses(drawn)]).T
 
     def gradient(
         self, weights: Array, inputs: Array, gradients: Array, in_inputs: bool
     ) -> Gradient:
-        """From a loss's `gradients` in the exact, mitigated shares."""
+        """Backpropagate a loss's `gradients` in the exact, mitigated probabilities."""
         raw = self.corrected(gradients.T, drawn=False).T
         return summed(
             [
@@ -118,9 +130,11 @@ class Reader:
         )
 
     def parts(self, weights: Array, corrected: Array) -> list[Part]:
+        """Return each form as a part of a compiled decision, with its share of the layer."""
         return [Part(each, weights, share * corrected) for each, share in self.simulators.items()]
 
 
 def summed(gradients: Sequence[Gradient]) -> Gradient:
+    """Add up the gradients of several circuits."""
     by_weight, by_input = zip(*gradients, strict=True)
     return Gradient(np.sum(by_weight, 0), None if by_input[0] is None else np.sum(by_input, 0))

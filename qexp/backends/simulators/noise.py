@@ -38,12 +38,13 @@ class Relaxation(NamedTuple):
     excited: float = 0.0
 
     def error(self, seconds: float) -> Any:
+        """Return Aer's error for a wait of so many seconds."""
         from qiskit_aer.noise import thermal_relaxation_error
 
         return thermal_relaxation_error(self.t1, self.t2, seconds, self.excited)
 
     def matrix(self, seconds: float) -> Array:
-        """The same as a map of Pauli coefficients, since a search meets thousands of waits."""
+        """Return that error's Pauli transfer matrix directly, since a search meets many waits."""
         along, across = math.exp(-seconds / self.t1), math.exp(-seconds / self.t2)
         matrix = np.diag([1, along, across, across])
         matrix[1, 0] = (1 - along) * (1 - 2 * self.excited)
@@ -52,7 +53,7 @@ class Relaxation(NamedTuple):
 
 @dataclass(eq=False)
 class Noise:
-    """Aer's errors: after gates at some sites, of readout, and of qubits that wait.
+    """A noise model, as Aer's errors after gates, of readout, and of qubits that wait.
 
     In `readouts` and `relaxations`, None stands for any qubit.
     """
@@ -78,7 +79,17 @@ class Noise:
         durations: Durations,
         relaxation: Relaxation | None,
     ) -> Self:
-        """Depolarising at these `rates` for gates on one qubit and on two, and even misreadings."""
+        """Make noise that is the same on every qubit.
+
+        Args:
+            rates: The depolarising rates of gates on one qubit and on two.
+            flip: The probability that a qubit is misread.
+            durations: How long the gates take.
+            relaxation: How each qubit relaxes, during gates and waits, or None.
+
+        Returns:
+            The noise.
+        """
         from qiskit_aer.noise import ReadoutError, depolarizing_error
 
         one, two = depolarizing_error(rates[0], 1), depolarizing_error(rates[1], 2)
@@ -92,15 +103,24 @@ class Noise:
 
     @classmethod
     def of_device(cls, machine: Any) -> Self:
+        """Make the noise of a Qiskit backend, from its calibration."""
         from qiskit_aer.noise import NoiseModel
 
         return cls.of_model(NoiseModel.from_backend(machine), Durations.of_device(machine.target))
 
     @classmethod
     def of_model(cls, model: Any, durations: Durations) -> Self:
-        """A NoiseModel has no public way to ask for its errors.
+        """Read an Aer NoiseModel, through its private fields since it has no public ones.
 
-        One that was made from a device knows that device, and brings its durations.
+        Args:
+            model: The model. One that was made from a device brings that device's durations.
+            durations: How long the gates take otherwise.
+
+        Returns:
+            The noise.
+
+        Raises:
+            InputError: The model has a kind of error that qexp cannot simulate.
         """
         from qiskit.circuit import Delay
         from qiskit_aer.noise import RelaxationNoisePass
@@ -127,20 +147,21 @@ class Noise:
 
     @property
     def harms_waiting_qubits(self) -> bool:
+        """Whether a qubit suffers errors while it waits, so that circuits must be scheduled."""
         return bool(self.relaxations) or "delay" in self.names
 
     def timed(self, circuit: "QuantumCircuit") -> Sequence[Any]:
-        """A transpiled circuit's instructions, with a delay for each wait if waiting does harm."""
+        """Return a transpiled circuit's instructions, with a delay for each wait that does harm."""
         return scheduled(circuit, self.durations) if self.harms_waiting_qubits else circuit.data
 
     def _relaxation(self, gate: Any, qubits: tuple[int, ...]) -> Relaxation | None:
-        """For a delay. What a qubit suffers during any other gate is part of that gate's error."""
+        """Return the relaxation during a delay. That during a gate is part of the gate's error."""
         if gate.name != "delay":
             return None
         return self.relaxations.get(qubits[0], self.relaxations.get(None))
 
     def matrices(self, gate: Any, qubits: tuple[int, ...]) -> Iterator[Array]:
-        """The errors that follow one of the `timed` instructions, on Pauli coefficients."""
+        """Yield the Pauli transfer matrix of each error after one of the `timed` instructions."""
         if (error := self.error(gate.label or gate.name, qubits)) is not None:
             if id(error) not in self._matrices:
                 self._matrices[id(error)] = matrix_of(error.to_quantumchannel())
@@ -149,16 +170,16 @@ class Noise:
             yield relaxation.matrix(*gate.params)
 
     def error(self, name: str, qubits: tuple[int, ...]) -> Any:
-        """Aer's, or None."""
+        """Return Aer's error for a gate's name or label on these qubits, or None."""
         return self.gates.get((name, qubits), self.gates.get((name, None)))
 
     def readout(self, qubit: int) -> Array:
-        """The probabilities [state, reading]."""
+        """Return a qubit's readout probabilities, as [state, reading]."""
         error = self.readouts.get(qubit, self.readouts.get(None))
         return np.eye(2) if error is None else np.asarray(error.probabilities)
 
     def for_aer(self, circuit: "QuantumCircuit") -> "QuantumCircuit":
-        """A transpiled circuit with its waits and their relaxation, in gates that Aer knows."""
+        """Add a transpiled circuit's waits and their relaxation, in gates that Aer knows."""
         from qiskit.circuit.library import UnitaryGate
 
         runnable = circuit.copy_empty_like()
@@ -172,7 +193,7 @@ class Noise:
         return runnable
 
     def model(self, circuit: "QuantumCircuit") -> Any:
-        """Aer converts a whole noise model in every run, so each circuit gets only its own part."""
+        """Return a NoiseModel of only this circuit's errors. Aer converts it in every run."""
         return self._covering(tuple(sorted(sites_of(circuit))))
 
     def _cover(self, used: tuple[tuple[str, tuple[int, ...]], ...]) -> Any:
@@ -198,7 +219,7 @@ class Noise:
         )
 
     def probabilities(self, circuit: "QuantumCircuit", values: Array) -> Array:
-        """Of each reading of a transpiled circuit, for each row, from Aer's density matrix."""
+        """Return a transpiled circuit's probabilities [row, reading], from Aer's density matrix."""
         qubits, unmeasured = measured_qubits(circuit), circuit.copy_empty_like()
         for gate in self.for_aer(circuit).data:
             if gate.name != "measure":
@@ -229,7 +250,7 @@ def _aers_gates() -> set[str]:
 
 
 def sites_of(circuit: "QuantumCircuit") -> set[tuple[str, tuple[int, ...]]]:
-    """Of each gate, the qubits and what Aer finds its errors by: its label, or else its name."""
+    """Return each gate's qubits, with what Aer finds its errors by: its label, or else its name."""
     return {
         (gate.label or gate.name, qubit_indices(circuit, gate))
         for gate in circuit.data

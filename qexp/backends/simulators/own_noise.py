@@ -17,7 +17,13 @@ if TYPE_CHECKING:
 
 
 class OwnNoise:
-    """`source` is the value of backend.noise_model, and `machine` the fake device or None."""
+    """A user's noise model, which decides the gates and the qubits that circuits run on.
+
+    Args:
+        source: The value of `backend.noise_model`.
+        machine: The fake device of `backend.device`, or None.
+        durations: How long gates take, unless the model says.
+    """
 
     def __init__(self, source: str, machine: Any, durations: Durations) -> None:
         try:
@@ -28,9 +34,11 @@ class OwnNoise:
         target = self.noise.durations.target
         self._machine = machine or target
         self.most_qubits: int | None = None if target is None else target.num_qubits
-        self.times_waits_by_keys = target is None and self.noise.harms_waiting_qubits
+        #: Whether backend.one_qubit_seconds and backend.two_qubit_seconds have any effect.
+        self.uses_duration_keys = target is None and self.noise.harms_waiting_qubits
 
     def check_width(self, qubits: int) -> None:
+        """Raise InputError if the model was made from a device with fewer qubits."""
         if qubits > (self.most_qubits or qubits):
             raise InputError(
                 f"The circuits need {qubits} qubits, and backend.noise_model was made from a "
@@ -39,7 +47,10 @@ class OwnNoise:
 
     @cached_property
     def _wiring(self) -> list[tuple[int, ...]]:
-        """The pairs that have errors, if no others have and they join three or more qubits."""
+        """The coupling map that the model implies, or no pairs if it implies none.
+
+        It implies one if only named pairs have errors, and those connect three or more qubits.
+        """
         from qiskit.transpiler import CouplingMap
 
         errors, basis = self.noise.gates, self.noise.basis
@@ -58,7 +69,7 @@ class OwnNoise:
         return Hardware(self._machine, noise.basis, pairs, names_qubits)
 
     def transpiled(self, logical: Logical) -> "QuantumCircuit":
-        """Raises InputError if an error of the model would be lost on the way."""
+        """Transpile a circuit, or raise InputError if an error of the model would be lost by it."""
         from qiskit.transpiler import TranspilerError
 
         written, noise = logical.circuit, self.noise
@@ -86,7 +97,7 @@ class OwnNoise:
         return circuit
 
     def _check_sites(self, circuit: "QuantumCircuit") -> None:
-        """Aer takes a gate without errors to be perfect, which is often not what was meant."""
+        """Warn of gates without errors. Aer takes them to be perfect, which is often not meant."""
         sites, errors, labelled = sites_of(circuit), self.noise.gates, _labelled_gates(circuit)
         used = {name for name, _ in sites} | {"measure", "reset", "id", "delay"}
         idle = {name: error.num_qubits for (name, _), error in errors.items() if name not in used}
@@ -124,6 +135,7 @@ def _labelled_gates(circuit: "QuantumCircuit") -> Counter[tuple[str, str]]:
 
 
 def _model_from(source: str) -> Any:
+    """Return the NoiseModel that was given in Python, or that `module:function` makes."""
     from qiskit_aer.noise import NoiseModel
 
     if name_and_digest(source):

@@ -26,7 +26,7 @@ _LONGEST_SECONDS = 10
 
 @dataclass(kw_only=True, eq=False)
 class WithNoise(Transpiling, ABC):
-    """conf/backend/shared/noise.yaml explains its keys."""
+    """A backend that simulates noise. conf/backend/shared/noise.yaml explains its keys."""
 
     gate_error: Share
     one_qubit_share: Share
@@ -61,14 +61,17 @@ class WithNoise(Transpiling, ABC):
     def keys_without_effect(self) -> dict[str, str]:
         for key in ("noise_model", "device"):
             if getattr(self, key):
-                times_waits = self._own and self._own.times_waits_by_keys
-                idle = _RATES if times_waits else (*_RATES, *_DURATIONS)
+                uses_durations = self._own and self._own.uses_duration_keys
+                idle = _RATES if uses_durations else (*_RATES, *_DURATIONS)
                 return dict.fromkeys(idle, f"backend.{key} brings its own noise")
         unused = () if self.t1 or self.t2 else _DURATIONS
         return dict.fromkeys(unused, "there is no backend.t1 or backend.t2")
 
     def check_width(self, qubits: int) -> None:
-        """It is called in set-up, which is also the time to find a faulty noise model."""
+        """Check the noise model's width too.
+
+        Since set-up calls this, a faulty model fails early.
+        """
         super().check_width(qubits)
         if self._own:
             self._own.check_width(qubits)
@@ -95,6 +98,7 @@ class WithNoise(Transpiling, ABC):
 
     @cached_property
     def noise(self) -> Noise:
+        """The user's noise model, or else the device's, or else the one that the rates describe."""
         if self._own:
             return self._own.noise
         if self.machine is not None:

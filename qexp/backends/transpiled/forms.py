@@ -28,16 +28,19 @@ _OF_OTHER_GATES, _OF_STARTING = 5, 50
 
 
 class Form(IntEnum):
-    """A positive one says how many times each noisy gate is run."""
+    """A variant of a transpiled circuit. A positive value says how often each noisy gate runs."""
 
     PLAIN, THREEFOLD, FIVEFOLD = 1, 3, 5
-    #: No gates, and the same physical qubits read after being set to 0 or to 1.
+    #: To calibrate the readout, the same physical qubits are only set to 0 or to 1, and read.
     ZEROS, ONES = 0, -1
 
 
 @dataclass(frozen=True)
 class Logical:
-    """A circuit before transpiling. Its digest does not depend on the day's calibration."""
+    """A circuit before transpiling, with the qubits to read.
+
+    Its digest does not depend on the day's calibration. Stored jobs are named by it.
+    """
 
     digest: str
     circuit: "QuantumCircuit" = field(compare=False)
@@ -53,16 +56,17 @@ class Logical:
 
 
 class Pub(NamedTuple):
-    """One entry of a job: a form of a circuit, and a row of values for each block of shots."""
+    """One entry of a job, as Qiskit calls it: a circuit, and a row of values per block of shots."""
 
     logical: Logical
     form: Form
     values: Array
+    #: Whether these rows come up again and again, so that a simulator may remember their states.
     recurs: bool = False
 
 
 def is_as_written(circuit: "QuantumCircuit") -> bool:
-    """Whether it is a user's circuit. `to_qiskit` marks one, and qexp writes no other sign."""
+    """Tell whether a circuit is a user's, by its metadata or by gates that qexp never writes."""
     if "layout" in circuit.metadata or circuit.layout:
         return True
     return any(
@@ -71,6 +75,8 @@ def is_as_written(circuit: "QuantumCircuit") -> bool:
 
 
 def _gates_of(circuit: "QuantumCircuit") -> list[object]:
+    """List the circuit's gates for its digest. Stored jobs depend on this exact form."""
+
     def body(gate: Any) -> object:
         named = gate.is_standard_gate() or gate.name.startswith("mcx")
         inner = None if named else gate.operation.definition
@@ -80,7 +86,7 @@ def _gates_of(circuit: "QuantumCircuit") -> list[object]:
 
 
 def fake_device(name: str) -> Any:
-    """One of Qiskit Runtime's snapshots of real devices, such as fake_manila."""
+    """Return one of Qiskit Runtime's snapshots of real devices, such as fake_manila."""
     fakes = import_extra("qiskit_ibm_runtime.fake_provider", "ibm")
     known = {
         kind.backend_name: kind
@@ -93,7 +99,7 @@ def fake_device(name: str) -> Any:
 
 
 def instructions_per_qubit(circuit: "QuantumCircuit") -> int:
-    """Of IBM's control system, on the busiest qubit of a transpiled circuit."""
+    """Count the instructions of IBM's control system on a transpiled circuit's busiest qubit."""
     counts = Counter[Any]()
     for gate in circuit.data:
         counts.update(dict.fromkeys(gate.qubits, _INSTRUCTIONS.get(gate.name, _OF_OTHER_GATES)))
@@ -101,6 +107,7 @@ def instructions_per_qubit(circuit: "QuantumCircuit") -> int:
 
 
 def size_of(circuit: "QuantumCircuit") -> Data:
+    """Return a circuit's depth and its number of two-qubit gates."""
     return {"depth": circuit.depth(), "two_qubit_gates": circuit.num_nonlocal_gates()}
 
 
@@ -117,10 +124,11 @@ class Hardware(NamedTuple):
 
     @property
     def target(self) -> Any:
+        """The machine's Qiskit Target, or None."""
         return getattr(self.machine, "target", self.machine)
 
     def options(self) -> Data:
-        """For Qiskit's transpiler."""
+        """Return the arguments that describe it to Qiskit's transpiler."""
         if self.machine is not None:
             return {"target" if self.machine is self.target else "backend": self.machine}
         # Gate noise would pass by an MCX that was not taken apart into the noisy gates.
@@ -128,7 +136,7 @@ class Hardware(NamedTuple):
         return {"basis_gates": sorted({*self.basis, "id"}), "coupling_map": wiring}
 
     def runs(self, circuit: "QuantumCircuit") -> bool:
-        """Whether a device has each gate of the circuit on those very qubits."""
+        """Tell whether a device has each gate of the circuit on those very qubits."""
         return self.machine is not None and all(
             gate.name in _OF_MEASUREMENT
             or self.target.instruction_supported(gate.name, qubit_indices(circuit, gate))
@@ -137,7 +145,20 @@ class Hardware(NamedTuple):
 
 
 def transpiled(logical: Logical, hardware: Hardware) -> "QuantumCircuit":
-    """With its measurements. A user's gates are each translated alone, and never optimised."""
+    """Add a circuit's measurements, and transpile it.
+
+    A user's gates are each translated alone, and never merged or cancelled.
+
+    Args:
+        logical: The circuit, with the qubits to read.
+        hardware: What it is to run on.
+
+    Returns:
+        The transpiled circuit, whose register `reading` has a bit for each qubit that is read.
+
+    Raises:
+        InputError: The circuit's layout uses a qubit that the device lacks.
+    """
     from qiskit import ClassicalRegister
     from qiskit.transpiler import generate_preset_pass_manager
 
@@ -168,7 +189,7 @@ def transpiled(logical: Logical, hardware: Hardware) -> "QuantumCircuit":
 
 
 def with_labels(circuit: "QuantumCircuit", keeps: Callable[[str], bool]) -> "QuantumCircuit":
-    """Takes all other labels off the circuit's gates, since Aer gives a label no gate's errors."""
+    """Remove the labels that `keeps` rejects, since Aer gives a labelled gate no errors by name."""
     for place, gate in enumerate(circuit.data):
         if gate.label and not keeps(gate.label):
             circuit.data[place] = gate.replace(operation=_labelled(gate.operation, None))
@@ -182,7 +203,7 @@ def _labelled(operation: Any, label: str | None) -> Any:
 
 
 def _inverse(gate: Any) -> Any:
-    """It has the gate's errors, also where it is of another kind, as the inverse of iSWAP is."""
+    """Return a gate's inverse with the gate's errors, even if it is another gate, as for iSWAP."""
     from qiskit.circuit.library import UnitaryGate
 
     if gate.name in _SELF_INVERSE:
@@ -193,7 +214,12 @@ def _inverse(gate: Any) -> Any:
 
 
 def in_form(plain: "QuantumCircuit", form: Form, rz_is_free: bool = True) -> "QuantumCircuit":
-    """Folding follows each gate with its inverse and itself again, which adds only noise."""
+    """Make a form of a transpiled circuit: a folded one, or one that calibrates the readout.
+
+    Folding follows each gate with its inverse and itself again, which adds only noise. See
+    Giurgica-Tiron and others, "Digital zero noise extrapolation for quantum error mitigation",
+    2020.
+    """
     circuit = plain.copy_empty_like()
     circuit.global_phase = 0
     unfolded = ("measure", "rz") if rz_is_free else ("measure",)
@@ -204,7 +230,7 @@ def in_form(plain: "QuantumCircuit", form: Form, rz_is_free: bool = True) -> "Qu
             circuit.append(gate)
         for _ in range(max(0, form // 2)):
             if gate.name == "sx" and rz_is_free:
-                # Devices lack its inverse, and turns about Z are free of noise.
+                # Devices lack its inverse, and rotations about Z are free of noise.
                 for _ in range(2):
                     circuit.rz(np.pi, gate.qubits)
                     circuit.append(gate)
@@ -215,7 +241,7 @@ def in_form(plain: "QuantumCircuit", form: Form, rz_is_free: bool = True) -> "Qu
 
 
 def measured_qubits(circuit: "QuantumCircuit") -> list[int]:
-    """The qubit behind each bit of a reading."""
+    """Return the qubit behind each bit of a reading."""
     readings = [gate for gate in circuit.data if gate.name == "measure"]
     readings.sort(key=lambda gate: circuit.find_bit(gate.clbits[0]).index)
     return [circuit.find_bit(gate.qubits[0]).index for gate in readings]

@@ -1,4 +1,4 @@
-"""What gate backends that take shots share: jobs, mitigation, and dealing shots from a stock."""
+"""What gate backends that take shots share: forming jobs, mitigation, and the shot cache."""
 
 import functools
 import math
@@ -28,14 +28,18 @@ from qexp.core.errors import InputError
 MAX_READ_QUBITS = 24
 #: IBM's limit for each qubit. It does not say whether each row of values counts, so here each does.
 INSTRUCTIONS_PER_JOB = 26_800_000
-#: NumPy deals only from fewer than a billion.
+#: NumPy draws without replacement only from fewer than a billion.
 _MOST_DRAWN_AT_ONCE = 10**8
 _MOST_CALIBRATION_BLOCKS = 64
 
 
 @dataclass(kw_only=True, eq=False)
 class SampledGates(Transpiling, ABC):
-    """A gate backend that counts shots."""
+    """A gate backend that takes shots. A subclass writes `job`.
+
+    Rows that recur, such as a rule's input patterns, get their shots ahead of need in a few large
+    jobs. Those wait in a `ShotCache`, and each is used once.
+    """
 
     shots: ShotCount
 
@@ -49,7 +53,15 @@ class SampledGates(Transpiling, ABC):
 
     @abstractmethod
     def job(self, pubs: list[Pub], shots: int) -> list[Array]:
-        """For each pub, how often each reading came up in each row."""
+        """Run one job.
+
+        Args:
+            pubs: The circuits, each with its rows of values.
+            shots: The shots of each row.
+
+        Returns:
+            For each pub, how often each reading came up, as [row, reading].
+        """
 
     def measure_all(self, requests: Sequence[Request]) -> list[Array]:
         logicals = [Logical.of(circuit, qubits) for circuit, _, qubits in requests]
@@ -64,6 +76,7 @@ class SampledGates(Transpiling, ABC):
         return [self._mitigated(each, [next(counts) for _ in self.forms]) for each in logicals]
 
     def recurring(self, requests: Sequence[Request]) -> list[Array]:
+        """Draw each row's shots from the cache, after fetching any that it lacks."""
         most = _MOST_DRAWN_AT_ONCE // self.shots
         if any(len(request.values) > most for request in requests):
             return [self._in_parts(request, most) for request in requests]
@@ -80,13 +93,13 @@ class SampledGates(Transpiling, ABC):
         return np.concatenate([self.recurring([request._replace(values=v)])[0] for v in parts])
 
     def to_draw_from(self, request: Request, along: Sequence[Request]) -> Array:
-        """One shot. It is not mitigated, since mitigation corrects only averages."""
+        """Return one shot. It is not mitigated, since mitigation corrects only averages."""
         if not self._cache.covers(needs := self._needs([request], 1, plain=True)):
             self._refill({**self._needs(along, 0, plain=True), **needs}, 1, calibrate=False)
         return self._draw(request, Form.PLAIN, 1)
 
     def expect(self, requests: Sequence[Request], times: float, along: Sequence[Request]) -> None:
-        """At most one job's worth is fetched, since noise may take the episodes elsewhere."""
+        """Fetch shots ahead, but at most one job's worth, since noise may change the episodes."""
         wanted = self._needs(requests, times)
         for key, rows in self._needs(along, 0).items():
             wanted[key].update(rows)
@@ -101,6 +114,7 @@ class SampledGates(Transpiling, ABC):
     def _needs(
         self, requests: Sequence[Request], each: float, plain: bool = False
     ) -> dict[CacheKey, Any]:
+        """Count the shots that the requests need in each form, at `each` for a row."""
         needs: dict[CacheKey, Any] = defaultdict(Counter)
         for request in requests:
             rows = {row: count * each for row, count in Counter(_keys(request)).items()}
@@ -109,11 +123,13 @@ class SampledGates(Transpiling, ABC):
         return needs
 
     def _refill(self, needs: Shots, shots: int, calibrate: bool = True) -> None:
+        """Make sure that the cache covers `needs`. A decision takes so many `shots`."""
         self._cache.evict()
         if not self._cache.covers(needs):
             self._fetch(self._cache.order(needs, shots), calibrate)
 
     def _fetch(self, orders: Shots, calibrate: bool = True) -> None:
+        """Take the ordered shots in blocks of one size, and put them in the cache."""
         sizes = [size for rows in orders.values() for size in rows.values()]
         # Rounding up to whole blocks then adds about a sixth.
         block = min(self.largest_block, math.ceil(sum(sizes) / len(sizes) / 3))
@@ -132,7 +148,10 @@ class SampledGates(Transpiling, ABC):
         return self._cache.draw((self._latest, form), _keys(request), shots, self.rng)
 
     def _send(self, pubs: list[Pub], block: int, calibrate: bool = True) -> list[Array]:
-        """In as few jobs as hold them. Readout errors drift, so they are measured each time."""
+        """Run the pubs in as few jobs as hold them, and return each one's counts.
+
+        Readout errors drift, so mitigation measures them again each time.
+        """
         for pub in pubs:
             self._latest = pub.logical
             if len(pub.logical.qubits) > MAX_READ_QUBITS:
@@ -162,7 +181,7 @@ class SampledGates(Transpiling, ABC):
         return found[: len(pubs)]
 
     def _jobs(self, pubs: list[Pub], block: int) -> Iterator[dict[int, Pub]]:
-        """Each is within the limits on shots and on instructions, unless it is paid for already."""
+        """Yield jobs within the limits on shots and instructions. One on record is left whole."""
         for job in _in_jobs(dict(enumerate(pubs)), SHOTS_PER_JOB // block, lambda _: 1):
             if self.was_sent([*job.values()], block):
                 yield job
@@ -170,18 +189,22 @@ class SampledGates(Transpiling, ABC):
                 yield from _in_jobs(job, INSTRUCTIONS_PER_JOB, self.instructions_of_row)
 
     def was_sent(self, pubs: list[Pub], shots: int) -> bool:
-        """Whether `job` would find these on record."""
+        """Tell whether `job` would find these pubs on record."""
         return False
 
     def instructions_of_row(self, pub: Pub) -> int:
+        """Return what one row of a pub counts towards a job's limit on instructions."""
         return self._instructions(pub.logical, pub.form)
 
     def _count_instructions(self, logical: Logical, form: Form) -> int:
-        """Rounded up to a power of two, so that a new calibration seldom cuts jobs elsewhere."""
+        """Round up to a power of two, so that a new calibration seldom cuts jobs elsewhere."""
         return 1 << instructions_per_qubit(self._in_form(logical, form)).bit_length()
 
     def _mitigated(self, logical: Logical, counts: list[Array]) -> Array:
-        """Mitigated probabilities may be a little below 0. Clipping them would bias their averages."""
+        """Combine the counts of a circuit's forms into probabilities [row, reading].
+
+        Mitigation may leave some a little below 0. Clipping them would bias their averages.
+        """
         weighted = zip(self.forms.values(), counts, strict=True)
         probabilities = np.sum(
             [w * each / each.sum(axis=1)[:, None] for w, each in weighted], axis=0
@@ -213,7 +236,10 @@ def _keys(request: Request) -> list[bytes]:
 def _in_jobs(
     pubs: dict[int, Pub], limit: int, size_of_row: Callable[[Pub], int]
 ) -> Iterator[dict[int, Pub]]:
-    """Jobs whose rows stay within the limit, or that have one. Each holds parts of the pubs."""
+    """Yield jobs whose rows stay within `limit`, or that have only one row.
+
+    A job maps each pub's place to the part of its rows that the job holds.
+    """
     job, room = dict[int, Pub](), limit
     for place, pub in pubs.items():
         values, size = pub.values, size_of_row(pub)

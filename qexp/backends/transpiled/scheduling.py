@@ -27,9 +27,11 @@ class Durations(NamedTuple):
 
     @classmethod
     def of_device(cls, target: Any) -> "Durations":
+        """Take the durations from a Qiskit Target."""
         return cls(target=target, dt=target.dt)
 
     def of(self, gate: Any, qubits: tuple[int, ...]) -> float:
+        """Return the seconds that an instruction takes on these qubits."""
         if gate.name == "delay":
             return self._of_delay(gate.operation)
         if self.target is not None:
@@ -53,7 +55,7 @@ class Durations(NamedTuple):
 
 
 def align_delays(circuit: "QuantumCircuit", target: Any) -> None:
-    """Lengthens each delay by the few nanoseconds to the next time that the device can keep."""
+    """Lengthen each delay by the few nanoseconds to the next time that the device can keep."""
     from qiskit.circuit import Delay
 
     durations = Durations.of_device(target)
@@ -65,7 +67,7 @@ def align_delays(circuit: "QuantumCircuit", target: Any) -> None:
 
 
 def scheduled(circuit: "QuantumCircuit", durations: Durations) -> list[Any]:
-    """The circuit's instructions, with a delay in seconds for each wait before one.
+    """Return the circuit's instructions, with a delay in seconds for each wait before one.
 
     Each gate runs as late as it can. As in Qiskit's "alap", a delay of the circuit is part of the
     wait around it.

@@ -1,4 +1,4 @@
-"""Shots that were taken ahead of need, to be drawn out once each."""
+"""Shots that were taken ahead of need, each of which is used once."""
 
 import math
 from collections import Counter
@@ -24,6 +24,8 @@ MOST_SPARE = 0.75 * SHOTS_PER_JOB
 
 @dataclass
 class _CachedRow:
+    """The unused shots of one row of values: each reading's count, and their sum in `left`."""
+
     counts: Array
     left: int = 0
     drawn: int = 0
@@ -71,6 +73,7 @@ class ShotCache:
         return self._circuits.get((key[0].digest, key[1]), {})
 
     def covers(self, needs: Shots) -> bool:
+        """Tell whether enough shots are left for all of `needs`."""
         return all(
             row in (cached_rows := self._rows_of(key)) and cached_rows[row].left >= need
             for key, rows in needs.items()
@@ -79,7 +82,7 @@ class ShotCache:
         )
 
     def order(self, needs: Shots, shots: int) -> Shots:
-        """What to fetch: the needs, and a spare for each row of their circuits that runs low.
+        """Return what to fetch: the needs, and a spare for each row of theirs that runs low.
 
         A spare grows with use. It is at least what balances a job's fixed price against the
         shots that are left over in the end, and at least one decision's `shots`.
@@ -96,6 +99,7 @@ class ShotCache:
         return orders
 
     def add(self, key: CacheKey, row: bytes, counts: Array) -> None:
+        """Add new counts for one row, and make its circuit the most recently filled."""
         name = key[0].digest, int(key[1])
         cached_rows = self._circuits[name] = self._circuits.pop(name, {})
         cached = cached_rows.setdefault(row, _CachedRow(np.zeros(len(counts), int)))
@@ -103,6 +107,7 @@ class ShotCache:
         cached.left = int(cached.counts.sum())
 
     def draw(self, key: CacheKey, rows: list[bytes], shots: int, rng: np.random.Generator) -> Array:
+        """Take so many shots for each of `rows`, and return their counts as [row, reading]."""
         cached_rows, places = self._rows_of(key), dict[bytes, list[int]]()
         for place, row in enumerate(rows):
             places.setdefault(row, []).append(place)
@@ -121,6 +126,6 @@ class ShotCache:
         return counts
 
     def evict(self) -> None:
-        """Drop the circuits that were stocked longest ago, such as those of beaten candidates."""
+        """Drop the circuits that were filled longest ago, such as those of beaten candidates."""
         while len(self._circuits) > _KEPT_CIRCUITS:
             del self._circuits[next(iter(self._circuits))]

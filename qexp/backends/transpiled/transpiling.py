@@ -54,7 +54,7 @@ class Transpiling(GateBackend, ABC):
 
     @property
     def rz_is_free(self) -> bool:
-        """Whether turns about Z have no errors, as on devices."""
+        """Whether rotations about Z have no errors, as on devices."""
         return True
 
     @abstractmethod
@@ -77,7 +77,7 @@ class Transpiling(GateBackend, ABC):
             )
 
     def _plain(self, logical: Logical) -> "QuantumCircuit":
-        """A device pays no heed to labels."""
+        """Transpile a circuit, and take its labels off, since a device pays no heed to them."""
         return with_labels(transpiled(logical, Hardware(self.machine)), lambda _: False)
 
     def _transpile(self, logical: Logical, form: Form) -> "QuantumCircuit":
@@ -86,18 +86,21 @@ class Transpiling(GateBackend, ABC):
         return in_form(self._in_form(logical, Form.PLAIN), form, self.rz_is_free)
 
     def transpiled(self, logical: Logical, form: Form) -> "QuantumCircuit":
-        """The circuit as it is run, which `facts` then describes."""
+        """Return the circuit as it is run, which `facts` then describes."""
         self._latest = logical
         return self._in_form(logical, form)
 
     def runnable(self, pub: Pub) -> tuple["QuantumCircuit", Array]:
-        """The circuit as it is run, and the values in the order of its parameters."""
+        """Return a pub's circuit as it is run, and the values in the order of its parameters."""
         circuit = self._in_form(pub.logical, pub.form)
         places = {each.name: place for place, each in enumerate(pub.logical.circuit.parameters)}
         return circuit, pub.values[:, [places[each.name] for each in circuit.parameters]]
 
     def logical(self, request: Request) -> Logical:
-        """Of a recurring circuit, which the result keeps alive so that no other gets its id."""
+        """Return a recurring circuit with its digest, which is worked out only once.
+
+        The result keeps the circuit alive, so that no other circuit gets its id.
+        """
         if (key := id(request.circuit)) not in self._logicals:
             if len(self._logicals) >= _KEPT_CIRCUITS:
                 self._logicals.clear()
@@ -109,12 +112,13 @@ class Transpiling(GateBackend, ABC):
         return int(self.rng.integers(2**62))
 
     def book(self, circuits: int, shots: int) -> None:
+        """Count so many circuits, each with so many shots."""
         self.cost.circuits += circuits
         self.cost.shots += circuits * shots
 
     @property
     def forms(self) -> dict[Form, float]:
-        """Those in which each circuit is run, with the weight of each one's readings."""
+        """The forms in which each circuit is run, with the weight of each one's readings."""
         return EXTRAPOLATION if self.mitigation == "zne" else {Form.PLAIN: 1}
 
     def facts(self) -> Data:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 #: Entries below this are rounding errors, or products of several tiny rates.
 NEGLIGIBLE = 1e-10
-#: From Qiskit's order, I, X, Y, Z.
+#: Where each of our digits stands in Qiskit's order, which is I, X, Y, Z.
 _DIGITS = np.array([0, 3, 2, 1])
 #: The gates before and after a rotation about Z that make it one about another axis.
 _TO_Z = {"rx": ("h", "h"), "ry": ("sx", "sxdg")}
@@ -36,7 +36,7 @@ ErrorsOf = Callable[[Any, tuple[int, ...]], Iterable[Array]]
 
 
 class Channel(NamedTuple):
-    """A map that is the same for all rows. Its matrix is [after, before]."""
+    """A Pauli transfer matrix [after, before] on some qubits, which is the same for all rows."""
 
     qubits: tuple[int, ...]
     matrix: Array
@@ -50,11 +50,12 @@ class ZRotation(NamedTuple):
 
 
 def cleaned(matrix: Array) -> Array:
+    """Set the matrix's negligible entries to 0, so that it stays sparse."""
     return np.where(abs(matrix) < NEGLIGIBLE, 0, matrix)
 
 
 def matrix_of(operation: Any) -> Array:
-    """Of anything that Qiskit takes as a channel."""
+    """Return the Pauli transfer matrix of anything that Qiskit takes as a channel."""
     from qiskit.quantum_info import PTM
 
     theirs, order = PTM(operation), np.zeros(1, int)
@@ -69,6 +70,7 @@ def _fixed(name: str, angles: tuple[Expression, ...] = ()) -> Array:
 
 
 def _parts(gate: Gate) -> Iterator[Channel | ZRotation]:
+    """Yield a gate as fixed channels and rotations about Z."""
     if all(isinstance(angle, float) for angle in gate.angles):
         yield Channel(gate.qubits, _fixed(gate.name, gate.angles))
     elif gate.name in _TO_Z:
@@ -87,9 +89,16 @@ def channels_of(
     formulas: Mapping[str, Expression],
     errors_of: ErrorsOf,
 ) -> Iterator[Channel | ZRotation]:
-    """For Qiskit `instructions` on the qubits and parameters of `circuit`.
+    """Turn a transpiled circuit and its noise into linear maps.
 
-    `formulas` has what each parameter stands for, by its name.
+    Args:
+        circuit: The circuit that the qubits and parameters belong to.
+        instructions: Its Qiskit instructions, perhaps with delays added.
+        formulas: The expression that each parameter stands for, by the parameter's name.
+        errors_of: Gives the errors that follow an instruction.
+
+    Yields:
+        The maps, in the order in which they act.
     """
     symbols = {each: (INPUT, place) for place, each in enumerate(circuit.parameters)}
     meanings = [formulas[each.name] for each in symbols]

@@ -1,7 +1,7 @@
-"""From a circuit's many small maps to a few passes over its state.
+"""Fuses a noisy circuit's many small maps into a few passes over its state.
 
-All that happens to a qubit between two entangling gates is one `Rotation`, unless it is fixed, and then
-it joins a gate. Neighbouring gates join while that keeps them sparse.
+All that happens to a qubit between two entangling gates is one `Rotation`, unless no angle of it
+varies, and then it joins an entangling gate. Neighbouring gates join while they stay sparse.
 """
 
 from collections import defaultdict
@@ -24,7 +24,7 @@ _TO_PROBABILITIES = np.array([[0.5, 0.5], [0.5, -0.5]])
 
 @dataclass
 class Rotation:
-    """Fixed maps of one qubit, with a rotation about Z between each and the next."""
+    """A noisy rotation of one qubit: fixed maps, with a varying rotation about Z between them."""
 
     qubits: tuple[int, ...]
     matrices: list[Array]
@@ -32,7 +32,7 @@ class Rotation:
 
     @property
     def matrix(self) -> Array:
-        """It is 0 wherever the product is 0 at all angles."""
+        """A matrix that is 0 wherever the maps' product is 0 at all angles."""
         about_z = np.kron(np.diag([0, 1]), np.ones((2, 2))) + np.eye(4)
         reach = abs(self.matrices[0])
         for each in self.matrices[1:]:
@@ -44,7 +44,7 @@ Pass = Rotation | Channel
 
 
 def _side_by_side(matrices: Sequence[Array]) -> Array:
-    """Of one qubit each. The first has the lowest digit."""
+    """Return the Kronecker product of one-qubit matrices. The first has the lowest digit."""
     whole = matrices[0]
     for each in matrices[1:]:
         whole = (each[:, None, :, None] * whole[:, None]).reshape(4 * len(whole), -1)
@@ -52,10 +52,16 @@ def _side_by_side(matrices: Sequence[Array]) -> Array:
 
 
 def passes_of(maps: Iterable[Channel | ZRotation], readouts: dict[int, Array]) -> list[Pass]:
-    """`readouts` has the probabilities [state, reading] of each qubit that is read.
+    """Group the maps into one pass for each entangling gate and each varying rotation.
 
-    A qubit is opened as late, and closed as early, as can be. In the end the two first digits of
-    each read qubit hold the probabilities of its readings.
+    A qubit is prepared as late, and traced out as early, as can be.
+
+    Args:
+        maps: The circuit's maps, in order.
+        readouts: For each qubit that is read, its readout probabilities as [state, reading].
+
+    Returns:
+        The passes. After them, each read qubit's first two digits hold its readings' probabilities.
     """
     open_rotations: dict[int, Rotation] = {}
     gates: list[tuple[Channel, list[Rotation]]] = []
@@ -98,6 +104,7 @@ def _fixed_part(rotation: Rotation | None) -> Array:
 
 
 def _widened(channel: Channel, qubits: tuple[int, ...]) -> Array:
+    """Return the channel's matrix on `qubits`, which include its own."""
     if channel.qubits == qubits:
         return channel.matrix
     own = [*channel.qubits, *(qubit for qubit in qubits if qubit not in channel.qubits)]
@@ -108,11 +115,12 @@ def _widened(channel: Channel, qubits: tuple[int, ...]) -> Array:
 
 
 def _density(channel: Channel) -> float:
+    """Return the mean number of nonzero entries in a row, which is what a pass costs."""
     return int(np.count_nonzero(channel.matrix)) / len(channel.matrix)
 
 
 def _joined(earlier: Channel, later: Channel, width: int) -> Channel | None:
-    """If one pass on at most `width` qubits is cheaper than the two."""
+    """Join two channels, if one pass on at most `width` qubits is cheaper than both."""
     qubits = tuple(dict.fromkeys((*earlier.qubits, *later.qubits)))
     first, second = _density(earlier), _density(later)
     nested = len(qubits) == max(len(earlier.qubits), len(later.qubits))
@@ -123,7 +131,10 @@ def _joined(earlier: Channel, later: Channel, width: int) -> Channel | None:
 
 
 def merged(passes: Sequence[Pass], width: int) -> list[Pass]:
-    """A gate that nothing has followed yet may wait for the next one on its qubits."""
+    """Join neighbouring channels into passes on at most `width` qubits, where that is cheaper.
+
+    A channel that nothing has followed yet may wait for the next one on its qubits.
+    """
     kept: dict[int, Pass] = {}
     latest: dict[int, int] = {}
     for place, each in enumerate(passes):
@@ -142,7 +153,7 @@ def merged(passes: Sequence[Pass], width: int) -> list[Pass]:
 
 
 def head_and_tail(passes: Sequence[Pass]) -> tuple[list[Pass], list[Pass]]:
-    """The tail is all that no varying angle comes after."""
+    """Split the passes in two, where the tail is all that no varying angle comes after."""
     head, tail, blocked = list[Pass](), list[Pass](), set[int]()
     for each in reversed(passes):
         if isinstance(each, Rotation) or blocked.intersection(each.qubits):

@@ -27,7 +27,10 @@ from qexp.core.simd import WIDTH
 
 @vector_kernel
 def take_shots(work: Array, schedule: Array, lanes: int, shots: int, key: int) -> None:
-    """Each lane's probabilities become the frequencies of so many shots."""
+    """Replace each lane's probabilities with the frequencies of so many shots.
+
+    The multinomial draw is a chain of binomial ones.
+    """
     for lane in range(lanes):
         first, own = schedule[RESULT] + lane, hashed(key, lane)
         end, whole, left = first + schedule[READINGS] * WIDTH, 0.0, shots
@@ -44,9 +47,9 @@ def take_shots(work: Array, schedule: Array, lanes: int, shots: int, key: int) -
 def evaluate(
     work: Array, circuit: Any, inputs: Array, frequencies: Array, draws: Any, first: int, end: int
 ) -> bool:
-    """Fills `frequencies` [row, reading] for a range of blocks. `draws` is the shots, or 0, and a seed.
+    """Fill `frequencies` [row, reading] for a range of blocks, and return whether any is NaN.
 
-    Returns whether any probability is not a number.
+    `draws` is the number of shots, or 0 for exact probabilities, and a seed.
     """
     (plan, reals, schedule, numbers), (shots, seed), has_nan = circuit, draws, False
     set_constants(work, plan)
@@ -77,7 +80,7 @@ def differentiate(
     first: int,
     end: int,
 ) -> Array:
-    """Gives the terms' sums over a range of blocks, for a loss's `gradients` [row, reading].
+    """Return the terms' sums over a range of blocks, for a loss's `gradients` [row, reading].
 
     Fills `in_inputs` [input, row], whose rows are padded, if it has any inputs.
     """

@@ -55,7 +55,7 @@ def _dot(row: Any, other: Any) -> Any:
 
 @inlined
 def _blend(numbers: Array, first: int, apart: int, rows: Any) -> Any:
-    """The three rows, each times one of three numbers."""
+    """Return the sum of the three rows, each times one of three numbers."""
     total = _times(entry(numbers, first), rows[0])
     total = _plus(total, entry(numbers, first + apart), rows[1])
     return _plus(total, entry(numbers, first + 2 * apart), rows[2])
@@ -75,13 +75,14 @@ def _row_of_product(numbers: Array, first: int, rows: Any) -> Any:
 
 @inlined
 def _rotated_about_z(rows: Any, sin: Any, cos: Any) -> Any:
+    """Follow a matrix with a rotation about Z, which mixes its rows for Y and X."""
     z, y, x = rows
     return z, _plus(_times(cos, y), sin, x), _plus(_times(cos, x), 0 - sin, y)
 
 
 @inlined
 def _get(work: Array, place: int, apart: int, extent: int) -> Any:
-    """One qubit's four coefficients."""
+    """Load one qubit's four coefficients. Those beyond its extent are 0."""
     z = y = x = spread(0)
     if extent > 1:
         z = load(work, place + apart)
@@ -102,6 +103,7 @@ def _put(work: Array, place: int, apart: int, extent: int, four: Any) -> None:
 
 @inlined
 def _matrix(work: Array, schedule: Array, numbers: Array, record: int, keeps: bool) -> Any:
+    """Multiply out a rotation's matrix for each lane. If it `keeps`, fill the memo as well."""
     at = entry(schedule, record + NUMBERS)
     rows = _fixed_row(numbers, at), _fixed_row(numbers, at + 4), _fixed_row(numbers, at + 8)
     for link in range(entry(schedule, record + ANGLES)):
@@ -120,6 +122,7 @@ def _matrix(work: Array, schedule: Array, numbers: Array, record: int, keeps: bo
 
 @inlined
 def _apply(work: Array, shape: Any, places: Any, before: int, after: int, rows: Any) -> None:
+    """Apply a rotation's matrix to one qubit, whose extent changes from `before` to `after`."""
     (below, above), (source, target) = shape, places
     for _ in range(above):
         for offset in range(0, below, WIDTH):
@@ -136,6 +139,7 @@ def _three(work: Array, place: int, apart: int) -> Any:
 
 @inlined
 def _apply_unital(work: Array, shape: Any, places: Any, rows: Any) -> None:
+    """Do the same for a matrix that takes nothing from the I, which needs fewer products."""
     (below, above), (source, target) = shape, places
     (_, a, b, c), (_, d, e, f), (_, g, h, k) = rows
     for start in range(0, 4 * below * above, 4 * below):
@@ -150,6 +154,7 @@ def _apply_unital(work: Array, shape: Any, places: Any, rows: Any) -> None:
 
 @inlined
 def _unital_gradients(work: Array, shape: Any, adjoint: int, kept: int) -> Any:
+    """Return the loss's gradients in such a matrix."""
     (below, above), zero = shape, spread(0)
     a = b = c = d = e = f = g = h = k = zero
     for start in range(0, 4 * below * above, 4 * below):
@@ -182,7 +187,7 @@ def _rotate(
 
 @inlined
 def _apply_back(work: Array, shape: Any, places: Any, before: int, after: int, rows: Any) -> Any:
-    """Takes the adjoint through a rotation, and gives the loss's gradients in the rotation's matrix."""
+    """Take the adjoint back through a rotation, and return the gradients in its matrix."""
     (below, above), (source, target, kept), zero = shape, places, spread(0)
     in_z = in_y = in_x = zero, zero, zero, zero
     for _ in range(above):
@@ -201,6 +206,7 @@ def _apply_back(work: Array, shape: Any, places: Any, before: int, after: int, r
 def _rotate_back(
     work: Array, schedule: Array, numbers: Array, record: int, places: Any, to_gradients: int
 ) -> None:
+    """Take the adjoint back through a rotation, and add to the gradient in each of its angles."""
     rows = _matrix(work, schedule, numbers, record, True)
     before, after = entry(schedule, record + BEFORE), entry(schedule, record + AFTER)
     shape = entry(schedule, record + BELOW), entry(schedule, record + ABOVE)
@@ -228,6 +234,7 @@ def _rotate_back(
 def _apply_channel(
     work: Array, schedule: Array, numbers: Array, record: int, source: int, target: int
 ) -> None:
+    """Apply a fixed sparse matrix, once for each setting of the other qubits."""
     pairs, own = schedule[record + ENTRIES + 1 :], numbers[schedule[record + NUMBERS] :]
     setting, entries = entry(schedule, record + SETTING), entry(schedule, record + ENTRIES)
     for base in range(entry(schedule, record + FIRST_BASE), entry(schedule, record + END_BASE), 2):
@@ -242,7 +249,10 @@ def _apply_channel(
 
 @vector_kernel
 def run_steps(work: Array, schedule: Array, numbers: Array, which: int, to_gradients: int) -> None:
-    """`which` is FORWARD or BACKWARD. An angle's gradient lies `to_gradients` past its register."""
+    """Run the schedule's FORWARD or BACKWARD steps, as `which` says.
+
+    The gradient in an angle lies `to_gradients` floats past that angle's register.
+    """
     for step in range(schedule[which], schedule[which + 1], STEP):
         kind, record = entry(schedule, step + KIND), entry(schedule, step + RECORD)
         source, target = entry(schedule, step + SOURCE), entry(schedule, step + TARGET)

@@ -20,7 +20,7 @@ from qexp.core.lanes import ACT, CONSTANT_ROWS, LANES, ONE, TWO, at, clip
 from qexp.core.program import Program
 from qexp.core.simd import WIDTH, add_to, load, spread, store
 
-#: Of a block. Past this, compiled episodes gain little and could not be stopped soon.
+#: Past this work for one block, compiled episodes gain little and could not be stopped soon.
 MAX_COMPILED_WORK = 2**22
 # The integers begin with these. For each part there follow the places of its plan and its schedule
 # among the integers, and of its factors, numbers and layer among the reals.
@@ -29,16 +29,19 @@ _PART = 5
 
 
 class Part(NamedTuple):
-    """One of the circuits that a decision takes."""
+    """One of the circuits that a decision runs, such as one measurement setting."""
 
     simulator: NoisySimulator
     weights: Array
-    #: [reading, output]: what each reading's frequency adds to the outputs.
+    #: What each reading's frequency adds to the outputs, as [reading, output].
     layer: Array
 
 
 def _act(block: Array, lanes: int, first: int, scratch: int, integers: Array, reals: Array) -> None:
-    """The reals begin with each output's bias, each input's middle, and each input's gain."""
+    """Compute a policy's outputs within a rollout, as `lanes.ACT` describes.
+
+    The reals begin with each output's bias, each input's middle, and each input's gain.
+    """
     work, outputs = block[(scratch + integers[_WORK_ROW]) * LANES :], integers[_OUTPUTS]
     results = (scratch + integers[_OUTPUT_ROW]) * LANES
     step, number = int(block[at(scratch - 1, 0)]), int(block[at(scratch - 1, 1)])
@@ -73,13 +76,14 @@ def _compiled_act() -> Callable[..., Any]:
 
 
 def is_light(simulators: Iterable[NoisySimulator]) -> bool:
+    """Tell whether these circuits together are small enough for compiled rollouts."""
     return sum(each.block_work for each in simulators) <= MAX_COMPILED_WORK
 
 
 def _packed(
     parts: Sequence[Part], bias: Array, scaling: Sequence[Array], draws: tuple[int, int], row: int
 ) -> tuple[Array, Array, int]:
-    """One candidate's integers, reals and rows. Its workspace begins at the scratch row `row`."""
+    """Return one candidate's integers, reals and scratch rows. Its workspace begins at `row`."""
     integers = [array for own, *_ in parts for array in (own.plan, own.schedule.integers)]
     reals = [np.r_[bias, *scaling]]
     for own, weights, layer in parts:
@@ -96,9 +100,15 @@ def on_features(
     scaling: tuple[Array, Array],
     draws: tuple[int, int],
 ) -> Program:
-    """Each candidate is its parts and its outputs' biases. `draws` is the shots, or 0, and a seed.
+    """Compile candidates whose circuits take the scaled features as their inputs.
 
-    The circuits' inputs are the features, less their middles and times their gains.
+    Args:
+        candidates: For each candidate, its parts and its outputs' biases.
+        scaling: Each feature's middle, which is subtracted, and its gain.
+        draws: The shots of a circuit, or 0 for exact probabilities, and a seed.
+
+    Returns:
+        The program for the rollout kernel.
     """
     each = [_packed(*own, scaling, draws, CONSTANT_ROWS) for own in candidates]
     return Program.of_each(_compiled_act(), each, len(candidates[0][1]))
@@ -106,10 +116,15 @@ def on_features(
 
 @functools.cache
 def _act_after(feed: Callable[..., None]) -> Callable[..., None]:
+    """Compile `feed` and the noisy circuits that take its outputs into one function."""
     measure = _compiled_act()
 
     def act(block: Array, lanes: int, first: int, scratch: int, whole: Array, reals: Array) -> None:
-        """`whole` has the feed's two lengths, the angles' row and number, and the probabilities' rows."""
+        """Run `feed`, turn its probabilities into angles, and run the circuits.
+
+        `whole` begins with the lengths of the feed's integers and reals, the angles' first row and
+        their number, and the row of each probability.
+        """
         angles, start = scratch + whole[2], 4 + whole[3]
         feed(block, lanes, first, scratch, whole[start : start + whole[0]], reals[: whole[1]])
         for index in range(whole[3]):
@@ -124,9 +139,15 @@ def _act_after(feed: Callable[..., None]) -> Callable[..., None]:
 def on_probabilities(
     candidates: Sequence[tuple[Sequence[Part], int]], feed: Program, draws: tuple[int, int]
 ) -> Program:
-    """Each candidate is its parts and its number of inputs.
+    """Compile candidates whose inputs are angles that another program decides, as for rules.
 
-    Input k is the angle that rotations a qubit to 1 with the probability that is output k of `feed`.
+    Args:
+        candidates: For each candidate, its parts and its number of inputs.
+        feed: Its output k is the probability with which the angle k rotates a qubit to 1.
+        draws: The shots of a circuit, or 0 for exact probabilities, and a seed.
+
+    Returns:
+        The program for the rollout kernel.
     """
     each, outputs = [], candidates[0][0][0].layer.shape[1]
     for (parts, count), span, probabilities in zip(

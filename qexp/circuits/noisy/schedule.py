@@ -1,4 +1,4 @@
-"""From passes to the schedule that the kernels run: offsets, and the order of steps."""
+"""Lays a noisy circuit's passes out as the schedule that the kernels run (see `layout.py`)."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,14 +12,14 @@ from qexp.circuits.noisy.shapes import ShapedPass
 from qexp.core.arrays import Array
 from qexp.core.simd import WIDTH
 
-#: For each core. A gradient that would keep more states than fit works some out again.
+#: A gradient that would keep more than this on one core works some states out again.
 MAX_KEPT_BYTES = 2**28
 #: Keeps states, whose lengths are powers of two, out of the same cache sets.
 _STAGGER = 21 * WIDTH
 
 
 def _offsets(extents: Sequence[int], axes: Sequence[int]) -> Array:
-    """Of each setting of these axes' digits, the first being the lowest."""
+    """Return the offset of each setting of these axes' digits, the first being the lowest."""
     offsets = np.zeros(1, np.int64)
     for axis in axes:
         own = np.arange(extents[axis]) * WIDTH * math.prod(extents[:axis])
@@ -28,7 +28,14 @@ def _offsets(extents: Sequence[int], axes: Sequence[int]) -> Array:
 
 
 class Schedule:
-    """The first state is read from `start`, and the workspace is its own from `free` on."""
+    """The `integers` and `numbers` that run some passes forward, and backward for a gradient.
+
+    Args:
+        passes: The passes, in order.
+        place_of: Gives the place of the lane register that holds an angle.
+        start: The place of the first state.
+        free: The place from which on the workspace is the schedule's own.
+    """
 
     def __init__(
         self,
@@ -60,6 +67,7 @@ class Schedule:
         del self._integers, self._numbers, self._passes
 
     def _add(self, integers: Array) -> int:
+        """Append some integers, and return where they begin."""
         self._integers.append(integers)
         self._length += len(integers)
         return self._length - len(integers)
@@ -97,12 +105,13 @@ class Schedule:
         return self._add_record(channel.matrix[rows, columns][order], counts, pairs.ravel())
 
     def _place_after(self, each: ShapedPass, source: int, busy: int | None = None) -> int:
+        """Choose where a pass writes: in place if it can, and else in a spare state."""
         if each.rotation and each.before == each.after and source in self._spares:
             return source
         return next(spare for spare in self._spares if spare not in (source, busy))
 
     def _advance(self, first: int, end: int, source: int, target: int | None, busy: int) -> int:
-        """Adds the steps of a range of passes, and gives the place of their result."""
+        """Add the steps of a range of passes, and return the place of their result."""
         for place in range(first, end):
             each = self._passes[place]
             own = target if target and place == end - 1 else self._place_after(each, source, busy)
@@ -113,17 +122,19 @@ class Schedule:
         return source
 
     def _go_back(self, start: int) -> int:
-        """Adds the steps of a gradient, and gives the workspace's length.
+        """Add the steps of a gradient, and return the workspace's length.
 
-        Channels cannot be undone, so each rotation needs the state that went into it. Where those do
-        not all fit, the one in the middle is kept, and each half is drawn with in the same way.
+        Channels cannot be undone, so each rotation needs the state that went into it. Where those
+        do not all fit, the one in the middle is kept, and each half is dealt with in the same way.
+        This is the checkpointing of Griewank, "Achieving logarithmic growth of temporal and spatial
+        complexity in reverse automatic differentiation", 1992.
         """
         rotations, first_slot = self._rotations, self._spares[2] + self._state
         slots = min(
             len(rotations), max(MAX_KEPT_BYTES // 4 // self._state, len(rotations).bit_length() + 1)
         )
         adjoint, reached = self._spares[0], len(self._passes)
-        # The first and end of a range of rotations, the place of its first state, and the slots in use.
+        # Each has a range of rotations, the place of its first state, and the slots in use.
         ranges = []
         if rotations:
             ranges.append(

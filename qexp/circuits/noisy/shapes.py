@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from qexp.circuits.noisy.fusion import Pass, Rotation
 from qexp.core.arrays import Array
 
-#: What working out one rotation of a rotation costs, in coefficients.
+#: What working out one angle of a rotation costs, in coefficients.
 _WORK_PER_ANGLE = 24
 
 
@@ -24,16 +24,18 @@ class ShapedPass(NamedTuple):
     axes: tuple[int, ...]
     before: tuple[int, ...]
     after: tuple[int, ...]
-    #: Cut to those extents.
+    #: The pass's matrix, cut to those extents.
     matrix: Array
     rotation: Rotation | None = None
 
     @property
     def size(self) -> int:
+        """The number of coefficients in the larger of its two states."""
         return max(math.prod(self.before), math.prod(self.after))
 
     @property
     def work(self) -> int:
+        """Roughly, the number of products that it takes for one row."""
         if self.rotation:
             return self.size + _WORK_PER_ANGLE * len(self.rotation.angles)
         return int(np.count_nonzero(self.matrix)) * math.prod(self.after) // len(self.matrix)
@@ -43,18 +45,21 @@ class ShapedPass(NamedTuple):
 
 
 def _cut(matrix: Array, after: Sequence[int], before: Sequence[int]) -> Array:
-    """With an axis for each digit, the highest first."""
+    """Cut a matrix to these extents, and give it an axis for each digit, the highest first."""
     extents = *after[::-1], *before[::-1]
     return matrix.reshape((4,) * len(extents))[tuple(map(slice, extents))]
 
 
 def _extents(used: ArrayLike) -> list[int]:
-    """That hold all which is true, lowest digit first."""
+    """Return the least extents that hold every true entry, with the lowest digit first."""
     return [(1, 2, 4, 4)[digits.max(initial=0)] for digits in np.asarray(used).nonzero()][::-1]
 
 
 def shaped(passes: Sequence[Pass], read: Sequence[int]) -> list[ShapedPass]:
-    """The qubits that are `read` get the first axes, so that the last state is in their order."""
+    """Find the extents around each pass: those that are reached, and that the readings need.
+
+    The qubits that are `read` get the first axes, so that the last state is in their order.
+    """
     qubits = dict.fromkeys([*read, *(qubit for each in passes for qubit in each.qubits)])
     axis_of, extents = {qubit: axis for axis, qubit in enumerate(qubits)}, [1] * len(qubits)
     reached = []

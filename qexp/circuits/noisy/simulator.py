@@ -24,9 +24,9 @@ from qexp.core.errors import InputError
 from qexp.core.gradients import Gradient
 from qexp.core.simd import WIDTH
 
-#: At a time. A state of sixteen rows then takes 64 MB.
+#: The most qubits that are simulated at a time. A state of sixteen rows then takes 64 MB.
 MAX_QUBITS = 10
-#: Of all cores' workspaces together.
+#: The limit for all cores' workspaces together.
 MAX_BYTES = 3 * 2**29
 #: The most qubits of one pass, and the most entries of a tail that is folded into one matrix.
 _WIDEST_PASS, _MAX_FOLDED = 4, 2**21
@@ -35,7 +35,7 @@ _own = threading.local()
 
 
 def _workspace(length: int) -> Array:
-    """It is kept, since the first touch of fresh memory costs more than a pass over it."""
+    """Return this thread's workspace. It is kept, since fresh memory is slow to touch."""
     if len(getattr(_own, "work", ())) < length:
         _own.work = ()
         _own.work = aligned(length)
@@ -44,7 +44,7 @@ def _workspace(length: int) -> Array:
 
 
 def _product(channels: Sequence[ShapedPass]) -> Array:
-    """Their one matrix, from running them on each coefficient of the smaller end."""
+    """Multiply fixed passes into one matrix, by running them on each unit vector."""
     before, after = math.prod(channels[0].before), math.prod(channels[-1].after)
     if after < before:
         return _product([each.transposed() for each in reversed(channels)]).T
@@ -63,7 +63,10 @@ def _fits(passes: Sequence[ShapedPass]) -> bool:
 
 
 def _arranged(maps: Iterable[Channel | ZRotation], readouts: dict[int, Array]) -> list[ShapedPass]:
-    """Rules have many fixed gates after their few angles. Such a tail becomes one matrix."""
+    """Choose the cheapest passes that fit in memory, or raise InputError.
+
+    Rules have many fixed gates after their few angles. Such a tail becomes one matrix.
+    """
     passes, read = merged(passes_of(maps, readouts), 2), list(readouts)
     head, tail = head_and_tail(passes)
     ordered = shaped([*head, *tail], read)
@@ -87,9 +90,14 @@ def _arranged(maps: Iterable[Channel | ZRotation], readouts: dict[int, Array]) -
 
 
 class NoisySimulator:
-    """`readouts` has each read qubit's probabilities [state, reading], in the order of a reading's bits.
+    """Simulates one noisy circuit exactly, on its Pauli coefficients, for many rows at once.
 
-    `weights` has a number for each of the circuit's, and `inputs` is [row, input].
+    Args:
+        maps: The circuit's gates and errors, from `channels_of`.
+        readouts: Each read qubit's readout probabilities [state, reading], in the order of a
+            reading's bits.
+        weights: The number of weights that the angles depend on.
+        inputs: The number of inputs that they depend on.
     """
 
     def __init__(
@@ -109,11 +117,21 @@ class NoisySimulator:
         self.readings = 1 << len(readouts)
 
     def prepared(self, weights: Array) -> tuple[Array, Array]:
-        """The scalars, and each term's factor."""
+        """Work out all that depends on the weights alone: the scalars, and each term's factor."""
         return rotations.prepare(self.plan, self._blank, np.array(weights, float))
 
     def probabilities(self, weights: Array, inputs: Array, shots: int = 0, seed: int = 0) -> Array:
-        """[row, reading]. With `shots`, the frequencies of so many for each row."""
+        """Compute the probability of each reading, or its frequency among some shots.
+
+        Args:
+            weights: A number for each weight.
+            inputs: The inputs, as [row, input].
+            shots: The shots to draw for each row, or 0 for exact probabilities.
+            seed: The seed of those shots.
+
+        Returns:
+            The probabilities or frequencies, as [row, reading].
+        """
         schedule, inputs = self.schedule, floats(inputs)
         circuit = self.plan, self.prepared(weights)[1], schedule.integers, schedule.numbers
         frequencies = np.empty((len(inputs), self.readings), np.float32)
@@ -130,7 +148,17 @@ class NoisySimulator:
     def gradient(
         self, weights: Array, inputs: Array, gradients: Array, in_inputs: bool
     ) -> Gradient:
-        """From a loss's `gradients` in the exact probabilities."""
+        """Backpropagate a loss's gradients through the noisy circuit.
+
+        Args:
+            weights: A number for each weight.
+            inputs: The inputs, as [row, input].
+            gradients: The loss's gradients in the exact probabilities, as [row, reading].
+            in_inputs: Whether the gradient in the inputs is wanted too.
+
+        Returns:
+            The gradient in the weights, and in the inputs if that was asked for.
+        """
         (scalars, reals), schedule, rows = self.prepared(weights), self.schedule, len(inputs)
         circuit = self.plan, reals, schedule.integers, schedule.numbers
         by_input = np.empty((inputs.shape[1] if in_inputs else 0, rows + -rows % WIDTH), np.float32)
@@ -146,4 +174,5 @@ class NoisySimulator:
 
 
 def _threads(length: int) -> int:
+    """Return how many workspaces of this length fit in memory at once."""
     return max(1, MAX_BYTES // (4 * length))
