@@ -1,32 +1,33 @@
 """What a run has spent, what it may spend, and the meter that holds one to the other."""
 
+import copy
 import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
 
-from qexp.core.arrays import Data
 from qexp.core.component import Positive, Settings, Whole
+from qexp.core.state import State
 
 #: The share of a budget of seconds that one point of the curve may take.
 PATIENCE_SHARE = 0.1
-#: The usual `evaluation.curve_share`.
-ASIDE_SHARE = 0.2
+#: The default of `evaluation.curve_share`.
+DEFAULT_CURVE_SHARE = 0.2
 
 
 @dataclass
-class Cost:
+class Cost(State):
     """The counts that a result reports."""
 
     #: Every step that the method used, whether to learn, to choose or to stop.
     env_steps: int = 0
     #: Steps that steered nothing: for the learning curve, for pictures, and to check the env.
     curve_steps: int = 0
-    #: Steps in a twin that was learned from the others.
+    #: Steps in a learned model of the env.
     twin_steps: int = 0
     updates: int = 0
     circuits: int = 0
@@ -50,6 +51,7 @@ class Budget(Settings):
 
     @property
     def is_set(self) -> bool:
+        """Whether there is a limit on steps or on seconds."""
         return self.env_steps is not None or self.seconds is not None
 
 
@@ -58,7 +60,13 @@ class BudgetSpent(Exception):
 
 
 class Meter:
-    """Counts env steps that steer nothing, and so are no part of the budget."""
+    """Counts env steps that steer nothing, and so are no part of the budget.
+
+    Whatever steps an env asks `left` beforehand, and calls `take` afterwards.
+
+    Args:
+        cost: Where the steps are booked, as `curve_steps`. The default is a new one.
+    """
 
     #: When to stop, by `time.time`, which other processes can read too.
     deadline = math.inf
@@ -70,16 +78,22 @@ class Meter:
 
     @property
     def steps(self) -> int:
+        """How many steps have been taken."""
         return self.cost.curve_steps
 
     @property
     def left(self) -> float:
-        """How many more steps may be taken."""
+        """How many more steps may be taken. It is 0 once the deadline has passed."""
         return max(0, self._last_step - self.steps) if time.time() < self.deadline else 0
+
+    @property
+    def seconds_left(self) -> float:
+        """The time until the deadline, or 0 after it."""
+        return max(0, self.deadline - time.time())
 
     @contextmanager
     def up_to(self, steps: float) -> Iterator[None]:
-        """Inside, nothing is left once the count has come to `steps`."""
+        """Inside, no step is left once the count has come to `steps`."""
         whole = self._last_step
         self._last_step = math.floor(steps) if steps < whole else whole
         try:
@@ -88,31 +102,41 @@ class Meter:
             self._last_step = whole
 
     def take(self, steps: int, path: str) -> None:
-        """Book steps that were taken on `path`: in Gymnasium, in a twin or from a table."""
+        """Book steps that were taken on `path`, which is a `Simulation.path`."""
         self.cost.curve_steps += steps
 
     def note_access(self, kind: str) -> None:
         """Record that the env was used in a way that a model-free method could not."""
 
 
-class TrainingMeter(Meter):
-    """Counts the env steps that a method uses, and holds it to its budget."""
+@dataclass(init=False, eq=False)
+class TrainingMeter(Meter, State):
+    """Counts the env steps that a method uses, and holds it to its budget.
 
-    def __init__(self, cost: Cost | None = None, budget: Budget | None = None) -> None:
-        super().__init__(cost)
+    Args:
+        budget: The limits on steps and seconds. By default there are none.
+    """
+
+    cost: Cost
+    #: The steps that were taken on each `Simulation.path`.
+    paths: dict[str, int]
+    #: The kinds of access to the env that a model-free method would not have had.
+    access: list[str]
+    #: The other runs whose steps are part of this one's cost.
+    included: list[str]
+    #: Whether any real episode has ended with numbers in its `info`.
+    saw_info: bool = False
+
+    def __init__(self, budget: Budget | None = None) -> None:
+        super().__init__()
         self.budget = budget or Budget()
+        self.paths, self.access, self.included = {}, [], []
+        #: The meter for steps that steer nothing, such as the learning curve's.
         self.aside = Meter(self.cost)
         self.aside.patience = PATIENCE_SHARE * (self.budget.seconds or math.inf)
-        #: The steps that may be taken aside for each of training's, where all of them are real.
-        self.aside_share = ASIDE_SHARE
-        self.paths: dict[str, int] = {}
-        self.access: list[str] = []
-        #: The other runs whose steps are part of this one's cost.
-        self.included: list[str] = []
-        #: Whether any real episode has ended with numbers in its `info`.
-        self.saw_info = False
-        #: Whether steps are taken `off_budget` just now.
-        self.lifted = False
+        #: How many of those may be taken for each step of training, where all steps are real.
+        self.aside_share = DEFAULT_CURVE_SHARE
+        self.is_off_budget = False
         self._last_step = self.budget.env_steps or math.inf
         self._clock = time.perf_counter()
 
@@ -122,12 +146,13 @@ class TrainingMeter(Meter):
 
     @property
     def left(self) -> float:
-        return math.inf if self.lifted else super().left
+        return math.inf if self.is_off_budget else super().left
 
     @property
     def share_spent(self) -> float:
+        """The share of the budget that is spent, by steps or by time, whichever is more."""
         steps, seconds = self.budget.env_steps, self.budget.seconds
-        by_time = 1 - (self.deadline - time.time()) / seconds if seconds else 0
+        by_time = 1 - self.seconds_left / seconds if seconds else 0
         return min(1, max(0, by_time, self.steps / steps if steps else 0))
 
     def take(self, steps: int, path: str) -> None:
@@ -139,9 +164,11 @@ class TrainingMeter(Meter):
             self.access.append(kind)
 
     def note_info(self) -> None:
+        """Record that a real episode has ended with numbers in its `info`."""
         self.saw_info = True
 
     def start_clock(self) -> None:
+        """Count seconds from now, and set the deadline by those that the budget has left."""
         self._clock = time.perf_counter()
         self.deadline = time.time() + (self.budget.seconds or math.inf) - self.cost.seconds
 
@@ -165,14 +192,14 @@ class TrainingMeter(Meter):
 
     @contextmanager
     def off_budget(self) -> Iterator[None]:
-        """Steps that are taken inside steer nothing, and so count as curve steps."""
-        paths, before, self.lifted = dict(self.paths), self.steps, True
+        """Inside, the budget does not hold. The steps steer nothing, and count as curve steps."""
+        paths, before, self.is_off_budget = dict(self.paths), self.steps, True
         try:
             yield
         finally:
             self.cost.curve_steps += self.steps - before
             self.cost.env_steps = before
-            self.paths, self.lifted = paths, False
+            self.paths, self.is_off_budget = paths, False
 
     @contextmanager
     def overrunning(self) -> Iterator[None]:
@@ -184,13 +211,23 @@ class TrainingMeter(Meter):
         self.cost.curve_steps -= within
         self.take(within, "gymnasium")
 
-    def state(self) -> Data:
-        self.settle()
-        usage = {"paths": self.paths, "access": self.access, "included": self.included}
-        return {"cost": asdict(self.cost), "usage": usage}
+    @contextmanager
+    def paying_for(self, inner: Cost, real: bool) -> Iterator[None]:
+        """Book here what a nested training adds to its own cost inside.
 
-    def restore(self, state: Data) -> None:
-        vars(self.cost).update(state["cost"])
-        usage = state["usage"]
-        self.paths, self.access = dict(usage["paths"]), list(usage["access"])
-        self.included = list(usage["included"])
+        Args:
+            inner: The nested training's cost, which it counts from zero as any run does.
+            real: Whether it steps the real env. If not, all its steps are `twin_steps`.
+        """
+        before = copy.copy(inner)
+        try:
+            yield
+        finally:
+            steps = inner.env_steps - before.env_steps
+            curve_steps = inner.curve_steps - before.curve_steps
+            self.cost.updates += inner.updates - before.updates
+            if real:
+                self.take(steps, "gymnasium")
+                self.cost.curve_steps += curve_steps
+            else:
+                self.cost.twin_steps += steps + curve_steps

@@ -1,50 +1,53 @@
-"""Trying the policy on any stage's task, for a curriculum that sets its own pace."""
+"""Evaluating the policy on any stage's task, for a curriculum that sets its own pace."""
+
+import functools
 
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.core.cost import BudgetSpent, TrainingMeter
+from qexp.core.cost import BudgetSpent
 from qexp.core.seeds import Stream
-from qexp.envs.playing.agreement import random_actions
 from qexp.envs.task import Task
 from qexp.evaluation.actors import MemorylessActor
 from qexp.evaluation.episodes import play
 from qexp.evaluation.objective import Objective, fastest_batch
-from qexp.policies.base import Policy
+from qexp.evaluation.random_decisions import random_decisions
+from qexp.optimizers.base import Bench
 
 EPISODES = 8
 
 
 class StageEvaluator:
-    """Each trial gives the returns of a few episodes. They steer training, and so are its cost."""
+    """Plays the same few episodes of a stage. They steer training, and so count as its cost.
 
-    def __init__(self, tasks: list[Task], policy: Policy, meter: TrainingMeter, seed: int) -> None:
-        self._tasks, self._policy, self.meter, self._seed = tasks, policy, meter, seed
-        self._objectives: dict[int, Objective] = {}
+    Both methods raise `BudgetSpent` if the budget does not cover the episodes.
+
+    Args:
+        tasks: Each stage's task.
+        bench: Gives the policy, the meter and the seed.
+    """
+
+    def __init__(self, tasks: list[Task], bench: Bench) -> None:
+        self._tasks, self._bench, self.meter = tasks, bench, bench.meter
+        self._objective = functools.cache(lambda stage: Objective(tasks[stage], bench.meter))
 
     def _seeds(self, stage: int) -> Array:
-        return self._tasks[stage].episode_seeds(self._seed, Stream.TRAIN, EPISODES)
+        return self._tasks[stage].episode_seeds(self._bench.seed, Stream.TRAIN, EPISODES)
 
     def of_policy(self, stage: int) -> Array:
-        """As it is now, without the backend."""
-        if stage not in self._objectives:
-            self._objectives[stage] = Objective(self._tasks[stage], self.meter)
-        outcome = self._objectives[stage](self._policy.as_candidates(), self._seeds(stage))
-        return _whole(outcome.returns[0])
+        """Return each episode's return under the policy as it is now, without the backend."""
+        outcome = self._objective(stage)(self._bench.policy.as_candidates(), self._seeds(stage))
+        return _complete(outcome.returns[0])
 
     def at_random(self, stage: int) -> Array:
-        task, rng = self._tasks[stage], np.random.default_rng(self._seed)
-
-        def decide(features: Array) -> Array:
-            if task.space.actions:
-                return rng.integers(len(task.space.actions), size=len(features))
-            return random_actions(task.space, rng, len(features))
-
+        """Return each episode's return under random play."""
+        task, rng = self._tasks[stage], np.random.default_rng(self._bench.seed)
+        actor = MemorylessActor(lambda features: random_decisions(task.space, rng, len(features)))
         batch = fastest_batch(task, self.meter, EPISODES)
-        return _whole(play(batch, MemorylessActor(decide), self._seeds(stage)).returns)
+        return _complete(play(batch, actor, self._seeds(stage)).returns)
 
 
-def _whole(returns: Array) -> Array:
+def _complete(returns: Array) -> Array:
     if np.isnan(returns).any():
         raise BudgetSpent
     return returns

@@ -1,15 +1,17 @@
-"""The points of the learning curve, and what they may cost where every step is a real one."""
+"""The points of the learning curve, and the steps that they may take in the real env."""
 
 import contextlib
 import math
+from dataclasses import dataclass
 from statistics import fmean
 
 import joblib
 import numpy as np
 
-from qexp.core.arrays import Array, Data
+from qexp.core.arrays import Array
 from qexp.core.deadline import OutOfTime, time_limit
 from qexp.core.seeds import Stream
+from qexp.core.state import State
 from qexp.envs.playing.info import Info, by_key
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.episodes import play
@@ -28,145 +30,176 @@ class Unaffordable(Exception):
     """Training has not yet taken enough steps to pay for this point."""
 
 
-class Curve:
-    """Exact where the env's table is known, and else on validation episodes.
+@dataclass(init=False, eq=False)
+class Curve(State):
+    """Evaluates the policy: exactly if the env has a transition model, and else on episodes.
 
-    Steps alone decide what is affordable. A clock would keep a run from repeating.
+    Where every step is one of the real env, the curve is limited to `evaluation.curve_share` of
+    the training's steps. Steps alone decide that, since a clock would keep a run from repeating.
+
+    Args:
+        parts: The run's components, with the policy and the optimizer set up.
     """
 
+    #: The mean of each `info` number in the latest real episodes.
+    info_means: Info
+    #: A digest of the policy that played those.
+    info_policy: str = ""
+    #: The steps of the longest real episode in the latest point, or 0 before there is one.
+    longest: float = 0
+    #: Those of `cost.curve_steps` that were the tests of earlier results.
+    tested: int = 0
+
     def __init__(self, parts: Parts) -> None:
-        self._policy, self._meter, self._model = (
-            parts.policy,
-            parts.meter,
-            parts.task.transition_model,
-        )
         task, settings = parts.training_tasks[-1], parts.settings
-        #: Whether steps that steer nothing are held to a share of training's.
-        self.rationed = task.simulation.path == "gymnasium"
-        self._share = self._meter.aside_share
+        self._policy, self._meter = parts.policy, parts.meter
+        self._model, self._usual_length = parts.task.transition_model, parts.bench.episode_length
+        #: Whether the curve's steps are held to a share of the training's.
+        self.is_limited = task.simulation.path == "gymnasium"
         self._objective = Objective(task, self._meter.aside)
         self._real = task.copies(self._meter.aside, width=1)
         self._real.reads_info = "last step"
         episodes = settings.evaluation.validation_episodes
         self._seeds = task.episode_seeds(settings.seed, Stream.VALIDATION, episodes)
-        #: The steps of an episode: as known beforehand, and the most in the latest point.
-        self._usual = self._length = parts.bench.episode_length
-        #: Those of `cost.curve_steps` that were the tests of earlier results.
-        self.tested = 0
-        #: The means of `info` in the latest real episodes, and a digest of the policy in them.
-        self._info, self._info_of = Info(), ""
+        self.info_means = {}
         #: Whether one real episode has proved too slow for a budget of seconds.
         self._is_slow = False
 
     @time_limit(math.inf)
     def point(self, first: bool, last: bool) -> dict[str, float]:
-        """For the policy as it is now. Only the `last` never raises Unaffordable."""
-        policy, model = self._policy, self._model
+        """Evaluate the policy as it is now.
+
+        Args:
+            first: Whether training has yet to begin. One episode is then enough.
+            last: Whether training is over. At least one whole episode is then played.
+
+        Returns:
+            `validation/mean` and, with a transition model, `validation/fidelity`.
+
+        Raises:
+            Unaffordable: The steps to spare cover too few episodes. The last point never does.
+        """
+        alone, seeds, model = self._policy.as_candidates(), self._seeds, self._model
         if model is not None:
-            (actions,) = action_tables(policy.as_candidates(), model, policy.space)
+            (actions,) = action_tables(alone, model, self._policy.space)
             return {
                 "validation/mean": exact_return(model, actions),
                 "validation/fidelity": model.fidelity(actions),
             }
-        alone, seeds = policy.as_candidates(), self._seeds
-        if not self.rationed:
+        if not self.is_limited:
             return {"validation/mean": self._objective.mean_return(alone, seeds)}
-        steps, budget = self._meter.steps, self._meter.budget.env_steps or math.inf
-        spare = self._spare(steps)
-        if last:
-            return self._noted(*self._play(alone, seeds, 1, math.inf, spare))
-        # The last point matters most, so steps are kept back for it.
-        kept = max(self._length, min(len(seeds) * self._length, self._share * steps / 2))
-        most = min(self._spare(budget) - self._usual, math.inf if first else spare)
-        least = 1 if first else min(LEAST_EPISODES, len(seeds))
-        if not first and min(most, spare - kept) < least * self._length:
-            raise Unaffordable
-        returns, infos = self._play(alone, seeds, least, most, min(most, spare - kept))
+        meter, length, spare = self._meter, self._episode_length, self._spare()
+        least, most, wanted = 1, math.inf, spare
+        if not last:
+            # The last point matters most, so steps are kept back for it.
+            kept = max(length, min(len(seeds) * length, meter.aside_share * meter.steps / 2))
+            most = self._spare(meter.budget.env_steps or math.inf) - self._usual_length
+            wanted = min(most, spare - kept)
+            if not first:
+                least, most = min(LEAST_EPISODES, len(seeds)), min(most, spare)
+                if wanted < least * length:
+                    raise Unaffordable
+        returns, infos = self._play(alone, seeds, least, most, wanted)
         if len(returns) < least:
             raise Unaffordable
-        return self._noted(returns, infos)
+        self._keep_info(infos)
+        return {"validation/mean": fmean(returns)}
 
     def policy_digest(self) -> str:
+        """Return a hash of the policy's parameters, which tells whether it has changed."""
         return str(joblib.hash(self._policy.parameters()))
 
-    def _noted(self, returns: list[float], infos: list[Info]) -> dict[str, float]:
-        self._info = {INFO + key: fmean(values) for key, values in by_key(infos).items()}
-        self._info_of = self.policy_digest() if self._meter.saw_info else ""
-        return {"validation/mean": fmean(returns)}
+    def _keep_info(self, infos: list[Info]) -> None:
+        self.info_means = {INFO + key: fmean(values) for key, values in by_key(infos).items()}
+        self.info_policy = self.policy_digest() if self._meter.saw_info else ""
 
     @time_limit(math.inf)
     def info(self, last: bool) -> Info:
-        """The mean of each number in the episodes' last `info`, if the policy's are affordable.
+        """Average the numbers in the last `info` of the policy's episodes.
 
-        A twin has none, and an optimizer's own validation keeps none, so real episodes are played.
+        A twin has no `info`, and an optimizer's own validation keeps none, so real episodes are
+        played unless `point` has just done so.
+
+        Args:
+            last: Whether training is over. At least one whole episode is then played.
+
+        Returns:
+            The means by their metrics' names, or nothing if no episode is affordable.
         """
         if self._model is not None or not self._meter.saw_info:
             return {}
-        if self.policy_digest() != self._info_of:
-            spare = self._spare(self._meter.steps) if self.rationed else math.inf
-            # Half of the ration is kept back for the last point.
-            if not last and (self._is_slow or spare / 2 < self._length):
+        if self.policy_digest() != self.info_policy:
+            spare = self._spare() if self.is_limited else math.inf
+            # Half of the spare steps are kept back for the last point.
+            if not last and (self._is_slow or spare / 2 < self._episode_length):
                 return {}
             wanted, most = (spare, math.inf) if last else (spare / 2, spare)
             alone = self._policy.as_candidates()
-            wanted = min(INFO_STEPS, wanted)
             try:
                 with time_limit(math.inf if last else self._meter.aside.patience):
-                    returns, infos = self._play(alone, self._seeds, 1, most, wanted)
+                    returns, infos = self._play(
+                        alone, self._seeds, 1, most, min(INFO_STEPS, wanted)
+                    )
             except OutOfTime:
                 self._is_slow = True
                 return {}
             if not returns:
                 return {}
-            self._noted(returns, infos)
-        return self._info
+            self._keep_info(infos)
+        return self.info_means
 
     def mean_return(self, alone: Candidates, seeds: Array) -> float | None:
-        """Of another candidate, on as many of `seeds` as the steps that are left over cover."""
-        if not self.rationed:
+        """Evaluate another policy with the steps that the curve has left over.
+
+        Args:
+            alone: The policy, as a batch of one candidate.
+            seeds: The episodes, of which as many are played as those steps cover.
+
+        Returns:
+            The mean return, or None if not one episode was covered.
+        """
+        if not self.is_limited:
             return float(self._objective(alone, seeds).returns.mean())
-        spare = self._spare(self._meter.steps)
-        returns, _ = self._play(alone, seeds, 1, spare, spare)
+        returns, _ = self._play(alone, seeds, 1, self._spare(), self._spare())
         return fmean(returns) if returns else None
 
-    def _spare(self, training_steps: float) -> float:
-        return self._share * training_steps - (self._meter.cost.curve_steps - self.tested)
+    @property
+    def _episode_length(self) -> float:
+        return self.longest or self._usual_length
+
+    def _spare(self, training_steps: float | None = None) -> float:
+        """Return the steps that the curve may still take after so many of training, or now."""
+        meter = self._meter
+        earned = meter.aside_share * (training_steps or meter.steps)
+        return earned - (meter.cost.curve_steps - self.tested)
 
     def _play(
         self, alone: Candidates, seeds: Array, least: int, most: float, wanted: float
     ) -> tuple[list[float], list[Info]]:
-        """Of `least` real episodes within `most` steps, and of more within `wanted`."""
-        aside, cost = self._meter.aside, self._meter.cost
-        returns, began, longest = list[float](), cost.curve_steps, 0
-        infos = list[Info]()
+        """Play `least` real episodes within `most` steps, and further ones within `wanted`."""
+        meter = self._meter.aside
+        returns, infos, began, longest = list[float](), list[Info](), meter.steps, 0
 
         def play_one(seed: Array, steps: float) -> bool:
             nonlocal longest
-            before = cost.curve_steps
-            with aside.up_to(began + steps):
+            before = meter.steps
+            with meter.up_to(began + steps):
                 played = play(self._real, alone.actor(owners=np.zeros(1, int)), seed)
-            score = float(played.returns[0])
             infos.extend(played.infos)
-            # An episode that was cut off gives no return, and would have been longer.
-            whole = not math.isnan(score)
-            longest = max(longest, (cost.curve_steps - before) * (1 if whole else 2))
-            returns.extend([score] * whole)
-            return whole
+            if np.isnan(played.returns[0]):
+                # An episode that was cut off gives no return, and would have been longer.
+                longest = max(longest, 2 * (meter.steps - before))
+                return False
+            longest = max(longest, meter.steps - before)
+            returns.append(float(played.returns[0]))
+            return True
 
-        going = play_one(seeds[:1], most)
-        with contextlib.suppress(OutOfTime), time_limit(aside.patience):
+        was_whole = play_one(seeds[:1], most)
+        with contextlib.suppress(OutOfTime), time_limit(meter.patience):
             for seed in seeds[1:, None]:
                 needed = len(returns) < least
-                if not going or not (needed or cost.curve_steps + longest <= began + wanted):
+                if not was_whole or not (needed or meter.steps + longest <= began + wanted):
                     break
-                going = play_one(seed, most if needed else wanted)
-        self._length = min(longest, self._objective.task.step_limit) or self._length
+                was_whole = play_one(seed, most if needed else wanted)
+        self.longest = min(longest, self._objective.task.step_limit) or self.longest
         return returns, infos
-
-    def state(self) -> Data:
-        info = {"info": [self._meter.saw_info, self._info, self._info_of]}
-        return {"usual": self._usual, "length": self._length, "tested": self.tested} | info
-
-    def restore(self, state: Data) -> None:
-        self._usual, self._length, self.tested = state["usual"], state["length"], state["tested"]
-        self._meter.saw_info, self._info, self._info_of = state.get("info", (False, {}, ""))

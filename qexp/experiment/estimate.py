@@ -84,11 +84,11 @@ def _reseeded(policy: Policy, draw: int) -> DryRun:
 def _training(config: Data, stage: Stage, draw: int, early_stop: bool, folder: Path) -> _Outcome:
     parts = Parts(config, folder, trust=True)
     for task in parts.tasks:
-        task.set_stage(stage)
+        task.dry_run_hook = stage
     fit = prepare(parts, None)[0].fit
     outcome, first = _Outcome(parts.task, _reseeded(parts.policy, draw)), None
     may_stop = (
-        getattr(parts.optimizer, "early_stop", False) and parts.task.reward_threshold is not None
+        parts.optimizer.stops_early and parts.task.reward_threshold is not None
     )
     if not early_stop:
         parts.keep_going()

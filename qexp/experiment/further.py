@@ -48,7 +48,7 @@ def reopen(fit: TrainingLoop, folder: RunFolder, mark_unfinished: Callable[[Data
     cost = {key: result["cost"].get(key, 0) for key in _COUNTS}
     cost["curve_steps"] += result["test"]["steps"]
     fit.curve.tested += result["test"]["steps"]
-    fit.meter.restore(fit.meter.state() | {"cost": cost})
+    vars(parts.cost).update(cost)
     if fit.stopped_by == "early_stop":
         parts.keep_going()
     if fit.stopped_by == "iterations" and parts.optimizer.iterations == fit.iteration:

@@ -1,106 +1,104 @@
-"""Training parts in memory: stages, the budget and the curve around an optimizer's steps."""
+"""A run's training loop: the optimizer's loop, with curriculum stages and a learning curve."""
 
 import contextlib
-import copy
 import functools
 import math
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from qexp.core.arrays import Data
 from qexp.core.cost import BudgetSpent
 from qexp.core.deadline import OutOfTime, seconds_left, time_limit
 from qexp.core.errors import InputError, QexpError
 from qexp.core.notices import warn
+from qexp.curricula.base import Curriculum
 from qexp.curricula.stage_evaluator import StageEvaluator
 from qexp.experiment.curve import Curve, Unaffordable
 from qexp.experiment.parts import Parts
+from qexp.optimizers.loop import OptimizerLoop
 from qexp.policies.protocols import ReportsMetrics
 
 #: Under a budget of seconds, points are left off the curve once it has taken this share of them.
-CURVE_SHARE = 0.1
+CURVE_TIME_SHARE = 0.1
 #: Past a budget of seconds, work has this long to wind up before it is abandoned.
 OVERTIME_SECONDS = 1
 #: The test, and then the pictures, may take as long as the budget, and at least this long.
 LEAST_CONCLUDING_SECONDS = 5
+#: Until this point of the curve, iterations are also logged at gaps that double.
+DENSE_POINTS = 8
 
 
-class TrainingLoop:
-    """The one training loop. It writes no file, and knows no logger."""
+@dataclass(init=False, eq=False)
+class TrainingLoop(OptimizerLoop):
+    """Trains a run's parts in memory. It writes no file, and knows no logger.
+
+    Iterate over `run`, and then call `finish`. To resume, call `restore` first.
+
+    Args:
+        parts: The run's components, with the policy and the optimizer set up.
+    """
+
+    curve: Curve
+    curriculum: Curriculum
+    #: The rows of metrics so far.
+    rows: list[Data]
+    #: The training return at each point of the curve within this stage, for the curriculum.
+    progress: list[float]
+    stage: int = 0
+    #: Whether the latest iteration reached a new point of the curve.
+    on_point: bool = True
 
     def __init__(self, parts: Parts) -> None:
-        self.parts, self.optimizer, self.meter = parts, parts.trainer, parts.meter
-        self.schedule, self._budget = parts.bench.schedule, parts.meter.budget
-        self.iteration = self.stage = 0
-        self.rows: list[Data] = []
-        #: Whether the optimizer has a state, which it may lack if the budget was very small.
-        self.started = False
-        #: Whether a callback has asked for the end.
-        self.halted = False
-        self._progress: list[float] = []
-        self._idle, self._point, self._on_point, self._curve_seconds = 0, 0, True, 0.0
-        total, evaluation = self.schedule.total, parts.settings.evaluation
-        self._points = evaluation.points
-        self._log_every = max(1, total // evaluation.points)
-        begins = [stage.at * total for stage in parts.curriculum.stages]
+        super().__init__(parts.trainer, parts.bench)
+        self.parts, self.curve, self.curriculum = parts, Curve(parts), parts.curriculum
+        self.rows, self.progress = [], []
+        self._point, self._curve_seconds = 0, 0.0
+        total = self.schedule.total
+        begins = [stage.at * total for stage in self.curriculum.stages]
         self._stage_begins = [*(begins if self._budget.is_set else map(int, begins)), total]
-        self.curve = Curve(parts)
-        self._stage_evaluator = StageEvaluator(
-            parts.training_tasks, parts.policy, parts.meter, parts.settings.seed
-        )
-        self._generators = parts.bench.rng, parts.backend.rng
+        self._stage_evaluator = StageEvaluator(parts.training_tasks, self.bench)
+        self._generators = self.bench.rng, parts.backend.rng
         self._first_policy = self.curve.policy_digest()
 
     def run(self) -> Iterator[Data | None]:
-        """Yields each row of metrics, and None before each iteration, when `state` is whole."""
-        if not self.started and not self.stopped_by:
+        """Train until `stopped_by` gives a cause.
+
+        Yields:
+            Each row of metrics, and None before each iteration, which is when to save `state`.
+
+        Raises:
+            QexpError: Training has diverged.
+            InputError: The optimizer's report has no `train/mean`.
+        """
+        if not self.stopped_by:
             with self._within_budget():
-                self.optimizer.start()
-                self._enter_stage(0)
-                self.started = True
-        if not (self.rows or self.iteration or self._progress):
+                self._start()
+        if not (self.rows or self.iteration or self.progress):
             yield from self._log()
         while not self.stopped_by:
             yield None
-            self._iterate()
+            self.step()
             if self._is_due():
                 yield from self._log()
         if not self.rows or self.rows[-1]["iteration"] != self.iteration:
             yield from self._log()
 
     @property
-    def stopped_by(self) -> str | None:
-        budget = self._budget
-        most = budget.iterations if budget.is_set else self.schedule.total
-        # Iterations that take no steps, as under exact fitness, would never spend a step budget.
-        stalled = budget.seconds is None and self._idle >= self.schedule.total
-        if (most is not None and self.iteration >= most) or stalled or not self.schedule.total:
-            return "iterations"
-        if self.started and self._in_last_stage and self.optimizer.done:
-            return "early_stop"
-        if self.meter.left:
-            return "callback" if self.halted else None
-        return (
-            "budget.env_steps"
-            if self.meter.steps >= (budget.env_steps or math.inf)
-            else "budget.seconds"
-        )
-
-    @property
     def expected_iterations(self) -> int:
-        """How many there will be in all. Under a budget this is an estimate."""
+        """How many iterations there will be in all. Under a budget this is an estimate."""
         now, total = self.schedule.now, self.schedule.total
         return max(1, round(self.iteration * total / now) if now and self.iteration else total)
 
     @property
     def seconds_to_conclude(self) -> float:
-        """For each piece of work after training. A teacher leaves most time to its student."""
+        """The time for each piece of work after training. A teacher leaves most to its student."""
         own = max(self._budget.seconds or math.inf, LEAST_CONCLUDING_SECONDS)
         return min(own, seconds_left() / 3)
 
     @contextlib.contextmanager
     def if_time_allows(self, work: str) -> Iterator[None]:
-        """For work after training that a result can do without."""
+        """Abandon optional work after training if it takes too long, and warn of it by name."""
         try:
             with time_limit(self.seconds_to_conclude):
                 yield
@@ -108,130 +106,109 @@ class TrainingLoop:
             warn(f"budget.seconds left no time for {work}.")
 
     def _in_time(self) -> contextlib.AbstractContextManager[None]:
-        return time_limit(max(0, self.meter.deadline - time.time()) + OVERTIME_SECONDS)
+        return time_limit(self.meter.seconds_left + OVERTIME_SECONDS)
 
     @contextlib.contextmanager
     def _within_budget(self) -> Iterator[None]:
-        policy, guarded = self.parts.policy, self._budget.is_set and not self.optimizer.keeps_budget
-        before = copy.deepcopy(policy.parameters()) if guarded else None
-        try:
-            with self._in_time():
-                yield
-        except BudgetSpent:
-            # The policy may be a trial that the optimizer had no steps left to judge.
-            if before is not None:
-                policy.load(before)
-
-    def _iterate(self) -> None:
-        steps = self.meter.steps
-        with self._within_budget():
-            if (stage := self._stage_due()) != self.stage:
-                self._enter_stage(stage)
-            self.optimizer.step()
-        self.iteration += 1
-        self._idle += self._budget.is_set and self.meter.steps == steps
-        self._read_clock()
-
-    def _read_clock(self) -> None:
-        budget, total = self._budget, self.schedule.total
-        if not budget.is_set:
-            self.schedule.now = self.iteration
-            return
-        counted = self.iteration / budget.iterations if budget.iterations else 0
-        idle = self._idle if budget.seconds is None else 0
-        self.schedule.now = max(total * max(self.meter.share_spent, counted), idle)
+        with super()._within_budget(), self._in_time():
+            yield
 
     @property
     def _in_last_stage(self) -> bool:
         return self.stage == len(self.parts.tasks) - 1
 
+    def _step_optimizer(self) -> None:
+        if (stage := self._stage_due()) != self.stage:
+            self.stage = stage
+            self._begin_stage()
+        super()._step_optimizer()
+
     def _stage_due(self) -> int:
         """The curriculum chooses at each point of the curve, but no stage outlasts its time."""
         earliest = max(i for i, at in enumerate(self._stage_begins[:-1]) if at <= self.schedule.now)
         last, stage = len(self.parts.tasks) - 1, self.stage
-        if self._on_point and earliest < last:
-            stage = self.parts.curriculum.next_stage(stage, self._progress, self._stage_evaluator)
+        if self.on_point and earliest < last:
+            stage = self.curriculum.next_stage(stage, self.progress, self._stage_evaluator)
         return min(max(stage, earliest), last)
 
-    def _open_stage(self, stage: int, began: float) -> None:
-        self.stage, self.parts.bench.task = stage, self.parts.training_tasks[stage]
+    def _apply_stage(self, stage: int, began: float) -> None:
+        """Put the stage's task, optimizer keys and times in place."""
+        self.bench.task = self.parts.training_tasks[stage]
         vars(self.parts.optimizer).update(self.parts.stage_values[stage])
         self.schedule.stage_began, self.schedule.stage_ends = began, self._stage_begins[stage + 1]
 
-    def _enter_stage(self, stage: int) -> None:
-        self._open_stage(stage, self.schedule.now)
-        self._progress = []
-        self.optimizer.stage_changed(max(1, round(self.schedule.planned)))
+    def _begin_stage(self) -> None:
+        self._apply_stage(self.stage, self.schedule.now)
+        self.progress = []
+        super()._begin_stage()
 
     def _is_due(self) -> bool:
-        """Whether to log. Points are evenly spaced, and early iterations get more of them."""
+        """Note which point of the curve has been reached, and return whether to log a row."""
+        total, points = self.schedule.total, self.parts.settings.evaluation.points
         if self._budget.is_set:
-            point = int(self.schedule.now / self.schedule.total * self._points)
+            point = int(self.schedule.now / total * points)
         else:
-            point = self.iteration // self._log_every
-        self._on_point, self._point = point > self._point, point
-        if (
-            self._curve_seconds
-            > CURVE_SHARE * (self._budget.seconds or math.inf) * self.meter.share_spent
-        ):
+            point = self.iteration // max(1, total // points)
+        self.on_point, self._point = point > self._point, point
+        seconds_spent = (self._budget.seconds or math.inf) * self.meter.share_spent
+        if self._curve_seconds > CURVE_TIME_SHARE * seconds_spent:
             return False
-        dense = point < 8 and self.iteration % (1 << max(0, self.iteration.bit_length() - 4)) == 0
-        return self._on_point or dense
+        gap = 2 ** max(0, self.iteration.bit_length() - 4)
+        return self.on_point or (point < DENSE_POINTS and self.iteration % gap == 0)
 
     def _report(self) -> dict[str, float]:
+        """Return the optimizer's metrics or, if it can give none, the policy's training return."""
         if self.started:
             with contextlib.suppress(OutOfTime), self._in_time():
-                return self._optimizers_report()
-        return {"train/mean": self.parts.bench.training_return(counted=False)}
+                try:
+                    return self.optimizer.report()
+                except BudgetSpent:
+                    with self.meter.off_budget():
+                        return self.optimizer.report()
+        return {"train/mean": self.bench.training_return(counted=False)}
 
-    def _optimizers_report(self) -> dict[str, float]:
+    def _metrics(self, point: Callable[[], dict[str, float]]) -> dict[str, float]:
+        """Gather a row's metrics. `point` evaluates the curve, and is called only if needed."""
+        bench = self.bench
+        if self.curve.is_limited:
+            bench.curve_return = lambda: point()["validation/mean"]
         try:
-            metrics: dict[str, float] = self.optimizer.report()
-        except BudgetSpent:
-            with self.meter.off_budget():
-                metrics = self.optimizer.report()
+            metrics = self._report()
+        finally:
+            bench.curve_return = None
         if "train/mean" not in (metrics or {}):
             raise InputError(
                 f"The report method of optimizer={self.optimizer.name} must return a dict of "
                 'numbers that has the key "train/mean".'
             )
-        return metrics
-
-    def _metrics(self, point: Callable[[], dict[str, float]]) -> dict[str, float]:
-        parts = self.parts
-        parts.bench.on_curve = (lambda: point()["validation/mean"]) if self.curve.rationed else None
-        try:
-            metrics = self._report()
-            if isinstance(parts.policy, ReportsMetrics):
-                metrics = metrics | parts.policy.metrics()
-        finally:
-            parts.bench.on_curve = None
-        if self._on_point:
-            self._progress.append(metrics.get("train/progress", metrics["train/mean"]))
+        if isinstance(bench.policy, ReportsMetrics):
+            metrics = metrics | bench.policy.metrics()
+        if self.on_point:
+            self.progress.append(metrics.get("train/progress", metrics["train/mean"]))
         return metrics if self._has_own_validation(metrics) else metrics | point()
 
     def _has_own_validation(self, metrics: Data) -> bool:
-        """Whether the optimizer gave a `validation/mean` that stands in for the curve's."""
+        """Return whether the optimizer gave a `validation/mean` that stands in for the curve's."""
         # The curve is free of noise, so it must not replace a score that has met it.
         is_exact = self.parts.task.transition_model is not None and not self.parts.backend.noisy
         return "validation/mean" in metrics and self._in_last_stage and not is_exact
 
     def _log(self) -> Iterator[Data]:
-        """A row, unless its point of the curve would take too many steps."""
+        """Yield a row, unless its point of the curve would take too many steps."""
         parts, began = self.parts, time.perf_counter()
-        place = not self.iteration, bool(self.stopped_by)
+        first, last = not self.iteration, bool(self.stopped_by)
         try:
-            metrics = self._metrics(functools.cache(lambda: self.curve.point(*place)))
+            metrics = self._metrics(functools.cache(lambda: self.curve.point(first, last)))
         except Unaffordable:
             return
         metrics |= self.curve.info(last=bool(self.stopped_by))
-        if lost := [name for name, value in metrics.items() if not math.isfinite(value)]:
-            raise QexpError(
-                f"Training diverged: {lost[0]} is {metrics[lost[0]]}. Lower the learning rate."
-            )
-        self._curve_seconds += (time.perf_counter() - began) * bool(self.rows)
+        for name, value in metrics.items():
+            if not math.isfinite(value):
+                raise QexpError(f"Training diverged: {name} is {value}. Lower the learning rate.")
+        # The first row's time may be that of compiling.
+        if self.rows:
+            self._curve_seconds += time.perf_counter() - began
         self.meter.settle()
-        spent = {"budget_spent": self.schedule.now / max(1, self.schedule.total)}
         row = {
             "iteration": self.iteration,
             "env_steps": parts.cost.env_steps,
@@ -240,9 +217,10 @@ class TrainingLoop:
             "stage": self.stage,
             "size": parts.policy.size,
             **parts.backend.spent(),
-            **(spent if self._budget.is_set else {}),
-            **metrics,
         }
+        if self._budget.is_set:
+            row["budget_spent"] = self.schedule.now / max(1, self.schedule.total)
+        row |= metrics
         self.rows.append(row)
         yield row
 
@@ -265,16 +243,16 @@ class TrainingLoop:
         metrics = metrics | self.curve.info(last=True)
         self.meter.settle()
         if cause.startswith("budget"):
-            self._say_if_too_small(cause)
+            self._warn_if_too_small(cause)
         return (
             {key: value for key, value in extra.items() if key != "validation/mean"},
             {key: value for key, value in metrics.items() if key.startswith("validation/")},
         )
 
-    def _say_if_too_small(self, budget: str) -> None:
+    def _warn_if_too_small(self, budget: str) -> None:
         if self.curve.policy_digest() == self._first_policy:
             outcome = "the policy is still as it began"
-        elif self.iteration <= 1 and not hasattr(self.optimizer, "teacher"):
+        elif self.iteration <= 1 and self.optimizer.teacher_source is None:
             outcome = "it ran out before one iteration was over"
         else:
             return
@@ -284,40 +262,21 @@ class TrainingLoop:
         )
 
     def state(self) -> Data:
-        return self.meter.state() | {
-            "iteration": self.iteration,
-            "stage": self.stage,
-            "rows": self.rows,
-            "progress": self._progress,
-            "curve": self.curve.state(),
-            "curriculum": self.parts.curriculum.state(),
-            "schedule": [self.schedule.stage_began, self._idle, self._on_point],
+        """Return all that a checkpoint keeps of the training."""
+        return super().state() | {
+            "stage_began": self.schedule.stage_began,
             "generators": [generator.bit_generator.state for generator in self._generators],
-            "policy": self.parts.policy.parameters(),
             "backend": self.parts.backend.state(),
-            "optimizer": self.optimizer.state() if self.started else None,
         }
 
     def restore(self, state: Data) -> None:
-        """What is played again to get here is not counted again."""
-        self.iteration, self.rows = state["iteration"], state["rows"]
-        self._progress, self.started = state["progress"], state["optimizer"] is not None
-        self.curve.restore(state.get("curve") or self.curve.state())
-        self.parts.curriculum.restore(state.get("curriculum", {}))
-        began, self._idle, on_point = state["schedule"]
-        self._open_stage(state["stage"], began)
-        self.parts.policy.load(state["policy"])
-        self.meter.restore(state)
-        if self.started:
-            with self.meter.off_budget():
-                self.optimizer.restore(state["optimizer"])
-        self.meter.restore(state)
+        """Go on from what `state` returned."""
+        self._apply_stage(state["stage"], state["stage_began"])
+        super().restore(state)
+        # These come last, because restoring the optimizer may have played episodes again.
         self.parts.backend.restore(state["backend"])
         for generator, saved in zip(self._generators, state["generators"], strict=True):
             generator.bit_generator.state = saved
-        self.meter.start_clock()
-        # The steps of a first validation move the clock only once an iteration is over.
         if self.iteration:
-            self._read_clock()
             self._is_due()
-        self._on_point = on_point
+            self.on_point = state["on_point"]

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from qexp.core.arrays import Data
 from qexp.core.component import NonNegative, Settings, validate
-from qexp.core.cost import ASIDE_SHARE, Budget
+from qexp.core.cost import DEFAULT_CURVE_SHARE, Budget
 from qexp.core.documents import to_json
 from qexp.envs.grid import Grid
 
@@ -27,7 +27,7 @@ class Evaluation(Settings):
     validation_episodes: Episodes
     points: Annotated[int, Field(ge=1, le=10**5)]
     pictures: bool
-    curve_share: Annotated[float, Field(gt=0, le=10**9)] = ASIDE_SHARE
+    curve_share: Annotated[float, Field(gt=0, le=10**9)] = DEFAULT_CURVE_SHARE
 
 
 @dataclass(kw_only=True, eq=False)

@@ -1,4 +1,4 @@
-"""The protocol of the optimizer group."""
+"""The interface of the optimizer group: what an optimizer is given, and what it must do."""
 
 import math
 from abc import ABC, abstractmethod
@@ -22,36 +22,48 @@ from qexp.policies.protocols import SlowToDecide
 
 @dataclass
 class Bench:
-    """What an optimizer works with."""
+    """All that an optimizer works with: the task, the policy, the budget and the clock."""
 
     #: The task of the current curriculum stage.
     task: Task
+    #: The task of the last stage, on which the policy will be tested.
     final_task: Task
     policy: Policy
     backend: Backend
     seed: int
-    #: The only source of chance that an optimizer may use. Checkpoints save it.
+    #: The only random generator that an optimizer may use. Checkpoints save it.
     rng: np.random.Generator
     meter: TrainingMeter
     schedule: Schedule
     #: Loads or trains the policy to imitate, for optimizers that have a `teacher` key.
     teacher: Callable[[], Policy]
-    #: Whether the policy comes trained, from `init`.
+    #: Whether the policy comes trained, as from `init`.
     warm: bool = False
     #: About how many steps an episode takes.
     episode_length: float = 1
-    #: Where real steps are rationed, a report's returns that steer nothing are the curve's.
-    on_curve: Callable[[], float] | None = None
+    #: Set during a report where real steps are limited. It gives the learning curve's return,
+    #: which then stands in for any return that steers nothing.
+    curve_return: Callable[[], float] | None = None
     _objectives: dict[tuple[Task, Meter, bool, bool], Objective] = field(
         default_factory=dict, init=False
     )
 
     @property
     def cost(self) -> Cost:
+        """What has been spent. Env steps are added for the optimizer, and `updates` by it."""
         return self.meter.cost
 
     def objective(self, *, counted: bool = True, only_gymnasium: bool = False) -> Objective:
-        """Plays candidates on the current task. Counted ones are expected to use the backend."""
+        """Get the objective that plays candidates on the current task.
+
+        Args:
+            counted: Whether the returns steer training. If so, their steps count against the
+                budget, and the candidates are expected to decide through the backend.
+            only_gymnasium: Whether to step the real env even where there is a faster way.
+
+        Returns:
+            The same objective for the same task and arguments.
+        """
         meter = self.meter if counted else self.meter.aside
         noisy = counted and self.backend.noisy
         # Where every decision waits for a job, a faster env than the real one gains nothing.
@@ -61,16 +73,23 @@ class Bench:
         return self._objectives[key]
 
     def training_return(self, episodes: int = 20, *, counted: bool = True) -> float:
-        """The policy's mean return on the current task, always on the same episodes.
+        """Evaluate the policy on the current task, always on the same episodes.
 
-        Their steps count as cost, and their decisions meet the backend's noise, unless the return
-        is only for a report and steers nothing.
+        Args:
+            episodes: How many to play.
+            counted: Whether the steps count against the budget, and the decisions meet the
+                backend's noise. Pass False only for a report, which steers nothing.
+
+        Returns:
+            The mean return.
+
+        Raises:
+            BudgetSpent: The budget does not cover the episodes. The training loop catches it.
         """
-        if self.on_curve and (self.meter.lifted or not counted):
-            return self.on_curve()
+        if self.curve_return and (self.meter.is_off_budget or not counted):
+            return self.curve_return()
         noisy = counted and self.backend.noisy
-        policy = self.policy
-        alone = on_backend(policy) if noisy else policy.as_candidates()
+        alone = on_backend(self.policy) if noisy else self.policy.as_candidates()
         seeds = self.task.episode_seeds(self.seed, Stream.TRAIN, episodes)
         mean = self.objective(counted=counted).mean_return(alone, seeds)
         if np.isnan(mean):
@@ -78,7 +97,15 @@ class Bench:
         return mean
 
     def affordable(self, episodes: int, times: float) -> int:
-        """At most `episodes`, and so few that the budget covers them `times` over."""
+        """Cut a number of episodes down to the budget.
+
+        Args:
+            episodes: How many are wanted at a time.
+            times: How often the whole budget must cover them.
+
+        Returns:
+            At most `episodes`, and possibly 0.
+        """
         budget = self.meter.budget
         steps = budget.env_steps or math.inf
         if budget.seconds and isinstance(self.policy, SlowToDecide):
@@ -88,7 +115,12 @@ class Bench:
 
 @dataclass(kw_only=True, eq=False)
 class Optimizer(Component, ABC):
-    """The loop calls `setup`, then `start` or `restore`, `step` over and over, and `finish`."""
+    """A method that trains a policy. Its dataclass fields are the keys of its config.
+
+    The training loop calls `setup`, and then either `start` and `stage_changed` for a new run, or
+    `restore` for a resumed one. It calls `step` until the iterations or the budget are spent, or
+    `done` is true, with `report` and `state` between some steps. It ends with `finish`.
+    """
 
     iterations: Whole
 
@@ -103,7 +135,13 @@ class Optimizer(Component, ABC):
     finds_scale: ClassVar[bool] = True
 
     def setup(self, bench: Bench) -> None:
-        """Check the settings against the other parts, raising InputError. Do no training here."""
+        """Check the settings against the other parts. Do no training here.
+
+        An override calls this method first, and raises `InputError` for what does not fit.
+
+        Args:
+            bench: What to work with. It is kept as `self.bench`.
+        """
         self.bench = bench
 
     @abstractmethod
@@ -112,21 +150,38 @@ class Optimizer(Component, ABC):
 
     @abstractmethod
     def step(self) -> None:
-        """One iteration."""
+        """Do one iteration."""
 
     @abstractmethod
     def report(self) -> dict[str, float]:
-        """Bring `bench.policy` up to date and give metrics, at least `train/mean`."""
+        """Bring `bench.policy` up to date.
+
+        Returns:
+            Metrics by name, with the mean return in training as `train/mean` among them.
+        """
 
     @abstractmethod
     def state(self) -> Data:
-        """All that `restore` needs, apart from the policy's parameters and `bench.rng`."""
+        """Say what a checkpoint must keep, apart from the policy's parameters and `bench.rng`.
+
+        Returns:
+            All that `restore` needs, as numbers, text, lists, dicts and arrays.
+        """
 
     @abstractmethod
-    def restore(self, state: Data) -> None: ...
+    def restore(self, state: Data) -> None:
+        """Go on from a checkpoint, in place of `start`. The policy has been restored already.
+
+        Args:
+            state: What `state` returned. Its tuples have become lists.
+        """
 
     def stage_changed(self, planned_iterations: int) -> None:
-        """`bench.task` is new, and is expected to last so long. Also called after `start`."""
+        """Prepare for a new `bench.task`. This is also called once after `start`.
+
+        Args:
+            planned_iterations: How long the stage is expected to last.
+        """
 
     @property
     def done(self) -> bool:
@@ -135,12 +190,12 @@ class Optimizer(Component, ABC):
 
     @property
     def stops_early(self) -> bool:
-        """Whether training should end once the task is solved."""
+        """Whether it has the key `early_stop`, and that is on."""
         return bool(vars(self).get("early_stop"))
 
     @property
     def teacher_source(self) -> str | None:
-        """The value of its `teacher` key, if it imitates another policy."""
+        """The value of its key `teacher`, or None if it imitates no other policy."""
         return vars(self).get("teacher")
 
     @property
@@ -149,9 +204,10 @@ class Optimizer(Component, ABC):
         return False
 
     def finish(self) -> Data:
-        """Put the final policy in place. What it returns is added to `train` in the result.
+        """Put the final policy in place.
 
-        If that changes the policy, the loop validates it again, unless this gives the new
-        `validation/mean`.
+        Returns:
+            What to add to `train` in result.json. If the policy has changed, the loop validates
+            it again, unless the new `validation/mean` is among these.
         """
         return {}

@@ -3,9 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import InitVar, dataclass, field
+from statistics import fmean, pstdev
 from typing import Any
 
 from qexp.core.state import State
+
+#: One mean is clearly below another if it trails by so many standard errors.
+CLEAR_ERRORS = 2
 
 
 @dataclass
@@ -37,6 +41,24 @@ AcceptanceRule = Callable[[ScoredPolicy, ScoredPolicy], bool]
 def is_better(candidate: ScoredPolicy, best: ScoredPolicy) -> bool:
     """Accept a higher score, or the same score with a higher preference."""
     return (candidate.score, candidate.preference) > (best.score, best.preference)
+
+
+def is_no_worse(candidate: ScoredPolicy, best: ScoredPolicy) -> bool:
+    """Accept as `is_better` does, and also in a tie."""
+    return not is_better(best, candidate)
+
+
+def is_not_clearly_worse(candidate: ScoredPolicy, best: ScoredPolicy) -> bool:
+    """Accept unless the candidate's returns are clearly lower.
+
+    This suits a candidate that has learned from more data, where episodes are too few to rank
+    two good policies.
+    """
+    if not best.returns:
+        return True
+    # Only the best policy's variance counts. A failing one's is large, which must not excuse it.
+    error = pstdev(best.returns) * math.sqrt(1 / len(candidate.returns) + 1 / len(best.returns))
+    return fmean(candidate.returns) >= fmean(best.returns) - CLEAR_ERRORS * error
 
 
 @dataclass(eq=False)

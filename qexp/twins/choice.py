@@ -1,4 +1,4 @@
-"""The options of the twin group that learn nothing."""
+"""The options of the twin group that learn nothing: `auto` and `none`."""
 
 import copy
 from dataclasses import dataclass
@@ -11,18 +11,18 @@ from qexp.optimizers.base import Optimizer
 
 @dataclass(kw_only=True, eq=False)
 class Automatic(Component):
-    """Training plays a known table or a compiled copy of the env, where there is one."""
+    """Training plays a known transition model or a compiled copy of the env, where there is one."""
 
     def for_training(self, task: Task) -> Task:
-        """The task as the trainer gets it."""
+        """Return the task as the trainer gets it."""
         return task
 
     def path(self, task: Task) -> str:
-        """What plays the optimizer's episodes, as in `Simulation.path`."""
-        return task.simulation.path
+        """Return what plays the optimizer's episodes, as in `Simulation.path`."""
+        return self.for_training(task).simulation.path
 
     def trainer(self, optimizer: Optimizer) -> Optimizer:
-        """What the training loop steps."""
+        """Return what the training loop steps, which is the optimizer or something around it."""
         return optimizer
 
 
@@ -31,12 +31,9 @@ class NoTwin(Automatic):
     """Training steps the real env, and knows nothing of its model."""
 
     def for_training(self, task: Task) -> Task:
-        if task.dataset:
+        if task.has_fixed_episodes:
             return task
         real = copy.copy(task)
         real.transition_model, real.reward_threshold = None, task.reward_threshold
         real.simulation = Simulation("gymnasium", f"twin={self.name} was chosen")
         return real
-
-    def path(self, task: Task) -> str:
-        return self.for_training(task).simulation.path

@@ -12,7 +12,7 @@ from qexp.core.lanes import ACTION, f32
 from qexp.envs.playing.twin import Twin
 from qexp.envs.spaces.space import Space
 from qexp.twins import fitting, kernel
-from qexp.twins.evidence import Evidence
+from qexp.twins.experience import RealExperience
 from qexp.twins.fitting import CHANGES, Examples
 
 #: A whole number with up to so many values also gets an input for each of them.
@@ -51,43 +51,43 @@ def _partners(states: Array, whole: Array) -> Array:
     return partners
 
 
-class Networks:
-    """`rewards` has a number for each of the evidence's steps.
+class Ensemble:
+    """`rewards` has a number for each of the experience's steps.
 
     Fitting goes on from the `earlier` weights [member, weight], where those still have its shape.
     """
 
     def __init__(
         self,
-        evidence: Evidence,
+        experience: RealExperience,
         rewards: Array,
         units: int,
         earlier: Array | None,
         rng: np.random.Generator,
     ) -> None:
-        self._evidence, self.rewards = evidence, rewards
-        self._controls = evidence.space.action_rows(evidence.steps.actions)
+        self.experience, self.rewards = experience, rewards
+        self._controls = experience.space.action_rows(experience.steps.actions)
         # The rows of a block, from the first control to the age.
         seeds = np.zeros(len(rewards))
-        rows = np.column_stack([self._controls, evidence.before, seeds, evidence.ages])
+        rows = np.column_stack([self._controls, experience.before, seeds, experience.ages])
         self._inputs = self._inputs_for(rows)
         column, middle, gain = self._inputs.T
         centred = rows[:, column.astype(int) - ACTION] - middle
-        goes_on = ~evidence.steps.terminated
-        self._changes = (changes := evidence.after - evidence.before)[goes_on | ~goes_on.any()]
+        goes_on = ~experience.steps.terminated
+        self._changes = (changes := experience.after - experience.before)[goes_on | ~goes_on.any()]
         self._reward_unit = float(_deviation(rewards))
         if np.ptp(going := rewards[goes_on | ~goes_on.any()]):
             # A great prize at the end must not drown the small rewards on the way.
             self._reward_unit = float(np.sqrt(self._reward_unit * _deviation(going)))
         self._kinds = [
-            rewards[own] if own.any() else rewards for own in (~evidence.endings, evidence.endings)
+            rewards[own] if own.any() else rewards for own in (~experience.endings, experience.endings)
         ]
-        middles = np.where(evidence.endings, *(kind.mean() for kind in self._kinds[::-1]))
+        middles = np.where(experience.endings, *(kind.mean() for kind in self._kinds[::-1]))
         columns = (
             np.where(gain, centred * gain, centred == 0),
             (changes - self._changes.mean(axis=0)) / _deviation(self._changes),
             (rewards - middles) / self._reward_unit,
-            evidence.endings,
+            experience.endings,
             goes_on,
         )
         self._examples = Examples(*(np.ascontiguousarray(each, f32) for each in columns))
@@ -107,18 +107,18 @@ class Networks:
 
     def _inputs_for(self, rows: Array) -> Array:
         """[input, field], as the kernel reads them."""
-        evidence, numbers = self._evidence, rows[:, :-2]
+        experience, numbers = self.experience, rows[:, :-2]
         places = ACTION + np.arange(numbers.shape[1])
         inputs = [*zip(places, numbers.mean(axis=0), 1 / _deviation(numbers), strict=True)]
-        space, controls = evidence.space, self._controls.shape[1]
+        space, controls = experience.space, self._controls.shape[1]
         named = [part.discrete for part in space.controls.parts] if space.controls else [True]
         for column in np.flatnonzero([*named, *(each.discrete for each in space.features)]):
             values = np.unique(numbers[:, column])
             most = len(space.actions) if column < controls and not space.controls else MAX_INDICATED
             if 2 < len(values) <= most and len(inputs) + len(values) < kernel.MAX_SIZE - 2:
                 inputs += [(places[column], value, 0) for value in values]
-        if evidence.is_last.any():
-            inputs.append((ACTION + rows.shape[1] - 1, evidence.horizon, 0))
+        if experience.is_last.any():
+            inputs.append((ACTION + rows.shape[1] - 1, experience.horizon, 0))
         return np.array(inputs, float)
 
     def _residuals(self, rng: np.random.Generator) -> tuple[Array, float]:
@@ -140,18 +140,18 @@ class Networks:
         pool = np.concatenate(errors).clip(-8, 8)
         drawn = rng.choice(pool, NOISES)
         thresholds = logit((np.arange(NOISES) + 0.5) / NOISES)
-        if not self._evidence.endings.any():
+        if not self.experience.endings.any():
             thresholds[:] = 1e6
         noises = np.column_stack([drawn - drawn.mean(axis=0) + pool.mean(axis=0), thresholds])
         return noises, float(np.quantile(np.concatenate(discords), 0.9))
 
     def _variables(self) -> Array:
         """[variable, field], as the kernel reads them."""
-        evidence = self._evidence
-        seen = np.vstack([evidence.before, evidence.after, evidence.starts])
+        experience = self.experience
+        seen = np.vstack([experience.before, experience.after, experience.starts])
         low, high = seen.min(axis=0), seen.max(axis=0)
-        room, hidden = ROOM * (high - low), len(low) - len(evidence.space.features)
-        pairs = [(each.low, each.high) for each in evidence.space.features] + [(0, 1)] * hidden
+        room, hidden = ROOM * (high - low), len(low) - len(experience.space.features)
+        pairs = [(each.low, each.high) for each in experience.space.features] + [(0, 1)] * hidden
         least, most = np.array(pairs, float).T
         # An env may overstep the bounds that it declares, or declare none.
         held = (
@@ -182,14 +182,14 @@ class Networks:
         rewards = [(kind.mean(), kind.min(), kind.max()) for kind in self._kinds]
         header = counts, doubt, self._reward_unit, rewards
         constants = kernel.packed([*header, self._inputs, variables, *layers, self._noises])
-        return LearnedTwin(constants, self._evidence)
+        return LearnedTwin(constants, self.experience)
 
 
 class LearnedTwin(Twin):
     """Its episodes begin where real ones did."""
 
-    def __init__(self, constants: Array, evidence: Evidence) -> None:
-        self.constants, self._starts, self.masked = constants, evidence.starts, evidence.masked
+    def __init__(self, constants: Array, experience: RealExperience) -> None:
+        self.constants, self._starts, self.masked = constants, experience.starts, experience.masked
 
     @property
     def advance(self) -> Callable[[Array, int, Array], None]:

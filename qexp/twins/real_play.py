@@ -1,64 +1,119 @@
-"""Real episodes, all of whose steps are kept as evidence."""
+"""Playing the real env for a learned twin, and keeping every step as experience."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.core.seeds import Stream, draw_seeds
-from qexp.envs.playing.agreement import random_actions
+from qexp.core.state import State
+from qexp.evaluation.random_decisions import random_decisions
 from qexp.envs.playing.batch import ONLY_SLOT
-from qexp.evaluation.actors import Actor, FunctionActor
+from qexp.evaluation.actors import Actor
 from qexp.experience.collector import one_by_one
 from qexp.experience.transitions import Transitions, joined
 from qexp.optimizers.base import Bench
 from qexp.policies.base import Policy
-from qexp.twins import counts
-from qexp.twins.evidence import Evidence
+from qexp.twins import tabular
+from qexp.twins.experience import RealExperience
 
-#: Resets that take no step, and show where episodes begin.
+#: So many resets, which take no step, show where episodes begin.
 STARTS = 256
-#: Random play holds its actions for about one of these numbers of steps.
-HOLDS = (1, 4, 16)
+#: Random play repeats an action for about one of these numbers of steps.
+REPEATS = (1, 4, 16)
 #: The share of an exploring policy's steps that are random.
-STRAYING = 0.15
-#: An explorer of a table plans anew after its steps have grown by this share.
+EPSILON = 0.15
+#: The explorer of a tabular model plans anew after the steps have grown by this share.
 REPLAN = 0.05
 
 
-class RealPlay:
-    """Plays the current task, one whole episode at a time."""
+def _actor(policy: Policy) -> Actor:
+    return policy.actor(on_backend=policy.backend.noisy)
+
+
+class RepeatingExplorer(Actor):
+    """Takes random actions in one episode, and repeats each for a random number of steps.
+
+    See Dabney, Ostrovski and Barreto, "Temporally-Extended ε-Greedy Exploration" (2021).
+
+    Args:
+        bench: Gives the task's actions and the random generator.
+        repeats: The mean number of steps for which an action is repeated.
+        policy: If given, it acts at all but about `EPSILON` of the steps.
+    """
+
+    def __init__(self, bench: Bench, repeats: int, policy: Policy | None = None) -> None:
+        self._rng, self._space, self._repeats = bench.rng, bench.task.space, repeats
+        self._greedy = _actor(policy) if policy else None
+        self._action: Array = np.empty(0)
+        self._steps_left = 0
+
+    def reset(self, slots: Array) -> None:
+        if self._greedy:
+            self._greedy.reset(slots)
+
+    def act(self, features: Array, masks: Array | None, slots: Array) -> Array:
+        rng = self._rng
+        if not self._steps_left or (masks is not None and not masks[0, self._action[0]]):
+            if self._greedy and rng.random() > EPSILON / self._repeats:
+                return self._greedy.act(features, masks, slots)
+            self._steps_left = int(rng.geometric(1 / self._repeats))
+            if masks is None:
+                self._action = random_decisions(self._space, rng, 1)
+            else:
+                self._action = rng.choice(np.flatnonzero(masks), 1)
+        self._steps_left -= 1
+        return self._action
+
+
+@dataclass(init=False, eq=False)
+class RealPlay(State):
+    """Plays the current task's real env, one whole episode at a time.
+
+    Args:
+        bench: Gives the task, the meter and the random generator.
+        begun: How many episodes earlier stages have begun, so that these get new seeds.
+    """
+
+    #: The features of first observations, as [start, feature], and their masks if all have one.
+    starts: tuple[Array, Array | None]
+    #: The mean steps in an episode of the policy that was evaluated last.
+    episode_length: int = 0
 
     def __init__(self, bench: Bench, begun: int = 0) -> None:
         self._bench, self._task = bench, bench.task
         self._collector = one_by_one(bench.task, bench.meter, bench.seed)
         self._collector.begun = begun
         self._episodes: list[Transitions] = []
-        self._starts: list[Array | None] = [None, None]
-        #: How many were played, and how many an episode of the latest policy takes.
-        self.steps = self.episode_length = 0
+        self.starts = np.empty(0), None
+        #: How many steps have been played.
+        self.steps = 0
 
     @property
     def begun(self) -> int:
+        """How many episodes the run has begun."""
         return self._collector.begun
 
-    def look_at_starts(self) -> None:
+    def sample_starts(self) -> None:
+        """Reset the env many times, to learn where its episodes begin."""
         batch = self._task.copies(self._bench.meter, width=1)
         seeds = draw_seeds(self._bench.rng, Stream.TRAIN, STARTS)[:, None]
         seen = [(batch.reset(seed, ONLY_SLOT), batch.masks(ONLY_SLOT)) for seed in seeds]
         features, masks = zip(*seen, strict=True)
         always = all(mask is not None for mask in masks)
-        self._starts = [np.concatenate(features), np.concatenate(masks) if always else None]
+        self.starts = np.concatenate(features), np.concatenate(masks) if always else None
 
-    def evidence(self) -> Evidence:
+    def experience(self) -> RealExperience:
+        """Return all the steps so far."""
         self._episodes = [steps := joined(self._episodes)]
-        features, masks = self._starts
-        assert features is not None
-        return Evidence(self._task.space, steps, features, masks, self._task.step_limit)
+        return RealExperience(self._task.space, steps, *self.starts, self._task.step_limit)
 
     def _play(self, actor: Callable[[], Actor], steps: float, least: int = 1) -> list[float]:
-        """Whole episodes, each with a new actor, for about `steps`. Gives their returns."""
+        """Play whole episodes for about `steps`, each with what `actor` gives. Return returns."""
         returns, first = list[float](), self.steps
+        # Another episode is begun if at least half of a usual one fits.
         while self._bench.meter.left and (
             len(returns) < least or (self.steps - first) * (1 + 0.5 / max(1, len(returns))) < steps
         ):
@@ -72,55 +127,32 @@ class RealPlay:
         return returns
 
     def returns_of(self, policy: Policy, steps: float) -> list[float]:
-        before, returns = self.steps, self._play(lambda: self._following(policy), steps)
+        """Return the policy's returns in about so many steps, and in at least one episode."""
+        before, returns = self.steps, self._play(partial(_actor, policy), steps)
         self.episode_length = (self.steps - before) // max(1, len(returns))
         return returns
 
     def at_random(self, steps: float) -> list[float]:
-        return self._play(lambda: self._straying(None, HOLDS[self.begun % len(HOLDS)]), steps)
+        """Return random play's returns in about so many steps, and in at least one episode."""
+        return self._play(lambda: RepeatingExplorer(self._bench, REPEATS[self.begun % 3]), steps)
 
     def explore(self, policy: Policy, steps: float) -> None:
-        if not counts.suits(self._task.space):
-            self._play(lambda: self._straying(policy, HOLDS[self.begun % 2]), steps, least=0)
+        """Gather about so many steps: around the policy's own or, for a table, the least tried."""
+        bench, end = self._bench, self.steps + steps
+        if not tabular.suits(self._task.space):
+            self._play(lambda: RepeatingExplorer(bench, REPEATS[self.begun % 2], policy), steps, 0)
             return
-        end = self.steps + steps
-        while self.steps < end and self._bench.meter.left:
-            act = counts.Counts(self.evidence()).explorer(self._bench.rng)
-            self._play(lambda: FunctionActor(act), min(end - self.steps, REPLAN * self.steps))  # noqa: B023
-
-    def _following(self, policy: Policy) -> Actor:
-        return policy.actor(on_backend=policy.backend.noisy)
-
-    def _straying(self, policy: Policy | None, hold: int) -> Actor:
-        """Random actions, each held for about `hold` steps. With a policy they are rare."""
-        rng, space = self._bench.rng, self._task.space
-        follow, left = policy and self._following(policy), 0
-        held: Array = np.empty(0)
-
-        def act(features: Array, masks: Array | None) -> Array:
-            nonlocal held, left
-            if not left or (masks is not None and not masks[0, held[0]]):
-                if follow and rng.random() > STRAYING / hold:
-                    return follow.act(features, masks, ONLY_SLOT)
-                left = int(rng.geometric(1 / hold))
-                if masks is not None:
-                    held = rng.choice(np.flatnonzero(masks), 1)
-                elif space.actions:
-                    held = rng.integers(len(space.actions), size=1)
-                else:
-                    held = random_actions(space, rng, 1)
-            left -= 1
-            return held
-
-        return FunctionActor(act)
+        while self.steps < end and bench.meter.left:
+            explorer = tabular.CountBasedExplorer(self.experience(), bench.rng)
+            self._play(lambda: explorer, min(end - self.steps, REPLAN * self.steps))  # noqa: B023
 
     def state(self) -> Data:
         steps = joined(self._episodes)._asdict() if self._episodes else None
-        counts = {"begun": self.begun, "episode_length": self.episode_length}
-        return {"steps": steps, "starts": self._starts} | counts
+        return super().state() | {"steps": steps, "begun": self.begun}
 
     def restore(self, state: Data) -> None:
-        self._episodes = [Transitions(**state["steps"])] if state["steps"] else []
-        self._starts, self._collector.begun = state["starts"], state["begun"]
-        self.episode_length = state["episode_length"]
-        self.steps = sum(len(each.rewards) for each in self._episodes)
+        super().restore(state)
+        self._collector.begun = state["begun"]
+        if state["steps"]:
+            self._episodes = [steps := Transitions(**state["steps"])]
+            self.steps = len(steps.rewards)

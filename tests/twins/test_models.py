@@ -7,10 +7,11 @@ from gymnasium import spaces
 
 from qexp.envs.task import Task
 from qexp.experience.transitions import Transitions
-from qexp.twins.counts import Counts
-from qexp.twins.evidence import Evidence
-from qexp.twins.networks import Networks
-from qexp.twins.referee import Referee
+from qexp.twins.tabular import TabularModel
+from qexp.twins.experience import RealExperience
+from qexp.twins.networks import Ensemble
+from qexp.twins.model_bias import ModelBias
+from qexp.optimizers.model_selection import ModelSelection, ScoredPolicy, is_not_clearly_worse
 
 
 class Drift(gymnasium.Env):
@@ -33,7 +34,7 @@ class Drift(gymnasium.Env):
 gymnasium.register("Drift-v0", Drift, max_episode_steps=10)
 
 
-def random_evidence(name, steps, seed=0):
+def random_experience(name, steps, seed=0):
     task, env, rows = Task(id=name), gymnasium.make(name), []
     space = task.declared_space
     env.action_space.seed(seed)
@@ -47,12 +48,12 @@ def random_evidence(name, steps, seed=0):
             rows.append((0, pair[0], action, pair[1], float(reward), terminated, truncated))
             before, over = after, terminated or truncated
     played = Transitions(*map(np.array, zip(*rows, strict=True)))
-    return Evidence(space, played, np.array(starts), None, env.spec.max_episode_steps)
+    return RealExperience(space, played, np.array(starts), None, env.spec.max_episode_steps)
 
 
-def fitted_twin(evidence, caution=0):
+def fitted_twin(experience, caution=0):
     rng = np.random.default_rng(0)
-    return Networks(evidence, evidence.steps.rewards, 32, None, rng).twin(caution)
+    return Ensemble(experience, experience.steps.rewards, 32, None, rng).twin(caution)
 
 
 def stepped(twin, features, actions):
@@ -63,8 +64,8 @@ def stepped(twin, features, actions):
 
 
 def test_networks_predict_fresh_steps_of_pendulum():
-    twin = fitted_twin(random_evidence("Pendulum-v1", 2000))
-    fresh = random_evidence("Pendulum-v1", 600, seed=100).steps
+    twin = fitted_twin(random_experience("Pendulum-v1", 2000))
+    fresh = random_experience("Pendulum-v1", 600, seed=100).steps
     after, rewards, ended = stepped(twin, fresh.before, fresh.actions)
     changes = abs(fresh.after - fresh.before).mean(axis=0)
     assert (abs(after - fresh.after).mean(axis=0) < 0.08 * changes).all()
@@ -74,7 +75,7 @@ def test_networks_predict_fresh_steps_of_pendulum():
 
 
 def test_networks_give_a_random_env_its_spread_and_its_endings():
-    twin = fitted_twin(random_evidence("Drift-v0", 5000))
+    twin = fitted_twin(random_experience("Drift-v0", 5000))
 
     def from_(x):
         return stepped(twin, np.full((2000, 1), x), np.ones(2000))
@@ -91,14 +92,14 @@ def test_networks_give_a_random_env_its_spread_and_its_endings():
 
 
 def test_counts_approach_the_true_table_of_frozenlake():
-    model = Counts(random_evidence("FrozenLake-v1", 20_000)).model
+    model = TabularModel(random_experience("FrozenLake-v1", 20_000)).model
     true, names = gymnasium.make("FrozenLake-v1").unwrapped.P, model.features[:, 0].astype(int)
     for state in 0, 1, 4:
         row = list(names).index(state)
         for action in range(4):
             going = model.successor[row, action] >= 0
             found = np.bincount(
-                names[model.successor[row, action][going]], model.chance[row, action][going], 16
+                names[model.successor[row, action][going]], model.probability[row, action][going], 16
             )
             expected = np.zeros(16)
             for chance, following, _, ended in true[state][action]:
@@ -107,16 +108,18 @@ def test_counts_approach_the_true_table_of_frozenlake():
 
 
 def test_a_later_policy_takes_over_unless_it_is_clearly_worse():
-    referee = Referee(best_policy=[10.0, 12.0, 8.0, 10.0])
-    assert referee.accepts([9.0, 10.0])
-    assert not referee.accepts([-50.0, 12.0])
+    selection = ModelSelection(is_not_clearly_worse)
+    assert selection.offer(ScoredPolicy("first", returns=[10.0, 12.0, 8.0, 10.0]))
+    assert not selection.offer(ScoredPolicy("failing", returns=[-50.0, 12.0]))
+    assert selection.offer(ScoredPolicy("later", returns=[9.0, 10.0]))
+    assert selection.best.parameters == "later"
 
 
-def test_a_twin_is_distrusted_only_after_promises_that_brought_nothing():
-    vain, useful = Referee(baseline=[0.0]), Referee(baseline=[0.0])
+def test_a_twin_is_given_up_only_after_overestimates_that_brought_nothing():
+    useless, useful = ModelBias(baseline=[0.0]), ModelBias(baseline=[0.0])
     for gain in 1.0, 2.0, 3.0:
-        vain.note(100, [0.0])
-        useful.note(100, [gain])
-        useful.best_policy = [gain]
-    assert vain.distrusts_twin
-    assert not useful.distrusts_twin
+        assert not useless.is_too_large
+        useless.record(100, [0.0], [])
+        useful.record(100, [gain], [gain - 1])
+    assert useless.is_too_large
+    assert not useful.is_too_large

@@ -70,7 +70,7 @@ def test_any_optimizer_trains_in_the_twin(train, method):
 
 
 def test_a_twin_that_keeps_promising_too_much_is_left_for_real_steps(cli, monkeypatch):
-    monkeypatch.setattr("qexp.twins.learned.Rounds._predicted", lambda *_: 1000.0)
+    monkeypatch.setattr("qexp.twins.learned.ModelBasedTraining._predicted", lambda *_: 1000.0)
     words = "twin=learned", "budget.env_steps=3000", "optimizer.population=8"
     out = cli(*own("Shelf"), *QUICK, *words).out
     assert "Twin:    predicted 1000" in out

@@ -1,11 +1,51 @@
-"""Format 3 gives the state of the training loop, and of a learned twin, named fields."""
+"""Format 3 gives named fields to the state of the training loop, a learned twin and `distill`."""
+
+import dataclasses
 
 from qexp.core.arrays import Data
-from qexp.runs.migrations import migration
+from qexp.core.cost import Cost
+from qexp.runs.migrations import migration, optimizer_state
+
+
+def _meter(state: Data, saw_info: bool = False) -> Data:
+    cost = dataclasses.asdict(Cost(**state["cost"]))
+    return {"cost": cost, "saw_info": saw_info, **state["usage"]}
 
 
 @migration("checkpoint", to=3)
-def name_the_twins_state(checkpoint: Data, config: Data) -> None:
+def name_the_state_of_distill(checkpoint: Data, config: Data) -> None:
+    if state := optimizer_state(checkpoint, config, "distill"):
+        state["rounds"], state["draws"] = state["counts"]
+        state["latest"], best = state["fits"]
+        if best:
+            parameters, (score, preference) = best
+            best = {"parameters": parameters, "score": score, "preference": preference}
+        state["selection"] = {"best": best or {}}
+
+
+@migration("checkpoint", to=3)
+def name_the_state_of_a_learned_twin(checkpoint: Data, config: Data) -> None:
     state = checkpoint["optimizer"] or {}
-    if "referee" in state:
-        state["referee"]["best_policy"] = state["referee"].pop("champion")
+    if "referee" not in state:
+        return
+    state["round"], state["trained"], state["on_real"] = state["round"]
+    scores, in_a_row = state["referee"], 0
+    for each in scores["rounds"]:
+        in_a_row = in_a_row + 1 if each.pop("vain") else 0
+    state["bias"] = scores | {"overestimates": in_a_row}
+    state["selection"] = {"best": {"returns": scores["champion"]}}
+    state["inner"] = inner = state["lesson"]
+    if inner:
+        loop = inner["progress"]
+        inner |= loop | {"meter": _meter(loop), "policy": inner["learner"], "idle": 0}
+
+
+@migration("checkpoint", to=3)
+def name_the_state_of_the_loop(state: Data, config: Data) -> None:
+    """Early releases stored no state of the curve or of the curriculum."""
+    state["stage_began"], state["idle"], state["on_point"] = state["schedule"]
+    state.setdefault("curriculum", {})
+    curve = state.setdefault("curve", {"length": 0, "tested": 0})
+    curve["longest"] = curve["length"]
+    saw_info, curve["info_means"], curve["info_policy"] = curve.get("info", (False, {}, ""))
+    state["meter"] = _meter(state, saw_info)

@@ -11,17 +11,18 @@ from qexp.experience.transitions import Transitions
 
 
 def with_masks(features: Array, masks: Array | None) -> Array:
-    """States [row, variable]. A mask is part of the state: it may say what features do not."""
+    """Return states as [row, variable]. A mask is part of one, since it may say more."""
     return features if masks is None else np.hstack([features, masks])
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """`steps` are whole episodes, one after another."""
+class RealExperience:
+    """The real steps of one task, seen as the states, endings and horizon that a model needs."""
 
     space: Space
+    #: Whole episodes, one after another.
     steps: Transitions
-    #: [start, feature] and, if the env gave any, their masks.
+    #: First observations as [start, feature] and, if the env gave any, their masks.
     start_features: Array
     start_masks: Array | None
     #: The env's own limit on an episode.
@@ -29,6 +30,7 @@ class Evidence:
 
     @property
     def masked(self) -> bool:
+        """Whether the env gives action masks."""
         return self.steps.masks is not None
 
     def _states(self, features: Array, masks: Array | None) -> Array:
@@ -38,14 +40,17 @@ class Evidence:
 
     @cached_property
     def before(self) -> Array:
+        """The state before each step."""
         return self._states(self.steps.before, self.steps.masks)
 
     @cached_property
     def after(self) -> Array:
+        """The state after each step."""
         return self._states(self.steps.after, self.steps.next_masks)
 
     @cached_property
     def starts(self) -> Array:
+        """A sample of the states in which episodes begin."""
         return self._states(self.start_features, self.start_masks)
 
     @cached_property
@@ -58,7 +63,7 @@ class Evidence:
 
     @cached_property
     def horizon(self) -> int:
-        """Many envs count steps themselves, and so end all long episodes at the same one."""
+        """The most steps of an episode. Many envs count steps themselves, which shows here."""
         longest = int(self.ages.max())
         last = self.ages == longest
         is_counted = self.steps.truncated[last].any() or self.steps.terminated[last].sum() >= 3
@@ -77,7 +82,7 @@ class Evidence:
         return endings
 
     @property
-    def shows_no_way(self) -> bool:
+    def is_uninformative(self) -> bool:
         """Whether nothing that was seen could tell one policy from another."""
         rewards = self.steps.rewards
         return not np.ptp(rewards) and not (rewards[0] and self.endings.any())
