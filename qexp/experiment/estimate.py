@@ -87,9 +87,7 @@ def _training(config: Data, stage: Stage, draw: int, early_stop: bool, folder: P
         task.dry_run_hook = stage
     fit = prepare(parts, None)[0].fit
     outcome, first = _Outcome(parts.task, _reseeded(parts.policy, draw)), None
-    may_stop = (
-        parts.optimizer.stops_early and parts.task.reward_threshold is not None
-    )
+    may_stop = parts.optimizer.stops_early and parts.task.reward_threshold is not None
     if not early_stop:
         parts.keep_going()
     backend, began = outcome.backend, 0.0

@@ -137,7 +137,9 @@ class Distill(Optimizer):
         seeds = bench.task.episode_seeds(bench.seed, Stream.VALIDATION, episodes)
         mean = bench.objective()(policy.as_candidates(), seeds).returns.mean()
         score = -np.inf if np.isnan(mean) else float(mean)
-        progress.selection.offer(ScoredPolicy(progress.latest, score=score, preference=-policy.size))
+        progress.selection.offer(
+            ScoredPolicy(progress.latest, score=score, preference=-policy.size)
+        )
         policy.load(progress.selection.best.parameters)
 
     @property

@@ -258,7 +258,9 @@ class ModelBasedTraining(Optimizer):
         # Steps that would leave the next round no whole episode are better spent now.
         is_last = self._steps_left - max(allowance, real.episode_length) < real.episode_length
         end = real.steps + (self._steps_left if is_last else allowance)
-        returns = real.returns_of(learner, (end - real.steps) * (1 if is_last else EVALUATION_SHARE))
+        returns = real.returns_of(
+            learner, (end - real.steps) * (1 if is_last else EVALUATION_SHARE)
+        )
         if returns and model and not curious:
             predicted = self._predicted(model.for_predicting, learner)
             progress.bias.record(predicted, returns, selection.best.returns)

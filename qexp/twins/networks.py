@@ -80,7 +80,8 @@ class Ensemble:
             # A great prize at the end must not drown the small rewards on the way.
             self._reward_unit = float(np.sqrt(self._reward_unit * _deviation(going)))
         self._kinds = [
-            rewards[own] if own.any() else rewards for own in (~experience.endings, experience.endings)
+            rewards[own] if own.any() else rewards
+            for own in (~experience.endings, experience.endings)
         ]
         middles = np.where(experience.endings, *(kind.mean() for kind in self._kinds[::-1]))
         columns = (

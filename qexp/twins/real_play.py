@@ -9,9 +9,9 @@ import numpy as np
 from qexp.core.arrays import Array, Data
 from qexp.core.seeds import Stream, draw_seeds
 from qexp.core.state import State
-from qexp.evaluation.random_decisions import random_decisions
 from qexp.envs.playing.batch import ONLY_SLOT
 from qexp.evaluation.actors import Actor
+from qexp.evaluation.random_decisions import random_decisions
 from qexp.experience.collector import one_by_one
 from qexp.experience.transitions import Transitions, joined
 from qexp.optimizers.base import Bench

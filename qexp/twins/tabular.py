@@ -58,8 +58,12 @@ class TabularModel:
         self.tries = tries.reshape(shape)
         features = np.ascontiguousarray(self.states[:, : len(space.features)])
         start = np.bincount(starts, minlength=shape[0]) / len(starts)
-        probability, successor, reward = (a.reshape(*shape, -1) for a in (probability, successor, reward))
-        self.model = TransitionModel(features, start, probability, successor, reward, experience.horizon)
+        probability, successor, reward = (
+            a.reshape(*shape, -1) for a in (probability, successor, reward)
+        )
+        self.model = TransitionModel(
+            features, start, probability, successor, reward, experience.horizon
+        )
 
     def predictor(self) -> TransitionModel:
         """Return the model in which an untried action ends the episode, and costs nothing."""

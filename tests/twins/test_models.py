@@ -7,11 +7,11 @@ from gymnasium import spaces
 
 from qexp.envs.task import Task
 from qexp.experience.transitions import Transitions
-from qexp.twins.tabular import TabularModel
-from qexp.twins.experience import RealExperience
-from qexp.twins.networks import Ensemble
-from qexp.twins.model_bias import ModelBias
 from qexp.optimizers.model_selection import ModelSelection, ScoredPolicy, is_not_clearly_worse
+from qexp.twins.experience import RealExperience
+from qexp.twins.model_bias import ModelBias
+from qexp.twins.networks import Ensemble
+from qexp.twins.tabular import TabularModel
 
 
 class Drift(gymnasium.Env):
@@ -99,7 +99,9 @@ def test_counts_approach_the_true_table_of_frozenlake():
         for action in range(4):
             going = model.successor[row, action] >= 0
             found = np.bincount(
-                names[model.successor[row, action][going]], model.probability[row, action][going], 16
+                names[model.successor[row, action][going]],
+                model.probability[row, action][going],
+                16,
             )
             expected = np.zeros(16)
             for chance, following, _, ended in true[state][action]:
