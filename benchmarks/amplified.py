@@ -31,7 +31,8 @@ def episodes(words: list[str], seeds: range, first_reward: bool) -> list[tuple[i
         for _ in fit.run():
             if first_reward and not first and fit.parts.cost.updates:
                 first = fit.optimizer.report()["train/episodes"]
-        counts.append((first or fit.finish()["episodes"], fit.finish()["episodes"]))
+        learnt = fit.finish()[0]["episodes"]
+        counts.append((first or learnt, learnt))
     return counts
 
 

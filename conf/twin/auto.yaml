@@ -1,2 +1,2 @@
-# Train in the env's known table or compiled copy where it has one, and else in Gymnasium.
+# Train in the env's transition model or compiled copy where it has one, and else in Gymnasium.
 _target_: qexp.twins.choice.Automatic

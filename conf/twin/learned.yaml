@@ -1,12 +1,12 @@
 # @package _global_
-# Train in a model that is fitted to a few thousand real steps.
+# Model-based RL: train in a model of the env that is fitted to a few thousand real steps.
 twin:
   _target_: qexp.twins.learned.Learned
   rounds: 10  # of fitting the twin, training in it, and playing the result in the real env
   effort: 0.5  # a round's training, as a share of optimizer.iterations
   steps: 10000000  # the most that a round takes in the twin
   units: 32  # in each of the two layers of its networks
-  caution: 1  # what a step costs where the twin is in doubt, as a multiple of a large reward
+  caution: 1  # the penalty for a step where the twin is uncertain, as a multiple of a large reward
 
 budget:
   env_steps: 10000  # real ones

@@ -23,7 +23,7 @@ class OutOfTime(BudgetSpent):
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
-    """It takes the place of any outer limit. `math.inf` lifts that."""
+    """Limit the work inside to `seconds`, in place of any outer limit. `math.inf` lifts that."""
     token = _deadline.set(time.time() + seconds)
     try:
         yield
@@ -32,14 +32,17 @@ def time_limit(seconds: float) -> Iterator[None]:
 
 
 def seconds_left() -> float:
+    """Return the time until the current limit, which is negative once it has passed."""
     return _deadline.get() - time.time()
 
 
 def time_is_up() -> bool:
+    """Return whether the current limit has passed."""
     return seconds_left() <= 0
 
 
 def check_time() -> None:
+    """Raise `OutOfTime` if the current limit has passed."""
     if time_is_up():
         raise OutOfTime
 
@@ -51,7 +54,19 @@ class Pace:
         self._work_per_piece = 0.0
 
     def pieces(self, items: int, work_each: int, least: int) -> Iterator[tuple[int, int]]:
-        """Each one's (first, end). They follow the clock, so no result may depend on them."""
+        """Cut `range(items)` into pieces. They follow the clock, so no result may depend on them.
+
+        Args:
+            items: How many items there are.
+            work_each: The work for one item, in a unit that is the same in every call.
+            least: The fewest items in a piece, other than the last.
+
+        Yields:
+            Each piece's first item, and the one after its last.
+
+        Raises:
+            OutOfTime: The current limit has passed before a piece.
+        """
         first = 0
         while first < items:
             check_time()

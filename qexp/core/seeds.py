@@ -20,13 +20,15 @@ class Stream(IntEnum):
 
 
 def generator(seed: int, stream: Stream, draw: int = 0) -> np.random.Generator:
+    """Return the generator of one stream of a run's seed. Each `draw` gives an independent one."""
     return np.random.default_rng([stream, draw, seed])
 
 
 def episode_seeds(seed: int, stream: Stream, count: int, draw: int = 0) -> Array:
-    """Seeds for `env.reset`. The low two bits name the stream, so streams cannot overlap."""
+    """Return `count` seeds for `env.reset`, which are the same for the same arguments."""
     return draw_seeds(generator(seed, stream, draw), stream, count)
 
 
 def draw_seeds(rng: np.random.Generator, stream: Stream, count: int) -> Array:
+    """Draw seeds for `env.reset`. The low two bits name the stream, so streams cannot overlap."""
     return rng.integers(2**29, size=count) * 4 + stream

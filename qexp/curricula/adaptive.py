@@ -6,16 +6,18 @@ import numpy as np
 
 from qexp.curricula.base import Curriculum
 
+#: The latest so many points of the curve are compared with as many before them.
 WINDOW = 3
+#: A change below this share of the stage's whole range counts as none.
 NEGLIGIBLE_SHARE = 0.02
 
 
 @dataclass(kw_only=True, eq=False)
 class Adaptive(Curriculum):
-    """Each stage's `at` is the latest that it begins."""
+    """Leaves a stage when the training return stops changing, or at the next one's `at`."""
 
     def levelled_off(self, progress: list[float]) -> bool:
-        """Both yardsticks come from the curve itself, so the units of reward do not matter."""
+        """Compare the latest change with the curve's own noise and range, in any unit of reward."""
         if len(progress) < 2 * WINDOW:
             return False
         before, latest = np.reshape(progress[-2 * WINDOW :], (2, WINDOW))

@@ -23,7 +23,14 @@ class Stage(Settings):
     optimizer: dict[str, Any] = field(default_factory=dict)
 
     def applied_to(self, task: Task) -> Task:
-        """Also keeps what the task worked out, such as a map in place of its file's path."""
+        """Apply this stage's `env` keys, and keep what the task makes of them, such as a map.
+
+        Args:
+            task: The task as the `env` group gives it.
+
+        Returns:
+            The stage's task.
+        """
         if not self.env:
             return task
         changed = task.changed(self.env)
@@ -40,30 +47,55 @@ class Curriculum(Component):
     stages: Annotated[list[Stage], Field(min_length=1, max_length=100)]
 
     def tasks(self, task: Task) -> list[Task]:
-        """Each stage's task. The last is the one that is tested."""
+        """Make each stage's task.
+
+        Args:
+            task: The task as the `env` group gives it.
+
+        Returns:
+            A task for each stage. The last is the one that is tested.
+
+        Raises:
+            InputError: The stages are out of order, or do not fit the env.
+        """
         starts = [stage.at for stage in self.stages]
         if starts[0] != 0 or starts != sorted(set(starts)):
             raise InputError(f"curriculum.stages begin at {starts}. Let them start at 0 and rise.")
         try:
-            tasks = [stage.applied_to(task) for stage in self.stages]
+            return [stage.applied_to(task) for stage in self.stages]
         except InputError as error:
             raise InputError(
                 f"curriculum={self.name} does not fit env={task.name}: {error} "
                 "Use curriculum=none, or correct the stages. The shipped stages fit any grid, "
                 "such as env=grid_5x4."
             ) from error
-        return tasks
 
     def levelled_off(self, progress: list[float]) -> bool:
-        """Whether to leave a stage early, given the learner's progress at each log within it."""
+        """Decide whether to leave a stage early.
+
+        Args:
+            progress: The training return at each point of the curve within the stage.
+
+        Returns:
+            Whether the next stage should begin now.
+        """
         return False
 
     def next_stage(self, stage: int, progress: list[float], evaluator: StageEvaluator) -> int:
-        """Asked at each point of the curve. It may go back, but not to a stage whose time is up."""
+        """Choose the stage to train in. The training loop asks at each point of the curve.
+
+        Args:
+            stage: The number of the current stage.
+            progress: The training return at each point of the curve within it.
+            evaluator: Plays the policy on any stage's task, at the cost of the run.
+
+        Returns:
+            A stage's number. It may be an earlier one, unless that stage's time is up.
+        """
         return stage + self.levelled_off(progress)
 
     def state(self) -> Data:
-        """What a checkpoint must keep."""
+        """Return what a checkpoint must keep."""
         return {}
 
     def restore(self, state: Data) -> None:

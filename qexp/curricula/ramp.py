@@ -11,6 +11,7 @@ from pydantic import Field
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, suggest
 from qexp.core.nested import flatten, with_values
+from qexp.core.state import State
 from qexp.curricula.base import Curriculum, Stage
 from qexp.curricula.stage_evaluator import StageEvaluator
 from qexp.envs.task import Task
@@ -23,18 +24,30 @@ LUCK = 2
 EASING = 0.9
 #: The points of the curve that the agent is given on a level, before it is judged there.
 PATIENCE = 4
-#: The most of the run's steps that trials may take.
-TRIAL_SHARE = 0.15
+#: Evaluating the levels may take at most this share of the run's steps.
+EVALUATION_SHARE = 0.15
 #: After this share of the run the real task begins, however far the agent has come.
 LATEST = 0.6
 
 
+@dataclass(eq=False)
+class _Evaluations(State):
+    """What evaluating the levels has shown and cost."""
+
+    #: The gain that a level must come near to be mastered.
+    to_match: float = 0
+    #: Random play's returns, by the level's number as text.
+    random: dict[str, list[float]] = field(default_factory=dict)
+    steps: int = 0
+
+
 @dataclass(kw_only=True, eq=False)
 class Ramp(Curriculum):
-    """A policy's *gain* on a level is how far it scores above random play there.
+    """Has a stage for each of some levels between the `start` values and the env's own.
 
-    The best gain so far is the one to match. Training goes to the first level on which the
-    policy falls short of that, and back by one if it then falls far short.
+    A policy's *gain* on a level is how far it scores above random play there, and the best gain
+    so far is the one to match. Training goes to the first level on which the policy falls short
+    of that, and back by one if it then falls far short.
     """
 
     start: dict[str, Any]
@@ -42,11 +55,10 @@ class Ramp(Curriculum):
     stages: list[Stage] = field(default_factory=lambda: [Stage(at=0)])
 
     def __post_init__(self) -> None:
-        #: The gain to match, random play's returns on each level, and the steps of all trials.
-        self._to_match, self._random, self._steps = 0.0, dict[str, list[float]](), 0
+        self._seen = _Evaluations()
 
     def settings(self) -> Data:
-        """The stages follow from the other keys."""
+        """Leave out the stages, which follow from the other keys."""
         return {key: value for key, value in super().settings().items() if key != "stages"}
 
     def tasks(self, task: Task) -> list[Task]:
@@ -58,7 +70,8 @@ class Ramp(Curriculum):
         real, levels = {key: _real_value(task, key) for key in easy}, list[Data]()
         for share in np.arange(self.levels) / self.levels:
             values = {key: _between(key, easy[key], real[key], share) for key in easy}
-            levels += [values] * (values != real and values not in levels)
+            if values != real and values not in levels:
+                levels.append(values)
         if not levels:
             raise InputError("curriculum.start has the env's own values. Give easier ones.")
         begins = [0, *[LATEST] * len(levels)]
@@ -70,43 +83,42 @@ class Ramp(Curriculum):
             raise InputError(f"In curriculum.start, {error}") from error
 
     def next_stage(self, stage: int, progress: list[float], evaluator: StageEvaluator) -> int:
-        settled, last = len(progress) >= PATIENCE, len(self.stages) - 1
-        is_due = settled or (self._to_match > 0 and stage < last)
-        if not is_due or self._steps > TRIAL_SHARE * evaluator.meter.steps:
+        seen, last = self._seen, len(self.stages) - 1
+        is_due = len(progress) >= PATIENCE or (seen.to_match > 0 and stage < last)
+        if not is_due or seen.steps > EVALUATION_SHARE * evaluator.meter.steps:
             return stage
         gain = self._gain(stage, evaluator)
         if len(progress) >= 2 * PATIENCE:
-            if stage and gain < FAILED * self._to_match:
+            if stage and gain < FAILED * seen.to_match:
                 return stage - 1
             # A harder level may not allow as much, so in time less will do.
-            self._to_match *= EASING
-        self._to_match = max(self._to_match, gain)
-        while stage < last and gain >= MASTERED * self._to_match > 0:
+            seen.to_match *= EASING
+        seen.to_match = max(seen.to_match, gain)
+        while stage < last and gain >= MASTERED * seen.to_match > 0:
             stage += 1
             gain = self._gain(stage, evaluator)
         return stage
 
     def _gain(self, stage: int, evaluator: StageEvaluator) -> float:
-        """Zero where it may be luck."""
-        before = evaluator.meter.steps
-        if str(stage) not in self._random:
-            self._random[str(stage)] = evaluator.at_random(stage).tolist()
+        """Measure the policy's gain on a level. One that may be luck counts as 0."""
+        seen, before = self._seen, evaluator.meter.steps
+        if str(stage) not in seen.random:
+            seen.random[str(stage)] = evaluator.at_random(stage).tolist()
         # Both play from the same starts.
-        gains = evaluator.of_policy(stage) - self._random[str(stage)]
-        self._steps += evaluator.meter.steps - before
+        gains = evaluator.of_policy(stage) - seen.random[str(stage)]
+        seen.steps += evaluator.meter.steps - before
         gain, error = float(gains.mean()), gains.std(ddof=1) / math.sqrt(len(gains))
         return gain if gain > LUCK * error else 0.0
 
     def state(self) -> Data:
-        return {"to_match": self._to_match, "random": self._random, "steps": self._steps}
+        return self._seen.state()
 
     def restore(self, state: Data) -> None:
-        self._to_match, self._random = state["to_match"], state["random"]
-        self._steps = state["steps"]
+        self._seen.restore(state)
 
 
 def _real_value(task: Task, key: str) -> Any:
-    """As the config has it or, where that is silent, as the env has it."""
+    """Return a key's value as the config has it or, where that is silent, as the env has it."""
     env, settings = task.recipe.make().unwrapped, flatten(task.settings())
     parameters = inspect.signature(type(env)).parameters.values()
     arguments = {each.name: each.default for each in parameters} | task.recipe.spec.kwargs
@@ -123,7 +135,7 @@ def _real_value(task: Task, key: str) -> Any:
 
 
 def _is_number(value: Any) -> bool:
-    """Or a flat list of numbers."""
+    """Return whether `value` is a number, or a flat list of numbers."""
     items = np.ravel(value) if isinstance(value, np.ndarray) else value
     items = items if isinstance(items, list | tuple | np.ndarray) else [items]
     kinds = int | float | np.number
@@ -131,7 +143,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _between(key: str, easy: Any, real: Any, share: float) -> Any:
-    """A key that is a whole number at both ends stays one."""
+    """Interpolate a key's value. One that is a whole number at both ends stays one."""
     if not _is_number(easy) or np.shape(easy) != np.shape(real):
         raise InputError(f"curriculum.start.{key}={easy} is not valid: write it like {real}.")
     value = np.add(easy, share * np.subtract(real, easy))

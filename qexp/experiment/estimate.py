@@ -1,4 +1,4 @@
-"""What a run or a test would take on a device, from rehearsals that send nothing.
+"""What a run or a test would take on a device, from dry runs that send nothing.
 
 The method itself is run, on a backend that only counts. Where episodes vary in length, it is also
 run on episodes that all end at once, and on ones that all last as long as they can.
@@ -34,84 +34,107 @@ from qexp.policies.base import Policy
 from qexp.runs.stored import StoredRun
 
 COUNTS = ("jobs", "circuits", "shots", "anneal_reads", "device_seconds")
-#: Training is rehearsed for about so many calls of the backend, and the rest is extrapolated.
-WORK = 10_000
-#: And a test for so many episodes.
+#: A dry run of training makes about so many calls of the backend. The rest is extrapolated.
+MOST_CALLS = 10_000
+#: A dry run of a test plays at most so many episodes.
 EPISODES = 2000
-#: Short rehearsals are repeated with other shots, up to so many times.
+#: Short dry runs are repeated with other shots, up to so many times.
 REPEATS = 6
-#: The shares by which the range is widened, where all was rehearsed and where some was not.
+#: The shares by which the range is widened, without extrapolation and with it.
 MARGIN, WIDE_MARGIN = 0.04, 0.25
 
-Stage = Callable[[Task, BatchEnv], BatchEnv]
+#: Wraps each batch env of a dry run, to record its episodes or to script them.
+Hook = Callable[[Task, BatchEnv], BatchEnv]
 
 
 @dataclass
 class _Outcome:
-    """What one rehearsal of a run counted, and on which task and backend."""
+    """What one dry run counted, and on which task and backend."""
 
     task: Task
     backend: DryRun
     counts: Data = field(default_factory=dict)
-    #: The counts if the method stops early at its first chance, where it may.
+    #: The counts if the method stops early as soon as it can, where it may.
     soonest: Data | None = None
+    #: Whether all of the work was run, so that nothing is extrapolated.
     whole: bool = True
     stopped_early: bool = False
 
 
 def estimate_training(config: Data) -> Data:
-    """`config` has a backend that rehearses."""
+    """Estimate a whole run, with its test.
+
+    Args:
+        config: The run's config, with a backend that is a `DryRun`.
+
+    Returns:
+        A range for each of `COUNTS`, their `expected` values, and the size of the circuits.
+    """
     return _estimate(functools.partial(_training, config))
 
 
 def estimate_test(run: StoredRun, config: Data, trust: bool) -> Data:
-    def dry_run_of(stage: Stage, draw: int, early_stop: bool, folder: Path) -> _Outcome:
+    """Estimate a test of a stored policy.
+
+    Args:
+        run: The stored run.
+        config: The test's config, with a backend that is a `DryRun`.
+        trust: Whether the run may import a user's code.
+
+    Returns:
+        The keys that `estimate_training` gives.
+    """
+
+    def dry_run_of(hook: Hook, draw: int, early_stop: bool, folder: Path) -> _Outcome:
         own = StoredRun(run.path, trust)
         task = rejoined(own, config, folder)
         outcome = _Outcome(task, _reseeded(own.policy, draw))
-        outcome.counts = _with_test(outcome, own.policy, stage, config)
+        outcome.counts = _with_test(outcome, own.policy, hook, config)
         return outcome
 
     return _estimate(dry_run_of)
 
 
 def _reseeded(policy: Policy, draw: int) -> DryRun:
+    """Return the policy's backend, with other shots for each `draw` after the first."""
     if draw:
         policy.backend.rng.bit_generator.state = np.random.default_rng(draw).bit_generator.state
     return cast(DryRun, policy.backend)
 
 
-def _training(config: Data, stage: Stage, draw: int, early_stop: bool, folder: Path) -> _Outcome:
+def _training(config: Data, hook: Hook, draw: int, early_stop: bool, folder: Path) -> _Outcome:
+    """Do one dry run of the training and its test."""
     parts = Parts(config, folder, trust=True)
     for task in parts.tasks:
-        task.dry_run_hook = stage
-    fit = prepare(parts, None)[0].fit
+        task.dry_run_hook = hook
+    loop = prepare(parts, None)[0].fit
     outcome, first = _Outcome(parts.task, _reseeded(parts.policy, draw)), None
     may_stop = parts.optimizer.stops_early and parts.task.reward_threshold is not None
     if not early_stop:
         parts.keep_going()
     backend, began = outcome.backend, 0.0
-    for _ in filter(lambda row: row is None, fit.run()):
+    for _ in filter(lambda row: row is None, loop.run()):
         if first is None:
-            first, began = backend.counts(), fit.schedule.now
-        elif backend.calls + parts.cost.updates > WORK and fit.schedule.now > began:
+            first, began = backend.counts(), loop.schedule.now
+        elif backend.calls + parts.cost.updates > MOST_CALLS and loop.schedule.now > began:
             outcome.whole = False
             break
-    outcome.stopped_early, trained = fit.stopped_by == "early_stop", backend.counts()
-    share = 1 if outcome.whole else (fit.schedule.now - began) / (fit.schedule.total - began)
-    fit.finish()
+    outcome.stopped_early, trained = loop.stopped_by == "early_stop", backend.counts()
+    share = 1 if outcome.whole else (loop.schedule.now - began) / (loop.schedule.total - began)
+    loop.finish()
     backend.restore({})
-    first, total = first or trained, _with_test(outcome, parts.policy, stage, config)
+    first, total = first or trained, _with_test(outcome, parts.policy, hook, config)
     later = {key: trained[key] - first[key] for key in COUNTS}
     outcome.counts = {key: total[key] + later[key] * (1 / share - 1) for key in COUNTS}
     outcome.soonest = {key: total[key] - later[key] for key in COUNTS} if may_stop else None
     return outcome
 
 
-def _with_test(outcome: _Outcome, policy: Policy, stage: Stage, config: Data) -> Data:
+def _with_test(outcome: _Outcome, policy: Policy, hook: Hook, config: Data) -> Data:
+    """Do a dry run of the test, and return the backend's counts with the whole test's added."""
     task, before = outcome.task, outcome.backend.counts()
     seeds = task.episode_seeds(config["seed"], Stream.TEST, config["evaluation"]["episodes"])
-    play_test(stage(task, task.copies(Meter())), task, policy, seeds[:EPISODES])
+    play_test(hook(task, task.copies(Meter())), task, policy, seeds[:EPISODES])
     after, times = outcome.backend.counts(), max(1, len(seeds) / EPISODES)
     outcome.whole &= times == 1
     return {key: before[key] + (after[key] - before[key]) * times for key in COUNTS}
@@ -119,22 +142,23 @@ def _with_test(outcome: _Outcome, policy: Policy, stage: Stage, config: Data) ->
 
 @gathering()
 @global_generators_kept()
-def _estimate(dry_run_of: Callable[[Stage, int, bool, Path], _Outcome]) -> Data:
+def _estimate(dry_run_of: Callable[[Hook, int, bool, Path], _Outcome]) -> Data:
+    """Repeat a dry run with other shots, and with the shortest and the longest episodes."""
     seen = Sightings()
 
-    def as_it_is(task: Task, batch: BatchEnv) -> BatchEnv:
+    def recorded(task: Task, batch: BatchEnv) -> BatchEnv:
         if isinstance(batch, Copies) and task.simulation.twin:
             batch = fastest_batch(task, batch.meter, batch.width)
         return Watched(batch, seen)
 
     quiet = warnings.catch_warnings(action="ignore", category=QexpWarning)
     with quiet, tempfile.TemporaryDirectory() as name:
-        outcomes = [likely := dry_run_of(as_it_is, 0, True, folder := Path(name))]
+        outcomes = [likely := dry_run_of(recorded, 0, True, folder := Path(name))]
         task = likely.task
         random_play(Watched(task.copies(Meter(), width=1), seen), PROBE_STEPS)
         if likely.whole:
-            repeats = min(REPEATS, WORK // max(1, likely.backend.calls))
-            outcomes += [dry_run_of(as_it_is, draw, True, folder) for draw in range(1, repeats)]
+            repeats = min(REPEATS, MOST_CALLS // max(1, likely.backend.calls))
+            outcomes += [dry_run_of(recorded, draw, True, folder) for draw in range(1, repeats)]
         if varies := len(seen.lengths) > 1:
             pool = (
                 task.transition_model.features
@@ -146,7 +170,7 @@ def _estimate(dry_run_of: Callable[[Stage, int, bool, Path], _Outcome]) -> Data:
                 script = functools.partial(_scripted, pool, length, trend)
                 outcomes.append(dry_run_of(script, 0, False, folder))
         elif any(outcome.stopped_early for outcome in outcomes):
-            outcomes.append(dry_run_of(as_it_is, 0, False, folder))
+            outcomes.append(dry_run_of(recorded, 0, False, folder))
     return _summary(outcomes, varies)
 
 
@@ -155,6 +179,7 @@ def _scripted(pool: np.ndarray, length: int, trend: int, _: Task, batch: BatchEn
 
 
 def _summary(outcomes: list[_Outcome], varies: bool) -> Data:
+    """Span the outcomes with ranges. `varies` says whether episodes differ in length."""
     whole = all(outcome.whole for outcome in outcomes)
     unsure = varies or not whole or any(outcome.stopped_early for outcome in outcomes)
     found = [outcome.counts for outcome in outcomes]
@@ -163,8 +188,8 @@ def _summary(outcomes: list[_Outcome], varies: bool) -> Data:
     ranges = {}
     for key in COUNTS:
         low, high = min(each[key] for each in found), max(each[key] for each in found)
-        # Noise can lead to circuits that no rehearsal met, each of which may take a job.
-        more = 2 * (varies and key == "jobs" and high > 0)
+        # Noise can lead to circuits that no dry run met, each of which may take a job.
+        more = 2 if varies and key == "jobs" and high > 0 else 0
         ranges[key] = [_round(key, low * (1 - margin)), _round(key, high * (1 + margin)) + more]
     return {
         **ranges,

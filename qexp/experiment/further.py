@@ -8,18 +8,20 @@ from qexp.core.arrays import Data
 from qexp.core.errors import InputError
 from qexp.core.files import writing
 from qexp.core.outputs import RECORD, is_own
+from qexp.core.results import FinishedResult
 from qexp.core.shell import command_line
 from qexp.experiment.loop import TrainingLoop
 from qexp.runs.folder import RunFolder
 
-# What was made from the earlier policy, and so goes with it.
+#: These files were made from the earlier policy, and so are moved along with it.
 _DERIVED = ("explanation*.txt", "rules_qexp*.txt", "*.png", "*.gif", "policy*")
-# In a folder that has no record of what qexp wrote, these are told by their names.
+#: In a folder that has no record of what qexp wrote, its files are known by these names.
 _NAMES = (
-    *("explanation.txt", "learning_curve.png", "policy_map.png", "circuit.png", "tree.png"),
-    *("episode.gif", "policy.py", "policy.qasm", "policy.qpy", "policy.bqm.json"),
+    "explanation.txt", "learning_curve.png", "policy_map.png", "circuit.png", "tree.png",
+    "episode.gif", "policy.py", "policy.qasm", "policy.qpy", "policy.bqm.json",
 )
-_COUNTS = (
+#: These are taken from the result, which also has what was spent after the last checkpoint.
+_COUNTS = {
     "env_steps",
     "curve_steps",
     "updates",
@@ -27,7 +29,7 @@ _COUNTS = (
     "shots",
     "anneal_reads",
     "oracle_calls",
-)
+}
 
 
 def _derived(folder: RunFolder) -> set[Path]:
@@ -37,39 +39,50 @@ def _derived(folder: RunFolder) -> set[Path]:
     return own | {path for path in (folder.rules, folder.evaluations) if path.exists()}
 
 
-def reopen(fit: TrainingLoop, folder: RunFolder, mark_unfinished: Callable[[Data], object]) -> bool:
-    """`fit` is restored, with its new limits. Returns whether they leave anything to do."""
-    result, parts = folder.read_result(), fit.parts
+def reopen(loop: TrainingLoop, folder: RunFolder, mark_unfinished: Callable[[Data], object]) -> bool:
+    """Prepare a finished run for more training, and move its result to `earlier/`.
+
+    Args:
+        loop: Restored from the last checkpoint, with the raised limits.
+        folder: The run's folder.
+        mark_unfinished: Records that the run goes on. It is given the result's key `earlier`.
+
+    Returns:
+        Whether there is more to do. If not, nothing has been moved.
+
+    Raises:
+        InputError: The checkpoint is missing, or a limit that was not raised ends the run.
+    """
+    result, parts = FinishedResult(**folder.read_result()), loop.parts
     if not folder.checkpoint.exists():
         raise InputError(
             f"{folder.checkpoint} is missing, so training cannot go on from it. "
             f"Start a new run from this policy with: qexp init={command_line(folder.path)}"
         )
-    cost = {key: result["cost"].get(key, 0) for key in _COUNTS}
-    cost["curve_steps"] += result["test"]["steps"]
-    fit.curve.tested += result["test"]["steps"]
-    vars(parts.cost).update(cost)
-    if fit.stopped_by == "early_stop":
+    vars(parts.cost).update(result.cost.model_dump(include=_COUNTS))
+    parts.cost.curve_steps += result.test.steps
+    loop.curve.tested += result.test.steps
+    if loop.stopped_by == "early_stop":
         parts.keep_going()
-    if fit.stopped_by == "iterations" and parts.optimizer.iterations == fit.iteration:
+    if loop.stopped_by == "iterations" and parts.optimizer.iterations == loop.iteration:
         return False
-    if cause := fit.stopped_by:
+    if cause := loop.stopped_by:
         fixes = {
-            "iterations": f"it has done {fit.iteration}. Give optimizer.iterations a larger number",
+            "iterations": f"it has done {loop.iteration}. Give optimizer.iterations a larger number",
             "early_stop": "its optimizer says that it is done. Start a new run with init",
         }
         fix = fixes.get(cause, f"its budget is spent. Give {cause} a larger number")
         raise InputError(f"{folder.path} cannot train further, since {fix}.")
-    kept = folder.earlier / f"iteration_{fit.iteration}"
+    kept = folder.earlier / f"iteration_{loop.iteration}"
     with writing(kept):
         kept.mkdir(parents=True, exist_ok=True)
-        for file in (folder.config, folder.metrics, folder.policy, folder.result):
+        records = folder.path.glob(RECORD)
+        for file in (folder.config, folder.metrics, folder.policy, folder.result, *records):
             shutil.copyfile(file, kept / file.name)
-        if (folder.path / RECORD).exists():
-            shutil.copyfile(folder.path / RECORD, kept / RECORD)
         for path in _derived(folder):
             path.replace(kept / path.name)
-    summary = {key: result[key] for key in ("iterations", "solved", "test", "cost")}
+    stored = result.as_data()
+    summary = {key: stored[key] for key in ("iterations", "solved", "test", "cost")}
     earlier = {"folder": str(kept.relative_to(folder.path)), **summary}
-    mark_unfinished({"earlier": [*result.get("earlier", []), earlier]})
+    mark_unfinished({"earlier": [*stored.get("earlier", []), earlier]})
     return True

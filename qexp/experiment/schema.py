@@ -21,7 +21,7 @@ USUAL_TWIN = {"_target_": "qexp.twins.choice.Automatic", "name": "auto"}
 
 @dataclass(kw_only=True, eq=False)
 class Evaluation(Settings):
-    """The final test and the learning curve."""
+    """The keys of the final test and of the learning curve."""
 
     episodes: Episodes
     validation_episodes: Episodes
@@ -57,7 +57,7 @@ class RunConfig(Settings):
 
 
 def abridged(config: Data) -> Data:
-    """For people to read: a circuit that is stored as data is given by its digest."""
+    """Return a config for people to read, with a digest in place of a circuit's definition."""
     policy, short = config.get("policy"), dict(config)
     if isinstance(policy, dict) and policy.get("definition"):
         digest = hashlib.sha256(to_json(policy["definition"], sort_keys=True).encode()).hexdigest()
@@ -67,13 +67,13 @@ def abridged(config: Data) -> Data:
     return short
 
 
-#: These say where other values came from.
+#: These keys only say where other values came from.
 _PROVENANCE = ("shipped", "tuned_keys")
 _EMPTY: tuple[object, ...] = (None, [], {})
 
 
 def comparable(config: Data) -> Data:
-    """`config` without the keys that have their class's default, so that equal settings are equal.
+    """Return `config` without the keys that have their default, so that equal settings are equal.
 
     A config that was stored before a key or a group existed runs with that default too.
     """
@@ -86,7 +86,7 @@ def comparable(config: Data) -> Data:
 
 
 def _trimmed(node: Any, kind: Any) -> Any:
-    """`kind` is the dataclass that the node, or each of its items, fills. None if there is none."""
+    """Drop a node's defaults. `kind` is the dataclass that it or each of its items fills, if any."""
     if isinstance(node, list | tuple):
         return [_trimmed(item, kind) for item in node]
     if not isinstance(node, dict):
@@ -108,7 +108,7 @@ def _trimmed(node: Any, kind: Any) -> Any:
 
 
 def _class_of(node: Any) -> Any:
-    """Only qexp's components are imported for this, since the config may be a stranger's."""
+    """Find a node's `_target_`. Only qexp's are imported, since the config may be a stranger's."""
     target = node.get("_target_") if isinstance(node, dict) else None
     module, _, name = str(target).rpartition(".")
     if module.startswith("qexp.") and module.count(".") > 1:
@@ -118,6 +118,7 @@ def _class_of(node: Any) -> Any:
 
 
 def _dataclass_in(annotation: Any) -> Any:
+    """Return the first dataclass that an annotation such as `list[Stage]` mentions, or None."""
     if is_dataclass(annotation):
         return annotation
     return next(filter(None, map(_dataclass_in, get_args(annotation))), None)

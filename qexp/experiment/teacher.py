@@ -8,9 +8,10 @@ from pathlib import Path
 from qexp.core.arrays import Data
 from qexp.core.documents import read_document
 from qexp.core.errors import InputError
+from qexp.core.results import FinishedResult
 from qexp.experiment.parts import Parts
 from qexp.policies.base import Policy
-from qexp.runs.folder import RunFolder, access_of, score_of
+from qexp.runs.folder import RunFolder
 from qexp.runs.stored import StoredRun
 
 #: The part of a run's budget that a teacher trained on the spot may use.
@@ -21,7 +22,14 @@ TESTS_IN_BUDGET, CURVE_PART = 40, 0.25
 
 
 def own_classes(folder: Path) -> dict[str, str]:
-    """The classes of a stored policy and its encoding that are not qexp's, by their groups."""
+    """Find the user's own classes that a stored policy needs.
+
+    Args:
+        folder: A run folder.
+
+    Returns:
+        The `_target_` of its policy and of its encoding, by group, where that is not qexp's.
+    """
     if not (file := RunFolder(folder.expanduser()).policy).is_file():
         return {}
     stored = read_document(file)
@@ -30,17 +38,34 @@ def own_classes(folder: Path) -> dict[str, str]:
     return {group: name for group, name in targets.items() if not name.startswith("qexp.")}
 
 
-def stored_teacher_digest(parts: Parts) -> str | None:
-    """None unless the teacher is a run that was trained before."""
-    if parts.settings.teacher is not None or not hasattr(parts.optimizer, "teacher"):
+def _stored_folder(parts: Parts) -> Path | None:
+    """Return the teacher's folder if it is a run that was trained before."""
+    source = parts.optimizer.teacher_source
+    if source is None or parts.settings.teacher is not None:
         return None
-    folder = RunFolder(Path(parts.optimizer.teacher).expanduser())
-    files = (path.read_bytes() for path in (folder.policy, folder.rules) if path.is_file())
+    return Path(source).expanduser().absolute()
+
+
+def stored_teacher_digest(parts: Parts) -> str | None:
+    """Return a hash of the teacher's policy files if it was trained before, and else None."""
+    if (path := _stored_folder(parts)) is None:
+        return None
+    folder = RunFolder(path)
+    files = (file.read_bytes() for file in (folder.policy, folder.rules) if file.is_file())
     return hashlib.sha256(b"".join(files)).hexdigest()
 
 
 class Teacher:
-    """`check` gives a config as it would be stored, and `train` takes one to its finished run."""
+    """Checks a run's teacher at once, and loads or trains it when it is called.
+
+    Args:
+        parts: The student's components. Their config gets the teacher's, completed.
+        check: Takes a config and its folder to that config as it would be stored.
+        train: Takes a config and its folder to the finished run.
+
+    Raises:
+        InputError: A stored teacher has other observations or actions than the env.
+    """
 
     def __init__(
         self,
@@ -48,36 +73,35 @@ class Teacher:
         check: Callable[[Data, Path], Data],
         train: Callable[[Data, Path], StoredRun],
     ) -> None:
-        self._parts, self._train, self._folder = parts, train, RunFolder(parts.folder).teacher
-        settings, optimizer = parts.settings, parts.optimizer
+        settings, stored = parts.settings, _stored_folder(parts)
+        self._parts, self._train = parts, train
+        self._folder = stored or RunFolder(parts.folder).teacher
         if settings.teacher is not None:
-            settings.teacher = check(settings.teacher | {"budget": self._budget()}, self._folder)
-        elif hasattr(optimizer, "teacher"):
-            # Absolute, so that the run can be resumed from anywhere.
-            self._folder = Path(optimizer.teacher).expanduser().absolute()
-            optimizer.teacher = str(self._folder)
+            budget = self._within_share(settings.teacher.get("budget") or {})
+            settings.teacher = check(settings.teacher | {"budget": budget}, self._folder)
+        elif stored:
+            # The path is stored as an absolute one, so that the run can be resumed from anywhere.
+            vars(parts.optimizer)["teacher"] = str(stored)
             if difference := self._stored().policy.space.difference(parts.task.declared_space):
                 raise InputError(
-                    f"env={parts.task.name} has {difference} than the teacher in {self._folder}. "
+                    f"env={parts.task.name} has {difference} than the teacher in {stored}. "
                     "Choose the env that it was trained on."
                 )
 
     def _stored(self) -> StoredRun:
         return StoredRun(self._folder, self._parts.trust and bool(own_classes(self._folder)))
 
-    def _budget(self) -> Data:
-        whole, own = self._parts.settings.budget, (self._parts.settings.teacher or {}).get("budget")
-        budget = dict(own or {})
+    def _within_share(self, own: Data) -> Data:
+        """Return the teacher's `own` budget, cut down to its share of the student's."""
+        whole, shares = self._parts.settings.budget, dict[str, float]()
         if whole.env_steps:
-            share = max(1, int(BUDGET_SHARE * whole.env_steps))
-            budget["env_steps"] = min(budget.get("env_steps") or share, share)
+            shares["env_steps"] = max(1, int(BUDGET_SHARE * whole.env_steps))
         if whole.seconds:
-            seconds = BUDGET_SHARE * whole.seconds
-            budget["seconds"] = min(budget.get("seconds") or seconds, seconds)
-        return budget
+            shares["seconds"] = BUDGET_SHARE * whole.seconds
+        return own | {key: min(own.get(key) or share, share) for key, share in shares.items()}
 
-    def _frugal(self, config: Data) -> Data:
-        """In the real env, its curve and its test count against its student's `curve_share`."""
+    def _with_cheap_evaluation(self, config: Data) -> Data:
+        """Shorten the teacher's curve and test, if their real steps count as the student's."""
         bench, evaluation = self._parts.bench, config["evaluation"]
         if bench.final_task.simulation.path != "gymnasium":
             return config
@@ -87,15 +111,19 @@ class Teacher:
         return config | {"evaluation": evaluation | {"episodes": episodes, "curve_share": share}}
 
     def __call__(self) -> Policy:
+        """Return the teacher. The steps of one that is trained here are booked once."""
         config, meter = self._parts.settings.teacher, self._parts.meter
-        run = self._stored() if config is None else self._train(self._frugal(config), self._folder)
-        for kind in access_of(run.result):
+        if config is None:
+            run = self._stored()
+        else:
+            run = self._train(self._with_cheap_evaluation(config), self._folder)
+        for kind in run.record.access:
             meter.note_access(kind)
         if config is not None and "teacher" not in meter.included:
-            cost = run.result["cost"]
+            result = run.finished_record
             meter.included.append("teacher")
-            meter.take(cost["env_steps"], run.result.get("simulation", {}).get("path", "gymnasium"))
-            meter.cost.curve_steps += cost.get("curve_steps", 0) + run.result["test"]["steps"]
+            meter.take(result.cost.env_steps, result.simulation.path)
+            meter.cost.curve_steps += result.cost.curve_steps + result.test.steps
             if meter.budget.seconds:
                 # The teacher's set-up and test must not use up the student's share.
                 share = (1 - BUDGET_SHARE) * meter.budget.seconds
@@ -103,11 +131,16 @@ class Teacher:
         return run.policy
 
     def facts(self) -> Data:
+        """Return the `teacher` key of result.json, if there is a finished teacher."""
         folder = RunFolder(self._folder)
-        if not hasattr(self._parts.optimizer, "teacher") or not folder.finished:
+        if self._parts.optimizer.teacher_source is None or not folder.finished:
             return {}
-        result, counted = folder.read_result(), "teacher" in self._parts.meter.included
-        steps = {"env_steps": result["cost"]["env_steps"], "counted": counted}
+        result = FinishedResult(**folder.read_result())
+        facts: Data = {
+            "score": result.test.value,
+            "env_steps": result.cost.env_steps,
+            "counted": "teacher" in self._parts.meter.included,
+        }
         if digest := stored_teacher_digest(self._parts):
-            steps["sha256"] = digest
-        return {"teacher": {"score": score_of(result["test"]), **steps}}
+            facts["sha256"] = digest
+        return {"teacher": facts}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 class Schedule:
     """Time, counted in iterations. Under a budget, `total` iterations stand for all of it."""
 
+    #: The length of the whole training. The other fields are times within it.
     total: int
     now: float = 0
     stage_began: float = 0

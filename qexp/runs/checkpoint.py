@@ -23,7 +23,7 @@ _UNREADABLE = (
 
 
 def _checksum(arrays: dict[str, Array]) -> str:
-    """The archive's own checks pass on a file that was unpacked, edited and packed again."""
+    """Hash the arrays. The archive's own checks pass on a file that was edited and packed again."""
     digest = hashlib.sha256()
     for _, array in sorted(arrays.items()):
         digest.update(array.tobytes())
@@ -31,9 +31,15 @@ def _checksum(arrays: dict[str, Array]) -> str:
 
 
 def write_checkpoint(path: Path, state: Data) -> None:
+    """Write a checkpoint, so that the file is either whole or as it was.
+
+    Args:
+        path: The file to write.
+        state: Numbers, text, lists, dicts, arrays and dataclasses, nested in any way.
+    """
     arrays: dict[str, Any] = {}
 
-    def set_aside(value: Any) -> Any:
+    def encoded(value: Any) -> Any:
         if dataclasses.is_dataclass(value):
             return vars(value)
         if isinstance(value, np.generic):
@@ -41,7 +47,7 @@ def write_checkpoint(path: Path, state: Data) -> None:
         arrays[name := f"array_{len(arrays)}"] = value
         return {"$array": name}
 
-    text = json.dumps({"format": FORMAT, **state}, default=set_aside)
+    text = json.dumps({"format": FORMAT, **state}, default=encoded)
     arrays["state"] = np.frombuffer(text.encode(), np.uint8)
     buffer = io.BytesIO()
     np.savez(buffer, checksum=_checksum(arrays), **arrays)
@@ -49,6 +55,17 @@ def write_checkpoint(path: Path, state: Data) -> None:
 
 
 def read_checkpoint(path: Path) -> Data:
+    """Read a checkpoint as it was stored. `RunFolder.read_checkpoint` also migrates it.
+
+    Args:
+        path: The file to read.
+
+    Returns:
+        The state and its `format`. Tuples have become lists, and dataclasses dicts.
+
+    Raises:
+        InputError: The file is damaged, or is of a later release.
+    """
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             arrays = dict(archive)

@@ -1,4 +1,9 @@
-"""Fitting the networks that predict a step: the change of state, the reward and the ending."""
+"""Fitting the networks that predict a step: the change of state, the reward and the ending.
+
+Each network also predicts the *scale* of its errors, which is their mean absolute size, as do the
+probabilistic ensembles of Chua, Calandra, McAllister and Levine, "Deep Reinforcement Learning in a
+Handful of Trials using Probabilistic Dynamics Models" (2018).
+"""
 
 from typing import NamedTuple
 
@@ -11,22 +16,23 @@ from qexp.core.lanes import f32
 from qexp.models.network import Network
 from qexp.optimizers.gradients.adam import Adam
 
-#: A network's outputs. Each variable's change follows, each change's spread, and the reward's.
+#: A network's outputs: the reward if the episode ends, the logit of that, and the reward if not.
+#: Then come each variable's change, each change's scale, and the reward's scale.
 LAST_REWARD, ENDING, REWARD, CHANGES = range(4)
-BATCH, RATE = 128, 0.01
-LEAST_UPDATES, MOST_UPDATES, JUDGE_EVERY = 1200, 10_000, 100
-#: Each network is judged on one in so many steps, from which it does not learn.
+BATCH, LEARNING_RATE = 128, 0.01
+LEAST_UPDATES, MOST_UPDATES, VALIDATE_EVERY = 1200, 10_000, 100
+#: Each network is validated on one in so many steps, from which it does not learn.
 HELD_OUT = 8
-#: Below this error, in units of a target's deviation, more precision is not sought.
-FINE = 0.01
-#: A spread's output is in this unit, so that small ones can be told apart.
-SPREAD_UNIT = 0.25
-#: How much spreads count beside the predictions themselves.
-SPREAD_WEIGHT = 0.1
+#: Below this error, in units of a target's standard deviation, more precision is not sought.
+PRECISION = 0.01
+#: A scale's output is in this unit, so that small ones can be told apart.
+SCALE_UNIT = 0.25
+#: How much the scales count beside the predictions themselves.
+SCALE_WEIGHT = 0.1
 
 
 class Examples(NamedTuple):
-    """A row for each step, with inputs, changes and rewards in units of their deviations."""
+    """A row for each step, with inputs, changes and rewards in units of standard deviations."""
 
     inputs: Array
     changes: Array
@@ -36,16 +42,18 @@ class Examples(NamedTuple):
     goes_on: Array
 
     def take(self, rows: Array) -> "Examples":
+        """Return some of the rows."""
         return Examples(*(column.take(rows, 0) for column in self))
 
 
 def smooth_rectifier(sums: Array) -> Array:
+    """Apply the squareplus activation, which is a ReLU with a rounded corner."""
     rectified: Array = 0.5 * (sums + np.sqrt(sums * sums + 1))
     return rectified
 
 
 class Predictor(Network):
-    """Its units are smooth, as most laws of motion are."""
+    """A network with two hidden layers, whose units are smooth, as most dynamics are."""
 
     def __init__(self, examples: Examples, units: int) -> None:
         outputs = CHANGES + 2 * examples.changes.shape[1] + 1
@@ -60,16 +68,16 @@ class Predictor(Network):
         return slopes
 
 
-def spreads_of(outputs: Array) -> Array:
-    """[row, variable]: the mean size of the error to expect of each change, then of the reward."""
+def scales_of(outputs: Array) -> Array:
+    """Return the predicted scales as [row, variable], with the reward's in the last column."""
     widths = smooth_rectifier(outputs[:, (CHANGES + outputs.shape[1]) // 2 :])
-    spreads: Array = SPREAD_UNIT * widths * widths
-    return spreads
+    scales: Array = SCALE_UNIT * widths * widths
+    return scales
 
 
 @kernel
 def errors_of(outputs: Array, examples: Examples) -> Array:
-    """[row, output], without the spreads. It is 0 for an output that a row says nothing about."""
+    """Return the errors as [row, output], without the scales, and 0 where a row has no target."""
     errors = np.zeros((len(outputs), CHANGES + examples.changes.shape[1]), f32)
     for row in range(len(outputs)):
         reward = LAST_REWARD if examples.endings[row] else REWARD
@@ -83,7 +91,7 @@ def errors_of(outputs: Array, examples: Examples) -> Array:
 
 
 def held_out_rows(examples: Examples, member: int) -> Array:
-    """Rare endings and rewards are all learned from, since there may be just one."""
+    """Choose a member's validation rows. Rare endings and rewards are left for it to learn."""
     rows = np.arange(member * HELD_OUT // 2, len(examples.inputs), HELD_OUT)
     is_rare = abs(examples.rewards) > 8
     is_rare |= (examples.endings > 0) & (examples.endings.sum() < 50)
@@ -91,6 +99,7 @@ def held_out_rows(examples: Examples, member: int) -> Array:
 
 
 def first_weights(network: Network, examples: Examples, rng: np.random.Generator) -> Array:
+    """Draw weights that predict the mean of each target, and the usual rate of endings."""
     weights = 2 * network.first_weights(rng)
     last = network.output_layer(weights)
     last *= 0.1
@@ -99,36 +108,39 @@ def first_weights(network: Network, examples: Examples, rng: np.random.Generator
 
 
 @kernel
-def _slopes(errors: Array, spreads: Array, examples: Examples, typical: Array) -> Array:
-    """The loss's, as [row, output]. `typical` follows the squared errors of the first two."""
-    (rows, first_spread), variables = errors.shape, spreads.shape[1] - 1
-    slopes = np.zeros((rows, first_spread + variables + 1), f32)
+def _loss_gradient(errors: Array, scales: Array, examples: Examples, typical: Array) -> Array:
+    """Return the derivative of the loss by each output, as [row, output].
+
+    `typical` is a running mean of the squared errors of the first two outputs. It is updated.
+    """
+    (rows, first_scale), variables = errors.shape, scales.shape[1] - 1
+    slopes = np.zeros((rows, first_scale + variables + 1), f32)
     for output in range(REWARD):
         typical[output] += 0.02 * (np.square(errors[:, output]).mean() - typical[output])
-    floor = FINE + 0.2 * spreads[:, -1].mean()
+    floor = PRECISION + 0.2 * scales[:, -1].mean()
     for row in range(rows):
         for output in range(REWARD):
-            slopes[row, output] = errors[row, output] / (np.sqrt(typical[output]) + FINE)
-        # An error is judged by its own spread, so a sudden change does not blur the smooth ones.
+            slopes[row, output] = errors[row, output] / (np.sqrt(typical[output]) + PRECISION)
+        # An error is weighed by its own scale, so a sudden change does not blur the smooth ones.
         for index in range(variables if examples.goes_on[row] else 0):
-            error, spread = errors[row, CHANGES + index], spreads[row, index]
-            slopes[row, CHANGES + index] = min(max(error / (spread + FINE), -2), 2)
-            slopes[row, first_spread + index] = SPREAD_WEIGHT * max(1 - abs(error) / spread, -5)
+            error, scale = errors[row, CHANGES + index], scales[row, index]
+            slopes[row, CHANGES + index] = min(max(error / (scale + PRECISION), -2), 2)
+            slopes[row, first_scale + index] = SCALE_WEIGHT * max(1 - abs(error) / scale, -5)
         if not examples.endings[row]:
             # Not clipped, since rare rewards must count in the mean.
-            error, spread = errors[row, REWARD], spreads[row, variables]
-            slopes[row, REWARD] = error / (spread + floor)
-            slopes[row, -1] = SPREAD_WEIGHT * max(1 - abs(error) / spread, -5)
+            error, scale = errors[row, REWARD], scales[row, variables]
+            slopes[row, REWARD] = error / (scale + floor)
+            slopes[row, -1] = SCALE_WEIGHT * max(1 - abs(error) / scale, -5)
     return slopes
 
 
 def fitted(
     network: Network, weights: Array, examples: Examples, member: int, rng: np.random.Generator
 ) -> Array:
-    """The weights of one member of the pair, as they were when they predicted best."""
+    """Train one member from `weights`, and return those with the least validation loss."""
     count, unseen = len(examples.inputs), held_out_rows(examples, member)
     rows = np.setdiff1d(np.arange(count), unseen) if len(unseen) < count else unseen
-    judging = examples.take(unseen[-4000:] if len(unseen) else rows)
+    validation = examples.take(unseen[-4000:] if len(unseen) else rows)
     adam, typical = Adam(weights.copy()), np.ones(REWARD, f32)
     updates = min(max(count // 4, LEAST_UPDATES), MOST_UPDATES)
     best, least = weights, np.inf
@@ -136,19 +148,20 @@ def fitted(
         own = examples.take(batch)
         outputs, pullback = network.backpropagate(adam.weights, own.inputs)
         gradient = pullback(
-            _slopes(errors_of(outputs, own), spreads_of(outputs), own, typical)
+            _loss_gradient(errors_of(outputs, own), scales_of(outputs), own, typical)
         ).weights
-        adam.descend(gradient, RATE * min(update / JUDGE_EVERY, 1 - update / updates))
-        if update % JUDGE_EVERY == 0:
+        adam.descend(gradient, LEARNING_RATE * min(update / VALIDATE_EVERY, 1 - update / updates))
+        if update % VALIDATE_EVERY == 0:
             check_time()
-            if (loss := _loss(network.ideal(adam.weights, judging.inputs), judging)) < least:
+            if (loss := _loss(network.ideal(adam.weights, validation.inputs), validation)) < least:
                 best, least = adam.weights.copy(), loss
     return best
 
 
 def _loss(outputs: Array, examples: Examples) -> float:
+    """Sum the logarithms of the errors' sizes, so that no target's unit matters."""
     errors = errors_of(outputs, examples)
     rewards = np.sqrt(np.square(errors[:, REWARD] + errors[:, LAST_REWARD]).mean())
     endings = np.sqrt(np.square(errors[:, ENDING]).mean()) + 0.1
     sizes = np.r_[rewards, endings, abs(errors[:, CHANGES:]).mean(axis=0)]
-    return float(np.log(sizes + FINE / 10).sum())
+    return float(np.log(sizes + PRECISION / 10).sum())

@@ -1,6 +1,9 @@
-"""The compiled step of a learned twin: two networks' mean, with noise and with doubt.
+"""The compiled step of a learned twin: two networks' mean, with noise and a penalty.
 
-Its constants are float32, in the order in which `packed` takes them. A state is its variables,
+The penalty grows with the model's uncertainty: where the networks disagree, or the state leaves
+the range that was seen. See Yu et al., "MOPO: Model-based Offline Policy Optimization" (2020).
+
+The kernel's constants are float32, in the order in which `packed` takes them. A state is its variables,
 then the episode's seed, and then its age.
 """
 
@@ -27,33 +30,32 @@ from qexp.core.simd import (
     stack,
     store,
 )
-from qexp.twins.fitting import CHANGES, ENDING, LAST_REWARD, REWARD, SPREAD_UNIT
+from qexp.twins.fitting import CHANGES, ENDING, LAST_REWARD, REWARD, SCALE_UNIT
 
 #: The most inputs, units and outputs of a network, each.
 MAX_SIZE = 1024
 #: Units are worked out so many at a time, which keeps their sums in registers.
 TILE = 8
 MEMBERS = 2
+#: The places of the header's numbers. AGREEMENT takes the members' disagreement to uncertainty.
 CONTROLS, VARIABLES, INPUTS, UNITS, OUTPUTS, NOISES, CAUTION, AGREEMENT = range(8)
-#: The unit of both rewards, and each one's middle, least and greatest.
+#: The unit of both rewards, and each one's mean, minimum and maximum.
 REWARD_UNIT, REWARDS = 8, 9
 HEADER = REWARDS + 6
-# An input: its row of the block, a middle, and a gain or 0 if it shows whether the row is that.
+# An input has three numbers: its row of the block, a mean, and a gain. With a gain of 0 it is an
+# indicator, which shows whether the row has the value that stands in place of the mean.
 INPUT = 3
-# A variable: its change's middle and unit, the range that was seen, the range that it is held
+# A variable has nine: its change's mean and unit, the range that was seen, the range that it is held
 # to, one over the room between those, whether it is whole, and the earlier variable with which it
 # lies on the unit circle, or -1.
 VARIABLE = 9
+# The work array holds the inputs, both hidden layers, the noise and each member's outputs.
 _IN, _FIRST, _SECOND, _NOISE, _OUT = (part * MAX_SIZE * WIDTH for part in range(5))
 _FLOATS = (4 + MEMBERS) * MAX_SIZE * WIDTH
 
 
-def tiled(size: int) -> int:
-    return size + -size % TILE
-
-
 def packed(sections: Sequence[Any]) -> Array:
-    """The header, inputs, variables, each member's layers and noises, as a twin's constants."""
+    """Join the header, inputs, variables, each member's layers and noises as a twin's constants."""
     floats = np.concatenate([np.ravel(each) for each in sections], dtype=f32)
     return np.append(floats, np.zeros(len(floats) % 2, f32)).view(np.float64)
 
@@ -77,7 +79,7 @@ def _clipped(x: Any, low: Any, high: Any) -> Any:
 def _layer(
     work: Array, source: int, target: int, numbers: Array, at: int, shape: tuple[int, int]
 ) -> int:
-    """The weights are [input or bias, unit], and begin `at`. Gives where they end."""
+    """Apply a layer whose weights [input or bias, unit] begin `at`, and return where they end."""
     inputs, units = shape
     for unit in range(0, units, TILE):
         a = b = c = d = e = f = g = h = spread(0)
@@ -115,7 +117,7 @@ def _reward(work: Array, numbers: Array, output: int) -> Any:
 
 @inlined
 def _onto_circle(block: Array, first: int, second: int) -> None:
-    """One of Newton's steps, which is enough for a point that was on it a step ago."""
+    """Move two variables back to the unit circle. One Newton step does, since they are near it."""
     x, y = load(block, first), load(block, second)
     factor = larger(1.5 - (x * x + y * y) * 0.5, 0.5)
     store(block, first, x * factor)
@@ -123,6 +125,7 @@ def _onto_circle(block: Array, first: int, second: int) -> None:
 
 
 def _advance(block: Array, lanes: int, constants: Array) -> None:
+    """Take one step in each lane of the block, `WIDTH` lanes at a time."""
     numbers, work = as_floats(constants), stack(_FLOATS)
     variables, inputs = int(numbers[VARIABLES]), int(numbers[INPUTS])
     units, outputs = int(numbers[UNITS]), int(numbers[OUTPUTS])
@@ -141,7 +144,8 @@ def _advance(block: Array, lanes: int, constants: Array) -> None:
             store(work, _IN + index * WIDTH, value)
         at = HEADER + inputs * INPUT + variables * VARIABLE
         for member in range(MEMBERS):
-            at = _layer(work, _IN, _FIRST, numbers, at, (inputs, units))
+            at = _layer(work, # The work array holds the inputs, both hidden layers, the noise and each member's outputs.
+_IN, _FIRST, numbers, at, (inputs, units))
             at = _layer(work, _FIRST, _SECOND, numbers, at, (units, units))
             out = _OUT + member * MAX_SIZE * WIDTH
             at = _layer(work, _SECOND, out, numbers, at, (units, outputs))
@@ -150,13 +154,13 @@ def _advance(block: Array, lanes: int, constants: Array) -> None:
             row = at + int(draw * numbers[NOISES]) * (variables + 1)
             for index in range(variables + 1):
                 work[np.uint64(_NOISE + index * WIDTH + i)] = _number(numbers, row + index)
-        outside = discord = zeros
+        outside = disagreement = zeros
         for index in range(variables):
             at, place = HEADER + inputs * INPUT + index * VARIABLE, state + index * LANES + lane
             first, second = _both(work, CHANGES + index)
-            discord += (first - second) * (first - second)
+            disagreement += (first - second) * (first - second)
             width = _rectified(_mean(work, CHANGES + variables + index))
-            noise = width * width * SPREAD_UNIT * load(work, _NOISE + index * WIDTH)
+            noise = width * width * SCALE_UNIT * load(work, _NOISE + index * WIDTH)
             change = ((first + second) * 0.5 + noise) * numbers[at + 1] + numbers[at]
             x = _clipped(load(block, place) + change, numbers[at + 4], numbers[at + 5])
             beyond = larger(numbers[at + 2] - x, x - numbers[at + 3])
@@ -164,16 +168,17 @@ def _advance(block: Array, lanes: int, constants: Array) -> None:
             store(block, place, rounded(x) if numbers[at + 7] else x)
             if numbers[at + 8] >= 0:
                 _onto_circle(block, place, state + int(numbers[at + 8]) * LANES + lane)
-        doubt = _clipped(larger(outside, discord * numbers[AGREEMENT] - 0.25), 0, 1)
+        uncertainty = _clipped(larger(outside, disagreement * numbers[AGREEMENT] - 0.25), 0, 1)
         margin = _mean(work, ENDING) - load(work, _NOISE + variables * WIDTH)
         ends = rounded(_clipped(margin * 1e6, 0, 1))
         going, last = _reward(work, numbers, REWARD), _reward(work, numbers, LAST_REWARD)
         add_to(
-            block, RETURN * LANES + lane, going + ends * (last - going) - doubt * numbers[CAUTION]
+            block, RETURN * LANES + lane, going + ends * (last - going) - uncertainty * numbers[CAUTION]
         )
         store(block, DONE * LANES + lane, ends)
 
 
 @functools.cache
 def compiled_advance() -> Callable[[Array, int, Array], None]:
+    """Return the step as a `Twin.advance`, compiling it on first use."""
     return vector_kernel(_advance, ADVANCE)

@@ -1,4 +1,4 @@
-"""A twin of any env, made of two networks that are fitted to its real steps."""
+"""A learned model of any env: an ensemble of two networks that are fitted to its real steps."""
 
 from collections.abc import Callable
 
@@ -19,12 +19,14 @@ from qexp.twins.fitting import CHANGES, Examples
 MAX_INDICATED = 32
 #: How far a state may leave the range that was seen, as a share of that range.
 ROOM = 0.2
+#: The model draws its noise from a table with so many rows.
 NOISES = 4096
-#: Discord this many times as large as on nine in ten real steps earns the whole doubt.
-DISCORD = 25
+#: The members' disagreement gets the whole penalty at about this multiple of its 90th percentile.
+DISAGREEMENT = 25
 
 
 def check_size(space: Space) -> None:
+    """Raise `InputError` if an env has more features and actions than the kernel has room for."""
     controls = len(space.controls.parts) if space.controls else len(space.actions)
     if len(space.features) + controls > kernel.MAX_SIZE // 3:
         raise InputError(
@@ -34,13 +36,13 @@ def check_size(space: Space) -> None:
 
 
 def _deviation(values: Array) -> Array:
-    """By column, and 1 for a constant one."""
+    """Return each column's standard deviation, or 1 for a constant column."""
     deviation = values.std(axis=0)
     return np.where(deviation > 1e-6 * abs(values).max(axis=0), deviation, 1.0)
 
 
 def _partners(states: Array, whole: Array) -> Array:
-    """For each variable, an earlier one with which it is an angle's cosine and sine, or else -1.
+    """For each variable, find an earlier one with which it is a cosine and a sine, or else -1.
 
     Small errors would add up and carry such a pair off its circle, where no step was ever seen.
     """
@@ -52,9 +54,14 @@ def _partners(states: Array, whole: Array) -> Array:
 
 
 class Ensemble:
-    """`rewards` has a number for each of the experience's steps.
+    """Two networks that predict a step. Making one fits them, and `twin` compiles them.
 
-    Fitting goes on from the `earlier` weights [member, weight], where those still have its shape.
+    Args:
+        experience: The real steps.
+        rewards: The reward to learn for each of them.
+        units: The width of both hidden layers.
+        earlier: Weights [member, weight] from which to go on, if they still have the right shape.
+        rng: Draws the first weights, the batches and the noise.
     """
 
     def __init__(
@@ -71,23 +78,26 @@ class Ensemble:
         seeds = np.zeros(len(rewards))
         rows = np.column_stack([self._controls, experience.before, seeds, experience.ages])
         self._inputs = self._inputs_for(rows)
-        column, middle, gain = self._inputs.T
-        centred = rows[:, column.astype(int) - ACTION] - middle
+        column, mean, gain = self._inputs.T
+        centred = rows[:, column.astype(int) - ACTION] - mean
         goes_on = ~experience.steps.terminated
-        self._changes = (changes := experience.after - experience.before)[goes_on | ~goes_on.any()]
+        # A last step's observation may mean nothing, so it counts only if there is no other.
+        usual, changes = goes_on | ~goes_on.any(), experience.after - experience.before
+        self._changes = changes[usual]
         self._reward_unit = float(_deviation(rewards))
-        if np.ptp(going := rewards[goes_on | ~goes_on.any()]):
+        if np.ptp(going := rewards[usual]):
             # A great prize at the end must not drown the small rewards on the way.
             self._reward_unit = float(np.sqrt(self._reward_unit * _deviation(going)))
-        self._kinds = [
+        #: The rewards of the steps that go on, and of those that end an episode.
+        self._rewards_by_ending = [
             rewards[own] if own.any() else rewards
             for own in (~experience.endings, experience.endings)
         ]
-        middles = np.where(experience.endings, *(kind.mean() for kind in self._kinds[::-1]))
+        means = np.where(experience.endings, self._rewards_by_ending[1].mean(), self._rewards_by_ending[0].mean())
         columns = (
             np.where(gain, centred * gain, centred == 0),
             (changes - self._changes.mean(axis=0)) / _deviation(self._changes),
-            (rewards - middles) / self._reward_unit,
+            (rewards - means) / self._reward_unit,
             experience.endings,
             goes_on,
         )
@@ -95,7 +105,7 @@ class Ensemble:
         self._network = fitting.Predictor(self._examples, units)
         with one_blas_thread():
             self.weights = np.array([self._fitted(m, earlier, rng) for m in range(kernel.MEMBERS)])
-            self._noises, self._discord = self._residuals(rng)
+            self._noises, self._disagreement = self._residuals(rng)
 
     def _fitted(self, member: int, earlier: Array | None, rng: np.random.Generator) -> Array:
         network, examples = self._network, self._examples
@@ -107,7 +117,7 @@ class Ensemble:
         return fitting.fitted(network, weights, examples, member, rng)
 
     def _inputs_for(self, rows: Array) -> Array:
-        """[input, field], as the kernel reads them."""
+        """Choose the networks' inputs, as [input, field]. See `kernel.INPUT` for the fields."""
         experience, numbers = self.experience, rows[:, :-2]
         places = ACTION + np.arange(numbers.shape[1])
         inputs = [*zip(places, numbers.mean(axis=0), 1 / _deviation(numbers), strict=True)]
@@ -123,31 +133,31 @@ class Ensemble:
         return np.array(inputs, float)
 
     def _residuals(self, rng: np.random.Generator) -> tuple[Array, float]:
-        """Rows of noise, and the discord between the members that is usual on real steps.
+        """Return rows of noise, and the 90th percentile of the members' disagreement.
 
         The noise is drawn from errors on steps that a member has not learned from, so that it has
         the shape of the env's own. Its last column decides endings.
         """
-        errors, discords = [np.zeros((1, self._changes.shape[1]))], [np.zeros(1)]
+        errors, disagreements = [np.zeros((1, self._changes.shape[1]))], [np.zeros(1)]
         for member, weights in enumerate(self.weights):
             rows = fitting.held_out_rows(self._examples, member)
             own = self._examples.take(rows[self._examples.goes_on[rows] > 0][-NOISES:])
             outputs = self._network.ideal(weights, own.inputs)
             errors.append(
-                -fitting.errors_of(outputs, own)[:, CHANGES:] / fitting.spreads_of(outputs)[:, :-1]
+                -fitting.errors_of(outputs, own)[:, CHANGES:] / fitting.scales_of(outputs)[:, :-1]
             )
             gaps = outputs - self._network.ideal(self.weights[1 - member], own.inputs)
-            discords.append(np.square(gaps[:, CHANGES : CHANGES + errors[0].shape[1]]).sum(axis=1))
+            disagreements.append(np.square(gaps[:, CHANGES : CHANGES + errors[0].shape[1]]).sum(axis=1))
         pool = np.concatenate(errors).clip(-8, 8)
         drawn = rng.choice(pool, NOISES)
         thresholds = logit((np.arange(NOISES) + 0.5) / NOISES)
         if not self.experience.endings.any():
             thresholds[:] = 1e6
         noises = np.column_stack([drawn - drawn.mean(axis=0) + pool.mean(axis=0), thresholds])
-        return noises, float(np.quantile(np.concatenate(discords), 0.9))
+        return noises, float(np.quantile(np.concatenate(disagreements), 0.9))
 
     def _variables(self) -> Array:
-        """[variable, field], as the kernel reads them."""
+        """Describe the state as [variable, field]. See `kernel.VARIABLE` for the fields."""
         experience = self.experience
         seen = np.vstack([experience.before, experience.after, experience.starts])
         low, high = seen.min(axis=0), seen.max(axis=0)
@@ -166,28 +176,28 @@ class Ensemble:
         )
 
     def twin(self, caution: float) -> "LearnedTwin":
-        """A step that is wholly in doubt costs `caution` times a large reward."""
+        """Return the model. A wholly uncertain step there costs `caution` times a large reward."""
         layers = []
         for weights in self.weights:
             first, second, last = self._network.layers(weights)
             layers += [np.pad(first, [(0, 0), (0, -first.shape[1] % kernel.TILE)])]
-            # The reward's spread serves only the fitting.
+            # The reward's scale serves only the fitting.
             for layer in second, last[:, :-1]:
                 extra = [(0, -size % kernel.TILE) for size in layer[:-1].shape]
                 layers += [np.pad(layer[:-1], extra), np.pad(layer[-1], extra[1])]
-        going, variables = self._kinds[0], self._variables()
+        going, variables = self._rewards_by_ending[0], self._variables()
         large = max(2 * going.std(), abs(going.mean())) or self._reward_unit / 10
         counts = [self._controls.shape[1], len(variables), len(self._inputs)]
         counts += [len(layers[2]), len(layers[4]), NOISES]
-        doubt = caution * large, 1 / (DISCORD * self._discord + fitting.FINE**2)
-        rewards = [(kind.mean(), kind.min(), kind.max()) for kind in self._kinds]
-        header = counts, doubt, self._reward_unit, rewards
+        penalty = caution * large, 1 / (DISAGREEMENT * self._disagreement + fitting.PRECISION**2)
+        rewards = [(kind.mean(), kind.min(), kind.max()) for kind in self._rewards_by_ending]
+        header = counts, penalty, self._reward_unit, rewards
         constants = kernel.packed([*header, self._inputs, variables, *layers, self._noises])
         return LearnedTwin(constants, self.experience)
 
 
 class LearnedTwin(Twin):
-    """Its episodes begin where real ones did."""
+    """An ensemble as a compiled env, whose episodes begin where real ones did."""
 
     def __init__(self, constants: Array, experience: RealExperience) -> None:
         self.constants, self._starts, self.masked = constants, experience.starts, experience.masked

@@ -108,7 +108,7 @@ def test_a_learned_twin_leaves_the_curve_a_fifth_too(train):
     assert cost["env_steps"] == 3000 >= 5 * cost["curve_steps"]
 
 
-def test_a_rationed_curve_is_spread_out_and_resumes_exactly():
+def test_a_limited_curve_is_spread_out_and_resumes_exactly():
     line = f"{REAL['own']} env.max_steps=10 policy=table budget.env_steps=2500".split()
     whole, states = prepare(parts_for(*line), None)[0].fit, []
     for row in whole.run():
