@@ -17,8 +17,16 @@ from qexp.runs.folder import RunFolder
 _DERIVED = ("explanation*.txt", "rules_qexp*.txt", "*.png", "*.gif", "policy*")
 #: In a folder that has no record of what qexp wrote, its files are known by these names.
 _NAMES = (
-    "explanation.txt", "learning_curve.png", "policy_map.png", "circuit.png", "tree.png",
-    "episode.gif", "policy.py", "policy.qasm", "policy.qpy", "policy.bqm.json",
+    "explanation.txt",
+    "learning_curve.png",
+    "policy_map.png",
+    "circuit.png",
+    "tree.png",
+    "episode.gif",
+    "policy.py",
+    "policy.qasm",
+    "policy.qpy",
+    "policy.bqm.json",
 )
 #: These are taken from the result, which also has what was spent after the last checkpoint.
 _COUNTS = {
@@ -39,7 +47,9 @@ def _derived(folder: RunFolder) -> set[Path]:
     return own | {path for path in (folder.rules, folder.evaluations) if path.exists()}
 
 
-def reopen(loop: TrainingLoop, folder: RunFolder, mark_unfinished: Callable[[Data], object]) -> bool:
+def reopen(
+    loop: TrainingLoop, folder: RunFolder, mark_unfinished: Callable[[Data], object]
+) -> bool:
     """Prepare a finished run for more training, and move its result to `earlier/`.
 
     Args:

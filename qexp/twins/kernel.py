@@ -144,8 +144,14 @@ def _advance(block: Array, lanes: int, constants: Array) -> None:
             store(work, _IN + index * WIDTH, value)
         at = HEADER + inputs * INPUT + variables * VARIABLE
         for member in range(MEMBERS):
-            at = _layer(work, # The work array holds the inputs, both hidden layers, the noise and each member's outputs.
-_IN, _FIRST, numbers, at, (inputs, units))
+            at = _layer(
+                work,  # The work array holds the inputs, both hidden layers, the noise and each member's outputs.
+                _IN,
+                _FIRST,
+                numbers,
+                at,
+                (inputs, units),
+            )
             at = _layer(work, _FIRST, _SECOND, numbers, at, (units, units))
             out = _OUT + member * MAX_SIZE * WIDTH
             at = _layer(work, _SECOND, out, numbers, at, (units, outputs))
@@ -173,7 +179,9 @@ _IN, _FIRST, numbers, at, (inputs, units))
         ends = rounded(_clipped(margin * 1e6, 0, 1))
         going, last = _reward(work, numbers, REWARD), _reward(work, numbers, LAST_REWARD)
         add_to(
-            block, RETURN * LANES + lane, going + ends * (last - going) - uncertainty * numbers[CAUTION]
+            block,
+            RETURN * LANES + lane,
+            going + ends * (last - going) - uncertainty * numbers[CAUTION],
         )
         store(block, DONE * LANES + lane, ends)
 

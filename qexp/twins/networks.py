@@ -93,7 +93,9 @@ class Ensemble:
             rewards[own] if own.any() else rewards
             for own in (~experience.endings, experience.endings)
         ]
-        means = np.where(experience.endings, self._rewards_by_ending[1].mean(), self._rewards_by_ending[0].mean())
+        means = np.where(
+            experience.endings, self._rewards_by_ending[1].mean(), self._rewards_by_ending[0].mean()
+        )
         columns = (
             np.where(gain, centred * gain, centred == 0),
             (changes - self._changes.mean(axis=0)) / _deviation(self._changes),
@@ -147,7 +149,9 @@ class Ensemble:
                 -fitting.errors_of(outputs, own)[:, CHANGES:] / fitting.scales_of(outputs)[:, :-1]
             )
             gaps = outputs - self._network.ideal(self.weights[1 - member], own.inputs)
-            disagreements.append(np.square(gaps[:, CHANGES : CHANGES + errors[0].shape[1]]).sum(axis=1))
+            disagreements.append(
+                np.square(gaps[:, CHANGES : CHANGES + errors[0].shape[1]]).sum(axis=1)
+            )
         pool = np.concatenate(errors).clip(-8, 8)
         drawn = rng.choice(pool, NOISES)
         thresholds = logit((np.arange(NOISES) + 0.5) / NOISES)
