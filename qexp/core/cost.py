@@ -10,6 +10,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from qexp.core.arrays import Data
 from qexp.core.component import Positive, Settings, Whole
 from qexp.core.state import State
 
@@ -38,6 +39,10 @@ class Cost(State):
     #: Grover iterations over whole episodes. Their steps are part of `env_steps`.
     oracle_calls: int = 0
     seconds: float = 0.0
+
+    def restore(self, state: Data) -> None:
+        """Take the counts that `state` has. Any other goes on from what has been spent here."""
+        vars(self).update(state)
 
 
 @dataclass(kw_only=True, eq=False)

@@ -72,18 +72,19 @@ def reopen(
     vars(parts.cost).update(result.cost.model_dump(include=_COUNTS))
     parts.cost.curve_steps += result.test.steps
     loop.curve.tested += result.test.steps
+    done = loop.iteration
     if loop.stopped_by == "early_stop":
         parts.keep_going()
-    if loop.stopped_by == "iterations" and parts.optimizer.iterations == loop.iteration:
+    if loop.stopped_by == "iterations" and parts.optimizer.iterations == done:
         return False
     if cause := loop.stopped_by:
         fixes = {
-            "iterations": f"it has done {loop.iteration}. Give optimizer.iterations a larger number",
+            "iterations": f"it has done {done}. Give optimizer.iterations a larger number",
             "early_stop": "its optimizer says that it is done. Start a new run with init",
         }
         fix = fixes.get(cause, f"its budget is spent. Give {cause} a larger number")
         raise InputError(f"{folder.path} cannot train further, since {fix}.")
-    kept = folder.earlier / f"iteration_{loop.iteration}"
+    kept = folder.earlier / f"iteration_{done}"
     with writing(kept):
         kept.mkdir(parents=True, exist_ok=True)
         records = folder.path.glob(RECORD)

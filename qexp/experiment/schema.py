@@ -86,7 +86,7 @@ def comparable(config: Data) -> Data:
 
 
 def _trimmed(node: Any, kind: Any) -> Any:
-    """Drop a node's defaults. `kind` is the dataclass that it or each of its items fills, if any."""
+    """Drop a node's defaults. `kind` is the dataclass that it or its items fill, if any."""
     if isinstance(node, list | tuple):
         return [_trimmed(item, kind) for item in node]
     if not isinstance(node, dict):

@@ -3,8 +3,8 @@
 The penalty grows with the model's uncertainty: where the networks disagree, or the state leaves
 the range that was seen. See Yu et al., "MOPO: Model-based Offline Policy Optimization" (2020).
 
-The kernel's constants are float32, in the order in which `packed` takes them. A state is its variables,
-then the episode's seed, and then its age.
+The kernel's constants are float32, in the order in which `packed` takes them. A state is its
+variables, then the episode's seed, and then its age.
 """
 
 import functools
@@ -37,7 +37,7 @@ MAX_SIZE = 1024
 #: Units are worked out so many at a time, which keeps their sums in registers.
 TILE = 8
 MEMBERS = 2
-#: The places of the header's numbers. AGREEMENT takes the members' disagreement to uncertainty.
+#: The places of the header's numbers. AGREEMENT scales the members' disagreement.
 CONTROLS, VARIABLES, INPUTS, UNITS, OUTPUTS, NOISES, CAUTION, AGREEMENT = range(8)
 #: The unit of both rewards, and each one's mean, minimum and maximum.
 REWARD_UNIT, REWARDS = 8, 9
@@ -49,13 +49,13 @@ INPUT = 3
 # to, one over the room between those, whether it is whole, and the earlier variable with which it
 # lies on the unit circle, or -1.
 VARIABLE = 9
-# The work array holds the inputs, both hidden layers, the noise and each member's outputs.
+# The work array holds the inputs, both hidden layers, the noise and the members' outputs.
 _IN, _FIRST, _SECOND, _NOISE, _OUT = (part * MAX_SIZE * WIDTH for part in range(5))
 _FLOATS = (4 + MEMBERS) * MAX_SIZE * WIDTH
 
 
 def packed(sections: Sequence[Any]) -> Array:
-    """Join the header, inputs, variables, each member's layers and noises as a twin's constants."""
+    """Join the header, inputs, variables, the members' layers and noises as a twin's constants."""
     floats = np.concatenate([np.ravel(each) for each in sections], dtype=f32)
     return np.append(floats, np.zeros(len(floats) % 2, f32)).view(np.float64)
 
@@ -144,14 +144,7 @@ def _advance(block: Array, lanes: int, constants: Array) -> None:
             store(work, _IN + index * WIDTH, value)
         at = HEADER + inputs * INPUT + variables * VARIABLE
         for member in range(MEMBERS):
-            at = _layer(
-                work,  # The work array holds the inputs, both hidden layers, the noise and each member's outputs.
-                _IN,
-                _FIRST,
-                numbers,
-                at,
-                (inputs, units),
-            )
+            at = _layer(work, _IN, _FIRST, numbers, at, (inputs, units))
             at = _layer(work, _FIRST, _SECOND, numbers, at, (units, units))
             out = _OUT + member * MAX_SIZE * WIDTH
             at = _layer(work, _SECOND, out, numbers, at, (units, outputs))

@@ -73,7 +73,7 @@ class Learned(NoTwin):
         return "learned"
 
     def trainer(self, optimizer: Optimizer) -> Optimizer:
-        iterations = UNLIMITED_ITERATIONS if optimizer.iterations else 0
+        iterations = 0 if optimizer.iterations == 0 else UNLIMITED_ITERATIONS
         return ModelBasedTraining(
             name=optimizer.name, keys=self, optimizer=optimizer, iterations=iterations
         )

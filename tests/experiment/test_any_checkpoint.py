@@ -1,12 +1,10 @@
 """A run that is resumed from any of its checkpoints equals the unbroken one."""
 
 import shutil
-import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
 import qexp
 from qexp.cli.main import execute
@@ -126,23 +124,23 @@ def run_and_keep_checkpoints(line, folder):
 @pytest.mark.parametrize("budgeted", [False, True], ids=["iterations", "budget"])
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.slow_after_first
-@settings(max_examples=2, phases=[Phase.generate])
-@given(seed=st.integers(100, 999), place=st.integers(0, 999))
-def test_a_resumed_run_has_the_same_policy_cost_and_curve(method, budgeted, seed, place):
+def test_a_resumed_run_has_the_same_policy_cost_and_curve(method, budgeted):
     line, iterations, steps = METHODS[method]
     # Exact fitness takes no steps, so only iterations end it.
     limits = [f"optimizer.iterations={iterations}"] * (not budgeted or "exact" in method)
     limits += [f"budget.env_steps={steps}"] * budgeted
-    folder = Path(tempfile.mkdtemp(dir=Path.cwd()))
-    whole, copies = run_and_keep_checkpoints(f"{line} seed={seed} {' '.join(limits)}", folder)
+    # Each case has a seed and a checkpoint of its own, which are the same every time.
+    seed, place = divmod(zlib.crc32(f"{method} {budgeted}".encode()) % 10**6, 1000)
+    whole, copies = run_and_keep_checkpoints(f"{line} seed={seed} {' '.join(limits)}", Path.cwd())
     for copy in {copies[place % len(copies)], copies[len(copies) // 2]}:
         assert execute(["resume", str(copy)]) == 0
         assert outcome(qexp.load(copy)) == outcome(whole), f"checkpoint {copy.name}"
 
 
-def test_a_run_resumes_exactly_between_its_first_validation_and_its_first_iteration():
+def test_a_run_resumes_exactly_from_before_its_first_iteration():
     line = f"{METHODS['reinforce'][0]} budget.env_steps=200000 optimizer.iterations=3"
     whole, copies = run_and_keep_checkpoints(line, Path.cwd())
     assert whole.metrics[0]["env_steps"] > 0
-    assert execute(["resume", str(copies[1])]) == 0
-    assert outcome(qexp.load(copies[1])) == outcome(whole)
+    for copy in copies[:2]:
+        assert execute(["resume", str(copy)]) == 0
+        assert outcome(qexp.load(copy)) == outcome(whole)

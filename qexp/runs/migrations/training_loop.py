@@ -1,15 +1,11 @@
 """Format 3 gives named fields to the state of the training loop, a learned twin and `distill`."""
 
-import dataclasses
-
 from qexp.core.arrays import Data
-from qexp.core.cost import Cost
 from qexp.runs.migrations import migration, optimizer_state
 
 
 def _meter(state: Data, saw_info: bool = False) -> Data:
-    cost = dataclasses.asdict(Cost(**state["cost"]))
-    return {"cost": cost, "saw_info": saw_info, **state["usage"]}
+    return {"cost": state["cost"], "saw_info": saw_info, **state["usage"]}
 
 
 @migration("checkpoint", to=3)
