@@ -45,9 +45,9 @@ HEADER = REWARDS + 6
 # An input has three numbers: its row of the block, a mean, and a gain. With a gain of 0 it is an
 # indicator, which shows whether the row has the value that stands in place of the mean.
 INPUT = 3
-# A variable has nine: its change's mean and unit, the range that was seen, the range that it is held
-# to, one over the room between those, whether it is whole, and the earlier variable with which it
-# lies on the unit circle, or -1.
+# A variable has nine: its change's mean and unit, the range that was seen, the range that it is
+# held to, one over the room between those, whether it is whole, and the earlier variable with
+# which it lies on the unit circle, or -1.
 VARIABLE = 9
 # The work array holds the inputs, both hidden layers, the noise and the members' outputs.
 _IN, _FIRST, _SECOND, _NOISE, _OUT = (part * MAX_SIZE * WIDTH for part in range(5))
