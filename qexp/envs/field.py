@@ -54,7 +54,7 @@ class QubitTask(KeyedTask):
         return None if self.wrappers else (0, 1)
 
     def usual_threshold(self) -> float | None:
-        env: Any = self._sample_env.unwrapped
+        env: Any = self._sample.env.unwrapped
         best = env.best_fidelity() if self.step_limit >= env.pulses else None
         return None if best is None else round(best - FIDELITY_SLACK, 6)
 

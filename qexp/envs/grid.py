@@ -84,7 +84,7 @@ class Grid(Task):
     def declared_space(self) -> Space:
         if self.agents == 1:
             return super().declared_space
-        rows, numbers, env = self.layout or [], range(1, self.agents + 1), self._sample_env
+        rows, numbers, env = self.layout or [], range(1, self.agents + 1), self._sample.env
         sizes = {"row": len(rows), "column": len(rows[0])}
         digits = {f"{name} {number}": size for number in numbers for name, size in sizes.items()}
         features = named_features(env.observation_space, self.features, self.digits or digits, None)

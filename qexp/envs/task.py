@@ -6,9 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Self
 
-import numpy as np
-from gymnasium.spaces import Discrete
-from gymnasium.wrappers import TimeLimit
 from pydantic import BeforeValidator, Field
 
 from qexp.core.arrays import Array, Data
@@ -17,23 +14,20 @@ from qexp.core.cost import Meter, TrainingMeter
 from qexp.core.errors import InputError
 from qexp.core.given import name_and_digest
 from qexp.core.nested import merged
-from qexp.core.notices import warn
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.playing import transition_model as models
 from qexp.envs.playing.batch import BatchEnv
 from qexp.envs.playing.checks import EnvChecks, check_env
 from qexp.envs.playing.copies import MAX_COPIES, Copies, Metered
 from qexp.envs.playing.recipe import (
-    UNREGISTERED,
     Env,
     Recipe,
     WrapperConfig,
-    is_stock,
-    layers_of,
 )
 from qexp.envs.playing.rows import Rows
+from qexp.envs.playing.sample import EnvSample
 from qexp.envs.playing.simulation import Simulation, choose_simulation
-from qexp.envs.playing.versions import VALUE, EnvSnapshot, file_digests
+from qexp.envs.playing.versions import VALUE, file_digests
 from qexp.envs.shipped.shipped_env import ShippedEnv
 from qexp.envs.spaces import naming
 from qexp.envs.spaces.action_ranges import within_ranges
@@ -148,8 +142,8 @@ class Task(Component):
         return Recipe.registered(self.id, self.arguments(), self.attributes, self.wrappers)
 
     @cached_property
-    def _sample_env(self) -> Env:
-        return self._registered.limited_to(None).make()
+    def _sample(self) -> EnvSample:
+        return EnvSample(self._registered)
 
     @cached_property
     def own_limit(self) -> int | None:
@@ -158,18 +152,12 @@ class Task(Component):
         Raises:
             InputError: env.kwargs.max_episode_steps is no whole number.
         """
-        env, argument = self._sample_env, self.kwargs.get("max_episode_steps")
+        sample, argument = self._sample, self.kwargs.get("max_episode_steps")
         if argument is not None and (type(argument) is not int or argument < 1):
             raise InputError(f"env.kwargs.max_episode_steps={argument} must be a whole number.")
         is_preset = self.shipped and self.shipped.max_steps == self.max_steps
-        asked = list(filter(None, (None if is_preset else self.max_steps, argument)))
-        counted = env.unwrapped.step_limit if isinstance(env.unwrapped, ShippedEnv) else None
-        usual = self.max_steps or self._registered.spec.max_episode_steps or counted
-        inner = [each._max_episode_steps for each in layers_of(env) if isinstance(each, TimeLimit)]
-        limit: int | None = min(filter(None, (asked or [usual]) + inner), default=None)
-        if limit and asked and max(asked) > limit:
-            warn(f"Episodes end after {limit} steps, not {max(asked)}: a lower limit is also set.")
-        return limit
+        asked = [limit for limit in (None if is_preset else self.max_steps, argument) if limit]
+        return sample.step_limit(asked, self.max_steps)
 
     @property
     def step_limit(self) -> int:
@@ -179,11 +167,7 @@ class Task(Component):
     @cached_property
     def recipe(self) -> Recipe:
         """The factory that makes copies of the env, with the step limit."""
-        own = (
-            {"max_steps": self.step_limit}
-            if isinstance(self._sample_env.unwrapped, ShippedEnv)
-            else {}
-        )
+        own = {"max_steps": self.step_limit} if self._sample.shipped else {}
         return self._registered.limited_to(self.step_limit, **own)
 
     def episode_seeds(self, seed: int, stream: Stream, count: int, draw: int = 0) -> Array:
@@ -270,10 +254,6 @@ class Task(Component):
         self.dry_run_hook = stage
 
     @property
-    def _is_unregistered(self) -> bool:
-        return self._registered.spec.namespace == UNREGISTERED
-
-    @property
     def is_given(self) -> bool:
         """Whether it was handed over in Python, so that no other process can make it."""
         return name_and_digest(self.id) is not None
@@ -281,26 +261,12 @@ class Task(Component):
     @property
     def is_stock(self) -> bool:
         """Whether Gymnasium or qexp wrote the env, so that a seed decides an episode."""
-        return is_stock(self._sample_env) and not self._has_random_map
-
-    @cached_property
-    def _has_random_map(self) -> bool:
-        as_registered = not (self._registered.spec.kwargs or self._is_unregistered)
-        if as_registered or not models.steps_by_its_transitions(self._sample_env.unwrapped):
-            return False
-        first, second = (
-            getattr(env.unwrapped, "desc", 0) for env in (self._sample_env, self._registered.make())
-        )
-        return not np.array_equal(first, second)
+        return self._sample.is_stock
 
     @property
     def is_own(self) -> bool:
         """Whether a user's code has a part in the env, so that the config does not define it."""
-        return self._is_unregistered or not self.is_stock
-
-    @cached_property
-    def _snapshot(self) -> EnvSnapshot:
-        return EnvSnapshot(self._sample_env, self._registered.limited_to(None).make)
+        return self._sample.is_unregistered or not self.is_stock
 
     @cached_property
     def checks(self) -> EnvChecks:
@@ -308,11 +274,11 @@ class Task(Component):
         if not self.is_own:
             return EnvChecks()
         # The snapshot comes first, so that it can tell what playing changes.
-        _ = self._snapshot
+        _ = self._sample.snapshot
         copies = Copies(self.recipe.make, self.declared_space, self.meter.aside, width=2)
         # The checks of all stages leave most of the steps aside from training to the curve.
         steps = self.meter.aside_share / 3 * (self.meter.budget.env_steps or math.inf)
-        return check_env(copies, steps - self.meter.cost.curve_steps, self._has_random_map)
+        return check_env(copies, steps - self.meter.cost.curve_steps, self._sample.has_random_map)
 
     @property
     def source_digests(self) -> dict[str, str | None]:
@@ -324,17 +290,15 @@ class Task(Component):
             f"{VALUE}the step limit": str(self.step_limit),
             f"{VALUE}the reward threshold": str(self._registered.spec.reward_threshold),
         }
-        return {**file_digests(self._sample_env), **self._snapshot.digests(), **limits}
+        return {**file_digests(self._sample.env), **self._sample.snapshot.digests(), **limits}
 
     @cached_property
     def declared_space(self) -> Space:
         """The observations and actions, as far as they are known without playing."""
-        env, rows, digits = self._sample_env, self.map_rows, self.digits
+        env, rows, digits = self._sample.env, self.map_rows, self.digits
         if digits is None and rows:
             digits = {"row": len(rows), "column": len(rows[0])}
-        own = (
-            env.unwrapped if isinstance(env.unwrapped, ShippedEnv) and self.is_stock else ShippedEnv
-        )
+        own = self._sample.shipped if self._sample.shipped and self.is_stock else ShippedEnv
         names, actions = self.features or own.feature_names, self.actions or own.action_names
         features = naming.named_features(env.observation_space, names, digits, self.ranges)
         space = naming.with_actions(features, env.action_space, actions, self.action_levels)
@@ -343,20 +307,14 @@ class Task(Component):
     @cached_property
     def map_rows(self) -> list[str] | None:
         """The rows of letters of a map whose cells are the observations, if the env has one."""
-        cells = getattr(self._sample_env.unwrapped, "desc", None)
-        states = getattr(self._sample_env.observation_space, "n", None)
-        if not isinstance(self._sample_env.action_space, Discrete):
-            return None
-        if not isinstance(cells, np.ndarray) or cells.ndim != 2 or cells.size != states:
-            return None
-        return ["".join(row) for row in cells.astype(str)]
+        return self._sample.map_rows()
 
     @cached_property
     def transition_model(self) -> models.TransitionModel | None:
         """The probabilities and rewards of all transitions, where they are known."""
         if not self.is_stock:
             return None
-        return models.model_of(self._sample_env.unwrapped, self.declared_space, self.step_limit)
+        return models.model_of(self._sample.env.unwrapped, self.declared_space, self.step_limit)
 
     @cached_property
     def simulation(self) -> Simulation:
@@ -384,12 +342,12 @@ class Task(Component):
     @property
     def can_set_state(self) -> bool:
         """Whether an episode can be started in any chosen state."""
-        return self.is_stock and models.steps_by_its_transitions(self._sample_env.unwrapped)
+        return self.is_stock and models.steps_by_its_transitions(self._sample.env.unwrapped)
 
     @cached_property
     def changed_key(self) -> str | None:
         """The key that makes this another task than the shipped or registered one, if any."""
-        is_own = self._is_unregistered or isinstance(self._sample_env.unwrapped, ShippedEnv)
+        is_own = self._sample.is_unregistered or self._sample.shipped
         if is_own and not self.shipped:
             return None
         return changed_key(self.recipe, self.own_limit, self.shipped or ShippedTask(id=self.id))

@@ -119,7 +119,7 @@ class Parts:
         teacher = None if settings.teacher else self.optimizer.teacher_source
         self._history = history_of(self.tasks, folder, settings.init, teacher)
         #: Each group's component, with the last stage's task as the env.
-        self.by_group = built | {"env": self.task}
+        self.by_group: dict[str, Any] = built | {"env": self.task}
         check_fit(self.by_group)
 
         self.meter = TrainingMeter(budget=settings.budget)

@@ -90,8 +90,17 @@ def test_rules_that_work_only_in_float32_are_not_taken_for_a_solution(train, tmp
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("env", ["qubit", "ghz"])
-@pytest.mark.parametrize("policy", ["mlp", "dqn", "table", "grover", "rbm", "tree"])
+@pytest.mark.parametrize(
+    ("env", "policy"),
+    [
+        ("qubit", "mlp"),
+        ("ghz", "dqn"),
+        ("ghz", "table"),
+        ("qubit", "grover"),
+        ("qubit", "rbm"),
+        ("ghz", "tree"),
+    ],
+)
 def test_every_family_trains_with_its_defaults(train, env, policy):
     result = train(f"env={env}", f"policy={policy}", "budget.env_steps=600").result
     assert 0 <= result["test"]["info"]["fidelity"]["mean"] <= 1

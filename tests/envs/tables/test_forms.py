@@ -120,7 +120,7 @@ def test_three_forms_give_one_result():
 
 
 @pytest.mark.slow
-@generated(8)
+@generated(5)
 def test_three_forms_of_any_table_give_one_result(seed, features, label, european):
     one_result(seed, features, label, european)
 

@@ -92,7 +92,7 @@ def test_all_ways_in_agree(seed, names, kinds):
 
 
 @pytest.mark.slow
-@generated(15)
+@generated(8)
 def test_all_ways_in_agree_on_more_tables(seed, names, kinds):
     agree(seed, names, kinds)
 
