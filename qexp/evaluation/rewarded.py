@@ -37,8 +37,8 @@ class Rewarded:
     """
 
     def __init__(self, model: TransitionModel, slack: float) -> None:
-        self.horizon, self.actions = model.horizon, model.chance.shape[1]
-        certain = model.chance.argmax(axis=2)[..., None]
+        self.horizon, self.actions = model.horizon, model.probability.shape[1]
+        certain = model.probability.argmax(axis=2)[..., None]
         self._successor, reward = (
             np.take_along_axis(each, certain, 2)[..., 0] for each in (model.successor, model.reward)
         )
@@ -75,9 +75,11 @@ class Rewarded:
         self._policy = weights / weights.sum(axis=1, keepdims=True)
         self._winning = _winning_probabilities(self._following, self._states, self._policy)
 
-    def chance(self, start: int) -> float:
+    def probability(self, start: int) -> float:
         """Return the probability that the policy's episode from `start` is rewarded."""
         return float(self._winning[self._first[start]])
+
+    chance = probability
 
     def holds(self, start: int, total: float) -> bool:
         """Return whether an episode with this return is rewarded."""

@@ -92,7 +92,9 @@ class Episodic(Optimizer):
         model, rewarded = self._model, self._rewarded
         rewarded.weigh(self.policy.table[self._rows])
         starts = np.flatnonzero(model.start)
-        self._probability = float(model.start[starts] @ list(map(rewarded.chance, starts.tolist())))
+        self._probability = float(
+            model.start[starts] @ list(map(rewarded.probability, starts.tolist()))
+        )
         (actions,) = action_tables(self.policy.as_candidates(), model, self.policy.space)
         self._return = exact_return(model, actions)
         self._seed = self.bench.task.episode_seeds(

@@ -24,7 +24,7 @@ def use_one_collector(state: Data, config: Data) -> None:
         optimizer["replay"] = _in_columns(optimizer["replay"], state.get("space"), scale)
         optimizer.setdefault("steps", state["cost"]["env_steps"])
         if "best" in optimizer:
-            # The first release kept only the policy's score, and whether that passed the mark.
+            # The first release kept only the policy's score, and whether the task was solved.
             score, solved = optimizer.pop("best")
             scores = {"fitness": score, "score": score, "deviation": 0 if solved else 1e300}
             optimizer["champion"] = {"genome": state["policy"]["weights"]} | scores
