@@ -30,14 +30,14 @@ from qexp.core.locations import use_import_folder
 from qexp.core.notices import gathering, plain_warnings
 from qexp.core.processes import exit_with_parent, requeue_signal
 from qexp.experiment.training import train_or_resume
-from qexp.runs.folder import RunFolder, score_of
+from qexp.runs.folder import RunFolder
 
 #: How often a Slurm job that runs out of time is requeued. The launcher's own default is never.
 REQUEUES = 20
 
 
 @dataclass(frozen=True)
-class _Task:
+class _JobFunction:
     """What a launcher calls, perhaps in another process or on another machine."""
 
     plans: list[Plan]
@@ -55,9 +55,11 @@ class _Task:
             exit_with_parent(self.launched_by)
         label = f"[{number + 1}/{len(self.plans)}] {plan.label}"
         os.environ.update(self.environment)
+        # The launching process has its own way of showing warnings.
+        shown = contextlib.nullcontext() if os.getpid() == self.launched_by else plain_warnings()
         try:
-            with _warnings_of(self.launched_by), _requeued_once_saved(), gathering(plan.warnings):
-                result = train_or_resume(plan.config, plan.folder).result
+            with shown, _requeued_once_saved(), gathering(plan.warnings):
+                result = train_or_resume(plan.config, plan.folder).finished_record
         except Stopped as error:
             if error.exit_status > 1:
                 # Hydra would carry on with the next job after an ordinary exception.
@@ -66,8 +68,9 @@ class _Task:
         except Exception as error:
             print(f"{label}: failed: {describe(error)}", file=sys.stderr, flush=True)
         else:
-            score = score_of(result["test"])
-            print(f"{label}: {score:.5g}{', solved' if result['solved'] else ''}", flush=True)
+            print(
+                f"{label}: {result.test.value:.5g}{', solved' if result.solved else ''}", flush=True
+            )
 
 
 @contextlib.contextmanager
@@ -79,10 +82,6 @@ def _requeued_once_saved() -> Iterator[None]:
         if (number := requeue_signal()) and error.exit_status == 128 + number:
             signal.raise_signal(number)
         raise
-
-
-def _warnings_of(launcher: int) -> contextlib.AbstractContextManager[None]:
-    return contextlib.nullcontext() if os.getpid() == launcher else plain_warnings()
 
 
 def launch(composer: Composer, overrides: list[str], root: Path, plans: list[Plan]) -> None:
@@ -105,7 +104,7 @@ def launch(composer: Composer, overrides: list[str], root: Path, plans: list[Pla
     if not (plans := [plan for plan in plans if not RunFolder(plan.folder).finished]):
         return
     local = settings._target_.endswith("LocalLauncher")
-    task = _Task(plans, composer.config_dir, share_of_cores(cores()) if local else {})
+    task = _JobFunction(plans, composer.config_dir, share_of_cores(cores()) if local else {})
     context = HydraContext(loader_for(choices_of(master)), JobCallbacks(master))  # type: ignore[arg-type]
     with config_errors():
         launcher = Plugins.instance().instantiate_launcher(context, task, master)

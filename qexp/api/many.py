@@ -16,11 +16,12 @@ from qexp.core.given import anything_given
 from qexp.core.notices import plain_warnings
 
 
-def for_each(runs: Sequence[Path], work: Callable[[Path], None], in_turn: bool = False) -> None:
+def for_each(runs: Sequence[Path], work: Callable[[Path], None], one_by_one: bool = False) -> None:
     """A run that fails does not stop the others. What each prints is kept together."""
     if len(runs) == 1:
-        return work(runs[0])
-    if in_turn or cores() == 1 or anything_given():
+        work(runs[0])
+        return
+    if one_by_one or cores() == 1 or anything_given():
         outcomes = (("", "", _attempt(work, run)) for run in runs)
     else:
         parallel = Parallel(cores(), return_as="generator")
@@ -32,7 +33,6 @@ def for_each(runs: Sequence[Path], work: Callable[[Path], None], in_turn: bool =
         failed += not succeeded
     if failed:
         raise QexpError(f"{failed} of {len(runs)} runs failed, for the reasons above.")
-    return None
 
 
 def _attempt(work: Callable[[Path], None], run: Path) -> bool:

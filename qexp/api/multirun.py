@@ -4,14 +4,14 @@ import functools
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from omegaconf import DictConfig
 
 from qexp.api.estimates import announce
 from qexp.api.launching import launch
 from qexp.api.many import for_each
-from qexp.api.own import Own
+from qexp.api.own import EnvMaker, Own, OwnCircuit
 from qexp.api.reporting import Report, report
 from qexp.api.shown import short, tidy_warnings
 from qexp.api.words import Folder, Overrides, varying_words, words_of
@@ -22,12 +22,10 @@ from qexp.config.evaluating import evaluate_with
 from qexp.config.plans import Plan, experiment_of, plan_continuations, plan_runs
 from qexp.core.errors import QexpError, Stopped
 from qexp.core.files import make_folder
+from qexp.core.results import Score
 from qexp.core.shell import command_line
-from qexp.runs.folder import RunFolder, score_of
+from qexp.runs.folder import RunFolder
 from qexp.runs.stored import StoredRun
-
-if TYPE_CHECKING:
-    from qexp.api.own import EnvMaker, OwnCircuit
 
 
 @tidy_warnings()
@@ -44,8 +42,8 @@ def multirun(
 
     Runs that hydra.sweep.dir holds already are kept, or go on from where they stopped.
     """
-    own, stated = Own(env, circuit), [*words_of(overrides), *varying_words(vary or {})]
-    with own.composing(stated, config_dir, config_name) as (composer, words):
+    stated = [*words_of(overrides), *varying_words(vary or {})]
+    with Own(env, circuit).composing(stated, config_dir, config_name) as (composer, words):
         return run_all(composer, words, composer.compose(typed.expand(words)[0]))
 
 
@@ -61,8 +59,10 @@ def run_all(
     make_folder(root, "hydra.sweep.dir")
     again = f"Run the same command with hydra.sweep.dir={command_line(short(root))} to continue."
     try:
-        whole = _complete(composer, overrides, root, plans)
-        if later := plan_continuations(composer, overrides, composed, plans if whole else [], root):
+        finished = _complete(composer, overrides, root, plans)
+        if later := plan_continuations(
+            composer, overrides, composed, plans if finished else [], root
+        ):
             _complete(composer, overrides, root / "continued", later)
         experiment = experiment_of(composed)
         _evaluate(composer, experiment.evaluated(plans), experiment.evaluations)
@@ -102,4 +102,4 @@ def _evaluate_one(config_dir: Path | None, changes: list[list[str]], folder: Pat
     for overrides in changes:
         run = StoredRun(folder, trust=True)
         result = evaluate_with(composer, run, overrides, True, reuse=True, before=announce)[1]
-        print(f"{' '.join(overrides)}: {score_of(result['test']):.5g}", flush=True)
+        print(f"{' '.join(overrides)}: {Score(**result['test']).value:.5g}", flush=True)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from qexp.api.words import OBJECT_KEYS, Folder, path_of
+from qexp.api.words import OBJECT_KEYS, Folder, Overrides, path_of, words_of
 from qexp.core.errors import InputError, describe
 from qexp.core.fingerprint import fingerprint
 from qexp.core.given import Role, giving, name_and_digest, reference
@@ -27,8 +27,10 @@ class Own:
 
     def __init__(self, env: "EnvMaker | None" = None, circuit: "OwnCircuit | None" = None) -> None:
         self.things: dict[Role, tuple[str, object]] = {}
+        self.env_reference: str | None = None
         if env is not None:
-            self.things["env"] = reference(_env_name(env), fingerprint(env)), env
+            self.env_reference = reference(_env_name(env), fingerprint(env))
+            self.things["env"] = self.env_reference, env
         if circuit is not None:
             self.things["circuit"] = _circuit_reference(circuit), circuit
 
@@ -36,20 +38,19 @@ class Own:
         return giving(self.things)
 
     def env_words(self) -> list[str]:
-        """The keys that name the env. None are needed if there is none."""
-        if "env" not in self.things:
+        """Return the overrides that name the given env, if there is one."""
+        if not (found := name_and_digest(self.env_reference)):
             return []
-        text = self.things["env"][0]
-        return [f"env.id='{text}'", f"env.name='{(name_and_digest(text) or [text])[0]}'"]
+        return [f"env.id='{self.env_reference}'", f"env.name='{found[0]}'"]
 
     @contextlib.contextmanager
     def composing(
-        self, words: list[str], config_dir: Folder | None, config_name: str
+        self, overrides: Overrides, config_dir: Folder | None, config_name: str
     ) -> Iterator[tuple["Composer", list[str]]]:
         """With the things at hand: a composer, and `words` with those that name them."""
         from qexp.config.composer import Composer
 
-        composer = Composer(path_of(config_dir), config_name)
+        words, composer = words_of(overrides), Composer(path_of(config_dir), config_name)
         # An object among the words keeps the work in this process too.
         objects = {
             OBJECT_KEYS[key][0]: (value, None)
@@ -69,17 +70,15 @@ class Own:
         for role, key in (("env", "env.id"), ("circuit", "policy.circuit")):
             if role in self.things and key in keys:
                 raise InputError(f"{key} and the argument {role}= both name the {role}. Drop one.")
-        if "circuit" in self.things:
-            _require_circuit_policy(words, composer)
         # Choosing an option would drop the values that `init` or a whole config has for it.
         stored = inheriting.stored_config(list(map(inheriting.fetched, words))) or {}
         first = self.env_words()
         if first and not (composer.is_whole or name_and_digest(stored.get("env", {}).get("id"))):
             first.insert(0, "env=gym")
         if "circuit" in self.things:
-            first += ["policy=vqc"] * (
-                not composer.is_whole and "circuit" not in stored.get("policy", {})
-            )
+            _require_circuit_policy(words, composer)
+            if not (composer.is_whole or "circuit" in stored.get("policy", {})):
+                first.append("policy=vqc")
             first.append(f"policy.circuit='{self.things['circuit'][0]}'")
         return [*(word for word in first if key_of(word) not in keys), *words]
 
@@ -88,10 +87,10 @@ def _require_circuit_policy(words: list[str], composer: "Composer") -> None:
     from qexp.config import overrides as typed
 
     kinds = composer.catalogue.classes("policy")
-    for (word,) in (own for w in words if typed.key_of(w) == "policy" for own in typed.expand([w])):
-        kind = kinds.get(typed.values([word])["policy"])
+    for chosen in typed.expand([word for word in words if typed.key_of(word) == "policy"]):
+        kind = kinds.get(typed.values(chosen).get("policy", ""))
         if kind and "circuit" not in kind.__dataclass_fields__:
-            raise InputError(f"circuit= needs policy=vqc. Train {word} in a call of its own.")
+            raise InputError(f"circuit= needs policy=vqc. Train {chosen[0]} in a call of its own.")
 
 
 def without_given(words: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from qexp.api.progress import Callback, watching
 from qexp.api.shown import short
 from qexp.config import overrides as typed
 from qexp.config.composer import Composer
-from qexp.config.plans import may_change
+from qexp.config.reuse import may_change
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
 from qexp.core.given import name_and_digest
@@ -42,7 +42,9 @@ def resume_run(
                 f"start a new run from this policy with init={short(run.path)}."
             )
     finished = RunFolder(run.path).finished
-    further = bool({*keys} & {*_LIMITS}) or (finished and run.result["stopped_by"] == "callback")
+    further = bool({*keys} & {*_LIMITS}) or (
+        finished and run.finished_record.stopped_by == "callback"
+    )
     config = composer.amended(composer.migrated(run.config), words)
     if (further or not finished) and is_budgeted(config, trust):
         _announce_whole(composer, run, config, trust)
@@ -53,7 +55,7 @@ def resume_run(
 def _announce_whole(composer: Composer, run: StoredRun, config: Data, trust: bool) -> None:
     """The backend's budgets hold for the whole run, and so does the estimate."""
     spent = run.metrics[-1].get("device_seconds", 0) if run.metrics else 0
-    # The rehearsal builds every part, which a stranger's folder must not be able to use.
+    # The dry run builds every part, which a stranger's folder must not be able to use.
     assemble(config | {"init": None}, Path(), trust)
     try:
         announce(composer, config, label=f"The whole run, with the {spent:.4g} device s so far:")

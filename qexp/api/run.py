@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from qexp.api.own import Own
+from qexp.api.own import EnvMaker, Own
 from qexp.api.shown import Explanation, as_html, short, tidy_warnings
 from qexp.api.words import Folder, Overrides, path_of, words_of
 from qexp.core.arrays import Data
@@ -17,10 +17,8 @@ from qexp.runs.stored import StoredRun
 if TYPE_CHECKING:
     import pandas
 
-    from qexp.api.own import EnvMaker
     from qexp.api.progress import Callback
     from qexp.config.composer import Composer
-    from qexp.runs.predict import Predictions
 
 
 def load(
@@ -56,7 +54,7 @@ class Run(StoredRun):
     ) -> None:
         use_import_folder(config_dir)
         super().__init__(path, trust)
-        self._config_dir, self._own = config_dir and config_dir.absolute(), own or Own()
+        self._config_dir, self._own = config_dir.absolute() if config_dir else None, own or Own()
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -70,46 +68,39 @@ class Run(StoredRun):
     def _repr_html_(self) -> str:
         from qexp.pictures.run import curve_picture
 
-        drawn = self.result["status"] == "finished" and self.metrics
-        return as_html(self.summary(), [curve_picture(self.result, self.metrics)] if drawn else [])
+        if self.record.status == "finished" and self.metrics:
+            return as_html(self.summary(), [curve_picture(self.finished_record, self.metrics)])
+        return as_html(self.summary(), [])
 
     @tidy_warnings()
     def evaluate(self, overrides: Overrides = (), *, env: "EnvMaker | None" = None) -> Data:
         """Test the policy again, perhaps on another backend or `env`. The result is also saved."""
-        from qexp.core.documents import read_document
-
-        return read_document(self._evaluated(words_of(overrides), env))
-
-    def _evaluated(self, words: list[str], env: "EnvMaker | None" = None) -> Path:
         from qexp.api.estimates import announce
         from qexp.config.evaluating import evaluate_with
 
-        with self._testing(words, env) as (composer, fresh, words):
-            return evaluate_with(composer, fresh, words, self._trust, before=announce)[0]
+        with self._testing(overrides, env) as test:
+            return evaluate_with(*test, self._trust, before=announce)[1]
 
     def estimate(self, overrides: Overrides = (), *, env: "EnvMaker | None" = None) -> Data:
-        """What `evaluate` would take on a device. Nothing is sent."""
-        return self._estimated(words_of(overrides), env)[1]
+        from qexp.config.estimating import estimate_of_test
 
-    def _estimated(self, words: list[str], env: "EnvMaker | None" = None) -> tuple[Data, Data]:
-        from qexp.config.estimating import estimate
-        from qexp.config.evaluating import config_of_test
-
-        with self._testing(words, env) as (composer, fresh, words):
-            config = config_of_test(composer, fresh, words, self._trust)
-            return config, estimate(composer, config, fresh, self._trust)
+        with self._testing(overrides, env) as test:
+            return estimate_of_test(*test, self._trust)[1]
 
     @contextlib.contextmanager
     def _testing(
-        self, words: list[str], env: "EnvMaker | None"
+        self, overrides: Overrides, env: "EnvMaker | None"
     ) -> Iterator[tuple["Composer", StoredRun, list[str]]]:
         """A test moves its policy to another backend, and so gets a copy of the run."""
         from qexp.config.composer import Composer
 
         own, stored = self._own if env is None else Own(env), self.config["env"].get("id")
-        is_other = own.things.get("env", [stored])[0] != stored
-        if is_other and not any(word.startswith(("env=", "env.id=")) for word in words):
-            words = [*([] if name_and_digest(stored) else ["env=gym"]), *own.env_words(), *words]
+        words = words_of(overrides)
+        is_named = any(word.startswith(("env=", "env.id=")) for word in words)
+        if own.env_reference not in (None, stored) and not is_named:
+            words = [*own.env_words(), *words]
+            if not name_and_digest(stored):
+                words.insert(0, "env=gym")
         with own.at_hand():
             yield Composer(self._config_dir), StoredRun(self.path, self._trust), words
 
@@ -138,7 +129,7 @@ class Run(StoredRun):
     def _as_trained_on(self, env: "EnvMaker | None") -> contextlib.AbstractContextManager[None]:
         """A given env stands in for the stored one. If it differs, that is noticed as any edit."""
         own, stored = self._own if env is None else Own(env), self.config["env"].get("id")
-        if "env" in own.things and not name_and_digest(stored):
+        if own.env_reference and not name_and_digest(stored):
             raise InputError(f"{short(self.path)} has an env of its own, {stored}. Drop env=.")
         return own.at_hand()
 
@@ -168,19 +159,6 @@ class Run(StoredRun):
         overrides: Overrides = (),
     ) -> "pandas.DataFrame":
         """For a run on a table: `rows`, from a file or not, with a last column `prediction`."""
-        return self._predicted(rows, words_of(overrides)).as_frame()
+        from qexp.api.predicting import predictions
 
-    def _predicted(self, rows: Any, words: list[str]) -> "Predictions":
-        from qexp.config import overrides as typed
-        from qexp.core.component import validate
-        from qexp.envs.tables.sheet import Notation
-        from qexp.experiment.tables import remembered, table_of
-        from qexp.runs.predict import Predictions
-
-        if not table_of(self):
-            raise InputError(
-                f"predict is for runs with env=csv, which {short(self.path)} is not. For its "
-                "decisions, use qexp export, qexp explain --observation or run.policy.act."
-            )
-        stated = {key.removeprefix("env."): str(v) for key, v in typed.values(words).items()}
-        return Predictions(self.policy, rows, validate(Notation, stated, "env"), remembered(self))
+        return predictions(self, rows, words_of(overrides)).as_frame()

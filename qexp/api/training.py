@@ -1,23 +1,17 @@
 """One run, and what can be known of it beforehand."""
 
-from typing import TYPE_CHECKING
-
 from qexp.api.estimates import announce
-from qexp.api.own import Own
+from qexp.api.own import EnvMaker, Own, OwnCircuit
 from qexp.api.progress import Callback, watching
 from qexp.api.run import Run
 from qexp.api.shown import tidy_warnings
-from qexp.api.words import Folder, Overrides, path_of, words_of
+from qexp.api.words import Folder, Overrides, path_of
 from qexp.config.catalogue import summary_of
-from qexp.config.composed import is_many
 from qexp.config.composer import CHOICES, Composer, Job
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, Stopped
 from qexp.core.notices import gathering
 from qexp.experiment.training import train
-
-if TYPE_CHECKING:
-    from qexp.api.own import EnvMaker, OwnCircuit
 
 
 @tidy_warnings()
@@ -40,12 +34,13 @@ def run(
     if callback is not None and not callable(callback):
         raise InputError("callback= takes a function of one row of metrics, such as print.")
     own = Own(env, circuit)
-    with own.composing(words_of(overrides), config_dir, config_name) as (composer, words):
+    with own.composing(overrides, config_dir, config_name) as (composer, words):
         job = composer.job(words)
         try:
             run_job(composer, job, progress, callback)
         except Stopped as error:
-            again = f"qexp.load({str(job.folder)!r}{', env=...' * (env is not None)}).resume(...)"
+            argument = "" if env is None else ", env=..."
+            again = f"qexp.load({str(job.folder)!r}{argument}).resume(...)"
             raise Stopped(f"{error}\nIn Python: {again}", error.exit_status) from None
     return Run(job.folder, True, composer.config_dir, own)
 
@@ -65,8 +60,7 @@ def compose(
     config_name: str = "config",
 ) -> Data:
     """Every key with the value that a run would have. Nothing is trained."""
-    own = Own(env, circuit)
-    with own.composing(words_of(overrides), config_dir, config_name) as (composer, words):
+    with Own(env, circuit).composing(overrides, config_dir, config_name) as (composer, words):
         return composer.plain(composer.compose(words))
 
 
@@ -79,18 +73,10 @@ def estimate(
     config_name: str = "config",
 ) -> Data:
     """What training would take on a device, with [low, high] for each count. Nothing is sent."""
-    own = Own(env, circuit)
-    with own.composing(words_of(overrides), config_dir, config_name) as (composer, words):
+    from qexp.config.estimating import estimate_of_training
+
+    with Own(env, circuit).composing(overrides, config_dir, config_name) as (composer, words):
         return estimate_of_training(composer, words)[1]
-
-
-def estimate_of_training(composer: Composer, words: list[str]) -> tuple[Data, Data]:
-    """The run's config, and its estimate."""
-    from qexp.config import estimating
-
-    if is_many(composed := composer.compose(words)):
-        raise InputError("An experiment is many runs. Estimate one of its lines at a time.")
-    return (config := composer.plain(composed)), estimating.estimate(composer, config)
 
 
 def options(

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 from optuna.trial import FrozenTrial
 
-from qexp.api.own import Own, without_given
+from qexp.api.own import EnvMaker, Own, OwnCircuit, without_given
 from qexp.api.shown import short, tidy_warnings
-from qexp.api.words import Folder, Overrides, words_of
+from qexp.api.words import Folder, Overrides
 from qexp.config.composer import Composer
 from qexp.config.overrides import expand, group_of, key_of, values, without_secret
 from qexp.core.arrays import Data
@@ -32,8 +32,6 @@ from qexp.sweeps.study import Study
 
 if TYPE_CHECKING:
     import pandas
-
-    from qexp.api.own import EnvMaker, OwnCircuit
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,8 +61,7 @@ def sweep(
     config_name: str = "config",
 ) -> Sweep:
     """Tune with Optuna. The overrides choose a sweep, as in {"sweep": "vqc"}."""
-    own = Own(env, circuit)
-    with own.composing(words_of(overrides), config_dir, config_name) as (composer, words):
+    with Own(env, circuit).composing(overrides, config_dir, config_name) as (composer, words):
         return tune(study_of(composer, words), words)
 
 
@@ -87,41 +84,48 @@ def tune(study: Study, words: list[str]) -> Sweep:
     try:
         with stop.listening(), without_password(spec.storage, "The study's database failed"):
             study.open()
-            print(f"Study {study.name}: {spec.trials} trials in {short(study.folder)}", flush=True)
+            print(
+                f"Study {study.identity.name}: {spec.trials} trials in {short(study.identity.folder)}",
+                flush=True,
+            )
             for key in filter(spec.space.__contains__, map(key_of, words)):
                 print(f"  {key} is searched, so your value holds only for the defaults' runs")
-            _work_together(study)
+            _work_with_others(study)
             if spec.confirm_seeds:
                 print(f"Checking the winner on {spec.confirm_seeds} fresh seeds", flush=True)
             outcome = conclude(study)
             best = values(without_given(_winner(study, outcome)))
             summary = "\n".join(_summary_lines(study, outcome))
-            return Sweep(study.folder, best, outcome.fresh, _trial_table(study), summary)
+            return Sweep(study.identity.folder, best, outcome.fresh, _trial_table(study), summary)
     except (KeyboardInterrupt, Stopped) as error:
         status = (error if isinstance(error, Stopped) else stop.error()).exit_status
         raise Stopped("Stopped. Run the same command to continue the study.", status) from None
 
 
-def _work_together(study: Study) -> None:
+def _work_with_others(study: Study) -> None:
     """This process is one of the workers."""
     spec, composer, outside = study.spec, study.composer, dict(os.environ)
     os.environ.update(share_of_cores(spec.workers))
     arguments = spec, composer.config_dir, composer.config_name, os.getpid()
     spawn = multiprocessing.get_context("spawn")
-    helpers = [spawn.Process(target=_help, args=arguments) for _ in range(spec.workers - 1)]
+    workers = [
+        spawn.Process(target=_work_in_own_process, args=arguments) for _ in range(spec.workers - 1)
+    ]
     try:
-        for helper in helpers:
-            helper.start()
+        for worker in workers:
+            worker.start()
         study.work(_announce)
     finally:
-        for helper in helpers:
-            helper.terminate()
-            helper.join()
+        for worker in workers:
+            worker.terminate()
+            worker.join()
         os.environ.clear()
         os.environ.update(outside)
 
 
-def _help(spec: Spec, config_dir: Path | None, config_name: str, parent: int) -> None:
+def _work_in_own_process(
+    spec: Spec, config_dir: Path | None, config_name: str, parent: int
+) -> None:
     exit_with_parent(parent)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
@@ -185,4 +189,4 @@ def _summary_lines(study: Study, outcome: Outcome) -> Iterator[str]:
         yield "Rerun:   qexp.run with this sweep's `best`, and the same env= or circuit="
     else:
         yield f"Rerun:   {command_line('qexp', *own, *_winner(study, outcome))}"
-    yield f"Folder:  {short(study.folder)} (best.yaml, pictures, a run per trial and seed)"
+    yield f"Folder:  {short(study.identity.folder)} (best.yaml, pictures, a run per trial and seed)"

@@ -43,13 +43,13 @@ def _verb_parser(verb: str) -> argparse.ArgumentParser:
             action="append",
             default=[],
             metavar="[ENV=]SCORE",
-            help="for sample efficiency (default: each env's mark)",
+            help="the score for sample efficiency (default: each env's reward threshold)",
         )
         add(
             "--share",
             type=float,
             default=argparse.SUPPRESS,
-            help="of the seeds, for sample complexity (default: 0.8)",
+            help="the share of the seeds that sample complexity counts (default: 0.8)",
         )
         add(
             "--label",

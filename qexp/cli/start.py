@@ -6,6 +6,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from qexp.api.run import Run
 from qexp.api.training import run_job
+from qexp.cli.completion import complete
 from qexp.cli.verbs import resume_flags
 from qexp.config.composed import config_errors, is_many
 from qexp.config.composer import Composer
@@ -17,13 +18,16 @@ from qexp.experiment.schema import abridged
 
 def start(arguments: argparse.Namespace) -> None:
     composer = Composer(arguments.config_dir, arguments.config_name)
-    overrides: list[str] = arguments.overrides
     if arguments.shell_completion:
-        from qexp.cli.completion import complete
+        complete(arguments.overrides)
+    elif "sweep" in map(group_of, arguments.overrides):
+        _sweep(composer, arguments)
+    else:
+        _train(composer, arguments)
 
-        return complete(overrides)
-    if any(group_of(text) == "sweep" for text in overrides):
-        return _sweep(composer, arguments)
+
+def _train(composer: Composer, arguments: argparse.Namespace) -> None:
+    overrides = arguments.overrides
     first = expand(overrides)[0]
     composed = composer.compose(first)
     if arguments.cfg:
@@ -37,7 +41,6 @@ def start(arguments: argparse.Namespace) -> None:
         with resume_flags(arguments.config_dir):
             run_job(composer, job, progress=True, callback=None)
         print(f"\n{Run(job.folder, trust=True).summary()}")
-    return None
 
 
 def _sweep(composer: Composer, arguments: argparse.Namespace) -> None:

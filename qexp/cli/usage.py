@@ -22,7 +22,7 @@ VERBS = {
     "resume": ("RUN", "continue a run; optimizer.iterations=N trains it further"),
     "evaluate": ("RUN... [overrides]", "test again on another backend, env or number of episodes"),
     "estimate": ("[RUN] [overrides]", "what training, or a test of RUN, would take on a device"),
-    "predict": ("RUN ROWS.csv", "a table's policy on new rows, as CSV"),
+    "predict": ("RUN ROWS.csv", "apply a dataset's policy to new rows, as CSV"),
     "explain": ("RUN...", "the policy in words and pictures"),
     "export": ("RUN...", "write policy.py, and OpenQASM, QPY or a dimod model"),
     "report": ("DIR...", "compare runs: a page, tables and figures for a paper"),

@@ -10,16 +10,16 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from qexp.api.estimates import print_estimate, warn_if_short
+from qexp.api.estimates import announce, print_estimate, warn_if_short
 from qexp.api.many import for_each
 from qexp.api.run import Run
 from qexp.api.shown import short
 from qexp.api.summary import score_lines
-from qexp.api.training import estimate_of_training, options
+from qexp.api.training import options
 from qexp.backends.devices.paid import BUDGET_KEYS
 from qexp.config import overrides as typed
 from qexp.config.composer import Composer
-from qexp.core.documents import read_document
+from qexp.config.evaluating import evaluate_with
 from qexp.core.errors import InputError, Stopped
 from qexp.core.outputs import publish, require_free
 from qexp.core.shell import command_line
@@ -71,24 +71,29 @@ def _evaluate(arguments: argparse.Namespace) -> None:
     work = functools.partial(_evaluate_one, arguments, typed.expand(overrides))
     # Paid work shows its estimate before it begins, and not with its result.
     paid = any(key in BUDGET_KEYS for key in map(typed.key_of, overrides))
-    for_each(runs_in(list(map(Path, folders))), work, in_turn=paid)
+    for_each(runs_in(list(map(Path, folders))), work, one_by_one=paid)
 
 
 def _evaluate_one(arguments: argparse.Namespace, tests: list[list[str]], path: Path) -> None:
+    composer = Composer(arguments.config_dir)
     for overrides in tests:
+        # A test moves the policy to its backend, so each opens the run anew.
         run = _opened(arguments, path)
         if len(tests) > 1:
             print(f"\n{' '.join(overrides)}")
-        file = run._evaluated(overrides)
-        print(*score_lines(read_document(file)), f"Saved:   {short(file)}", sep="\n", flush=True)
+        file, result = evaluate_with(composer, run, overrides, arguments.trust, before=announce)
+        print(*score_lines(result), f"Saved:   {short(file)}", sep="\n", flush=True)
 
 
 def _estimate(arguments: argparse.Namespace) -> None:
-    words = arguments.words
+    from qexp.config import estimating
+
+    words, composer = arguments.words, Composer(arguments.config_dir)
     if words and _is_folder(words[0]):
-        config, found = _opened(arguments, Path(words[0]))._estimated(words[1:])
+        run = _opened(arguments, Path(words[0]))
+        config, found = estimating.estimate_of_test(composer, run, words[1:], arguments.trust)
     else:
-        config, found = estimate_of_training(Composer(arguments.config_dir), words)
+        config, found = estimating.estimate_of_training(composer, words)
     if arguments.json:
         print(json.dumps(found, indent=2))
     else:
@@ -97,12 +102,14 @@ def _estimate(arguments: argparse.Namespace) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> None:
+    from qexp.api.predicting import predictions
+
     run, output = _opened(arguments, arguments.run), arguments.output
     if output and output.suffix.lower() == ".xlsx":
         raise InputError(f"predict writes CSV. Give --output {output.with_suffix('.csv')}.")
     if output:
         require_free(output, "--output")
-    text = run._predicted(arguments.rows, arguments.overrides).as_csv()
+    text = predictions(run, arguments.rows, arguments.overrides).as_csv()
     if output:
         _print_written(publish(output.parent, {output.name: text}))
     else:

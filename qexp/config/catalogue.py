@@ -21,16 +21,15 @@ class Catalogue:
     """The YAML files that can be chosen, the user's over the shipped ones."""
 
     def __init__(self, roots: list[Path]) -> None:
-        self._roots = roots
+        self.roots = roots
         self.policy_beside = functools.cache(self._policy_beside)
 
     def options(self, group: str, pattern: str = "*.yaml") -> dict[str, Path]:
-        folders = [
-            *([SWEEPS] if group == "sweep" else []),
-            *(root / group for root in self._roots[::-1]),
-        ]
-        found = (path for folder in folders for path in folder.glob(pattern))
-        return dict(sorted({path.stem: path for path in found}.items()))
+        folders = [root / group for root in reversed(self.roots)]
+        if group == "sweep":
+            folders.insert(0, SWEEPS)
+        found = {path.stem: path for folder in folders for path in folder.glob(pattern)}
+        return dict(sorted(found.items()))
 
     def find(self, group: str, name: str) -> Path:
         known = self.options(group)
@@ -57,11 +56,11 @@ class Catalogue:
 
     def _policy_beside(self, name: str, encoding: str, optimizer: str) -> Declared | None:
         """The policy as the `when` of its file makes it beside these options, if it has one."""
-        files = Choices(self._roots)
+        files = Choices(self.roots)
         if not (path := files.file(f"policy/{name}")) or "when" not in read_settings(path):
             return None
         chosen = files.lineage(f"encoding/{encoding}") + files.lineage(f"optimizer/{optimizer}")
-        choices = Choices(self._roots, chosen)
+        choices = Choices(self.roots, chosen)
         layers = (layer.get("policy", layer) for layer in choices.layers(f"policy/{name}"))
         node = {key: value for layer in layers for key, value in layer.items() if key != "defaults"}
         try:
@@ -104,10 +103,10 @@ class Catalogue:
         except Mismatch as error:
             raise InputError(f"{error} {self._remedy(error, following)}") from None
         except InputError as error:
-            unknown = re.match(r"encoding\.(\w+) is not a known key\.", str(error))
-            for name, kind in self.classes("encoding").items() if unknown else ():
-                if unknown and unknown[1] in kind.__dataclass_fields__:
-                    raise InputError(f"{unknown[0]} To set it, add encoding={name}.") from None
+            if unknown := re.match(r"encoding\.(\w+) is not a known key\.", str(error)):
+                for name, kind in self.classes("encoding").items():
+                    if unknown[1] in kind.__dataclass_fields__:
+                        raise InputError(f"{unknown[0]} To set it, add encoding={name}.") from None
             raise
 
     def _remedy(self, mismatch: Mismatch, following: Set[str]) -> str:

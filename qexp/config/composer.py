@@ -72,8 +72,7 @@ class Composer:
         if file.suffix and file.is_file() and (file.is_absolute() or not self._root.is_file()):
             flags = command_line("--config-dir", file.parent, "--config-name", file.stem)
             raise InputError(f"--config-name takes a name and not a path. Write: {flags}")
-        self._roots = [*filter(None, [self.config_dir]), CONF]
-        self.catalogue = Catalogue(self._roots)
+        self.catalogue = Catalogue([self.config_dir, CONF] if self.config_dir else [CONF])
 
     def _for_hydra(self, text: str) -> str:
         typed.refuse_sweep(text)
@@ -108,7 +107,7 @@ class Composer:
             kept = [*inheriting.choices(stored, overrides, self.catalogue), *kept]
         lines = [self._for_hydra(text) for text in kept]
         with config_errors():
-            choices = settle(self._roots, self.config_name, lines)
+            choices = settle(self.catalogue.roots, self.config_name, lines)
             composed = loader_for(choices).load_configuration(self.config_name, lines, RunMode.RUN)
         with config_errors(), open_dict(composed):
             for group in replaced:
@@ -145,17 +144,16 @@ class Composer:
         config = with_references(config, variables_in(str(OmegaConf.to_container(composed))))
         # The file may be one that an earlier release wrote, such as a study's best.yaml.
         config = with_twin(migrate.settings(self._root, config))
-        given = list(composed.hydra.overrides.task)
-        provenance.note_typed(config, given)
-        if env := composed.hydra.runtime.choices.get("env"):
-            tuned = tuned_values(choices_of(composed), env)
-            provenance.note_tuned_keys(config, tuned, given)
+        options = composed.hydra.runtime.choices
+        if env := options.get("env"):
+            provenance.note_tuned_keys(config, tuned_values(choices_of(composed), env))
+        provenance.note_typed(config, composed.hydra.overrides.task)
         for group in GROUPS.keys() - config.keys():
-            options = ", ".join(f"{group}={name}" for name in self.catalogue.options(group))
+            known = ", ".join(f"{group}={name}" for name in self.catalogue.options(group))
             raise InputError(
-                f"The config has no {group}, and null is no option. Choose from: {options}."
+                f"The config has no {group}, and null is no option. Choose from: {known}."
             )
-        if experiment := composed.hydra.runtime.choices.get("experiment"):
+        if experiment := options.get("experiment"):
             config.setdefault("origin", {})["experiment"] = experiment
         return config
 
@@ -171,17 +169,23 @@ class Composer:
         A teacher is given its student's `env`, which may come from `init` and not the overrides.
         """
         composed = self.compose(overrides) if composed is None else composed
-        config = self.plain(composed) | ({"env": env} if env else {})
+        config = self.plain(composed)
+        if env:
+            config["env"] = env
         shown = worth_showing(overrides) if shown is None else shown
         config = showing(config, list(map(typed.without_secret, shown)))
         self._add_teacher(config, overrides)
-        with protocols.advising(composed, overrides, self.catalogue.options("protocol"), self._try):
-            idle = self.check(config, {"encoding", "backend"} - {*map(typed.key_of, overrides)})
-        for key, reason in provenance.among(idle, overrides).items():
+        with protocols.advising(
+            composed, overrides, self.catalogue.options("protocol"), self._check_overrides
+        ):
+            no_effect = self.check(
+                config, {"encoding", "backend"} - {*map(typed.key_of, overrides)}
+            )
+        for key, reason in provenance.among(no_effect, overrides).items():
             warn(f"{key} has no effect here: {reason}.")
         return config
 
-    def _try(self, overrides: list[str]) -> None:
+    def _check_overrides(self, overrides: list[str]) -> None:
         config = self.plain(self.compose(overrides))
         self._add_teacher(config, overrides)
         self.check(config)
@@ -245,5 +249,7 @@ class Composer:
 
 
 def with_seed(config: Data, seed: object) -> Data:
-    teacher = {"teacher": with_seed(config["teacher"], seed)} if "teacher" in config else {}
-    return config | {"seed": seed} | teacher
+    config = config | {"seed": seed}
+    if "teacher" in config:
+        config["teacher"] = with_seed(config["teacher"], seed)
+    return config

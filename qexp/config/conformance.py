@@ -76,7 +76,7 @@ def check_parts(overrides: Sequence[str], *, config_dir: str | PathLike[str] | N
                 0 <= states.min() <= states.max() < numbering.count, "states must be 0 to count - 1"
             )
         _check_decisions(policy, features[:100])
-        _require(policy.size == run.result["size"], "load must restore what parameters gave")
+        _require(policy.size == run.finished_record.size, "load must restore what parameters gave")
         with contextlib.suppress(Stopped):
             train(config, halted, _stop_part_way)
         resume(halted, stored, trust=True)

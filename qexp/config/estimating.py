@@ -1,8 +1,11 @@
 """`qexp estimate`: a config's backend, exchanged for one that only counts."""
 
 from qexp.backends.devices.dry_run import DryRunGates, DryRunSpins
+from qexp.config.composed import is_many
 from qexp.config.composer import Composer
+from qexp.config.evaluating import config_of_test
 from qexp.core.arrays import Data
+from qexp.core.errors import InputError
 from qexp.experiment.estimate import COUNTS, estimate_test, estimate_training
 from qexp.experiment.parts import build_part, check_fit
 from qexp.runs.stored import StoredRun
@@ -32,10 +35,26 @@ def estimate(
     given = {key: value for key, value in config["backend"].items() if value is not None}
     settings = composer.option("backend", [f"backend={name}"]) | given
     stand_in = {"_target_": f"{kind.__module__}.{kind.__name__}", "name": name}
-    rehearsed = config | {"backend": stand_in | {key: settings[key] for key in keys}}
+    dry_run = config | {"backend": stand_in | {key: settings[key] for key in keys}}
     if run:
-        return {"backend": name, **estimate_test(run, rehearsed, trust)}
-    # A rehearsal's clock says nothing of a device's.
-    rehearsed["budget"] = config.get("budget", {}) | {"seconds": None}
-    composer.check(rehearsed)
-    return {"backend": name, **estimate_training(rehearsed)}
+        return {"backend": name, **estimate_test(run, dry_run, trust)}
+    # A dry run's clock says nothing of a device's.
+    dry_run["budget"] = config.get("budget", {}) | {"seconds": None}
+    composer.check(dry_run)
+    return {"backend": name, **estimate_training(dry_run)}
+
+
+def estimate_of_training(composer: Composer, overrides: list[str]) -> tuple[Data, Data]:
+    """Return the config of the run that these overrides describe, and its estimate."""
+    if is_many(composed := composer.compose(overrides)):
+        raise InputError("An experiment is many runs. Estimate one of its lines at a time.")
+    config = composer.plain(composed)
+    return config, estimate(composer, config)
+
+
+def estimate_of_test(
+    composer: Composer, run: StoredRun, overrides: list[str], trust: bool
+) -> tuple[Data, Data]:
+    """Return the config with which these overrides would test a run, and its estimate."""
+    config = config_of_test(composer, run, overrides, trust)
+    return config, estimate(composer, config, run, trust)

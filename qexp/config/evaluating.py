@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -9,27 +10,26 @@ from pathlib import Path
 from qexp.config import overrides as typed
 from qexp.config import provenance
 from qexp.config.composer import Composer
-from qexp.config.plans import may_change
+from qexp.config.reuse import may_change
 from qexp.core.arrays import Data
-from qexp.core.documents import read_document, to_json, write_document
+from qexp.core.documents import FORMAT, read_document, to_json, write_document
 from qexp.core.errors import InputError, Stopped
 from qexp.core.files import make_folder
 from qexp.core.fingerprint import fingerprint
 from qexp.core.given import unversioned
 from qexp.core.nested import flatten
 from qexp.core.notices import warn
+from qexp.core.results import Evaluation
 from qexp.core.secrets import masked_overrides
 from qexp.envs.playing import versions
-from qexp.envs.tables.task import LabelledTable
+from qexp.experiment.datasets.history import prepare_test
 from qexp.experiment.inputs import noise_digests
 from qexp.experiment.parts import build_part
 from qexp.experiment.retest import final_task, join_log, retest
 from qexp.experiment.schema import comparable
-from qexp.experiment.tables import prepare_test
 from qexp.runs.finding import edit_of
 from qexp.runs.folder import RunFolder
 from qexp.runs.migrations.evaluations import rename_evaluation
-from qexp.runs.shapes import Evaluation
 from qexp.runs.stored import StoredRun
 
 _CHANGEABLE = ("backend", "env", "evaluation", "seed")
@@ -58,10 +58,19 @@ def config_of_test(composer: Composer, run: StoredRun, overrides: list[str], tru
 def _inputs_of_test(run: StoredRun, config: Data) -> versions.Digests:
     """A test may name a map, a table, an env or a noise model that its run did not have."""
     task, backend = (build_part(group, config[group], trust=True) for group in ("env", "backend"))
-    if isinstance(task, LabelledTable):
-        prepare_test(task, run)
+    prepare_test(task, run)
     resolved = fingerprint(comparable(unversioned({"env": task.settings()})))
     return {"env": resolved, **task.source_digests, **noise_digests(backend)}
+
+
+def _name_of_test(config: Data, changes: Data, edit: Data) -> str:
+    """Name a test by what was typed, and by a digest of all that its result depends on."""
+    tested = flatten(comparable({key: config[key] for key in _CHANGEABLE}))
+    tested.pop("backend.budget_seconds", None)
+    tested |= {"backend.budget": None, **edit}
+    words = " ".join(f"{key}={value}" for key, value in changes.items())
+    label = re.sub(r"[^\w.]+", "_", words, flags=re.ASCII)[:60] or "again"
+    return f"{label}_{hashlib.sha256(to_json(tested).encode()).hexdigest()[:6]}"
 
 
 def evaluate_with(
@@ -77,16 +86,9 @@ def evaluate_with(
     # A larger budget is the same evaluation, which must find the jobs that it has paid for.
     changes = {key: value for key, value in typed.values(overrides).items() if not may_change(key)}
     changes = masked_overrides(changes)
-    tested = flatten(comparable({key: config[key] for key in _CHANGEABLE}))
-    tested.pop("backend.budget_seconds", None)
     # An edited policy's results must not pass for, or replace, those of the trained one.
     edit = {"edit": digest} if (digest := edit_of(RunFolder(run.path))) else {}
-    tested |= {"backend.budget": None, **edit}
-    label = re.sub(
-        r"[^\w.]+", "_", " ".join(f"{k}={v}" for k, v in changes.items()), flags=re.ASCII
-    )
-    name = f"{label[:60] or 'again'}_{hashlib.sha256(to_json(tested).encode()).hexdigest()[:6]}"
-    folder = RunFolder(run.path).evaluations
+    folder, name = RunFolder(run.path).evaluations, _name_of_test(config, changes, edit)
     path = folder / f"{name}.json"
     with contextlib.suppress(OSError):
         rename_evaluation(path, changes, digest)
@@ -106,4 +108,4 @@ def evaluate_with(
     write_document(path, result)
     summary = {key: result[key] for key in ("overrides", *edit, "test", "solved", "cost")}
     join_log(config, run.path, trust, {"evaluations": {name.replace(".", "_"): summary}}, [])
-    return path, result
+    return path, json.loads(to_json({"format": FORMAT, **result}))

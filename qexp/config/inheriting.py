@@ -7,6 +7,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from qexp.config import overrides as typed
 from qexp.config.catalogue import Catalogue
+from qexp.config.composed import resolved
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError
@@ -34,7 +35,7 @@ def stored_config(overrides: list[str]) -> Data | None:
     return config | {"env": merged(config["env"], stages[-1].get("env", {}))}
 
 
-def _unsaid(stored: Data, overrides: list[str]) -> list[str]:
+def _inherited_groups(stored: Data, overrides: list[str]) -> list[str]:
     chosen = typed.values([text for text in overrides if "." not in typed.key_of(text)])
     same_policy = chosen.get("policy", stored["policy"].get("name")) == stored["policy"].get("name")
     groups = ("env", "policy", "encoding", "optimizer") if same_policy else ("env",)
@@ -48,8 +49,9 @@ def env_option(env: Data) -> str:
 
 def choices(stored: Data, overrides: list[str], catalogue: Catalogue) -> list[str]:
     """Overrides that choose the stored run's options."""
-    names = {group: stored[group].get("name") for group in _unsaid(stored, overrides)}
-    names |= {"env": env_option(stored["env"])} if "env" in names else {}
+    names = {group: stored[group].get("name") for group in _inherited_groups(stored, overrides)}
+    if "env" in names:
+        names["env"] = env_option(stored["env"])
     for group, name in names.items():
         if name not in catalogue.options(group):
             raise InputError(
@@ -63,9 +65,8 @@ def take_settings(composed: DictConfig, stored: Data, overrides: list[str]) -> N
     """The optimizer keeps its option's own values, since they belong to the new training."""
     dotted = [text for text in overrides if "." in typed.key_of(text) and text[0] != "~"]
     changes = typed.values(dotted)
-    for group in set(_unsaid(stored, overrides)) - {"optimizer"}:
-        own = OmegaConf.to_container(composed[group])
-        assert isinstance(own, dict)
+    for group in set(_inherited_groups(stored, overrides)) - {"optimizer"}:
+        own = cast(Data, OmegaConf.to_container(composed[group]))
         if stored[group].get("_target_") != own.get("_target_"):
             continue
         mine = {key: value for key, value in changes.items() if key.startswith(f"{group}.")}
@@ -82,8 +83,7 @@ def take_settings(composed: DictConfig, stored: Data, overrides: list[str]) -> N
 
 def _refuse_unnamed_code(group: str, composed: DictConfig, chosen: Data) -> None:
     """Only code that this command or its option files name, as `chosen` has them, may be loaded."""
-    node = cast(Data, OmegaConf.to_container(composed[group], resolve=True))
-    for name in build_part(group, node, trust=True).imports:
+    for name in build_part(group, resolved(composed, group), trust=True).imports:
         if name not in str(chosen):
             raise InputError(
                 f"The run in init uses {name}, and making its {group} would import that module. "

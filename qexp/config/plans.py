@@ -10,22 +10,17 @@ from pathlib import Path
 
 from omegaconf import DictConfig
 
-from qexp.backends.devices.paid import BUDGET_KEYS
 from qexp.config import overrides as typed
 from qexp.config.composed import FOLDER_KEYS, config_errors, resolved, set_override_dirname
 from qexp.config.composer import Composer, with_seed
+from qexp.config.reuse import require_same_run
 from qexp.core.arrays import Data
 from qexp.core.component import Settings, validate
 from qexp.core.errors import InputError
-from qexp.core.given import unversioned
 from qexp.core.nested import flatten
 from qexp.core.notices import gathered, gathering, warn
-from qexp.core.secrets import with_references
-from qexp.experiment.inputs import changed_inputs
-from qexp.experiment.schema import RunConfig, abridged, comparable
-from qexp.experiment.training import assemble
+from qexp.experiment.schema import RunConfig
 from qexp.runs.folder import RunFolder
-from qexp.runs.stored import StoredRun
 
 MAX_NAME_BYTES = 255
 #: The typed overrides that a continuation takes. It has the others from the run that it continues.
@@ -132,7 +127,7 @@ def _plans(
         label = " ".join(typed.without_secret(t) for t in run if t not in common) or "the run"
         require_same_run(config, folder, "hydra.sweep.dir")
         plans.append(Plan(label, config, folder, RunFolder(folder).finished, notes))
-    _refuse_idle_comparison({setting: notes for setting, (*_, notes) in settings.items()})
+    _refuse_equal_runs({setting: notes for setting, (*_, notes) in settings.items()})
     if len({plan.folder for plan in plans}) < len(plans):
         raise InputError(
             "hydra.sweep.subdir gives two runs one folder. Put ${hydra.job.num} in it."
@@ -140,7 +135,7 @@ def _plans(
     return plans
 
 
-def _refuse_idle_comparison(settings: dict[tuple[str, ...], list[str]]) -> None:
+def _refuse_equal_runs(settings: dict[tuple[str, ...], list[str]]) -> None:
     """Each setting is its overrides, and has the warnings that they gave."""
     rests = Counter(
         (typed.key_of(text), frozenset(setting) - {text})
@@ -168,38 +163,3 @@ def _refuse_varying_root(overrides: list[str], varying: set[str]) -> None:
                     f"{typed.key_of(text)} is the folder of all the runs, but {key} differs "
                     f"between them. Put ${{{key}}} in hydra.sweep.subdir instead."
                 )
-
-
-def require_same_run(config: Data, path: Path, folder_key: str) -> None:
-    """Raise InputError if `path` holds a run of another config, or of inputs that have changed.
-
-    `folder_key` is the key with which the user chooses another folder.
-    """
-    folder, elsewhere = RunFolder(path), f"choose another folder with {folder_key}=..."
-    if not folder.holds_run:
-        return
-    parts = assemble(config, path)
-    both = with_references(folder.read_config()), parts.resolved_config()
-    # Defaults go first, since a stored circuit lacks the fields that were added after it.
-    found, wanted = (flatten(abridged(comparable(unversioned(each)))) for each in both)
-    # The circuit is compared among the inputs.
-    for key in (key for key in wanted | found if key != "policy.definition"):
-        # The service picks these where the command leaves them open, and not alike each time.
-        picked = key in ("backend.device", "backend.solver") and not flatten(config).get(key, True)
-        if wanted.get(key) != found.get(key) and not may_change(key) and not picked:
-            was, now = (typed.written(flatten(abridged(each)).get(key)) for each in both)
-            raise InputError(
-                f"{path} holds a run with {key}={was}, not {now}. Repeat the first command with "
-                f"the files that it had, or {elsewhere}"
-            )
-    if folder.result.is_file() and (changed := changed_inputs(StoredRun(path, True), parts)):
-        raise InputError(
-            f"{path} holds a run whose inputs have changed since: {' and '.join(changed[:3])}. "
-            f"Undo the change, or {elsewhere}"
-        )
-
-
-def may_change(key: str) -> bool:
-    """Whether a key can take a new value part-way without changing what the run learns."""
-    key = key.removeprefix("teacher.")
-    return key.split(".")[0] == "logger" or key in (*BUDGET_KEYS, "checkpoint_seconds")

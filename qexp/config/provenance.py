@@ -29,19 +29,19 @@ def note_typed(config: Data, overrides: list[str]) -> None:
         ]
 
 
-def note_tuned_keys(config: Data, tuned: dict[str, Data], overrides: list[str]) -> None:
-    optimizer, keys = config.get("optimizer"), set(map(typed.key_of, overrides))
-    if isinstance(optimizer, dict):
+def note_tuned_keys(config: Data, tuned: dict[str, Data]) -> None:
+    """List under `tuned_keys` the optimizer's keys that have the env's tuned values."""
+    if isinstance(optimizer := config.get("optimizer"), dict):
         entries = (tuned.get(name, {}) for name in ("search", str(optimizer.get("name"))))
         same = {key for entry in entries for key in entry if optimizer.get(key) == entry[key]}
-        config["tuned_keys"] = sorted(key for key in same if f"optimizer.{key}" not in keys)
+        config["tuned_keys"] = sorted(same)
 
 
-def among(idle: dict[str, str], overrides: list[str]) -> dict[str, str]:
+def among(reasons: dict[str, str], overrides: list[str]) -> dict[str, str]:
     """The overrides' keys that are idle, or lie under a key that is."""
     return {
         key: reason
         for key in map(typed.key_of, overrides)
-        for name, reason in idle.items()
+        for name, reason in reasons.items()
         if f"{key}.".startswith(f"{name}.")
     }

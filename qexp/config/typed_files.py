@@ -5,7 +5,6 @@ import functools
 import itertools
 import re
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -19,15 +18,6 @@ MAX_VALUES = 20_000
 class _Loader(yaml.SafeLoader):
     """Reads as Hydra does: 1e9 is a number, a date is text, and a repeated key is refused."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key in (key for key, _ in node.value if key.tag.endswith(":str")):
-            if key.value in seen:
-                problem = f"found duplicate key {key.value}"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
 
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: str(node.value))
 _Loader.add_implicit_resolver(
@@ -35,38 +25,36 @@ _Loader.add_implicit_resolver(
 )
 
 
-def _is_too_large(root: yaml.Node) -> bool:
-    """Counts an alias each time that it is used, since aliases can grow a file to any size."""
-    pending = [root]
-    for _ in range(MAX_VALUES):
-        if not pending:
-            return False
-        node = pending.pop()
+def _check_nodes(root: yaml.Node, path: Path) -> None:
+    """Visit an alias each time that it is used, since aliases can grow a file to any size."""
+    nodes = [root]
+    for node in nodes:
+        if len(nodes) >= MAX_VALUES:
+            raise InputError(f"{path} holds over {MAX_VALUES:,} values. Make it smaller.")
         if isinstance(node, yaml.SequenceNode):
-            pending += node.value
+            nodes += node.value
         elif isinstance(node, yaml.MappingNode):
-            pending += [value for _, value in node.value]
-    return True
+            nodes += [value for _, value in node.value]
+            _check_mapping(node, path)
 
 
-def _refuse_decimal_commas(node: yaml.Node, path: Path) -> None:
-    """In braces, YAML reads `at: 0,3` as the value 0 and a key 3 that has no value."""
-    if isinstance(node, yaml.MappingNode):
-        for (_, whole), (digits, nothing) in itertools.pairwise(node.value):
-            joined = digits.start_mark.index == whole.end_mark.index + 1
-            if (
-                joined
-                and whole.tag.endswith(":int")
-                and str(digits.value).isdigit()
-                and not nothing.value
-            ):
-                raise InputError(
-                    f"{path}, line {whole.start_mark.line + 1}: {whole.value},{digits.value} has a "
-                    f"decimal comma. Write {whole.value}.{digits.value}."
-                )
-    if isinstance(node, yaml.CollectionNode):
-        for child in node.value:
-            _refuse_decimal_commas(child[1] if isinstance(child, tuple) else child, path)
+def _check_mapping(node: yaml.MappingNode, path: Path) -> None:
+    """Refuse a repeated key, and a decimal comma."""
+    seen = set()
+    for key in (key for key, _ in node.value if key.tag.endswith(":str")):
+        if key.value in seen:
+            problem = f"found duplicate key {key.value}"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+        seen.add(key.value)
+    # In braces, YAML reads `at: 0,3` as the value 0 and a key 3 that has no value.
+    for (_, whole), (digits, nothing) in itertools.pairwise(node.value):
+        joined = digits.start_mark.index == whole.end_mark.index + 1
+        is_number = whole.tag.endswith(":int") and str(digits.value).isdigit()
+        if joined and is_number and not nothing.value:
+            raise InputError(
+                f"{path}, line {whole.start_mark.line + 1}: {whole.value},{digits.value} has a "
+                f"decimal comma. Write {whole.value}.{digits.value}."
+            )
 
 
 @functools.lru_cache(maxsize=512)
@@ -75,9 +63,7 @@ def _parsed(text: str, path: Path) -> Data:
     root = loader.get_single_node()
     if not isinstance(root, yaml.MappingNode):
         raise InputError(f"{path} holds no settings. Write them as `key: value` lines, or as {{}}.")
-    if _is_too_large(root):
-        raise InputError(f"{path} holds over {MAX_VALUES:,} values. Make it smaller.")
-    _refuse_decimal_commas(root, path)
+    _check_nodes(root, path)
     settings: Data = loader.construct_document(root)
     return settings
 

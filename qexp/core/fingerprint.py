@@ -23,16 +23,17 @@ from qexp.core.redaction import redacted
 
 #: The name of the digest of all code. Bytecode is comparable only within a version of Python.
 CODE = f"code under Python {sys.version_info.major}_{sys.version_info.minor}"
-_PLAIN = (type(None), numbers.Number, str, bytes, range, PurePath, np.generic, enum.Enum)
+_PLAIN = numbers.Number | str | bytes | range | PurePath | np.generic | enum.Enum | None
 _DESCRIPTORS = (staticmethod, classmethod, property, functools.cached_property)
-_TIMES = (datetime.date, datetime.timedelta)
+_TIMES = datetime.date | datetime.timedelta
 #: Their objects are data. Those of other libraries may be handles, such as a logger or a socket.
 _DATA_LIBRARIES = ("gymnasium", "scipy", "networkx", "sklearn", "torch", "qexp")
 #: These say how an env was made, and not what it is.
 _RECIPES = ("spec", "_cached_spec", "_saved_kwargs")
 #: Gymnasium fills these in when they are first used.
 _LAZY = ("_np_random", "low_repr", "high_repr")
-_DEEPEST_NAME, _DAY = 4, 86_400
+_DEEPEST_NAME = 4
+_DAY = 86_400
 
 #: Something that an object holds, with its name there if it has one.
 _Part = tuple[str | None, object]
@@ -87,11 +88,12 @@ class _Walk:
                 # Whatever an env holds that cannot be looked into counts by its class.
                 with contextlib.suppress(Exception) if self._made else contextlib.nullcontext():
                     for name, part in self._parts(thing):
-                        if name is None:
-                            pending.append((path, part))
-                        elif not (self._made and _is_incidental(name, part)):
-                            pending.append((name if is_code else _joined(path, name), part))
+                        if not self._leaves_out(name, part):
+                            pending.append((_path_of_part(path, name, is_code), part))
         return pieces
+
+    def _leaves_out(self, name: object, value: object) -> bool:
+        return self._made and isinstance(name, str) and _is_incidental(name, value)
 
     def _parts(self, thing: Any) -> Iterable[_Part]:
         if isinstance(thing, FunctionType):
@@ -107,7 +109,7 @@ class _Walk:
     def _entries(self, mapping: Mapping[Any, Any]) -> Iterator[_Part]:
         yield None, list(mapping)
         for key, item in mapping.items():
-            if not (self._made and isinstance(key, str) and _is_incidental(key, item)):
+            if not self._leaves_out(key, item):
                 yield key if key in self._read else None, item
 
     def _attributes(self, thing: object) -> Iterator[_Part]:
@@ -138,12 +140,15 @@ class _Walk:
 
     def _referred_to(self, function: FunctionType) -> Iterator[_Part]:
         """Its defaults, its closure and its globals, but none that shares an attribute's name."""
-        steps, global_names, read = _reading_of(function.__code__)
-        self._code.add(steps)
+        steps = list(_instructions(function.__code__))
+        text = [(name, _as_text(argument) or repr(argument)) for name, argument in steps]
+        self._code.add(_digest((function.__code__.co_name, text)))
         if self._made and function.__name__ == "__init__":
             return
-        self._read |= read
+        loads = [(name, loaded) for name, loaded in steps if "LOAD" in name and type(loaded) is str]
+        self._read |= {loaded for name, loaded in loads if "FAST" not in name}
         yield function.__qualname__, (function.__defaults__, function.__kwdefaults__)
+        global_names = {loaded for name, loaded in loads if name in ("LOAD_GLOBAL", "LOAD_NAME")}
         for name in sorted(global_names & function.__globals__.keys()):
             yield name, function.__globals__[name]
         closure = function.__closure__ or ()
@@ -171,31 +176,27 @@ def _digest(content: object) -> str:
     return hashlib.sha256(ascii(content).encode()).hexdigest()[:8]
 
 
-def _joined(path: str, name: str) -> str:
-    return path if path.count(".") >= _DEEPEST_NAME else f"{path}.{name}"
+def _path_of_part(path: str, name: str | None, is_in_code: bool) -> str:
+    """Name a part as the user would: a global by itself, and an attribute after its holder."""
+    if name is None:
+        return path
+    if is_in_code:
+        return name
+    return f"{path}.{name}" if path.count(".") < _DEEPEST_NAME else path
 
 
-def _reading_of(code: CodeType) -> tuple[str, set[str], set[str]]:
-    """A digest of its instructions, the globals that it reads, and every name that it reads."""
-    codes = [code]
-    for each in codes:
-        codes += [inner for inner in each.co_consts if isinstance(inner, CodeType)]
-    steps = [step for each in codes for step in dis.get_instructions(each)]
-    loads = [step for step in steps if "LOAD" in step.opname and isinstance(step.argval, str)]
-    global_names = {step.argval for step in loads if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    read = {step.argval for step in loads if "FAST" not in step.opname}
-    text = [(step.opname, _as_text(step.argval) or _constant_text(step.argval)) for step in steps]
-    return _digest((code.co_name, text)), global_names, read
-
-
-def _constant_text(constant: object) -> str:
-    """Inner code has its file and its address in its text, and is covered by its instructions."""
-    return "" if isinstance(constant, CodeType) else repr(constant)
+def _instructions(code: CodeType) -> Iterator[tuple[str, Any]]:
+    """Yield each instruction's name and argument, with those of the functions that it defines."""
+    for step in dis.get_instructions(code):
+        if isinstance(step.argval, CodeType):
+            yield from _instructions(step.argval)
+        else:
+            yield step.opname, step.argval
 
 
 def _as_text(thing: Any) -> str | None:
     """The whole of a plain value, and None for anything that has parts."""
-    if isinstance(thing, _PLAIN + _TIMES):
+    if isinstance(thing, _PLAIN | _TIMES):
         return repr(thing)
     if isinstance(thing, np.ndarray) and thing.dtype.kind != "O":
         return f"{thing.shape} {thing.dtype} {hashlib.sha256(thing.tobytes()).hexdigest()}"

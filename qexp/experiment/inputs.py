@@ -28,7 +28,7 @@ from qexp.runs.finding import edit_of
 from qexp.runs.folder import RunFolder
 from qexp.runs.stored import StoredRun
 
-_GROUPS = ("env", "encoding", "policy", "optimizer", "backend", "curriculum", "twin")
+_GROUPS = ("encoding", "policy", "optimizer", "backend", "curriculum", "twin")
 #: A replay on another machine may round differently.
 _REPLAY_TOLERANCE = 1e-4
 
@@ -37,7 +37,7 @@ def with_digests(lineage: Data, parts: Parts) -> Data:
     """`lineage` holds the earlier digests of a run that is resumed."""
     now = _digests(parts)
     name_changes(lineage.get("env_digests", {}), now["env_digests"])
-    for change in changes(_named(lineage, env=False), _named(now, env=False)):
+    for change in changes(_code_inputs(lineage), _code_inputs(now)):
         warn(f"Since this run was stored, {change}. Reports keep it apart from other runs.")
     # A run that met two versions is like no run that met only one.
     replaced = [{key: lineage[key]} for key in now if changes(lineage.get(key, {}), now[key])]
@@ -48,20 +48,22 @@ def with_digests(lineage: Data, parts: Parts) -> Data:
 def without_counters(lineage: Data, parts: Parts) -> Data:
     """After training, which has shown more of the values that the env changes by itself."""
     counters = {name: None for name, digest in parts.task.source_digests.items() if not digest}
-    return lineage | {"env_digests": lineage["env_digests"] | counters} if counters else lineage
+    if not counters:
+        return lineage
+    return lineage | {"env_digests": lineage["env_digests"] | counters}
 
 
 @global_generators_kept()
 def inputs_now(parts: Parts) -> Digests:
     """The digests that a run of these parts would record, by the inputs' names."""
     origin = origin_of(parts)
-    return _named(_digests(parts) | {"init": origin.facts() if origin else {}})
+    return _all_inputs(_digests(parts) | {"init": origin.facts() if origin else {}})
 
 
 def changed_inputs(run: StoredRun, parts: Parts) -> list[str]:
     """In words, how the inputs of `parts` differ from those of `run`, which has their config."""
     circuits = map(circuit_digests, (run.config, parts.resolved_config()))
-    if found := changes(*circuits)[:1] + changes(_named(run.result), inputs_now(parts)):
+    if found := changes(*circuits)[:1] + changes(_all_inputs(run.result), inputs_now(parts)):
         return found
     if _can_be_replayed(run, parts) and not _replays_alike(run, parts):
         return ["its policy now gets other returns in the same test episodes"]
@@ -92,32 +94,34 @@ def noise_digests(backend: Backend) -> dict[str, str]:
 
 
 def _digests(parts: Parts) -> Data:
-    trial = parts.task.checks.digest
-    own = {group: parts.task if group == "env" else getattr(parts, group) for group in _GROUPS}
-    code = {group: _code_digest(type(part)) for group, part in own.items()}
+    played = parts.task.checks.digest
+    code = {"env": _code_digest(parts.task)}
+    code |= {group: _code_digest(getattr(parts, group)) for group in _GROUPS}
     code |= noise_digests(parts.backend) | {"teacher": stored_teacher_digest(parts)}
     return {
-        "env_digests": parts.task.source_digests | ({"play": trial} if trial else {}),
+        "env_digests": parts.task.source_digests | ({"play": played} if played else {}),
         "code_digests": {name: digest for name, digest in code.items() if digest},
     }
 
 
-def _named(result: Data, env: bool = True) -> Digests:
-    """All the digests in a result, under the names that messages give them."""
-    code = {"teacher": result.get("teacher", {}).get("sha256")} | result.get("code_digests", {})
-    named = {f"the {name.removeprefix('backend.')}": digest for name, digest in code.items()}
-    if not env:
-        return named
-    init = result.get("init", {})
+def _code_inputs(lineage: Data) -> Digests:
+    """Return the digests of the user's code and the teacher, under the names that messages use."""
+    code = {"teacher": lineage.get("teacher", {}).get("sha256")} | lineage.get("code_digests", {})
+    return {f"the {name.removeprefix('backend.')}": digest for name, digest in code.items()}
+
+
+def _all_inputs(lineage: Data) -> Digests:
+    """Return those digests together with the env's, and those of the policy in `init`."""
+    init = lineage.get("init", {})
     origin = {"init": init.get("sha256"), "the rules.txt of init": init.get("rules_sha256")}
-    return {**named, **origin, **result.get("env_digests", {})}
+    return {**_code_inputs(lineage), **origin, **lineage.get("env_digests", {})}
 
 
-def _code_digest(kind: type) -> str | None:
+def _code_digest(part: object) -> str | None:
     """Of the files that define a user's class."""
     modules = [
         inspect.getmodule(base)
-        for base in kind.__mro__
+        for base in type(part).__mro__
         if base.__module__.partition(".")[0] not in ("qexp", "builtins", "typing", "abc")
     ]
     files = [Path(getattr(module, "__file__", None) or "") for module in modules]
@@ -127,15 +131,13 @@ def _code_digest(kind: type) -> str | None:
 
 def _can_be_replayed(run: StoredRun, parts: Parts) -> bool:
     """Whether a user's code decides the returns, and a replay is free and must give the same."""
-    own = (
-        parts.task.is_own or _code_digest(type(parts.policy)) or _code_digest(type(parts.encoding))
-    )
+    own = parts.task.is_own or _code_digest(parts.policy) or _code_digest(parts.encoding)
     return bool(
         own
-        and run.result["status"] == "finished"
+        and run.record.status == "finished"
         and not (parts.backend.noisy or isinstance(parts.backend, Paid))
         and parts.task.checks.repeatable
-        and not parts.task.dataset
+        and not parts.task.has_fixed_episodes
         and not edit_of(RunFolder(run.path))
     )
 
@@ -143,11 +145,11 @@ def _can_be_replayed(run: StoredRun, parts: Parts) -> bool:
 @global_generators_kept()
 def _replays_alike(run: StoredRun, parts: Parts) -> bool:
     """A result without the returns of its first episodes is held to the mean of all of them."""
-    test, settings = run.result["test"], parts.settings
+    test, settings = run.finished_record.test, parts.settings
     task = rejoined(run, parts.resolved_config() | {"env": parts.task.settings()}, run.path)
-    first = test.get("first_returns")
+    first = test.first_returns
     seeds = task.episode_seeds(settings.seed, Stream.TEST, settings.evaluation.episodes)
-    seeds = seeds[: len(first) if first else test["episodes"]]
+    seeds = seeds[: len(first) or test.episodes]
 
     def replayed() -> Array:
         returns = play_test(task.copies(Meter(), width=1), task, run.policy, seeds).returns
@@ -155,5 +157,5 @@ def _replays_alike(run: StoredRun, parts: Parts) -> bool:
 
     found = replayed()
     # Returns that differ even between two replays prove nothing.
-    alike = np.allclose(found, first or test["mean"], rtol=_REPLAY_TOLERANCE, atol=0)
+    alike = np.allclose(found, first or test.mean, rtol=_REPLAY_TOLERANCE, atol=0)
     return bool(alike or not np.array_equal(found, replayed()))

@@ -14,6 +14,7 @@ from pathlib import Path
 from qexp.core.arrays import Data
 from qexp.core.documents import damaged
 from qexp.core.errors import InputError, describe
+from qexp.core.secrets import with_references
 from qexp.runs import migrations
 from qexp.runs.migrations.evaluations import rename_evaluation  # noqa: F401
 
@@ -41,6 +42,11 @@ def settings(path: Path, stored: Data) -> Data:
     if isinstance(config.get("teacher"), dict):
         config["teacher"] = settings(path, config["teacher"])
     return config
+
+
+def study_config(path: Path, stored: Data) -> Data:
+    """Bring the config in a study.json up to date. Earlier releases spelt its secrets out."""
+    return with_references(settings(path, stored))
 
 
 def policy(path: Path, document: Data) -> Data:

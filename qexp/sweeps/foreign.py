@@ -80,5 +80,9 @@ def _choice(values: list[Any]) -> Data:
 
 
 def _range(whole: Any, low: Any, high: Any, log: Any, step: Any) -> Data:
-    extra = {"log": True} if log else {"step": step} if step and (step != 1 or not whole) else {}
-    return {"type": "int" if whole else "float", "low": low, "high": high, **extra}
+    dimension = {"type": "int" if whole else "float", "low": low, "high": high}
+    if log:
+        dimension["log"] = True
+    elif step and (step != 1 or not whole):
+        dimension["step"] = step
+    return dimension

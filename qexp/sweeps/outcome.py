@@ -18,9 +18,9 @@ from qexp.core.errors import QexpError
 from qexp.core.files import to_yaml
 from qexp.core.nested import flatten
 from qexp.core.outputs import output_path, publish, publish_drawn
+from qexp.core.results import Score
 from qexp.core.secrets import masked_overrides
 from qexp.experiment.parts import build_part
-from qexp.runs.folder import score_of
 from qexp.sweeps.study import FIRST_FRESH_SEED, Study
 from qexp.tracking.base import PRUNED, StudyRecord
 
@@ -48,7 +48,7 @@ def conclude(study: Study) -> Outcome:
     front = sorted(distinct.values(), key=lambda trial: sign * trial.values[0])
     best = front[0]
     # Machines that share a folder finish together. One does the work and the others find it done.
-    with filelock.FileLock(study.folder / ".conclusion.lock"):
+    with filelock.FileLock(study.identity.folder / ".conclusion.lock"):
         files = _write_best(study, [*study.spec.base, *best.user_attrs["overrides"]])
         fresh = {
             "tuned": _on_fresh_seeds(study, f"trial_{best.number}", best.user_attrs["overrides"]),
@@ -56,14 +56,19 @@ def conclude(study: Study) -> Outcome:
         }
         points = [{"trial": t.number, "values": t.values, "params": t.params} for t in front]
         importances = _importances(study, sign)
-        summary = {"format": FORMAT, "front": points, "fresh_seeds": fresh}
-        summary["importance"] = importances
-        files += publish(study.folder, {"summary.json": to_json(summary, indent=1) + "\n"})
+        summary = {
+            "format": FORMAT,
+            "front": points,
+            "fresh_seeds": fresh,
+            "importance": importances,
+        }
+        files += publish(study.identity.folder, {"summary.json": to_json(summary, indent=1) + "\n"})
         from qexp.pictures.study import draw_study
 
         objectives, outcome = list(study.spec.objective), Outcome(best, front, fresh, importances)
         files += publish_drawn(
-            study.folder, lambda drafts: draw_study(drafts, study.optuna, objectives, importances)
+            study.identity.folder,
+            lambda drafts: draw_study(drafts, study.optuna, objectives, importances),
         )
         logger = build_part("logger", study.base["logger"], trust=True)
         logger.log_study(_record(study, outcome, sign, files))
@@ -72,7 +77,7 @@ def conclude(study: Study) -> Outcome:
 
 def _importances(study: Study, sign: int) -> dict[str, float]:
     """`sign` makes low values of the first objective the good ones, as Optuna takes them to be."""
-    complete = study.optuna.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+    complete = study.trials(TrialState.COMPLETE)
     if len({trial.values[0] for trial in complete}) <= 2:
         return {}
     with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -101,27 +106,33 @@ def _record(study: Study, outcome: Outcome, sign: int, files: list[Path]) -> Stu
         for name, measures in outcome.fresh.items()
     }
     summary = {"best": facts(outcome.best), "fresh_seeds": means, "importance": outcome.importances}
-    identity = hashlib.sha256(f"{study.name} {trials[0].datetime_start}".encode()).hexdigest()[:12]
+    digest = hashlib.sha256(
+        f"{study.identity.name} {trials[0].datetime_start}".encode()
+    ).hexdigest()[:12]
     own_keys = {key: value for key, value in study.spec.public().items() if key != "base"}
     config = study.base | {"sweep": own_keys}
-    return StudyRecord(study.name, identity, study.folder, config, rows, summary, files)
+    return StudyRecord(
+        study.identity.name, digest, study.identity.folder, config, rows, summary, files
+    )
 
 
 def _write_best(study: Study, overrides: list[str]) -> list[Path]:
     """A root config with every value spelt out, so that later defaults cannot change it."""
     config = study.composer.config(overrides)
-    name = output_path(study.folder / "best.yaml").stem
-    heading = f"# The winner of {study.name}. Run it with: qexp --config-dir . --config-name {name}"
-    heading += "\n"
+    name = output_path(study.identity.folder / "best.yaml").stem
+    command = f"qexp --config-dir . --config-name {name}"
+    heading = f"# The winner of {study.identity.name}. Run it with: {command}\n"
     if study.composer.config_dir:
         heading += "# For parts of your own, put the folder of their Python files on PYTHONPATH.\n"
     content = {"defaults": WHOLE, **config}
-    return publish(study.folder, {"best.yaml": heading + to_yaml(content)})
+    return publish(study.identity.folder, {"best.yaml": heading + to_yaml(content)})
 
 
 def _on_fresh_seeds(study: Study, name: str, overrides: list[str]) -> dict[str, list[float]]:
     config = study.composer.config([*study.spec.base, *overrides], shown=[])
     seeds = range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + study.spec.confirm_seeds)
-    results = [study.run(config, study.folder / "fresh" / name, seed, name) for seed in seeds]
+    results = [
+        study.run(config, study.identity.folder / "fresh" / name, seed, name) for seed in seeds
+    ]
     measures = {key: [flatten(result)[key] for result in results] for key in study.spec.objective}
-    return measures | {"test": [score_of(result["test"]) for result in results]}
+    return measures | {"test": [Score(**result["test"]).value for result in results]}

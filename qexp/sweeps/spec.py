@@ -66,8 +66,9 @@ def load_spec(composer: Composer, overrides: list[str]) -> Spec:
         raise InputError(f"{next(iter(own))} needs a sweep. Add one, such as sweep=chc.")
     path = _find(str(own.pop("sweep")), composer)
     defaults = read_settings(SWEEPS / "shared" / "defaults.yaml")
-    content = defaults | {"name": path.stem} | read_settings(path)
-    refuse_foreign(read_settings(path), path)
+    content = read_settings(path)
+    refuse_foreign(content, path)
+    content = defaults | {"name": path.stem} | content
     changes = {key.removeprefix("sweep."): value for key, value in own.items()}
     spec = validate(Spec, with_values(content, changes), "sweep")
     spec.base += [text for text in overrides if typed.group_of(text) != "sweep"]

@@ -53,7 +53,7 @@ class Journal:
                 "Restore it, or start again with another sweep.dir."
             ) from None
 
-    def turn(self) -> contextlib.AbstractContextManager[Any]:
+    def asking(self) -> contextlib.AbstractContextManager[Any]:
         """Only one worker at a time counts the trials and asks for another."""
         return filelock.FileLock(self._folder / ".turn.lock")
 
@@ -71,7 +71,7 @@ class Database:
     """PostgreSQL's advisory locks play the part of the journal's file locks: the server frees
     them when a connection drops, so a lost trial is seen at once and needs no heartbeat."""
 
-    _TURN = -1
+    _ASKING = -1
 
     def __init__(self, url: str, name: str) -> None:
         if not re.match(r"postgres(ql)?(\+\w+)?://", url):
@@ -85,7 +85,7 @@ class Database:
             engine = sqlalchemy.create_engine(address, connect_args={"connect_timeout": 10})
             self._connection = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
             # Two machines that start together would both create the tables.
-            with self._held(self._TURN, name=""):
+            with self._held(self._ASKING, name=""):
                 self.storage: Any = optuna.storages.RDBStorage(address)
 
     def _call(self, function: str, number: int, name: str | None = None) -> Any:
@@ -101,8 +101,8 @@ class Database:
         finally:
             self._call("pg_advisory_unlock", number, name)
 
-    def turn(self) -> contextlib.AbstractContextManager[Any]:
-        return self._held(self._TURN)
+    def asking(self) -> contextlib.AbstractContextManager[Any]:
+        return self._held(self._ASKING)
 
     def running(self, number: int) -> contextlib.AbstractContextManager[Any]:
         return self._held(number)
