@@ -18,7 +18,7 @@ defaults:
   - experiment: null
 
 seed: 0
-checkpoint_seconds: 10  # time between checkpoints
+checkpoint_seconds: 10  # the time between checkpoints
 
 init: null  # a run folder or a rules file, whose policy training starts from
 
@@ -28,7 +28,7 @@ budget:  # where training is cut off; it takes the place of the default optimize
 
 evaluation:
   episodes: 1000  # of the final test
-  validation_episodes: 10  # per point of the curve, where the optimizer has none of its own
+  validation_episodes: 10  # for each point of the curve, unless the optimizer has its own
   points: 100  # on the learning curve, plus some in the first iterations
   curve_share: 0.2  # where training steps Gymnasium: the curve's and the checks' steps per step of it
   pictures: true

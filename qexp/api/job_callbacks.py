@@ -10,7 +10,7 @@ from qexp.core.notices import warn
 
 
 class JobCallbacks:
-    """As in Hydra, one that fails does not stop the job."""
+    """Tells the callbacks when a job starts and ends. One that fails does not stop the job."""
 
     def __init__(self, config: DictConfig) -> None:
         self._callbacks = [instantiate(each) for each in (config.hydra.callbacks or {}).values()]

@@ -1,4 +1,4 @@
-"""Planned runs on one of Hydra's launchers."""
+"""Training planned runs through one of Hydra's launchers."""
 
 import contextlib
 import functools
@@ -38,7 +38,7 @@ REQUEUES = 20
 
 @dataclass(frozen=True)
 class _JobFunction:
-    """What a launcher calls, perhaps in another process or on another machine."""
+    """Trains the run of the current job, perhaps in another process or on another machine."""
 
     plans: list[Plan]
     import_folder: Path | None
@@ -85,6 +85,7 @@ def _requeued_once_saved() -> Iterator[None]:
 
 
 def launch(composer: Composer, overrides: list[str], root: Path, plans: list[Plan]) -> None:
+    """Train the planned runs on the launcher that the overrides choose, and wait for all of them."""
     own = [
         text
         for text in typed.expand(overrides)[0]

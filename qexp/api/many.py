@@ -1,4 +1,4 @@
-"""One verb on many runs, on all cores."""
+"""Doing one verb on many runs, on all cores."""
 
 import contextlib
 import io
@@ -17,7 +17,10 @@ from qexp.core.notices import plain_warnings
 
 
 def for_each(runs: Sequence[Path], work: Callable[[Path], None], one_by_one: bool = False) -> None:
-    """A run that fails does not stop the others. What each prints is kept together."""
+    """Call `work` on each run, keeping together what each call prints.
+
+    A run that fails does not stop the others, and QexpError is raised at the end.
+    """
     if len(runs) == 1:
         work(runs[0])
         return

@@ -1,4 +1,4 @@
-"""Many runs, and their report. All are checked before any starts."""
+"""Many runs and their report. All of them are checked before any starts."""
 
 import functools
 import shlex
@@ -38,9 +38,28 @@ def multirun(
     config_dir: Folder | None = None,
     config_name: str = "config",
 ) -> Report:
-    """Train a run for each combination of the values in `vary`, or those of an experiment.
+    """Train a run for each combination of values, or the runs of an experiment, and compare them.
 
-    Runs that hydra.sweep.dir holds already are kept, or go on from where they stopped.
+    Runs that `hydra.sweep.dir` already holds are kept, or go on from where they stopped.
+
+    Args:
+        overrides: The settings that differ from the defaults. Give a dict, nested or with dotted
+            keys, or a list of the command line's words.
+        vary: The values of each key that differs between the runs, as in `{"seed": range(5)}`.
+        env: A function or a class that makes a new Gymnasium env at each call.
+        circuit: A Qiskit circuit for `policy=vqc`, or a function that makes one from the number of
+            inputs.
+        config_dir: A folder with your own options, and the Python files that they name.
+        config_name: The root config, such as a sweep's `best`, without `.yaml`.
+
+    Returns:
+        The report on all runs in the folder.
+
+    Raises:
+        InputError: If one of the configs cannot run, or the folder holds runs with other settings
+            or inputs. Nothing is trained then.
+        QexpError: If some runs did not finish. The others are kept, and the same call continues the
+            rest.
     """
     stated = [*words_of(overrides), *varying_words(vary or {})]
     with Own(env, circuit).composing(stated, config_dir, config_name) as (composer, words):
@@ -53,7 +72,21 @@ def run_all(
     composed: DictConfig,
     then: Callable[[Report], None] = lambda _: None,
 ) -> Report:
-    """`then` gets the report even if some runs did not finish, which raises QexpError."""
+    """Train the runs, their continuations and their evaluations, and write the report.
+
+    Args:
+        composer: The composer of the runs' configs.
+        overrides: The overrides, which may list several values.
+        composed: The composition of the first run, which names the experiment and the folder.
+        then: Gets the report, even if some runs did not finish.
+
+    Returns:
+        The report.
+
+    Raises:
+        QexpError: If some runs did not finish.
+        Stopped: If Ctrl-C ended the work.
+    """
     root = output_folder(composed, overrides, many=True)
     plans = plan_runs(composer, overrides, composed, root)
     make_folder(root, "hydra.sweep.dir")
@@ -79,7 +112,7 @@ def _runs(plans: list[Plan]) -> str:
 
 
 def _complete(composer: Composer, overrides: list[str], root: Path, plans: list[Plan]) -> bool:
-    """Whether all have finished in the end."""
+    """Launch the runs that have not finished, and tell whether all have in the end."""
     pending = [plan for plan in plans if not plan.finished]
     done = len(plans) - len(pending)
     print(f"{_runs(plans)} in {short(root)}, {done} already finished", flush=True)

@@ -23,7 +23,12 @@ _GIVEN_WORDS = ("env.id='python/", "policy.circuit='python/")
 
 
 class Own:
-    """What the user hands over. Either may be None."""
+    """The env and the circuit that a user gave in Python. Either may be None.
+
+    Attributes:
+        things: For each that was given, the reference that a config holds, and the object.
+        env_reference: The env's reference, if one was given.
+    """
 
     def __init__(self, env: "EnvMaker | None" = None, circuit: "OwnCircuit | None" = None) -> None:
         self.things: dict[Role, tuple[str, object]] = {}
@@ -35,6 +40,7 @@ class Own:
             self.things["circuit"] = _circuit_reference(circuit), circuit
 
     def at_hand(self) -> contextlib.AbstractContextManager[None]:
+        """Let the parts that are built inside find the objects by their references."""
         return giving(self.things)
 
     def env_words(self) -> list[str]:
@@ -47,7 +53,7 @@ class Own:
     def composing(
         self, overrides: Overrides, config_dir: Folder | None, config_name: str
     ) -> Iterator[tuple["Composer", list[str]]]:
-        """With the things at hand: a composer, and `words` with those that name them."""
+        """Yield a composer and the overrides with those that name the objects, which are at hand."""
         from qexp.config.composer import Composer
 
         words, composer = words_of(overrides), Composer(path_of(config_dir), config_name)
@@ -94,7 +100,7 @@ def _require_circuit_policy(words: list[str], composer: "Composer") -> None:
 
 
 def without_given(words: list[str]) -> list[str]:
-    """The overrides without those that refer to an env or a circuit at hand."""
+    """Leave out the overrides that refer to an env or a circuit that was given in Python."""
     return [word for word in words if not word.startswith(_GIVEN_WORDS)]
 
 
@@ -104,7 +110,7 @@ def _name_of(maker: object) -> str:
 
 
 def _env_name(maker: object) -> str:
-    """A lambda has no name, and so takes that of the env which it makes."""
+    """Name an env by its maker. A lambda has no name, and takes that of the env which it makes."""
     import gymnasium
 
     from qexp.envs.playing.recipe import global_generators_kept

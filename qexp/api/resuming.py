@@ -1,4 +1,4 @@
-"""Going on with a stored run."""
+"""Continuing a stored run, under the few overrides that it can take."""
 
 from pathlib import Path
 
@@ -28,6 +28,7 @@ def resume_run(
     progress: bool | None,
     callback: Callback | None,
 ) -> None:
+    """Check the overrides and continue the run. `Run.resume` documents the arguments."""
     # An object that a key had is not stored, and so may be given again.
     stored = flatten(run.config)
     again = {
@@ -53,7 +54,7 @@ def resume_run(
 
 
 def _announce_whole(composer: Composer, run: StoredRun, config: Data, trust: bool) -> None:
-    """The backend's budgets hold for the whole run, and so does the estimate."""
+    """Print an estimate for the whole run, since the backend's budgets hold for all of it."""
     spent = run.metrics[-1].get("device_seconds", 0) if run.metrics else 0
     # The dry run builds every part, which a stranger's folder must not be able to use.
     assemble(config | {"init": None}, Path(), trust)

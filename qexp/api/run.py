@@ -28,22 +28,55 @@ def load(
     trust: bool = False,
     config_dir: Folder | None = None,
 ) -> "Run":
-    """Open a run folder. With `trust`, it may import classes from `config_dir` or elsewhere.
+    """Open a run folder.
 
-    If the run's env was given in Python, all that plays episodes needs it again as `env`.
+    Args:
+        folder: The folder that qexp printed when the run ended.
+        env: The run's env again, if it was given in Python. Only what plays episodes needs it.
+        trust: Whether a run may import code from outside qexp, and read the environment variables
+            that its config names.
+        config_dir: A folder with your own options, and the Python files that they name.
+
+    Returns:
+        The run. Its result and its policy have been read and checked.
+
+    Raises:
+        InputError: If the folder holds no run, a file is damaged, or the policy needs `trust`.
     """
     return Run(Path(folder), trust, path_of(config_dir), Own(env)).checked()
 
 
 def find(*folders: Folder, trust: bool = False, config_dir: Folder | None = None) -> list["Run"]:
-    """The runs under the folders, without their teachers."""
+    """Find the runs under some folders.
+
+    Args:
+        folders: The folders to search, at any depth. A run folder stands for itself.
+        trust: Whether a run may import code from outside qexp, and read the environment variables
+            that its config names.
+        config_dir: A folder with your own options, and the Python files that they name.
+
+    Returns:
+        Each run once, in the order of their folders, with 2 before 10. Teachers and earlier results
+        are left out. A run's files are read on first use.
+
+    Raises:
+        InputError: If one of the folders holds no run.
+    """
     from qexp.runs.finding import runs_in
 
     return [Run(path, trust, path_of(config_dir)) for path in runs_in(list(map(Path, folders)))]
 
 
 class Run(StoredRun):
-    """A run folder: its `config`, `result`, `metrics` and `policy`."""
+    """A run folder, as `run`, `load` and `find` return it. It can be used wherever a path can.
+
+    Attributes:
+        path: The folder.
+        config: Every key with the value that the run had.
+        result: The scores and the costs, as result.json holds them.
+        metrics: The learning curve, as a list of rows.
+        policy: The trained policy. Its `act` takes a raw observation.
+    """
 
     def __init__(
         self,
@@ -60,7 +93,11 @@ class Run(StoredRun):
         return str(self.path)
 
     def summary(self) -> str:
-        """The policy, its score and its cost, as the command line prints them."""
+        """Describe the run.
+
+        Returns:
+            The policy, its score and its cost, as the command line prints them.
+        """
         from qexp.api.summary import summary_lines
 
         return "\n".join(summary_lines(self))
@@ -74,7 +111,22 @@ class Run(StoredRun):
 
     @tidy_warnings()
     def evaluate(self, overrides: Overrides = (), *, env: "EnvMaker | None" = None) -> Data:
-        """Test the policy again, perhaps on another backend or `env`. The result is also saved."""
+        """Test the policy again, and save the result in the run's `evaluations/`.
+
+        Args:
+            overrides: Changes to `backend`, `env`, `evaluation`, `seed` or `logger`, in the forms
+                that `qexp.run` takes.
+            env: A function or a class that makes the env to test on, in place of the run's.
+
+        Returns:
+            The dict that was saved. Its `test` holds the scores, and its `cost` what the test took.
+
+        Raises:
+            InputError: If another key is changed, or the policy does not fit the env or the
+                backend.
+            QexpError: If a device's budget ran out. The same call with a larger one continues the
+                test.
+        """
         from qexp.api.estimates import announce
         from qexp.config.evaluating import evaluate_with
 
@@ -82,6 +134,18 @@ class Run(StoredRun):
             return evaluate_with(*test, self._trust, before=announce)[1]
 
     def estimate(self, overrides: Overrides = (), *, env: "EnvMaker | None" = None) -> Data:
+        """Estimate what `evaluate` would take on a quantum device. Nothing is sent.
+
+        Args:
+            overrides: As for `evaluate`.
+            env: As for `evaluate`.
+
+        Returns:
+            The counts, in the form that `qexp.estimate` gives.
+
+        Raises:
+            InputError: If `evaluate` would refuse these overrides.
+        """
         from qexp.config.estimating import estimate_of_test
 
         with self._testing(overrides, env) as test:
@@ -91,7 +155,12 @@ class Run(StoredRun):
     def _testing(
         self, overrides: Overrides, env: "EnvMaker | None"
     ) -> Iterator[tuple["Composer", StoredRun, list[str]]]:
-        """A test moves its policy to another backend, and so gets a copy of the run."""
+        """Prepare a test, with any given env at hand.
+
+        Yields:
+            A composer, the run, and the test's overrides. The run is opened anew, since a test
+            moves its policy to another backend.
+        """
         from qexp.config.composer import Composer
 
         own, stored = self._own if env is None else Own(env), self.config["env"].get("id")
@@ -113,7 +182,22 @@ class Run(StoredRun):
         callback: "Callback | None" = None,
         progress: bool | None = None,
     ) -> Self:
-        """Go on with a run that was stopped or, with a larger limit, train a finished one on."""
+        """Continue a run that was stopped or, with a larger limit, train a finished one further.
+
+        Args:
+            overrides: New values for `optimizer.iterations`, `budget`, `logger`,
+                `checkpoint_seconds` or the backend's budgets.
+            env: The env again, if it was given in Python and not yet to `load`.
+            callback: As for `qexp.run`.
+            progress: As for `qexp.run`.
+
+        Returns:
+            This run, which now shows the new result, metrics and policy.
+
+        Raises:
+            InputError: If another key is changed, or the run is being trained elsewhere.
+            QexpError: If the run was stopped again.
+        """
         from qexp.api.resuming import resume_run
         from qexp.config.composer import Composer
 
@@ -127,7 +211,7 @@ class Run(StoredRun):
         return self
 
     def _as_trained_on(self, env: "EnvMaker | None") -> contextlib.AbstractContextManager[None]:
-        """A given env stands in for the stored one. If it differs, that is noticed as any edit."""
+        """Let a given env stand in for the stored one. A difference is noticed as any edit is."""
         own, stored = self._own if env is None else Own(env), self.config["env"].get("id")
         if own.env_reference and not name_and_digest(stored):
             raise InputError(f"{short(self.path)} has an env of its own, {stored}. Drop env=.")
@@ -135,7 +219,18 @@ class Run(StoredRun):
 
     @tidy_warnings()
     def explain(self, observation: Any = None, *, env: "EnvMaker | None" = None) -> Explanation:
-        """The policy in words and pictures. With a raw `observation`, also that one decision."""
+        """Explain the policy in words and pictures, which are saved in the run's folder.
+
+        Args:
+            observation: A raw observation. If given, the decision for it is explained too.
+            env: The env again, if it was given in Python and not yet to `load`.
+
+        Returns:
+            An object with the `text` and the `files` that were written. A notebook shows both.
+
+        Raises:
+            InputError: If the observation does not fit the env, or the env is needed and not given.
+        """
         from qexp.experiment.retest import explained_task, join_log
         from qexp.explain.report import explain
 
@@ -147,7 +242,15 @@ class Run(StoredRun):
 
     @tidy_warnings()
     def export(self) -> list[Path]:
-        """Write the policy as plain Python, and as OpenQASM, QPY or a dimod model."""
+        """Write the policy as plain Python and, where it has one, as OpenQASM, QPY or a dimod
+        model.
+
+        Returns:
+            The files that were written.
+
+        Raises:
+            InputError: If the run has no policy yet, or its policy cannot be exported.
+        """
         from qexp.runs.export import export
 
         return export(StoredRun(self.path, self._trust))
@@ -158,7 +261,19 @@ class Run(StoredRun):
         rows: "Folder | pandas.DataFrame | Sequence[Mapping[str, Any]]",
         overrides: Overrides = (),
     ) -> "pandas.DataFrame":
-        """For a run on a table: `rows`, from a file or not, with a last column `prediction`."""
+        """Apply a policy that was trained on a dataset to new rows.
+
+        Args:
+            rows: A CSV or .xlsx file, a DataFrame or a list of dicts. Columns are found by name.
+            overrides: `env.decimal`, `env.date_order` or `env.sheet`, for how this file is written.
+
+        Returns:
+            The rows, with a last column `prediction`.
+
+        Raises:
+            InputError: If the run did not have `env=csv`, or a column that the policy uses is
+                missing.
+        """
         from qexp.api.predicting import predictions
 
         return predictions(self, rows, words_of(overrides)).as_frame()

@@ -12,23 +12,25 @@ from qexp.core.notices import plain_warnings
 
 
 def in_notebook() -> bool:
+    """Tell whether this process is a notebook's kernel."""
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     return hasattr(shell, "kernel")
 
 
 @contextlib.contextmanager
 def tidy_warnings() -> Iterator[None]:
-    """A notebook shows each once, as one line. A script keeps Python's own way."""
+    """In a notebook, show each warning once and as one line. A script keeps Python's own way."""
     with plain_warnings(keep_filters=True) if in_notebook() else contextlib.nullcontext():
         yield
 
 
 def short(path: Path) -> str:
+    """Write a path from the current folder, if it lies within that."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def as_html(text: str, pictures: Iterable[bytes]) -> str:
-    """The `pictures` are PNG. Dollar signs in users' names must not be set as formulas."""
+    """Lay out a text and PNG pictures. Dollar signs in users' names are not set as formulas."""
     images = "".join(
         f'<img src="data:image/png;base64,{base64.b64encode(png).decode()}" alt="" '
         'style="max-width: min(100%, 640px); vertical-align: top">'

@@ -1,4 +1,4 @@
-"""Jobs of submitit's that are still queued or running. They outlive the command that sent them."""
+"""Waiting for submitit's queued and running jobs, which outlive the command that sent them."""
 
 import glob
 import re
@@ -22,7 +22,7 @@ _SUBMITTED = "_submitted.pkl"
 
 
 def slurm_jobs(launcher: DictConfig) -> dict[str, Path]:
-    """The folder of each job that this launcher has ever submitted, by its id."""
+    """Return the folder of each job that this launcher has ever submitted, by the job's id."""
     if not launcher._target_.endswith("SlurmLauncher"):
         return {}
     folders = re.sub("%[jAat]", "*", glob.escape(str(Path(launcher.submitit_folder).expanduser())))
@@ -31,10 +31,10 @@ def slurm_jobs(launcher: DictConfig) -> dict[str, Path]:
 
 
 def wait_for_jobs(launcher: DictConfig, runs: list[Path], new: Collection[str] = ()) -> None:
-    """Until no job is left that could train in one of the `runs`.
+    """Wait until no job is left that could train in one of the `runs`.
 
-    A job that Slurm's accounting does not know is yet to appear there if it is among the `new`
-    ids, and has otherwise been forgotten.
+    A job that Slurm's accounting does not know is yet to appear there if it is among the `new` ids,
+    and has otherwise been forgotten.
     """
     if "submitit_folder" not in launcher:
         return

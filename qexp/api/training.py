@@ -25,11 +25,28 @@ def run(
     config_dir: Folder | None = None,
     config_name: str = "config",
 ) -> Run:
-    """Train and test one policy.
+    """Train one policy, and test it on fresh episodes.
 
-    `overrides` is a dict, or a list of the command line's words. `env` is a function or a class
-    that makes a Gymnasium env. `circuit` is a QuantumCircuit, or a function that makes one from the
-    number of inputs. `callback` gets each row of metrics, and ends training by returning True.
+    Args:
+        overrides: The settings that differ from the defaults. Give a dict, nested or with dotted
+            keys, or a list of the command line's words.
+        env: A function or a class that makes a new Gymnasium env at each call.
+        circuit: A Qiskit circuit for `policy=vqc`, or a function that makes one from the number of
+            inputs.
+        callback: A function that gets each row of metrics. If it returns True, training ends and
+            the policy is tested.
+        progress: Whether to show the progress. By default, only a notebook shows it.
+        config_dir: A folder with your own options, and the Python files that they name.
+        config_name: The root config, such as a sweep's `best`, without `.yaml`.
+
+    Returns:
+        The finished run. Its folder holds the config, the policy, the metrics and the result.
+
+    Raises:
+        InputError: If a key or a value is wrong, the parts do not go together, or the overrides
+            describe several runs.
+        Stopped: If Ctrl-C or a spent device budget ended the run early. It is a `QexpError`, and
+            its message says how to resume.
     """
     if callback is not None and not callable(callback):
         raise InputError("callback= takes a function of one row of metrics, such as print.")
@@ -46,6 +63,7 @@ def run(
 
 
 def run_job(composer: Composer, job: Job, progress: bool | None, callback: Callback | None) -> None:
+    """Train a checked job, after printing an estimate if its backend is paid for."""
     announce(composer, job.config)
     with watching(job.config, progress, callback) as watcher, gathering(job.warnings):
         train(job.config, job.folder, watcher)
@@ -59,7 +77,25 @@ def compose(
     config_dir: Folder | None = None,
     config_name: str = "config",
 ) -> Data:
-    """Every key with the value that a run would have. Nothing is trained."""
+    """Work out the config that a run would have, without training or checking its parts.
+
+    Args:
+        overrides: The settings that differ from the defaults. Give a dict, nested or with dotted
+            keys, or a list of the command line's words.
+        env: A function or a class that makes a new Gymnasium env at each call.
+        circuit: A Qiskit circuit for `policy=vqc`, or a function that makes one from the number of
+            inputs.
+        config_dir: A folder with your own options, and the Python files that they name.
+        config_name: The root config, such as a sweep's `best`, without `.yaml`.
+
+    Returns:
+        Every key with its value, as nested dicts. A secret appears as a reference to an environment
+        variable.
+
+    Raises:
+        InputError: If an option does not exist, an override cannot be read, or a key still needs a
+            value.
+    """
     with Own(env, circuit).composing(overrides, config_dir, config_name) as (composer, words):
         return composer.plain(composer.compose(words))
 
@@ -72,7 +108,26 @@ def estimate(
     config_dir: Folder | None = None,
     config_name: str = "config",
 ) -> Data:
-    """What training would take on a device, with [low, high] for each count. Nothing is sent."""
+    """Estimate what training would take on a quantum device, by a dry run. Nothing is sent.
+
+    Args:
+        overrides: The settings that differ from the defaults. Give a dict, nested or with dotted
+            keys, or a list of the command line's words.
+        env: A function or a class that makes a new Gymnasium env at each call.
+        circuit: A Qiskit circuit for `policy=vqc`, or a function that makes one from the number of
+            inputs.
+        config_dir: A folder with your own options, and the Python files that they name.
+        config_name: The root config, such as a sweep's `best`, without `.yaml`.
+
+    Returns:
+        The dict that `qexp estimate --json` prints. It has `[low, high]` for each of `jobs`,
+        `circuits`, `shots`, `anneal_reads` and `device_seconds`, and their likely values under
+        `expected`. `qubits` and `depth` are those of the largest circuit, and `backend` is None for
+        a classical policy.
+
+    Raises:
+        InputError: If the config cannot run, or describes several runs.
+    """
     from qexp.config.estimating import estimate_of_training
 
     with Own(env, circuit).composing(overrides, config_dir, config_name) as (composer, words):
@@ -82,7 +137,19 @@ def estimate(
 def options(
     policy: str | None = None, *, config_dir: Folder | None = None
 ) -> dict[str, dict[str, str]]:
-    """Each group's options, with a line on each. With `policy`, only those that go with it."""
+    """List the options of each group.
+
+    Args:
+        policy: If given, only the encodings, optimizers and backends that go with this policy are
+            listed.
+        config_dir: A folder with your own options, and the Python files that they name.
+
+    Returns:
+        For each group, the names of its options, each with a line that describes it.
+
+    Raises:
+        InputError: If `policy` is not an option, or `config_dir` is not a folder.
+    """
     catalogue = Composer(path_of(config_dir)).catalogue
     found = {
         group: {name: summary_of(path) for name, path in catalogue.options(group).items()}

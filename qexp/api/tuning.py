@@ -1,4 +1,4 @@
-"""A sweep from its overrides to its outcome."""
+"""A sweep from its overrides to its outcome, with the workers and the lines that it prints."""
 
 import multiprocessing
 import os
@@ -36,14 +36,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Sweep:
-    """A finished sweep. It prints as its summary."""
+    """A finished sweep. It prints as its summary.
+
+    Attributes:
+        path: The study's folder, with best.yaml, the pictures and a run for each trial and seed.
+        best: The overrides with which `qexp.run` trains the winner.
+        fresh_seeds: For "tuned" and "defaults", each objective and the test score on each seed that
+            tuning did not use.
+        trials: A row for each trial, with its state, its objectives and the values that it tried.
+        summary: The text that the command line prints at the end.
+    """
 
     path: Path
-    #: The overrides with which `qexp.run` trains the winner.
     best: Data
-    #: For "tuned" and "defaults": each measure's value on each fresh seed.
     fresh_seeds: dict[str, dict[str, list[float]]]
-    #: A row for each trial.
     trials: "pandas.DataFrame"
     summary: str
 
@@ -60,12 +66,33 @@ def sweep(
     config_dir: Folder | None = None,
     config_name: str = "config",
 ) -> Sweep:
-    """Tune with Optuna. The overrides choose a sweep, as in {"sweep": "vqc"}."""
+    """Tune settings with Optuna, and check the winner against the defaults on fresh seeds.
+
+    The same call continues a study that was stopped.
+
+    Args:
+        overrides: As for `run`. They must choose a sweep, as in `{"sweep": "vqc"}`, and may set its
+            keys, such as `sweep.trials`.
+        env: A function or a class that makes a new Gymnasium env at each call.
+        circuit: A Qiskit circuit for `policy=vqc`, or a function that makes one from the number of
+            inputs.
+        config_dir: A folder with your own options, and the Python files that they name.
+        config_name: The root config, such as a sweep's `best`, without `.yaml`.
+
+    Returns:
+        The finished sweep.
+
+    Raises:
+        InputError: If no sweep is chosen, its space leads to a config that cannot run, or its
+            folder holds another study.
+        QexpError: If no trial succeeded, or Ctrl-C stopped the study.
+    """
     with Own(env, circuit).composing(overrides, config_dir, config_name) as (composer, words):
         return tune(study_of(composer, words), words)
 
 
 def study_of(composer: Composer, words: list[str]) -> Study:
+    """Make the study that the overrides describe, without opening its storage."""
     if "sweep" not in map(group_of, words):
         raise InputError('Choose a sweep in the overrides, as in {"sweep": "chc"}.')
     spec = load_spec(composer, words)
@@ -78,16 +105,15 @@ def study_of(composer: Composer, words: list[str]) -> Study:
 
 
 def tune(study: Study, words: list[str]) -> Sweep:
+    """Check a study, run its remaining trials and conclude it, printing as it goes."""
     study.check()
     spec, stop = study.spec, StopRequest()
     stop.at_once = True
     try:
         with stop.listening(), without_password(spec.storage, "The study's database failed"):
             study.open()
-            print(
-                f"Study {study.identity.name}: {spec.trials} trials in {short(study.identity.folder)}",
-                flush=True,
-            )
+            name, folder = study.identity.name, study.identity.folder
+            print(f"Study {name}: {spec.trials} trials in {short(folder)}", flush=True)
             for key in filter(spec.space.__contains__, map(key_of, words)):
                 print(f"  {key} is searched, so your value holds only for the defaults' runs")
             _work_with_others(study)
@@ -96,14 +122,14 @@ def tune(study: Study, words: list[str]) -> Sweep:
             outcome = conclude(study)
             best = values(without_given(_winner(study, outcome)))
             summary = "\n".join(_summary_lines(study, outcome))
-            return Sweep(study.identity.folder, best, outcome.fresh, _trial_table(study), summary)
+            return Sweep(folder, best, outcome.fresh, _trial_table(study), summary)
     except (KeyboardInterrupt, Stopped) as error:
         status = (error if isinstance(error, Stopped) else stop.error()).exit_status
         raise Stopped("Stopped. Run the same command to continue the study.", status) from None
 
 
 def _work_with_others(study: Study) -> None:
-    """This process is one of the workers."""
+    """Run trials in this process, and in a new one for each further worker."""
     spec, composer, outside = study.spec, study.composer, dict(os.environ)
     os.environ.update(share_of_cores(spec.workers))
     arguments = spec, composer.config_dir, composer.config_name, os.getpid()

@@ -23,11 +23,12 @@ OBJECT_KEYS: dict[str, tuple[Role, str]] = {
 
 
 def path_of(folder: Folder | None) -> Path | None:
+    """Turn an optional folder argument into a path."""
     return Path(folder).expanduser() if folder else None
 
 
 def words_of(overrides: Overrides) -> list[str]:
-    """A dict may be nested, or have dotted keys."""
+    """Turn a dict, nested or with dotted keys, into overrides, or check a list of them."""
     if isinstance(overrides, Mapping):
         return [f"{key}={_written(key, value)}" for key, value in _entries(overrides, "")]
     listed = isinstance(overrides, Iterable) and not isinstance(overrides, str)
@@ -42,7 +43,7 @@ def words_of(overrides: Overrides) -> list[str]:
 
 
 def varying_words(vary: Mapping[str, Iterable[Any]]) -> list[str]:
-    """A word for each key, which lists its values."""
+    """Write an override for each key, which lists its values."""
     words = []
     for key, values in _entries(vary, ""):
         # One DataFrame would be taken for a list of its columns' names.

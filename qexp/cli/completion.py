@@ -21,6 +21,7 @@ _SCRIPTS = {
 
 
 def complete(request: list[str]) -> None:
+    """Print the script that installs completion, or answer that script's query."""
     if request == ["query=bash"]:
         print(*completions(os.environ.get("COMP_LINE", "")), sep="\n")
     elif len(request) == 1 and request[0] in _SCRIPTS:
@@ -30,6 +31,7 @@ def complete(request: list[str]) -> None:
 
 
 def completions(line: str) -> list[str]:
+    """List the words that could finish a command line."""
     *earlier, word = line.split(" ")[1:] or [""]
     if earlier[:1] and earlier[0] in VERBS and len(earlier) == 1:
         return []  # the shell offers folders

@@ -86,7 +86,7 @@ def _verb_parser(verb: str) -> argparse.ArgumentParser:
 
 
 def _verb_first(words: list[str]) -> list[str]:
-    """Flags may come before the verb, as in `qexp --config-dir mine list`."""
+    """Move the verb in front of any flags, as in `qexp --config-dir mine list`."""
     for place, (before, word) in enumerate(itertools.pairwise(words), 1):
         is_value = before.startswith("-") and before != "--trust" and "=" not in before
         if words[0].startswith("-") and word in VERBS and not is_value:
@@ -95,7 +95,7 @@ def _verb_first(words: list[str]) -> list[str]:
 
 
 def _undashed(word: str) -> str:
-    """A W&B agent writes an override as --key=value, with Python's word for null."""
+    """Respell the --key=value of a W&B agent, which also writes None for null, as an override."""
     match = re.fullmatch(r"--([\w.+/]+)=(.*)", word, re.DOTALL)
     if not match or any(flag.startswith(match[1]) for flag in ("cfg", "package")):
         return word
@@ -159,6 +159,7 @@ def execute(words: list[str]) -> int:
 
 
 def main() -> None:
+    """Set the process up, run its command line, and exit."""
     # The imports create a million lasting objects, and scanning them would cost about a second.
     gc.set_threshold(200_000)
     # Pictures only go to files, and a notebook's `!qexp` names a backend that may be absent here.

@@ -17,6 +17,7 @@ from qexp.experiment.schema import abridged
 
 
 def start(arguments: argparse.Namespace) -> None:
+    """Do what the parsed command line asks, when it has no verb."""
     composer = Composer(arguments.config_dir, arguments.config_name)
     if arguments.shell_completion:
         complete(arguments.overrides)

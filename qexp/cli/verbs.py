@@ -43,7 +43,7 @@ def _opened(arguments: argparse.Namespace, path: Path) -> Run:
 
 
 def _is_folder(word: str) -> bool:
-    """As against an override. A folder's name may hold an equals sign too."""
+    """Tell a folder from an override. A folder's name may hold an equals sign too."""
     return Path(word).is_dir() or not re.search("=|^~[a-z]", word)
 
 

@@ -18,13 +18,14 @@ from qexp.experiment.parts import GROUPS, Declared, Mismatch, unmet_needs
 
 
 class Catalogue:
-    """The YAML files that can be chosen, the user's over the shipped ones."""
+    """The option files in some folders of configs. The first folder that has a name wins."""
 
     def __init__(self, roots: list[Path]) -> None:
         self.roots = roots
         self.policy_beside = functools.cache(self._policy_beside)
 
     def options(self, group: str, pattern: str = "*.yaml") -> dict[str, Path]:
+        """Return the file of each option of a group, by the option's name."""
         folders = [root / group for root in reversed(self.roots)]
         if group == "sweep":
             folders.insert(0, SWEEPS)
@@ -32,6 +33,7 @@ class Catalogue:
         return dict(sorted(found.items()))
 
     def find(self, group: str, name: str) -> Path:
+        """Return an option's file, or raise InputError with the options that there are."""
         known = self.options(group)
         if name in known:
             return known[name]
@@ -41,7 +43,7 @@ class Catalogue:
         raise InputError(f"{group}={name} is not an option. {suggest(name, known)}{path}")
 
     def classes(self, group: str) -> dict[str, type[Component]]:
-        """The options whose own file names their class."""
+        """Return the class of each option whose own file names one."""
         classes = {}
         for name, path in self.options(group).items():
             try:
@@ -55,7 +57,7 @@ class Catalogue:
         return classes
 
     def _policy_beside(self, name: str, encoding: str, optimizer: str) -> Declared | None:
-        """The policy as the `when` of its file makes it beside these options, if it has one."""
+        """Build the policy as it is beside these options, if its file has a `when` block."""
         files = Choices(self.roots)
         if not (path := files.file(f"policy/{name}")) or "when" not in read_settings(path):
             return None
@@ -69,7 +71,7 @@ class Catalogue:
             return None
 
     def fitting(self, group: str, others: Mapping[str, Declared], **names: str) -> list[str]:
-        """`names` has those of the other groups' options."""
+        """List the options of a group that fit the `others`, whose options `names` names."""
 
         def fits(name: str, kind: Declared) -> bool:
             parts, chosen = {**others, group: kind}, {**names, group: name}
@@ -86,7 +88,7 @@ class Catalogue:
         return [name for name, kind in self.classes(group).items() if fits(name, kind)]
 
     def partners(self, policy: str) -> dict[str, list[str]]:
-        """The encodings, optimizers and backends that go with a policy."""
+        """List the encodings, optimizers and backends that go with a policy."""
         if (kind := self.classes("policy").get(policy)) is None:
             return {}
         groups = "encoding", "optimizer", "backend"
@@ -94,7 +96,7 @@ class Catalogue:
 
     @contextmanager
     def advising(self, following: Set[str] = frozenset()) -> Iterator[None]:
-        """Parts that do not go together are refused with the options that would.
+        """Add to an error about parts that do not go together the options that would.
 
         The groups in `following` were left to the policy, so another policy brings its own.
         """
@@ -123,6 +125,6 @@ class Catalogue:
 
 
 def summary_of(path: Path) -> str:
-    """The first comment of an option's file."""
+    """Return the first comment of an option's file, which describes the option."""
     comments = (line[1:].strip() for line in read_typed_text(path).splitlines() if line[:1] == "#")
     return next((comment for comment in comments if not comment.startswith("@package")), "")

@@ -38,7 +38,7 @@ def output_folder(composed: DictConfig, overrides: list[str], many: bool = False
 
 
 def set_override_dirname(composed: DictConfig, overrides: list[str]) -> None:
-    """From the overrides as they were typed, and not as they are for Hydra respelt them."""
+    """Set Hydra's `override_dirname` from the overrides as they were typed, without secrets."""
     job, form = composed.hydra.job, composed.hydra.job.config.override_dirname
     shown = map(typed.without_secret, overrides)
     lines = sorted(
@@ -50,11 +50,13 @@ def set_override_dirname(composed: DictConfig, overrides: list[str]) -> None:
 
 
 def is_many(composed: DictConfig) -> bool:
+    """Tell whether a config describes an experiment or a multi-run."""
     return "experiment" in composed or composed.hydra.mode == RunMode.MULTIRUN
 
 
 @contextmanager
 def config_errors() -> Iterator[None]:
+    """Turn an error of Hydra's or OmegaConf's into an InputError that names the fix."""
     try:
         yield
     except MissingConfigException as error:

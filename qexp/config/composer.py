@@ -1,4 +1,4 @@
-"""Composing configs with Hydra, without touching its global state."""
+"""From overrides to a checked config, by one composition with Hydra."""
 
 import secrets
 from collections.abc import Set
@@ -58,7 +58,15 @@ class Job:
 
 
 class Composer:
-    """Turns overrides into checked configs."""
+    """Turns overrides into checked configs.
+
+    Args:
+        config_dir: A folder with the user's own options, which win over the shipped ones.
+        config_name: The root config.
+
+    Raises:
+        InputError: If the folder does not exist, or the name is a path.
+    """
 
     def __init__(self, config_dir: Path | None = None, config_name: str = "config") -> None:
         self.config_dir = config_dir.expanduser().absolute() if config_dir else None
@@ -75,6 +83,7 @@ class Composer:
         self.catalogue = Catalogue([self.config_dir, CONF] if self.config_dir else [CONF])
 
     def _for_hydra(self, text: str) -> str:
+        """Respell a typed override as Hydra needs it, or refuse it with a better message."""
         typed.refuse_sweep(text)
         override, key = typed.parse(text), typed.key_of(text)
         line = str(override.input_line)
@@ -94,6 +103,17 @@ class Composer:
         return line if self.catalogue.options(key) else "++" + line.lstrip("+")
 
     def compose(self, overrides: list[str]) -> DictConfig:
+        """Compose the config of one run, with Hydra's own keys and without checking its parts.
+
+        Args:
+            overrides: The overrides as they were typed, each with a single value.
+
+        Returns:
+            Hydra's config, in which interpolations are still open.
+
+        Raises:
+            InputError: If an option does not exist, or a file or an override cannot be read.
+        """
         overrides = list(map(inheriting.fetched, overrides))
         replaced = set(map(typed.key_of, overrides)) & set(CHOICES) if self.is_whole else set()
         if unfit := replaced - GROUPS.keys():
@@ -126,18 +146,18 @@ class Composer:
 
     @property
     def is_whole(self) -> bool:
-        """Whether the root config chooses no options, like a study's best.yaml."""
+        """Whether the root config spells out every value, as a study's best.yaml does."""
         return self._root.is_file() and read_settings(self._root).get("defaults") == WHOLE
 
     def option(self, group: str, overrides: list[str]) -> Data:
-        """The settings of the option that the overrides choose for one group."""
+        """Return the settings of the option that the overrides choose for one group."""
         own = [text for text in overrides if typed.group_of(text) == group]
         typed.refuse_deletion(own)
         settings: Data = self.plain(self.compose(own))[group]
         return settings
 
     def plain(self, composed: DictConfig) -> Data:
-        """The run's config as plain data, in which secrets are references."""
+        """Resolve a composed config into the plain data of a run, with references for secrets."""
         with config_errors():
             keys = [str(key) for key in composed if key not in ("hydra", "experiment")]
             config: Data = {key: resolved(composed, key) for key in keys}
@@ -164,9 +184,20 @@ class Composer:
         shown: list[str] | None = None,
         env: Data | None = None,
     ) -> Data:
-        """A config that is known to be valid. Its logger names it by `shown`, or the overrides.
+        """Make a run's config, with its teacher's, and check that it can run.
 
-        A teacher is given its student's `env`, which may come from `init` and not the overrides.
+        Args:
+            overrides: The overrides as they were typed.
+            composed: Their composition, if the caller has it already.
+            shown: The overrides by which the logger names the run, if not the usual ones.
+            env: Settings that replace the env's. A teacher gets its student's, which may come from
+                `init` and not from the overrides.
+
+        Returns:
+            The config as plain data. Typed keys that have no effect have been warned about.
+
+        Raises:
+            InputError: If a key or a value is wrong, or the parts do not go together.
         """
         composed = self.compose(overrides) if composed is None else composed
         config = self.plain(composed)
@@ -191,7 +222,7 @@ class Composer:
         self.check(config)
 
     def _add_teacher(self, config: Data, overrides: list[str]) -> None:
-        """`optimizer.teacher` may name what to train, whose keys are set under `teacher.`."""
+        """Add the config of a teacher that is to be trained, if `optimizer.teacher` names one."""
         optimizer = config.get("optimizer")
         name = optimizer.get("teacher") if isinstance(optimizer, dict) else None
         if name == "auto":
@@ -211,7 +242,7 @@ class Composer:
         config["teacher"] = teacher | {key: config[key] for key in ("env", "seed", "logger")}
 
     def amended(self, stored: Data, overrides: list[str]) -> Data:
-        """A run's stored config with some changes. Choosing an option replaces its whole group."""
+        """Apply overrides to a stored config. Choosing an option replaces its whole group."""
         typed.refuse_deletion(overrides)
         changes = typed.values(overrides)
         for group in GROUPS.keys() & changes.keys():
@@ -232,7 +263,18 @@ class Composer:
         return resolved(self.compose([f"env={typed.quoted(env)}"]), "env.shipped")
 
     def check(self, config: Data, following: Set[str] = frozenset()) -> dict[str, str]:
-        """Raises InputError if it cannot run. Gives the keys that have no effect."""
+        """Build the parts of a config, to find out whether it can run.
+
+        Args:
+            config: The config.
+            following: The groups that were left to the policy's choice, which advice may change.
+
+        Returns:
+            The keys that have no effect, each with the reason.
+
+        Raises:
+            InputError: If it cannot run.
+        """
         optimizer = config.get("optimizer")
         if isinstance(optimizer, dict) and "teacher" in optimizer and "teacher" not in config:
             refuse_unnamed_classes(Path(str(optimizer["teacher"])), self.catalogue)
@@ -240,6 +282,7 @@ class Composer:
             return keys_without_effect(assemble(config, Path()))
 
     def job(self, overrides: list[str], composed: DictConfig | None = None) -> Job:
+        """Make the checked config and the folder of a single run."""
         composed = self.compose(overrides) if composed is None else composed
         if is_many(composed):
             raise InputError("An experiment is many runs. Start it with qexp.multirun.")
@@ -249,6 +292,7 @@ class Composer:
 
 
 def with_seed(config: Data, seed: object) -> Data:
+    """Return a copy of a config in which the run and its teacher have another seed."""
     config = config | {"seed": seed}
     if "teacher" in config:
         config["teacher"] = with_seed(config["teacher"], seed)

@@ -1,4 +1,4 @@
-"""The checks that every component must pass."""
+"""The checks that every component must pass, a user's own included."""
 
 import contextlib
 import tempfile
@@ -48,9 +48,20 @@ def _check_decisions(policy: Policy, features: Array) -> None:
 
 
 def check_parts(overrides: Sequence[str], *, config_dir: str | PathLike[str] | None = None) -> None:
-    """Train this setting twice, once with a stop and a resume. Keep its iterations few.
+    """Check that the parts of a config keep qexp's rules, for use in your own tests.
 
-    Raises AssertionError, naming the rule that a part breaks.
+    The setting is trained twice in a temporary folder, once with a stop and a resume, so keep its
+    iterations few. Its settings must survive saving, its env must pass Gymnasium's checker, its
+    policy must decide alike alone, in a batch and compiled, and both trainings must give the same
+    policy.
+
+    Args:
+        overrides: The command line's words that choose the parts.
+        config_dir: A folder with your own options, and the Python files that they name.
+
+    Raises:
+        AssertionError: If a part breaks a rule, which the message names.
+        InputError: If the config cannot run at all.
     """
     light = ["logger=none", "evaluation.episodes=2", "evaluation.pictures=false"]
     composer = Composer(Path(config_dir) if config_dir else None)

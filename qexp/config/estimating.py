@@ -1,4 +1,4 @@
-"""`qexp estimate`: a config's backend, exchanged for one that only counts."""
+"""`qexp estimate`: a dry run, in which a backend that only counts replaces the config's own."""
 
 from qexp.backends.devices.dry_run import DryRunGates, DryRunSpins
 from qexp.config.composed import is_many
@@ -20,9 +20,18 @@ _DEVICES = {
 def estimate(
     composer: Composer, config: Data, run: StoredRun | None = None, trust: bool = True
 ) -> Data:
-    """For the training of `config` or, with `run`, for a test of its policy.
+    """Estimate what a device would take for the training of a config, or for a test.
 
     A backend that is no device is taken for the device of its kind, with its own shots or reads.
+
+    Args:
+        composer: Gives the device's default settings.
+        config: The config of the training or the test.
+        run: The run whose policy is tested, or None for training.
+        trust: Whether the run may load code from outside qexp.
+
+    Returns:
+        The counts, as `qexp.estimate` documents them.
     """
     policy = run.policy if run else build_part("policy", config["policy"], trust)
     backend = build_part("backend", config["backend"], trust=True)

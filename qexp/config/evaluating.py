@@ -1,4 +1,4 @@
-"""`qexp evaluate`: overrides on a stored run, and a result of their own beside the run's."""
+"""`qexp evaluate`: testing a stored run under overrides, with a result beside the run's own."""
 
 import contextlib
 import hashlib
@@ -42,6 +42,7 @@ _NOT_IN_A_TEST = dict.fromkeys(
 
 
 def config_of_test(composer: Composer, run: StoredRun, overrides: list[str], trust: bool) -> Data:
+    """Apply overrides to a run's config, with the env of its last stage, for a test."""
     for key in typed.values(overrides):
         if key.split(".")[0] not in (*_CHANGEABLE, "logger"):
             raise InputError(
@@ -56,7 +57,7 @@ def config_of_test(composer: Composer, run: StoredRun, overrides: list[str], tru
 
 
 def _inputs_of_test(run: StoredRun, config: Data) -> versions.Digests:
-    """A test may name a map, a table, an env or a noise model that its run did not have."""
+    """Digest a test's inputs, such as a map, a dataset or a noise model that its run lacked."""
     task, backend = (build_part(group, config[group], trust=True) for group in ("env", "backend"))
     prepare_test(task, run)
     resolved = fingerprint(comparable(unversioned({"env": task.settings()})))
@@ -81,7 +82,23 @@ def evaluate_with(
     reuse: bool = False,
     before: Callable[[Composer, Data, StoredRun, bool], None] | None = None,
 ) -> tuple[Path, Data]:
-    """`before` is called with the test's config, unless a stored result is reused."""
+    """Test a stored run under some overrides, and save the result.
+
+    Args:
+        composer: Finds the options that the overrides choose.
+        run: The run. Its policy is moved to the test's backend.
+        overrides: Changes to the backend, the env, the evaluation, the seed or the logger.
+        trust: Whether the run may load code from outside qexp.
+        reuse: Whether a saved result of the same test, with unchanged inputs, will do.
+        before: Is called with the test's config before a test begins.
+
+    Returns:
+        The result's file, and its content.
+
+    Raises:
+        InputError: If the overrides do not suit a test of this run.
+        Stopped: If a device's budget ran out.
+    """
     config = config_of_test(composer, run, overrides, trust)
     # A larger budget is the same evaluation, which must find the jobs that it has paid for.
     changes = {key: value for key, value in typed.values(overrides).items() if not may_change(key)}

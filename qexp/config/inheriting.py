@@ -21,7 +21,7 @@ from qexp.tracking.artifacts import PREFIX, fetch
 
 
 def stored_config(overrides: list[str]) -> Data | None:
-    """The config of the run that `init` names, with the env of its last stage."""
+    """Return the config of the run that `init` names, with the env of its last stage."""
     path = typed.values([text for text in overrides if typed.key_of(text) == "init"]).get("init")
     if path is None:
         return None
@@ -36,6 +36,7 @@ def stored_config(overrides: list[str]) -> Data | None:
 
 
 def _inherited_groups(stored: Data, overrides: list[str]) -> list[str]:
+    """List the groups that the overrides leave open. Another policy inherits only the env."""
     chosen = typed.values([text for text in overrides if "." not in typed.key_of(text)])
     same_policy = chosen.get("policy", stored["policy"].get("name")) == stored["policy"].get("name")
     groups = ("env", "policy", "encoding", "optimizer") if same_policy else ("env",)
@@ -43,12 +44,12 @@ def _inherited_groups(stored: Data, overrides: list[str]) -> list[str]:
 
 
 def env_option(env: Data) -> str:
-    """The option that an env's settings came from."""
+    """Name the option that an env's settings came from."""
     return "gym" if name_and_digest(env.get("id")) else str(env.get("name"))
 
 
 def choices(stored: Data, overrides: list[str], catalogue: Catalogue) -> list[str]:
-    """Overrides that choose the stored run's options."""
+    """Return overrides that choose the stored run's options for the inherited groups."""
     names = {group: stored[group].get("name") for group in _inherited_groups(stored, overrides)}
     if "env" in names:
         names["env"] = env_option(stored["env"])
@@ -62,7 +63,10 @@ def choices(stored: Data, overrides: list[str], catalogue: Catalogue) -> list[st
 
 
 def take_settings(composed: DictConfig, stored: Data, overrides: list[str]) -> None:
-    """The optimizer keeps its option's own values, since they belong to the new training."""
+    """Lay the stored run's settings over a composed config, and the typed keys over those.
+
+    The optimizer keeps its option's own values, since they belong to the new training.
+    """
     dotted = [text for text in overrides if "." in typed.key_of(text) and text[0] != "~"]
     changes = typed.values(dotted)
     for group in set(_inherited_groups(stored, overrides)) - {"optimizer"}:
@@ -82,7 +86,7 @@ def take_settings(composed: DictConfig, stored: Data, overrides: list[str]) -> N
 
 
 def _refuse_unnamed_code(group: str, composed: DictConfig, chosen: Data) -> None:
-    """Only code that this command or its option files name, as `chosen` has them, may be loaded."""
+    """Allow only code that this command or its option files name, as `chosen` has them."""
     for name in build_part(group, resolved(composed, group), trust=True).imports:
         if name not in str(chosen):
             raise InputError(
@@ -93,7 +97,7 @@ def _refuse_unnamed_code(group: str, composed: DictConfig, chosen: Data) -> None
 
 
 def fetched(text: str) -> str:
-    """An `init` that names a W&B artifact, with its local copy in its place."""
+    """If an override gives `init` a W&B artifact, download it and name the local copy."""
     if typed.key_of(text) != "init" or not PREFIX.match(value := str(typed.parse(text).value())):
         return text
     return f"init={typed.quoted(fetch(value, Path.cwd()))}"

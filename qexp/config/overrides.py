@@ -1,4 +1,4 @@
-"""Overrides as people type them."""
+"""Reading and writing overrides as people type them."""
 
 import functools
 import itertools
@@ -24,11 +24,12 @@ _PATH_KEYS = ("dir", "path", "teacher", "storage", "init")
 
 
 def quoted(text: object) -> str:
+    """Put a text in quotes, as Hydra's override grammar wants them."""
     return str(QuotedString(str(text), Quote.single).with_quotes())
 
 
 def written(value: Any) -> str:
-    """`value` in Hydra's override grammar."""
+    """Write a value in Hydra's override grammar."""
     if isinstance(value, list | tuple):
         return f"[{','.join(map(written, value))}]"
     if isinstance(value, dict):
@@ -41,6 +42,7 @@ def written(value: Any) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def parse(text: str) -> Override:
+    """Parse an override, or raise InputError if it cannot be read even with quotes added."""
     key, equals, value = text.partition("=")
     if not equals and not text.startswith("~"):
         raise InputError(f"{text} is not an override. Write key=value, as in env=acrobot.")
@@ -57,22 +59,24 @@ def parse(text: str) -> Override:
 
 
 def key_of(text: str) -> str:
+    """Return an override's dotted key, without a leading + or ~."""
     return str(parse(text).key_or_group)
 
 
 def group_of(text: str) -> str:
+    """Return the first part of an override's key."""
     return key_of(text).split(".")[0]
 
 
 def values(overrides: list[str]) -> Data:
-    """The dotted keys and their values."""
+    """Return the dotted keys with their values. An override with several is refused."""
     for text in overrides:
         refuse_sweep(text)
     return {key_of(text): parse(text).value() for text in overrides}
 
 
 def span_of(text: str) -> tuple[Any, Any, bool, float | None] | None:
-    """The ends of an interval(...) or a range(...), whether it is logarithmic, and its step."""
+    """Return the ends of an interval or a range, whether it is logarithmic, and its step."""
     sweep = parse(text).value()
     if isinstance(sweep, IntervalSweep):
         return sweep.start, sweep.end, "log" in sweep.tags, None
@@ -80,7 +84,7 @@ def span_of(text: str) -> tuple[Any, Any, bool, float | None] | None:
 
 
 def without_secret(text: str) -> str:
-    """An override as names and labels may show it."""
+    """Mask any secret in an override, so that names and labels may show it."""
     if parse(text).is_sweep_override() or parse(text).is_delete():
         return text
     ((key, value),) = masked_overrides(given := values([text])).items()
@@ -88,6 +92,7 @@ def without_secret(text: str) -> str:
 
 
 def refuse_sweep(text: str) -> None:
+    """Raise InputError if an override lists several values."""
     if parse(text).is_sweep_override():
         decimal = re.fullmatch(r"[^=]+=-?\d+,\d+", text)
         hint = f" If that is a decimal comma, write {text.replace(',', '.')}." if decimal else ""
@@ -99,13 +104,14 @@ def refuse_sweep(text: str) -> None:
 
 
 def refuse_deletion(overrides: list[str]) -> None:
+    """Raise InputError if an override deletes a key, which a stored config does not allow."""
     for text in overrides:
         if parse(text).is_delete():
             raise InputError(f"{text} cannot delete from a stored config. Give the key a value.")
 
 
 def expand(overrides: list[str]) -> list[list[str]]:
-    """One list of overrides per run. Where a key comes twice, the later one counts."""
+    """Make a list of overrides for each combination of values. Of a repeated key, the last counts."""
     choices, runs = [], 1
     for text in {key_of(text): text for text in overrides}.values():
         override = parse(text)

@@ -1,4 +1,4 @@
-"""The runs of a multi-run or an experiment."""
+"""Planning the runs of a multi-run or an experiment: their configs, folders and labels."""
 
 import itertools
 import os
@@ -42,6 +42,7 @@ class Experiment(Settings):
     continuations: list[str] = field(default_factory=list)
 
     def evaluated(self, plans: list["Plan"]) -> list["Plan"]:
+        """Pick the runs that `evaluations_of` describes."""
         wanted = typed.values(shlex.split(self.evaluations_of)).items()
         chosen = [
             plan
@@ -61,11 +62,12 @@ class Plan:
     config: Data
     folder: Path
     finished: bool
-    #: Those that composing it gave, which its result keeps.
+    #: The warnings that composing it gave, which its result keeps.
     warnings: list[str]
 
 
 def experiment_of(composed: DictConfig) -> Experiment:
+    """Read the `experiment` block. A plain multi-run has the default one."""
     with config_errors():
         return validate(Experiment, resolved(composed, "experiment") or {}, "experiment")
 
@@ -73,6 +75,7 @@ def experiment_of(composed: DictConfig) -> Experiment:
 def plan_runs(
     composer: Composer, overrides: list[str], composed: DictConfig, root: Path
 ) -> list[Plan]:
+    """Plan and check each run that the experiment and the overrides describe, under `root`."""
     params = [f"{key}={value}" for key, value in (composed.hydra.sweeper.params or {}).items()]
     lines = [[*params, *shlex.split(line), *overrides] for line in experiment_of(composed).runs]
     return _plans(composer, overrides, lines, root)
@@ -81,6 +84,7 @@ def plan_runs(
 def plan_continuations(
     composer: Composer, overrides: list[str], composed: DictConfig, plans: list[Plan], root: Path
 ) -> list[Plan]:
+    """Plan and check the experiment's runs that start from the finished `plans`."""
     lines = []
     for line, plan in itertools.product(experiment_of(composed).continuations, plans):
         words, name = shlex.split(line), plan.config["policy"]["name"]
@@ -136,7 +140,7 @@ def _plans(
 
 
 def _refuse_equal_runs(settings: dict[tuple[str, ...], list[str]]) -> None:
-    """Each setting is its overrides, and has the warnings that they gave."""
+    """Refuse to vary a key that has no effect. `settings` maps overrides to their warnings."""
     rests = Counter(
         (typed.key_of(text), frozenset(setting) - {text})
         for setting in settings
@@ -155,6 +159,7 @@ def _refuse_equal_runs(settings: dict[tuple[str, ...], list[str]]) -> None:
 
 
 def _refuse_varying_root(overrides: list[str], varying: set[str]) -> None:
+    """Refuse a folder for all runs whose name depends on a key that varies."""
     for text in overrides:
         named = re.findall(r"\$\{([\w.]+)\}", text) if typed.key_of(text) in FOLDER_KEYS else []
         for key in named:

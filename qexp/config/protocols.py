@@ -18,7 +18,7 @@ def advising(
     protocols: Iterable[str],
     check: Callable[[list[str]], object],
 ) -> Iterator[None]:
-    """An error that the chosen protocol alone causes is replaced by the protocols that fit.
+    """Replace an error that the chosen protocol alone causes by the protocols that would fit.
 
     `check` raises InputError for overrides that cannot run.
     """

@@ -7,7 +7,10 @@ from qexp.core.arrays import Data
 
 
 def note_own_threshold(composed: DictConfig) -> None:
-    """A shipped mark is an interpolation, which any file or override that sets one replaces."""
+    """Drop the shipped reward threshold if a file or an override has set `env.solved`.
+
+    The shipped one is an interpolation, which any value of the user's replaces.
+    """
     env = composed.get("env")
     has_shipped = isinstance(env, DictConfig) and isinstance(env.get("shipped"), DictConfig)
     if has_shipped and not OmegaConf.is_interpolation(env, "solved"):
@@ -15,6 +18,7 @@ def note_own_threshold(composed: DictConfig) -> None:
 
 
 def note_typed(config: Data, overrides: list[str]) -> None:
+    """Record in a config that its iterations, reward threshold or tuned keys were typed."""
     keys = set(map(typed.key_of, overrides))
     budget, env = config.get("budget"), config.get("env")
     # A budget replaces the default number of iterations, but not one that was asked for.
@@ -38,7 +42,7 @@ def note_tuned_keys(config: Data, tuned: dict[str, Data]) -> None:
 
 
 def among(reasons: dict[str, str], overrides: list[str]) -> dict[str, str]:
-    """The overrides' keys that are idle, or lie under a key that is."""
+    """Pick the reason for each typed key that has one, or that lies under a key that has one."""
     return {
         key: reason
         for key in map(typed.key_of, overrides)

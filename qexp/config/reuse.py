@@ -46,6 +46,6 @@ def require_same_run(config: Data, path: Path, folder_key: str) -> None:
 
 
 def may_change(key: str) -> bool:
-    """Whether a key can take a new value part-way without changing what the run learns."""
+    """Tell whether a key can take a new value part-way without changing what the run learns."""
     key = key.removeprefix("teacher.")
     return key.split(".")[0] == "logger" or key in (*BUDGET_KEYS, "checkpoint_seconds")

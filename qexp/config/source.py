@@ -1,4 +1,4 @@
-"""What Hydra reads configs from, and a loader over it that leaves Hydra's global state alone."""
+"""Hydra's view of the option files, and loaders that leave Hydra's global state alone."""
 
 import contextvars
 import functools
@@ -36,7 +36,7 @@ _answers = defaultdict[object, list[tuple[list[Entry], object]]](list)
 
 
 class OptionFiles(ConfigSource):
-    """Each file as it reads beside the chosen options. The path holds those, and the folders.
+    """Serves each file as it reads under the choices, which this source's path holds as JSON.
 
     An entry NAME of an env's `tuned` block is served as if it were the file tuned/NAME/ENV.yaml.
     """
@@ -88,7 +88,7 @@ class OptionFiles(ConfigSource):
 
 
 def _package(text: str, settings: Data, config_path: str) -> str | None:
-    """Hydra's own reader misses a `# @package` line after a title or a byte order mark."""
+    """Find where a file's values go. Hydra misses `# @package` after a title or byte order mark."""
     lines = filter(None, map(str.strip, text.splitlines()))
     for line in itertools.takewhile(lambda line: line.startswith(("#", "---")), lines):
         if found := re.match(r"#\s*@package\s+(\S+)", line):

@@ -10,10 +10,21 @@ from qexp.core.files import read_typed_text
 
 
 def tuned_values(choices: Choices, env: str, below: tuple[str, ...] = ()) -> dict[str, Data]:
-    """An env has the values of the envs in its `defaults`, and its own over them.
+    """Read an env's tuned values: those of the envs in its `defaults`, and its own over them.
 
-    An entry may hold other values for `encoding=sharp`, under the key `sharp`, and under `listed`
-    those that are not for a machine which draws an array of actions.
+    An entry may hold other values for `encoding=sharp` under the key `sharp`. Under `listed`, it
+    holds those that are not for a Boltzmann machine which draws an array of actions.
+
+    Args:
+        choices: The chosen options and facts.
+        env: The env's option.
+        below: The envs that led to this one, which guards against circular defaults.
+
+    Returns:
+        The values of each entry, by its name.
+
+    Raises:
+        InputError: If the block does not have the right form.
     """
     files = [path for root in choices.roots if (path := root / "env" / f"{env}.yaml").is_file()]
     if not files or env in below:
@@ -44,7 +55,7 @@ def tuned_values(choices: Choices, env: str, below: tuple[str, ...] = ()) -> dic
 
 
 def check_tuned_names(choices: Choices, env: str) -> None:
-    """An entry that no option asks for would silently do nothing."""
+    """Refuse an entry that no option asks for, since it would silently do nothing."""
     files = (path for root in choices.roots for path in root.glob("[ebop]*/**/*.yaml"))
     unknown, known = set(tuned_values(choices, env)), set[str]()
     for path in files:

@@ -1,4 +1,4 @@
-"""YAML files that people type: sweep files and configs."""
+"""Reading the YAML files that people type: sweep files and configs."""
 
 import copy
 import functools
@@ -16,7 +16,7 @@ MAX_VALUES = 20_000
 
 
 class _Loader(yaml.SafeLoader):
-    """Reads as Hydra does: 1e9 is a number, a date is text, and a repeated key is refused."""
+    """Reads as Hydra does: 1e9 is a number, and a date is text."""
 
 
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: str(node.value))
@@ -69,6 +69,7 @@ def _parsed(text: str, path: Path) -> Data:
 
 
 def read_settings(path: Path) -> Data:
+    """Read a YAML file of settings, or raise InputError with what is wrong in it."""
     try:
         return copy.deepcopy(_parsed(read_typed_text(path), path))
     except (yaml.YAMLError, RecursionError) as error:

@@ -46,6 +46,7 @@ class Component(Settings):
         cls.provides = frozenset().union(*(vars(base).get("provides", ()) for base in cls.__mro__))
 
     def abilities(self) -> frozenset[str]:
+        """Return the abilities that it has with its present settings, by default `provides`."""
         return self.provides
 
     @property
@@ -54,22 +55,22 @@ class Component(Settings):
         return []
 
     def keys_without_effect(self) -> dict[str, str]:
-        """After set-up: the keys that have no effect here, each with the reason."""
+        """After set-up, return the keys that have no effect here, each with the reason."""
         return {}
 
     def binding_cap(self) -> str | None:
-        """After training: a limit of its own that may have held the score down."""
+        """After training, name any limit of its own that may have held the score down."""
         return None
 
     def settings(self) -> Data:
-        """The config node that builds this component again. It refers to its secrets."""
+        """Return the config node that builds this component again, with references for secrets."""
         kind: Any = type(self)
         values = referring(_plain(_adapter(kind).dump_python(self)), kind.__module__)
         return {"_target_": f"{kind.__module__}.{kind.__qualname__}", **values}
 
 
 def _plain(value: Any) -> Any:
-    """What YAML can hold. JSON's form would turn keys into text and infinity into null."""
+    """Reduce a value to what YAML holds. JSON would turn keys into text and infinity into null."""
     if isinstance(value, Mapping):
         return {_plain(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -87,7 +88,19 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def validate(kind: type[T], values: object, where: str = "") -> T:
-    """Fill the dataclass `kind`, or name the first key that is wrong."""
+    """Fill a dataclass from values that a user typed or a file held.
+
+    Args:
+        kind: The dataclass.
+        values: A mapping from its fields' names to their values.
+        where: The dotted key of the values, for messages.
+
+    Returns:
+        The filled dataclass.
+
+    Raises:
+        InputError: If a key is unknown, missing or has a wrong value. It names the first.
+    """
     if isinstance(values, Mapping) and Component in getattr(kind, "__mro__", ()):
         values = filled_in(values, kind.__module__)
     try:
@@ -112,7 +125,20 @@ def validate(kind: type[T], values: object, where: str = "") -> T:
 
 
 def locate(base: type[C], target: object, group: str, trust: bool = True) -> type[C]:
-    """The class that a `_target_` names. Without `trust`, only qexp's own classes qualify."""
+    """Import the class that a `_target_` names.
+
+    Args:
+        base: The class that it must extend.
+        target: The dotted name.
+        group: The config group, for messages.
+        trust: Whether it may come from outside the package of `base`.
+
+    Returns:
+        The class.
+
+    Raises:
+        InputError: If it is not trusted, cannot be imported or does not extend `base`.
+    """
     module, _, name = str(target).rpartition(".")
     if not trust and not module.startswith(base.__module__.rpartition(".")[0] + "."):
         raise InputError(
@@ -133,6 +159,20 @@ def locate(base: type[C], target: object, group: str, trust: bool = True) -> typ
 
 
 def build(base: type[C], node: object, group: str, trust: bool = True) -> C:
+    """Make a component from its node of a config.
+
+    Args:
+        base: The class that it must extend.
+        node: Its settings, with the `_target_` that names its class.
+        group: The config group, for messages.
+        trust: Whether it may load code from outside qexp, and read environment variables.
+
+    Returns:
+        The component, which is not yet set up.
+
+    Raises:
+        InputError: If the class or the settings are wrong, or need trust that was not given.
+    """
     if not isinstance(node, Mapping) or "_target_" not in node:
         raise InputError(f"The {group} settings need a _target_ key that names their class.")
     values = {key: value for key, value in node.items() if key != "_target_"}
@@ -152,6 +192,7 @@ def build(base: type[C], node: object, group: str, trust: bool = True) -> C:
 
 
 def refuse_imports(part: Component, group: str) -> None:
+    """Raise InputError if setting up an untrusted part would load a user's code."""
     if part.imports:
         raise InputError(
             f"This run's {group} uses {part.imports[0]}, and making it would import that module. "

@@ -13,13 +13,14 @@ THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS")
 
 @functools.cache
 def _granted(process: int) -> int:
-    """By the process's affinity and its container's quota."""
+    """Count the cores that the process's affinity and its container's quota allow."""
     import joblib
 
     return int(joblib.cpu_count())
 
 
 def cores() -> int:
+    """Count the cores that this process may use, within any limit on its threads."""
     limits = [os.environ.get(name, "") for name in THREAD_VARIABLES]
     return max(
         1, min([_granted(os.getpid()), *(int(limit) for limit in limits if limit.isdigit())])
@@ -27,7 +28,7 @@ def cores() -> int:
 
 
 def share_of_cores(workers: int) -> dict[str, str]:
-    """Environment variables that keep one of `workers` processes to its share."""
+    """Return environment variables that keep one of `workers` processes to its share."""
     return dict.fromkeys(THREAD_VARIABLES, str(max(1, cores() // workers)))
 
 
@@ -58,6 +59,6 @@ def _blas() -> Any:
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    """Small matrices lose by threads, and one thread always rounds the same way."""
+    """Keep BLAS to one thread, which is faster on small matrices and always rounds alike."""
     limit: AbstractContextManager[object] = _blas().limit(limits=1)
     return limit

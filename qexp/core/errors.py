@@ -14,7 +14,13 @@ from qexp.core.shell import command_line
 
 
 class QexpError(Exception):
-    """A failure with a known cause."""
+    """A failure with a known cause, and the base of all qexp's errors.
+
+    Its message needs no traceback, and has no secret in it.
+
+    Attributes:
+        exit_status: The status with which the command line ends.
+    """
 
     exit_status = 1
 
@@ -40,7 +46,7 @@ class Stopped(QexpError):
 
 
 def suggest(word: str, known: Iterable[str], list_all: bool = True) -> str:
-    """A sentence that offers the closest known word, and another that lists them all."""
+    """Offer the closest known word in a sentence, and list them all in another."""
     choices = {choice.lower(): choice for choice in sorted(known)}
     close = difflib.get_close_matches(word.lower(), choices, n=1)
     guess = f"Did you mean {choices[close[0]]}? " if close else ""
@@ -48,14 +54,14 @@ def suggest(word: str, known: Iterable[str], list_all: bool = True) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """One line for an error, with its type where the text alone would not explain it."""
+    """Put an error in one line, with its type where the text alone would not explain it."""
     if isinstance(error, QexpError):
         return str(error)
     return f"{type(error).__name__}: {redacted(str(error))}{_place_in_own_code(error)}"
 
 
 def _place_in_own_code(error: BaseException) -> str:
-    """The innermost line that belongs neither to qexp nor to an installed library."""
+    """Name the innermost line that belongs neither to qexp nor to an installed library."""
     libraries = str(Path(__file__).parents[1]), sys.prefix, sys.base_prefix
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         path = Path(frame.f_code.co_filename)
@@ -66,11 +72,13 @@ def _place_in_own_code(error: BaseException) -> str:
 
 
 def disk_is_full(error: BaseException) -> bool:
+    """Tell whether an error comes from a full disk or a spent quota."""
     cause = error.__cause__ if isinstance(error, QexpError) else error
     return isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or raise InputError with the way to install it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
@@ -78,7 +86,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
 
 
 def install_advice(extra: str) -> str:
-    """Names the extra's own packages, so that it needs neither a clone nor a wheel at hand."""
+    """Say how to install an extra by its own packages, which needs neither a clone nor a wheel."""
     from importlib.metadata import requires
 
     from packaging.requirements import Requirement

@@ -18,7 +18,7 @@ DRAFTS = f".*.{'[0-9a-f]' * 8}.tmp"
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Inside, a failure such as a full disk becomes an error that names `path` and the cause."""
+    """Turn a failure such as a full disk into an error that names `path` and the cause."""
     try:
         yield
     except OSError as error:
@@ -26,7 +26,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """Readers see the old file or the new one, even after a kill or on a full disk."""
+    """Replace a file so that readers see the old or the new, even after a kill or a full disk."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
     with writing(path):
         try:
@@ -53,7 +53,7 @@ def make_folder(path: Path, key: str) -> None:
 
 
 def read_typed_text(path: Path) -> str:
-    """A small text file that a person wrote."""
+    """Read a small UTF-8 file that a person wrote, or raise InputError with the cause."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_TYPED_BYTES + 1)
@@ -67,4 +67,5 @@ def read_typed_text(path: Path) -> str:
 
 
 def to_yaml(data: Any) -> str:
+    """Write data as YAML, with its keys in their own order."""
     return yaml.safe_dump(data, sort_keys=False, allow_unicode=True)

@@ -40,15 +40,21 @@ _Part = tuple[str | None, object]
 
 
 def fingerprint(thing: object) -> str:
-    """A short digest of a value, or of a function or a class with all that it refers to."""
+    """Return a short digest of a value, or of a function or a class with all that it refers to."""
     return _digest(sorted(_Walk(made=False).digests([("", thing)]).items()))[:6]
 
 
 def digests_of_made(things: Iterable[object]) -> dict[str, str]:
-    """A digest for each value that these objects hold or that their code reads, by its name.
+    """Digest each value that some objects hold or that their code reads.
 
     What only their constructors read is left out, since its effect is in what they hold. So are
     seeds, timestamps and secrets. Generators and handles count by their class alone.
+
+    Args:
+        things: The objects, such as an env and its wrappers.
+
+    Returns:
+        A digest for each value, by its name, and one for all their code, under `CODE`.
     """
     things = list(things)
     packages = {_package(base) for thing in things for base in type(thing).__mro__}
@@ -57,7 +63,12 @@ def digests_of_made(things: Iterable[object]) -> dict[str, str]:
 
 
 class _Walk:
-    """Visits all that can be reached from some objects."""
+    """Visits all that can be reached from some objects.
+
+    Args:
+        made: Whether the objects have been constructed already, as for `digests_of_made`.
+        packages: Installed packages whose code counts as the user's own.
+    """
 
     def __init__(self, made: bool, packages: Iterable[str] = ()) -> None:
         self._made, self._packages = made, {"__main__", *packages}
@@ -96,6 +107,7 @@ class _Walk:
         return self._made and isinstance(name, str) and _is_incidental(name, value)
 
     def _parts(self, thing: Any) -> Iterable[_Part]:
+        """List what an object holds or refers to. A library's code is not entered."""
         if isinstance(thing, FunctionType):
             return self._referred_to(thing) if self._is_own(thing) else []
         if isinstance(thing, type):
@@ -113,6 +125,7 @@ class _Walk:
                 yield key if key in self._read else None, item
 
     def _attributes(self, thing: object) -> Iterator[_Part]:
+        """Yield all attributes of a data library's object, and of a user's those that code reads."""
         kinds = type(thing).__mro__
         # Gymnasium's bare Env and Wrapper read nothing of their own.
         bases = {_package(kind) for kind in kinds if kind.__module__ != "gymnasium.core"}
@@ -139,7 +152,9 @@ class _Walk:
                 yield f"{kind.__name__}.{name}", value
 
     def _referred_to(self, function: FunctionType) -> Iterator[_Part]:
-        """Its defaults, its closure and its globals, but none that shares an attribute's name."""
+        """Note a function's code and the names it reads, and yield its defaults, globals and
+        closure.
+        """
         steps = list(_instructions(function.__code__))
         text = [(name, _as_text(argument) or repr(argument)) for name, argument in steps]
         self._code.add(_digest((function.__code__.co_name, text)))
@@ -157,7 +172,7 @@ class _Walk:
                 yield name, cell.cell_contents
 
     def _is_own(self, thing: Any) -> bool:
-        """As against a library's, which its name identifies."""
+        """Tell the user's code from a library's, which its name identifies."""
         module = thing if inspect.ismodule(thing) else sys.modules.get(thing.__module__)
         folders = Path(getattr(module, "__file__", None) or "").parts
         package = _package(thing)
@@ -195,7 +210,7 @@ def _instructions(code: CodeType) -> Iterator[tuple[str, Any]]:
 
 
 def _as_text(thing: Any) -> str | None:
-    """The whole of a plain value, and None for anything that has parts."""
+    """Write out a plain value. Anything that has parts gives None."""
     if isinstance(thing, _PLAIN | _TIMES):
         return repr(thing)
     if isinstance(thing, np.ndarray) and thing.dtype.kind != "O":
@@ -208,7 +223,7 @@ def _as_text(thing: Any) -> str | None:
 
 
 def _contents(thing: Any) -> list[object] | None:
-    """What a container or a wrapped function holds, and None for any other object."""
+    """List what a container or a wrapped function holds. Any other object gives None."""
     kind = type(thing)
     if isinstance(thing, list | tuple | deque):
         return [len(thing), *thing]
@@ -231,7 +246,7 @@ def _contents(thing: Any) -> list[object] | None:
 
 
 def _is_incidental(name: str, value: object) -> bool:
-    """Whether it is a seed, a process id, a timestamp or a secret, which differ between runs."""
+    """Recognise a seed, a process id, a timestamp or a secret, which differ between runs."""
     if re.search(r"(\b|_)(seed|pid)$", name.lower()) and isinstance(value, numbers.Integral | None):
         return True
     if isinstance(value, numbers.Real):

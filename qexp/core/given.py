@@ -24,19 +24,19 @@ _WAYS = {
 
 
 def reference(name: str, digest: str) -> str:
-    """As in python/Room@3fa9c1. The digest tells apart two things with one name."""
+    """Make a reference such as python/Room@3fa9c1. The digest tells apart things with one name."""
     word = re.sub(r"\W+", "_", name).strip("_") or "own"
     return f"python/{word}@{digest}"
 
 
 def name_and_digest(text: object) -> tuple[str, str] | None:
-    """None for anything but a reference."""
+    """Split a reference into its name and its digest. Anything else gives None."""
     found = _REFERENCE.fullmatch(str(text))
     return (found[1], found[2]) if found else None
 
 
 def unversioned(node: Any, key: object = None) -> Any:
-    """A config without the digests in its references to an env or a circuit.
+    """Return a config without the digests in its references to an env or a circuit.
 
     Those follow the code that makes the thing, and it is what was made that counts.
     """
@@ -59,7 +59,7 @@ def keep(thing: object, digest: str) -> str:
 
 @contextlib.contextmanager
 def giving(things: Mapping[Role, tuple[str, object]]) -> Iterator[None]:
-    """`things` has each one's reference and the thing itself."""
+    """Make objects available to `given` inside. Each role has a reference and its object."""
     token = _given.set(things)
     try:
         yield
@@ -68,12 +68,12 @@ def giving(things: Mapping[Role, tuple[str, object]]) -> Iterator[None]:
 
 
 def anything_given() -> bool:
-    """If so, the work must stay in this process."""
+    """Tell whether any object was given, in which case the work must stay in this process."""
     return bool(_given.get({}))
 
 
 def given(role: Role, wanted: str) -> tuple[str, Any]:
-    """The thing at hand for the reference `wanted`, after its own reference."""
+    """Find the object that stands for the reference `wanted`, and return it after its own."""
     if wanted in _kept:
         return wanted, _kept[wanted]
     if role not in ("env", "circuit") or role not in (things := _given.get({})):

@@ -11,7 +11,7 @@ from qexp.core.locations import use_import_folder
 
 
 def function_named(source: str, forms: str = "module:function") -> Any:
-    """Its errors go on from a sentence that names the key."""
+    """Import `module:function`. An error's message continues a sentence that names the key."""
     if not (found := re.fullmatch(r"([\w.]+?)(?:\.py)?:(\w+)", source)):
         raise InputError(f"write {forms}.")
     try:

@@ -1,4 +1,4 @@
-"""Dotted keys into nested dicts."""
+"""Nested dicts: dotted keys, merging and differences."""
 
 import copy
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from qexp.core.arrays import Data
 
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> Data:
+    """Turn nested dicts into one, with dotted keys."""
     flat: Data = {}
     for key, value in nested.items():
         if isinstance(value, Mapping):
@@ -18,7 +19,7 @@ def flatten(nested: Mapping[str, Any], prefix: str = "") -> Data:
 
 
 def with_values(nested: Data, changes: Mapping[str, Any]) -> Data:
-    """A copy of `nested` in which each dotted key of `changes` has its new value."""
+    """Return a copy of `nested` in which each dotted key of `changes` has its new value."""
     result = copy.deepcopy(nested)
     for key, value in changes.items():
         *parents, leaf = key.split(".")
@@ -33,12 +34,12 @@ def with_values(nested: Data, changes: Mapping[str, Any]) -> Data:
 
 
 def _key_in(node: Data, name: str) -> Any:
-    """A dotted key is text, but the key that it names may be a number."""
+    """Find the key that a part of a dotted key names, which may be a number."""
     return next((key for key in node if str(key) == name), name)
 
 
 def merged(nested: Mapping[Any, Any], changes: Mapping[Any, Any]) -> Data:
-    """A copy of `nested` with the nested `changes` laid over it."""
+    """Return a copy of `nested` with the nested `changes` laid over it."""
     result = copy.deepcopy(dict(nested))
     for key, value in changes.items():
         both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
@@ -47,7 +48,7 @@ def merged(nested: Mapping[Any, Any], changes: Mapping[Any, Any]) -> Data:
 
 
 def differing(before: Mapping[Any, Any], after: Mapping[Any, Any]) -> Data:
-    """The nested changes that lead from `before` to `after`."""
+    """Return the nested changes that lead from `before` to `after`."""
     return {
         key: differing(before[key], value)
         if isinstance(value, Mapping) and isinstance(before.get(key), Mapping)

@@ -13,11 +13,11 @@ _gathered: contextvars.ContextVar[list[str] | None] = contextvars.ContextVar("no
 
 
 class QexpWarning(UserWarning):
-    """Shown as one line on the command line, and as a Python warning elsewhere."""
+    """A warning that is one line on the command line, and a Python warning elsewhere."""
 
 
 def warn(message: str) -> None:
-    """Within `gathering`, messages that differ only after their first colon are given once."""
+    """Warn the user. Within `gathering`, messages that agree up to their first colon come once."""
     notes, message = _gathered.get(), redacted(message)
     if notes is not None:
         if any(note.partition(": ")[0] == message.partition(": ")[0] for note in notes):
@@ -27,12 +27,13 @@ def warn(message: str) -> None:
 
 
 def gathered() -> list[str]:
+    """List the warnings that the current `gathering` has so far."""
     return list(_gathered.get() or [])
 
 
 @contextlib.contextmanager
 def gathering(earlier: Iterable[str] = ()) -> Iterator[None]:
-    """The warnings of one run or test, which its result keeps, after those that led up to it."""
+    """Collect the warnings of one run or test for its result, after those that led up to it."""
     token = _gathered.set([*gathered(), *earlier])
     try:
         yield

@@ -24,7 +24,7 @@ def _is_recorded(path: Path, content: bytes) -> bool:
 
 
 def is_own(path: Path) -> bool:
-    """Whether qexp wrote this file, and nobody has changed it since."""
+    """Tell whether qexp wrote this file, and nobody has changed it since."""
     return path.is_file() and not path.is_symlink() and _is_recorded(path, path.read_bytes())
 
 
@@ -33,7 +33,7 @@ def _is_free(path: Path) -> bool:
 
 
 def output_path(path: Path) -> Path:
-    """`path` or, if a user's file is there, the name beside it, as in report_qexp.tex."""
+    """Return `path` or, if a user's file is there, a name beside it, as in report_qexp.tex."""
     stem, dot, ending = path.name.partition(".")
     marks = (f"_qexp{number if number > 1 else ''}" for number in itertools.count(1))
     beside = (path.with_name(f"{stem}{mark}{dot}{ending}") for mark in marks)
@@ -41,7 +41,7 @@ def output_path(path: Path) -> Path:
 
 
 def require_free(path: Path, option: str) -> None:
-    """For a file that the user named with `option`, where no other name would do."""
+    """Raise InputError if a user's file is at a path that was named with `option`."""
     if not _is_free(path):
         raise InputError(
             f"{path} exists, and qexp did not write it or it was changed since. Move it away, or "
@@ -50,7 +50,7 @@ def require_free(path: Path, option: str) -> None:
 
 
 def publish(folder: Path, files: Mapping[str, str | bytes]) -> list[Path]:
-    """Write each file by its name, or beside a user's file of that name. Gives the paths."""
+    """Write each file by its name, or beside a user's file of that name, and return the paths."""
     paths = [_write(folder / name, content) for name, content in files.items()]
     moved = {name: path for name, path in zip(files, paths, strict=True) if path != folder / name}
     if moved:
@@ -63,7 +63,7 @@ def publish(folder: Path, files: Mapping[str, str | bytes]) -> list[Path]:
 
 
 def publish_drawn(folder: Path, draw: Callable[[Path], object]) -> list[Path]:
-    """`draw` writes files into the empty folder that it is given. They go on to `folder`."""
+    """Let `draw` write files into an empty folder, and publish them in `folder`."""
     with writing(folder), tempfile.TemporaryDirectory() as name:
         draw(drafts := Path(name))
         files = sorted(path for path in drafts.rglob("*") if path.is_file())

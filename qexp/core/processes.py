@@ -32,7 +32,7 @@ def exit_with_parent(parent: int) -> None:
 
 
 def requeue_signal() -> int | None:
-    """In a job of submitit's, the signal by which it is told that its time or its node is gone."""
+    """In a job of submitit's, return the signal which says that its time or its node is gone."""
     if "SUBMITIT_EXECUTOR" not in os.environ:
         return None
     return signal.Signals[f"SIG{os.environ.get('SUBMITIT_PREEMPT_SIGNAL', 'USR2')}"]
@@ -57,6 +57,7 @@ class StopRequest:
         self._timer: threading.Timer | None = None
 
     def error(self) -> Stopped:
+        """Make the error that reports the stop, with the signal's exit status."""
         number = signal.Signals(self.received or signal.SIGINT)
         cause = "Ctrl-C" if number == signal.SIGINT else number.name
         return Stopped(f"Stopped by {cause}.", 128 + number)
@@ -76,6 +77,7 @@ class StopRequest:
 
     @contextmanager
     def listening(self) -> Iterator[None]:
+        """Handle the signals inside, if this is the main thread."""
         if threading.current_thread() is not threading.main_thread():
             yield
             return

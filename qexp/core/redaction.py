@@ -48,16 +48,17 @@ _met: set[str] = set()
 
 
 def words_of(name: str) -> str:
-    """A name in lower case, with an underscore between its words and without its numbers."""
+    """Put a name in lower case, with an underscore between its words and without its numbers."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", "_", name).lower().strip("_")
 
 
 def is_path(text: str) -> bool:
+    """Tell whether a text names a file or a folder that exists."""
     return os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111 (they never raise)
 
 
 def mentions_secret(name: str) -> bool:
-    """Whether a name has a secret's word anywhere, and does not merely describe that secret."""
+    """Tell whether a name has a secret's word anywhere, and does not merely describe that secret."""
     words = words_of(name)
     found = list(_SECRET_WORD.finditer(words))
     return bool(found) and not _DESCRIPTION.search(words[found[-1].end() :])
@@ -82,7 +83,7 @@ def _passwords_in(text: str) -> list[str]:
 
 
 def secrets_in(name: str, value: Any) -> list[str]:
-    """The value itself if its key's name says so, or else the passwords in an address."""
+    """List the value itself if its key's name says it is secret, or the passwords in an address."""
     if type(value) not in (str, int) or value == "":
         return []
     text = str(value)
@@ -93,18 +94,20 @@ def secrets_in(name: str, value: Any) -> list[str]:
 
 
 def remember(secret: str) -> None:
+    """Keep a secret out of every later message, also in its escaped forms."""
     if len(secret) >= _SHORTEST:
         _met.update([secret, quote(secret, safe=""), repr(secret)[1:-1]])
 
 
 def replaced(text: str, secret: str, substitute: str) -> str:
+    """Replace a secret in a text. A short one is replaced only as a whole word."""
     if len(secret) >= _UNMISTAKABLE:
         return text.replace(secret, substitute)
     return re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", lambda _: substitute, text)
 
 
 def _secrets_in_message(text: str) -> list[str]:
-    """A user's code may have its secrets from anywhere, so the config need not have shown them."""
+    """Find secrets by how a text shows them, since a user's code may have some from anywhere."""
     found = _passwords_in(text)
     found += [word for word in _BEARER.findall(text) if not _PLAIN_WORD.fullmatch(word.rstrip("."))]
     for match in _NAMED_VALUE.finditer(text):
@@ -123,7 +126,7 @@ def _secrets_in_message(text: str) -> list[str]:
 
 
 def redacted(text: str) -> str:
-    """`text` without the secrets that this process has met, or that the text itself gives away."""
+    """Mask the secrets that this process has met, and those that the text itself gives away."""
     for secret in sorted({*_met, *_secrets_in_message(text)}, key=len, reverse=True):
         text = replaced(text, secret, f"[{MASK}]")
     return text

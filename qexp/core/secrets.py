@@ -34,7 +34,7 @@ Change = Callable[[str, Any], Any]
 
 
 def _within(parent: str, key: str) -> str:
-    """The name of a nested key. Under api_keys, the key ibm holds a secret too."""
+    """Name a nested key. Under api_keys, the key ibm holds a secret too."""
     return f"{parent}_{key}" if mentions_secret(parent) and not mentions_secret(key) else key
 
 
@@ -68,7 +68,7 @@ def _in_config(config: Data, change: Change) -> Data:
 
 
 def is_secret_variable(name: str) -> bool:
-    """By its name, or since it holds random text or a password. No path or number is one."""
+    """Judge an environment variable by its name, or by random text or a password in its value."""
     value = os.environ.get(name, "")
     if secrets_in(name, value):
         return True
@@ -78,12 +78,12 @@ def is_secret_variable(name: str) -> bool:
 
 
 def variables_in(text: str) -> list[str]:
-    """The environment variables that unresolved settings read."""
+    """List the environment variables that unresolved settings read."""
     return re.findall(r"oc\.env:[\s'\"\\]*(\w+)", text)
 
 
 def _variable_for(name: str, secret: str) -> str:
-    """A typed secret is put in the environment, which the processes of a multi-run inherit."""
+    """Put a typed secret in the environment, which the processes of a multi-run inherit."""
     stem = "QEXP_" + re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z0-9]+", "_", name).upper()
     names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
     variable = next(each for each in names if os.environ.setdefault(each, secret) == secret)
@@ -95,7 +95,7 @@ def _variable_for(name: str, secret: str) -> str:
 
 
 def with_references(config: Data, variables: Iterable[str] = ()) -> Data:
-    """A resolved `config` without its secrets. `variables` are those that it was resolved from."""
+    """Replace the secrets of a config that was resolved from `variables` by references."""
     given = {os.environ[name]: name for name in variables if os.environ.get(name)}
     known = [value for value, name in given.items() if is_secret_variable(name)]
 
@@ -131,12 +131,12 @@ def _mask(name: str, value: Any) -> Any:
 
 
 def masked(config: Data) -> Data:
-    """For showing a stored config that may spell a secret out."""
+    """Mask the secrets that a stored config may spell out, so that it can be shown."""
     return _in_config(config, _mask)
 
 
 def masked_overrides(changes: Data) -> Data:
-    """Dotted keys and their typed values, for names and labels."""
+    """Mask the secrets among dotted keys and their typed values, for names and labels."""
 
     def mask(name: str, value: Any) -> Any:
         variables = variables_in(str(value))
@@ -172,12 +172,12 @@ def read_secrets(node: Mapping[str, Any], group: str, trust: bool) -> None:
 
 
 def filled_in(values: Mapping[str, Any], module: str) -> Data:
-    """The settings of a class in `module`, with the secrets that `read_secrets` has found."""
+    """Put the secrets that `read_secrets` has found into the settings of a class in `module`."""
     return _in_part(values, module, lambda _, v: _values.get(v, v) if isinstance(v, str) else v)
 
 
 def referring(values: Data, module: str) -> Data:
-    """The inverse of `filled_in`."""
+    """Put the references back into settings, which undoes `filled_in`."""
     return _in_part(
         values, module, lambda name, v: _references.get((name, v), v) if isinstance(v, str) else v
     )

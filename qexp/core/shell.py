@@ -6,7 +6,7 @@ import sys
 
 
 def command_line(*words: object) -> str:
-    """The words as one line, each quoted as this system's shell needs."""
+    """Join words into one line, each quoted as this system's shell needs."""
     quote = _quote_for_windows if sys.platform == "win32" else shlex.quote
     return " ".join(quote(str(word)) for word in words)
 

@@ -34,7 +34,7 @@ _REPLAY_TOLERANCE = 1e-4
 
 
 def with_digests(lineage: Data, parts: Parts) -> Data:
-    """`lineage` holds the earlier digests of a run that is resumed."""
+    """Record the inputs' digests in a run's lineage, and warn if a resumed run's have changed."""
     now = _digests(parts)
     name_changes(lineage.get("env_digests", {}), now["env_digests"])
     for change in changes(_code_inputs(lineage), _code_inputs(now)):
@@ -46,7 +46,7 @@ def with_digests(lineage: Data, parts: Parts) -> Data:
 
 
 def without_counters(lineage: Data, parts: Parts) -> Data:
-    """After training, which has shown more of the values that the env changes by itself."""
+    """After training, blank the digests of the values that the env was seen to change by itself."""
     counters = {name: None for name, digest in parts.task.source_digests.items() if not digest}
     if not counters:
         return lineage
@@ -55,13 +55,24 @@ def without_counters(lineage: Data, parts: Parts) -> Data:
 
 @global_generators_kept()
 def inputs_now(parts: Parts) -> Digests:
-    """The digests that a run of these parts would record, by the inputs' names."""
+    """Return the digests that a run of these parts would record, by the inputs' names."""
     origin = origin_of(parts)
     return _all_inputs(_digests(parts) | {"init": origin.facts() if origin else {}})
 
 
 def changed_inputs(run: StoredRun, parts: Parts) -> list[str]:
-    """In words, how the inputs of `parts` differ from those of `run`, which has their config."""
+    """Say how the inputs of some parts differ from those of a stored run with the same config.
+
+    The digests are compared first. Where they agree and a user's code decides the returns, the
+    first test episodes are played again.
+
+    Args:
+        run: The stored run.
+        parts: The parts that its config gives now.
+
+    Returns:
+        A phrase for each change, or nothing if the run may be reused.
+    """
     circuits = map(circuit_digests, (run.config, parts.resolved_config()))
     if found := changes(*circuits)[:1] + changes(_all_inputs(run.result), inputs_now(parts)):
         return found
@@ -71,10 +82,10 @@ def changed_inputs(run: StoredRun, parts: Parts) -> list[str]:
 
 
 def circuit_digests(config: Data) -> dict[str, str]:
-    """Of the user's circuit that a resolved config holds, if it has one.
+    """Digest the user's circuit that a resolved config holds, if it has one.
 
-    A circuit that was stored without its barriers, delays, labels and layout can still be
-    compared by its gates, which are all that the exact backend heeds.
+    A circuit that was stored without its barriers, delays, labels and layout can still be compared
+    by its gates, which are all that the exact backend heeds.
     """
     if not (stored := comparable(unversioned(config))["policy"].get("definition")):
         return {}
@@ -86,7 +97,7 @@ def circuit_digests(config: Data) -> dict[str, str]:
 
 
 def noise_digests(backend: Backend) -> dict[str, str]:
-    """Of the model that a user's function gives. An object's digest is in the config."""
+    """Digest the noise model that a user's function gives. An object's digest is in the config."""
     source = getattr(backend, "noise_model", None)
     if not isinstance(source, str) or name_and_digest(source):
         return {}
@@ -118,7 +129,7 @@ def _all_inputs(lineage: Data) -> Digests:
 
 
 def _code_digest(part: object) -> str | None:
-    """Of the files that define a user's class."""
+    """Digest the files that define a part's class, if it is a user's."""
     modules = [
         inspect.getmodule(base)
         for base in type(part).__mro__
@@ -130,7 +141,7 @@ def _code_digest(part: object) -> str | None:
 
 
 def _can_be_replayed(run: StoredRun, parts: Parts) -> bool:
-    """Whether a user's code decides the returns, and a replay is free and must give the same."""
+    """Tell whether a user's code decides the returns, and a replay is free and must repeat them."""
     own = parts.task.is_own or _code_digest(parts.policy) or _code_digest(parts.encoding)
     return bool(
         own
@@ -144,7 +155,7 @@ def _can_be_replayed(run: StoredRun, parts: Parts) -> bool:
 
 @global_generators_kept()
 def _replays_alike(run: StoredRun, parts: Parts) -> bool:
-    """A result without the returns of its first episodes is held to the mean of all of them."""
+    """Play the first test episodes again or, if their returns were not stored, all of them."""
     test, settings = run.finished_record.test, parts.settings
     task = rejoined(run, parts.resolved_config() | {"env": parts.task.settings()}, run.path)
     first = test.first_returns

@@ -37,7 +37,7 @@ def _apply(kind: migrations.Kind, path: Path, data: Data, *context: Data) -> Dat
 
 
 def settings(path: Path, stored: Data) -> Data:
-    """A config from `path`, be it a run's or a study's, with today's classes and keys."""
+    """Return a copy of a run's or a study's config from `path`, with today's classes and keys."""
     config = _apply("settings", path, copy.deepcopy(stored))
     if isinstance(config.get("teacher"), dict):
         config["teacher"] = settings(path, config["teacher"])
@@ -50,16 +50,17 @@ def study_config(path: Path, stored: Data) -> Data:
 
 
 def policy(path: Path, document: Data) -> Data:
-    """The checksum stays that of the document as it was stored."""
+    """Bring a policy.json up to date. Its checksum stays that of the document as it was stored."""
     return _apply("policy", path, _apply("settings", path, document))
 
 
 def checkpoint(path: Path, state: Data, config: Data) -> Data:
+    """Bring a checkpoint up to date, given the run's config as it is today."""
     return _apply("checkpoint", path, state, config)
 
 
 def result(path: Path, document: Data, read_config: Callable[[], Data]) -> Data:
-    """The config is read only if there is a step to take."""
+    """Bring a result.json up to date. The config is read only if there is a step to take."""
     config: Data = {}
     if _steps("result", document["format"]):
         with contextlib.suppress(InputError):

@@ -12,7 +12,10 @@ from qexp.core.errors import InputError
 
 
 def refuse_foreign(content: Data, path: Path) -> None:
-    """Their objectives and samplers mean other things, so they are shown and not run."""
+    """Refuse another tool's sweep file, and show its space in qexp's form.
+
+    It is not run, because that tool's objectives and samplers mean other things.
+    """
     sweeper = content["hydra"].get("sweeper") if isinstance(content.get("hydra"), dict) else None
     try:
         if "parameters" in content and "space" not in content:

@@ -39,6 +39,7 @@ class Outcome:
 
 
 def conclude(study: Study) -> Outcome:
+    """Pick the winner, check it on fresh seeds, and write and log the study's files."""
     trials = study.counted()
     if not any(trial.state == TrialState.COMPLETE for trial in trials):
         reason = trials[-1].user_attrs.get("reason", "it was pruned")
@@ -76,7 +77,7 @@ def conclude(study: Study) -> Outcome:
 
 
 def _importances(study: Study, sign: int) -> dict[str, float]:
-    """`sign` makes low values of the first objective the good ones, as Optuna takes them to be."""
+    """Rate the searched keys. `sign` makes low values the good ones, as Optuna takes them to be."""
     complete = study.trials(TrialState.COMPLETE)
     if len({trial.values[0] for trial in complete}) <= 2:
         return {}
@@ -117,7 +118,7 @@ def _record(study: Study, outcome: Outcome, sign: int, files: list[Path]) -> Stu
 
 
 def _write_best(study: Study, overrides: list[str]) -> list[Path]:
-    """A root config with every value spelt out, so that later defaults cannot change it."""
+    """Write a root config with every value spelt out, so that later defaults cannot change it."""
     config = study.composer.config(overrides)
     name = output_path(study.identity.folder / "best.yaml").stem
     command = f"qexp --config-dir . --config-name {name}"

@@ -1,4 +1,4 @@
-"""Search spaces."""
+"""Search spaces: checking them, drawing from them and listing their points."""
 
 import itertools
 from collections.abc import Iterator
@@ -31,6 +31,7 @@ class Dimension(Settings):
     when: dict[str, Any] = field(default_factory=dict)
 
     def distribution(self) -> optuna.distributions.BaseDistribution:
+        """Return Optuna's form of these values, or raise ValueError if the keys do not agree."""
         if self.type == "choice":
             if not self.choices or (self.low, self.high, self.step) != (None,) * 3:
                 raise ValueError("a choice takes a list of choices, and no range")
@@ -47,6 +48,7 @@ class Dimension(Settings):
         return optuna.distributions.IntDistribution(int(low), int(high), self.log, int(step))
 
     def draw(self, trial: optuna.Trial, key: str) -> Any:
+        """Let a trial suggest a value."""
         kind = self.distribution()
         if isinstance(kind, optuna.distributions.CategoricalDistribution):
             assert self.choices is not None
@@ -55,29 +57,34 @@ class Dimension(Settings):
         return suggest(key, **vars(kind))
 
     def extremes(self) -> list[Any]:
-        """Values that stand for the whole dimension in a check. The first two of a range differ
-        by one step, which catches a range of populations that includes odd ones."""
+        """List the values that stand for the whole dimension in a check.
+
+        The first two of a range differ by one step, which catches a range of populations that
+        includes odd ones.
+        """
         if self.choices:
             return self.choices
         kind = vars(self.distribution())
         return [kind["low"], min(kind["high"], kind["low"] + (kind["step"] or 0)), kind["high"]]
 
     def points(self) -> int | None:
-        """How many values there are, or None for a continuous range."""
+        """Count the values. A continuous range gives None."""
         if self.choices:
             return len(self.choices)
         kind = vars(self.distribution())
         return round((kind["high"] - kind["low"]) / kind["step"]) + 1 if kind["step"] else None
 
     def conditions(self) -> dict[str, list[Any]]:
+        """Return `when` with a list of values for each key."""
         return {k: v if isinstance(v, list) else [v] for k, v in self.when.items()}
 
     def applies(self, drawn: Data) -> bool:
+        """Tell whether this key is drawn, given the earlier keys' values."""
         return all(k in drawn and drawn[k] in allowed for k, allowed in self.conditions().items())
 
 
 def _spelt_out(dimension: object) -> object:
-    """A bare list could be a range or choices."""
+    """Refuse a bare list, which could be a range or choices."""
     if not isinstance(dimension, dict):
         raise ValueError("write {type: choice, choices: [...]} or {type: float, low: 0, high: 1}")
     return dimension
@@ -87,6 +94,7 @@ SearchSpace = dict[str, Annotated[Dimension, BeforeValidator(_spelt_out)]]
 
 
 def check_space(space: SearchSpace) -> None:
+    """Raise InputError for a key that cannot be searched, or whose values cannot be drawn."""
     for position, (key, dimension) in enumerate(space.items()):
         try:
             parse(f"{key}=0")
@@ -104,6 +112,7 @@ def check_space(space: SearchSpace) -> None:
 
 
 def draw(space: SearchSpace, trial: optuna.Trial) -> Data:
+    """Let a trial suggest a value for each key that applies."""
     drawn: Data = {}
     for key, dimension in space.items():
         if dimension.applies(drawn):
@@ -112,7 +121,7 @@ def draw(space: SearchSpace, trial: optuna.Trial) -> Data:
 
 
 def probes(space: SearchSpace) -> Iterator[Data]:
-    """Settings that between them take every choice and both ends of every range."""
+    """Yield settings that between them take every choice and both ends of every range."""
 
     def forcing(key: str, value: Any) -> Data:
         parents = (forcing(k, allowed[0]) for k, allowed in space[key].conditions().items())
@@ -128,11 +137,12 @@ def probes(space: SearchSpace) -> Iterator[Data]:
 
 
 def as_overrides(setting: Data) -> list[str]:
+    """Write a setting's values as overrides."""
     return [f"{key}={written(value)}" for key, value in setting.items()]
 
 
 def grid(space: SearchSpace, fixed: Data | None = None) -> Iterator[Data]:
-    """Every point, as Optuna's parameters."""
+    """Yield every point of the space, as Optuna's parameters."""
     fixed = fixed or {}
     if not space:
         yield fixed

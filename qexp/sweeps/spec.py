@@ -1,4 +1,4 @@
-"""A sweep file, with the command line's changes."""
+"""Reading and checking a sweep file, with the command line's changes."""
 
 import dataclasses
 import math
@@ -26,7 +26,7 @@ OBJECTIVES = (
     *("validation.mean", "validation.area", "validation.fidelity", "train.mean", "size"),
     *("iterations", "train.seconds", "cost.env_steps", "cost.updates", "cost.anneal_reads"),
 )
-#: And under this, each number in the last `info` of the validation episodes.
+#: With this prefix, each number in the validation episodes' last `info` is an objective too.
 INFO = "validation.info."
 
 
@@ -49,7 +49,7 @@ class Spec(Settings):
     sampler_seed: Whole
 
     def public(self) -> Data:
-        """The settings without the storage address, which may hold a password."""
+        """Return the settings without the storage address, which may hold a password."""
         return {key: value for key, value in dataclasses.asdict(self).items() if key != "storage"}
 
 
@@ -60,7 +60,7 @@ def _find(name: str, composer: Composer) -> Path:
 
 
 def load_spec(composer: Composer, overrides: list[str]) -> Spec:
-    """`spec.base` gains the overrides that are not the sweep's own."""
+    """Read the sweep that the overrides choose. Its `base` gains those that are not its own."""
     own = typed.values([text for text in overrides if typed.group_of(text) == "sweep"])
     if "sweep" not in own:
         raise InputError(f"{next(iter(own))} needs a sweep. Add one, such as sweep=chc.")

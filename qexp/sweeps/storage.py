@@ -54,22 +54,26 @@ class Journal:
             ) from None
 
     def asking(self) -> contextlib.AbstractContextManager[Any]:
-        """Only one worker at a time counts the trials and asks for another."""
+        """Return the lock under which one worker at a time counts the trials and asks for another."""
         return filelock.FileLock(self._folder / ".turn.lock")
 
     def running(self, number: int) -> contextlib.AbstractContextManager[Any]:
-        """Held for as long as a trial runs."""
+        """Return the lock that is held for as long as a trial runs."""
         return filelock.FileLock(self._folder / ".running" / str(number), timeout=0)
 
     def is_running(self, number: int) -> bool:
+        """Tell whether any worker holds a trial's lock."""
         with contextlib.suppress(filelock.Timeout), self.running(number):
             return False
         return True
 
 
 class Database:
-    """PostgreSQL's advisory locks play the part of the journal's file locks: the server frees
-    them when a connection drops, so a lost trial is seen at once and needs no heartbeat."""
+    """A study in PostgreSQL, for workers on several machines. Its methods are a `Journal`'s.
+
+    Advisory locks play the part of the journal's file locks. The server frees them when a
+    connection drops, so a lost trial is seen at once and needs no heartbeat.
+    """
 
     _ASKING = -1
 
@@ -116,7 +120,7 @@ class Database:
 
 @contextlib.contextmanager
 def without_password(url: str | None, failure: str) -> Iterator[None]:
-    """Database errors can quote the address. They leave here as one line without its secrets."""
+    """Turn a database's error, which may quote the address, into one line without its secrets."""
     import sqlalchemy
 
     try:

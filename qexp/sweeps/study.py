@@ -1,4 +1,4 @@
-"""A study that any number of processes work on, and that continues after a kill."""
+"""A study whose trials any number of processes work on, and that continues after a kill."""
 
 import contextlib
 import time
@@ -39,7 +39,15 @@ FAILURES_TO_GIVE_UP = 10
 
 
 class Study:
-    """The trials of one sweep."""
+    """The trials of one sweep. Call `check`, then `open`, and then `work` in each worker.
+
+    Attributes:
+        spec: The sweep.
+        composer: Makes the trials' configs.
+        base: The config without any searched value.
+        identity: The study's name and folder.
+        optuna: Optuna's study, once this one is open.
+    """
 
     def __init__(self, spec: Spec, composer: Composer) -> None:
         self.spec, self.composer = spec, composer
@@ -67,12 +75,12 @@ class Study:
             reasons |= no_effect
             effective |= set(map(key_of, overrides)) - no_effect.keys()
         self._leave_out({key: reasons[key] for key in reasons if key not in effective})
-        has_model = build_part("env", self.base["env"], trust=True).model is not None
+        has_model = build_part("env", self.base["env"], trust=True).transition_model is not None
         if "validation.fidelity" in self.spec.objective and not has_model:
             raise InputError("validation.fidelity needs a known model. Use env=grid_5x3.")
 
     def _leave_out(self, no_effect: dict[str, str]) -> None:
-        """`no_effect` has the searched keys that have no effect, each with the reason.
+        """Deal with the searched keys that have no effect, each of which comes with the reason.
 
         A shipped sweep serves many policies, and does without them. A user's own is refused.
         """
@@ -95,6 +103,7 @@ class Study:
             self._warnings = gathered()
 
     def open(self) -> None:
+        """Create the study in its storage, or join it if its inputs are still the same."""
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
         make_folder(self.identity.folder, "sweep.dir")
@@ -115,7 +124,7 @@ class Study:
         self._require_same_inputs()
 
     def _require_same_inputs(self) -> None:
-        """The best trial vouches for the rest, but for those that name another file or option."""
+        """Check the best trial's inputs, and those of any trial that names another file or option."""
         if changed := changes(self.optuna.user_attrs.get("inputs", {}), self.identity.inputs):
             raise InputError(
                 f"The inputs of the study {self.identity.name} have changed since it began: "
@@ -137,7 +146,7 @@ class Study:
         return self.optuna.get_trials(deepcopy=False, states=states or None)
 
     def counted(self) -> list[FrozenTrial]:
-        """The trials that count toward `sweep.trials`, after marking those whose worker died."""
+        """List the trials that count toward `sweep.trials`, after closing those whose worker died."""
         for trial in self.trials(TrialState.RUNNING):
             if not self._store.is_running(trial.number):
                 self._give_up(trial, "Its worker was stopped.", lost=True)
@@ -175,6 +184,7 @@ class Study:
                     time.sleep(0.1)
 
     def _ask(self, trials: list[FrozenTrial]) -> optuna.Trial | None:
+        """Start the next trial, unless the study has enough of them or all have failed."""
         states = [trial.state for trial in trials if trial.state != TrialState.WAITING]
         hopeless = states.count(TrialState.FAIL) == len(states) >= FAILURES_TO_GIVE_UP
         if len(states) >= self.spec.trials or hopeless:
@@ -219,13 +229,14 @@ class Study:
     def run(
         self, config: Data, folder: Path, seed: int, trial: int | str, watcher: Watcher = unwatched
     ) -> Data:
+        """Train or resume a config with one seed under `folder`, and return the run's result."""
         with gathering(self._warnings):
             return train_or_resume(*self._checked(config, folder, seed, trial), watcher).result
 
     def _checked(
         self, config: Data, folder: Path, seed: int, trial: int | str
     ) -> tuple[Data, Path]:
-        """The config and the folder of one seed's run. That folder holds no other run."""
+        """Return the config and the folder of one seed's run, unless the folder holds another."""
         config = with_seed(config, seed) | {"origin": {"study": self.identity.name, "trial": trial}}
         require_same_run(config, path := folder / f"seed_{seed}", "sweep.dir")
         return config, path
