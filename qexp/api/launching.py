@@ -30,7 +30,6 @@ from qexp.core.locations import use_import_folder
 from qexp.core.notices import gathering, plain_warnings
 from qexp.core.processes import exit_with_parent, requeue_signal
 from qexp.experiment.training import train_or_resume
-from qexp.runs.folder import RunFolder
 
 #: How often a Slurm job that runs out of time is requeued. The launcher's own default is never.
 REQUEUES = 20
@@ -85,7 +84,7 @@ def _requeued_once_saved() -> Iterator[None]:
 
 
 def launch(composer: Composer, overrides: list[str], root: Path, plans: list[Plan]) -> None:
-    """Train the planned runs on the launcher that the overrides choose, and wait for all of them."""
+    """Train the planned runs on the launcher that the overrides choose, and wait for them."""
     own = [
         text
         for text in typed.expand(overrides)[0]
@@ -102,7 +101,7 @@ def launch(composer: Composer, overrides: list[str], root: Path, plans: list[Pla
         settings.max_num_timeout = REQUEUES
     wait = functools.partial(wait_for_jobs, settings, [plan.folder for plan in plans])
     wait()
-    if not (plans := [plan for plan in plans if not RunFolder(plan.folder).finished]):
+    if not (plans := [plan for plan in plans if not plan.finished]):
         return
     local = settings._target_.endswith("LocalLauncher")
     task = _JobFunction(plans, composer.config_dir, share_of_cores(cores()) if local else {})

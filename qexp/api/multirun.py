@@ -24,7 +24,6 @@ from qexp.core.errors import QexpError, Stopped
 from qexp.core.files import make_folder
 from qexp.core.results import Score
 from qexp.core.shell import command_line
-from qexp.runs.folder import RunFolder
 from qexp.runs.stored import StoredRun
 
 
@@ -102,7 +101,7 @@ def run_all(
     except KeyboardInterrupt:
         raise Stopped(f"Stopped. {again}", 130) from None
     then(written := report(root))
-    if unfinished := sum(not RunFolder(plan.folder).finished for plan in plans + later):
+    if unfinished := sum(not plan.finished for plan in plans + later):
         raise QexpError(f"{unfinished} of {_runs(plans + later)} did not finish. {again}")
     return written
 
@@ -120,11 +119,11 @@ def _complete(composer: Composer, overrides: list[str], root: Path, plans: list[
         announce(composer, plan.config, label=f"{plan.label}, and each of its other seeds:")
     if pending:
         launch(composer, overrides, root, pending)
-    return all(RunFolder(plan.folder).finished for plan in pending)
+    return all(plan.finished for plan in pending)
 
 
 def _evaluate(composer: Composer, plans: list[Plan], lines: list[str]) -> None:
-    finished = [plan.folder for plan in plans if RunFolder(plan.folder).finished]
+    finished = [plan.folder for plan in plans if plan.finished]
     changes = [each for line in lines for each in typed.expand(shlex.split(line))]
     if finished and changes:
         for_each(finished, functools.partial(_evaluate_one, composer.config_dir, changes))

@@ -53,7 +53,7 @@ class Own:
     def composing(
         self, overrides: Overrides, config_dir: Folder | None, config_name: str
     ) -> Iterator[tuple["Composer", list[str]]]:
-        """Yield a composer and the overrides with those that name the objects, which are at hand."""
+        """Yield a composer, and the overrides with those that name the objects at hand."""
         from qexp.config.composer import Composer
 
         words, composer = words_of(overrides), Composer(path_of(config_dir), config_name)

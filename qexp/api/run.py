@@ -242,8 +242,7 @@ class Run(StoredRun):
 
     @tidy_warnings()
     def export(self) -> list[Path]:
-        """Write the policy as plain Python and, where it has one, as OpenQASM, QPY or a dimod
-        model.
+        """Write the policy as plain Python, and as OpenQASM, QPY or a dimod model if it has one.
 
         Returns:
             The files that were written.

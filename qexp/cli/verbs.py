@@ -70,7 +70,7 @@ def _evaluate(arguments: argparse.Namespace) -> None:
     overrides = [word for word in rest if not _is_folder(word)]
     work = functools.partial(_evaluate_one, arguments, typed.expand(overrides))
     # Paid work shows its estimate before it begins, and not with its result.
-    paid = any(key in BUDGET_KEYS for key in map(typed.key_of, overrides))
+    paid = not typed.keys(overrides).isdisjoint(BUDGET_KEYS)
     for_each(runs_in(list(map(Path, folders))), work, one_by_one=paid)
 
 

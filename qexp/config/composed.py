@@ -27,7 +27,7 @@ def resolved(composed: DictConfig, key: str) -> Any:
 
 def output_folder(composed: DictConfig, overrides: list[str], many: bool = False) -> Path:
     """Return the folder of one run, or of many. Either key counts if it alone was typed."""
-    given = set(map(typed.key_of, overrides)).intersection(FOLDER_KEYS)
+    given = typed.keys(overrides).intersection(FOLDER_KEYS)
     key = SWEEP_FOLDER if many else RUN_FOLDER
     if len(given) == 1:
         key = given.pop()

@@ -115,7 +115,7 @@ class Composer:
             InputError: If an option does not exist, or a file or an override cannot be read.
         """
         overrides = list(map(inheriting.fetched, overrides))
-        replaced = set(map(typed.key_of, overrides)) & set(CHOICES) if self.is_whole else set()
+        replaced = typed.keys(overrides) & set(CHOICES) if self.is_whole else set()
         if unfit := replaced - GROUPS.keys():
             raise InputError(
                 f"{self.config_name}.yaml spells out every value, so {unfit.pop()}= has nothing "
@@ -151,7 +151,7 @@ class Composer:
 
     def option(self, group: str, overrides: list[str]) -> Data:
         """Return the settings of the option that the overrides choose for one group."""
-        own = [text for text in overrides if typed.group_of(text) == group]
+        own = typed.within(overrides, group)
         typed.refuse_deletion(own)
         settings: Data = self.plain(self.compose(own))[group]
         return settings
@@ -209,9 +209,7 @@ class Composer:
         with protocols.advising(
             composed, overrides, self.catalogue.options("protocol"), self._check_overrides
         ):
-            no_effect = self.check(
-                config, {"encoding", "backend"} - {*map(typed.key_of, overrides)}
-            )
+            no_effect = self.check(config, {"encoding", "backend"} - typed.keys(overrides))
         for key, reason in provenance.among(no_effect, overrides).items():
             warn(f"{key} has no effect here: {reason}.")
         return config

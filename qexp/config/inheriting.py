@@ -22,7 +22,7 @@ from qexp.tracking.artifacts import PREFIX, fetch
 
 def stored_config(overrides: list[str]) -> Data | None:
     """Return the config of the run that `init` names, with the env of its last stage."""
-    path = typed.values([text for text in overrides if typed.key_of(text) == "init"]).get("init")
+    path = typed.values(typed.within(overrides, "init")).get("init")
     if path is None:
         return None
     folder = Path(str(path)).expanduser()

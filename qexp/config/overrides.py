@@ -3,6 +3,7 @@
 import functools
 import itertools
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -68,6 +69,16 @@ def group_of(text: str) -> str:
     return key_of(text).split(".")[0]
 
 
+def keys(overrides: Iterable[str]) -> set[str]:
+    """Return the keys that some overrides set."""
+    return set(map(key_of, overrides))
+
+
+def within(overrides: list[str], *groups: str) -> list[str]:
+    """Pick the overrides that choose one of these groups' options, or set one of its keys."""
+    return [text for text in overrides if group_of(text) in groups]
+
+
 def values(overrides: list[str]) -> Data:
     """Return the dotted keys with their values. An override with several is refused."""
     for text in overrides:
@@ -111,7 +122,7 @@ def refuse_deletion(overrides: list[str]) -> None:
 
 
 def expand(overrides: list[str]) -> list[list[str]]:
-    """Make a list of overrides for each combination of values. Of a repeated key, the last counts."""
+    """List the overrides of each combination of values. Of a repeated key, the last counts."""
     choices, runs = [], 1
     for text in {key_of(text): text for text in overrides}.values():
         override = parse(text)

@@ -12,7 +12,7 @@ from omegaconf import DictConfig
 
 from qexp.config import overrides as typed
 from qexp.config.composed import FOLDER_KEYS, config_errors, resolved, set_override_dirname
-from qexp.config.composer import Composer, with_seed
+from qexp.config.composer import Composer, Job, with_seed
 from qexp.config.reuse import require_same_run
 from qexp.core.arrays import Data
 from qexp.core.component import Settings, validate
@@ -44,26 +44,25 @@ class Experiment(Settings):
     def evaluated(self, plans: list["Plan"]) -> list["Plan"]:
         """Pick the runs that `evaluations_of` describes."""
         wanted = typed.values(shlex.split(self.evaluations_of)).items()
-        chosen = [
-            plan
-            for plan, own in zip(plans, (flatten(plan.config) for plan in plans), strict=True)
-            if all(own.get(f"{key}.name", own.get(key)) == value for key, value in wanted)
-        ]
+        chosen = []
+        for plan in plans:
+            own = flatten(plan.config)
+            if all(own.get(f"{key}.name", own.get(key)) == value for key, value in wanted):
+                chosen.append(plan)
         if not chosen:
             warn(f"No run has {self.evaluations_of}, so none is evaluated again.")
         return chosen
 
 
 @dataclass(frozen=True)
-class Plan:
-    """One run of many, checked and not yet started."""
+class Plan(Job):
+    """One run of many, with the label that tells it from the others."""
 
     label: str
-    config: Data
-    folder: Path
-    finished: bool
-    #: The warnings that composing it gave, which its result keeps.
-    warnings: list[str]
+
+    @property
+    def finished(self) -> bool:
+        return RunFolder(self.folder).finished
 
 
 def experiment_of(composed: DictConfig) -> Experiment:
@@ -90,7 +89,7 @@ def plan_continuations(
         words, name = shlex.split(line), plan.config["policy"]["name"]
         if all(text == f"policy={name}" for text in words if typed.key_of(text) == "policy"):
             origin = f"init={typed.quoted(plan.folder)}", f"seed={plan.config['seed']}"
-            general = [text for text in overrides if typed.group_of(text) in _FOR_ALL_RUNS]
+            general = typed.within(overrides, *_FOR_ALL_RUNS)
             lines.append([*words, *general, *origin])
     return _plans(composer, overrides, lines, root / "continued") if lines else []
 
@@ -100,12 +99,12 @@ def _plans(
 ) -> list[Plan]:
     runs = {frozenset(run): run for line in lines for run in typed.expand(line)}
     common = frozenset.intersection(*runs)
-    _refuse_varying_root(overrides, set(map(typed.key_of, frozenset.union(*runs) - common)))
+    _refuse_varying_root(overrides, typed.keys(frozenset.union(*runs) - common))
     # Composing takes a tenth of a second, so runs that differ only in their seed share the work.
     settings: dict[tuple[str, ...], tuple[DictConfig, Data, list[str]]] = {}
     plans = []
     for number, run in enumerate(runs.values()):
-        seed = typed.values([text for text in run if typed.key_of(text) == "seed"])
+        seed = typed.values(typed.within(run, "seed"))
         setting = tuple(text for text in run if typed.key_of(text) != "seed")
         if setting not in settings or "${seed}" in str(settings[setting][0]):
             job = composer.compose(run)
@@ -130,7 +129,7 @@ def _plans(
             )
         label = " ".join(typed.without_secret(t) for t in run if t not in common) or "the run"
         require_same_run(config, folder, "hydra.sweep.dir")
-        plans.append(Plan(label, config, folder, RunFolder(folder).finished, notes))
+        plans.append(Plan(config, folder, notes, label))
     _refuse_equal_runs({setting: notes for setting, (*_, notes) in settings.items()})
     if len({plan.folder for plan in plans}) < len(plans):
         raise InputError(
@@ -150,7 +149,7 @@ def _refuse_equal_runs(settings: dict[tuple[str, ...], list[str]]) -> None:
         reasons = [
             next((note for note in notes if note.startswith(f"{key} has no effect")), None)
             for setting, notes in settings.items()
-            if key in map(typed.key_of, setting)
+            if key in typed.keys(setting)
         ]
         if all(reasons):
             raise InputError(

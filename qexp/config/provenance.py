@@ -19,7 +19,7 @@ def note_own_threshold(composed: DictConfig) -> None:
 
 def note_typed(config: Data, overrides: list[str]) -> None:
     """Record in a config that its iterations, reward threshold or tuned keys were typed."""
-    keys = set(map(typed.key_of, overrides))
+    keys = typed.keys(overrides)
     budget, env = config.get("budget"), config.get("env")
     # A budget replaces the default number of iterations, but not one that was asked for.
     is_set = isinstance(budget, dict) and (budget.get("env_steps") or budget.get("seconds"))

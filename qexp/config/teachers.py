@@ -24,7 +24,7 @@ def teacher_overrides(name: str, env: Data, overrides: list[str]) -> tuple[list[
     Returns:
         The overrides that follow from the student's, and those that were typed under `teacher.`.
     """
-    shared = [text for text in overrides if typed.group_of(text) in _SHARED_WITH_STUDENT]
+    shared = typed.within(overrides, *_SHARED_WITH_STUDENT)
     method = ["policy=mlp", "optimizer=sac"] if name == "sac" else [f"policy={name}"]
     own = [text.split(".", 1)[1] for text in overrides if text.lstrip("+").startswith("teacher.")]
     return [*shared, f"env={typed.quoted(env_option(env))}", *method], own

@@ -125,7 +125,7 @@ class _Walk:
                 yield key if key in self._read else None, item
 
     def _attributes(self, thing: object) -> Iterator[_Part]:
-        """Yield all attributes of a data library's object, and of a user's those that code reads."""
+        """Yield a data library's attributes, or those of a user's object that code reads."""
         kinds = type(thing).__mro__
         # Gymnasium's bare Env and Wrapper read nothing of their own.
         bases = {_package(kind) for kind in kinds if kind.__module__ != "gymnasium.core"}
@@ -152,9 +152,7 @@ class _Walk:
                 yield f"{kind.__name__}.{name}", value
 
     def _referred_to(self, function: FunctionType) -> Iterator[_Part]:
-        """Note a function's code and the names it reads, and yield its defaults, globals and
-        closure.
-        """
+        """Note a function's code and what it reads. Yield its defaults, globals and closure."""
         steps = list(_instructions(function.__code__))
         text = [(name, _as_text(argument) or repr(argument)) for name, argument in steps]
         self._code.add(_digest((function.__code__.co_name, text)))

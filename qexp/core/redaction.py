@@ -58,7 +58,7 @@ def is_path(text: str) -> bool:
 
 
 def mentions_secret(name: str) -> bool:
-    """Tell whether a name has a secret's word anywhere, and does not merely describe that secret."""
+    """Tell whether a name has a secret's word, and does not merely describe that secret."""
     words = words_of(name)
     found = list(_SECRET_WORD.finditer(words))
     return bool(found) and not _DESCRIPTION.search(words[found[-1].end() :])

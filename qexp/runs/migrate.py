@@ -16,7 +16,6 @@ from qexp.core.documents import damaged
 from qexp.core.errors import InputError, describe
 from qexp.core.secrets import with_references
 from qexp.runs import migrations
-from qexp.runs.migrations.evaluations import rename_evaluation  # noqa: F401
 
 
 @functools.cache

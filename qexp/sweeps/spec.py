@@ -61,7 +61,7 @@ def _find(name: str, composer: Composer) -> Path:
 
 def load_spec(composer: Composer, overrides: list[str]) -> Spec:
     """Read the sweep that the overrides choose. Its `base` gains those that are not its own."""
-    own = typed.values([text for text in overrides if typed.group_of(text) == "sweep"])
+    own = typed.values(typed.within(overrides, "sweep"))
     if "sweep" not in own:
         raise InputError(f"{next(iter(own))} needs a sweep. Add one, such as sweep=chc.")
     path = _find(str(own.pop("sweep")), composer)

@@ -54,7 +54,7 @@ class Journal:
             ) from None
 
     def asking(self) -> contextlib.AbstractContextManager[Any]:
-        """Return the lock under which one worker at a time counts the trials and asks for another."""
+        """Return the lock under which a worker counts the trials and asks for another."""
         return filelock.FileLock(self._folder / ".turn.lock")
 
     def running(self, number: int) -> contextlib.AbstractContextManager[Any]:

@@ -124,7 +124,7 @@ class Study:
         self._require_same_inputs()
 
     def _require_same_inputs(self) -> None:
-        """Check the best trial's inputs, and those of any trial that names another file or option."""
+        """Check the inputs of the best trial, and of any that names another file or option."""
         if changed := changes(self.optuna.user_attrs.get("inputs", {}), self.identity.inputs):
             raise InputError(
                 f"The inputs of the study {self.identity.name} have changed since it began: "
@@ -146,7 +146,7 @@ class Study:
         return self.optuna.get_trials(deepcopy=False, states=states or None)
 
     def counted(self) -> list[FrozenTrial]:
-        """List the trials that count toward `sweep.trials`, after closing those whose worker died."""
+        """Close the trials whose worker died, and list those that count toward the total."""
         for trial in self.trials(TrialState.RUNNING):
             if not self._store.is_running(trial.number):
                 self._give_up(trial, "Its worker was stopped.", lost=True)
