@@ -1,5 +1,5 @@
 # @package _global_
-# Grover iterations over whole episodes, for a deterministic env with a known table.
+# Grover iterations over whole episodes, for a deterministic env with a known transition model.
 defaults:
   - override /encoding: ${state_encoding}
   - override /optimizer: episodic

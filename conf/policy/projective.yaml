@@ -1,5 +1,5 @@
 # @package _global_
-# Projective simulation: the classical twin of `amplified`.
+# Projective simulation: the classical counterpart of `amplified`.
 defaults:
   - override /encoding: ${state_encoding}
   - override /optimizer: episodic

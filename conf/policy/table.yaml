@@ -1,5 +1,5 @@
 # @package _global_
-# Plain Q-learning, as the yardstick.
+# Plain Q-learning, as a baseline.
 defaults:
   - override /encoding: ${state_encoding}
   - override /optimizer: td

@@ -25,7 +25,7 @@ policy:
   # dense: each output weighs all observables. With one weight w per output: each, w (1 + its own
   # observable) / 2; alternating, w times the first observable, with signs + - + ...
   output_map: dense
-  angle_spread: 0.3  # the deviation of the first angles, in radians
+  angle_spread: 0.3  # the standard deviation of the first angles, in radians
   first_angles: normal  # uniform: from 0 to angle_spread
   input_scale: 1.5  # each scale starts at this, divided by the root of the number of uploads
   # Each kind of weight's learning rate, as a multiple of optimizer.learning_rate.

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 
 _MAX_CACHED_CIRCUITS = 512
 _COUNTS = ("circuits", "device_circuits", "shots", "anneal_reads")
-
-T = TypeVar("T")
 
 
 def ones_in(probabilities: Array) -> Array:
@@ -75,10 +73,6 @@ class Backend(Component):
     def portable(self) -> bool:
         """Whether another process may be given a copy, since that would have no cost to count."""
         return False
-
-    def pick(self, *, formula: T, circuits: T) -> T:
-        """Of a policy's two ways to one result, the one that is this backend's."""
-        return circuits
 
     def compute(self, computation: Computation[Self, ResultT]) -> ResultT:
         """Carry out a computation in this backend's own way, which by default runs its circuits.

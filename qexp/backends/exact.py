@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from qexp.backends.base import GateBackend, SpinBackend, T
+from qexp.backends.base import GateBackend, SpinBackend
 from qexp.backends.computation import Computation, ResultT
 from qexp.backends.estimators import Estimator, Simulating
 from qexp.circuits.readings import Readings
@@ -32,9 +32,6 @@ class Exact(GateBackend, SpinBackend):
     @property
     def portable(self) -> bool:
         return not self._readings.latest
-
-    def pick(self, *, formula: T, circuits: T) -> T:
-        return formula
 
     def compute(self, computation: Computation[Self, ResultT]) -> ResultT:
         return computation.closed_form()

@@ -1,4 +1,4 @@
-"""What backpropagation hands on."""
+"""The types in which backpropagation hands a gradient on."""
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
@@ -7,12 +7,16 @@ from qexp.core.arrays import Array
 
 
 class Gradient(NamedTuple):
-    """Of a loss that is summed over rows."""
+    """The gradient of a loss that is summed over rows, as a model's backward pass returns it.
+
+    Attributes:
+        weights: The derivative in each weight, as a flat array.
+        inputs: The derivative in each input as [row, input], or None if it was not asked for.
+    """
 
     weights: Array
-    #: [row, input], if it was asked for.
     inputs: Array | None = None
 
 
-#: From a loss's slope in each [row, output] to its gradient.
+#: Takes a loss's derivative in each output, as [row, output], to its gradient.
 Pullback: TypeAlias = Callable[[Array], Gradient]

@@ -1,4 +1,8 @@
-"""The paper's encoding: each feature is scaled, passed through arctan, or written in binary."""
+"""Fixed input qubits: each feature is scaled, passed through arctan, or written in binary.
+
+It follows Cuellar, Pegalajar and Cano, "Automatic evolutionary design of quantum rule-based systems
+and applications to quantum reinforcement learning", 2024.
+"""
 
 from dataclasses import dataclass
 from pprint import pformat
@@ -12,16 +16,18 @@ from qexp.encodings.unknown import nearest_known, nearest_known_source, unseen
 from qexp.envs.spaces.space import UNSEEN, Feature, Space
 from qexp.quantum.inputs import ARCTAN, BIT, KINDS, SCALE, Inputs
 
-# (kind, centre, gain)
+#: An input qubit's kind, centre and gain.
 Qubit = tuple[int, float, float]
 
 
 def binary_qubits(feature: Feature) -> list[Qubit]:
+    """Return a qubit for each bit of a discrete feature, highest first."""
     places = reversed(range(max(1, (feature.count - 1).bit_length())))
     return [(BIT, feature.usual[0], 0.5**place) for place in places]
 
 
 def fixed_inputs(per_feature: list[list[Qubit]]) -> Inputs:
+    """Return the input qubits of one candidate, from the list of each feature's qubits."""
     feature = [index for index, qubits in enumerate(per_feature) for _ in qubits]
     kind, centre, gain = zip(*(qubit for qubits in per_feature for qubit in qubits), strict=True)
     return Inputs(
@@ -30,7 +36,7 @@ def fixed_inputs(per_feature: list[list[Qubit]]) -> Inputs:
 
 
 def qubits_source(inputs: Inputs, space: Space) -> str:
-    """Standard-library Python that defines `qubit_turns(features)`."""
+    """Return standard-library Python that defines `qubit_turns(features)`."""
     columns = inputs.feature, inputs.kind, inputs.centre[0], inputs.gain[0]
     qubits = [
         (feature, KINDS[kind], centre, gain)
@@ -77,9 +83,9 @@ class Angle(QubitEncoding, VectorEncoding):
         return self._inputs.take(np.zeros(len(genes), int))
 
     def vectors(self, features: Array) -> Array:
-        """The qubits of an unseen category are turned halfway, as those of no known one are."""
-        turns = self._inputs.angles(nearest_known(self.space, features)) / np.pi
-        return np.where(unseen(self.space, features)[:, self._inputs.feature], 0.5, turns)
+        """Return each qubit's angle in units of pi. An unseen category has 0.5, as no other has."""
+        angles = self._inputs.angles(nearest_known(self.space, features)) / np.pi
+        return np.where(unseen(self.space, features)[:, self._inputs.feature], 0.5, angles)
 
     def meanings(self) -> list[str]:
         features = [self.space.features[index] for index in self._inputs.feature]

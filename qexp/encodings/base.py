@@ -1,4 +1,4 @@
-"""The protocols of the encoding group."""
+"""What every encoding has, and the three kinds of input that policies ask of one."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar
@@ -13,25 +13,42 @@ from qexp.quantum.inputs import Inputs
 
 
 class Encoding(Component):
-    """What a policy sees of the features."""
+    """What a policy sees of the features.
+
+    A run calls `setup` once, before the policy's, and so does opening a stored policy. After that,
+    the policy calls the method of the ability that it needs. A new encoding lists its abilities in
+    `provides`. For `vectors` it writes `vectors(features)`, which returns a row of inputs for each
+    observation. For `states` it sets `count` and writes `states(features)`, which returns an
+    integer below `count` for each. It learns nothing, so only its settings are stored.
+
+    Attributes:
+        space: The features and the actions, after `setup`.
+    """
 
     #: Whether each continuous feature's usual range matters to it.
     uses_ranges: ClassVar[bool] = True
 
     def setup(self, space: Space) -> None:
-        """Fit the task's features. Raise InputError where they do not suit."""
+        """Fit the task's features.
+
+        Args:
+            space: The features, with their usual ranges, and the actions.
+
+        Raises:
+            InputError: The features do not suit this encoding.
+        """
         self.space = space
 
     def scaling(self) -> tuple[Array, Array] | None:
-        """(middle, gain) for each feature, if that is all that `vectors` applies."""
+        """Return each feature's middle and gain, if `vectors` is (features - middle) * gain."""
         return None
 
     def state_source(self) -> str:
-        """Standard-library Python that defines `state(features)`, for `qexp export`."""
+        """Return standard-library Python that defines `state(features)`, for `qexp export`."""
         raise self._cannot_export("state_source")
 
     def vector_source(self) -> str:
-        """Standard-library Python that defines `vector(features)`, for `qexp export`."""
+        """Return standard-library Python that defines `vector(features)`, for `qexp export`."""
         raise self._cannot_export("vector_source")
 
     def _cannot_export(self, method: str) -> InputError:
@@ -47,10 +64,10 @@ class QubitEncoding(Encoding, ABC):
 
     @abstractmethod
     def inputs(self, genes: Array) -> Inputs:
-        """The input qubits for each row of genes."""
+        """Return the input qubits that `genes` [candidate, gene] describe."""
 
     def genes_of(self, inputs: Inputs) -> Array:
-        """The genes that give these input qubits."""
+        """Return the genes that give these input qubits."""
         return np.zeros(self.genes, np.uint8)
 
 
@@ -63,7 +80,14 @@ class StateEncoding(Encoding, ABC):
 
     @abstractmethod
     def states(self, features: Array) -> Array:
-        """A number below `count` for each row of features."""
+        """Number the state of each observation.
+
+        Args:
+            features: The observations, as [row, feature].
+
+        Returns:
+            An integer from 0 to `count - 1` for each row.
+        """
 
 
 class VectorEncoding(Encoding, ABC):
@@ -73,14 +97,34 @@ class VectorEncoding(Encoding, ABC):
 
     @abstractmethod
     def vectors(self, features: Array) -> Array:
-        """A network's input for each row of features."""
+        """Encode each observation as the inputs of a network or a circuit.
+
+        Args:
+            features: The observations, as [row, feature].
+
+        Returns:
+            The inputs, as [row, input].
+        """
 
     def meanings(self) -> list[str]:
-        """What each of those inputs receives, in words. It is empty if the encoding cannot say."""
+        """Return what each input receives in words, or nothing if the encoding cannot say."""
         return []
 
 
 def per_feature(key: str, counts: int | list[int], space: Space) -> list[int]:
+    """Give each feature its count.
+
+    Args:
+        key: The encoding's key that holds the counts.
+        counts: One number for all features, or a list with one for each.
+        space: It lists the features.
+
+    Returns:
+        A count for each feature.
+
+    Raises:
+        InputError: The list has the wrong length.
+    """
     if isinstance(counts, int):
         return [counts] * len(space.features)
     if len(counts) != len(space.features):

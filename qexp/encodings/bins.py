@@ -17,9 +17,10 @@ MAX_STATES = 100_000
 
 
 class Numbering(StateEncoding):
-    """Cuts continuous features into bins. Discrete ones keep their values."""
+    """Numbers the combinations of continuous features' bins and discrete features' values."""
 
     def number(self, bins: list[int]) -> None:
+        """Lay out the states for these counts of bins, or raise InputError for too many."""
         features = self.space.features
         counts = [f.count if f.discrete else n for f, n in zip(features, bins, strict=True)]
         self.count = math.prod(counts)

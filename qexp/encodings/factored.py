@@ -16,8 +16,11 @@ MAX_UNITS = 10_000
 
 @dataclass(kw_only=True, eq=False)
 class Factored(VectorEncoding):
-    """A discrete feature has a unit per value. A continuous one is cut into bins, and has a unit
-    per edge that is on above it, so that neighbouring bins look alike."""
+    """A one-hot code for each discrete feature, and a thermometer code for each continuous one.
+
+    A continuous feature is cut into bins. It has a unit for each edge, which is on above that edge,
+    so that neighbouring bins look alike.
+    """
 
     bins: Count | list[Count]
 

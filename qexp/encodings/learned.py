@@ -17,13 +17,14 @@ Gain = Annotated[float, Field(ge=1e-3, le=1e6)]
 
 
 def _from_gray(bits: Array) -> Array:
-    """Gray code, in which neighbouring numbers differ by one bit."""
+    """Read the last axis as Gray code, in which neighbouring numbers differ by one bit."""
     places = 1 << np.arange(bits.shape[-1])[::-1]
     numbers: Array = np.bitwise_xor.accumulate(bits, axis=-1) @ places
     return numbers
 
 
 def _to_gray(numbers: Array, bits: int) -> Array:
+    """Write the nearest whole numbers in Gray code, one after another."""
     whole = np.rint(numbers).clip(0, 2**bits - 1).astype(int)
     digits: Array = (whole ^ whole >> 1)[:, None] >> np.arange(bits)[::-1] & 1
     return digits.astype(np.uint8).ravel()
@@ -43,20 +44,21 @@ class Learned(QubitEncoding):
         super().setup(space)
         counts = per_feature("qubits", self.qubits, space)
         self._fixed = fixed_inputs(list(map(self._qubits, space.features, counts)))
+        # Soft thresholds have a gene for their gain, and steps too have one for their centre.
         self._soft = np.flatnonzero(self._fixed.kind == ARCTAN)
         self._moving = np.flatnonzero(np.isin(self._fixed.kind, (ARCTAN, STEP)))
         self._low, self._high = space.usual[self._fixed.feature[self._moving]].T
         self.genes = len(self._moving) * self.centre_bits + len(self._soft) * self.gain_bits
 
     def keys_without_effect(self) -> dict[str, str]:
-        idle: dict[str, str] = {}
+        unused: dict[str, str] = {}
         if not len(self._soft):
-            idle |= dict.fromkeys(("gains", "gain_bits"), "all features are discrete")
+            unused |= dict.fromkeys(("gains", "gain_bits"), "all features are discrete")
         if not len(self._moving):
-            idle |= dict.fromkeys(("qubits", "centre_bits"), "all features are read in binary")
+            unused |= dict.fromkeys(("qubits", "centre_bits"), "all features are read in binary")
         if not any(feature.discrete and feature.count > 2 for feature in self.space.features):
-            idle["discrete"] = "no discrete feature has more than two values"
-        return idle
+            unused["discrete"] = "no discrete feature has more than two values"
+        return unused
 
     def _qubits(self, feature: Feature, count: int) -> list[Qubit]:
         if not feature.discrete:

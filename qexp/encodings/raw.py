@@ -13,7 +13,7 @@ from qexp.envs.spaces.space import Space
 
 @dataclass(kw_only=True, eq=False)
 class Raw(VectorEncoding):
-    """The features, as they are or scaled."""
+    """Gives scaled features as vectors. A policy that needs raw features reads them unscaled."""
 
     provides: ClassVar[frozenset[str]] = frozenset({"raw features"})
 

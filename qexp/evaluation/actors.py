@@ -52,6 +52,7 @@ class MemorylessActor(Actor):
     prefer: Prefer | None = None
 
     def act(self, features: Array, masks: Array | None, slots: Array) -> Array:
+        """Return the function's decisions, with an allowed action in place of a forbidden one."""
         actions = self.decide(features)
         if masks is None:
             return actions
@@ -65,4 +66,5 @@ class FunctionActor(Actor):
     function: Callable[[Array, Array | None], Array]
 
     def act(self, features: Array, masks: Array | None, slots: Array) -> Array:
+        """Return the function's decisions."""
         return self.function(features, masks)

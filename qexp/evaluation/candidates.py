@@ -14,7 +14,11 @@ from qexp.evaluation.actors import Actor, Decide, Prefer
 
 
 class Candidates(ABC):
-    """The policies that a batch of genomes or weights stands for."""
+    """The policies that a batch of genomes or weights stands for.
+
+    An objective plays them in the rollout kernel if `program` gives their compiled form. Otherwise
+    it plays them in Python, through `actor` or `decide`, and then calls `book`.
+    """
 
     #: Whether they may be sent to another process, which is so if they use no backend.
     portable = False
@@ -22,18 +26,34 @@ class Candidates(ABC):
     shares_jobs = False
 
     @abstractmethod
-    def __len__(self) -> int: ...
+    def __len__(self) -> int:
+        """Return the number of candidates."""
 
     @abstractmethod
     def take(self, which: Array) -> "Candidates":
-        """The candidates at these indices."""
+        """Return the candidates at these indices."""
 
     @abstractmethod
     def decide(self, features: Array) -> Array:
-        """Each candidate's decision for each observation."""
+        """Let every candidate decide for every observation.
+
+        Args:
+            features: The observations, as [row, feature].
+
+        Returns:
+            Action indices [candidate, row], or else controls [candidate, row, control].
+        """
 
     def decide_own(self, features: Array, owners: Array) -> Array:
-        """For each observation, the decision of the candidate that it belongs to."""
+        """Let each observation be decided by the candidate that it belongs to.
+
+        Args:
+            features: The observations, as [row, feature].
+            owners: The index of each row's candidate.
+
+        Returns:
+            An action index for each row, or else a row of controls.
+        """
         decisions: Array = self.decide(features)[owners, np.arange(len(owners))]
         return decisions
 
@@ -42,19 +62,19 @@ class Candidates(ABC):
         return _SideBySide(self, owners)
 
     def identities(self) -> Sequence[Hashable] | None:
-        """Equal for candidates that always act alike. None turns the cache of scores off."""
+        """Return keys that are equal for candidates that act alike, or None to cache no scores."""
         return None
 
     def preferences(self, features: Array) -> Array | None:
-        """The first candidate's, as `Policy.preferences` gives them."""
+        """Return what `Policy.preferences` does, for the first candidate."""
         return None
 
     def book(self, decisions: int) -> None:
-        """So many of their decisions were worked out without `program`, in any process."""
+        """Add so many decisions, made in Python in any process, to the backend's cost."""
         return None
 
     def program(self) -> Program | None:
-        """The compiled form, if there is one."""
+        """Return the compiled form, if there is one."""
         return None
 
 
@@ -86,12 +106,14 @@ class Measured(Candidates, ABC):
 
     @abstractmethod
     def decide_each(self, features: dict[int, Array]) -> list[Array]:
-        """The decisions of the candidate at each index, for the observations given for it."""
+        """Return the decisions of the candidate at each index, for the rows given for it."""
 
     def decide(self, features: Array) -> Array:
+        """Return every candidate's decision for every row, from one job."""
         return np.array(self.decide_each(dict.fromkeys(range(len(self)), features)))
 
     def decide_own(self, features: Array, owners: Array) -> Array:
+        """Return each row's decision by its owner alone, from one job."""
         own = {index: features[owners == index] for index in np.unique(owners).tolist()}
         decisions: Array = np.concatenate(self.decide_each(own))
         return decisions[np.argsort(np.argsort(owners, kind="stable"))]
@@ -99,7 +121,7 @@ class Measured(Candidates, ABC):
 
 @dataclass(frozen=True)
 class Deciders(Candidates):
-    """Candidates that are no more than their functions."""
+    """Candidates that are each a function that decides and one that gives its preferences."""
 
     functions: Sequence[tuple[Decide, Prefer]]
     names: Sequence[Hashable] | None = None
@@ -108,13 +130,18 @@ class Deciders(Candidates):
         return len(self.functions)
 
     def take(self, which: Array) -> "Deciders":
+        """Return the candidates at these indices, without their identities."""
         return Deciders([self.functions[index] for index in which])
 
     def decide(self, features: Array) -> Array:
+        """Return every function's decision for every row."""
         return np.array([decide(features) for decide, _ in self.functions])
 
     def preferences(self, features: Array) -> Array | None:
-        return self.functions[0][1](features)
+        """Return the first candidate's preferences."""
+        _, prefer = self.functions[0]
+        return prefer(features)
 
     def identities(self) -> Sequence[Hashable] | None:
+        """Return the names that it was given, if any."""
         return self.names

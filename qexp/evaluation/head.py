@@ -16,10 +16,11 @@ FAR = 1e30
 
 @dataclass(frozen=True)
 class ActionHead:
-    """A finite choice has an output per action, and the highest wins.
+    """Turns rows of outputs into decisions in `space`.
 
-    Otherwise each control has its own outputs. A discrete one has an output per value. A continuous
-    one has a single output, for which -1 and 1 stand for its bounds.
+    A finite choice has an output per action, and the highest wins. Otherwise each control has its
+    own outputs. A discrete one has an output per value. A continuous one has a single output, for
+    which -1 and 1 stand for its bounds.
     """
 
     space: Space
@@ -31,7 +32,11 @@ class ActionHead:
 
     @functools.cached_property
     def groups(self) -> Array:
-        """Rows of (first output, values to choose from or 0 if continuous, first control, end)."""
+        """The groups of outputs, each of which sets some controls.
+
+        A row holds the group's first output, its number of choices (0 for a continuous control),
+        its first control, and the end of its controls.
+        """
         if not self._controls:
             return np.array([[0, len(self.space.actions), 0, self.space.choices.shape[1]]])
         counts = np.array([len(part.values(0)) * part.discrete for part in self._controls])
@@ -40,7 +45,11 @@ class ActionHead:
 
     @functools.cached_property
     def values(self) -> Array:
-        """A row per output: the controls that it stands for, or its (middle, gain, low, high)."""
+        """What each output stands for.
+
+        A choice's row holds the values of its controls. A continuous output's row holds its middle,
+        gain, lower bound and upper bound.
+        """
         if not self._controls:
             return np.array(self.space.choices, float)
         rows: list[tuple[float, ...]] = []
@@ -63,7 +72,14 @@ class ActionHead:
         return names
 
     def decide(self, outputs: Array) -> Array:
-        """From [..., output]: indices into `space.actions` or, if it has none, rows of controls."""
+        """Choose the actions that outputs stand for.
+
+        Args:
+            outputs: An array [..., output].
+
+        Returns:
+            Indices into `space.actions` or, if there is no such list, rows of controls.
+        """
         if not self._controls:
             indices: Array = outputs.argmax(axis=-1)
             return indices
@@ -77,7 +93,7 @@ class ActionHead:
         return np.stack(columns, axis=-1)
 
     def source(self) -> str:
-        """Standard-library Python that defines `head(outputs)`."""
+        """Return standard-library Python that defines `head(outputs)`."""
         if not self._controls:
             return "def head(outputs):\n    return outputs.index(max(outputs))\n"
         groups = [
@@ -98,7 +114,9 @@ def head(outputs):
 
 
 def _scale(part: Control) -> tuple[float, float, float, float]:
-    low, high = -FAR if part.low is None else part.low, FAR if part.high is None else part.high
+    """Return a continuous control's middle, gain, lower bound and upper bound."""
+    low = -FAR if part.low is None else part.low
+    high = FAR if part.high is None else part.high
     if part.low is None or part.high is None:
         return min(max(0, low), high), 1, low, high
     return (low + high) / 2, (high - low) / 2, low, high

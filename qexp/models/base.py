@@ -110,21 +110,18 @@ class Model(ABC):
         """
         raise TypeError(f"A {type(self).__name__} does not end with a linear map.")
 
-    def program(self, weights: Array, scaling: Scaling) -> Program | None:
-        """Compile `ideal` for the rollout kernel.
+    def program(self, weights: Array, scaling: Scaling, measured: bool) -> Program | None:
+        """Compile the model for the rollout kernel.
 
         Args:
             weights: The candidates' weights, as [candidate, weight].
             scaling: How the program takes the features to the model's inputs.
+            measured: Whether circuits must meet the noise of the backend, and not be ideal.
 
         Returns:
             The program, or None if the model has no compiled form.
         """
         return None
-
-    def program_on_backend(self, weights: Array, scaling: Scaling) -> Program | None:
-        """Return what `program` does, but with the noise of a backend that measures circuits."""
-        return self.program(weights, scaling)
 
     def source(self, weights: Array) -> str | None:
         """Return standard-library Python that defines `outputs(inputs)` for one row, if it can."""

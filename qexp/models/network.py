@@ -1,4 +1,4 @@
-"""A multilayer perceptron."""
+"""A multilayer perceptron as a model, with its compiled form for rollouts."""
 
 import functools
 import itertools
@@ -17,7 +17,16 @@ from qexp.models.base import MAX_WEIGHTS, Model, Scaling
 
 
 class Network(Model):
-    """Fully connected layers of these `sizes`, inputs first. `key` sets the hidden ones."""
+    """Fully connected layers, of which the last is linear.
+
+    Args:
+        sizes: The number of inputs, of units in each hidden layer, and of outputs.
+        relu: Whether the hidden units are ReLU, and not tanh.
+        key: The config key that a user should lower if the network is too large.
+
+    Raises:
+        InputError: The network has too many weights.
+    """
 
     def __init__(self, sizes: Sequence[int], relu: bool, key: str) -> None:
         self._sizes, self._relu, self.units = list(sizes), relu, sum(sizes)
@@ -29,7 +38,7 @@ class Network(Model):
             raise InputError(f"A network is limited to {MAX_WEIGHTS:,} weights. Lower {key}.")
 
     def layers(self, weights: Array) -> list[Array]:
-        """Views [..., input or bias, unit]."""
+        """Return each layer's weights, as a view [..., input or bias, unit] of `weights`."""
         leading = weights.shape[:-1]
         return [weights[..., span].reshape(leading + shape) for span, shape in self._spans]
 
@@ -44,16 +53,17 @@ class Network(Model):
         return weights
 
     def _activated(self, sums: Array) -> Array:
-        """It may overwrite `sums`."""
+        """Apply the activation function, which may overwrite `sums`."""
         units: Array = np.maximum(sums, 0, out=sums) if self._relu else np.tanh(sums, out=sums)
         return units
 
     def _slopes_at(self, activations: Array) -> Array:
+        """Return the activation function's derivative where it gave these values."""
         slopes: Array = activations > 0 if self._relu else 1 - activations**2
         return slopes
 
     def _activations(self, layers: list[Array], inputs: Array) -> list[Array]:
-        """The inputs, each hidden layer's activations, and the outputs."""
+        """Return the inputs, each hidden layer's activations, and the outputs."""
         activations = [inputs.astype(layers[0].dtype, copy=False)]
         for layer in layers:
             summed = activations[-1] @ layer[..., :-1, :]
@@ -87,7 +97,7 @@ class Network(Model):
 
         return outputs, pullback
 
-    def program(self, weights: Array, scaling: Scaling) -> Program:
+    def program(self, weights: Array, scaling: Scaling, measured: bool) -> Program:
         # The first layer takes over the scaling.
         (middle, gain), folded = scaling, weights.astype(float)
         first = self.layers(folded)[0]
@@ -111,7 +121,7 @@ def outputs(inputs):
 
 
 def _act(block: Array, lanes: int, first: int, scratch: int, shape: Array, weights: Array) -> None:
-    """`shape` is 1 for ReLU or 0 for tanh, and then the layers' sizes."""
+    """Run the network in a rollout. `shape` is 1 for ReLU or 0 for tanh, and then the sizes."""
     row, start = scratch + CONSTANT_ROWS, 0
     for layer in range(2, len(shape)):
         inputs, units = shape[layer - 1], shape[layer]

@@ -15,14 +15,17 @@ from qexp.models.network import Network
 
 
 class Rectifiers(Network):
-    """Weights in double precision, as the test and `cmaes` have them, are left to NumPy."""
+    """A `Network` of ReLU units that is faster with weights in single precision.
+
+    Weights in double precision, as the test and `cmaes` have them, are left to NumPy.
+    """
 
     def __init__(self, sizes: Sequence[int], key: str) -> None:
         super().__init__(sizes, True, key)
         self._shape = np.array(sizes)
 
     def _forward(self, weights: Array, inputs: Array) -> tuple[Array, Array]:
-        """All units' values, layer after layer, and the outputs among them."""
+        """Return all units' values, layer after layer, and the outputs among them."""
         rows = len(inputs)
         units = np.empty(rows * self.units, f32)
         units[: inputs.size] = inputs.ravel()
@@ -57,15 +60,15 @@ def _matrix(flat: Array, start: int, rows: int, columns: int) -> Array:
 
 @kernel
 def _forward(weights: Array, sizes: Array, units: Array, rows: int) -> None:
-    """`units` begins with the inputs."""
+    """Fill `units`, which begins with the inputs, one layer after another."""
     start, place = 0, 0
     for layer in range(1, len(sizes)):
         inputs, width = sizes[layer - 1], sizes[layer]
         below = _matrix(units, place, rows, inputs)
-        own = _matrix(weights, start, inputs + 1, width)
-        start, place = start + own.size, place + below.size
-        sums, biases = _matrix(units, place, rows, width), own[inputs]
-        np.dot(below, own[:inputs], sums)
+        layer_weights = _matrix(weights, start, inputs + 1, width)
+        start, place = start + layer_weights.size, place + below.size
+        sums, biases = _matrix(units, place, rows, width), layer_weights[inputs]
+        np.dot(below, layer_weights[:inputs], sums)
         floor = ZERO if layer + 1 < len(sizes) else f32(-np.inf)
         for row in range(rows):
             for unit in range(width):
@@ -77,15 +80,15 @@ def _forward(weights: Array, sizes: Array, units: Array, rows: int) -> None:
 def _backward(
     weights: Array, sizes: Array, units: Array, slopes: Array, gradient: Array, in_inputs: bool
 ) -> Array:
-    """Fills `gradient`, and gives the slopes in the inputs if they are asked for."""
+    """Fill `gradient`, and return the derivatives in the inputs if they are asked for."""
     rows, start, place = len(slopes), len(weights), len(units) - slopes.size
     for layer in range(len(sizes) - 1, 0, -1):
         inputs, width = sizes[layer - 1], sizes[layer]
         start, place = start - (inputs + 1) * width, place - rows * inputs
         below = _matrix(units, place, rows, inputs)
-        own = _matrix(gradient, start, inputs + 1, width)
-        np.dot(below.T, slopes, own[:inputs])
-        np.dot(np.ones(rows, f32), slopes, own[inputs])
+        layer_gradient = _matrix(gradient, start, inputs + 1, width)
+        np.dot(below.T, slopes, layer_gradient[:inputs])
+        np.dot(np.ones(rows, f32), slopes, layer_gradient[inputs])
         if layer > 1 or in_inputs:
             slopes = np.dot(slopes, _matrix(weights, start, inputs, width).T)
         if layer > 1:

@@ -4,11 +4,10 @@ import functools
 
 import numpy as np
 
-from qexp.backends.estimators import Estimator, Rule
+from qexp.backends.estimators import Rule
 from qexp.circuits import shifts, words
 from qexp.circuits.circuit import Circuit
 from qexp.circuits.expressions import INPUT, Expression
-from qexp.circuits.simulator import Simulator
 from qexp.circuits.source import circuit_source
 from qexp.circuits.tape import Formulas
 from qexp.core.arrays import Array
@@ -33,7 +32,7 @@ class Ansatz(CircuitModel):
     """
 
     def __init__(self, own: Circuit, training: CircuitTraining, layer_inputs: int | None) -> None:
-        self._own, self._training, self._layer_inputs = own, training, layer_inputs
+        self.own, self._training, self._layer_inputs = own, training, layer_inputs
         uploads = max(1, len(own.input_scales) / max(own.inputs, own.qubits))
         self._first_scale = float(np.float32(training.input_scale / uploads**0.5))
         frozen = [] if training.input_scaling else own.input_scales
@@ -58,7 +57,7 @@ class Ansatz(CircuitModel):
             layer = weights[self.own_size :]
             layer[:] = rng.normal(0, self._layer_inputs**-0.5, len(layer))
             # Its biases come last.
-            layer[-self._own.inputs :] = 0
+            layer[-self.own.inputs :] = 0
         return weights
 
     def gradient_rule(self) -> Rule | None:
@@ -83,12 +82,12 @@ class Ansatz(CircuitModel):
 
     def own_weights(self, weights: Array) -> dict[int, float]:
         """Return the value of each of the circuit's own weights, trained or frozen, by index."""
-        trained = [index for index in range(len(self._own.weights)) if index not in self._frozen]
+        trained = [index for index in range(len(self.own.weights)) if index not in self._frozen]
         return dict(zip(trained, weights.tolist(), strict=False)) | self._frozen
 
     def parameter_values(self, weights: Array, inputs: Array) -> dict[str, float]:
         """Return the values of the circuit's own weights and inputs by name, for one row."""
-        own = self._own
+        own = self.own
         named = {own.weights[index]: value for index, value in self.own_weights(weights).items()}
         feeds = Formulas(self._feeds, self.size, self.circuit.inputs)
         (received,) = feeds.values(weights, inputs).tolist()
@@ -103,22 +102,15 @@ class VariationalModel(Chain):
         ansatz: The first model of the chain.
     """
 
-    def __init__(self, own: Circuit, ansatz: Ansatz, layer: LinearLayer) -> None:
+    def __init__(self, ansatz: Ansatz, layer: LinearLayer) -> None:
         super().__init__(ansatz, layer)
-        self.own, self.ansatz = own, ansatz
+        self.own, self.ansatz = ansatz.own, ansatz
 
-    def program(self, weights: Array, scaling: Scaling) -> Program | None:
-        return self._compiled(self.ansatz.simulator, weights, scaling)
-
-    def program_on_backend(self, weights: Array, scaling: Scaling) -> Program | None:
-        return self._compiled(self.ansatz.estimator, weights, scaling)
-
-    def _compiled(
-        self, runner: Simulator | Estimator, weights: Array, scaling: Scaling
-    ) -> Program | None:
+    def program(self, weights: Array, scaling: Scaling, measured: bool) -> Program | None:
         # A compiled rollout would not notice an angle that is not a number.
         if not self.ansatz.domain.is_whole:
             return None
+        runner = self.ansatz.estimator if measured else self.ansatz.simulator
         layers = np.array(list(map(self.output_layer, weights)))
         return runner.program(weights[:, : self.ansatz.size], scaling, layers)
 

@@ -181,4 +181,4 @@ class _MostFrequent(Computation[GateBackend, list[int]]):
 
     def measured(self, backend: GateBackend) -> list[int]:
         found = backend.recurring(self.requests())
-        return [each[0, : self.search.actions].argmax() for each in found]
+        return [int(each[0, : self.search.actions].argmax()) for each in found]

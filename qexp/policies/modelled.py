@@ -85,15 +85,11 @@ class ModelPolicy(Differentiable, ABC):
         outputs, pullback = self.model.backpropagate(weights, self.vectors(features))
         return outputs, lambda slopes: pullback(slopes).weights
 
-    def program(self, weights: Array) -> Program | None:
+    def program(self, weights: Array, measured: bool = False) -> Program | None:
         scaling = self.encoding.scaling()
         if scaling is None or self._compiled_outputs:
-            return super().program(weights)
-        return self.model.program(weights, scaling)
-
-    def program_on_backend(self, weights: Array) -> Program | None:
-        scaling = self.encoding.scaling()
-        return None if scaling is None else self.model.program_on_backend(weights, scaling)
+            return super().program(weights, measured)
+        return self.model.program(weights, scaling, measured)
 
     def source(self) -> str:
         if (model := self.model.source(self.weights)) is None:

@@ -115,15 +115,19 @@ class RealVector(Weighted, ABC):
         """The same function at every call, so that it is compiled once."""
         return self.compiled_outputs()
 
-    def program(self, weights: Array) -> Program | None:
-        """Return `outputs` for these candidates in compiled form, if there is one."""
-        if function := self._compiled_outputs:
-            return Program.of_function(function, weights, len(self.space.features), self.head.width)
-        return None
+    def program(self, weights: Array, measured: bool = False) -> Program | None:
+        """Compile candidates for the rollout kernel.
 
-    def program_on_backend(self, weights: Array) -> Program | None:
-        """Return a compiled form with the noise of a backend that measures circuits, if any."""
-        return None
+        Args:
+            weights: The candidates' weights, as [candidate, weight].
+            measured: Whether circuits must meet the noise of the backend, and not be ideal.
+
+        Returns:
+            The program, or None if there is no such compiled form.
+        """
+        if measured or not (function := self._compiled_outputs):
+            return None
+        return Program.of_function(function, weights, len(self.space.features), self.head.width)
 
     def candidates(self, weights: Array) -> Candidates:
         """Return the policies that `weights` [candidate, weight] describe, on the backend."""
@@ -205,7 +209,7 @@ class _MeasuredVectors(Measured, _Vectors):
         return list(map(self.policy.head.decide, self.policy.own_outputs_on_backend(weights, rows)))
 
     def program(self) -> Program | None:
-        return self.policy.program_on_backend(self.weights)
+        return self.policy.program(self.weights, measured=True)
 
 
 class ValueNetwork(Weighted, ABC):

@@ -98,7 +98,7 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
         ansatz = Ansatz(own, self, inputs if self.input_layer else None)
         if not ansatz.size + layer.size:
             raise InputError("The circuit has no weights. Leave policy.output_scaling true.")
-        return VariationalModel(own, ansatz, layer)
+        return VariationalModel(ansatz, layer)
 
     def _output_layer(self, observables: int, outputs: int) -> LinearLayer:
         kind = self.output_map if self.output_scaling else "identity"

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 
 def circuit_files(circuit: "QuantumCircuit") -> dict[str, str | bytes]:
+    """Return the contents of policy.qasm and policy.qpy, by name."""
     from qiskit import qasm3, qpy
 
     packed = io.BytesIO()
