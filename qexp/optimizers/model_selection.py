@@ -29,10 +29,6 @@ class ScoredPolicy:
     #: Each episode's return, where the acceptance rule needs them.
     returns: list[float] = field(default_factory=list)
 
-    @property
-    def genome(self) -> Any:
-        return self.parameters
-
 
 #: Says whether a candidate, which comes first, should replace the best policy so far.
 AcceptanceRule = Callable[[ScoredPolicy, ScoredPolicy], bool]

@@ -23,7 +23,6 @@ VALIDATIONS, GENERATIONS = 40, 30
 EPISODES_TO_CHOOSE, EPISODES_TO_STOP = 3, 100
 #: Under a budget, regular validations may take at most this share of the steps.
 VALIDATION_SHARE = 0.25
-BestPolicy = ScoredPolicy
 
 
 @dataclass(kw_only=True, eq=False)
@@ -39,15 +38,6 @@ class Selecting(Optimizer, ABC):
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
         self.selector = Selector(bench, self)
-
-    def open_selector(
-        self,
-        objective: Objective,
-        first_round: int,
-        goal: float | None,
-        model: TransitionModel | None = None,
-    ) -> None:
-        self.selector.begin_task(objective, first_round, goal, model)
 
     def keys_without_effect(self) -> dict[str, str]:
         if self.bench.final_task.reward_threshold is None and vars(self).get("target") is None:
@@ -113,14 +103,6 @@ class Selector(ModelSelection):
     def is_empty(self) -> bool:
         """Whether no candidate has been offered on this task."""
         return self.best.preference == -np.inf
-
-    @property
-    def best_policy(self) -> ScoredPolicy | None:
-        return None if self.is_empty else self.best
-
-    @best_policy.setter
-    def best_policy(self, best: ScoredPolicy) -> None:
-        self.best = best
 
     @property
     def within_share(self) -> bool:

@@ -89,7 +89,7 @@ class CountBasedExplorer(Actor):
         allowed = table.states[:, len(self._space.features) :] if experience.masked else 1
         values = np.zeros(len(table.states) + 1)
         for _ in range(SWEEPS):
-            self._later = DISCOUNT * (model.chance * values[model.successor]).sum(axis=2)
+            self._later = DISCOUNT * (model.probability * values[model.successor]).sum(axis=2)
             values[:-1] = (allowed * (1 / (1 + self._tries) + self._later)).max(axis=1)
         self._numbers = {state.tobytes(): number for number, state in enumerate(table.states)}
 

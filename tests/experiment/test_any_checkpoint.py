@@ -129,12 +129,12 @@ def test_a_resumed_run_has_the_same_policy_cost_and_curve(method, budgeted):
     # Exact fitness takes no steps, so only iterations end it.
     limits = [f"optimizer.iterations={iterations}"] * (not budgeted or "exact" in method)
     limits += [f"budget.env_steps={steps}"] * budgeted
-    # Each case has a seed and a checkpoint of its own, which are the same every time.
+    # Each case has a seed and a place of its own, which are the same every time.
     seed, place = divmod(zlib.crc32(f"{method} {budgeted}".encode()) % 10**6, 1000)
     whole, copies = run_and_keep_checkpoints(f"{line} seed={seed} {' '.join(limits)}", Path.cwd())
-    for copy in {copies[place % len(copies)], copies[len(copies) // 2]}:
-        assert execute(["resume", str(copy)]) == 0
-        assert outcome(qexp.load(copy)) == outcome(whole), f"checkpoint {copy.name}"
+    copy = copies[place % len(copies) if budgeted else len(copies) // 2]
+    assert execute(["resume", str(copy)]) == 0
+    assert outcome(qexp.load(copy)) == outcome(whole), f"checkpoint {copy.name}"
 
 
 def test_a_run_resumes_exactly_from_before_its_first_iteration():

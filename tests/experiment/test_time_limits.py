@@ -12,6 +12,7 @@ from qexp.circuits import blocks, kernels, simulator
 from qexp.core import processes
 from qexp.core.deadline import OutOfTime, Pace, time_limit
 from qexp.envs.playing.batch import BatchEnv
+from qexp.optimizers.selector import Selector
 from qexp.rules.sharp import learning
 from tests.experiment.test_cost import METHODS
 from tests.own_envs import COUNTED
@@ -118,3 +119,22 @@ def test_ctrl_c_is_heard_without_posix_calls(monkeypatch):
         for _ in range(1000):
             threading.Event().wait(0.01)
     assert held_back == signal.SIGINT and stop.error().exit_status == 130
+
+
+def test_a_search_whose_time_runs_out_on_entering_a_stage_ends_with_its_best_policy(
+    train, clock, monkeypatch
+):
+    begin_task, begun = Selector.begin_task, []
+
+    def begin_too_late(selector, *arguments):
+        begun.append(selector.best)
+        clock.seconds += 100 if len(begun) == 2 else 0
+        begin_task(selector, *arguments)
+
+    monkeypatch.setattr(Selector, "begin_task", begin_too_late)
+    limits = "budget.seconds=50", "optimizer.iterations=6", "optimizer.population=8"
+    run = train("env=grid_4x3", "curriculum=penalties", *limits)
+    assert begun[1].parameters is not None
+    assert (run.result["status"], run.result["stopped_by"]) == ("finished", "budget.seconds")
+    assert run.metrics[-1]["stage"] == 1
+    assert run.metrics[-1]["size"] == run.metrics[-2]["size"] > 0

@@ -100,7 +100,7 @@ def test_counts_approach_the_true_table_of_frozenlake():
             going = model.successor[row, action] >= 0
             found = np.bincount(
                 names[model.successor[row, action][going]],
-                model.chance[row, action][going],
+                model.probability[row, action][going],
                 16,
             )
             expected = np.zeros(16)
