@@ -63,7 +63,8 @@ def test_what_cannot_work_is_refused(cli, overrides, cause):
 @pytest.mark.slow
 def test_forty_inputs_and_ten_rules_take_little_memory(train):
     tracemalloc.start()
-    small = "env.max_steps=3", "optimizer.episodes=1", "optimizer.iterations=1"
+    small = "env.max_steps=3", "optimizer.episodes=1", "optimizer.iterations=3"
+    small += ("optimizer.validation_episodes=4",)
     run = train(*GUESS, "env.kwargs.space=wide", "encoding=angle", "policy.conditions=null", *small)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
