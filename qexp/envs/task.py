@@ -246,13 +246,6 @@ class Task(Component):
         """Pass a batch env through `dry_run_hook`. Do so wherever decisions reach a backend."""
         return self.dry_run_hook(self, batch) if self.dry_run_hook else batch
 
-    staged = for_dry_run
-    finite = has_fixed_episodes
-
-    def set_stage(self, stage: Callable[["Task", BatchEnv], BatchEnv]) -> None:
-        """Set `dry_run_hook`."""
-        self.dry_run_hook = stage
-
     @property
     def is_given(self) -> bool:
         """Whether it was handed over in Python, so that no other process can make it."""

@@ -1,5 +1,0 @@
-"""Moved."""
-
-from qexp.envs.spaces.space import Space
-
-pruned = Space.for_storage
