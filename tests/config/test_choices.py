@@ -5,7 +5,7 @@ import pytest
 from hydra.core.global_hydra import GlobalHydra
 
 from qexp import InputError
-from qexp.config import source
+from qexp.config import facts, source
 from qexp.config.composer import Composer
 from qexp.core.nested import flatten
 
@@ -73,3 +73,30 @@ def test_an_applications_own_hydra_is_left_alone(tmp_path):
         assert composed("")["env.name"] == "cartpole"
         assert hydra.compose("config") == {"theirs": 1}
     assert not GlobalHydra.instance().is_initialized()
+
+
+def test_an_edited_defaults_list_is_read_anew():
+    root = "defaults: [config, _self_, override policy: rbm, override optimizer: {}]"
+    assert composed("", root=root.format("td"))["policy.kind"] == "cold"
+    assert composed("", root=root.format("ddqn")).items() >= WARM.items()
+
+
+def test_a_new_fact_needs_one_function_and_is_read_only_if_a_file_asks(monkeypatch):
+    seen = []
+
+    def parity(draft):
+        seen.append(draft.seed)
+        return "odd" if draft.seed % 2 else "even"
+
+    monkeypatch.setitem(facts.FACTS, "parity", parity)
+    files = {"backend__mine": "defaults: [neal]\nwhen: {parity=odd: {sweeps: 77}}"}
+    assert composed("seed=1", **files)["backend.name"] == "exact"
+    assert composed("seed=3 backend=mine", **files)["backend.sweeps"] == 77
+    assert composed("seed=4 backend=mine", **files)["backend.sweeps"] != 77
+    assert seen == [3, 4]
+
+
+def test_blocks_that_undo_each_other_are_refused():
+    text = "# @package _global_\ndefaults: [vqc]\nwhen: {optimizer=ppo: {choose: {optimizer: sac}}}"
+    with pytest.raises(InputError, match="undo each other"):
+        composed("policy=mine", policy__mine=text)

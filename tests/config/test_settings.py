@@ -9,8 +9,8 @@ import yaml
 
 import qexp
 from qexp.config.composer import Composer
+from qexp.core.intervals import interval
 from qexp.core.notices import QexpWarning
-from qexp.evaluation.intervals import interval
 from tests.conftest import QUICK
 
 TABLE = "policy=table", *QUICK, "hydra.run.dir=run"
