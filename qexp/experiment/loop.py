@@ -29,7 +29,7 @@ LEAST_CONCLUDING_SECONDS = 5
 DENSE_POINTS = 8
 
 
-@dataclass(init=False, eq=False)
+@dataclass(init=False, kw_only=True, eq=False)
 class TrainingLoop(OptimizerLoop):
     """Trains a run's parts in memory. It writes no file, and knows no logger.
 
@@ -57,7 +57,9 @@ class TrainingLoop(OptimizerLoop):
         total = self.schedule.total
         begins = [stage.at * total for stage in self.curriculum.stages]
         self._stage_begins = [*(begins if self._budget.is_set else map(int, begins)), total]
-        self._stage_evaluator = StageEvaluator(parts.training_tasks, self.bench)
+        self._stage_evaluator = StageEvaluator(
+            parts.training_tasks, parts.policy, self.meter, self.bench.seed
+        )
         self._generators = self.bench.rng, parts.backend.rng
         self._first_policy = self.curve.policy_digest()
 

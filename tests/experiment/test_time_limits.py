@@ -132,9 +132,10 @@ def test_a_search_whose_time_runs_out_on_entering_a_stage_ends_with_its_best_pol
         begin_task(selector, *arguments)
 
     monkeypatch.setattr(Selector, "begin_task", begin_too_late)
-    limits = "budget.seconds=50", "optimizer.iterations=6", "optimizer.population=8"
+    limits = "budget.seconds=50", "optimizer.iterations=20"
     run = train("env=grid_4x3", "curriculum=penalties", *limits)
     assert begun[1].parameters is not None
     assert (run.result["status"], run.result["stopped_by"]) == ("finished", "budget.seconds")
     assert run.metrics[-1]["stage"] == 1
-    assert run.metrics[-1]["size"] == run.metrics[-2]["size"] > 0
+    first, *_, before, last = (row["validation/mean"] for row in run.metrics)
+    assert first < before == last
