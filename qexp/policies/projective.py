@@ -78,7 +78,7 @@ class Projective(StateTable):
         Returns:
             The actions, in order.
         """
-        return rewarded.draw(start, bool(rng.random() < rewarded.chance(start)), rng)
+        return rewarded.draw(start, bool(rng.random() < rewarded.probability(start)), rng)
 
     def reinforce(self, features: Array, actions: list[int]) -> None:
         """Raise the weights along a rewarded episode. Its loops led nowhere, and gain nothing."""
@@ -132,7 +132,7 @@ class _AmplifiedEpisode(Computation[GateBackend, list[int]]):
 
     def closed_form(self) -> list[int]:
         # Amplification keeps the odds among the rewarded sequences, and among the others.
-        probability = amplified_probability(self.rewarded.chance(self.start), self.iterations)
+        probability = amplified_probability(self.rewarded.probability(self.start), self.iterations)
         return self.rewarded.draw(self.start, self.rng.random() < probability, self.rng)
 
     def measured(self, backend: GateBackend) -> list[int]:

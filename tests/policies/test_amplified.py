@@ -48,7 +48,7 @@ def test_the_circuit_and_the_backward_pass_give_brute_forces_chances(seed, slack
     chances, marked = by_gymnasium(shares, 190 - slack)
     _, own_chances, own_marked = rewarded.every_sequence(0)
     assert own_chances == pytest.approx(chances) and own_marked.tolist() == marked.tolist()
-    plain = rewarded.chance(0)
+    plain = rewarded.probability(0)
     assert plain == pytest.approx(chances[marked].sum())
     raised = amplified_probability(plain, iterations)
     measured = Statevector(amplifying_circuit(chances, marked, iterations)).probabilities()
