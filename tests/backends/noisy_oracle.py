@@ -108,5 +108,5 @@ def by_aer(circuit, pauli, rows, model, device=None, nanoseconds=(35, 300)):
     bound = [saving.assign_parameters(row, strict=False) for row in rows]
     results = AerSimulator(method="density_matrix", noise_model=model).run(bound, shots=1).result()
     signs = [_misreadings(model, qubit) @ [1, -1] for qubit in reversed(axes)]
-    chances = np.array([each.data.probabilities for each in results.results])
-    return chances @ functools.reduce(np.kron, signs)
+    probabilities = np.array([each.data.probabilities for each in results.results])
+    return probabilities @ functools.reduce(np.kron, signs)

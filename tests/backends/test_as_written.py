@@ -234,7 +234,7 @@ def test_a_label_does_not_spare_a_gate_the_noise_of_the_keys():
     check(circuit, "IZ", -0.8, gate_error=0.2, one_qubit_share=0, readout_error=0)
 
 
-def test_zne_folds_turns_about_z_if_they_have_errors():
+def test_zne_folds_rotations_about_z_if_they_have_errors():
     model = model_with(noise.depolarizing_error(0.05, 1), "rz")
     kept = (15 * 0.95 - 10 * 0.95**3 + 3 * 0.95**5) / 8
     assert value(flipped(), model=model, mitigation="zne") == pytest.approx(-kept)

@@ -15,7 +15,7 @@ METHODS = {
     "rules": f"{IBM} optimizer.population=4 optimizer.iterations=2 optimizer.early_stop=false "
     "policy.max_rules=1 policy.max_conditions=1",
     "vqc": f"{IBM} policy=vqc policy.layers=1 policy.qubits=2 policy.gradient=spsa "
-    "budget.env_steps=24 backend.mitigation=zne",
+    "budget.env_steps=24 optimizer.epochs=2 optimizer.minibatches=2 backend.mitigation=zne",
     "grover": f"{IBM} policy=grover optimizer.iterations=30",
     "rbm": f"{DWAVE} policy=rbm optimizer.iterations=100 evaluation.points=2",
     "warm": f"{DWAVE} policy=rbm optimizer=ddqn optimizer.iterations=4 optimizer.batch=4",

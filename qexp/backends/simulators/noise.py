@@ -154,11 +154,9 @@ class Noise:
         """Return a transpiled circuit's instructions, with a delay for each wait that does harm."""
         return scheduled(circuit, self.durations) if self.harms_waiting_qubits else circuit.data
 
-    def _relaxation(self, gate: Any, qubits: tuple[int, ...]) -> Relaxation | None:
-        """Return the relaxation during a delay. That during a gate is part of the gate's error."""
-        if gate.name != "delay":
-            return None
-        return self.relaxations.get(qubits[0], self.relaxations.get(None))
+    def _relaxation(self, qubit: int) -> Relaxation | None:
+        """Return how a qubit relaxes in a delay. That during a gate is part of the gate's error."""
+        return self.relaxations.get(qubit, self.relaxations.get(None))
 
     def matrices(self, gate: Any, qubits: tuple[int, ...]) -> Iterator[Array]:
         """Yield the Pauli transfer matrix of each error after one of the `timed` instructions."""
@@ -166,7 +164,7 @@ class Noise:
             if id(error) not in self._matrices:
                 self._matrices[id(error)] = matrix_of(error.to_quantumchannel())
             yield self._matrices[id(error)]
-        if relaxation := self._relaxation(gate, qubits):
+        if gate.name == "delay" and (relaxation := self._relaxation(*qubits)):
             yield relaxation.matrix(*gate.params)
 
     def error(self, name: str, qubits: tuple[int, ...]) -> Any:
@@ -188,7 +186,9 @@ class Noise:
                 runnable.append(UnitaryGate(gate.matrix, gate.label or gate.name), gate.qubits)
             elif gate.name != "barrier":
                 runnable.append(gate, copy=False)
-            if relaxation := self._relaxation(gate, qubit_indices(circuit, gate)):
+            if gate.name == "delay" and (
+                relaxation := self._relaxation(*qubit_indices(circuit, gate))
+            ):
                 runnable.append(_kraus(relaxation, *gate.params), gate.qubits, copy=False)
         return runnable
 

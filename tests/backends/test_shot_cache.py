@@ -20,7 +20,7 @@ def backend_for(setting):
 
 
 def chain(repeats):
-    """Both qubits read 1 with a chance of sin^2(angle / 2), after an odd number of CX gates."""
+    """Both qubits read 1 with probability sin^2(angle / 2), after an odd number of CX gates."""
     circuit = QuantumCircuit(2)
     circuit.rx(Parameter("angle"), 0)
     for _ in range(repeats):
@@ -30,7 +30,7 @@ def chain(repeats):
 
 
 @given(st.lists(st.integers(0, 30), min_size=4, max_size=4).filter(sum), st.integers(1, 5))
-def test_no_shot_is_dealt_twice_even_across_a_checkpoint(counts, shots):
+def test_no_shot_is_drawn_twice_even_across_a_checkpoint(counts, shots):
     key, rng = (Logical.of(chain(1), [0, 1]), Form.PLAIN), np.random.default_rng(0)
     cache, drawn = ShotCache(StoredShots()), []
     cache.add(key, b"", np.array(counts) * shots)
@@ -55,8 +55,8 @@ def test_mitigation_halves_its_error_and_counts_its_cost(mitigation, noise, repe
     for choice in ("none", mitigation):
         backend = backend_for(f"{noise} backend.shots=20000 backend.mitigation={choice}")
         angles = np.array([[0.3], [np.pi]])
-        (chances,) = getattr(backend, way)([Request(chain(repeats), angles, [0, 1])])
-        errors.append(abs(ones_in(chances) - np.sin(angles / 2) ** 2).mean())
+        (probabilities,) = getattr(backend, way)([Request(chain(repeats), angles, [0, 1])])
+        errors.append(abs(ones_in(probabilities) - np.sin(angles / 2) ** 2).mean())
         shots.append(backend.cost.shots)
     assert errors[1] < errors[0] / 2 and shots[1] >= shots[0] * (
         2.9 if mitigation == "zne" else 1.05
@@ -99,19 +99,23 @@ def test_grover_sends_a_few_jobs_for_many_decisions(train):
 
 
 @pytest.mark.parametrize(
-    "setting",
+    ("setting", "tuning"),
     [
-        "optimizer.population=4 policy.max_rules=2",
-        pytest.param("policy=vqc policy.layers=2 optimizer=cmaes", marks=pytest.mark.slow),
-        pytest.param("policy=vqc policy.layers=2 policy.gradient=spsa", marks=pytest.mark.slow),
+        ("optimizer.population=4 policy.max_rules=2", ""),
+        ("policy=vqc policy.layers=2 optimizer=cmaes", ""),
+        (
+            "policy=vqc policy.layers=2 policy.gradient=spsa",
+            "optimizer.epochs=1 optimizer.minibatches=1",
+        ),
     ],
+    ids=["chc", "cmaes", "ppo"],
 )
 @pytest.mark.slow
-def test_fine_tuning_sees_the_noise_in_every_score(train, setting):
+def test_fine_tuning_sees_the_noise_in_every_score(train, setting, tuning):
     first = train("env=grid", "env.layout=[S..,..G]", "env.max_steps=6", *setting.split())
     noise = "backend=aer_noisy", "backend.readout_error=0.5", "backend.shots=3"
     short = "budget.env_steps=1000", "optimizer.validation_episodes=4", "evaluation.episodes=30"
-    tuned = train(f"init={first.path}", *noise, *short)
+    tuned = train(f"init={first.path}", *noise, *short, *tuning.split())
     best = first.result["test"]["optimum"]
     assert first.result["test"]["mean"] == best
     assert tuned.metrics[-1]["validation/mean"] < best
