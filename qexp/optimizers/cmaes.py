@@ -12,16 +12,15 @@ from pydantic import Field
 
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, Positive, Whole
-from qexp.core.errors import InputError
-from qexp.core.seeds import Stream
 from qexp.core.state import State
+from qexp.evaluation.candidates import Candidates
+from qexp.evaluation.objective import Outcome
 from qexp.optimizers.base import Bench
+from qexp.optimizers.searching.evolution import Evolution
 from qexp.optimizers.searching.strategy import Strategy
-from qexp.optimizers.selector import GENERATIONS, Selecting, Selector
+from qexp.optimizers.selector import Selector
 from qexp.policies.vectors import RealVector
 
-#: The most weights, and the most episodes, of one generation.
-MAX_PER_GENERATION = 10**8
 #: The validation episodes after which a poor candidate may be dropped.
 FIRST_ROUND = 8
 #: A search restarts if its pace would not reach the goal in this many times `patience` generations.
@@ -47,7 +46,7 @@ class Progress(State):
 
 
 @dataclass(kw_only=True, eq=False)
-class CMAES(Selecting):
+class CMAES(Evolution):
     """The covariance matrix adaptation evolution strategy.
 
     All candidates of a generation play the same new episodes. conf/optimizer/cmaes.yaml explains
@@ -57,22 +56,15 @@ class CMAES(Selecting):
     population: Annotated[int, Field(ge=4, le=100_000)]
     sigma: Annotated[Positive, Field(le=1e6)] | None
     fitness: Literal["sampled", "gymnasium"]
-    episodes: Annotated[int, Field(ge=1, le=10**6)]
     validate_every: Count
     patience: Whole
-    target: float | None
 
     needs: ClassVar[dict[str, str]] = {"policy": "a real vector"}
-    fixed_keys: ClassVar[tuple[str, ...]] = ("population",)
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
         self.policy = cast(RealVector, bench.policy)
-        if self.population * max(len(self.policy.weights), self.episodes) > MAX_PER_GENERATION:
-            raise InputError(
-                "A generation is limited to 100 million weights and 100 million episodes. "
-                "Lower optimizer.population or optimizer.episodes."
-            )
+        self.check_generation_size(len(self.policy.weights), "weights")
 
     def start(self) -> None:
         self.progress = Progress(Strategy(self.policy.weights, 1, self.population), self.selector)
@@ -81,7 +73,7 @@ class CMAES(Selecting):
         self._open_task()
         sigma_share = BOUNDED_SIGMA if self.sigma is None and self._has_bounded_actions() else 1
         if self.progress.generation or self.bench.warm:
-            mean = self._objective(self.policy.as_candidates(), self._seeds()).returns.mean()
+            mean = self._play(self.policy.as_candidates()).returns.mean()
             self._offer(self.policy.weights, -np.inf if np.isnan(mean) else float(mean))
             sigma_share = TRAINED_SIGMA_SHARE
         self._begin_at(self.policy.weights, sigma_share)
@@ -93,23 +85,19 @@ class CMAES(Selecting):
 
     def _open_task(self) -> None:
         self._objective = self.bench.objective(only_gymnasium=self.fitness == "gymnasium")
-        goal = self.bench.task.reward_threshold if self.target is None else self.target
-        self.selector.begin_task(self._objective, FIRST_ROUND, goal)
+        self.selector.begin_task(self._objective, FIRST_ROUND, self.goal)
 
     def _begin_at(self, mean: Array, sigma_share: float = 1) -> None:
         self.progress.strategy = Strategy(mean, (self.sigma or 1) * sigma_share, self.population)
         self.progress.history = ()
 
-    def _seeds(self) -> Array:
-        episodes = max(1, self.bench.affordable(self.episodes, GENERATIONS * self.population))
-        return self.bench.task.episode_seeds(
-            self.bench.seed, Stream.TRAIN, episodes, self.progress.generation
-        )
+    def _play(self, candidates: Candidates) -> Outcome:
+        return self._objective(candidates, self.training_seeds(self.progress.generation))
 
     def step(self) -> None:
         bench, selector, progress = self.bench, self.selector, self.progress
         weights, steps_before = progress.strategy.ask(bench.rng), bench.meter.steps
-        means, order = self._objective(self.policy.candidates(weights), self._seeds()).ranked()
+        means, order = self._play(self.policy.candidates(weights)).ranked()
         if not (scored := int(np.isfinite(means).sum())):
             return
         bench.cost.updates += scored
@@ -145,7 +133,7 @@ class CMAES(Selecting):
             return False
         before, latest = np.reshape(history[-2 * self.patience :], (2, -1)).mean(axis=1)
         self.progress.history = history[-self.patience :]
-        gap = 0 if self.selector.goal is None else max(0, self.selector.goal - latest)
+        gap = 0 if self.goal is None else max(0, self.goal - latest)
         return bool(latest - before <= gap / PATIENCES_TO_GOAL)
 
     def report(self) -> dict[str, float]:

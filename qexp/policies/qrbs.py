@@ -1,4 +1,8 @@
-"""Quantum rule-based systems, with the genome of Cuellar, Pegalajar and Cano (2024)."""
+"""The policy of soft rules, which is the quantum rule-based system of its paper.
+
+The paper is Cuellar, Pegalajar and Cano, "Automatic evolutionary design of quantum rule-based
+systems and applications to quantum reinforcement learning" (2024). rules/soft/ has the parts.
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,19 +13,16 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 import numpy as np
 from pydantic import Field
 
-from qexp.backends.base import Backend, GateBackend
+from qexp.backends.base import Backend
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Positive
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding, QubitEncoding
 from qexp.encodings.unknown import nearest_known
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
-from qexp.policies.capabilities import BitGenome
-from qexp.quantum.files import circuit_files
+from qexp.policies.rule_policy import RulePolicy
 from qexp.quantum.inputs import KINDS, Inputs
 from qexp.rules.explanation import with_worths
-from qexp.rules.limits import require_few_actions
 from qexp.rules.soft import genes, words
 from qexp.rules.soft.candidates import ClosedForms, Generation, RuleCircuits
 from qexp.rules.soft.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
@@ -33,23 +34,24 @@ if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
 MAX_INPUTS = 512
+#: The share of mutants in which a whole rule changes, and not single bits.
 RULE_MUTANTS = 0.6
 
 
 @dataclass(kw_only=True, eq=False)
-class RuleSystem(BitGenome):
-    """A genome is `max_rules` rules, then the encoding's genes."""
+class RuleSystem(RulePolicy):
+    """Features rotate input qubits, and each rule is an MCX gate that flips an action's qubit.
+
+    The action whose qubit is likeliest to read 1 is taken. A genome holds the bits of `max_rules`
+    rules, and then the encoding's genes.
+    """
 
     max_rules: Annotated[int, Field(ge=1, le=MAX_RULES)]
-    conditions: Positive | None
-    new_conditions: Annotated[int, Field(ge=1, le=MAX_INPUTS)]
 
     needs: ClassVar[dict[str, str]] = {"encoding": "qubits", "backend": "gates"}
-    size_unit: ClassVar[str] = "rules"
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
-        require_few_actions(self.name, self.space)
         self._encoding = cast(QubitEncoding, encoding)
         self._qubits = len(self._encoding.inputs(np.zeros((1, self._encoding.genes), int)).kind)
         if min(self._qubits, self.max_rules) > MAX_WIDTH_EXPONENT or self._qubits > MAX_INPUTS:
@@ -59,6 +61,7 @@ class RuleSystem(BitGenome):
                 f"{MAX_INPUTS}. Lower policy.max_rules or encoding.qubits."
             )
         target_bits = (len(self.space.actions) - 1).bit_length()
+        #: The place of a rule's on switch, which follows two bits for each input qubit.
         self._switch = 2 * self._qubits
         self._rule_shape = self.max_rules, self._switch + 1 + target_bits
         self._rule_genes = math.prod(self._rule_shape)
@@ -66,26 +69,25 @@ class RuleSystem(BitGenome):
 
     def attach(self, backend: Backend) -> None:
         super().attach(backend)
-        self._gates = cast(GateBackend, backend)
-        self._gates.check_width(self._qubits + len(self.space.actions))
-        vars(self).pop("_on_backend", None)
+        self._gate_backend.check_width(self._qubits + len(self.space.actions))
 
     def _become(self, system: RuleSystems) -> None:
         self.system, self.diagrams = system, Diagrams.from_rules(system)
-        vars(self).pop("_on_backend", None)
+        self._forget_derived()
 
     def _rules_of(self, genomes: Array) -> Array:
-        """A view [candidate, rule, gene]."""
+        """Return a view of the rules' bits, as [candidate, rule, gene]."""
         return genomes[:, : self._rule_genes].reshape(len(genomes), *self._rule_shape)
 
     def _bits(self, genomes: Array) -> Array:
-        # One memory layout, so that each kernel is compiled once.
+        # With one memory layout, each kernel is compiled only once.
         return np.ascontiguousarray(self._rules_of(genomes))
 
     def _targets(self, genomes: Array) -> Array:
         return genes.targets_of(self._bits(genomes), self._qubits, len(self.space.actions))
 
     def decode(self, genomes: Array) -> RuleSystems:
+        """Return the rule systems that `genomes` [candidate, gene] describe."""
         controls = genes.controls_of(self._bits(genomes), self._qubits)
         inputs = self._encoding.inputs(genomes[:, self._rule_genes :])
         return RuleSystems(inputs, controls, self._targets(genomes), len(self.space.actions))
@@ -98,7 +100,7 @@ class RuleSystem(BitGenome):
         return genomes
 
     def mutated(self, genomes: Array, rng: np.random.Generator, flips: float) -> Array:
-        """Most mutants change a whole rule, since a useful rule is many flips from an idle one."""
+        """Change a whole rule in most, since a useful rule is many flips from an idle one."""
         mutants, whole = genomes.copy(), rng.random(len(genomes)) < RULE_MUTANTS
         mutants[~whole] = super().mutated(genomes[~whole], rng, flips)
         rules, most = self._bits(genomes[whole]), self.new_conditions
@@ -108,13 +110,14 @@ class RuleSystem(BitGenome):
         return mutants
 
     def express(self, genomes: Array) -> Candidates:
-        return self._gates.compute(Generation(self.decode(genomes)))
+        return self._gate_backend.compute(Generation(self.decode(genomes)))
 
     def sizes(self, genomes: Array) -> Array:
         counts: Array = np.count_nonzero(self._targets(genomes) != UNUSED, axis=1)
         return counts
 
     def simplifications(self, genome: Array) -> Array:
+        """Return the genomes with one rule switched off, and then those without one condition."""
         active = np.flatnonzero(self._targets(genome[None])[0] != UNUSED)
         positions = self._rules_of(np.arange(len(genome))[None])[0, active]
         used = positions[:, 0 : self._switch : 2].ravel()
@@ -149,21 +152,20 @@ class RuleSystem(BitGenome):
 
     @cached_property
     def _on_backend(self) -> Candidates:
-        return self._gates.compute(RuleCircuits(self.system))
+        return self._gate_backend.compute(RuleCircuits(self.system))
 
     def decide_on_backend(self, features: Array) -> Array:
         actions: Array = self._on_backend.decide(nearest_known(self.space, features))[0]
         return actions
 
     def angles(self, observation: Any) -> Array:
-        """The Rx angles in radians, in input-qubit order."""
+        """Return the Rx angle of each input qubit for a raw observation, in radians."""
         angles: Array = self.system.inputs.angles(
             nearest_known(self.space, self.read(observation))
         )[0]
         return angles
 
     def to_circuit(self) -> "QuantumCircuit":
-        """Input qubits first, then one qubit per action. Its parameters take `angles`."""
         return self.system.gates(wires=list(range(self._qubits))).circuit()
 
     @property
@@ -173,10 +175,6 @@ class RuleSystem(BitGenome):
     @property
     def circuit_width(self) -> int | None:
         return self.system.gates().width
-
-    def binding_cap(self) -> str | None:
-        full = self.size == self.max_rules
-        return f"The policy uses all of policy.max_rules={self.max_rules}." if full else None
 
     def describe(self) -> list[str]:
         return words.rule_lines(self.system, self.space)
@@ -216,9 +214,6 @@ class RuleSystem(BitGenome):
         system, gates = self.system, self.system.gates().gates
         inputs = [words.qubit_label(system.inputs, q, self.space) for q in system.used_qubits()]
         return draw_gates(folder / "circuit.png", gates, inputs, self.space.actions, [], "rule")
-
-    def exports(self) -> dict[str, str | bytes]:
-        return circuit_files(self.to_circuit())
 
     def source(self) -> str:
         return decide_source(self.diagrams, self.space)

@@ -1,4 +1,4 @@
-"""The rule system of `encoding=sharp`: a first-match list, whose text is the policy."""
+"""The policy of sharp rules (`encoding=sharp`): a decision list, whose text is the policy."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, cast
 import numpy as np
 from pydantic import Field
 
-from qexp.backends.base import Backend, GateBackend
+from qexp.backends.base import Backend
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Positive
 from qexp.encodings.base import Encoding
 from qexp.encodings.sharp import Sharp
 from qexp.envs.spaces.space import Space
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
 from qexp.policies.capabilities import Imitator, Polishable, Written
-from qexp.quantum.files import circuit_files
+from qexp.policies.rule_policy import RulePolicy
 from qexp.rules import explanation
 from qexp.rules.formulas.formula import Scales
 from qexp.rules.formulas.genome import FormulaLayout, layout_for
@@ -27,7 +26,6 @@ from qexp.rules.formulas.learning import fit_formulas
 from qexp.rules.formulas.tuning import FormulaCoefficients, simpler_formulas
 from qexp.rules.formulas.variation import FormulaVariation
 from qexp.rules.gates import Gates
-from qexp.rules.limits import require_few_actions
 from qexp.rules.sharp import text
 from qexp.rules.sharp.circuit import Generation, ListCircuits, Wiring, within
 from qexp.rules.sharp.genome import Layout, Lists
@@ -42,20 +40,23 @@ from qexp.rules.sharp.variation import Variation
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
+#: New conditions are drawn near at most so many known observations.
 MAX_EXAMPLE_STATES = 2000
 
 
 @dataclass(kw_only=True, eq=False)
-class RuleList(Polishable, Imitator, Written):
-    """The first rule whose conditions all hold decides."""
+class RuleList(RulePolicy, Polishable, Imitator, Written):
+    """The first rule whose conditions all hold decides, as in Rivest's decision lists (1987).
+
+    A rule concludes with one of the listed actions or, if these are continuous, with formulas.
+    rules/sharp/ and rules/formulas/ have the parts.
+    """
 
     max_rules: Annotated[int, Field(ge=1, le=MAX_RULES)]
     max_conditions: Annotated[int, Field(ge=1, le=MAX_CONDITIONS)]
-    conditions: Positive | None
-    new_conditions: Annotated[int, Field(ge=1, le=512)]
+
     conclusions: Literal["linear", "constant", "levels"] = "levels"
     needs: ClassVar[dict[str, str]] = {"encoding": "conditions", "backend": "gates"}
-    size_unit: ClassVar[str] = "rules"
     asks_again: ClassVar[bool] = True
 
     def finds_best_action(self, space: Space) -> bool:
@@ -70,6 +71,7 @@ class RuleList(Polishable, Imitator, Written):
 
     @property
     def has_formulas(self) -> bool:
+        """Whether rules conclude with formulas, and not with listed actions."""
         return not self.space.actions
 
     @property
@@ -78,45 +80,40 @@ class RuleList(Polishable, Imitator, Written):
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
-        require_few_actions(self.name, self.space)
         self._sharp = cast(Sharp, encoding)
         if not self.has_formulas:
             self.conclusions = "levels"
         self._make_room_for(Rules((), Scales(self.space).at_rest if self.has_formulas else 0))
 
     def _make_room_for(self, system: Rules) -> None:
-        """Rules that a person wrote may be longer than a search's own would get."""
+        """Become `system`, and raise the limits if a person wrote longer rules than they allow."""
         needed, sharp = Layout.fitting(system), self._sharp
         self.max_rules = max(self.max_rules, needed.rules)
         self.max_conditions = max(self.max_conditions, needed.conditions)
         sharp.terms = max(sharp.terms, needed.terms)
         terms = max(min(sharp.terms, len(summable(self.space))), needed.terms)
         self._layout = layout_for(self.space, Layout(self.max_rules, self.max_conditions, terms))
-        given, linear = (
-            (self.space, self._layout, self.new_conditions),
-            self.conclusions == "linear",
-        )
-        self._variation = (
-            FormulaVariation(*given, linear) if self.has_formulas else Variation(*given)
-        )
+        given = self.space, self._layout, self.new_conditions
+        self._variation = Variation(*given)
+        if self.has_formulas:
+            self._variation = FormulaVariation(*given, linear=self.conclusions == "linear")
         self._become(system)
 
     def _become(self, system: Rules) -> None:
         self.system, self._alone = system, self._candidates_of([system])
-        for derived in ("wiring", "_on_backend"):
-            vars(self).pop(derived, None)
+        self._forget_derived()
 
     def _candidates_of(
         self, systems: Sequence[Rules], through: Callable[[Lists], Candidates] = lambda lists: lists
     ) -> Candidates:
+        """Return `systems` as candidates, in the smallest layout that holds them."""
         layout = layout_for(self.space, Layout.fitting(*systems))
         return layout.candidates(layout.encode(systems), self.space, through)
 
     def attach(self, backend: Backend) -> None:
         super().attach(backend)
-        self._gates, self._has_table = cast(GateBackend, backend), dict[Gates, bool]()
-        self._gates.check_width(1 + (len(self.space.actions) or 2))
-        vars(self).pop("_on_backend", None)
+        self._has_table: dict[Gates, bool] = {}
+        self._gate_backend.check_width(1 + (len(self.space.actions) or 2))
 
     def decide(self, features: Array) -> Array:
         actions: Array = self._alone.decide(features)[0]
@@ -128,7 +125,7 @@ class RuleList(Polishable, Imitator, Written):
     @cached_property
     def _on_backend(self) -> Candidates:
         return self._candidates_of(
-            [self.system], lambda lists: self._gates.compute(ListCircuits(lists))
+            [self.system], lambda lists: self._gate_backend.compute(ListCircuits(lists))
         )
 
     def decide_on_backend(self, features: Array) -> Array:
@@ -142,7 +139,7 @@ class RuleList(Polishable, Imitator, Written):
         return self._layout.candidates(
             genomes,
             self.space,
-            lambda lists: self._gates.compute(Generation(lists, self._has_table)),
+            lambda lists: self._gate_backend.compute(Generation(lists, self._has_table)),
         )
 
     def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
@@ -193,13 +190,13 @@ class RuleList(Polishable, Imitator, Written):
     def adopt(self, genome: Array) -> None:
         system = self._layout.decode(genome)
         if self.backend.noisy:
-            system, _ = within(self._gates.searched_qubits, system, self.space)
+            system, _ = within(self._gate_backend.searched_qubits, system, self.space)
         self._become(without_redundancy(system, self.space))
 
     def genome(self) -> Array:
         # Rules that were brought along must not be cut down unseen, as a search's own are.
         if self.backend.noisy:
-            self._gates.check_width(self.wiring.gates.width)
+            self._gate_backend.check_width(self.wiring.gates.width)
         genome: Array = self._layout.encode([self.system])[0]
         return genome
 
@@ -218,15 +215,15 @@ class RuleList(Polishable, Imitator, Written):
 
     @cached_property
     def wiring(self) -> Wiring:
+        """The circuit of the current rules."""
         return Wiring(self.system, self.space)
 
     def angles(self, observation: Any) -> Array:
-        """The Rx angles in radians, in input-qubit order: pi for yes, and 0 for no."""
+        """Return each input qubit's Rx angle for a raw observation: pi for yes, and 0 for no."""
         angles: Array = self.wiring.angles(self.read(observation))[0]
         return angles
 
     def to_circuit(self) -> "QuantumCircuit":
-        """Input qubits first, then one per action or formula. Its parameters take `angles`."""
         return self.wiring.gates.circuit()
 
     @property
@@ -236,10 +233,6 @@ class RuleList(Polishable, Imitator, Written):
     @property
     def circuit_width(self) -> int | None:
         return self.wiring.gates.width
-
-    def binding_cap(self) -> str | None:
-        full = self.size == self.max_rules
-        return f"The policy uses all of policy.max_rules={self.max_rules}." if full else None
 
     def describe(self) -> list[str]:
         return text.rule_lines(self.system, self.space)
@@ -259,13 +252,15 @@ class RuleList(Polishable, Imitator, Written):
         self._make_room_for(system)
 
     def uses(self) -> dict[int, set[int]]:
+        """Return the features that the rules read, each with the categories that they name."""
         used: dict[int, set[int]] = {}
         for terms, _, value in (each for rule in self.system.rules for each in rule.conditions):
             for index, _ in terms:
                 named = [int(value)] if self.space.features[index].labels else []
                 used.setdefault(index, set()).update(named)
         for index in text.in_formulas(self.system) if self.has_formulas else ():
-            used.setdefault(index, set()).update([0, 1] * self.space.features[index].is_yes_or_no)
+            named = [0, 1] if self.space.features[index].is_yes_or_no else []
+            used.setdefault(index, set()).update(named)
         return used
 
     def parameters(self) -> Data:
@@ -277,7 +272,7 @@ class RuleList(Polishable, Imitator, Written):
 
     def explain(self, task: Task) -> list[str]:
         system, (*rules, default) = self.system, self.describe()
-        variants = [system, *(system.spliced(place, place + 1) for place in range(self.size))]
+        variants = [system, *system.without_each_rule()]
         worths = explanation.with_worths(rules, self._candidates_of(variants), task)
         return [*worths, default, *(f"({line})" for line in self.reading_guide())]
 
@@ -298,9 +293,6 @@ class RuleList(Polishable, Imitator, Written):
         inputs = [text.condition_text(each, self.space) for each in self.wiring.questions]
         work = [f"rule {number + 1} decides" for number in range(gates.work)]
         return draw_gates(folder / "circuit.png", gates.gates, inputs, actions, work, "gate")
-
-    def exports(self) -> dict[str, str | bytes]:
-        return circuit_files(self.to_circuit())
 
     def source(self) -> str:
         return decide_source(self.system, self.wiring.questions, self.space)

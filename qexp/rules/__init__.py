@@ -1,1 +1,1 @@
-"""Rule systems: their genes, closed forms, circuits, words and explanations."""
+"""Rule systems, soft and sharp: their genomes, closed forms, circuits and text."""

@@ -1,4 +1,4 @@
-"""What only a rule system can tell: the worth of each rule, and why it acted as it did."""
+"""The worth of each rule, measured by playing the policy without it (ablation)."""
 
 from qexp.core.cost import Meter
 from qexp.core.seeds import Stream, episode_seeds
@@ -7,19 +7,26 @@ from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.exact import action_tables, exact_returns
 from qexp.evaluation.objective import Objective
 
-TWIN_EPISODES, GYMNASIUM_EPISODES = 2000, 30
+#: The episodes of each variant where they are cheap, and where Gymnasium must step them.
+CHEAP_EPISODES, GYMNASIUM_EPISODES = 2000, 30
 
 
 def with_worths(lines: list[str], variants: Candidates, task: Task) -> list[str]:
-    """A heading, and each rule's line with the return that is lost without it."""
-    if task.transition_model is not None:
-        returns = exact_returns(
-            task.transition_model, action_tables(variants, task.transition_model, task.space)
-        )[0]
+    """Return a heading, and each rule's line with the return that is lost without that rule.
+
+    Args:
+        lines: One line for each rule.
+        variants: The whole policy, and then one variant for each rule, which lacks it.
+        task: The task on which they are scored.
+    """
+    if model := task.transition_model:
+        returns, _ = exact_returns(model, action_tables(variants, model, task.space))
         method = "exact"
     else:
         episodes = (
-            TWIN_EPISODES if task.has_fixed_episodes or task.simulation.twin else GYMNASIUM_EPISODES
+            CHEAP_EPISODES
+            if task.has_fixed_episodes or task.simulation.twin
+            else GYMNASIUM_EPISODES
         )
         seeds, method = episode_seeds(0, Stream.EXPLAIN, episodes), f"over {episodes} episodes"
         returns = Objective(task, Meter())(variants, seeds).returns.mean(axis=1)

@@ -1,4 +1,4 @@
-"""A circuit of Rx and MCX gates as a picture."""
+"""Drawing a circuit of Rx and MCX gates."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,8 +17,22 @@ def draw_gates(
     work: Sequence[str],
     column: str,
 ) -> Path:
-    """Drawn here because Qiskit's drawer takes wire names for LaTeX, and cannot number gates."""
-    names = [name[:MAX_NAME] + "…" * (len(name) > MAX_NAME) for name in (*inputs, *actions, *work)]
+    """Draw a rule circuit to `path`, and return that path.
+
+    Qiskit's own drawer takes the names of wires for LaTeX, and cannot number gates.
+
+    Args:
+        path: The picture's file.
+        gates: The MCX gates.
+        inputs: The names of the input qubits.
+        actions: The names of the action qubits.
+        work: The names of any work qubits.
+        column: What to call a gate, in front of its number.
+    """
+    names = [
+        name if len(name) <= MAX_NAME else f"{name[:MAX_NAME]}…"
+        for name in (*inputs, *actions, *work)
+    ]
     end, margin = min(len(gates), MAX_GATES) + 1, 2.2 + 0.08 * max(25, *map(len, names))
     with canvas(path, margin + 0.55 * end, 0.9 + 0.42 * min(len(names), MAX_WIRES)) as figure:
         axes = figure.subplots()
@@ -30,9 +44,8 @@ def draw_gates(
             axes.text(place, row, label, color="white", ha="center", va="center", bbox=box)
         for place, (pairs, target) in enumerate(gates[:MAX_GATES], 1):
             controls = dict(pairs)
-            axes.vlines(
-                place, min([*controls, target]), max([*controls, target]), "black", zorder=1
-            )
+            wires = [*controls, target]
+            axes.vlines(place, min(wires), max(wires), "black", zorder=1)
             fills = ["black" if value else "white" for value in controls.values()]
             axes.scatter([place] * len(fills), [*controls], 70, fills, edgecolors="black", zorder=2)
             axes.plot(place, target, "ko", markersize=15, markerfacecolor="white")
@@ -42,6 +55,8 @@ def draw_gates(
         axes.set_xticks(range(1, end), [f"{column} {number}" for number in range(1, end)], size=8)
         axes.tick_params(length=0, labeltop=True, labelbottom=False)
         axes.spines[:].set_visible(False)
-        cut = f" These are the first {MAX_GATES} of {len(gates)} gates." * (len(gates) > MAX_GATES)
-        figure.supxlabel(f"● needs 1, ○ needs 0.{cut}", size=8)
+        caption = "● needs 1, ○ needs 0."
+        if len(gates) > MAX_GATES:
+            caption += f" These are the first {MAX_GATES} of {len(gates)} gates."
+        figure.supxlabel(caption, size=8)
     return path

@@ -11,7 +11,7 @@ from qexp.rules.words import interval_in_words, values_in_words
 
 
 class Span(NamedTuple):
-    """The values above `low` and up to `high`, but for the `excluded` ones. Or `only` one."""
+    """The values above `low` and up to `high`, except the `excluded` ones, or else `only` one."""
 
     low: float = -math.inf
     high: float = math.inf
@@ -19,18 +19,28 @@ class Span(NamedTuple):
     only: float | None = None
 
     def split(self, value: float, by_equality: bool) -> tuple["Span", "Span"]:
-        """Into the values up to `value` and those above, or else the others and `value` itself."""
+        """Divide the span as a node of a tree does.
+
+        Args:
+            value: The node's threshold or category.
+            by_equality: Whether the node tests for `value` itself.
+
+        Returns:
+            The values up to `value` and those above it, or by equality the others and `value`.
+        """
         if by_equality:
             return self._replace(excluded=(*self.excluded, value)), self._replace(only=value)
         return self._replace(high=value), self._replace(low=value)
 
     def holds(self, values: Array) -> Array:
+        """Return whether each of `values` lies in the span."""
         if self.only is not None:
             return np.equal(values, self.only)
         inside: Array = (self.low < values) & (values <= self.high)
         return inside & ~np.isin(values, self.excluded)
 
     def in_words(self, feature: Feature) -> str:
+        """Return the span as a condition on `feature`, in words."""
         if feature.labels:
             codes = np.arange(UNSEEN, feature.count)
             return values_in_words(feature, codes[self.holds(codes)].tolist())
@@ -38,5 +48,7 @@ class Span(NamedTuple):
             return f"{feature.name} is {feature.in_words(self.only)}"
         if (self.low, self.high) == (-math.inf, math.inf):
             return f"{feature.name} is not {MISSING}"
-        gaps = feature.missing is not None and self.holds(np.array(feature.missing))
-        return interval_in_words(feature, self.low, self.high) + f" or {MISSING}" * bool(gaps)
+        interval = interval_in_words(feature, self.low, self.high)
+        if feature.missing is not None and self.holds(np.array(feature.missing)):
+            return f"{interval} or {MISSING}"
+        return interval

@@ -1,4 +1,4 @@
-"""Rules in words, in the units of the environment."""
+"""Numbers and sets of a feature's values in words, for rules and trees alike."""
 
 import itertools
 import math
@@ -7,17 +7,18 @@ import numpy as np
 
 from qexp.envs.spaces.space import UNSEEN, Feature, date_text
 
+#: A discrete feature with more values than this is described by bounds, and not value by value.
 MAX_LISTED_VALUES = 1024
 
 
 def latest_date(value: float, feature: Feature) -> float:
-    """The last day or second up to `value`. The same dates lie after both."""
+    """Return the last day or second up to `value`. The same dates lie after both."""
     per_day = 1 if feature.dates == "day" else 86400
     return math.floor(round(value * per_day, 3)) / per_day
 
 
 def number(value: float, feature: Feature) -> str:
-    """A date, or three digits, or more where the feature's range is small beside its values."""
+    """Return `value` as a date, or with three digits, or more if the feature's range needs them."""
     if feature.dates:
         return date_text(latest_date(value, feature))
     width = feature.usual[1] - feature.usual[0] or 1
@@ -27,7 +28,7 @@ def number(value: float, feature: Feature) -> str:
 
 
 def values_in_words(feature: Feature, values: list[int]) -> str:
-    """Such as "row is 2", "sum is at most 16" or "column is 0 or 2 to 4"."""
+    """Return a phrase such as "row is 2", "sum is at most 16" or "column is 0 or 2 to 4"."""
     if not values:
         return f"{feature.name} has no possible value"
     if feature.labels:
@@ -38,25 +39,33 @@ def values_in_words(feature: Feature, values: list[int]) -> str:
         return f"{feature.name} is at most {values[-1]}"
     if len(runs) == 1 and len(values) > 2 and values[-1] == feature.high:
         return f"{feature.name} is at least {values[0]}"
-    parts = [f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs]
-    return f"{feature.name} is {' or '.join(', '.join(parts).rsplit(', ', 1))}"
+    parts = []
+    for run in runs:
+        parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else map(str, run)
+    return f"{feature.name} is {_alternatives(parts)}"
 
 
 def _categories_in_words(feature: Feature, codes: list[int]) -> str:
-    """What holds for an unseen category is told by the categories for which it does not."""
-    negated = UNSEEN in codes
-    named = sorted(set(range(feature.count)) - set(codes)) if negated else codes
-    *others, last = [feature.in_words(code) for code in named] or ["restricted"]
-    listed = f"{', '.join(others)} or {last}" if others else last
-    return f"{feature.name} is {'not ' * negated}{listed}"
+    """Name the categories. If an unseen one is among them, name those that are not instead."""
+    verb = "is"
+    if UNSEEN in codes:
+        verb, codes = "is not", sorted(set(range(feature.count)) - set(codes))
+    names = [*map(feature.in_words, codes)] or ["restricted"]
+    return f"{feature.name} {verb} {_alternatives(names)}"
+
+
+def _alternatives(names: list[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def sides(feature: Feature) -> tuple[str, str]:
+    """Return the words for a value below a threshold, and for one above it."""
     return ("up to", "after") if feature.dates else ("below", "above")
 
 
 def interval_in_words(feature: Feature, low: float, high: float) -> str:
-    """The values above `low` and up to `high`, either of which may be infinite."""
+    """Describe the values above `low` and up to `high`, either of which may be infinite."""
     if feature.discrete and feature.count <= MAX_LISTED_VALUES:
         values = range(int(feature.usual[0]), int(feature.usual[1]) + 1)
         return values_in_words(feature, [value for value in values if low < value <= high])

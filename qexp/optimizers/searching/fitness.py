@@ -3,12 +3,10 @@
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.core.seeds import Stream
 from qexp.envs.playing.transition_model import TransitionModel
 from qexp.evaluation.exact import action_tables, state_values
 from qexp.evaluation.race import Race
 from qexp.optimizers.searching.keys import SearchKeys
-from qexp.optimizers.selector import GENERATIONS
 
 
 class Fitness:
@@ -36,10 +34,7 @@ class Fitness:
 
     def race(self, draw: int) -> Race:
         """Return the race that scores candidates on the sample with the number `draw`."""
-        bench, keys = self.bench, self.keys
-        episodes = max(1, bench.affordable(keys.episodes, GENERATIONS * keys.population))
-        seeds = bench.task.episode_seeds(bench.seed, Stream.TRAIN, episodes, draw)
-        return Race(self.objective, seeds, keys.racing)
+        return Race(self.objective, self.keys.training_seeds(draw), self.keys.racing)
 
     def weak_states(self, genome: Array) -> Array | None:
         """Return observations [state, feature] at which to look for new rules, if any are known."""

@@ -2,33 +2,26 @@
 
 from abc import ABC
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal, cast
+from typing import ClassVar, Literal, cast
 
 import numpy as np
-from pydantic import Field
 
 from qexp.core.component import NonNegative, Whole
 from qexp.core.errors import InputError
 from qexp.envs.task import Task
 from qexp.optimizers.base import Bench
-from qexp.optimizers.selector import Selecting
+from qexp.optimizers.searching.evolution import Evolution
 from qexp.policies.capabilities import BitGenome
-
-#: The most genes, and the most episodes, of one generation.
-MAX_PER_GENERATION = 10**8
 
 
 @dataclass(kw_only=True, eq=False)
-class SearchKeys(Selecting, ABC):
+class SearchKeys(Evolution, ABC):
     """The settings of a search. conf/optimizer/shared/search.yaml says what each one means."""
 
-    population: Annotated[int, Field(ge=2, le=100_000)]
     fitness: Literal["auto", "exact", "sampled", "gymnasium"]
-    episodes: Annotated[int, Field(ge=1, le=10**6)]
     common_seeds: bool
     redraw_every: Whole
     racing: Whole
-    target: float | None
     explore: bool
     exploring_starts: bool
     size_cost: NonNegative
@@ -40,7 +33,6 @@ class SearchKeys(Selecting, ABC):
     critic_up_to: Whole = 0
 
     needs: ClassVar[dict[str, str]] = {"policy": "a genome"}
-    fixed_keys: ClassVar[tuple[str, ...]] = ("population",)
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
@@ -57,11 +49,7 @@ class SearchKeys(Selecting, ABC):
             self.policy.genome()
         #: The length of a genome.
         self.genes = self.policy.random_genomes(np.random.default_rng(0), 1).shape[1]
-        if self.population * max(self.genes, self.episodes) > MAX_PER_GENERATION:
-            raise InputError(
-                "A generation is limited to 100 million genes and 100 million episodes. "
-                "Lower optimizer.population or optimizer.episodes."
-            )
+        self.check_generation_size(self.genes, "genes")
 
     def is_exact_on(self, task: Task) -> bool:
         """Return whether fitness on `task` comes from dynamic programming, without episodes."""

@@ -8,11 +8,9 @@ from pydantic import Field
 
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, Whole
-from qexp.core.seeds import Stream
 from qexp.core.state import State
 from qexp.optimizers.searching.search import GenomeSearch
 from qexp.optimizers.searching.strategy import Strategy
-from qexp.optimizers.selector import GENERATIONS
 from qexp.policies.capabilities import Polishable
 
 POPULATION = 24
@@ -87,8 +85,7 @@ class Polishing(State):
         search, bench, objective = self._search, self._bench, self._search.race.objective
         saves_steps = self._coefficients.is_smooth and objective.steps_gymnasium
         episodes, step_limit = self._trial_size(saves_steps)
-        draw = int(bench.rng.integers(2**31, 2**32))
-        seeds = bench.task.episode_seeds(bench.seed, Stream.TRAIN, episodes, draw)
+        seeds = search.training_seeds(int(bench.rng.integers(2**31, 2**32)), episodes, POPULATION)
         steps_before, vectors = bench.meter.steps, strategy.ask(bench.rng)
         candidates = self._policy.express(self._coefficients.genomes(vectors))
         means, order = objective(candidates, seeds, step_limit).ranked()
@@ -126,7 +123,7 @@ class Polishing(State):
             # One episode is enough for as long as there is progress. Each stall doubles them.
             stalls = np.count_nonzero(np.diff(np.maximum.accumulate(self._block_means())) == 0)
             episodes = min(episodes, 2 ** int(stalls))
-        return max(1, self._bench.affordable(episodes, GENERATIONS * POPULATION)), step_limit
+        return episodes, step_limit
 
     def _is_over(self) -> bool:
         """Return whether the polish has used up its generations or its patience."""

@@ -29,7 +29,7 @@ def pruned(genome: Array, fitness: Fitness, race: Race, training: Race) -> Array
         A simpler genome, or `genome` itself.
     """
     keys, meter = fitness.keys, fitness.bench.meter
-    policy, goal = keys.policy, keys.selector.goal
+    policy, goal = keys.policy, keys.goal
     if keys.slack is None:
         return _pruned_strictly(policy, genome, race)
     cap, last_step = fitness.deviation_cap(genome, training), np.inf

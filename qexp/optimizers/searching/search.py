@@ -49,8 +49,7 @@ class GenomeSearch(SearchKeys, ABC):
 
     def _open_task(self) -> None:
         self.use(fitness := fitness_for(self))
-        goal = self.bench.task.reward_threshold if self.target is None else self.target
-        self.selector.begin_task(fitness.objective, self.racing, goal, fitness.model)
+        self.selector.begin_task(fitness.objective, self.racing, self.goal, fitness.model)
         self.race = fitness.race(self.pool.draws)
 
     def use(self, fitness: Fitness) -> None:
@@ -114,7 +113,7 @@ class GenomeSearch(SearchKeys, ABC):
             noise = self.judge.episode_deviation(deviation[mean.argmax()])
             self.pool.size_penalty = self.parsimony * self.race.error(noise)
         # Short of the goal, coverage breaks ties, which leads off a plateau of fitness.
-        unsolved = mean < (np.inf if self.selector.goal is None else self.selector.goal)
+        unsolved = mean < (np.inf if self.goal is None else self.goal)
         smallness = -self.policy.sizes(genomes) * self.prefer_small
         return np.column_stack([mean, coverage * (unsolved & self.explore), smallness])
 

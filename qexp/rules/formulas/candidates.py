@@ -18,13 +18,13 @@ from qexp.rules.formulas.formula import Scales
 # The compiled form's integers begin with these. The rows of the rules' scores follow, and then the
 # chooser's own integers. Its reals are the chooser's and then the table.
 _REALS, _FEATURES, _CONTROLS, _WORK_ROW, _RULES, _HEADER = range(6)
-#: Its rows from `_WORK_ROW` on.
+#: Its scratch rows, counted from `_WORK_ROW`.
 _SUM, _LEADING, _OUTPUTS = range(3)
 
 
 @kernel
 def _values(tables: Array, owners: Array, rules: Array, features: Array) -> Array:
-    """[row, control], summed in the order in which a formula is written."""
+    """Return the values [row, control], summed in the order in which a formula is written."""
     values = np.empty((len(features), tables.shape[2]))
     for row in range(len(features)):
         for control in range(tables.shape[2]):
@@ -37,16 +37,16 @@ def _values(tables: Array, owners: Array, rules: Array, features: Array) -> Arra
 
 
 def _conclude(
-    block: Array, lanes: int, first: int, scratch: int, whole: Array, table: Array
+    block: Array, lanes: int, first: int, scratch: int, integers: Array, table: Array
 ) -> None:
-    """Each lane keeps the values of the rule with the highest score. A tie goes to the first."""
-    features, work = whole[_FEATURES], scratch + whole[_WORK_ROW]
+    """Give each lane the values of the rule with the highest score. A tie goes to the first."""
+    features, work = integers[_FEATURES], scratch + integers[_WORK_ROW]
     total, leading, place = work + _SUM, work + _LEADING, 0
     for i in range(lanes):
         block[at(leading, i)] = -ONE
-    for rule in range(whole[_RULES]):
-        score = scratch + whole[_HEADER + rule]
-        for output in range(work + _OUTPUTS, work + _OUTPUTS + whole[_CONTROLS]):
+    for rule in range(integers[_RULES]):
+        score = scratch + integers[_HEADER + rule]
+        for output in range(work + _OUTPUTS, work + _OUTPUTS + integers[_CONTROLS]):
             for i in range(lanes):
                 block[at(total, i)] = table[place]
             for index in range(features):
@@ -64,20 +64,32 @@ def _conclude(
 
 @functools.cache
 def _act_after(choose: Callable[..., None]) -> Callable[..., None]:
+    """Return a compiled function that runs `choose`, and then the chosen rule's formulas."""
     conclude = vector_kernel(_conclude, ACT)
 
-    def act(block: Array, lanes: int, first: int, scratch: int, whole: Array, reals: Array) -> None:
+    def act(
+        block: Array, lanes: int, first: int, scratch: int, integers: Array, reals: Array
+    ) -> None:
         choose(
-            block, lanes, first, scratch, whole[_HEADER + whole[_RULES] :], reals[: whole[_REALS]]
+            block,
+            lanes,
+            first,
+            scratch,
+            integers[_HEADER + integers[_RULES] :],
+            reals[: integers[_REALS]],
         )
-        conclude(block, lanes, first, scratch, whole, reals[whole[_REALS] :])
+        conclude(block, lanes, first, scratch, integers, reals[integers[_REALS] :])
 
     return uncached(act, ACT, counted=False)
 
 
 @dataclass(frozen=True)
-class Concluding(Candidates):
-    """The decisions of `choosers` are places in `tables` [candidate, rule, control, number]."""
+class FormulaLists(Candidates):
+    """Candidates whose rules conclude with formulas.
+
+    `choosers` decide which rule applies, and `tables` [candidate, rule, control, number] hold the
+    coefficients of each rule's formulas.
+    """
 
     choosers: Candidates
     tables: Array
@@ -89,11 +101,11 @@ class Concluding(Candidates):
     def __len__(self) -> int:
         return len(self.tables)
 
-    def take(self, which: Array) -> "Concluding":
-        return Concluding(self.choosers.take(which), self.tables[which], self.scales)
+    def take(self, which: Array) -> "FormulaLists":
+        return FormulaLists(self.choosers.take(which), self.tables[which], self.scales)
 
     def _concluded(self, amounts: Array, owners: Array, rules: Array) -> Array:
-        """[row, control], from each row's candidate and the rule that decides there."""
+        """Return the clipped values [row, control], given each row's candidate and rule."""
         values = _values(self.tables, owners.astype(np.int64), rules.astype(np.int64), amounts)
         clipped: Array = np.minimum(np.maximum(values, self.scales.lows), self.scales.highs)
         return clipped

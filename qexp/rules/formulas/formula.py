@@ -8,7 +8,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.envs.spaces.space import Space
 from qexp.evaluation.head import ActionHead
-from qexp.rules.sharp.lists import DIGITS, Terms, anchor_of, influence
+from qexp.rules.sharp.lists import DIGITS, Terms, anchor_of, at_anchors, influence
 
 
 class Formula(NamedTuple):
@@ -19,10 +19,11 @@ class Formula(NamedTuple):
 
     @classmethod
     def of(cls, numbers: list[float]) -> "Formula":
-        """From the constant and then each feature's weight."""
+        """Make a formula from its constant and then every feature's weight."""
         return cls(numbers[0] + 0.0, tuple(term for term in enumerate(numbers[1:]) if term[1]))
 
     def numbers(self, features: int) -> list[float]:
+        """Return the constant, and then the weight of each of so many features."""
         numbers = [self.constant] + [0.0] * features
         for index, weight in self.terms:
             numbers[1 + index] = weight
@@ -34,26 +35,28 @@ Formulas = tuple[Formula, ...]
 
 
 def quantities(space: Space) -> list[int]:
-    """The features that a formula may have."""
+    """Return the features that a formula may have, which are all but the categories."""
     return [index for index, f in enumerate(space.features) if not f.labels or f.is_yes_or_no]
 
 
 class Scales:
-    """Where a space's numbers usually lie, by which all formulas are measured alike."""
+    """The usual ranges of a space's features and controls, by which formulas are measured."""
 
     def __init__(self, space: Space) -> None:
-        #: [control]: the middle of its range, the distance from there to the ends, and its bounds.
+        self._space = space
+        #: Each control's middle, the distance from there to its ends, and its bounds.
         self.middles, self.gains, self.lows, self.highs = ActionHead(space).values.T
         if space.is_dataset:
             # A new label may well lie beyond all earlier ones, though not as far as a typo leads.
             self.lows, self.highs = self.lows - 2 * self.gains, self.highs + 2 * self.gains
-        #: [feature]
+        #: Each feature's anchor, and half of its usual range.
         self.anchors = np.array(list(map(anchor_of, space.features)))
         self.radii = np.array([influence((index, 1), space) for index in range(len(self.anchors))])
+        #: The features that are a yes or a no.
         self.flags = [index for index, feature in enumerate(space.features) if feature.is_yes_or_no]
 
     def amounts(self, features: Array) -> Array:
-        """[row, feature] as formulas count them: a yes is 1, and any other answer 0."""
+        """Return features as formulas count them: a yes is 1, and any other answer is 0."""
         amounts = np.array(features, float, order="C")
         if self.flags:
             amounts[:, self.flags] = amounts[:, self.flags] == 1
@@ -61,31 +64,35 @@ class Scales:
 
     @property
     def at_rest(self) -> Formulas:
+        """The formulas that hold every control at its middle."""
         return tuple(Formula(float(f"{middle:.12g}")) for middle in self.middles)
 
     def scaled(self, table: Array) -> Array:
-        """Formulas' numbers [..., control, number], in units in which the usual ranges are 1."""
-        at_anchors = table[..., 0] + table[..., 1:] @ self.anchors - self.middles
-        numbers = np.concatenate([at_anchors[..., None], table[..., 1:] * self.radii], axis=-1)
+        """Convert formulas' numbers [..., control, number] to units in which the ranges are 1."""
+        offsets = table[..., 0] + table[..., 1:] @ self.anchors - self.middles
+        numbers = np.concatenate([offsets[..., None], table[..., 1:] * self.radii], axis=-1)
         scaled: Array = numbers / self.gains[:, None]
         return scaled
 
     def unscaled(self, scaled: Array) -> Array:
+        """Convert what `scaled` returns back to the env's units."""
         table: Array = scaled * self.gains[:, None]
         table[..., 1:] /= self.radii
         table[..., 0] += self.middles - table[..., 1:] @ self.anchors
         return table
 
     def with_terms(self, formula: Formula, terms: Terms) -> Formula:
-        """Its constant makes up for the change, at the features' anchors."""
-        before, after = (
-            sum(weight * float(self.anchors[index]) for index, weight in each)
-            for each in (formula.terms, terms)
-        )
-        return Formula(formula.constant + (before - after), terms)
+        """Return the formula with new terms, and its constant moved to match at the anchors."""
+        lost = at_anchors(formula.terms, self._space) - at_anchors(terms, self._space)
+        return Formula(formula.constant + float(lost), terms)
+
+    def without_term(self, formula: Formula, control: int, lost: tuple[int, float]) -> Formula:
+        """Return the formula without one of its terms, rounded."""
+        kept = tuple(term for term in formula.terms if term != lost)
+        return self.rounded(self.with_terms(formula, kept), control)
 
     def rounded(self, formula: Formula, control: int, digits: int = DIGITS) -> Formula:
-        """With so many digits in each weight, and of the control's range in the constant."""
+        """Round each weight to `digits`, and the constant to as many of the control's range."""
         gain = float(self.gains[control])
         terms = tuple(
             (index, float(f"{weight:.{digits}g}"))
@@ -98,6 +105,6 @@ class Scales:
         return Formula(round(constant, digits - 1 - math.floor(math.log10(gain / 2))) + 0.0, terms)
 
     def formulas(self, table: Array) -> Formulas:
-        """From [control, number], rounded so that they can be printed."""
+        """Make formulas from numbers [control, number], rounded so that they can be printed."""
         rows = enumerate(table.tolist())
         return tuple(self.rounded(Formula.of(numbers), control) for control, numbers in rows)

@@ -1,7 +1,7 @@
 """Lists with formulas as rows of numbers.
 
-A genome is that of the list with numbered rules, and then a table [rule, control, number] with the
-default first. Each formula there is its constant and a weight for every feature.
+A genome is that of the list with numbered rules, and then a table of coefficients [rule, control,
+number], with the default first. Each formula there is its constant and a weight for every feature.
 """
 
 import functools
@@ -13,18 +13,18 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.envs.spaces.space import Space
 from qexp.evaluation.candidates import Candidates
-from qexp.rules.formulas.candidates import Concluding
+from qexp.rules.formulas.candidates import FormulaLists
 from qexp.rules.formulas.formula import Formula, Formulas, Scales
 from qexp.rules.sharp.genome import Layout, Lists
 from qexp.rules.sharp.lists import Rule, Rules
 
-#: What a formula's term counts for, in parts. A condition has far more ways to fit by chance.
+#: What a formula's term counts for, in parts. A condition has far more ways to fit noise.
 TERM_SIZE = 1 / 8
 
 
 @dataclass(frozen=True)
 class FormulaLayout(Layout):
-    """With the size of the table that follows the list."""
+    """The shape of a list's genome, and of the table of coefficients that follows it."""
 
     controls: int
     features: int
@@ -35,10 +35,11 @@ class FormulaLayout(Layout):
 
     @property
     def table_start(self) -> int:
+        """The index in a genome at which the coefficients begin."""
         return (self.rules + 1) * self.row
 
     def tables(self, genomes: Array) -> Array:
-        """A view [candidate, rule, control, number]."""
+        """Return a view of the coefficients, as [candidate, rule, control, number]."""
         shape = len(genomes), self.rules + 1, self.controls, self.features + 1
         return genomes[:, self.table_start :].reshape(shape)
 
@@ -52,13 +53,9 @@ class FormulaLayout(Layout):
         return np.hstack([lists, tables.reshape(len(systems), tables.shape[1] * tables.shape[2])])
 
     def decode(self, genome: Array) -> Rules:
-        rules, table = (
-            self._list.decode(genome[: self.table_start]).rules,
-            self.tables(genome[None]),
-        )
-        default, *others = (
-            _formulas(each.tobytes(), self.controls) for each in table[0, : len(rules) + 1]
-        )
+        rules = self._list.decode(genome[: self.table_start]).rules
+        table = self.tables(genome[None])[0, : len(rules) + 1]
+        default, *others = (_formulas(each.tobytes(), self.controls) for each in table)
         return Rules(tuple(map(Rule, (rule.conditions for rule in rules), others)), default)
 
     def parts(self, genomes: Array) -> Array:
@@ -71,11 +68,11 @@ class FormulaLayout(Layout):
     ) -> Candidates:
         lists = np.ascontiguousarray(genomes[:, : self.table_start])
         choosers = self._list.candidates(lists, space, through)
-        return Concluding(choosers, np.ascontiguousarray(self.tables(genomes)), Scales(space))
+        return FormulaLists(choosers, np.ascontiguousarray(self.tables(genomes)), Scales(space))
 
 
 def layout_for(space: Space, shape: Layout) -> Layout:
-    """`shape`, with room for formulas unless the space has a list of actions."""
+    """Return `shape`, with room for formulas unless the space has a list of actions."""
     if space.actions or space.controls is None:
         return shape
     sizes = len(space.controls.parts), len(space.features)

@@ -1,7 +1,8 @@
-"""Fitting rules with formulas to examples: split a rule's rows, then mend conditions in turn.
+"""Fitting rules with formulas to examples: split a rule's rows, then refine conditions in turn.
 
-The splits are those of a model tree. Mending is Carreira-Perpinan and Tavallali's alternating
-optimisation: with the formulas fixed, each condition is a weighted choice between two of them.
+The splits are those of a model tree (Quinlan, "Learning with continuous classes", 1992). Refining
+follows Carreira-Perpinan and Tavallali, "Alternating optimization of decision trees" (2018): with
+the formulas fixed, each condition is a weighted choice between two of them.
 """
 
 import functools
@@ -17,24 +18,34 @@ from qexp.rules.formulas.variation import FormulaVariation
 from qexp.rules.sharp.learning import MAX_FOR_SUMS, Tests, direction
 from qexp.rules.sharp.lists import ABOVE, EQUAL, Condition, Rule, Rules, rounded
 
-MAX_EXAMPLES, MOST_RULES, MENDINGS = 20_000, 8, 3
+MAX_EXAMPLES, MOST_RULES, REFINEMENTS = 20_000, 8, 3
 #: However many examples there are, a term must take away this share of the squared error.
-LEAST_PRICE = 0.001
-#: Growth ends after so many rules that did not earn their price.
+LEAST_PENALTY = 0.001
+#: Growth ends after so many rules that did not make up for their penalty.
 PATIENCE = 3
-#: Of all rules' best splits, so many are mended before one is chosen.
+#: Of all rules' best splits, so many are refined before one is chosen.
 SPLITS_TRIED = 3
 #: How often a full list may give up a rule for a better one.
 EXCHANGES = 8
-#: What a term of a condition costs, in terms of a formula.
-CONDITION_PRICE = 3
+#: A term of a condition is penalised as much as so many terms of a formula.
+CONDITION_PENALTY = 3
 
 
 def fit_formulas(
     features: Array, targets: Array, variation: FormulaVariation, start: Rules
 ) -> list[Rules]:
-    """Several lists, the best first. `targets` is [row, control]."""
-    kept = variation.chance.sample(range(len(targets)), min(len(targets), MAX_EXAMPLES))
+    """Fit lists with formulas to examples.
+
+    Args:
+        features: The examples, as [row, feature].
+        targets: The right values, as [row, control].
+        variation: Gives the limits of a list, and the features that a formula may have.
+        start: The current list, which competes with the new ones.
+
+    Returns:
+        Several lists, the best first.
+    """
+    kept = variation.generator.sample(range(len(targets)), min(len(targets), MAX_EXAMPLES))
     examples = _Examples(np.asfortranarray(features[kept]), targets[kept], variation)
     stages = [examples.refitted(Rules((), start.default))]
     most = min(variation.layout.rules, MOST_RULES)
@@ -46,7 +57,7 @@ def fit_formulas(
         stages.append(grown)
         if grown in stages[:-1] or min(stages, key=examples.loss) not in stages[-PATIENCE:]:
             break
-    return sorted(dict.fromkeys([*stages, examples.mended(start)]), key=examples.loss)
+    return sorted(dict.fromkeys([*stages, examples.refined(start)]), key=examples.loss)
 
 
 class _Examples:
@@ -54,50 +65,52 @@ class _Examples:
         self._features, self._variation = features, variation
         self._space, self._layout = variation.space, variation.layout
         self._tests, count = Tests(features, self._space), len(targets)
-        # Schwarz's criterion, with a term as one parameter.
-        self._price = max(math.log(count) / count, LEAST_PRICE)
-        self._fits = LeastSquares(features, targets, variation, self._price)
+        # This is the Bayesian information criterion, with a term as one parameter.
+        self._penalty = max(math.log(count) / count, LEAST_PENALTY)
+        self._fits = LeastSquares(features, targets, variation, self._penalty)
         self.loss = functools.cache(self._loss)
 
     def _errors(self, system: Rules, rows: Array) -> Array:
-        """[row]: the squared errors."""
+        """Return the squared error of each of `rows`."""
         places, errors = system.deciding(self._features[rows], self._space), np.empty(len(rows))
         for place, formulas in enumerate([*(rule.action for rule in system.rules), system.default]):
             errors[places == place] = self._fits.errors(formulas, rows[places == place])
         return errors
 
     def _loss(self, system: Rules) -> float:
+        """Return the log of the mean squared error, plus a penalty for the list's size."""
         errors = self._errors(system, np.arange(len(self._features)))
         # A condition or a weight that rules share counts once.
         asked = {min(c, c.negated()) for rule in system.rules for c in rule.conditions}
         each = (enumerate(conclusion) for conclusion in system.conclusions)
         weights = {(control, term) for own in each for control, f in own for term in f.terms}
-        size = CONDITION_PRICE * sum(len(each.terms) for each in asked) + len(weights)
-        return float(math.log(errors.mean() + self._fits.least_error) + self._price * size)
+        size = CONDITION_PENALTY * sum(len(each.terms) for each in asked) + len(weights)
+        return float(math.log(errors.mean() + self._fits.least_error) + self._penalty * size)
 
     def refitted(self, system: Rules) -> Rules:
-        """With each formula fitted to the rows that it decides, and without rules that have few."""
+        """Fit each formula to the rows that it decides, and drop rules that decide too few."""
         places, end = system.deciding(self._features, self._space), len(system.rules)
         counts = np.bincount(places, minlength=end + 1)
         if end and counts.min() < self._fits.fewest_rows:
             lost = min(int(counts.argmin()), end - 1)
-            return self.refitted(system.spliced(lost, lost + 1))
+            return self.refitted(system.without_rule(lost))
         *own, default = self._fits.formulas(places, end + 1)
         return Rules(tuple(map(Rule, (rule.conditions for rule in system.rules), own)), default)
 
     def grown(self, system: Rules) -> Rules | None:
+        """Return the best list with one more rule, or None if no rule can be split."""
         return self._best_of(self._splits(system))
 
     def shrunk(self, system: Rules) -> Rules:
-        fewer = (system.spliced(place, place + 1) for place in range(len(system.rules)))
-        return self._best_of(map(self.refitted, fewer)) or system
+        """Return the best list with one rule less."""
+        return self._best_of(map(self.refitted, system.without_each_rule())) or system
 
     def _best_of(self, systems: Iterable[Rules]) -> Rules | None:
         promising = sorted(systems, key=self.loss)[:SPLITS_TRIED]
-        return min(map(self.mended, promising), key=self.loss, default=None)
+        return min(map(self.refined, promising), key=self.loss, default=None)
 
     def _splits(self, system: Rules) -> Iterator[Rules]:
-        """For each rule and the default: the list in which a new rule takes some of its rows."""
+        """Yield lists in which a new rule takes some of the rows of one rule or the default."""
         places = system.deciding(self._features, self._space)
         for place, (conditions, action) in enumerate([*system.rules, Rule((), system.default)]):
             if len(conditions) < self._layout.conditions and not time_is_up():
@@ -107,9 +120,10 @@ class _Examples:
                     new = Rule((*conditions, test), action)
                     yield self.refitted(system.spliced(place, place, new))
 
-    def mended(self, system: Rules) -> Rules:
+    def refined(self, system: Rules) -> Rules:
+        """Alternate between choosing each condition anew and refitting the formulas."""
         best = system = min(system, self.refitted(system), key=self.loss)
-        for _ in range(MENDINGS):
+        for _ in range(REFINEMENTS):
             if time_is_up():
                 break
             for place in range(len(system.rules)):
@@ -123,22 +137,21 @@ class _Examples:
         return best
 
     def _with_best_condition(self, system: Rules, place: int, number: int) -> Rules:
-        """Condition `number` may also be dropped, or be a new one after the last."""
+        """Replace or drop condition `number` of a rule. One past the last adds a condition."""
         features, space, (conditions, formulas) = self._features, self._space, system.rules[place]
-        old, others = (
-            conditions[number : number + 1],
-            conditions[:number] + conditions[number + 1 :],
-        )
+        old = conditions[number : number + 1]
+        others = conditions[:number] + conditions[number + 1 :]
         reached = Rules(system.rules[:place], None).deciding(features, space) == place
         rows = np.flatnonzero(np.all([reached, *(c.holds(features, space) for c in others)], 0))
         if len(rows) < 2 * self._fits.fewest_rows:
             return system
         otherwise = self._errors(Rules(system.rules[place + 1 :], system.default), rows)
         gains, own = otherwise - self._fits.errors(formulas, rows), features[rows]
-        price = self._price * self._errors(system, np.arange(len(features))).sum()
-        options = [*old, self._tests.most_gaining(rows, gains), *self._sums(own, gains, old)]
+        penalty = self._penalty * self._errors(system, np.arange(len(features))).sum()
+        best_test = self._tests.conditions[self._tests.totals(rows, gains[:, None]).argmax()]
+        options = [*old, best_test, *self._sums(own, gains, old)]
         worths = [
-            gains[c.holds(own, space)].sum() - CONDITION_PRICE * price * len(c.terms)
+            gains[c.holds(own, space)].sum() - CONDITION_PENALTY * penalty * len(c.terms)
             for c in options
         ]
         if others and gains.sum() >= max(worths):
@@ -146,7 +159,7 @@ class _Examples:
         return system.with_condition(place, number, options[int(np.argmax(worths))])
 
     def _sums(self, features: Array, gains: Array, old: Iterable[Condition]) -> Iterator[Condition]:
-        """The best cut along the old sum, and along new ones of each allowed length."""
+        """Yield the best cuts along the old sum, and along new sums of each allowed length."""
         indices, space = np.array(self._variation.summable), self._space
         lines = [each.terms for each in old if each.sign < EQUAL]
         some = features[:MAX_FOR_SUMS], gains[:MAX_FOR_SUMS]

@@ -1,4 +1,4 @@
-"""Formulas by least squares, with only the terms that earn their place."""
+"""Fitting formulas by least squares, with stepwise selection of their terms."""
 
 import numpy as np
 
@@ -12,42 +12,46 @@ from qexp.rules.sharp.lists import Condition
 SPLIT_ROWS, SPLIT_TERMS = 4000, 8
 #: Keeps a fit defined where features repeat each other, in units of one row.
 RIDGE = 1e-6
+#: How often a fit is repeated where some targets lie at their bounds.
 CLIPPED_ROUNDS = 6
 #: A feature is expected to explain 1 in so many parts of the targets' variance.
 SHRINKAGE = 40
-#: A weight that all rules share has so much of the shrinkage, and of the price, of a rule's own.
-SHARED_SHRINKAGE, SHARED_PRICE = 0.25, 0.5
+#: A weight that all rules share has so much of the shrinkage, and of the penalty, of a rule's own.
+SHARED_SHRINKAGE, SHARED_PENALTY = 0.25, 0.5
 #: Of more features than this, fits use those that matter most in one formula for all rows.
 MOST_TERMS = 24
-#: That a rule decides, except in a tiny table.
+#: A rule must decide so many rows, except in a tiny dataset.
 FEWEST_ROWS = 15
 
 
 class LeastSquares:
-    """Errors are in units of each control's range. A term must take `price` of them away."""
+    """Fits formulas to sets of rows. Errors are in units of each control's range.
+
+    A term is kept only if it takes away the share `penalty` of the squared error.
+    """
 
     def __init__(
-        self, features: Array, targets: Array, variation: FormulaVariation, price: float
+        self, features: Array, targets: Array, variation: FormulaVariation, penalty: float
     ) -> None:
-        self._scales, self._price = variation.scales, price
+        self._scales, self._penalty = variation.scales, penalty
         self._features = features = self._scales.amounts(features)
         self._targets, scales = targets, variation.scales
-        self._means, spreads = features.mean(axis=0), features.std(axis=0)
-        self._spreads = np.where(spreads, spreads, 1)
-        standard = (features - self._means) / self._spreads
+        self._means, stds = features.mean(axis=0), features.std(axis=0)
+        self._stds = np.where(stds, stds, 1)
+        standard = (features - self._means) / self._stds
         self._wanted = (targets - scales.middles) / scales.gains
         inputs = np.c_[np.ones(len(features)), standard[:, variation.quantities]]
         kept = _strongest(inputs, self._wanted, MOST_TERMS)
         self._columns = np.array([0, *(1 + index for index in variation.quantities)])[kept]
         self._inputs = np.ascontiguousarray(inputs[:, kept])
-        #: [row, control]: 1 or -1 where the target is at a bound, past which any value is right.
+        #: It is 1 or -1 where a target is at a bound, past which any value is right.
         self._pinned = 1 * (targets >= scales.highs) - (targets <= scales.lows)
         self.fewest_rows = min(max(3, len(targets) // 8), FEWEST_ROWS)
-        #: What printed digits lose anyway.
+        #: The error that rounding to printed digits causes anyway.
         self.least_error = 1e-7
 
     def errors(self, formulas: Formulas, rows: Array) -> Array:
-        """[row]: the squared error, summed over the controls."""
+        """Return each row's squared error, summed over the controls."""
         misses = (self._values(formulas, rows) - self._targets[rows]) / self._scales.gains
         errors: Array = (misses**2).sum(axis=1)
         return errors
@@ -59,10 +63,10 @@ class LeastSquares:
         return clipped
 
     def formulas(self, places: Array, count: int) -> list[Formulas]:
-        """For each of `count` rules, fitted to the rows whose `places` name it.
+        """Fit the formulas of `count` rules, each to the rows whose `places` name it.
 
-        A feature's weight is one that all rules share, plus a rule's own where that earns its
-        price. So a rule may do no more than shift the constant, which takes few rows.
+        A feature's weight is one that all rules share, plus a rule's own where that makes up
+        for its penalty. So a rule may do no more than shift the constant, which takes few rows.
         """
         terms = self._inputs.shape[1] - 1
         size, rows_in_all = count + terms * (1 + count), len(places)
@@ -79,31 +83,31 @@ class LeastSquares:
             moments[own] += (inputs.T @ wanted)[twice]
             noises[own[1 + terms :]] = noise = error / max(1, len(rows) - terms - 1)
             total += noise * len(rows) / rows_in_all
-        # Where a rule's rows are noisier than the rest, chance explains more of them.
+        # Where a rule's rows are noisier than the rest, a term explains more of them by luck.
         noises = noises.clip(total) + self.least_error
-        # Or a feature that hardly varies among a rule's rows could get a weight of any size.
+        # Without shrinkage, a feature that hardly varies in a rule's rows could get any weight.
         shrinkage = SHRINKAGE * noises / (float(self._wanted.var(axis=0).sum()) or 1)
         shrinkage[:count], shrinkage[shared] = 0, shrinkage[shared] * SHARED_SHRINKAGE
-        prices = self._price * rows_in_all * noises
-        prices[:count], prices[shared] = -np.inf, prices[shared] * SHARED_PRICE
+        penalties = self._penalty * rows_in_all * noises
+        penalties[:count], penalties[shared] = -np.inf, penalties[shared] * SHARED_PENALTY
         gram += np.diag(shrinkage)
-        weights = np.array([stepwise(gram, column, prices, size) for column in moments.T])
+        weights = np.array([stepwise(gram, column, penalties, size) for column in moments.T])
         found, sharers = [], sum(weights[:, own[1 + terms :]] == 0 for own in columns)
         for place, (own, products) in enumerate(zip(columns, each_products, strict=True)):
             extra = own[1 + terms :]
             table = np.c_[weights[:, place], weights[:, shared] + weights[:, extra]]
-            # A weight that no other rule has must earn the price of a rule's own.
+            # A weight that no other rule has must make up for the penalty of a rule's own.
             alone = (weights[:, extra] != 0) | ((sharers == 1) & (count > 1))
             means = products[0, 1:] / products[0, 0]
-            spreads = products.diagonal()[1:] - products[0, 1:] * means
-            idle = alone & (table[:, 1:] ** 2 * spreads < prices[extra])
+            scatter = products.diagonal()[1:] - products[0, 1:] * means
+            idle = alone & (table[:, 1:] ** 2 * scatter < penalties[extra])
             table[:, 0] += (table[:, 1:] * idle) @ means
             table[:, 1:] *= ~idle
             found.append(self._scales.formulas(self._in_own_units(table)))
         return found
 
     def _unclipped(self, inputs: Array, products: Array, rows: Array) -> tuple[Array, float]:
-        """Targets that lie past their bounds where a fit does, and the error of that fit."""
+        """Return targets that lie past their bounds where a fit does, and that fit's error."""
         targets, pinned = self._wanted[rows], self._pinned[rows]
         inverse, wanted = np.linalg.inv(products + _ridge(len(products))), targets
         for _ in range(CLIPPED_ROUNDS if pinned.any() else 1):
@@ -112,14 +116,15 @@ class LeastSquares:
         return wanted, float(((values - wanted) ** 2).sum())
 
     def _in_own_units(self, weights: Array) -> Array:
+        """Convert weights of standardised inputs to formulas' numbers [control, number]."""
         table = np.zeros((len(weights), 1 + len(self._means)))
         table[:, self._columns] = weights * self._scales.gains[:, None]
-        table[:, 1:] /= self._spreads
+        table[:, 1:] /= self._stds
         table[:, 0] += self._scales.middles - table[:, 1:] @ self._means
         return table
 
     def best_splits(self, rows: Array, formulas: Formulas, tests: Tests) -> list[Condition]:
-        """The tests on whose two sides new formulas, or new constants, leave the least error."""
+        """Return the tests on whose two sides new formulas, or constants, leave the least error."""
         rows = rows[:SPLIT_ROWS]
         if len(rows) < 2 * self.fewest_rows:
             return []
@@ -130,7 +135,7 @@ class LeastSquares:
         return [test for *fit, count in fits for test in self._splits(rows, tests, *fit)[:count]]
 
     def _splits(self, rows: Array, tests: Tests, inputs: Array, wanted: Array) -> list[Condition]:
-        """Each feature's best test, the best first."""
+        """Return each feature's best test, the best first."""
         width, both = inputs.shape[1], np.c_[inputs, wanted]
         products = (inputs[:, :, None] * both[:, None, :]).reshape(len(rows), -1)
         inside, whole = tests.totals(rows, products), products.sum(axis=0)
@@ -151,10 +156,19 @@ def _ridge(size: int) -> Array:
     return RIDGE * np.eye(size)
 
 
-def stepwise(gram: Array, moments: Array, prices: Array, most: int) -> Array:
-    """The weights of at most `most` inputs, each of which takes its price off the squared error.
+def stepwise(gram: Array, moments: Array, penalties: Array, most: int) -> Array:
+    """Solve a least-squares problem by stepwise regression.
 
-    Inputs enter and leave by Goodnight's sweeps. One whose price is minus infinity is always in.
+    Inputs enter and leave as in Goodnight, "A tutorial on the SWEEP operator" (1979).
+
+    Args:
+        gram: The products of the inputs with each other.
+        moments: Their products with the target.
+        penalties: What each input must take off the squared error. Minus infinity keeps it in.
+        most: The most inputs to keep.
+
+    Returns:
+        The weights, with 0 for each input that is left out.
     """
     size = len(gram)
     matrix = np.block([[gram + _ridge(size), moments[:, None]], [moments, 0]])
@@ -164,7 +178,7 @@ def stepwise(gram: Array, moments: Array, prices: Array, most: int) -> Array:
         changes = matrix[:size, size] ** 2 / spare
         # An input that the others all but determine would only get weights that cancel.
         is_new = ~inside & (spare > least_spare) & (np.count_nonzero(inside) < most)
-        worths = np.where(inside, prices - changes, np.where(is_new, changes - prices, 0))
+        worths = np.where(inside, penalties - changes, np.where(is_new, changes - penalties, 0))
         if worths[pivot := int(worths.argmax())] <= 0:
             break
         column, entry = matrix[:, pivot].copy(), matrix[pivot, pivot]
@@ -176,8 +190,8 @@ def stepwise(gram: Array, moments: Array, prices: Array, most: int) -> Array:
 
 
 def _strongest(inputs: Array, wanted: Array, most: int) -> Array:
-    """The places of the constant, and of up to `most` other inputs that explain `wanted` best."""
-    gram, prices = inputs.T @ inputs, np.r_[-np.inf, np.zeros(inputs.shape[1] - 1)]
-    each = (stepwise(gram, inputs.T @ column, prices, most + 1) for column in wanted.T)
-    strengths = sum(map(abs, each)) - prices
+    """Return the indices of the constant, and of up to `most` inputs that best explain `wanted`."""
+    gram, penalties = inputs.T @ inputs, np.r_[-np.inf, np.zeros(inputs.shape[1] - 1)]
+    each = (stepwise(gram, inputs.T @ column, penalties, most + 1) for column in wanted.T)
+    strengths = sum(map(abs, each)) - penalties
     return np.sort(np.argsort(-strengths, kind="stable")[: most + 1])

@@ -1,4 +1,4 @@
-"""The fine work on formulas: their numbers as a vector, and the ways to make them simpler."""
+"""Formulas' coefficients as a vector for polishing, and their simplifications for pruning."""
 
 from collections.abc import Callable, Iterator
 
@@ -16,7 +16,10 @@ USUAL_NUMBERS = 12
 
 
 class FormulaCoefficients(Coefficients):
-    """After the conditions' numbers: each constant and term, and the terms of `added` features."""
+    """The conditions' numbers, and then each formula's constant and weights.
+
+    The features in `added` get a weight in every formula, even where it is still zero.
+    """
 
     is_smooth = True
 
@@ -51,14 +54,14 @@ class FormulaCoefficients(Coefficients):
 
 
 def _mapped(system: Rules, change: Callable[[Formula, int], Formula]) -> Rules:
-    """`change` gets each formula and the number of its control."""
+    """Apply `change` to each formula, with the index of its control."""
     for number, formulas in enumerate(system.conclusions):
         system = system.with_conclusion(number, tuple(map(change, formulas, range(len(formulas)))))
     return system
 
 
 def simpler_formulas(system: Rules, space: Space) -> Iterator[Rules]:
-    """Those that cut much at once come first, since each trial may cost many real episodes."""
+    """Yield simpler lists. Those that cut much come first, as a trial may cost many episodes."""
     scales, lists = Scales(space), list(simpler_lists(system, space))
     places = [
         (number, control, formula)
@@ -72,12 +75,11 @@ def simpler_formulas(system: Rules, space: Space) -> Iterator[Rules]:
     def stronger_than(least: float) -> Rules:
         def change(formula: Formula, control: int) -> Formula:
             kept = tuple(term for term in formula.terms if strength(control, term) > least)
-            return formula if kept == formula.terms else without(formula, control, kept)
+            if kept == formula.terms:
+                return formula
+            return scales.rounded(scales.with_terms(formula, kept), control)
 
         return _mapped(system, change)
-
-    def without(formula: Formula, control: int, kept: tuple[tuple[int, float], ...]) -> Formula:
-        return scales.rounded(scales.with_terms(formula, kept), control)
 
     def having(number: int, control: int, formula: Formula) -> Rules:
         old = system.conclusions[number]
@@ -98,8 +100,7 @@ def simpler_formulas(system: Rules, space: Space) -> Iterator[Rules]:
     tries += [stronger_than(terms[len(terms) // part][0]) for part in (2, 4) if len(terms) > 4]
     tries.append(_mapped(system, lambda formula, control: shorter(formula, control, DIGITS - 1)))
     for _, number, control, formula, term in terms:
-        kept = tuple(other for other in formula.terms if other != term)
-        tries.append(having(number, control, without(formula, control, kept)))
+        tries.append(having(number, control, scales.without_term(formula, control, term)))
     tries.append(_mapped(system, lambda formula, control: shorter(formula, control, 2)))
     tries += lists[len(system.rules) :]
     for number, control, formula in places:

@@ -1,1 +1,1 @@
-"""Sharp rules: first-match lists of yes-or-no conditions, which mean just what they say."""
+"""Sharp rules: decision lists of yes-or-no conditions, which mean just what they say."""

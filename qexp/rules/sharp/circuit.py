@@ -1,4 +1,4 @@
-"""A list of rules as a circuit that sets exactly one action qubit, and acting through it."""
+"""A decision list as a circuit that sets exactly one action qubit, and acting through it."""
 
 import functools
 import itertools
@@ -27,9 +27,11 @@ MAX_TABLE_QUBITS = 14
 
 
 class Wiring:
-    """A qubit for each question that a list asks. A condition and its opposite share one.
+    """The gates of a list, with an input qubit for each question that it asks.
 
-    Where the rules conclude with formulas, the default and each rule stand in for the actions.
+    A condition and its opposite share a qubit. Each disjoint case of the list gets one MCX gate, or
+    else each rule gets a work qubit. Where rules conclude with formulas, the default and each rule
+    stand in for the actions.
     """
 
     def __init__(self, system: Rules, space: Space) -> None:
@@ -67,17 +69,18 @@ class Wiring:
         self.gates = Gates(tuple(gates), inputs, actions, len(system.rules))
 
     def angles(self, features: Array) -> Array:
-        """[observation, input]: pi where the answer is yes, and otherwise 0."""
+        """Return the Rx angles [observation, input]: pi where the answer is yes, and else 0."""
         answers = [each.holds(features, self._space) for each in self.questions]
         angles: Array = np.pi * np.reshape(answers, (len(answers), len(features))).T
         return angles
 
     def request(self, features: Array) -> Request:
+        """Return what a backend needs to run the circuit on each observation."""
         return Request(_circuit(self.gates), self.angles(features), self.gates.outputs)
 
 
 def within(qubits: int, system: Rules, space: Space) -> tuple[Rules, Wiring]:
-    """The list without as many of its last rules as keep its circuit from fitting."""
+    """Drop a list's last rules until its circuit fits in `qubits`, and return it and its wiring."""
     while (wiring := Wiring(system, space)).gates.width > qubits and system.rules:
         system = Rules(system.rules[:-1], system.default)
     return system, wiring
@@ -133,7 +136,7 @@ class Generation(ListCircuits):
 
 @dataclass(frozen=True)
 class MeasuredLists(Measured):
-    """Every decision is read from a circuit."""
+    """Decision lists whose every decision is read from a circuit."""
 
     wirings: list[Wiring]
     space: Space
@@ -155,7 +158,7 @@ class MeasuredLists(Measured):
         return self.backend.program(circuits, self._answers)
 
     def _answers(self) -> Program:
-        """Rules that put the answer to each question on an output of its own."""
+        """Compile rules that put the answer to each question on an output of its own."""
         width = max(len(each.questions) for each in self.wirings)
         rules = ((Rule((q,), i) for i, q in enumerate(each.questions)) for each in self.wirings)
         lists = Lists.of([Rules(tuple(own), width) for own in rules], self.space)

@@ -22,12 +22,12 @@ from qexp.rules.sharp.lists import ABOVE, AT_LEAST, AT_MOST, BELOW, EQUAL, Condi
 
 _DECISIONS_PER_CORE = 20_000
 #: The compiled form's scratch rows, after the constant ones. The outputs follow them.
-_SUM, _HOLDS, _OPEN, _OUTPUTS = range(CONSTANT_ROWS, CONSTANT_ROWS + 4)
+_SUM, _HOLDS, _UNDECIDED, _OUTPUTS = range(CONSTANT_ROWS, CONSTANT_ROWS + 4)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The most rules in a genome, conditions in a rule, and terms in a condition."""
+    """The shape of a genome: its most rules, conditions in a rule, and terms in a condition."""
 
     rules: int
     conditions: int
@@ -35,6 +35,7 @@ class Layout:
 
     @staticmethod
     def fitting(*systems: Rules) -> "Layout":
+        """Return the smallest layout that holds each of `systems`."""
         conditions = [rule.conditions for system in systems for rule in system.rules]
         terms = (len(each.terms) for own in conditions for each in own)
         rules = max(len(system.rules) for system in systems)
@@ -42,42 +43,46 @@ class Layout:
 
     @property
     def slot(self) -> int:
+        """The numbers that one condition takes."""
         return 2 + 2 * self.terms
 
     @property
     def row(self) -> int:
+        """The numbers that one rule takes."""
         return 1 + self.conditions * self.slot
 
     def encode(self, systems: Iterable[Rules]) -> Array:
+        """Return the genomes of `systems`, as [candidate, gene]."""
         slot, row = self.slot, self.row
         size = 8 * row * (self.rules + 1)
         each = (
-            b"".join([_row(rule, slot, row) for rule in (*rules, Rule((), default))])
+            b"".join([_encoded_rule(rule, slot, row) for rule in (*rules, Rule((), default))])
             for rules, default in systems
         )
         joined = bytearray().join(genome.ljust(size, b"\0") for genome in each)
         return np.frombuffer(joined).reshape(-1, size // 8)
 
     def decode(self, genome: Array) -> Rules:
+        """Return the list that one genome describes."""
         return _decoded(genome.tobytes(), self.slot, self.row)
 
     def rows(self, genomes: Array) -> Array:
-        """A view [candidate, rule, number]."""
+        """Return a view of `genomes` as [candidate, rule, number]."""
         return genomes.reshape(len(genomes), self.rules + 1, self.row)
 
     def parts(self, genomes: Array) -> Array:
-        """`Rules.parts` of each."""
-        return _survey(self.rows(np.ascontiguousarray(genomes)), self.slot)[0]
+        """Return `Rules.parts` for each genome, without decoding it."""
+        return _sizes_and_hashes(self.rows(np.ascontiguousarray(genomes)), self.slot)[0]
 
     def candidates(
         self, genomes: Array, space: Space, through: Callable[["Lists"], Candidates]
     ) -> Candidates:
-        """`through` turns the lists' logic into what a backend makes of it."""
+        """Return genomes as candidates. `through` gives the lists as a backend runs them."""
         return through(Lists(self, genomes, space))
 
 
 @functools.lru_cache(maxsize=8192)
-def _row(rule: Rule, slot: int, length: int) -> bytes:
+def _encoded_rule(rule: Rule, slot: int, length: int) -> bytes:
     row = [rule.action + 1.0] + [0.0] * (length - 1)
     for start, (terms, sign, value) in zip(range(1, length, slot), rule.conditions, strict=False):
         numbers = [sign + 1, value, *(x for index, weight in terms for x in (index + 1, weight))]
@@ -86,7 +91,7 @@ def _row(rule: Rule, slot: int, length: int) -> bytes:
 
 
 @functools.lru_cache(maxsize=8192)
-def _rule(packed: bytes, slot: int) -> Rule:
+def _decoded_rule(packed: bytes, slot: int) -> Rule:
     row, conditions = np.frombuffer(packed).tolist(), []
     for start in range(1, len(row), slot):
         if row[start]:
@@ -99,15 +104,15 @@ def _rule(packed: bytes, slot: int) -> Rule:
 @functools.lru_cache(maxsize=256)
 def _decoded(genome: bytes, slot: int, length: int) -> Rules:
     rules, start = [], 0
-    while (rule := _rule(genome[start : start + 8 * length], slot)).conditions:
+    while (rule := _decoded_rule(genome[start : start + 8 * length], slot)).conditions:
         rules.append(rule)
         start += 8 * length
     return Rules(tuple(rules), rule.action)
 
 
 @kernel
-def _survey(genomes: Array, slot: int) -> tuple[Array, Array]:
-    """Each genome's number of parts, and a hash of it."""
+def _sizes_and_hashes(genomes: Array, slot: int) -> tuple[Array, Array]:
+    """Return each genome's number of parts, and a hash of it."""
     parts, hashes = np.zeros(len(genomes), np.int64), np.ones(len(genomes), np.uint64)
     bits = genomes.view(np.uint64)
     for candidate in range(len(genomes)):
@@ -128,7 +133,7 @@ def _survey(genomes: Array, slot: int) -> tuple[Array, Array]:
 
 @kernel
 def _decide(genomes: Array, slot: int, columns: Array, holes: Array, actions: Array) -> None:
-    """Rule by rule, over a block of observations at a time, so that the loops have no branches."""
+    """Fill `actions` rule by rule, in blocks of observations, so that no loop has a branch."""
     size = 512
     total, holds, undecided = np.empty(size), np.empty(size, np.bool_), np.empty(size, np.bool_)
     for first in range(0, columns.shape[1], size):
@@ -166,8 +171,9 @@ def _decide(genomes: Array, slot: int, columns: Array, holes: Array, actions: Ar
 
 
 def _act(block: Array, lanes: int, first: int, scratch: int, shape: Array, genome: Array) -> None:
+    """Follow one genome in every lane of the rollout kernel. Truth values are 0 and 1."""
     slot, length, actions, first_only = shape[0], shape[1], shape[2], f32(shape[3])
-    total, holds, undecided = scratch + _SUM, scratch + _HOLDS, scratch + _OPEN
+    total, holds, undecided = scratch + _SUM, scratch + _HOLDS, scratch + _UNDECIDED
     for i in range(lanes):
         block[at(undecided, i)] = ONE
     for output in range(scratch + _OUTPUTS, scratch + _OUTPUTS + actions):
@@ -210,7 +216,7 @@ def _compiled_act() -> Callable[..., None]:
 
 @dataclass(frozen=True)
 class Lists(Candidates):
-    """Genomes, followed by their logic alone."""
+    """Decision lists that act by their logic alone, without a circuit."""
 
     layout: Layout
     genomes: Array
@@ -219,6 +225,7 @@ class Lists(Candidates):
 
     @classmethod
     def of(cls, systems: Sequence[Rules], space: Space) -> "Lists":
+        """Return `systems` as candidates, in the smallest layout that holds them."""
         layout = Layout.fitting(*systems)
         return cls(layout, layout.encode(systems), space)
 
@@ -247,15 +254,19 @@ class Lists(Candidates):
         return actions
 
     def identities(self) -> list[int]:
-        return list(_survey(self._rows, self.layout.slot)[1].tolist())
+        return list(_sizes_and_hashes(self._rows, self.layout.slot)[1].tolist())
 
     def program(self) -> Program:
-        # Without a list of actions the rules are numbered.
+        # Without a list of actions, the rules are numbered.
         actions = len(self.space.actions) or int(self._rows[:, :, 0].max())
         return program_of(self.layout, self.genomes, actions)
 
 
 def program_of(layout: Layout, genomes: Array, actions: int, first_only: bool = True) -> Program:
-    """An action's output is 1 if the first rule that holds names it, or else if any rule does."""
+    """Compile genomes for the rollout kernel, with one output for each action.
+
+    An output is 1 if the first rule that holds names its action. Without `first_only`, it counts
+    all such rules.
+    """
     shape = layout.slot, layout.row, actions, first_only
     return Program.of_weights(_compiled_act(), shape, genomes, _OUTPUTS + actions, actions)

@@ -1,4 +1,7 @@
-"""Fitting rules to labelled examples: cover them greedily, then climb by small changes."""
+"""Fitting a decision list to labelled examples, by sequential covering and then hill climbing.
+
+Conditions are chosen by the gain in Quinlan, "Learning logical definitions from relations" (1990).
+"""
 
 import math
 
@@ -21,19 +24,33 @@ from qexp.rules.sharp.lists import (
 )
 from qexp.rules.sharp.variation import Variation
 
-MAX_EXAMPLES, MAX_FOR_SUMS, CUTS, CLASSES_TRIED = 20_000, 2000, 48, 8
+#: The most examples that a fit uses, and the most by which it chooses a weighted sum.
+MAX_EXAMPLES, MAX_FOR_SUMS = 20_000, 2000
+#: The most thresholds that are tried on one feature, and the most classes for one new rule.
+CUTS, CLASSES_TRIED = 48, 8
 #: Each is a cover of its own: how many right answers a rule must give for each wrong one.
 STRICTNESS = (1, 3, 12)
-#: A rule or a term must mend this many times the root of the errors, which chance alone would not.
-PRICE = 0.25
-#: Or a list that has learned its examples by heart would pay nothing.
-LEAST_PRICE = 1.25
+#: A rule or a term must mend this many times the root of the errors, which luck alone would not.
+PENALTY = 0.25
+#: Without a least penalty, a list that has learned its examples by heart would pay nothing.
+LEAST_PENALTY = 1.25
+#: The steps of hill climbing, and the mutants that each step tries.
 ROUNDS, MUTANTS = 120, 32
 
 
 def fit_rules(features: Array, labels: Array, variation: Variation, start: Rules) -> list[Rules]:
-    """Several lists, the best first."""
-    kept = variation.chance.sample(range(len(labels)), min(len(labels), MAX_EXAMPLES))
+    """Fit decision lists to examples.
+
+    Args:
+        features: The examples, as [row, feature].
+        labels: The right action for each.
+        variation: Gives the limits of a list, and the random changes.
+        start: The current list, which competes with the new ones.
+
+    Returns:
+        Several lists, the best first.
+    """
+    kept = variation.generator.sample(range(len(labels)), min(len(labels), MAX_EXAMPLES))
     features, labels = np.asfortranarray(features[kept]), labels[kept]
     examples = _Examples(features, labels, variation)
     with_sums = variation.layout.terms > 1 and len(variation.summable) > 1
@@ -53,17 +70,20 @@ class _Examples:
         self._tests = Tests(features, self._space)
 
     def _losses(self, systems: list[Rules]) -> Array:
+        """Return each list's errors, plus a penalty for its size."""
         lists = Lists(self._layout, self._layout.encode(systems), self._space)
         errors = np.count_nonzero(lists.decide(self._features) != self._labels, axis=1)
-        price = np.maximum(PRICE * np.sqrt(errors), LEAST_PRICE)
-        losses: Array = errors + price * self._layout.parts(lists.genomes)
+        penalty = np.maximum(PENALTY * np.sqrt(errors), LEAST_PENALTY)
+        losses: Array = errors + penalty * self._layout.parts(lists.genomes)
         return losses
 
     def ranked(self, systems: list[Rules]) -> list[Rules]:
+        """Return the distinct lists from best to worst."""
         distinct = list(dict.fromkeys(systems))
         return [distinct[index] for index in np.argsort(self._losses(distinct), kind="stable")]
 
     def climb(self, system: Rules) -> Rules:
+        """Improve a list by taking the best of its mutants, again and again."""
         for _ in range(ROUNDS):
             if time_is_up():
                 break
@@ -72,7 +92,7 @@ class _Examples:
         return system
 
     def cover(self, strictness: float, sums: bool) -> Rules:
-        """Add the best rule for the examples that are left, and keep the best length."""
+        """Keep adding the best rule for the examples that are left, and return the best length."""
         left, rules, stages = np.arange(len(self._labels)), list[Rule](), list[Rules]()
         while len(left):
             counts = np.bincount(self._labels[left])
@@ -81,7 +101,8 @@ class _Examples:
             if len(common) == 1 or len(rules) == self._layout.rules or (rules and time_is_up()):
                 break
             # The commonest class can be left to the default, unless that takes many more rules.
-            tried = common[(strictness < STRICTNESS[-1]) : CLASSES_TRIED]
+            first = 1 if strictness < STRICTNESS[-1] else 0
+            tried = common[first:CLASSES_TRIED]
             worth, rule, covered = max(self._grown(left, c, strictness, sums) for c in tried)
             if worth <= 0:
                 break
@@ -92,7 +113,7 @@ class _Examples:
     def _grown(
         self, rows: Array, action: int, strictness: float, sums: bool
     ) -> tuple[float, Rule, Array]:
-        """Conditions are added by Quinlan's FOIL gain, and the best beginning is kept."""
+        """Grow a rule for `action`, and return its best prefix with its worth and its rows."""
         conditions: tuple[Condition, ...] = ()
         best = -math.inf, Rule((), action), rows
         while len(conditions) < self._layout.conditions:
@@ -113,53 +134,65 @@ class _Examples:
         return best
 
     def _best_sum(self, rows: Array, wanted: Array, total: int) -> tuple[float, Condition]:
+        """Return the best condition on a weighted sum, with its gain scaled to `total` rows."""
         indices, wanted = np.array(self._variation.summable), wanted[: len(rows)]
         own = self._features[rows]
         terms = direction(own, indices, wanted, self._layout.terms, np.ones(len(rows)))
         sums = own[:, [index for index, _ in terms]] @ [weight for _, weight in terms]
         order = np.argsort(-sums)
         right = wanted[order].cumsum()[:-1]
-        gains = _gains(right, np.arange(1, len(rows)), wanted.mean()) * (np.diff(sums[order]) < 0)
+        gains = _foil_gains(right, np.arange(1, len(rows)), wanted.mean()) * (
+            np.diff(sums[order]) < 0
+        )
         cut = sums[order[gains.argmax() :][:2]].mean()
         condition = rounded(Condition(terms, ABOVE, float(cut)), self._space)
         return float(gains.max()) * total / len(rows), condition
 
 
 def direction(features: Array, indices: Array, wanted: Array, most: int, counts: Array) -> Terms:
-    """That of a logistic regression on the `most` of the features at `indices` that matter most.
+    """Return the weighted sum that best separates two sets of rows, by logistic regression.
 
-    `wanted` and `counts` are [row]: the side that it should be on, and how much that matters.
+    Args:
+        features: The examples, as [row, feature].
+        indices: The features that the sum may have.
+        wanted: Whether each row should have a high sum.
+        most: The most terms. The weakest features are eliminated until so many are left.
+        counts: The weight of each row.
     """
     values, kept = features[:, indices], np.arange(len(indices))
-    spread = values.std(axis=0)
-    spread[spread == 0] = 1
-    scaled = (values - values.mean(axis=0)) / spread
+    std = values.std(axis=0)
+    std[std == 0] = 1
+    scaled = (values - values.mean(axis=0)) / std
     # A few at a time, since features that say the same share their weight until one is left.
     while len(kept) > most:
         strongest = np.argsort(-abs(_logistic(scaled[:, kept], wanted, counts)))
         kept = kept[strongest[: max(most, 2 * len(kept) // 3)]]
-    weights = _logistic(scaled[:, kept], wanted, counts) / spread[kept]
+    weights = _logistic(scaled[:, kept], wanted, counts) / std[kept]
     return tuple(zip(indices[kept].tolist(), weights.tolist(), strict=True))
 
 
 def _logistic(inputs: Array, wanted: Array, counts: Array) -> Array:
-    """By Newton's method. Thousands of small fits would spend their time in a library's checks."""
+    """Fit by Newton's method. A library would spend these many small fits on its checks."""
     inputs = np.c_[inputs, np.ones(len(inputs))]
     weights = np.zeros(inputs.shape[1])
     for _ in range(7):
-        chances = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
-        curvature = (inputs.T * (counts * chances * (1 - chances))) @ inputs + np.eye(len(weights))
-        weights += np.linalg.solve(curvature, inputs.T @ (counts * (wanted - chances)) - weights)
+        probabilities = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
+        curvature = (inputs.T * (counts * probabilities * (1 - probabilities))) @ inputs + np.eye(
+            len(weights)
+        )
+        weights += np.linalg.solve(
+            curvature, inputs.T @ (counts * (wanted - probabilities)) - weights
+        )
     return weights[:-1]
 
 
-def _gains(right: Array, covered: Array, share: float) -> Array:
+def _foil_gains(right: Array, covered: Array, share: float) -> Array:
     gains: Array = right * np.log((right / covered.clip(1)).clip(1e-12) / max(share, 1e-12))
     return gains
 
 
 class Tests:
-    """Every test of one feature that is worth trying, judged all at once from counts per bin."""
+    """The tests of a single feature that are worth trying, all judged at once from histograms."""
 
     def __init__(self, features: Array, space: Space) -> None:
         from scipy import sparse
@@ -176,15 +209,16 @@ class Tests:
         self._bins, self._holding = np.column_stack(bins), sparse.block_diag(blocks, "csr")
 
     def best(self, rows: Array, wanted: Array) -> tuple[float, Condition]:
+        """Return the highest FOIL gain for the `wanted` ones among `rows`, and its test."""
         right, wrong = (
             self._holding @ np.bincount(self._bins[some].ravel(), minlength=self._holding.shape[1])
             for some in (rows[wanted], rows[~wanted])
         )
-        gains = _gains(right, right + wrong, wanted.mean())
+        gains = _foil_gains(right, right + wrong, wanted.mean())
         return float(gains.max()), self.conditions[gains.argmax()]
 
     def totals(self, rows: Array, values: Array) -> Array:
-        """[test, column]: the sums of `values` [row, column] over the rows where a test holds."""
+        """Sum `values` [row, column] over the rows where each test holds, as [test, column]."""
         from scipy import sparse
 
         bins = self._bins[rows]
@@ -193,12 +227,9 @@ class Tests:
         totals: Array = self._holding @ (in_bins @ values)
         return totals
 
-    def most_gaining(self, rows: Array, gains: Array) -> Condition:
-        return self.conditions[self.totals(rows, gains[:, None]).argmax()]
-
 
 def _tests_of(column: Array, index: int, space: Space) -> tuple[list[Condition], Array]:
-    """With a code for each example, which is the same for those that no test tells apart."""
+    """Return a feature's tests, and each example's bin, within which no test tells them apart."""
     feature, alone, distinct = space.features[index], ((index, 1.0),), np.unique(column)
     listed = feature.discrete and (feature.labels or len(distinct) <= CUTS)
     values = distinct.tolist() if listed else [x for x in [feature.missing] if x is not None]

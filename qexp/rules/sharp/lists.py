@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -33,14 +34,16 @@ class Condition(NamedTuple):
     """A weighted sum of features, compared with a number."""
 
     terms: Terms
+    #: An index into SIGNS.
     sign: int
     value: float
 
     def negated(self) -> "Condition":
+        """Return the condition with the opposite sign."""
         return self._replace(sign=OPPOSITE[self.sign])
 
     def holds(self, features: Array, space: Space) -> Array:
-        """For each row. No size can be compared where one of the values is missing."""
+        """Return whether it holds in each row. No size is compared where a value is missing."""
         total: Any = sum(weight * features[:, index] for index, weight in self.terms)
         holding: Array = COMPARE[self.sign](total, self.value)
         for index, _ in self.terms if self.sign < EQUAL else ():
@@ -49,93 +52,114 @@ class Condition(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """An action, for where all of the conditions hold."""
+    """An action that is taken where all of the conditions hold."""
 
     conditions: tuple[Condition, ...]
     action: Conclusion
 
 
 class Rules(NamedTuple):
-    """The first rule that holds decides, and `default` is for where none does."""
+    """A decision list. The first rule that holds decides, or else `default` does."""
 
     rules: tuple[Rule, ...]
     default: Conclusion
 
     @property
     def parts(self) -> int:
-        """How much there is to read: the rules, and the terms of their conditions."""
+        """The size of the list: its rules, plus the terms of their conditions."""
         return sum(1 + sum(len(each.terms) for each in rule.conditions) for rule in self.rules)
 
     @property
     def conclusions(self) -> list[Conclusion]:
-        """The default's, and then each rule's."""
+        """The default's conclusion, and then each rule's."""
         return [self.default, *(rule.action for rule in self.rules)]
 
     def numbered(self) -> "Rules":
-        """Each conclusion gives way to its place in `conclusions`."""
+        """Return the list with each conclusion replaced by its index in `conclusions`."""
         return Rules(tuple(Rule(own, n) for n, (own, _) in enumerate(self.rules, 1)), 0)
 
     def with_conclusion(self, number: int, conclusion: Conclusion) -> "Rules":
-        """`number` is a place in `conclusions`."""
+        """Return the list with a new conclusion at the index `number` of `conclusions`."""
         if not number:
             return Rules(self.rules, conclusion)
         return self.spliced(number - 1, number, Rule(self.rules[number - 1].conditions, conclusion))
 
+    def without_rule(self, place: int) -> "Rules":
+        """Return the list without the rule at `place`."""
+        return self.spliced(place, place + 1)
+
+    def without_each_rule(self) -> list["Rules"]:
+        """Return one list for each rule, which lacks it."""
+        return [self.without_rule(place) for place in range(len(self.rules))]
+
     def spliced(self, start: int, end: int, *rules: Rule) -> "Rules":
+        """Return the list with `rules` in place of those from `start` up to `end`."""
         return Rules((*self.rules[:start], *rules, *self.rules[end:]), self.default)
 
     def with_condition(self, place: int, number: int, *conditions: Condition) -> "Rules":
-        """Condition `number` of the rule at `place` gives way to these."""
+        """Return the list with `conditions` in place of condition `number` of the rule at `place`.
+
+        A rule that is left without conditions always holds, and so becomes the default.
+        """
         old, action = self.rules[place]
         new = (*old[:number], *conditions, *old[number + 1 :])
         if not new:
             return Rules(self.rules[:place], action)
         return self.spliced(place, place + 1, Rule(new, action))
 
+    def mapped(self, change: Callable[[Condition], Condition]) -> "Rules":
+        """Return the list with `change` applied to each condition, in order."""
+        rules = (Rule(tuple(map(change, own)), action) for own, action in self.rules)
+        return Rules(tuple(rules), self.default)
+
     def deciding(self, features: Array, space: Space) -> Array:
-        """For each row, the place of the rule that decides. The default's is past the last."""
+        """Return the index of the rule that decides each row. The default's is past the last."""
         places = np.full(len(features), len(self.rules))
         for place, rule in reversed(list(enumerate(self.rules))):
-            places[np.all([each.holds(features, space) for each in rule.conditions], axis=0)] = (
-                place
-            )
+            holds = np.all([each.holds(features, space) for each in rule.conditions], axis=0)
+            places[holds] = place
         return places
 
 
 def summable(space: Space) -> list[int]:
-    """The features that a search may put into a sum."""
+    """Return the features that a search may put into a sum."""
     return [index for index, f in enumerate(space.features) if not (f.discrete or f.dates)]
 
 
 def _radius(feature: Feature) -> float:
+    """Return half of the feature's usual range."""
     return (feature.usual[1] - feature.usual[0]) / 2 or 1
 
 
 def decimal_places(feature: Feature, digits: int = DIGITS) -> int:
-    """The decimal places that give so many digits of its range."""
+    """Return the decimal places that give so many digits of the feature's range."""
     return digits - 1 - math.floor(math.log10(_radius(feature)))
 
 
 def anchor_of(feature: Feature) -> float:
-    """The value at which a sum is kept the same when its weights change."""
+    """Return the feature's value at which a sum is kept the same when its weights change."""
     low, high = feature.usual
     return 0.0 if low <= 0 <= high else (low + high) / 2
 
 
+def at_anchors(terms: Terms, space: Space) -> float:
+    """Return the value of a sum when each feature is at its anchor."""
+    return sum(weight * anchor_of(space.features[index]) for index, weight in terms)
+
+
 def influence(term: tuple[int, float], space: Space) -> float:
+    """Return how far a term moves its sum over half of its feature's usual range."""
     return abs(term[1]) * _radius(space.features[term[0]])
 
 
 def reweighted(condition: Condition, terms: Terms, space: Space) -> Condition:
-    before, after = (
-        sum(weight * anchor_of(space.features[index]) for index, weight in each)
-        for each in (condition.terms, terms)
-    )
+    """Return the condition with new terms, and its threshold moved to match at the anchors."""
+    before, after = at_anchors(condition.terms, space), at_anchors(terms, space)
     return Condition(terms, condition.sign, condition.value + after - before)
 
 
 def rounded(condition: Condition, space: Space, digits: int = DIGITS) -> Condition:
-    """With the weight 1 on its strongest term, and so many digits of that term's range."""
+    """Return the standard form, with weight 1 on the strongest term and `digits` of its range."""
     strongest = max(condition.terms, key=lambda term: influence(term, space))
     feature, unit = space.features[strongest[0]], strongest[1]
     if condition.sign >= EQUAL or not unit or (feature.discrete and len(condition.terms) == 1):
@@ -150,9 +174,12 @@ def rounded(condition: Condition, space: Space, digits: int = DIGITS) -> Conditi
         for index, weight in exact.terms
         if influence((index, weight), space) > 10**-DIGITS * _radius(feature)
     )
+    value = reweighted(exact, terms, space).value
     if feature.dates and len(terms) == 1:
-        value, way = reweighted(exact, terms, space).value, 1 if exact.sign in _AFTER else -1
+        way = 1 if exact.sign in _AFTER else -1
         clock = feature if digits == DIGITS else replace(feature, dates="day")
-        return Condition(terms, exact.sign, way * latest_date(way * value, clock) + 0.0)
-    value = round(reweighted(exact, terms, space).value, decimal_places(feature, digits))
+        value = way * latest_date(way * value, clock)
+    else:
+        value = round(value, decimal_places(feature, digits))
+    # Adding zero turns -0.0 into 0.0.
     return Condition(terms, exact.sign, value + 0.0)

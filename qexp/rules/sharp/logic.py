@@ -10,7 +10,7 @@ from qexp.rules.sharp.lists import COMPARE, EQUAL, Condition, Rule, Rules, Terms
 #: A search for a case that tells two lists apart gives up after this many, and assumes one.
 MAX_CASES = 5000
 
-#: For each sum, a bit for every stretch of its values that is still possible.
+#: For each sum, a bit for every interval of its values that is still possible.
 Known = dict[Terms, int]
 
 
@@ -20,26 +20,31 @@ class Logic:
     def __init__(self, system: Rules, space: Space) -> None:
         conditions = [each for rule in system.rules for each in rule.conditions]
         points = {
-            terms: _telling_values(terms, {c.value for c in conditions if c.terms == terms}, space)
+            terms: _representative_values(
+                terms, {c.value for c in conditions if c.terms == terms}, space
+            )
             for terms in {condition.terms for condition in conditions}
         }
+        #: What is known before any condition is asked.
         self.anything: Known = {terms: 2 ** len(values) - 1 for terms, values in points.items()}
+        #: For each condition, the intervals of its sum in which it holds.
         self.masks = {each: _mask(each, points[each.terms], space) for each in conditions}
 
     def settles(self, known: Known, condition: Condition) -> bool | None:
-        """Whether the condition holds, if that follows."""
+        """Return whether the condition holds, or None if that does not follow from `known`."""
         possible = known[condition.terms]
         holding = possible & self.masks[condition]
         return True if holding == possible else None if holding else False
 
     def given(self, known: Known, condition: Condition, holds: bool) -> Known:
+        """Return what is known once the condition's answer is, too."""
         mask = self.masks[condition]
         return known | {condition.terms: known[condition.terms] & (mask if holds else ~mask)}
 
     def cases(
         self, system: Rules, known: Known
     ) -> Iterator[tuple[tuple[tuple[Condition, bool], ...], int]]:
-        """Disjoint cases that cover `known`: the answers that lead to each, and its action."""
+        """Yield disjoint cases that cover `known`, each as its answers and its action."""
         pending = [(known, system.rules, tuple[tuple[Condition, bool], ...]())]
         while pending:
             known, rules, answers = pending.pop()
@@ -55,7 +60,7 @@ class Logic:
     def _open_rules(
         self, rules: Sequence[Rule], default: int, known: Known
     ) -> tuple[list[Rule], int]:
-        """The rules that may still change the action, and the action if none of them holds."""
+        """Return the rules that may still change the action, and the action if none holds."""
         live = []
         for rule in rules:
             answers = [self.settles(known, each) for each in rule.conditions]
@@ -69,6 +74,7 @@ class Logic:
         return live, default
 
     def always_gives(self, system: Rules, action: int, answers: dict[Condition, bool]) -> bool:
+        """Return whether the list provably gives `action` wherever `answers` are true."""
         known = self.anything
         for condition, holds in answers.items():
             known = self.given(known, condition, holds)
@@ -78,19 +84,21 @@ class Logic:
         return all(found == action and count < MAX_CASES for count, (_, found) in cases)
 
 
-def _telling_values(terms: Terms, cuts: set[float], space: Space) -> list[float]:
-    """A value of the sum from each stretch between the cuts. NaN stands for a missing one."""
+def _representative_values(terms: Terms, cuts: set[float], space: Space) -> list[float]:
+    """Return a value of the sum from each interval between cuts. NaN is a missing value."""
     (index, weight), *others = terms
     feature, plain = space.features[index], not others and weight == 1
     if plain and feature.labels:
         return [UNSEEN, *cuts]
-    # A table's new rows may hold any number, or none.
+    # A dataset's new rows may hold any number, or none.
     if plain and feature.discrete and feature.missing is None:
         near = {math.floor(cut) + step for cut in cuts for step in (-1, 0, 1)}
         return [x for x in {*near, *feature.usual} if feature.usual[0] <= x <= feature.usual[1]]
     between = (low / 2 + high / 2 for low, high in itertools.pairwise(sorted(cuts)))
-    gaps = any(space.features[index].missing is not None for index, _ in terms)
-    return [-math.inf, *cuts, *between, math.inf, *[math.nan] * gaps]
+    values = [-math.inf, *cuts, *between, math.inf]
+    if any(space.features[index].missing is not None for index, _ in terms):
+        values.append(math.nan)
+    return values
 
 
 def _mask(condition: Condition, values: list[float], space: Space) -> int:
@@ -101,7 +109,7 @@ def _mask(condition: Condition, values: list[float], space: Space) -> int:
 
 
 def without_redundancy(system: Rules, space: Space) -> Rules:
-    """The same policy, without the rules and conditions that never change its action."""
+    """Return the same policy, without the rules and conditions that never change its action."""
     logic = Logic(system, space)
     while (shorter := next(_equivalents(system, logic), None)) is not None:
         system = shorter
@@ -109,13 +117,14 @@ def without_redundancy(system: Rules, space: Space) -> Rules:
 
 
 def _equivalents(system: Rules, logic: Logic) -> Iterator[Rules]:
+    """Yield lists that decide as `system` does, with one rule or one condition less."""
     for place, (conditions, action) in enumerate(system.rules):
         # Where an earlier rule decides, nothing can go wrong, so it is given this rule's action.
         earlier = (Rule(rule.conditions, action) for rule in system.rules[:place])
         others = Rules((*earlier, *system.rules[place + 1 :]), system.default)
         answers = dict.fromkeys(conditions, True)
         if logic.always_gives(others, action, answers):
-            yield system.spliced(place, place + 1)
+            yield system.without_rule(place)
         for number, condition in enumerate(conditions):
             repeated = conditions.count(condition) > 1
             if repeated or logic.always_gives(others, action, answers | {condition: False}):

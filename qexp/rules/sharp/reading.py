@@ -31,15 +31,29 @@ _FORM = "Write: if CONDITION and CONDITION then ACTION"
 
 
 class _Mistake(Exception):
-    """What is wrong with one line."""
+    """Says what is wrong with one line."""
 
 
 def read_rules(text: str, source: str, space: Space) -> Rules:
+    """Return the list that `text` describes. See `read_with_space`."""
     return read_with_space(text, source, space)[0]
 
 
 def read_with_space(text: str, source: str, space: Space) -> tuple[Rules, Space]:
-    """The space is a new one if the rules name a category that a stored policy has left blank."""
+    """Read a decision list.
+
+    Args:
+        text: The rules, as a person typed them.
+        source: What to call the text in messages, such as its file's name.
+        space: Gives the names of the features and the actions.
+
+    Returns:
+        The list, and its space. That is a new one if the rules name a category that a stored
+        policy has left blank.
+
+    Raises:
+        InputError: The text has a mistake. The message names its line.
+    """
     names = (name for f in space.features for name in (f.name, *(f.labels or ())))
     statements = Statements([*names, *(space.actions or _controls(space))])
     reader, rules, default = _Reader(space, statements), list[Rule](), None
@@ -63,8 +77,6 @@ def read_with_space(text: str, source: str, space: Space) -> tuple[Rules, Space]
             f"{source} does not say what to do where no rule holds. End it with a line such as: "
             f"else {_example(space)}"
         )
-    if len(rules) > MAX_RULES:
-        raise InputError(f"{source} is past the limit of {MAX_RULES} rules. Shorten it.")
     return Rules(tuple(rules), default), reader.space
 
 
@@ -73,11 +85,12 @@ def _controls(space: Space) -> list[str]:
 
 
 def _example(space: Space) -> str:
+    """Return a valid conclusion, for a message to show."""
     return conclusion_text(0 if space.actions else Scales(space).at_rest, space)
 
 
 class _Reader:
-    """Makes a rule of each statement."""
+    """Parses each statement into a rule."""
 
     def __init__(self, space: Space, statements: Statements) -> None:
         self.space, self._shown = space, statements.shown
@@ -93,6 +106,7 @@ class _Reader:
         )
 
     def rule(self, line: str) -> Rule:
+        """Parse one statement. The else line gives a rule without conditions."""
         opening = re.match(r"(?i)(else,? ?if|elif|if)\b|(else|otherwise)\b[:,]?", line)
         if not opening:
             word = self._shown(line.split()[0])
@@ -101,7 +115,7 @@ class _Reader:
         rest = line[opening.end() :]
         if opening[2]:
             return Rule((), self._action(rest))
-        # One that stands alone goes first, since a name such as `what then?` may hold another.
+        # A `then` that stands alone goes first, since a name such as `what then?` may hold another.
         premise, *action = re.split(r"(?i),? then ", rest, maxsplit=1)
         if not action:
             premise, *action = re.split(r"(?i),? ?(?<![\w-])then(?![\w-]):?", rest, maxsplit=1)
@@ -115,6 +129,8 @@ class _Reader:
         return Rule(tuple(map(self._condition, conditions)), self._action(action[0]))
 
     def _find(self, text: str, names: Sequence[str]) -> int | None:
+        """Return the index of the name that `text` means, trying looser spellings in turn."""
+
         def loosely(name: str) -> str:
             same_numbers = re.sub(r"(?<=\d)\.0+\b|\+(?=\d)", "", folded(name))
             return same_numbers.rstrip(".;,").replace(" ", "")
@@ -131,6 +147,7 @@ class _Reader:
         return None
 
     def _choose(self, text: str, names: Sequence[str], kind: str) -> int:
+        """Return what `_find` does, or raise a mistake that says that it is not of this `kind`."""
         if (found := self._find(text, names)) is None:
             typed = self._shown(text)[:80]
             hint = suggest(typed, filter(None, names))
@@ -138,6 +155,7 @@ class _Reader:
         return found
 
     def _category(self, text: str, index: int) -> int:
+        """Return the code of the category that `text` names, for the feature at `index`."""
         features, typed = list(self.space.features), self._shown(text)
         name, labels = features[index].name, features[index].labels or ()
         if not typed or "" not in labels or typed in labels:
@@ -248,7 +266,7 @@ class _Reader:
         return tuple(terms)
 
     def _next_term(self, text: str, position: int) -> tuple[int, float, int]:
-        """Its feature, its weight, and where it ends."""
+        """Parse the term at `position`, and return its feature, its weight and where it ends."""
         found = self._term.match(text, position)
         assert found, "any text can be a name"
         minus, times, beside, name, after = found.groups()
@@ -257,6 +275,7 @@ class _Reader:
         return index, -weight if minus == "-" else weight, found.end()
 
     def _value(self, text: str, feature: Feature, sign: int, alone: bool) -> float:
+        """Parse the right side of a comparison. Only a feature that is `alone` takes a date."""
         word = self._shown(text).lower().replace(" ", "")
         if word == MISSING and sign >= EQUAL and feature.missing is not None:
             return feature.missing
@@ -276,7 +295,7 @@ class _Reader:
 
 
 def _is_bracketed(text: str) -> bool:
-    """As a whole, unlike `(Q1) status = married (civil)`."""
+    """Return whether brackets enclose all of it, unlike `(Q1) status = married (civil)`."""
     left = re.split(r"[<>=]", text, maxsplit=1)[0]
     return text[:1] + text[-1:] == "()" and left.count("(") > left.count(")")
 

@@ -10,6 +10,8 @@ from qexp.rules.sharp.lists import SIGNS, Conclusion, Condition, Rules
 
 
 def decide_source(system: Rules, questions: Sequence[Condition], space: Space) -> str:
+    """Return the source of `decide(features)` for an exported policy.py."""
+
     def plain(conditions: Sequence[Condition]) -> list[Any]:
         return [(list(terms), SIGNS[sign], value) for terms, sign, value in conditions]
 
@@ -52,6 +54,7 @@ def conclusion(features):
 
 
 def _arithmetic(scales: Scales) -> str:
+    """Return the source that evaluates and clips the formulas of the rule that decides."""
     pairs = zip(scales.lows.tolist(), scales.highs.tolist(), strict=True)
     return f'''BOUNDS = {pformat(list(pairs), width=100, compact=True)}
 # Features that count as 1 for yes, and otherwise as 0.

@@ -26,7 +26,10 @@ _SYNTAX = re.compile(r"[#&\u2013]")
 
 
 class Statements:
-    """Names that are quoted, or known and awkward, are set aside as `"0"`, `"1"` and so on."""
+    """Splits text into statements, given the names of an env's features, values and actions.
+
+    Names that are quoted, or known and awkward, are set aside as `"0"`, `"1"` and so on.
+    """
 
     def __init__(self, names: Iterable[str]) -> None:
         self._aside: list[str] = []
@@ -54,7 +57,7 @@ class Statements:
         return f'{found["before"] or ""}"{len(self._aside) - 1}"'
 
     def of(self, text: str) -> Iterator[tuple[int, str]]:
-        """Each with its first line's number. A line runs on at `and`, `then` or a comma."""
+        """Yield each one with its line number. A line runs on at `and`, `then` or a comma."""
         first, parts = 0, list[str]()
         for number, raw in enumerate(text.split("\n"), 1):
             line = self._pieces.sub(self._set_aside, raw)
@@ -73,7 +76,7 @@ class Statements:
             yield first, " ".join(parts)
 
     def shown(self, text: str) -> str:
-        """Part of a statement, with its names back in place."""
+        """Return part of a statement with its names back in place."""
 
         def restored(found: re.Match[str]) -> str:
             return self._aside[int(found[1])] if int(found[1]) < len(self._aside) else found[0]

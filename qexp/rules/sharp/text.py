@@ -21,11 +21,12 @@ _LIKE_SYNTAX = re.compile(r"(?i)\b(if|then|else|and|or)\b|(?<!\S)-(?!\S)|^\(|,$"
 
 
 def folded(name: str) -> str:
-    """Names that differ only in case, spacing or underscores are typed as each other."""
+    """Return a name's plain form, in which case, spacing and underscores make no difference."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
 
 
 def _named(names: Sequence[str], index: int, in_sum: bool = False) -> str:
+    """Return one of `names`, in quotes if it could be read as syntax or as another name."""
     name = names[index]
     if len(name) > _MAX_PLAIN or not _PLAIN.fullmatch(name) or _LIKE_SYNTAX.search(name):
         return _quoted(name)
@@ -37,12 +38,12 @@ def _named(names: Sequence[str], index: int, in_sum: bool = False) -> str:
 
 
 def _extends(short: str, long: str) -> bool:
-    """Whether `long` reads like a sum that begins with `short`, as `high - low` does."""
+    """Return whether `long` reads like a sum that begins with `short`, as `high - low` does."""
     return long.startswith(short) and long[len(short) :].lstrip().startswith(("-", "+"))
 
 
 def _quoted(name: str) -> str:
-    """A JSON string, in which all that an editor would hide or break the line at is escaped."""
+    """Return a JSON string that escapes all that an editor would hide or break the line at."""
     text = json.dumps(name, ensure_ascii=False)
     return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
 
@@ -56,20 +57,21 @@ def _in_list(names: Sequence[str], index: int) -> str:
 
 
 def _sum_text(text: str, terms: Terms, name: Callable[[int], str]) -> str:
-    """`text` is what stands before the terms."""
+    """Return `text`, which may be a constant or empty, followed by the terms."""
     for index, weight in terms:
         if text:
             text, weight = f"{text} {'-' if weight < 0 else '+'} ", abs(weight)
-        text += f"{_number(weight)} * " * (weight != 1) + name(index)
+        text += name(index) if weight == 1 else f"{_number(weight)} * {name(index)}"
     return text
 
 
 def conclusion_text(conclusion: Conclusion, space: Space) -> str:
+    """Return an action's name, or each control's formula."""
     if space.actions or space.controls is None:
         return _named(space.actions, conclusion)
     name = functools.partial(_in_list, [feature.name for feature in space.features])
     sums = (
-        _sum_text(_number(constant) * bool(constant or not terms), terms, name)
+        _sum_text(_number(constant) if constant or not terms else "", terms, name)
         for constant, terms in conclusion
     )
     controls = space.controls.names
@@ -77,6 +79,7 @@ def conclusion_text(conclusion: Conclusion, space: Space) -> str:
 
 
 def condition_text(condition: Condition, space: Space) -> str:
+    """Return a condition as text that is read back exactly."""
     names, (terms, sign, value) = [feature.name for feature in space.features], condition
     text = _sum_text("", terms, lambda index: _named(names, index, in_sum=True))
     feature, shown = space.features[terms[0][0]], _number(value)
@@ -94,6 +97,7 @@ def condition_text(condition: Condition, space: Space) -> str:
 
 
 def rule_lines(system: Rules, space: Space) -> list[str]:
+    """Return a line for each rule, and then the else line."""
     lines = [
         f"{'else if' if place else 'if'} "
         f"{' and '.join(condition_text(each, space) for each in conditions)} "
@@ -104,12 +108,12 @@ def rule_lines(system: Rules, space: Space) -> list[str]:
 
 
 def in_formulas(system: Rules) -> list[int]:
-    """The features that the formulas have."""
+    """Return the features that occur in any formula."""
     formulas = (formula for conclusion in system.conclusions for formula in conclusion)
     return sorted({index for _, terms in formulas for index, _ in terms})
 
 
-def _table_notes(used: list[int], space: Space) -> list[str]:
+def _dataset_notes(used: list[int], space: Space) -> list[str]:
     names, flags, typical = [feature.name for feature in space.features], [], []
     for index in used:
         name, feature = _in_list(names, index), space.features[index]
@@ -125,7 +129,7 @@ def _table_notes(used: list[int], space: Space) -> list[str]:
 
 
 def formula_notes(system: Rules, space: Space) -> list[str]:
-    """What the lines leave unsaid: the controls' bounds, and what a table's cells count as."""
+    """Say what the lines do not: the controls' bounds, and what a dataset's cells count as."""
     names, scales = space.controls.names if space.controls else [], Scales(space)
     bounded: dict[str, list[str]] = {}
     for index, ends in enumerate(zip(scales.lows, scales.highs, strict=True)):
@@ -133,4 +137,4 @@ def formula_notes(system: Rules, space: Space) -> list[str]:
         if words := " and ".join(f"{side} {end:.12g}" for side, end in sides if abs(end) < FAR):
             bounded.setdefault(words, []).append(_in_list(names, index))
     notes = [f"Clipped to {words}: {', '.join(own)}." for words, own in bounded.items()]
-    return notes + (_table_notes(in_formulas(system), space) if space.is_dataset else [])
+    return notes + (_dataset_notes(in_formulas(system), space) if space.is_dataset else [])

@@ -1,4 +1,4 @@
-"""The fine work on a list: its coefficients as a vector, and the ways to make it simpler."""
+"""A list's coefficients as a vector for polishing, and its simplifications for pruning."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,6 @@ from qexp.rules.sharp.genome import Layout
 from qexp.rules.sharp.lists import (
     DIGITS,
     EQUAL,
-    Rule,
     Rules,
     anchor_of,
     influence,
@@ -20,7 +19,10 @@ from qexp.rules.sharp.lists import (
 
 
 class Coefficients:
-    """The numbers of a genome's sums. Each sum's are scaled to its features, and to length 1."""
+    """The thresholds and weights of a genome's conditions, as one vector.
+
+    Each condition's numbers are scaled to the ranges of its features, and then to length 1.
+    """
 
     #: Whether the return changes smoothly with these numbers, so that one episode can rank them.
     is_smooth = False
@@ -44,6 +46,7 @@ class Coefficients:
                     scaled = weights * radii
                     length = np.linalg.norm(scaled) or 1
                     vectors.append(np.r_[value - weights @ anchors, scaled] / length)
+        #: The vector of the genome as it is.
         self.start = np.concatenate(vectors)
 
     def longer_trial(self, episodes: int, steps: int | None, factor: int) -> tuple[int, int | None]:
@@ -51,6 +54,7 @@ class Coefficients:
         return episodes * factor, steps
 
     def genomes(self, vectors: Array) -> Array:
+        """Return the genome with each of `vectors` [candidate, number] in place of its numbers."""
         genomes, first = np.tile(self._genome, (len(vectors), 1)), 0
         for place, radii, anchors in self._sums:
             weights = vectors[:, first + 1 : first + 1 + len(radii)] / radii
@@ -60,27 +64,22 @@ class Coefficients:
         return genomes
 
     def finished(self, vectors: Array) -> Array:
-        """The same genomes, rounded so that they can be printed."""
+        """Return the same as `genomes`, but rounded so that the rules can be printed."""
         systems = map(self._layout.decode, self.genomes(vectors))
         return self._layout.encode(map(self._rounded, systems))
 
     def _rounded(self, system: Rules) -> Rules:
-        rules = (
-            Rule(tuple(rounded(each, self._space) for each in conditions), action)
-            for conditions, action in system.rules
-        )
-        return Rules(tuple(rules), system.default)
+        return system.mapped(lambda condition: rounded(condition, self._space))
 
 
 def simpler_lists(system: Rules, space: Space) -> Iterator[Rules]:
-    """Without a rule, without a condition, without a term, and last with fewer digits."""
+    """Yield the list without a rule, then a condition, then a term, and last with fewer digits."""
     places = [
         (place, number, condition)
         for place, rule in enumerate(system.rules)
         for number, condition in enumerate(rule.conditions)
     ]
-    for place in range(len(system.rules)):
-        yield system.spliced(place, place + 1)
+    yield from system.without_each_rule()
     for place, number, _ in places:
         yield system.with_condition(place, number)
     for place, number, condition in places:

@@ -1,4 +1,4 @@
-"""A generation of rule systems, ready to act on any gate backend."""
+"""Soft rule systems as candidates that act by their closed form or through a gate backend."""
 
 from dataclasses import dataclass
 
@@ -51,7 +51,7 @@ def _request(systems: RuleSystems, candidate: int, features: Array) -> Request:
 
 
 def _inputs_alone(systems: RuleSystems) -> Program:
-    """Rules that copy each used input to an output of its own."""
+    """Compile rules that copy each used input to an output of its own."""
     wires = list(map(systems.used_qubits, range(len(systems))))
     width = max(1, *map(len, wires))
     controls = np.full((len(systems), width, systems.controls.shape[2]), UNUSED, np.int8)
@@ -63,7 +63,7 @@ def _inputs_alone(systems: RuleSystems) -> Program:
 
 @dataclass(frozen=True)
 class ClosedForms(Candidates):
-    """Rule systems as decision diagrams."""
+    """Rule systems that decide by their decision diagrams, without a circuit."""
 
     diagrams: Diagrams
     portable = True
@@ -86,7 +86,7 @@ class ClosedForms(Candidates):
 
 @dataclass(frozen=True)
 class MeasuredCircuits(Measured):
-    """Under shots or noise, every decision takes a circuit of its own."""
+    """Rule systems under shots or noise, where every decision takes a circuit of its own."""
 
     systems: RuleSystems
     backend: GateBackend
@@ -98,9 +98,11 @@ class MeasuredCircuits(Measured):
         return MeasuredCircuits(self.systems.take(which), self.backend)
 
     def expectations(self, features: dict[int, Array]) -> list[Array]:
-        """<Z> [observation, action] of the candidate at each index, all in one job."""
+        """Return <Z> [observation, action] of the candidate at each index, all from one job."""
         requests = [_request(self.systems, *each) for each in features.items()]
-        return [1 - 2 * ones_in(chances) for chances in self.backend.measure_all(requests)]
+        return [
+            1 - 2 * ones_in(probabilities) for probabilities in self.backend.measure_all(requests)
+        ]
 
     def decide_each(self, features: dict[int, Array]) -> list[Array]:
         return list(map(choose, self.expectations(features)))

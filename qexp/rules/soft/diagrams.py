@@ -1,9 +1,10 @@
-"""The closed form of a rule system, as a reduced ordered binary decision diagram.
+"""The closed form of a soft rule system, as a reduced ordered binary decision diagram.
 
 Inputs are only ever controls, so each output is a Boolean function of independent bits, and its
-chance of reading 1 is a multilinear polynomial in theirs. A diagram is that polynomial, factored:
-a node is worth `low + p * (high - low)`. It is unique to the function, so it identifies a policy,
-and no output's level is wider than 2^(rules + 1) or 2^inputs.
+probability of reading 1 is a multilinear polynomial in theirs. A diagram is that polynomial,
+factored: a node is worth `low + p * (high - low)`. It is unique to the function, so it identifies a
+policy, and no output's level is wider than 2^(rules + 1) or 2^inputs. See Bryant, "Graph-based
+algorithms for Boolean function manipulation" (1986).
 """
 
 import math
@@ -18,6 +19,7 @@ from qexp.quantum.inputs import ARCTAN, BIT, SCALE, Inputs
 from qexp.rules.soft.systems import TIE, UNUSED, RuleSystems
 
 MAX_RULES = 62  # the live rules are a bit mask
+#: The rules or the inputs must be no more than this, which bounds a diagram's width.
 MAX_WIDTH_EXPONENT = 20
 CONSTANTS = 2  # nodes 0 and 1 are "never" and "always"
 
@@ -29,18 +31,19 @@ class Diagrams:
     inputs: Inputs
     #: Rows of (qubit, low child, high child), children first, numbered from CONSTANTS.
     nodes: Array
-    #: [candidate, 2]: where each candidate's rows begin and end.
+    #: Where each candidate's rows begin and end, as [candidate, 2].
     spans: Array
-    #: [candidate, action]
+    #: The node of each output, as [candidate, action].
     roots: Array
 
     @classmethod
     def from_rules(cls, systems: RuleSystems) -> Self:
+        """Build the diagrams directly from the rules."""
         return cls(systems.inputs, *_build(systems.controls, systems.targets, systems.actions))
 
     @classmethod
     def from_truth_tables(cls, inputs: Inputs, tables: list[tuple[list[int], Array]]) -> Self:
-        """Each table is (qubits, outputs[action, x]), where bit k of x is the value of qubit k."""
+        """Build one from each (qubits, outputs[action, x]), where bit k of x is the kth qubit."""
         parts = [_reduce_table(qubits, outputs) for qubits, outputs in tables]
         ends = np.cumsum([0, *(len(nodes) for nodes, _ in parts)])
         nodes = np.concatenate([nodes for nodes, _ in parts]).astype(np.int64)
@@ -48,31 +51,33 @@ class Diagrams:
         return cls(inputs, nodes, np.column_stack([ends[:-1], ends[1:]]), roots)
 
     def take(self, which: Array) -> Self:
+        """Return the candidates at the indices `which`."""
         return type(self)(self.inputs.take(which), self.nodes, self.spans[which], self.roots[which])
 
     @property
     def arrays(self) -> tuple[Array, ...]:
-        """Everything, in the form that kernels take."""
+        """All of the arrays, in the order in which the kernels take them."""
         inputs = self.inputs
         wiring = inputs.feature, inputs.kind, inputs.centre, inputs.gain
         return self.nodes, self.spans, self.roots, *wiring
 
     def fingerprints(self) -> list[int]:
-        """Equal for candidates with the same polynomials of the same inputs."""
+        """Return hashes that are equal for candidates with the same functions and inputs."""
         centre, gain = self.inputs.centre.view(np.uint64), self.inputs.gain.view(np.uint64)
         return list(_fingerprints(self.nodes, self.spans, self.roots, centre, gain).tolist())
 
     def expectations(self, features: Array, candidate: int = 0) -> Array:
-        """<Z> [observation, action]."""
-        z: Array = 1 - 2 * _output_chances(self.arrays, candidate, features).T
+        """Return one candidate's <Z>, as [observation, action]."""
+        z: Array = 1 - 2 * _output_probabilities(self.arrays, candidate, features).T
         return z
 
     def decide(self, features: Array) -> Array:
-        """Actions [candidate, observation]."""
+        """Return the actions, as [candidate, observation]."""
         return _decide(self.arrays, features)
 
 
 def _reduce_table(qubits: list[int], outputs: Array) -> tuple[Array, Array]:
+    """Return the nodes and the roots of one truth table's diagram."""
     ids = outputs.astype(np.int64)
     nodes = np.empty((0, 3), np.int64)
     for qubit in reversed(qubits):
@@ -87,7 +92,7 @@ def _reduce_table(qubits: list[int], outputs: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _number(keys: Array) -> Array:
+def _renumber(keys: Array) -> Array:
     """Replace each key by its place among the distinct ones, which are returned.
 
     Numba's dict would do, at several times the cost to run and to compile.
@@ -141,13 +146,14 @@ def _expand(controls: Array, targets: Array, states: Array) -> tuple[list[Array]
                 fired &= fired - 1
             branches[branch] = state
         if used:
-            states = _number(branches)
+            states = _renumber(branches)
         levels.append(branches)
     return levels, states
 
 
 @kernel
 def _build(controls: Array, targets: Array, actions: int) -> tuple[Array, Array, Array]:
+    """Return the nodes, spans and roots. Each candidate is expanded, then reduced bottom-up."""
     nodes = [0][:0]
     spans = np.zeros((len(targets), 2), np.int64)
     roots = np.zeros((len(targets), actions), np.int64)
@@ -160,7 +166,7 @@ def _build(controls: Array, targets: Array, actions: int) -> tuple[Array, Array,
                 above = np.empty(len(branches) // 2, np.int64)
                 for state in range(len(above)):
                     above[state] = ids[branches[2 * state]] << 32 | ids[branches[2 * state + 1]]
-                pairs = _number(above)
+                pairs = _renumber(above)
                 for pair in range(len(pairs)):
                     low, high = pairs[pair] >> 32, pairs[pair] & 0xFFFFFFFF
                     pairs[pair] = low if low == high else CONSTANTS + len(nodes) // 3 - first
@@ -185,25 +191,27 @@ def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
 
 @kernel
 def _fingerprints(nodes: Array, spans: Array, roots: Array, centre: Array, gain: Array) -> Array:
-    prints = np.ones(len(spans), np.uint64)
+    fingerprints = np.ones(len(spans), np.uint64)
     for candidate in range(len(spans)):
         first, end = spans[candidate, 0], spans[candidate, 1]
-        marks = np.zeros(CONSTANTS + end - first, np.uint64)
-        marks[1] = 0x1E3779B97F4A7C15
+        hashes = np.zeros(CONSTANTS + end - first, np.uint64)
+        hashes[1] = 0x1E3779B97F4A7C15
         for row in range(first, end):
             qubit = nodes[row, 0]
-            mark = _mix(
+            mixed = _mix(
                 _mix(np.uint64(qubit + 1), centre[candidate, qubit]), gain[candidate, qubit]
             )
-            mark = _mix(_mix(mark, marks[nodes[row, 1]]), marks[nodes[row, 2]])
-            marks[CONSTANTS + row - first] = mark
+            mixed = _mix(_mix(mixed, hashes[nodes[row, 1]]), hashes[nodes[row, 2]])
+            hashes[CONSTANTS + row - first] = mixed
         for root in roots[candidate]:
-            prints[candidate] = _mix(_mix(prints[candidate], np.uint64(3)), marks[root])
-    return prints
+            fingerprints[candidate] = _mix(
+                _mix(fingerprints[candidate], np.uint64(3)), hashes[root]
+            )
+    return fingerprints
 
 
 @kernel
-def _input_chance(kind: int, u: float) -> float:
+def _input_probability(kind: int, u: float) -> float:
     if kind == SCALE:
         return 0.5 + 0.5 * math.sin(0.5 * math.pi * min(max(u, -1.0), 1.0))
     if kind == ARCTAN:
@@ -215,13 +223,14 @@ def _input_chance(kind: int, u: float) -> float:
 
 
 @kernel
-def _output_chances(arrays: tuple[Array, ...], candidate: int, features: Array) -> Array:
+def _output_probabilities(arrays: tuple[Array, ...], candidate: int, features: Array) -> Array:
+    """Return the probability that each action qubit reads 1, as [action, observation]."""
     nodes, spans, roots, feature, kind, centre, gain = arrays
     first, end = spans[candidate, 0], spans[candidate, 1]
     outputs = np.empty((roots.shape[1], len(features)))
     # In chunks, so that memory does not grow with nodes times observations.
     chunk = max(1, min(len(features), 2**16 // (CONSTANTS + end - first)))
-    chances = np.empty((len(kind), chunk))
+    probabilities = np.empty((len(kind), chunk))
     values = np.empty((CONSTANTS + end - first, chunk))
     values[0], values[1] = 0, 1
     for offset in range(0, len(features), chunk):
@@ -230,12 +239,12 @@ def _output_chances(arrays: tuple[Array, ...], candidate: int, features: Array) 
             which, column = kind[qubit], features[offset:, feature[qubit]]
             scale, shift = gain[candidate, qubit], centre[candidate, qubit]
             for i in range(count):
-                chances[qubit, i] = _input_chance(which, scale * (column[i] - shift))
+                probabilities[qubit, i] = _input_probability(which, scale * (column[i] - shift))
         for row in range(first, end):
-            chance, out = chances[nodes[row, 0]], values[CONSTANTS + row - first]
+            probability, out = probabilities[nodes[row, 0]], values[CONSTANTS + row - first]
             low, high = values[nodes[row, 1]], values[nodes[row, 2]]
             for i in range(count):
-                out[i] = low[i] + chance[i] * (high[i] - low[i])
+                out[i] = low[i] + probability[i] * (high[i] - low[i])
         for action in range(len(outputs)):
             for i in range(count):
                 outputs[action, offset + i] = values[roots[candidate, action], i]
@@ -246,7 +255,7 @@ def _output_chances(arrays: tuple[Array, ...], candidate: int, features: Array) 
 def _decide(arrays: tuple[Array, ...], features: Array) -> Array:
     actions = np.zeros((len(arrays[1]), len(features)), np.int8)
     for candidate in range(len(actions)):
-        outputs = _output_chances(arrays, candidate, features)
+        outputs = _output_probabilities(arrays, candidate, features)
         highest, chosen = np.zeros(len(features)), actions[candidate]
         for action in range(len(outputs)):
             for i in range(len(features)):

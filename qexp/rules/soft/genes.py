@@ -1,4 +1,7 @@
-"""The bits of a rule: (used, value) for each input qubit, an on switch, and a binary action."""
+"""The bits of a soft rule, and mutations that change a whole rule.
+
+A rule has a pair (used, value) for each input qubit, then an on switch, and its action in binary.
+"""
 
 import numpy as np
 
@@ -6,11 +9,14 @@ from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
 from qexp.rules.soft.systems import UNUSED
 
+#: The kinds of mutation: a new rule, a changed copy of a rule, and a change to a rule itself.
 FRESH, VARIED, EDITED = range(3)
-# By kind of change: the chance of a new action, and that the rule is switched off instead.
+#: For each kind, the probability of a new action, and that the rule is switched off instead.
 RETARGETED, DROPPED = (1.0, 0.6, 0.1), (0.0, 0.0, 0.1)
+#: The most conditions that change in a copy, and in a rule itself.
 VARIED_CONDITIONS, EDITED_CONDITIONS = 4, 2
-# Two rules with the same conditions can turn one action off and another on in a single step.
+#: The probability of a second new rule with the same conditions. Together, the two can turn one
+#: action off and another on.
 PAIRED = 0.3
 
 
@@ -23,14 +29,14 @@ def _target(rule: Array, qubits: int, actions: int) -> int:
 
 
 @kernel
-def _aim(rule: Array, qubits: int, action: int) -> None:
+def _set_action(rule: Array, qubits: int, action: int) -> None:
     for place in range(len(rule) - 2 * qubits - 1):
         rule[len(rule) - 1 - place] = action >> place & 1
 
 
 @kernel
 def targets_of(rules: Array, qubits: int, actions: int) -> Array:
-    """From bits [candidate, rule, gene], each rule's action, or UNUSED where it is off."""
+    """Return each rule's action, or UNUSED where it is off, from bits [candidate, rule, gene]."""
     targets = np.empty(rules.shape[:2], np.int64)
     for candidate in range(len(rules)):
         for rule in range(rules.shape[1]):
@@ -38,58 +44,54 @@ def targets_of(rules: Array, qubits: int, actions: int) -> Array:
     return targets
 
 
-@kernel
 def controls_of(rules: Array, qubits: int) -> Array:
-    controls = np.empty((len(rules), rules.shape[1], qubits), np.int8)
-    for candidate in range(len(rules)):
-        for rule in range(rules.shape[1]):
-            bits = rules[candidate, rule]
-            for qubit in range(qubits):
-                controls[candidate, rule, qubit] = bits[2 * qubit] * (bits[2 * qubit + 1] + 1) - 1
-    return controls
+    """Return `RuleSystems.controls` for bits [candidate, rule, gene]."""
+    used, values = rules[..., 0 : 2 * qubits : 2], rules[..., 1 : 2 * qubits : 2]
+    return np.where(used, values.astype(np.int8), UNUSED)
 
 
 @kernel
 def change_a_rule(rules: Array, qubits: int, actions: int, most: int, draws: Array) -> None:
     """Give each candidate a fresh rule, a variation of one that it has, or an edit to one.
 
-    Under XOR, a variation with more conditions is an exception to its model. `most` bounds a fresh
-    rule's conditions, and `draws` holds `draws_needed` uniform numbers for each candidate.
+    Under XOR, a variation with more conditions is an exception to its original. `most` bounds a
+    fresh rule's conditions, and `draws` holds `draws_needed` uniform numbers for each candidate.
     """
     for candidate in range(len(rules)):
         own, draw = rules[candidate], draws[candidate]
         # From a random place on: the first active rule, and the first two idle ones.
         start = int(draw[0] * len(own))
-        model = idle = spare = UNUSED
+        original = idle = spare = UNUSED
         for offset in range(len(own)):
             index = (start + offset) % len(own)
             if _target(own[index], qubits, actions) != UNUSED:
-                model = index if model == UNUSED else model
+                original = index if original == UNUSED else original
             elif spare == UNUSED:
                 idle, spare = index, idle
-        kind = FRESH if model == UNUSED else int(3 * draw[1])
-        rule = own[model if kind == EDITED or idle == UNUSED else idle]
+        kind = FRESH if original == UNUSED else int(3 * draw[1])
+        rule = own[original if kind == EDITED or idle == UNUSED else idle]
         for gene in range(len(rule)):
-            rule[gene] = 0 if kind == FRESH else own[model, gene]
+            rule[gene] = 0 if kind == FRESH else own[original, gene]
         rule[2 * qubits] = draw[2] >= DROPPED[kind]
         if draw[3] < RETARGETED[kind]:
-            _aim(rule, qubits, int(draw[4] * actions))
+            _set_action(rule, qubits, int(draw[4] * actions))
         for change in range(1 + int(draw[5] * (most, VARIED_CONDITIONS, EDITED_CONDITIONS)[kind])):
             qubit, setting = divmod(int(draw[8 + change] * qubits * 6), 6)
             rule[2 * qubit], rule[2 * qubit + 1] = kind == FRESH or setting < 4, setting & 1
         if kind != EDITED and spare != UNUSED and draw[6] < PAIRED:
             for gene in range(len(rule)):
                 own[spare, gene] = rule[gene]
-            _aim(own[spare], qubits, int(draw[7] * actions))
+            _set_action(own[spare], qubits, int(draw[7] * actions))
 
 
 def draws_needed(most: int) -> int:
+    """Return how many random numbers `change_a_rule` takes for each candidate."""
     return 8 + max(most, VARIED_CONDITIONS)
 
 
 def write_rule(bits: Array, qubits: int, conditions: dict[int, int], action: int) -> None:
-    """Set the bits of an idle rule."""
+    """Write a rule into `bits`, which must all be zero."""
     for qubit, value in conditions.items():
         bits[2 * qubit : 2 * qubit + 2] = 1, value
     bits[2 * qubits] = 1
-    _aim(bits, qubits, action)
+    _set_action(bits, qubits, action)

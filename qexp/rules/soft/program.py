@@ -17,7 +17,7 @@ from qexp.rules.soft.diagrams import CONSTANTS, Diagrams
 def _set_input(
     block: Array, lanes: int, row: int, source: int, kind: int, centre: float, gain: float
 ) -> None:
-    """The chance that an input qubit reads 1."""
+    """Write the probability that an input qubit reads 1 into `row`, for every lane."""
     if kind == ARCTAN:
         for i in range(lanes):
             u = gain * (block[at(source, i)] - centre)
@@ -36,19 +36,23 @@ def _set_input(
 
 
 def _act(block: Array, lanes: int, first: int, scratch: int, wiring: Array, scales: Array) -> None:
-    """`wiring` is each used input's (feature, kind), then each node's (input, low, high) rows."""
+    """Evaluate one candidate's diagram in every lane.
+
+    `wiring` holds each used input's (feature, kind), and then each node's (input, low, high) rows.
+    `scales` holds each used input's (centre, gain).
+    """
     inputs = len(scales) // 2
-    chances = scratch + CONSTANTS
+    first_input = scratch + CONSTANTS
     for q in range(inputs):
         source, kind = first + wiring[2 * q], wiring[2 * q + 1]
-        _set_input(block, lanes, chances + q, source, kind, scales[2 * q], scales[2 * q + 1])
+        _set_input(block, lanes, first_input + q, source, kind, scales[2 * q], scales[2 * q + 1])
     for node in range((len(wiring) - 2 * inputs) // 3):
-        place, out = 2 * inputs + 3 * node, chances + inputs + node
-        chance = scratch + wiring[place]
+        place, out = 2 * inputs + 3 * node, first_input + inputs + node
+        probability = scratch + wiring[place]
         low, high = scratch + wiring[place + 1], scratch + wiring[place + 2]
         for i in range(lanes):
             a, b = block[at(low, i)], block[at(high, i)]
-            block[at(out, i)] = a + block[at(chance, i)] * (b - a)
+            block[at(out, i)] = a + block[at(probability, i)] * (b - a)
 
 
 @functools.cache
@@ -58,39 +62,38 @@ def _compiled_act() -> Callable[..., None]:
 
 @kernel
 def _pack(arrays: tuple[Array, ...]) -> tuple[Array, Array, Array, Array]:
+    """Lay `Diagrams.arrays` out as a `Program`'s integers, reals, spans and outputs."""
     nodes, spans, roots, feature, kind, centre, gain = arrays
     most = 2 * len(kind) * len(spans)
     integers = np.empty(most + 3 * (spans[:, 1] - spans[:, 0]).sum(), np.int64)
     reals, places = np.empty(most, np.float32), np.empty((len(spans), 5), np.int64)
-    outputs, whole, real = np.empty_like(roots), 0, 0
+    outputs, integer, real = np.empty_like(roots), 0, 0
     for candidate in range(len(spans)):
         first, end = spans[candidate, 0], spans[candidate, 1]
-        places[candidate, 0], places[candidate, 2] = whole, real
+        places[candidate, 0], places[candidate, 2] = integer, real
         slots, used = np.full(len(kind), -1), CONSTANTS
         for row in range(first, end):
             qubit = nodes[row, 0]
             if slots[qubit] < 0:
                 slots[qubit] = used
-                integers[whole], integers[whole + 1] = feature[qubit], kind[qubit]
+                integers[integer], integers[integer + 1] = feature[qubit], kind[qubit]
                 reals[real], reals[real + 1] = centre[candidate, qubit], gain[candidate, qubit]
-                whole, real, used = whole + 2, real + 2, used + 1
+                integer, real, used = integer + 2, real + 2, used + 1
         rows = np.arange(CONSTANTS + end - first)
         for row in range(first, end):
-            chance, low, high = slots[nodes[row, 0]], nodes[row, 1], nodes[row, 2]
+            probability, low, high = slots[nodes[row, 0]], nodes[row, 1], nodes[row, 2]
             # A node that only asks whether its input is 1 is that input's row.
-            rows[CONSTANTS + row - first] = chance
+            rows[CONSTANTS + row - first] = probability
             if low != 0 or high != 1:
-                integers[whole], integers[whole + 1], integers[whole + 2] = (
-                    chance,
-                    rows[low],
-                    rows[high],
-                )
-                rows[CONSTANTS + row - first], whole, used = used, whole + 3, used + 1
+                integers[integer] = probability
+                integers[integer + 1], integers[integer + 2] = rows[low], rows[high]
+                rows[CONSTANTS + row - first], integer, used = used, integer + 3, used + 1
         for action in range(roots.shape[1]):
             outputs[candidate, action] = rows[roots[candidate, action]]
-        places[candidate, 1], places[candidate, 3], places[candidate, 4] = whole, real, used
+        places[candidate, 1], places[candidate, 3], places[candidate, 4] = integer, real, used
     return integers, reals, places, outputs
 
 
 def program_of(diagrams: Diagrams) -> Program:
+    """Return the compiled form of the diagrams."""
     return Program(_compiled_act(), *_pack(diagrams.arrays))

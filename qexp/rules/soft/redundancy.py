@@ -1,4 +1,4 @@
-"""Dropping rules that provably never change the action."""
+"""Dropping soft rules that provably never change the action."""
 
 import itertools
 
@@ -10,7 +10,13 @@ from qexp.rules.soft.systems import UNUSED, RuleSystems
 
 
 def without_idle_rules(system: RuleSystems, states: Array | None) -> RuleSystems:
-    """`states` lists every possible observation, where there are few enough to try."""
+    """Return the same policy with every idle rule switched off.
+
+    Args:
+        system: A single candidate.
+        states: Every possible observation, where there are few enough to try. Otherwise rules are
+            dropped only if the decision diagram stays the same.
+    """
     targets = system.targets[0].copy()
     for earlier, later in itertools.combinations(range(system.actions), 2):
         if _covers(system, targets, earlier, later):
@@ -29,7 +35,7 @@ def without_idle_rules(system: RuleSystems, states: Array | None) -> RuleSystems
 
 
 def _groups(targets: Array) -> list[tuple[int, ...]]:
-    """Rules that might cancel: up to three with one action, or two among a great many."""
+    """List the rules that might cancel: up to three with one action, or two among many."""
     groups: list[tuple[int, ...]] = []
     for action in np.unique(targets[targets != UNUSED]):
         rules = np.flatnonzero(targets == action).tolist()
@@ -39,7 +45,7 @@ def _groups(targets: Array) -> list[tuple[int, ...]]:
 
 
 def _covers(system: RuleSystems, targets: Array, earlier: int, later: int) -> bool:
-    """Whether `earlier` is 1 wherever `later` is. Ties go to the first, so `later` cannot win."""
+    """Return whether `earlier` is 1 wherever `later` is, so that `later` can never win."""
     if later not in targets or earlier not in targets:
         return False
     either = np.where(np.isin(targets, (earlier, later)), earlier, UNUSED)
@@ -50,7 +56,7 @@ def _covers(system: RuleSystems, targets: Array, earlier: int, later: int) -> bo
 
 
 def _counts(diagrams: Diagrams, candidate: int) -> list[int]:
-    """For each action, how many input patterns set its qubit."""
+    """Return, for each action, how many input patterns set its qubit."""
     counts = [0, 2 ** len(diagrams.inputs.kind)]
     for _, low, high in diagrams.nodes[slice(*diagrams.spans[candidate])].tolist():
         counts.append((counts[low] + counts[high]) // 2)

@@ -9,6 +9,7 @@ from qexp.rules.soft.systems import TIE
 
 
 def decide_source(diagrams: Diagrams, space: Space) -> str:
+    """Return the source of `decide(features)` for an exported policy.py."""
     nodes = [tuple(node) for node in diagrams.nodes.tolist()]
     return f"""{qubits_source(diagrams.inputs, space)}
 
@@ -20,9 +21,10 @@ OUTPUTS = {diagrams.roots[0].tolist()}
 
 def decide(features):
     ones = [math.sin(math.pi * turn / 2) ** 2 for turn in turns(features)]
-    chances = [0.0, 1.0]
+    probabilities = [0.0, 1.0]
     for qubit, low, high in NODES:
-        chances.append(chances[low] + ones[qubit] * (chances[high] - chances[low]))
-    z = [1 - 2 * chances[node] for node in OUTPUTS]
+        if_0, if_1 = probabilities[low], probabilities[high]
+        probabilities.append(if_0 + ones[qubit] * (if_1 - if_0))
+    z = [1 - 2 * probabilities[node] for node in OUTPUTS]
     return next(action for action, value in enumerate(z) if value <= min(z) + {TIE})
 """

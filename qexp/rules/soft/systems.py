@@ -19,28 +19,26 @@ TIE = 1e-9
 
 @dataclass(frozen=True)
 class RuleSystems:
-    """Several candidates' input qubits and rules."""
+    """The input qubits and the rules of several candidates."""
 
     inputs: Inputs
-    #: [candidate, rule, qubit]: the value that a control must have, or UNUSED.
+    #: The value that each control must have, or UNUSED, as [candidate, rule, qubit].
     controls: Array
-    #: [candidate, rule]: the action whose qubit the rule flips, or UNUSED.
+    #: The action whose qubit each rule flips, or UNUSED, as [candidate, rule].
     targets: Array
+    #: The number of action qubits.
     actions: int
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, which: Array) -> Self:
-        return dataclasses.replace(
-            self,
-            inputs=self.inputs.take(which),
-            controls=self.controls[which],
-            targets=self.targets[which],
-        )
+        """Return the candidates at the indices `which`."""
+        controls, targets = self.controls[which], self.targets[which]
+        return type(self)(self.inputs.take(which), controls, targets, self.actions)
 
     def rules(self, candidate: int = 0) -> list[tuple[dict[int, int], int]]:
-        """The active rules, each as ({qubit: required value}, action)."""
+        """Return a candidate's active rules, each as ({qubit: required value}, action)."""
         pairs = zip(
             self.controls[candidate].tolist(), self.targets[candidate].tolist(), strict=True
         )
@@ -51,7 +49,7 @@ class RuleSystems:
         ]
 
     def with_targets(self, targets: Array) -> Self:
-        """Variants of the first candidate, one for each row of `targets`."""
+        """Return variants of the first candidate, one for each row of `targets`."""
         return dataclasses.replace(self.take(np.zeros(len(targets), int)), targets=targets)
 
     def without_each_rule(self) -> Self:
@@ -70,6 +68,7 @@ class RuleSystems:
         ]
 
     def used_qubits(self, candidate: int = 0) -> list[int]:
+        """Return the input qubits that control any of a candidate's rules."""
         return sorted({qubit for conditions, _ in self.rules(candidate) for qubit in conditions})
 
     def gates(self, candidate: int = 0, wires: list[int] | None = None) -> Gates:
@@ -83,7 +82,7 @@ class RuleSystems:
 
 
 def choose(expectations: Array) -> Array:
-    """The action with the lowest <Z> in each row. A tie goes to the first."""
+    """Return the action with the lowest <Z> in each row. A tie goes to the first."""
     lowest = expectations.min(axis=-1, keepdims=True)
     actions: Array = np.argmax(expectations <= lowest + TIE, axis=-1)
     return actions

@@ -12,7 +12,7 @@ from qexp.rules.words import MAX_LISTED_VALUES, latest_date, number, sides, valu
 
 
 def _values_for(inputs: Inputs, conditions: dict[int, int], space: Space) -> list[int]:
-    """The values of one discrete feature at which its qubits are as `conditions` has them."""
+    """Return the values of one discrete feature at which its qubits meet `conditions`."""
     qubits = list(conditions)
     feature = space.features[inputs.feature[qubits[0]]]
     values = np.arange(UNSEEN if feature.labels else 0, feature.count) + int(feature.usual[0])
@@ -22,7 +22,7 @@ def _values_for(inputs: Inputs, conditions: dict[int, int], space: Space) -> lis
 
 
 def qubit_label(inputs: Inputs, qubit: int, space: Space) -> str:
-    """What the qubit's being 1 stands for."""
+    """Return what it means for an input qubit to read 1."""
     feature, centre = space.features[inputs.feature[qubit]], inputs.centre[0, qubit]
     name = feature.name
     if feature.labels:
@@ -49,6 +49,7 @@ def _conditions(inputs: Inputs, conditions: dict[int, int], space: Space) -> lis
 
 
 def rule_lines(system: RuleSystems, space: Space) -> list[str]:
+    """Return one line of text for each rule."""
     lines = []
     for conditions, action in system.rules():
         phrases = _conditions(system.inputs, conditions, space)
@@ -58,7 +59,7 @@ def rule_lines(system: RuleSystems, space: Space) -> list[str]:
 
 
 def hardened(system: RuleSystems, space: Space) -> RuleSystems:
-    """With each soft input as the plain threshold that `rule_lines` prints."""
+    """Return the system with each soft input as the plain threshold that `rule_lines` prints."""
     inputs, centre = system.inputs, system.inputs.centre.copy()
     soft = np.isin(inputs.kind, (ARCTAN, SCALE))
     for qubit in np.flatnonzero(soft):
@@ -70,7 +71,7 @@ def hardened(system: RuleSystems, space: Space) -> RuleSystems:
 
 
 def softness_lines(system: RuleSystems, space: Space) -> list[str]:
-    """Between which values each soft input's chance of 1 climbs from 10% to 90%."""
+    """Say between which values each soft input's probability of 1 climbs from 10% to 90%."""
     inputs, lines = system.inputs, []
     at_ninety = {ARCTAN: 4 / 3, SCALE: np.arcsin(0.8) * 2 / np.pi}
     for qubit in system.used_qubits():
