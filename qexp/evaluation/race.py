@@ -139,4 +139,5 @@ class Race:
         """Take the cache from `state`, unless a raised budget has changed the rounds since."""
         stored = _StoredCache(**state)
         if stored.ends in (None, self._ends):
-            self._cache = dict(zip(map(tuple, stored.keys), stored.results, strict=True))
+            keys = ((number, identity) for number, identity in stored.keys)
+            self._cache = dict(zip(keys, stored.results, strict=True))

@@ -39,7 +39,7 @@ def values_in_words(feature: Feature, values: list[int]) -> str:
         return f"{feature.name} is at most {values[-1]}"
     if len(runs) == 1 and len(values) > 2 and values[-1] == feature.high:
         return f"{feature.name} is at least {values[0]}"
-    parts = []
+    parts: list[str] = []
     for run in runs:
         parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else map(str, run)
     return f"{feature.name} is {_alternatives(parts)}"

@@ -182,8 +182,11 @@ class GenomeSearch(SearchKeys, ABC):
             self.selector.best.fitness = float(self._score(genome[None])[0, FITNESS])
 
     def state(self) -> Data:
-        parts = {"pool": self.pool, "selector": self.selector, "cache": self.race}
-        return {name: part.state() for name, part in parts.items()}
+        return {
+            "pool": self.pool.state(),
+            "selector": self.selector.state(),
+            "cache": self.race.state(),
+        }
 
     def restore(self, state: Data) -> None:
         self.pool.restore(state["pool"])

@@ -167,9 +167,11 @@ class _Reader:
             f"The stored rules do not name {typed:.80} as a value of {name}, so its spelling "
             "cannot be checked. It holds only for cells that say so."
         )
-        features[index] = features[index].revealing(typed)
+        code = labels.index("")
+        revealed = (*labels[:code], typed, *labels[code + 1 :])
+        features[index] = replace(features[index], labels=revealed)
         self.space = replace(self.space, features=tuple(features))
-        return labels.index("")
+        return code
 
     def _action(self, text: str) -> Conclusion:
         if not self.space.actions:

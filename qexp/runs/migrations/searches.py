@@ -29,7 +29,7 @@ def name_the_searches_state(checkpoint: Data, config: Data) -> None:
     if "chc" in state:
         state["threshold"], state["restarts"], state["stagnation"] = state.pop("chc")
         state["age"], waited, polish = state["polishing"]
-        idle = {"genome": None, "strategy": None, "history": []}
+        idle: Data = {"genome": None, "strategy": None, "history": []}
         state["polishing"] = {"waited": waited} | (polish or idle)
         state["plateau"] = state.pop("blind", None)
 
