@@ -6,7 +6,7 @@ from dataclasses import fields
 import pytest
 import yaml
 
-from qexp.cli.main import _training_parser, _verb_parser
+from qexp.cli.usage import parser_of
 from qexp.config.composer import Composer
 from qexp.core.cost import Budget
 from qexp.envs.grid import Grid
@@ -32,7 +32,7 @@ def test_the_python_names_are_exactly_the_chosen_ones():
 
 def test_verbs_keep_their_flags():
     for verb, flags in PUBLIC["verbs"].items():
-        parser = _training_parser() if verb == "train" else _verb_parser(verb)
+        parser = parser_of(verb)
         assert set(flags) <= parser._option_string_actions.keys()
 
 

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from qexp.api.words import OBJECT_KEYS, Folder, Overrides, path_of, words_of
+from qexp.api.words import Folder, Overrides, path_of, words_of
 from qexp.core.errors import InputError, describe
 from qexp.core.fingerprint import fingerprint
-from qexp.core.given import Role, giving, name_and_digest, reference
+from qexp.core.given import giving, name_and_digest, reference
 
 if TYPE_CHECKING:
     import gymnasium
@@ -31,7 +31,7 @@ class Own:
     """
 
     def __init__(self, env: "EnvMaker | None" = None, circuit: "OwnCircuit | None" = None) -> None:
-        self.things: dict[Role, tuple[str, object]] = {}
+        self.things: dict[str, tuple[str, object]] = {}
         self.env_reference: str | None = None
         if env is not None:
             self.env_reference = reference(_env_name(env), fingerprint(env))
@@ -57,12 +57,8 @@ class Own:
         from qexp.config.composer import Composer
 
         words, composer = words_of(overrides), Composer(path_of(config_dir), config_name)
-        # An object among the words keeps the work in this process too.
-        objects = {
-            OBJECT_KEYS[key][0]: (value, None)
-            for key, _, value in (word.partition("=") for word in words)
-            if key in OBJECT_KEYS and any(map(name_and_digest, value.split("'")))
-        }
+        # An object that is a key's value keeps the work in this process too.
+        objects = {word: ("", None) for word in words if re.search(r"[=,]'python/\w+@", word)}
         with giving({**self.things, **objects}):
             yield composer, self._added_to(words, composer)
 

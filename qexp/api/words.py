@@ -10,15 +10,15 @@ import numpy as np
 
 from qexp.core.errors import InputError
 from qexp.core.fingerprint import fingerprint
-from qexp.core.given import Role, keep
+from qexp.core.given import keep
 
 Overrides = Mapping[str, Any] | Sequence[str]
 Folder = str | os.PathLike[str]
-#: The keys whose value may be an object: its role, and the name of its class.
-OBJECT_KEYS: dict[str, tuple[Role, str]] = {
-    "backend.noise_model": ("noise_model", "NoiseModel"),
-    "teacher.backend.noise_model": ("noise_model", "NoiseModel"),
-    "env.path": ("table", "DataFrame"),
+#: The keys whose value may be an object, and the name of its class.
+_OBJECT_KEYS = {
+    "backend.noise_model": "NoiseModel",
+    "teacher.backend.noise_model": "NoiseModel",
+    "env.path": "DataFrame",
 }
 
 
@@ -86,10 +86,6 @@ def _written(key: str, value: Any) -> str:
     )
 
 
-def _plain_key(name: Any) -> Any:
-    return name.item() if isinstance(name, np.generic) else name
-
-
 def _plain(key: str, value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
@@ -98,11 +94,14 @@ def _plain(key: str, value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(key, item) for item in value]
     if isinstance(value, Mapping):
-        return {_plain_key(name): _plain(key, item) for name, item in value.items()}
+        return {
+            name.item() if isinstance(name, np.generic) else name: _plain(key, item)
+            for name, item in value.items()
+        }
     if value is None or isinstance(value, bool | int | float | str):
         return value
-    if key in OBJECT_KEYS:
-        if (kind := OBJECT_KEYS[key][1]) not in (base.__name__ for base in type(value).__mro__):
+    if kind := _OBJECT_KEYS.get(key):
+        if kind not in (base.__name__ for base in type(value).__mro__):
             raise InputError(f"{key} is given a {type(value).__name__}. Give it text or a {kind}.")
         return keep(value, fingerprint(value))
     raise InputError(

@@ -1,4 +1,4 @@
-"""The verbs: each reads its arguments, calls the Python API, and prints."""
+"""A function NAME_verb for each verb in usage.toml, which calls the Python API and prints."""
 
 import argparse
 import contextlib
@@ -47,7 +47,7 @@ def _is_folder(word: str) -> bool:
     return Path(word).is_dir() or not re.search("=|^~[a-z]", word)
 
 
-def _list(arguments: argparse.Namespace) -> None:
+def list_verb(arguments: argparse.Namespace) -> None:
     for group, summaries in options(config_dir=arguments.config_dir).items():
         print(group, *(f"  {name:<24}{line}" for name, line in summaries.items()), sep="\n")
     print("\nWhat goes together (choosing env and policy is enough)")
@@ -58,13 +58,13 @@ def _list(arguments: argparse.Namespace) -> None:
             print(f"    {group + ':':<11}{' '.join(names)}")
 
 
-def _resume(arguments: argparse.Namespace) -> None:
+def resume_verb(arguments: argparse.Namespace) -> None:
     with resume_flags(arguments.config_dir):
         run = _opened(arguments, arguments.run).resume(arguments.overrides, progress=True)
     print(f"\n{run.summary()}")
 
 
-def _evaluate(arguments: argparse.Namespace) -> None:
+def evaluate_verb(arguments: argparse.Namespace) -> None:
     first, *rest = arguments.words
     folders = [first, *(word for word in rest if _is_folder(word))]
     overrides = [word for word in rest if not _is_folder(word)]
@@ -85,7 +85,7 @@ def _evaluate_one(arguments: argparse.Namespace, tests: list[list[str]], path: P
         print(*score_lines(result), f"Saved:   {short(file)}", sep="\n", flush=True)
 
 
-def _estimate(arguments: argparse.Namespace) -> None:
+def estimate_verb(arguments: argparse.Namespace) -> None:
     from qexp.config import estimating
 
     words, composer = arguments.words, Composer(arguments.config_dir)
@@ -101,7 +101,7 @@ def _estimate(arguments: argparse.Namespace) -> None:
     warn_if_short(found, config)
 
 
-def _predict(arguments: argparse.Namespace) -> None:
+def predict_verb(arguments: argparse.Namespace) -> None:
     from qexp.api.predicting import predictions
 
     run, output = _opened(arguments, arguments.run), arguments.output
@@ -119,7 +119,7 @@ def _predict(arguments: argparse.Namespace) -> None:
         print(text, end="")
 
 
-def _explain(arguments: argparse.Namespace) -> None:
+def explain_verb(arguments: argparse.Namespace) -> None:
     for_each(runs_in(arguments.runs), functools.partial(_explain_one, arguments))
 
 
@@ -129,7 +129,7 @@ def _explain_one(arguments: argparse.Namespace, path: Path) -> None:
     _print_written(explanation.files)
 
 
-def _export(arguments: argparse.Namespace) -> None:
+def export_verb(arguments: argparse.Namespace) -> None:
     for_each(runs_in(arguments.runs), functools.partial(_export_one, arguments))
 
 
@@ -137,11 +137,17 @@ def _export_one(arguments: argparse.Namespace, path: Path) -> None:
     _print_written(_opened(arguments, path).export())
 
 
-def _report(arguments: argparse.Namespace) -> None:
+def report_verb(arguments: argparse.Namespace) -> None:
     from qexp.api.reporting import report
 
-    keys = {"output", "labels", "threshold", "share"} & vars(arguments).keys()
-    written = report(*arguments.folders, **{key: vars(arguments)[key] for key in keys})
+    share = {} if arguments.share is None else {"share": arguments.share}
+    written = report(
+        *arguments.folders,
+        output=arguments.output,
+        labels=arguments.labels,
+        threshold=arguments.threshold,
+        **share,
+    )
     print(f"\n{written}")
     if arguments.wandb:
         written.to_wandb(arguments.project)
@@ -150,15 +156,3 @@ def _report(arguments: argparse.Namespace) -> None:
 def _print_written(files: list[Path]) -> None:
     for path in files:
         print(f"Wrote {short(path)}")
-
-
-VERBS = {
-    "list": _list,
-    "resume": _resume,
-    "evaluate": _evaluate,
-    "estimate": _estimate,
-    "predict": _predict,
-    "explain": _explain,
-    "export": _export,
-    "report": _report,
-}

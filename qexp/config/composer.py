@@ -72,10 +72,9 @@ class Composer:
         self.config_dir = config_dir.expanduser().absolute() if config_dir else None
         self.config_name = config_name.removesuffix(".yaml")
         self._root = (self.config_dir or CONF) / f"{self.config_name}.yaml"
-        if self.config_dir is not None:
-            if not self.config_dir.is_dir():
-                raise InputError(f"--config-dir {config_dir} is not a folder. Check the path.")
-            use_import_folder(self.config_dir)
+        if self.config_dir and not self.config_dir.is_dir():
+            raise InputError(f"--config-dir {config_dir} is not a folder. Check the path.")
+        use_import_folder(self.config_dir)
         file = Path(config_name)
         if file.suffix and file.is_file() and (file.is_absolute() or not self._root.is_file()):
             flags = command_line("--config-dir", file.parent, "--config-name", file.stem)

@@ -31,11 +31,16 @@ def advising(
         if choices.get("protocol") in (None, DEFAULT) or about_own_key:
             raise
         others = [text for key, text in keys.items() if key != "protocol"]
-        errors = {name: _error_of(check, [*others, f"protocol={name}"]) for name in protocols}
-        fitting = [f"protocol={name}" for name, found in errors.items() if found is None]
+        errors, fitting = {}, []
+        for name in protocols:
+            try:
+                check([*others, f"protocol={name}"])
+                fitting.append(f"protocol={name}")
+            except InputError as found:
+                errors[name] = found
         if not fitting:
             # There is another mistake, and this error names it without the protocol's keys.
-            raise errors[DEFAULT] or error from None
+            raise errors[DEFAULT] from None
         chosen = keys.get("protocol", "The config's protocol")
         policy, optimizer, env = (
             f"{group}={composed[group].name}" for group in ("policy", "optimizer", "env")
@@ -44,11 +49,3 @@ def advising(
             f"{chosen} has no settings that fit {policy} with {optimizer} on {env}. "
             f"Use {' or '.join(fitting)}."
         ) from None
-
-
-def _error_of(check: Callable[[list[str]], object], overrides: list[str]) -> InputError | None:
-    try:
-        check(overrides)
-    except InputError as error:
-        return error
-    return None

@@ -1,6 +1,7 @@
 """Reading and replacing files."""
 
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,9 +44,7 @@ def make_folder(path: Path, key: str) -> None:
     """Create an output folder, or name the config key that chooses another."""
     try:
         path.mkdir(parents=True, exist_ok=True)
-        probe = path / f".{uuid.uuid4().hex}.tmp"
-        probe.touch()
-        probe.unlink()
+        tempfile.TemporaryFile(dir=path).close()
     except OSError as error:
         raise InputError(
             f"Cannot write to {path}: {error.strerror}. Choose another folder with {key}=..."

@@ -11,7 +11,7 @@ from qexp.core.errors import InputError
 
 Role = Literal["env", "circuit", "noise_model", "table"]
 _REFERENCE = re.compile(r"python/(\w+)@(\w+)")
-_given: contextvars.ContextVar[Mapping[Role, tuple[str, object]]] = contextvars.ContextVar("given")
+_given: contextvars.ContextVar[Mapping[str, tuple[str, object]]] = contextvars.ContextVar("given")
 #: The objects that were a key's value, by their references.
 _kept: dict[str, object] = {}
 #: For each role: how Python gives it, and how a file does.
@@ -58,7 +58,7 @@ def keep(thing: object, digest: str) -> str:
 
 
 @contextlib.contextmanager
-def giving(things: Mapping[Role, tuple[str, object]]) -> Iterator[None]:
+def giving(things: Mapping[str, tuple[str, object]]) -> Iterator[None]:
     """Make objects available to `given` inside. Each role has a reference and its object."""
     token = _given.set(things)
     try:
@@ -76,7 +76,7 @@ def given(role: Role, wanted: str) -> tuple[str, Any]:
     """Find the object that stands for the reference `wanted`, and return it after its own."""
     if wanted in _kept:
         return wanted, _kept[wanted]
-    if role not in ("env", "circuit") or role not in (things := _given.get({})):
+    if role not in (things := _given.get({})):
         name, (in_python, in_file) = (name_and_digest(wanted) or [wanted])[0], _WAYS[role]
         raise InputError(
             f"The {role.replace('_', ' ')} {name} was given in Python, and is not stored. Pass it "

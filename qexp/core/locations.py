@@ -8,9 +8,10 @@ from qexp.core.errors import InputError
 
 # The shipped YAML files are inside the package in a wheel, and beside it in a clone.
 _PACKAGE = Path(__file__).resolve().parents[1]
-_INSTALLED = (_PACKAGE / "conf").is_dir()
-CONF = _PACKAGE / "conf" if _INSTALLED else _PACKAGE.parent / "conf"
-SWEEPS = _PACKAGE / "sweep_files" if _INSTALLED else _PACKAGE.parent / "sweeps"
+if (_PACKAGE / "conf").is_dir():
+    CONF, SWEEPS = _PACKAGE / "conf", _PACKAGE / "sweep_files"
+else:
+    CONF, SWEEPS = _PACKAGE.parent / "conf", _PACKAGE.parent / "sweeps"
 
 #: The users' folders that were added to the import path, the latest first.
 _added: list[str] = []

@@ -44,9 +44,8 @@ def conclude(study: Study) -> Outcome:
     if not any(trial.state == TrialState.COMPLETE for trial in trials):
         reason = trials[-1].user_attrs.get("reason", "it was pruned")
         raise QexpError(f"None of the {len(trials)} trials succeeded. The last one: {reason}")
-    sign = 1 if next(iter(study.spec.objective.values())) == "minimize" else -1
     distinct = {tuple(trial.values): trial for trial in reversed(study.optuna.best_trials)}
-    front = sorted(distinct.values(), key=lambda trial: sign * trial.values[0])
+    front = sorted(distinct.values(), key=study.spec.loss)
     best = front[0]
     # Machines that share a folder finish together. One does the work and the others find it done.
     with filelock.FileLock(study.identity.folder / ".conclusion.lock"):
@@ -56,7 +55,7 @@ def conclude(study: Study) -> Outcome:
             "defaults": _on_fresh_seeds(study, "defaults", []),
         }
         points = [{"trial": t.number, "values": t.values, "params": t.params} for t in front]
-        importances = _importances(study, sign)
+        importances = _importances(study)
         summary = {
             "format": FORMAT,
             "front": points,
@@ -72,20 +71,18 @@ def conclude(study: Study) -> Outcome:
             lambda drafts: draw_study(drafts, study.optuna, objectives, importances),
         )
         logger = build_part("logger", study.base["logger"], trust=True)
-        logger.log_study(_record(study, outcome, sign, files))
+        logger.log_study(_record(study, outcome, files))
     return outcome
 
 
-def _importances(study: Study, sign: int) -> dict[str, float]:
-    """Rate the searched keys. `sign` makes low values the good ones, as Optuna takes them to be."""
-    complete = study.trials(TrialState.COMPLETE)
-    if len({trial.values[0] for trial in complete}) <= 2:
+def _importances(study: Study) -> dict[str, float]:
+    if len(set(map(study.spec.loss, study.trials(TrialState.COMPLETE)))) <= 2:
         return {}
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return get_param_importances(study.optuna, target=lambda trial: sign * trial.values[0])
+        return get_param_importances(study.optuna, target=study.spec.loss)
 
 
-def _record(study: Study, outcome: Outcome, sign: int, files: list[Path]) -> StudyRecord:
+def _record(study: Study, outcome: Outcome, files: list[Path]) -> StudyRecord:
     objectives, trials = list(study.spec.objective), study.counted()
 
     def facts(trial: FrozenTrial) -> Data:
@@ -93,15 +90,16 @@ def _record(study: Study, outcome: Outcome, sign: int, files: list[Path]) -> Stu
         setting = masked_overrides(values(trial.user_attrs.get("overrides", [])))
         return {"trial": trial.number, "objective": scores, "parameters": setting}
 
-    rows, losses = [], []
+    rows, best_so_far, complete = [], {}, []
     for trial in trials:
         row = facts(trial) | {"state": trial.state.name.lower()}
         if trial.state == TrialState.COMPLETE:
-            losses.append(sign * trial.values[0])
+            complete.append(trial)
+            best_so_far = {objectives[0]: min(complete, key=study.spec.loss).values[0]}
         else:
             # A pruned trial's value is from part of its runs.
             row |= {"objective": {}, "reason": trial.user_attrs.get("reason", PRUNED)}
-        rows.append(row | {"best_so_far": {objectives[0]: sign * min(losses)} if losses else {}})
+        rows.append(row | {"best_so_far": best_so_far})
     means = {
         name: {key: statistics.fmean(found) for key, found in measures.items() if found}
         for name, measures in outcome.fresh.items()

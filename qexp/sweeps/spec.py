@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
+from optuna.trial import FrozenTrial
 from pydantic import Field
 
 from qexp.config import overrides as typed
@@ -47,6 +48,11 @@ class Spec(Settings):
     dir: str | None
     storage: str | None = dataclasses.field(repr=False)
     sampler_seed: Whole
+
+    def loss(self, trial: FrozenTrial) -> float:
+        """Return a trial's first objective with the sign that makes low values the good ones."""
+        value: float = trial.values[0]
+        return value if next(iter(self.objective.values())) == "minimize" else -value
 
     def public(self) -> Data:
         """Return the settings without the storage address, which may hold a password."""

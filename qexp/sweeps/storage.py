@@ -75,8 +75,6 @@ class Database:
     connection drops, so a lost trial is seen at once and needs no heartbeat.
     """
 
-    _ASKING = -1
-
     def __init__(self, url: str, name: str) -> None:
         if not re.match(r"postgres(ql)?(\+\w+)?://", url):
             raise InputError("sweep.storage must be postgresql://USER:PASSWORD@HOST/DATABASE.")
@@ -84,32 +82,32 @@ class Database:
         import sqlalchemy
 
         address = "postgresql+psycopg://" + url.split("://", 1)[1]
-        self._sql, self._name = sqlalchemy.text, name
+        self._sql = sqlalchemy.text
         with without_password(url, "Cannot open the study's database"):
             engine = sqlalchemy.create_engine(address, connect_args={"connect_timeout": 10})
             self._connection = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-            # Two machines that start together would both create the tables.
-            with self._held(self._ASKING, name=""):
+            # Two machines that start together would both create the tables, so the studies of a
+            # database share this one lock.
+            self._name = ""
+            with self.asking():
                 self.storage: Any = optuna.storages.RDBStorage(address)
+        self._name = name
 
-    def _call(self, function: str, number: int, name: str | None = None) -> Any:
+    def _call(self, function: str, number: int) -> Any:
         query = self._sql(f"SELECT {function}(hashtext(:name), :number)")
-        values = {"name": self._name if name is None else name, "number": number}
-        return self._connection.execute(query, values).scalar()
+        return self._connection.execute(query, {"name": self._name, "number": number}).scalar()
 
     @contextlib.contextmanager
-    def _held(self, number: int, name: str | None = None) -> Iterator[None]:
-        self._call("pg_advisory_lock", number, name)
+    def running(self, number: int) -> Iterator[None]:
+        self._call("pg_advisory_lock", number)
         try:
             yield
         finally:
-            self._call("pg_advisory_unlock", number, name)
+            self._call("pg_advisory_unlock", number)
 
     def asking(self) -> contextlib.AbstractContextManager[Any]:
-        return self._held(self._ASKING)
-
-    def running(self, number: int) -> contextlib.AbstractContextManager[Any]:
-        return self._held(number)
+        # No trial has this number.
+        return self.running(-1)
 
     def is_running(self, number: int) -> bool:
         free = self._call("pg_try_advisory_lock", number)

@@ -131,10 +131,8 @@ class Study:
                 f"{' and '.join(changed[:3])}. Undo the change, or start another study with "
                 "sweep.dir=... (in a shared database, also with sweep.name=...)."
             )
-        trials = self.trials(TrialState.COMPLETE)
-        maximize = next(iter(self.spec.objective.values())) == "maximize"
         checked: set[str] = set()
-        for trial in sorted(trials, key=lambda trial: trial.values[0], reverse=maximize):
+        for trial in sorted(self.trials(TrialState.COMPLETE), key=self.spec.loss):
             drawn = trial.user_attrs["overrides"]
             names = {"", *(text for text in drawn if isinstance(parse(text).value(), str))}
             if not names <= checked:
