@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 
 from qexp.backends.computation import Computation, ResultT
-from qexp.backends.estimators import Estimator, Measuring
+from qexp.backends.estimators import Estimator
 from qexp.backends.requests import Request
 from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array, Data
@@ -139,7 +139,7 @@ class GateBackend(Backend, ABC):
 
     def estimator(self, ideal: Simulator) -> Estimator:
         """Return what gives the expectations and gradients of `ideal.circuit` on this backend."""
-        return Measuring(self, ideal)
+        return Estimator(self, ideal)
 
     def recurring(self, requests: Sequence[Request]) -> list[Array]:
         """Measure rows that come up again and again, so that a cache may answer.

@@ -1,6 +1,5 @@
 """What a gate backend gives for one circuit: expectation values, gradients and a compiled form."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Protocol
@@ -32,8 +31,10 @@ class CircuitRunner(Protocol):
         """Return the probabilities [row, reading] for each request."""
 
 
-class Estimator(ABC):
+class Estimator:
     """Runs one circuit on one backend, and adds all that it runs to the backend's cost.
+
+    It measures a Qiskit circuit for each measurement setting. Simulators override that.
 
     A device is given the *opened* circuit, in which every angle that can vary is a parameter. So a
     shared weight is shifted once for each use, and the chain rule is applied here.
@@ -52,9 +53,37 @@ class Estimator(ABC):
         self.opened, self._angles = self.circuit.opened()
         self._trained_angles = sum(depends_on(angle, WEIGHT) for angle in self._angles)
 
-    @abstractmethod
+    @cached_property
+    def _measurements(self) -> list[tuple[Any, list[int], Array]]:
+        """The circuit, the qubits to read and the eigenvalues, for each measurement setting."""
+        return [
+            (
+                to_qiskit(self.opened, each.letters),
+                [*each.letters],
+                each.eigenvalues(self.circuit.observables),
+            )
+            for each in self.settings
+        ]
+
+    @property
+    def _numbers_per_row(self) -> int:
+        return max(self.opened.inputs, 1 << self.circuit.qubits) * len(self.settings)
+
     def at_angles(self, angles: Array) -> Array:
         """Return the opened circuit's expectation values [row, observable] at [row, angle]."""
+        return shifts.in_jobs(len(angles), self._numbers_per_row, lambda r: self._job(angles[r]))
+
+    def _requests(self, angles: Array) -> list[Request]:
+        return [Request(circuit, angles, qubits) for circuit, qubits, _ in self._measurements]
+
+    def _job(self, angles: Array) -> Array:
+        values = np.empty((len(angles), len(self.circuit.observables)))
+        answers = self.backend.measure_all(self._requests(angles))
+        for setting, (*_, eigenvalues), probabilities in zip(
+            self.settings, self._measurements, answers, strict=True
+        ):
+            values[:, setting.served] = probabilities @ eigenvalues
+        return values
 
     @cached_property
     def _formulas(self) -> Formulas:
@@ -126,40 +155,7 @@ class Estimator(ABC):
         return None
 
 
-class Measuring(Estimator):
-    """Runs Qiskit circuits on the backend, one for each measurement setting."""
-
-    @cached_property
-    def _measurements(self) -> list[tuple[Any, list[int], Array]]:
-        """The circuit, the qubits to read and the eigenvalues, for each measurement setting."""
-        return [
-            (
-                to_qiskit(self.opened, each.letters),
-                [*each.letters],
-                each.eigenvalues(self.circuit.observables),
-            )
-            for each in self.settings
-        ]
-
-    @property
-    def _numbers_per_row(self) -> int:
-        return max(self.opened.inputs, 1 << self.circuit.qubits) * len(self.settings)
-
-    def at_angles(self, angles: Array) -> Array:
-        """Measure the opened circuit at each row of angles, in as few jobs as hold them."""
-        return shifts.in_jobs(len(angles), self._numbers_per_row, lambda r: self._job(angles[r]))
-
-    def _requests(self, angles: Array) -> list[Request]:
-        return [Request(circuit, angles, qubits) for circuit, qubits, _ in self._measurements]
-
-    def _job(self, angles: Array) -> Array:
-        values = np.empty((len(angles), len(self.circuit.observables)))
-        answers = self.backend.measure_all(self._requests(angles))
-        for setting, (*_, eigenvalues), probabilities in zip(
-            self.settings, self._measurements, answers, strict=True
-        ):
-            values[:, setting.served] = probabilities @ eigenvalues
-        return values
+Measuring = Estimator
 
 
 class Simulating(Estimator):

@@ -86,6 +86,7 @@ class Model(ABC):
         Returns:
             For each candidate, its outputs [row, output].
         """
+        self.book(sum(map(len, inputs)))
         return list(map(self.forward, weights, inputs))
 
     def run(self, weights: Array, inputs: Array) -> Array:
@@ -93,7 +94,7 @@ class Model(ABC):
         return np.array(self.run_each(weights, [inputs] * len(weights)))
 
     def book(self, rows: int) -> None:
-        """Add so many rows to the backend's cost, for which `ideal` or `program` stood in."""
+        """Add so many rows to the backend's cost, for which `forward` or `program` stood in."""
         return None
 
     def output_layer(self, weights: Array) -> Array:

@@ -76,9 +76,6 @@ class Network(Model):
     def ideal(self, weights: Array, inputs: Array) -> Array:
         return self._activations(self.layers(weights), inputs)[-1]
 
-    def run(self, weights: Array, inputs: Array) -> Array:
-        return self.ideal(weights, inputs)
-
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool = False
     ) -> tuple[Array, Pullback]:

@@ -24,33 +24,23 @@ class Rectifiers(Network):
         super().__init__(sizes, True, key)
         self._shape = np.array(sizes)
 
-    def _forward(self, weights: Array, inputs: Array) -> tuple[Array, Array]:
-        """Return all units' values, layer after layer, and the outputs among them."""
-        rows = len(inputs)
-        units = np.empty(rows * self.units, f32)
-        units[: inputs.size] = inputs.ravel()
-        _forward(weights, self._shape, units, rows)
-        outputs = self._sizes[-1]
-        return units, units[len(units) - rows * outputs :].reshape(rows, outputs)
-
-    def run(self, weights: Array, inputs: Array) -> Array:
-        if weights.dtype != f32:
-            return super().run(weights, inputs)
-        return np.array([self._forward(own, inputs)[1] for own in weights])
-
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool = False
     ) -> tuple[Array, Pullback]:
         if weights.dtype != f32:
             return super().backpropagate(weights, inputs, in_inputs)
-        units, outputs = self._forward(weights, inputs)
+        # It holds all units' values, layer after layer, from the inputs to the outputs.
+        rows, outputs = len(inputs), self._sizes[-1]
+        units = np.empty(rows * self.units, f32)
+        units[: inputs.size] = inputs.ravel()
+        _forward(weights, self._shape, units, rows)
 
         def pullback(slopes: Array) -> Gradient:
             gradient, slopes = np.empty(self.size, f32), np.ascontiguousarray(slopes, f32)
             by_input = _backward(weights, self._shape, units, slopes, gradient, in_inputs)
             return Gradient(gradient, by_input if in_inputs else None)
 
-        return outputs, pullback
+        return units[len(units) - rows * outputs :].reshape(rows, outputs), pullback
 
 
 @kernel

@@ -153,7 +153,11 @@ class Policy(Component, ABC):
 
     @abstractmethod
     def load(self, parameters: Data) -> None:
-        """Take back what `parameters` returned. Its arrays may have become lists."""
+        """Take back all that was learned, after `setup`.
+
+        Args:
+            parameters: What `parameters` returned. Its arrays may have become lists.
+        """
 
     def describe(self) -> list[str]:
         """Return lines for the closing summary."""

@@ -29,8 +29,7 @@ from qexp.core.simd import WIDTH
 from qexp.encodings.base import VectorEncoding
 from qexp.envs.task import Task
 from qexp.models.circuit import CircuitTraining, bound
-from qexp.models.linear import LinearLayer
-from qexp.models.variational import Ansatz, VariationalModel
+from qexp.models.variational import Ansatz, LinearLayer, VariationalModel
 from qexp.policies.circuit_policy import CircuitPolicy
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from qexp.circuits.reuploading import reuploading_circuit
 from qexp.core.cost import Cost
 from qexp.extend import Chain, check_parts
 from qexp.models.circuit import CircuitModel
-from qexp.models.linear import LinearLayer
+from qexp.models.variational import LinearLayer
 from tests.conftest import ROOT
 
 LAB = ROOT / "examples" / "my_lab"
