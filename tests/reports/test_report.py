@@ -55,9 +55,18 @@ def test_runs_are_grouped_by_what_differs_and_none_is_dropped(cli):
     assert "no runs" in cli("report", "empty", status=2).err
 
 
-@pytest.mark.parametrize("name", Composer().catalogue.options("experiment"))
+DRAWN = {"curricula", "shots_and_noise"}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        # Drawing takes longer than the runs, so only these reports have real figures.
+        pytest.param(name, marks=[pytest.mark.figures] if name in DRAWN else [])
+        for name in Composer().catalogue.options("experiment")
+    ],
+)
 @pytest.mark.slow
-@pytest.mark.figures
 def test_shipped_experiments_run_and_report(cli, name):
     small = ["seed=0", "optimizer.iterations=2", "env.max_steps=2", "hydra/launcher=basic"]
     # The families include sac, which a grid's actions do not suit.

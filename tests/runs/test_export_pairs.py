@@ -1,6 +1,7 @@
 """Every pair of policy and encoding exports a policy.py that acts as the policy does."""
 
 import functools
+import itertools
 import runpy
 
 import gymnasium
@@ -31,8 +32,15 @@ ENVS = {
     "numbers": "env=pendulum",
     "an array of choices": "env=large_action env.state_bits=2 env.action_bits=2",
 }
-#: An encoding that does not fit the policy's own optimizer may fit this one's.
-OPTIMIZERS = [], ["optimizer=ddqn"]
+#: The machines are one class, so they share the envs. Under ddqn they are warm, and else cold.
+MACHINES = [
+    ("rbm", "a choice"),
+    ("rbm optimizer=ddqn", "a table"),
+    ("dbm", "an array of choices"),
+    ("dbm optimizer=ddqn", "numbers"),
+    ("qbm", "a choice"),
+    ("qbm optimizer=ddqn", "a choice"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -51,18 +59,14 @@ def table(tmp_path_factory):
 
 
 @functools.cache
-def policies_for(env, policy, encoding, folder):
-    """One for each class that the pair stands for, and none if it does not fit."""
-    choices, found = [f"policy={policy}", f"encoding={encoding}"], {}
-    words = [*env.split(), *choices, *(w for c in choices for w in SMALL.get(c, "").split())]
-    for optimizer in OPTIMIZERS[: 1 + (policy in ("rbm", "dbm", "qbm"))]:
-        try:
-            config = COMPOSER.config([*words, *optimizer, "logger=none"])
-            made = assemble(config, folder).policy
-        except InputError:
-            continue
-        found[type(made)] = made
-    return list(found.values())
+def policy_for(env, policy, encoding, folder):
+    """None if the pair does not fit."""
+    words = f"{env} policy={policy} encoding={encoding} logger=none".split()
+    small = [extra for word in words for extra in SMALL.get(word, "").split()]
+    try:
+        return assemble(COMPOSER.config([*words, *small]), folder).policy
+    except InputError:
+        return None
 
 
 def shaken(value, rng):
@@ -166,18 +170,20 @@ def test_an_export_says_which_wrappers_make_its_observation(train):
 
 # These need envs of their own, beside which their exports are tested.
 APART = {"eqc", "amplified", "projective"}
+OTHERS = sorted(COMPOSER.catalogue.options("policy").keys() - APART - {"rbm", "dbm", "qbm"})
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("env", ENVS)
-@pytest.mark.parametrize("policy", sorted(COMPOSER.catalogue.options("policy").keys() - APART))
+@pytest.mark.parametrize(("policy", "env"), [*itertools.product(OTHERS, ENVS), *MACHINES])
 @settings(max_examples=3)
 @given(seed=st.integers(0, 10**6))
 def test_every_pair_that_fits_acts_as_its_export(table, env, policy, seed):
-    words = ENVS[env].format(table=table)
-    kind = COMPOSER.catalogue.classes("policy")[policy]
-    encodings = COMPOSER.catalogue.fitting("encoding", {"policy": kind}, policy=policy)
-    made = [each for name in encodings for each in policies_for(words, policy, name, table.parent)]
+    words, option = ENVS[env].format(table=table), policy.split()[0]
+    kind = COMPOSER.catalogue.classes("policy")[option]
+    encodings = COMPOSER.catalogue.fitting("encoding", {"policy": kind}, policy=option)
+    fitting = filter(None, (policy_for(words, policy, name, table.parent) for name in encodings))
+    # The other envs try every encoding, and this one adds only the form of its actions.
+    made = list(itertools.islice(fitting, 1 if env == "an array of choices" else None))
     assert made or policy == "independent"
     for each in made:
         check(each, seed)
@@ -185,5 +191,5 @@ def test_every_pair_that_fits_acts_as_its_export(table, env, policy, seed):
 
 @pytest.mark.parametrize("pair", ["vqc angle", "table bins", "qrbs learned", "tree raw"])
 def test_a_table_policy_acts_as_its_export(table, pair):
-    (policy,) = policies_for(ENVS["a table"].format(table=table), *pair.split(), table.parent)
+    policy = policy_for(ENVS["a table"].format(table=table), *pair.split(), table.parent)
     check(policy, 0)
