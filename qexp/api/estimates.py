@@ -4,6 +4,7 @@ from qexp.backends.devices.paid import Paid
 from qexp.config.composer import Composer
 from qexp.core.arrays import Data
 from qexp.core.notices import warn
+from qexp.core.templates import render
 from qexp.experiment.parts import build_part
 from qexp.runs.stored import StoredRun
 
@@ -16,31 +17,8 @@ def _number(value: float) -> str:
 
 def print_estimate(estimated: Data, config: Data) -> None:
     """Print the counts that `qexp.estimate` gave for `config`, and what they rest on."""
-    if estimated["backend"] is None:
-        print(f"policy={config['policy']['name']} is classical, and sends nothing to a device.")
-        return
-    lines = [f"{'Estimate for backend=' + estimated['backend']:<32}expected   range"]
-    for key, expected in estimated["expected"].items():
-        low, high = map(_number, estimated[key])
-        if high != "0":
-            lines.append(f"  {key.replace('_', ' '):<22}{_number(expected):>16}   {low} to {high}")
-    if estimated["depth"]:
-        routed = str(config["backend"].get("device")).startswith("fake_")
-        lines.append(
-            f"  The largest circuit has {estimated['qubits']} qubits and depth {estimated['depth']}"
-            f"{'' if routed else ', before routing on a device'}."
-        )
-    elif estimated["qubits"]:
-        lines.append(
-            f"  The largest job has {estimated['qubits']} spins, each on one qubit or more."
-        )
-    if estimated["episode_lengths"] == "vary":
-        lines.append("  The range covers episodes from one step long to the longest.")
-    if estimated["extrapolated"]:
-        lines.append("  Only the beginning had a dry run, and the rest is extrapolated.")
-    if config.get("budget", {}).get("seconds"):
-        lines.append("  budget.seconds is left out: these counts are for optimizer.iterations.")
-    print(*lines, sep="\n", flush=True)
+    text = render("estimate.txt", estimated=estimated, config=config, number=_number)
+    print(text, end="", flush=True)
 
 
 def warn_if_short(estimated: Data, config: Data) -> None:

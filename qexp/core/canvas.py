@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import matplotlib
+from matplotlib import style
 from matplotlib.figure import Figure
 
 from qexp.core.files import write_atomically
@@ -16,15 +16,8 @@ from qexp.core.files import write_atomically
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555"]
 #: A curve with no more points than this shows each of them.
 MOST_MARKERS = 20
-_STYLE: Any = {
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlesize": 11,
-    "legend.frameon": False,
-    "legend.fontsize": 9,
-    # Users' names may hold dollar signs.
-    "text.parse_math": False,
-}
+#: The folder of Matplotlib's style files.
+STYLES = Path(__file__).parents[1] / "templates"
 
 
 def colour(index: int) -> str:
@@ -33,9 +26,9 @@ def colour(index: int) -> str:
 
 
 @contextmanager
-def styled(changes: Any = None) -> Iterator[None]:
-    """Apply qexp's style inside the block, with any `changes` to Matplotlib's settings."""
-    with matplotlib.rc_context(_STYLE | (changes or {})), warnings.catch_warnings():
+def styled(*changes: Any) -> Iterator[None]:
+    """Apply qexp's style inside the block, and then any `changes`, as style files or dicts."""
+    with style.context([STYLES / "pictures.mplstyle", *changes]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 

@@ -39,9 +39,9 @@ Range = Annotated[list[Number], Field(min_length=2, max_length=2)]
 class Stored(BaseModel, extra="allow", defer_build=True):
     """A record that is stored as a JSON object."""
 
-    def as_data(self) -> Data:
-        """Return the record as its file has it, without the keys that were never set."""
-        return self.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+    def as_data(self, keys: set[str] | None = None) -> Data:
+        """Return the record, or some `keys` of it, as its file has it. Unset keys are left out."""
+        return self.model_dump(include=keys, by_alias=True, exclude_unset=True, warnings=False)
 
 
 class InfoScore(Stored):
@@ -197,6 +197,12 @@ class TwinRecord(Stored):
     rounds: list[TwinRound]
     #: Whether training gave the twin up, and went on with real steps.
     fell_back: bool
+
+    @property
+    def late_error(self) -> float:
+        """How far off the predictions were, on average, in the second half of the rounds."""
+        later = self.rounds[len(self.rounds) // 2 :]
+        return sum(abs(each.predicted - each.real) for each in later) / len(later)
 
 
 class Training(Stored):

@@ -36,10 +36,6 @@ MODEL_EPISODES = 20_000
 FIRST_RETURNS = 3
 
 
-def final_test(task: Task, policy: Policy, seed: int, episodes: int) -> Data:
-    return score_policy(task, policy, seed, episodes).as_data()
-
-
 def score_policy(
     task: Task, policy: Policy, seed: int, episodes: int, seconds: float = math.inf
 ) -> Tested:

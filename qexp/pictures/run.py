@@ -32,9 +32,9 @@ def draw_run(
         draw_grid(folder / "policy_map.png", task, policy, route)
 
 
-def curve_picture(result: FinishedResult | Data, rows: list[Data]) -> bytes:
+def curve_picture(result: FinishedResult, rows: list[Data]) -> bytes:
     """Return the learning curve as the bytes of a PNG, for a notebook."""
-    _draw_curve(png := io.BytesIO(), FinishedResult.model_validate(result), rows)
+    _draw_curve(png := io.BytesIO(), result, rows)
     return png.getvalue()
 
 

@@ -160,13 +160,3 @@ def _cautions(a: Group, b: Group) -> Iterator[str]:
             yield "some runs have no score"
         if len(group.finished) < FEWEST_SEEDS:
             yield f"too few seeds: use {FEWEST_SEEDS} at the least, and better 10"
-
-
-def in_words(row: Data) -> str:
-    """Say what a row of `compare` found, with the better setting first."""
-    a, b, probability = row["a"], row["b"], row["probability_of_improvement"]
-    if row["verdict"] == "b is better":
-        a, b, probability = b, a, 1 - probability
-    claim = f"{a} beats {b}" if "better" in row["verdict"] else f"{a} and {b}: {row['verdict']}"
-    evidence = f"probability of improvement {probability:.2f}, p = {row['p_value']:.2g}"
-    return f"{row['env']}: {claim} ({evidence})"

@@ -8,7 +8,7 @@ from qexp.core.arrays import Array, Data
 from qexp.core.errors import InputError, suggest
 from qexp.core.results import CURVES
 from qexp.reports.groups import VALIDATION, Finished, Group
-from qexp.reports.statistics import median_interval
+from qexp.reports.statistics import NO_INTERVAL, median_interval
 
 COUNTS = ("env_steps", "circuits", "device_seconds")
 #: The threshold for each env's name. The empty name stands for all other envs.
@@ -129,8 +129,8 @@ def efficiency(groups: list[Group], thresholds: Thresholds, share: float) -> lis
         for key in COUNTS:
             known = [each[key] for each in spent if key in each]
             all_known = len(known) == len(spent)
-            median, bounds = median_interval(known) if all_known else (None, (None, None))
-            row |= dict(zip((key, f"{key}_low", f"{key}_high"), (median, *bounds), strict=True))
+            median, (low, high) = median_interval(known) if all_known else (None, NO_INTERVAL)
+            row |= {key: median, f"{key}_low": low, f"{key}_high": high}
         complexity = sample_complexity(records, threshold, share)
         kinds = " or ".join(sorted({CURVES[result.curve] for result in group.results}))
         rows.append(row | {"share": share, "sample_complexity": complexity, "curve": kinds})

@@ -3,17 +3,17 @@
 import io
 import math
 import textwrap
+from base64 import b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
 from qexp.core.arrays import Data
-from qexp.core.canvas import COLOURS, colour, styled
+from qexp.core.canvas import COLOURS, STYLES, colour, styled
 
 #: In inches: the widths of a column and of a page, and the heights of a plot and of a line of text.
 COLUMN, PAGE, PLOT, LINE = 3.4, 7.0, 2.1, 0.125
@@ -21,9 +21,6 @@ COLUMN, PAGE, PLOT, LINE = 3.4, 7.0, 2.1, 0.125
 PIXELS_PER_INCH = 130
 #: More settings than this cannot be told apart in one figure.
 MOST_ENTRIES = 16
-_PRINT = {"font.size": 8, "axes.titlesize": 8, "legend.fontsize": 6.5, "lines.linewidth": 1.2}
-# Journals refuse the Type 3 fonts that are Matplotlib's default.
-_PRINT |= {"pdf.fonttype": 42, "lines.markersize": 3.5, "xtick.labelsize": 7, "ytick.labelsize": 7}
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,15 +31,24 @@ class Picture:
     pdf: bytes
     inches: float = COLUMN
 
+    @property
+    def pixels(self) -> int:
+        """Its width on a screen."""
+        return round(PIXELS_PER_INCH * self.inches)
+
+    @property
+    def base64(self) -> str:
+        """The PNG as text, to embed in a page."""
+        return b64encode(self.png).decode()
+
     def _repr_png_(self) -> tuple[bytes, Data]:
-        return self.png, {"width": round(PIXELS_PER_INCH * self.inches)}
+        return self.png, {"width": self.pixels}
 
 
 def rendered(draw: Callable[[Figure], None]) -> Picture:
     """Call `draw` on a new figure in the style for print, and save that in both forms."""
-    with styled(_PRINT):
-        # A PDF's text runs a little wider than the PNG's, by which the layout is made.
-        figure = Figure((COLUMN, PLOT), layout=ConstrainedLayoutEngine(w_pad=0.07))
+    with styled(STYLES / "print.mplstyle"):
+        figure = Figure((COLUMN, PLOT))
         png, pdf = io.BytesIO(), io.BytesIO()
         draw(figure)
         figure.savefig(png, format="png", dpi=180)
@@ -112,9 +118,7 @@ def finish(axes: Axes, title: str, entries: dict[str, Any], of: int) -> None:
     columns = 2 if max(map(len, labels)) <= 24 else 1
     lines = sum(label.count("\n") + 1 for label in labels)
     figure.set_figheight(PLOT + LINE * (math.ceil(lines / columns) + heading.count("\n") + 1))
-    figure.legend(
-        [*entries.values()], labels, loc="outside lower left", ncols=columns, labelspacing=0.3
-    )
+    figure.legend([*entries.values()], labels, loc="outside lower left", ncols=columns)
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
 
 

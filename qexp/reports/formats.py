@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from qexp.core.arrays import Data
+from qexp.core.templates import render
 
 _SPECIAL = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -23,22 +24,6 @@ _SPECIAL = {
     "ß": r"\ss{}",
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
-_LATEX = r"""% Compile this file by itself, or \input it into a paper that loads booktabs.
-% Scores are test returns. IQM is their interquartile mean, with its 95% bootstrap interval.
-% Real steps are the env steps that were taken in the env itself, and not in a copy or a model.
-\expandafter\ifx\csname @nodocument\endcsname\relax \let\qexpfinish\relax \else
-  \documentclass{article}\usepackage{booktabs}\usepackage[margin=2cm]{geometry}
-  \def\qexpfinish{\end{document}}\begin{document}\noindent
-\fi
-{\footnotesize\setlength{\tabcolsep}{4pt}%
-\begin{tabular}{p{0.25\linewidth}rrrrrrr}
-\toprule
-Setting & Solved & IQM & 95\% interval & Weights & Qubits & Env steps & Real steps \\
-ROWS
-\bottomrule
-\end{tabular}}
-\qexpfinish
-"""
 
 
 def shown(value: object) -> str:
@@ -63,6 +48,20 @@ def size_in_words(row: Data) -> str:
     return f"{shown(round(row['size'], 1))} {unit or row['size unit']}"
 
 
+def with_spans(row: Data) -> Data:
+    """Add a setting's interval and size as text."""
+    return row | {
+        "95% interval": span(row["IQM low"], row["IQM high"]),
+        "weights": size_in_words(row),
+    }
+
+
+def without_empty_columns(rows: list[Data]) -> list[Data]:
+    """Drop the columns in which no row has a value."""
+    used = {column for row in rows for column, value in row.items() if value not in (None, "")}
+    return [{column: row[column] for column in row if column in used} for row in rows]
+
+
 def as_csv(rows: list[Data], columns: Sequence[str] = ()) -> str:
     """Write rows as CSV. `columns` is the header if there are no rows."""
 
@@ -78,14 +77,9 @@ def as_csv(rows: list[Data], columns: Sequence[str] = ()) -> str:
     return "\ufeff" + text.getvalue()
 
 
-def as_markdown(rows: list[Data]) -> str:
-    """Write at least one row as a Markdown table."""
-
-    def cell(value: object) -> str:
-        return re.sub(r"([\\|`*<>\[\]&!~]|\b_|_\b)", r"\\\1", " ".join(shown(value).split()))
-
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(map(cell, row.values()) for row in rows)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+def in_markdown(value: object) -> str:
+    """Escape a cell of a Markdown table."""
+    return re.sub(r"([\\|`*<>\[\]&!~]|\b_|_\b)", r"\\\1", " ".join(shown(value).split()))
 
 
 def as_text(rows: list[Data], columns: Sequence[str]) -> str:
@@ -109,23 +103,6 @@ def _in_latex(text: object) -> str:
 
 def as_latex(summary: list[Data]) -> str:
     """Write the table of settings as LaTeX, with a heading for each env."""
-
-    def number(value: float | None) -> str:
-        return "" if value is None else f"${shown(value).replace(',', '{,}')}$"
-
-    lines, env = [], object()
-    for row in summary:
-        if row["env"] != env:
-            env = row["env"]
-            lines += [r"\midrule", rf"\multicolumn{{8}}{{l}}{{\textit{{{_in_latex(env)}}}}} \\"]
-        low, high = number(row["IQM low"]), number(row["IQM high"])
-        cells = [
-            f"\\raggedright {_in_latex(row['setting'])}",
-            "--" if row["solved"] is None else f"{row['solved']}/{row['finished']}",
-            number(row["IQM"]),
-            f"[{low}, {high}]" if low else "--",
-            _in_latex(size_in_words(row)) if row["weights"] is None else number(row["weights"]),
-            *(number(row[column]) or "--" for column in ("qubits", "env steps", "real steps")),
-        ]
-        lines.append(" & ".join(cells) + r" \\")
-    return _LATEX.replace("ROWS", "\n".join(lines))
+    return render(
+        "report.tex", rows=summary, shown=shown, escaped=_in_latex, size_in_words=size_in_words
+    )

@@ -134,9 +134,9 @@ def _draw_in_panels(
         grid[place - columns].tick_params(labelbottom=True)
     _scale(grid[0], list(bands.values()))
     grid[0].yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-    figure.suptitle(wrapped(title_with(title, common, len(bands), of), 100), fontsize=8)
-    figure.supxlabel(labels[0], fontsize=8)
-    figure.supylabel(labels[1], fontsize=8)
+    figure.suptitle(wrapped(title_with(title, common, len(bands), of), 100))
+    figure.supxlabel(labels[0])
+    figure.supylabel(labels[1])
 
 
 def _draw(axes: Axes, band: Band, traces: list[Trace], shade: str) -> object:

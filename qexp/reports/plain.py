@@ -1,75 +1,13 @@
 """Putting overrides into plain words, for a figure's legend or a paper's table."""
 
 import re
+from pathlib import Path
 
-_OPTIONS = {
-    "policy": {
-        "qrbs": "Rules",
-        "vqc": "Variational circuit",
-        "eqc": "Equivariant circuit",
-        "mlp": "Neural network",
-        "dqn": "Deep Q-network",
-        "rbm": "Restricted Boltzmann machine",
-        "dbm": "Deep Boltzmann machine",
-        "qbm": "Quantum Boltzmann machine",
-        "grover": "Grover agent",
-        "amplified": "Amplified agent",
-        "projective": "Projective simulation",
-        "table": "Q-table",
-        "independent": "Independent Q-tables",
-        "tree": "Decision tree",
-    },
-    "optimizer": {
-        **{name: name.upper() for name in ("chc", "ppo", "sac", "ddqn", "reinforce")},
-        "cmaes": "CMA-ES",
-        "td": "Q-learning",
-        "random": "random search",
-        "distill": "distilled",
-    },
-    "backend": {
-        "exact": "exact simulator",
-        "density": "noisy simulator",
-        "aer": "Aer",
-        "aer_shots": "Aer with shots",
-        "aer_noisy": "Aer with noise",
-        "neal": "simulated annealing",
-        "sqa": "simulated quantum annealing",
-        "ibm": "IBM",
-        "dwave": "D-Wave",
-    },
-    "twin": {"auto": "default twin"},
-}
-_ENVS = {
-    "cartpole": "CartPole",
-    "mountaincar": "MountainCar",
-    "mountaincar_continuous": "Continuous MountainCar",
-    "lunarlander": "LunarLander",
-    "lunarlander_continuous": "Continuous LunarLander",
-    "frozenlake": "FrozenLake",
-    "frozenlake8x8": "FrozenLake 8x8",
-    "frozenlake_slippery": "Slippery FrozenLake",
-    "cliffwalking": "CliffWalking",
-    "tsp": "Travelling salesman",
-    "ghz": "GHZ state",
-    "qubit": "Qubit control",
-    "csv": "Table",
-}
-_KEYS = {
-    "reuploading": "re-uploading",
-    "hidden": "hidden units",
-    "p": "probability of no slip",
-    "init": "start from",
-    "id": "env",
-    "path": "file",
-    "max_steps": "step limit",
-    "early_stop": "early stopping",
-}
-#: Words of a key that say only where it stands in a config.
-_PLACES = {
-    *("policy", "optimizer", "backend", "env", "encoding", "curriculum", "evaluation", "twin"),
-    *("kwargs", "circuit_kwargs", "attributes", "budget"),
-}
-_GROUPS = ("policy", "optimizer", "backend", "encoding", "curriculum", "twin")
+import yaml
+
+_WORDS = yaml.safe_load(Path(__file__).with_name("words.yaml").read_bytes())
+_OPTIONS: dict[str, dict[str, str]] = _WORDS["options"]
+_ENVS: dict[str, str] = _WORDS["envs"]
 
 
 def plain_env(name: str) -> str:
@@ -81,8 +19,12 @@ def plain_env(name: str) -> str:
 def plain_key(key: str) -> str:
     """Name a dotted key, as in "hidden units" for policy.hidden."""
     *places, last = key.split(".")
-    kept = places[-1:] if last == "version" else [each for each in places if each not in _PLACES]
-    return " ".join([*kept, _KEYS.get(last, last)]).replace("_", " ")
+    kept = (
+        places[-1:]
+        if last == "version"
+        else [each for each in places if each not in _WORDS["places"]]
+    )
+    return " ".join([*kept, _WORDS["keys"].get(last, last)]).replace("_", " ")
 
 
 def plain_value(key: str, value: str) -> str:
@@ -104,7 +46,7 @@ def plain_word(word: str) -> str:
     if key == "policy" or value in _OPTIONS.get(key, {}):
         return plain_value(key, value)
     name = plain_key(key)
-    if key in _GROUPS:
+    if key in _WORDS["groups"]:
         return f"{'no' if value == 'none' else value.replace('_', ' ')} {name}"
     if key == "policy.circuit":
         return "shipped circuit" if value == "null" else plain_value(key, value)

@@ -21,10 +21,30 @@ from qexp.reports.statistics import (
 from qexp.runs.folder import RunFolder
 
 COLUMNS = (
-    *("env", "setting", "runs", "finished", "solved", "solved in training"),
-    *("mean", "deviation", "best", "worst", "IQM", "IQM low", "IQM high"),
-    *("size", "accuracy", "iterations", "env steps", "seconds", "access"),
-    *("size unit", "weights", "qubits", "real steps", "episode length"),
+    "env",
+    "setting",
+    "runs",
+    "finished",
+    "solved",
+    "solved in training",
+    "mean",
+    "deviation",
+    "best",
+    "worst",
+    "IQM",
+    "IQM low",
+    "IQM high",
+    "size",
+    "accuracy",
+    "iterations",
+    "env steps",
+    "seconds",
+    "access",
+    "size unit",
+    "weights",
+    "qubits",
+    "real steps",
+    "episode length",
 )
 
 
@@ -175,7 +195,7 @@ def _outcome(result: FinishedResult) -> Data:
         "iterations": result.iterations,
         **result.cost.as_data(),
         **_resources(result),
-        **result.model_dump(include={"jobs", "device_seconds"}, exclude_unset=True),
+        **result.as_data({"jobs", "device_seconds"}),
         "stopped_by": result.stopped_by,
         "access": result.access_in_words or "model-free",
     }

@@ -27,14 +27,10 @@ def run_folders(roots: list[Path]) -> dict[Path, str]:
         for file in sorted([*root.rglob("result.json"), *root.rglob("config.yaml")]):
             inner = file.parent.relative_to(root)
             # An earlier result of a run that was trained further is no run of its own.
-            superseded = (
-                len(inner.parts) > 1
-                and file.parent.parent == RunFolder(file.parents[2]).earlier
-                and RunFolder(file.parents[2]).holds_run
-            )
-            if not superseded and not any(
-                part == "wandb" or part.startswith(".") for part in inner.parts
-            ):
+            outer = RunFolder(root / inner.parent.parent)
+            superseded = root / inner.parent == outer.earlier and outer.holds_run
+            hidden = any(part == "wandb" or part.startswith(".") for part in inner.parts)
+            if not (superseded or hidden):
                 found[file.parent.resolve()] = str(root.resolve().name / inner)
     if not found:
         raise InputError(f"There are no runs under {', '.join(map(str, roots))}. Check the path.")

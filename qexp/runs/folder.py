@@ -166,13 +166,3 @@ def run_of_rules(rules: Path) -> Path | None:
     folder = RunFolder(rules.parent)
     is_run = all(path.is_file() for path in (folder.rules, folder.result, folder.config))
     return folder.path if is_run else None
-
-
-def score_of(test: Data) -> float:
-    """The exact return where it is known, and otherwise the test's mean."""
-    return float(test["mean"] if test["exact"] is None else test["exact"])
-
-
-def access_of(result: Data) -> list[str]:
-    """Holds "model" if training read the transition table, and "state" if it set the state."""
-    return list(result.get("access", []))

@@ -35,7 +35,7 @@ from qexp.tracking.connection import first_variables, never_fatal, open_run
 _NOTHING_LOST = "The run folder has everything."
 _MEDIA = ("*.png", "*.gif", "explanation*.txt")
 #: The parts of an evaluation that a run's summary shows.
-_EVALUATED = ("overrides", "edit", "test", "solved", "cost")
+_EVALUATED = {"overrides", "edit", "test", "solved", "cost"}
 _folder_of_agent_run: dict[str, Path] = {}
 
 
@@ -206,7 +206,7 @@ class WandbLogger(Logger):
 
     def _attach_policy(self, result: FinishedResult) -> None:
         folder = self._folder
-        metadata = result.model_dump(include={"env", "policy", "seed", "solved", "size"})
+        metadata = result.as_data({"env", "policy", "seed", "solved", "size"})
         metadata |= {"test_mean": result.test.mean, "overrides": self._shown}
         files = folder.policy, folder.result, *filter(is_own, [folder.rules])
         contents = {path.name: path.read_bytes() for path in files}
@@ -245,7 +245,7 @@ def _by_path(nested: Data) -> Data:
 
 def _evaluations(folder: RunFolder) -> Data:
     return {
-        name.replace(".", "_"): {k: v for k, v in evaluation.as_data().items() if k in _EVALUATED}
+        name.replace(".", "_"): evaluation.as_data(_EVALUATED)
         for name, evaluation in folder.read_evaluations().items()
     }
 
