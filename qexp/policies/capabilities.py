@@ -10,8 +10,15 @@ from qexp.core.arrays import Array
 from qexp.core.errors import InputError
 from qexp.evaluation.candidates import Candidates, Deciders
 from qexp.policies.base import Policy
-from qexp.policies.bits import hux, pick
 from qexp.rules.sharp.tuning import Coefficients
+
+
+def _pick(rng: np.random.Generator, allowed: Array, counts: Array) -> Array:
+    """Return a mask with `counts[row]` of each row's allowed places, chosen uniformly."""
+    keys = np.where(allowed, rng.random(allowed.shape), 2.0)
+    bounds = np.take_along_axis(np.sort(keys, axis=1), counts[:, None].clip(1) - 1, axis=1)
+    chosen: Array = (keys <= bounds) & (counts[:, None] > 0)
+    return chosen
 
 
 class BitGenome(Policy, ABC):
@@ -90,9 +97,11 @@ class BitGenome(Policy, ABC):
             rng: The only source of randomness to use.
 
         Returns:
-            Two children of each pair, as [child, gene].
+            Two children [child, gene] of each pair, who swap half of the bits in which they differ.
         """
-        return hux(rng, mothers, fathers)
+        differing = mothers != fathers
+        swapped = _pick(rng, differing, differing.sum(axis=1) // 2)
+        return np.concatenate([mothers ^ swapped, fathers ^ swapped])
 
     def diverged(self, copies: Array, rng: np.random.Generator, share: float) -> Array:
         """Mutate copies of the best genome for a restart.
@@ -107,7 +116,7 @@ class BitGenome(Policy, ABC):
         """
         flips = np.full(len(copies), round(share * copies.shape[1]))
         flips[0] = 0
-        changed: Array = copies ^ pick(rng, np.ones(copies.shape, bool), flips)
+        changed: Array = copies ^ _pick(rng, np.ones(copies.shape, bool), flips)
         return changed
 
     def look_at(self, features: Array) -> None:

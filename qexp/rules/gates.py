@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from qexp.backends.base import GateBackend
 from qexp.core.arrays import Array
+from qexp.core.errors import QexpError
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -56,3 +58,18 @@ class Gates:
             mask = sum(1 << wire for wire, _ in controls)
             states ^= (states & mask == sum(value << wire for wire, value in controls)) << target
         return states >> self.inputs
+
+
+def confirm_truth_tables(backend: GateBackend, each: list[Gates]) -> bool:
+    """Run each circuit once on all of its inputs, after which its closed form can stand in for it.
+
+    Returns:
+        Whether the backend gave the tables. One with shots or noise cannot.
+
+    Raises:
+        QexpError: A table is not the one that the gates define.
+    """
+    tables = backend.truth_tables((gates.circuit(rotations=False), gates.inputs) for gates in each)
+    if tables and not all(map(np.array_equal, tables, map(Gates.truth_table, each))):
+        raise QexpError(f"backend={backend.name} gave a wrong truth table for MCX gates.")
+    return tables is not None

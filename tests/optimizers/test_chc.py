@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from qexp.config.composer import Composer
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.policies.bits import hux
+from qexp.policies.capabilities import BitGenome
 from tests.paper import parts_for
 
 
@@ -19,7 +19,7 @@ def started(*overrides):
 def test_hux_swaps_exactly_half_of_the_differing_bits(seed, length):
     rng = np.random.default_rng(seed)
     mothers, fathers = rng.integers(2, size=(2, 4, length), dtype=np.uint8)
-    daughters, sons = np.split(hux(rng, mothers, fathers), 2)
+    daughters, sons = np.split(BitGenome.crossed(None, mothers, fathers, rng), 2)
     assert ((daughters != mothers).sum(axis=1) == (mothers != fathers).sum(axis=1) // 2).all()
     assert (daughters + sons == mothers + fathers).all()
 

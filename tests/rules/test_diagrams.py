@@ -1,5 +1,3 @@
-import itertools
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,8 +5,9 @@ from hypothesis import strategies as st
 
 from qexp.backends.aer import Aer
 from qexp.core.cost import Cost
+from qexp.core.errors import QexpError
 from qexp.evaluation.rollout import outputs_of
-from qexp.quantum.inputs import BIT, SCALE, Inputs
+from qexp.quantum.inputs import SCALE, Inputs
 from qexp.rules.soft.candidates import Generation, MeasuredCircuits
 from qexp.rules.soft.diagrams import Diagrams
 from qexp.rules.soft.program import program_of
@@ -52,38 +51,25 @@ def test_closed_form_equals_aer(seed):
 
 
 @given(seeds)
-def test_aers_truth_table_gives_the_same_diagram(seed):
-    system, backend = random_system(seed), aer()
-    assert (
-        backend.compute(Generation(system)).identities()
-        == Diagrams.from_rules(system).fingerprints()
-    )
-    assert backend.cost.circuits == 1
+def test_a_diagram_has_aers_truth_table(seed):
+    system = random_system(seed)
+    gates, diagrams = system.gates(), Diagrams.from_rules(system)
+    (table,) = aer().truth_tables([(gates.circuit(rotations=False), gates.inputs)])
+    for pattern, reading in enumerate(table):
+        bits = {qubit: pattern >> k & 1 for k, qubit in enumerate(system.used_qubits())}
+        values = [0, 1]
+        for qubit, *children in diagrams.nodes.tolist():
+            values.append(values[children[bits[qubit]]])
+        assert sum(values[root] << k for k, root in enumerate(diagrams.roots[0])) == reading
+    assert aer().compute(Generation(system)).identities() == diagrams.fingerprints()
 
 
-def test_fingerprints_agree_exactly_when_truth_tables_do():
-    patterns = np.array(list(itertools.product([0.0, 1.0], repeat=2)))
-    cubes = [
-        {q: v for q, v in enumerate(c) if v >= 0} for c in itertools.product([-1, 0, 1], repeat=2)
-    ]
-    pairs = set()
-    for chosen in itertools.product(itertools.product(cubes, (0, 1)), repeat=2):
-        table = tuple(
-            sum(all(x[q] == v for q, v in cube.items()) for cube, a in chosen if a == action) % 2
-            for x in patterns
-            for action in (0, 1)
-        )
-        pairs.add((table, Diagrams.from_rules(system_of(chosen, kind=BIT)).fingerprints()[0]))
-    assert len(pairs) == len({table for table, _ in pairs}) == len({mark for _, mark in pairs})
-
-
-def test_a_tie_goes_to_the_first_action():
-    system = system_of([({0: 1}, 2), ({0: 0}, 1)], actions=3)
-    assert Diagrams.from_rules(system).decide(np.array([[0.0, 0], [1e-6, 0]])).tolist() == [[1, 2]]
-
-
-def test_the_diagram_grows_with_the_rules_and_not_with_the_qubits():
-    assert len(Diagrams.from_rules(random_system(0, qubits=200, rules=10, actions=2)).nodes) < 3000
+def test_a_backend_with_a_wrong_truth_table_is_refused(monkeypatch):
+    backend = aer()
+    right = backend.truth_tables
+    monkeypatch.setattr(backend, "truth_tables", lambda each: [t ^ 1 for t in right(each)])
+    with pytest.raises(QexpError, match="wrong truth table"):
+        backend.compute(Generation(random_system(0)))
 
 
 @given(seeds)

@@ -11,11 +11,10 @@ from qexp.backends.base import GateBackend
 from qexp.backends.computation import Computation
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array
-from qexp.core.errors import QexpError
 from qexp.core.program import Program
 from qexp.envs.spaces.space import Space
 from qexp.evaluation.candidates import Candidates, Measured
-from qexp.rules.gates import Gates
+from qexp.rules.gates import Gates, confirm_truth_tables
 from qexp.rules.sharp.genome import Lists, program_of
 from qexp.rules.sharp.lists import Condition, Rule, Rules
 from qexp.rules.sharp.logic import Logic
@@ -126,12 +125,9 @@ class Generation(ListCircuits):
             return False
         each = dict.fromkeys(Wiring(system, self.lists.space).gates for system in self._systems())
         new = [own for own in each if own.width <= MAX_TABLE_QUBITS and own not in self.has_table]
-        circuits = ((gates.circuit(rotations=False), gates.inputs) for gates in new)
-        tables = backend.truth_tables(circuits) if new else []
-        if not all(map(np.array_equal, tables or [], map(Gates.truth_table, new))):
-            raise QexpError(f"backend={backend.name} gave a wrong truth table for MCX gates.")
-        self.has_table.update(dict.fromkeys(new, tables is not None))
-        return tables is not None
+        is_confirmed = not new or confirm_truth_tables(backend, new)
+        self.has_table.update(dict.fromkeys(new, is_confirmed))
+        return is_confirmed
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.program import Program
 from qexp.evaluation.candidates import Candidates, Measured
+from qexp.rules.gates import confirm_truth_tables
 from qexp.rules.soft.diagrams import Diagrams
 from qexp.rules.soft.program import program_of
 from qexp.rules.soft.systems import UNUSED, RuleSystems, choose
@@ -29,25 +30,13 @@ class RuleCircuits(Computation[GateBackend, Candidates]):
 
 
 class Generation(RuleCircuits):
-    """Rule systems in a search, where one circuit may give a candidate's whole truth table."""
+    """Rule systems in a search. Without noise, a circuit is run once, for its truth table."""
 
     def measured(self, backend: GateBackend) -> Candidates:
-        systems = self.systems
-        each = map(systems.gates, range(len(systems)))
-        readings = backend.truth_tables((own.circuit(rotations=False), own.inputs) for own in each)
-        if readings is None:
-            return super().measured(backend)
-        tables = [
-            (systems.used_qubits(candidate), reading >> np.arange(systems.actions)[:, None] & 1)
-            for candidate, reading in enumerate(readings)
-        ]
-        return ClosedForms(Diagrams.from_truth_tables(systems.inputs, tables))
-
-
-def _request(systems: RuleSystems, candidate: int, features: Array) -> Request:
-    gates = systems.gates(candidate)
-    angles = systems.inputs.angles(features, candidate)[:, systems.used_qubits(candidate)]
-    return Request(gates.circuit(), angles, gates.outputs)
+        each = [self.systems.gates(candidate) for candidate in range(len(self.systems))]
+        if not backend.noisy and confirm_truth_tables(backend, each):
+            return self.closed_form()
+        return super().measured(backend)
 
 
 def _inputs_alone(systems: RuleSystems) -> Program:
@@ -99,7 +88,11 @@ class MeasuredCircuits(Measured):
 
     def expectations(self, features: dict[int, Array]) -> list[Array]:
         """Return <Z> [observation, action] of the candidate at each index, all from one job."""
-        requests = [_request(self.systems, *each) for each in features.items()]
+        systems, requests = self.systems, []
+        for candidate, rows in features.items():
+            gates = systems.gates(candidate)
+            angles = systems.inputs.angles(rows, candidate)[:, systems.used_qubits(candidate)]
+            requests.append(Request(gates.circuit(), angles, gates.outputs))
         return [
             1 - 2 * ones_in(probabilities) for probabilities in self.backend.measure_all(requests)
         ]

@@ -41,15 +41,6 @@ class Diagrams:
         """Build the diagrams directly from the rules."""
         return cls(systems.inputs, *_build(systems.controls, systems.targets, systems.actions))
 
-    @classmethod
-    def from_truth_tables(cls, inputs: Inputs, tables: list[tuple[list[int], Array]]) -> Self:
-        """Build one from each (qubits, outputs[action, x]), where bit k of x is the kth qubit."""
-        parts = [_reduce_table(qubits, outputs) for qubits, outputs in tables]
-        ends = np.cumsum([0, *(len(nodes) for nodes, _ in parts)])
-        nodes = np.concatenate([nodes for nodes, _ in parts]).astype(np.int64)
-        roots = np.array([roots for _, roots in parts], dtype=np.int64)
-        return cls(inputs, nodes, np.column_stack([ends[:-1], ends[1:]]), roots)
-
     def take(self, which: Array) -> Self:
         """Return the candidates at the indices `which`."""
         return type(self)(self.inputs.take(which), self.nodes, self.spans[which], self.roots[which])
@@ -74,21 +65,6 @@ class Diagrams:
     def decide(self, features: Array) -> Array:
         """Return the actions, as [candidate, observation]."""
         return _decide(self.arrays, features)
-
-
-def _reduce_table(qubits: list[int], outputs: Array) -> tuple[Array, Array]:
-    """Return the nodes and the roots of one truth table's diagram."""
-    ids = outputs.astype(np.int64)
-    nodes = np.empty((0, 3), np.int64)
-    for qubit in reversed(qubits):
-        low, high = np.split(ids, 2, axis=1)
-        differs = low != high
-        pairs, number = np.unique(low[differs] << 32 | high[differs], return_inverse=True)
-        ids = low.copy()
-        ids[differs] = CONSTANTS + len(nodes) + number
-        level = np.column_stack([np.full(len(pairs), qubit), pairs >> 32, pairs & 0xFFFFFFFF])
-        nodes = np.concatenate([nodes, level])
-    return nodes, ids[:, 0]
 
 
 @kernel

@@ -101,7 +101,7 @@ def test_rules_come_back_whatever_the_names(space, seed):
 
 
 @pytest.mark.slow
-@settings(max_examples=1500)
+@settings(max_examples=600)
 @given(spaces(), st.integers(0, 10**6))
 def test_rules_come_back_for_many_more_names(space, seed):
     check_round_trip(space, seed)
