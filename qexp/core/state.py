@@ -33,7 +33,7 @@ class State:
 
     def state(self) -> Data:
         """Return each field's value, or its own state if it has one."""
-        values = {name: getattr(self, name) for name in _annotations(self)}
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return {
             name: value.state() if isinstance(value, Stateful) else value
             for name, value in values.items()
@@ -46,18 +46,14 @@ class State:
             KeyError: A field is missing.
             ValueError: A stored value is not of its field's type.
         """
-        for name, annotation in _annotations(self).items():
-            current, stored = getattr(self, name), state[name]
+        for field in dataclasses.fields(self):
+            current, stored = getattr(self, field.name), state[field.name]
             if isinstance(current, Stateful):
                 current.restore(stored)
             elif isinstance(current, np.ndarray) and current.shape == np.shape(stored):
                 current[...] = stored
             else:
-                setattr(self, name, _adapter(annotation).validate_python([stored])[0])
-
-
-def _annotations(state: State) -> dict[str, Any]:
-    return {field.name: field.type for field in dataclasses.fields(state)}
+                setattr(self, field.name, _adapter(field.type).validate_python([stored])[0])
 
 
 @functools.cache

@@ -8,14 +8,14 @@ import functools
 import tempfile
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 
 from qexp.backends.devices.dry_run import DryRun
-from qexp.core.arrays import Data
+from qexp.core.arrays import Array, Data
 from qexp.core.cost import Meter
 from qexp.core.notices import QexpWarning, gathering
 from qexp.core.seeds import Stream
@@ -53,9 +53,10 @@ class _Outcome:
 
     task: Task
     backend: DryRun
-    counts: Data = field(default_factory=dict)
+    #: A number for each of `COUNTS`.
+    counts: Array
     #: The counts if the method stops early as soon as it can, where it may.
-    soonest: Data | None = None
+    soonest: Array | None = None
     #: Whether all of the work was run, so that nothing is extrapolated.
     whole: bool = True
     stopped_early: bool = False
@@ -88,9 +89,7 @@ def estimate_test(run: StoredRun, config: Data, trust: bool) -> Data:
     def dry_run_of(hook: Hook, draw: int, early_stop: bool, folder: Path) -> _Outcome:
         own = StoredRun(run.path, trust)
         task = rejoined(own, config, folder)
-        outcome = _Outcome(task, _reseeded(own.policy, draw))
-        outcome.counts = _with_test(outcome, own.policy, hook, config)
-        return outcome
+        return _with_test(task, _reseeded(own.policy, draw), own.policy, hook, config)
 
     return _estimate(dry_run_of)
 
@@ -108,36 +107,41 @@ def _training(config: Data, hook: Hook, draw: int, early_stop: bool, folder: Pat
     for task in parts.tasks:
         task.dry_run_hook = hook
     loop = prepare(parts, None)[0].fit
-    outcome, first = _Outcome(parts.task, _reseeded(parts.policy, draw)), None
+    backend, schedule = _reseeded(parts.policy, draw), loop.schedule
     may_stop = parts.optimizer.stops_early and parts.task.reward_threshold is not None
     if not early_stop:
         parts.keep_going()
-    backend, began = outcome.backend, 0.0
+    first, began, share = None, 0.0, 1.0
     for _ in filter(lambda row: row is None, loop.run()):
         if first is None:
-            first, began = backend.counts(), loop.schedule.now
-        elif backend.calls + parts.cost.updates > MOST_CALLS and loop.schedule.now > began:
-            outcome.whole = False
+            first, began = _counts(backend), schedule.now
+        elif backend.calls + parts.cost.updates > MOST_CALLS and schedule.now > began:
+            share = (schedule.now - began) / (schedule.total - began)
             break
-    outcome.stopped_early, trained = loop.stopped_by == "early_stop", backend.counts()
-    share = 1 if outcome.whole else (loop.schedule.now - began) / (loop.schedule.total - began)
+    # These are the counts that grow with the iterations.
+    iterating = 0 if first is None else _counts(backend) - first
+    stopped_by = loop.stopped_by
     loop.finish()
     backend.restore({})
-    first, total = first or trained, _with_test(outcome, parts.policy, hook, config)
-    later = {key: trained[key] - first[key] for key in COUNTS}
-    outcome.counts = {key: total[key] + later[key] * (1 / share - 1) for key in COUNTS}
-    outcome.soonest = {key: total[key] - later[key] for key in COUNTS} if may_stop else None
+    outcome = _with_test(parts.task, backend, parts.policy, hook, config)
+    outcome.whole &= stopped_by is not None
+    outcome.stopped_early = stopped_by == "early_stop"
+    outcome.soonest = outcome.counts - iterating if may_stop else None
+    outcome.counts += iterating * (1 / share - 1)
     return outcome
 
 
-def _with_test(outcome: _Outcome, policy: Policy, hook: Hook, config: Data) -> Data:
-    """Do a dry run of the test, and return the backend's counts with the whole test's added."""
-    task, before = outcome.task, outcome.backend.counts()
+def _counts(backend: DryRun) -> Array:
+    return np.array([backend.counts()[key] for key in COUNTS], float)
+
+
+def _with_test(task: Task, backend: DryRun, policy: Policy, hook: Hook, config: Data) -> _Outcome:
+    """Do a dry run of the test, and add the whole test's counts to the backend's so far."""
+    before = _counts(backend)
     seeds = task.episode_seeds(config["seed"], Stream.TEST, config["evaluation"]["episodes"])
     play_test(hook(task, task.copies(Meter())), task, policy, seeds[:EPISODES])
-    after, times = outcome.backend.counts(), max(1, len(seeds) / EPISODES)
-    outcome.whole &= times == 1
-    return {key: before[key] + (after[key] - before[key]) * times for key in COUNTS}
+    times = max(1, len(seeds) / EPISODES)
+    return _Outcome(task, backend, before + (_counts(backend) - before) * times, whole=times == 1)
 
 
 @gathering()
@@ -183,17 +187,16 @@ def _summary(outcomes: list[_Outcome], varies: bool) -> Data:
     whole = all(outcome.whole for outcome in outcomes)
     unsure = varies or not whole or any(outcome.stopped_early for outcome in outcomes)
     found = [outcome.counts for outcome in outcomes]
-    found += [outcome.soonest for outcome in outcomes if unsure and outcome.soonest]
+    found += [outcome.soonest for outcome in outcomes if unsure and outcome.soonest is not None]
     margin, likely = MARGIN if whole and not varies else WIDE_MARGIN, outcomes[0]
-    ranges = {}
-    for key in COUNTS:
-        low, high = min(each[key] for each in found), max(each[key] for each in found)
+    low, high = np.min(found, axis=0) * (1 - margin), np.max(found, axis=0) * (1 + margin)
+    least, most = _by_name(low), _by_name(high)
+    if varies and most["jobs"]:
         # Noise can lead to circuits that no dry run met, each of which may take a job.
-        more = 2 if varies and key == "jobs" and high > 0 else 0
-        ranges[key] = [_round(key, low * (1 - margin)), _round(key, high * (1 + margin)) + more]
+        most["jobs"] += 2
     return {
-        **ranges,
-        "expected": {key: _round(key, likely.counts[key]) for key in COUNTS},
+        **{key: [least[key], most[key]] for key in COUNTS},
+        "expected": _by_name(likely.counts),
         **dict.fromkeys(("qubits", "depth", "two_qubit_gates"), 0),
         **likely.backend.size(),
         "episode_lengths": "vary" if varies else "fixed",
@@ -201,5 +204,7 @@ def _summary(outcomes: list[_Outcome], varies: bool) -> Data:
     }
 
 
-def _round(key: str, value: float) -> float:
-    return round(value, 3) if key == "device_seconds" else round(value)
+def _by_name(counts: Array) -> Data:
+    """Name the counts, and round all but the seconds to whole numbers."""
+    pairs = zip(COUNTS, counts.tolist(), strict=True)
+    return {key: round(value, 3 if key == "device_seconds" else None) for key, value in pairs}

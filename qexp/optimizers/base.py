@@ -1,9 +1,10 @@
 """The interface of the optimizer group: what an optimizer is given, and what it must do."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from qexp.backends.base import Backend
 from qexp.core.arrays import Data
 from qexp.core.component import Component, Whole
-from qexp.core.cost import BudgetSpent, Cost, Meter, TrainingMeter
+from qexp.core.cost import BudgetSpent, Cost, TrainingMeter
 from qexp.core.seeds import Stream
 from qexp.envs.task import Task
 from qexp.evaluation.objective import Objective
@@ -44,9 +45,9 @@ class Bench:
     #: Set during a report where real steps are limited. It gives the learning curve's return,
     #: which then stands in for any return that steers nothing.
     curve_return: Callable[[], float] | None = None
-    _objectives: dict[tuple[Task, Meter, bool, bool], Objective] = field(
-        default_factory=dict, init=False
-    )
+
+    def __post_init__(self) -> None:
+        self._objective = functools.cache(Objective)
 
     @property
     def cost(self) -> Cost:
@@ -67,10 +68,8 @@ class Bench:
         meter = self.meter if counted else self.meter.aside
         noisy = counted and self.backend.noisy
         # Where every decision waits for a job, a faster env than the real one gains nothing.
-        key = self.task, meter, only_gymnasium or (noisy and self.backend.sends_jobs), not noisy
-        if key not in self._objectives:
-            self._objectives[key] = Objective(*key)
-        return self._objectives[key]
+        only_gymnasium |= noisy and self.backend.sends_jobs
+        return self._objective(self.task, meter, only_gymnasium, not noisy)
 
     def training_return(self, episodes: int = 20, *, counted: bool = True) -> float:
         """Evaluate the policy on the current task, always on the same episodes.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import InitVar, dataclass, field
+from dataclasses import dataclass, field
 from statistics import fmean, pstdev
 from typing import Any
 
@@ -57,20 +57,19 @@ def is_not_clearly_worse(candidate: ScoredPolicy, best: ScoredPolicy) -> bool:
     return fmean(candidate.returns) >= fmean(best.returns) - CLEAR_ERRORS * error
 
 
-@dataclass(eq=False)
+@dataclass(init=False, eq=False)
 class ModelSelection(State):
     """Keeps the best of the policies that it is offered.
 
     Args:
         rule: Decides whether a candidate replaces the best policy.
-        best: The best policy so far. There always is one, though it may have no scores yet.
     """
 
-    rule: InitVar[AcceptanceRule]
-    best: ScoredPolicy = field(default_factory=ScoredPolicy)
+    #: The best policy so far. There always is one, though it may have no scores yet.
+    best: ScoredPolicy
 
-    def __post_init__(self, rule: AcceptanceRule) -> None:
-        self._accepts = rule
+    def __init__(self, rule: AcceptanceRule) -> None:
+        self._accepts, self.best = rule, ScoredPolicy()
 
     def offer(self, candidate: ScoredPolicy) -> bool:
         """Make `candidate` the best policy if the rule accepts it, and return whether it did."""

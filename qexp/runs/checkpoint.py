@@ -24,10 +24,7 @@ _UNREADABLE = (
 
 def _checksum(arrays: dict[str, Array]) -> str:
     """Hash the arrays. The archive's own checks pass on a file that was edited and packed again."""
-    digest = hashlib.sha256()
-    for _, array in sorted(arrays.items()):
-        digest.update(array.tobytes())
-    return digest.hexdigest()
+    return hashlib.sha256(b"".join(arrays[name].tobytes() for name in sorted(arrays))).hexdigest()
 
 
 def write_checkpoint(path: Path, state: Data) -> None:

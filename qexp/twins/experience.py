@@ -1,8 +1,5 @@
 """All that a learned twin may know of an env: real steps, and where episodes begin."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
 from qexp.core.arrays import Array
@@ -15,74 +12,52 @@ def with_masks(features: Array, masks: Array | None) -> Array:
     return features if masks is None else np.hstack([features, masks])
 
 
-@dataclass(frozen=True, eq=False)
 class RealExperience:
-    """The real steps of one task, seen as the states, endings and horizon that a model needs."""
+    """The real steps of one task, seen as the states, endings and horizon that a model needs.
 
-    space: Space
-    #: Whole episodes, one after another.
-    steps: Transitions
-    #: First observations as [start, feature] and, if the env gave any, their masks.
-    start_features: Array
-    start_masks: Array | None
-    #: The env's own limit on an episode.
-    step_limit: int
+    Args:
+        space: The task's observations and actions.
+        steps: Whole episodes, one after another.
+        starts: A sample of first observations, as [start, feature].
+        start_masks: Their action masks, if the env gave any.
+        step_limit: The env's own limit on an episode.
+    """
 
-    @property
-    def masked(self) -> bool:
-        """Whether the env gives action masks."""
-        return self.steps.masks is not None
-
-    def _states(self, features: Array, masks: Array | None) -> Array:
-        if self.masked and masks is None:
-            masks = np.ones((len(features), len(self.space.actions)))
-        return with_masks(features, masks if self.masked else None)
-
-    @cached_property
-    def before(self) -> Array:
-        """The state before each step."""
-        return self._states(self.steps.before, self.steps.masks)
-
-    @cached_property
-    def after(self) -> Array:
-        """The state after each step."""
-        return self._states(self.steps.after, self.steps.next_masks)
-
-    @cached_property
-    def starts(self) -> Array:
-        """A sample of the states in which episodes begin."""
-        return self._states(self.start_features, self.start_masks)
-
-    @cached_property
-    def ages(self) -> Array:
-        """Each step's number in its episode, from 1."""
-        rows, over = np.arange(len(self.before)), self.steps.terminated | self.steps.truncated
+    def __init__(
+        self,
+        space: Space,
+        steps: Transitions,
+        starts: Array,
+        start_masks: Array | None,
+        step_limit: int,
+    ) -> None:
+        self.space, self.steps, self.masked = space, steps, steps.masks is not None
+        #: The states before and after each step, and those in which episodes begin.
+        self.before = self._states(steps.before, steps.masks)
+        self.after = self._states(steps.after, steps.next_masks)
+        self.starts = self._states(starts, start_masks)
+        self.all_states = np.vstack([self.before, self.after, self.starts])
+        rows, over = np.arange(len(self.before)), steps.terminated | steps.truncated
         firsts = np.maximum.accumulate(np.where(np.r_[True, over[:-1]], rows, 0))
-        ages: Array = rows - firsts + 1
-        return ages
-
-    @cached_property
-    def horizon(self) -> int:
-        """The most steps of an episode. Many envs count steps themselves, which shows here."""
+        #: Each step's number in its episode, from 1.
+        self.ages = rows - firsts + 1
+        # Many envs count steps themselves, and so end all long episodes at the same one.
         longest = int(self.ages.max())
         last = self.ages == longest
-        is_counted = self.steps.truncated[last].any() or self.steps.terminated[last].sum() >= 3
-        return longest if is_counted else self.step_limit
+        is_counted = steps.truncated[last].any() or steps.terminated[last].sum() >= 3
+        #: The most steps of an episode.
+        self.horizon = longest if is_counted else step_limit
+        #: Whether the env's own count ended each step's episode, whatever its state.
+        self.is_last = (self.ages == self.horizon) & steps.terminated
+        #: Whether each step's state ended its episode.
+        self.endings = steps.terminated & ~self.is_last
+        #: Whether nothing that was seen could tell one policy from another.
+        self.is_uninformative = not (
+            np.ptp(steps.rewards) or (steps.rewards[0] and self.endings.any())
+        )
 
-    @cached_property
-    def is_last(self) -> Array:
-        """Whether the env's own count ended each step's episode, whatever its state."""
-        last: Array = (self.ages == self.horizon) & self.steps.terminated
-        return last
-
-    @cached_property
-    def endings(self) -> Array:
-        """Whether each step's state ended its episode."""
-        endings: Array = self.steps.terminated & ~self.is_last
-        return endings
-
-    @property
-    def is_uninformative(self) -> bool:
-        """Whether nothing that was seen could tell one policy from another."""
-        rewards = self.steps.rewards
-        return not np.ptp(rewards) and not (rewards[0] and self.endings.any())
+    def _states(self, features: Array, masks: Array | None) -> Array:
+        if not self.masked:
+            return features
+        all_allowed = np.ones((len(features), len(self.space.actions)))
+        return with_masks(features, all_allowed if masks is None else masks)

@@ -93,9 +93,7 @@ class Ensemble:
             rewards[own] if own.any() else rewards
             for own in (~experience.endings, experience.endings)
         ]
-        means = np.where(
-            experience.endings, self._rewards_by_ending[1].mean(), self._rewards_by_ending[0].mean()
-        )
+        means = np.take([kind.mean() for kind in self._rewards_by_ending], experience.endings)
         columns = (
             np.where(gain, centred * gain, centred == 0),
             (changes - self._changes.mean(axis=0)) / _deviation(self._changes),
@@ -162,11 +160,10 @@ class Ensemble:
 
     def _variables(self) -> Array:
         """Describe the state as [variable, field]. See `kernel.VARIABLE` for the fields."""
-        experience = self.experience
-        seen = np.vstack([experience.before, experience.after, experience.starts])
+        seen, features = self.experience.all_states, self.experience.space.features
         low, high = seen.min(axis=0), seen.max(axis=0)
-        room, hidden = ROOM * (high - low), len(low) - len(experience.space.features)
-        pairs = [(each.low, each.high) for each in experience.space.features] + [(0, 1)] * hidden
+        room, hidden = ROOM * (high - low), len(low) - len(features)
+        pairs = [(each.low, each.high) for each in features] + [(0, 1)] * hidden
         least, most = np.array(pairs, float).T
         # An env may overstep the bounds that it declares, or declare none.
         held = (

@@ -36,8 +36,7 @@ class TabularModel:
 
     def __init__(self, experience: RealExperience) -> None:
         steps, space, rows = experience.steps, experience.space, len(experience.before)
-        met = np.vstack([experience.before, experience.after, experience.starts])
-        self.states, numbers = np.unique(met, axis=0, return_inverse=True)
+        self.states, numbers = np.unique(experience.all_states, axis=0, return_inverse=True)
         before, after, starts = np.split(numbers.ravel(), [rows, 2 * rows])
         shape = len(self.states), len(space.choices)
         pairs = np.ravel_multi_index((before, space.listed(steps.actions)), shape)
