@@ -120,12 +120,12 @@ def _training(config: Data, hook: Hook, draw: int, early_stop: bool, folder: Pat
             break
     # These are the counts that grow with the iterations.
     iterating = 0 if first is None else _counts(backend) - first
-    stopped_by = loop.stopped_by
+    stopped_early = loop.stopped_by == "early_stop"
     loop.finish()
     backend.restore({})
     outcome = _with_test(parts.task, backend, parts.policy, hook, config)
-    outcome.whole &= stopped_by is not None
-    outcome.stopped_early = stopped_by == "early_stop"
+    outcome.whole &= share == 1
+    outcome.stopped_early = stopped_early
     outcome.soonest = outcome.counts - iterating if may_stop else None
     outcome.counts += iterating * (1 / share - 1)
     return outcome
