@@ -12,7 +12,7 @@ FEW = 10
 FALSE_ALARM = 1e-6
 
 
-def interval(returns: Array, lowest: float, highest: float) -> list[float] | None:
+def interval(returns: Array, lowest: float, highest: float) -> list[float]:
     """Compute a 95% confidence interval for the mean.
 
     It is Student's. Where most episodes end alike, it is widened for the other endings that so few

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 
 from qexp.core.arrays import Array
-from qexp.core.component import NonNegative, Positive, Whole
+from qexp.core.component import Count, NonNegative, Positive, Whole
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream
 from qexp.envs.keyed import KeyedTask
@@ -43,7 +43,7 @@ class QubitTask(KeyedTask):
     """Steering one qubit to a target state, `qexp/Qubit-v0`."""
 
     duration: Annotated[Positive, Field(le=1000)]
-    pulses: Annotated[int, Field(ge=1, le=1000, strict=True)]
+    pulses: Annotated[Count, Field(le=1000)]
 
     @property
     def episodes_are_alike(self) -> bool:
@@ -86,7 +86,7 @@ class GHZTask(KeyedTask):
 class MazeTask(KeyedTask):
     """A row of rooms with one right door each, `qexp/Maze-v0`."""
 
-    depth: Annotated[int, Field(ge=1, le=64, strict=True)]
+    depth: Annotated[Count, Field(le=64)]
     doors: Annotated[int, Field(ge=2, le=1024, strict=True)]
     task_seed: Whole
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from qexp.core.arrays import Data
-from qexp.core.component import Settings, Share, Whole
+from qexp.core.component import Count, Settings, Share, Whole
 from qexp.core.errors import InputError
 from qexp.core.files import read_typed_text
 from qexp.core.notices import warn
@@ -42,7 +42,7 @@ class Grid(Task):
     symbols: dict[Literal["free", "start", "goal", "wall", "penalty"], str] | None = None
     start: tuple[Whole, Whole] | None = None
     goal: tuple[Whole, Whole] | None = None
-    agents: Annotated[int, Field(ge=1, le=MAX_WALKERS, strict=True)] = 1
+    agents: Annotated[Count, Field(le=MAX_WALKERS)] = 1
     extent: Annotated[float, Field(gt=0, le=1)] = 1
 
     def __post_init__(self) -> None:

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from qexp.core.component import Whole
+from qexp.core.component import Count, Whole
 from qexp.envs.keyed import KeyedTask
 
-Bits = Annotated[int, Field(ge=1, le=256, strict=True)]
+Bits = Annotated[Count, Field(le=256)]
 #: The reward threshold, as a share of the action's bits.
 GOOD_SHARE = 0.95
 
@@ -19,7 +19,7 @@ class LargeActionTask(KeyedTask):
 
     state_bits: Bits
     action_bits: Bits
-    keys: Annotated[int, Field(ge=1, le=100_000, strict=True)]
+    keys: Annotated[Count, Field(le=100_000)]
     task_seed: Whole
 
     def usual_threshold(self) -> float:

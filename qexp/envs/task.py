@@ -29,8 +29,7 @@ from qexp.envs.playing.sample import EnvSample
 from qexp.envs.playing.simulation import Simulation, choose_simulation
 from qexp.envs.playing.versions import VALUE, file_digests
 from qexp.envs.shipped.shipped_env import ShippedEnv
-from qexp.envs.spaces import naming
-from qexp.envs.spaces.action_ranges import within_ranges
+from qexp.envs.spaces.naming import named_features, with_actions, within_ranges
 from qexp.envs.spaces.space import Space
 from qexp.envs.thresholds import ShippedTask, changed_key
 
@@ -54,12 +53,12 @@ class Task(Component):
     """
 
     id: str
-    kwargs: dict[str, Any] = field(default_factory=dict)
-    attributes: dict[str, Any] = field(default_factory=dict)
+    kwargs: Data = field(default_factory=dict)
+    attributes: Data = field(default_factory=dict)
     wrappers: Annotated[list[WrapperConfig], BeforeValidator(_as_wrapper_list)] = field(
         default_factory=list
     )
-    max_steps: Annotated[int, Field(ge=1, le=10**6, strict=True)] | None = None
+    max_steps: Annotated[Count, Field(le=10**6)] | None = None
     solved: float | None = None
     shipped: ShippedTask | None = None
     features: list[str] | None = None
@@ -293,8 +292,8 @@ class Task(Component):
             digits = {"row": len(rows), "column": len(rows[0])}
         own = self._sample.shipped if self._sample.shipped and self.is_stock else ShippedEnv
         names, actions = self.features or own.feature_names, self.actions or own.action_names
-        features = naming.named_features(env.observation_space, names, digits, self.ranges)
-        space = naming.with_actions(features, env.action_space, actions, self.action_levels)
+        features = named_features(env.observation_space, names, digits, self.ranges)
+        space = with_actions(features, env.action_space, actions, self.action_levels)
         return within_ranges(space, self.action_ranges)
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from qexp.core.arrays import Data
 from qexp.core.component import Settings
 from qexp.envs.playing.recipe import Recipe, layers_of
 
@@ -24,7 +25,7 @@ class ShippedTask(Settings):
     """The task that an env file's reward threshold and tuned values belong to."""
 
     id: str
-    kwargs: dict[str, Any] = field(default_factory=dict)
+    kwargs: Data = field(default_factory=dict)
     max_steps: int | None = None
     #: Null once the user has set a threshold, which holds for any task.
     solved: float | None = None
@@ -49,7 +50,7 @@ def changed_key(recipe: Recipe, limit: int | None, original: ShippedTask) -> str
         if not _same(getattr(bare.unwrapped, key), value):
             return f"env.attributes.{key}"
     added = list(layers_of(recipe.make()))[: len(recipe.wrappers)] if recipe.wrappers else []
-    return next(("env.wrappers" for layer in added if not isinstance(layer, _NEUTRAL)), None)
+    return None if all(isinstance(layer, _NEUTRAL) for layer in added) else "env.wrappers"
 
 
 def _same(first: Any, second: Any) -> bool:

@@ -15,8 +15,7 @@ from qexp.core.seeds import Stream, generator
 from qexp.curricula.base import Curriculum
 from qexp.encodings.base import Encoding
 from qexp.envs.playing.probing import PROBE_STEPS, loosely_bounded, random_play, with_ranges_of
-from qexp.envs.spaces.action_ranges import check_action_ranges
-from qexp.envs.spaces.naming import as_choice
+from qexp.envs.spaces.naming import as_choice, check_action_ranges
 from qexp.envs.spaces.space import Space
 from qexp.envs.task import Task
 from qexp.experiment.datasets.history import history_of

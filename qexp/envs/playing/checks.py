@@ -37,7 +37,7 @@ def check_env(copies: Copies, steps: float, has_random_map: bool) -> EnvChecks:
     To keep within `steps`, only their beginnings are played again, so the digest stays the same. An
     env whose episodes do not repeat gets a warning.
     """
-    space, episodes = copies.space, list(range(EPISODES))
+    space, episodes = copies.space, range(EPISODES)
     actions = [random_actions(space, np.random.default_rng(seed), STEPS_EACH) for seed in episodes]
     masked = drew_globally = False
 

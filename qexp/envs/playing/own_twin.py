@@ -108,7 +108,7 @@ class OwnTwin(Twin):
     def __init__(self, written: CompiledStep, real: Copies) -> None:
         self._written, self._real, self.masked = written, real, written.masked
         self.constants = np.array(written.constants, float).ravel()
-        self._starts: dict[int, Array] = {}
+        self._start = functools.lru_cache(KEPT_STARTS)(self._reset)
 
     @functools.cached_property
     def advance(self) -> Callable[[Array, int, Array], None]:
@@ -117,16 +117,12 @@ class OwnTwin(Twin):
         variables = len(self._start(0)) - KEY_ROWS
         return _over_lanes(self._written.step, len(controls.parts) if controls else 1, variables)
 
-    def _start(self, seed: int) -> Array:
-        if seed not in self._starts:
-            features = self._real.reset(np.array([seed]), ONLY_SLOT)[0]
-            self._starts[seed] = self.state_of(self._real.env(0).unwrapped, features)
-        return self._starts[seed]
+    def _reset(self, seed: int) -> Array:
+        features = self._real.reset(np.array([seed]), ONLY_SLOT)[0]
+        return self.state_of(self._real.env(0).unwrapped, features)
 
     def starts(self, seeds: Array) -> Array:
         """Reset the real env for each seed, and give each episode a random key."""
-        if len(self._starts) > KEPT_STARTS:
-            self._starts.clear()
         states = np.array([self._start(seed) for seed in seeds.tolist()], np.float32).T.copy()
         states[-KEY_ROWS:] = np.floor(uniforms_from(seeds, KEY_ROWS) * KEY_SIZE)
         return states

@@ -35,7 +35,7 @@ class WrapperConfig(Settings):
 
     #: A name from `gymnasium.wrappers`, or `module:Class`.
     name: str
-    kwargs: dict[str, Any] = field(default_factory=dict)
+    kwargs: Data = field(default_factory=dict)
 
     def apply(self, env: Env) -> Env:
         """Return `env` inside this wrapper."""

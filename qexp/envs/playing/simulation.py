@@ -36,19 +36,18 @@ def choose_simulation(real: Copies, has_model: bool, masked: bool, limit: int) -
     own = _own_twin(real) if hasattr(env.unwrapped, "compiled_step") else None
     if masked and not (own and own.masked):
         return Simulation("gymnasium", "only the env knows its action masks")
+    if (twin := own or shipped_twin(env.unwrapped)) is None:
+        return Simulation("gymnasium", "the env has no compiled step")
+    steps = SHIPPED_CHECK_STEPS if is_stock(env) else OWN_CHECK_STEPS
+    found = disagreement(twin, real, sticky_random_policy(real.space), limit, steps)
     if own:
-        steps = SHIPPED_CHECK_STEPS if is_stock(env) else OWN_CHECK_STEPS
-        if found := disagreement(own, real, sticky_random_policy(real.space), limit, steps):
+        if found:
             raise InputError(
                 f"The env's compiled step disagrees with its own step: {found}. "
                 "Correct it, or remove the method compiled_step."
             )
         return Simulation("twin", "the env's compiled step agrees with it", own)
-    if (twin := shipped_twin(env.unwrapped)) is None:
-        return Simulation("gymnasium", "the env has no compiled step")
-    if found := disagreement(
-        twin, real, sticky_random_policy(real.space), limit, SHIPPED_CHECK_STEPS
-    ):
+    if found:
         return Simulation("gymnasium", f"qexp's twin does not follow this env: {found}")
     return Simulation("twin", "qexp's copy of the physics agrees with the env", twin)
 

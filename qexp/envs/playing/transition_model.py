@@ -1,7 +1,7 @@
 """Known transition models, and their optimum by dynamic programming."""
 
 import itertools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -40,23 +40,24 @@ class TransitionModel:
         """The model in the form that kernels take."""
         return self.start, self.probability, self.successor, self.reward
 
-    @property
-    def chance(self) -> Array:
-        return self.probability
+    def _backward_induction(self, backup: Callable[[Array], Array]) -> Array:
+        """Apply `backup` to the successors' values once for each step, or until nothing changes."""
+        # The extra last entry is what END indexes.
+        values = np.zeros(len(self.start) + 1)
+        for _ in range(self.horizon):
+            by_action = backup(values[self.successor])
+            if np.array_equal(best := by_action.max(axis=1), values[:-1]):
+                break
+            values[:-1] = best
+        return by_action
 
     @cached_property
     def action_values(self) -> Array:
         """The best expected return after each action, with the whole step limit left."""
         immediate = (self.probability * self.reward).sum(axis=2)
-        # The extra last entry is what END indexes.
-        values = np.zeros(len(self.start) + 1)
-        best: Array = immediate
-        for _ in range(self.horizon):
-            best = immediate + (self.probability * values[self.successor]).sum(axis=2)
-            if np.array_equal(best.max(axis=1), values[:-1]):
-                break
-            values[:-1] = best.max(axis=1)
-        return best
+        return self._backward_induction(
+            lambda later: immediate + (self.probability * later).sum(axis=2)
+        )
 
     @cached_property
     def optimum(self) -> float:
@@ -69,16 +70,9 @@ class TransitionModel:
         return -self._highest_return(-self.reward), self._highest_return(self.reward)
 
     def _highest_return(self, reward: Array) -> float:
-        values, possible = (
-            np.zeros(len(self.start) + 1),
-            np.where(self.probability > 0, reward, -np.inf),
-        )
-        for _ in range(self.horizon):
-            best = (possible + values[self.successor]).max(axis=(1, 2))
-            if np.array_equal(best, values[:-1]):
-                break
-            values[:-1] = best
-        return float(values[:-1][self.start > 0].max())
+        possible = np.where(self.probability > 0, reward, -np.inf)
+        by_action = self._backward_induction(lambda later: (possible + later).max(axis=2))
+        return float(by_action[self.start > 0].max())
 
     @property
     def is_trivial(self) -> bool:

@@ -25,7 +25,7 @@ from qexp.core.lanes import (
     wrap,
 )
 from qexp.envs.playing.twin import Twin
-from qexp.envs.shipped.derived import class_name
+from qexp.envs.shipped.derived import control_task
 
 # Where each row begins. These tasks have one control, so their state comes right after it.
 # Constant offsets let the compiler see that the rows do not overlap.
@@ -33,6 +33,12 @@ REWARD, IS_DONE, CHOSEN = RETURN * LANES, DONE * LANES, ACTION * LANES
 S0, S1, S2, S3, S4, S5, S6, S7 = (CHOSEN + LANES * row for row in range(1, 9))
 # Up to this angle, three terms of a sine's series are as good as float32.
 SMALL_ANGLE = 0.3
+
+
+@inlined
+def _five(c: Array, first: int) -> Any:
+    """Read five constants as float32, ahead of the loop that uses them."""
+    return f32(c[first]), f32(c[first + 1]), f32(c[first + 2]), f32(c[first + 3]), f32(c[first + 4])
 
 
 @inlined
@@ -51,8 +57,7 @@ def _push_cart(block: Array, i: int, sin: Any, cos: Any, physics: Any) -> None:
 
 
 def _advance_cartpole(block: Array, lanes: int, c: Array) -> None:
-    motion = f32(c[0]), f32(c[1]), f32(c[2]), f32(c[3]), f32(c[4]), f32(c[5])
-    physics = (*motion, f32(c[6]), f32(c[7]), f32(c[8]), f32(c[9]))
+    physics = _five(c, 0) + _five(c, 5)
     if c[7] > SMALL_ANGLE:
         for i in range(min(lanes, LANES)):
             sin, cos = sin_cos(block[S2 + i])
@@ -86,20 +91,15 @@ def _drive_car(block: Array, i: int, push: Any, road: Any) -> Any:
     return done
 
 
-@inlined
-def _road(c: Array) -> Any:
-    return f32(c[0]), f32(c[1]), f32(c[2]), f32(c[3]), f32(c[4]), f32(c[5])
-
-
 def _advance_mountaincar(block: Array, lanes: int, c: Array) -> None:
-    road, force = _road(c), f32(c[6])
+    road, force = (*_five(c, 0), f32(c[5])), f32(c[6])
     for i in range(min(lanes, LANES)):
         _drive_car(block, i, (block[CHOSEN + i] - ONE) * force, road)
         block[REWARD + i] -= ONE
 
 
 def _advance_mountaincar_continuous(block: Array, lanes: int, c: Array) -> None:
-    road, power, least, most = _road(c), f32(c[6]), f32(c[7]), f32(c[8])
+    road, power, least, most = (*_five(c, 0), f32(c[5])), f32(c[6]), f32(c[7]), f32(c[8])
     for i in range(min(lanes, LANES)):
         action = block[CHOSEN + i]
         done = _drive_car(block, i, clip(action, least, most) * power, road)
@@ -121,7 +121,7 @@ def _mountaincar_continuous(env: Any) -> Twin:
 
 
 def _advance_pendulum(block: Array, lanes: int, c: Array) -> None:
-    dt, fall, drive, strongest, fastest = f32(c[0]), f32(c[1]), f32(c[2]), f32(c[3]), f32(c[4])
+    dt, fall, drive, strongest, fastest = _five(c, 0)
     for i in range(min(lanes, LANES)):
         spin, angle = block[S2 + i], block[S3 + i]
         torque = clip(block[CHOSEN + i], -strongest, strongest)
@@ -158,9 +158,9 @@ def _acrobot_accelerations(first: Any, second: Any, w1: Any, w2: Any, push: Any)
 
 
 def _advance_acrobot(block: Array, lanes: int, c: Array) -> None:
-    links = f32(c[0]), f32(c[1]), f32(c[2]), f32(c[3]), f32(c[4])
-    dt, half, sixth, limit1, limit2 = f32(c[5]), f32(c[5] / 2), f32(c[5] / 6), f32(c[6]), f32(c[7])
-    lowest, spacing = f32(c[8]), f32(c[9])
+    links = _five(c, 0)
+    dt, limit1, limit2, lowest, spacing = _five(c, 5)
+    half, sixth = f32(c[5] / 2), f32(c[5] / 6)
     for i in range(min(lanes, LANES)):
         first, second = (block[S1 + i], block[S0 + i]), (block[S3 + i], block[S2 + i])
         w1, w2, t1, t2 = block[S4 + i], block[S5 + i], block[S6 + i], block[S7 + i]
@@ -239,15 +239,15 @@ class ControlTwin(Twin):
 
 
 _TWINS = {
-    "cartpole:CartPoleEnv": _cartpole,
-    "mountain_car:MountainCarEnv": _mountaincar,
-    "continuous_mountain_car:Continuous_MountainCarEnv": _mountaincar_continuous,
-    "pendulum:PendulumEnv": _pendulum,
-    "acrobot:AcrobotEnv": _acrobot,
+    "CartPoleEnv": _cartpole,
+    "MountainCarEnv": _mountaincar,
+    "Continuous_MountainCarEnv": _mountaincar_continuous,
+    "PendulumEnv": _pendulum,
+    "AcrobotEnv": _acrobot,
 }
 
 
 def shipped_twin(env: Any) -> Twin | None:
     """Return qexp's twin of an unwrapped control task of Gymnasium's, or None for another env."""
-    make = _TWINS.get(class_name(env))
+    make = _TWINS.get(control_task(env))
     return make(env) if make else None

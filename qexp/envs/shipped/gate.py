@@ -17,8 +17,9 @@ TICKS, TICK, STEP_LIMIT = 10, 0.01, 100
 
 def _step(state: Array, action: Array, constants: Array, rng: Any) -> tuple[float, bool]:
     """The wall lies along y = 0. The constants are the gate's position and width, and friction."""
-    position, width, friction = constants[0], constants[1], constants[2]
-    x, speed_x, y, speed_y, crashed = state[0], state[1], state[2], state[3], False
+    position, width, friction = constants
+    x, speed_x, y, speed_y = state
+    crashed = False
     push_x = GAIN * min(max(action[0], -MAX_FORCE), MAX_FORCE)
     push_y = GAIN * min(max(action[1], -MAX_FORCE), MAX_FORCE)
     for _ in range(TICKS):
@@ -32,7 +33,7 @@ def _step(state: Array, action: Array, constants: Array, rng: Any) -> tuple[floa
                 x, speed_x, y, speed_y, crashed = crossing, 0.0, 0.0, 0.0, True
                 break
         x, y = next_x, next_y
-    state[0], state[1], state[2], state[3] = x, speed_x, y, speed_y
+    state[:] = x, speed_x, y, speed_y
     return math.exp(-0.6 * math.hypot(x, y - GOAL_Y)), crashed
 
 

@@ -27,6 +27,11 @@ _MATRICES = np.array(
 
 
 @kernel
+def _amplitude(parts: Array, index: int) -> complex:
+    return complex(parts[2 * index], parts[2 * index + 1])
+
+
+@kernel
 def _apply(state: Array, qubits: int, action: int) -> float:
     """Apply a gate and return the fidelity. `state` is each qubit's X, Y, Z, then amplitudes."""
     parts, (qubit, gate) = state[3 * qubits :], divmod(action, len(GATES))
@@ -35,8 +40,7 @@ def _apply(state: Array, qubits: int, action: int) -> float:
     for low in range(1 << qubits):
         high = low | 1 << target
         if low != high and low & control == control:
-            zero = complex(parts[2 * low], parts[2 * low + 1])
-            one = complex(parts[2 * high], parts[2 * high + 1])
+            zero, one = _amplitude(parts, low), _amplitude(parts, high)
             for row, place in enumerate((low, high)):
                 amplitude = matrix[row, 0] * zero + matrix[row, 1] * one
                 parts[2 * place], parts[2 * place + 1] = amplitude.real, amplitude.imag
@@ -45,8 +49,7 @@ def _apply(state: Array, qubits: int, action: int) -> float:
         for low in range(1 << qubits):
             high = low | 1 << qubit
             if low != high:
-                zero = complex(parts[2 * low], parts[2 * low + 1])
-                one = complex(parts[2 * high], parts[2 * high + 1])
+                zero, one = _amplitude(parts, low), _amplitude(parts, high)
                 overlap += 2 * zero.conjugate() * one
                 z += zero.real**2 + zero.imag**2 - one.real**2 - one.imag**2
         for axis, value in enumerate((overlap.real, overlap.imag, z)):

@@ -1,16 +1,13 @@
 """Sallans and Hinton's task (JMLR 5, 2004), which has too many actions to list."""
 
-from typing import Any
-
-import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from qexp.core.arrays import Array, Data
-from qexp.envs.shipped.shipped_env import StepResult
+from qexp.core.arrays import Array
+from qexp.envs.shipped.shipped_env import ShippedEnv, StepResult
 
 
-class LargeAction(gymnasium.Env[Any, Any]):
+class LargeAction(ShippedEnv):
     """An episode is one step from a random state.
 
     Each key is a random state with a random action. The reward is the number of bits that agree
@@ -18,8 +15,14 @@ class LargeAction(gymnasium.Env[Any, Any]):
     """
 
     def __init__(
-        self, state_bits: int = 12, action_bits: int = 40, keys: int = 13, task_seed: int = 0
+        self,
+        state_bits: int = 12,
+        action_bits: int = 40,
+        keys: int = 13,
+        task_seed: int = 0,
+        max_steps: int = 1,
     ) -> None:
+        self.step_limit = max_steps
         rng = np.random.default_rng(task_seed)
         self.key_states = rng.integers(2, size=(keys, state_bits), dtype=np.int8)
         self.key_actions = rng.integers(2, size=(keys, action_bits), dtype=np.int8)
@@ -27,15 +30,11 @@ class LargeAction(gymnasium.Env[Any, Any]):
         self.action_space = spaces.MultiBinary(action_bits)
         self.state: Array = self.key_states[0]
 
-    def _draw(self) -> Array:
+    def _start_episode(self) -> Array:
         self.state = self.np_random.integers(2, size=len(self.state), dtype=np.int8)
         return self.state.copy()
-
-    def reset(self, *, seed: int | None = None, options: Data | None = None) -> tuple[Array, Data]:
-        super().reset(seed=seed)
-        return self._draw(), {}
 
     def step(self, action: Array) -> StepResult:
         nearest = (self.key_states != self.state).sum(axis=1).argmin()
         reward = float(np.count_nonzero(self.key_actions[nearest] == action))
-        return self._draw(), reward, True, False, {}
+        return self._start_episode(), reward, True, False, {}

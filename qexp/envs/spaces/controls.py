@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -80,6 +80,10 @@ class Controls:
     def combinations(self) -> int:
         """The size of the finite choice. It is 0 if a control has no bounds."""
         return math.prod(len(part.values(self.levels)) for part in self.parts)
+
+    def with_levels(self, levels: int | None) -> "Controls":
+        """Return the controls with the number of levels that the user asked for, if any."""
+        return replace(self, levels=levels, levels_asked=True) if levels else self
 
     @functools.cached_property
     def choices(self) -> Array:

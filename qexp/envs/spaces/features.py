@@ -10,17 +10,18 @@ from gymnasium import spaces
 
 from qexp.core.errors import InputError
 from qexp.envs.spaces.controls import ARRAY_SPACES, bounds_of, whole_range
-from qexp.envs.spaces.space import MAX_FEATURES, Feature
+from qexp.envs.spaces.feature import Feature, KeyPath
+from qexp.envs.spaces.space import MAX_FEATURES
 
 
-def _feature(path: tuple[int | str, ...], low: Any, high: Any, discrete: bool = True) -> Feature:
+def _feature(path: KeyPath, low: Any, high: Any, discrete: bool = True) -> Feature:
     """Make a feature that is named after its path, such as x0 or position_1."""
     prefix = "" if path and isinstance(path[0], str) else "x"
     name = prefix + "_".join(map(str, path)) if path else "state"
     return Feature(name, path, low, high, discrete, (low, high) if discrete else Feature.usual)
 
 
-def features_of(space: spaces.Space[Any], path: tuple[int | str, ...] = ()) -> Iterator[Feature]:
+def features_of(space: spaces.Space[Any], path: KeyPath = ()) -> Iterator[Feature]:
     """Yield a feature for each number of the space, or of its part at `path`."""
     if math.prod(space.shape or ()) > MAX_FEATURES:
         raise InputError(

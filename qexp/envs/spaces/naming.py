@@ -1,4 +1,4 @@
-"""Making a Space from an env's spaces and a task's names, digits, ranges and levels."""
+"""Making a Space from an env's spaces and the task's keys: names, digits, ranges and levels."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from gymnasium import spaces
 
 from qexp.core.errors import InputError
+from qexp.core.notices import warn
 from qexp.envs.spaces.controls import MAX_CONTROL_VALUES, Controls, controls_of
 from qexp.envs.spaces.features import features_of, split_digits
 from qexp.envs.spaces.space import (
@@ -47,11 +48,9 @@ def named_features(
 
 
 def _usual(feature: Feature, given: Any) -> tuple[float, float]:
-    if feature.discrete:
-        return feature.usual
-    if given:
+    if given and not feature.discrete:
         return given[0], given[1]
-    if feature.low is None or feature.high is None:
+    if feature.discrete or feature.low is None or feature.high is None:
         return feature.usual
     constant = feature.low + max(1e-6, 1e-9 * abs(feature.low))
     return feature.low, feature.high if feature.high > feature.low else constant
@@ -74,8 +73,7 @@ def with_actions(
         names = names or [f"action {first + index}" for index in range(actions.n)]
         _check_length("actions", names, int(actions.n))
         return Space(features, tuple(names), first)
-    controls = controls_of(actions, levels or USUAL_LEVELS)
-    controls = replace(controls, levels_asked=levels is not None)
+    controls = controls_of(actions, USUAL_LEVELS).with_levels(levels)
     if levels is None and controls.combinations > MAX_ACTIONS:
         controls = replace(controls, levels=FEWEST_LEVELS)
     if names:
@@ -141,3 +139,67 @@ def _check_order(names: list[str], features: list[Feature]) -> None:
                 f"env.features gives the name {name} to {feature.name}. List them in the "
                 f"observation's order: {', '.join(feature.name for feature in features)}."
             )
+
+
+#: Bounds that are further apart than this are taken for a formality.
+WIDEST = 1000
+
+
+def within_ranges(space: Space, ranges: list[tuple[float, float]] | None) -> Space:
+    """Narrow the continuous controls to env.action_ranges: one for each, or one for all."""
+    if not ranges or space.controls is None:
+        return space
+    parts = list(space.controls.parts)
+    continuous = [index for index, part in enumerate(parts) if not part.discrete]
+    if len(ranges) not in (1, len(continuous)):
+        raise InputError(
+            f"env.action_ranges has {len(ranges)} ranges, and the action has {len(continuous)} "
+            "continuous numbers. Give one [low, high] for each, or one for all."
+        )
+    for place, index in enumerate(continuous):
+        part, (low, high) = parts[index], ranges[place % len(ranges)]
+        least = -1e30 if part.low is None else part.low
+        most = 1e30 if part.high is None else part.high
+        if not least <= low < high <= most:
+            raise InputError(
+                f"env.action_ranges gives {part.name} the range [{low:g}, {high:g}]. Give a low "
+                f"and a higher high within the env's own bounds, {_bounds(part.low, part.high)}."
+            )
+        parts[index] = replace(part, low=low, high=high)
+    return replace(space, controls=replace(space.controls, parts=tuple(parts)))
+
+
+def check_action_ranges(space: Space, optimizer: str, finds_scale: bool) -> None:
+    """Refuse bounds that say nothing, since a policy's outputs are stretched over them.
+
+    Args:
+        space: The env's declared space.
+        optimizer: The optimizer's name, for the message.
+        finds_scale: Whether it can search an action that has only one bound.
+
+    Raises:
+        InputError: The user must give env.action_ranges.
+    """
+    for part in space.controls.parts if space.controls else ():
+        if part.low is None and part.high is None:
+            # By custom such actions are of order 1, which is how outputs begin.
+            doubt = ""
+            warn(
+                f"The env's actions have no bounds: {part.name} is sought around -1 to 1. "
+                "If its useful values lie elsewhere, set env.action_ranges."
+            )
+        elif part.low is None or part.high is None:
+            doubt = "" if finds_scale else f"optimizer={optimizer} needs both bounds"
+        else:
+            is_loose = not part.discrete and part.high - part.low > WIDEST
+            doubt = "a policy would try values all over that" if is_loose else ""
+        if doubt:
+            raise InputError(
+                f"The env lets the action's number {part.name} run from "
+                f"{_bounds(part.low, part.high)}, and {doubt}. Say where its useful values lie, "
+                "as in 'env.action_ranges=[[0,200]]': one [low, high] for each number, or for all."
+            )
+
+
+def _bounds(low: float | None, high: float | None) -> str:
+    return f"{'-inf' if low is None else f'{low:g}'} to {'inf' if high is None else f'{high:g}'}"

@@ -15,9 +15,8 @@ from qexp.envs.spaces.cell_values import MISSING_NAME as MISSING
 from qexp.envs.spaces.cell_values import UNSEEN, as_number, row_values
 from qexp.envs.spaces.cell_values import days_in as date_value
 from qexp.envs.spaces.controls import Controls
-from qexp.envs.spaces.feature import Feature, date_text
+from qexp.envs.spaces.feature import Feature, KeyPath, date_text, pruned_feature
 from qexp.envs.spaces.observation_values import check_values, checked_features, part_at
-from qexp.envs.spaces.pruning import pruned_feature
 
 __all__ = ["MISSING", "UNSEEN", "Feature", "Space", "as_number", "date_text", "date_value"]
 
@@ -227,26 +226,28 @@ class Space:
         return np.array([feature.missing for feature in self.features], dtype=float)
 
     @functools.cached_property
-    def arrays(self) -> list[tuple[int | str, ...]] | None:
-        """The paths of whole arrays that hold the features in order, if there are such."""
+    def arrays(self) -> dict[KeyPath, tuple[int, ...]]:
+        """The path and shape of each array, if whole arrays hold all the features in order."""
 
-        def holder(feature: Feature) -> tuple[int | str, ...]:
+        def holder(feature: Feature) -> KeyPath:
             keys = [place for place, key in enumerate(feature.path, 1) if isinstance(key, str)]
             return feature.path[: max(keys, default=0)]
 
-        holders = []
+        shapes = {}
         for path, group in itertools.groupby(self.features, holder):
-            indices = [feature.path[len(path) :] for feature in group]
-            whole = all(isinstance(key, int) and key <= MAX_FEATURES for key in indices[-1])
-            if not whole or indices != [*np.ndindex(*(abs(int(last)) + 1 for last in indices[-1]))]:
-                return None
-            holders.append(path)
-        return None if any(feature.digit for feature in self.features) else holders
+            # A Tuple that holds a Dict has more features than those of this group, and is no array.
+            indices = [f.path[len(path) :] for f in self.features if f.path[: len(path)] == path]
+            if not all(isinstance(key, int) and key <= MAX_FEATURES for key in indices[-1]):
+                return {}
+            shapes[path] = tuple(abs(int(last)) + 1 for last in indices[-1])
+            if indices != [*np.ndindex(shapes[path])] or any(feature.digit for feature in group):
+                return {}
+        return shapes
 
     def read(self, observations: Sequence[Any]) -> Array:
         """Return one row of features for each raw observation, without checking them."""
         count = len(observations)
-        if self.arrays == [()]:
+        if () in self.arrays:
             rows = np.array(observations, dtype=float)
         elif self.arrays:
             parts = ([part_at(path, item) for item in observations] for path in self.arrays)
@@ -289,13 +290,7 @@ class Space:
         """What `checked_features` needs: features, discrete ranges and array shapes, as data."""
         features = [(f.name, f.path, f.digit and (*f.digit, f.count)) for f in self.features]
         ranges = {index: f.usual for index, f in enumerate(self.features) if f.discrete}
-        shapes = {
-            array: tuple(int(index) + 1 for index in f.path[len(array) :])
-            for array in self.arrays or []
-            for f in self.features
-            if f.path[: len(array)] == array
-        }
-        return features, ranges, shapes
+        return features, ranges, self.arrays
 
     def read_checked(self, observation: Any, needed: Collection[int] | None = None) -> Array:
         """Do as `read_given`, but raise the ValueError, TypeError or LookupError itself."""

@@ -1,14 +1,12 @@
 """The column to predict, which holds classes or numbers."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
 from qexp.envs.spaces.cell_values import GAP_WORDS, UNSEEN, caseless, is_gap, places_of, text_of
 from qexp.envs.spaces.controls import Control, Controls
-from qexp.envs.spaces.pruning import widened
+from qexp.envs.spaces.feature import widened
 from qexp.envs.spaces.space import MAX_ACTIONS
 from qexp.envs.tables.cells import Cells, filled
 from qexp.envs.tables.columns import Column
@@ -76,13 +74,6 @@ def control_of(name: str, training: Array) -> Controls:
         raise InputError(f"The values of {name} are past 1e29 or within 1e-29. Use other units.")
     low, high = widened(float(training.min()), float(training.max()))
     return Controls((Control(name, low, high, discrete=False),), (1,), "float64", LEVELS)
-
-
-def with_levels(controls: Controls | None, levels: int | None) -> Controls | None:
-    """Return the controls with the number of levels that the user asked for, if any."""
-    if controls is None or levels is None:
-        return controls
-    return replace(controls, levels=levels, levels_asked=True)
 
 
 class LabelColumn:

@@ -89,7 +89,7 @@ class _Loader:
         ignore, categorical, keep = map(listed, ("ignore", "categorical", "keep"))
         if not known:
             return self._survey.features({self._label.name, *ignore}, categorical, keep)
-        sheet.require([feature.name for feature in known.features])
+        sheet.require(known.features)
         if not self._trains:
             return list(known.features)
         for f in known.features:
@@ -171,7 +171,7 @@ class _Loader:
         if not (reading.label or self._known):
             notes.append(f"the label is the last column, {label.name}; env.label names another")
         space = self._space(features, classes, labels, train)
-        values, order = sheet.features(space), np.r_[used, test]
+        values, order = sheet.features(space, range(len(features))), np.r_[used, test]
         notes += unknown_cells(sheet, space.features, values, reading.past.learned)
         self._remark_on_numbers(space, values, labels)
         content = hashes.tobytes() + labels.tobytes() + repr(classes).encode()

@@ -25,8 +25,9 @@ def _class_scores(rows: Rows, returns: Array, groups: Array) -> Data:
     if sizes.max() > 1:
         # Copies of a row are one trial, so the interval is that of Kish's effective number.
         trials = round(len(labels) ** 2 / (sizes**2).sum())
-        ends = interval(1.0 * (np.arange(trials) < round(returns.mean() * trials)), 0, 1) or []
-        test["ci95"] = [min(*ends, float(returns.mean())), max(*ends, float(returns.mean()))]
+        accuracy = float(returns.mean())
+        ends = interval(1.0 * (np.arange(trials) < round(accuracy * trials)), 0, 1)
+        test["ci95"] = [min(*ends, accuracy), max(*ends, accuracy)]
     return test
 
 

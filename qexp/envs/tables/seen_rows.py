@@ -10,7 +10,7 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.envs.spaces.cell_values import UNSEEN, caseless, is_gap
-from qexp.envs.spaces.pruning import likeness
+from qexp.envs.spaces.feature import likeness
 from qexp.envs.spaces.space import Feature
 from qexp.envs.tables.sheet import Sheet
 
@@ -51,10 +51,12 @@ def _category_hashes(sheet: Sheet, name: str) -> list[int]:
 
 def categories_of(sheet: Sheet, features: Sequence[Feature]) -> tuple[int, ...]:
     """Compute `SeenRows.categories` for a sheet."""
-    hashes = {hashed for f in features if f.labels for hashed in _category_hashes(sheet, f.name)}
-    for f in features:
-        if not f.labels and not np.isnan(sheet.values(f)).any():
-            hashes.add(_hash_of(f.name))
+    hashes = set[int]()
+    for feature in features:
+        if feature.labels:
+            hashes.update(_category_hashes(sheet, feature.name))
+        elif not np.isnan(sheet.values(feature)).any():
+            hashes.add(_hash_of(feature.name))
     return tuple(sorted(hashes))
 
 

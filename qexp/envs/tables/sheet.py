@@ -1,5 +1,6 @@
 """Reading a file's columns as values, in the notation that the file shows or the user names."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NoReturn
@@ -196,17 +197,14 @@ class Sheet:
         by_row: Array = np.array(found, int)[column.places]
         return by_row
 
-    def features(self, space: Space, needed: set[int] | None = None) -> Array:
-        """Return [row, feature]. The file needs only the features with an index in `needed`."""
-        wanted = [f for i, f in enumerate(space.features) if needed is None or i in needed]
-        self.require([feature.name for feature in wanted])
+    def features(self, space: Space, needed: Iterable[int]) -> Array:
+        """Return [row, feature]. Only the features with an index in `needed` are read."""
+        wanted = {index: space.features[index] for index in needed}
+        self.require(wanted.values())
         values = np.zeros((len(self.cells.lines), len(space.features)))
-        for index, feature in enumerate(space.features):
-            if feature not in wanted:
-                continue
+        for index, feature in wanted.items():
             if feature.labels:
-                keep_case = space.schema.keep_case
-                values[:, index] = self.codes(feature.name, feature.labels, keep_case)
+                values[:, index] = self.codes(feature.name, feature.labels, space.schema.keep_case)
                 continue
             own = self.values(feature)
             if (gaps := np.isnan(own)).any() and feature.missing is None:
@@ -217,8 +215,9 @@ class Sheet:
             values[:, index] = np.where(gaps, feature.missing or 0.0, own)
         return values
 
-    def require(self, names: list[str]) -> None:
-        if lacking := [name for name in names if not self.has(name)]:
+    def require(self, features: Iterable[Feature]) -> None:
+        """Refuse a file that lacks the column of any of these features."""
+        if lacking := [feature.name for feature in features if not self.has(feature.name)]:
             raise InputError(
                 f"{self.cells.path} lacks {'columns' if lacking[1:] else 'a column'} that the "
                 f"policy was trained with: {', '.join(lacking[:20])}. Its own are "

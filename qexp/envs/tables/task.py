@@ -1,6 +1,6 @@
 """A labelled dataset as a Gymnasium env, and as a task."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -21,7 +21,6 @@ from qexp.envs.playing.simulation import Simulation
 from qexp.envs.shipped.shipped_env import StepResult
 from qexp.envs.spaces.cell_values import caseless
 from qexp.envs.spaces.space import Schema, Space
-from qexp.envs.tables.labels import with_levels
 from qexp.envs.tables.loading import Loaded, load
 from qexp.envs.tables.reading import Past, Reading
 from qexp.envs.tables.scores import regression_baselines, scores_on_rows
@@ -37,7 +36,7 @@ def _as_text(value: object) -> object:
 
 
 Name = Annotated[str, BeforeValidator(_as_text)]
-Names = Annotated[list[Name], BeforeValidator(lambda x: x if isinstance(x, list) else [x])]
+Names = Annotated[tuple[Name, ...], BeforeValidator(lambda x: x if isinstance(x, list) else [x])]
 
 
 class OneRow(gymnasium.Env[Array, Any]):
@@ -77,7 +76,7 @@ class LabelledTable(Task):
     validation_share: ShareOfRows
     test_share: ShareOfRows
     split_seed: Whole
-    keep: Names = field(default_factory=list)
+    keep: Names = ()
     missing: Names | None = None
     letter_case: Literal["auto", "keep", "merge"] = "auto"
     date_order: Literal["day_first", "month_first"] | None = None
@@ -108,9 +107,9 @@ class LabelledTable(Task):
             path=self.path or "",
             label=self.label or schema.label,
             label_kind=self.label_kind,
-            ignore=tuple(self.ignore),
-            categorical=tuple(self.categorical),
-            keep=tuple(self.keep),
+            ignore=self.ignore,
+            categorical=self.categorical,
+            keep=self.keep,
             gaps=schema.gaps if self.missing is None else tuple(map(caseless, self.missing)),
             letter_case="keep" if schema.keep_case else self.letter_case,
             notation=Notation(self.decimal, self.date_order, self.sheet),
@@ -138,7 +137,9 @@ class LabelledTable(Task):
     @cached_property
     def declared_space(self) -> Space:
         space = self.loaded.space
-        return replace(space, controls=with_levels(space.controls, self.action_levels))
+        return replace(
+            space, controls=space.controls and space.controls.with_levels(self.action_levels)
+        )
 
     def settings(self) -> Data:
         settings = super().settings()

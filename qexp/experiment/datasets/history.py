@@ -102,7 +102,7 @@ class History:
             saved = _HistoryFile.read(self._folder.parent)
         if saved and saved.files == self._files:
             return saved.start
-        space = _stored_space(folder)
+        space = _stored_space(self._folder)
         if saved:
             space = space or saved.start.space
             return Past(space, saved.learned, typed=saved.start.typed)
@@ -134,8 +134,9 @@ def _digest_of(paths: list[str]) -> str:
     return digest.hexdigest()
 
 
-def _stored_space(folder: RunFolder) -> Space | None:
-    stored = folder.policy.is_file() and read_document(folder.policy).get("space")
+def _stored_space(folder: Path) -> Space | None:
+    policy = RunFolder(folder).policy
+    stored = policy.is_file() and read_document(policy).get("space")
     return validate(Space, stored, "space") if stored else None
 
 
@@ -156,7 +157,7 @@ def _inherited(dataset: LabelledTable, init: str | None, teacher: str | None) ->
     elif init:
         folders.insert(0, Path(init).expanduser())
     runs = [run for run in map(StoredRun, folders) if dataset_of(run)]
-    space = _stored_space(RunFolder(runs[0].path)) if runs else None
+    space = _stored_space(runs[0].path) if runs else None
     learned = tuple(each for run in runs for each in _learned_by(run, dataset))
     if space and keeps_schema:
         return Past(with_schema(space, runs[0].config), learned)
@@ -166,7 +167,7 @@ def _inherited(dataset: LabelledTable, init: str | None, teacher: str | None) ->
 
 def _as_trained(run: StoredRun, path: str | None) -> LabelledTable | None:
     """Return the dataset at `path` with the run's own split, if it is the one that it read."""
-    dataset, space = dataset_of(run), _stored_space(RunFolder(run.path))
+    dataset, space = dataset_of(run), _stored_space(run.path)
     if not dataset or not space or (space.table and (run.record.init.run or run.record.init.rules)):
         return None
     dataset.path = path

@@ -54,10 +54,7 @@ class Predictions:
             self._cells = frame_cells(self._frame, "the rows")
         self._sheet = Sheet(self._cells, notation, space.schema.gaps, space, space.schema.typed)
         used = sorted(range(len(space.features)) if uses is None else uses)
-        features, columns = (
-            self._sheet.features(space, set(used)),
-            [space.features[i] for i in used],
-        )
+        features, columns = self._sheet.features(space, used), [space.features[i] for i in used]
         if remarks := unknown_cells(self._sheet, columns, features[:, used], learned_rows(run)):
             warn(f"Some predictions are in doubt, since {'; '.join(remarks)}.")
         self._answers = [
