@@ -44,7 +44,11 @@ class BitGenome(Policy, ABC):
 
     @abstractmethod
     def adopt(self, genome: Array) -> None:
-        """Become the policy that `genome` describes."""
+        """Become the policy that a genome describes.
+
+        Args:
+            genome: One row of bits, like those that `random_genomes` gives.
+        """
 
     def genome(self) -> Array:
         """Return the bits of this policy as it is now, from which a search with `init` starts.
@@ -162,7 +166,12 @@ class Polishable(BitGenome, ABC):
 
 
 class Imitator(Policy, ABC):
-    """A policy that can be fitted to another's decisions, for `distill`."""
+    """A policy that can be fitted to another's decisions, for `distill`.
+
+    In each round, `distill` collects observations with the teacher's decisions, and calls `imitate`
+    with the examples. It then scores the fitted policy, and keeps the best one through `parameters`
+    and `load`.
+    """
 
     provides: ClassVar[frozenset[str]] = frozenset({"a tree"})
     #: Whether it plays the later rounds itself, so that the teacher corrects its mistakes (DAgger).
