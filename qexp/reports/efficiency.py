@@ -8,7 +8,7 @@ from qexp.core.arrays import Array, Data
 from qexp.core.errors import InputError, suggest
 from qexp.core.results import CURVES
 from qexp.reports.groups import VALIDATION, Finished, Group
-from qexp.reports.statistics import NO_INTERVAL, median_interval
+from qexp.reports.statistics import median_interval
 
 COUNTS = ("env_steps", "circuits", "device_seconds")
 #: The threshold for each env's name. The empty name stands for all other envs.
@@ -128,8 +128,9 @@ def efficiency(groups: list[Group], thresholds: Thresholds, share: float) -> lis
         row |= {"runs": len(spent), "reached": reached}
         for key in COUNTS:
             known = [each[key] for each in spent if key in each]
-            all_known = len(known) == len(spent)
-            median, (low, high) = median_interval(known) if all_known else (None, NO_INTERVAL)
+            median = low = high = None
+            if len(known) == len(spent):
+                median, (low, high) = median_interval(known)
             row |= {key: median, f"{key}_low": low, f"{key}_high": high}
         complexity = sample_complexity(records, threshold, share)
         kinds = " or ".join(sorted({CURVES[result.curve] for result in group.results}))
