@@ -111,6 +111,7 @@ def test_the_digest_follows_code_and_values_and_nothing_else():
 def test_nothing_leaves_the_process_however_long_the_search(train, monkeypatch):
     monkeypatch.setattr("qexp.evaluation.objective.STEPS_BEFORE_WORKERS", 0)
     monkeypatch.setattr("qexp.evaluation.workers.Workers.play", None)
+    train(*SHORT, env=cell())  # Numba pickles the kernels that it compiles here.
     monkeypatch.setattr(pickle, "dump", None)
     assert train(*SHORT, env=cell()).result["status"] == "finished"
 
