@@ -32,7 +32,7 @@ def test_the_output_is_minus_the_free_energy_by_brute_force(machine):
         bqm = model.to_bqm(weights)
         bqm.fix_variables(dict(zip(names, 2 * row - 1, strict=True)))
         expected.append(logsumexp(-1.5 * dimod.ExactSolver().sample(bqm).record.energy) / 1.5)
-    assert model.run(weights[None], INPUTS).ravel() == pytest.approx(expected, abs=1e-3)
+    assert model.backpropagate(weights, INPUTS)[0].ravel() == pytest.approx(expected, abs=1e-3)
     assert model.ideal(weights[None], INPUTS).ravel() == pytest.approx(expected, abs=5e-3)
 
 
