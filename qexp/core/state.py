@@ -53,7 +53,8 @@ class State:
             elif isinstance(current, np.ndarray) and current.shape == np.shape(stored):
                 current[...] = stored
             else:
-                setattr(self, field.name, _adapter(field.type).validate_python([stored])[0])
+                annotation: Any = field.type
+                setattr(self, field.name, _adapter(annotation).validate_python([stored])[0])
 
 
 @functools.cache

@@ -42,7 +42,11 @@ class Stage(Settings):
 
 @dataclass(kw_only=True, eq=False)
 class Curriculum(Component):
-    """Stages that follow each other at fixed times."""
+    """Stages that follow each other at fixed times, unless a subclass leaves them sooner.
+
+    qexp calls `tasks` once, before training. At each point of the learning curve, the training
+    loop calls `next_stage`, which by default asks `levelled_off`. A checkpoint keeps `state`.
+    """
 
     stages: Annotated[list[Stage], Field(min_length=1, max_length=100)]
 

@@ -23,7 +23,11 @@ from qexp.policies.protocols import SlowToDecide
 
 @dataclass
 class Bench:
-    """All that an optimizer works with: the task, the policy, the budget and the clock."""
+    """All that an optimizer works with: the task, the policy, the budget and the clock.
+
+    qexp makes it, and hands it to `Optimizer.setup`. The training loop then moves `schedule` after
+    each iteration, and replaces `task` when a curriculum stage begins.
+    """
 
     #: The task of the current curriculum stage.
     task: Task
