@@ -79,8 +79,6 @@ class Rewarded:
         """Return the probability that the policy's episode from `start` is rewarded."""
         return float(self._winning[self._first[start]])
 
-    chance = probability
-
     def holds(self, start: int, total: float) -> bool:
         """Return whether an episode with this return is rewarded."""
         return bool(total >= self._least[start])

@@ -18,8 +18,6 @@ from qexp.experience.transitions import Transitions, joined
 
 #: Takes how many episodes were begun so far, and how many begin now, to the new ones' seeds.
 Seeds = Callable[[int, int], Array]
-#: How many returns are averaged, of episodes that are played side by side and one by one.
-KEPT_RETURNS, RECENT_EPISODES = 100, 20
 _EVERY = slice(None)
 
 
@@ -49,18 +47,19 @@ class Collector:
         batch: The batch env.
         seeds: It gives the seeds of new episodes.
         independent: False if the copies of the env share their state with each other.
+        window: How many of the latest returns `recent_return` averages.
         begun: How many episodes count as begun already.
     """
 
-    def __init__(self, batch: BatchEnv, seeds: Seeds, independent: bool, begun: int = 0) -> None:
+    def __init__(
+        self, batch: BatchEnv, seeds: Seeds, independent: bool, window: int = 20, begun: int = 0
+    ) -> None:
         self._batch, self._next_seeds, self._independent = batch, seeds, independent
-        self.width, self.begun = batch.width, begun
+        self.width, self._window, self.begun = batch.width, window, begun
         self._all = np.arange(self.width)
         #: What each slot observes now, as [slot, feature].
         self.features = np.zeros((self.width, len(batch.space.features)))
         self.under_way = np.zeros(self.width, bool)
-        #: Whether a slot may be without an episode.
-        self._idle = True
         #: The rewards of each episode under way, and the returns of the latest finished ones.
         self._totals, self._returns = np.zeros(self.width), list[float]()
         #: The run's count of steps when this collector last used the env.
@@ -74,9 +73,9 @@ class Collector:
         """Return the present action masks as [slot, action], or None if the env has none."""
         return self._batch.masks(self._all)
 
-    def recent_return(self, episodes: int = KEPT_RETURNS) -> float | None:
-        """Return the mean return of the latest finished `episodes`, or None if there are none."""
-        return statistics.fmean(self._returns[-episodes:]) if self._returns else None
+    def recent_return(self) -> float | None:
+        """Return the mean return of the latest finished episodes, or None if there are none."""
+        return statistics.fmean(self._returns[-self._window :]) if self._returns else None
 
     def _steps_of_the_run(self) -> int:
         cost = self._batch.meter.cost
@@ -87,10 +86,11 @@ class Collector:
         # Where copies share their state, any other's step has spoilt the episode under way.
         if anew or not (self._independent or self._booked == self._steps_of_the_run()):
             slots = self._all
-        elif not self._idle or not len(slots := (~self.under_way).nonzero()[0]):
-            return self._all[:0]
-        self._reset(self._next_seeds(self.begun, len(slots)), slots)
-        self.begun, self._idle = self.begun + len(slots), False
+        else:
+            (slots,) = (~self.under_way).nonzero()
+        if len(slots):
+            self._reset(self._next_seeds(self.begun, len(slots)), slots)
+            self.begun += len(slots)
         return slots
 
     def _at(self, slots: Array) -> Array | slice:
@@ -131,9 +131,9 @@ class Collector:
         self.features[at] = step.features
         self._totals[at] += step.rewards
         if np.count_nonzero(over := step.terminated | step.truncated):
-            self.under_way[ended := slots[over]], self._idle = False, True
+            self.under_way[ended := slots[over]] = False
             self._returns += self._totals[ended].tolist()
-            del self._returns[:-KEPT_RETURNS]
+            del self._returns[: -self._window]
         self._booked = self._steps_of_the_run()
         return Transitions(slots, before, actions, *step, masks, batch.masks(slots))
 
@@ -204,7 +204,10 @@ def side_by_side(task: Task, meter: Meter, rng: np.random.Generator, width: int)
     """Make a collector of up to `width` episodes at once, in the fastest faithful batch env."""
     batch = task.for_dry_run(fastest_batch(task, meter, width))
     return Collector(
-        batch, lambda _, count: draw_seeds(rng, Stream.TRAIN, count), task.checks.independent
+        batch,
+        lambda _, count: draw_seeds(rng, Stream.TRAIN, count),
+        task.checks.independent,
+        window=100,
     )
 
 

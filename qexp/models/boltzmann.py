@@ -146,11 +146,9 @@ class Boltzmann(Model):
         energy, means = self.spins.settled(self._ising(weights, sums.reshape(-1, sums.shape[-1])))
         return sums[..., -1] - energy.reshape(sums.shape[:-1]), means.reshape(*sums.shape[:-1], -1)
 
-    def ideal(self, weights: Array, inputs: Array) -> Array:
-        return np.array([self.settled(w, self._sums(w, inputs))[0] for w in weights])[..., None]
-
-    def run(self, weights: Array, inputs: Array) -> Array:
-        return np.array([self.backpropagate(w, inputs)[0] for w in weights])
+    def forward(self, weights: Array, inputs: Array) -> Array:
+        """Return the outputs by mean-field theory. Only `backpropagate` samples."""
+        return self.settled(weights, self._sums(weights, inputs))[0][:, None]
 
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool = False

@@ -38,7 +38,6 @@ class DQNLearner(ReplayLearner):
     #: The key `reward_scale`, or else what the warm-up has shown. Updates wait for it.
     reward_scale: float | None
     steps: int = 0
-    updates: int = 0
 
 
 @dataclass(kw_only=True, eq=False)
@@ -121,8 +120,7 @@ class DoubleDQN(OffPolicy):
         batch, discounts = learner.replay.sample(self.bench.rng, self.batch)
         self._update_policy(self.loss_gradient(batch, discounts), batch.before)
         self.bench.cost.updates += 1
-        learner.updates += 1
-        if learner.updates % self.target_every == 0:
+        if self.bench.cost.updates % self.target_every == 0:
             learner.target += self.soft_update * (self._online - learner.target)
 
     def loss_gradient(self, batch: Transitions, discounts: Array) -> Array:

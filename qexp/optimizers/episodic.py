@@ -10,7 +10,7 @@ from typing import Annotated, ClassVar, cast
 import numpy as np
 from pydantic import Field
 
-from qexp.core.arrays import Array, Data
+from qexp.core.arrays import Data
 from qexp.core.cost import BudgetSpent
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
@@ -18,22 +18,12 @@ from qexp.core.state import State
 from qexp.envs.playing.batch import ONLY_SLOT
 from qexp.envs.playing.transition_batch import TransitionBatch
 from qexp.envs.task import KNOWN_OUTCOMES
-from qexp.evaluation.actors import Actor
+from qexp.evaluation.actors import FunctionActor
 from qexp.evaluation.episodes import play
 from qexp.evaluation.exact import action_tables, exact_return
 from qexp.evaluation.rewarded import Rewarded
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.policies.projective import Projective
-
-
-class _Scripted(Actor):
-    """Takes a fixed sequence of actions in one episode, whatever it observes."""
-
-    def __init__(self, actions: list[int]) -> None:
-        self._actions = iter(actions)
-
-    def act(self, features: Array, masks: Array | None, slots: Array) -> Array:
-        return np.array([next(self._actions)])
 
 
 @dataclass(eq=False)
@@ -106,12 +96,13 @@ class Episodic(Optimizer):
         batch.reset(self._seed, ONLY_SLOT)
         start = batch.state_in(0)
         calls = self._affordable(policy.oracle_calls(self._counts.failures, rewarded, bench.rng))
-        actions = policy.propose(rewarded, start, calls, bench.rng)
+        actions = iter(policy.propose(rewarded, start, calls, bench.rng))
         # In superposition no episode can end early, so each takes the whole step limit.
         bench.meter.take(calls * policy.episodes_per_call * rewarded.horizon, batch.path)
         bench.cost.oracle_calls += calls
         self._counts.episodes += calls * policy.episodes_per_call + 1
-        played = play(batch, _Scripted(actions), self._seed, record=True)
+        scripted = FunctionActor(lambda *_: np.array([next(actions)]))
+        played = play(batch, scripted, self._seed, record=True)
         if np.isnan(played.returns[0]):
             raise BudgetSpent
         self._counts.failures += 1

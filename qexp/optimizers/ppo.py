@@ -18,7 +18,7 @@ from qexp.core.component import Count, NonNegative, Positive, Share
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
 from qexp.envs.playing.masks import masked
-from qexp.experience.collector import KEPT_RETURNS, side_by_side
+from qexp.experience.collector import side_by_side
 from qexp.experience.transitions import Transitions
 from qexp.optimizers.base import Bench
 from qexp.optimizers.gradients.adam import Adam
@@ -93,7 +93,6 @@ class PPO(Descent):
 
     needs: ClassVar[dict[str, str]] = {"policy": "gradients"}
     fixed_keys: ClassVar[tuple[str, ...]] = ("envs", "critic", "spread")
-    reported_episodes: ClassVar[int] = KEPT_RETURNS
 
     def _learn(self) -> None:
         record: list[tuple[Array, Array]] = []

@@ -15,7 +15,7 @@ from qexp.core.component import Count, Positive, Share, Whole
 from qexp.core.errors import InputError
 from qexp.core.state import State
 from qexp.envs.playing.batch import ONLY_SLOT
-from qexp.experience.collector import RECENT_EPISODES, Collector, one_by_one
+from qexp.experience.collector import Collector, one_by_one
 from qexp.experience.starts import ExploringStarts
 from qexp.optimizers.base import Bench, Optimizer
 from qexp.policies.values import ActionValues, Transition
@@ -221,7 +221,7 @@ class TemporalDifference(Optimizer):
     def report(self) -> dict[str, float]:
         self._learn_waiting()
         self.policy.refresh()
-        mean = None if self._starts else self._collector.recent_return(RECENT_EPISODES)
+        mean = None if self._starts else self._collector.recent_return()
         return {
             "train/mean": self.bench.training_return(counted=False) if mean is None else mean,
             "train/progress": float(self.policy.table.max(axis=1).mean()),

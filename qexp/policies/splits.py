@@ -1,7 +1,7 @@
 """A decision tree as arrays, and how it is read from scikit-learn's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -52,31 +52,25 @@ class Splits:
             [((features - middle) / scale)[:, ordered], features[:, tested] == values],
             dtype=np.float32,
         )
-        splits = cls.from_classifier(classifier.fit(columns, actions))
-        column, equals = splits.feature, splits.feature >= len(ordered)
-        feature = np.array([*ordered, *tested, LEAF])[column]
-        threshold = splits.threshold * scale[feature] + middle[feature]
+        tree = classifier.fit(columns, actions).tree_
+        children = np.column_stack([tree.children_left, tree.children_right])
+        action = classifier.classes_[tree.value[:, 0].argmax(axis=1)].astype(int)
+        column = np.where(children[:, 0] < 0, LEAF, tree.feature)
+        # A split whose two sides act alike becomes a leaf. Children come after their parent, so
+        # going backwards merges whole subtrees.
+        kept = np.ones(len(column), bool)
+        for node in np.flatnonzero(column != LEAF)[::-1]:
+            below, above = pair = children[node]
+            if (column[pair] == LEAF).all() and action[below] == action[above]:
+                column[node], action[node], kept[pair] = LEAF, action[below], False
+        children = np.where(column[:, None] == LEAF, LEAF, kept.cumsum()[children] - 1)
+        # Go back from the classifier's columns to the features and their units.
+        feature, equals = np.array([*ordered, *tested, LEAF])[column], column >= len(ordered)
+        threshold = tree.threshold * scale[feature] + middle[feature]
         threshold[equals] = values[column[equals] - len(ordered)]
         # A leaf's threshold means nothing, and must not give a cell's value away.
         threshold[feature == LEAF] = 0
-        return replace(splits, feature=feature, threshold=threshold, equals=equals)
-
-    @classmethod
-    def from_classifier(cls, classifier: Any) -> Self:
-        """Read a fitted classifier, and merge the splits whose two sides act alike."""
-        tree = classifier.tree_
-        children = np.column_stack([tree.children_left, tree.children_right])
-        action = classifier.classes_[tree.value[:, 0].argmax(axis=1)].astype(int)
-        feature = np.where(children[:, 0] < 0, LEAF, tree.feature)
-        kept = np.ones(len(feature), bool)
-        # Children come after their parent, so going backwards merges whole subtrees.
-        for node in np.flatnonzero(feature != LEAF)[::-1]:
-            below, above = pair = children[node]
-            if (feature[pair] == LEAF).all() and action[below] == action[above]:
-                feature[node], action[node], kept[pair] = LEAF, action[below], False
-        children = np.where(feature[:, None] == LEAF, LEAF, kept.cumsum()[children] - 1)
-        equals = np.zeros(kept.sum(), bool)
-        return cls(feature[kept], tree.threshold[kept], children[kept], action[kept], equals)
+        return cls(*(each[kept] for each in (feature, threshold, children, action, equals)))
 
     @property
     def leaf_count(self) -> int:

@@ -6,7 +6,7 @@ and has a closed form. So only the cover's states are listed.
 
 import functools
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ MAX_COVER = 12
 NUMBERS_AT_ONCE = 2**18
 
 
-@dataclass(frozen=True)
-class Parts:
+class Parts(NamedTuple):
     """Connected components of the graph that have the same shape, and are solved together."""
 
     #: The model's spins [part, spin], with the cover first, and the model's edges [part, edge].

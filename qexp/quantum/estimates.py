@@ -8,22 +8,6 @@ from qexp.quantum.ising import Ising, Thermal
 
 
 @kernel
-def _averages(samples: Array, edges: Array) -> tuple[Array, Array]:
-    reads, machines, count = samples.shape
-    spins, pairs = np.empty((machines, count)), np.empty((machines, len(edges)))
-    for machine in range(machines):
-        own = np.ascontiguousarray(samples[:, machine].T)
-        for spin in range(count):
-            spins[machine, spin] = own[spin].sum() / reads
-        for edge in range(len(edges)):
-            lower, upper, total = edges[edge, 0], edges[edge, 1], 0
-            for read in range(reads):
-                total += own[lower, read] * own[upper, read]
-            pairs[machine, edge] = total / reads
-    return spins, pairs
-
-
-@kernel
 def _chib(samples: Array, fields: Array, edges: Array, couplings: Array, beta: float) -> Array:
     reads, machines, count = samples.shape
     free_energies, energies, logs = np.empty(machines), np.empty(reads), np.empty(reads)
@@ -52,14 +36,12 @@ def _chib(samples: Array, fields: Array, edges: Array, couplings: Array, beta: f
     return free_energies
 
 
-def _for_kernels(model: Ising, samples: Array) -> tuple[Array, Array]:
-    """Convert the samples and the edges to the types that the kernels are compiled for."""
-    return np.ascontiguousarray(samples, np.int8), np.ascontiguousarray(model.edges, np.uint32)
-
-
 def averages_of(model: Ising, samples: Array) -> Thermal:
     """Return the means of spins and of coupled pairs over the reads, with NaN free energies."""
-    return Thermal(np.full(samples.shape[1], np.nan), *_averages(*_for_kernels(model, samples)))
+    spins = np.ascontiguousarray(samples.T, np.int8)
+    lower, upper = spins[model.edges.T]
+    pairs = (lower * upper).mean(axis=2).T.copy()
+    return Thermal(np.full(len(pairs), np.nan), spins.mean(axis=2).T.copy(), pairs)
 
 
 def estimate_thermal(model: Ising, beta: float, samples: Array) -> Thermal:
@@ -78,6 +60,6 @@ def estimate_thermal(model: Ising, beta: float, samples: Array) -> Thermal:
     Returns:
         Their free energies and averages.
     """
-    samples, edges = _for_kernels(model, samples)
+    samples, edges = np.ascontiguousarray(samples, np.int8), model.edges.astype(np.uint32, "C")
     free_energy = _chib(samples, model.fields, edges, model.couplings, float(beta))
-    return Thermal(free_energy, *_averages(samples, edges))
+    return averages_of(model, samples)._replace(free_energy=free_energy)

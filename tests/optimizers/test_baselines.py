@@ -53,8 +53,9 @@ def fewest_leaves(tree, node=0):
 def test_the_tree_acts_as_scikit_learn_predicts():
     policy, rng = parts_for("env=acrobot", "policy=tree").policy, np.random.default_rng(0)
     features, fresh = rng.normal(size=(2, 500, 6)).astype(np.float32)
-    classifier = DecisionTreeClassifier(max_depth=5).fit(features, rng.choice([0, 2], 500))
-    policy.splits = Splits.from_classifier(classifier)
+    actions, keys = rng.choice([0, 2], 500), {"max_depth": 5, "random_state": 0}
+    classifier = DecisionTreeClassifier(**keys).fit(features, actions)
+    policy.splits = Splits.fitted(DecisionTreeClassifier(**keys), features, actions, policy.space)
     assert (policy.decide(fresh) == classifier.predict(fresh)).all()
     assert (policy.size, policy.max_depth) == (fewest_leaves(classifier.tree_)[0], 6)
     assert policy.size < classifier.get_n_leaves()

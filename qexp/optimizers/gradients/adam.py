@@ -43,6 +43,5 @@ class Adam(StepRule):
     def descend(self, gradient: Array, learning_rate: float, inputs: Array | None = None) -> None:
         self.count += 1
         bias_corrected = learning_rate * (1 - 0.999**self.count) ** 0.5 / (1 - 0.9**self.count)
-        sizes = np.empty_like(self.weights)
-        sizes[:] = bias_corrected * self._rate_scales
+        sizes = np.full_like(self.weights, bias_corrected * self._rate_scales)
         _descend(self.weights, self.first_moment, self.second_moment, gradient, sizes)

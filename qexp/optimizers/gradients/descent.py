@@ -57,8 +57,6 @@ class Descent(Selecting, ABC):
 
     needs: ClassVar[dict[str, str]] = {"policy": "a network"}
     finds_scale: ClassVar[bool] = False
-    #: How many of the latest training episodes `train/mean` averages.
-    reported_episodes: ClassVar[int]
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
@@ -130,7 +128,7 @@ class Descent(Selecting, ABC):
 
     def report(self) -> dict[str, float]:
         metrics = self.selector.metrics()
-        mean = self.learner.collector.recent_return(self.reported_episodes)
+        mean = self.learner.collector.recent_return()
         if mean is None:
             mean = metrics.get("validation/mean")
         if mean is None:

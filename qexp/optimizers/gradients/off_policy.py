@@ -2,13 +2,13 @@
 
 from abc import ABC
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import Field
 
 from qexp.core.component import Count, Whole
 from qexp.core.errors import InputError
-from qexp.experience.collector import RECENT_EPISODES, one_by_one
+from qexp.experience.collector import one_by_one
 from qexp.experience.replay import Replay
 from qexp.optimizers.gradients.descent import MAX_NUMBERS, Descent, Learner
 
@@ -29,8 +29,6 @@ class OffPolicy(Descent, ABC):
     warmup: Whole
     return_steps: Count
     soft_update: Annotated[float, Field(gt=0, le=1)]
-
-    reported_episodes: ClassVar[int] = RECENT_EPISODES
 
     def _check_sizes(self, **numbers_per_row: int) -> None:
         """Refuse a `replay` or a `batch` that would not fit into memory."""

@@ -66,7 +66,7 @@ class WarmValues(QFunction):
         constant[:-1] = keys.hidden_bias
         actions = rng.choice([-1.0, 1.0], shape) if self._action_spins else np.eye(model.actions)
         inputs = np.hstack([typical - self.centre, rng.permuted(np.resize(actions, shape), axis=0)])
-        constant[-1] = -model.ideal(weights[None], inputs).mean()
+        constant[-1] = -model.forward(weights, inputs).mean()
         return weights
 
     def _states(self, features: Array) -> Array:

@@ -39,7 +39,7 @@ def name_the_learners_fields(checkpoint: Data, config: Data) -> None:
         adam = arrays["online"], arrays["momentum"], arrays["energy"]
         state["actor"] = dict(zip(_ADAM, adam, strict=True), count=updates)
         state["reward_scale"] = config["optimizer"]["reward_scale"] or state.get("scale")
-        state |= {"target": arrays["target"], "updates": updates, "diagnostics": {}}
+        state |= {"target": arrays["target"], "diagnostics": {}}
 
 
 def _name_shared_parts(node: Any) -> None:
