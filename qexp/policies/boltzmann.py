@@ -53,6 +53,7 @@ class BoltzmannMachine(MachineKeys, ValueNetwork):  # type: ignore[misc]
     def attach(self, backend: Backend) -> None:
         super().attach(backend)
         self._values.attach(backend)
+        self.model.attach(backend)
 
     def remeasure(self) -> None:
         self._values.remeasure()

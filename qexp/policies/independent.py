@@ -41,31 +41,27 @@ class Independent(ActionValues):
             np.indices([count] * members).reshape(members, -1).T for count in (seen, moves)
         )
 
-    def _member_values(self, state: int) -> Array:
-        """Return each member's action values in a joint state, as [member, action]."""
-        rows: Array = self._member_tables[self._members, self._member_states[state]]
-        return rows
+    def _refresh(self, states: int | slice) -> None:
+        """Give each joint action in these states the mean of the members' values."""
+        entries = self._members, self._member_states[states, None], self._member_actions
+        self.table[states] = self._member_tables[entries].mean(axis=-1)
 
     def explore(self, state: int, rng: np.random.Generator, epsilon: float) -> int:
-        self.table[state] = self._member_values(state)[self._members, self._member_actions].mean(
-            axis=1
-        )
+        self._refresh(state)
         return super().explore(state, rng, epsilon)
 
     def learn(self, step: Transition, discount: float, rate: float) -> float:
-        future = 0.0 if step.successor is None else self._member_values(step.successor).max(axis=1)
+        future = 0.0
+        if step.successor is not None:
+            later = self._member_tables[self._members, self._member_states[step.successor]]
+            future = later.max(axis=1)
         entries = self._members, self._member_states[step.state], self._member_actions[step.action]
         errors = step.reward + discount * future - self._member_tables[entries]
         self._member_tables[entries] += rate * errors
         return float(errors.mean())
 
     def refresh(self) -> None:
-        triples = zip(
-            self._member_tables, self._member_states.T, self._member_actions.T, strict=True
-        )
-        self.table[:] = sum(own[np.ix_(sees, does)] for own, sees, does in triples) / len(
-            self._member_tables
-        )
+        self._refresh(slice(None))
 
     @property
     def size(self) -> int:

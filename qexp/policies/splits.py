@@ -1,8 +1,7 @@
 """A decision tree as arrays, and how it is read from scikit-learn's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,8 +16,7 @@ MAX_CATEGORIES = 64
 Box = dict[int, Span]
 
 
-@dataclass(frozen=True)
-class Splits:
+class Splits(NamedTuple):
     """A tree, with an entry per node in each array.
 
     The first child takes the values up to the threshold. Where `equals` is set, the second child

@@ -84,11 +84,11 @@ class Tree(Imitator, DrawnInEveryRun):
         return draw_tree(folder / "tree.png", self.splits, self.space)
 
     def parameters(self) -> Data:
-        return vars(self.splits)
+        return self.splits._asdict()
 
     def load(self, parameters: Data) -> None:
         splits = Splits(**{name: np.array(values) for name, values in parameters.items()})
-        if len(set(map(len, vars(splits).values()))) > 1 or splits.action.dtype.kind != "i":
+        if len(set(map(len, splits))) > 1 or splits.action.dtype.kind != "i":
             raise ValueError("each node needs a feature, a threshold, children and an action")
         inner = np.flatnonzero(splits.feature != LEAF)
         if (splits.children[inner] <= inner[:, None]).any():
@@ -96,7 +96,7 @@ class Tree(Imitator, DrawnInEveryRun):
         self.splits = splits
 
     def source(self) -> str:
-        nodes = list(zip(*(column.tolist() for column in vars(self.splits).values()), strict=True))
+        nodes = list(zip(*(column.tolist() for column in self.splits), strict=True))
         return f"""# Nodes: (feature or {LEAF} for a leaf, threshold, children, action, equals).
 # The second child takes the values above the threshold or, with equals, the threshold itself.
 NODES = {pformat(nodes)}

@@ -1,12 +1,35 @@
-"""Adam (Kingma and Ba, "Adam: a method for stochastic optimization", 2015)."""
+"""Step rules, which turn gradients into a change of weights."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
-from qexp.optimizers.gradients.step_rule import StepRule
+from qexp.core.state import State
+
+
+@dataclass(eq=False)
+class StepRule(State, ABC):
+    """Holds the weights that are being learned, and whatever it remembers of earlier gradients.
+
+    A checkpoint keeps a subclass's fields. `Descent.policy_step_rule` chooses the policy's rule.
+    """
+
+    #: A flat array, which is changed in place.
+    weights: Array
+
+    @abstractmethod
+    def descend(self, gradient: Array, learning_rate: float, inputs: Array | None = None) -> None:
+        """Change the weights so as to lower a loss.
+
+        Args:
+            gradient: The gradient of the loss with respect to `weights`.
+            learning_rate: The size of this step, after any annealing.
+            inputs: The batch of features that a policy's gradient came from, for a rule that
+                measures the policy's curvature there.
+        """
 
 
 @kernel
@@ -25,6 +48,8 @@ def _descend(
 @dataclass(init=False, eq=False)
 class Adam(StepRule):
     """Adam, with the paper's decay rates of 0.9 and 0.999.
+
+    Kingma and Ba, "Adam: a method for stochastic optimization" (2015).
 
     Args:
         weights: The flat array to change in place.

@@ -24,9 +24,6 @@ class ActionSpins:
         self.widths = [max(1, int(count - 1).bit_length()) for count in self.counts]
         self._control = np.repeat(np.arange(len(self.widths)), self.widths)
         self._bit = np.concatenate([np.arange(width) for width in self.widths])
-        self._places = (
-            np.equal.outer(self._control, range(len(self.widths))) * 2.0 ** self._bit[:, None]
-        )
         values = np.arange(2 ** max(self.widths))
         self._value_of = np.argsort(values ^ values >> 1)
 
@@ -41,7 +38,7 @@ class ActionSpins:
 
     def actions(self, spins: Array) -> Array:
         """Decode spins [..., spin] into actions [..., control]."""
-        codes = ((spins > 0) @ self._places).astype(int)
+        codes = np.add.reduceat((spins > 0) << self._bit, np.flatnonzero(self._bit == 0), axis=-1)
         actions: Array = self.lows + np.minimum(self._value_of[codes], self.counts - 1)
         return actions
 

@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 
-from qexp.backends.base import Backend
 from qexp.core.arrays import Array
 from qexp.encodings.base import Encoding
 from qexp.policies.machines.keys import MachineKeys
@@ -46,9 +45,6 @@ class ColdValues(ActionValues):
         scales = keys.state_scale, keys.action_scale, keys.coupling_scale
         self.weights = self.model.first_weights(rng, scales, orthogonal)
         self._visited = np.zeros(len(self.table), bool)
-
-    def attach(self, backend: Backend) -> None:
-        self.model.attach(backend)
 
     def _for_one_hot_inputs(self) -> Array:
         """Return weights for inputs of 0 and 1. As spins, units that are off push with -1."""

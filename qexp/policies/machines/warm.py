@@ -81,7 +81,6 @@ class WarmValues(QFunction):
     def attach(self, backend: Backend) -> None:
         model = self.model
         cast(SpinBackend, backend).hold_temperature(model.spins.beta)
-        model.attach(backend)
         #: The sampler that draws arrays of choices, if there is one.
         self.annealer = backend if self._action_spins and isinstance(backend, Annealer) else None
         if self.annealer:
