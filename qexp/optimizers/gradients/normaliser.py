@@ -32,7 +32,8 @@ class ValueNormaliser(State):
 
     def denormalise(self, outputs: Array) -> Array:
         """Return the values that a critic's outputs stand for."""
-        return self.mean + self.std * outputs.astype(float)
+        values: Array = self.mean + self.std * outputs.astype(float)
+        return values
 
     def update(self, values: Array, output_layers: Iterable[Array]) -> None:
         """Move the statistics toward those of a batch, without changing any critic's estimates.
