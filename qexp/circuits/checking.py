@@ -34,9 +34,10 @@ def check_against_qiskit(theirs: QuantumCircuit, ours: Circuit) -> None:
         warn("The circuit was not compared with Qiskit: no point was found where it is defined.")
         return
     # Mostly the gates are the same ones, and nothing has to be simulated.
-    if pair[0] != pair[1] and not _state(pair[0], ours.qubits).equiv(
-        _state(pair[1], ours.qubits), atol=1e-6
-    ):
+    expected, found = pair
+    if expected == found:
+        return
+    if not _state(expected, ours.qubits).equiv(_state(found, ours.qubits), atol=1e-6):
         raise InputError(
             "as qexp reads it, it gives another state than in Qiskit. Write it with standard "
             "gates and simpler formulas, or try a newer Qiskit."

@@ -4,10 +4,6 @@ Rows are run in blocks of sixteen. `finals` [block, float] holds each block's fi
 the values and the gradient. If it has no rows, the gradient runs the circuit again.
 """
 
-import functools
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from qexp.circuits.plan import (
@@ -33,8 +29,8 @@ from qexp.circuits.readout import read_out, set_adjoint
 from qexp.circuits.rotations import pull_back_nodes, set_rotations
 from qexp.circuits.states import run_gates, walk_back
 from qexp.core.arrays import Array
-from qexp.core.compiled import inlined, kernel, vector_kernel
-from qexp.core.lanes import ACT, CONSTANT_ROWS, LANES, f32
+from qexp.core.compiled import inlined, kernel
+from qexp.core.lanes import CONSTANT_ROWS, LANES, f32
 from qexp.core.simd import WIDTH, add_to, load, spread, store
 
 
@@ -159,7 +155,7 @@ def scale_inputs(work: Array, plan: Array, block: Array, place: int, scaling: Ar
         store(work, plan[REGISTERS] + (1 + index) * WIDTH, centred * scaling[inputs + index])
 
 
-def _act(block: Array, lanes: int, first: int, scratch: int, plan: Array, reals: Array) -> None:
+def act(block: Array, lanes: int, first: int, scratch: int, plan: Array, reals: Array) -> None:
     """Compute a policy's outputs within a rollout, as `lanes.ACT` describes.
 
     The plan is followed by the workspace's number of rows, and the number of outputs. The reals are
@@ -182,9 +178,3 @@ def _act(block: Array, lanes: int, first: int, scratch: int, plan: Array, reals:
             for number in range(observables):
                 value = load(work, plan[VALUES] + number * WIDTH)
                 add_to(work, place, value * layer[number * outputs + output])
-
-
-@functools.cache
-def compiled_act() -> Callable[..., Any]:
-    """Compile the rollout form of circuits, the first time that it is needed."""
-    return vector_kernel(_act, ACT)

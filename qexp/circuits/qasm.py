@@ -14,11 +14,12 @@ import openqasm3
 from openqasm3 import ast
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterExpression
-from qiskit.circuit.library import IGate, get_standard_gate_name_mapping
+from qiskit.circuit.library import IGate
 from qiskit.quantum_info import Operator
 from qiskit_qasm3_import.converter import ConvertVisitor
 from qiskit_qasm3_import.exceptions import raise_from_node
 
+from qexp.circuits.from_qiskit import standard_gates
 from qexp.core.errors import InputError, describe
 
 _OPERATORS = {
@@ -72,10 +73,10 @@ class _Importer(ConvertVisitor):  # type: ignore[misc]
 
     def _define_gate(self, name: str, build: Callable[..., Any], *details: Any) -> Any:
         """Keep a standard gate such as `rzz` whole, though Qiskit writes it with a definition."""
-        standard, (angles, qubits, *_) = get_standard_gate_name_mapping().get(name), details
+        standard, (angles, qubits, *_) = standard_gates().get(name), details
         if name == "id":
             build = IGate
-        elif hasattr(standard, "__array__") and standard.num_qubits == qubits:
+        elif standard is not None and standard.num_qubits == qubits:
             point = np.random.default_rng(0).random(len(standard.params)).tolist()
             if len(point) == angles and self._is_same(
                 Operator(standard.base_class(*point)), Operator(build(*point))

@@ -13,7 +13,7 @@ from qexp.circuits.fusion import fused
 from qexp.core.arrays import Array
 from qexp.core.gradients import Gradient, Pullback
 from qexp.core.lanes import CONSTANT_ROWS, LANES, f32
-from qexp.core.program import Program
+from qexp.core.program import Program, compiled_act
 from qexp.core.simd import WIDTH
 
 #: Final states are kept for the gradient up to this size, and else worked out again.
@@ -138,4 +138,4 @@ class Simulator:
         reals = [np.r_[self._prepared(own)[1], *scaling, layer.ravel()] for own, layer in pairs]
         work_rows = -(-self._plan[layout.GRADIENTS] // LANES)
         plan, rows = np.r_[self._plan, work_rows, outputs], CONSTANT_ROWS + work_rows + outputs
-        return Program.of_weights(kernels.compiled_act(), plan, np.array(reals), rows, outputs)
+        return Program.of_weights(compiled_act(kernels.act), plan, np.array(reals), rows, outputs)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qexp.core.arrays import Array
-from qexp.core.compiled import jitted, numba_failure, uncached
+from qexp.core.compiled import jitted, numba_failure, uncached, vector_kernel
 from qexp.core.errors import InputError
 from qexp.core.lanes import ACT, CONSTANT_ROWS, at
 
@@ -103,6 +103,12 @@ class Program:
         """
         act = _over_lanes(function, features, outputs)
         return cls.of_weights(act, (), weights, CONSTANT_ROWS + outputs, outputs)
+
+
+@functools.cache
+def compiled_act(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile a function of the type `lanes.ACT`, the first time that it is needed."""
+    return vector_kernel(function, ACT)
 
 
 @functools.lru_cache(maxsize=16)

@@ -46,9 +46,6 @@ class _Problem(Job):
         chains = self._backend.chains_of(self._model).values()
         entry.chains = [list(map(int, chain)) for chain in chains]
 
-    def _embedded(self) -> Any:
-        return self._backend.embedded(self.bqm, self._backend.chains_of(self._model), self._scale)
-
     def _answer(self, samples: Any, timing: Data, entry: Entry) -> Answer:
         """Turn samples of qubits into reads of the model's spins, with the time that is billed."""
         from dwave.embedding import unembed_sampleset
@@ -66,7 +63,9 @@ class MockProblem(_Problem):
     def submit(self, seed: int, cap: float, label: str) -> str:
         sampler = self._backend.sampler
         sampler.substitute_kwargs["seed"] = seed
-        self._samples = sampler.sample(self._embedded(), **self._options)
+        self._samples = sampler.sample(
+            self._backend.embedded(self._model, self._scale), **self._options
+        )
         return str(self._samples.info["problem_id"])
 
     def collect(self, entry: Entry) -> Answer:
@@ -86,7 +85,7 @@ class CloudProblem(_Problem):
         from dwave.cloud.api import exceptions, models
         from dwave.cloud.coders import encode_problem_as_qp
 
-        solver, bqm = self._backend.sampler.solver, self._embedded()
+        solver, bqm = self._backend.sampler.solver, self._backend.embedded(self._model, self._scale)
         data = encode_problem_as_qp(
             solver, dict(bqm.linear), dict(bqm.quadratic), undirected_biases=True
         )

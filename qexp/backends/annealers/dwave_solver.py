@@ -112,12 +112,14 @@ class DWaveSolver(Paid, Annealer, ABC):
             self._chains[key] = chains_for(model, self.machines_per_call(model), self.sampler)
         return dict(sorted(self._chains[key].items())[: model.fields.size])
 
-    def embedded(self, bqm: Any, chains: dict[int, Any], scale: float | None) -> Any:
+    def embedded(self, model: Ising, scale: float | None) -> Any:
         """Place a model on its chains, and scale it by `scale` or as far as the ranges allow."""
         from dwave.embedding import EmbeddedStructure
 
         strength = None if scale is None else CHAIN / scale
-        embedded = EmbeddedStructure(self.sampler.edgelist, chains).embed_bqm(bqm, strength)
+        embedded = EmbeddedStructure(self.sampler.edgelist, self.chains_of(model)).embed_bqm(
+            model.to_bqm(), strength
+        )
         fitting = fitting_scale(embedded, self.sampler.properties, self._coupling_groups)
         if scale and fitting < 0.8 * scale:
             warn(

@@ -70,7 +70,8 @@ class DryRunGates(DryRun, IbmJobs):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._simulated, self._largest, self._flips_bits = 0, list[Logical](), False
+        self._simulated, self._flips_bits = 0, False
+        self._largest: Logical | None = None
         self._unanswered: list[_JobSize] | None = None
         self._aer = Aer(name="aer")
         self._aer.cost = Cost()
@@ -110,8 +111,8 @@ class DryRunGates(DryRun, IbmJobs):
 
     def job(self, pubs: list[Pub], shots: int) -> list[Array]:
         self.count(size := _JobSize(len(pubs), sum(len(pub.values) for pub in pubs), shots))
-        logicals = [*self._largest, *(pub.logical for pub in pubs)]
-        self._largest = [max(logicals, key=lambda e: (e.circuit.num_qubits, len(e.circuit)))]
+        logicals = filter(None, [self._largest, *(pub.logical for pub in pubs)])
+        self._largest = max(logicals, key=lambda each: (each.circuit.num_qubits, len(each.circuit)))
         if self._unanswered is not None:
             self._unanswered.append(size)
             return [np.ones((len(pub.values), 2)) for pub in pubs]
@@ -137,8 +138,7 @@ class DryRunGates(DryRun, IbmJobs):
     def size(self) -> Data:
         if not self._largest:
             return {}
-        (largest,) = self._largest
-        return {"qubits": largest.circuit.num_qubits} | size_of(self._plain(largest))
+        return {"qubits": self._largest.circuit.num_qubits} | size_of(self._plain(self._largest))
 
 
 class _Counting(Measuring):

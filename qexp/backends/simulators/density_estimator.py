@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from qexp.core.arrays import Array
 from qexp.core.gradients import Gradient, Pullback
 from qexp.core.program import Program
 
+#: A measurement setting's reader, the observables that it serves, and their eigenvalues.
+_Setting = tuple[Reader, list[int], Array]
+
 
 class ThroughNoise(Measuring):
     """An estimator that simulates what a device would be given, with its noise.
@@ -24,47 +28,47 @@ class ThroughNoise(Measuring):
     backend: ExactNoise
     has_adjoint = True
 
-    @cached_property
-    def _logicals(self) -> list[Logical]:
-        return [Logical.of(circuit, qubits) for circuit, qubits, _ in self._measurements]
-
-    @cached_property
-    def _readers(self) -> list[Reader]:
-        """A reader for each measurement setting, which takes the weights and the inputs."""
-        counts = len(self.circuit.weights), self.circuit.inputs
-        return [Reader(self.backend, each, self._angles, counts) for each in self._logicals]
-
-    @cached_property
-    def _opened_readers(self) -> list[Reader]:
-        """A reader for each measurement setting, which takes the angles themselves."""
-        return [Reader(self.backend, each) for each in self._logicals]
-
-    @cached_property
-    def _observables(self) -> list[tuple[list[int], Array]]:
-        """For each setting, the observables that it serves and their eigenvalues."""
+    def _settings_with(self, *formulas: Any) -> list[_Setting]:
+        """Make a reader for each measurement setting, with these further arguments of `Reader`."""
         return [
-            (each.served, each.eigenvalues(self.circuit.observables).astype(np.float32))
-            for each in self.settings
+            (
+                Reader(self.backend, Logical.of(circuit, qubits), *formulas),
+                setting.served,
+                eigenvalues.astype(np.float32),
+            )
+            for setting, (circuit, qubits, eigenvalues) in zip(
+                self.settings, self._measurements, strict=True
+            )
         ]
+
+    @cached_property
+    def _of_weights(self) -> list[_Setting]:
+        """The settings whose readers take the weights and the inputs."""
+        return self._settings_with(self._angles, (len(self.circuit.weights), self.circuit.inputs))
+
+    @cached_property
+    def _of_angles(self) -> list[_Setting]:
+        """The settings whose readers take the angles themselves."""
+        return self._settings_with()
 
     def _book_for_device(self, rows: int) -> None:
         """Count the circuits that a device would have run for so many rows."""
         self.backend.cost.device_circuits += rows * len(self.settings) * len(self.backend.forms)
 
     def _values(
-        self, readers: list[Reader], weights: Array, inputs: Array, drawn: bool = True
+        self, settings: list[_Setting], weights: Array, inputs: Array, drawn: bool = True
     ) -> Array:
         values = np.empty((len(inputs), len(self.circuit.observables)), np.float32)
-        for reader, (served, eigenvalues) in zip(readers, self._observables, strict=True):
+        for reader, served, eigenvalues in settings:
             values[:, served] = reader.measure(weights, inputs, drawn) @ eigenvalues
         self._book_for_device(len(inputs))
         return values
 
     def _job(self, angles: Array) -> Array:
-        return self._values(self._opened_readers, np.empty(0), angles)
+        return self._values(self._of_angles, np.empty(0), angles)
 
     def expectations(self, weights: Sequence[Array], inputs: Sequence[Array]) -> list[Array]:
-        return [self._values(self._readers, *pair) for pair in zip(weights, inputs, strict=True)]
+        return [self._values(self._of_weights, *pair) for pair in zip(weights, inputs, strict=True)]
 
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool, rule: Rule | None = None
@@ -82,23 +86,23 @@ class ThroughNoise(Measuring):
                     reader.gradient(
                         weights, inputs, gradients[:, served] @ eigenvalues.T, in_inputs
                     )
-                    for reader, (served, eigenvalues) in zip(
-                        self._readers, self._observables, strict=True
-                    )
+                    for reader, served, eigenvalues in self._of_weights
                 ]
             )
 
         self.backend.book(runs, 0)
-        return self._values(self._readers, weights, inputs, drawn=False), pullback
+        return self._values(self._of_weights, weights, inputs, drawn=False), pullback
 
     def program(
         self, weights: Array, scaling: tuple[Array, Array], layers: Array
     ) -> Program | None:
-        if not compiled.is_light(each for reader in self._readers for each in reader.simulators):
+        if not compiled.is_light(
+            each for reader, _, _ in self._of_weights for each in reader.simulators
+        ):
             return None
         corrected = [
             (reader, served, reader.corrected(eigenvalues))
-            for reader, (served, eigenvalues) in zip(self._readers, self._observables, strict=True)
+            for reader, served, eigenvalues in self._of_weights
         ]
         candidates = []
         for own, layer in zip(weights, layers, strict=True):
@@ -109,7 +113,7 @@ class ThroughNoise(Measuring):
 
         def book(rows: int) -> None:
             self._book_for_device(rows)
-            for reader in self._readers:
+            for reader, _, _ in self._of_weights:
                 reader.book(rows)
 
         program = compiled.on_features(candidates, scaling, self.backend.draws())

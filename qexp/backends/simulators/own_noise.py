@@ -33,17 +33,8 @@ class OwnNoise:
             raise InputError(message) from error.__cause__
         target = self.noise.durations.target
         self._machine = machine or target
-        self.most_qubits: int | None = None if target is None else target.num_qubits
         #: Whether backend.one_qubit_seconds and backend.two_qubit_seconds have any effect.
         self.uses_duration_keys = target is None and self.noise.harms_waiting_qubits
-
-    def check_width(self, qubits: int) -> None:
-        """Raise InputError if the model was made from a device with fewer qubits."""
-        if qubits > (self.most_qubits or qubits):
-            raise InputError(
-                f"The circuits need {qubits} qubits, and backend.noise_model was made from a "
-                f"device with {self.most_qubits}. Make it from a larger one."
-            )
 
     @cached_property
     def _wiring(self) -> list[tuple[int, ...]]:

@@ -73,13 +73,18 @@ class WithNoise(Transpiling, ABC):
         Since set-up calls this, a faulty model fails early.
         """
         super().check_width(qubits)
-        if self._own:
-            self._own.check_width(qubits)
+        if qubits > self.searched_qubits:
+            raise InputError(
+                f"The circuits need {qubits} qubits, and backend.noise_model was made from a "
+                f"device with {self.searched_qubits}. Make it from a larger one."
+            )
 
     @property
     def searched_qubits(self) -> int:
         most = super().searched_qubits
-        return min(most, self._own.most_qubits or most) if self._own else most
+        if self._own and (target := self.noise.durations.target):
+            return min(most, int(target.num_qubits))
+        return most
 
     @property
     def rz_is_free(self) -> bool:

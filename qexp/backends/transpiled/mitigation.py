@@ -33,6 +33,8 @@ def readout_inverses(zeros: Array, ones: Array) -> Array:
 
     `zeros` and `ones` are the counts of each reading with all qubits set to 0, and to 1.
     """
-    false, true = ones_in(np.array([zeros / zeros.sum(), ones / ones.sum()]))
-    true = np.maximum(true, false + _LEAST_CONTRAST)
-    return np.linalg.inv(np.array([[1 - false, false], [1 - true, true]]).transpose(2, 0, 1))
+    misread_zero, read_one = ones_in(np.array([zeros / zeros.sum(), ones / ones.sum()]))
+    read_one = np.maximum(read_one, misread_zero + _LEAST_CONTRAST)
+    return np.linalg.inv(
+        np.array([[1 - misread_zero, misread_zero], [1 - read_one, read_one]]).transpose(2, 0, 1)
+    )

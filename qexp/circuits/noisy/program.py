@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from qexp.circuits.noisy.passes import run_steps
 from qexp.circuits.noisy.simulator import NoisySimulator
 from qexp.circuits.rotations import set_rotations
 from qexp.core.arrays import Array
-from qexp.core.compiled import uncached, vector_kernel
+from qexp.core.compiled import uncached
 from qexp.core.draws import hashed
 from qexp.core.lanes import ACT, CONSTANT_ROWS, LANES, ONE, TWO, at, clip
-from qexp.core.program import Program
+from qexp.core.program import Program, compiled_act
 from qexp.core.simd import WIDTH, add_to, load, spread, store
 
 #: Past this work for one block, compiled episodes gain little and could not be stopped soon.
@@ -70,11 +70,6 @@ def _act(block: Array, lanes: int, first: int, scratch: int, integers: Array, re
                 add_to(block, results + output * LANES + lane, total)
 
 
-@functools.cache
-def _compiled_act() -> Callable[..., Any]:
-    return vector_kernel(_act, ACT)
-
-
 def is_light(simulators: Iterable[NoisySimulator]) -> bool:
     """Tell whether these circuits together are small enough for compiled rollouts."""
     return sum(each.block_work for each in simulators) <= MAX_COMPILED_WORK
@@ -111,13 +106,13 @@ def on_features(
         The program for the rollout kernel.
     """
     each = [_packed(*own, scaling, draws, CONSTANT_ROWS) for own in candidates]
-    return Program.of_each(_compiled_act(), each, len(candidates[0][1]))
+    return Program.of_each(compiled_act(_act), each, len(candidates[0][1]))
 
 
 @functools.cache
 def _act_after(feed: Callable[..., None]) -> Callable[..., None]:
     """Compile `feed` and the noisy circuits that take its outputs into one function."""
-    measure = _compiled_act()
+    measure = compiled_act(_act)
 
     def act(block: Array, lanes: int, first: int, scratch: int, whole: Array, reals: Array) -> None:
         """Run `feed`, turn its probabilities into angles, and run the circuits.
