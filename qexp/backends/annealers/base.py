@@ -25,7 +25,13 @@ _SHORT_CALL = 10**6
 
 @dataclass(kw_only=True, eq=False)
 class Annealer(SpinBackend, ABC):
-    """A backend that estimates a model's thermal averages from `reads` samples."""
+    """A backend that estimates a model's thermal averages from `reads` samples.
+
+    A subclass writes `sample`. After `setup`, a policy may call `check_graph` and
+    `hold_temperature`, and then calls `thermal` or `averages` for each batch of machines. Those
+    split the batch into calls of `sample`, and book the reads. `sample` must draw its random
+    numbers from `rng`, so that a run can be repeated and resumed.
+    """
 
     reads: Effort
 

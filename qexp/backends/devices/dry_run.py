@@ -12,7 +12,7 @@ from qexp.backends.annealers.base import Annealer, cooling
 from qexp.backends.annealers.embedding import machines_per_job
 from qexp.backends.base import Backend
 from qexp.backends.devices.tariffs import DWAVE, IBM
-from qexp.backends.estimators import Estimator, Measuring, Rule
+from qexp.backends.estimators import Estimator, Rule
 from qexp.backends.requests import Request
 from qexp.backends.transpiled.forms import Form, Logical, Pub, fake_device, size_of
 from qexp.backends.transpiled.sampled import IbmJobs
@@ -141,7 +141,7 @@ class DryRunGates(DryRun, IbmJobs):
         return {"qubits": self._largest.circuit.num_qubits} | size_of(self._plain(self._largest))
 
 
-class _Counting(Measuring):
+class _Counting(Estimator):
     """An estimator that has a device's jobs counted, and takes the answers from the simulator.
 
     An update may take millions of shifted circuits. So jobs of one size are formed only once, and

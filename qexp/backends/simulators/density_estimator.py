@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qexp.backends.estimators import Measuring, Rule
+from qexp.backends.estimators import Estimator, Rule
 from qexp.backends.simulators.density_reader import ExactNoise, Reader, summed
 from qexp.backends.transpiled.forms import Logical
 from qexp.circuits.noisy import program as compiled
@@ -19,7 +19,7 @@ from qexp.core.program import Program
 _Setting = tuple[Reader, list[int], Array]
 
 
-class ThroughNoise(Measuring):
+class ThroughNoise(Estimator):
     """An estimator that simulates what a device would be given, with its noise.
 
     Each angle is worked out inside the simulator, so that gradients need no shifted circuits.
