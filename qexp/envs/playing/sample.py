@@ -65,7 +65,8 @@ class EnvSample:
         inner = (
             each._max_episode_steps for each in layers_of(self.env) if isinstance(each, TimeLimit)
         )
-        limit: int | None = min(filter(None, [*(asked or [usual]), *inner]), default=None)
+        limits: list[int | None] = [*asked] or [usual]
+        limit: int | None = min(filter(None, [*limits, *inner]), default=None)
         if limit and asked and max(asked) > limit:
             warn(f"Episodes end after {limit} steps, not {max(asked)}: a lower limit is also set.")
         return limit
