@@ -3,11 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from qexp.backends.computation import Computation, ResultT
 from qexp.backends.estimators import Estimator
 from qexp.backends.requests import Request
 from qexp.circuits.simulator import Simulator
@@ -25,6 +24,9 @@ if TYPE_CHECKING:
 _MAX_CACHED_CIRCUITS = 512
 _COUNTS = ("circuits", "device_circuits", "shots", "anneal_reads")
 
+BackendT = TypeVar("BackendT", contravariant=True)
+ResultT = TypeVar("ResultT", covariant=True)
+
 
 def ones_in(probabilities: Array) -> Array:
     """Take probabilities [row, reading] to the probability [row, qubit] that a qubit reads 1."""
@@ -32,6 +34,22 @@ def ones_in(probabilities: Array) -> Array:
     bits = readings[:, None] >> np.arange(len(readings).bit_length() - 1) & 1
     ones: Array = probabilities @ bits
     return ones
+
+
+class Computation(ABC, Generic[BackendT, ResultT]):
+    """One quantum computation, described both by its circuits and by its closed form.
+
+    A policy passes it to `Backend.compute`, and never learns which of the two was used. Without
+    shots or noise, both must give the same result.
+    """
+
+    @abstractmethod
+    def closed_form(self) -> ResultT:
+        """Return the ideal result, without building a circuit."""
+
+    @abstractmethod
+    def measured(self, backend: BackendT) -> ResultT:
+        """Return the result that running the circuits on `backend` gives."""
 
 
 class Backend(Component):

@@ -15,7 +15,7 @@ from qexp.circuits.tape import Formulas
 from qexp.circuits.to_qiskit import to_qiskit
 from qexp.core.arrays import Array
 from qexp.core.cost import Cost
-from qexp.core.gradients import Gradient, Pullback
+from qexp.core.gradients import ForwardPass, Gradient
 from qexp.core.program import Program
 
 #: A gradient rule: `shifts.by_shift`, or another function with its arguments.
@@ -113,7 +113,7 @@ class Estimator:
 
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool, rule: Rule | None = None
-    ) -> tuple[Array, Pullback]:
+    ) -> ForwardPass:
         """Evaluate one candidate, and prepare its gradient.
 
         Args:
@@ -180,7 +180,7 @@ class Simulating(Estimator):
 
     def backpropagate(
         self, weights: Array, inputs: Array, in_inputs: bool, rule: Rule | None = None
-    ) -> tuple[Array, Pullback]:
+    ) -> ForwardPass:
         """Return the expectation values, and without a `rule` their adjoint gradient."""
         if rule:
             return super().backpropagate(weights, inputs, in_inputs, rule)

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from qexp.backends.base import GateBackend, SpinBackend
-from qexp.backends.computation import Computation, ResultT
+from qexp.backends.base import Computation, GateBackend, ResultT, SpinBackend
 from qexp.backends.estimators import Estimator, Simulating
 from qexp.circuits.readings import Readings
 from qexp.circuits.simulator import Simulator

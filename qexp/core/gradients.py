@@ -20,3 +20,5 @@ class Gradient(NamedTuple):
 
 #: Takes a loss's derivative in each output, as [row, output], to its gradient.
 Pullback: TypeAlias = Callable[[Array], Gradient]
+#: The outputs of a forward pass, and the function that goes back through it.
+ForwardPass: TypeAlias = tuple[Array, Pullback]

@@ -7,7 +7,7 @@ import numpy as np
 
 from qexp.backends.base import Backend
 from qexp.core.arrays import Array
-from qexp.core.gradients import Pullback
+from qexp.core.gradients import ForwardPass
 from qexp.core.program import Program
 
 MAX_WEIGHTS = 2_000_000
@@ -53,9 +53,7 @@ class Model(ABC):
         return None
 
     @abstractmethod
-    def backpropagate(
-        self, weights: Array, inputs: Array, in_inputs: bool = False
-    ) -> tuple[Array, Pullback]:
+    def backpropagate(self, weights: Array, inputs: Array, in_inputs: bool = False) -> ForwardPass:
         """Compute the outputs on the backend, and prepare their gradient.
 
         Args:

@@ -8,7 +8,7 @@ import numpy as np
 
 from qexp.backends.base import Backend
 from qexp.core.arrays import Array
-from qexp.core.gradients import Gradient, Pullback
+from qexp.core.gradients import ForwardPass, Gradient
 from qexp.models.base import Model
 
 
@@ -55,9 +55,7 @@ class Chain(Model):
         for model in self.models:
             model.book(rows)
 
-    def backpropagate(
-        self, weights: Array, inputs: Array, in_inputs: bool = False
-    ) -> tuple[Array, Pullback]:
+    def backpropagate(self, weights: Array, inputs: Array, in_inputs: bool = False) -> ForwardPass:
         pullbacks = []
         for model, place in self._stages:
             inputs, pullback = model.backpropagate(weights[place], inputs, in_inputs)

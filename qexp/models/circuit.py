@@ -11,7 +11,7 @@ from qexp.circuits.domain import Domain
 from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array
 from qexp.core.component import NonNegative, Positive, Settings
-from qexp.core.gradients import Pullback
+from qexp.core.gradients import ForwardPass
 from qexp.models.base import Model
 
 
@@ -69,8 +69,6 @@ class CircuitModel(Model):
     def book(self, rows: int) -> None:
         self.estimator.book(rows)
 
-    def backpropagate(
-        self, weights: Array, inputs: Array, in_inputs: bool = False
-    ) -> tuple[Array, Pullback]:
+    def backpropagate(self, weights: Array, inputs: Array, in_inputs: bool = False) -> ForwardPass:
         self.domain.check(weights, inputs)
         return self.estimator.backpropagate(weights, inputs, in_inputs, self.gradient_rule())

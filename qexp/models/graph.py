@@ -13,7 +13,7 @@ import numpy as np
 from qexp.circuits.circuit import Circuit, Gate
 from qexp.circuits.expressions import INPUT, WEIGHT, times
 from qexp.core.arrays import Array
-from qexp.core.gradients import Gradient, Pullback
+from qexp.core.gradients import ForwardPass, Gradient
 from qexp.models.circuit import CircuitModel
 
 
@@ -80,9 +80,7 @@ class GraphModel(CircuitModel):
         expectations = super().run_each(weights, list(map(circuit_inputs, graphs)))
         return list(map(self._node_values, graphs, expectations))
 
-    def backpropagate(
-        self, weights: Array, inputs: Array, in_inputs: bool = False
-    ) -> tuple[Array, Pullback]:
+    def backpropagate(self, weights: Array, inputs: Array, in_inputs: bool = False) -> ForwardPass:
         graph = self._graph_of(inputs)
         expectations, through_circuit = super().backpropagate(weights, circuit_inputs(graph))
 

@@ -10,10 +10,11 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.core.compiled import vector_kernel
 from qexp.core.errors import InputError
-from qexp.core.gradients import Gradient, Pullback
+from qexp.core.gradients import ForwardPass, Gradient
 from qexp.core.lanes import ACT, CONSTANT_ROWS, ZERO, at, tanh
 from qexp.core.program import Program
 from qexp.models.base import MAX_WEIGHTS, Model, Scaling
+from qexp.models.relu import relu_pass
 
 
 class Network(Model):
@@ -29,8 +30,9 @@ class Network(Model):
     """
 
     def __init__(self, sizes: Sequence[int], relu: bool, key: str) -> None:
-        self._sizes, self._relu, self.units = list(sizes), relu, sum(sizes)
-        self._spans, self.size = list[tuple[slice, tuple[int, int]]](), 0
+        self._sizes, self._relu, self.units = np.array(sizes), relu, sum(sizes)
+        self._spans = []
+        self.size = 0
         for inputs, units in itertools.pairwise(sizes):
             start, self.size = self.size, self.size + (inputs + 1) * units
             self._spans.append((slice(start, self.size), (inputs + 1, units)))
@@ -76,9 +78,10 @@ class Network(Model):
     def ideal(self, weights: Array, inputs: Array) -> Array:
         return self._activations(self.layers(weights), inputs)[-1]
 
-    def backpropagate(
-        self, weights: Array, inputs: Array, in_inputs: bool = False
-    ) -> tuple[Array, Pullback]:
+    def backpropagate(self, weights: Array, inputs: Array, in_inputs: bool = False) -> ForwardPass:
+        # Weights in double precision, as the test and `cmaes` have them, are left to NumPy.
+        if self._relu and weights.dtype == np.float32:
+            return relu_pass(self._sizes, weights, inputs, in_inputs)
         layers = self.layers(weights)
         *activations, outputs = self._activations(layers, inputs)
 

@@ -12,7 +12,7 @@ from qexp.circuits.expressions import INPUT, Expression
 from qexp.circuits.source import circuit_source
 from qexp.circuits.tape import Formulas
 from qexp.core.arrays import Array
-from qexp.core.gradients import Gradient, Pullback
+from qexp.core.gradients import ForwardPass, Gradient
 from qexp.core.program import Program
 from qexp.models.base import Model, Scaling
 from qexp.models.chain import Chain
@@ -131,9 +131,7 @@ class LinearLayer(Model):
             return weights.reshape(self._pattern.shape)
         return weights * self._pattern if self.size else self._pattern
 
-    def backpropagate(
-        self, weights: Array, inputs: Array, in_inputs: bool = False
-    ) -> tuple[Array, Pullback]:
+    def backpropagate(self, weights: Array, inputs: Array, in_inputs: bool = False) -> ForwardPass:
         layer = self.output_layer(weights)
 
         def pullback(slopes: Array) -> Gradient:

@@ -9,12 +9,11 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from qexp.backends.base import Backend, GateBackend
-from qexp.backends.computation import Computation
+from qexp.backends.base import Backend, Computation, GateBackend
 from qexp.circuits.source import circuit_source
 from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
-from qexp.core.gradients import Gradient, Pullback
+from qexp.core.gradients import ForwardPass, Gradient
 from qexp.envs.field import CITIES, TourTask
 from qexp.envs.shipped.tour import distances_between
 from qexp.models.base import Model
@@ -95,9 +94,7 @@ class OneLayer(Model, Computation[GateBackend, Model]):
         self._backend.cost.circuits += rows
         self._backend.cost.device_circuits += rows
 
-    def backpropagate(
-        self, weights: Array, inputs: Array, in_inputs: bool = False
-    ) -> tuple[Array, Pullback]:
+    def backpropagate(self, weights: Array, inputs: Array, in_inputs: bool = False) -> ForwardPass:
         def pullback(slopes: Array) -> Gradient:
             # A device would shift each gate both ways.
             gates = self._cities * (self._cities + 1) // 2

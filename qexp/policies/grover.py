@@ -21,8 +21,7 @@ from typing import Annotated, ClassVar, cast
 import numpy as np
 from pydantic import Field
 
-from qexp.backends.base import Backend, GateBackend
-from qexp.backends.computation import Computation
+from qexp.backends.base import Backend, Computation, GateBackend
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.component import Share

@@ -5,7 +5,6 @@ from typing import ClassVar, Literal
 
 from qexp.core.component import Count
 from qexp.models.network import Network
-from qexp.models.rectifiers import Rectifiers
 from qexp.policies.modelled import ModelPolicy
 
 
@@ -19,5 +18,4 @@ class Perceptron(ModelPolicy):
     needs: ClassVar[dict[str, str]] = {"encoding": "vectors", "backend": "classical execution"}
 
     def build_model(self, inputs: int, outputs: int) -> Network:
-        sizes, key = [inputs, *self.hidden, outputs], "policy.hidden"
-        return Rectifiers(sizes, key) if self.activation == "relu" else Network(sizes, False, key)
+        return Network([inputs, *self.hidden, outputs], self.activation == "relu", "policy.hidden")

@@ -11,8 +11,7 @@ from typing import Annotated, ClassVar, cast
 import numpy as np
 from pydantic import Field
 
-from qexp.backends.base import GateBackend
-from qexp.backends.computation import Computation
+from qexp.backends.base import Computation, GateBackend
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.component import Positive

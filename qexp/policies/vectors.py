@@ -9,8 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from qexp.backends.base import Backend
-from qexp.backends.computation import Computation
+from qexp.backends.base import Backend, Computation
 from qexp.core.arrays import Array, Data
 from qexp.core.program import Program
 from qexp.encodings.base import Encoding
