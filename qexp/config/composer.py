@@ -1,5 +1,6 @@
 """From overrides to a checked config, by one composition with Hydra."""
 
+import contextlib
 import secrets
 from collections.abc import Set
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from qexp.config.composed import (
     resolved,
     set_override_dirname,
 )
-from qexp.config.facts import read_fact, settle
+from qexp.config.facts import kind_of_actions, settle
 from qexp.config.source import choices_of, loader_for
 from qexp.config.teachers import refuse_unnamed_classes, teacher_overrides
 from qexp.config.tuned import check_tuned_names, tuned_values
@@ -101,11 +102,12 @@ class Composer:
         # Any key is let in here, because the schemas have the better message for a wrong one.
         return line if self.catalogue.options(key) else "++" + line.lstrip("+")
 
-    def compose(self, overrides: list[str]) -> DictConfig:
+    def compose(self, overrides: list[str], env: Data | None = None) -> DictConfig:
         """Compose the config of one run, with Hydra's own keys and without checking its parts.
 
         Args:
             overrides: The overrides as they were typed, each with a single value.
+            env: Settings that will replace the env's, and so decide the defaults that depend on it.
 
         Returns:
             Hydra's config, in which interpolations are still open.
@@ -125,8 +127,15 @@ class Composer:
         if stored:
             kept = [*inheriting.choices(stored, overrides, self.catalogue), *kept]
         lines = [self._for_hydra(text) for text in kept]
+
+        def inherit_env(draft: DictConfig) -> None:
+            if env:
+                draft.env = env
+            elif stored:
+                inheriting.take_settings(draft, stored, overrides, "env")
+
         with config_errors():
-            choices = settle(self.catalogue.roots, self.config_name, lines)
+            choices = settle(self.catalogue.roots, self.config_name, lines, inherit_env)
             composed = loader_for(choices).load_configuration(self.config_name, lines, RunMode.RUN)
         with config_errors(), open_dict(composed):
             for group in replaced:
@@ -134,12 +143,13 @@ class Composer:
             if not self.is_whole:
                 provenance.note_own_threshold(composed)
             if stored:
-                inheriting.take_settings(composed, stored, overrides)
+                # The optimizer keeps its option's values, since they belong to the new training.
+                inheriting.take_settings(composed, stored, overrides, "env", "policy", "encoding")
             for group in GROUPS:
                 if isinstance(part := composed.get(group), DictConfig):
                     part.setdefault("name", composed.hydra.runtime.choices.get(group) or "")
-        if self.config_dir and (env := composed.hydra.runtime.choices.get("env")):
-            check_tuned_names(choices, env)
+        if self.config_dir and (option := composed.hydra.runtime.choices.get("env")):
+            check_tuned_names(choices, option)
         set_override_dirname(composed, overrides)
         return composed
 
@@ -198,7 +208,7 @@ class Composer:
         Raises:
             InputError: If a key or a value is wrong, or the parts do not go together.
         """
-        composed = self.compose(overrides) if composed is None else composed
+        composed = self.compose(overrides, env) if composed is None else composed
         config = self.plain(composed)
         if env:
             config["env"] = env
@@ -223,7 +233,10 @@ class Composer:
         optimizer = config.get("optimizer")
         name = optimizer.get("teacher") if isinstance(optimizer, dict) else None
         if name == "auto":
-            continuous = read_fact("actions", {"env": config["env"]}) == "continuous"
+            continuous = False
+            # The check of the whole config has the better message for a wrong env.
+            with contextlib.suppress(InputError):
+                continuous = kind_of_actions(config["env"]) == "continuous"
             name = config["optimizer"]["teacher"] = "sac" if continuous else "dqn"
         if name not in (*self.catalogue.options("policy"), "sac"):
             if "teacher" in config:

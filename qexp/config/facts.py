@@ -7,10 +7,9 @@ a chosen file asks about it, so it may be as expensive as making the env.
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
-from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -29,21 +28,23 @@ FEW_STEPS = 1_000_000
 MAX_PASSES = 20
 
 
-def _kind_of_actions(draft: DictConfig) -> str:
+def kind_of_actions(env: Data) -> str:
     """Make the env and name its actions: `listed`, `continuous` or an `array` of whole numbers."""
-    controls = build_part("env", resolved(draft, "env"), trust=True).declared_space.controls
+    controls = build_part("env", env, trust=True).declared_space.controls
     if controls is None:
         return "listed"
     return "continuous" if controls.continuous else "array"
 
 
 FACTS: dict[str, Callable[[DictConfig], str]] = {
-    "actions": _kind_of_actions,
+    "actions": lambda draft: kind_of_actions(resolved(draft, "env")),
     "steps": lambda draft: "few" if resolved(draft, "budget.env_steps") <= FEW_STEPS else "many",
 }
 
 
-def settle(roots: list[Path], config_name: str, lines: list[str]) -> Choices:
+def settle(
+    roots: list[Path], config_name: str, lines: list[str], inherit: Callable[[DictConfig], None]
+) -> Choices:
     """Find the files that a composition will merge, and the facts that they ask about.
 
     Hydra's defaults list names the files. A `when` block may change a file's own defaults, so
@@ -53,6 +54,7 @@ def settle(roots: list[Path], config_name: str, lines: list[str]) -> Choices:
         roots: The folders of configs, the winning one first.
         config_name: The root config.
         lines: The overrides, as Hydra gets them.
+        inherit: Lays over a draft the settings that come from another run.
 
     Returns:
         The choices under which to compose.
@@ -61,6 +63,21 @@ def settle(roots: list[Path], config_name: str, lines: list[str]) -> Choices:
         InputError: If `when` blocks keep undoing each other's choices.
     """
     changes = [typed.parse(line) for line in lines if line.startswith(("++", "~"))]
+
+    def read(fact: str, values: Data) -> str:
+        # A value may be unset or wrong. The check of the composed config has the better message.
+        with contextlib.suppress(InputError, OmegaConfBaseException, ValueError, TypeError):
+            draft = OmegaConf.create(values)
+            for change in changes:
+                if change.is_delete():
+                    parent, _, key = change.key_or_group.rpartition(".")
+                    OmegaConf.select(draft, parent, default={}).pop(key, None)
+                else:
+                    OmegaConf.update(draft, change.key_or_group, change.value())
+            inherit(draft)
+            return FACTS[fact](draft)
+        return "unknown"
+
     # Only these can bear on the list, so runs that differ in their values share one.
     lines = [line for line in lines if not re.match(r"\+\+|\W*hydra(?!\.searchpath)[./]", line)]
     choices, facts = Choices(roots, [line.replace("=", "/") for line in lines]), dict[str, str]()
@@ -76,22 +93,7 @@ def settle(roots: list[Path], config_name: str, lines: list[str]) -> Choices:
                 values = merged(
                     values, with_values({}, {package: settings}) if package else settings
                 )
-            facts |= {fact: f"{fact}/{read_fact(fact, values, changes)}" for fact in unread}
+            facts |= {fact: f"{fact}/{read(fact, values)}" for fact in unread}
         else:
             return choices
     raise InputError("The when blocks of these options undo each other's choices. Remove one.")
-
-
-def read_fact(fact: str, values: Data, overrides: Iterable[Override] = ()) -> str:
-    """Read a fact from a config's values, with the overrides laid over them."""
-    # A value may be unset or wrong. The check of the composed config has the better message.
-    with contextlib.suppress(InputError, OmegaConfBaseException, ValueError, TypeError):
-        draft = OmegaConf.create(values)
-        for override in overrides:
-            if override.is_delete():
-                parent, _, key = override.key_or_group.rpartition(".")
-                OmegaConf.select(draft, parent, default={}).pop(key, None)
-            else:
-                OmegaConf.update(draft, override.key_or_group, override.value())
-        return FACTS[fact](draft)
-    return "unknown"

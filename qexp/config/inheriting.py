@@ -62,14 +62,11 @@ def choices(stored: Data, overrides: list[str], catalogue: Catalogue) -> list[st
     return [f"{group}={typed.quoted(name)}" for group, name in names.items()]
 
 
-def take_settings(composed: DictConfig, stored: Data, overrides: list[str]) -> None:
-    """Lay the stored run's settings over a composed config, and the typed keys over those.
-
-    The optimizer keeps its option's own values, since they belong to the new training.
-    """
+def take_settings(composed: DictConfig, stored: Data, overrides: list[str], *groups: str) -> None:
+    """Lay the stored settings of some groups over a config, and the typed keys over those."""
     dotted = [text for text in overrides if "." in typed.key_of(text) and text[0] != "~"]
     changes = typed.values(dotted)
-    for group in set(_inherited_groups(stored, overrides)) - {"optimizer"}:
+    for group in set(groups).intersection(_inherited_groups(stored, overrides)):
         own = cast(Data, OmegaConf.to_container(composed[group]))
         if stored[group].get("_target_") != own.get("_target_"):
             continue

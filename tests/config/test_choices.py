@@ -7,6 +7,7 @@ from hydra.core.global_hydra import GlobalHydra
 from qexp import InputError
 from qexp.config import facts, source
 from qexp.config.composer import Composer
+from qexp.core.files import to_yaml
 from qexp.core.nested import flatten
 
 
@@ -100,3 +101,30 @@ def test_blocks_that_undo_each_other_are_refused():
     text = "# @package _global_\ndefaults: [vqc]\nwhen: {optimizer=ppo: {choose: {optimizer: sac}}}"
     with pytest.raises(InputError, match="undo each other"):
         composed("policy=mine", policy__mine=text)
+
+
+def stored_run(line):
+    """A folder with only the config of a run, which is all that composing reads of `init`."""
+    Path("earlier").mkdir()
+    composer = Composer()
+    Path("earlier/config.yaml").write_text(to_yaml(composer.plain(composer.compose(line.split()))))
+
+
+@pytest.mark.parametrize(
+    ("stored", "typed"),
+    [("env.agents=2", ""), ("env.agents=2", "env.agents=1"), ("", "env.agents=2")],
+)
+def test_defaults_follow_the_env_that_init_gives(stored, typed):
+    line = f"policy=rbm optimizer=ddqn env=grid_4x3 {stored}"
+    stored_run(line)
+    found, wanted = composed(f"init=earlier {typed}"), composed(f"{line} {typed}")
+    keys = [key for key in wanted if key.startswith(("optimizer.", "backend."))]
+    assert {key: found[key] for key in keys} == {key: wanted[key] for key in keys}
+
+
+def test_a_teachers_defaults_follow_its_students_env():
+    line = "policy=rbm env=grid_4x3 env.agents=2"
+    env = Composer().config(line.split())["env"]
+    teacher = Composer().config(["policy=rbm", "env=grid_4x3"], env=env)
+    assert flatten(teacher["optimizer"], "optimizer.").items() <= composed(line).items()
+    assert teacher["optimizer"]["name"] == "ddqn"
