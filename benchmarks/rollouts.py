@@ -10,8 +10,6 @@ from qexp.core.cores import cores
 from qexp.core.cost import Meter
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.evaluation.objective import Objective
-from qexp.rules.soft.candidates import ClosedForms
-from qexp.rules.soft.diagrams import Diagrams
 from tests.paper import paper_policy
 
 POPULATION, EPISODES = 50, 256
@@ -45,7 +43,7 @@ TASKS = {"cartpole": (cartpole_rules, 1), "acrobot": (acrobot_rules, 2)}
 
 def ours(name: str, population: int = POPULATION, episodes: int = EPISODES):
     task, policy = paper_policy(name)
-    candidates = ClosedForms(Diagrams.from_rules(policy.system.take(np.zeros(population, int))))
+    candidates = policy.diagrams.take(np.zeros(population, int))
     seeds = episode_seeds(0, Stream.TRAIN, episodes)
     objective = Objective(task, Meter())
     objective(candidates, seeds)

@@ -59,17 +59,14 @@ class Objective:
         self, task: Task, meter: Meter, only_gymnasium: bool = False, repeatable: bool = True
     ) -> None:
         self.task, self.meter, self._head = task, meter, ActionHead(task.space)
-        self._batch = (
+        self._batch = batch = (
             task.for_dry_run(task.copies(meter)) if only_gymnasium else fastest_batch(task, meter)
         )
-        self._by_state = repeatable and isinstance(self._batch, TransitionBatch)
-        twin = (
-            None
-            if only_gymnasium or task.transition_model or task.has_fixed_episodes
-            else task.simulation.twin
-        )
-        self._twin = twin and TwinBatch(twin, task.step_limit, task.space, meter, COMPILED_SLOTS)
-        self._workers, self._steps = Workers(task.recipe, task.space, self._batch.width), 0
+        #: The batch again, if it can follow tables of actions, or the rollout kernel can play it.
+        self._by_state = batch if repeatable and isinstance(batch, TransitionBatch) else None
+        may_roll_out = not (only_gymnasium or task.has_fixed_episodes)
+        self._twin = batch if may_roll_out and isinstance(batch, TwinBatch) else None
+        self._workers, self._steps = Workers(task.recipe, task.space, batch.width), 0
         self._pace = Pace()
         self._rows = task.dataset if repeatable and not only_gymnasium else None
         self._per_range = 1 / np.ptp(task.space.usual, axis=1).clip(1e-9)
@@ -118,9 +115,9 @@ class Objective:
         if self._rows:
             returns = self._rows.answer(candidates.decide, self.task.space, seeds, self.meter)
             return Outcome(returns, np.zeros(len(candidates)))
-        if self._by_state and isinstance(batch, TransitionBatch):
-            tables = action_tables(candidates, batch.model, batch.space)
-            return Outcome(*batch.follow(tables, seeds))
+        if self._by_state:
+            tables = action_tables(candidates, self._by_state.model, batch.space)
+            return Outcome(*self._by_state.follow(tables, seeds))
         # Candidates that play together share the cost of each step's bookkeeping. Near the end of
         # a budget they play in turn, so that some of them finish.
         count, episodes = len(candidates), len(candidates) * len(seeds)

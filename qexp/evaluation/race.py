@@ -34,14 +34,6 @@ class Scores(NamedTuple):
     cut: Array
 
 
-class _StoredCache(NamedTuple):
-    #: Each entry's round and candidate, and its row of results.
-    keys: list[tuple[int, Hashable]]
-    results: Array
-    #: The episodes played by the end of each round, or None if any rounds will do.
-    ends: list[int] | None
-
-
 class Race:
     """Scores candidates in rounds of more and more episodes, and drops those that fall behind.
 
@@ -133,11 +125,13 @@ class Race:
 
     def state(self) -> Data:
         """Return the cache, without which a resumed run would take more steps than a whole one."""
-        return _StoredCache([*self._cache], np.array([*self._cache.values()]), self._ends)._asdict()
+        return {
+            "keys": [*self._cache],
+            "results": np.array([*self._cache.values()]),
+            "ends": self._ends,
+        }
 
     def restore(self, state: Data) -> None:
         """Take the cache from `state`, unless a raised budget has changed the rounds since."""
-        stored = _StoredCache(**state)
-        if stored.ends in (None, self._ends):
-            keys = ((number, identity) for number, identity in stored.keys)
-            self._cache = dict(zip(keys, stored.results, strict=True))
+        if state["ends"] in (None, self._ends):
+            self._cache = dict(zip(map(tuple, state["keys"]), state["results"], strict=True))

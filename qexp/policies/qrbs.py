@@ -24,7 +24,7 @@ from qexp.policies.rule_policy import RulePolicy
 from qexp.quantum.inputs import KINDS, Inputs
 from qexp.rules.explanation import with_worths
 from qexp.rules.soft import genes, words
-from qexp.rules.soft.candidates import ClosedForms, Generation, RuleCircuits
+from qexp.rules.soft.candidates import Generation, RuleCircuits
 from qexp.rules.soft.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
 from qexp.rules.soft.redundancy import without_idle_rules
 from qexp.rules.soft.source import decide_source
@@ -65,7 +65,8 @@ class RuleSystem(RulePolicy):
         self._switch = 2 * self._qubits
         self._rule_shape = self.max_rules, self._switch + 1 + target_bits
         self._rule_genes = math.prod(self._rule_shape)
-        self._become(self.decode(np.zeros((1, self._rule_genes + self._encoding.genes), np.uint8)))
+        self._genes = self._rule_genes + self._encoding.genes
+        self._become(self.decode(np.zeros((1, self._genes), np.uint8)))
 
     def attach(self, backend: Backend) -> None:
         super().attach(backend)
@@ -79,21 +80,17 @@ class RuleSystem(RulePolicy):
         """Return a view of the rules' bits, as [candidate, rule, gene]."""
         return genomes[:, : self._rule_genes].reshape(len(genomes), *self._rule_shape)
 
-    def _bits(self, genomes: Array) -> Array:
-        # With one memory layout, each kernel is compiled only once.
-        return np.ascontiguousarray(self._rules_of(genomes))
-
     def _targets(self, genomes: Array) -> Array:
-        return genes.targets_of(self._bits(genomes), self._qubits, len(self.space.actions))
+        return genes.targets_of(self._rules_of(genomes), self._qubits, len(self.space.actions))
 
     def decode(self, genomes: Array) -> RuleSystems:
         """Return the rule systems that `genomes` [candidate, gene] describe."""
-        controls = genes.controls_of(self._bits(genomes), self._qubits)
+        controls = genes.controls_of(self._rules_of(genomes), self._qubits)
         inputs = self._encoding.inputs(genomes[:, self._rule_genes :])
         return RuleSystems(inputs, controls, self._targets(genomes), len(self.space.actions))
 
     def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
-        genomes = rng.integers(2, size=(count, self._rule_genes + self._encoding.genes), dtype="u1")
+        genomes = rng.integers(2, size=(count, self._genes), dtype="u1")
         if self.conditions is not None:
             used = self._rules_of(genomes)[..., 0 : self._switch : 2]
             used[:] = rng.random(used.shape) < min(0.5, self.conditions / self._qubits)
@@ -103,9 +100,11 @@ class RuleSystem(RulePolicy):
         """Change a whole rule in most, since a useful rule is many flips from an idle one."""
         mutants, whole = genomes.copy(), rng.random(len(genomes)) < RULE_MUTANTS
         mutants[~whole] = super().mutated(genomes[~whole], rng, flips)
-        rules, most = self._bits(genomes[whole]), self.new_conditions
+        # With one memory layout, the kernel is compiled only once.
+        rules, most = np.ascontiguousarray(self._rules_of(genomes[whole])), self.new_conditions
         draws = rng.random((len(rules), genes.draws_needed(most)))
-        genes.change_a_rule(rules, self._qubits, len(self.space.actions), most, draws)
+        targets = self._targets(genomes[whole])
+        genes.change_a_rule(rules, targets, self._qubits, len(self.space.actions), most, draws)
         self._rules_of(mutants)[whole] = rules
         return mutants
 
@@ -118,8 +117,8 @@ class RuleSystem(RulePolicy):
 
     def simplifications(self, genome: Array) -> Array:
         """Return the genomes with one rule switched off, and then those without one condition."""
-        active = np.flatnonzero(self._targets(genome[None])[0] != UNUSED)
-        positions = self._rules_of(np.arange(len(genome))[None])[0, active]
+        is_active = self._targets(genome[None]) != UNUSED
+        positions = self._rules_of(np.arange(len(genome))[None])[is_active]
         used = positions[:, 0 : self._switch : 2].ravel()
         switches = [*positions[:, self._switch], *used[genome[used] == 1]]
         simpler = np.tile(genome, (len(switches), 1))
@@ -130,39 +129,31 @@ class RuleSystem(RulePolicy):
         self._become(without_idle_rules(self.decode(genome[None]), self.space.all_states(10_000)))
 
     def genome(self) -> Array:
-        genome = np.r_[
-            np.zeros(self._rule_genes, np.uint8), self._encoding.genes_of(self.system.inputs)
-        ]
+        own = np.zeros(self._rule_genes, np.uint8)
+        genome = np.append(own, self._encoding.genes_of(self.system.inputs))
         rules = self._rules_of(genome[None])[0]
         for bits, (conditions, action) in zip(rules, self.system.rules(), strict=False):
             genes.write_rule(bits, self._qubits, conditions, action)
-        return cast(Array, genome)
+        return genome
 
-    def decide(self, features: Array) -> Array:
-        actions: Array = self.diagrams.decide(nearest_known(self.space, features))[0]
-        return actions
+    def _known(self, features: Array) -> Array:
+        return nearest_known(self.space, features)
 
     def as_candidates(self) -> Candidates:
-        return ClosedForms(self.diagrams)
+        return self.diagrams
 
     def as_written(self) -> Candidates | None:
         if self.space.discrete:
             return None
-        return RuleCircuits(words.hardened(self.system, self.space)).closed_form()
+        return Diagrams.from_rules(words.hardened(self.system, self.space))
 
     @cached_property
     def _on_backend(self) -> Candidates:
         return self._gate_backend.compute(RuleCircuits(self.system))
 
-    def decide_on_backend(self, features: Array) -> Array:
-        actions: Array = self._on_backend.decide(nearest_known(self.space, features))[0]
-        return actions
-
     def angles(self, observation: Any) -> Array:
         """Return the Rx angle of each input qubit for a raw observation, in radians."""
-        angles: Array = self.system.inputs.angles(
-            nearest_known(self.space, self.read(observation))
-        )[0]
+        angles: Array = self.system.inputs.angles(self._known(self.read(observation)))[0]
         return angles
 
     def to_circuit(self) -> "QuantumCircuit":
@@ -192,7 +183,8 @@ class RuleSystem(RulePolicy):
         return guide
 
     def explain(self, task: Task) -> list[str]:
-        variants = RuleCircuits(self.system.without_each_rule()).closed_form()
+        active = np.flatnonzero(self.system.targets[0] != UNUSED).tolist()
+        variants = Diagrams.from_rules(self.system.without(active))
         return [
             *with_worths(self.describe(), variants, task),
             *(f"({line})" for line in self.reading_guide()),
@@ -200,7 +192,7 @@ class RuleSystem(RulePolicy):
         ]
 
     def explain_decision(self, features: Array) -> list[str]:
-        features = nearest_known(self.space, features)
+        features = self._known(features)
         firing = enumerate(self.system.firing_probabilities(features), 1)
         readings = zip(self.space.actions, self.diagrams.expectations(features)[0], strict=True)
         return [
@@ -211,9 +203,11 @@ class RuleSystem(RulePolicy):
     def draw(self, folder: Path) -> Path:
         from qexp.rules.picture import draw_gates
 
-        system, gates = self.system, self.system.gates().gates
+        system = self.system
         inputs = [words.qubit_label(system.inputs, q, self.space) for q in system.used_qubits()]
-        return draw_gates(folder / "circuit.png", gates, inputs, self.space.actions, [], "rule")
+        return draw_gates(
+            folder / "circuit.png", system.gates(), [*inputs, *self.space.actions], "rule"
+        )
 
     def source(self) -> str:
         return decide_source(self.diagrams, self.space)

@@ -21,7 +21,7 @@ from qexp.policies.capabilities import Imitator, Polishable, Written
 from qexp.policies.rule_policy import RulePolicy
 from qexp.rules import explanation
 from qexp.rules.formulas.formula import Scales
-from qexp.rules.formulas.genome import FormulaLayout, layout_for
+from qexp.rules.formulas.genome import FormulaLayout
 from qexp.rules.formulas.learning import fit_formulas
 from qexp.rules.formulas.tuning import FormulaCoefficients, simpler_formulas
 from qexp.rules.formulas.variation import FormulaVariation
@@ -32,7 +32,7 @@ from qexp.rules.sharp.genome import Layout, Lists
 from qexp.rules.sharp.learning import fit_rules
 from qexp.rules.sharp.lists import MAX_CONDITIONS, MAX_RULES, Rules, summable
 from qexp.rules.sharp.logic import without_redundancy
-from qexp.rules.sharp.reading import read_rules, read_with_space
+from qexp.rules.sharp.reading import read_rules
 from qexp.rules.sharp.source import decide_source
 from qexp.rules.sharp.tuning import Coefficients, simpler_lists
 from qexp.rules.sharp.variation import Variation
@@ -80,23 +80,26 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
-        self._sharp = cast(Sharp, encoding)
+
         if not self.has_formulas:
             self.conclusions = "levels"
         self._make_room_for(Rules((), Scales(self.space).at_rest if self.has_formulas else 0))
 
     def _make_room_for(self, system: Rules) -> None:
         """Become `system`, and raise the limits if a person wrote longer rules than they allow."""
-        needed, sharp = Layout.fitting(system), self._sharp
+        needed, sharp = Layout.fitting(self.space, system), cast(Sharp, self.encoding)
         self.max_rules = max(self.max_rules, needed.rules)
         self.max_conditions = max(self.max_conditions, needed.conditions)
         sharp.terms = max(sharp.terms, needed.terms)
         terms = max(min(sharp.terms, len(summable(self.space))), needed.terms)
-        self._layout = layout_for(self.space, Layout(self.max_rules, self.max_conditions, terms))
-        given = self.space, self._layout, self.new_conditions
-        self._variation = Variation(*given)
+        shape = self.space, self.max_rules, self.max_conditions, terms
+        self._variation = Variation(Layout(*shape), self.new_conditions)
         if self.has_formulas:
-            self._variation = FormulaVariation(*given, linear=self.conclusions == "linear")
+            is_linear = self.conclusions == "linear"
+            self._variation = FormulaVariation(
+                FormulaLayout(*shape), self.new_conditions, is_linear
+            )
+        self._layout = self._variation.layout
         self._become(system)
 
     def _become(self, system: Rules) -> None:
@@ -107,17 +110,13 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
         self, systems: Sequence[Rules], through: Callable[[Lists], Candidates] = lambda lists: lists
     ) -> Candidates:
         """Return `systems` as candidates, in the smallest layout that holds them."""
-        layout = layout_for(self.space, Layout.fitting(*systems))
-        return layout.candidates(layout.encode(systems), self.space, through)
+        layout = self._layout.fitting(self.space, *systems)
+        return layout.candidates(layout.encode(systems), through)
 
     def attach(self, backend: Backend) -> None:
         super().attach(backend)
         self._has_table: dict[Gates, bool] = {}
         self._gate_backend.check_width(1 + (len(self.space.actions) or 2))
-
-    def decide(self, features: Array) -> Array:
-        actions: Array = self._alone.decide(features)[0]
-        return actions
 
     def as_candidates(self) -> Candidates:
         return self._alone
@@ -128,18 +127,12 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
             [self.system], lambda lists: self._gate_backend.compute(ListCircuits(lists))
         )
 
-    def decide_on_backend(self, features: Array) -> Array:
-        actions: Array = self._on_backend.decide(features)[0]
-        return actions
-
     def requests(self, features: Array) -> list[Request]:
         return [self.wiring.request(features)]
 
     def express(self, genomes: Array) -> Candidates:
         return self._layout.candidates(
-            genomes,
-            self.space,
-            lambda lists: self._gate_backend.compute(Generation(lists, self._has_table)),
+            genomes, lambda lists: self._gate_backend.compute(Generation(lists, self._has_table))
         )
 
     def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
@@ -167,12 +160,11 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
         return wider
 
     def coefficients(self, genome: Array) -> Coefficients:
-        layout, variation = self._layout, self._variation
-        if not (isinstance(layout, FormulaLayout) and isinstance(variation, FormulaVariation)):
-            return Coefficients(genome, layout, self.space)
+        if not isinstance(variation := self._variation, FormulaVariation):
+            return Coefficients(genome, self._layout)
         # On a dataset, more terms would only learn the rows by heart.
         added = [] if self.space.is_dataset else variation.quantities
-        return FormulaCoefficients(genome, layout, self.space, added)
+        return FormulaCoefficients(genome, variation.layout, added)
 
     def plainest(self, genomes: Array) -> Array | None:
         if not self.has_formulas:
@@ -247,7 +239,7 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
         return "\n".join([text.HEADING, *notes, *self.describe(), ""])
 
     def from_text(self, typed: str, source: str) -> None:
-        system, self.space = read_with_space(typed, source, self.space)
+        system, self.space = read_rules(typed, source, self.space)
         self.encoding.space = self.space
         self._make_room_for(system)
 
@@ -268,11 +260,11 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
 
     def load(self, parameters: Data) -> None:
         lines = "\n".join(parameters["rules"])
-        self._become(read_rules(lines, "the stored rules", self.space))
+        self._become(read_rules(lines, "the stored rules", self.space)[0])
 
     def explain(self, task: Task) -> list[str]:
-        system, (*rules, default) = self.system, self.describe()
-        variants = [system, *system.without_each_rule()]
+        *rules, default = self.describe()
+        variants = [self.system, *self.system.without_each_rule()]
         worths = explanation.with_worths(rules, self._candidates_of(variants), task)
         return [*worths, default, *(f"({line})" for line in self.reading_guide())]
 
@@ -292,7 +284,7 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
         actions = self.space.actions or ["else", *(f"rule {number}" for number in numbers)]
         inputs = [text.condition_text(each, self.space) for each in self.wiring.questions]
         work = [f"rule {number + 1} decides" for number in range(gates.work)]
-        return draw_gates(folder / "circuit.png", gates.gates, inputs, actions, work, "gate")
+        return draw_gates(folder / "circuit.png", gates, [*inputs, *actions, *work], "gate")
 
     def source(self) -> str:
         return decide_source(self.system, self.wiring.questions, self.space)

@@ -8,9 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from qexp.backends.base import Backend, GateBackend
+from qexp.core.arrays import Array
 from qexp.core.component import Positive
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
+from qexp.evaluation.candidates import Candidates
 from qexp.policies.capabilities import BitGenome
 from qexp.quantum.files import circuit_files
 
@@ -48,6 +50,23 @@ class RulePolicy(BitGenome, ABC):
         """Drop the cached properties, which the rules and the backend determine."""
         for name in ("wiring", "_on_backend"):
             vars(self).pop(name, None)
+
+    def _known(self, features: Array) -> Array:
+        """Return the features as the rules take them."""
+        return features
+
+    def decide(self, features: Array) -> Array:
+        actions: Array = self.as_candidates().decide(self._known(features))[0]
+        return actions
+
+    @property
+    @abstractmethod
+    def _on_backend(self) -> Candidates:
+        """The current rules, as one candidate that decides on the backend."""
+
+    def decide_on_backend(self, features: Array) -> Array:
+        actions: Array = self._on_backend.decide(self._known(features))[0]
+        return actions
 
     @abstractmethod
     def to_circuit(self) -> "QuantumCircuit":

@@ -1,44 +1,32 @@
 """Drawing a circuit of Rx and MCX gates."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from qexp.core.canvas import canvas, colour
-from qexp.rules.gates import Gate
+from qexp.rules.gates import Gates
 
 MAX_GATES, MAX_WIRES, MAX_NAME = 80, 150, 70
 
 
-def draw_gates(
-    path: Path,
-    gates: Sequence[Gate],
-    inputs: Sequence[str],
-    actions: Sequence[str],
-    work: Sequence[str],
-    column: str,
-) -> Path:
+def draw_gates(path: Path, circuit: Gates, names: list[str], column: str) -> Path:
     """Draw a rule circuit to `path`, and return that path.
 
     Qiskit's own drawer takes the names of wires for LaTeX, and cannot number gates.
 
     Args:
         path: The picture's file.
-        gates: The MCX gates.
-        inputs: The names of the input qubits.
-        actions: The names of the action qubits.
-        work: The names of any work qubits.
+        circuit: The MCX gates.
+        names: The name of each qubit.
         column: What to call a gate, in front of its number.
     """
-    names = [
-        name if len(name) <= MAX_NAME else f"{name[:MAX_NAME]}…"
-        for name in (*inputs, *actions, *work)
-    ]
+    gates = circuit.gates
+    names = [name if len(name) <= MAX_NAME else f"{name[:MAX_NAME]}…" for name in names]
     end, margin = min(len(gates), MAX_GATES) + 1, 2.2 + 0.08 * max(25, *map(len, names))
     with canvas(path, margin + 0.55 * end, 0.9 + 0.42 * min(len(names), MAX_WIRES)) as figure:
         axes = figure.subplots()
         axes.hlines(range(len(names)), -0.6, end, "black", linewidth=1, zorder=0)
-        for row in range(len(inputs) + len(actions)):
-            is_input = row < len(inputs)
+        for row in range(circuit.inputs + circuit.actions):
+            is_input = row < circuit.inputs
             box = {"facecolor": colour(0) if is_input else "grey", "edgecolor": "none"}
             place, label = (0, "Rx") if is_input else (end, "Z")
             axes.text(place, row, label, color="white", ha="center", va="center", bbox=box)

@@ -35,10 +35,11 @@ def values_in_words(feature: Feature, values: list[int]) -> str:
         return _categories_in_words(feature, values)
     groups = itertools.groupby(enumerate(values), key=lambda pair: pair[1] - pair[0])
     runs = [[value for _, value in group] for _, group in groups]
-    if len(runs) == 1 and len(values) > 2 and values[0] == feature.low:
-        return f"{feature.name} is at most {values[-1]}"
-    if len(runs) == 1 and len(values) > 2 and values[-1] == feature.high:
-        return f"{feature.name} is at least {values[0]}"
+    if len(runs) == 1 and len(values) > 2:
+        if values[0] == feature.low:
+            return f"{feature.name} is at most {values[-1]}"
+        if values[-1] == feature.high:
+            return f"{feature.name} is at least {values[0]}"
     parts: list[str] = []
     for run in runs:
         parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else map(str, run)

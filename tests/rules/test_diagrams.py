@@ -10,7 +10,6 @@ from qexp.evaluation.rollout import outputs_of
 from qexp.quantum.inputs import SCALE, Inputs
 from qexp.rules.soft.candidates import Generation, MeasuredCircuits
 from qexp.rules.soft.diagrams import Diagrams
-from qexp.rules.soft.program import program_of
 from qexp.rules.soft.redundancy import without_idle_rules
 from qexp.rules.soft.systems import UNUSED, RuleSystems, choose
 
@@ -47,7 +46,7 @@ def test_closed_form_equals_aer(seed):
     on_aer = MeasuredCircuits(system, aer()).expectations({0: features})[0]
     np.testing.assert_allclose(closed.expectations(features), on_aer, rtol=0, atol=1e-9)
     assert closed.decide(features)[0].tolist() == choose(on_aer).tolist()
-    np.testing.assert_allclose(1 - 2 * outputs_of(program_of(closed), features), on_aer, atol=1e-5)
+    np.testing.assert_allclose(1 - 2 * outputs_of(closed.program(), features), on_aer, atol=1e-5)
 
 
 @given(seeds)
@@ -61,7 +60,7 @@ def test_a_diagram_has_aers_truth_table(seed):
         for qubit, *children in diagrams.nodes.tolist():
             values.append(values[children[bits[qubit]]])
         assert sum(values[root] << k for k, root in enumerate(diagrams.roots[0])) == reading
-    assert aer().compute(Generation(system)).identities() == diagrams.fingerprints()
+    assert aer().compute(Generation(system)).identities() == diagrams.identities()
 
 
 def test_a_backend_with_a_wrong_truth_table_is_refused(monkeypatch):

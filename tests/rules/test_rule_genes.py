@@ -12,9 +12,10 @@ def test_a_change_touches_one_rule_or_fills_two_idle_ones_alike(seed, qubits, co
     genes = 2 * qubits + 1 + (actions - 1).bit_length()
     before = rng.integers(2, size=(50, count, genes), dtype=np.uint8)
     after = before.copy()
-    change_a_rule(after, qubits, actions, 5, rng.random((50, draws_needed(5))))
+    targets = targets_of(before, qubits, actions)
+    change_a_rule(after, targets, qubits, actions, 5, rng.random((50, draws_needed(5))))
     assert after.max() == 1 and (after != before).any()
-    idle = targets_of(before, qubits, actions) == UNUSED
+    idle = targets == UNUSED
     for rules, changed, free in zip(after, (after != before).any(axis=2), idle, strict=True):
         assert changed.sum() <= 2
         if changed.sum() == 2:

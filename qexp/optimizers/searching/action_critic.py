@@ -10,7 +10,7 @@ from qexp.core.state import State
 from qexp.envs.playing.masks import masked
 from qexp.envs.spaces.space import Space
 from qexp.experience.transitions import Transitions
-from qexp.models.rectifiers import Rectifiers
+from qexp.models.network import Network
 from qexp.optimizers.gradients.adam import Adam
 from qexp.optimizers.gradients.normaliser import ValueNormaliser
 
@@ -56,7 +56,7 @@ class ActionCritic(State):
         self._indicated = [index for index, _ in indicators]
         self._values = np.array([value for _, value in indicators])
         sizes = [len(widths) + len(indicators), *HIDDEN, 1 + len(space.actions)]
-        self._network = Rectifiers(sizes, "the number of features")
+        self._network = Network(sizes, True, "the number of features")
         self.step_rule = Adam(self._network.first_weights(rng))
         self._network.output_layer(self.step_rule.weights)[:] = 0
         self.steady = self.step_rule.weights.copy()

@@ -28,10 +28,10 @@ def _values(tables: Array, owners: Array, rules: Array, features: Array) -> Arra
     values = np.empty((len(features), tables.shape[2]))
     for row in range(len(features)):
         for control in range(tables.shape[2]):
-            total = tables[owners[row], rules[row], control, 0]
+            numbers = tables[owners[row], rules[row], control]
+            total = numbers[0]
             for index in range(features.shape[1]):
-                weight = tables[owners[row], rules[row], control, 1 + index]
-                total += weight * features[row, index]
+                total += numbers[1 + index] * features[row, index]
             values[row, control] = total
     return values
 
@@ -70,15 +70,9 @@ def _act_after(choose: Callable[..., None]) -> Callable[..., None]:
     def act(
         block: Array, lanes: int, first: int, scratch: int, integers: Array, reals: Array
     ) -> None:
-        choose(
-            block,
-            lanes,
-            first,
-            scratch,
-            integers[_HEADER + integers[_RULES] :],
-            reals[: integers[_REALS]],
-        )
-        conclude(block, lanes, first, scratch, integers, reals[integers[_REALS] :])
+        own, table_start = integers[_HEADER + integers[_RULES] :], integers[_REALS]
+        choose(block, lanes, first, scratch, own, reals[:table_start])
+        conclude(block, lanes, first, scratch, integers, reals[table_start:])
 
     return uncached(act, ACT, counted=False)
 
@@ -121,9 +115,10 @@ class FormulaLists(Candidates):
     def identities(self) -> Sequence[Hashable] | None:
         if (lists := self.choosers.identities()) is None:
             return None
-        digests = (hashlib.blake2b(table.tobytes(), digest_size=8) for table in self.tables)
-        numbers = (int.from_bytes(each.digest()) for each in digests)
-        return list(map(hash, zip(lists, numbers, strict=True)))
+        digests = (
+            hashlib.blake2b(table.tobytes(), digest_size=8).digest() for table in self.tables
+        )
+        return list(map(hash, zip(lists, map(int.from_bytes, digests), strict=True)))
 
     def book(self, decisions: int) -> None:
         self.choosers.book(decisions)
@@ -135,14 +130,11 @@ class FormulaLists(Candidates):
         tables = self.tables / self.scales.gains[:, None]
         tables[..., 0] -= self.scales.middles / self.scales.gains
         controls, features, each = tables.shape[2], tables.shape[3] - 1, []
-        for span, scores, table in zip(
-            choosing.spans.tolist(), choosing.outputs, tables, strict=True
-        ):
-            header = span[3] - span[2], features, controls, span[4], len(scores)
-            integers = np.concatenate([header, scores, choosing.integers[span[0] : span[1]]])
-            reals = np.concatenate(
-                [choosing.reals[span[2] : span[3]], table[: len(scores)].ravel()]
-            )
-            each.append((integers, reals, span[4] + _OUTPUTS + controls))
+        parts = zip(choosing.spans.tolist(), choosing.outputs, tables, strict=True)
+        for (first, end, first_real, end_real, rows), scores, table in parts:
+            header = end_real - first_real, features, controls, rows, len(scores)
+            integers = np.concatenate([header, scores, choosing.integers[first:end]])
+            reals = np.append(choosing.reals[first_real:end_real], table[: len(scores)])
+            each.append((integers, reals, rows + _OUTPUTS + controls))
         program = Program.of_each(_act_after(choosing.act), each, controls)
         return dataclasses.replace(program, book=choosing.book)

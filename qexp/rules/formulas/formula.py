@@ -86,9 +86,9 @@ class Scales:
         lost = at_anchors(formula.terms, self._space) - at_anchors(terms, self._space)
         return Formula(formula.constant + float(lost), terms)
 
-    def without_term(self, formula: Formula, control: int, lost: tuple[int, float]) -> Formula:
-        """Return the formula without one of its terms, rounded."""
-        kept = tuple(term for term in formula.terms if term != lost)
+    def without_terms(self, formula: Formula, control: int, *lost: tuple[int, float]) -> Formula:
+        """Return the formula without some of its terms, rounded."""
+        kept = tuple(term for term in formula.terms if term not in lost)
         return self.rounded(self.with_terms(formula, kept), control)
 
     def rounded(self, formula: Formula, control: int, digits: int = DIGITS) -> Formula:

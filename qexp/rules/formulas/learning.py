@@ -13,14 +13,13 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.deadline import time_is_up
-from qexp.rules.formulas.least_squares import LeastSquares
+from qexp.rules.formulas.least_squares import LEAST_ERROR, LeastSquares
 from qexp.rules.formulas.variation import FormulaVariation
-from qexp.rules.sharp.learning import MAX_FOR_SUMS, Tests, direction
+from qexp.rules.sharp.genome import Lists
+from qexp.rules.sharp.learning import MAX_FOR_SUMS, direction
 from qexp.rules.sharp.lists import ABOVE, EQUAL, Condition, Rule, Rules, rounded
 
-MAX_EXAMPLES, MOST_RULES, REFINEMENTS = 20_000, 8, 3
-#: However many examples there are, a term must take away this share of the squared error.
-LEAST_PENALTY = 0.001
+MOST_RULES, REFINEMENTS = 8, 3
 #: Growth ends after so many rules that did not make up for their penalty.
 PATIENCE = 3
 #: Of all rules' best splits, so many are refined before one is chosen.
@@ -45,8 +44,7 @@ def fit_formulas(
     Returns:
         Several lists, the best first.
     """
-    kept = variation.generator.sample(range(len(targets)), min(len(targets), MAX_EXAMPLES))
-    examples = _Examples(np.asfortranarray(features[kept]), targets[kept], variation)
+    examples = _Examples(features, targets, variation)
     stages = [examples.refitted(Rules((), start.default))]
     most = min(variation.layout.rules, MOST_RULES)
     while len(stages) <= most + EXCHANGES and not time_is_up():
@@ -60,42 +58,44 @@ def fit_formulas(
     return sorted(dict.fromkeys([*stages, examples.refined(start)]), key=examples.loss)
 
 
-class _Examples:
+class _Examples(LeastSquares):
     def __init__(self, features: Array, targets: Array, variation: FormulaVariation) -> None:
-        self._features, self._variation = features, variation
-        self._space, self._layout = variation.space, variation.layout
-        self._tests, count = Tests(features, self._space), len(targets)
-        # This is the Bayesian information criterion, with a term as one parameter.
-        self._penalty = max(math.log(count) / count, LEAST_PENALTY)
-        self._fits = LeastSquares(features, targets, variation, self._penalty)
+        super().__init__(features, targets, variation)
         self.loss = functools.cache(self._loss)
 
-    def _errors(self, system: Rules, rows: Array) -> Array:
+    def _deciding(self, system: Rules) -> Array:
+        """Return the index of the rule that decides each row. The default's is past the last."""
+        end = len(system.rules)
+        by_place = Lists.of([system.concluding([end, *range(end)])], self._space)
+        places: Array = by_place.decide(self._features)[0]
+        return places
+
+    def _list_errors(self, system: Rules, rows: Array) -> Array:
         """Return the squared error of each of `rows`."""
-        places, errors = system.deciding(self._features[rows], self._space), np.empty(len(rows))
-        for place, formulas in enumerate([*(rule.action for rule in system.rules), system.default]):
-            errors[places == place] = self._fits.errors(formulas, rows[places == place])
+        places, errors = self._deciding(system)[rows], np.empty(len(rows))
+        for place, formulas in enumerate([*system.conclusions[1:], system.default]):
+            errors[places == place] = self.errors(formulas, rows[places == place])
         return errors
 
     def _loss(self, system: Rules) -> float:
         """Return the log of the mean squared error, plus a penalty for the list's size."""
-        errors = self._errors(system, np.arange(len(self._features)))
+        errors = self._list_errors(system, np.arange(len(self._features)))
         # A condition or a weight that rules share counts once.
         asked = {min(c, c.negated()) for rule in system.rules for c in rule.conditions}
         each = (enumerate(conclusion) for conclusion in system.conclusions)
         weights = {(control, term) for own in each for control, f in own for term in f.terms}
         size = CONDITION_PENALTY * sum(len(each.terms) for each in asked) + len(weights)
-        return float(math.log(errors.mean() + self._fits.least_error) + self._penalty * size)
+        return math.log(errors.mean() + LEAST_ERROR) + self._penalty * size
 
     def refitted(self, system: Rules) -> Rules:
         """Fit each formula to the rows that it decides, and drop rules that decide too few."""
-        places, end = system.deciding(self._features, self._space), len(system.rules)
+        places, end = self._deciding(system), len(system.rules)
         counts = np.bincount(places, minlength=end + 1)
-        if end and counts.min() < self._fits.fewest_rows:
+        if end and counts.min() < self.fewest_rows:
             lost = min(int(counts.argmin()), end - 1)
             return self.refitted(system.without_rule(lost))
-        *own, default = self._fits.formulas(places, end + 1)
-        return Rules(tuple(map(Rule, (rule.conditions for rule in system.rules), own)), default)
+        *own, default = self.formulas(places, end + 1)
+        return system.concluding([default, *own])
 
     def grown(self, system: Rules) -> Rules | None:
         """Return the best list with one more rule, or None if no rule can be split."""
@@ -111,12 +111,10 @@ class _Examples:
 
     def _splits(self, system: Rules) -> Iterator[Rules]:
         """Yield lists in which a new rule takes some of the rows of one rule or the default."""
-        places = system.deciding(self._features, self._space)
+        places = self._deciding(system)
         for place, (conditions, action) in enumerate([*system.rules, Rule((), system.default)]):
             if len(conditions) < self._layout.conditions and not time_is_up():
-                for test in self._fits.best_splits(
-                    np.flatnonzero(places == place), action, self._tests
-                ):
+                for test in self.best_splits(np.flatnonzero(places == place), action):
                     new = Rule((*conditions, test), action)
                     yield self.refitted(system.spliced(place, place, new))
 
@@ -141,13 +139,13 @@ class _Examples:
         features, space, (conditions, formulas) = self._features, self._space, system.rules[place]
         old = conditions[number : number + 1]
         others = conditions[:number] + conditions[number + 1 :]
-        reached = Rules(system.rules[:place], None).deciding(features, space) == place
+        reached = self._deciding(system) >= place
         rows = np.flatnonzero(np.all([reached, *(c.holds(features, space) for c in others)], 0))
-        if len(rows) < 2 * self._fits.fewest_rows:
+        if len(rows) < 2 * self.fewest_rows:
             return system
-        otherwise = self._errors(Rules(system.rules[place + 1 :], system.default), rows)
-        gains, own = otherwise - self._fits.errors(formulas, rows), features[rows]
-        penalty = self._penalty * self._errors(system, np.arange(len(features))).sum()
+        otherwise = self._list_errors(Rules(system.rules[place + 1 :], system.default), rows)
+        gains, own = otherwise - self.errors(formulas, rows), features[rows]
+        penalty = self._penalty * self._list_errors(system, np.arange(len(features))).sum()
         best_test = self._tests.conditions[self._tests.totals(rows, gains[:, None]).argmax()]
         options = [*old, best_test, *self._sums(own, gains, old)]
         worths = [
@@ -162,10 +160,10 @@ class _Examples:
         """Yield the best cuts along the old sum, and along new sums of each allowed length."""
         indices, space = np.array(self._variation.summable), self._space
         lines = [each.terms for each in old if each.sign < EQUAL]
-        some = features[:MAX_FOR_SUMS], gains[:MAX_FOR_SUMS]
+        some, their_gains = features[:MAX_FOR_SUMS], gains[:MAX_FOR_SUMS]
+        weights = abs(their_gains) / (abs(their_gains).mean() or 1)
         for count in range(min(self._layout.terms, len(indices)), 1, -1) if gains.any() else ():
-            weights = abs(some[1]) / (abs(some[1]).mean() or 1)
-            lines.append(direction(some[0], indices, some[1] > 0, count, weights))
+            lines.append(direction(some, indices, their_gains > 0, count, weights))
             indices = np.array([index for index, _ in lines[-1]])
         for terms in lines:
             sums = sum(weight * features[:, index] for index, weight in terms)

@@ -1,11 +1,13 @@
 """Fitting formulas by least squares, with stepwise selection of their terms."""
 
+import math
+
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.rules.formulas.formula import Formulas
+from qexp.rules.formulas.formula import Formulas, Scales
 from qexp.rules.formulas.variation import FormulaVariation
-from qexp.rules.sharp.learning import Tests
+from qexp.rules.sharp.learning import Examples
 from qexp.rules.sharp.lists import Condition
 
 #: A split is judged on at most so many rows, by formulas of at most so many terms.
@@ -22,45 +24,49 @@ SHARED_SHRINKAGE, SHARED_PENALTY = 0.25, 0.5
 MOST_TERMS = 24
 #: A rule must decide so many rows, except in a tiny dataset.
 FEWEST_ROWS = 15
+#: However many examples there are, a term must take away this share of the squared error.
+LEAST_PENALTY = 0.001
+#: The error that rounding to printed digits causes anyway.
+LEAST_ERROR = 1e-7
 
 
-class LeastSquares:
-    """Fits formulas to sets of rows. Errors are in units of each control's range.
+class LeastSquares(Examples):
+    """Fits formulas to sets of the examples' rows. Errors are in units of each control's range."""
 
-    A term is kept only if it takes away the share `penalty` of the squared error.
-    """
-
-    def __init__(
-        self, features: Array, targets: Array, variation: FormulaVariation, penalty: float
-    ) -> None:
-        self._scales, self._penalty = variation.scales, penalty
-        self._features = features = self._scales.amounts(features)
-        self._targets, scales = targets, variation.scales
-        self._means, stds = features.mean(axis=0), features.std(axis=0)
-        self._stds = np.where(stds, stds, 1)
-        standard = (features - self._means) / self._stds
+    def __init__(self, features: Array, targets: Array, variation: FormulaVariation) -> None:
+        super().__init__(features, targets, variation)
+        targets, count = self._labels, len(self._labels)
+        # A term must take away this share of the squared error, by the Bayesian information
+        # criterion with a term as one parameter.
+        self._penalty = max(math.log(count) / count, LEAST_PENALTY)
+        self._scales = scales = variation.scales
+        self._amounts = amounts = scales.amounts(self._features)
+        means, stds = amounts.mean(axis=0), amounts.std(axis=0)
+        stds[stds == 0] = 1
+        #: The scales of standardised features, in which the fits are made.
+        self._standard = Scales(self._space)
+        self._standard.anchors, self._standard.radii = means, stds
         self._wanted = (targets - scales.middles) / scales.gains
-        inputs = np.c_[np.ones(len(features)), standard[:, variation.quantities]]
+        inputs = np.c_[np.ones(count), ((amounts - means) / stds)[:, variation.quantities]]
         kept = _strongest(inputs, self._wanted, MOST_TERMS)
         self._columns = np.array([0, *(1 + index for index in variation.quantities)])[kept]
         self._inputs = np.ascontiguousarray(inputs[:, kept])
         #: It is 1 or -1 where a target is at a bound, past which any value is right.
         self._pinned = 1 * (targets >= scales.highs) - (targets <= scales.lows)
-        self.fewest_rows = min(max(3, len(targets) // 8), FEWEST_ROWS)
-        #: The error that rounding to printed digits causes anyway.
-        self.least_error = 1e-7
+        self.fewest_rows = min(max(3, count // 8), FEWEST_ROWS)
 
     def errors(self, formulas: Formulas, rows: Array) -> Array:
         """Return each row's squared error, summed over the controls."""
-        misses = (self._values(formulas, rows) - self._targets[rows]) / self._scales.gains
-        errors: Array = (misses**2).sum(axis=1)
+        errors: Array = (self._misses(formulas, rows) ** 2).sum(axis=1)
         return errors
 
-    def _values(self, formulas: Formulas, rows: Array) -> Array:
-        table = np.array([formula.numbers(len(self._means)) for formula in formulas])
-        values = table[:, 0] + self._features[rows] @ table[:, 1:].T
-        clipped: Array = values.clip(self._scales.lows, self._scales.highs)
-        return clipped
+    def _misses(self, formulas: Formulas, rows: Array) -> Array:
+        """Return how far each target lies above its formula's value, as [row, control]."""
+        scales, amounts = self._scales, self._amounts[rows]
+        table = np.array([formula.numbers(amounts.shape[1]) for formula in formulas])
+        values = table[:, 0] + amounts @ table[:, 1:].T
+        misses: Array = (self._labels[rows] - values.clip(scales.lows, scales.highs)) / scales.gains
+        return misses
 
     def formulas(self, places: Array, count: int) -> list[Formulas]:
         """Fit the formulas of `count` rules, each to the rows whose `places` name it.
@@ -84,7 +90,7 @@ class LeastSquares:
             noises[own[1 + terms :]] = noise = error / max(1, len(rows) - terms - 1)
             total += noise * len(rows) / rows_in_all
         # Where a rule's rows are noisier than the rest, a term explains more of them by luck.
-        noises = noises.clip(total) + self.least_error
+        noises = noises.clip(total) + LEAST_ERROR
         # Without shrinkage, a feature that hardly varies in a rule's rows could get any weight.
         shrinkage = SHRINKAGE * noises / (float(self._wanted.var(axis=0).sum()) or 1)
         shrinkage[:count], shrinkage[shared] = 0, shrinkage[shared] * SHARED_SHRINKAGE
@@ -103,7 +109,9 @@ class LeastSquares:
             idle = alone & (table[:, 1:] ** 2 * scatter < penalties[extra])
             table[:, 0] += (table[:, 1:] * idle) @ means
             table[:, 1:] *= ~idle
-            found.append(self._scales.formulas(self._in_own_units(table)))
+            numbers = np.zeros((len(table), 1 + len(self._space.features)))
+            numbers[:, self._columns] = table
+            found.append(self._scales.formulas(self._standard.unscaled(numbers)))
         return found
 
     def _unclipped(self, inputs: Array, products: Array, rows: Array) -> tuple[Array, float]:
@@ -115,30 +123,22 @@ class LeastSquares:
             wanted = np.where(pinned * (values - targets) > 0, values, targets)
         return wanted, float(((values - wanted) ** 2).sum())
 
-    def _in_own_units(self, weights: Array) -> Array:
-        """Convert weights of standardised inputs to formulas' numbers [control, number]."""
-        table = np.zeros((len(weights), 1 + len(self._means)))
-        table[:, self._columns] = weights * self._scales.gains[:, None]
-        table[:, 1:] /= self._stds
-        table[:, 0] += self._scales.middles - table[:, 1:] @ self._means
-        return table
-
-    def best_splits(self, rows: Array, formulas: Formulas, tests: Tests) -> list[Condition]:
+    def best_splits(self, rows: Array, formulas: Formulas) -> list[Condition]:
         """Return the tests on whose two sides new formulas, or constants, leave the least error."""
         rows = rows[:SPLIT_ROWS]
         if len(rows) < 2 * self.fewest_rows:
             return []
         inputs, wanted = self._inputs[rows], self._wanted[rows]
         inputs = inputs[:, _strongest(inputs, wanted, min(SPLIT_TERMS, len(rows) // 10))]
-        misses = (self._targets[rows] - self._values(formulas, rows)) / self._scales.gains
-        fits = (inputs, wanted, 2), (inputs[:, :1], misses, 1)
-        return [test for *fit, count in fits for test in self._splits(rows, tests, *fit)[:count]]
+        by_formulas = self._ranked_tests(rows, inputs, wanted)
+        by_constants = self._ranked_tests(rows, inputs[:, :1], self._misses(formulas, rows))
+        return by_formulas[:2] + by_constants[:1]
 
-    def _splits(self, rows: Array, tests: Tests, inputs: Array, wanted: Array) -> list[Condition]:
+    def _ranked_tests(self, rows: Array, inputs: Array, wanted: Array) -> list[Condition]:
         """Return each feature's best test, the best first."""
         width, both = inputs.shape[1], np.c_[inputs, wanted]
         products = (inputs[:, :, None] * both[:, None, :]).reshape(len(rows), -1)
-        inside, whole = tests.totals(rows, products), products.sum(axis=0)
+        inside, whole = self._tests.totals(rows, products), products.sum(axis=0)
         counts, fewest = inside[:, 0], max(self.fewest_rows, width + 2)
         fair = np.flatnonzero((counts >= fewest) & (2 * counts <= len(rows)))
         explained = np.zeros(len(fair))
@@ -148,7 +148,8 @@ class LeastSquares:
             explained += (weights * moments).sum(axis=(1, 2))
         by_feature: dict[int, Condition] = {}
         for index in fair[np.argsort(-explained, kind="stable")]:
-            by_feature.setdefault(tests.conditions[index].terms[0][0], tests.conditions[index])
+            test = self._tests.conditions[index]
+            by_feature.setdefault(test.terms[0][0], test)
         return list(by_feature.values())
 
 

@@ -1,6 +1,7 @@
 """Formulas' coefficients as a vector for polishing, and their simplifications for pruning."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from qexp.core.arrays import Array
 from qexp.envs.spaces.space import Space
 from qexp.rules.formulas.formula import Formula, Scales
 from qexp.rules.formulas.genome import FormulaLayout
-from qexp.rules.sharp.lists import DIGITS, Rules
+from qexp.rules.sharp.lists import DIGITS, Rules, influence
 from qexp.rules.sharp.tuning import Coefficients, simpler_lists
 
 #: A polish gets its generations and its patience once for every so many numbers.
@@ -23,13 +24,12 @@ class FormulaCoefficients(Coefficients):
 
     is_smooth = True
 
-    def __init__(
-        self, genome: Array, layout: FormulaLayout, space: Space, added: list[int]
-    ) -> None:
-        super().__init__(genome, layout, space)
-        self._formulas, self._scales = layout, Scales(space)
+    _layout: FormulaLayout
+
+    def __init__(self, genome: Array, layout: FormulaLayout, added: list[int]) -> None:
+        super().__init__(genome, layout)
         table = layout.tables(genome[None])[0, : len(layout.decode(genome).rules) + 1]
-        self._scaled, self._free = self._scales.scaled(table), table != 0
+        self._scaled, self._free = layout.scales.scaled(table), table != 0
         self._free[..., [0, *(1 + index for index in added)]] = True
         self._first = len(self.start)
         # A steep formula needs large steps to change at all.
@@ -45,19 +45,17 @@ class FormulaCoefficients(Coefficients):
         genomes = super().genomes(vectors)
         scaled = np.zeros((len(vectors), *self._scaled.shape))
         scaled[:, self._free] = vectors[:, self._first :]
-        tables = self._scales.unscaled(scaled * self._units).reshape(len(vectors), -1)
-        genomes[:, self._formulas.table_start :][:, : tables.shape[1]] = tables
+        tables = self._layout.scales.unscaled(scaled * self._units)
+        self._layout.tables(genomes)[:, : len(self._scaled)] = tables
         return genomes
 
     def _rounded(self, system: Rules) -> Rules:
-        return _mapped(super()._rounded(system), self._scales.rounded)
+        return _mapped(super()._rounded(system), self._layout.scales.rounded)
 
 
 def _mapped(system: Rules, change: Callable[[Formula, int], Formula]) -> Rules:
     """Apply `change` to each formula, with the index of its control."""
-    for number, formulas in enumerate(system.conclusions):
-        system = system.with_conclusion(number, tuple(map(change, formulas, range(len(formulas)))))
-    return system
+    return system.concluding(tuple(map(change, own, range(len(own)))) for own in system.conclusions)
 
 
 def simpler_formulas(system: Rules, space: Space) -> Iterator[Rules]:
@@ -70,14 +68,12 @@ def simpler_formulas(system: Rules, space: Space) -> Iterator[Rules]:
     ]
 
     def strength(control: int, term: tuple[int, float]) -> float:
-        return float(abs(term[1]) * scales.radii[term[0]] / scales.gains[control])
+        return float(influence(term, space) / scales.gains[control])
 
     def stronger_than(least: float) -> Rules:
         def change(formula: Formula, control: int) -> Formula:
-            kept = tuple(term for term in formula.terms if strength(control, term) > least)
-            if kept == formula.terms:
-                return formula
-            return scales.rounded(scales.with_terms(formula, kept), control)
+            weak = [term for term in formula.terms if strength(control, term) <= least]
+            return scales.without_terms(formula, control, *weak) if weak else formula
 
         return _mapped(system, change)
 
@@ -85,7 +81,7 @@ def simpler_formulas(system: Rules, space: Space) -> Iterator[Rules]:
         old = system.conclusions[number]
         return system.with_conclusion(number, (*old[:control], formula, *old[control + 1 :]))
 
-    def shorter(formula: Formula, control: int, digits: int) -> Formula:
+    def shorter(digits: int, formula: Formula, control: int) -> Formula:
         coarse = scales.rounded(formula, control, digits)
         return coarse if len(repr(coarse)) < len(repr(formula)) else formula
 
@@ -98,13 +94,13 @@ def simpler_formulas(system: Rules, space: Space) -> Iterator[Rules]:
     if system.rules:
         tries.append(Rules(system.rules[:-1], system.rules[-1].action))
     tries += [stronger_than(terms[len(terms) // part][0]) for part in (2, 4) if len(terms) > 4]
-    tries.append(_mapped(system, lambda formula, control: shorter(formula, control, DIGITS - 1)))
+    tries.append(_mapped(system, partial(shorter, DIGITS - 1)))
     for _, number, control, formula, term in terms:
-        tries.append(having(number, control, scales.without_term(formula, control, term)))
-    tries.append(_mapped(system, lambda formula, control: shorter(formula, control, 2)))
+        tries.append(having(number, control, scales.without_terms(formula, control, term)))
+    tries.append(_mapped(system, partial(shorter, 2)))
     tries += lists[len(system.rules) :]
     for number, control, formula in places:
-        coarser = [shorter(formula, control, digits) for digits in range(1, DIGITS)]
+        coarser = [shorter(digits, formula, control) for digits in range(1, DIGITS)]
         for each in (formula._replace(constant=0.0), *coarser):
             tries.append(having(number, control, each))
     yield from (each for each in dict.fromkeys(tries) if each != system)

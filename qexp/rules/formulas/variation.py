@@ -1,8 +1,7 @@
 """The genetic operators of lists with formulas: random formulas, and mutations of them."""
 
-from qexp.envs.spaces.space import Space
-from qexp.rules.formulas.formula import Formula, Formulas, Scales, quantities
-from qexp.rules.sharp.genome import Layout
+from qexp.rules.formulas.formula import Formula, Formulas, quantities
+from qexp.rules.formulas.genome import FormulaLayout
 from qexp.rules.sharp.lists import Conclusion, Rule, Rules
 from qexp.rules.sharp.variation import Variation
 
@@ -16,9 +15,11 @@ MOST_FIRST_RULES, MOST_NEW_TERMS = 2, 4
 class FormulaVariation(Variation):
     """Draws and changes formulas too. Without `linear`, no formula gains a term."""
 
-    def __init__(self, space: Space, layout: Layout, new_conditions: int, linear: bool) -> None:
-        super().__init__(space, layout, new_conditions)
-        self.scales, self.quantities = Scales(space), quantities(space) if linear else []
+    layout: FormulaLayout
+
+    def __init__(self, layout: FormulaLayout, new_conditions: int, linear: bool) -> None:
+        super().__init__(layout, new_conditions)
+        self.scales, self.quantities = layout.scales, quantities(self.space) if linear else []
 
     def _moved(self, formula: Formula, control: int, sigma: float) -> Formula:
         """Add Gaussian noise to some of a formula's numbers, in units of the control's range."""
@@ -48,20 +49,15 @@ class FormulaVariation(Variation):
         formulas = list(system.conclusions[number])
         old = formulas[control := self._index(len(formulas))]
         if old.terms and generator.random() < 0.2:
-            formulas[control] = self.scales.without_term(old, control, generator.choice(old.terms))
+            formulas[control] = self.scales.without_terms(old, control, generator.choice(old.terms))
         else:
             formulas[control] = self._moved(old, control, 10 ** generator.uniform(-1.5, 0.5))
         return system.with_conclusion(number, tuple(formulas))
 
     def widened(self, system: Rules) -> Rules:
         """Add spare terms and, half of the time, a rule that concludes as the default does."""
-        if (
-            self.summable
-            and len(system.rules) < self.layout.rules
-            and self.generator.random() < 0.5
-        ):
-            state = self.state()
-            condition = self.condition(state, self.generator.choice(self.summable))
-            end = len(system.rules)
+        end = len(system.rules)
+        if self.summable and end < self.layout.rules and self.generator.random() < 0.5:
+            condition = self.condition(self.state(), self.generator.choice(self.summable))
             system = system.spliced(end, end, Rule((condition,), system.default))
         return system.mapped(self._with_spare_terms)

@@ -2,20 +2,18 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from qexp.backends.base import GateBackend
-from qexp.backends.computation import Computation
+from qexp.backends.base import Computation, GateBackend
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.program import Program
 from qexp.envs.spaces.space import Space
 from qexp.evaluation.candidates import Candidates, Measured
 from qexp.rules.gates import Gates, confirm_truth_tables
-from qexp.rules.sharp.genome import Lists, program_of
+from qexp.rules.sharp.genome import Lists
 from qexp.rules.sharp.lists import Condition, Rule, Rules
 from qexp.rules.sharp.logic import Logic
 
@@ -35,7 +33,7 @@ class Wiring:
 
     def __init__(self, system: Rules, space: Space) -> None:
         system = system if space.actions else system.numbered()
-        self._space, logic = space, Logic(system, space)
+        self.space, logic = space, Logic(system, space)
         self.questions: list[Condition] = []
         wires: dict[object, tuple[int, int]] = {}
         for condition, mask in logic.masks.items():
@@ -53,7 +51,7 @@ class Wiring:
         cases = list(itertools.islice(logic.cases(system, logic.anything), MAX_CASES + 1))
         if len(cases) <= MAX_CASES:
             gates = [
-                (tuple(sorted(itertools.starmap(control, answers))), inputs + action)
+                (tuple(sorted(map(control, answers, answers.values()))), inputs + action)
                 for answers, action in cases
             ]
             self.gates = Gates(tuple(gates), inputs, actions)
@@ -69,7 +67,7 @@ class Wiring:
 
     def angles(self, features: Array) -> Array:
         """Return the Rx angles [observation, input]: pi where the answer is yes, and else 0."""
-        answers = [each.holds(features, self._space) for each in self.questions]
+        answers = [each.holds(features, self.space) for each in self.questions]
         angles: Array = np.pi * np.reshape(answers, (len(answers), len(features))).T
         return angles
 
@@ -78,7 +76,7 @@ class Wiring:
         return Request(_circuit(self.gates), self.angles(features), self.gates.outputs)
 
 
-def within(qubits: int, system: Rules, space: Space) -> tuple[Rules, Wiring]:
+def within(qubits: float, system: Rules, space: Space) -> tuple[Rules, Wiring]:
     """Drop a list's last rules until its circuit fits in `qubits`, and return it and its wiring."""
     while (wiring := Wiring(system, space)).gates.width > qubits and system.rules:
         system = Rules(system.rules[:-1], system.default)
@@ -98,11 +96,12 @@ class ListCircuits(Computation[GateBackend, Candidates]):
         return self.lists
 
     def measured(self, backend: GateBackend) -> Candidates:
-        space = self.lists.space
-        return MeasuredLists([Wiring(system, space) for system in self._systems()], space, backend)
+        return MeasuredLists(self._wirings(), backend)
 
-    def _systems(self) -> Iterator[Rules]:
-        return map(self.lists.layout.decode, self.lists.genomes)
+    def _wirings(self, qubits: float = np.inf) -> list[Wiring]:
+        """Return each list's wiring, cut down to so many qubits."""
+        layout = self.lists.layout
+        return [within(qubits, layout.decode(own), layout.space)[1] for own in self.lists.genomes]
 
 
 @dataclass(frozen=True)
@@ -115,15 +114,12 @@ class Generation(ListCircuits):
     def measured(self, backend: GateBackend) -> Candidates:
         if not backend.noisy and self._tables_confirm_the_lists(backend):
             return self.lists
-        space, most = self.lists.space, backend.searched_qubits
-        return MeasuredLists(
-            [within(most, own, space)[1] for own in self._systems()], space, backend
-        )
+        return MeasuredLists(self._wirings(backend.searched_qubits), backend)
 
     def _tables_confirm_the_lists(self, backend: GateBackend) -> bool:
         if not all(self.has_table.values()):
             return False
-        each = dict.fromkeys(Wiring(system, self.lists.space).gates for system in self._systems())
+        each = dict.fromkeys(wiring.gates for wiring in self._wirings())
         new = [own for own in each if own.width <= MAX_TABLE_QUBITS and own not in self.has_table]
         is_confirmed = not new or confirm_truth_tables(backend, new)
         self.has_table.update(dict.fromkeys(new, is_confirmed))
@@ -135,14 +131,13 @@ class MeasuredLists(Measured):
     """Decision lists whose every decision is read from a circuit."""
 
     wirings: list[Wiring]
-    space: Space
     backend: GateBackend
 
     def __len__(self) -> int:
         return len(self.wirings)
 
     def take(self, which: Array) -> Candidates:
-        return MeasuredLists([self.wirings[index] for index in which], self.space, self.backend)
+        return MeasuredLists([self.wirings[index] for index in which], self.backend)
 
     def decide_each(self, features: dict[int, Array]) -> list[Array]:
         requests = [self.wirings[index].request(rows) for index, rows in features.items()]
@@ -157,5 +152,5 @@ class MeasuredLists(Measured):
         """Compile rules that put the answer to each question on an output of its own."""
         width = max(len(each.questions) for each in self.wirings)
         rules = ((Rule((q,), i) for i, q in enumerate(each.questions)) for each in self.wirings)
-        lists = Lists.of([Rules(tuple(own), width) for own in rules], self.space)
-        return program_of(lists.layout, lists.genomes, width + 1, first_only=False)
+        lists = Lists.of([Rules(tuple(own), width) for own in rules], self.wirings[0].space)
+        return lists.compiled(width + 1, first_only=False)

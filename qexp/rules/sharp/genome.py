@@ -8,38 +8,42 @@ action plus 1, and a slot for each condition. A slot is the sign plus 1, the val
 import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.core.compiled import kernel, vector_kernel
+from qexp.core.compiled import kernel
 from qexp.core.cores import on_all_cores
-from qexp.core.lanes import ACT, CONSTANT_ROWS, ONE, ZERO, at, f32
-from qexp.core.program import Program
+from qexp.core.lanes import CONSTANT_ROWS, ONE, ZERO, at, f32
+from qexp.core.program import Program, compiled_act
 from qexp.envs.spaces.space import Space
 from qexp.evaluation.candidates import Candidates
-from qexp.rules.sharp.lists import ABOVE, AT_LEAST, AT_MOST, BELOW, EQUAL, Condition, Rule, Rules
+from qexp.rules.sharp.lists import COMPARE, EQUAL, Condition, Rule, Rules
 
 _DECISIONS_PER_CORE = 20_000
 #: The compiled form's scratch rows, after the constant ones. The outputs follow them.
 _SUM, _HOLDS, _UNDECIDED, _OUTPUTS = range(CONSTANT_ROWS, CONSTANT_ROWS + 4)
+#: For each sign: whether it holds where a sum is above its threshold, below it, and equal to it.
+_HOLDS_WHERE = tuple((holds(1, 0), holds(0, 1), holds(0, 0)) for holds in COMPARE)
 
 
 @dataclass(frozen=True)
 class Layout:
     """The shape of a genome: its most rules, conditions in a rule, and terms in a condition."""
 
+    space: Space
     rules: int
     conditions: int
     terms: int
 
-    @staticmethod
-    def fitting(*systems: Rules) -> "Layout":
+    @classmethod
+    def fitting(cls, space: Space, *systems: Rules) -> Self:
         """Return the smallest layout that holds each of `systems`."""
         conditions = [rule.conditions for system in systems for rule in system.rules]
         terms = (len(each.terms) for own in conditions for each in own)
         rules = max(len(system.rules) for system in systems)
-        return Layout(rules, max(map(len, conditions), default=1), max(terms, default=1))
+        return cls(space, rules, max(map(len, conditions), default=1), max(terms, default=1))
 
     @property
     def slot(self) -> int:
@@ -67,18 +71,16 @@ class Layout:
         return _decoded(genome.tobytes(), self.slot, self.row)
 
     def rows(self, genomes: Array) -> Array:
-        """Return a view of `genomes` as [candidate, rule, number]."""
-        return genomes.reshape(len(genomes), self.rules + 1, self.row)
+        """Return `genomes` as [candidate, rule, number]."""
+        return np.ascontiguousarray(genomes).reshape(len(genomes), self.rules + 1, self.row)
 
     def parts(self, genomes: Array) -> Array:
         """Return `Rules.parts` for each genome, without decoding it."""
-        return _sizes_and_hashes(self.rows(np.ascontiguousarray(genomes)), self.slot)[0]
+        return _sizes_and_hashes(self.rows(genomes), self.slot)[0]
 
-    def candidates(
-        self, genomes: Array, space: Space, through: Callable[["Lists"], Candidates]
-    ) -> Candidates:
+    def candidates(self, genomes: Array, through: Callable[["Lists"], Candidates]) -> Candidates:
         """Return genomes as candidates. `through` gives the lists as a backend runs them."""
-        return through(Lists(self, genomes, space))
+        return through(Lists(self, genomes))
 
 
 @functools.lru_cache(maxsize=8192)
@@ -147,7 +149,7 @@ def _decide(genomes: Array, slot: int, columns: Array, holes: Array, actions: Ar
                 for start in range(1, len(row), slot):
                     if not row[start]:
                         break
-                    sign, value = row[start] - 1, row[start + 1]
+                    sign, value = int(row[start]) - 1, row[start + 1]
                     total[:count] = 0
                     for pair in range(start + 2, start + slot, 2):
                         if row[pair]:
@@ -156,9 +158,7 @@ def _decide(genomes: Array, slot: int, columns: Array, holes: Array, actions: Ar
                             hole = holes[index] if sign < EQUAL else np.nan
                             for i in range(count):
                                 total[i] += np.nan if column[i] == hole else weight * column[i]
-                    above = sign in (ABOVE, AT_LEAST) or sign > EQUAL
-                    below = sign in (BELOW, AT_MOST) or sign > EQUAL
-                    equal = sign in (AT_LEAST, AT_MOST) or sign == EQUAL
+                    above, below, equal = _HOLDS_WHERE[sign]
                     for i in range(count):
                         x = total[i]
                         holds[i] &= above & (x > value) | below & (x < value) | equal & (x == value)
@@ -191,13 +191,10 @@ def _act(block: Array, lanes: int, first: int, scratch: int, shape: Array, genom
                     for i in range(lanes):
                         block[at(total, i)] = block[at(summed, i)] + weight * block[at(source, i)]
                     summed = total
-            sign, value = genome[start] - 1, genome[start + 1]
-            above = f32(sign <= AT_LEAST or sign > EQUAL)
-            below = f32(BELOW <= sign <= AT_MOST or sign > EQUAL)
-            equal = f32(abs(sign - BELOW) == 1 or sign == EQUAL)
+            (above, below, equal), value = _HOLDS_WHERE[int(genome[start]) - 1], genome[start + 1]
             for i in range(lanes):
                 x = block[at(total, i)]
-                met = above if x > value else below if x < value else equal
+                met = f32(above) if x > value else f32(below) if x < value else f32(equal)
                 block[at(holds, i)] = block[at(so_far, i)] * met
             so_far = holds
         output = scratch + _OUTPUTS + int(genome[row]) - 1
@@ -209,35 +206,30 @@ def _act(block: Array, lanes: int, first: int, scratch: int, shape: Array, genom
             block[at(undecided, i)] -= first_only * block[at(holds, i)]
 
 
-@functools.cache
-def _compiled_act() -> Callable[..., None]:
-    return vector_kernel(_act, ACT)
-
-
 @dataclass(frozen=True)
 class Lists(Candidates):
     """Decision lists that act by their logic alone, without a circuit."""
 
     layout: Layout
     genomes: Array
-    space: Space
+
     portable = True
 
     @classmethod
     def of(cls, systems: Sequence[Rules], space: Space) -> "Lists":
         """Return `systems` as candidates, in the smallest layout that holds them."""
-        layout = Layout.fitting(*systems)
-        return cls(layout, layout.encode(systems), space)
+        layout = Layout.fitting(space, *systems)
+        return cls(layout, layout.encode(systems))
 
     def __len__(self) -> int:
         return len(self.genomes)
 
     def take(self, which: Array) -> "Lists":
-        return Lists(self.layout, self.genomes[which], self.space)
+        return Lists(self.layout, self.genomes[which])
 
     @property
     def _rows(self) -> Array:
-        return self.layout.rows(np.ascontiguousarray(self.genomes))
+        return self.layout.rows(self.genomes)
 
     def decide(self, features: Array) -> Array:
         rows, columns = self._rows, np.ascontiguousarray(features.T, float)
@@ -245,12 +237,9 @@ class Lists(Candidates):
 
         def work(part: int, parts: int) -> None:
             own = slice(part * len(rows) // parts, (part + 1) * len(rows) // parts)
-            _decide(rows[own], self.layout.slot, columns, self.space.holes, actions[own])
+            _decide(rows[own], self.layout.slot, columns, self.layout.space.holes, actions[own])
 
-        if (shares := min(len(rows), actions.size // _DECISIONS_PER_CORE)) > 1:
-            on_all_cores(work, shares)
-        else:
-            work(0, 1)
+        on_all_cores(work, min(len(rows), actions.size // _DECISIONS_PER_CORE))
         return actions
 
     def identities(self) -> list[int]:
@@ -258,15 +247,13 @@ class Lists(Candidates):
 
     def program(self) -> Program:
         # Without a list of actions, the rules are numbered.
-        actions = len(self.space.actions) or int(self._rows[:, :, 0].max())
-        return program_of(self.layout, self.genomes, actions)
+        return self.compiled(len(self.layout.space.actions) or int(self._rows[:, :, 0].max()))
 
+    def compiled(self, actions: int, first_only: bool = True) -> Program:
+        """Compile the lists for the rollout kernel, with one output for each action.
 
-def program_of(layout: Layout, genomes: Array, actions: int, first_only: bool = True) -> Program:
-    """Compile genomes for the rollout kernel, with one output for each action.
-
-    An output is 1 if the first rule that holds names its action. Without `first_only`, it counts
-    all such rules.
-    """
-    shape = layout.slot, layout.row, actions, first_only
-    return Program.of_weights(_compiled_act(), shape, genomes, _OUTPUTS + actions, actions)
+        An output is 1 if the first rule that holds names its action. Without `first_only`, it
+        counts all such rules.
+        """
+        act, shape = compiled_act(_act), (self.layout.slot, self.layout.row, actions, first_only)
+        return Program.of_weights(act, shape, self.genomes, _OUTPUTS + actions, actions)

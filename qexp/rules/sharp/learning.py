@@ -50,8 +50,7 @@ def fit_rules(features: Array, labels: Array, variation: Variation, start: Rules
     Returns:
         Several lists, the best first.
     """
-    kept = variation.generator.sample(range(len(labels)), min(len(labels), MAX_EXAMPLES))
-    features, labels = np.asfortranarray(features[kept]), labels[kept]
+
     examples = _Examples(features, labels, variation)
     with_sums = variation.layout.terms > 1 and len(variation.summable) > 1
     # Under a limit on time, the quick covers come first, and some time is kept for climbing.
@@ -63,15 +62,20 @@ def fit_rules(features: Array, labels: Array, variation: Variation, start: Rules
     return examples.ranked([*map(examples.climb, ranked[:3]), *ranked])
 
 
-class _Examples:
-    def __init__(self, features: Array, labels: Array, variation: Variation) -> None:
-        self._features, self._labels, self._variation = features, labels, variation
-        self._space, self._layout = variation.space, variation.layout
-        self._tests = Tests(features, self._space)
+class Examples:
+    """A random sample of labelled examples, with the tests of their features to try."""
 
+    def __init__(self, features: Array, labels: Array, variation: Variation) -> None:
+        kept = variation.generator.sample(range(len(labels)), min(len(labels), MAX_EXAMPLES))
+        self._features, self._labels = np.asfortranarray(features[kept]), labels[kept]
+        self._variation, self._space, self._layout = variation, variation.space, variation.layout
+        self._tests = Tests(self._features, self._space)
+
+
+class _Examples(Examples):
     def _losses(self, systems: list[Rules]) -> Array:
         """Return each list's errors, plus a penalty for its size."""
-        lists = Lists(self._layout, self._layout.encode(systems), self._space)
+        lists = Lists(self._layout, self._layout.encode(systems))
         errors = np.count_nonzero(lists.decide(self._features) != self._labels, axis=1)
         penalty = np.maximum(PENALTY * np.sqrt(errors), LEAST_PENALTY)
         losses: Array = errors + penalty * self._layout.parts(lists.genomes)
@@ -141,9 +145,8 @@ class _Examples:
         sums = own[:, [index for index, _ in terms]] @ [weight for _, weight in terms]
         order = np.argsort(-sums)
         right = wanted[order].cumsum()[:-1]
-        gains = _foil_gains(right, np.arange(1, len(rows)), wanted.mean()) * (
-            np.diff(sums[order]) < 0
-        )
+        gains = _foil_gains(right, np.arange(1, len(rows)), wanted.mean())
+        gains *= np.diff(sums[order]) < 0
         cut = sums[order[gains.argmax() :][:2]].mean()
         condition = rounded(Condition(terms, ABOVE, float(cut)), self._space)
         return float(gains.max()) * total / len(rows), condition
@@ -177,12 +180,9 @@ def _logistic(inputs: Array, wanted: Array, counts: Array) -> Array:
     weights = np.zeros(inputs.shape[1])
     for _ in range(7):
         probabilities = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
-        curvature = (inputs.T * (counts * probabilities * (1 - probabilities))) @ inputs + np.eye(
-            len(weights)
-        )
-        weights += np.linalg.solve(
-            curvature, inputs.T @ (counts * (wanted - probabilities)) - weights
-        )
+        curvature = (inputs.T * (counts * probabilities * (1 - probabilities))) @ inputs
+        gradient = inputs.T @ (counts * (wanted - probabilities)) - weights
+        weights += np.linalg.solve(curvature + np.eye(len(weights)), gradient)
     return weights[:-1]
 
 
@@ -198,33 +198,25 @@ class Tests:
         from scipy import sparse
 
         self.conditions: list[Condition] = []
-        bins, blocks, first = [], [], 0
+        bins, blocks = [], []
         for index in range(features.shape[1]):
             conditions, codes = _tests_of(features[:, index], index, space)
             _, examples, codes = np.unique(codes, return_index=True, return_inverse=True)
             blocks.append(np.array([c.holds(features[examples], space) for c in conditions], float))
             self.conditions += conditions
-            bins.append(first + codes)
-            first += len(examples)
-        self._bins, self._holding = np.column_stack(bins), sparse.block_diag(blocks, "csr")
+            bins.append(sparse.eye(len(examples), format="csr")[codes])
+        #: The bins of each row as [row, bin], and those in which each test holds as [test, bin].
+        self._bins, self._holding = sparse.hstack(bins, "csr"), sparse.block_diag(blocks, "csr")
 
     def best(self, rows: Array, wanted: Array) -> tuple[float, Condition]:
         """Return the highest FOIL gain for the `wanted` ones among `rows`, and its test."""
-        right, wrong = (
-            self._holding @ np.bincount(self._bins[some].ravel(), minlength=self._holding.shape[1])
-            for some in (rows[wanted], rows[~wanted])
-        )
-        gains = _foil_gains(right, right + wrong, wanted.mean())
+        right, covered = self.totals(rows, np.c_[wanted, np.ones(len(rows))]).T
+        gains = _foil_gains(right, covered, wanted.mean())
         return float(gains.max()), self.conditions[gains.argmax()]
 
     def totals(self, rows: Array, values: Array) -> Array:
         """Sum `values` [row, column] over the rows where each test holds, as [test, column]."""
-        from scipy import sparse
-
-        bins = self._bins[rows]
-        layout = np.ones(bins.size), bins.ravel(), bins.shape[1] * np.arange(len(rows) + 1)
-        in_bins = sparse.csc_matrix(layout, (self._holding.shape[1], len(rows)))
-        totals: Array = self._holding @ (in_bins @ values)
+        totals: Array = self._holding @ (self._bins[rows].T @ values)
         return totals
 
 

@@ -2,11 +2,9 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.envs.spaces.space import Feature, Space
@@ -74,15 +72,20 @@ class Rules(NamedTuple):
         """The default's conclusion, and then each rule's."""
         return [self.default, *(rule.action for rule in self.rules)]
 
+    def concluding(self, conclusions: Iterable[Conclusion]) -> "Rules":
+        """Return the same conditions with new `conclusions`, of which the default's is first."""
+        default, *others = conclusions
+        return Rules(tuple(map(Rule, (rule.conditions for rule in self.rules), others)), default)
+
     def numbered(self) -> "Rules":
         """Return the list with each conclusion replaced by its index in `conclusions`."""
-        return Rules(tuple(Rule(own, n) for n, (own, _) in enumerate(self.rules, 1)), 0)
+        return self.concluding(range(len(self.rules) + 1))
 
     def with_conclusion(self, number: int, conclusion: Conclusion) -> "Rules":
         """Return the list with a new conclusion at the index `number` of `conclusions`."""
-        if not number:
-            return Rules(self.rules, conclusion)
-        return self.spliced(number - 1, number, Rule(self.rules[number - 1].conditions, conclusion))
+        conclusions = self.conclusions
+        conclusions[number] = conclusion
+        return self.concluding(conclusions)
 
     def without_rule(self, place: int) -> "Rules":
         """Return the list without the rule at `place`."""
@@ -111,14 +114,6 @@ class Rules(NamedTuple):
         """Return the list with `change` applied to each condition, in order."""
         rules = (Rule(tuple(map(change, own)), action) for own, action in self.rules)
         return Rules(tuple(rules), self.default)
-
-    def deciding(self, features: Array, space: Space) -> Array:
-        """Return the index of the rule that decides each row. The default's is past the last."""
-        places = np.full(len(features), len(self.rules))
-        for place, rule in reversed(list(enumerate(self.rules))):
-            holds = np.all([each.holds(features, space) for each in rule.conditions], axis=0)
-            places[holds] = place
-        return places
 
 
 def summable(space: Space) -> list[int]:
@@ -154,8 +149,8 @@ def influence(term: tuple[int, float], space: Space) -> float:
 
 def reweighted(condition: Condition, terms: Terms, space: Space) -> Condition:
     """Return the condition with new terms, and its threshold moved to match at the anchors."""
-    before, after = at_anchors(condition.terms, space), at_anchors(terms, space)
-    return Condition(terms, condition.sign, condition.value + after - before)
+    value = condition.value + at_anchors(terms, space) - at_anchors(condition.terms, space)
+    return Condition(terms, condition.sign, value)
 
 
 def rounded(condition: Condition, space: Space, digits: int = DIGITS) -> Condition:

@@ -12,6 +12,8 @@ MAX_CASES = 5000
 
 #: For each sum, a bit for every interval of its values that is still possible.
 Known = dict[Terms, int]
+#: Whether each of some conditions holds.
+Answers = dict[Condition, bool]
 
 
 class Logic:
@@ -41,11 +43,9 @@ class Logic:
         mask = self.masks[condition]
         return known | {condition.terms: known[condition.terms] & (mask if holds else ~mask)}
 
-    def cases(
-        self, system: Rules, known: Known
-    ) -> Iterator[tuple[tuple[tuple[Condition, bool], ...], int]]:
+    def cases(self, system: Rules, known: Known) -> Iterator[tuple[Answers, int]]:
         """Yield disjoint cases that cover `known`, each as its answers and its action."""
-        pending = [(known, system.rules, tuple[tuple[Condition, bool], ...]())]
+        pending = [(known, system.rules, Answers())]
         while pending:
             known, rules, answers = pending.pop()
             live, action = self._open_rules(rules, system.default, known)
@@ -55,7 +55,7 @@ class Logic:
             asked = next(each for each in live[0].conditions if self.settles(known, each) is None)
             rest = rules[rules.index(live[0]) :]
             for holds in (False, True):
-                pending.append((self.given(known, asked, holds), rest, (*answers, (asked, holds))))
+                pending.append((self.given(known, asked, holds), rest, answers | {asked: holds}))
 
     def _open_rules(
         self, rules: Sequence[Rule], default: int, known: Known
@@ -73,7 +73,7 @@ class Logic:
             live.pop()
         return live, default
 
-    def always_gives(self, system: Rules, action: int, answers: dict[Condition, bool]) -> bool:
+    def always_gives(self, system: Rules, action: int, answers: Answers) -> bool:
         """Return whether the list provably gives `action` wherever `answers` are true."""
         known = self.anything
         for condition, holds in answers.items():
@@ -111,7 +111,7 @@ def _mask(condition: Condition, values: list[float], space: Space) -> int:
 def without_redundancy(system: Rules, space: Space) -> Rules:
     """Return the same policy, without the rules and conditions that never change its action."""
     logic = Logic(system, space)
-    while (shorter := next(_equivalents(system, logic), None)) is not None:
+    while shorter := next(_equivalents(system, logic), None):
         system = shorter
     return system
 

@@ -22,7 +22,7 @@ from qexp.rules.sharp.lists import (
     Terms,
 )
 from qexp.rules.sharp.statements import Statements
-from qexp.rules.sharp.text import conclusion_text, folded
+from qexp.rules.sharp.text import conclusion_text, control_names, folded
 
 #: The most characters in one condition, not counting those in quotes.
 MAX_CONDITION = 20_000
@@ -34,12 +34,7 @@ class _Mistake(Exception):
     """Says what is wrong with one line."""
 
 
-def read_rules(text: str, source: str, space: Space) -> Rules:
-    """Return the list that `text` describes. See `read_with_space`."""
-    return read_with_space(text, source, space)[0]
-
-
-def read_with_space(text: str, source: str, space: Space) -> tuple[Rules, Space]:
+def read_rules(text: str, source: str, space: Space) -> tuple[Rules, Space]:
     """Read a decision list.
 
     Args:
@@ -54,10 +49,8 @@ def read_with_space(text: str, source: str, space: Space) -> tuple[Rules, Space]
     Raises:
         InputError: The text has a mistake. The message names its line.
     """
-    names = (name for f in space.features for name in (f.name, *(f.labels or ())))
-    statements = Statements([*names, *(space.actions or _controls(space))])
-    reader, rules, default = _Reader(space, statements), list[Rule](), None
-    for count, (number, line) in enumerate(statements.of(text)):
+    reader, rules, default = _Reader(space), list[Rule](), None
+    for count, (number, line) in enumerate(reader.statements.of(text)):
         try:
             if not count and not re.search(r"(?i)[<>=]|\bthen\b|^(if|else|otherwise)\b", line):
                 continue  # a title
@@ -80,8 +73,9 @@ def read_with_space(text: str, source: str, space: Space) -> tuple[Rules, Space]
     return Rules(tuple(rules), default), reader.space
 
 
-def _controls(space: Space) -> list[str]:
-    return space.controls.names if space.controls else []
+def _words(space: Space) -> list[str]:
+    """Return the names of the features, and of their categories."""
+    return [name for f in space.features for name in (f.name, *(f.labels or ()))]
 
 
 def _example(space: Space) -> str:
@@ -92,17 +86,17 @@ def _example(space: Space) -> str:
 class _Reader:
     """Parses each statement into a rule."""
 
-    def __init__(self, space: Space, statements: Statements) -> None:
-        self.space, self._shown = space, statements.shown
+    def __init__(self, space: Space) -> None:
+        self.statements = Statements([*_words(space), *(space.actions or control_names(space))])
+        self.space, self._shown = space, self.statements.shown
         self._names = [feature.name for feature in space.features]
-        self._quantities = set(quantities(space))
+        self._quantities = quantities(space)
         spelt = (r"[\s_]+".join(map(re.escape, folded(name).split())) for name in self._names)
         known = sorted({*filter(None, spelt), *map(re.escape, self._names)}, key=len, reverse=True)
         name = rf'"\d+"|{"|".join(known)}|.+?'
         self._term = re.compile(
-            rf"\s*([-+]?)\s*(?:([-+]?{_NUMBER})\s*\*\s*|({_NUMBER})\s+(?=[^\W\d]))?({name})"
-            rf"\s*(?:\*\s*([-+]?{_NUMBER})\s*)?(?=[-+]|$)",
-            re.IGNORECASE,
+            rf"(?i)\s*([-+]?)\s*(?:([-+]?{_NUMBER})\s*\*\s*|({_NUMBER})\s+(?=[^\W\d]))?({name})"
+            rf"\s*(?:\*\s*([-+]?{_NUMBER})\s*)?(?=[-+]|$)"
         )
 
     def rule(self, line: str) -> Rule:
@@ -187,7 +181,7 @@ class _Reader:
         return self._choose(text, actions, "an action of this env")
 
     def _formulas(self, text: str) -> Formulas:
-        names, found = _controls(self.space), dict[int, Formula]()
+        names, found = control_names(self.space), dict[int, Formula]()
         form = f"Write: {_example(self.space):.200}"
         if "=" not in text:
             # A level, such as `torque -2`, is the formula of that number.
@@ -212,7 +206,7 @@ class _Reader:
             raise _Mistake(f"the limit is {MAX_CONDITION:,} characters in a formula.")
         if not text:
             raise _Mistake("a number or a sum must follow =.")
-        bare = re.compile(rf"\s*([-+]?)\s*([-+]?{_NUMBER})\.?\s*(?=[-+]|$)", re.IGNORECASE)
+        bare = re.compile(rf"(?i)\s*([-+]?)\s*([-+]?{_NUMBER})\.?\s*(?=[-+]|$)")
         constants, weights, position = list[float](), [0.0] * len(self._names), 0
         while position < len(text):
             if number := bare.match(text, position):
@@ -222,17 +216,16 @@ class _Reader:
             index, weight, position = self._next_term(text, position)
             if index not in self._quantities:
                 raise _Mistake(f"{self._names[index]} holds categories. Test it in a condition.")
-            weights[index] = _finite(str(weights[index] + weight))
+            weights[index] = _finite(weights[index] + weight)
         if len(constants) > 1:
             raise _Mistake(f"{self._shown(text):.80} has two bare numbers. Add them up.")
         return Formula.of([sum(constants), *weights])
 
     def _refuse_decimal_comma(self, text: str) -> None:
-        if comma := re.search(r"\d+,\d+", text):
-            labels = (label for f in self.space.features for label in (f.name, *(f.labels or ())))
-            if not any(comma[0] in label for label in labels):
-                fixed = comma[0].replace(",", ".")
-                raise _Mistake(f"{comma[0]} has a comma. If that is a decimal one, write {fixed}.")
+        comma = re.search(r"\d+,\d+", text)
+        if comma and not any(comma[0] in word for word in _words(self.space)):
+            fixed = comma[0].replace(",", ".")
+            raise _Mistake(f"{comma[0]} has a comma. If that is a decimal one, write {fixed}.")
 
     def _condition(self, text: str) -> Condition:
         text = text.strip()
@@ -312,7 +305,7 @@ def _date(text: str, feature: Feature) -> float:
         ) from None
 
 
-def _finite(text: str) -> float:
+def _finite(text: str | float) -> float:
     if not math.isfinite(value := float(text)):
-        raise _Mistake(f"{text:.80} is too large a number.")
+        raise _Mistake(f"{text!s:.80} is too large a number.")
     return value

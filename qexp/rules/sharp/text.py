@@ -65,16 +65,21 @@ def _sum_text(text: str, terms: Terms, name: Callable[[int], str]) -> str:
     return text
 
 
+def control_names(space: Space) -> list[str]:
+    """Return the names of the numbers that formulas set."""
+    return space.controls.names if space.controls else []
+
+
 def conclusion_text(conclusion: Conclusion, space: Space) -> str:
     """Return an action's name, or each control's formula."""
-    if space.actions or space.controls is None:
+    if space.actions:
         return _named(space.actions, conclusion)
     name = functools.partial(_in_list, [feature.name for feature in space.features])
     sums = (
         _sum_text(_number(constant) if constant or not terms else "", terms, name)
         for constant, terms in conclusion
     )
-    controls = space.controls.names
+    controls = control_names(space)
     return ", ".join(f"{_in_list(controls, index)} = {text}" for index, text in enumerate(sums))
 
 
@@ -130,7 +135,7 @@ def _dataset_notes(used: list[int], space: Space) -> list[str]:
 
 def formula_notes(system: Rules, space: Space) -> list[str]:
     """Say what the lines do not: the controls' bounds, and what a dataset's cells count as."""
-    names, scales = space.controls.names if space.controls else [], Scales(space)
+    names, scales = control_names(space), Scales(space)
     bounded: dict[str, list[str]] = {}
     for index, ends in enumerate(zip(scales.lows, scales.highs, strict=True)):
         sides = zip(("at least", "at most"), ends, strict=True)

@@ -29,8 +29,8 @@ class Coefficients:
     #: How many times the usual generations and patience a polish of these numbers gets.
     effort = 1.0
 
-    def __init__(self, genome: Array, layout: Layout, space: Space) -> None:
-        self._genome, self._layout, self._space = genome, layout, space
+    def __init__(self, genome: Array, layout: Layout) -> None:
+        self._genome, self._layout, space = genome, layout, layout.space
         #: For each sum: where its value is in the genome, and its features' radii and anchors.
         self._sums: list[tuple[int, Array, Array]] = []
         vectors = [np.empty(0)]
@@ -69,7 +69,7 @@ class Coefficients:
         return self._layout.encode(map(self._rounded, systems))
 
     def _rounded(self, system: Rules) -> Rules:
-        return system.mapped(lambda condition: rounded(condition, self._space))
+        return system.mapped(lambda condition: rounded(condition, self._layout.space))
 
 
 def simpler_lists(system: Rules, space: Space) -> Iterator[Rules]:

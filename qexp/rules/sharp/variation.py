@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qexp.envs.spaces.space import Space
 from qexp.rules.sharp.genome import Layout
 from qexp.rules.sharp.lists import (
     ABOVE,
@@ -37,13 +36,13 @@ class Variation:
     features' usual ranges.
     """
 
-    def __init__(self, space: Space, layout: Layout, new_conditions: int) -> None:
-        self.space, self.layout = space, layout
+    def __init__(self, layout: Layout, new_conditions: int) -> None:
+        self.space, self.layout = layout.space, layout
         self.examples: list[Observation] = []
         self.generator = random.Random()
         self._new_conditions = min(new_conditions, layout.conditions)
-        self._radii = [(high - low) / 2 for low, high in space.usual.tolist()]
-        self.summable = summable(space)
+        self._radii = [(high - low) / 2 for low, high in self.space.usual.tolist()]
+        self.summable = summable(self.space)
 
     def seeded(self, rng: np.random.Generator) -> "Variation":
         """Seed Python's generator, which is faster for single numbers, and return this object."""
@@ -139,10 +138,10 @@ class Variation:
             rule = self.rule(1 + self._index(self._new_conditions))
             return self._inserted(system, self._index(count + 1), rule)
         place = self._index(count)
-        rule = conditions, action = system.rules[place]
+        rule = system.rules[place]
         if draw < 0.37:
             # An exception to a rule, or a sibling of it.
-            varied = self._edited(Rules((rule,), action), 0).rules or (rule,)
+            varied = self._edited(Rules((rule,), None), 0).rules or (rule,)
             new = Rule(varied[0].conditions, self._action())
             return self._inserted(system, place + self._index(2), new)
         if draw < 0.43:
@@ -151,7 +150,7 @@ class Variation:
             other = self._index(count)
             return system.without_rule(place).spliced(other, other, rule)
         if draw < 0.55:
-            return system.spliced(place, place + 1, Rule(conditions, self._action(action)))
+            return system.with_conclusion(place + 1, self._action(rule.action))
         return self._edited(system, place)
 
     def _inserted(self, system: Rules, place: int, rule: Rule) -> Rules:
@@ -188,28 +187,24 @@ class Variation:
         if sign >= EQUAL or any(space.features[index].discrete for index, _ in terms):
             return self.condition(self.state(), terms[0][0])
         scale = max(influence(term, space) for term in terms)
-        step, weights, draw = (
-            scale * 10 ** generator.uniform(-2, 0),
-            dict(terms),
-            generator.random(),
-        )
+        step = scale * 10 ** generator.uniform(-2, 0)
+        weights, draw = dict(terms), generator.random()
         if draw < 0.15 and len(weights) > 1:
             del weights[generator.choice(list(weights))]
         elif draw < 0.35 and len(weights) < self.layout.terms and terms[0][0] in self.summable:
             weights.setdefault(generator.choice(self.summable), 0)
         if draw < 0.75:
             weights = {i: w + step * generator.gauss() / self._radii[i] for i, w in weights.items()}
-        moved = reweighted(condition, tuple(weights.items()), space).value
-        shifted = moved + 0.5 * step * generator.gauss()
-        return rounded(Condition(tuple(weights.items()), sign, shifted), space)
+        terms, sign, value = reweighted(condition, tuple(weights.items()), space)
+        return rounded(Condition(terms, sign, value + 0.5 * step * generator.gauss()), space)
 
     def widened(self, system: Rules) -> Rules:
         """Return about the same policy with more terms, and with rules that seldom hold."""
-        generator, taken = self.generator, {system.default, *(rule.action for rule in system.rules)}
-        unused = [action for action in range(len(self.space.actions)) if action not in taken]
+        generator, actions = self.generator, range(len(self.space.actions))
+        unused = [action for action in actions if action not in system.conclusions]
         for action in generator.sample(unused, len(unused)) or [self._action()]:
-            others = [*(rule.action for rule in system.rules), system.default]
-            repeats = [place for place, each in enumerate(others[:-1]) if others.count(each) > 1]
+            taken = system.conclusions
+            repeats = [place for place, each in enumerate(taken[1:]) if taken.count(each) > 1]
             if unused and repeats and len(system.rules) == self.layout.rules:
                 system = system.without_rule(repeats[-1])
             if len(system.rules) < self.layout.rules:

@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qexp.backends.base import GateBackend, ones_in
-from qexp.backends.computation import Computation
+from qexp.backends.base import Computation, GateBackend, ones_in
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array
 from qexp.core.program import Program
 from qexp.evaluation.candidates import Candidates, Measured
 from qexp.rules.gates import confirm_truth_tables
 from qexp.rules.soft.diagrams import Diagrams
-from qexp.rules.soft.program import program_of
 from qexp.rules.soft.systems import UNUSED, RuleSystems, choose
 
 
@@ -23,7 +21,7 @@ class RuleCircuits(Computation[GateBackend, Candidates]):
     systems: RuleSystems
 
     def closed_form(self) -> Candidates:
-        return ClosedForms(Diagrams.from_rules(self.systems))
+        return Diagrams.from_rules(self.systems)
 
     def measured(self, backend: GateBackend) -> Candidates:
         return MeasuredCircuits(self.systems, backend)
@@ -33,7 +31,7 @@ class Generation(RuleCircuits):
     """Rule systems in a search. Without noise, a circuit is run once, for its truth table."""
 
     def measured(self, backend: GateBackend) -> Candidates:
-        each = [self.systems.gates(candidate) for candidate in range(len(self.systems))]
+        each = list(map(self.systems.gates, range(len(self.systems))))
         if not backend.noisy and confirm_truth_tables(backend, each):
             return self.closed_form()
         return super().measured(backend)
@@ -47,30 +45,7 @@ def _inputs_alone(systems: RuleSystems) -> Program:
     for own, used in zip(controls, wires, strict=True):
         own[range(len(used)), used] = 1
     targets = np.tile(np.arange(width), (len(systems), 1))
-    return program_of(Diagrams.from_rules(RuleSystems(systems.inputs, controls, targets, width)))
-
-
-@dataclass(frozen=True)
-class ClosedForms(Candidates):
-    """Rule systems that decide by their decision diagrams, without a circuit."""
-
-    diagrams: Diagrams
-    portable = True
-
-    def __len__(self) -> int:
-        return len(self.diagrams.spans)
-
-    def take(self, which: Array) -> "ClosedForms":
-        return ClosedForms(self.diagrams.take(which))
-
-    def decide(self, features: Array) -> Array:
-        return self.diagrams.decide(features)
-
-    def identities(self) -> list[int]:
-        return self.diagrams.fingerprints()
-
-    def program(self) -> Program:
-        return program_of(self.diagrams)
+    return Diagrams.from_rules(RuleSystems(systems.inputs, controls, targets, width)).program()
 
 
 @dataclass(frozen=True)

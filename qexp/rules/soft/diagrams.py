@@ -15,18 +15,20 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
+from qexp.core.program import Program
+from qexp.evaluation.candidates import Candidates
 from qexp.quantum.inputs import ARCTAN, BIT, SCALE, Inputs
-from qexp.rules.soft.systems import TIE, UNUSED, RuleSystems
+from qexp.rules.soft.program import program_of
+from qexp.rules.soft.systems import CONSTANTS, TIE, UNUSED, RuleSystems
 
 MAX_RULES = 62  # the live rules are a bit mask
 #: The rules or the inputs must be no more than this, which bounds a diagram's width.
 MAX_WIDTH_EXPONENT = 20
-CONSTANTS = 2  # nodes 0 and 1 are "never" and "always"
 
 
 @dataclass(frozen=True)
-class Diagrams:
-    """The diagrams of several candidates."""
+class Diagrams(Candidates):
+    """Rule systems that decide by their decision diagrams, without a circuit."""
 
     inputs: Inputs
     #: Rows of (qubit, low child, high child), children first, numbered from CONSTANTS.
@@ -36,10 +38,15 @@ class Diagrams:
     #: The node of each output, as [candidate, action].
     roots: Array
 
+    portable = True
+
     @classmethod
     def from_rules(cls, systems: RuleSystems) -> Self:
         """Build the diagrams directly from the rules."""
         return cls(systems.inputs, *_build(systems.controls, systems.targets, systems.actions))
+
+    def __len__(self) -> int:
+        return len(self.spans)
 
     def take(self, which: Array) -> Self:
         """Return the candidates at the indices `which`."""
@@ -52,7 +59,7 @@ class Diagrams:
         wiring = inputs.feature, inputs.kind, inputs.centre, inputs.gain
         return self.nodes, self.spans, self.roots, *wiring
 
-    def fingerprints(self) -> list[int]:
+    def identities(self) -> list[int]:
         """Return hashes that are equal for candidates with the same functions and inputs."""
         centre, gain = self.inputs.centre.view(np.uint64), self.inputs.gain.view(np.uint64)
         return list(_fingerprints(self.nodes, self.spans, self.roots, centre, gain).tolist())
@@ -65,6 +72,9 @@ class Diagrams:
     def decide(self, features: Array) -> Array:
         """Return the actions, as [candidate, observation]."""
         return _decide(self.arrays, features)
+
+    def program(self) -> Program:
+        return program_of(self.arrays)
 
 
 @kernel
@@ -169,7 +179,7 @@ def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
 def _fingerprints(nodes: Array, spans: Array, roots: Array, centre: Array, gain: Array) -> Array:
     fingerprints = np.ones(len(spans), np.uint64)
     for candidate in range(len(spans)):
-        first, end = spans[candidate, 0], spans[candidate, 1]
+        first, end = spans[candidate]
         hashes = np.zeros(CONSTANTS + end - first, np.uint64)
         hashes[1] = 0x1E3779B97F4A7C15
         for row in range(first, end):
@@ -202,7 +212,7 @@ def _input_probability(kind: int, u: float) -> float:
 def _output_probabilities(arrays: tuple[Array, ...], candidate: int, features: Array) -> Array:
     """Return the probability that each action qubit reads 1, as [action, observation]."""
     nodes, spans, roots, feature, kind, centre, gain = arrays
-    first, end = spans[candidate, 0], spans[candidate, 1]
+    first, end = spans[candidate]
     outputs = np.empty((roots.shape[1], len(features)))
     # In chunks, so that memory does not grow with nodes times observations.
     chunk = max(1, min(len(features), 2**16 // (CONSTANTS + end - first)))

@@ -21,27 +21,16 @@ PAIRED = 0.3
 
 
 @kernel
-def _target(rule: Array, qubits: int, actions: int) -> int:
-    action = 0
-    for place in range(2 * qubits + 1, len(rule)):
-        action += action + rule[place]
-    return action if rule[2 * qubits] and action < actions else UNUSED
-
-
-@kernel
 def _set_action(rule: Array, qubits: int, action: int) -> None:
     for place in range(len(rule) - 2 * qubits - 1):
         rule[len(rule) - 1 - place] = action >> place & 1
 
 
-@kernel
 def targets_of(rules: Array, qubits: int, actions: int) -> Array:
     """Return each rule's action, or UNUSED where it is off, from bits [candidate, rule, gene]."""
-    targets = np.empty(rules.shape[:2], np.int64)
-    for candidate in range(len(rules)):
-        for rule in range(rules.shape[1]):
-            targets[candidate, rule] = _target(rules[candidate, rule], qubits, actions)
-    return targets
+    digits = rules[..., : 2 * qubits : -1]
+    targets = digits @ 2 ** np.arange(digits.shape[-1])
+    return np.where(rules[..., 2 * qubits] & (targets < actions), targets, UNUSED)
 
 
 def controls_of(rules: Array, qubits: int) -> Array:
@@ -51,11 +40,14 @@ def controls_of(rules: Array, qubits: int) -> Array:
 
 
 @kernel
-def change_a_rule(rules: Array, qubits: int, actions: int, most: int, draws: Array) -> None:
+def change_a_rule(
+    rules: Array, targets: Array, qubits: int, actions: int, most: int, draws: Array
+) -> None:
     """Give each candidate a fresh rule, a variation of one that it has, or an edit to one.
 
-    Under XOR, a variation with more conditions is an exception to its original. `most` bounds a
-    fresh rule's conditions, and `draws` holds `draws_needed` uniform numbers for each candidate.
+    Under XOR, a variation with more conditions is an exception to its original. `targets` are
+    `targets_of` the rules, `most` bounds a fresh rule's conditions, and `draws` holds
+    `draws_needed` uniform numbers for each candidate.
     """
     for candidate in range(len(rules)):
         own, draw = rules[candidate], draws[candidate]
@@ -64,7 +56,7 @@ def change_a_rule(rules: Array, qubits: int, actions: int, most: int, draws: Arr
         original = idle = spare = UNUSED
         for offset in range(len(own)):
             index = (start + offset) % len(own)
-            if _target(own[index], qubits, actions) != UNUSED:
+            if targets[candidate, index] != UNUSED:
                 original = index if original == UNUSED else original
             elif spare == UNUSED:
                 idle, spare = index, idle

@@ -1,16 +1,13 @@
 """Decision diagrams in the form that the rollout kernel plays."""
 
-import functools
-from collections.abc import Callable
-
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.core.compiled import inlined, kernel, vector_kernel
-from qexp.core.lanes import ACT, HALF, ONE, TWO, ZERO, at, clip, f32, sin_cos_near_zero
-from qexp.core.program import Program
+from qexp.core.compiled import inlined, kernel
+from qexp.core.lanes import HALF, ONE, TWO, ZERO, at, clip, f32, sin_cos_near_zero
+from qexp.core.program import Program, compiled_act
 from qexp.quantum.inputs import ARCTAN, BIT, SCALE
-from qexp.rules.soft.diagrams import CONSTANTS, Diagrams
+from qexp.rules.soft.systems import CONSTANTS
 
 
 @inlined
@@ -55,11 +52,6 @@ def _act(block: Array, lanes: int, first: int, scratch: int, wiring: Array, scal
             block[at(out, i)] = a + block[at(probability, i)] * (b - a)
 
 
-@functools.cache
-def _compiled_act() -> Callable[..., None]:
-    return vector_kernel(_act, ACT)
-
-
 @kernel
 def _pack(arrays: tuple[Array, ...]) -> tuple[Array, Array, Array, Array]:
     """Lay `Diagrams.arrays` out as a `Program`'s integers, reals, spans and outputs."""
@@ -69,7 +61,7 @@ def _pack(arrays: tuple[Array, ...]) -> tuple[Array, Array, Array, Array]:
     reals, places = np.empty(most, np.float32), np.empty((len(spans), 5), np.int64)
     outputs, integer, real = np.empty_like(roots), 0, 0
     for candidate in range(len(spans)):
-        first, end = spans[candidate, 0], spans[candidate, 1]
+        first, end = spans[candidate]
         places[candidate, 0], places[candidate, 2] = integer, real
         slots, used = np.full(len(kind), -1), CONSTANTS
         for row in range(first, end):
@@ -94,6 +86,6 @@ def _pack(arrays: tuple[Array, ...]) -> tuple[Array, Array, Array, Array]:
     return integers, reals, places, outputs
 
 
-def program_of(diagrams: Diagrams) -> Program:
-    """Return the compiled form of the diagrams."""
-    return Program(_compiled_act(), *_pack(diagrams.arrays))
+def program_of(arrays: tuple[Array, ...]) -> Program:
+    """Return the compiled form of `Diagrams.arrays`."""
+    return Program(compiled_act(_act), *_pack(arrays))

@@ -21,17 +21,15 @@ def without_idle_rules(system: RuleSystems, states: Array | None) -> RuleSystems
     for earlier, later in itertools.combinations(range(system.actions), 2):
         if _covers(system, targets, earlier, later):
             targets[targets == later] = UNUSED
+    system = system.with_targets(targets[None])
     while True:
-        groups = _groups(targets)
-        variants = np.tile(targets, (len(groups) + 1, 1))
-        for row, group in zip(variants[1:], groups, strict=True):
-            row[list(group)] = UNUSED
-        diagrams = Diagrams.from_rules(system.with_targets(variants))
-        behaviour = np.c_[diagrams.fingerprints()] if states is None else diagrams.decide(states)
-        same = np.flatnonzero((behaviour[1:] == behaviour[0]).all(axis=1))
-        if not len(same):
-            return system.with_targets(targets[None])
-        targets = variants[1 + same[0]]
+        variants = system.without(_groups(system.targets[0]))
+        diagrams = Diagrams.from_rules(variants)
+        behaviour = np.c_[diagrams.identities()] if states is None else diagrams.decide(states)
+        same = np.flatnonzero((behaviour == behaviour[0]).all(axis=1))
+        if len(same) == 1:
+            return system
+        system = variants.take(same[1:2])
 
 
 def _groups(targets: Array) -> list[tuple[int, ...]]:

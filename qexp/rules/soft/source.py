@@ -10,7 +10,7 @@ from qexp.rules.soft.systems import TIE
 
 def decide_source(diagrams: Diagrams, space: Space) -> str:
     """Return the source of `decide(features)` for an exported policy.py."""
-    nodes = [tuple(node) for node in diagrams.nodes.tolist()]
+    nodes = list(map(tuple, diagrams.nodes.tolist()))
     return f"""{qubits_source(diagrams.inputs, space)}
 
 turns = qubit_turns

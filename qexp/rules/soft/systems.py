@@ -2,8 +2,9 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from qexp.rules.gates import Gates
 UNUSED = -1
 #: Expectations closer than this are a tie, so that rounding never picks the action.
 TIE = 1e-9
+#: The first nodes of a decision diagram are the constants "never" and "always".
+CONSTANTS = 2
 
 
 @dataclass(frozen=True)
@@ -52,11 +55,11 @@ class RuleSystems:
         """Return variants of the first candidate, one for each row of `targets`."""
         return dataclasses.replace(self.take(np.zeros(len(targets), int)), targets=targets)
 
-    def without_each_rule(self) -> Self:
-        """Return the first candidate, and then one variant for each rule, which lacks it."""
-        active = np.flatnonzero(self.targets[0] != UNUSED)
-        targets = np.tile(self.targets, (len(active) + 1, 1))
-        targets[1 + np.arange(len(active)), active] = UNUSED
+    def without(self, groups: Sequence[Any]) -> Self:
+        """Return the first candidate, and then a variant without each rule or list of rules."""
+        targets = np.tile(self.targets, (len(groups) + 1, 1))
+        for row, group in enumerate(groups, 1):
+            targets[row, group] = UNUSED
         return self.with_targets(targets)
 
     def firing_probabilities(self, features: Array) -> list[float]:

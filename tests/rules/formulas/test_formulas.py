@@ -19,11 +19,10 @@ from qexp.envs.spaces.space import Feature, Space
 from qexp.evaluation.head import ActionHead
 from qexp.evaluation.rollout import outputs_of
 from qexp.experiment.training import assemble
-from qexp.rules.formulas.genome import layout_for
+from qexp.rules.formulas.genome import FormulaLayout
 from qexp.rules.formulas.tuning import FormulaCoefficients, simpler_formulas
 from qexp.rules.formulas.variation import FormulaVariation
-from qexp.rules.sharp.genome import Layout
-from qexp.rules.sharp.reading import read_rules
+from qexp.rules.sharp import reading
 from qexp.rules.sharp.text import rule_lines
 from tests.conftest import RELEASED
 from tests.literal import follower
@@ -38,6 +37,10 @@ else torque = -2
 AWKWARD = ["a, b", "2024", "x", "x - y", "and", "R&D", "=", "1e", "-", "a #1", "θ"]
 
 
+def read_rules(text, source, space):
+    return reading.read_rules(text, source, space)[0]
+
+
 def space_of(features=NAMES, controls=("thrust", "steer")):
     own = (
         Feature(name, (i,), None, None, False, (i - 2, 3 * i + 1))
@@ -48,14 +51,14 @@ def space_of(features=NAMES, controls=("thrust", "steer")):
 
 
 def drawn(seed, space):
-    layout, rng = layout_for(space, Layout(5, 3, 3)), np.random.default_rng(seed)
-    variation = FormulaVariation(space, layout, 2, linear=True).seeded(rng)
+    layout, rng = FormulaLayout(space, 5, 3, 3), np.random.default_rng(seed)
+    variation = FormulaVariation(layout, 2, linear=True).seeded(rng)
     system = variation.mutant(variation.system(1.5), 6)
     return system, layout, space.typical_states(rng, 60)
 
 
-def alone(system, layout, space):
-    return layout.candidates(layout.encode([system]), space, lambda lists: lists)
+def alone(system, layout):
+    return layout.candidates(layout.encode([system]), lambda lists: lists)
 
 
 def literally(text, space, states):
@@ -71,23 +74,23 @@ def test_the_text_is_the_policy(seed, names):
     system, layout, states = drawn(seed, space)
     text = "\n".join(rule_lines(system, space))
     assert read_rules(text, "text", space) == system == layout.decode(layout.encode([system])[0])
-    assert alone(system, layout, space).decide(states)[0].tolist() == literally(text, space, states)
+    assert alone(system, layout).decide(states)[0].tolist() == literally(text, space, states)
 
 
 @given(st.integers(0, 10**6))
 def test_the_compiled_form_acts_as_the_text_does(seed):
     system, layout, states = drawn(seed, space := space_of())
-    candidates = alone(system, layout, space)
+    candidates = alone(system, layout)
     compiled = ActionHead(space).decide(outputs_of(candidates.program(), states))
     np.testing.assert_allclose(compiled, candidates.decide(states)[0], atol=2e-4)
 
 
 @given(st.integers(0, 10**6))
 def test_coefficients_start_at_the_policy_that_they_come_from(seed):
-    system, layout, states = drawn(seed, space := space_of())
-    coefficients = FormulaCoefficients(layout.encode([system])[0], layout, space, [0, 1, 2, 3])
+    system, layout, states = drawn(seed, space_of())
+    coefficients = FormulaCoefficients(layout.encode([system])[0], layout, [0, 1, 2, 3])
     again = layout.decode(coefficients.genomes(coefficients.start[None])[0])
-    before, after = (alone(each, layout, space).decide(states) for each in (system, again))
+    before, after = (alone(each, layout).decide(states) for each in (system, again))
     np.testing.assert_allclose(after, before, atol=1e-9)
 
 

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from qexp.core.errors import InputError
 from qexp.core.notices import QexpWarning
 from qexp.envs.spaces.space import UNSEEN, Feature, Space
+from qexp.rules.sharp import reading
 from qexp.rules.sharp.circuit import Wiring
 from qexp.rules.sharp.genome import Layout
 from qexp.rules.sharp.lists import ABOVE, AT_LEAST, EQUAL, Condition, Rule, Rules, rounded
 from qexp.rules.sharp.logic import without_redundancy
-from qexp.rules.sharp.reading import read_rules, read_with_space
 from qexp.rules.sharp.text import HEADING, rule_lines
 from qexp.rules.sharp.variation import Variation
 from tests.literal import follower
@@ -27,6 +27,10 @@ PIECES = [
     *"()#?,.:-+*_&'\"\\<>=!%/\n\r\t\u2028\u00a0\u201c\u201d\u2013\u2265\u0301",
 ]
 joined = st.lists(st.sampled_from(PIECES), min_size=1, max_size=4).map("".join)
+
+
+def read_rules(text, source, space):
+    return reading.read_rules(text, source, space)[0]
 
 
 @st.composite
@@ -80,7 +84,7 @@ def cell(feature, x):
 
 def check_round_trip(space, seed):
     rng = np.random.default_rng(seed)
-    rows, variation = rows_for(space, rng), Variation(space, Layout(8, 3, 3), 3).seeded(rng)
+    rows, variation = rows_for(space, rng), Variation(Layout(space, 8, 3, 3), 3).seeded(rng)
     variation.examples = rows.tolist()
     rules = tuple(variation.rule(1 + place % 3) for place in range(8))
     system = variation.mutant(variation.widened(Rules(rules, seed % 3)), 4)
@@ -181,7 +185,7 @@ def test_the_last_rule_for_the_known_categories_is_not_the_default():
 def test_an_edit_can_name_a_category_that_was_not_stored():
     stored = replace(SURVEY, features=(whole("team", 0, 3, labels=("", "sales", "")),))
     with pytest.warns(QexpWarning, match="do not name legal"):
-        system, space = read_with_space("if team = legal then C#\nelse C", "", stored)
+        system, space = reading.read_rules("if team = legal then C#\nelse C", "", stored)
     assert rule_lines(system, space) == ['if team = legal then "C#"', "else C"]
     with pytest.warns(QexpWarning, match="Sales is read as sales"):
         assert read_rules("if team = Sales then C#\nelse C", "", stored) == only(0, EQUAL, 1, 1)

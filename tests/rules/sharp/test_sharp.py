@@ -10,16 +10,19 @@ from qexp.backends.aer import ones_without_noise
 from qexp.core.errors import InputError
 from qexp.envs.spaces.space import Feature, Space
 from qexp.evaluation.rollout import outputs_of
-from qexp.rules.sharp import circuit
+from qexp.rules.sharp import circuit, reading
 from qexp.rules.sharp.circuit import Wiring
 from qexp.rules.sharp.genome import Layout, Lists
 from qexp.rules.sharp.lists import Condition, Rule, Rules
 from qexp.rules.sharp.logic import without_redundancy
-from qexp.rules.sharp.reading import read_rules
 from qexp.rules.sharp.text import rule_lines
 from qexp.rules.sharp.tuning import Coefficients, simpler_lists
 from qexp.rules.sharp.variation import Variation
 from tests.literal import follower
+
+
+def read_rules(text, source, space):
+    return reading.read_rules(text, source, space)[0]
 
 
 def real(name, index, **more):
@@ -40,12 +43,12 @@ TABLE = Space(
     (">50K", "no", "No"),
 )
 GRID = Space((whole("row", 0, 4), whole("column", 1, 5)), ("a", "b", "c"))
-LAYOUT = Layout(5, 3, 2)
+LAYOUT = Layout(PLAIN, 5, 3, 2)
 seeds = st.integers(0, 10**6)
 
 
-def random_rules(space, seed, layout=LAYOUT):
-    variation = Variation(space, layout, 3).seeded(np.random.default_rng(seed))
+def random_rules(space, seed, shape=(5, 3, 2)):
+    variation = Variation(Layout(space, *shape), 3).seeded(np.random.default_rng(seed))
     variation.examples = points(space, seed)[:20].tolist()
     return variation.mutant(variation.system(2), 6)
 
@@ -83,7 +86,7 @@ def test_a_literal_reader_acts_as_the_policy(space, seed):
 def test_the_compiled_form_sets_the_same_action(seed):
     system, features = random_rules(PLAIN, seed), points(PLAIN, seed)
     features[:, :2] += np.random.default_rng(seed).normal(0, 0.1, (120, 2))
-    outputs = outputs_of(Lists(LAYOUT, LAYOUT.encode([system]), PLAIN).program(), features)
+    outputs = outputs_of(Lists(LAYOUT, LAYOUT.encode([system])).program(), features)
     assert (outputs == np.eye(3)[decide(system, PLAIN, features)]).all()
 
 
@@ -104,7 +107,7 @@ def test_every_condition_that_is_left_matters(seed):
 @pytest.mark.parametrize("most_cases", [256, 0])
 @given(st.sampled_from([PLAIN, TABLE, GRID]), seeds)
 def test_the_circuit_sets_exactly_the_chosen_qubit(most_cases, space, seed):
-    system, features = random_rules(space, seed, Layout(3, 2, 2)), points(space, seed)[:3]
+    system, features = random_rules(space, seed, (3, 2, 2)), points(space, seed)[:3]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(circuit, "MAX_CASES", most_cases)
         wiring = Wiring(system, space)
@@ -132,8 +135,8 @@ def test_aer_runs_a_circuit_too_wide_for_a_state_vector():
 def test_coefficients_begin_at_the_same_policy(seed):
     system, features = random_rules(PLAIN, seed), points(PLAIN, seed)
     features[:, :2] += np.random.default_rng(seed).normal(0, 0.1, (120, 2))
-    coefficients = Coefficients(LAYOUT.encode([system])[0], LAYOUT, PLAIN)
-    again = Lists(LAYOUT, coefficients.genomes(coefficients.start[None]), PLAIN)
+    coefficients = Coefficients(LAYOUT.encode([system])[0], LAYOUT)
+    again = Lists(LAYOUT, coefficients.genomes(coefficients.start[None]))
     assert (again.decide(features)[0] == decide(system, PLAIN, features)).all()
 
 
