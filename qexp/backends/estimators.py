@@ -152,10 +152,6 @@ class Estimator:
 
     def book(self, rows: int) -> None:
         """Add so many rows to the cost, for which the ideal simulator stood in."""
-        return None
-
-
-Measuring = Estimator
 
 
 class Simulating(Estimator):
@@ -184,11 +180,11 @@ class Simulating(Estimator):
         """Return the expectation values, and without a `rule` their adjoint gradient."""
         if rule:
             return super().backpropagate(weights, inputs, in_inputs, rule)
-        self.book(rows := len(inputs))
+        rows, cost = len(inputs), self.backend.cost
+        self.book(rows)
         values, adjoint = self.ideal.backpropagate(weights, inputs, in_inputs)
 
         def pullback(slopes: Array) -> Gradient:
-            cost = self.backend.cost
             cost.circuits += rows
             cost.device_circuits += 2 * self._shifted(in_inputs) * rows * len(self.settings)
             return adjoint(slopes)

@@ -5,13 +5,12 @@ and applications to quantum reinforcement learning", 2024.
 """
 
 from dataclasses import dataclass
-from pprint import pformat
 from typing import ClassVar
 
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.encodings.base import QubitEncoding, VectorEncoding
+from qexp.encodings.base import QubitEncoding, VectorEncoding, table_source
 from qexp.encodings.unknown import nearest_known, nearest_known_source, unseen
 from qexp.envs.spaces.space import UNSEEN, Feature, Space
 from qexp.quantum.inputs import ARCTAN, BIT, KINDS, SCALE, Inputs
@@ -23,29 +22,24 @@ Qubit = tuple[int, float, float]
 def binary_qubits(feature: Feature) -> list[Qubit]:
     """Return a qubit for each bit of a discrete feature, highest first."""
     places = reversed(range(max(1, (feature.count - 1).bit_length())))
-    return [(BIT, feature.usual[0], 0.5**place) for place in places]
+    return [(BIT, float(feature.usual[0]), 0.5**place) for place in places]
 
 
 def fixed_inputs(per_feature: list[list[Qubit]]) -> Inputs:
     """Return the input qubits of one candidate, from the list of each feature's qubits."""
-    feature = [index for index, qubits in enumerate(per_feature) for _ in qubits]
-    kind, centre, gain = zip(*(qubit for qubits in per_feature for qubit in qubits), strict=True)
-    return Inputs(
-        np.array(feature), np.array(kind), np.array([centre], float), np.array([gain], float)
-    )
+    rows = [(index, *qubit) for index, qubits in enumerate(per_feature) for qubit in qubits]
+    feature, kind, centre, gain = map(np.array, zip(*rows, strict=True))
+    return Inputs(feature, kind, centre[None], gain[None])
 
 
 def qubits_source(inputs: Inputs, space: Space) -> str:
     """Return standard-library Python that defines `qubit_turns(features)`."""
-    columns = inputs.feature, inputs.kind, inputs.centre[0], inputs.gain[0]
-    qubits = [
-        (feature, KINDS[kind], centre, gain)
-        for feature, kind, centre, gain in zip(*(c.tolist() for c in columns), strict=True)
-    ]
+    kinds = np.take(KINDS, inputs.kind)
+    qubits = table_source(inputs.feature, kinds, inputs.centre[0], inputs.gain[0])
     return f'''{nearest_known_source(space)}
 
 # Each input qubit: (feature, kind, centre, gain).
-INPUT_QUBITS = {pformat(qubits)}
+INPUT_QUBITS = {qubits}
 TURNS = {{
     "scale": lambda u: (1 + min(max(u, -1), 1)) / 2,
     "arctan": lambda u: 0.5 + math.atan(u) / math.pi,
@@ -77,7 +71,7 @@ class Angle(QubitEncoding, VectorEncoding):
 
     def setup(self, space: Space) -> None:
         super().setup(space)
-        self._inputs = fixed_inputs([_qubits(feature) for feature in space.features])
+        self._inputs = fixed_inputs(list(map(_qubits, space.features)))
 
     def inputs(self, genes: Array) -> Inputs:
         return self._inputs.take(np.zeros(len(genes), int))

@@ -1,6 +1,7 @@
 """What every encoding has, and the three kinds of input that policies ask of one."""
 
 from abc import ABC, abstractmethod
+from pprint import pformat
 from typing import ClassVar
 
 import numpy as np
@@ -109,6 +110,11 @@ class VectorEncoding(Encoding, ABC):
     def meanings(self) -> list[str]:
         """Return what each input receives in words, or nothing if the encoding cannot say."""
         return []
+
+
+def table_source(*columns: Array) -> str:
+    """Return the Python source of a list that has a tuple for each row of these columns."""
+    return pformat(np.rec.fromarrays(columns).tolist())
 
 
 def per_feature(key: str, counts: int | list[int], space: Space) -> list[int]:

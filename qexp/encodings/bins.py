@@ -2,36 +2,46 @@
 
 import math
 from dataclasses import dataclass
-from pprint import pformat
 
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.component import Count
 from qexp.core.errors import InputError
-from qexp.encodings.base import StateEncoding, per_feature
+from qexp.encodings.base import Encoding, StateEncoding, per_feature, table_source
 from qexp.encodings.unknown import nearest_known, nearest_known_source
 from qexp.envs.spaces.space import Space
 
 MAX_STATES = 100_000
 
 
-class Numbering(StateEncoding):
+@dataclass(kw_only=True, eq=False)
+class Binned(Encoding):
+    """An encoding that cuts each continuous feature's usual range into bins of equal width."""
+
+    bins: Count | list[Count]
+
+    def keys_without_effect(self) -> dict[str, str]:
+        return {"bins": "all features are discrete"} if self.space.discrete else {}
+
+
+@dataclass(kw_only=True, eq=False)
+class Bins(Binned, StateEncoding):
     """Numbers the combinations of continuous features' bins and discrete features' values."""
 
-    def number(self, bins: list[int]) -> None:
-        """Lay out the states for these counts of bins, or raise InputError for too many."""
-        features = self.space.features
+    def setup(self, space: Space) -> None:
+        super().setup(space)
+        features, bins = space.features, per_feature("bins", self.bins, space)
         counts = [f.count if f.discrete else n for f, n in zip(features, bins, strict=True)]
         self.count = math.prod(counts)
         if self.count > MAX_STATES:
-            fewer = "" if self.space.discrete else "fewer encoding.bins, or "
+            fewer = "" if space.discrete else "fewer encoding.bins, or "
             raise InputError(
                 f"encoding={self.name} gives more than {MAX_STATES:,} states here, which is the "
                 f"limit. Use {fewer}encoding=factored with policy=mlp, dqn or rbm."
             )
-        self._low, self._last = self.space.usual[:, 0], np.array(counts) - 1
-        widths = np.ptp(self.space.usual, axis=1) / counts
+        self._low, self._last = space.usual[:, 0], np.array(counts) - 1
+        widths = np.ptp(space.usual, axis=1) / counts
         self._width = np.where([f.discrete for f in features], 1.0, widths)
         self._places = self.count // np.cumprod(counts)
 
@@ -42,11 +52,11 @@ class Numbering(StateEncoding):
         return states
 
     def state_source(self) -> str:
-        columns = self._low, self._width, self._last, self._places
+        bins = table_source(self._low, self._width, self._last, self._places)
         return f"""{nearest_known_source(self.space)}
 
 # Each feature: (lowest value, bin width, last bin, place value).
-BINS = {pformat(list(zip(*(column.tolist() for column in columns), strict=True)))}
+BINS = {bins}
 
 
 def state(features):
@@ -55,17 +65,3 @@ def state(features):
         for x, (low, width, last, place) in zip(nearest_known(features), BINS)
     )
 """
-
-
-@dataclass(kw_only=True, eq=False)
-class Bins(Numbering):
-    """A state for each combination of bins."""
-
-    bins: Count | list[Count]
-
-    def setup(self, space: Space) -> None:
-        super().setup(space)
-        self.number(per_feature("bins", self.bins, space))
-
-    def keys_without_effect(self) -> dict[str, str]:
-        return {"bins": "all features are discrete"} if self.space.discrete else {}

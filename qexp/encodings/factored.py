@@ -6,23 +6,21 @@ from pprint import pformat
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.core.component import Count
 from qexp.core.errors import InputError
 from qexp.encodings.base import VectorEncoding, per_feature
+from qexp.encodings.bins import Binned
 from qexp.envs.spaces.space import Space
 
 MAX_UNITS = 10_000
 
 
 @dataclass(kw_only=True, eq=False)
-class Factored(VectorEncoding):
+class Factored(Binned, VectorEncoding):
     """A one-hot code for each discrete feature, and a thermometer code for each continuous one.
 
     A continuous feature is cut into bins. It has a unit for each edge, which is on above that edge,
     so that neighbouring bins look alike.
     """
-
-    bins: Count | list[Count]
 
     def setup(self, space: Space) -> None:
         super().setup(space)
@@ -43,13 +41,9 @@ class Factored(VectorEncoding):
                 self._units += [(index, edge, 1e308) for edge in edges]
         self._feature, self._low, self._high = map(np.array, zip(*self._units, strict=True))
 
-    def keys_without_effect(self) -> dict[str, str]:
-        return {"bins": "all features are discrete"} if self.space.discrete else {}
-
     def vectors(self, features: Array) -> Array:
         values = features[:, self._feature]
-        units: Array = ((self._low <= values) & (values < self._high)).astype(np.float32)
-        return units
+        return ((self._low <= values) & (values < self._high)).astype(np.float32)
 
     def meanings(self) -> list[str]:
         lines = []

@@ -10,7 +10,7 @@ from qexp.core.arrays import Array
 from qexp.encodings.angle import Qubit, binary_qubits, fixed_inputs
 from qexp.encodings.base import QubitEncoding, per_feature
 from qexp.envs.spaces.space import Feature, Space
-from qexp.quantum.inputs import ARCTAN, STEP, Inputs
+from qexp.quantum.inputs import ARCTAN, BIT, STEP, Inputs
 
 Bits = Annotated[int, Field(ge=1, le=16)]
 Gain = Annotated[float, Field(ge=1e-3, le=1e6)]
@@ -46,8 +46,11 @@ class Learned(QubitEncoding):
         self._fixed = fixed_inputs(list(map(self._qubits, space.features, counts)))
         # Soft thresholds have a gene for their gain, and steps too have one for their centre.
         self._soft = np.flatnonzero(self._fixed.kind == ARCTAN)
-        self._moving = np.flatnonzero(np.isin(self._fixed.kind, (ARCTAN, STEP)))
-        self._low, self._high = space.usual[self._fixed.feature[self._moving]].T
+        self._moving = np.flatnonzero(self._fixed.kind != BIT)
+        self._is_step = self._fixed.kind[self._moving] == STEP
+        self._low, high = space.usual[self._fixed.feature[self._moving]].T
+        #: How far apart the possible centres lie.
+        self._spacing = (high - self._low) / 2**self.centre_bits
         self.genes = len(self._moving) * self.centre_bits + len(self._soft) * self.gain_bits
 
     def keys_without_effect(self) -> dict[str, str]:
@@ -70,12 +73,9 @@ class Learned(QubitEncoding):
     def inputs(self, genes: Array) -> Inputs:
         count, split = len(genes), len(self._moving) * self.centre_bits
         inputs = self._fixed.take(np.zeros(count, int))
-        if not self.genes:
-            return inputs
         place = _from_gray(genes[:, :split].reshape(count, len(self._moving), self.centre_bits))
-        centre = self._low + (self._high - self._low) * (place / 2**self.centre_bits)
-        is_step = inputs.kind[self._moving] == STEP
-        inputs.centre[:, self._moving] = np.where(is_step, np.floor(centre) + 0.5, centre)
+        centre = self._low + self._spacing * place
+        inputs.centre[:, self._moving] = np.where(self._is_step, np.floor(centre) + 0.5, centre)
         level = _from_gray(genes[:, split:].reshape(count, len(self._soft), self.gain_bits))
         lowest, highest = self.gains
         steepness = (highest / lowest) ** (level / (2**self.gain_bits - 1))
@@ -83,11 +83,10 @@ class Learned(QubitEncoding):
         return inputs
 
     def genes_of(self, inputs: Inputs) -> Array:
-        centre, is_step = inputs.centre[0, self._moving], inputs.kind[self._moving] == STEP
-        unit = (self._high - self._low) / 2**self.centre_bits
+        centre = inputs.centre[0, self._moving]
         # A step's centre lies halfway between whole numbers, and its gene at or past the lower.
-        steps = np.ceil((centre - 0.5 - self._low) / unit - 1e-9)
-        place = np.where(is_step, steps, (centre - self._low) / unit)
+        steps = np.ceil((centre - 0.5 - self._low) / self._spacing - 1e-9)
+        place = np.where(self._is_step, steps, (centre - self._low) / self._spacing)
         lowest, highest = self.gains
         steepness = inputs.gain[0, self._soft] / self._fixed.gain[0, self._soft] / lowest
         level = np.log(steepness) / (np.log(highest / lowest) or 1) * (2**self.gain_bits - 1)

@@ -7,20 +7,18 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.encodings.base import VectorEncoding
-from qexp.encodings.bins import Numbering
+from qexp.encodings.bins import Bins
 from qexp.encodings.unknown import unseen
-from qexp.envs.spaces.space import UNSEEN, Space
+from qexp.envs.spaces.space import UNSEEN
 
 
 @dataclass(kw_only=True, eq=False)
-class OneHot(Numbering, VectorEncoding):
+class OneHot(Bins, VectorEncoding):
     """A state for each combination of discrete values."""
 
+    #: Discrete features are not cut into bins, so this is no key here.
+    bins: ClassVar = 1  # type: ignore[misc]
     needs: ClassVar[dict[str, str]] = {"env": "discrete observations"}
-
-    def setup(self, space: Space) -> None:
-        super().setup(space)
-        self.number([1] * len(space.features))
 
     def vectors(self, features: Array) -> Array:
         """No unit is on for a row with an unseen category."""

@@ -1,13 +1,12 @@
 """The features themselves. For a network, each is scaled so that its usual range is -1 to 1."""
 
 from dataclasses import dataclass
-from pprint import pformat
 from typing import ClassVar
 
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.encodings.base import VectorEncoding
+from qexp.encodings.base import VectorEncoding, table_source
 from qexp.envs.spaces.space import Space
 
 
@@ -38,7 +37,7 @@ class Raw(VectorEncoding):
 
     def vector_source(self) -> str:
         return f"""# Each feature: (middle, gain).
-SCALES = {pformat(list(zip(self._middle.tolist(), self._gain.tolist(), strict=True)))}
+SCALES = {table_source(self._middle, self._gain)}
 
 
 def vector(features):

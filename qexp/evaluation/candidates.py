@@ -54,8 +54,7 @@ class Candidates(ABC):
         Returns:
             An action index for each row, or else a row of controls.
         """
-        decisions: Array = self.decide(features)[owners, np.arange(len(owners))]
-        return decisions
+        return self.decide(features)[owners, np.arange(len(owners))]
 
     def actor(self, owners: Array) -> Actor:
         """Return an actor in which the nth episode to begin is played by candidate `owners[n]`."""
@@ -99,7 +98,7 @@ class _SideBySide(Actor):
         return first_allowed(actions, masks, None if ranks[0] is None else np.concatenate(ranks))
 
 
-class Measured(Candidates, ABC):
+class Measured(Candidates):
     """Candidates whose every decision is paid for, so that each is asked only about its own."""
 
     shares_jobs = True

@@ -1,7 +1,7 @@
 """The action head, which turns a policy's outputs into an action."""
 
-import functools
 from dataclasses import dataclass
+from functools import cached_property
 from pprint import pformat
 
 import numpy as np
@@ -25,12 +25,13 @@ class ActionHead:
 
     space: Space
 
-    @functools.cached_property
+    @cached_property
     def _controls(self) -> tuple[Control, ...]:
+        """The controls that it sets. With no levels, only the discrete ones have values."""
         controls = self.space.controls
         return () if self.space.actions or controls is None else controls.parts
 
-    @functools.cached_property
+    @cached_property
     def groups(self) -> Array:
         """The groups of outputs, each of which sets some controls.
 
@@ -39,11 +40,11 @@ class ActionHead:
         """
         if not self._controls:
             return np.array([[0, len(self.space.actions), 0, self.space.choices.shape[1]]])
-        counts = np.array([len(part.values(0)) * part.discrete for part in self._controls])
+        counts = np.array([len(part.values(levels=0)) for part in self._controls])
         widths, places = counts.clip(1), np.arange(len(counts))
         return np.column_stack([widths.cumsum() - widths, counts, places, places + 1])
 
-    @functools.cached_property
+    @cached_property
     def values(self) -> Array:
         """What each output stands for.
 
@@ -54,7 +55,7 @@ class ActionHead:
             return np.array(self.space.choices, float)
         rows: list[tuple[float, ...]] = []
         for part in self._controls:
-            rows += [(x, 0, 0, 0) for x in part.values(0)] if part.discrete else [_scale(part)]
+            rows += [(x, 0, 0, 0) for x in part.values(levels=0)] or [_scale(part)]
         return np.array(rows, float)
 
     @property
@@ -67,8 +68,7 @@ class ActionHead:
         """A name for each output: an action, a control, or one value of a control."""
         names = list(self.space.actions)
         for part in self._controls:
-            values = part.values(0) if part.discrete else ()
-            names += list(map(part.in_words, values)) or [part.name]
+            names += list(map(part.in_words, part.values(levels=0))) or [part.name]
         return names
 
     def decide(self, outputs: Array) -> Array:

@@ -33,7 +33,7 @@ class CircuitTraining(Settings):
 
 
 def bound(circuit: Circuit, weights: Array) -> Circuit:
-    """Return the circuit with these numbers in place of its weights."""
+    """Return the circuit with the first of these numbers in place of its weights."""
     return circuit.with_fixed_weights(dict(enumerate(weights.tolist())))
 
 

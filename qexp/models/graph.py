@@ -62,12 +62,13 @@ class GraphModel(CircuitModel):
     def __init__(self, circuit: Circuit, graph_of: Callable[[Array], Graph]) -> None:
         super().__init__(circuit)
         self._graph_of = graph_of
-        self._first, self._second = np.triu_indices(circuit.qubits, 1)
+        #: Where each pair's value lies in an array [row, node, node].
+        self._pairs = ..., *np.triu_indices(circuit.qubits, 1)
 
     def _node_values(self, graph: Graph, expectations: Array) -> Array:
         """Take the expectation values [row, pair] to values [row, node]."""
         zz = np.zeros(graph.edges.shape)
-        zz[:, self._first, self._second] = zz[:, self._second, self._first] = expectations
+        zz[self._pairs] = zz.mT[self._pairs] = expectations
         values: Array = (graph.readout * zz).sum(axis=1)
         return values
 
@@ -86,7 +87,7 @@ class GraphModel(CircuitModel):
 
         def pullback(slopes: Array) -> Gradient:
             by_zz = graph.readout * slopes[:, None, :]
-            by_pair = by_zz[:, self._first, self._second] + by_zz[:, self._second, self._first]
+            by_pair = by_zz[self._pairs] + by_zz.mT[self._pairs]
             return Gradient(through_circuit(by_pair).weights.astype(float))
 
         return self._node_values(graph, expectations), pullback

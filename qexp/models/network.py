@@ -1,18 +1,16 @@
 """A multilayer perceptron as a model, with its compiled form for rollouts."""
 
-import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pprint import pformat
 
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.core.compiled import vector_kernel
 from qexp.core.errors import InputError
 from qexp.core.gradients import ForwardPass, Gradient
-from qexp.core.lanes import ACT, CONSTANT_ROWS, ZERO, at, tanh
-from qexp.core.program import Program
+from qexp.core.lanes import CONSTANT_ROWS, ZERO, at, tanh
+from qexp.core.program import Program, compiled_act
 from qexp.models.base import MAX_WEIGHTS, Model, Scaling
 from qexp.models.relu import relu_pass
 
@@ -56,13 +54,11 @@ class Network(Model):
 
     def _activated(self, sums: Array) -> Array:
         """Apply the activation function, which may overwrite `sums`."""
-        units: Array = np.maximum(sums, 0, out=sums) if self._relu else np.tanh(sums, out=sums)
-        return units
+        return np.maximum(sums, 0, out=sums) if self._relu else np.tanh(sums, out=sums)
 
     def _slopes_at(self, activations: Array) -> Array:
         """Return the activation function's derivative where it gave these values."""
-        slopes: Array = activations > 0 if self._relu else 1 - activations**2
-        return slopes
+        return activations > 0 if self._relu else 1 - activations**2
 
     def _activations(self, layers: list[Array], inputs: Array) -> list[Array]:
         """Return the inputs, each hidden layer's activations, and the outputs."""
@@ -104,7 +100,7 @@ class Network(Model):
         first[:, :-1] *= gain[:, None]
         first[:, -1] -= middle @ first[:, :-1]
         shape, rows = [self._relu, *self._sizes], CONSTANT_ROWS + sum(self._sizes[1:])
-        return Program.of_weights(_compiled_act(), shape, folded, rows, self._sizes[-1])
+        return Program.of_weights(compiled_act(_act), shape, folded, rows, self._sizes[-1])
 
     def source(self, weights: Array) -> str:
         layers = [layer.T.tolist() for layer in self.layers(weights)]
@@ -140,8 +136,3 @@ def _act(block: Array, lanes: int, first: int, scratch: int, shape: Array, weigh
                 for i in range(lanes):
                     block[at(out, i)] = tanh(block[at(out, i)])
         first, row, start = row, row + units, start + (inputs + 1) * units
-
-
-@functools.cache
-def _compiled_act() -> Callable[..., None]:
-    return vector_kernel(_act, ACT)

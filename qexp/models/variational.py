@@ -1,6 +1,6 @@
 """The model of `policy=vqc`: an optional input layer, a circuit, and a linear output layer."""
 
-import functools
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -29,10 +29,10 @@ class Ansatz(CircuitModel):
     Args:
         own: The circuit as it was written, without an input layer.
         training: How the weights begin and learn.
-        layer_inputs: The number of the input layer's inputs, or None for no such layer.
+        layer_inputs: The number of the input layer's inputs, or 0 for no such layer.
     """
 
-    def __init__(self, own: Circuit, training: CircuitTraining, layer_inputs: int | None) -> None:
+    def __init__(self, own: Circuit, training: CircuitTraining, layer_inputs: int) -> None:
         self.own, self._training, self._layer_inputs = own, training, layer_inputs
         uploads = max(1, len(own.input_scales) / max(own.inputs, own.qubits))
         self._first_scale = float(np.float32(training.input_scale / uploads**0.5))
@@ -44,7 +44,7 @@ class Ansatz(CircuitModel):
         self.angles = np.setdiff1d(np.arange(self.own_size), circuit.input_scales)
         #: The formula of what each of the circuit's inputs receives.
         self._feeds: list[Expression] = [(INPUT, index) for index in range(own.inputs)]
-        if layer_inputs is not None:
+        if layer_inputs:
             circuit, self._feeds = circuit.behind_dense_layer(layer_inputs)
         super().__init__(circuit)
         self.rate_scales = np.full(self.size, float(training.input_rate))
@@ -62,8 +62,7 @@ class Ansatz(CircuitModel):
         return weights
 
     def gradient_rule(self) -> Rule | None:
-        step, rng = self._training.spsa_step, self.backend.rng
-        spsa = functools.partial(shifts.by_spsa, step=step, rng=rng)
+        spsa = partial(shifts.by_spsa, step=self._training.spsa_step, rng=self.backend.rng)
         return {"auto": None, "shift": shifts.by_shift, "spsa": spsa}[self._training.gradient]
 
     def gradient_variance(self, weights: Array, inputs: Array) -> float:
@@ -88,11 +87,10 @@ class Ansatz(CircuitModel):
 
     def parameter_values(self, weights: Array, inputs: Array) -> dict[str, float]:
         """Return the values of the circuit's own weights and inputs by name, for one row."""
-        own = self.own
-        named = {own.weights[index]: value for index, value in self.own_weights(weights).items()}
+        named = {self.own.weights[i]: value for i, value in self.own_weights(weights).items()}
         feeds = Formulas(self._feeds, self.size, self.circuit.inputs)
         (received,) = feeds.values(weights, inputs).tolist()
-        return named | {name: received[index] for name, index in own.input_names}
+        return named | {name: received[index] for name, index in self.own.input_names}
 
 
 class LinearLayer(Model):
@@ -174,5 +172,4 @@ class VariationalModel(Chain):
         return line
 
     def source(self, weights: Array) -> str:
-        circuit = bound(self.ansatz.circuit, weights[: self.ansatz.size])
-        return circuit_source(circuit, self.output_layer(weights))
+        return circuit_source(bound(self.ansatz.circuit, weights), self.output_layer(weights))

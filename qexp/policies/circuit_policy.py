@@ -1,6 +1,6 @@
 """What the policies that are one parameterized circuit share: handing that circuit to Qiskit."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
 
-class CircuitPolicy(ModelPolicy, ABC):
+class CircuitPolicy(ModelPolicy):
     """A policy whose model runs one circuit for each decision."""
 
     @abstractmethod

@@ -19,6 +19,7 @@ from qexp.envs.shipped.tour import distances_between
 from qexp.models.base import Model
 from qexp.models.graph import Graph
 from qexp.policies.graph_circuit import GraphCircuit
+from qexp.policies.vectors import CompiledOutputs
 
 #: About what the closed form takes for each ordered pair of cities, on one core.
 _SECONDS_PER_PAIR = 1e-8
@@ -61,34 +62,31 @@ def _relative_city_values(weights: Array, features: Array, values: Array) -> Non
     values /= max(values.max(), -values.min(), 1e-300)
 
 
+@dataclass(eq=False)
 class OneLayer(Model, Computation[GateBackend, Model]):
     """A model that needs no state vector, and counts the circuits that a device would have run.
 
     As a computation, it gives the model that a backend runs: itself, or else the circuit.
-
-    Args:
-        cities: The number of cities.
-        circuit_model: It builds the same model as a circuit.
     """
 
+    cities: int
+    #: It builds the same model as a circuit.
+    circuit_model: Callable[[], Model]
     size = 2
-
-    def __init__(self, cities: int, circuit_model: Callable[[], Model]) -> None:
-        self._cities, self._circuit_model = cities, circuit_model
 
     def closed_form(self) -> Model:
         return self
 
     def measured(self, backend: GateBackend) -> Model:
-        backend.check_width(self._cities)
-        return self._circuit_model()
+        backend.check_width(self.cities)
+        return self.circuit_model()
 
     def attach(self, backend: Backend) -> None:
         self._backend = backend
 
     def forward(self, weights: Array, inputs: Array) -> Array:
         rows = np.ascontiguousarray(inputs, float)
-        return _city_values_by_row(weights.astype(float), rows, self._cities)
+        return _city_values_by_row(weights.astype(float), rows, self.cities)
 
     def book(self, rows: int) -> None:
         self._backend.cost.circuits += rows
@@ -97,7 +95,7 @@ class OneLayer(Model, Computation[GateBackend, Model]):
     def backpropagate(self, weights: Array, inputs: Array, in_inputs: bool = False) -> ForwardPass:
         def pullback(slopes: Array) -> Gradient:
             # A device would shift each gate both ways.
-            gates = self._cities * (self._cities + 1) // 2
+            gates = self.cities * (self.cities + 1) // 2
             self._backend.cost.device_circuits += 2 * gates * len(inputs)
             steps = _STEP * np.eye(2)
             change = self.ideal(weights + steps, inputs) - self.ideal(weights - steps, inputs)
@@ -124,8 +122,8 @@ class EquivariantCircuit(GraphCircuit):
         return Graph(distances, 1 - visited, distances * here[:, :, None])
 
     def build_model(self, inputs: int, outputs: int) -> Model:
-        circuit_model = functools.partial(GraphCircuit.build_model, self, inputs, outputs)
-        self._ideal = OneLayer(self.nodes, circuit_model) if self.layers == 1 else circuit_model()
+        circuit_model = functools.partial(super().build_model, inputs, outputs)
+        self._ideal = OneLayer(outputs, circuit_model) if self.layers == 1 else circuit_model()
         return self._ideal
 
     def attach(self, backend: Backend) -> None:
@@ -136,7 +134,7 @@ class EquivariantCircuit(GraphCircuit):
     def outputs(self, weights: Array, features: Array) -> Array:
         return self._ideal.ideal(weights, features)
 
-    def compiled_outputs(self) -> Callable[[Array, Array, Array], None] | None:
+    def compiled_outputs(self) -> CompiledOutputs | None:
         return _relative_city_values if self.layers == 1 else None
 
     def decision_seconds(self) -> float:
@@ -155,29 +153,8 @@ class EquivariantCircuit(GraphCircuit):
         return GraphCircuit.act(policy, observation, mask)
 
     def source(self) -> str:
-        return f"""CITIES = {self.nodes}
-
-
-def distances_in(features):
-    cities = [features[1 + 2 * city : 3 + 2 * city] for city in range(CITIES)]
-    return [[math.dist(a, b) for b in cities] for a in cities]
-
-
-{self._closed_source() if self.layers == 1 else self._circuit_source()}
-
-def preferences(features):
-    at, distances, visited = int(features[0]), distances_in(features), features[-CITIES:]
-    zz = correlations(distances, visited, at)
-    return [-math.inf if visited[v] else distances[at][v] * zz[v] for v in range(CITIES)]
-
-
-def decide(features):
-    values = preferences(features)
-    return values.index(max(values))
-"""
-
-    def _closed_source(self) -> str:
-        return f'''GAMMA, BETA = {tuple(self.weights.tolist())}
+        if self.layers == 1:
+            correlations = f'''GAMMA, BETA = {tuple(self.weights.tolist())}
 
 
 def correlations(distances, visited, at):
@@ -190,9 +167,8 @@ def correlations(distances, visited, at):
         for row in distances
     ]
 '''
-
-    def _circuit_source(self) -> str:
-        return f'''{circuit_source(self.bound_circuit(), np.empty((0, 0)))}
+        else:
+            correlations = f'''{circuit_source(self.bound_circuit(), np.empty((0, 0)))}
 
 def correlations(distances, visited, at):
     """<ZZ> of the present city with each other."""
@@ -201,3 +177,23 @@ def correlations(distances, visited, at):
     found = dict(zip(pairs, measure(inputs)))
     return [found.get((min(at, v), max(at, v)), 1) for v in range(CITIES)]
 '''
+        return f"""CITIES = {self.nodes}
+
+
+def distances_in(features):
+    cities = [features[1 + 2 * city : 3 + 2 * city] for city in range(CITIES)]
+    return [[math.dist(a, b) for b in cities] for a in cities]
+
+
+{correlations}
+
+def preferences(features):
+    at, distances, visited = int(features[0]), distances_in(features), features[-CITIES:]
+    zz = correlations(distances, visited, at)
+    return [-math.inf if visited[v] else distances[at][v] * zz[v] for v in range(CITIES)]
+
+
+def decide(features):
+    values = preferences(features)
+    return values.index(max(values))
+"""

@@ -1,7 +1,7 @@
 """The policy for problems on a weighted graph, whose circuit has the graph's symmetry."""
 
 import itertools
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, ClassVar
@@ -21,7 +21,7 @@ from qexp.policies.circuit_policy import CircuitPolicy
 
 
 @dataclass(kw_only=True, eq=False)
-class GraphCircuit(CircuitPolicy, ABC):
+class GraphCircuit(CircuitPolicy):
     """A circuit with a qubit for each node, and two weights for each layer at any size of graph.
 
     A layer rotates each pair of qubits about ZZ by gamma * atan(edge), and then each undecided node
@@ -109,8 +109,7 @@ class GraphCircuit(CircuitPolicy, ABC):
 
     def explain_decision(self, features: Array) -> list[str]:
         """Return each action's value for one row of features."""
-        values = self.outputs(self.weights[None], features)[0, 0]
-        pairs = zip(self.space.actions, values, strict=True)
+        pairs = zip(self.space.actions, self.present_outputs(features)[0], strict=True)
         return [f"{name}: value {value:.4g}" for name, value in pairs]
 
     def draw(self, folder: Path) -> Path | None:

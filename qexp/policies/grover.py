@@ -14,7 +14,7 @@ The paper does not give the rule of step 2, so that is qexp's own. So is the lim
 action's probability, which keeps the agent exploring.
 """
 
-import itertools
+import math
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, cast
 
@@ -29,8 +29,7 @@ from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
 from qexp.encodings.unknown import unseen
 from qexp.policies.values import ActionValues, Transition
-from qexp.quantum.amplification import renormalized
-from qexp.quantum.grover import GroverSearch
+from qexp.quantum.amplification import GroverSearch, renormalized
 
 MAX_SEQUENCES = 4096
 #: If there are no more circuits than this, one job fetches shots for all of them.
@@ -157,9 +156,9 @@ class _OneShot(Computation[GateBackend, Array]):
 
     def measured(self, backend: GateBackend) -> Array:
         search, along = self.search, []
-        sequences, counts = range(search.actions), range(search.max_iterations + 1)
-        if backend.noisy and len(sequences) * len(counts) <= FEW_CIRCUITS:
-            along = [Request.once(search.circuit(*c)) for c in itertools.product(sequences, counts)]
+        shape = search.actions, search.max_iterations + 1
+        if backend.noisy and math.prod(shape) <= FEW_CIRCUITS:
+            along = [Request.once(search.circuit(*each)) for each in np.ndindex(shape)]
         request = Request.once(search.circuit(self.marked, self.iterations))
         return renormalized(backend.to_draw_from(request, along)[0], search.actions)
 

@@ -1,7 +1,7 @@
 """A policy that is an encoding, a model and the action head."""
 
-from abc import ABC, abstractmethod
-from typing import ClassVar, cast
+from abc import abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from qexp.policies.base import Policy
 from qexp.policies.vectors import Differentiable
 
 
-class ModelPolicy(Differentiable, ABC):
+class ModelPolicy(Differentiable):
     """A policy whose `Model` takes the encoding's vectors to the outputs of the action head.
 
     It has the life cycle of `Policy`: `setup` builds the model and draws its weights, and `attach`
@@ -26,6 +26,8 @@ class ModelPolicy(Differentiable, ABC):
     Attributes:
         model: What `build_model` returned, after `setup`.
     """
+
+    encoding: VectorEncoding
 
     needs: ClassVar[dict[str, str]] = {"encoding": "vectors"}
 
@@ -55,7 +57,7 @@ class ModelPolicy(Differentiable, ABC):
 
     def vectors(self, features: Array) -> Array:
         """Return the model's inputs for these rows of features."""
-        return cast(VectorEncoding, self.encoding).vectors(features)
+        return self.encoding.vectors(features)
 
     def attach(self, backend: Backend) -> None:
         super().attach(backend)

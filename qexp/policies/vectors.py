@@ -1,9 +1,8 @@
 """Policies that one vector of weights describes, and what optimizers ask of them."""
 
-import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -17,8 +16,11 @@ from qexp.evaluation.candidates import Candidates, Measured
 from qexp.models.values import OutputPerAction, QFunction, WithGradient
 from qexp.policies.base import Policy
 
+#: A function for Numba that takes `(weights, features, outputs)`, and fills the outputs.
+CompiledOutputs = Callable[[Array, Array, Array], None]
 
-class Weighted(Policy, ABC):
+
+class Weighted(Policy):
     """A policy that one flat array of `weights` describes."""
 
     weights: Array
@@ -41,7 +43,7 @@ class Weighted(Policy, ABC):
         self.weights[:] = np.reshape(parameters["weights"], self.weights.shape)
 
 
-class RealVector(Weighted, ABC):
+class RealVector(Weighted):
     """A policy whose outputs follow from a vector of real weights, which `cmaes` can train.
 
     It has the life cycle of `Policy`. `setup` calls `first_weights`, and the optimizer then calls
@@ -89,7 +91,6 @@ class RealVector(Weighted, ABC):
 
     def outputs_on_backend(self, weights: Array, features: Array) -> Array:
         """Return what `outputs` does, but through the backend, as training and the test need."""
-        self.book(len(weights) * len(features))
         return self.outputs(weights, features)
 
     def own_outputs_on_backend(self, weights: Array, features: list[Array]) -> list[Array]:
@@ -100,7 +101,7 @@ class RealVector(Weighted, ABC):
     def book(self, decisions: int) -> None:
         """Add so many decisions to the backend's cost, for which `outputs` stood in."""
 
-    def compiled_outputs(self) -> Callable[[Array, Array, Array], None] | None:
+    def compiled_outputs(self) -> CompiledOutputs | None:
         """Offer a form of `outputs` for compiled rollouts.
 
         Returns:
@@ -110,7 +111,7 @@ class RealVector(Weighted, ABC):
         return None
 
     @cached_property
-    def _compiled_outputs(self) -> Callable[[Array, Array, Array], None] | None:
+    def _compiled_outputs(self) -> CompiledOutputs | None:
         """The same function at every call, so that it is compiled once."""
         return self.compiled_outputs()
 
@@ -141,9 +142,14 @@ class RealVector(Weighted, ABC):
         """The weights as a batch of one, in double precision like the exported policy.py."""
         return self.weights[None].astype(float)
 
+    def present_outputs(self, features: Array) -> Array:
+        """Return the outputs [row, output] at the present weights, without the backend."""
+        outputs: Array = self.outputs(self._alone, features)[0]
+        return outputs
+
     def decide(self, features: Array) -> Array:
         """Return the head's decision for each row of features, without the backend."""
-        return self.head.decide(self.outputs(self._alone, features)[0])
+        return self.head.decide(self.present_outputs(features))
 
     def decide_on_backend(self, features: Array) -> Array:
         """Return the head's decision for each row of features, through the backend."""
@@ -151,7 +157,7 @@ class RealVector(Weighted, ABC):
 
     def preferences(self, features: Array) -> Array | None:
         """Return the outputs [row, action], by which a forbidden action is replaced."""
-        return self.as_candidates().preferences(features)
+        return self.present_outputs(features)
 
 
 @dataclass(frozen=True)
@@ -169,7 +175,7 @@ class _Vectors(Candidates):
         return len(self.weights)
 
     def take(self, which: Array) -> Candidates:
-        return type(self)(self.policy, self.weights[which])
+        return replace(self, weights=self.weights[which])
 
     def decide(self, features: Array) -> Array:
         return self.policy.head.decide(self.policy.outputs(self.weights, features))
@@ -196,7 +202,7 @@ class _Population(_Vectors, Computation[Backend, Candidates]):
 
     def program(self) -> Program | None:
         if program := super().program():
-            return dataclasses.replace(program, book=self.book)
+            return replace(program, book=self.book)
         return None
 
 
@@ -211,7 +217,7 @@ class _MeasuredVectors(Measured, _Vectors):
         return self.policy.program(self.weights, measured=True)
 
 
-class ValueNetwork(Weighted, ABC):
+class ValueNetwork(Weighted):
     """A policy whose weights give each state and action a value, which `ddqn` can train."""
 
     provides: ClassVar[frozenset[str]] = frozenset({"a network"})
@@ -273,5 +279,4 @@ class Differentiable(RealVector, ValueNetwork, ABC):
         """Return the estimated returns [row, action], if it was trained by Q-learning."""
         if self.reward_scale is None:
             return None
-        outputs: Array = self.outputs(self._alone, features)[0]
-        return outputs / self.reward_scale
+        return self.present_outputs(features) / self.reward_scale

@@ -8,7 +8,7 @@ the Gym", 2022.
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 import yaml
@@ -26,7 +26,6 @@ from qexp.core.component import build
 from qexp.core.errors import InputError
 from qexp.core.locations import CONF
 from qexp.core.simd import WIDTH
-from qexp.encodings.base import VectorEncoding
 from qexp.envs.task import Task
 from qexp.models.circuit import CircuitTraining, bound
 from qexp.models.variational import Ansatz, LinearLayer, VariationalModel
@@ -93,13 +92,7 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
                 "smaller number of units, or use encoding=raw."
             )
         own = own.observing(observables_for(self.readout, own.qubits - own.ancillas))
-        layer = self._output_layer(len(own.observables), outputs)
-        ansatz = Ansatz(own, self, inputs if self.input_layer else None)
-        if not ansatz.size + layer.size:
-            raise InputError("The circuit has no weights. Leave policy.output_scaling true.")
-        return VariationalModel(ansatz, layer)
-
-    def _output_layer(self, observables: int, outputs: int) -> LinearLayer:
+        observables = len(own.observables)
         kind = self.output_map if self.output_scaling else "identity"
         if kind in ("each", "identity") and observables < outputs:
             key = "output_map=each" if self.output_scaling else "output_scaling=false"
@@ -107,7 +100,11 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
                 f"policy.{key} needs an observable for each of {outputs} outputs, "
                 f"and there are {observables}. Raise policy.qubits, or name more in policy.readout."
             )
-        return LinearLayer(observables, outputs, kind, self.output_rate)
+        ansatz = Ansatz(own, self, inputs if self.input_layer else 0)
+        model = VariationalModel(ansatz, LinearLayer(observables, outputs, kind, self.output_rate))
+        if not model.size:
+            raise InputError("The circuit has no weights. Leave policy.output_scaling true.")
+        return model
 
     def _units(self, usual: int) -> int:
         """Return the number that `input_layer` gives, or `usual` where it is only true or false."""
@@ -149,7 +146,8 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
         return own
 
     def keys_without_effect(self) -> dict[str, str]:
-        own, unused = self.model.own, dict[str, str]()
+        own, angles = self.model.own, self.model.ansatz.angles
+        unused: dict[str, str] = {}
 
         def unless(used: object, reason: str, *keys: str) -> None:
             if not used:
@@ -169,8 +167,7 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
             unless(self.input_scaling, "policy.input_scaling is false", "input_rate")
             unless(own.input_scales, no_scales, "input_rate")
         only_scales = "every weight of the circuit multiplies an input"
-        has_angles = len(self.model.ansatz.angles)
-        unless(has_angles, only_scales, "angle_spread", "first_angles", "angle_rate")
+        unless(len(angles), only_scales, "angle_spread", "first_angles", "angle_rate")
         return unused
 
     @property
@@ -192,7 +189,7 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
         return {"vqc/gradient_variance": self._gradient_variance()}
 
     def bound_circuit(self) -> Circuit:
-        return bound(self.model.ansatz.circuit, self._ansatz_weights)
+        return bound(self.model.ansatz.circuit, self.weights)
 
     def parameter_values(self, observation: Any) -> dict[str, float]:
         """Return the value of each parameter of the user's Qiskit circuit for one observation."""
@@ -224,23 +221,23 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
             return []
         if self.input_layer:
             return ["each x[i] receives a tanh unit of the trained input layer, from -1 to 1"]
-        meanings = cast(VectorEncoding, self.encoding).meanings()
+        meanings = self.encoding.meanings()
         lines = [f"x[{i}] receives {each}" for i, each in enumerate(meanings[:_SHOWN_INPUTS])]
         if others := self.model.own.inputs - len(lines):
             lines.append(f"encoding={self.encoding.name} gives {words.some(others, 'more input')}")
         return lines
 
     def explain(self, task: Task) -> list[str]:
-        layer, observables = self.model.output_layer(self.weights), self.model.own.observables
+        layer = self.model.output_layer(self.weights)
         return [
             f"Circuit: {self.model.summary()}",
             *self.reading_guide(),
             f"gradient variance: {self._gradient_variance():.3g}",
-            *words.outputs(observables, layer, self.head.names),
+            *words.outputs(self.model.own.observables, layer, self.head.names),
         ]
 
     def explain_decision(self, features: Array) -> list[str]:
-        outputs = self.outputs(self.weights[None], features)[0, 0]
+        outputs = self.present_outputs(features)[0]
         names = *map(in_words, self.model.own.observables), *self.head.names
         pairs = zip(names, [*self._expectations(features), *outputs], strict=True)
         return [f"{name}: {value:.4g}" for name, value in pairs]
@@ -250,7 +247,7 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
 
         own = self.model.own
         names = [f"{'unit' if self.input_layer else 'input'} {i}" for i in range(own.inputs)]
-        if self.encoding.scaling() is not None and not self.input_layer:
+        if self.encoding.scaling() and not self.input_layer:
             names = [feature.name for feature in self.space.features]
         trained = own.with_fixed_weights(self.model.ansatz.own_weights(self.weights))
         return draw_circuit(folder / "circuit.png", trained, names, self.model.summary())

@@ -1,7 +1,6 @@
 """The input qubits of soft rules: which feature rotates each one, and how far."""
 
-import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -31,7 +30,7 @@ class Inputs:
 
     def take(self, which: Array) -> Self:
         """Return the input qubits of the candidates at these indices."""
-        return dataclasses.replace(self, centre=self.centre[which], gain=self.gain[which])
+        return replace(self, centre=self.centre[which], gain=self.gain[which])
 
     def angles(self, features: Array, candidate: int = 0) -> Array:
         """Return one candidate's Rx angles [row, qubit] for these rows of features."""

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qexp.quantum.grover import GroverSearch
+from qexp.quantum.amplification import GroverSearch
 from tests.rules.test_diagrams import aer
 
 

@@ -1,5 +1,0 @@
-"""`Computation` is in `base`."""
-
-from qexp.backends.base import Computation
-
-__all__ = ["Computation"]
