@@ -1,4 +1,4 @@
-"""Rules and the shipped circuit here and at f669acb, timed in turns, and other compiled paths."""
+"""Rules and the shipped circuit here and in the last release, timed in turns, and other compiled paths."""
 
 import itertools
 import os
@@ -13,33 +13,19 @@ import qexp
 
 ROOT = Path(__file__).parents[1]
 # A shared machine has slow spells of some seconds, so each tree's best of many turns counts.
-RELEASE, TURNS = "f669acb", 10
+RELEASE, TURNS = "5d159c1", 10
 # Each tree has a benchmarks/rollouts.py of its own, which times the same rules and episodes.
 ROLLOUTS = ("cartpole", 256), ("cartpole", 16), ("acrobot", 256)
 ROLLOUT_RATES = f"""
 from benchmarks.rollouts import ours
 print(*(max(ours(env, 50, episodes)[0] for _ in range(5)) for env, episodes in {ROLLOUTS}))
 """
-OUR_CIRCUIT = """
+CIRCUIT_RATES = """
 from benchmarks.circuits import Simulator, our_gradient, problem, shipped
 def jobs(qubits):
     circuit, given = problem(shipped, qubits, 2048)
     ours = Simulator(circuit)
     return lambda: ours.expectations(*given[:2]), lambda: our_gradient(ours, *given)
-"""
-RELEASED_CIRCUIT = """
-import numpy as np
-from qexp.variational.ansatz import Ansatz
-from qexp.variational.simulator import Simulator
-def jobs(qubits):
-    ansatz = Ansatz(qubits, 5, ("rx", "ry", "rz"), "cz_ring", "z", 5, qubits)
-    sizes = ansatz.angle_count, 5 * qubits, (2048, qubits), (2048, qubits)
-    *given, slopes = (np.random.uniform(-1, 1, size).astype(np.float32) for size in sizes)
-    ours = Simulator(ansatz)
-    forward = lambda: ours.expectations(*given)
-    return forward, lambda: (forward(), ours.gradient(*given, slopes))
-"""
-CIRCUIT_RATES = """
 from benchmarks.rollouts import best_time
 print(*(2048 / best_time(job, 200)[0] for qubits in (4, 6, 8) for job in jobs(qubits)))
 """
@@ -75,7 +61,7 @@ def main() -> None:
         archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
         both = ROLLOUT_RATES + CIRCUIT_RATES
-        rates = best_rates((ROOT, OUR_CIRCUIT + both), (Path(folder), RELEASED_CIRCUIT + both))
+        rates = best_rates((ROOT, both), (Path(folder), both))
     labels = [f"{env} steps, {episodes} episodes" for env, episodes in ROLLOUTS]
     cases = itertools.product((4, 6, 8), ("forward", "with gradients"))
     labels += [f"circuits of {qubits} qubits, {job}" for qubits, job in cases]
