@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from pprint import pformat
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 
 import numpy as np
@@ -16,6 +17,7 @@ from pydantic import Field
 from qexp.backends.base import Backend
 from qexp.core.arrays import Array, Data
 from qexp.core.errors import InputError
+from qexp.encodings.angle import qubits_source
 from qexp.encodings.base import Encoding, QubitEncoding
 from qexp.encodings.unknown import nearest_known
 from qexp.envs.task import Task
@@ -27,8 +29,7 @@ from qexp.rules.soft import genes, words
 from qexp.rules.soft.candidates import Generation, RuleCircuits
 from qexp.rules.soft.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
 from qexp.rules.soft.redundancy import without_idle_rules
-from qexp.rules.soft.source import decide_source
-from qexp.rules.soft.systems import UNUSED, RuleSystems
+from qexp.rules.soft.systems import TIE, UNUSED, RuleSystems
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -210,7 +211,25 @@ class RuleSystem(RulePolicy):
         )
 
     def source(self) -> str:
-        return decide_source(self.diagrams, self.space)
+        diagrams = self.diagrams
+        nodes = list(map(tuple, diagrams.nodes.tolist()))
+        return f"""{qubits_source(diagrams.inputs, self.space)}
+
+turns = qubit_turns
+# The rules as a decision diagram: (qubit, node if 0, node if 1). Nodes 0 and 1 are constants.
+NODES = {pformat(nodes, compact=True)}
+OUTPUTS = {diagrams.roots[0].tolist()}
+
+
+def decide(features):
+    ones = [math.sin(math.pi * turn / 2) ** 2 for turn in turns(features)]
+    probabilities = [0.0, 1.0]
+    for qubit, low, high in NODES:
+        if_0, if_1 = probabilities[low], probabilities[high]
+        probabilities.append(if_0 + ones[qubit] * (if_1 - if_0))
+    z = [1 - 2 * probabilities[node] for node in OUTPUTS]
+    return next(action for action, value in enumerate(z) if value <= min(z) + {TIE})
+"""
 
     def parameters(self) -> Data:
         inputs = self.system.inputs

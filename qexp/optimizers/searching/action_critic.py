@@ -53,8 +53,7 @@ class ActionCritic(State):
             if feature.discrete and 2 < feature.count <= MOST_ONE_HOT
             for value in range(feature.count)
         ]
-        self._indicated = [index for index, _ in indicators]
-        self._values = np.array([value for _, value in indicators])
+        self._indicated, self._values = np.array(indicators, int).reshape(-1, 2).T
         sizes = [len(widths) + len(indicators), *HIDDEN, 1 + len(space.actions)]
         self._network = Network(sizes, True, "the number of features")
         self.step_rule = Adam(self._network.first_weights(rng))
@@ -97,11 +96,8 @@ class ActionCritic(State):
 
     def _backup(self, steps: Transitions, inputs: Array, bounds: Array) -> Array:
         """Return normalised targets, after fitting the normaliser. No value passes `bounds`."""
-        weights, after, rows = (
-            self.step_rule.weights,
-            self._inputs(steps.after),
-            np.arange(len(inputs)),
-        )
+        weights, rows = self.step_rule.weights, np.arange(len(inputs))
+        after = self._inputs(steps.after)
         now = self._action_values(weights, inputs, steps.masks)
         # As in double Q-learning, the weights that value the next action do not choose it.
         best = self._action_values(self.steady, after, steps.next_masks).argmax(axis=1)

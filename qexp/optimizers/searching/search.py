@@ -7,14 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from qexp.core.arrays import Array, Data
-from qexp.core.deadline import OutOfTime
+from qexp.core.cores import one_blas_thread
+from qexp.core.deadline import OutOfTime, seconds_left, time_limit
 from qexp.optimizers.base import Bench
 from qexp.optimizers.model_selection import ScoredPolicy
 from qexp.optimizers.searching.fitness import Fitness, fitness_for
 from qexp.optimizers.searching.keys import SearchKeys
 from qexp.optimizers.searching.population import FITNESS, Population
 from qexp.optimizers.searching.pruning import pruned
-from qexp.optimizers.searching.seeding import first_genomes
+
+#: Bits flipped in the copies of a trained genome that make up half of the first population.
+WARM_FLIPS = 2
+#: The share of a budget of seconds that fitting the first genomes to examples may take.
+FITTING_SHARE = 0.5
 
 
 @dataclass(kw_only=True, eq=False)
@@ -33,11 +38,27 @@ class GenomeSearch(SearchKeys, ABC):
         self._trained: Array | None = None
 
     def start(self) -> None:
-        self._trained = self.policy.genome() if self.bench.warm else None
-        self.pool.genomes = first_genomes(self.policy, self.bench, self.population, self._trained)
-        if self._trained is None and fitness_for(self).starts_fitted:
+        """Draw random genomes. The first give way to a trained one and its mutants, or to fits."""
+        bench, policy = self.bench, self.policy
+        self.pool.genomes = genomes = policy.random_genomes(bench.rng, self.population)
+        if bench.warm:
+            self._trained = policy.genome()
+            copies = np.tile(self._trained, (self.population // 2, 1))
+            genomes[: len(copies)] = policy.mutated(copies, bench.rng, WARM_FLIPS)
+            genomes[0] = self._trained
+            return
+        if (examples := bench.task.examples) and bench.meter.budget.env_steps is None:
+            bench.meter.note_access("labels")
+            with time_limit(FITTING_SHARE * seconds_left()), one_blas_thread():
+                fitted = policy.fitted_genomes(*examples, bench.rng)[: self.population]
+            genomes[: len(fitted)] = fitted
+            if len(fitted) and not bench.meter.left:
+                # No time is left to score them, and the best fit is better than a blind choice.
+                policy.adopt(fitted[0])
+                raise OutOfTime
+        if fitness_for(self).starts_fitted:
             # A fit has weighed each of its terms against the data, which a size penalty cannot.
-            self._trained = self.pool.genomes[0]
+            self._trained = genomes[0]
 
     def stage_changed(self, planned_iterations: int) -> None:
         self._open_task()
@@ -152,9 +173,9 @@ class GenomeSearch(SearchKeys, ABC):
         return -float(self.policy.sizes(genome[None])[0])
 
     def report(self) -> dict[str, float]:
-        if self.selector.best.parameters is not self._adopted:
-            self._adopted = self.selector.best.parameters
-            self.policy.adopt(self._adopted)
+        if (best := self.selector.best.parameters) is not self._adopted:
+            self._adopted = best
+            self.policy.adopt(best)
         scored = self.pool.fitness[np.isfinite(self.pool.fitness)]
         if not len(scored):
             scored = np.array([self.bench.training_return(counted=False)])

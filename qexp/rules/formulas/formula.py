@@ -8,7 +8,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.envs.spaces.space import Space
 from qexp.evaluation.head import ActionHead
-from qexp.rules.sharp.lists import DIGITS, Terms, anchor_of, at_anchors, influence
+from qexp.rules.sharp.lists import DIGITS, Terms, anchor_of, at_anchors, radius
 
 
 class Formula(NamedTuple):
@@ -51,7 +51,7 @@ class Scales:
             self.lows, self.highs = self.lows - 2 * self.gains, self.highs + 2 * self.gains
         #: Each feature's anchor, and half of its usual range.
         self.anchors = np.array(list(map(anchor_of, space.features)))
-        self.radii = np.array([influence((index, 1), space) for index in range(len(self.anchors))])
+        self.radii = np.array(list(map(radius, space.features)))
         #: The features that are a yes or a no.
         self.flags = [index for index, feature in enumerate(space.features) if feature.is_yes_or_no]
 

@@ -121,14 +121,14 @@ def summable(space: Space) -> list[int]:
     return [index for index, f in enumerate(space.features) if not (f.discrete or f.dates)]
 
 
-def _radius(feature: Feature) -> float:
+def radius(feature: Feature) -> float:
     """Return half of the feature's usual range."""
     return (feature.usual[1] - feature.usual[0]) / 2 or 1
 
 
 def decimal_places(feature: Feature, digits: int = DIGITS) -> int:
     """Return the decimal places that give so many digits of the feature's range."""
-    return digits - 1 - math.floor(math.log10(_radius(feature)))
+    return digits - 1 - math.floor(math.log10(radius(feature)))
 
 
 def anchor_of(feature: Feature) -> float:
@@ -144,7 +144,7 @@ def at_anchors(terms: Terms, space: Space) -> float:
 
 def influence(term: tuple[int, float], space: Space) -> float:
     """Return how far a term moves its sum over half of its feature's usual range."""
-    return abs(term[1]) * _radius(space.features[term[0]])
+    return abs(term[1]) * radius(space.features[term[0]])
 
 
 def reweighted(condition: Condition, terms: Terms, space: Space) -> Condition:
@@ -167,7 +167,7 @@ def rounded(condition: Condition, space: Space, digits: int = DIGITS) -> Conditi
     terms = tuple(
         (index, float(f"{weight:.{digits}g}"))
         for index, weight in exact.terms
-        if influence((index, weight), space) > 10**-DIGITS * _radius(feature)
+        if influence((index, weight), space) > 10**-DIGITS * radius(feature)
     )
     value = reweighted(exact, terms, space).value
     if feature.dates and len(terms) == 1:

@@ -22,7 +22,7 @@ from qexp.rules.sharp.lists import (
     Terms,
 )
 from qexp.rules.sharp.statements import Statements
-from qexp.rules.sharp.text import conclusion_text, control_names, folded
+from qexp.rules.sharp.text import conclusion_text, control_names, feature_names, folded
 
 #: The most characters in one condition, not counting those in quotes.
 MAX_CONDITION = 20_000
@@ -89,7 +89,7 @@ class _Reader:
     def __init__(self, space: Space) -> None:
         self.statements = Statements([*_words(space), *(space.actions or control_names(space))])
         self.space, self._shown = space, self.statements.shown
-        self._names = [feature.name for feature in space.features]
+        self._names = feature_names(space)
         self._quantities = quantities(space)
         spelt = (r"[\s_]+".join(map(re.escape, folded(name).split())) for name in self._names)
         known = sorted({*filter(None, spelt), *map(re.escape, self._names)}, key=len, reverse=True)
@@ -168,15 +168,16 @@ class _Reader:
         return code
 
     def _action(self, text: str) -> Conclusion:
-        if not self.space.actions:
+        space = self.space
+        if not space.actions:
             return self._formulas(text)
-        if "=" in text and self.space.controls and self.space.controls.continuous:
+        if "=" in text and space.controls and space.controls.continuous:
             raise _Mistake("a formula needs policy.conclusions=linear, and no env.action_levels.")
         # A number is an index only where no action is named by one.
-        typed, actions = self._shown(text).strip().rstrip(".;,"), self.space.actions
-        indices = [str(self.space.first_action + index) for index in range(len(actions))]
-        has_numbers = self.space.controls or any(as_number(name) is not None for name in actions)
-        if typed in indices and not has_numbers and not self.space.is_dataset:
+        typed, actions = self._shown(text).strip().rstrip(".;,"), space.actions
+        indices = [str(space.first_action + index) for index in range(len(actions))]
+        has_numbers = space.controls or any(as_number(name) is not None for name in actions)
+        if typed in indices and not has_numbers and not space.is_dataset:
             return indices.index(typed)
         return self._choose(text, actions, "an action of this env")
 
@@ -238,18 +239,21 @@ class _Reader:
                 f"{self._shown(text):.80} is not one comparison. Use one of {' '.join(SIGNS)}, "
                 "and join two comparisons with and."
             )
-        self._refuse_decimal_comma(left + " " + rest[1].strip())
-        terms, sign = self._sum(left.strip()), SIGNS.index(rest[0].replace(" ", ""))
+        comparison, right = rest
+        self._refuse_decimal_comma(f"{left} {right.strip()}")
+        terms, sign = self._sum(left.strip()), SIGNS.index(comparison.replace(" ", ""))
+        first = terms[0][0]
+        is_plain = terms == ((first, 1),)
         features = [self.space.features[index] for index, _ in terms]
-        if sign >= EQUAL and (len(terms) > 1 or terms[0][1] != 1):
+        if sign >= EQUAL and not is_plain:
             raise _Mistake("= and != take one feature. Compare a sum by >, >=, < or <=.")
         if sign < EQUAL and (named := next((f for f in features if f.labels), None)):
             raise _Mistake(f"{named.name} holds categories. Compare it by = or !=.")
         if features[0].labels:
-            return Condition(terms, sign, self._category(rest[1], terms[0][0]))
+            return Condition(terms, sign, self._category(right, first))
         # With a weight or in a sum, a date is its number of days from 1970.
-        alone = len(terms) == 1 and terms[0][1] == 1 and "*" not in left
-        return Condition(terms, sign, self._value(rest[1], features[0], sign, alone))
+        alone = is_plain and "*" not in left
+        return Condition(terms, sign, self._value(right, features[0], sign, alone))
 
     def _sum(self, text: str) -> Terms:
         terms, position = list[tuple[int, float]](), 0

@@ -4,6 +4,7 @@ import functools
 import json
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -65,6 +66,11 @@ def _sum_text(text: str, terms: Terms, name: Callable[[int], str]) -> str:
     return text
 
 
+def feature_names(space: Space) -> list[str]:
+    """Return the name of each feature."""
+    return [feature.name for feature in space.features]
+
+
 def control_names(space: Space) -> list[str]:
     """Return the names of the numbers that formulas set."""
     return space.controls.names if space.controls else []
@@ -74,7 +80,7 @@ def conclusion_text(conclusion: Conclusion, space: Space) -> str:
     """Return an action's name, or each control's formula."""
     if space.actions:
         return _named(space.actions, conclusion)
-    name = functools.partial(_in_list, [feature.name for feature in space.features])
+    name = functools.partial(_in_list, feature_names(space))
     sums = (
         _sum_text(_number(constant) if constant or not terms else "", terms, name)
         for constant, terms in conclusion
@@ -85,7 +91,7 @@ def conclusion_text(conclusion: Conclusion, space: Space) -> str:
 
 def condition_text(condition: Condition, space: Space) -> str:
     """Return a condition as text that is read back exactly."""
-    names, (terms, sign, value) = [feature.name for feature in space.features], condition
+    names, (terms, sign, value) = feature_names(space), condition
     text = _sum_text("", terms, lambda index: _named(names, index, in_sum=True))
     feature, shown = space.features[terms[0][0]], _number(value)
     if sign >= EQUAL and feature.labels:
@@ -118,28 +124,19 @@ def in_formulas(system: Rules) -> list[int]:
     return sorted({index for _, terms in formulas for index, _ in terms})
 
 
-def _dataset_notes(used: list[int], space: Space) -> list[str]:
-    names, flags, typical = [feature.name for feature in space.features], [], []
-    for index in used:
-        name, feature = _in_list(names, index), space.features[index]
+def formula_notes(system: Rules, space: Space) -> list[str]:
+    """Say what the lines do not: the controls' bounds, and what a dataset's cells count as."""
+    scales, notes = Scales(space), defaultdict[str, list[str]](list)
+    for index, ends in enumerate(zip(scales.lows, scales.highs, strict=True)):
+        sides = zip(("at least", "at most"), ends, strict=True)
+        if words := " and ".join(f"{side} {end:.12g}" for side, end in sides if abs(end) < FAR):
+            notes[f"Clipped to {words}"].append(_in_list(control_names(space), index))
+    flags = notes["In a formula, a yes counts as 1, and all else as 0"]
+    typical = notes["In a formula, a missing value counts as"]
+    for index in in_formulas(system) if space.is_dataset else ():
+        name, feature = _in_list(feature_names(space), index), space.features[index]
         if feature.missing is None:
             flags.append(name)
         else:
             typical.append(f"{name} {_number(round(feature.missing, decimal_places(feature)))}")
-    notes = (
-        ("a yes counts as 1, and all else as 0", flags),
-        ("a missing value counts as", typical),
-    )
-    return [f"In a formula, {words}: {', '.join(own)}." for words, own in notes if own]
-
-
-def formula_notes(system: Rules, space: Space) -> list[str]:
-    """Say what the lines do not: the controls' bounds, and what a dataset's cells count as."""
-    names, scales = control_names(space), Scales(space)
-    bounded: dict[str, list[str]] = {}
-    for index, ends in enumerate(zip(scales.lows, scales.highs, strict=True)):
-        sides = zip(("at least", "at most"), ends, strict=True)
-        if words := " and ".join(f"{side} {end:.12g}" for side, end in sides if abs(end) < FAR):
-            bounded.setdefault(words, []).append(_in_list(names, index))
-    notes = [f"Clipped to {words}: {', '.join(own)}." for words, own in bounded.items()]
-    return notes + (_dataset_notes(in_formulas(system), space) if space.is_dataset else [])
+    return [f"{words}: {', '.join(names)}." for words, names in notes.items() if names]

@@ -13,6 +13,7 @@ from qexp.rules.sharp.lists import (
     Rules,
     anchor_of,
     influence,
+    radius,
     reweighted,
     rounded,
 )
@@ -36,10 +37,11 @@ class Coefficients:
         vectors = [np.empty(0)]
         for place, rule in enumerate(layout.decode(genome).rules):
             for number, (terms, sign, value) in enumerate(rule.conditions):
-                indices, weights = map(list, zip(*terms, strict=True))
-                if sign < EQUAL and not any(space.features[i].discrete for i in indices):
-                    radii = np.ptp(space.usual[indices], axis=1) / 2
-                    anchors = np.array([anchor_of(space.features[i]) for i in indices])
+                features = [space.features[index] for index, _ in terms]
+                if sign < EQUAL and not any(feature.discrete for feature in features):
+                    weights = [weight for _, weight in terms]
+                    radii = np.array(list(map(radius, features)))
+                    anchors = np.array(list(map(anchor_of, features)))
                     self._sums.append(
                         (place * layout.row + number * layout.slot + 2, radii, anchors)
                     )

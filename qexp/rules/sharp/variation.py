@@ -20,6 +20,7 @@ from qexp.rules.sharp.lists import (
     Rules,
     anchor_of,
     influence,
+    radius,
     reweighted,
     rounded,
     summable,
@@ -41,7 +42,7 @@ class Variation:
         self.examples: list[Observation] = []
         self.generator = random.Random()
         self._new_conditions = min(new_conditions, layout.conditions)
-        self._radii = [(high - low) / 2 for low, high in self.space.usual.tolist()]
+        self._radii = list(map(radius, self.space.features))
         self.summable = summable(self.space)
 
     def seeded(self, rng: np.random.Generator) -> "Variation":
@@ -62,8 +63,8 @@ class Variation:
         return [
             feature.usual[0] + self._index(feature.count)
             if feature.discrete
-            else anchor_of(feature) + shrink * self.generator.uniform(-radius, radius)
-            for feature, radius in zip(self.space.features, self._radii, strict=True)
+            else anchor_of(feature) + shrink * self.generator.uniform(-reach, reach)
+            for feature, reach in zip(self.space.features, self._radii, strict=True)
         ]
 
     def condition(self, state: Observation, index: int | None = None) -> Condition:

@@ -155,17 +155,16 @@ def _build(controls: Array, targets: Array, actions: int) -> tuple[Array, Array,
                 pairs = _renumber(above)
                 for pair in range(len(pairs)):
                     low, high = pairs[pair] >> 32, pairs[pair] & 0xFFFFFFFF
-                    pairs[pair] = low if low == high else CONSTANTS + len(nodes) // 3 - first
+                    pairs[pair] = low
                     if low != high:
-                        nodes.append(qubit)
-                        nodes.append(low)
-                        nodes.append(high)
+                        pairs[pair] = CONSTANTS + len(nodes) // 3 - first
+                        nodes.extend((qubit, low, high))
                 for state in range(len(above)):
                     above[state] = pairs[above[state]]
                 ids = above
         for action in range(actions):
             roots[candidate, action] = ids[action]
-        spans[candidate, 0], spans[candidate, 1] = first, len(nodes) // 3
+        spans[candidate] = first, len(nodes) // 3
     return np.array(nodes).reshape(-1, 3), spans, roots
 
 
@@ -179,16 +178,13 @@ def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
 def _fingerprints(nodes: Array, spans: Array, roots: Array, centre: Array, gain: Array) -> Array:
     fingerprints = np.ones(len(spans), np.uint64)
     for candidate in range(len(spans)):
-        first, end = spans[candidate]
-        hashes = np.zeros(CONSTANTS + end - first, np.uint64)
+        own = nodes[spans[candidate, 0] : spans[candidate, 1]]
+        hashes = np.zeros(CONSTANTS + len(own), np.uint64)
         hashes[1] = 0x1E3779B97F4A7C15
-        for row in range(first, end):
-            qubit = nodes[row, 0]
-            mixed = _mix(
-                _mix(np.uint64(qubit + 1), centre[candidate, qubit]), gain[candidate, qubit]
-            )
-            mixed = _mix(_mix(mixed, hashes[nodes[row, 1]]), hashes[nodes[row, 2]])
-            hashes[CONSTANTS + row - first] = mixed
+        for node, (qubit, low, high) in enumerate(own, CONSTANTS):
+            mixed = _mix(np.uint64(qubit + 1), centre[candidate, qubit])
+            mixed = _mix(mixed, gain[candidate, qubit])
+            hashes[node] = _mix(_mix(mixed, hashes[low]), hashes[high])
         for root in roots[candidate]:
             fingerprints[candidate] = _mix(
                 _mix(fingerprints[candidate], np.uint64(3)), hashes[root]
@@ -212,12 +208,12 @@ def _input_probability(kind: int, u: float) -> float:
 def _output_probabilities(arrays: tuple[Array, ...], candidate: int, features: Array) -> Array:
     """Return the probability that each action qubit reads 1, as [action, observation]."""
     nodes, spans, roots, feature, kind, centre, gain = arrays
-    first, end = spans[candidate]
+    own = nodes[spans[candidate, 0] : spans[candidate, 1]]
     outputs = np.empty((roots.shape[1], len(features)))
     # In chunks, so that memory does not grow with nodes times observations.
-    chunk = max(1, min(len(features), 2**16 // (CONSTANTS + end - first)))
+    chunk = max(1, min(len(features), 2**16 // (CONSTANTS + len(own))))
     probabilities = np.empty((len(kind), chunk))
-    values = np.empty((CONSTANTS + end - first, chunk))
+    values = np.empty((CONSTANTS + len(own), chunk))
     values[0], values[1] = 0, 1
     for offset in range(0, len(features), chunk):
         count = min(chunk, len(features) - offset)
@@ -226,11 +222,11 @@ def _output_probabilities(arrays: tuple[Array, ...], candidate: int, features: A
             scale, shift = gain[candidate, qubit], centre[candidate, qubit]
             for i in range(count):
                 probabilities[qubit, i] = _input_probability(which, scale * (column[i] - shift))
-        for row in range(first, end):
-            probability, out = probabilities[nodes[row, 0]], values[CONSTANTS + row - first]
-            low, high = values[nodes[row, 1]], values[nodes[row, 2]]
+        for node, (qubit, low, high) in enumerate(own, CONSTANTS):
+            probability, out = probabilities[qubit], values[node]
+            if_0, if_1 = values[low], values[high]
             for i in range(count):
-                out[i] = low[i] + probability[i] * (high[i] - low[i])
+                out[i] = if_0[i] + probability[i] * (if_1[i] - if_0[i])
         for action in range(len(outputs)):
             for i in range(count):
                 outputs[action, offset + i] = values[roots[candidate, action], i]

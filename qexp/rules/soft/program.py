@@ -56,34 +56,29 @@ def _act(block: Array, lanes: int, first: int, scratch: int, wiring: Array, scal
 def _pack(arrays: tuple[Array, ...]) -> tuple[Array, Array, Array, Array]:
     """Lay `Diagrams.arrays` out as a `Program`'s integers, reals, spans and outputs."""
     nodes, spans, roots, feature, kind, centre, gain = arrays
-    most = 2 * len(kind) * len(spans)
-    integers = np.empty(most + 3 * (spans[:, 1] - spans[:, 0]).sum(), np.int64)
-    reals, places = np.empty(most, np.float32), np.empty((len(spans), 5), np.int64)
-    outputs, integer, real = np.empty_like(roots), 0, 0
-    for candidate in range(len(spans)):
-        first, end = spans[candidate]
-        places[candidate, 0], places[candidate, 2] = integer, real
-        slots, used = np.full(len(kind), -1), CONSTANTS
-        for row in range(first, end):
-            qubit = nodes[row, 0]
-            if slots[qubit] < 0:
-                slots[qubit] = used
-                integers[integer], integers[integer + 1] = feature[qubit], kind[qubit]
-                reals[real], reals[real + 1] = centre[candidate, qubit], gain[candidate, qubit]
-                integer, real, used = integer + 2, real + 2, used + 1
+    integers, reals, outputs = [], [], np.empty_like(roots)
+    places = np.empty((len(spans), 5), np.int64)
+    for candidate, (first, end) in enumerate(spans):
+        first_integer, first_real = len(integers), len(reals)
+        input_rows, used = np.full(len(kind), -1), CONSTANTS
+        for qubit in nodes[first:end, 0]:
+            if input_rows[qubit] < 0:
+                input_rows[qubit] = used
+                integers.extend((feature[qubit], kind[qubit]))
+                reals.extend((centre[candidate, qubit], gain[candidate, qubit]))
+                used += 1
         rows = np.arange(CONSTANTS + end - first)
-        for row in range(first, end):
-            probability, low, high = slots[nodes[row, 0]], nodes[row, 1], nodes[row, 2]
+        for node, (qubit, low, high) in enumerate(nodes[first:end], CONSTANTS):
             # A node that only asks whether its input is 1 is that input's row.
-            rows[CONSTANTS + row - first] = probability
+            rows[node] = input_rows[qubit]
             if low != 0 or high != 1:
-                integers[integer] = probability
-                integers[integer + 1], integers[integer + 2] = rows[low], rows[high]
-                rows[CONSTANTS + row - first], integer, used = used, integer + 3, used + 1
-        for action in range(roots.shape[1]):
-            outputs[candidate, action] = rows[roots[candidate, action]]
-        places[candidate, 1], places[candidate, 3], places[candidate, 4] = integer, real, used
-    return integers, reals, places, outputs
+                integers.extend((input_rows[qubit], rows[low], rows[high]))
+                rows[node] = used
+                used += 1
+        for action, root in enumerate(roots[candidate]):
+            outputs[candidate, action] = rows[root]
+        places[candidate] = first_integer, len(integers), first_real, len(reals), used
+    return np.array(integers, np.int64), np.array(reals, np.float32), places, outputs
 
 
 def program_of(arrays: tuple[Array, ...]) -> Program:
