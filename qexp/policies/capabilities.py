@@ -17,8 +17,7 @@ def _pick(rng: np.random.Generator, allowed: Array, counts: Array) -> Array:
     """Return a mask with `counts[row]` of each row's allowed places, chosen uniformly."""
     keys = np.where(allowed, rng.random(allowed.shape), 2.0)
     bounds = np.take_along_axis(np.sort(keys, axis=1), counts[:, None].clip(1) - 1, axis=1)
-    chosen: Array = (keys <= bounds) & (counts[:, None] > 0)
-    return chosen
+    return (keys <= bounds) & (counts[:, None] > 0)
 
 
 class BitGenome(Policy, ABC):
@@ -120,8 +119,7 @@ class BitGenome(Policy, ABC):
         """
         flips = np.full(len(copies), round(share * copies.shape[1]))
         flips[0] = 0
-        changed: Array = copies ^ _pick(rng, np.ones(copies.shape, bool), flips)
-        return changed
+        return copies ^ _pick(rng, np.ones(copies.shape, bool), flips)
 
     def look_at(self, features: Array) -> None:
         """Take note of observations [row, feature], near which new genomes may be drawn."""

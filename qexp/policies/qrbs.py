@@ -22,9 +22,8 @@ from qexp.encodings.base import Encoding, QubitEncoding
 from qexp.encodings.unknown import nearest_known
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
-from qexp.policies.rule_policy import RulePolicy
+from qexp.policies.rule_policy import RulePolicy, with_worths
 from qexp.quantum.inputs import KINDS, Inputs
-from qexp.rules.explanation import with_worths
 from qexp.rules.soft import genes, words
 from qexp.rules.soft.candidates import Generation, RuleCircuits
 from qexp.rules.soft.diagrams import MAX_RULES, MAX_WIDTH_EXPONENT, Diagrams
@@ -86,7 +85,9 @@ class RuleSystem(RulePolicy):
 
     def decode(self, genomes: Array) -> RuleSystems:
         """Return the rule systems that `genomes` [candidate, gene] describe."""
-        controls = genes.controls_of(self._rules_of(genomes), self._qubits)
+        rules = self._rules_of(genomes)
+        used, values = rules[..., 0 : self._switch : 2], rules[..., 1 : self._switch : 2]
+        controls = np.where(used, values.astype(np.int8), UNUSED)
         inputs = self._encoding.inputs(genomes[:, self._rule_genes :])
         return RuleSystems(inputs, controls, self._targets(genomes), len(self.space.actions))
 

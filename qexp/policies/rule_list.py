@@ -1,6 +1,6 @@
 """The policy of sharp rules (`encoding=sharp`): a decision list, whose text is the policy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,8 +18,7 @@ from qexp.envs.spaces.space import Space
 from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
 from qexp.policies.capabilities import Imitator, Polishable, Written
-from qexp.policies.rule_policy import RulePolicy
-from qexp.rules import explanation
+from qexp.policies.rule_policy import RulePolicy, with_worths
 from qexp.rules.formulas.formula import Scales
 from qexp.rules.formulas.genome import FormulaLayout
 from qexp.rules.formulas.learning import fit_formulas
@@ -28,7 +27,7 @@ from qexp.rules.formulas.variation import FormulaVariation
 from qexp.rules.gates import Gates
 from qexp.rules.sharp import text
 from qexp.rules.sharp.circuit import Generation, ListCircuits, Wiring, within
-from qexp.rules.sharp.genome import Layout, Lists
+from qexp.rules.sharp.genome import Layout, Through
 from qexp.rules.sharp.learning import fit_rules
 from qexp.rules.sharp.lists import MAX_CONDITIONS, MAX_RULES, Rules, summable
 from qexp.rules.sharp.logic import without_redundancy
@@ -107,7 +106,7 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
         self._forget_derived()
 
     def _candidates_of(
-        self, systems: Sequence[Rules], through: Callable[[Lists], Candidates] = lambda lists: lists
+        self, systems: Sequence[Rules], through: Through = lambda lists: lists
     ) -> Candidates:
         """Return `systems` as candidates, in the smallest layout that holds them."""
         layout = self._layout.fitting(self.space, *systems)
@@ -265,7 +264,7 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
     def explain(self, task: Task) -> list[str]:
         *rules, default = self.describe()
         variants = [self.system, *self.system.without_each_rule()]
-        worths = explanation.with_worths(rules, self._candidates_of(variants), task)
+        worths = with_worths(rules, self._candidates_of(variants), task)
         return [*worths, default, *(f"({line})" for line in self.reading_guide())]
 
     def explain_decision(self, features: Array) -> list[str]:

@@ -10,9 +10,14 @@ from pydantic import Field
 from qexp.backends.base import Backend, GateBackend
 from qexp.core.arrays import Array
 from qexp.core.component import Positive
+from qexp.core.cost import Meter
 from qexp.core.errors import InputError
+from qexp.core.seeds import Stream, episode_seeds
 from qexp.encodings.base import Encoding
+from qexp.envs.task import Task
 from qexp.evaluation.candidates import Candidates
+from qexp.evaluation.exact import action_tables, exact_returns
+from qexp.evaluation.objective import Objective
 from qexp.policies.capabilities import BitGenome
 from qexp.quantum.files import circuit_files
 
@@ -21,6 +26,8 @@ if TYPE_CHECKING:
 
 #: The kernels hold an action in one byte.
 MAX_ACTIONS = 64
+#: The episodes that measure a rule's worth, where they are cheap and where Gymnasium steps them.
+CHEAP_EPISODES, GYMNASIUM_EPISODES = 2000, 30
 
 
 @dataclass(kw_only=True, eq=False)
@@ -79,3 +86,26 @@ class RulePolicy(BitGenome, ABC):
         if self.size == self.max_rules:
             return f"The policy uses all of policy.max_rules={self.max_rules}."
         return None
+
+
+def with_worths(lines: list[str], variants: Candidates, task: Task) -> list[str]:
+    """Return a heading, and each rule's line with the return that is lost without that rule.
+
+    Args:
+        lines: One line for each rule.
+        variants: The whole policy, and then one variant for each rule, which lacks it.
+        task: The task on which they are scored.
+    """
+    if model := task.transition_model:
+        returns, _ = exact_returns(model, action_tables(variants, model, task.space))
+        method = "exact"
+    else:
+        is_cheap = task.has_fixed_episodes or task.simulation.twin
+        episodes = CHEAP_EPISODES if is_cheap else GYMNASIUM_EPISODES
+        seeds, method = episode_seeds(0, Stream.EXPLAIN, episodes), f"over {episodes} episodes"
+        returns = Objective(task, Meter())(variants, seeds).returns.mean(axis=1)
+    worths = enumerate(zip(lines, returns[0] - returns[1:], strict=True), 1)
+    return [
+        f"Rules, each with the return lost without it ({method}):",
+        *(f"{number}. {line}  [{lost:.4g}]" for number, (line, lost) in worths),
+    ]

@@ -32,7 +32,12 @@ def values_in_words(feature: Feature, values: list[int]) -> str:
     if not values:
         return f"{feature.name} has no possible value"
     if feature.labels:
-        return _categories_in_words(feature, values)
+        verb = "is"
+        if UNSEEN in values:
+            # An unseen category has no name, so those that are left out are named instead.
+            verb, values = "is not", sorted(set(range(feature.count)) - set(values))
+        names = [*map(feature.in_words, values)] or ["restricted"]
+        return f"{feature.name} {verb} {_alternatives(names)}"
     groups = itertools.groupby(enumerate(values), key=lambda pair: pair[1] - pair[0])
     runs = [[value for _, value in group] for _, group in groups]
     if len(runs) == 1 and len(values) > 2:
@@ -44,15 +49,6 @@ def values_in_words(feature: Feature, values: list[int]) -> str:
     for run in runs:
         parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else map(str, run)
     return f"{feature.name} is {_alternatives(parts)}"
-
-
-def _categories_in_words(feature: Feature, codes: list[int]) -> str:
-    """Name the categories. If an unseen one is among them, name those that are not instead."""
-    verb = "is"
-    if UNSEEN in codes:
-        verb, codes = "is not", sorted(set(range(feature.count)) - set(codes))
-    names = [*map(feature.in_words, codes)] or ["restricted"]
-    return f"{feature.name} {verb} {_alternatives(names)}"
 
 
 def _alternatives(names: list[str]) -> str:

@@ -14,8 +14,7 @@ class Fitness:
 
     #: What result.json says under `train.fitness`.
     name = "sampled"
-    #: The transition model that gives scores in place of episodes, in validation too.
-    model: TransitionModel | None = None
+
     #: Whether scores depend on a random sample, which a search should draw again now and then.
     is_sampled = True
     #: Whether scores are only predictions, which must not be taken for returns.
@@ -23,12 +22,16 @@ class Fitness:
     #: Whether the first genome is a direct fit, which needs no search to be good.
     starts_fitted = False
 
-    def __init__(self, keys: SearchKeys) -> None:
+    def __init__(self, keys: SearchKeys, model: TransitionModel | None = None) -> None:
         self.keys, self.bench = keys, keys.bench
+        #: The transition model that gives scores in place of episodes, in validation too.
+        self.model = model
         #: What plays episodes of the task.
         self.objective = self.bench.objective(only_gymnasium=keys.fitness == "gymnasium")
         #: Whether one sample serves all candidates (common random numbers).
-        self.shares_sample = keys.common_seeds or self.bench.task.episodes_are_alike
+        self.shares_sample = (
+            not self.is_sampled or keys.common_seeds or self.bench.task.episodes_are_alike
+        )
         #: Whether a candidate scores the same each time on the same sample.
         self.is_repeatable = not self.bench.backend.noisy
 
@@ -59,10 +62,6 @@ class ExactFitness(Fitness):
     name = "exact"
     is_sampled = False
     model: TransitionModel
-
-    def __init__(self, keys: SearchKeys, model: TransitionModel) -> None:
-        super().__init__(keys)
-        self.model, self.shares_sample = model, True
 
     def race(self, draw: int) -> Race:
         model = self.model.starting_anywhere() if self.keys.exploring_starts else self.model

@@ -60,7 +60,8 @@ class Strategy:
     def state(self) -> Data:
         state: Data = self._inner.__getstate__()
         # The history of scores serves only the package's own stopping rule.
-        return {key: value for key, value in state.items() if key != "_funhist_values"}
+        del state["_funhist_values"]
+        return state
 
     def restore(self, state: Data) -> None:
         self._inner.__setstate__(state | {"_funhist_values": self._inner._funhist_values})

@@ -19,7 +19,7 @@ from qexp.core.lanes import ACT, ONE, at
 from qexp.core.program import Program, compiled_act
 from qexp.evaluation.candidates import Candidates
 from qexp.rules.formulas.formula import Formula, Formulas, Scales
-from qexp.rules.sharp.genome import Layout, Lists
+from qexp.rules.sharp.genome import Layout, Lists, Through
 from qexp.rules.sharp.lists import Rules
 
 #: What a formula's term counts for, in parts. A condition has far more ways to fit noise.
@@ -69,7 +69,7 @@ class FormulaLayout(Layout):
         parts: Array = super().parts(genomes[:, : self._table_start]) + TERM_SIZE * terms
         return parts
 
-    def candidates(self, genomes: Array, through: Callable[[Lists], Candidates]) -> Candidates:
+    def candidates(self, genomes: Array, through: Through) -> Candidates:
         numbered = Layout(self.space, self.rules, self.conditions, self.terms)
         choosers = through(Lists(numbered, np.ascontiguousarray(genomes[:, : self._table_start])))
         return FormulaLists(choosers, np.ascontiguousarray(self.tables(genomes)), self.scales)

@@ -186,8 +186,7 @@ def stepwise(gram: Array, moments: Array, penalties: Array, most: int) -> Array:
         matrix -= np.outer(column, column / entry)
         matrix[pivot] = matrix[:, pivot] = column / abs(entry)
         matrix[pivot, pivot], inside[pivot] = -1 / entry, not inside[pivot]
-    weights: Array = np.where(inside, matrix[:size, size], 0)
-    return weights
+    return np.where(inside, matrix[:size, size], 0)
 
 
 def _strongest(inputs: Array, wanted: Array, most: int) -> Array:

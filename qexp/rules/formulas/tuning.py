@@ -1,6 +1,6 @@
 """Formulas' coefficients as a vector for polishing, and their simplifications for pruning."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -58,8 +58,8 @@ def _mapped(system: Rules, change: Callable[[Formula, int], Formula]) -> Rules:
     return system.concluding(tuple(map(change, own, range(len(own)))) for own in system.conclusions)
 
 
-def simpler_formulas(system: Rules, space: Space) -> Iterator[Rules]:
-    """Yield simpler lists. Those that cut much come first, as a trial may cost many episodes."""
+def simpler_formulas(system: Rules, space: Space) -> list[Rules]:
+    """Return simpler lists. Those that cut much come first, as a trial may cost many episodes."""
     scales, lists = Scales(space), list(simpler_lists(system, space))
     places = [
         (number, control, formula)
@@ -103,4 +103,4 @@ def simpler_formulas(system: Rules, space: Space) -> Iterator[Rules]:
         coarser = [shorter(digits, formula, control) for digits in range(1, DIGITS)]
         for each in (formula._replace(constant=0.0), *coarser):
             tries.append(having(number, control, each))
-    yield from (each for each in dict.fromkeys(tries) if each != system)
+    return [each for each in dict.fromkeys(tries) if each != system]

@@ -24,6 +24,8 @@ from qexp.rules.sharp.lists import COMPARE, EQUAL, Condition, Rule, Rules
 _DECISIONS_PER_CORE = 20_000
 #: The compiled form's scratch rows, after the constant ones. The outputs follow them.
 _SUM, _HOLDS, _UNDECIDED, _OUTPUTS = range(CONSTANT_ROWS, CONSTANT_ROWS + 4)
+#: Gives lists as a backend runs them.
+Through = Callable[["Lists"], Candidates]
 #: For each sign: whether it holds where a sum is above its threshold, below it, and equal to it.
 _HOLDS_WHERE = tuple((holds(1, 0), holds(0, 1), holds(0, 0)) for holds in COMPARE)
 
@@ -78,8 +80,8 @@ class Layout:
         """Return `Rules.parts` for each genome, without decoding it."""
         return _sizes_and_hashes(self.rows(genomes), self.slot)[0]
 
-    def candidates(self, genomes: Array, through: Callable[["Lists"], Candidates]) -> Candidates:
-        """Return genomes as candidates. `through` gives the lists as a backend runs them."""
+    def candidates(self, genomes: Array, through: Through) -> Candidates:
+        """Return genomes as candidates, whose lists decide `through` a backend."""
         return through(Lists(self, genomes))
 
 

@@ -210,8 +210,13 @@ class Tests:
 
     def best(self, rows: Array, wanted: Array) -> tuple[float, Condition]:
         """Return the highest FOIL gain for the `wanted` ones among `rows`, and its test."""
-        right, covered = self.totals(rows, np.c_[wanted, np.ones(len(rows))]).T
-        gains = _foil_gains(right, covered, wanted.mean())
+        # This is `totals`, but quicker. Each row is in one bin for each feature.
+        bins = self._bins.indices.reshape(self._bins.shape[0], -1)
+        right, wrong = (
+            self._holding @ np.bincount(bins[some].ravel(), minlength=self._bins.shape[1])
+            for some in (rows[wanted], rows[~wanted])
+        )
+        gains = _foil_gains(right, right + wrong, wanted.mean())
         return float(gains.max()), self.conditions[gains.argmax()]
 
     def totals(self, rows: Array, values: Array) -> Array:

@@ -33,12 +33,6 @@ def targets_of(rules: Array, qubits: int, actions: int) -> Array:
     return np.where(rules[..., 2 * qubits] & (targets < actions), targets, UNUSED)
 
 
-def controls_of(rules: Array, qubits: int) -> Array:
-    """Return `RuleSystems.controls` for bits [candidate, rule, gene]."""
-    used, values = rules[..., 0 : 2 * qubits : 2], rules[..., 1 : 2 * qubits : 2]
-    return np.where(used, values.astype(np.int8), UNUSED)
-
-
 @kernel
 def change_a_rule(
     rules: Array, targets: Array, qubits: int, actions: int, most: int, draws: Array

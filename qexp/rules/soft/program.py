@@ -56,29 +56,30 @@ def _act(block: Array, lanes: int, first: int, scratch: int, wiring: Array, scal
 def _pack(arrays: tuple[Array, ...]) -> tuple[Array, Array, Array, Array]:
     """Lay `Diagrams.arrays` out as a `Program`'s integers, reals, spans and outputs."""
     nodes, spans, roots, feature, kind, centre, gain = arrays
-    integers, reals, outputs = [], [], np.empty_like(roots)
-    places = np.empty((len(spans), 5), np.int64)
+    most = 2 * len(kind) * len(spans)
+    integers = np.empty(most + 3 * (spans[:, 1] - spans[:, 0]).sum(), np.int64)
+    reals, places = np.empty(most, np.float32), np.empty((len(spans), 5), np.int64)
+    outputs, integer, real = np.empty_like(roots), 0, 0
     for candidate, (first, end) in enumerate(spans):
-        first_integer, first_real = len(integers), len(reals)
+        first_integer, first_real = integer, real
         input_rows, used = np.full(len(kind), -1), CONSTANTS
         for qubit in nodes[first:end, 0]:
             if input_rows[qubit] < 0:
                 input_rows[qubit] = used
-                integers.extend((feature[qubit], kind[qubit]))
-                reals.extend((centre[candidate, qubit], gain[candidate, qubit]))
-                used += 1
+                integers[integer : integer + 2] = feature[qubit], kind[qubit]
+                reals[real : real + 2] = centre[candidate, qubit], gain[candidate, qubit]
+                integer, real, used = integer + 2, real + 2, used + 1
         rows = np.arange(CONSTANTS + end - first)
         for node, (qubit, low, high) in enumerate(nodes[first:end], CONSTANTS):
             # A node that only asks whether its input is 1 is that input's row.
             rows[node] = input_rows[qubit]
             if low != 0 or high != 1:
-                integers.extend((input_rows[qubit], rows[low], rows[high]))
-                rows[node] = used
-                used += 1
+                integers[integer : integer + 3] = rows[node], rows[low], rows[high]
+                rows[node], integer, used = used, integer + 3, used + 1
         for action, root in enumerate(roots[candidate]):
             outputs[candidate, action] = rows[root]
-        places[candidate] = first_integer, len(integers), first_real, len(reals), used
-    return np.array(integers, np.int64), np.array(reals, np.float32), places, outputs
+        places[candidate] = first_integer, integer, first_real, real, used
+    return integers, reals, places, outputs
 
 
 def program_of(arrays: tuple[Array, ...]) -> Program:
