@@ -70,7 +70,8 @@ def spaces(draw):
 def rows_for(space, rng):
     rows = space.typical_states(rng, 30)
     rows[:, :3] = (rows[:, :3] * 4).round() / 4
-    rows[:, 5] = [space.features[5].snapped(days) for days in rows[:, 5]]
+    per_day = 1 if space.features[5].dates == "day" else 86400
+    rows[:, 5] = (rows[:, 5] * per_day).round() / per_day
     return rows
 
 
