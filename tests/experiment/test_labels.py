@@ -99,7 +99,7 @@ def test_a_learned_twin_on_a_ramp_leaves_steps_to_validate_on_the_real_task(trai
 @pytest.mark.slow
 def test_a_tours_optimum_is_sought_only_where_it_is_read(train, monkeypatch):
     solved = set()
-    monkeypatch.setattr(tour, "_yardsticks", lambda cities: solved.add(cities) or (1, 1))
+    monkeypatch.setattr(tour, "_reference_lengths", lambda cities: solved.add(cities) or (1, 1))
     words = "env=tsp", "twin=none", "optimizer.iterations=2", "evaluation.validation_episodes=2"
     result = train(*words, "optimizer.episodes=2", "optimizer.validation_episodes=9").result
     assert len(solved) == 2 + result["test"]["episodes"]
