@@ -134,15 +134,17 @@ class TrainingMeter(Meter, State):
 
     def __init__(self, budget: Budget | None = None) -> None:
         super().__init__()
-        self.budget = budget or Budget()
+        self.budget = budget = budget or Budget()
+        #: The budget's limits as numbers, which are infinite where it sets none.
+        self.most_steps = self._last_step = budget.env_steps or math.inf
+        self.most_seconds = budget.seconds or math.inf
         self.paths, self.access, self.included = {}, [], []
         #: The meter for steps that steer nothing, such as the learning curve's.
         self.aside = Meter(self.cost)
-        self.aside.patience = PATIENCE_SHARE * (self.budget.seconds or math.inf)
+        self.aside.patience = PATIENCE_SHARE * self.most_seconds
         #: How many of those may be taken for each step of training, where all steps are real.
         self.aside_share = DEFAULT_CURVE_SHARE
         self.is_off_budget = False
-        self._last_step = self.budget.env_steps or math.inf
         self._clock = time.perf_counter()
 
     @property
@@ -156,9 +158,9 @@ class TrainingMeter(Meter, State):
     @property
     def share_spent(self) -> float:
         """The share of the budget that is spent, by steps or by time, whichever is more."""
-        steps, seconds = self.budget.env_steps, self.budget.seconds
+        seconds = self.budget.seconds
         by_time = 1 - self.seconds_left / seconds if seconds else 0
-        return min(1, max(0, by_time, self.steps / steps if steps else 0))
+        return min(1, max(by_time, self.steps / self.most_steps))
 
     def take(self, steps: int, path: str) -> None:
         self.cost.env_steps += steps
@@ -175,7 +177,7 @@ class TrainingMeter(Meter, State):
     def start_clock(self) -> None:
         """Count seconds from now, and set the deadline by those that the budget has left."""
         self._clock = time.perf_counter()
-        self.deadline = time.time() + (self.budget.seconds or math.inf) - self.cost.seconds
+        self.deadline = time.time() + self.most_seconds - self.cost.seconds
 
     def settle(self) -> None:
         """Bring the cost's seconds up to date."""

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter
@@ -10,34 +10,24 @@ from pydantic import ConfigDict, TypeAdapter
 from qexp.core.arrays import Data
 
 
-@runtime_checkable
-class Stateful(Protocol):
-    """Anything that a checkpoint keeps."""
-
-    def state(self) -> Data:
-        """Return all that `restore` needs, as numbers, text, lists, dicts, arrays and records."""
-
-    def restore(self, state: Data, /) -> None:
-        """Go on from what `state` returned, after it has been written and read again."""
-
-
 @dataclasses.dataclass(eq=False)
 class State:
     """A dataclass whose fields are what a checkpoint keeps of something.
 
-    To restore one, make it as for a new run, and then call `restore`. A field that holds something
-    `Stateful` is restored by that. An array keeps its memory if the stored one has its shape, so
-    that views of it stay valid. Any other value is checked against the field's annotation, which
-    also turns stored dicts back into plain dataclasses. What is not a field is not stored.
+    To restore one, make it as for a new run, and then call `restore`. A field whose value has its
+    own `state` and `restore` is kept by those. An array keeps its memory if the stored one has its
+    shape, so that views of it stay valid. Any other value is checked against the field's
+    annotation, which also turns stored dicts back into plain dataclasses. What is not a field is
+    not stored.
     """
 
     def state(self) -> Data:
         """Return each field's value, or its own state if it has one."""
-        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return {
-            name: value.state() if isinstance(value, Stateful) else value
-            for name, value in values.items()
-        }
+        state = {}
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            state[field.name] = value.state() if hasattr(value, "restore") else value
+        return state
 
     def restore(self, state: Data) -> None:
         """Take each field from `state`.
@@ -48,7 +38,7 @@ class State:
         """
         for field in dataclasses.fields(self):
             current, stored = getattr(self, field.name), state[field.name]
-            if isinstance(current, Stateful):
+            if hasattr(current, "restore"):
                 current.restore(stored)
             elif isinstance(current, np.ndarray) and current.shape == np.shape(stored):
                 current[...] = stored

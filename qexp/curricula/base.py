@@ -1,7 +1,7 @@
 """Curricula as schedules over the keys of the env and the optimizer."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
@@ -19,8 +19,8 @@ class Stage(Settings):
 
     #: The share of the iterations, or of the budget, after which this stage begins.
     at: Annotated[float, Field(ge=0, lt=1)]
-    env: dict[str, Any] = field(default_factory=dict)
-    optimizer: dict[str, Any] = field(default_factory=dict)
+    env: Data = field(default_factory=dict)
+    optimizer: Data = field(default_factory=dict)
 
     def applied_to(self, task: Task) -> Task:
         """Apply this stage's `env` keys, and keep what the task makes of them, such as a map.

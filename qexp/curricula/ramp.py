@@ -50,7 +50,7 @@ class Ramp(Curriculum):
     of that, and back by one if it then falls far short.
     """
 
-    start: dict[str, Any]
+    start: Data
     levels: Annotated[int, Field(ge=1, le=99, strict=True)]
     stages: list[Stage] = field(default_factory=lambda: [Stage(at=0)])
 
@@ -59,7 +59,9 @@ class Ramp(Curriculum):
 
     def settings(self) -> Data:
         """Leave out the stages, which follow from the other keys."""
-        return {key: value for key, value in super().settings().items() if key != "stages"}
+        settings = super().settings()
+        del settings["stages"]
+        return settings
 
     def tasks(self, task: Task) -> list[Task]:
         if not (easy := flatten(self.start)):
@@ -74,9 +76,8 @@ class Ramp(Curriculum):
                 levels.append(values)
         if not levels:
             raise InputError("curriculum.start has the env's own values. Give easier ones.")
-        begins = [0, *[LATEST] * len(levels)]
-        changes = [with_values({}, values) for values in [*levels, {}]]
-        self.stages = [Stage(at=at, env=env) for at, env in zip(begins, changes, strict=True)]
+        self.stages = [Stage(at=LATEST, env=with_values({}, values)) for values in [*levels, {}]]
+        self.stages[0].at = 0
         try:
             return [stage.applied_to(task) for stage in self.stages]
         except InputError as error:
@@ -125,13 +126,11 @@ def _real_value(task: Task, key: str) -> Any:
     attributes = {name: getattr(env, name, None) for name in dir(env) if not name.startswith("_")}
     known = flatten({"attributes": attributes, "kwargs": arguments, "max_steps": task.step_limit})
     known |= {name: value for name, value in settings.items() if value is not None}
-    numeric = {
-        name: np.asarray(value).tolist() for name, value in known.items() if _is_number(value)
-    }
+    numeric = [name for name in known if _is_number(known[name])]
     if key not in numeric:
         hint = suggest(key, numeric)
         raise InputError(f"curriculum.start.{key} is no number of env={task.name}. {hint}")
-    return numeric[key]
+    return np.asarray(known[key]).tolist()
 
 
 def _is_number(value: Any) -> bool:

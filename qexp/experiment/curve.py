@@ -88,30 +88,31 @@ class Curve(State):
             }
         if not self.is_limited:
             return {"validation/mean": self._objective.mean_return(alone, seeds)}
-        meter, length, spare = self._meter, self._episode_length, self._spare()
+        meter, length, spare = self._meter, self.longest or self._usual_length, self._spare()
         least, most, wanted = 1, math.inf, spare
         if not last:
             # The last point matters most, so steps are kept back for it.
             kept = max(length, min(len(seeds) * length, meter.aside_share * meter.steps / 2))
-            most = self._spare(meter.budget.env_steps or math.inf) - self._usual_length
+            most = self._spare(meter.most_steps) - self._usual_length
             wanted = min(most, spare - kept)
             if not first:
                 least, most = min(LEAST_EPISODES, len(seeds)), min(most, spare)
                 if wanted < least * length:
                     raise Unaffordable
-        returns, infos = self._play(alone, seeds, least, most, wanted)
-        if len(returns) < least:
-            raise Unaffordable
-        self._keep_info(infos)
-        return {"validation/mean": fmean(returns)}
+        return {"validation/mean": self._real_return(alone, least, most, wanted)}
 
     def policy_digest(self) -> str:
         """Return a hash of the policy's parameters, which tells whether it has changed."""
         return str(joblib.hash(self._policy.parameters()))
 
-    def _keep_info(self, infos: list[Info]) -> None:
+    def _real_return(self, alone: Candidates, least: int, most: float, wanted: float) -> float:
+        """Play the run's policy as `_play` does, keep its `info`, and return its mean return."""
+        returns, infos = self._play(alone, self._seeds, least, most, wanted)
+        if len(returns) < least:
+            raise Unaffordable
         self.info_means = {INFO + key: fmean(values) for key, values in by_key(infos).items()}
         self.info_policy = self.policy_digest() if self._meter.saw_info else ""
+        return fmean(returns)
 
     @time_limit(math.inf)
     def info(self, last: bool) -> Info:
@@ -131,21 +132,18 @@ class Curve(State):
         if self.policy_digest() != self.info_policy:
             spare = self._spare() if self.is_limited else math.inf
             # Half of the spare steps are kept back for the last point.
-            if not last and (self._is_slow or spare / 2 < self._episode_length):
+            if not last and (self._is_slow or spare / 2 < (self.longest or self._usual_length)):
                 return {}
             wanted, most = (spare, math.inf) if last else (spare / 2, spare)
             alone = self._policy.as_candidates()
             try:
                 with time_limit(math.inf if last else self._meter.aside.patience):
-                    returns, infos = self._play(
-                        alone, self._seeds, 1, most, min(INFO_STEPS, wanted)
-                    )
+                    self._real_return(alone, 1, most, min(INFO_STEPS, wanted))
             except OutOfTime:
                 self._is_slow = True
                 return {}
-            if not returns:
+            except Unaffordable:
                 return {}
-            self._keep_info(infos)
         return self.info_means
 
     def mean_return(self, alone: Candidates, seeds: Array) -> float | None:
@@ -163,10 +161,6 @@ class Curve(State):
         returns, _ = self._play(alone, seeds, 1, self._spare(), self._spare())
         return fmean(returns) if returns else None
 
-    @property
-    def _episode_length(self) -> float:
-        return self.longest or self._usual_length
-
     def _spare(self, training_steps: float | None = None) -> float:
         """Return the steps that the curve may still take after so many of training, or now."""
         meter = self._meter
@@ -178,28 +172,25 @@ class Curve(State):
     ) -> tuple[list[float], list[Info]]:
         """Play `least` real episodes within `most` steps, and further ones within `wanted`."""
         meter = self._meter.aside
-        returns, infos, began, longest = list[float](), list[Info](), meter.steps, 0
-
-        def play_one(seed: Array, steps: float) -> bool:
-            nonlocal longest
-            before = meter.steps
-            with meter.up_to(began + steps):
-                played = play(self._real, alone.actor(owners=np.zeros(1, int)), seed)
-            infos.extend(played.infos)
-            if np.isnan(played.returns[0]):
-                # An episode that was cut off gives no return, and would have been longer.
-                longest = max(longest, 2 * (meter.steps - before))
-                return False
-            longest = max(longest, meter.steps - before)
-            returns.append(float(played.returns[0]))
-            return True
-
-        was_whole = play_one(seeds[:1], most)
-        with contextlib.suppress(OutOfTime), time_limit(meter.patience):
-            for seed in seeds[1:, None]:
-                needed = len(returns) < least
-                if not was_whole or not (needed or meter.steps + longest <= began + wanted):
+        returns: list[float] = []
+        infos, began, longest = [], meter.steps, 0
+        with contextlib.ExitStack() as limits:
+            for seed in seeds[:, None]:
+                is_needed = len(returns) < least
+                if not is_needed and meter.steps + longest > began + wanted:
                     break
-                was_whole = play_one(seed, most if needed else wanted)
+                with meter.up_to(began + (most if is_needed else wanted)):
+                    played = play(self._real, alone.actor(owners=np.zeros(1, int)), seed)
+                infos += played.infos
+                if np.isnan(played.returns[0]):
+                    # An episode that was cut off gives no return, and would have been longer.
+                    longest = max(longest, 2 * played.steps)
+                    break
+                longest = max(longest, played.steps)
+                returns += played.returns.tolist()
+                if len(returns) == 1:
+                    # With one episode in hand, the others are played only while time lasts.
+                    limits.enter_context(contextlib.suppress(OutOfTime))
+                    limits.enter_context(time_limit(meter.patience))
         self.longest = min(longest, self._objective.task.step_limit) or self.longest
         return returns, infos

@@ -112,7 +112,9 @@ def _training(config: Data, hook: Hook, draw: int, early_stop: bool, folder: Pat
     if not early_stop:
         parts.keep_going()
     first, began, share = None, 0.0, 1.0
-    for _ in filter(lambda row: row is None, loop.run()):
+    for row in loop.run():
+        if row:
+            continue
         if first is None:
             first, began = _counts(backend), schedule.now
         elif backend.calls + parts.cost.updates > MOST_CALLS and schedule.now > began:
@@ -126,7 +128,8 @@ def _training(config: Data, hook: Hook, draw: int, early_stop: bool, folder: Pat
     outcome = _with_test(parts.task, backend, parts.policy, hook, config)
     outcome.whole &= share == 1
     outcome.stopped_early = stopped_early
-    outcome.soonest = outcome.counts - iterating if may_stop else None
+    if may_stop:
+        outcome.soonest = outcome.counts - iterating
     outcome.counts += iterating * (1 / share - 1)
     return outcome
 
@@ -164,40 +167,36 @@ def _estimate(dry_run_of: Callable[[Hook, int, bool, Path], _Outcome]) -> Data:
             repeats = min(REPEATS, MOST_CALLS // max(1, likely.backend.calls))
             outcomes += [dry_run_of(recorded, draw, True, folder) for draw in range(1, repeats)]
         if varies := len(seen.lengths) > 1:
-            pool = (
-                task.transition_model.features
-                if task.transition_model
-                else np.concatenate(seen.features)
-            )
+            model = task.transition_model
+            pool = model.features if model else np.concatenate(seen.features)
             longest = task.own_limit or min(task.step_limit, 3 * max(seen.lengths))
-            for length, trend in ((1, -1), (longest, 1)):
-                script = functools.partial(_scripted, pool, length, trend)
-                outcomes.append(dry_run_of(script, 0, False, folder))
+            outcomes += [
+                dry_run_of(lambda _, batch: Scripted(batch, pool, 1, -1), 0, False, folder),
+                dry_run_of(lambda _, batch: Scripted(batch, pool, longest, 1), 0, False, folder),
+            ]
         elif any(outcome.stopped_early for outcome in outcomes):
             outcomes.append(dry_run_of(recorded, 0, False, folder))
     return _summary(outcomes, varies)
 
 
-def _scripted(pool: np.ndarray, length: int, trend: int, _: Task, batch: BatchEnv) -> BatchEnv:
-    return Scripted(batch, pool, length, trend)
-
-
 def _summary(outcomes: list[_Outcome], varies: bool) -> Data:
     """Span the outcomes with ranges. `varies` says whether episodes differ in length."""
-    whole = all(outcome.whole for outcome in outcomes)
-    unsure = varies or not whole or any(outcome.stopped_early for outcome in outcomes)
+    is_rough = varies or not all(outcome.whole for outcome in outcomes)
+    unsure = is_rough or any(outcome.stopped_early for outcome in outcomes)
     found = [outcome.counts for outcome in outcomes]
     found += [outcome.soonest for outcome in outcomes if unsure and outcome.soonest is not None]
-    margin, likely = MARGIN if whole and not varies else WIDE_MARGIN, outcomes[0]
-    low, high = np.min(found, axis=0) * (1 - margin), np.max(found, axis=0) * (1 + margin)
-    least, most = _by_name(low), _by_name(high)
+    margin, likely = WIDE_MARGIN if is_rough else MARGIN, outcomes[0]
+    least = _by_name(np.min(found, axis=0) * (1 - margin))
+    most = _by_name(np.max(found, axis=0) * (1 + margin))
     if varies and most["jobs"]:
         # Noise can lead to circuits that no dry run met, each of which may take a job.
         most["jobs"] += 2
     return {
         **{key: [least[key], most[key]] for key in COUNTS},
         "expected": _by_name(likely.counts),
-        **dict.fromkeys(("qubits", "depth", "two_qubit_gates"), 0),
+        "qubits": 0,
+        "depth": 0,
+        "two_qubit_gates": 0,
         **likely.backend.size(),
         "episode_lengths": "vary" if varies else "fixed",
         "extrapolated": not likely.whole,

@@ -92,8 +92,7 @@ def reopen(
             shutil.copyfile(file, kept / file.name)
         for path in _derived(folder):
             path.replace(kept / path.name)
-    stored = result.as_data()
-    summary = {key: stored[key] for key in ("iterations", "solved", "test", "cost")}
-    earlier = {"folder": str(kept.relative_to(folder.path)), **summary}
-    mark_unfinished({"earlier": [*stored.get("earlier", []), earlier]})
+    earlier = {"folder": str(kept.relative_to(folder.path))}
+    earlier |= result.as_data({"iterations", "solved", "test", "cost"})
+    mark_unfinished({"earlier": [*result.as_data().get("earlier", []), earlier]})
     return True

@@ -4,7 +4,8 @@ import contextlib
 import functools
 import math
 import time
-from collections.abc import Callable, Iterator
+from bisect import bisect
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from qexp.core.arrays import Data
@@ -60,7 +61,7 @@ class TrainingLoop(OptimizerLoop):
         self._stage_evaluator = StageEvaluator(
             parts.training_tasks, parts.policy, self.meter, self.bench.seed
         )
-        self._generators = self.bench.rng, parts.backend.rng
+        self._generators = self.bench.rng.bit_generator, parts.backend.rng.bit_generator
         self._first_policy = self.curve.policy_digest()
 
     def run(self) -> Iterator[Data | None]:
@@ -95,8 +96,7 @@ class TrainingLoop(OptimizerLoop):
     @property
     def seconds_to_conclude(self) -> float:
         """The time for each piece of work after training. A teacher leaves most to its student."""
-        own = max(self._budget.seconds or math.inf, LEAST_CONCLUDING_SECONDS)
-        return min(own, seconds_left() / 3)
+        return min(max(self.meter.most_seconds, LEAST_CONCLUDING_SECONDS), seconds_left() / 3)
 
     @contextlib.contextmanager
     def if_time_allows(self, work: str) -> Iterator[None]:
@@ -115,23 +115,17 @@ class TrainingLoop(OptimizerLoop):
         with super()._within_budget(), self._in_time():
             yield
 
-    @property
-    def _in_last_stage(self) -> bool:
-        return self.stage == len(self.parts.tasks) - 1
-
     def _step_optimizer(self) -> None:
-        if (stage := self._stage_due()) != self.stage:
-            self.stage = stage
-            self._begin_stage()
-        super()._step_optimizer()
-
-    def _stage_due(self) -> int:
         """The curriculum chooses at each point of the curve, but no stage outlasts its time."""
-        earliest = max(i for i, at in enumerate(self._stage_begins[:-1]) if at <= self.schedule.now)
         last, stage = len(self.parts.tasks) - 1, self.stage
+        earliest = bisect(self._stage_begins, self.schedule.now) - 1
         if self.on_point and earliest < last:
             stage = self.curriculum.next_stage(stage, self.progress, self._stage_evaluator)
-        return min(max(stage, earliest), last)
+        stage = min(max(stage, earliest), last)
+        if stage != self.stage:
+            self.stage = stage
+            self._begin_stage()
+        self.optimizer.step()
 
     def _apply_stage(self, stage: int, began: float) -> None:
         """Put the stage's task, optimizer keys and times in place."""
@@ -152,7 +146,7 @@ class TrainingLoop(OptimizerLoop):
         else:
             point = self.iteration // max(1, total // points)
         self.on_point, self._point = point > self._point, point
-        seconds_spent = (self._budget.seconds or math.inf) * self.meter.share_spent
+        seconds_spent = self.meter.most_seconds * self.meter.share_spent
         if self._curve_seconds > CURVE_TIME_SHARE * seconds_spent:
             return False
         gap = 2 ** max(0, self.iteration.bit_length() - 4)
@@ -169,9 +163,10 @@ class TrainingLoop(OptimizerLoop):
                         return self.optimizer.report()
         return {"train/mean": self.bench.training_return(counted=False)}
 
-    def _metrics(self, point: Callable[[], dict[str, float]]) -> dict[str, float]:
-        """Gather a row's metrics. `point` evaluates the curve, and is called only if needed."""
-        bench = self.bench
+    def _metrics(self) -> dict[str, float]:
+        """Gather a row's metrics. The curve is evaluated only if it is needed, and only once."""
+        bench, last = self.bench, bool(self.stopped_by)
+        point = functools.cache(lambda: self.curve.point(not self.iteration, last))
         if self.curve.is_limited:
             bench.curve_return = lambda: point()["validation/mean"]
         try:
@@ -193,14 +188,13 @@ class TrainingLoop(OptimizerLoop):
         """Return whether the optimizer gave a `validation/mean` that stands in for the curve's."""
         # The curve is free of noise, so it must not replace a score that has met it.
         is_exact = self.parts.task.transition_model is not None and not self.parts.backend.noisy
-        return "validation/mean" in metrics and self._in_last_stage and not is_exact
+        return "validation/mean" in metrics and self.schedule.in_last_stage and not is_exact
 
     def _log(self) -> Iterator[Data]:
         """Yield a row, unless its point of the curve would take too many steps."""
         parts, began = self.parts, time.perf_counter()
-        first, last = not self.iteration, bool(self.stopped_by)
         try:
-            metrics = self._metrics(functools.cache(lambda: self.curve.point(first, last)))
+            metrics = self._metrics()
         except Unaffordable:
             return
         metrics |= self.curve.info(last=bool(self.stopped_by))
@@ -240,8 +234,11 @@ class TrainingLoop(OptimizerLoop):
                 extra = self.optimizer.finish()
         metrics = self.rows[-1]
         if self.curve.policy_digest() != last_on_curve:
-            own = self._has_own_validation(extra)
-            metrics = extra if own else self.curve.point(first=False, last=True)
+            metrics = (
+                extra
+                if self._has_own_validation(extra)
+                else self.curve.point(first=False, last=True)
+            )
         metrics = metrics | self.curve.info(last=True)
         self.meter.settle()
         if cause.startswith("budget"):
@@ -267,7 +264,7 @@ class TrainingLoop(OptimizerLoop):
         """Return all that a checkpoint keeps of the training."""
         return super().state() | {
             "stage_began": self.schedule.stage_began,
-            "generators": [generator.bit_generator.state for generator in self._generators],
+            "generators": [generator.state for generator in self._generators],
             "backend": self.parts.backend.state(),
         }
 
@@ -278,7 +275,7 @@ class TrainingLoop(OptimizerLoop):
         # These come last, because restoring the optimizer may have played episodes again.
         self.parts.backend.restore(state["backend"])
         for generator, saved in zip(self._generators, state["generators"], strict=True):
-            generator.bit_generator.state = saved
+            generator.state = saved
         if self.iteration:
             self._is_due()
             self.on_point = state["on_point"]

@@ -37,23 +37,23 @@ class RunConfig(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)]
     evaluation: Evaluation
     checkpoint_seconds: NonNegative
-    env: dict[str, Any]
-    encoding: dict[str, Any]
-    policy: dict[str, Any]
-    optimizer: dict[str, Any]
-    backend: dict[str, Any]
-    curriculum: dict[str, Any]
-    logger: dict[str, Any]
-    twin: dict[str, Any] = field(default_factory=lambda: dict(USUAL_TWIN))
+    env: Data
+    encoding: Data
+    policy: Data
+    optimizer: Data
+    backend: Data
+    curriculum: Data
+    logger: Data
+    twin: Data = field(default_factory=USUAL_TWIN.copy)
     budget: Budget = field(default_factory=Budget)
     #: The run folder whose policy training starts from.
     init: str | None = None
     #: The optimizer's keys whose values come from the env's `tuned` block.
     tuned_keys: list[str] = field(default_factory=list)
     #: The experiment or the study that the run is part of.
-    origin: dict[str, Any] = field(default_factory=dict)
+    origin: Data = field(default_factory=dict)
     #: The whole config of a teacher that is trained on the spot.
-    teacher: dict[str, Any] | None = None
+    teacher: Data | None = None
 
 
 def abridged(config: Data) -> Data:
@@ -94,6 +94,8 @@ def _trimmed(node: Any, kind: Any) -> Any:
     known = {each.name: each for each in fields(kind)} if is_dataclass(kind) else {}
     kept = {}
     for key, value in node.items():
+        if key in _PROVENANCE:
+            continue
         if key not in known:
             kept[key] = _trimmed(value, None)
         else:
@@ -104,7 +106,7 @@ def _trimmed(node: Any, kind: Any) -> Any:
             value, default = _trimmed(value, inner), _trimmed(default, inner)
             if value != default and not (value in _EMPTY and default in _EMPTY):
                 kept[key] = value
-    return {key: value for key, value in kept.items() if key not in _PROVENANCE}
+    return kept
 
 
 def _class_of(node: Any) -> Any:

@@ -33,8 +33,11 @@ def own_classes(folder: Path) -> dict[str, str]:
     if not (file := RunFolder(folder.expanduser()).policy).is_file():
         return {}
     stored = read_document(file)
-    parts = (group for group in ("policy", "encoding") if isinstance(stored.get(group), dict))
-    targets = {group: str(stored[group].get("_target_")) for group in parts}
+    targets = {
+        group: str(stored[group].get("_target_"))
+        for group in ("policy", "encoding")
+        if isinstance(stored.get(group), dict)
+    }
     return {group: name for group, name in targets.items() if not name.startswith("qexp.")}
 
 
@@ -77,7 +80,14 @@ class Teacher:
         self._parts, self._train = parts, train
         self._folder = stored or RunFolder(parts.folder).teacher
         if settings.teacher is not None:
-            budget = self._within_share(settings.teacher.get("budget") or {})
+            # The teacher's own budget is cut down to its share of the student's.
+            budget = dict(settings.teacher.get("budget") or {})
+            if steps := settings.budget.env_steps:
+                share = max(1, int(BUDGET_SHARE * steps))
+                budget["env_steps"] = min(budget.get("env_steps") or share, share)
+            if seconds := settings.budget.seconds:
+                seconds *= BUDGET_SHARE
+                budget["seconds"] = min(budget.get("seconds") or seconds, seconds)
             settings.teacher = check(settings.teacher | {"budget": budget}, self._folder)
         elif stored:
             # The path is stored as an absolute one, so that the run can be resumed from anywhere.
@@ -90,15 +100,6 @@ class Teacher:
 
     def _stored(self) -> StoredRun:
         return StoredRun(self._folder, self._parts.trust and bool(own_classes(self._folder)))
-
-    def _within_share(self, own: Data) -> Data:
-        """Return the teacher's `own` budget, cut down to its share of the student's."""
-        whole, shares = self._parts.settings.budget, dict[str, float]()
-        if whole.env_steps:
-            shares["env_steps"] = max(1, int(BUDGET_SHARE * whole.env_steps))
-        if whole.seconds:
-            shares["seconds"] = BUDGET_SHARE * whole.seconds
-        return own | {key: min(own.get(key) or share, share) for key, share in shares.items()}
 
     def _with_cheap_evaluation(self, config: Data) -> Data:
         """Shorten the teacher's curve and test, if their real steps count as the student's."""

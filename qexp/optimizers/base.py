@@ -1,7 +1,6 @@
 """The interface of the optimizer group: what an optimizer is given, and what it must do."""
 
 import functools
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -109,10 +108,9 @@ class Bench:
         Returns:
             At most `episodes`, and possibly 0.
         """
-        budget = self.meter.budget
-        steps = budget.env_steps or math.inf
-        if budget.seconds and isinstance(self.policy, SlowToDecide):
-            steps = min(steps, budget.seconds / self.policy.decision_seconds())
+        steps, seconds = self.meter.most_steps, self.meter.budget.seconds
+        if seconds and isinstance(self.policy, SlowToDecide):
+            steps = min(steps, seconds / self.policy.decision_seconds())
         return int(min(episodes, steps / times / self.episode_length))
 
 

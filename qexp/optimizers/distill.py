@@ -5,7 +5,6 @@ Structured Prediction to No-Regret Online Learning" (2011).
 """
 
 import copy
-import functools
 import math
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal, cast
@@ -18,7 +17,6 @@ from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import time_limit
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.core.state import State
-from qexp.envs.spaces.space import Space
 from qexp.evaluation.actors import MemorylessActor
 from qexp.evaluation.episodes import play
 from qexp.optimizers.base import Bench, Optimizer
@@ -28,15 +26,6 @@ from qexp.policies.base import Policy
 from qexp.policies.capabilities import Imitator
 
 VALIDATION_EPISODES = 100
-
-
-def _teachers_choice(teacher: Policy, space: Space, features: Array) -> Array:
-    """Return the teacher's decisions in the student's `space`, whose actions may be coarser."""
-    decided = teacher.decide(features)
-    if space.controls is None:
-        return decided
-    rows = teacher.space.action_rows(decided)
-    return space.nearest_choice(rows) if space.actions else rows
 
 
 @dataclass(eq=False)
@@ -114,7 +103,16 @@ class Distill(Optimizer):
         """Play real episodes until there are `wanted` samples in all, or the budget is spent."""
         bench, progress, episodes = self.bench, self._progress, 1
         real = bench.task.copies(bench.meter)
-        choice = functools.partial(_teachers_choice, teacher, self.policy.space)
+        space = self.policy.space
+
+        def choice(features: Array) -> Array:
+            """Return the teacher's decisions, in the student's space, which may be coarser."""
+            decided = teacher.decide(features)
+            if space.controls is None:
+                return decided
+            rows = teacher.space.action_rows(decided)
+            return space.nearest_choice(rows) if space.actions else rows
+
         expert = MemorylessActor(choice, teacher.preferences)
         while (missing := wanted - len(progress.features)) > 0 and bench.meter.left:
             progress.draws += 1

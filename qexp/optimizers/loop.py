@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -57,17 +56,13 @@ class OptimizerLoop(State):
         stalled = budget.seconds is None and self.idle >= total
         if (most is not None and self.iteration >= most) or stalled or not total:
             return "iterations"
-        if self.started and self._in_last_stage and self.optimizer.done:
+        if self.started and self.schedule.in_last_stage and self.optimizer.done:
             return "early_stop"
         if self.meter.left:
             return "callback" if self.halted else None
-        if self.meter.steps >= (budget.env_steps or math.inf):
+        if self.meter.steps >= self.meter.most_steps:
             return "budget.env_steps"
         return "budget.seconds"
-
-    @property
-    def _in_last_stage(self) -> bool:
-        return True
 
     def _start(self) -> None:
         if not self.started:

@@ -27,3 +27,8 @@ class Schedule:
     def elapsed(self) -> float:
         """The share of the current stage that is over."""
         return min(1, self.age / self.planned)
+
+    @property
+    def in_last_stage(self) -> bool:
+        """Whether the current stage lasts until the training ends."""
+        return self.stage_ends == self.total

@@ -17,8 +17,14 @@ from qexp.core.files import write_atomically
 
 START_AGAIN = "Restore it, or delete it to let qexp resume start the run again."
 _UNREADABLE = (
-    *(OSError, ValueError, KeyError, TypeError, EOFError, NotImplementedError),
-    *(zipfile.BadZipFile, zlib.error),
+    OSError,
+    ValueError,
+    KeyError,
+    TypeError,
+    EOFError,
+    NotImplementedError,
+    zipfile.BadZipFile,
+    zlib.error,
 )
 
 

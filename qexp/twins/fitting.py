@@ -55,10 +55,6 @@ def smooth_rectifier(sums: Array) -> Array:
 class Predictor(Network):
     """A network with two hidden layers, whose units are smooth, as most dynamics are."""
 
-    def __init__(self, examples: Examples, units: int) -> None:
-        outputs = CHANGES + 2 * examples.changes.shape[1] + 1
-        super().__init__([examples.inputs.shape[1], units, units, outputs], False, "twin.units")
-
     def _activated(self, sums: Array) -> Array:
         return smooth_rectifier(sums)
 
@@ -98,15 +94,6 @@ def held_out_rows(examples: Examples, member: int) -> Array:
     return rows[~is_rare[rows]]
 
 
-def first_weights(network: Network, examples: Examples, rng: np.random.Generator) -> Array:
-    """Draw weights that predict the mean of each target, and the usual rate of endings."""
-    weights = 2 * network.first_weights(rng)
-    last = network.output_layer(weights)
-    last *= 0.1
-    last[-1, ENDING] = np.log((examples.endings.sum() + 0.1) / len(examples.endings))
-    return weights
-
-
 @kernel
 def _loss_gradient(errors: Array, scales: Array, examples: Examples, typical: Array) -> Array:
     """Return the derivative of the loss by each output, as [row, output].
@@ -134,7 +121,30 @@ def _loss_gradient(errors: Array, scales: Array, examples: Examples, typical: Ar
     return slopes
 
 
-def fitted(
+def fitted_member(
+    network: Network,
+    examples: Examples,
+    member: int,
+    earlier: Array | None,
+    rng: np.random.Generator,
+) -> Array:
+    """Fit one member of an ensemble, from its `earlier` weights if those still fit the network.
+
+    Otherwise it begins by predicting the mean of each target and the usual rate of endings, and is
+    trained twice.
+    """
+    weights = 2 * network.first_weights(rng)
+    if earlier is not None and earlier.shape[1] == len(weights):
+        weights = earlier[member]
+    else:
+        last = network.output_layer(weights)
+        last *= 0.1
+        last[-1, ENDING] = np.log((examples.endings.sum() + 0.1) / len(examples.endings))
+        weights = _fitted(network, weights, examples, member, rng)
+    return _fitted(network, weights, examples, member, rng)
+
+
+def _fitted(
     network: Network, weights: Array, examples: Examples, member: int, rng: np.random.Generator
 ) -> Array:
     """Train one member from `weights`, and return those with the least validation loss."""

@@ -7,6 +7,7 @@ Policy Optimization" (2018), with any of qexp's optimizers as the inner method.
 import contextlib
 import copy
 import dataclasses
+import functools
 import math
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -40,7 +41,7 @@ from qexp.twins import networks, tabular
 from qexp.twins.choice import NoTwin
 from qexp.twins.experience import RealExperience
 from qexp.twins.model_bias import ModelBias, standard_error
-from qexp.twins.model_tasks import ModelTasks, ensemble_tasks, novelty, tabular_tasks
+from qexp.twins.model_tasks import ModelTask, ModelTasks, novelty
 from qexp.twins.real_play import RealPlay
 
 #: The share of the real steps that random play takes, and of a round's that evaluate its policy.
@@ -55,6 +56,8 @@ CURIOUS_EVERY = 4
 #: untrained policy until only so many are left.
 REFINING_ROUNDS = 3
 PREDICTED_EPISODES = 256
+#: A tabular model counts as solved within this share of its optimal return.
+TOLERANCE = 0.002
 #: The budget of real steps ends the run, so the count of iterations must not.
 UNLIMITED_ITERATIONS = 10**12
 
@@ -108,6 +111,7 @@ class ModelBasedTraining(Optimizer):
     optimizer: Optimizer
 
     keeps_budget: ClassVar[bool] = True
+    keeps_best = True
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
@@ -115,7 +119,6 @@ class ModelBasedTraining(Optimizer):
             raise InputError("A dataset's rows need no twin. Leave out twin=learned.")
         if bench.meter.budget.env_steps is None:
             raise InputError("twin=learned shares out budget.env_steps. Give it a number.")
-        self._real_steps = bench.meter.budget.env_steps
         self._is_tabular = tabular.suits(bench.task.space)
         if not self._is_tabular:
             networks.check_size(bench.task.space)
@@ -137,36 +140,36 @@ class ModelBasedTraining(Optimizer):
 
     def stage_changed(self, planned_iterations: int) -> None:
         """Gather experience anew, because another stage may have other dynamics."""
-        last, self._inner = self._progress, None
-        real = RealPlay(self.bench, last.real.begun)
+        bench, last, self._inner = self.bench, self._progress, None
+        real = RealPlay(bench, last.real.begun)
         self._progress = progress = _Progress(real, last.trained, last.weights)
-        self.bench.meter.note_access("twin")
+        bench.meter.note_access("twin")
         real.sample_starts()
         with self._sparing_the_last_stage():
             progress.bias.baseline = real.at_random(RANDOM_SHARE * self._steps_left)
-            if progress.trained:
-                progress.selection.best.returns = self._returns_on_entering(real)
-
-    def _returns_on_entering(self, real: RealPlay) -> list[float]:
-        bench, steps = self.bench, EVALUATION_SHARE * self._steps_left / self.keys.rounds
-        if bench.task is not bench.final_task or bench.meter.left >= bench.task.step_limit:
-            return real.returns_of(bench.policy, steps)
-        # The result needs one whole episode, and the curve would play a cut one from its start.
-        with bench.meter.overrunning():
-            return real.returns_of(bench.policy, 0)
+            if not progress.trained:
+                return
+            best = progress.selection.best
+            if bench.task is bench.final_task and bench.meter.left < bench.task.step_limit:
+                # The result needs a whole episode, and the curve would play a cut one again.
+                with bench.meter.overrunning():
+                    best.returns = real.returns_of(bench.policy)
+            else:
+                steps = EVALUATION_SHARE * self._steps_left / self.keys.rounds
+                best.returns = real.returns_of(bench.policy, steps)
 
     def _sparing_the_last_stage(self) -> contextlib.AbstractContextManager[None]:
         """Let a long episode outlast its stage, but leave the steps for one of the final task."""
         meter = self.bench.meter
-        spare = meter.aside_share * self._real_steps - meter.cost.curve_steps
+        spare = meter.aside_share * meter.most_steps - meter.cost.curve_steps
         needed = (self.bench.final_task.step_limit - spare) / (1 - RANDOM_SHARE)
-        return meter.up_to(max(self._real_steps - needed, meter.steps + self._steps_left + 1))
+        return meter.up_to(max(meter.most_steps - needed, meter.steps + self._steps_left + 1))
 
     @property
     def _steps_left(self) -> float:
         """The real steps that this stage has left."""
-        schedule = self.bench.schedule
-        return self._real_steps * schedule.stage_ends / schedule.total - self.bench.meter.steps
+        schedule, meter = self.bench.schedule, self.bench.meter
+        return meter.most_steps * schedule.stage_ends / schedule.total - meter.steps
 
     @property
     def _rounds_left(self) -> int:
@@ -182,9 +185,9 @@ class ModelBasedTraining(Optimizer):
         return self._progress.round % 2 == 1 and is_early and not inherits
 
     def step(self) -> None:
-        meter, on_real = self.bench.meter, self._progress.on_real
+        on_real = self._progress.on_real
         self._inner = inner = self._inner or self._inner_loop(self._inner_budget())
-        with meter.paying_for(inner.meter.cost, on_real):
+        with self.bench.meter.paying_for(inner.meter.cost, on_real):
             inner.step()
             if not inner.stopped_by:
                 return
@@ -236,19 +239,29 @@ class ModelBasedTraining(Optimizer):
         return OptimizerLoop(self.optimizer, inner)
 
     def _fitted_model(self, experience: RealExperience, rng: np.random.Generator) -> ModelTasks:
-        task, keys, progress = self.bench.task, self.keys, self._progress
+        """Fit a table of counts, or else an ensemble of networks, to the real steps."""
+        keys, progress = self.keys, self._progress
+        task = functools.partial(ModelTask, self.bench.task, experience.horizon)
         if self._is_tabular:
-            return tabular_tasks(task, experience)
+            table = tabular.TabularModel(experience)
+            threshold = table.model.optimum - TOLERANCE * abs(table.model.optimum)
+            return ModelTasks(task(table.model, threshold), task(table.predictor(), None))
         due = progress.round % CURIOUS_EVERY == 2 and self._rounds_left > CURIOUS_EVERY
         curious = experience.is_uninformative or (due and not experience.endings.any())
         rewards = novelty(experience.after) if curious else experience.steps.rewards
         ensemble = networks.Ensemble(experience, rewards, keys.units, progress.weights, rng)
-        return ensemble_tasks(task, ensemble, keys.caution, curious)
+        # No policy can do better than to be paid the most at every step.
+        ceiling = float(rewards.max()) * experience.horizon
+        # A curious model seeks uncertainty, and so has no caution.
+        training = task(
+            ensemble.twin(0 if curious else keys.caution), ceiling if ceiling > 0 else None
+        )
+        return ModelTasks(training, task(ensemble.twin(0), None), ensemble.weights, curious)
 
     def _play_for_real(self, learner: Policy) -> None:
         """End a round: evaluate the learner, offer it as the best policy, and explore."""
         progress, model, policy = self._progress, self._model, self.bench.policy
-        real, selection = progress.real, progress.selection
+        real, best = progress.real, progress.selection.best
         curious = model is not None and model.is_curious
         if model and self._starts_untrained and not curious:
             cautious = model.for_training
@@ -263,31 +276,31 @@ class ModelBasedTraining(Optimizer):
         )
         if returns and model and not curious:
             predicted = self._predicted(model.for_predicting, learner)
-            progress.bias.record(predicted, returns, selection.best.returns)
+            progress.bias.record(predicted, returns, best.returns)
         if to_json(learner.parameters()) == to_json(policy.parameters()):
-            selection.best.returns += returns
+            best.returns += returns
         elif returns or not progress.trained:
-            candidate, best = ScoredPolicy(returns=returns), selection.best
+            candidate = ScoredPolicy(returns=returns)
             is_unsure = len(best.returns) < SURE_EPISODES and not curious
             if is_unsure and not is_not_clearly_worse(candidate, best):
-                best.returns += real.returns_of(policy, 0)
-            if selection.offer(candidate):
+                best.returns += real.returns_of(policy)
+            if progress.selection.offer(candidate):
+                best = candidate
                 policy.load(copy.deepcopy(learner.parameters()))
         progress.trained = True
         progress.round += 1
         progress.weights = model.weights if model else None
         real.explore(learner, end - real.steps)
         while is_last and self._steps_left > 0 and self.bench.meter.left:
-            selection.best.returns += real.returns_of(policy, 0)
+            best.returns += real.returns_of(policy)
         episodes_left = self._steps_left * real.begun / max(1, self.bench.meter.steps)
         progress.on_real |= progress.bias.is_too_large and episodes_left >= FALLBACK_EPISODES
 
     def _predicted(self, task: Task, policy: Policy) -> float:
         """Return the policy's mean return in a model's task."""
         alone, meter = policy.as_candidates(), Meter()
-        if task.transition_model is not None:
-            (actions,) = action_tables(alone, task.transition_model, task.space)
-            return exact_return(task.transition_model, actions)
+        if model := task.transition_model:
+            return exact_return(model, action_tables(alone, model, task.space)[0])
         seeds = episode_seeds(self.bench.seed, Stream.VALIDATION, PREDICTED_EPISODES)
         mean = Objective(task, meter).mean_return(alone, seeds)
         self.bench.cost.twin_steps += meter.steps
@@ -300,16 +313,12 @@ class ModelBasedTraining(Optimizer):
             return False
         return fmean(returns) - CLEAR_ERRORS * standard_error(returns) >= goal
 
-    @property
-    def keeps_best(self) -> bool:
-        return True
-
     def report(self) -> dict[str, float]:
         bias, returns = self._progress.bias, self._progress.selection.best.returns
         if not returns:
             baseline = bias.baseline or [self.bench.training_return(counted=False)]
             return {"train/mean": fmean(baseline)}
-        metrics = dict.fromkeys(["train/mean", "validation/mean"], fmean(returns))
+        metrics = {"train/mean": fmean(returns), "validation/mean": fmean(returns)}
         # Once training has gone back to real steps, the model's last round says nothing of it.
         if bias.rounds and not self._progress.on_real:
             latest = bias.rounds[-1]

@@ -16,14 +16,9 @@ from qexp.envs.playing.transition_model import TransitionModel
 from qexp.envs.playing.twin import Twin
 from qexp.envs.task import Task
 from qexp.evaluation.objective import fastest_batch
-from qexp.twins.experience import RealExperience
-from qexp.twins.networks import Ensemble
-from qexp.twins.tabular import TabularModel
 
 #: A state's novelty is its distance to the neighbour that has this rank.
 NEIGHBOUR = 30
-#: A tabular model counts as solved within this share of its optimal return.
-TOLERANCE = 0.002
 
 
 class ModelTask(Task):
@@ -31,15 +26,15 @@ class ModelTask(Task):
 
     Args:
         real: The task that was modelled.
-        model: Plays the episodes.
         horizon: The most steps of an episode.
+        model: Plays the episodes.
         threshold: The return at which training in the model may stop, if one is known.
     """
 
     can_set_state = deterministic = False
 
     def __init__(
-        self, real: Task, model: Twin | TransitionModel, horizon: int, threshold: float | None
+        self, real: Task, horizon: int, model: Twin | TransitionModel, threshold: float | None
     ) -> None:
         super().__init__(id=real.id, name=real.name)
         self.space = self.declared_space = real.space
@@ -71,24 +66,6 @@ class ModelTasks(NamedTuple):
     weights: Array | None = None
     #: Whether its rewards are those of `novelty`, so that its returns predict nothing.
     is_curious: bool = False
-
-
-def tabular_tasks(real: Task, experience: RealExperience) -> ModelTasks:
-    """Count the real steps into a transition model, and return its tasks."""
-    table, horizon = TabularModel(experience), experience.horizon
-    threshold = table.model.optimum - TOLERANCE * abs(table.model.optimum)
-    training = ModelTask(real, table.model, horizon, threshold)
-    return ModelTasks(training, ModelTask(real, table.predictor(), horizon, None))
-
-
-def ensemble_tasks(real: Task, ensemble: Ensemble, caution: float, curious: bool) -> ModelTasks:
-    """Return a fitted ensemble's tasks. A `curious` one seeks uncertainty, so has no caution."""
-    horizon, most = ensemble.experience.horizon, float(ensemble.rewards.max())
-    # No policy can do better than to be paid the most at every step.
-    ceiling = most * horizon if most > 0 else None
-    training = ModelTask(real, ensemble.twin(0 if curious else caution), horizon, ceiling)
-    predicting = ModelTask(real, ensemble.twin(0), horizon, None)
-    return ModelTasks(training, predicting, ensemble.weights, curious)
 
 
 def novelty(states: Array) -> Array:

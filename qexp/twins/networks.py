@@ -72,7 +72,7 @@ class Ensemble:
         earlier: Array | None,
         rng: np.random.Generator,
     ) -> None:
-        self.experience, self.rewards = experience, rewards
+        self.experience = experience
         self._controls = experience.space.action_rows(experience.steps.actions)
         # The rows of a block, from the first control to the age.
         seeds = np.zeros(len(rewards))
@@ -102,19 +102,16 @@ class Ensemble:
             goes_on,
         )
         self._examples = Examples(*(np.ascontiguousarray(each, f32) for each in columns))
-        self._network = fitting.Predictor(self._examples, units)
+        sizes = [len(self._inputs), units, units, CHANGES + 2 * changes.shape[1] + 1]
+        self._network = fitting.Predictor(sizes, False, "twin.units")
         with one_blas_thread():
-            self.weights = np.array([self._fitted(m, earlier, rng) for m in range(kernel.MEMBERS)])
+            self.weights = np.array(
+                [
+                    fitting.fitted_member(self._network, self._examples, member, earlier, rng)
+                    for member in range(kernel.MEMBERS)
+                ]
+            )
             self._noises, self._disagreement = self._residuals(rng)
-
-    def _fitted(self, member: int, earlier: Array | None, rng: np.random.Generator) -> Array:
-        network, examples = self._network, self._examples
-        weights = fitting.first_weights(network, examples, rng)
-        if earlier is not None and earlier.shape[1] == len(weights):
-            weights = earlier[member]
-        else:
-            weights = fitting.fitted(network, weights, examples, member, rng)
-        return fitting.fitted(network, weights, examples, member, rng)
 
     def _inputs_for(self, rows: Array) -> Array:
         """Choose the networks' inputs, as [input, field]. See `kernel.INPUT` for the fields."""
@@ -138,7 +135,8 @@ class Ensemble:
         The noise is drawn from errors on steps that a member has not learned from, so that it has
         the shape of the env's own. Its last column decides endings.
         """
-        errors, disagreements = [np.zeros((1, self._changes.shape[1]))], [np.zeros(1)]
+        variables = self._changes.shape[1]
+        errors, disagreements = [np.zeros((1, variables))], [np.zeros(1)]
         for member, weights in enumerate(self.weights):
             rows = fitting.held_out_rows(self._examples, member)
             own = self._examples.take(rows[self._examples.goes_on[rows] > 0][-NOISES:])
@@ -147,9 +145,7 @@ class Ensemble:
                 -fitting.errors_of(outputs, own)[:, CHANGES:] / fitting.scales_of(outputs)[:, :-1]
             )
             gaps = outputs - self._network.ideal(self.weights[1 - member], own.inputs)
-            disagreements.append(
-                np.square(gaps[:, CHANGES : CHANGES + errors[0].shape[1]]).sum(axis=1)
-            )
+            disagreements.append(np.square(gaps[:, CHANGES : CHANGES + variables]).sum(axis=1))
         pool = np.concatenate(errors).clip(-8, 8)
         drawn = rng.choice(pool, NOISES)
         thresholds = logit((np.arange(NOISES) + 0.5) / NOISES)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -33,35 +32,35 @@ def _actor(policy: Policy) -> Actor:
     return policy.actor(on_backend=policy.backend.noisy)
 
 
+@dataclass
 class RepeatingExplorer(Actor):
     """Takes random actions in one episode, and repeats each for a random number of steps.
 
     See Dabney, Ostrovski and Barreto, "Temporally-Extended ε-Greedy Exploration" (2021).
-
-    Args:
-        bench: Gives the task's actions and the random generator.
-        repeats: The mean number of steps for which an action is repeated.
-        policy: If given, it acts at all but about `EPSILON` of the steps.
     """
 
-    def __init__(self, bench: Bench, repeats: int, policy: Policy | None = None) -> None:
-        self._rng, self._space, self._repeats = bench.rng, bench.task.space, repeats
-        self._greedy = _actor(policy) if policy else None
-        self._action: Array = np.empty(0)
-        self._steps_left = 0
+    #: Gives the task's actions and the random generator.
+    bench: Bench
+    #: The mean number of steps for which an action is repeated.
+    repeats: int
+    #: If given, it acts at all but about `EPSILON` of the steps.
+    greedy: Actor | None = None
+    #: How many more times `_action` is taken.
+    _steps_left = 0
+    _action = np.empty(0)
 
     def reset(self, slots: Array) -> None:
-        if self._greedy:
-            self._greedy.reset(slots)
+        if self.greedy:
+            self.greedy.reset(slots)
 
     def act(self, features: Array, masks: Array | None, slots: Array) -> Array:
-        rng = self._rng
+        rng = self.bench.rng
         if not self._steps_left or (masks is not None and not masks[0, self._action[0]]):
-            if self._greedy and rng.random() > EPSILON / self._repeats:
-                return self._greedy.act(features, masks, slots)
-            self._steps_left = int(rng.geometric(1 / self._repeats))
+            if self.greedy and rng.random() > EPSILON / self.repeats:
+                return self.greedy.act(features, masks, slots)
+            self._steps_left = int(rng.geometric(1 / self.repeats))
             if masks is None:
-                self._action = random_decisions(self._space, rng, 1)
+                self._action = random_decisions(self.bench.task.space, rng, 1)
             else:
                 self._action = rng.choice(np.flatnonzero(masks), 1)
         self._steps_left -= 1
@@ -126,9 +125,9 @@ class RealPlay(State):
                 returns.append(float(played.rewards.sum()))
         return returns
 
-    def returns_of(self, policy: Policy, steps: float) -> list[float]:
+    def returns_of(self, policy: Policy, steps: float = 0) -> list[float]:
         """Return the policy's returns in about so many steps, and in at least one episode."""
-        before, returns = self.steps, self._play(partial(_actor, policy), steps)
+        before, returns = self.steps, self._play(lambda: _actor(policy), steps)
         self.episode_length = (self.steps - before) // max(1, len(returns))
         return returns
 
@@ -140,7 +139,9 @@ class RealPlay(State):
         """Gather about so many steps: around the policy's own or, for a table, the least tried."""
         bench, end = self._bench, self.steps + steps
         if not tabular.suits(self._task.space):
-            self._play(lambda: RepeatingExplorer(bench, REPEATS[self.begun % 2], policy), steps, 0)
+            self._play(
+                lambda: RepeatingExplorer(bench, REPEATS[self.begun % 2], _actor(policy)), steps, 0
+            )
             return
         while self.steps < end and bench.meter.left:
             explorer = tabular.CountBasedExplorer(self.experience(), bench.rng)

@@ -45,21 +45,18 @@ class TabularModel:
         pair, following = outcomes.T
         # Outcomes are sorted by pair, so this is each one's place among its pair's.
         slot = np.arange(len(pair)) - np.searchsorted(pair, pair)
-        tries = np.bincount(pairs, minlength=math.prod(shape))
-        probability, reward = np.zeros((2, len(tries), slot.max() + 1))
-        successor = np.zeros(probability.shape, np.int32)
-        least = min(steps.rewards.min(), 0)
-        probability[:, 0], reward[:, 0] = 1, least
-        successor[:, 0] = np.arange(len(tries)) // shape[1]
-        probability[pair, slot], successor[pair, slot] = seen / tries[pair], following
-        reward[pair, slot] = np.bincount(which.ravel(), steps.rewards) / seen
         #: How often each action was tried, as [state, action].
-        self.tries = tries.reshape(shape)
+        self.tries = np.bincount(pairs, minlength=math.prod(shape)).reshape(shape)
+        probability, reward = np.zeros((2, *shape, slot.max() + 1))
+        successor = np.zeros(probability.shape, np.int32)
+        # An action that was never tried stays where it is, and pays the least that was seen, or 0.
+        probability[..., 0], reward[..., 0] = 1, min(steps.rewards.min(), 0)
+        successor[..., 0] = np.arange(shape[0])[:, None]
+        at = pair // shape[1], pair % shape[1], slot
+        probability[at], successor[at] = seen / self.tries.flat[pair], following
+        reward[at] = np.bincount(which.ravel(), steps.rewards) / seen
         features = np.ascontiguousarray(self.states[:, : len(space.features)])
         start = np.bincount(starts, minlength=shape[0]) / len(starts)
-        probability, successor, reward = (
-            a.reshape(*shape, -1) for a in (probability, successor, reward)
-        )
         self.model = TransitionModel(
             features, start, probability, successor, reward, experience.horizon
         )

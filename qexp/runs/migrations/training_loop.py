@@ -1,4 +1,4 @@
-"""Format 3 gives named fields to the state of the training loop, a learned twin and `distill`."""
+"""Format 3 names the state of the selector, `distill`, a learned twin and the training loop."""
 
 from qexp.core.arrays import Data
 from qexp.runs.migrations import migration, optimizer_state
@@ -6,6 +6,17 @@ from qexp.runs.migrations import migration, optimizer_state
 
 def _meter(state: Data, saw_info: bool = False) -> Data:
     return {"cost": state["cost"], "saw_info": saw_info, **state["usage"]}
+
+
+@migration("checkpoint", to=3)
+def set_the_selector_apart(checkpoint: Data, config: Data) -> None:
+    """Until format 2, the best policy so far stood among the optimizer's own keys."""
+    selecting = "chc", "random", "cmaes", "ppo", "reinforce", "ddqn", "sac"
+    if state := optimizer_state(checkpoint, config, *selecting):
+        best, (steps, cache) = state.pop("champion") or {}, state.pop("validated")
+        if best:
+            best = {"parameters": best.pop("genome"), "preference": 0} | best
+        state["selector"] = {"best": best, "steps": steps, "cache": cache}
 
 
 @migration("checkpoint", to=3)
