@@ -48,6 +48,7 @@ class Rewarded:
             best[left, :-1] = (reward + best[left - 1, self._successor]).max(axis=1)
         self._least = best[-1] - slack - 1e-9
         starts = np.flatnonzero(model.start).tolist()
+        self._shares = model.start[starts]
         self._first = {state: node for node, state in enumerate(starts)}
         nodes = [(state, self.horizon, 0.0) for state in starts]
         numbers, following = dict[tuple[int, int, float], int](), list[list[int]]()
@@ -70,10 +71,16 @@ class Rewarded:
                 )
         self._following, self._states = np.array(following), np.array([each[0] for each in nodes])
 
-    def weigh(self, weights: Array) -> None:
-        """Follow the policy that takes actions in proportion to `weights` [state, action]."""
+    def weigh(self, weights: Array) -> float:
+        """Follow the policy that takes actions in proportion to `weights` [state, action].
+
+        Returns:
+            Its probability of a reward, over all starts.
+        """
         self._policy = weights / weights.sum(axis=1, keepdims=True)
         self._winning = _winning_probabilities(self._following, self._states, self._policy)
+        # The first nodes are the starts.
+        return float(self._shares @ self._winning[: len(self._shares)])
 
     def probability(self, start: int) -> float:
         """Return the probability that the policy's episode from `start` is rewarded."""

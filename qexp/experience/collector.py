@@ -202,9 +202,8 @@ class Collector:
 
 def side_by_side(task: Task, meter: Meter, rng: np.random.Generator, width: int) -> Collector:
     """Make a collector of up to `width` episodes at once, in the fastest faithful batch env."""
-    batch = task.for_dry_run(fastest_batch(task, meter, width))
     return Collector(
-        batch,
+        task.for_dry_run(fastest_batch(task, meter, width)),
         lambda _, count: draw_seeds(rng, Stream.TRAIN, count),
         task.checks.independent,
         window=100,

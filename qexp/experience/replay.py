@@ -1,7 +1,6 @@
 """The replay buffer, and the n-step buffer that feeds it."""
 
-from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -82,18 +81,17 @@ class Replay(State):
             self._new_column(name, filled)[: len(filled)] = filled
 
 
+@dataclass
 class NStepBuffer:
-    """Turns the consecutive steps of an episode into n-step transitions.
+    """Turns the consecutive steps of an episode into n-step transitions."""
 
-    Args:
-        replay: Where the transitions go.
-        n_steps: How many steps each spans, unless the buffer is flushed sooner.
-        discount: The discount of one step.
-    """
-
-    def __init__(self, replay: Replay, n_steps: int, discount: float) -> None:
-        self._replay, self._n_steps, self._discount = replay, n_steps, discount
-        self._steps = deque[Transitions]()
+    #: Where the transitions go.
+    replay: Replay
+    #: How many steps each spans, unless the buffer is flushed sooner.
+    n_steps: int
+    #: The discount of one step.
+    discount: float
+    _steps: list[Transitions] = field(default_factory=list)
 
     def add(self, step: Transitions, flush: bool) -> None:
         """Take the next step, and store every transition that it completes.
@@ -104,12 +102,12 @@ class NStepBuffer:
         """
         steps = self._steps
         steps.append(step)
-        while steps and (flush or len(steps) == self._n_steps):
-            first = steps.popleft()
+        while steps and (flush or len(steps) == self.n_steps):
+            first = steps.pop(0)
             rewards = first.rewards
             for delay, later in enumerate(steps, 1):
-                rewards = rewards + self._discount**delay * later.rewards
+                rewards = rewards + self.discount**delay * later.rewards
             spanning = step._replace(
                 before=first.before, actions=first.actions, masks=first.masks, rewards=rewards
             )
-            self._replay.add(spanning, self._discount ** (len(steps) + 1))
+            self.replay.add(spanning, self.discount ** (len(steps) + 1))

@@ -72,4 +72,4 @@ class ExploringStarts(BatchEnv):
 
     def restore(self, state: Data) -> None:
         self.known = {known: self.space.read([known]) for known in state["known"]}
-        self._queue = [(known, action) for known, action in state["queue"].tolist()]
+        self._queue = list(map(tuple, state["queue"].tolist()))

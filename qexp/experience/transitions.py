@@ -39,10 +39,11 @@ def joined(parts: Sequence[Transitions]) -> Transitions:
 
 def _joined_masks(masks: Sequence[Array | None], parts: Sequence[Transitions]) -> Array | None:
     """Concatenate masks, allowing every action at the steps where the env gave none."""
-    actions = next((mask.shape[1] for mask in masks if mask is not None), None)
-    if actions is None:
+    if not (given := [mask for mask in masks if mask is not None]):
         return None
-    pairs = zip(masks, parts, strict=True)
     return np.concatenate(
-        [np.ones((len(part.slots), actions), bool) if m is None else m for m, part in pairs]
+        [
+            np.ones((len(part.slots), given[0].shape[1]), bool) if mask is None else mask
+            for mask, part in zip(masks, parts, strict=True)
+        ]
     )

@@ -5,6 +5,7 @@ transverse field, Crawford et al., "Reinforcement learning using quantum Boltzma
 """
 
 from collections.abc import Callable
+from functools import partial
 from pprint import pformat
 from typing import Any, NamedTuple, cast
 
@@ -13,9 +14,9 @@ import numpy as np
 from qexp.backends.base import Backend, SpinBackend
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.core.gradients import Gradient, Pullback
+from qexp.core.gradients import ForwardPass, Gradient
 from qexp.models.base import Model
-from qexp.quantum.ising import Ising, Replicas, Thermal
+from qexp.quantum.ising import Ising
 from qexp.quantum.mean_field import Spins
 
 MAX_SPINS, MAX_LINKS = 1024, 10**7
@@ -65,7 +66,6 @@ class Boltzmann(Model):
         #: Which hidden spins are linked to the state's units, and which to the action's.
         self.state_wires = (layer == 0) | (not layered)
         self.action_wires = (layer == layer[-1]) | (not layered)
-        self._replicas = Replicas(spins.replicas, spins.field, spins.beta) if spins.field else None
         self.size = (1 + states + actions) * (self.hidden + 1) + len(self.edges)
         self.units = states + self.hidden * actions
 
@@ -95,10 +95,10 @@ class Boltzmann(Model):
         """
         weights, (of_state, of_action, of_couplings) = np.zeros(self.size), scales
         links, draw = self.links(weights), draw_actions or rng.standard_normal
-        links.by_state[:, :-1] = rng.normal(0, of_state, (self.states, self.hidden))
-        links.by_action[:, :-1] = of_action * draw((self.actions, self.hidden))
-        links.by_state[:, :-1] *= self.state_wires
-        links.by_action[:, :-1] *= self.action_wires
+        links.by_state[:, :-1] = (
+            rng.normal(0, of_state, (self.states, self.hidden)) * self.state_wires
+        )
+        links.by_action[:, :-1] = of_action * draw((self.actions, self.hidden)) * self.action_wires
         links.couplings[:] = rng.normal(0, of_couplings, len(self.edges))
         return weights
 
@@ -116,43 +116,33 @@ class Boltzmann(Model):
         sums: Array = self.state_sums(weights, inputs[:, : self.states]) + by_action
         return sums
 
-    def _ising(self, weights: Array, sums: Array) -> Ising:
+    def clamped(self, weights: Array, sums: Array) -> Ising:
+        """Return the Ising model of the hidden spins, with a machine for each row of `sums`."""
         return Ising(sums[:, :-1].copy(), self.edges, self.links(weights).couplings)
 
     def stacked(self, weights: Array, sums: Array) -> Ising:
         """Return the classical model for a backend, with replicas for a transverse field."""
-        ising = self._ising(weights, sums)
-        return self._replicas.stack(ising) if self._replicas else ising
-
-    def thermal(
-        self, weights: Array, sums: Array, ask: Callable[[Ising, float], Thermal]
-    ) -> Thermal:
-        """Measure the hidden spins by `ask`, which is the backend's `thermal` or `averages`."""
-        found = ask(self.stacked(weights, sums), self.spins.beta)
-        if self._replicas:
-            return self._replicas.unstack(self._ising(weights, sums), found)
-        return found
+        return self.spins.stack(self.clamped(weights, sums))
 
     def sampled(self, weights: Array, sums: Array) -> tuple[Array, Array, Array]:
         """Return each row's output, <h> and <h h'>, from samples that equal rows share."""
         keys = sums @ np.sqrt(np.arange(2, sums.shape[1] + 2))
         _, first, copies = np.unique(keys, return_index=True, return_inverse=True)
-        found = self.thermal(weights, sums[first], self.backend.averages)
-        outputs = sums[first, -1] - self.spins.free_energy(self._ising(weights, sums[first]), found)
+        ising = self.clamped(weights, sums[first])
+        found = self.spins.thermal(ising, self.backend.averages)
+        outputs = sums[first, -1] - self.spins.free_energy(ising, found)
         return outputs[copies], found.spins[copies], found.pairs[copies]
 
     def settled(self, weights: Array, sums: Array) -> tuple[Array, Array]:
         """Return the outputs [...] and <h> [..., spin] of sums [..., sum] by mean-field theory."""
-        energy, means = self.spins.settled(self._ising(weights, sums.reshape(-1, sums.shape[-1])))
+        energy, means = self.spins.settled(self.clamped(weights, sums.reshape(-1, sums.shape[-1])))
         return sums[..., -1] - energy.reshape(sums.shape[:-1]), means.reshape(*sums.shape[:-1], -1)
 
     def forward(self, weights: Array, inputs: Array) -> Array:
         """Return the outputs by mean-field theory. Only `backpropagate` samples."""
         return self.settled(weights, self._sums(weights, inputs))[0][:, None]
 
-    def backpropagate(
-        self, weights: Array, inputs: Array, in_inputs: bool = False
-    ) -> tuple[Array, Pullback]:
+    def backpropagate(self, weights: Array, inputs: Array, in_inputs: bool = False) -> ForwardPass:
         outputs, spins, pairs = self.sampled(weights, self._sums(weights, inputs))
 
         def pullback(slopes: Array) -> Gradient:
@@ -160,7 +150,7 @@ class Boltzmann(Model):
             states, actions = _with_constant(inputs[:, : self.states]), inputs[:, self.states :]
             parts = states.T @ in_sums, actions.T @ in_sums, slopes[:, 0] @ pairs
             back = in_sums @ self._rows(weights)[1:].T if in_inputs else None
-            return Gradient(np.concatenate([part.ravel() for part in parts]), back)
+            return Gradient(np.concatenate(parts, axis=None), back)
 
         return outputs[:, None], pullback
 
@@ -171,11 +161,11 @@ class Boltzmann(Model):
         """
         hidden = self.stacked(weights, self.state_sums(weights, states))
         by_action, copies = self.links(weights).by_action, self.spins.replicas
-        unit, spin = np.nonzero(np.tile(self.action_wires, copies)[:, None].repeat(self.actions, 1))
+        unit, spin = np.nonzero(np.tile(self.action_wires, (self.actions, copies)).T)
         edges = np.column_stack([unit, hidden.fields.shape[1] + spin])
         return Ising(
             np.hstack([hidden.fields, np.tile(by_action[:, -1], (len(states), 1))]),
-            np.concatenate([hidden.edges, edges]),
+            np.r_[hidden.edges, edges],
             np.r_[hidden.couplings, by_action[spin, unit % self.hidden] / copies],
         )
 
@@ -193,7 +183,7 @@ class Boltzmann(Model):
         ising = self.stacked(weights, rows)
         bqm = ising.take(slice(1)).to_bqm()
         bqm.relabel_variables({spin: f"hidden_{spin}" for spin in bqm.variables})
-        bqm.offset += (self._replicas.offset(self.hidden) if self._replicas else 0) - rows[0, -1]
+        bqm.offset += self.spins.offset(self.hidden) - rows[0, -1]
         names = [f"state_{unit}" for unit in range(self.states)]
         names += [f"action_{unit}" for unit in range(self.actions)]
         for name, bias, links in zip(names, rows[1:, -1], ising.fields[1:], strict=True):
@@ -202,10 +192,7 @@ class Boltzmann(Model):
         return bqm
 
     def source(self, weights: Array) -> str:
-        def shown(value: object) -> str:
-            return pformat(value, compact=True, width=100)
-
-        links = self.links(weights)
+        shown, links = partial(pformat, compact=True, width=100), self.links(weights)
         pairs = zip(self.edges.tolist(), links.couplings.tolist(), strict=True)
         return f"""# A unit's link to each hidden spin, then its bias. The first unit is always on.
 CONSTANT = {shown(links.constant.tolist())}

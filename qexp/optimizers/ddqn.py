@@ -116,11 +116,11 @@ class DoubleDQN(OffPolicy):
             yield drawn if is_random.all() else np.where(is_random, drawn, self._greedy_action())
 
     def _update(self) -> None:
-        learner = self.learner
-        batch, discounts = learner.replay.sample(self.bench.rng, self.batch)
+        learner, bench = self.learner, self.bench
+        batch, discounts = learner.replay.sample(bench.rng, self.batch)
         self._update_policy(self.loss_gradient(batch, discounts), batch.before)
-        self.bench.cost.updates += 1
-        if self.bench.cost.updates % self.target_every == 0:
+        bench.cost.updates += 1
+        if bench.cost.updates % self.target_every == 0:
             learner.target += self.soft_update * (self._online - learner.target)
 
     def loss_gradient(self, batch: Transitions, discounts: Array) -> Array:
@@ -139,7 +139,7 @@ class DoubleDQN(OffPolicy):
         next_q = self._q.next_values(self._networks, after, batch.next_masks, discounts > 0)
         q, backward = self._q.values_of(self._online, batch.before, batch.actions)
         errors = q - (rewards + discounts.astype(np.float32) * next_q)
-        return backward(np.minimum(np.maximum(errors, -self.huber), self.huber) / len(errors))
+        return backward(errors.clip(-self.huber, self.huber) / len(errors))
 
     # The rest sets a run up, and works out the keys that were left null.
 
@@ -162,8 +162,9 @@ class DoubleDQN(OffPolicy):
         # The online and the target network are rows of one array, so that one call runs both.
         self._q, self._networks = self.policy.q_function(), np.tile(self.policy.weights, (2, 1))
         self._online, target = self._networks
-        actor = self.policy_step_rule(self._online)
-        self.learner: DQNLearner = DQNLearner(actor, target, self.reward_scale)
+        self.learner: DQNLearner = DQNLearner(
+            self.policy_step_rule(self._online), target, self.reward_scale
+        )
         self._open_experience()
 
     def _restore_learner(self, state: Data) -> None:

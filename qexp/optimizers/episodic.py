@@ -18,8 +18,6 @@ from qexp.core.state import State
 from qexp.envs.playing.batch import ONLY_SLOT
 from qexp.envs.playing.transition_batch import TransitionBatch
 from qexp.envs.task import KNOWN_OUTCOMES
-from qexp.evaluation.actors import FunctionActor
-from qexp.evaluation.episodes import play
 from qexp.evaluation.exact import action_tables, exact_return
 from qexp.evaluation.rewarded import Rewarded
 from qexp.optimizers.base import Bench, Optimizer
@@ -79,12 +77,8 @@ class Episodic(Optimizer):
 
     def _evaluate(self) -> None:
         """Work out the policy's exact return and probability of a reward, and the next start."""
-        model, rewarded = self._model, self._rewarded
-        rewarded.weigh(self.policy.table[self._rows])
-        starts = np.flatnonzero(model.start)
-        self._probability = float(
-            model.start[starts] @ list(map(rewarded.probability, starts.tolist()))
-        )
+        model = self._model
+        self._probability = self._rewarded.weigh(self.policy.table[self._rows])
         (actions,) = action_tables(self.policy.as_candidates(), model, self.policy.space)
         self._return = exact_return(model, actions)
         self._seed = self.bench.task.episode_seeds(
@@ -93,29 +87,33 @@ class Episodic(Optimizer):
 
     def step(self) -> None:
         bench, policy, rewarded, batch = self.bench, self.policy, self._rewarded, self._batch
-        batch.reset(self._seed, ONLY_SLOT)
-        start = batch.state_in(0)
-        calls = self._affordable(policy.oracle_calls(self._counts.failures, rewarded, bench.rng))
-        actions = iter(policy.propose(rewarded, start, calls, bench.rng))
+        visited = [batch.reset(self._seed, ONLY_SLOT)]
+        start, counts, total = batch.state_in(0), self._counts, 0.0
+        # The oracle calls must leave the budget one ordinary episode.
+        spare_episodes = max(0, bench.meter.left / rewarded.horizon - 1)
+        affordable = spare_episodes / max(1, policy.episodes_per_call)
+        calls = int(min(policy.oracle_calls(counts.failures, rewarded, bench.rng), affordable))
+        actions = policy.propose(rewarded, start, calls, bench.rng)
         # In superposition no episode can end early, so each takes the whole step limit.
         bench.meter.take(calls * policy.episodes_per_call * rewarded.horizon, batch.path)
         bench.cost.oracle_calls += calls
-        self._counts.episodes += calls * policy.episodes_per_call + 1
-        scripted = FunctionActor(lambda *_: np.array([next(actions)]))
-        played = play(batch, scripted, self._seed, record=True)
-        if np.isnan(played.returns[0]):
-            raise BudgetSpent
-        self._counts.failures += 1
-        if rewarded.holds(start, played.returns[0]):
-            policy.reinforce(played.visited, played.taken.tolist())
-            self._counts.rewarded, self._counts.failures = self._counts.rewarded + 1, 0
+        counts.episodes += calls * policy.episodes_per_call + 1
+        # The actions are known already, and `play` would make an iteration a quarter slower.
+        for action in actions:
+            if not bench.meter.left:
+                raise BudgetSpent
+            step = batch.step(np.array([action]), ONLY_SLOT)
+            total += step.rewards.item()
+            if step.terminated.item() or step.truncated.item():
+                break
+            visited.append(step.features)
+        counts.failures += 1
+        if rewarded.holds(start, total):
+            policy.reinforce(np.concatenate(visited), actions[: len(visited)])
+            counts.rewarded += 1
+            counts.failures = 0
             bench.cost.updates += 1
             self._evaluate()
-
-    def _affordable(self, calls: int) -> int:
-        """Cut down the oracle calls, so that they leave the budget one ordinary episode."""
-        episodes = max(0, self.bench.meter.left / self._rewarded.horizon - 1)
-        return int(min(calls, episodes / max(1, self.policy.episodes_per_call)))
 
     @property
     def done(self) -> bool:
@@ -124,8 +122,11 @@ class Episodic(Optimizer):
         return self.early_stop and self._probability >= self.learnt and is_solved
 
     def report(self) -> dict[str, float]:
-        counts = {"train/episodes": self._counts.episodes, "train/chance": self._probability}
-        return {"train/mean": self._return, **counts}
+        return {
+            "train/mean": self._return,
+            "train/episodes": self._counts.episodes,
+            "train/chance": self._probability,
+        }
 
     def finish(self) -> Data:
         note = f"{self._counts.episodes:,} episodes"

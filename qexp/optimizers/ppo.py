@@ -7,7 +7,7 @@ et al., "High-dimensional continuous control using generalized advantage estimat
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, NamedTuple, cast
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -95,27 +95,22 @@ class PPO(Descent):
     fixed_keys: ClassVar[tuple[str, ...]] = ("envs", "critic", "spread")
 
     def _learn(self) -> None:
-        record: list[tuple[Array, Array]] = []
+        self._sampler.record.clear()
         steps_per_env = max(1, self._batch_size // self.learner.collector.width)
-        if (rollout := self._collect(steps_per_env, record)) is None:
+        if (rollout := self._collect(steps_per_env)) is None:
             return
         advantages, value_targets = self.estimate_advantages(rollout)
-        batch = self._batch(rollout, record, advantages)
+        batch = self._batch(rollout, advantages)
         inputs = self._critic_inputs(rollout.before)
         for rows in self._minibatches(len(advantages)):
             self._update_actor(batch.take(rows))
             self._update_critic(inputs.take(rows, 0), value_targets[rows])
 
-    def _collect(self, steps: int | None, record: list[tuple[Array, Array]]) -> Transitions | None:
-        """Play as `Collector.collect` does, and add to the `record` of a `SamplingActor`."""
-        collector, weights = self.learner.collector, self.learner.actor.weights[None]
-        actor = SamplingActor(
-            self.policy.head,
-            lambda features: self._actor.outputs_on_backend(weights, features)[0],
-            self._distribution.noises(self.bench.rng, collector.width, steps),
-            record,
-        )
-        return collector.collect(actor, steps)
+    def _collect(self, steps: int | None) -> Transitions | None:
+        """Play as `Collector.collect` does, with actions that the sampler draws and records."""
+        collector = self.learner.collector
+        self._sampler.noises = self._distribution.noises(self.bench.rng, collector.width, steps)
+        return collector.collect(self._sampler, steps)
 
     def _values(self, features: Array) -> Array:
         """Estimate each state's value. Without a critic, that is the recent mean return."""
@@ -147,19 +142,13 @@ class PPO(Descent):
         learner.normaliser.update(returns, layers)
         return advantages, learner.normaliser.normalise(returns).astype(np.float32)
 
-    def _batch(
-        self,
-        rollout: Transitions,
-        record: list[tuple[Array, Array]],
-        advantages: Array,
-        standardise: bool = True,
-    ) -> Batch:
+    def _batch(self, rollout: Transitions, advantages: Array, standardise: bool = True) -> Batch:
         """Normalise the advantages, and work out the old log probabilities of the actions."""
         if standardise and len(advantages) >= STEPS_TO_STANDARDISE:
             advantages = (advantages - advantages.mean()) / (advantages.std() or 1)
         else:
             advantages = advantages / self.learner.normaliser.std
-        outputs, noisy_outputs = map(np.concatenate, zip(*record, strict=True))
+        outputs, noisy_outputs = map(np.concatenate, zip(*self._sampler.record, strict=True))
         actions = self._distribution.actions(noisy_outputs)
         log_prob = self._distribution.likelihood(outputs, actions).log_prob
         return Batch(
@@ -182,7 +171,7 @@ class PPO(Descent):
         Returns:
             The gradient with respect to the policy's weights, and with respect to `log_std`.
         """
-        outputs, backward = self._actor.backpropagate(self.learner.actor.weights, batch.features)
+        outputs, backward = self.policy.backpropagate(self.learner.actor.weights, batch.features)
         logits = masked(outputs, batch.masks, FORBIDDEN_LOGIT)
         new = self._distribution.likelihood(logits, batch.actions)
         log_ratio = (new.log_prob - batch.old_log_prob).clip(-20, 20)
@@ -191,8 +180,8 @@ class PPO(Descent):
         unclipped = (ratio - 1) * np.sign(advantages) <= self.clip
         d_log_prob = -advantages * ratio * unclipped / rows
         d_outputs = d_log_prob * new.d_outputs - self.entropy / rows * new.d_entropy
-        approx_kl = float((ratio - 1 - log_ratio).mean())
         gradients = backward(d_outputs.T), new.d_log_std @ d_log_prob - self.entropy
+        approx_kl = float((ratio - 1 - log_ratio).mean())
         self.learner.diagnostics = {"train/entropy": new.entropy, "train/kl": approx_kl}
         return gradients
 
@@ -216,7 +205,8 @@ class PPO(Descent):
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy.reward_scale, self._actor = None, cast(Differentiable, bench.policy)
+        self.policy: Differentiable
+        self.policy.reward_scale = None
         self._critic_inputs, self._critic = CriticInputs(self.policy), None
         numbers_per_step = self.policy.pass_size
         if self.critic is not None:
@@ -246,6 +236,7 @@ class PPO(Descent):
         if self._critic:
             critic = Adam(self._critic.first_weights(self.bench.rng), self._critic.rate_scales)
         actor = self.policy_step_rule(self.policy.weights.copy())
+        self._sampler = SamplingActor(self.policy, actor.weights[None])
         self.learner: PPOLearner = PPOLearner(
             actor, Adam(self._distribution.log_std), critic, ValueNormaliser()
         )

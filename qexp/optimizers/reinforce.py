@@ -8,7 +8,6 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
-from qexp.core.arrays import Array
 from qexp.experience.transitions import Transitions, joined
 from qexp.optimizers.ppo import PPO
 from qexp.optimizers.selector import GENERATIONS
@@ -27,24 +26,24 @@ class Reinforce(PPO):
     clip: ClassVar[float] = math.inf  # type: ignore[misc]
 
     def _learn(self) -> None:
-        record: list[tuple[Array, Array]] = []
-        if not (rounds := self._collect_episodes(record)):
+        self._sampler.record.clear()
+        if not (rounds := self._collect_episodes()):
             return
         rollout = joined(rounds)
         advantages, value_targets = self.estimate_advantages(rollout)
         # The steps of one episode share their luck, so their mean is all that there is to learn.
         has_several = len(rounds) * self.learner.collector.width > 1
-        self._update_actor(self._batch(rollout, record, advantages, standardise=has_several))
+        self._update_actor(self._batch(rollout, advantages, standardise=has_several))
         inputs = self._critic_inputs(rollout.before)
         for rows in self._minibatches(len(advantages)):
             self._update_critic(inputs[rows], value_targets[rows])
 
-    def _collect_episodes(self, record: list[tuple[Array, Array]]) -> list[Transitions]:
+    def _collect_episodes(self) -> list[Transitions]:
         """Play rounds of whole episodes, until the iteration has had its share of any budget."""
         rounds: list[Transitions] = []
         allowance = (self.bench.meter.budget.env_steps or math.inf) / GENERATIONS
         for _ in range(self.envs // self.learner.collector.width):
-            if allowance <= 0 or (episodes := self._collect(None, record)) is None:
+            if allowance <= 0 or (episodes := self._collect(None)) is None:
                 break
             rounds.append(episodes)
             allowance -= len(episodes.rewards)

@@ -19,7 +19,7 @@ from qexp.core.errors import InputError
 from qexp.envs.playing.batch import ONLY_SLOT
 from qexp.experience.replay import NStepBuffer
 from qexp.experience.transitions import Transitions
-from qexp.models.rectifiers import Rectifiers
+from qexp.models.network import Network
 from qexp.optimizers.base import Bench
 from qexp.optimizers.gradients import squashed
 from qexp.optimizers.gradients.adam import Adam
@@ -114,7 +114,7 @@ class SoftActorCritic(OffPolicy):
         return self.policy.head.decide(actions)
 
     def _sample(self, features: Array, inputs: Array, noise: Array) -> squashed.Sample:
-        outputs = self._actor.outputs_on_backend(self.learner.actor.weights[None], features)[0]
+        outputs = self.policy.outputs_on_backend(self.learner.actor.weights[None], features)[0]
         raw_std = self._std_network.run(self.learner.log_std.weights[None], inputs)[0]
         return squashed.sample(outputs, raw_std, noise)
 
@@ -132,7 +132,7 @@ class SoftActorCritic(OffPolicy):
         if learner.critics.count % NORMALISE_EVERY == 0:
             layers = map(self._critic.output_layer, (*self._online, *learner.targets))
             learner.normaliser.update(q_targets, layers)
-        state_actions = np.concatenate((inputs, actions), axis=1, dtype=np.float32)
+        state_actions = np.hstack((inputs, actions), dtype=np.float32)
         learner.critics.descend(self.critic_gradient(state_actions, q_targets), critic_rate)
         learner.targets += self.soft_update * (self._online - learner.targets)
         cost.updates += 1
@@ -153,7 +153,7 @@ class SoftActorCritic(OffPolicy):
         """Return r + gamma (min Q_target(s', a') - alpha log pi(a' | s')). `noise` draws a'."""
         inputs = self._inputs(batch.after)
         sample = self._sample(batch.after, inputs, noise)
-        state_actions = np.concatenate((inputs, sample.actions), axis=1)
+        state_actions = np.hstack((inputs, sample.actions))
         q1, q2 = self._critic.run(self.learner.targets, state_actions)[..., 0]
         next_q = self.learner.normaliser.denormalise(np.minimum(q1, q2))
         targets: Array = batch.rewards + discounts * (next_q - alpha * sample.log_prob)
@@ -162,11 +162,11 @@ class SoftActorCritic(OffPolicy):
     def critic_gradient(self, state_actions: Array, q_targets: Array) -> Array:
         """Differentiate the critics' loss, which is half the mean squared normalised error."""
         wanted = self.learner.normaliser.normalise(q_targets).astype(self._online.dtype)[:, None]
-        gradient = np.empty_like(self._online)
-        for critic, weights in enumerate(self._online):
+        gradients = []
+        for weights in self._online:
             q, pullback = self._critic.backpropagate(weights, state_actions)
-            gradient[critic] = pullback((q - wanted) / len(wanted)).weights
-        return gradient.ravel()
+            gradients.append(pullback((q - wanted) / len(wanted)).weights)
+        return np.concatenate(gradients, dtype=wanted.dtype)
 
     def actor_gradients(
         self, features: Array, inputs: Array, alpha: float, noise: Array
@@ -183,10 +183,10 @@ class SoftActorCritic(OffPolicy):
             The gradient for the policy, that for the standard deviations, and the mean entropy.
         """
         learner, rows = self.learner, len(features)
-        outputs, backward = self._actor.backpropagate(learner.actor.weights, features)
+        outputs, backward = self.policy.backpropagate(learner.actor.weights, features)
         raw_std, std_pullback = self._std_network.backpropagate(learner.log_std.weights, inputs)
         sample = squashed.sample(outputs, raw_std, noise)
-        state_actions = np.concatenate((inputs, sample.actions), axis=1)
+        state_actions = np.hstack((inputs, sample.actions))
         (q1, pullback1), (q2, pullback2) = (
             self._critic.backpropagate(weights, state_actions, in_inputs=True)
             for weights in self._online
@@ -203,7 +203,8 @@ class SoftActorCritic(OffPolicy):
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy.reward_scale, self._actor = None, cast(Differentiable, bench.policy)
+        self.policy: Differentiable
+        self.policy.reward_scale = None
         space, controls = self.policy.space, self.policy.head.width
         assert space.controls is not None
         if any(None in (part.low, part.high) for part in space.controls.parts):
@@ -216,8 +217,9 @@ class SoftActorCritic(OffPolicy):
         self._inputs = CriticInputs(self.policy)
         width = self._inputs.width
         self._critic = critic_model(self.policy, self.critic, width + controls, relu=True)
-        sizes = [width, STD_NETWORK_UNITS, controls]
-        self._std_network = Rectifiers(sizes, "the size of the encoding")
+        self._std_network = Network(
+            [width, STD_NETWORK_UNITS, controls], True, "the size of the encoding"
+        )
         self._check_sizes(
             replay=2 * len(space.features), batch=self.policy.pass_size + 2 * self._critic.units
         )
@@ -226,11 +228,12 @@ class SoftActorCritic(OffPolicy):
         log_std = Adam(self._std_network.first_weights(self.bench.rng))
         #: The weights of the critics, as [critic, weight]. Their step rule has a view of them.
         self._online = np.array([self._critic.first_weights(self.bench.rng) for _ in range(2)])
-        rate_scales = np.resize(self._critic.rate_scales, self._online.size)
         self.learner: SACLearner = SACLearner(
             self.policy_step_rule(self.policy.weights.copy()),
             log_std,
-            critics=Adam(self._online.reshape(-1), rate_scales),
+            critics=Adam(
+                self._online.ravel(), np.resize(self._critic.rate_scales, self._online.size)
+            ),
             targets=self._online.copy(),
             log_alpha=Adam(np.zeros(1, np.float32)),
             noise=np.zeros((1, self.policy.head.width)),

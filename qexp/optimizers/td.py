@@ -73,8 +73,7 @@ class TemporalDifference(Optimizer):
         if self.iterations is None:
             model = task.transition_model
             states = len(model.start) if model else self.policy.states.count
-            repeatable = self._by_pairs and task.deterministic
-            visits = self.visits if repeatable else self.noisy_visits
+            visits = self.visits if self._by_pairs and task.deterministic else self.noisy_visits
             self._needed_iterations = visits * states * len(task.space.actions)
             self.iterations = min(self._needed_iterations, self.max_iterations)
 
@@ -84,12 +83,12 @@ class TemporalDifference(Optimizer):
             reasons["epsilon"] = f"policy={bench.policy.name} explores in its own way"
         elif self._by_pairs:
             reasons["epsilon"] = "each action is tried in turn (see optimizer.experience)"
-        if self._by_pairs and bench.task.deterministic and bench.final_task.deterministic:
+        if not (self._by_pairs and bench.final_task.deterministic):
+            reasons["visits"] = "optimizer.noisy_visits counts on this env"
+        elif bench.task.deterministic:
             reasons |= dict.fromkeys(
                 ("rate_half_life", "min_rate", "noisy_visits"), "outcomes never vary"
             )
-        elif not (self._by_pairs and bench.final_task.deterministic):
-            reasons["visits"] = "optimizer.noisy_visits counts on this env"
         if not self._needed_iterations or bench.meter.budget.is_set:
             keys = "visits", "noisy_visits", "max_iterations"
             reasons |= dict.fromkeys(keys, "optimizer.iterations or a budget sets the length")
@@ -105,13 +104,14 @@ class TemporalDifference(Optimizer):
 
     def start(self) -> None:
         self._progress = QLearningState(np.zeros(self.policy.table.shape))
-        self._open_collector(None, [])
-
-    def _open_collector(self, earlier: Collector | None, known: list[int]) -> None:
-        bench = self.bench
         #: None where it plays whole episodes.
         self._starts: ExploringStarts | None = None
+        self._open_collector(None)
+
+    def _open_collector(self, earlier: Collector | None) -> None:
+        bench = self.bench
         if self._by_pairs:
+            known = [*self._starts.known] if self._starts else []
             self._starts = ExploringStarts(bench.task, bench.meter, bench.rng, known)
             self._collector = Collector(self._starts, lambda *_: ONLY_SLOT, independent=True)
         else:
@@ -121,7 +121,7 @@ class TemporalDifference(Optimizer):
     def stage_changed(self, planned_iterations: int) -> None:
         # What was averaged is about another task, so the rate opens up again.
         self._progress.counts = np.minimum(self._progress.counts, self.rate_half_life)
-        self._open_collector(self._collector, [*self._starts.known] if self._starts else [])
+        self._open_collector(self._collector)
 
     def _state_of(self, features: Array) -> int:
         key = features.tobytes()
@@ -173,12 +173,12 @@ class TemporalDifference(Optimizer):
             return rng.random(values.shape) if rng.random() < self._epsilon else values
 
         while True:
-            planned = len(steps) < len(moves)
-            action = moves[len(steps)] if planned else self._greedy_action(state)
+            action = moves[len(steps)] if len(steps) < len(moves) else self._greedy_action(state)
             taken = self._collector.step(np.array([action]), ONLY_SLOT, preferences)
             successor = None if taken.terminated.item() else self._state_of(taken.after)
-            masks = None if successor is None else taken.next_masks
-            allowed = None if masks is None else np.flatnonzero(masks).tolist()
+            allowed = None
+            if successor is not None and taken.next_masks is not None:
+                allowed = np.flatnonzero(taken.next_masks).tolist()
             action, reward = taken.actions.item(), taken.rewards.item()
             steps.append(Transition(state, action, reward, successor, allowed))
             self.policy.note(steps[-1])

@@ -4,25 +4,23 @@ Tan, "Multi-agent reinforcement learning: independent vs. cooperative agents" (1
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
-from qexp.policies.values import ActionValues, Transition
+from qexp.policies.table import Table
+from qexp.policies.values import Transition
 
 
 @dataclass(kw_only=True, eq=False)
-class Independent(ActionValues):
+class Independent(Table):
     """Gives each member of a team a Q-table of its own.
 
     A member sees only its share of the features, and learns from the shared reward as if it were
     alone. With one member, this is `policy=table`.
     """
-
-    needs: ClassVar[dict[str, str]] = {"encoding": "states", "backend": "classical execution"}
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
@@ -41,13 +39,13 @@ class Independent(ActionValues):
             np.indices([count] * members).reshape(members, -1).T for count in (seen, moves)
         )
 
-    def _refresh(self, states: int | slice) -> None:
+    def refresh(self, states: int | slice = slice(None)) -> None:
         """Give each joint action in these states the mean of the members' values."""
         entries = self._members, self._member_states[states, None], self._member_actions
         self.table[states] = self._member_tables[entries].mean(axis=-1)
 
     def explore(self, state: int, rng: np.random.Generator, epsilon: float) -> int:
-        self._refresh(state)
+        self.refresh(state)
         return super().explore(state, rng, epsilon)
 
     def learn(self, step: Transition, discount: float, rate: float) -> float:
@@ -59,9 +57,6 @@ class Independent(ActionValues):
         errors = step.reward + discount * future - self._member_tables[entries]
         self._member_tables[entries] += rate * errors
         return float(errors.mean())
-
-    def refresh(self) -> None:
-        self._refresh(slice(None))
 
     @property
     def size(self) -> int:

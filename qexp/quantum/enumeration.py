@@ -35,7 +35,8 @@ def parts_of(count: int, edge_bytes: bytes) -> list[Parts] | None:
 
     edges = np.frombuffer(edge_bytes, np.int64).reshape(-1, 2)
     graph = np.zeros((count, count), bool)
-    graph[edges[:, 0], edges[:, 1]] = graph[edges[:, 1], edges[:, 0]] = True
+    graph[*edges.T] = True
+    graph |= graph.T
     free = np.zeros(count, bool)
     for spin in np.argsort(graph.sum(axis=1), kind="stable"):
         free[spin] = not (graph[spin] & free).any()
@@ -45,7 +46,7 @@ def parts_of(count: int, edge_bytes: bytes) -> list[Parts] | None:
         spins = np.flatnonzero(labels == label)
         spins, own = spins[free[spins].argsort(stable=True)], labels[edges[:, 0]] == label
         place[spins] = np.arange(len(spins))
-        shape = len(spins), int((~free[spins]).sum()), np.sort(place[edges[own]]).tobytes()
+        shape = len(spins), np.count_nonzero(~free[spins]), np.sort(place[edges[own]]).tobytes()
         alike[shape].append((spins, np.flatnonzero(own)))
     if any(cover > MAX_COVER for _, cover, _ in alike):
         return None
@@ -66,7 +67,8 @@ def _solve(parts: Parts, fields: Array, couplings: Array) -> tuple[Array, Array,
     The machines are the last axis, which makes each step one long loop.
     """
     (lower, upper), states, (count, size) = parts.pairs.T, parts.states, parts.spins.shape
-    cover, matrix = states.shape[1], np.zeros((count, states.shape[1], size))
+    cover = states.shape[1]
+    matrix = np.zeros((count, cover, size))
     np.add.at(matrix, (np.arange(count)[:, None], lower, upper), couplings[parts.edges])
     own, from_cover = fields.T[parts.spins], states @ matrix
     local_fields = own[:, None, cover:] + from_cover[:, :, cover:, None]
@@ -97,9 +99,8 @@ def by_enumeration(
         at_once = max(1, NUMBERS_AT_ONCE // (parts.spins.size * len(parts.states)))
         for first in range(0, len(fields), at_once):
             some = slice(first, first + at_once)
-            log, *averages = _solve(parts, fields[some], couplings)
-            logs[some] += log.sum(axis=0)
-            spins[some, parts.spins], pairs[some, parts.edges] = (
-                each.transpose(2, 0, 1) for each in averages
+            log, spins.T[parts.spins, some], pairs.T[parts.edges, some] = _solve(
+                parts, fields[some], couplings
             )
+            logs[some] += log.sum(axis=0)
     return logs, spins, pairs

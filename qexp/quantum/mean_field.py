@@ -1,6 +1,7 @@
-"""Free energies from averages, whether a sampler measured them or mean-field theory gives them."""
+"""The free energy of spins in a transverse field, by replicas, averages or mean-field theory."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,11 +17,52 @@ _POINTS, _SATURATED = 2000, 8.0
 
 @dataclass(frozen=True)
 class Spins:
-    """Spins at inverse temperature `beta`, in a transverse field taken as `replicas` copies."""
+    """Spins at inverse temperature `beta`, in a transverse field taken as `replicas` copies.
+
+    The copies form a ring. This is the Suzuki-Trotter decomposition: Suzuki, "Relationship between
+    d-dimensional quantal spin systems and (d+1)-dimensional Ising systems" (1976).
+    """
 
     beta: float
     field: float = 0
     replicas: int = 1
+
+    def stack(self, model: Ising) -> Ising:
+        """Return the classical model that stands for `model` in the transverse field."""
+        if not self.field:
+            return model
+        spins, count = model.fields.shape[1], self.replicas
+        within = (model.edges + spins * np.arange(count)[:, None, None]).reshape(-1, 2)
+        ring = np.arange(spins * count)
+        between = np.sort(np.column_stack([ring, np.roll(ring, -spins)]))
+        strength = -math.log(math.tanh(self.field * self.beta / count)) / (2 * self.beta)
+        couplings = np.r_[np.tile(model.couplings / count, count), np.full(len(ring), strength)]
+        return Ising(np.tile(model.fields / count, count), np.r_[within, between], couplings)
+
+    def offset(self, spins: int) -> float:
+        """Return what the stacked model's free energy lacks of the quantum one."""
+        if not self.field:
+            return 0
+        weight = math.log(math.sinh(2 * self.beta * self.field / self.replicas) / 2)
+        return -spins * self.replicas * weight / (2 * self.beta)
+
+    def thermal(self, model: Ising, measure: Callable[[Ising, float], Thermal]) -> Thermal:
+        """Return the thermal values of `model` in the field, from those of its stacked model.
+
+        Args:
+            model: The machines.
+            measure: It takes a classical model and beta to thermal values, as a backend does.
+        """
+        stacked = measure(self.stack(model), self.beta)
+        if not self.field:
+            return stacked
+        machines, spins = model.fields.shape
+        within = stacked.pairs[:, : self.replicas * len(model.edges)]
+        return Thermal(
+            stacked.free_energy + self.offset(spins),
+            stacked.spins.reshape(machines, self.replicas, -1).mean(axis=1),
+            within.reshape(machines, self.replicas, -1).mean(axis=1),
+        )
 
     def alone(self, fields: Array) -> tuple[Array, Array]:
         """Return the free energy and the average of a spin that feels only its field."""

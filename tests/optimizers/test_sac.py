@@ -10,7 +10,6 @@ import qexp
 from qexp.config.composer import Composer
 from qexp.experience.transitions import Transitions
 from qexp.models.network import Network
-from qexp.models.rectifiers import Rectifiers
 from qexp.optimizers.gradients import squashed
 from qexp.optimizers.gradients.normaliser import ValueNormaliser
 from tests.own_envs import AIM, COUNTED, Counted
@@ -65,11 +64,11 @@ def test_the_slopes_of_draws_are_their_differences_even_far_past_the_bounds():
 @pytest.mark.slow
 @pytest.mark.parametrize("sizes", [[3, 2], [1, 5, 1], [4, 7, 6, 3]])
 def test_compiled_passes_agree_with_numpy(sizes):
-    rng, fast, plain = np.random.default_rng(0), Rectifiers(sizes, ""), Network(sizes, True, "")
-    weights = rng.normal(size=fast.size).astype(np.float32)
+    rng, network = np.random.default_rng(0), Network(sizes, True, "")
+    weights = rng.normal(size=network.size).astype(np.float32)
     inputs, slopes = rng.normal(size=(9, sizes[0])), rng.normal(size=(9, sizes[-1]))
-    outputs, pullback = fast.backpropagate(weights, inputs, in_inputs=True)
-    expected, by_numpy = plain.backpropagate(weights.astype(float), inputs, in_inputs=True)
+    outputs, pullback = network.backpropagate(weights, inputs, in_inputs=True)
+    expected, by_numpy = network.backpropagate(weights.astype(float), inputs, in_inputs=True)
     for own, other in zip((outputs, *pullback(slopes)), (expected, *by_numpy(slopes)), strict=True):
         assert own == pytest.approx(other, abs=1e-4)
 

@@ -10,7 +10,8 @@ from qexp.backends.annealers.base import cooling
 from qexp.backends.neal import Neal
 from qexp.backends.sqa import PathIntegral
 from qexp.core.cost import Cost
-from qexp.quantum.ising import Ising, Replicas, exact_thermal
+from qexp.quantum.ising import Ising, exact_thermal
+from qexp.quantum.mean_field import Spins
 
 BETA = 2.0
 
@@ -61,7 +62,7 @@ def test_exact_values_match_enumeration(scale, coupled):
 
 
 def test_replica_averages_are_the_gradient_of_the_free_energy():
-    model, ring = random_model(3), Replicas(4, 0.5, BETA)
+    model, ring = random_model(3), Spins(BETA, 0.5, 4)
 
     def thermal(field=0.0, coupling=0.0):
         fields, couplings = (
@@ -69,7 +70,7 @@ def test_replica_averages_are_the_gradient_of_the_free_energy():
             model.couplings + np.eye(3)[2] * coupling,
         )
         moved = Ising(fields, model.edges, couplings)
-        return ring.unstack(moved, exact_thermal(ring.stack(moved), BETA))
+        return ring.thermal(moved, exact_thermal)
 
     here = thermal()
     for change, mean in (("field", here.spins[0, 1]), ("coupling", here.pairs[0, 2])):
@@ -81,8 +82,8 @@ def test_replicas_approach_the_quantum_free_energy():
     model = random_model(3)
     errors = []
     for count in (2, 8, 32):
-        ring = Replicas(count, 0.5, BETA)
-        stacked = ring.unstack(model, exact_thermal(ring.stack(model), BETA))
+        ring = Spins(BETA, 0.5, count)
+        stacked = ring.thermal(model, exact_thermal)
         errors.append(abs(stacked.free_energy[0] - quantum_state(model, 0.5)[0]))
     assert errors == sorted(errors, reverse=True) and errors[-1] < 1e-3
 
@@ -104,7 +105,7 @@ def test_samples_follow_the_exact_distribution(backend, field):
 
 def test_the_estimate_holds_where_counting_samples_would_fail():
     weak = np.random.default_rng(0).normal(0, 0.1, (3, 8))
-    model = Replicas(5, 0.5, BETA).stack(Ising(weak, np.empty((0, 2), int), np.empty(0)))
+    model = Spins(BETA, 0.5, 5).stack(Ising(weak, np.empty((0, 2), int), np.empty(0)))
     exact = exact_thermal(model, BETA)
     estimate = ready(Neal(reads=400, sweeps=40)).thermal(model, BETA)
     energy = -(exact.spins * model.fields).sum(axis=1) - exact.pairs @ model.couplings

@@ -11,7 +11,6 @@ from qexp.encodings.base import VectorEncoding
 from qexp.encodings.raw import Raw
 from qexp.models.base import Model
 from qexp.models.network import Network
-from qexp.models.rectifiers import Rectifiers
 from qexp.policies.base import Policy
 from qexp.policies.vqc import VariationalCircuit
 
@@ -25,7 +24,7 @@ class CriticInputs:
     def __init__(self, policy: Policy) -> None:
         self._encoding = cast(VectorEncoding, policy.encoding)
         if "vectors" not in self._encoding.abilities():
-            self._encoding = cast(VectorEncoding, Raw())
+            self._encoding = Raw()
             self._encoding.setup(policy.space)
         #: How many inputs a state has.
         self.width = self(policy.space.usual.T).shape[1]
@@ -55,7 +54,6 @@ def critic_model(policy: Policy, kind: CriticKind, inputs: int, relu: bool = Fal
             changes["input_layer"] = like.model.own.inputs
         model = dataclasses.replace(like, **changes).build_model(inputs, 1)
     else:
-        sizes, key = [inputs, *kind, 1], "optimizer.critic"
-        model = Rectifiers(sizes, key) if relu else Network(sizes, False, key)
+        model = Network([inputs, *kind, 1], relu, "optimizer.critic")
     model.attach(policy.backend)
     return model

@@ -81,8 +81,9 @@ class Descent(Selecting, ABC):
         return learning_rate
 
     def _begin_selection(self) -> None:
-        bench = self.bench
-        self.selector.begin_task(bench.objective(), FIRST_ROUND, bench.task.reward_threshold)
+        self.selector.begin_task(
+            self.bench.objective(), FIRST_ROUND, self.bench.task.reward_threshold
+        )
 
     def stage_changed(self, planned_iterations: int) -> None:
         self.learner.age, bench = 0, self.bench

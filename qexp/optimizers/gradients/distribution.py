@@ -1,7 +1,7 @@
 """The stochastic policy of `ppo` and `reinforce`: actions drawn around a policy's outputs."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from qexp.core.arrays import Array
 from qexp.envs.playing.masks import masked
 from qexp.evaluation.actors import Actor
 from qexp.evaluation.head import ActionHead
+from qexp.policies.vectors import RealVector
 
 #: The logit of a forbidden action. Minus infinity would make its share of the entropy NaN.
 FORBIDDEN_LOGIT = -1e9
@@ -100,16 +101,19 @@ class Distribution:
 class SamplingActor(Actor):
     """Draws each action from the distribution, and records how, for the update that follows."""
 
-    head: ActionHead
-    #: Takes rows of features to the policy's outputs.
-    forward: Callable[[Array], Array]
-    noises: Iterator[Array]
+    policy: RealVector
+    #: A view of the weights that are being learned, as a batch of one.
+    weights: Array
+    #: It is set before each rollout.
+    noises: Iterator[Array] = field(init=False)
     #: Each `act` appends the outputs, and the same with the noise that decided the actions.
-    record: list[tuple[Array, Array]]
+    record: list[tuple[Array, Array]] = field(default_factory=list)
 
     def act(self, features: Array, masks: Array | None, slots: Array) -> Array:
         noise = next(self.noises)[: len(features)]
-        outputs = masked(self.forward(features), masks, FORBIDDEN_LOGIT)
+        outputs = masked(
+            self.policy.outputs_on_backend(self.weights, features)[0], masks, FORBIDDEN_LOGIT
+        )
         noisy_outputs = outputs + noise
         self.record.append((outputs, noisy_outputs))
-        return self.head.decide(noisy_outputs)
+        return self.policy.head.decide(noisy_outputs)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from qexp.core.component import Count, Whole
 from qexp.core.errors import InputError
-from qexp.experience.collector import one_by_one
+from qexp.experience.collector import Collector, one_by_one
 from qexp.experience.replay import Replay
 from qexp.optimizers.gradients.descent import MAX_NUMBERS, Descent, Learner
 
@@ -39,14 +39,14 @@ class OffPolicy(Descent, ABC):
                     f"Lower it to {MAX_NUMBERS // numbers:,} or less."
                 )
 
-    def _open_experience(self, is_new_stage: bool = False) -> None:
+    def _open_experience(self, earlier: Collector | None = None) -> None:
         """Give the learner an empty replay buffer, and a collector on the current task."""
         self.learner: ReplayLearner
-        bench, earlier = self.bench, self.learner.collector if is_new_stage else None
+        bench = self.bench
         self.learner.collector = one_by_one(bench.task, bench.meter, bench.seed, earlier)
         self.learner.replay = Replay(self.replay)
 
     def stage_changed(self, planned_iterations: int) -> None:
         # The stored rewards and outcomes belong to another task.
-        self._open_experience(is_new_stage=True)
+        self._open_experience(self.learner.collector)
         super().stage_changed(planned_iterations)

@@ -22,7 +22,6 @@ class ActionSpins:
         self.lows = np.array([part.low for part in controls.parts], float)
         self.counts = np.array([len(part.values(0)) for part in controls.parts])
         self.widths = [max(1, int(count - 1).bit_length()) for count in self.counts]
-        self._control = np.repeat(np.arange(len(self.widths)), self.widths)
         self._bit = np.concatenate([np.arange(width) for width in self.widths])
         values = np.arange(2 ** max(self.widths))
         self._value_of = np.argsort(values ^ values >> 1)
@@ -33,7 +32,7 @@ class ActionSpins:
     def spins(self, actions: Array) -> Array:
         """Encode actions [..., control] as spins [..., spin]."""
         values = (actions - self.lows).astype(int)
-        spins: Array = 2.0 * ((values ^ values >> 1)[..., self._control] >> self._bit & 1) - 1
+        spins: Array = 2.0 * ((values ^ values >> 1).repeat(self.widths, -1) >> self._bit & 1) - 1
         return spins
 
     def actions(self, spins: Array) -> Array:

@@ -68,18 +68,20 @@ class ColdValues(ActionValues):
     def _measure(self, pairs: list[tuple[int, int]]) -> Thermal:
         """Sample these (state, action) pairs in one call, and note their values in `table`."""
         states, actions = map(list, zip(*pairs, strict=True))
-        links = self.model.links(self._for_one_hot_inputs())
+        model = self.model
+        links = model.links(self._for_one_hot_inputs())
         sums = links.by_state[states] + links.by_action[actions]
         if self._as_spins:
             sums += links.constant
-        thermal = self.model.thermal(self.weights, sums, self.model.backend.thermal)
-        biases = self.model.links(self.weights).by_state[:, -1]
+        thermal = model.spins.thermal(model.clamped(self.weights, sums), model.backend.thermal)
+        biases = model.links(self.weights).by_state[:, -1]
         for state in {state for state in states if not self._visited[state]}:
             # A state's values start near zero, whatever its random weights add up to.
             offset = thermal.free_energy[np.equal(states, state)].mean()
             biases[state], self._visited[state] = offset if self._scaled else 0, True
-        values = biases[states] - thermal.free_energy
-        self.table[states, actions] = values / self._keys.reward_scale
+        self.table[states, actions] = (
+            biases[states] - thermal.free_energy
+        ) / self._keys.reward_scale
         return thermal
 
     def learn(self, step: Transition, discount: float, rate: float) -> float:

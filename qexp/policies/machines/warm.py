@@ -76,15 +76,14 @@ class WarmValues(QFunction):
     @property
     def size(self) -> int:
         """The number of weights that are in use."""
-        return int(np.count_nonzero((self.rate_scales != 0) | (self.weights != 0)))
+        return int(np.logical_or(self.rate_scales, self.weights).sum())
 
     def attach(self, backend: Backend) -> None:
-        model = self.model
-        cast(SpinBackend, backend).hold_temperature(model.spins.beta)
+        cast(SpinBackend, backend).hold_temperature(self._keys.beta)
         #: The sampler that draws arrays of choices, if there is one.
         self.annealer = backend if self._action_spins and isinstance(backend, Annealer) else None
         if self.annealer:
-            self.annealer.check_graph(model.with_free_action(self.weights, self.centre[None]))
+            self.annealer.check_graph(self.model.with_free_action(self.weights, self.centre[None]))
         self._decided: dict[bytes, Array] = {}
 
     def remeasure(self) -> None:
@@ -94,14 +93,16 @@ class WarmValues(QFunction):
     def _listed_values(self, weights: Array, features: Array, sampled: bool = False) -> Array:
         """Return the values [row, action], by mean-field theory unless `sampled`."""
         model = self.model
-        sums = model.state_sums(weights, self._states(features))[:, None]
-        sums = sums + model.links(weights).by_action
+        sums = (
+            model.state_sums(weights, self._states(features))[:, None]
+            + model.links(weights).by_action
+        )
         if not sampled:
             return model.settled(weights, sums)[0]
         return model.sampled(weights, sums.reshape(-1, sums.shape[2]))[0].reshape(sums.shape[:2])
 
-    def _best(
-        self, weights: Array, features: Array, masks: Array | None = None, draws: int = 0
+    def best_actions(
+        self, weights: Array, features: Array, masks: Array | None = None, draws: int = 1
     ) -> Array:
         """Return each row's best action, from so many sampler calls or by mean-field theory."""
         if self._action_spins is None:
@@ -113,7 +114,7 @@ class WarmValues(QFunction):
             calls = self.annealer.in_calls(
                 model.with_free_action(weights, np.tile(states, (draws, 1)))
             )
-            chilled = model.spins.beta * self._keys.chill
+            chilled = self._keys.beta * self._keys.chill
             reads = [self.annealer.spins(call, chilled)[..., -model.actions :] for call in calls]
             attempts = np.concatenate(reads, axis=1).reshape(-1, len(states), model.actions)
         else:
@@ -122,9 +123,6 @@ class WarmValues(QFunction):
         clamped = sums + self._action_spins.spins(actions) @ model.links(weights).by_action
         chosen = model.settled(weights, clamped)[0].argmax(axis=0)
         return np.asarray(actions[chosen, np.arange(len(states))])
-
-    def best_actions(self, weights: Array, features: Array, masks: Array | None) -> Array:
-        return self._best(weights, features, masks, draws=1)
 
     def values_of(self, weights: Array, features: Array, actions: Array) -> WithGradient:
         taken = (
@@ -142,8 +140,8 @@ class WarmValues(QFunction):
         """Sample only the value. Mean-field theory picks the action, which saves most reads."""
         values = np.zeros(len(features))
         if wanted.any():
-            actions = self._best(
-                both[0], features[wanted], None if masks is None else masks[wanted]
+            actions = self.best_actions(
+                both[0], features[wanted], None if masks is None else masks[wanted], draws=0
             )
             values[wanted] = self.values_of(both[1], features[wanted], actions)[0]
         return values
@@ -156,7 +154,7 @@ class WarmValues(QFunction):
 
     def decide(self, features: Array) -> Array:
         blocks = np.split(features, range(STATES_AT_ONCE, len(features), STATES_AT_ONCE))
-        return np.concatenate([self._best(self.weights, block) for block in blocks])
+        return np.concatenate([self.best_actions(self.weights, block, draws=0) for block in blocks])
 
     def action_values(self, features: Array) -> Array | None:
         if self._action_spins:
@@ -170,13 +168,13 @@ class WarmValues(QFunction):
         keys, known = [row.tobytes() for row in self._encoding.vectors(features)], self._decided
         if new := {key: row for key, row in zip(keys, features, strict=True) if key not in known}:
             rows = np.array([*new.values()])
-            actions = self._best(self.weights, rows, draws=self._keys.test_draws)
+            actions = self.best_actions(self.weights, rows, draws=self._keys.test_draws)
             known.update(zip(new, actions, strict=True))
         return np.array([known[key] for key in keys])
 
     def _uncentred(self, action_gain: float = 1, action_shift: float = 0) -> Array:
         """Return weights for the encoding's own vectors, which are not centred."""
-        gain = np.r_[np.ones(self.model.states), np.full(self.model.actions, action_gain)]
+        gain = np.repeat([1, action_gain], [self.model.states, self.model.actions])
         shift = np.r_[-self.centre, np.full(self.model.actions, action_shift)]
         return self.model.substituted(self.weights, gain[:, None], shift[:, None])
 
