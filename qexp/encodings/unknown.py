@@ -13,8 +13,8 @@ def _counts(space: Space) -> dict[int, int]:
 
 
 def _ranges(space: Space) -> dict[int, tuple[float, float]]:
-    whole = (i for i, f in enumerate(space.features) if f.discrete and f.missing is not None)
-    return {index: space.features[index].usual for index in whole}
+    features = enumerate(space.features)
+    return {index: f.usual for index, f in features if f.discrete and f.missing is not None}
 
 
 def unseen(space: Space, features: Array) -> Array:

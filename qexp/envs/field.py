@@ -1,22 +1,44 @@
 """Tasks from the papers of the field: tours, qubit control, GHZ states, mazes and the gate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from qexp.core.arrays import Array
+from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, NonNegative, Positive, Whole
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream
-from qexp.envs.keyed import KeyedTask
 from qexp.envs.shipped import ghz, tour
+from qexp.envs.task import Task
 
 CITIES = "cities to visit, as in env=tsp"
 #: A fidelity this close to the best counts as solved.
 FIDELITY_SLACK = 0.01
 #: A test that will spend more seconds than this on its optima says so.
 LONG_WAIT = 120
+
+
+@dataclass(kw_only=True, eq=False)
+class KeyedTask(Task):
+    """A task for any values of its keys, with a reward threshold that follows from them."""
+
+    changed_key = None
+
+    def arguments(self) -> Data:
+        own = fields(self)[len(fields(Task)) :]
+        return {key.name: getattr(self, key.name) for key in own} | self.kwargs
+
+    def usual_threshold(self) -> float | None:
+        """Return the reward threshold for the env's arguments, if one is known."""
+        return None
+
+    @cached_property
+    def reward_threshold(self) -> float | None:
+        if self.solved is not None or self.transition_model is not None:
+            return super().reward_threshold
+        return self.usual_threshold() if not (self.wrappers or self.attributes) else None
 
 
 @dataclass(kw_only=True, eq=False)

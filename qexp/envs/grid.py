@@ -12,7 +12,6 @@ from qexp.core.component import Count, Settings, Share, Whole
 from qexp.core.errors import InputError
 from qexp.core.files import read_typed_text
 from qexp.core.notices import warn
-from qexp.envs.shipped.foreign_maps import Legend
 from qexp.envs.shipped.grid_map import PENALTY, grown, parse_map
 from qexp.envs.shipped.walkers import MAX_WALKERS
 from qexp.envs.spaces.controls import Control, Controls
@@ -53,9 +52,10 @@ class Grid(Task):
             if self.path
             else "\n".join(self.layout or [])
         )
-        legend = Legend(dict(self.symbols or {}), self.start, self.goal)  # type: ignore[arg-type]
         # The map replaces what it was read from, so that the run folder needs no other file.
-        self.layout = parse_map(text, self.path or "env.layout", legend)
+        self.layout = parse_map(
+            text, self.path or "env.layout", self.symbols, self.start, self.goal
+        )
         self.path = self.symbols = self.start = self.goal = None
         self._take_own_kwargs()
 
@@ -77,8 +77,8 @@ class Grid(Task):
         rows = (
             grown(self.layout or [], self.extent, self.agents) if self.extent < 1 else self.layout
         )
-        world = {"layout": rows, "p": self.p, "penalties": self.penalties}
-        return world | ({"agents": self.agents} if self.agents > 1 else {}) | rewards | self.kwargs
+        world = {"layout": rows, "p": self.p, "penalties": self.penalties, "agents": self.agents}
+        return world | rewards | self.kwargs
 
     @cached_property
     def declared_space(self) -> Space:

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from qexp.core.component import Count, Whole
-from qexp.envs.keyed import KeyedTask
+from qexp.envs.field import KeyedTask
 
 Bits = Annotated[Count, Field(le=256)]
 #: The reward threshold, as a share of the action's bits.

@@ -15,7 +15,6 @@ from qexp.core.errors import InputError
 from qexp.core.given import name_and_digest
 from qexp.core.nested import merged
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.envs.playing import transition_model as models
 from qexp.envs.playing.batch import BatchEnv
 from qexp.envs.playing.checks import EnvChecks, check_env
 from qexp.envs.playing.copies import MAX_COPIES, Copies, Metered
@@ -27,9 +26,10 @@ from qexp.envs.playing.recipe import (
 from qexp.envs.playing.rows import Rows
 from qexp.envs.playing.sample import EnvSample
 from qexp.envs.playing.simulation import Simulation, choose_simulation
+from qexp.envs.playing.transition_model import TransitionModel, model_of, steps_by_its_transitions
 from qexp.envs.playing.versions import VALUE, file_digests
 from qexp.envs.shipped.shipped_env import ShippedEnv
-from qexp.envs.spaces.naming import named_features, with_actions, within_ranges
+from qexp.envs.spaces.naming import Ranges, named_features, with_actions, within_ranges
 from qexp.envs.spaces.space import Space
 from qexp.envs.thresholds import ShippedTask, changed_key
 
@@ -63,18 +63,17 @@ class Task(Component):
     shipped: ShippedTask | None = None
     features: list[str] | None = None
     digits: dict[str, Count] | None = None
-    ranges: list[tuple[float, float]] | None = None
+    ranges: Ranges = None
     actions: list[str] | None = None
     action_levels: Annotated[int, Field(ge=2, le=1024, strict=True)] | None = None
-    action_ranges: list[tuple[float, float]] | None = None
+    action_ranges: Ranges = None
 
     def abilities(self) -> frozenset[str]:
         """Return what this env offers to the policies and optimizers that need it."""
         space = self.declared_space
-        continuous = space.controls and space.controls.continuous
         offered = {
             "discrete observations": space.discrete,
-            "continuous actions": continuous,
+            "continuous actions": space.controls and space.controls.continuous,
             KNOWN_OUTCOMES: self.deterministic,
         }
         return self.provides | {name for name, holds in offered.items() if holds}
@@ -137,12 +136,10 @@ class Task(Component):
         return TrainingMeter()
 
     @cached_property
-    def _registered(self) -> Recipe:
-        return Recipe.registered(self.id, self.arguments(), self.attributes, self.wrappers)
-
-    @cached_property
     def _sample(self) -> EnvSample:
-        return EnvSample(self._registered)
+        return EnvSample(
+            Recipe.registered(self.id, self.arguments(), self.attributes, self.wrappers)
+        )
 
     @cached_property
     def own_limit(self) -> int | None:
@@ -151,12 +148,12 @@ class Task(Component):
         Raises:
             InputError: env.kwargs.max_episode_steps is no whole number.
         """
-        sample, argument = self._sample, self.kwargs.get("max_episode_steps")
+        argument = self.kwargs.get("max_episode_steps")
         if argument is not None and (type(argument) is not int or argument < 1):
             raise InputError(f"env.kwargs.max_episode_steps={argument} must be a whole number.")
         is_preset = self.shipped and self.shipped.max_steps == self.max_steps
         asked = [limit for limit in (None if is_preset else self.max_steps, argument) if limit]
-        return sample.step_limit(asked, self.max_steps)
+        return self._sample.step_limit(asked, self.max_steps)
 
     @property
     def step_limit(self) -> int:
@@ -167,7 +164,7 @@ class Task(Component):
     def recipe(self) -> Recipe:
         """The factory that makes copies of the env, with the step limit."""
         own = {"max_steps": self.step_limit} if self._sample.shipped else {}
-        return self._registered.limited_to(self.step_limit, **own)
+        return self._sample.registered.limited_to(self.step_limit, **own)
 
     def episode_seeds(self, seed: int, stream: Stream, count: int, draw: int = 0) -> Array:
         """Draw the seeds of some episodes.
@@ -280,7 +277,7 @@ class Task(Component):
         # An env's registration says these, and the env itself does not hold them.
         limits = {
             f"{VALUE}the step limit": str(self.step_limit),
-            f"{VALUE}the reward threshold": str(self._registered.spec.reward_threshold),
+            f"{VALUE}the reward threshold": str(self.recipe.spec.reward_threshold),
         }
         return {**file_digests(self._sample.env), **self._sample.snapshot.digests(), **limits}
 
@@ -290,7 +287,7 @@ class Task(Component):
         env, rows, digits = self._sample.env, self.map_rows, self.digits
         if digits is None and rows:
             digits = {"row": len(rows), "column": len(rows[0])}
-        own = self._sample.shipped if self._sample.shipped and self.is_stock else ShippedEnv
+        own = (self.is_stock and self._sample.shipped) or ShippedEnv
         names, actions = self.features or own.feature_names, self.actions or own.action_names
         features = named_features(env.observation_space, names, digits, self.ranges)
         space = with_actions(features, env.action_space, actions, self.action_levels)
@@ -302,17 +299,19 @@ class Task(Component):
         return self._sample.map_rows()
 
     @cached_property
-    def transition_model(self) -> models.TransitionModel | None:
+    def transition_model(self) -> TransitionModel | None:
         """The probabilities and rewards of all transitions, where they are known."""
         if not self.is_stock:
             return None
-        return models.model_of(self._sample.env.unwrapped, self.declared_space, self.step_limit)
+        return model_of(self._sample.env.unwrapped, self.declared_space, self.step_limit)
 
     @cached_property
     def simulation(self) -> Simulation:
         """The fastest faithful way to play training episodes."""
-        real, has_model = self.copies(self.meter.aside, width=1), bool(self.transition_model)
-        return choose_simulation(real, has_model, self.checks.masked, self.step_limit)
+        real = self.copies(self.meter.aside, width=1)
+        return choose_simulation(
+            real, bool(self.transition_model), self.checks.masked, self.step_limit
+        )
 
     @cached_property
     def deterministic(self) -> bool:
@@ -334,7 +333,7 @@ class Task(Component):
     @property
     def can_set_state(self) -> bool:
         """Whether an episode can be started in any chosen state."""
-        return self.is_stock and models.steps_by_its_transitions(self._sample.env.unwrapped)
+        return self.is_stock and steps_by_its_transitions(self._sample.env.unwrapped)
 
     @cached_property
     def changed_key(self) -> str | None:

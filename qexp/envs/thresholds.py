@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium import wrappers
 
 from qexp.core.arrays import Data
 from qexp.core.component import Settings
@@ -14,9 +15,9 @@ from qexp.envs.playing.recipe import Recipe, layers_of
 # These leave every return as it is.
 _NEUTRAL = (
     gymnasium.ObservationWrapper,
-    gymnasium.wrappers.FrameStackObservation,
-    gymnasium.wrappers.RecordEpisodeStatistics,
-    gymnasium.wrappers.TimeLimit,
+    wrappers.FrameStackObservation,
+    wrappers.RecordEpisodeStatistics,
+    wrappers.TimeLimit,
 )
 
 

@@ -1,7 +1,7 @@
 """Whole episodes in a batch env, several in lockstep so that decisions are batched."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from qexp.evaluation.actors import Actor
 from qexp.evaluation.candidates import Candidates
 
 
-@dataclass(frozen=True)
-class Played:
+class Played(NamedTuple):
     """What some episodes gave."""
 
     #: NaN for an episode that the budget did not cover.
@@ -23,13 +22,13 @@ class Played:
     #: Where they were asked for, at every step: the features, the decision, the episode's number
     #: and, if the env always gave one, the action mask.
     visited: Array
-    taken: Array = field(default_factory=lambda: np.empty(0))
-    episodes: Array = field(default_factory=lambda: np.empty(0))
-    masks: Array = field(default_factory=lambda: np.empty(0))
+    taken: Array = np.empty(0)
+    episodes: Array = np.empty(0)
+    masks: Array = np.empty(0)
     #: The numbers in the last `info` of each episode that ended with any.
-    infos: list[Info] = field(default_factory=list, kw_only=True)
+    infos: Sequence[Info] = ()
     #: Likewise their sums over each episode, if the batch env adds them up.
-    info_sums: list[Info] = field(default_factory=list, kw_only=True)
+    info_sums: Sequence[Info] = ()
 
 
 def play_together(
@@ -112,4 +111,5 @@ def play(
             live, features = live[~over], features[~over]
     columns = [each for each in zip(*log, strict=True) if all(x is not None for x in each)]
     recorded = map(np.concatenate, columns or [(nothing,)])
-    return Played(returns, steps, *recorded, infos=infos, info_sums=sums)
+    played = Played(returns, steps, *recorded)  # type: ignore[arg-type]
+    return played._replace(infos=infos, info_sums=sums)

@@ -64,9 +64,8 @@ class Workers:
 
 
 def _joined(parts: Sequence[Played]) -> Played:
-    returns = np.concatenate([part.returns for part in parts])
-    visited = np.concatenate([part.visited for part in parts])
-    return Played(returns, sum(part.steps for part in parts), visited)
+    returns, steps, visited, *_ = zip(*parts, strict=True)
+    return Played(np.concatenate(returns), sum(steps), np.concatenate(visited))
 
 
 def _start(parent: int, import_path: list[str]) -> None:

@@ -52,7 +52,7 @@ def adapt_tuned_values(parts: Parts) -> None:
     for values, own, stage in zip(
         parts.stage_values, changes, parts.curriculum.stages, strict=True
     ):
-        for key in {key for each in changes for key in each} - stage.optimizer.keys():
+        for key in set[str]().union(*changes) - stage.optimizer.keys():
             values[key] = own.get(key, getattr(parts.optimizer, key))
     if fewer := [f"optimizer.{key}={value}" for key, value in changes[-1].items() if value]:
         warn(

@@ -14,7 +14,6 @@ from qexp.core.nested import flatten
 from qexp.envs.spaces.space import Space
 from qexp.experiment.parts import Parts
 from qexp.experiment.schema import abridged
-from qexp.policies.base import Policy
 from qexp.policies.capabilities import Written
 from qexp.policies.protocols import Resizable
 from qexp.runs import migrate
@@ -42,10 +41,7 @@ class Origin:
 
     @property
     def _settings(self) -> Data:
-        return {
-            "policy": self._parts.policy.settings(),
-            "encoding": self._parts.encoding.settings(),
-        }
+        return {group: self._parts.by_group[group].settings() for group in ("policy", "encoding")}
 
     def _mismatch(self, difference: str) -> InputError:
         return InputError(
@@ -81,7 +77,10 @@ class Origin:
         states = self._policy.space.typical_states(np.random.default_rng(0), _TRIAL_STATES)
         differences = self._other_settings()
         try:
-            self._copy_into(policy)
+            if isinstance(policy, Written) and isinstance(self._policy, Written):
+                policy.from_text(self._policy.to_text(), str(self._run.path))
+            else:
+                policy.load(self._stored["parameters"])
             ours, theirs = (p.space.action_rows(p.decide(states)) for p in (policy, self._policy))
             alike = np.array_equal(ours, theirs)
         except (ValueError, LookupError):
@@ -91,12 +90,6 @@ class Origin:
             raise self._mismatch("; ".join(differences))
         for kind in self._run.record.access:
             self._parts.meter.note_access(kind)
-
-    def _copy_into(self, policy: Policy) -> None:
-        if isinstance(policy, Written) and isinstance(self._policy, Written):
-            policy.from_text(self._policy.to_text(), str(self._run.path))
-        else:
-            policy.load(self._stored["parameters"])
 
     def _other_settings(self) -> list[str]:
         """Describe each key in which the stored policy and encoding differ from this run's."""

@@ -54,8 +54,7 @@ def unmet_needs(parts: Mapping[str, Declared]) -> Iterator[tuple[str, str]]:
     """Yield (group that asks, group that falls short) for each unmet need among `parts`."""
     for asker, part in parts.items():
         for asked, ability in part.needs.items():
-            other = parts.get(asked)
-            if other is not None:
+            if (other := parts.get(asked)) is not None:
                 offered = other.abilities() if isinstance(other, Component) else other.provides
                 if ability not in offered:
                     yield asker, asked
@@ -155,11 +154,11 @@ class Parts:
         if self._history:
             # All of a dataset's ranges are known from its file.
             return self.declared_space
-        if space is None and not self.task.action_ranges:
-            check_action_ranges(
-                self.task.declared_space, self.optimizer.name, self.optimizer.finds_scale
-            )
         task, limit = self.task, self.settings.budget.env_steps
+        if space is None and not task.action_ranges:
+            check_action_ranges(
+                task.declared_space, self.optimizer.name, self.optimizer.finds_scale
+            )
         unknown = space is None and not task.ranges
         space = space or self.declared_space
         for_ranges = unknown and loosely_bounded(task.checks.seen, space)
@@ -207,7 +206,7 @@ class Parts:
         self.bench.schedule.total = self.trainer.iterations
         self._optimizer_settings = self.optimizer.settings()
         changes = [stage.optimizer for stage in self.curriculum.stages]
-        keys = {key for each in changes for key in each}
+        keys = set[str]().union(*changes)
         #: For each stage, its value of every optimizer key that any stage sets.
         self.stage_values = [self._optimizer_values(each, keys) for each in changes]
 
@@ -230,7 +229,7 @@ class Parts:
     def save_task(self) -> Space:
         """Write what the folder keeps of the task, and return the space for the checkpoint."""
         if self._history:
-            self._history.save()
+            self._history.save(self.folder)
         # A resumed run finds its categories and ranges in the dataset again.
         return self.policy.space.for_storage(uses={})
 
@@ -244,6 +243,7 @@ class Parts:
         own = dataclasses.asdict(self.settings)
         own["budget"] = {key: value for key, value in own["budget"].items() if value is not None}
         own = {key: value for key, value in own.items() if value not in (None, {}, [])}
+
         groups = {group: part.settings() for group, part in self._configured.items()}
         return own | groups | {"optimizer": self._optimizer_settings}
 

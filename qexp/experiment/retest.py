@@ -88,13 +88,8 @@ def retest(run: StoredRun, config: Data, folder: Path) -> Data:
     scores = score_policy(task, policy, settings.seed, settings.evaluation.episodes)
     cost.env_steps, cost.seconds = scores.test.steps, time.perf_counter() - started
     names = {"env": task.name, "backend": backend.name, "seed": settings.seed}
-    result: Data = (
-        names
-        | scores.as_data()
-        | backend.facts()
-        | {"cost": dataclasses.asdict(cost), "warnings": gathered()}
-    )
-    return result
+    spent = {"cost": dataclasses.asdict(cost), "warnings": gathered()}
+    return {**names, **scores.as_data(), **backend.facts(), **spent}
 
 
 def join_log(config: Data, folder: Path, trust: bool, summary: Data, files: list[Path]) -> None:

@@ -14,6 +14,7 @@ from qexp.core.cost import Meter, TrainingMeter
 from qexp.core.errors import InputError
 from qexp.core.outputs import publish, publish_drawn
 from qexp.core.seeds import Stream, episode_seeds
+from qexp.envs.spaces.observation_values import check_values
 from qexp.envs.spaces.space import Space
 from qexp.envs.task import Task
 from qexp.evaluation.actors import Decide, MemorylessActor
@@ -46,14 +47,15 @@ def explain(run: StoredRun, task: Task, observation: Any) -> tuple[str, list[Pat
         InputError: The observation does not fit the policy.
     """
     policy, space = run.policy, run.policy.space
-    read = partial(_parse_observation, space=space) if isinstance(observation, str) else policy.read
-    asked = None if observation is None else read(observation)
+    asked = None
+    if isinstance(observation, str):
+        asked = _parse_observation(observation, space)
+    elif observation is not None:
+        asked = policy.read(observation)
     task.join(space, TrainingMeter())
     states, net_effect = _net_effect(policy, task)
     influence, taken = _influence(policy, states), policy.decide(states)
-    unused_features = [
-        f.name for f, share in zip(space.features, influence, strict=True) if not share
-    ]
+    unused_features = [name for index, name in enumerate(space.names) if not influence[index]]
     unused = [name for action, name in enumerate(space.actions) if action not in taken]
     sections = [
         [f"{policy.name} on {task.name}"],
@@ -83,7 +85,8 @@ def _own_explanation(policy: Policy, task: Task) -> list[str]:
 
 def _net_effect(policy: Policy, task: Task) -> tuple[Array, list[str]]:
     """Return the states that matter, and a decision list for what the policy does in them."""
-    real, states = task.copies(Meter()), policy.space.all_states(MAX_EXACT_STATES)
+    real, space = task.copies(Meter()), policy.space
+    states = space.all_states(MAX_EXACT_STATES)
     play_policy = partial(play, real, policy.actor(), record=True)
     if task.examples:
         return task.examples[0][:MAX_EXACT_STATES], []
@@ -91,13 +94,13 @@ def _net_effect(policy: Policy, task: Task) -> tuple[Array, list[str]]:
         # Its text is its net effect.
         seeds = episode_seeds(0, Stream.EXPLAIN, EPISODES)
         return play_policy(seeds).visited if states is None else states, []
-    if states is not None and policy.space.actions:
-        lines = exact_list(policy.space, policy.decide(states)).lines(policy.space)
+    if states is not None and space.actions:
+        lines = exact_list(space, policy.decide(states)).lines(space)
         return states, [f"Net effect (exact on all {len(states)} states):", *lines]
     fit_seeds, check_seeds = episode_seeds(0, Stream.EXPLAIN, 2 * EPISODES).reshape(2, -1)
     states = play_policy(fit_seeds).visited
-    space, choose, choices = _as_few_choices(policy, states)
-    plain = fitted_list(space, states, choose(states))
+    listed, choose, choices = _as_few_choices(policy, states)
+    plain = fitted_list(listed, states, choose(states))
     fresh = play_policy(check_seeds)
     agreement = np.mean(plain.decide(fresh.visited) == choose(fresh.visited))
     reader = MemorylessActor(lambda features: choices[plain.decide(features)])
@@ -106,8 +109,8 @@ def _net_effect(policy: Policy, task: Task) -> tuple[Array, list[str]]:
         f"agrees on {agreement:.1%} of the steps of {EPISODES} other episodes, and returns "
         f"{returns.mean():.4g} on them to the policy's {fresh.returns.mean():.4g}"
     )
-    rounded = "" if policy.space.actions else "with actions rounded to a few typical ones, it "
-    return states, [f"Net effect ({rounded}{accuracy}):", *plain.lines(space)]
+    rounded = "" if space.actions else "with actions rounded to a few typical ones, it "
+    return states, [f"Net effect ({rounded}{accuracy}):", *plain.lines(listed)]
 
 
 def _as_few_choices(policy: Policy, states: Array) -> tuple[Space, Decide, Array]:
@@ -141,43 +144,35 @@ def _influence(policy: Policy, states: Array) -> Array:
     return shares
 
 
-def _reasons(policy: Policy, features: Array) -> list[str]:
-    """Return what leads to the decision for one row of features."""
-    if isinstance(policy, ExplainsDecisions):
-        return policy.explain_decision(features)
-    if (values := policy.action_values(features)) is None:
-        return []
-    pairs = zip(policy.space.actions, values[0], strict=True)
-    return [f"{name}: value {value:.4g}" for name, value in pairs]
-
-
 def _one_decision(policy: Policy, features: Array) -> list[str]:
     space = policy.space
     values = (
         f"{f.name} = {f.in_words(x)}" for f, x in zip(space.features, features[0], strict=True)
     )
-    chosen = space.action_in_words(policy.decide(features)[0])
-    return [f"At {', '.join(values)}:", *_reasons(policy, features), f"chosen: {chosen}"]
+    lines = [f"At {', '.join(values)}:"]
+    if isinstance(policy, ExplainsDecisions):
+        lines += policy.explain_decision(features)
+    elif (scores := policy.action_values(features)) is not None:
+        pairs = zip(space.actions, scores[0], strict=True)
+        lines += [f"{name}: value {value:.4g}" for name, value in pairs]
+    return [*lines, f"chosen: {space.action_in_words(policy.decide(features)[0])}"]
 
 
 def _parse_observation(text: str, space: Space) -> Array:
     """Read the features' values in order or, for a Discrete observation, its one number."""
-    words = re.findall(r"[^\s,;()\[\]]+", text.lower())
-    names = ", ".join(feature.name for feature in space.features)
-    problem = InputError(f"--observation {text} does not fit. Give one value each for: {names}.")
     try:
         if space.is_tabular:
             return space.read_checked([cell.strip() for cell in next(csv.reader([text]))])
+        words = re.findall(r"[^\s,;()\[\]]+", text.lower())
         numbers = [float({"true": "1", "false": "0"}.get(word, word)) for word in words]
-    except (ValueError, TypeError):
-        raise problem from None
-    packed = len(numbers) == 1 and space.packed
-    if not (packed or len(numbers) == len(space.features)) or not np.isfinite(numbers).all():
-        raise problem
-    try:
-        if packed:
+        if len(numbers) == 1 and space.packed:
             return space.read_checked(numbers[0])
-        space.check(numbers)
+        if len(numbers) != len(space.features):
+            raise ValueError(f"it has {len(numbers)} values, not {len(space.features)}")
+        check_values(numbers, *space.observation_layout[:2])
     except (ValueError, TypeError) as error:
-        raise InputError(f"--observation {text} does not fit: {error}.") from None
+        raise InputError(
+            f"--observation {text} does not fit: {error}. Give one value each for: "
+            f"{', '.join(space.names)}."
+        ) from None
     return np.array([numbers])

@@ -15,6 +15,7 @@ from qexp.envs.spaces.space import Space
 TOLERANCE = 1e-4
 # A state that lies on a threshold may fall to either side of it in float32.
 NUDGES, NUDGE = 16, 1e-6
+Decide = Callable[[Array], Array]
 
 
 class _Transition(NamedTuple):
@@ -41,20 +42,15 @@ def random_actions(space: Space, rng: np.random.Generator, count: int) -> Array:
     return np.column_stack(columns)
 
 
-def sticky_random_policy(space: Space) -> Callable[[Array], Array]:
-    """Return a random policy that holds each action for a while, and so explores further."""
-    rng, held = np.random.default_rng(0), list[Array]()
-
-    def decide(features: Array) -> Array:
-        if not held:
-            held.extend([random_actions(space, rng, 1)] * min(int(rng.zipf(1.5)), 40))
-        return held.pop()
-
-    return decide
+def held_actions(space: Space) -> Iterator[Array]:
+    """Yield random actions that are each held for a while, and so reach more distant states."""
+    rng = np.random.default_rng(0)
+    while True:
+        yield from [random_actions(space, rng, 1)] * min(rng.zipf(1.5), 40)
 
 
 def _transitions(
-    twin: Twin, real: Copies, decide: Callable[[Array], Array], limit: int, steps: int
+    twin: Twin, real: Copies, decide: Decide, limit: int, steps: int
 ) -> Iterator[_Transition]:
     env, episode, time = real.env(0).unwrapped, 0, 0
     for _ in range(steps):
@@ -73,9 +69,7 @@ def _transitions(
         time = 0 if over else time
 
 
-def disagreement(
-    twin: Twin, real: Copies, decide: Callable[[Array], Array], limit: int, steps: int
-) -> str | None:
+def disagreement(twin: Twin, real: Copies, decide: Decide, limit: int, steps: int) -> str | None:
     """Compare a twin with the real env, one step at a time.
 
     Args:
@@ -93,38 +87,26 @@ def disagreement(
     largest, span = abs(expected).max(axis=0), np.ptp(expected, axis=0)
     tolerance = TOLERANCE * np.where(span > 0, np.minimum(largest, 10 * span), largest) + 1e-9
     tolerance[-1] = 0.5
-    found = _outcomes(twin, transitions)
-    for transition, outcome in zip(transitions, found, strict=True):
+    for transition, outcome in zip(transitions, _outcomes(twin, transitions), strict=True):
         wrong = _differing(outcome, transition.outcome, tolerance)
-        if wrong.any() and all(
-            _differing(other, transition.outcome, tolerance).any()
-            for other in _outcomes(twin, _nudged(transition))
-        ):
-            return _in_words(real.space, transition, outcome, int(wrong.argmax()))
+        if wrong.any():
+            before = transition.before
+            shifts = np.random.default_rng(0).uniform(-NUDGE, NUDGE, (NUDGES, len(before)))
+            nudged = [transition._replace(before=x) for x in before * (1 + shifts) + shifts / 10]
+            if _differing(_outcomes(twin, nudged), transition.outcome, tolerance).any(axis=1).all():
+                return _in_words(real.space, transition, outcome, int(wrong.argmax()))
     return None
 
 
 def _outcomes(twin: Twin, transitions: list[_Transition]) -> Array:
     # The Python form goes first, since it names a bad index where compiled code would crash.
-    drawn = [
-        twin.imitate(transition.before, transition.action, transition.rng)
-        for transition in transitions
-    ]
-    states, actions = (
-        np.array([transition[part] for transition in transitions]) for part in (0, 1)
-    )
-    outcomes = np.vstack(twin.step(states.T, actions)).T.astype(float)
+    states, actions, generators, _ = zip(*transitions, strict=True)
+    drawn = list(map(twin.imitate, states, actions, generators))
+    outcomes = np.vstack(twin.step(np.transpose(states), np.array(actions))).T.astype(float)
     for row, result in zip(outcomes, drawn, strict=True):
         if result is not None:
-            row[:] = np.vstack(result)[:, 0]
+            row[:] = result
     return outcomes
-
-
-def _nudged(transition: _Transition) -> list[_Transition]:
-    shifts = np.random.default_rng(0).uniform(-NUDGE, NUDGE, (NUDGES, len(transition.before)))
-    return [
-        transition._replace(before=transition.before * (1 + shift) + shift / 10) for shift in shifts
-    ]
 
 
 def _differing(found: Array, expected: Array, tolerance: Array) -> Array:
@@ -133,7 +115,7 @@ def _differing(found: Array, expected: Array, tolerance: Array) -> Array:
 
 
 def _in_words(space: Space, transition: _Transition, found: Array, place: int) -> str:
-    names = [feature.name for feature in space.features]
+    names = space.names
     start = ", ".join(f"{name} {x:.6g}" for name, x in zip(names, transition.before, strict=False))
     hidden = [f"hidden value {index}" for index in range(len(found) - len(names) - 2)]
     name = [*names, *hidden, "reward", "done"][place]

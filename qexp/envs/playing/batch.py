@@ -1,6 +1,7 @@
 """The batch env: many episodes behind one `reset` and one `step`, which counts them."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -25,16 +26,17 @@ class Step(NamedTuple):
     truncated: Array
 
 
+@dataclass(eq=False)
 class BatchEnv(ABC):
     """Numbered slots, each of which holds one episode. Any of them can be reset or stepped."""
 
     #: What plays the episodes: "gymnasium", "table" (a transition model) or "twin".
     path: ClassVar[str]
 
-    def __init__(self, space: Space, meter: Meter, width: int) -> None:
-        self.space, self.meter = space, meter
-        #: The number of slots.
-        self.width = width
+    space: Space
+    meter: Meter
+    #: The number of slots.
+    width: int
 
     @abstractmethod
     def reset(self, seeds: Array, slots: Array) -> Array:

@@ -1,8 +1,9 @@
 """Checking whether a seed decides an env's episodes, whatever its other copies play."""
 
 import hashlib
+import pickle
 import random
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +17,7 @@ EPISODES, STEPS_EACH = 4, 25
 LEAST_REPEATED = 3
 
 
-@dataclass(frozen=True)
-class EnvChecks:
+class EnvChecks(NamedTuple):
     """What a few short episodes showed about an env."""
 
     #: The same seed and actions give the same episode, in any copy and after any others.
@@ -27,7 +27,7 @@ class EnvChecks:
     #: The env gives action masks.
     masked: bool = False
     #: The features that were seen, and a digest of the episodes if they repeat.
-    seen: Array = field(default_factory=lambda: np.empty(0))
+    seen: Array = np.empty(0)
     digest: str | None = None
 
 
@@ -85,6 +85,5 @@ def check_env(copies: Copies, steps: float, has_random_map: bool) -> EnvChecks:
     return EnvChecks(False, False, masked, whole[:, :-2])
 
 
-def _global_draws() -> object:
-    _, key, position, *_ = np.random.get_state()
-    return random.getstate(), np.asarray(key).tobytes(), position
+def _global_draws() -> bytes:
+    return pickle.dumps([random.getstate(), np.random.get_state()])

@@ -1,15 +1,14 @@
 """Copies of the real Gymnasium env as a batch env, with a check of all that they give."""
 
 import contextlib
-import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Literal, SupportsFloat
+from typing import Any, Literal, SupportsFloat
 
 import gymnasium
 import numpy as np
 
-from qexp.core.arrays import Array
+from qexp.core.arrays import Array, Data
 from qexp.core.cost import BudgetSpent, Meter
 from qexp.core.deadline import OutOfTime
 from qexp.core.errors import QexpError, describe
@@ -41,9 +40,13 @@ class _Slot:
         self.last_info: Info = {}
         self.info_sums: Info = {}
         self._adds_up = reads == "every step"
-        #: Whether the env can leave out numbers that take long, and whether it is told to.
-        self._has_slow_info = self.is_builtin and hasattr(env.unwrapped, "skips_slow_info")
-        self.skips_info = self._has_slow_info and reads == "nothing"
+        #: Whether the env can leave out numbers that take long, and is told to.
+        self.skips_info = (
+            reads == "nothing" and self.is_builtin and hasattr(env.unwrapped, "skips_slow_info")
+        )
+        if self.skips_info:
+            vars(env.unwrapped)["skips_slow_info"] = True
+        self.action_space = env.action_space
 
     def fault(self, what: str, fix: str = "") -> QexpError:
         """Make the error for something that the env did wrong, which says when it did."""
@@ -54,8 +57,6 @@ class _Slot:
 
     def reset(self, seed: int) -> Any:
         self.seed, self.time, self.info_sums = seed, 0, {}
-        if self._has_slow_info:
-            vars(self.env.unwrapped)["skips_slow_info"] = self.skips_info
         if not self.is_builtin:
             seed_outside_generators(seed, self.env)
         try:
@@ -113,7 +114,7 @@ class _Slot:
 class Copies(BatchEnv):
     """One copy of the env per slot, each made when it is first needed."""
 
-    path: ClassVar[str] = "gymnasium"
+    path = "gymnasium"
 
     def __init__(
         self,
@@ -130,6 +131,10 @@ class Copies(BatchEnv):
         self.rewards, self.longest = (math.inf, -math.inf), 0
         #: Set it before the first reset.
         self.reads_info: InfoRead = "nothing"
+        low, high = np.array([(f.low, f.high) for f in space.features], float).T
+        slack = 1e-6 * np.fmax(abs(low), abs(high))
+        #: The features' bounds, with room for rounding. Infinity lies outside them.
+        self._low, self._high = np.fmax(low - slack, -1e300), np.fmin(high + slack, 1e300)
 
     def _slot(self, number: int) -> _Slot:
         while len(self._slots) <= number:
@@ -142,8 +147,7 @@ class Copies(BatchEnv):
 
     def reset(self, seeds: Array, slots: Array) -> Array:
         chosen = list(map(self._slot, slots.tolist()))
-        pairs = zip(chosen, seeds.tolist(), strict=True)
-        return self._read([slot.reset(seed) for slot, seed in pairs], chosen)
+        return self._read(list(map(_Slot.reset, chosen, seeds.tolist())), chosen)
 
     def masks(self, slots: Array) -> Array | None:
         if self._slots[0].mask_from is None:
@@ -165,11 +169,13 @@ class Copies(BatchEnv):
             indices = actions if actions.ndim == 1 else self.space.nearest_choice(actions)
             actions = first_allowed(indices, masks)
         taken = self.space.env_actions(actions)
-        if self.space.controls and isinstance(allowed := self._action_space, gymnasium.spaces.Box):
+        chosen = [self._slots[slot] for slot in slots.tolist()]
+        if self.space.controls and isinstance(
+            allowed := chosen[0].action_space, gymnasium.spaces.Box
+        ):
             # The policy may have been trained where the actions reach further.
             taken = [np.minimum(np.maximum(each, allowed.low), allowed.high) for each in taken]
-        chosen = [self._slots[slot] for slot in slots.tolist()]
-        results = [slot.step(action) for slot, action in zip(chosen, taken, strict=True)]
+        results = map(_Slot.step, chosen, taken)
         observations, rewards, terminated, truncated = zip(*results, strict=True)
         if self._on_info and any(slot.last_info or slot.skips_info for slot in chosen):
             self._on_info()
@@ -179,32 +185,18 @@ class Copies(BatchEnv):
         features = self._read(observations, chosen)
         return Step(features, np.array(rewards), np.array(terminated), np.array(truncated))
 
-    @functools.cached_property
-    def _action_space(self) -> Any:
-        return self.env(0).action_space
-
-    @functools.cached_property
-    def _bounds(self) -> tuple[Array, Array]:
-        """The features' bounds, a little wider than the declared ones, which may be rounded."""
-        pairs = [(feature.low, feature.high) for feature in self.space.features]
-        low, high = np.array(pairs, float).T
-        slack = 1e-6 * np.fmax(abs(low), abs(high))
-        return np.fmax(low - slack, -1e300)[None], np.fmin(high + slack, 1e300)[None]
-
     def _read(self, observations: Sequence[Any], slots: list[_Slot]) -> Array:
         try:
             features = self.space.read(observations)
         except (ValueError, TypeError, LookupError):
             if len(slots) > 1:
-                return np.vstack(
-                    [self._read([o], [s]) for o, s in zip(observations, slots, strict=True)]
-                )
+                # Each is read alone, to find the one at fault.
+                return np.vstack([self._read([observations[i]], [s]) for i, s in enumerate(slots)])
             raise slots[0].fault(
                 f"gave the observation {observations[0]!r:.80}",
                 f"Make it fit the observation space, which has {len(self.space.features)} numbers.",
             ) from None
-        low, high = self._bounds
-        inside = (low <= features) & (features <= high)
+        inside = (self._low <= features) & (features <= self._high)
         if np.count_nonzero(inside) < inside.size:
             self._report(features, inside, slots)
         return features
@@ -217,7 +209,7 @@ class Copies(BatchEnv):
         if not finite.all():
             shown = "NaN" if np.isnan(value) else value
             raise slots[row].fault(f"gave {shown} for {feature.name}", "Check its dynamics.")
-        self._bounds[0][:], self._bounds[1][:] = -1e300, 1e300
+        self._low, self._high = -1e300, 1e300
         # Gymnasium's own envs leave their bounds only as an episode fails.
         if not slots[row].is_builtin:
             warn(
@@ -234,7 +226,7 @@ class Metered(gymnasium.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         self._meter = meter
 
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Data]:
         if not self._meter.left:
             raise BudgetSpent
         self._meter.take(1, Copies.path)

@@ -1,7 +1,5 @@
 """The numbers in an env's `info`, such as a fidelity or a cost."""
 
-import functools
-import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -13,11 +11,6 @@ LARGEST = 1e100
 _NUMBERS, _NUMPY = (float, int), (np.ndarray, np.generic)
 
 
-@functools.lru_cache(maxsize=1024)
-def _name_of(key: str) -> str:
-    return re.sub(r"[./]", "_", key)
-
-
 def numbers_in(info: object, prefix: str = "") -> Info:
     """Collect the numbers in an `info`, with True as 1.
 
@@ -25,7 +18,8 @@ def numbers_in(info: object, prefix: str = "") -> Info:
     """
     found: Info = {}
     for key, value in info.items() if isinstance(info, Mapping) else ():
-        name = prefix + _name_of(str(key))
+        # Dots and slashes separate the parts of a key in results and in W&B.
+        name = prefix + str(key).replace(".", "_").replace("/", "_")
         if isinstance(value, _NUMPY) and value.size == 1:
             value = value.item()
         if not isinstance(value, _NUMBERS):

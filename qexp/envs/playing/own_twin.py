@@ -5,7 +5,7 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -17,7 +17,7 @@ from qexp.core.errors import InputError, describe
 from qexp.core.lanes import ACTION, ADVANCE, DONE, RETURN, at
 from qexp.envs.playing.batch import ONLY_SLOT
 from qexp.envs.playing.copies import Copies
-from qexp.envs.playing.twin import Twin
+from qexp.envs.playing.twin import Advance, Twin
 
 # Two more rows of state hold each episode's random key, as whole numbers that float32 keeps.
 KEY_ROWS, KEY_SIZE = 2, 2**24
@@ -42,8 +42,12 @@ class CompiledStep:
     masked: bool = False
 
 
+@numba.experimental.jitclass
 class _Draws:
     """The part of a NumPy generator that a compiled step may use."""
+
+    seed: int
+    counter: int
 
     def __init__(self) -> None:
         self.seed, self.counter = 0, 0
@@ -65,19 +69,14 @@ class _Draws:
         return low + int((high - low) * self.random())
 
 
-@functools.cache
-def _draws_class() -> Any:
-    return numba.experimental.jitclass(_Draws, [("seed", numba.int64), ("counter", numba.int64)])
-
-
 @functools.lru_cache(maxsize=16)
-def _over_lanes(step: Callable[..., Any], controls: int, variables: int) -> Callable[..., None]:
+def _over_lanes(step: Callable[..., Any], controls: int, variables: int) -> Advance:
     """Compile a loop that applies a user's step to each lane of a block."""
-    one_step, draws_class = jitted(step), _draws_class()
+    one_step = jitted(step)
     first, key = ACTION + controls, ACTION + controls + variables
 
     def advance(block: Array, lanes: int, constants: Array) -> None:
-        state, action, rng = np.empty(variables), np.empty(controls), draws_class()
+        state, action, rng = np.empty(variables), np.empty(controls), _Draws()
         for lane in range(lanes):
             for row in range(controls):
                 action[row] = block[at(ACTION + row, lane)]
@@ -103,7 +102,7 @@ def _over_lanes(step: Callable[..., Any], controls: int, variables: int) -> Call
 class OwnTwin(Twin):
     """Runs a user's `CompiledStep`. Episodes begin where the real env's `reset` puts them."""
 
-    draws: ClassVar[bool] = True
+    draws = True
 
     def __init__(self, written: CompiledStep, real: Copies) -> None:
         self._written, self._real, self.masked = written, real, written.masked
@@ -111,7 +110,7 @@ class OwnTwin(Twin):
         self._start = functools.lru_cache(KEPT_STARTS)(self._reset)
 
     @functools.cached_property
-    def advance(self) -> Callable[[Array, int, Array], None]:
+    def advance(self) -> Advance:
         """The user's step, compiled for a block of lanes."""
         controls = self._real.space.controls
         variables = len(self._start(0)) - KEY_ROWS
@@ -132,9 +131,7 @@ class OwnTwin(Twin):
         hidden = self._written.hidden(env) if self._written.hidden else ()
         return np.concatenate([features, np.ravel(hidden), np.zeros(KEY_ROWS)])
 
-    def imitate(
-        self, state: Array, action: Array, rng: np.random.Generator
-    ) -> tuple[Array, Array, Array] | None:
+    def imitate(self, state: Array, action: Array, rng: np.random.Generator) -> list[float] | None:
         """Run the user's step as plain Python, with the real env's own random numbers."""
         # As plain Python, which also catches an index that compiled code would let pass.
         step = getattr(self._written.step, "py_func", self._written.step)
@@ -147,4 +144,4 @@ class OwnTwin(Twin):
                 "constants, rng), changes the state in place, and returns (reward, done)."
             ) from error
         unchanged = str(rng.bit_generator.state) == str(before)
-        return None if unchanged else (state[:, None], np.array([reward]), np.array([done]))
+        return None if unchanged else [*state, reward, done]

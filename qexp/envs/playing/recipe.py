@@ -105,8 +105,7 @@ class Recipe:
                 "An env that is not registered is named as module:Class."
             ) from error
         _check_switches(type(env.unwrapped), arguments)
-        made = env.unwrapped.spec
-        assert made is not None
+        made: Any = env.unwrapped.spec
         # The registry's spec, because the env's own also lists the wrappers of its entry point.
         spec = replace(own or gymnasium.spec(made.id), kwargs=made.kwargs)
         env.close()
@@ -124,7 +123,7 @@ class Recipe:
             seed_outside_generators(0)
             env = gymnasium.make(self.spec, disable_env_checker=True, **options)
         for name, value in self.attributes.items():
-            setattr(env.unwrapped, name, _attribute_value(env.unwrapped, name, value))
+            _set_attribute(env.unwrapped, name, value)
         if self.attributes:
             derive_constants(env.unwrapped, self.attributes)
         for wrapper in self.wrappers:
@@ -197,8 +196,8 @@ def changing_wrappers(env: Env) -> list[str]:
     return [type(layer).__name__ for layer in layers_of(env) if type(layer) not in _HARMLESS]
 
 
-def _attribute_value(env: Env, name: str, value: Any) -> Any:
-    """Check a value of env.attributes, and give it the type of the one that it replaces."""
+def _set_attribute(env: Env, name: str, value: Any) -> None:
+    """Set one of env.attributes, unless the env lacks it or holds another kind of value there."""
     if not hasattr(env, name) or callable(getattr(env, name)):
         own = {*vars(env), *vars(type(env))} - {*dir(gymnasium.Env)}
         known = [key for key in own if key[0] != "_" and not callable(getattr(env, key, None))]
@@ -213,8 +212,8 @@ def _attribute_value(env: Env, name: str, value: Any) -> Any:
         if isinstance(old, kind) and not isinstance(value, numbers.Real):
             raise InputError(f"env.attributes.{name}={value} must be {words}, as {old} is.")
     if isinstance(old, np.ndarray):
-        return np.array(value, old.dtype if old.dtype.kind == "f" else None)
-    return value
+        value = np.array(value, old.dtype if old.dtype.kind == "f" else None)
+    setattr(env, name, value)
 
 
 def _check_switches(kind: type, arguments: Data) -> None:

@@ -4,9 +4,9 @@ The right class pays 1. A number pays 1 less its squared error over the labels' 
 part of the dataset, so that a part's mean return is its R^2.
 """
 
-import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +24,9 @@ class Rows:
     features: Array
     labels: Array
     #: Where each of the three parts begins, and where the last ends.
-    edges: tuple[int, int, int, int]
+    edges: tuple[int, ...]
+    #: The features and the rows for each recent set of seeds.
+    _gathered: dict[bytes, tuple[Array, Array]] = field(default_factory=dict)
 
     def count(self, stream: Stream) -> int:
         """Return the number of training, validation or test rows."""
@@ -35,7 +37,7 @@ class Rows:
         """Whether the labels are numbers, and not classes."""
         return self.labels.dtype.kind == "f"
 
-    @functools.cached_property
+    @cached_property
     def variances(self) -> Array:
         """The variance of each part's labels or, where those are all equal, of all labels."""
         parts = np.split(self.labels, self.edges[1:3])
@@ -63,10 +65,6 @@ class Rows:
         edges, part = np.array(self.edges), seeds % 4 % 3
         rows: Array = edges[part] + seeds // 4 % np.diff(edges)[part].clip(1)
         return rows
-
-    @functools.cached_property
-    def _gathered(self) -> dict[bytes, tuple[Array, Array]]:
-        return {}
 
     def answer(
         self, decide: Callable[[Array], Array], space: Space, seeds: Array, meter: Meter

@@ -17,6 +17,8 @@ class EnvSample:
     """One copy of an env, with its wrappers but without qexp's step limit."""
 
     def __init__(self, registered: Recipe) -> None:
+        #: The env with the step limit that it is registered with.
+        self.registered = registered
         self._spec, self._make = registered.spec, registered.limited_to(None).make
         self.env = self._make()
         #: The unwrapped env, if it is one of qexp's that counts its own steps.

@@ -6,7 +6,7 @@ A twin is a compiled copy of the env's step.
 from dataclasses import dataclass
 
 from qexp.core.errors import InputError
-from qexp.envs.playing.agreement import disagreement, sticky_random_policy
+from qexp.envs.playing.agreement import disagreement, held_actions
 from qexp.envs.playing.copies import Copies
 from qexp.envs.playing.recipe import changing_wrappers, is_stock
 from qexp.envs.playing.twin import Twin
@@ -33,31 +33,30 @@ def choose_simulation(real: Copies, has_model: bool, masked: bool, limit: int) -
         return Simulation("gymnasium", f"the wrapper {wrapped[0]} may change what the env gives")
     if has_model:
         return Simulation("table", "the env's transitions are known")
-    own = _own_twin(real) if hasattr(env.unwrapped, "compiled_step") else None
+    own = None
+    if hasattr(env.unwrapped, "compiled_step"):
+        from qexp.envs.playing.own_twin import CompiledStep, OwnTwin
+
+        if not isinstance(written := env.unwrapped.compiled_step(), CompiledStep):
+            raise InputError(
+                f"The env's compiled_step() gave {written!r:.40}. "
+                "Return qexp.extend.CompiledStep(...)."
+            )
+        own = OwnTwin(written, real)
     if masked and not (own and own.masked):
         return Simulation("gymnasium", "only the env knows its action masks")
     if (twin := own or shipped_twin(env.unwrapped)) is None:
         return Simulation("gymnasium", "the env has no compiled step")
     steps = SHIPPED_CHECK_STEPS if is_stock(env) else OWN_CHECK_STEPS
-    found = disagreement(twin, real, sticky_random_policy(real.space), limit, steps)
-    if own:
-        if found:
-            raise InputError(
-                f"The env's compiled step disagrees with its own step: {found}. "
-                "Correct it, or remove the method compiled_step."
-            )
-        return Simulation("twin", "the env's compiled step agrees with it", own)
+    actions = held_actions(real.space)
+    found = disagreement(twin, real, lambda features: next(actions), limit, steps)
+    if found and own:
+        raise InputError(
+            f"The env's compiled step disagrees with its own step: {found}. "
+            "Correct it, or remove the method compiled_step."
+        )
     if found:
         return Simulation("gymnasium", f"qexp's twin does not follow this env: {found}")
+    if own:
+        return Simulation("twin", "the env's compiled step agrees with it", own)
     return Simulation("twin", "qexp's copy of the physics agrees with the env", twin)
-
-
-def _own_twin(real: Copies) -> Twin:
-    from qexp.envs.playing.own_twin import CompiledStep, OwnTwin
-
-    written = real.env(0).unwrapped.compiled_step()  # type: ignore[attr-defined]
-    if not isinstance(written, CompiledStep):
-        raise InputError(
-            f"The env's compiled_step() gave {written!r:.40}. Return qexp.extend.CompiledStep(...)."
-        )
-    return OwnTwin(written, real)

@@ -1,7 +1,5 @@
 """A transition model as a batch env, whose episodes are drawn from its probabilities."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from qexp.core.arrays import Array
@@ -71,7 +69,7 @@ def _follow(
 class TransitionBatch(BatchEnv):
     """A batch env in which each slot holds the number of a state of the model."""
 
-    path: ClassVar[str] = "table"
+    path = "table"
 
     def __init__(self, model: TransitionModel, space: Space, meter: Meter, width: int) -> None:
         super().__init__(space, meter, width)

@@ -1,7 +1,7 @@
 """Known transition models, and their optimum by dynamic programming."""
 
 import itertools
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -100,20 +100,20 @@ def steps_by_its_transitions(env: Any) -> bool:
 
 
 def model_of(env: Any, space: Space, horizon: int) -> TransitionModel | None:
-    """Build the transition model of an unwrapped env, or return None if it is not known."""
+    """Build the transition model of an unwrapped env, or return None if it is not known.
+
+    Only the states that can be reached from a start are kept, in the order in which they are found.
+    """
     if steps_by_its_transitions(env):
-        starts = {state: share for state, share in enumerate(env.initial_state_distrib) if share}
-        return _from_transitions(env.P, starts, space, horizon)
-    if type(env).__module__ == "gymnasium.envs.toy_text.blackjack":
-        transitions, hands = blackjack.transitions(natural=env.natural, sab=env.sab)
-        return _from_transitions(transitions, hands, space, horizon)
-    return None
-
-
-def _from_transitions(
-    transitions: Transitions, starts: Mapping[Any, float], space: Space, horizon: int
-) -> TransitionModel:
-    states: list[Hashable] = list(starts)
+        starts: Mapping[Any, float] = {
+            state: share for state, share in enumerate(env.initial_state_distrib) if share
+        }
+        transitions: Transitions = env.P
+    elif type(env).__module__ == "gymnasium.envs.toy_text.blackjack":
+        transitions, starts = blackjack.transitions(env.natural, env.sab)
+    else:
+        return None
+    states = list(starts)
     number = {state: index for index, state in enumerate(states)}
     listed = []
     for state in states:  # grows as successors are found

@@ -3,7 +3,6 @@
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar
 
 import numpy as np
 
@@ -14,6 +13,9 @@ from qexp.envs.playing.batch import BatchEnv, Step
 from qexp.envs.playing.recipe import Env
 from qexp.envs.spaces.space import Space
 
+#: A compiled step. It takes a block of lanes, the number of them in use, and the constants.
+Advance = Callable[[Array, int, Array], None]
+
 
 class Twin(ABC):
     """An env's dynamics on a block of lanes. A state is the features, then the hidden values."""
@@ -21,13 +23,13 @@ class Twin(ABC):
     #: What the step reads from the env, such as gravity.
     constants: Array
     #: Whether the step may draw random numbers.
-    draws: ClassVar[bool] = False
+    draws = False
     #: Whether the hidden values begin with the action mask.
     masked = False
 
     @property
     @abstractmethod
-    def advance(self) -> Callable[[Array, int, Array], None]:
+    def advance(self) -> Advance:
         """The compiled step, of the type `lanes.ADVANCE`."""
 
     @abstractmethod
@@ -49,9 +51,7 @@ class Twin(ABC):
             columns[:, start : start + LANES] = block
         return columns[first:, :count], columns[RETURN, :count], columns[DONE, :count] > 0
 
-    def imitate(
-        self, state: Array, action: Array, rng: np.random.Generator
-    ) -> tuple[Array, Array, Array] | None:
+    def imitate(self, state: Array, action: Array, rng: np.random.Generator) -> list[float] | None:
         """Do a `step` with the real env's own random numbers. Return None if it draws none."""
         return None
 
@@ -59,7 +59,7 @@ class Twin(ABC):
 class TwinBatch(BatchEnv):
     """A batch env in which each slot holds a column of the twin's state."""
 
-    path: ClassVar[str] = "twin"
+    path = "twin"
 
     def __init__(self, twin: Twin, limit: int, space: Space, meter: Meter, width: int) -> None:
         super().__init__(space, meter, width)

@@ -37,7 +37,7 @@ class EnvSnapshot:
             name for name, digest in self._first.items() if later.get(name) != digest
         }
 
-    def digests(self) -> dict[str, str | None]:
+    def digests(self) -> Digests:
         self._find_counters(_held_by(self._env))
         return {
             name if name == CODE else VALUE + name: None if name in self._counters else digest

@@ -4,6 +4,8 @@ import functools
 import itertools
 from collections import defaultdict
 
+import numpy as np
+
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 STICK, HIT = 0, 1
 BUST, NATURAL = 0, 22
@@ -38,7 +40,7 @@ def _stick(hand: Hand, natural: bool, sab: bool) -> Outcomes:
     total, shown, _, is_natural = hand
     outcomes = []
     for end, probability in _dealer_ends(*_draw(0, 0, shown), 1).items():
-        reward = float((total > min(end, 21)) - (total < min(end, 21)))
+        reward = float(np.sign(total - min(end, 21)))
         if is_natural and sab and end != NATURAL:
             reward = 1.0
         elif is_natural and natural and not sab and reward == 1:

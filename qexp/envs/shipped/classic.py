@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from qexp.core.lanes import (
     sin_cos,
     wrap,
 )
-from qexp.envs.playing.twin import Twin
+from qexp.envs.playing.twin import Advance, Twin
 from qexp.envs.shipped.derived import control_task
 
 # Where each row begins. These tasks have one control, so their state comes right after it.
@@ -106,18 +107,13 @@ def _advance_mountaincar_continuous(block: Array, lanes: int, c: Array) -> None:
         block[REWARD + i] += f32(100) * done - f32(0.1) * action * action
 
 
-def _car(dynamics: Callable[..., None], env: Any, gravity: float, *engine: float) -> Twin:
-    road = env.max_speed, env.min_position, env.max_position, env.goal_position, env.goal_velocity
-    return ControlTwin(dynamics, (gravity, *road, *engine), [(-0.6, -0.4), (0, 0)])
-
-
 def _mountaincar(env: Any) -> Twin:
-    return _car(_advance_mountaincar, env, env.gravity, env.force)
-
-
-def _mountaincar_continuous(env: Any) -> Twin:
-    engine = env.power, env.min_action, env.max_action
-    return _car(_advance_mountaincar_continuous, env, 0.0025, *engine)
+    road = env.max_speed, env.min_position, env.max_position, env.goal_position, env.goal_velocity
+    starts = [(-0.6, -0.4), (0.0, 0.0)]
+    if control_task(env) == "MountainCarEnv":
+        return ControlTwin(_advance_mountaincar, (env.gravity, *road, env.force), starts)
+    constants = 0.0025, *road, env.power, env.min_action, env.max_action
+    return ControlTwin(_advance_mountaincar_continuous, constants, starts)
 
 
 def _advance_pendulum(block: Array, lanes: int, c: Array) -> None:
@@ -206,42 +202,38 @@ def _acrobot(env: Any) -> Twin:
     return ControlTwin(_advance_acrobot, constants, [(-0.1, 0.1)] * 4, _acrobot_rows)
 
 
-@functools.cache
-def _compiled(dynamics: Callable[..., None]) -> Callable[..., None]:
-    return vector_kernel(dynamics, ADVANCE)
+_compiled: Callable[..., Advance] = functools.cache(vector_kernel)
 
 
+@dataclass(eq=False)
 class ControlTwin(Twin):
     """A twin of a task that keeps its variables in `env.state`."""
 
-    def __init__(
-        self,
-        dynamics: Callable[[Array, int, Array], None],
-        constants: Sequence[float],
-        start_ranges: list[tuple[float, float]],
-        rows: Callable[[Array], Array] = np.asarray,
-    ) -> None:
-        """A reset draws each variable from its start range, and `rows` makes a state of them."""
-        self.constants = np.array(constants, float)
-        self._dynamics, self._start_ranges, self._rows = dynamics, np.array(start_ranges), rows
+    dynamics: Advance
+    physics: Sequence[float]
+    start_ranges: list[tuple[float, float]]
+    rows: Callable[[Array], Array] = np.asarray
+
+    def __post_init__(self) -> None:
+        self.constants = np.array(self.physics, float)
 
     @property
-    def advance(self) -> Callable[[Array, int, Array], None]:
-        return _compiled(self._dynamics)
+    def advance(self) -> Advance:
+        return _compiled(self.dynamics, ADVANCE)
 
     def starts(self, seeds: Array) -> Array:
-        low, high = self._start_ranges.T[:, :, None]
+        low, high = np.transpose(self.start_ranges)[:, :, None]
         variables = low + (high - low) * uniforms_from(seeds, len(low))
-        return np.ascontiguousarray(self._rows(variables), dtype=f32)
+        return np.ascontiguousarray(self.rows(variables), dtype=f32)
 
     def state_of(self, env: Any, features: Array) -> Array:
-        return self._rows(np.array(env.state, float))
+        return self.rows(np.array(env.state, float))
 
 
 _TWINS = {
     "CartPoleEnv": _cartpole,
     "MountainCarEnv": _mountaincar,
-    "Continuous_MountainCarEnv": _mountaincar_continuous,
+    "Continuous_MountainCarEnv": _mountaincar,
     "PendulumEnv": _pendulum,
     "AcrobotEnv": _acrobot,
 }

@@ -1,25 +1,17 @@
 """Maps from other tools, put into qexp's symbols line for line."""
 
 import re
-from dataclasses import dataclass, field
+from typing import Any
 
 from qexp.core.errors import InputError
 
+#: For a kind of cell, such as "wall", the characters that stand for it.
+Symbols = dict[Any, str]
 _OURS = {"free": ".", "start": "S", "goal": "G", "wall": "W", "penalty": "P"}
 _MOVING_AI = re.compile(r"\s*type\s+\w+\s+height\s+\d+\s+width\s+\d+\s+map[ \t]*", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Legend:
-    """What the user has said about a map that lacks qexp's symbols, its start or its goal."""
-
-    #: For a kind of cell, the characters that stand for it.
-    symbols: dict[str, str] = field(default_factory=dict)
-    start: tuple[int, int] | None = None
-    goal: tuple[int, int] | None = None
-
-
-def in_our_symbols(text: str, legend: Legend, source: str) -> str:
+def in_our_symbols(text: str, symbols: Symbols, source: str) -> str:
     """Translate a Moving AI map, one bordered by #, or one with a legend. Keep its lines."""
     if header := _MOVING_AI.match(text):
         body = text[header.end() :].upper()
@@ -28,7 +20,7 @@ def in_our_symbols(text: str, legend: Legend, source: str) -> str:
         body = re.sub("[@OT]", "W", body if marked else re.sub("[SG]", ".", body))
         text = "\n" * header[0].count("\n") + body
     lines = text.splitlines()
-    letters = {c: _OURS[kind] for kind, own in legend.symbols.items() for c in own + own.swapcase()}
+    letters = {c: _OURS[kind] for kind, own in symbols.items() for c in own + own.swapcase()}
     if _is_bordered(lines):
         letters = {"#": "W"} | letters
     allowed = {*letters, *'.SGWPsgwp ,;\t"\ufeff'}

@@ -54,7 +54,7 @@ class NarrowGate(ShippedEnv):
         self.observation_space = spaces.Box(-bounds, bounds, dtype=np.float64)
         self.action_space = spaces.Box(-MAX_FORCE, MAX_FORCE, (2,), np.float32)
         self.step_limit = max_steps or STEP_LIMIT
-        self._constants, self._state = np.array([position, width, friction]), np.zeros(4)
+        self._constants = np.array([position, width, friction])
 
     def _start_episode(self) -> Array:
         self._state = np.array([0, 0, START_Y, 0])

@@ -27,46 +27,40 @@ _MATRICES = np.array(
 
 
 @kernel
-def _amplitude(parts: Array, index: int) -> complex:
-    return complex(parts[2 * index], parts[2 * index + 1])
-
-
-@kernel
 def _apply(state: Array, qubits: int, action: int) -> float:
     """Apply a gate and return the fidelity. `state` is each qubit's X, Y, Z, then amplitudes."""
-    parts, (qubit, gate) = state[3 * qubits :], divmod(action, len(GATES))
+    amplitudes, (qubit, gate) = state[3 * qubits :].view(np.complex128), divmod(action, len(GATES))
     target = (qubit + (gate == _CNOT)) % qubits
     control, matrix = (gate == _CNOT) << qubit, _MATRICES[gate]
     for low in range(1 << qubits):
         high = low | 1 << target
         if low != high and low & control == control:
-            zero, one = _amplitude(parts, low), _amplitude(parts, high)
-            for row, place in enumerate((low, high)):
-                amplitude = matrix[row, 0] * zero + matrix[row, 1] * one
-                parts[2 * place], parts[2 * place + 1] = amplitude.real, amplitude.imag
+            zero, one = amplitudes[low], amplitudes[high]
+            amplitudes[low] = matrix[0, 0] * zero + matrix[0, 1] * one
+            amplitudes[high] = matrix[1, 0] * zero + matrix[1, 1] * one
     for qubit in range(qubits):
         overlap, z = 0j, 0.0
         for low in range(1 << qubits):
             high = low | 1 << qubit
             if low != high:
-                zero, one = _amplitude(parts, low), _amplitude(parts, high)
+                zero, one = amplitudes[low], amplitudes[high]
                 overlap += 2 * zero.conjugate() * one
                 z += zero.real**2 + zero.imag**2 - one.real**2 - one.imag**2
         for axis, value in enumerate((overlap.real, overlap.imag, z)):
             # Rounded, or a threshold at zero would go by the last digit.
             state[3 * qubit + axis] = np.rint(value * 1e5) / 1e5 + 0.0
-    return float(min(1, ((parts[0] + parts[-2]) ** 2 + (parts[1] + parts[-1]) ** 2) / 2))
+    ends = amplitudes[0] + amplitudes[-1]
+    return float(min(1, (ends.real**2 + ends.imag**2) / 2))
 
 
+@kernel
 def _reward_and_end(fidelity: float) -> tuple[float, bool]:
-    return fidelity * (fidelity > TARGET_FIDELITY) - GATE_COST, fidelity > TARGET_FIDELITY
-
-
-_compiled_reward_and_end = kernel(_reward_and_end)
+    done = fidelity > TARGET_FIDELITY
+    return fidelity * done - GATE_COST, done
 
 
 def _compiled_step(state: Array, action: Array, constants: Array, rng: Any) -> tuple[float, bool]:
-    return _compiled_reward_and_end(_apply(state, int(constants[0]), int(action[0])))
+    return _reward_and_end(_apply(state, int(constants[0]), int(action[0])))
 
 
 class GHZPreparation(ShippedEnv):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from qexp.core.errors import InputError
-from qexp.envs.shipped.foreign_maps import Legend, in_our_symbols
+from qexp.envs.shipped.foreign_maps import Symbols, in_our_symbols
 
 START, GOAL, WALL, PENALTY = "S", "G", "W", "P"
 SYMBOLS = ".SGWP"
@@ -15,10 +15,15 @@ _LEGEND = "Use . (free), S (start), G (goal), W (wall) and P (penalty)."
 Cell = tuple[int, int]
 
 
-def parse_map(text: str, source: str, legend: Legend | None = None) -> list[str]:
+def parse_map(
+    text: str,
+    source: str,
+    symbols: Symbols | None = None,
+    start: Cell | None = None,
+    goal: Cell | None = None,
+) -> list[str]:
     """Return the rows of the map in `text`. Errors name `source` and the line."""
-    legend = legend or Legend()
-    text = in_our_symbols(text, legend, source)
+    text = in_our_symbols(text, symbols or {}, source)
     lines = dict(enumerate((line.strip(" \ufeff") for line in text.splitlines()), start=1))
     comments = {n: line for n, line in lines.items() if line.lstrip('\t"').startswith("#")}
     rows, total = {}, 0
@@ -38,7 +43,7 @@ def parse_map(text: str, source: str, legend: Legend | None = None) -> list[str]
     }
     _refuse_several_maps(grid, source)
     _check_shape(grid, comments, source)
-    marked = _with_cell(_with_cell(list(grid.values()), START, legend.start), GOAL, legend.goal)
+    marked = _with_cell(_with_cell(list(grid.values()), START, start), GOAL, goal)
     _check_paths(marked, list(grid), source)
     return marked
 
@@ -46,9 +51,7 @@ def parse_map(text: str, source: str, legend: Legend | None = None) -> list[str]
 def _refuse_several_maps(grid: dict[int, str], source: str) -> None:
     groups = itertools.groupby(enumerate(grid), key=lambda pair: pair[1] - pair[0])
     blocks = [[number for _, number in group] for _, group in groups]
-    whole = [
-        block for block in blocks if {START, GOAL} <= set("".join(map(grid.__getitem__, block)))
-    ]
+    whole = [block for block in blocks if {START, GOAL} <= set("".join(grid[n] for n in block))]
     if len(whole) > 1:
         raise InputError(
             f"{source} seems to hold several maps, at lines {whole[0][0]} and {whole[1][0]}, each "
@@ -82,7 +85,7 @@ def _row(cells: list[str], place: str, is_first: bool) -> str:
             raise InputError(
                 f"{place}, column {column}: the cell is empty. Write . for a free cell."
             )
-        if cell not in set(SYMBOLS + SYMBOLS.lower()):
+        if cell not in SYMBOLS + SYMBOLS.lower():
             title = " If this line is a title, start it with #." if is_first else ""
             if not cell.isalpha() or not is_first:
                 title = f""" If it is a wall, add: "env.symbols.wall='{cell}'"{title}"""
@@ -124,8 +127,8 @@ def distances_from(rows: list[str], origins: Iterable[Cell]) -> dict[Cell, int]:
     distances = dict.fromkeys(origins, 0)
     queue = list(distances)
     for cell in queue:  # grows as neighbours are found
-        for neighbour in (moved(rows, cell, action) for action in range(4)):
-            if neighbour not in distances:
+        for action in range(4):
+            if (neighbour := moved(rows, cell, action)) not in distances:
                 distances[neighbour] = distances[cell] + 1
                 queue.append(neighbour)
     return distances
@@ -161,7 +164,7 @@ def _check_paths(rows: list[str], line_numbers: list[int], source: str) -> None:
         keys = (
             {"start": far} if goals else {"goal": far} if starts else {"start": origin, "goal": far}
         )
-        marks = " and ".join({"start": START, "goal": GOAL}[key] for key in keys)
+        marks = " and ".join(key[0].upper() for key in keys)
         overrides = " ".join(f"'env.{key}=[{y},{x}]'" for key, (y, x) in keys.items())
         raise InputError(
             f"{source} has no {' and no '.join(keys)}. Mark one with {marks}, or give its row and "

@@ -1,6 +1,6 @@
 """The grid worlds of Neumann, de Heer and Phillipson (2023) as a Gymnasium environment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,13 @@ from gymnasium import spaces
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.envs.shipped.grid_map import GOAL, PENALTY, START, cells_of, moved, parse_map
+from qexp.envs.playing.transition_model import Outcome, Transitions
+from qexp.envs.shipped.grid_map import GOAL, PENALTY, START, moved, parse_map
 from qexp.envs.shipped.shipped_env import ShippedEnv, StepResult
 
 CELL_COLOURS = {".": "#f4f4f4", "S": "#cfe6f7", "G": "#7fcdb0", "W": "#444444", "P": "#eba46b"}
 WALKER_COLOURS = "#0072B2", "#CC79A7", "#D55E00", "#000000"
 CELL_PIXELS = 40
-#: The probability, the next state, the reward, and whether the episode ends.
-Outcome = tuple[float, int, float, bool]
 
 
 class GridWorld(ShippedEnv):
@@ -42,11 +41,14 @@ class GridWorld(ShippedEnv):
         self.observation_space = spaces.Discrete(self.desc.size)
         self.action_space = spaces.Discrete(4)
         self._width, self._slip = len(self.rows[0]), ((0, p), (1, (1 - p) / 2), (3, (1 - p) / 2))
-        self._rewards = {GOAL: goal_reward} | ({PENALTY: penalty_reward} if penalties else {})
-        self._step_reward = step_reward
+        paid = {GOAL: goal_reward, PENALTY: penalty_reward if penalties else step_reward}
+        #: For each cell, what a step into it pays and whether it is a goal.
+        self._reward_at = [paid.get(symbol, step_reward) for symbol in self.desc.flat]
+        self._is_goal = (self.desc.ravel() == GOAL).tolist()
         self._known: dict[tuple[int, int], list[Outcome]] = {}
-        self._starts = [y * self._width + x for y, x in cells_of(self.rows, START)]
-        self.initial_state_distrib = (self.desc.ravel() == START) / len(self._starts)
+        is_start = self.desc.ravel() == START
+        self._starts = np.flatnonzero(is_start).tolist()
+        self.initial_state_distrib = is_start / len(self._starts)
         self.s = self._starts[0]
         self.step_limit = self.desc.size if max_steps is None else max_steps
 
@@ -57,21 +59,15 @@ class GridWorld(ShippedEnv):
                 if probability:
                     y, x = moved(self.rows, divmod(state, self._width), (action + offset) % 4)
                     cell = y * self._width + x
-                    outcomes.append(
-                        (probability, cell, self._reward_at(cell), self.rows[y][x] == GOAL)
-                    )
+                    outcomes.append((probability, cell, self._reward_at[cell], self._is_goal[cell]))
         return outcomes
-
-    def _reward_at(self, cell: int) -> float:
-        y, x = divmod(cell, self._width)
-        return self._rewards.get(self.rows[y][x], self._step_reward)
 
     def places(self, state: int) -> list[int]:
         """Return the cell of each walker."""
         return [state]
 
     @property
-    def P(self) -> Mapping[int, dict[int, list[Outcome]]]:
+    def P(self) -> Transitions:
         """The transitions, in the form of Gymnasium's toy-text environments."""
         return {s: {a: [*self._outcomes(s, a)] for a in range(4)} for s in range(self.desc.size)}
 
@@ -101,16 +97,16 @@ class GridWorld(ShippedEnv):
     def _picture(self, walkers: list[tuple[int, int]]) -> Array:
         from PIL import Image, ImageDraw
 
-        def box(y: int, x: int, inset: int) -> list[int]:
-            corner = [x * CELL_PIXELS + inset, y * CELL_PIXELS + inset]
-            return corner + [edge + CELL_PIXELS - 2 * inset for edge in corner]
+        def box(y: int, x: int, inset: int) -> tuple[int, int, int, int]:
+            left, top, side = x * CELL_PIXELS, y * CELL_PIXELS, CELL_PIXELS - inset
+            return left + inset, top + inset, left + side, top + side
 
         image = Image.new("RGB", (self._width * CELL_PIXELS, len(self.rows) * CELL_PIXELS), "white")
         pen = ImageDraw.Draw(image)
         for (y, x), symbol in np.ndenumerate(self.desc):
             pen.rectangle(box(y, x, 1), CELL_COLOURS[symbol])
             if symbol in (START, GOAL, PENALTY):
-                pen.text(tuple(box(y, x, 4)[:2]), symbol, "black")  # type: ignore[arg-type]
+                pen.text(box(y, x, 4)[:2], symbol, "black")
         for (y, x), shade in zip(walkers, WALKER_COLOURS, strict=False):
             pen.ellipse(box(y, x, 11), shade)
         return np.array(image)

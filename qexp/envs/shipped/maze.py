@@ -3,7 +3,7 @@
 import numpy as np
 from gymnasium import spaces
 
-from qexp.envs.shipped.grid_world import Outcome
+from qexp.envs.playing.transition_model import Outcome
 from qexp.envs.shipped.shipped_env import ShippedEnv, StepResult
 
 

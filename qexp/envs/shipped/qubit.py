@@ -55,7 +55,7 @@ class QubitControl(ShippedEnv):
         self.action_space = spaces.Discrete(len(FIELDS))
         self.pulses, self.step_limit = pulses, max_steps or pulses
         self._rotations = np.array([_pulse(field, duration / pulses) for field in FIELDS])
-        self._target, self._state = _ground_state(TARGET), np.zeros(4)
+        self._target = _ground_state(TARGET)
 
     def _start_episode(self) -> Array:
         self._state = np.append(_ground_state(START), 0)

@@ -77,7 +77,6 @@ class Tour(ShippedEnv):
         places = [f"{name} {axis}" for name in names for axis in "xy"]
         self.feature_names = ["at", *places, *(f"{name} visited" for name in names)]
         self._cities, self._visited = np.zeros((cities, 2)), np.zeros(cities, np.int8)
-        self._at, self._length = 0, 0.0
 
     def action_masks(self) -> Array:
         mask: Array = self._visited == 0

@@ -1,18 +1,21 @@
 """Several walkers on one grid, who move at once and get in each other's way."""
 
+import bisect
 import functools
 import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from qexp.core.errors import InputError
+from qexp.envs.playing.transition_model import Outcome, Transitions
 from qexp.envs.shipped.grid_map import GOAL, START, cells_of, distances_from
-from qexp.envs.shipped.grid_world import GridWorld, Outcome
+from qexp.envs.shipped.grid_world import GridWorld
 from qexp.envs.shipped.shipped_env import StepResult
 
 MAX_WALKERS = 4
@@ -32,7 +35,6 @@ class Walkers(GridWorld):
         self.agents, self._cells = agents, self.desc.size
         self.observation_space = spaces.Discrete(self._cells**agents)
         self.action_space = spaces.MultiDiscrete([4] * agents)
-        self._done = (self.desc.ravel() == GOAL).tolist()
         # The map's starts are taken first, and then the cells nearest to them.
         near = distances_from(self.rows, cells_of(self.rows, START))
         free = [cell for cell in near if self.rows[cell[0]][cell[1]] != GOAL]
@@ -51,9 +53,9 @@ class Walkers(GridWorld):
     def places(self, state: int) -> list[int]:
         return [state // self._cells**power % self._cells for power in range(self.agents)][::-1]
 
-    def _settle(self, before: list[int], wanted: list[int]) -> tuple[int, float, bool]:
+    def _settle(self, before: list[int], wanted: Sequence[int]) -> tuple[int, float, bool]:
         """Resolve collisions. Return the next state, the reward and whether all are done."""
-        done, after = self._done, list(wanted)
+        done, after = self._is_goal, list(wanted)
         while True:
             crowd, steps = Counter(after), set(zip(before, after, strict=True))
             blocked = [
@@ -66,28 +68,25 @@ class Walkers(GridWorld):
             for walker in blocked:
                 after[walker] = before[walker]
         rewards = (
-            self._reward_at(new) for old, new in zip(before, after, strict=True) if not done[old]
+            self._reward_at[new] for old, new in zip(before, after, strict=True) if not done[old]
         )
         return self._packed(after), sum(rewards) / self.agents, all(done[cell] for cell in after)
 
     def _destinations(self, cell: int, move: int) -> list[tuple[float, int]]:
-        if self._done[cell]:
+        if self._is_goal[cell]:
             return [(1.0, cell)]
         return [outcome[:2] for outcome in self._outcomes(cell, move)]
 
     def joint_outcomes(self, state: int, moves: Sequence[int]) -> list[Outcome]:
         before = self.places(state)
-        slips = itertools.product(*map(self._destinations, before, moves))
-        return [
-            (
-                math.prod(probability for probability, _ in own),
-                *self._settle(before, [c for _, c in own]),
-            )
-            for own in slips
-        ]
+        outcomes = []
+        for slips in itertools.product(*map(self._destinations, before, moves)):
+            probabilities, wanted = zip(*slips, strict=True)
+            outcomes.append((math.prod(probabilities), *self._settle(before, wanted)))
+        return outcomes
 
     @property
-    def P(self) -> Mapping[int, dict[int, list[Outcome]]]:
+    def P(self) -> Transitions:
         """The actions are numbered with the first walker's move as the highest digit."""
         return _LazyTransitions(self)
 
@@ -98,26 +97,24 @@ class Walkers(GridWorld):
         before, wanted = self.places(self.s), []
         for cell, move, draw in zip(before, moves, self.np_random.random(self.agents), strict=True):
             destinations = self._destinations(cell, int(move))
-            passed = sum(
-                draw >= edge for edge in itertools.accumulate(w[0] for w in destinations[:-1])
-            )
-            wanted.append(destinations[passed][1])
+            edges = itertools.accumulate(probability for probability, _ in destinations[:-1])
+            wanted.append(destinations[bisect.bisect(list(edges), draw)][1])
         self.s, reward, terminated = self._settle(before, wanted)
         return self.s, reward, terminated, self._count_step(), {}
 
 
+@dataclass(eq=False)
 class _LazyTransitions(Mapping[int, dict[int, list[Outcome]]]):
     """Computes a state's transitions on request, since most states cannot be reached."""
 
-    def __init__(self, env: Walkers) -> None:
-        self._env = env
+    env: Walkers
 
     def __getitem__(self, state: int) -> dict[int, list[Outcome]]:
-        choices = itertools.product(range(4), repeat=self._env.agents)
-        return dict(enumerate(self._env.joint_outcomes(state, moves) for moves in choices))
+        choices = itertools.product(range(4), repeat=self.env.agents)
+        return dict(enumerate(self.env.joint_outcomes(state, moves) for moves in choices))
 
     def __len__(self) -> int:
-        return int(self._env.desc.size**self._env.agents)
+        return int(self.env.desc.size**self.env.agents)
 
     def __iter__(self) -> Iterator[int]:
         return iter(range(len(self)))

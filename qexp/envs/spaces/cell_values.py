@@ -12,6 +12,8 @@ from typing import Any
 
 #: Text, or a number, a truth value or a date from a workbook or a DataFrame. "" is an empty cell.
 Cell = str | float | datetime.date
+#: The words that mean "no value", as env.missing gives them, or None for the usual ones.
+Gaps = tuple[str, ...] | None
 #: What rules call a value that a dataset lacks.
 MISSING_NAME = "missing"
 #: The code of a category that the policy does not know. It equals no other.

@@ -16,22 +16,21 @@ MAX_CONTROLS = 256
 MAX_CONTROL_VALUES = 1024
 # Many environments write "no bound" as the largest float32.
 _UNBOUNDED = 1e30
+Bounds = tuple[float | None, float | None]
+GymSpace = spaces.Space[Any]
 ARRAY_SPACES = spaces.Box, spaces.MultiDiscrete, spaces.MultiBinary
 
 
-def bounds_of(box: spaces.Box, index: tuple[int, ...]) -> tuple[float | None, float | None]:
-    """Return one entry's low and high, with None for a side that has no real bound."""
-    # Through text, so that float32's 0.07 stays 0.07 and its range stays symmetric.
-    low, high = (float(str(side[index] * 1)) for side in (box.low, box.high))
-    return (low if abs(low) < _UNBOUNDED else None), (high if abs(high) < _UNBOUNDED else None)
-
-
-def whole_range(space: Any, index: tuple[int, ...]) -> tuple[float | None, float | None]:
-    """Return the lowest and highest value of one entry of a MultiDiscrete or a MultiBinary."""
+def bounds_of(space: Any, index: tuple[int, ...]) -> Bounds:
+    """Return the lowest and highest value of one number of an array space, or None if unbounded."""
     if isinstance(space, spaces.MultiBinary):
         return 0.0, 1.0
-    first = float(space.start[index])
-    return first, first + float(space.nvec[index]) - 1
+    if isinstance(space, spaces.MultiDiscrete):
+        first = float(space.start[index])
+        return first, first + float(space.nvec[index]) - 1
+    # Through text, so that float32's 0.07 stays 0.07 and its range stays symmetric.
+    low, high = (float(str(side[index] * 1)) for side in (space.low, space.high))
+    return (low if abs(low) < _UNBOUNDED else None), (high if abs(high) < _UNBOUNDED else None)
 
 
 @dataclass(frozen=True)
@@ -108,11 +107,10 @@ class Controls:
         return between
 
     def in_words(self, row: Array) -> str:
-        pairs = zip(self.parts, row, strict=True)
-        return ", ".join(part.in_words(value) for part, value in pairs)
+        return ", ".join(map(Control.in_words, self.parts, row))
 
 
-def controls_of(space: spaces.Space[Any], levels: int) -> Controls:
+def controls_of(space: GymSpace, levels: int) -> Controls:
     """List the controls of an action space that is an array, and refuse any other space."""
     if not isinstance(space, ARRAY_SPACES):
         raise InputError(
@@ -130,7 +128,7 @@ def controls_of(space: spaces.Space[Any], levels: int) -> Controls:
 
 def _control(space: Any, index: tuple[int, ...]) -> Control:
     name = "a" + "_".join(map(str, index))
-    low, high = (bounds_of if isinstance(space, spaces.Box) else whole_range)(space, index)
+    low, high = bounds_of(space, index)
     if np.dtype(space.dtype).kind == "f":
         return Control(name, low, high, discrete=False)
     if low is None or high is None or high - low >= MAX_CONTROL_VALUES:

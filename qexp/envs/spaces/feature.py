@@ -66,22 +66,11 @@ class Feature:
             return MISSING_NAME
         return date_text(value) if self.dates else f"{value:g}"
 
-    def snapped(self, value: float) -> float:
-        """Return the nearest threshold that can be written in words and read back exactly."""
-        if not self.dates:
-            return value
-        return (
-            float(round(value))
-            if self.dates == "day"
-            else round(value * SECONDS_A_DAY) / SECONDS_A_DAY
-        )
-
 
 def date_text(days: float) -> str:
     """Write days from 1970 as 2024-03-01 or 2024-03-01T12:30:00, to the nearest second."""
-    seconds = min(
-        max(round(days * SECONDS_A_DAY), -719162 * SECONDS_A_DAY), 2932896 * SECONDS_A_DAY
-    )
+    # The days are held to the years 1 to 9999.
+    seconds = round(min(max(days, -719162), 2932896) * SECONDS_A_DAY)
     return (EPOCH + datetime.timedelta(seconds=seconds)).isoformat().removesuffix("T00:00:00")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from qexp.core.errors import InputError
-from qexp.envs.spaces.controls import ARRAY_SPACES, bounds_of, whole_range
+from qexp.envs.spaces.controls import ARRAY_SPACES, Bounds, GymSpace, bounds_of
 from qexp.envs.spaces.feature import Feature, KeyPath
 from qexp.envs.spaces.space import MAX_FEATURES
 
@@ -21,7 +21,7 @@ def _feature(path: KeyPath, low: Any, high: Any, discrete: bool = True) -> Featu
     return Feature(name, path, low, high, discrete, (low, high) if discrete else Feature.usual)
 
 
-def features_of(space: spaces.Space[Any], path: KeyPath = ()) -> Iterator[Feature]:
+def features_of(space: GymSpace, path: KeyPath = ()) -> Iterator[Feature]:
     """Yield a feature for each number of the space, or of its part at `path`."""
     if math.prod(space.shape or ()) > MAX_FEATURES:
         raise InputError(
@@ -35,16 +35,19 @@ def features_of(space: spaces.Space[Any], path: KeyPath = ()) -> Iterator[Featur
             if isinstance(space, spaces.Box):
                 yield _feature((*path, *index), *_real_bounds(space, index), discrete=False)
             else:
-                yield _feature((*path, *index), *whole_range(space, index))
+                yield _feature((*path, *index), *bounds_of(space, index))
     elif isinstance(space, spaces.Tuple):
-        for position, part in enumerate(space.spaces):
+        for position, part in enumerate(space):
             yield from features_of(part, (*path, position))
     elif isinstance(space, spaces.Dict):
-        usable = [key for key, part in space.spaces.items() if _is_usable(part)]
-        if not path and 0 < len(usable) < len(space.spaces):
+        usable = [key for key, part in space.items() if _is_usable(part)]
+        if not path and 0 < len(usable) < len(space):
+            sizes = {key: math.prod(part.shape or ()) for key, part in space.items()}
             others = " or ".join(
-                f"{key} ({_obstacle(part)})"
-                for key, part in space.spaces.items()
+                f"{key} ({size} numbers; the limit is {MAX_FEATURES})"
+                if size > MAX_FEATURES
+                else f"{key} (no number)"
+                for key, size in sizes.items()
                 if key not in usable
             )
             keys = ",".join(map(str, usable))
@@ -52,7 +55,7 @@ def features_of(space: spaces.Space[Any], path: KeyPath = ()) -> Iterator[Featur
                 f"qexp cannot encode the observation's {others}. Leave that out with: "
                 f"'env.wrappers=[{{name:FilterObservation,kwargs:{{filter_keys:[{keys}]}}}}]'"
             )
-        for key, part in space.spaces.items():
+        for key, part in space.items():
             yield from features_of(part, (*path, key))
     else:
         raise InputError(
@@ -61,27 +64,21 @@ def features_of(space: spaces.Space[Any], path: KeyPath = ()) -> Iterator[Featur
         )
 
 
-def _real_bounds(box: spaces.Box, index: tuple[int, ...]) -> tuple[float | None, float | None]:
+def _real_bounds(box: Any, index: tuple[int, ...]) -> Bounds:
     """Return bounds other than the dtype's limits, which say nothing. An unsigned 0 stays."""
     low, high = bounds_of(box, index)
-    if box.dtype is None or box.dtype.kind == "b":
+    if box.dtype.kind == "b":
         return low, high
-    dtype: Any = box.dtype
-    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    limits = (np.finfo if box.dtype.kind == "f" else np.iinfo)(box.dtype)
     at_least, at_most = box.low[index] == limits.min != 0, box.high[index] == limits.max
     return None if at_least else low, None if at_most else high
 
 
-def _is_usable(space: spaces.Space[Any]) -> bool:
+def _is_usable(space: GymSpace) -> bool:
     try:
         return bool(list(features_of(space)))
     except InputError:
         return False
-
-
-def _obstacle(space: spaces.Space[Any]) -> str:
-    size = math.prod(space.shape or ())
-    return f"{size} numbers; the limit is {MAX_FEATURES}" if size > MAX_FEATURES else "no number"
 
 
 def split_digits(whole: Feature, digits: dict[str, int]) -> list[Feature]:

@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from qexp.core.errors import InputError
 from qexp.core.notices import warn
-from qexp.envs.spaces.controls import MAX_CONTROL_VALUES, Controls, controls_of
+from qexp.envs.spaces.controls import MAX_CONTROL_VALUES, Control, GymSpace, controls_of
 from qexp.envs.spaces.features import features_of, split_digits
 from qexp.envs.spaces.space import (
     MAX_ACTIONS,
@@ -17,13 +17,15 @@ from qexp.envs.spaces.space import (
 )
 
 USUAL_LEVELS, FEWEST_LEVELS = 3, 2
+#: A low and a high for each feature or control, if the user has given them.
+Ranges = list[tuple[float, float]] | None
 
 
 def named_features(
-    observations: spaces.Space[Any],
+    observations: GymSpace,
     names: list[str] | None,
     digits: dict[str, int] | None,
-    ranges: list[tuple[float, float]] | None,
+    ranges: Ranges,
 ) -> tuple[Feature, ...]:
     """List the features of an observation space, with the task's names, digits and ranges."""
     features = list(features_of(observations))
@@ -58,7 +60,7 @@ def _usual(feature: Feature, given: Any) -> tuple[float, float]:
 
 def with_actions(
     features: tuple[Feature, ...],
-    actions: spaces.Space[Any],
+    actions: GymSpace,
     names: list[str] | None,
     levels: int | None,
 ) -> Space:
@@ -97,14 +99,8 @@ def as_choice(space: Space, asker: str) -> Space:
     Raises:
         InputError: A control has no bounds, or there are too many combinations.
     """
-    if space.controls is None:
+    if (controls := space.controls) is None:
         return space
-    _check_choice(space.controls, asker)
-    names = tuple(map(space.controls.in_words, space.controls.choices))
-    return replace(space, actions=names)
-
-
-def _check_choice(controls: Controls, asker: str) -> None:
     direct = "policy=mlp optimizer=cmaes, which sets each number of the action itself."
     if all(part.discrete for part in controls.parts):
         direct = f"policy=rbm, whose sampler draws the action, or {direct}"
@@ -120,6 +116,7 @@ def _check_choice(controls: Controls, asker: str) -> None:
             f"{asker} chooses among 2 to {MAX_ACTIONS} actions, and this env has "
             f"{controls.combinations:,.6g} combinations. {fix} {direct}"
         )
+    return replace(space, actions=tuple(map(controls.in_words, controls.choices)))
 
 
 def _check_length(key: str, values: list[Any], expected: int) -> None:
@@ -145,7 +142,7 @@ def _check_order(names: list[str], features: list[Feature]) -> None:
 WIDEST = 1000
 
 
-def within_ranges(space: Space, ranges: list[tuple[float, float]] | None) -> Space:
+def within_ranges(space: Space, ranges: Ranges) -> Space:
     """Narrow the continuous controls to env.action_ranges: one for each, or one for all."""
     if not ranges or space.controls is None:
         return space
@@ -163,7 +160,7 @@ def within_ranges(space: Space, ranges: list[tuple[float, float]] | None) -> Spa
         if not least <= low < high <= most:
             raise InputError(
                 f"env.action_ranges gives {part.name} the range [{low:g}, {high:g}]. Give a low "
-                f"and a higher high within the env's own bounds, {_bounds(part.low, part.high)}."
+                f"and a higher high within the env's own bounds, {_bounds(part)}."
             )
         parts[index] = replace(part, low=low, high=high)
     return replace(space, controls=replace(space.controls, parts=tuple(parts)))
@@ -181,25 +178,25 @@ def check_action_ranges(space: Space, optimizer: str, finds_scale: bool) -> None
         InputError: The user must give env.action_ranges.
     """
     for part in space.controls.parts if space.controls else ():
+        doubt = ""
         if part.low is None and part.high is None:
             # By custom such actions are of order 1, which is how outputs begin.
-            doubt = ""
             warn(
                 f"The env's actions have no bounds: {part.name} is sought around -1 to 1. "
                 "If its useful values lie elsewhere, set env.action_ranges."
             )
         elif part.low is None or part.high is None:
             doubt = "" if finds_scale else f"optimizer={optimizer} needs both bounds"
-        else:
-            is_loose = not part.discrete and part.high - part.low > WIDEST
-            doubt = "a policy would try values all over that" if is_loose else ""
+        elif not part.discrete and part.high - part.low > WIDEST:
+            doubt = "a policy would try values all over that"
         if doubt:
             raise InputError(
                 f"The env lets the action's number {part.name} run from "
-                f"{_bounds(part.low, part.high)}, and {doubt}. Say where its useful values lie, "
+                f"{_bounds(part)}, and {doubt}. Say where its useful values lie, "
                 "as in 'env.action_ranges=[[0,200]]': one [low, high] for each number, or for all."
             )
 
 
-def _bounds(low: float | None, high: float | None) -> str:
-    return f"{'-inf' if low is None else f'{low:g}'} to {'inf' if high is None else f'{high:g}'}"
+def _bounds(part: Control) -> str:
+    low = "-inf" if part.low is None else f"{part.low:g}"
+    return f"{low} to {'inf' if part.high is None else f'{part.high:g}'}"

@@ -1,10 +1,10 @@
 """Observations and actions as flat rows of named numbers, whatever their Gymnasium space."""
 
-import functools
 import itertools
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,13 @@ import numpy as np
 from qexp.core.arrays import Array, Data
 from qexp.core.errors import InputError
 from qexp.envs.spaces.cell_values import MISSING_NAME as MISSING
-from qexp.envs.spaces.cell_values import UNSEEN, as_number, row_values
+from qexp.envs.spaces.cell_values import UNSEEN, Gaps, as_number, row_values
 from qexp.envs.spaces.cell_values import days_in as date_value
 from qexp.envs.spaces.controls import Controls
 from qexp.envs.spaces.feature import Feature, KeyPath, date_text, pruned_feature
-from qexp.envs.spaces.observation_values import check_values, checked_features, part_at
+from qexp.envs.spaces.observation_values import checked_features, part_at
 
-__all__ = ["MISSING", "UNSEEN", "Feature", "Space", "as_number", "date_text", "date_value"]
+__all__ = ["MISSING", "UNSEEN", "Feature", "Space", "date_text", "date_value"]
 
 MAX_FEATURES = 320
 #: The longest list that qexp makes of a dataset's classes or of controls' combinations.
@@ -37,7 +37,7 @@ class Schema:
     #: The file's separator. It is empty for a workbook, and None for a DataFrame or if not known.
     separator: str | None
     #: The words of env.missing, or None for the usual ones.
-    gaps: tuple[str, ...] | None = None
+    gaps: Gaps = None
     keep_case: bool = False
     #: Whether the features lack the categories and ranges that the policy does not use.
     pruned: bool = False
@@ -83,11 +83,16 @@ class Space:
         return all(feature.digit for feature in self.features)
 
     @property
+    def names(self) -> list[str]:
+        """The names of the features."""
+        return [feature.name for feature in self.features]
+
+    @property
     def is_dataset(self) -> bool:
         """Whether an observation is a row of a dataset, and an action is its label."""
         return self.table is not None
 
-    @functools.cached_property
+    @cached_property
     def has_categories(self) -> bool:
         """Whether a feature has named categories, so that a new row may hold an unknown one."""
         return any(feature.labels for feature in self.features)
@@ -113,7 +118,7 @@ class Space:
         features = tuple(pruned_feature(f, index, uses) for index, f in enumerate(self.features))
         return replace(self, features=features, table=replace(self.table, pruned=uses is not None))
 
-    @functools.cached_property
+    @cached_property
     def shows_mask(self) -> bool:
         """Whether an observation is a Dict that holds the action mask."""
         return not self.is_tabular and any(f.path[:1] == (MASK_KEY,) for f in self.features)
@@ -123,7 +128,7 @@ class Space:
         """How cells are read. It is blank for a space that has no stored schema."""
         return self.table or Schema(None, ("",) * len(self.features), None)
 
-    @functools.cached_property
+    @cached_property
     def layout(self) -> Data:
         """All that `row_values` needs to read a dataset's row, as plain data."""
         table = self.schema
@@ -159,9 +164,8 @@ class Space:
         """
         if self.table and other.table and (self.table.pruned or other.table.pruned):
             # One was read by the other's schema, or else has other columns.
-            same = [f.name for f in self.features] == [f.name for f in other.features]
-            numeric = self.controls and other.controls
-            fits = same and (numeric or self.actions == other.actions)
+            same_labels = (self.controls and other.controls) or self.actions == other.actions
+            fits = self.names == other.names and same_labels
             return None if fits else "other columns or classes"
         for kind, aspect in (
             ("observations", _observation_signature),
@@ -173,7 +177,7 @@ class Space:
                 return f"other {kind} ({their_words}, {contrast})"
         return None
 
-    @functools.cached_property
+    @cached_property
     def choices(self) -> Array:
         """The numbers that each of `actions` stands for, as [action, control]."""
         if self.controls is None:
@@ -188,17 +192,13 @@ class Space:
     def nearest_choice(self, rows: Array) -> Array:
         """Return the index of the closest of `actions` for each row of controls."""
         spans = np.ptp(self.choices, axis=0).clip(1e-12)
-        gaps = [(((rows - choice) / spans) ** 2).sum(axis=1) for choice in self.choices]
+        gaps = [(((rows - choice) / spans) ** 2).sum(axis=-1) for choice in self.choices]
         indices: Array = np.argmin(gaps, axis=0)
         return indices
 
     def listed(self, decided: Array) -> Array:
         """Return a batch of decisions of any shape as indices into `choices`."""
-        if self.actions:
-            return decided
-        return self.nearest_choice(decided.reshape(-1, decided.shape[-1])).reshape(
-            decided.shape[:-1]
-        )
+        return decided if self.actions else self.nearest_choice(decided)
 
     def env_actions(self, decided: Array) -> list[Any]:
         """Return what the env's `step` takes for each decision."""
@@ -215,17 +215,17 @@ class Space:
             return self.actions[int(decided)]
         return self.controls.in_words(decided)
 
-    @functools.cached_property
+    @cached_property
     def usual(self) -> Array:
         """Each feature's usual range, as [feature, (low, high)]."""
         return np.array([feature.usual for feature in self.features], dtype=float)
 
-    @functools.cached_property
+    @cached_property
     def holes(self) -> Array:
         """The number that stands in for each feature's missing value, or NaN if it has none."""
         return np.array([feature.missing for feature in self.features], dtype=float)
 
-    @functools.cached_property
+    @cached_property
     def arrays(self) -> dict[KeyPath, tuple[int, ...]]:
         """The path and shape of each array, if whole arrays hold all the features in order."""
 
@@ -253,8 +253,9 @@ class Space:
             parts = ([part_at(path, item) for item in observations] for path in self.arrays)
             rows = np.hstack([np.array(part, dtype=float).reshape(count, -1) for part in parts])
         else:
-            each = [[_read(feature, item) for feature in self.features] for item in observations]
-            rows = np.array(each, dtype=float)
+            rows = np.array(
+                [[_read(f, item) for f in self.features] for item in observations], float
+            )
         return rows.reshape(count, len(self.features))
 
     def read_given(self, observation: Any, needed: Callable[[], Collection[int] | None]) -> Array:
@@ -273,7 +274,7 @@ class Space:
         try:
             return self.read_checked(observation, needed() if self.is_dataset else None)
         except (ValueError, TypeError, LookupError) as error:
-            names = ", ".join(feature.name for feature in self.features)
+            names = ", ".join(self.names)
             if self.is_tabular:
                 raise InputError(
                     f"This is not a row of the policy's table: {error}. Pass a dict or a pandas "
@@ -285,7 +286,7 @@ class Space:
                 f"env.step returns, which {relation}: {names}."
             ) from error
 
-    @functools.cached_property
+    @cached_property
     def observation_layout(self) -> tuple[Any, Any, Any]:
         """What `checked_features` needs: features, discrete ranges and array shapes, as data."""
         features = [(f.name, f.path, f.digit and (*f.digit, f.count)) for f in self.features]
@@ -299,23 +300,18 @@ class Space:
             return np.array([row_values(observation, self.layout, needed)])
         return np.array([checked_features(observation, *self.observation_layout)])
 
-    def check(self, values: Sequence[float]) -> None:
-        """Raise ValueError unless these are possible values of the features."""
-        check_values(values, *self.observation_layout[:2])
-
     def typical_states(self, rng: np.random.Generator, count: int) -> Array:
         """Draw `count` rows of features uniformly from their usual ranges."""
         low, high = self.usual.T
-        states: Array = rng.uniform(low, high, (count, len(low)))
+        states = rng.uniform(low, high, (count, len(low)))
         return np.where([feature.discrete for feature in self.features], states.round(), states)
 
     def all_states(self, limit: int) -> Array | None:
         """Return every row of features, or None unless there are at most `limit` of them."""
-        if not self.discrete or math.prod(feature.count for feature in self.features) > limit:
+        counts = [feature.count for feature in self.features if feature.discrete]
+        if not self.discrete or math.prod(counts) > limit:
             return None
-        counts = [feature.count for feature in self.features]
-        states: Array = np.indices(counts).reshape(len(counts), -1).T + self.usual[:, 0]
-        return np.ascontiguousarray(states)
+        return np.ascontiguousarray(np.argwhere(np.ones(counts)) + self.usual[:, 0])
 
 
 def _observation_signature(space: Space) -> tuple[object, str]:

@@ -18,7 +18,7 @@ import numpy as np
 
 from qexp.core.errors import InputError, describe, suggest
 from qexp.envs.spaces.cell_values import Cell, caseless, places_of, text_of
-from qexp.envs.tables.workbook import Manner, Worksheet
+from qexp.envs.tables.workbook import Manner, sheet_lines
 
 if TYPE_CHECKING:
     import pandas
@@ -41,10 +41,17 @@ class Cells:
     #: Empty for a workbook, and None for a DataFrame.
     separator: str | None
 
-    def find(self, name: str, key: str) -> int:
-        """Return the index of the column that the env's `key` names, or refuse the name."""
+    def __post_init__(self) -> None:
+        for name, count in Counter(filter(None, self.names)).items():
+            if count > 1:
+                raise InputError(
+                    f"{self.path} has {count} columns named {name}. Rename all but one."
+                )
+
+    def find(self, name: str, key: str) -> str:
+        """Return the header's spelling of the column that the env's `key` names."""
         if places := places_of(name, self.names):
-            return places[0]
+            return self.names[places[0]]
         raise InputError(
             f"env.{key} names {name}, which is no column. {suggest(name, self.names[:40])}"
         )
@@ -61,16 +68,16 @@ def frame_cells(frame: "pandas.DataFrame", name: str) -> Cells:
     if frame.size > MAX_CELLS or frame.shape[1] > MAX_COLUMNS:
         raise _too_large(name)
     levels = [level for level in frame.index.names if level is not None and level not in frame]
-    names, columns = [], []
-    for title, column in (frame.reset_index(levels) if levels else frame).items():
+    frame, columns = frame.reset_index(levels) if levels else frame, []
+    for _, column in frame.items():
         if column.dtype in ("float32", "Float32"):
             # Widened as it is, its 0.1 would be 0.10000000149.
             column = column.astype("string").astype("Float64")
-        names.append(" ".join(text_of(title).split()))
         cells = zip(column.astype(object), column.isna(), strict=True)
         columns.append(tuple("" if is_empty else _plain(cell) for cell, is_empty in cells))
-    _refuse_repeats(names, name)
-    return Cells(Path(name), names, columns, list(range(1, len(frame) + 1)), None)
+    return Cells(
+        Path(name), list(map(single_spaced, frame)), columns, [*range(1, len(frame) + 1)], None
+    )
 
 
 def _plain(cell: Any) -> Cell:
@@ -126,10 +133,9 @@ def _too_large(source: object) -> InputError:
     )
 
 
-def _refuse_repeats(names: list[str], source: object) -> None:
-    for name, count in Counter(filter(None, names)).items():
-        if count > 1:
-            raise InputError(f"{source} has {count} columns named {name}. Rename all but one.")
+def single_spaced(cell: object) -> str:
+    """Return a cell's text with one space between its words, and none around them."""
+    return " ".join(text_of(cell).split())
 
 
 def filled(row: Iterable[Cell]) -> int:
@@ -139,7 +145,7 @@ def filled(row: Iterable[Cell]) -> int:
 
 def _named(row: Sequence[Cell], keys: set[str]) -> int:
     """Count the wanted names that a row holds."""
-    return len(keys.intersection(map(caseless, row))) if keys else 0
+    return len(keys.intersection(map(caseless, row)))
 
 
 def _separator_score(opening: list[str], separator: str, keys: set[str]) -> tuple[int, float, int]:
@@ -187,8 +193,7 @@ def _sheet_lines(path: Path, keys: set[str], sheet: str | None, manner: Manner) 
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
             with contextlib.closing(book):
-                sheets = {each.title: Worksheet(each, path, manner) for each in book.worksheets}
-                return _chosen(sheets, keys, sheet, path).lines(MAX_CELLS)
+                return sheet_lines(_chosen(book, keys, sheet, path), manner, MAX_CELLS)
     except (OSError, InputError):
         raise
     except OverflowError:
@@ -200,24 +205,24 @@ def _sheet_lines(path: Path, keys: set[str], sheet: str | None, manner: Manner) 
         ) from None
 
 
-def _chosen(
-    sheets: dict[str, Worksheet], keys: set[str], sheet: str | None, path: Path
-) -> Worksheet:
-    def resemblance(name: str) -> tuple[int, bool]:
-        """Count the wanted columns that a sheet names, and say if it looks like a table."""
-        opening = sheets[name].opening(_OPENING_LINES)
+def _chosen(book: Any, keys: set[str], title: str | None, path: Path) -> Any:
+    resemblance = {}
+    for sheet in book.worksheets:
+        # The stated size may be wrong, and openpyxl would pad every row to it.
+        sheet.reset_dimensions()
+        rows = itertools.islice(sheet.values, _OPENING_LINES)
+        opening = [[cell for cell in row if cell is not None] for row in rows]
         named = max((_named(row, keys) for row in opening), default=0)
-        return named, sum(filled(row) > 1 for row in opening) > 1
-
-    best = max(map(resemblance, sheets))
-    names = [name for name in sheets if resemblance(name) == best]
-    if sheet is not None:
-        names = [list(sheets)[place] for place in places_of(sheet, list(sheets))]
-    if len(names) != 1:
+        resemblance[sheet.title] = named, sum(filled(row) > 1 for row in opening) > 1
+    titles, best = list(resemblance), max(resemblance.values())
+    fitting = [each for each in titles if resemblance[each] == best]
+    if title is not None:
+        fitting = [titles[place] for place in places_of(title, titles)]
+    if len(fitting) != 1:
         raise InputError(
-            f"{path} has the sheets {', '.join(sheets)}. Choose one with env.sheet=..."
+            f"{path} has the sheets {', '.join(titles)}. Choose one with env.sheet=..."
         )
-    return sheets[names[0]]
+    return book[fitting[0]]
 
 
 def _cells_of_lines(lines: Lines, separator: str, keys: set[str], path: Path) -> Cells:
@@ -231,12 +236,12 @@ def _cells_of_lines(lines: Lines, separator: str, keys: set[str], path: Path) ->
     while rows and not filled(rows[-1][1]):
         rows.pop()
     first = _header_row([list(map(text_of, row)) for _, row in rows[:_OPENING_LINES]], keys, path)
-    header = rows[first][1]
-    names = [" ".join(text_of(name).split()) for name in header]
+    (header_line, header), *below = rows[first:]
+    names = list(map(single_spaced, header))
     width = max(place for place, name in enumerate(names, 1) if name)
     # A line with one cell is a note, but another short one may have lost any of its cells.
-    body = [each for each in rows[first + 1 :] if each[1] != header and len(each[1]) > (width > 1)]
-    repeats = sum(row == header for _, row in rows[first + 1 :])
+    body = [each for each in below if each[1] != header and len(each[1]) > (width > 1)]
+    repeats = sum(row == header for _, row in below)
     for number, row in body:
         if filled(row[len(header) :]) or (len(row) < width and filled(row)):
             raise InputError(
@@ -248,20 +253,18 @@ def _cells_of_lines(lines: Lines, separator: str, keys: set[str], path: Path) ->
     recurring = sum(bool(name) and name in own for name, own in zip(header, columns, strict=True))
     if _named(header, keys) < 2 and (recurring > filled(header) / 2 or repeats > len(body) / 5):
         raise InputError(
-            f"{path} seems to have no header, since the cells of line {rows[first][0]} come again "
+            f"{path} seems to have no header, since the cells of line {header_line} come again "
             "as values below. Add a first row that names the columns."
         )
-    _refuse_repeats(names, path)
     return Cells(path, names, columns, [number for number, _ in body], separator)
 
 
 def _header_row(opening: list[list[str]], keys: set[str], path: Path) -> int:
     """Find the row with the known names, or else the first nearly full one below any titles."""
     fullest = max(map(filled, opening), default=0)
-    if any(ranks := [(_named(row, keys), filled(row)) for row in opening if keys]):
-        best = max(range(len(ranks)), key=lambda place: (ranks[place][0], ranks[place][1] > 1))
-        if ranks[best][0]:
-            return best
+    best = max(opening, key=lambda row: (_named(row, keys), filled(row) > 1), default=[])
+    if _named(best, keys):
+        return opening.index(best)
     if fullest < 2:
         header = "a header that names the columns" if keys else "a header"
         raise InputError(

@@ -3,9 +3,7 @@
 import datetime
 import re
 import warnings
-from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,52 +12,32 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.envs.spaces.cell_values import (
     Cell,
+    Gaps,
     as_number,
-    caseless,
     days_in,
     is_gap,
     number_in,
-    text_of,
-    tidy,
 )
 
 _DATE_SAMPLES = 12
 _POINT_ONLY = re.compile(r"\.(\d\d?|\d{4,})\b|\b0\.\d")
 
 
-@dataclass(frozen=True)
 class Column:
     """One column, kept as its distinct `cells` and each row's index among them, in `places`."""
 
-    cells: list[Cell]
-    places: Array
-    #: The words of env.missing, or None for the usual ones.
-    gaps: tuple[str, ...] | None
-    #: What 1% counts as in text.
-    percent: float = 0.01
-
-    @classmethod
-    def of(
-        cls, cells: Sequence[Cell], gaps: tuple[str, ...] | None, percent: float = 0.01
-    ) -> "Column":
+    def __init__(self, cells: Sequence[Cell], gaps: Gaps, percent: float = 0.01) -> None:
         # Python takes True for 1, so the type is a part of the key.
         keys = list(zip(map(type, cells), cells, strict=True))
         numbers = {key: place for place, key in enumerate(dict.fromkeys(keys))}
-        places = np.fromiter(map(numbers.__getitem__, keys), int, len(keys))
-        return cls([cell for _, cell in numbers], places, gaps, percent)
-
-    @cached_property
-    def texts(self) -> list[str]:
-        """The distinct cells that are text. Only those have a notation."""
-        return [cell for cell in self.cells if isinstance(cell, str)]
-
-    @cached_property
-    def counts(self) -> Array:
-        return np.bincount(self.places)
-
-    @cached_property
-    def _readings(self) -> dict[str, Array]:
-        return {}
+        self.cells = [cell for _, cell in numbers]
+        self.places = np.fromiter(map(numbers.get, keys), int)
+        #: How many rows have each of the distinct cells.
+        self.counts = np.bincount(self.places)
+        self.texts = [cell for cell in self.cells if isinstance(cell, str)]
+        #: `percent` is what 1% counts as in text.
+        self.gaps, self.percent = gaps, percent
+        self._readings: dict[str, Array] = {}
 
     def _parsed(self, parse: Callable[[Cell, str], float], form: str) -> Array:
         def value(cell: Cell) -> float:
@@ -96,10 +74,11 @@ class Column:
         # One cell such as 0.5 settles it, which spares a large table the second reading.
         if "," not in whole and not re.search(r"\.\d+\.", whole) and _POINT_ONLY.search(whole):
             return "." if np.isfinite(self.numbers(".")).any() else ""
-        read = {mark: np.isfinite(self.numbers(mark)).sum() for mark in ".,"}
-        best = "".join(mark for mark in read if read[mark] == max(read.values()))
-        same = np.array_equal(self.numbers("."), self.numbers(","), equal_nan=True)
-        return "" if same else best
+        point, comma = map(self.numbers, ".,")
+        if np.array_equal(point, comma, equal_nan=True):
+            return ""
+        lead = np.isfinite(point).sum() - np.isfinite(comma).sum()
+        return "." if lead > 0 else "," if lead else ".,"
 
     @property
     def likely_numbers(self) -> Array:
@@ -122,43 +101,6 @@ class Column:
         most = max((count for count, _ in readings.values()), default=0)
         return [form for count, form in readings.values() if count == most > len(known) / 2]
 
-    def spellings(
-        self, letter_case: str, is_value: Callable[[Cell], bool], typed: bool
-    ) -> "Spellings":
-        """Find the categories among the cells that pass `is_value`. `typed` is the schema's."""
-        families: dict[str, Counter[str]] = defaultdict(Counter)
-        written: dict[str, str] = {}
-        for place in np.argsort(-self.counts, kind="stable"):
-            if is_value(cell := self.cells[place]):
-                name = " ".join(text_of(cell).split())
-                families[caseless(name)][tidy(name)] += int(self.counts[place])
-                # A CSV file may write 2.0 for the number that a workbook holds as 2.
-                is_whole = typed and tidy(name).lstrip("-").isdecimal()
-                written.setdefault(tidy(name), tidy(name) if is_whole else name)
-        found = Spellings([], [], [])
-        for family in families.values():
-            (usual, most), *others = sorted(family.items(), key=lambda item: (-item[1], item[0]))
-            slips = all(count <= max(most / 20, min(10, most / 4)) for _, count in others)
-            merged = letter_case == "merge" or (letter_case == "auto" and slips)
-            names = [written[name] for name in ([usual] if merged else family)]
-            if typed and merged and caseless(usual) in ("true", "false"):
-                # Each program has its own way to write a truth value in a CSV file.
-                names = [caseless(usual).title()]
-            found.names.extend(names)
-            if others:
-                verdict = found.merged if merged else found.apart
-                verdict.append(sorted(written[name] for name in family))
-        return found
-
-
-@dataclass(frozen=True)
-class Spellings:
-    """A column's categories, and what became of those that differ only in letter case."""
-
-    names: list[str]
-    merged: list[list[str]]
-    apart: list[list[str]]
-
 
 def _forms_of(cell: Cell) -> list[str]:
     """Guess the strptime formats in which a cell may be a date."""
@@ -177,5 +119,5 @@ def _forms_of(cell: Cell) -> list[str]:
         forms = [guess_datetime_format(long, dayfirst=first) or "" for first in (False, True)]
     usual = (f for f in forms if "%Y" in f and re.search("%[mbB]", f) and not re.match("%Y.%d", f))
     dated = [form for form in usual if not re.fullmatch(r"%[Ym][.,]%[Ym]", form)]
-    dated += [form.replace("%B", "%b") for form in dated] + [f.replace("%b", "%B") for f in dated]
+    dated += [re.sub("%[bB]", month, form) for form in dated for month in ("%b", "%B")]
     return [form if long == text else form.replace("%Y", "%y") for form in dated]

@@ -4,7 +4,15 @@ import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.errors import InputError
-from qexp.envs.spaces.cell_values import GAP_WORDS, UNSEEN, caseless, is_gap, places_of, text_of
+from qexp.envs.spaces.cell_values import (
+    GAP_WORDS,
+    UNSEEN,
+    Gaps,
+    caseless,
+    is_gap,
+    places_of,
+    text_of,
+)
 from qexp.envs.spaces.controls import Control, Controls
 from qexp.envs.spaces.feature import widened
 from qexp.envs.spaces.space import MAX_ACTIONS
@@ -15,8 +23,7 @@ from qexp.envs.tables.schema import FEW_VALUES, Survey, in_order
 
 #: For policies that choose from a list, a numeric label has so many evenly spaced values.
 LEVELS = 16
-#: Each part of the rows gets about the same share of each of so many ranges of a numeric label.
-STRATA = 10
+
 MIN_ROWS = 10
 #: In the label's column, the other usual words for a gap may well be classes.
 _NO_LABEL = ("?", "#n/a", "nan")
@@ -48,19 +55,12 @@ def stray_row(numbers: Array, share: float) -> int | None:
     """Find a row ten standard deviations from the others that has `share` of the variance."""
     if len(np.unique(numbers)) <= FEW_VALUES:
         return None
-    distances = numbers / abs(numbers).max()
-    distances = abs(distances - distances.mean())
+    numbers = numbers / abs(numbers).max()
+    distances = abs(numbers - numbers.mean())
     row, squares = int(distances.argmax()), distances**2
-    others = np.delete(numbers, row) / abs(numbers).max()
+    others = np.delete(numbers, row)
     is_far = distances[row] > 10 * others.std() and squares[row] > share * squares.sum()
     return row if is_far else None
-
-
-def strata_of(labels: Array) -> Array:
-    """Return each row's stratum for the split: its class, or its number's quantile."""
-    if labels.dtype.kind != "f":
-        return labels
-    return np.searchsorted(np.quantile(labels, np.arange(1, STRATA) / STRATA), labels)
 
 
 def control_of(name: str, training: Array) -> Controls:
@@ -84,18 +84,16 @@ class LabelColumn:
         #: It is the last column, unless the user or the policy's schema names another.
         self.name = [*filter(None, cells.names)][-1]
         if reading.label:
-            self.name = cells.names[cells.find(reading.label, "label")]
-        self._place = cells.names.index(self.name)
-        self.numeric = self._is_numeric(cells)
-
-    def _is_numeric(self, cells: Cells) -> bool:
-        reading = self._reading
+            self.name = cells.find(reading.label, "label")
+        place = cells.names.index(self.name)
+        self._labels = cells.columns[place]
         if self._known:
-            return self._known.controls is not None
-        if reading.label_kind != "auto":
-            return reading.label_kind == "number"
-        named = any(self._place in places_of(name, cells.names) for name in reading.categorical)
-        return not named and holds_numbers(Column.of(cells.columns[self._place], self._gaps))
+            self.numeric = self._known.controls is not None
+        elif reading.label_kind != "auto":
+            self.numeric = reading.label_kind == "number"
+        else:
+            named = any(place in places_of(name, cells.names) for name in reading.categorical)
+            self.numeric = not named and holds_numbers(Column(self._labels, self._gaps))
 
     def labelled_rows(self, cells: Cells, warnings: list[str]) -> Cells:
         """Return the rows that have a label and are no total. `warnings` is told of the others."""
@@ -103,8 +101,8 @@ class LabelColumn:
         def filled_in(row: int) -> int:
             return filled(column[row] for column in cells.columns)
 
-        labels = cells.columns[self._place]
-        words: tuple[str, ...] | None = _NO_LABEL if self._gaps is None else self._gaps
+        labels = self._labels
+        words: Gaps = _NO_LABEL if self._gaps is None else self._gaps
         if self.numeric:
             words = self._gaps
         elif self._known and self._gaps is None:
@@ -118,7 +116,7 @@ class LabelColumn:
         if unlabelled := sum(filled_in(row) > 0 for row in left_out):
             warnings.append(f"Rows that have no label were left out: {unlabelled:,} of them.")
         if self.numeric and self._reading.past.is_typed:
-            total = total_row(Column.of([labels[row] for row in kept], self._gaps))
+            total = total_row(Column([labels[row] for row in kept], self._gaps))
             if total is not None:
                 warnings.append(
                     f"Line {cells.lines[kept.pop(total)]} was left out, since its {self.name} is "
@@ -133,24 +131,24 @@ class LabelColumn:
 
     def numbers(self, survey: Survey) -> Array:
         """Return each row's label as a number."""
-        if self._reading.balanced:
+        if self._reading.class_weight:
             raise InputError(
                 f"env.class_weight is for classes, and {self.name} is read as a number. Leave "
                 "the key out, or add env.label_kind=class."
             )
-        few = len(survey.sheet.column(self.name).cells) <= MAX_ACTIONS
+        few = len(survey.column(self.name).cells) <= MAX_ACTIONS
         if few and self._reading.label_kind == "auto" and not self._known:
             survey.notes.append(
                 f"{self.name} is read as a number; env.label_kind=class makes classes of it"
             )
-        return survey.sheet.quantities(self.name, dates=False)
+        return survey.quantities(self.name, dates=False)
 
     def classes(self, survey: Survey) -> tuple[tuple[str, ...], Array]:
         """Return the names of the classes, and each row's index among them."""
-        sheet, name, letter_case = survey.sheet, self.name, self._reading.letter_case
-        column = sheet.column(name)
-        found = column.spellings(letter_case, lambda cell: True, sheet.typed)
-        classes = self._known.actions if self._known else in_order(found.names)
+        name, keep_case = self.name, self._reading.letter_case == "keep"
+        column = survey.column(name)
+        names, notes = survey.spellings(name, lambda cell: True, quoting=True)
+        classes = self._known.actions if self._known else in_order(names)
         if not 2 <= len(classes) <= MAX_ACTIONS:
             hint = (
                 " If they are amounts, add env.label_kind=number." if holds_numbers(column) else ""
@@ -159,16 +157,16 @@ class LabelColumn:
                 f"The column {name} has {len(classes):,} different values, and a label needs 2 to "
                 f"{MAX_ACTIONS}. Choose another with env.label=..., or group its values.{hint}"
             )
-        labels = sheet.codes(name, classes, letter_case == "keep", are_classes=True)
+        labels = survey.codes(name, classes, keep_case, gaps=())
         if (labels == UNSEEN).any():
             places = np.unique(column.places[labels == UNSEEN])[:10]
             others = [text_of(column.cells[place])[:40] for place in places]
             raise InputError(
-                f"{sheet.cells.path} has the classes {', '.join(others)} in {name}, and the policy "
-                f"knows only {', '.join(classes)}. Use those names, or train a new policy."
+                f"{survey.cells.path} has the classes {', '.join(others)} in {name}, and the "
+                f"policy knows only {', '.join(classes)}. Use those names, or train a new policy."
             )
         if not self._known:
-            survey.note_case(name, found, naming=True)
+            survey.notes += notes
             if words := [each for each in classes if is_gap(each, self._gaps)]:
                 survey.notes.append(
                     f"{words[0]} is a class; if it means no label, add env.missing=[{words[0]}]"

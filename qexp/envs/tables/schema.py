@@ -1,9 +1,12 @@
 """Deciding what kind each column of a dataset is, and which values its feature has."""
 
+import math
 import re
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -11,42 +14,69 @@ from qexp.core.arrays import Array
 from qexp.core.errors import InputError
 from qexp.envs.spaces.cell_values import (
     UNSEEN,
+    Cell,
     caseless,
     category_codes,
     category_in,
     is_gap,
     text_of,
+    tidy,
 )
 from qexp.envs.spaces.space import MAX_FEATURES, MISSING, Feature
-from qexp.envs.tables.cells import filled
-from qexp.envs.tables.columns import Column, Spellings
+from qexp.envs.tables.cells import Cells, filled, single_spaced
+from qexp.envs.tables.reading import Reading
 from qexp.envs.tables.sheet import Sheet
 
 MAX_CATEGORIES, FEW_VALUES = 256, 12
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index|row|no\.?|nr\.?)|#|unnamed: 0)|.*[a-z]I[Dd]")
 
 
-class Survey:
-    """Finds the features of a sheet, and collects the `notes` and `warnings` about it.
+class Survey(Sheet):
+    """A sheet that is read for a run, with the warnings and notes on what was made of it."""
 
-    They name columns, but never show a cell of a feature.
-    """
-
-    def __init__(self, sheet: Sheet, letter_case: str, warnings: list[str]) -> None:
-        self.sheet, self._letter_case, self.warnings = sheet, letter_case, warnings
+    def __init__(self, cells: Cells, reading: Reading, warnings: list[str]) -> None:
+        super().__init__(cells, reading, reading.gaps, reading.past.space, reading.past.is_typed)
+        self.reading, self.warnings = reading, warnings
         self.notes: list[str] = []
         self._left_out: list[str] = []
 
-    def features(self, skipped: set[str], categorical: set[str], keep: set[str]) -> list[Feature]:
+    def choose_features(self, label: str) -> list[Feature]:
+        """Choose the columns that are features, and find their kinds and categories."""
+        known, past = self.known, self.reading.past
+
+        def listed(key: str) -> set[str]:
+            # A run inherits these keys, and its file may no longer have an ignored column.
+            names = (name for name in getattr(self.reading, key) if not known or self.has(name))
+            return {self.cells.find(name, key) for name in names}
+
+        ignore, categorical, keep = map(listed, ("ignore", "categorical", "keep"))
+        if not known:
+            return self._new_features({label, *ignore}, categorical, keep)
+        self.require(known.features)
+        if past.purpose != "training":
+            return list(known.features)
+        for f in known.features:
+            if f.name in ignore or (f.name in categorical and not f.labels):
+                raise InputError(
+                    f"The policy that this run starts from reads {f.name} in another way. Take "
+                    "it out of env.ignore and env.categorical, or train a new policy."
+                )
+        return [self._extended(f) if past.is_pruned and f.labels else f for f in known.features]
+
+    def _new_features(
+        self, skipped: set[str], categorical: set[str], keep: set[str]
+    ) -> list[Feature]:
         """Return the features with their kinds and categories. `with_ranges` adds the ranges."""
-        cells = self.sheet.cells
+        cells = self.cells
         names = [name for name in cells.names if name and name not in skipped]
-        self.sheet.witnesses = [name for name in names if name not in categorical]
+        self.witnesses = [name for name in names if name not in categorical]
         found = []
         for name in names:
-            is_text = name in categorical or not self._holds_quantities(name)
-            forced = name in categorical or name in keep
-            if feature := self._categories(name, forced) if is_text else self._quantity(name):
+            if name in categorical or not self._holds_quantities(name):
+                feature = self._categories(name, forced=name in categorical | keep)
+            else:
+                feature = self._quantity(name)
+            if feature:
                 found.append(feature)
         ids = [f for f in found if f.name not in keep and not f.labels and self._is_id(f)]
         if len(ids) < len(found):
@@ -71,7 +101,7 @@ class Survey:
 
     def _holds_quantities(self, name: str) -> bool:
         """Tell numbers and dates from text. A few odd cells are later refused by name."""
-        column = self.sheet.column(name)
+        column = self.column(name)
         numbers = column.likely_numbers
         wrong, right = np.isinf(numbers), np.isfinite(numbers).sum()
         if not wrong.any() or column.date_forms:
@@ -83,18 +113,17 @@ class Survey:
         return bool(right > FEW_VALUES and (rare or censored or wrong.sum() <= right / 4))
 
     def _quantity(self, name: str) -> Feature | None:
-        column = self.sheet.column(name)
+        column = self.column(name)
         dates = bool(np.isinf(column.likely_numbers).any() and column.date_forms)
-        values = self.sheet.quantities(name, dates)
+        values = self.quantities(name, dates)
         if np.isnan(values).all():
             return None
-        feature = Feature(name, (), None, None, discrete=False)
-        timed = np.nansum(values % 1) > 0
-        return replace(feature, dates="second" if timed else "day") if dates else feature
+        unit: Literal["day", "second"] = "second" if np.nansum(values % 1) else "day"
+        return Feature(name, (), None, None, discrete=False, dates=unit if dates else None)
 
     def _is_id(self, feature: Feature) -> bool:
         """Detect row numbers, which give the labels away if the rows were sorted by label."""
-        values = self.sheet.values(feature)
+        values = self.values(feature)
         values = values[~np.isnan(values)]
         if feature.dates or (values % 1).any():
             return False
@@ -114,10 +143,10 @@ class Survey:
 
     @cached_property
     def _distinct_rows(self) -> int:
-        return len(set(zip(*self.sheet.cells.columns, strict=True)))
+        return len(set(zip(*self.cells.columns, strict=True)))
 
     def _categories(self, name: str, forced: bool) -> Feature | None:
-        labels, rows = self.categories(name, quietly=True), len(self.sheet.cells.lines)
+        (labels, notes), rows = self._labels(name), len(self.cells.lines)
         if len(labels) > MAX_CATEGORIES and forced:
             raise InputError(
                 f"{name} has {len(labels):,} different values, and the limit for categories is "
@@ -126,60 +155,87 @@ class Survey:
         if not forced and len(labels) > min(MAX_CATEGORIES, max(rows // 2, 9)):
             self._left_out.append(f"{name} ({len(labels):,} values)")
             return None
-        return with_labels(Feature(name, (), 0, 0, discrete=True), self.categories(name))
+        self.notes += notes
+        return with_labels(Feature(name, (), 0, 0, discrete=True), labels)
 
-    def categories(self, name: str, quietly: bool = False) -> tuple[str, ...]:
-        """Return the names of a column's categories, with one for gaps if it has any."""
-        column = self.sheet.column(name)
-        code = _is_code(column)
-        found = column.spellings(
-            self._letter_case,
-            lambda cell: (code and cell == "NA") or not is_gap(cell, column.gaps),
-            self.sheet.typed,
+    def _labels(self, name: str) -> tuple[tuple[str, ...], list[str]]:
+        """Return a column's categories, with one for gaps if it has any, and notes on them."""
+        column = self.column(name)
+        # Beside codes such as EU and APAC, NA is a value.
+        texts = {text_of(cell) for cell in column.cells if not is_gap(cell, None)}
+        is_code = (
+            self.gaps is None
+            and not texts <= {"TRUE", "FALSE", "YES", "NO"}
+            and all(re.fullmatch("[A-Z]{2,5}", text) for text in texts)
         )
-        lacks = any(is_gap(c, column.gaps) and not (code and c == "NA") for c in column.cells)
-        if not quietly:
-            self.note_case(name, found, naming=False)
-        return in_order({*found.names, MISSING} if lacks else set(found.names))
 
-    def note_case(self, name: str, found: Spellings, naming: bool) -> None:
-        """Note what became of spellings that differ in case, and list them if `naming`."""
-        for families, verdict, other in (
-            (found.merged, "count as one", "keep"),
-            (found.apart, "stay apart", "merge"),
+        def is_value(cell: Cell) -> bool:
+            return (is_code and cell == "NA") or not is_gap(cell, self.gaps)
+
+        names, notes = self.spellings(name, is_value, quoting=False)
+        if not all(map(is_value, column.cells)):
+            names.append(MISSING)
+        return in_order(set(names)), notes
+
+    def spellings(
+        self, name: str, is_value: Callable[[Cell], bool], quoting: bool
+    ) -> tuple[list[str], list[str]]:
+        """Find the categories among the cells of a column that pass `is_value`.
+
+        Returns:
+            Their names, and notes on what became of spellings that differ only in letter case.
+            The notes show those spellings only if `quoting`.
+        """
+        column, letter_case = self.column(name), self.reading.letter_case
+        families: dict[str, Counter[str]] = defaultdict(Counter)
+        written: dict[str, str] = {}
+        for place in np.argsort(-column.counts, kind="stable"):
+            if is_value(cell := column.cells[place]):
+                text = single_spaced(cell)
+                key = tidy(text)
+                families[caseless(text)][key] += column.counts[place]
+                # A CSV file may write 2.0 for the number that a workbook holds as 2.
+                written.setdefault(key, key if self.typed and key.lstrip("-").isdecimal() else text)
+        names, merged, apart, notes = [], list[str](), list[str](), []
+        for family in families.values():
+            (usual, most), *others = sorted(family.items(), key=lambda item: (-item[1], item[0]))
+            slips = all(count <= max(most / 20, min(10, most / 4)) for _, count in others)
+            is_merged = letter_case == "merge" or (letter_case == "auto" and slips)
+            forms = [written[key] for key in family]
+            if self.typed and is_merged and caseless(usual) in ("true", "false"):
+                # Each program has its own way to write a truth value in a CSV file.
+                names.append(caseless(usual).title())
+            else:
+                names += [written[usual]] if is_merged else forms
+            if others:
+                (merged if is_merged else apart).append(", ".join(sorted(forms)))
+        for cases, verdict, other in (
+            (merged, "count as one", "keep"),
+            (apart, "stay apart", "merge"),
         ):
-            if families:
-                which = f" ({'; '.join(map(', '.join, families[:5]))})" if naming else ""
-                self.notes.append(
+            if cases:
+                which = f" ({'; '.join(cases[:5])})" if quoting else ""
+                notes.append(
                     f"in {name}, spellings that differ only in letter case {verdict}{which}; "
                     f"env.letter_case={other} changes that"
                 )
+        return names, notes
 
-    def extended(self, feature: Feature) -> Feature:
+    def _extended(self, feature: Feature) -> Feature:
         """Fill a stored feature's blank categories from the sheet, and append any others."""
         labels = list(feature.labels or ())
-        codes, keep_case = category_codes(labels, self.sheet.typed), self._letter_case == "keep"
-        own = self.categories(feature.name)
-        near_duplicates = {
-            key for key in map(caseless, own) if sum(caseless(o) == key for o in own) > 1
-        }
+        most = max(MAX_CATEGORIES, len(labels))
+        codes, keep_case = category_codes(labels, self.typed), self.reading.letter_case == "keep"
+        own, notes = self._labels(feature.name)
+        self.notes += notes
+        spellings = Counter(map(caseless, own))
         for name in own:
-            if (
-                category_in(name, codes, (), keep_case or caseless(name) in near_duplicates)
-                == UNSEEN
-            ):
+            if category_in(name, codes, (), keep_case or spellings[caseless(name)] > 1) == UNSEEN:
                 place = labels.index("") if "" in labels else len(labels)
                 labels[place : place + 1] = [name]
         # A search may try any place, and must be able to write down what it tried.
         labels = [name or f"unknown {place}" for place, name in enumerate(labels)]
-        return with_labels(feature, tuple(labels[: max(MAX_CATEGORIES, len(feature.labels or ()))]))
-
-
-def _is_code(column: Column) -> bool:
-    """Return whether NA is a value in this column, as it is beside EU and APAC."""
-    others = [text_of(cell) for cell in column.cells if not is_gap(cell, None)]
-    truths = {"TRUE", "FALSE", "YES", "NO"}.issuperset(others)
-    return column.gaps is None and not truths and all(re.fullmatch("[A-Z]{2,5}", t) for t in others)
+        return with_labels(feature, tuple(labels[:most]))
 
 
 def in_order(names: Collection[str]) -> tuple[str, ...]:
@@ -215,7 +271,7 @@ def with_ranges(feature: Feature, column: Array, training: Array) -> Feature:
     if feature.missing is not None:
         return replace(feature, low=min(low, feature.missing), high=max(high, feature.missing))
     # Not even the median itself, which a new row may well hold.
-    step = max(1e-9 * (usual[1] - usual[0]), float(np.spacing(abs(middle))))
+    step = max(1e-9 * (usual[1] - usual[0]), math.ulp(middle))
     middle += step
     while middle in column:
         middle += step

@@ -4,7 +4,6 @@ import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.core.intervals import interval
-from qexp.core.seeds import Stream
 from qexp.envs.playing.rows import Rows
 from qexp.envs.spaces.space import Space
 
@@ -12,12 +11,14 @@ from qexp.envs.spaces.space import Space
 def scores_on_rows(rows: Rows, returns: Array, test_groups: Array) -> Data:
     """Return the scores of a classification or a regression, from each test row's return."""
     groups = np.unique(test_groups, return_inverse=True)[1]
-    return (_regression_scores if rows.numeric else _class_scores)(rows, returns, groups)
+    labels = rows.labels[rows.edges[2] :]
+    if rows.numeric:
+        return _regression_scores(labels, (1 - returns) * rows.variances[-1], groups)
+    return _class_scores(labels, returns, groups)
 
 
-def _class_scores(rows: Rows, returns: Array, groups: Array) -> Data:
-    labels, sizes = rows.labels[rows.edges[2] :], np.bincount(groups)
-    counts, right = np.bincount(labels), np.bincount(labels, returns)
+def _class_scores(labels: Array, returns: Array, groups: Array) -> Data:
+    sizes, counts, right = np.bincount(groups), np.bincount(labels), np.bincount(labels, returns)
     test: Data = {
         "majority_share": float(counts.max() / len(labels)),
         "balanced_accuracy": float(np.mean(right[counts > 0] / counts[counts > 0])),
@@ -40,11 +41,10 @@ def _errors(squared_errors: Array, labels: Array) -> Data:
     }
 
 
-def _regression_scores(rows: Rows, returns: Array, groups: Array) -> Data:
+def _regression_scores(labels: Array, squared: Array, groups: Array) -> Data:
     from scipy.special import stdtrit
 
-    labels, trials = rows.labels[rows.edges[2] :], groups.max() + 1
-    squared = (1 - returns) * rows.variances[Stream.TEST]
+    trials = groups.max() + 1
     test = _errors(squared, labels) | {"ci95": None}
     if test["r2"] is not None and trials > 2 and squared.any():
         # The delta method for the logarithm of 1 - R^2, with copies of a row as one trial.
@@ -65,7 +65,7 @@ def regression_baselines(rows: Rows, space: Space) -> Data:
     (known, new), (answers, labels) = (
         np.split(each, [rows.edges[2]]) for each in (rows.features, rows.labels)
     )
-    categories = [index for index, feature in enumerate(space.features) if feature.labels]
+    categories = [bool(feature.labels) for feature in space.features]
     inputs = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), categories), remainder=StandardScaler()
     )

@@ -93,7 +93,7 @@ def unknown_cells(
 def _mixed(bits: Array) -> Array:
     """Scramble bits with the finaliser of SplitMix64."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+        bits = (bits ^ (bits >> shift)) * factor
     return bits
 
 
@@ -108,7 +108,7 @@ def _cell_hashes(sheet: Sheet, kinds: Kinds) -> Iterator[Array]:
             fraction, power = np.frexp(sheet.quantities(name, kind == "date"))
             values = np.ldexp(fraction.round(12), power) + 0.0
             bits = np.where(np.isnan(values), np.inf, values).view(np.uint64)
-        yield _mixed(bits ^ np.uint64(_hash_of(name)))
+        yield _mixed(bits ^ _hash_of(name))
 
 
 def row_hashes(sheet: Sheet, kinds: Kinds, labels: Array | None = None) -> Array:
@@ -127,11 +127,11 @@ def row_hashes(sheet: Sheet, kinds: Kinds, labels: Array | None = None) -> Array
 
 def repeats_by_nature(sheet: Sheet, kinds: Kinds) -> int:
     """Return the number of different rows if they are too few to hold any back, or else 0."""
-    distinct = len(np.unique(row_hashes(sheet, kinds)))
-    if distinct > FEW_KINDS or distinct == len(sheet.cells.lines):
+    distinct, rows = len(np.unique(row_hashes(sheet, kinds))), len(sheet.cells.lines)
+    if distinct > FEW_KINDS or distinct == rows:
         return 0
     possible = math.prod(len(np.unique(hashes)) for hashes in _cell_hashes(sheet, kinds))
-    recurring = len(sheet.cells.lines) >= 2 * distinct and 2 * distinct >= possible
+    recurring = rows >= 2 * distinct >= possible
     return distinct if distinct < 5 or recurring else 0
 
 
@@ -143,20 +143,15 @@ def recognised(sheet: Sheet, labels: Array, learned: SeenRows) -> tuple[Array, b
     """
     known = np.frombuffer(learned.hashes, np.uint64)
     hashes = row_hashes(sheet, learned.kinds, labels if learned.counted else None)
-    found: Array = np.isin(hashes, known)
+    found = np.isin(hashes, known)
     if not found.any() or np.isin(known, hashes).mean() > 0.98:
         return found, False
     if learned.counted:
         return found, True
     rng, cells = np.random.default_rng(0), list(_cell_hashes(sheet, learned.kinds))
-    shuffled = (
-        np.sum([rng.permutation(column) for column in cells], axis=0, dtype=np.uint64)
-        for _ in range(_SHUFFLES)
-    )
+    shuffled = (sum(map(rng.permutation, cells)) for _ in range(_SHUFFLES))
     expected = np.mean([np.isin(each, known).sum() for each in shuffled])
+    is_likely = found.sum() <= expected + 3 * expected**0.5
     # Where one column decides the hash, shuffling changes nothing and so proves nothing.
-    coincidence = 1 <= expected < len(hashes) / 2 and found.sum() <= expected + 3 * np.sqrt(
-        expected
-    )
     telling = sum(len(np.unique(column)) > 1 for column in cells) > 1
-    return found, bool(coincidence and telling)
+    return found, bool(telling and is_likely and 1 <= expected < len(hashes) / 2)

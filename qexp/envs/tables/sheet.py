@@ -1,17 +1,19 @@
 """Reading a file's columns as values, in the notation that the file shows or the user names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NoReturn
+from typing import Annotated, Literal, NoReturn
 
 import numpy as np
-from pydantic import ConfigDict, with_config
+from pydantic import BeforeValidator
 
 from qexp.core.arrays import Array
+from qexp.core.component import Settings
 from qexp.core.errors import InputError
 from qexp.envs.spaces.cell_values import (
     Cell,
+    Gaps,
     as_truth,
     category_codes,
     category_in,
@@ -24,15 +26,17 @@ from qexp.envs.tables.cells import Cells
 from qexp.envs.tables.columns import Column
 from qexp.envs.tables.workbook import Percentage, Uncomputed
 
+#: YAML reads a name such as 2024 or true as a number or a truth value.
+Name = Annotated[str, BeforeValidator(lambda x: str(x) if isinstance(x, int | float) else x)]
 
-@with_config(ConfigDict(extra="forbid"))
-@dataclass(frozen=True)
-class Notation:
+
+@dataclass(kw_only=True, eq=False)
+class Notation(Settings):
     """What the user said about how cells are written. conf/env/csv.yaml explains the keys."""
 
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["day_first", "month_first"] | None = None
-    sheet: str | None = None
+    sheet: Name | None = None
 
 
 class Sheet:
@@ -46,17 +50,15 @@ class Sheet:
         self,
         cells: Cells,
         notation: Notation,
-        gaps: tuple[str, ...] | None,
+        gaps: Gaps,
         known: Space | None,
         typed: bool,
     ) -> None:
         self.cells, self._notation, self.gaps, self.typed = cells, notation, gaps, typed
         self._schema = known.schema if known else Schema(None, (), cells.separator, typed=typed)
         self._features = {feature.name: feature for feature in known.features} if known else {}
-        self._label_range = 0.0, 0.0
-        if known and known.controls:
-            label = known.controls.parts[0]
-            self._label_range = label.low or 0.0, label.high or 0.0
+        #: The space of the policy, if it has been trained before.
+        self.known = known
         self._columns: dict[str, Column] = {}
         #: Where a column leaves its notation open, a file of the same kind is read as before.
         self._earlier: dict[str, str] = {}
@@ -72,7 +74,7 @@ class Sheet:
     def column(self, name: str) -> Column:
         if name not in self._columns:
             cells = self.cells.columns[places_of(name, self.cells.names)[0]]
-            column = Column.of(cells, self.gaps, self._percent(name, in_text=True))
+            column = Column(cells, self.gaps, self._percent(name, in_text=True))
             if place := next((c for c in column.texts if isinstance(c, Uncomputed)), None):
                 raise InputError(
                     f"{self.cells.path}, cell {place} of {name} is a formula whose value was never "
@@ -85,8 +87,13 @@ class Sheet:
         """Return what 1% counts as in this column, so that a stored policy keeps its units."""
         if in_text and not self.typed and self.cells.separator == "":
             return 1
-        feature = self._features.get(name)
-        return self._schema.percent(feature.usual if feature else self._label_range, in_text)
+        usual = 0.0, 0.0
+        if name in self._features:
+            usual = self._features[name].usual
+        elif self.known and self.known.controls:
+            label = self.known.controls.parts[0]
+            usual = label.low or 0.0, label.high or 0.0
+        return self._schema.percent(usual, in_text)
 
     @cached_property
     def _marks_shown(self) -> set[str]:
@@ -102,8 +109,8 @@ class Sheet:
     @property
     def writes_commas(self) -> bool:
         """Whether a number that is added to the file should have a decimal comma."""
-        if self._notation.decimal or self._marks_shown:
-            return (self._notation.decimal or self._marks_shown) in ("comma", {","})
+        if shown := self._notation.decimal or self._marks_shown:
+            return shown in ("comma", {","})
         return "," in self._earlier.values()
 
     def decimal_mark(self, name: str) -> str:
@@ -143,7 +150,7 @@ class Sheet:
         first, second = map(column.days, forms[:2])
         self._refuse(
             name,
-            int(((first != second) & ~np.isnan(first)).argmax()),
+            ((first != second) & ~np.isnan(first)).argmax(),
             "can be read in two ways. Add env.date_order=day_first or env.date_order=month_first",
         )
 
@@ -154,13 +161,12 @@ class Sheet:
         if np.isinf(values).any():
             self._refuse(
                 name,
-                int(np.isinf(values).argmax()),
+                np.isinf(values).argmax(),
                 f"is not {'a date' if dates else 'a finite number'}, as the rest of {name} is. "
                 "Correct or empty such cells. In training, env.missing lists words for no value, "
                 "and env.categorical or env.ignore take the column's name",
             )
-        by_row: Array = values[column.places]
-        return by_row
+        return values.take(column.places)
 
     def values(self, feature: Feature) -> Array:
         """Return `quantities` for a feature of numbers or dates."""
@@ -171,15 +177,15 @@ class Sheet:
         column, feature = self.column(name), self._features.get(name)
         values = column.numbers(self.decimal_mark(name) or ".").copy()
         if self._percent(name, in_text=False) == 1:
-            for place, cell in enumerate(column.cells):
+            for index, cell in enumerate(column.cells):
                 if isinstance(cell, Percentage):
-                    values[place] = scaled(cell, 100)
+                    values[index] = scaled(cell, 100)
         if feature and feature.is_binary:
-            for place in np.flatnonzero(np.isinf(values)).tolist():
+            for place in np.flatnonzero(np.isinf(values)):
                 if (truth := as_truth(column.cells[place])) is not None:
                     values[place] = truth
         if column.percent != 1 and "%" in "".join(column.texts):
-            for place in np.flatnonzero(np.isfinite(values) & (values != 0)).tolist():
+            for place in np.flatnonzero(np.isfinite(values) & (values != 0)):
                 cell = column.cells[place]
                 # A typed 0.4 is a fraction, but the text 0.4 may have lost its sign.
                 if not is_percentage(cell) and (isinstance(cell, str) or abs(values[place]) > 1):
@@ -187,24 +193,22 @@ class Sheet:
                     self._refuse(name, place, problem)
         return values
 
-    def codes(
-        self, name: str, labels: tuple[str, ...], keep_case: bool, are_classes: bool = False
-    ) -> Array:
+    def codes(self, name: str, labels: tuple[str, ...], keep_case: bool, gaps: Gaps) -> Array:
         """Return each row's index in `labels`, or UNSEEN."""
         column, codes = self.column(name), category_codes(labels, self.typed)
-        gaps = () if are_classes else self.gaps
         found = [category_in(cell, codes, gaps, keep_case) for cell in column.cells]
-        by_row: Array = np.array(found, int)[column.places]
-        return by_row
+        return np.array(found, int).take(column.places)
 
-    def features(self, space: Space, needed: Iterable[int]) -> Array:
+    def features(self, space: Space, needed: Sequence[int]) -> Array:
         """Return [row, feature]. Only the features with an index in `needed` are read."""
-        wanted = {index: space.features[index] for index in needed}
-        self.require(wanted.values())
+        self.require(space.features[index] for index in needed)
         values = np.zeros((len(self.cells.lines), len(space.features)))
-        for index, feature in wanted.items():
+        for index in needed:
+            feature = space.features[index]
             if feature.labels:
-                values[:, index] = self.codes(feature.name, feature.labels, space.schema.keep_case)
+                values[:, index] = self.codes(
+                    feature.name, feature.labels, space.schema.keep_case, self.gaps
+                )
                 continue
             own = self.values(feature)
             if (gaps := np.isnan(own)).any() and feature.missing is None:
@@ -224,9 +228,9 @@ class Sheet:
                 f"{', '.join(filter(None, self.cells.names[:40]))}. Columns go by name."
             )
 
-    def _refuse(self, name: str, place: int, problem: str) -> NoReturn:
+    def _refuse(self, name: str, place: int | np.intp, problem: str) -> NoReturn:
         column = self.column(name)
-        line = self.cells.lines[int((column.places == place).argmax())]
+        line = self.cells.lines[(column.places == place).argmax()]
         cell = text_of(column.cells[place])
         raise InputError(f"{self.cells.path}, line {line}: {cell:.40} {problem}.")
 

@@ -1,17 +1,15 @@
 """A labelled dataset as a Gymnasium env, and as a task."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from pydantic import BeforeValidator, Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Whole
 from qexp.core.errors import InputError
 from qexp.core.given import name_and_digest
 from qexp.core.notices import warn
@@ -19,24 +17,11 @@ from qexp.core.seeds import Stream, generator
 from qexp.envs.playing.rows import Rows
 from qexp.envs.playing.simulation import Simulation
 from qexp.envs.shipped.shipped_env import StepResult
-from qexp.envs.spaces.cell_values import caseless
-from qexp.envs.spaces.space import Schema, Space
+from qexp.envs.spaces.space import Space
 from qexp.envs.tables.loading import Loaded, load
-from qexp.envs.tables.reading import Past, Reading
+from qexp.envs.tables.reading import Past, Reading, TableKeys
 from qexp.envs.tables.scores import regression_baselines, scores_on_rows
-from qexp.envs.tables.sheet import Notation
 from qexp.envs.task import Task
-
-ShareOfRows = Annotated[float, Field(gt=0, le=0.4)]
-
-
-def _as_text(value: object) -> object:
-    """Turn a name such as 2024 back into text, since the command line makes it a number."""
-    return str(value) if isinstance(value, int | float) else value
-
-
-Name = Annotated[str, BeforeValidator(_as_text)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(lambda x: x if isinstance(x, list) else [x])]
 
 
 class OneRow(gymnasium.Env[Array, Any]):
@@ -56,33 +41,17 @@ class OneRow(gymnasium.Env[Array, Any]):
     def reset(self, *, seed: int | None = None, options: Data | None = None) -> tuple[Array, Data]:
         super().reset(seed=seed)
         number = 4 * self.np_random.integers(2**29) if seed is None else seed
-        self._row = int(self._rows.index(np.array(number)))
-        return self._rows.features[self._row].copy(), {}
+        self._row = self._rows.index(np.array([number]))
+        return self._rows.features[self._row][0], {}
 
     def step(self, action: Any) -> StepResult:
-        reward = self._rows.rewards(np.ravel(action), np.array([self._row])).item()
-        return self._rows.features[self._row].copy(), reward, True, False, {}
+        reward = self._rows.rewards(np.ravel(action), self._row).item()
+        return self._rows.features[self._row][0], reward, True, False, {}
 
 
 @dataclass(kw_only=True, eq=False)
-class LabelledTable(Task):
+class LabelledTable(TableKeys, Task):
     """A CSV file, a workbook or a DataFrame, with one column to predict from the others."""
-
-    path: str | None
-    label: Name | None
-    ignore: Names
-    categorical: Names
-    decimal: Literal["point", "comma"] | None
-    validation_share: ShareOfRows
-    test_share: ShareOfRows
-    split_seed: Whole
-    keep: Names = ()
-    missing: Names | None = None
-    letter_case: Literal["auto", "keep", "merge"] = "auto"
-    date_order: Literal["day_first", "month_first"] | None = None
-    sheet: Name | None = None
-    class_weight: Literal["balanced"] | None = None
-    label_kind: Literal["auto", "class", "number"] = "class"
 
     changed_key = None
 
@@ -101,23 +70,7 @@ class LabelledTable(Task):
 
     @property
     def _reading(self) -> Reading:
-        # A stored schema fills in what the keys leave open.
-        schema = self.past.schema or Schema(None, (), None)
-        return Reading(
-            path=self.path or "",
-            label=self.label or schema.label,
-            label_kind=self.label_kind,
-            ignore=self.ignore,
-            categorical=self.categorical,
-            keep=self.keep,
-            gaps=schema.gaps if self.missing is None else tuple(map(caseless, self.missing)),
-            letter_case="keep" if schema.keep_case else self.letter_case,
-            notation=Notation(self.decimal, self.date_order, self.sheet),
-            balanced=self.class_weight == "balanced",
-            shares=(self.validation_share, self.test_share),
-            split_seed=self.split_seed,
-            past=self.past,
-        )
+        return Reading(**{key.name: getattr(self, key.name) for key in fields(Reading)})
 
     @property
     def quietly_loaded(self) -> Loaded:

@@ -3,9 +3,6 @@
 import datetime
 import itertools
 import re
-import zipfile
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Literal
 from xml.etree import ElementTree
 
@@ -29,83 +26,76 @@ class Uncomputed(str):
     """The place, such as B2, of a formula whose value the workbook does not store."""
 
 
-class Worksheet:
-    """One sheet of a workbook that openpyxl has opened as read-only."""
+def sheet_lines(sheet: Any, manner: Manner, most_cells: int) -> list[tuple[int, list[Cell]]]:
+    """Return a read-only sheet's numbered rows, all of one length.
 
-    def __init__(self, sheet: Any, path: Path, manner: Manner) -> None:
-        # The stated size may be wrong, and openpyxl would pad every row to it.
-        sheet.reset_dimensions()
-        self._sheet, self._path, self._manner = sheet, path, manner
-
-    def opening(self, count: int) -> list[list[Cell]]:
-        """Return the filled cells of the first `count` rows."""
-        rows = itertools.islice(self._sheet.iter_rows(values_only=True), count)
-        return [[cell for cell in row if cell is not None] for row in rows]
-
-    def lines(self, most_cells: int) -> list[tuple[int, list[Cell]]]:
-        """Return numbered rows of one length. Raise OverflowError past `most_cells`."""
-        uncomputed, merged = self._formulas_and_merges()
-        rows, room = dict[int, list[Cell]](), most_cells
-        for number, cells in enumerate(self._sheet.iter_rows(), 1):
-            if (room := room - max(len(cells), 1)) < 0:
-                raise OverflowError
-            row = [self._value(cell, uncomputed) for cell in cells]
-            while row and row[-1] == "":
-                row.pop()
-            if row:
-                rows[number] = row
-        width = max(map(len, rows.values()), default=0)
-        for above, below in itertools.pairwise(list(rows)):
-            if below - above <= _LONGEST_GAP:
-                rows.update({number: [] for number in range(above + 1, below)})
-        area = sum(end - top for _, top, _, end in merged)
-        if max(width * len(rows), area) > most_cells:
+    Raises:
+        OverflowError: The sheet has more than `most_cells`.
+    """
+    uncomputed, merged = _formulas_and_merges(sheet, manner)
+    rows, room = dict[int, list[Cell]](), most_cells
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        if (room := room - max(len(cells), 1)) < 0:
             raise OverflowError
-        for row in rows.values():
-            row += [""] * (width - len(row))
-        for left, top, right, end in merged:
-            _fill_merged(rows, range(top, end + 1), left - 1, min(right, width))
-        return sorted(rows.items())
+        row = [_value(cell, uncomputed, manner) for cell in cells]
+        while row and row[-1] == "":
+            row.pop()
+        if row:
+            rows[number] = row
+    width = max(map(len, rows.values()), default=0)
+    for above, below in itertools.pairwise(list(rows)):
+        if below - above <= _LONGEST_GAP:
+            rows.update({number: [] for number in range(above + 1, below)})
+    area = sum(end - top for _, top, _, end in merged)
+    if max(width * len(rows), area) > most_cells:
+        raise OverflowError
+    for row in rows.values():
+        row += [""] * (width - len(row))
+    for left, top, right, end in merged:
+        _fill_merged(rows, range(top, end + 1), left - 1, min(right, width))
+    return sorted(rows.items())
 
-    def _value(self, cell: Any, uncomputed: set[str]) -> Cell:
-        value: Cell | None = cell.value
-        # openpyxl's filler for a cell that is not in the file has no place.
-        if uncomputed and (place := getattr(cell, "coordinate", None)) in uncomputed:
-            return Uncomputed(place)
-        if value is None:
-            return ""
-        if self._manner == "text":
-            return "nan" if cell.data_type == "e" else text_of(value)
-        if cell.data_type == "n" and "%" in cell.number_format:
-            return Percentage(cell.value) if "%" in _LITERAL.sub("", cell.number_format) else value
-        return value if isinstance(value, int | float | datetime.date) else str(value)
 
-    def _formulas_and_merges(self) -> tuple[set[str], list[tuple[int, int, int, int]]]:
-        """Find the places of formulas without a value, and the bounds of merged cells.
+def _value(cell: Any, uncomputed: set[str], manner: Manner) -> Cell:
+    value: Cell | None = cell.value
+    # openpyxl's filler for a cell that is not in the file has no place.
+    if (
+        uncomputed
+        and manner != "text"
+        and (place := getattr(cell, "coordinate", None)) in uncomputed
+    ):
+        return Uncomputed(place)
+    if value is None:
+        return ""
+    if manner == "text":
+        return "nan" if cell.data_type == "e" else text_of(value)
+    if cell.data_type == "n" and "%" in cell.number_format:
+        return Percentage(cell.value) if "%" in _LITERAL.sub("", cell.number_format) else value
+    return value if isinstance(value, int | float | datetime.date) else str(value)
 
-        A read-only sheet shows neither, and any other takes gigabytes for a large table.
-        """
-        from openpyxl.utils import range_boundaries
 
-        with zipfile.ZipFile(self._path) as archive:
-            # XlsxWriter stores 0 for every formula, and asks the spreadsheet to compute them.
-            settings = (archive.read(n) for n in archive.namelist() if n == "xl/workbook.xml")
-            stand_ins = ("", "0") if b'fullCalcOnLoad="1"' in b"".join(settings) else ("",)
-        uncomputed, merged = set[str](), []
-        for element in self._elements():
-            if element.tag == _TAG + "mergeCell" and self._manner == "typed":
+def _formulas_and_merges(sheet: Any, manner: Manner) -> tuple[set[str], list[tuple[int, ...]]]:
+    """Find the places of formulas without a value, and the bounds of merged cells.
+
+    A read-only sheet shows neither, and any other takes gigabytes for a large table.
+    """
+    from openpyxl.utils import range_boundaries
+
+    # XlsxWriter stores 0 for every formula, and asks the spreadsheet to compute them.
+    archive = sheet.parent._archive
+    settings = (archive.read(name) for name in archive.namelist() if name == "xl/workbook.xml")
+    stand_ins = ("", "0") if b'fullCalcOnLoad="1"' in b"".join(settings) else ("",)
+    uncomputed, merged = set[str](), []
+    with sheet._get_source() as source:
+        for _, element in ElementTree.iterparse(source):
+            if element.tag == _TAG + "mergeCell" and manner == "typed":
                 merged.append(range_boundaries(element.get("ref")))
             elif element.tag == _TAG + "row":
                 for cell in element.iterfind(f"*[{_TAG}f]"):
                     if cell.get("t") != "str" and cell.findtext(_TAG + "v", "") in stand_ins:
                         uncomputed.add(cell.get("r", ""))
                 element.clear()
-        return set() if self._manner == "text" else uncomputed, merged
-
-    def _elements(self) -> Iterator[ElementTree.Element]:
-        with self._sheet._get_source() as source:
-            for _, element in ElementTree.iterparse(source):
-                yield element
+    return uncomputed, merged
 
 
 def _fill_merged(rows: dict[int, list[Cell]], numbers: range, left: int, right: int) -> None:

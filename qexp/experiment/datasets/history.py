@@ -1,15 +1,16 @@
 """What follows a policy from run to run on a dataset: its schema, and the rows it learned from."""
 
-import dataclasses
 import hashlib
 import io
 import json
 import zipfile
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from qexp.core.arrays import Data
 from qexp.core.component import build, validate
 from qexp.core.documents import damaged, read_document, to_json
 from qexp.core.errors import InputError, describe
@@ -32,9 +33,9 @@ HISTORY_FILE = "table.npz"
 _COLUMN_KEYS = ("label", "ignore", "categorical", "keep")
 
 
-@dataclasses.dataclass(frozen=True)
-class _HistoryFile:
-    """The contents of a run's table.npz."""
+@dataclass
+class History:
+    """The past of a run's policy, as the run's table.npz holds it."""
 
     #: What the run began with, and a digest of the files that it then read.
     start: Past
@@ -42,9 +43,14 @@ class _HistoryFile:
     #: All that its policy has learned from: the rows of `start`, and then its own.
     learned: tuple[SeenRows, ...]
 
-    def write(self, folder: Path) -> None:
+    _is_saved = False
+
+    def save(self, folder: Path) -> None:
+        """Write table.npz into the run's folder, once."""
+        if self._is_saved:
+            return
         head = {
-            "space": self.start.space and dataclasses.asdict(self.start.space),
+            "space": self.start.space and asdict(self.start.space),
             "inherited": len(self.start.learned),
             "files": self.files,
             "typed": self.start.typed,
@@ -52,75 +58,51 @@ class _HistoryFile:
             "tables": [[each.kinds, each.counted] for each in self.learned],
         }
         hashes = (np.frombuffer(each.hashes, np.uint64) for each in self.learned)
-        np.savez(content := io.BytesIO(), *hashes, head=np.array(to_json(head)))
+        np.savez(content := io.BytesIO(), *hashes, head=to_json(head))
         write_atomically(folder / HISTORY_FILE, content.getvalue())
+        self._is_saved = True
 
-    @classmethod
-    def read(cls, folder: Path) -> "_HistoryFile | None":
-        if not (path := folder / HISTORY_FILE).is_file():
-            return None
-        try:
-            with path.open("rb") as file, np.load(file) as arrays:
-                head = history_header(json.loads(str(arrays["head"])))
-                learned = tuple(
-                    SeenRows(
-                        tuple(map(tuple, kinds)),
-                        counted,
-                        arrays[f"arr_{place}"].tobytes(),
-                        tuple(head["categories"][place]),
-                    )
-                    for place, (kinds, counted) in enumerate(head["tables"])
+
+def _read_history(folder: Path) -> History | None:
+    if not (path := folder / HISTORY_FILE).is_file():
+        return None
+    try:
+        with path.open("rb") as file, np.load(file) as arrays:
+            head = history_header(json.loads(str(arrays["head"])))
+            learned = tuple(
+                SeenRows(
+                    tuple(map(tuple, kinds)),
+                    counted,
+                    arrays[f"arr_{place}"].tobytes(),
+                    tuple(head["categories"][place]),
                 )
-            space = head["space"] and validate(Space, head["space"], "space")
-            start = Past(space, learned[: head["inherited"]], typed=head["typed"])
-            return cls(start, head["files"], learned)
-        except (ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
-            raise damaged(path, describe(error), "Restore it, or delete it.") from None
+                for place, (kinds, counted) in enumerate(head["tables"])
+            )
+        start = Past(_space_in(head), learned[: head["inherited"]], typed=head["typed"])
+        return History(start, head["files"], learned)
+    except (ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
+        raise damaged(path, describe(error), "Restore it, or delete it.") from None
 
 
-class History:
-    """Has the datasets of a run's stages read as its past requires, and saves that past."""
-
-    def __init__(
-        self, datasets: Sequence[LabelledTable], folder: Path, init: str | None, teacher: str | None
-    ) -> None:
-        self._datasets, self._folder, self._saved = datasets, folder, False
-        self._files = _digest_of([dataset.path or "" for dataset in datasets])
-        # A config is checked in the working folder, which may hold some other run.
-        resumed = folder != Path() and self._resumed()
-        self._start = resumed or _inherited(datasets[0], init, teacher)
-        self._learned = self._start.learned
-        for dataset in datasets:
-            dataset.past = dataclasses.replace(self._start, learned=self._learned)
-            self._learned += (dataset.loaded.learned,)
-
-    def _resumed(self) -> Past | None:
-        """Return what the run in this folder began with, if it is being resumed."""
-        folder, saved = RunFolder(self._folder), _HistoryFile.read(self._folder)
-        if not saved and RunFolder(self._folder.parent).teacher == self._folder:
-            # A teacher that is trained on the spot must not see its student's test either.
-            saved = _HistoryFile.read(self._folder.parent)
-        if saved and saved.files == self._files:
-            return saved.start
-        space = _stored_space(self._folder)
-        if saved:
-            space = space or saved.start.space
-            return Past(space, saved.learned, typed=saved.start.typed)
-        if not space and folder.checkpoint.is_file():
-            stored = read_checkpoint(folder.checkpoint).get("space")
-            space = validate(Space, stored, "space") if stored else None
-        if not space or space.table:
-            return None
-        if folder.policy.is_file():
-            # Raises where rows that it learned from could now be in its test.
-            _learned_by(StoredRun(self._folder), self._datasets[-1])
-        return Past(space)
-
-    def save(self) -> None:
-        """Write table.npz into the run's folder, once."""
-        if not self._saved:
-            _HistoryFile(self._start, self._files, self._learned).write(self._folder)
-        self._saved = True
+def _resumed(path: Path, files: str, last: LabelledTable) -> Past | None:
+    """Return what the run in this folder began with, if it is being resumed."""
+    folder, saved = RunFolder(path), _read_history(path)
+    if not saved and RunFolder(path.parent).teacher == path:
+        # A teacher that is trained on the spot must not see its student's test either.
+        saved = _read_history(path.parent)
+    if saved and saved.files == files:
+        return saved.start
+    space = _stored_space(path)
+    if saved:
+        return Past(space or saved.start.space, saved.learned, typed=saved.start.typed)
+    if not space and folder.checkpoint.is_file():
+        space = _space_in(read_checkpoint(folder.checkpoint))
+    if not space or space.table:
+        return None
+    if folder.policy.is_file():
+        # Raises where rows that it learned from could now be in its test.
+        _learned_by(StoredRun(path), last)
+    return Past(space)
 
 
 def _digest_of(paths: list[str]) -> str:
@@ -134,10 +116,13 @@ def _digest_of(paths: list[str]) -> str:
     return digest.hexdigest()
 
 
+def _space_in(document: Data) -> Space | None:
+    return validate(Space, document["space"], "space") if document.get("space") else None
+
+
 def _stored_space(folder: Path) -> Space | None:
     policy = RunFolder(folder).policy
-    stored = policy.is_file() and read_document(policy).get("space")
-    return validate(Space, stored, "space") if stored else None
+    return _space_in(read_document(policy)) if policy.is_file() else None
 
 
 def dataset_of(run: StoredRun) -> LabelledTable | None:
@@ -155,7 +140,7 @@ def _inherited(dataset: LabelledTable, init: str | None, teacher: str | None) ->
             keeps_schema = _agree(own, dataset, _COLUMN_KEYS)
             folders.insert(0, source)
     elif init:
-        folders.insert(0, Path(init).expanduser())
+        folders.insert(0, path)
     runs = [run for run in map(StoredRun, folders) if dataset_of(run)]
     space = _stored_space(runs[0].path) if runs else None
     learned = tuple(each for run in runs for each in _learned_by(run, dataset))
@@ -181,7 +166,7 @@ def _as_trained(run: StoredRun, path: str | None) -> LabelledTable | None:
 
 def learned_rows(run: StoredRun) -> tuple[SeenRows, ...]:
     """Return the learned rows in a run's table.npz, or none if it has no such file."""
-    saved = _HistoryFile.read(run.path)
+    saved = _read_history(run.path)
     return saved.learned if saved else ()
 
 
@@ -235,7 +220,7 @@ def prepare_test(task: Task, run: StoredRun) -> bool:
 def prepare_explanation(task: Task, run: StoredRun) -> None:
     """Have a dataset read by the run's schema and split. Any other task is left as it is."""
     if isinstance(task, LabelledTable):
-        saved = _HistoryFile.read(run.path)
+        saved = _read_history(run.path)
         task.past = Past(run.policy.space, saved.start.learned if saved else (), "explanation")
 
 
@@ -257,7 +242,17 @@ def history_of(
         InputError: A dataset cannot be read, or does not fit the earlier policy.
     """
     datasets = [task for task in tasks if isinstance(task, LabelledTable)]
-    return History(datasets, folder, init, teacher) if datasets else None
+    if not datasets:
+        return None
+    files = _digest_of([dataset.path or "" for dataset in datasets])
+    # A config is checked in the working folder, which may hold some other run.
+    resumed = folder != Path() and _resumed(folder, files, datasets[-1])
+    start = resumed or _inherited(datasets[0], init, teacher)
+    learned = start.learned
+    for dataset in datasets:
+        dataset.past = replace(start, learned=learned)
+        learned += (dataset.loaded.learned,)
+    return History(start, files, learned)
 
 
 def _agree(first: Task, second: Task, keys: Sequence[str]) -> bool:

@@ -42,17 +42,20 @@ class Predictions:
 
     def __init__(self, run: StoredRun, rows: Any, env_keys: Data) -> None:
         policy, notation = run.policy, validate(Notation, env_keys, "env")
-        space, uses, self._frame = policy.space, used_features(policy), None
+        space, schema, self._frame = policy.space, policy.space.schema, None
         if isinstance(rows, str | os.PathLike):
-            names = [feature.name for feature in space.features]
-            unmerged = not space.schema.typed and space.schema.separator == ""
+            unmerged = not schema.typed and schema.separator == ""
             self._cells = read_cells(
-                Path(rows).expanduser(), names, notation.sheet, "unmerged" if unmerged else "typed"
+                Path(rows).expanduser(),
+                space.names,
+                notation.sheet,
+                "unmerged" if unmerged else "typed",
             )
         else:
             self._frame = _as_frame(rows)
             self._cells = frame_cells(self._frame, "the rows")
-        self._sheet = Sheet(self._cells, notation, space.schema.gaps, space, space.schema.typed)
+        self._sheet = Sheet(self._cells, notation, schema.gaps, space, schema.typed)
+        uses = used_features(policy)
         used = sorted(range(len(space.features)) if uses is None else uses)
         features, columns = self._sheet.features(space, used), [space.features[i] for i in used]
         if remarks := unknown_cells(self._sheet, columns, features[:, used], learned_rows(run)):
