@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -76,33 +75,28 @@ def unwind_steps(steps: Array, registers: Array, gradients: Array) -> None:
 
 
 @kernel
-def _values(steps: Array, registers: Array, first_input: int, inputs: Array, places: Array) -> Any:
+def _run_rows(
+    steps: Array, registers: Array, first_input: int, inputs: Array, places: Array, gradients: Array
+) -> tuple[Array, Array, Array]:
+    """Return each row's values, and what any `gradients` in them give in weights and inputs."""
     values = np.empty((len(inputs), len(places)))
+    in_weights, in_inputs = np.zeros(first_input), np.empty((len(gradients), inputs.shape[1]))
     for row in range(len(inputs)):
         for column in range(inputs.shape[1]):
             registers[first_input + column] = inputs[row, column]
         run_steps(steps, registers)
         for column in range(len(places)):
             values[row, column] = registers[places[column]]
-    return values
-
-
-@kernel
-def _gradient(
-    steps: Array, registers: Array, first_input: int, inputs: Array, places: Array, gradients: Array
-) -> Any:
-    in_weights, in_inputs = np.zeros(first_input), np.empty(inputs.shape)
-    for row in range(len(inputs)):
-        _values(steps, registers, first_input, inputs[row : row + 1], places)
-        own = np.zeros(len(registers))
-        for column in range(gradients.shape[1]):
-            own[places[column]] += gradients[row, column]
-        unwind_steps(steps, registers, own)
-        for index in range(first_input):
-            in_weights[index] += own[index]
-        for column in range(inputs.shape[1]):
-            in_inputs[row, column] = own[first_input + column]
-    return in_weights, in_inputs
+        if len(gradients):
+            own = np.zeros(len(registers))
+            for column in range(gradients.shape[1]):
+                own[places[column]] += gradients[row, column]
+            unwind_steps(steps, registers, own)
+            for index in range(first_input):
+                in_weights[index] += own[index]
+            for column in range(inputs.shape[1]):
+                in_inputs[row, column] = own[first_input + column]
+    return values, in_weights, in_inputs
 
 
 class Tape:
@@ -146,10 +140,10 @@ class Formulas:
         self._places = np.array(list(map(tape.register_of, expressions)), np.int64)
         self._steps, self._registers = np.array(tape.steps, np.int64), np.array(tape.registers)
 
-    def _arguments(self, weights: Array, inputs: Array) -> tuple[Array, Array, int, Array, Array]:
+    def _run(self, weights: Array, inputs: Array, gradients: Array) -> tuple[Array, Array, Array]:
         registers = np.concatenate([weights, self._registers[len(weights) :]])
-        rows = np.array(inputs, float, order="C")
-        return self._steps, registers, len(weights), rows, self._places
+        inputs, gradients = (np.array(each, float, order="C") for each in (inputs, gradients))
+        return _run_rows(self._steps, registers, len(weights), inputs, self._places, gradients)
 
     def values(self, weights: Array, inputs: Array) -> Array:
         """Evaluate the expressions.
@@ -161,8 +155,7 @@ class Formulas:
         Returns:
             The values, as [row, expression].
         """
-        values: Array = _values(*self._arguments(weights, inputs))
-        return values
+        return self._run(weights, inputs, np.empty((0, 0)))[0]
 
     def gradient(self, weights: Array, inputs: Array, gradients: Array) -> tuple[Array, Array]:
         """Backpropagate a loss's gradients through the expressions.
@@ -175,7 +168,4 @@ class Formulas:
         Returns:
             The gradient in each weight, summed over the rows, and the gradients as [row, input].
         """
-        both: tuple[Array, Array] = _gradient(
-            *self._arguments(weights, inputs), np.array(gradients, float, order="C")
-        )
-        return both
+        return self._run(weights, inputs, gradients)[1:]

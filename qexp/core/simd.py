@@ -4,14 +4,16 @@ Numba turns a loop into vector instructions only where it can prove that arrays 
 Code that is written with these values needs no proof, and LLVM fits it to any processor.
 """
 
+import functools
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing import signature as signature_of
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_cast, models, overload, register_model
 
 WIDTH = 16
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
@@ -24,77 +26,91 @@ class _Vector(types.Type):  # type: ignore[misc]
         super().__init__("qexp.simd")
 
 
-_VECTOR, _ARRAY = _Vector(), types.float32[::1]
+_VECTOR, _ARRAY, _WHOLE = _Vector(), types.float32[::1], types.int64
+#: Any flat array of floats can be given for this type, and `_DATA` is its field with the address.
+_MEMORY, _DATA = types.float32[:], 4
 register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
-def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _VECTOR:
-        return value
+def _to_vector(context: Any, builder: Any, kind: Any, _: Any, value: Any) -> Any:
+    """Put a number in every lane. Numba does so wherever one is given in place of a vector."""
     number, whole = context.cast(builder, value, kind, types.float32), ir.IntType(32)
     first = builder.insert_element(_FLOATS(None), number, whole(0))
     return builder.shuffle_vector(first, first, ir.VectorType(whole, WIDTH)(None))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(data, [offset]), _FLOATS.as_pointer())
+lower_cast(types.Any, _Vector)(_to_vector)
 
 
-def _spread(typing: Any, number: Any) -> Any:
+def _operation(signature: Any) -> Callable[..., Any]:
+    """Turn `emit(builder, *operands)`, which writes LLVM code, into a function for kernels.
+
+    Numba first converts the operands to the types of the `signature`.
+    """
+
+    def decorate(emit: Any) -> Any:
+        def code(context: Any, builder: Any, _: Any, operands: Any) -> Any:
+            return emit(builder, *operands)
+
+        return intrinsic(functools.wraps(emit)(lambda *_: (signature, code)))
+
+    return decorate
+
+
+_binary = _operation(_VECTOR(_VECTOR, _VECTOR))
+_writing = _operation(types.void(_MEMORY, _WHOLE, _VECTOR))
+
+
+def _address(builder: Any, floats: Any, offset: Any) -> Any:
+    first = builder.gep(builder.extract_value(floats, _DATA), [offset])
+    return builder.bitcast(first, _FLOATS.as_pointer())
+
+
+@_operation(_VECTOR(_VECTOR))
+def spread(builder: Any, number: Any) -> Any:
     """Make a vector with the same number in every lane."""
-
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _as_vector(context, builder, arguments[0], number)
-
-    return _VECTOR(number), code
+    return number
 
 
-def _load(typing: Any, floats: Any, offset: Any) -> Any:
+@_operation(_VECTOR(_MEMORY, _WHOLE))
+def load(builder: Any, floats: Any, offset: Any) -> Any:
     """Load a vector from a flat float32 array, with no check of bounds."""
-
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4, typ=_FLOATS)
-
-    return _VECTOR(floats, offset), code
+    return builder.load(_address(builder, floats, offset), align=4, typ=_FLOATS)
 
 
-def _store(typing: Any, floats: Any, offset: Any, vector: Any) -> Any:
+@_writing
+def store(builder: Any, floats: Any, offset: Any, vector: Any) -> None:
     """Store a vector in a flat float32 array, with no check of bounds."""
+    builder.store(vector, _address(builder, floats, offset), align=4)
 
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
 
-    return types.void(floats, offset, _VECTOR), code
+@_writing
+def add_to(builder: Any, floats: Any, offset: Any, vector: Any) -> None:
+    """Add a vector to sixteen floats of such an array."""
+    address = _address(builder, floats, offset)
+    total = builder.fadd(builder.load(address, align=4, typ=_FLOATS), vector, flags=_FLAGS)
+    builder.store(total, address, align=4)
+
+
+@_operation(_WHOLE(_WHOLE))
+def bit_count(builder: Any, whole: Any) -> Any:
+    return builder.ctpop(whole)
+
+
+@_operation(_WHOLE(_WHOLE))
+def trailing_zeros(builder: Any, whole: Any) -> Any:
+    """Count the trailing zero bits of a number that is not 0."""
+    return builder.cttz(whole, cgutils.true_bit)
 
 
 def _in_each_lane(name: str) -> Any:
     """Make the vector form of one of LLVM's functions of a float."""
 
-    def typed(typing: Any, vector: Any) -> Any:
-        def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            kind, own = ir.FunctionType(_FLOATS, [_FLOATS]), f"llvm.{name}.v{WIDTH}f32"
-            return builder.call(
-                cgutils.get_or_insert_function(builder.module, kind, own), arguments
-            )
+    def emit(builder: Any, vector: Any) -> Any:
+        kind, own = ir.FunctionType(_FLOATS, [_FLOATS]), f"llvm.{name}.v{WIDTH}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, own), [vector])
 
-        return _VECTOR(_VECTOR), code
-
-    return intrinsic(typed)
-
-
-def _binary(emit: Any) -> Any:
-    """Make an operation on two vectors or numbers, whose code `emit(builder, a, b)` writes."""
-
-    def typed(typing: Any, left: Any, right: Any) -> Any:
-        def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            pairs = zip(arguments, signature.args, strict=True)
-            return emit(builder, *[_as_vector(context, builder, *pair) for pair in pairs])
-
-        return _VECTOR(left, right), code
-
-    return intrinsic(typed)
+    return _operation(_VECTOR(_VECTOR))(emit)
 
 
 def _choosing(order: str) -> Any:
@@ -131,36 +147,8 @@ def _as_floats(typing: Any, doubles: Any) -> Any:
     return signature_of(_ARRAY, doubles), code
 
 
-def _add_to(typing: Any, floats: Any, offset: Any, vector: Any) -> Any:
-    """Add a vector to sixteen floats of such an array."""
-
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
-        total = builder.fadd(
-            builder.load(address, align=4, typ=_FLOATS), arguments[2], flags=_FLAGS
-        )
-        builder.store(total, address, align=4)
-
-    return types.void(floats, offset, _VECTOR), code
-
-
-def _bit_count(typing: Any, whole: Any) -> Any:
-    return whole(whole), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
-
-
-def _trailing_zeros(typing: Any, whole: Any) -> Any:
-    """Count the trailing zero bits of a number that is not 0."""
-
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(*arguments, ir.IntType(1)(1))
-
-    return whole(whole), code
-
-
-spread, load, store, add_to = map(intrinsic, (_spread, _load, _store, _add_to))
 rounded, root, smaller, larger = *map(_in_each_lane, ("rint", "sqrt")), *map(_choosing, "<>")
 stack, as_floats = intrinsic(prefer_literal=True)(_stack), intrinsic(_as_floats)
-bit_count, trailing_zeros = map(intrinsic, (_bit_count, _trailing_zeros))
 
 
 def _define(instruction: str, *operators: Any) -> None:
