@@ -17,15 +17,15 @@ class AerNoisy(WithNoise, OnAer):
 
     def counts(self, pub: Pub, shots: int) -> Array:
         """Draw the shots from each distinct row's density matrix, where that is the quicker way."""
-        request, noise = Request(*self.runnable(pub), pub.logical.qubits), self.noise
-        width = width_of(request.circuit)
+        (circuit, values), noise = self.runnable(pub), self.noise
+        width = width_of(circuit)
         if width > MAX_DENSITY_QUBITS or (2**width > 4 * shots and not pub.recurs):
-            return noise.counts(
-                self._simulator, request.circuit, request.values, shots, self.new_seed()
+            return noise.counts(self._simulator, circuit, values, shots, self.new_seed())
+        if pub.recurs:
+            request = Request(circuit, values, pub.logical.qubits)
+            probabilities = self.recalled(
+                request, lambda _, new, __: noise.probabilities(circuit, new)
             )
-        if not pub.recurs:
-            return self.rng.multinomial(shots, noise.probabilities(request.circuit, request.values))
-        probabilities = self.recalled(
-            request, lambda circuit, new, _: noise.probabilities(circuit, new)
-        )
+        else:
+            probabilities = noise.probabilities(circuit, values)
         return self.rng.multinomial(shots, probabilities)

@@ -39,6 +39,6 @@ class AerShots(OnAer):
     def ones_on_basis_states(self, requests: Sequence[Request]) -> list[Array]:
         """Book the shots but take none, since without noise they would all read the same."""
         for request in requests:
-            self._latest = self.logical(request)
+            self.latest = self.logical(request)
             self.book(len(request.values), self.shots)
         return [self.recalled(request, ones_without_noise).round() for request in requests]

@@ -1,8 +1,7 @@
 """The backend of qexp's own simulator of noise."""
 
-import dataclasses
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -49,7 +48,7 @@ class Density(ExactNoise):
                 self._readers, self._kept_bytes = {}, 0
             self._readers[logical] = Reader(self, logical)
             self._kept_bytes += self._readers[logical].bytes
-        self._latest = logical
+        self.latest = logical
         return self._readers[logical]
 
     def estimator(self, ideal: Simulator) -> Estimator:
@@ -87,4 +86,4 @@ class Density(ExactNoise):
         }
         candidates = [(parts[each], each.inputs) for each in readers]
         program = compiled.on_probabilities(candidates, inputs(), self.draws())
-        return dataclasses.replace(program, book=readers[0].book)
+        return replace(program, book=readers[0].book)

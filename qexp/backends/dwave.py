@@ -8,7 +8,6 @@ import numpy as np
 from qexp.backends.annealers.base import reads_of
 from qexp.backends.annealers.dwave_jobs import CloudProblem, MockProblem, fault_of_request
 from qexp.backends.annealers.dwave_solver import DWaveSolver
-from qexp.backends.devices.jobs import Fault
 from qexp.core.arrays import Data
 from qexp.core.errors import QexpError
 from qexp.quantum.ising import Ising
@@ -24,8 +23,7 @@ class DWave(DWaveSolver):
     #: The solver's own inverse temperature, or 0 until it has been measured.
     _device_beta = 0.0
 
-    def fault(self, error: Exception) -> Fault:
-        return fault_of_request(error)
+    fault = staticmethod(fault_of_request)
 
     def facts(self) -> Data:
         return super().facts() | ({"device_beta": self._device_beta} if self._device_beta else {})

@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from qexp.backends.devices.jobs import Answer, Fault, Job, LocalJobLost, NoAnswer, fault_of_status
-from qexp.backends.devices.ledger import Entry
 from qexp.backends.devices.paid import Paid
 from qexp.backends.devices.tariffs import IBM
 from qexp.backends.simulators.noise import Noise
@@ -32,19 +31,22 @@ class Ibm(Paid, IbmJobs):
 
     token_variable: ClassVar[str] = "QISKIT_IBM_TOKEN"
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        #: A fake device is simulated on this machine for free.
+        self.is_local = (self.device or "").startswith("fake_")
+        self.bills_later = not self.is_local
+
     @cached_property
     def runtime(self) -> Any:
         """The module qiskit_ibm_runtime, which is an optional extra."""
         return import_extra("qiskit_ibm_runtime", "ibm")
 
-    @property
-    def is_local(self) -> bool:
-        """Whether the device is a fake one, which is simulated on this machine for free."""
-        return (self.device or "").startswith("fake_")
-
     @cached_property
     def machine(self) -> Any:
         """The Qiskit backend. Without a name, it is the ledger's device or else the least busy."""
+        from requests.adapters import HTTPAdapter
+
         if self.is_local:
             return fake_device(str(self.device))
         runtime, name = self.runtime, self.device or self.ledger.device
@@ -64,22 +66,15 @@ class Ibm(Paid, IbmJobs):
             ) from None
         # On record, so that a resumed run returns to the same device.
         self.device = machine.name
-        _post_jobs_once(machine)
+        # The client must not post a job again after a gateway's error. The first may have come.
+        session = machine._api_client._session
+        session.mount(f"{session.base_url}/jobs", HTTPAdapter(max_retries=0))
         return machine
 
     @cached_property
-    def _noise(self) -> Noise:
+    def noise(self) -> Noise:
+        """The noise of a fake device."""
         return Noise.of_device(self.machine)
-
-    def sampler(self, seed: int, cap: int, label: str) -> Any:
-        """Make the sampler for one job, which the service stops after `cap` seconds."""
-        if self.is_local:
-            from qexp.backends.devices.ibm_local import LocalDevice
-
-            local = LocalDevice.from_backend(self.machine, noise_model=None)
-            return self.runtime.SamplerV2(local.prepare(self._noise, seed))
-        options = {"max_execution_time": cap, "environment": {"job_tags": [label]}}
-        return self.runtime.SamplerV2(self.machine, options=options)
 
     def fault(self, error: Exception) -> Fault:
         from qiskit_ibm_runtime.api.exceptions import RequestsApiError
@@ -93,10 +88,6 @@ class Ibm(Paid, IbmJobs):
             if isinstance(cause, RequestsApiError):
                 return fault_of_status(cause.status_code)
         return Fault.TRANSIENT if isinstance(error, OSError) else Fault.OTHER
-
-    @property
-    def bills_later(self) -> bool:
-        return not self.is_local
 
     def bill(self, job_id: str) -> float | None:
         job = self.machine.service.job(job_id)
@@ -116,34 +107,26 @@ class Ibm(Paid, IbmJobs):
         return [np.array(counts) for counts in self.once(job, self.machine.name)]
 
 
-def _post_jobs_once(machine: Any) -> None:
-    """Keep the client from posting a job again after a gateway's error. The first may have come."""
-    from requests.adapters import HTTPAdapter
-
-    session = machine._api_client._session
-    session.mount(f"{session.base_url}/jobs", HTTPAdapter(max_retries=0))
-
-
 class _SamplerJob(Job):
     """Some pubs as one job of Qiskit Runtime's sampler."""
 
     slack, can_be_capped = 2.0, True
+    _handle: Any = None
 
     def __init__(self, backend: Ibm, pubs: list[Pub], shots: int) -> None:
         self._backend, self._pubs, self._shots = backend, pubs, shots
-        self._handle: Any = None
         self.seconds = IBM.seconds(shots * sum(len(pub.values) for pub in pubs))
         # Rounded, since another machine's arithmetic may differ in the last digits.
         parts = [(p.logical.digest, int(p.form), (p.values.round(6) + 0.0).tolist()) for p in pubs]
         self.request = repr((shots, parts)).encode()
 
-    def _run(self, seed: int, cap: float, label: str) -> Any:
+    def _run(self, device: Any, **options: Any) -> Any:
         pubs: list[tuple[Any, ...]] = []
         for circuit, values in map(self._backend.runnable, self._pubs):
             pubs += [(circuit, values)] if circuit.num_parameters else [(circuit,)] * len(values)
         with warnings.catch_warnings():
             warnings.filterwarnings("error", _NO_QUOTA)
-            return self._backend.sampler(seed, int(cap), label).run(pubs, shots=self._shots)
+            return self._backend.runtime.SamplerV2(device, options).run(pubs, shots=self._shots)
 
     def _counts(self, results: Any) -> list[Any]:
         """Return how often each reading came up, for each pub and row."""
@@ -159,11 +142,14 @@ class _SamplerJob(Job):
 class _LocalJob(_SamplerJob):
     """A job in local mode, which lives only as long as this process."""
 
-    def submit(self, seed: int, cap: float, label: str) -> str:
-        self._handle = self._run(seed, cap, label)
+    def submit(self, seed: int) -> str:
+        from qexp.backends.devices.ibm_local import LocalDevice
+
+        local = LocalDevice.from_backend(self._backend.machine, noise_model=None)
+        self._handle = self._run(local.prepare(self._backend.noise, seed))
         return str(self._handle.job_id())
 
-    def collect(self, entry: Entry) -> Answer:
+    def collect(self) -> Answer:
         if self._handle is None:
             raise LocalJobLost
         return Answer(self._counts(self._handle.result()), self.seconds)
@@ -172,19 +158,22 @@ class _LocalJob(_SamplerJob):
 class _ServiceJob(_SamplerJob):
     """A job on IBM's service."""
 
-    def submit(self, seed: int, cap: float, label: str) -> str:
-        self._handle = None
-        return str(self._run(seed, cap, label).job_id())
+    def submit(self, seed: int) -> str:
+        self._handle, tags = None, {"job_tags": [self.entry.label]}
+        cap = int(self.entry.reserved or 0)
+        return str(
+            self._run(self._backend.machine, max_execution_time=cap, environment=tags).job_id()
+        )
 
-    def find(self, label: str) -> str | None:
-        found = self._backend.machine.service.jobs(limit=1, job_tags=[label])
+    def find(self) -> str | None:
+        found = self._backend.machine.service.jobs(limit=1, job_tags=[self.entry.label])
         return str(found[0].job_id()) if found else None
 
-    def collect(self, entry: Entry) -> Answer | None:
+    def collect(self) -> Answer | None:
         errors = self._backend.runtime.exceptions
         # After a fault the handle may be half updated, so the job is then looked up again.
         handle, self._handle = self._handle, None
-        handle = handle or self._backend.machine.service.job(entry.id)
+        handle = handle or self._backend.machine.service.job(self.entry.id)
         if not handle.in_final_state():
             self._handle = handle
             return None

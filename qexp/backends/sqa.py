@@ -1,7 +1,7 @@
 """Simulated quantum annealing by path-integral Monte Carlo."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,17 +19,13 @@ class PathIntegral(Annealer):
     start_field: NonNegative
     end_field: NonNegative
 
-    @cached_property
-    def sampler(self) -> Any:
+    def sample(self, model: Ising, beta: float) -> Any:
         from dwave.samplers import PathIntegralAnnealingSampler
 
-        return PathIntegralAnnealingSampler()
-
-    def sample(self, model: Ising, beta: float) -> Any:
         fading = np.linspace(self.start_field, self.end_field, self.sweeps * 3 // 4)
         field = np.concatenate([fading, np.full(self.sweeps - len(fading), self.end_field)])
         anneal = partial(
-            self.sampler.sample,
+            PathIntegralAnnealingSampler().sample,
             model.to_bqm(),
             num_reads=self.reads,
             beta_schedule_type="custom",

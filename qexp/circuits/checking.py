@@ -49,7 +49,7 @@ def _bound(
 ) -> tuple[list[Any], list[Any]] | None:
     """Return both circuits' gates at a point, or None if an angle is not a real number there."""
     own = ours.with_symbols(lambda symbol: float(point[symbol[0]][symbol[1]]))
-    if not np.all(np.abs([a for gate in own.gates for a in gate.angles]) < _LARGEST_ANGLE):
+    if not np.all(np.abs(own.angles) < _LARGEST_ANGLE):
         return None
     values = dict(zip(ours.weights, point[WEIGHT], strict=True))
     values |= {name: point[INPUT][index] for name, index in ours.input_names}

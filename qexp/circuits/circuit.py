@@ -1,8 +1,7 @@
 """A circuit as plain data: gates, their angles as expressions, and what is measured."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -39,6 +38,11 @@ class Gate(NamedTuple):
         """Whether it acts on two or more qubits."""
         return len(self.qubits) > 1 and self.name not in IDLE
 
+    @property
+    def is_fixed(self) -> bool:
+        """Whether all its angles are numbers."""
+        return all(isinstance(angle, float) for angle in self.angles)
+
 
 @dataclass(frozen=True, eq=False)
 class Circuit:
@@ -65,7 +69,12 @@ class Circuit:
     def observing(self, observables: Sequence[str]) -> "Circuit":
         """Return the circuit with these Pauli strings, which have no letters for its ancillas."""
         padded = tuple("I" * self.ancillas + each for each in observables)
-        return dataclasses.replace(self, observables=padded)
+        return replace(self, observables=padded)
+
+    @property
+    def angles(self) -> list[Expression]:
+        """Every angle, in the gates' order."""
+        return [angle for gate in self.gates for angle in gate.angles]
 
     @cached_property
     def depth(self) -> int:
@@ -82,13 +91,12 @@ class Circuit:
     @cached_property
     def input_scales(self) -> list[int]:
         """The indices of the weights that multiply an input."""
-        angles = (angle for gate in self.gates for angle in gate.angles)
-        return sorted({index for angle in angles for index in input_factors(angle)})
+        return sorted({index for angle in self.angles for index in input_factors(angle)})
 
     def with_angles(self, changed: Callable[[Expression], Expression]) -> "Circuit":
         """Return the circuit with `changed(angle)` for each angle, called in the gates' order."""
         gates = (gate._replace(angles=tuple(map(changed, gate.angles))) for gate in self.gates)
-        return dataclasses.replace(self, gates=tuple(gates))
+        return replace(self, gates=tuple(gates))
 
     def with_symbols(self, value_of: Callable[[Symbol], Expression]) -> "Circuit":
         """Return the circuit with `value_of(symbol)` in place of each weight and input."""
@@ -99,7 +107,7 @@ class Circuit:
         kept = [index for index in range(len(self.weights)) if index not in values]
         places = {index: (WEIGHT, place) for place, index in enumerate(kept)} | values
         fixed = self.with_symbols(lambda each: places[each[1]] if each[0] == WEIGHT else each)
-        return dataclasses.replace(fixed, weights=tuple(self.weights[index] for index in kept))
+        return replace(fixed, weights=tuple(self.weights[index] for index in kept))
 
     def behind_dense_layer(self, inputs: int) -> tuple["Circuit", list[Expression]]:
         """Put a dense layer of tanh units in front of the circuit, with a unit for each input.
@@ -118,10 +126,10 @@ class Circuit:
             weights = ((WEIGHT, first + row * self.inputs + column) for row in range(inputs + 1))
             return "tanh", summed(*map(times, weights, sources))
 
-        layer: list[Expression] = list(map(unit, units))
+        layer = list(map(unit, units))
         names = (f"layer[{row},{column}]" for row in range(inputs + 1) for column in units)
         fed = self.with_symbols(lambda each: layer[each[1]] if each[0] == INPUT else each)
-        return dataclasses.replace(fed, inputs=inputs, weights=(*self.weights, *names)), layer
+        return replace(fed, inputs=inputs, weights=(*self.weights, *names)), layer
 
     def opened(self) -> tuple["Circuit", list[Expression]]:
         """Make each angle that can vary an input of its own, as a device is given the circuit.
@@ -130,11 +138,11 @@ class Circuit:
             That circuit, and the expression that each of its inputs stands for. Those that only
             weights decide come first, and those that no weight decides come last.
         """
-        angles = [angle for gate in self.gates for angle in gate.angles]
+        angles = self.angles
         varying = [place for place, angle in enumerate(angles) if not isinstance(angle, float)]
         varying.sort(key=lambda i: depends_on(angles[i], INPUT) - depends_on(angles[i], WEIGHT))
         symbols = {place: (INPUT, index) for index, place in enumerate(varying)}
         replacements = (symbols.get(place, angle) for place, angle in enumerate(angles))
         circuit = self.with_angles(lambda _: next(replacements))
-        bare = dataclasses.replace(circuit, inputs=len(varying), weights=())
+        bare = replace(circuit, inputs=len(varying), weights=())
         return bare, [angles[place] for place in varying]

@@ -50,8 +50,9 @@ class Domain:
     """The weights and inputs at which all of a circuit's angles are numbers."""
 
     def __init__(self, circuit: Circuit) -> None:
-        angles = (angle for gate in circuit.gates for angle in gate.angles)
-        self._parts = list(dict.fromkeys(part for each in angles for part in _partial_parts(each)))
+        self._parts = list(
+            dict.fromkeys(part for each in circuit.angles for part in _partial_parts(each))
+        )
         self._formulas = Formulas(self._parts, len(circuit.weights), circuit.inputs)
         self._weights = circuit.weights
         #: Whether any weights and inputs will do.

@@ -5,6 +5,8 @@ real state is then the Pauli string C' P C on the stored one, and a gate on one 
 amplitudes in pairs. Only which amplitudes pair up changes, and with which sign.
 """
 
+import itertools
+import operator
 from typing import NamedTuple
 
 
@@ -65,10 +67,9 @@ class Frame:
         if control is not None:
             lower, (start,) = _split(lower, self._zs[control].z)
         even, odd = _split(lower, flip.z)
-        strides, sign = [0], (1 - flip.power) * (-1) ** (start & flip.z).bit_count()
-        for state in even + odd:
-            strides.append(strides[-1] ^ state)
-        return Pairing(flip.x, (sign, -sign if odd else sign), strides[1:], start)
+        strides = list(itertools.accumulate(even + odd, operator.xor))
+        sign = (1 - flip.power) * (-1) ** (start & flip.z).bit_count()
+        return Pairing(flip.x, (sign, -sign if odd else sign), strides, start)
 
 
 def _split(basis: list[int], mask: int) -> tuple[list[int], list[int]]:

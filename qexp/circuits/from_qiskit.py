@@ -1,14 +1,14 @@
 """Reading a Qiskit circuit, and taking its gates apart into the few that qexp runs."""
 
-import dataclasses
 import functools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from qexp.circuits.circuit import IDLE, MAX_GATES, MAX_QUBITS, Circuit, Gate
 from qexp.circuits.expressions import INPUT, WEIGHT, Expression, substituted
-from qexp.circuits.qiskit_formulas import formula_of
+from qexp.circuits.qiskit_formulas import Symbols, formula_of
 from qexp.core.errors import InputError, describe
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ def _unitary(instructions: Iterator[Gate]) -> tuple[Gate, ...]:
 def _instructions(
     circuit: "QuantumCircuit",
     places: Sequence[int | None],
-    symbols: dict[Any, tuple[str, int]],
+    symbols: Symbols,
     replaced: set[str],
     outer: str = "",
 ) -> Iterator[Gate]:
@@ -194,7 +194,7 @@ def definition_of(instruction: Any, outer: str) -> "QuantumCircuit":
         ) from None
 
 
-def angle_of(value: Any, symbols: dict[Any, tuple[str, int]], gate: str) -> Expression:
+def angle_of(value: Any, symbols: Symbols, gate: str) -> Expression:
     """Return a gate's parameter as an expression, or raise InputError if it is no real formula."""
     try:
         return formula_of(value, symbols)
@@ -208,7 +208,7 @@ def lowered(circuit: Circuit, kept: tuple[str, ...] = ELEMENTARY) -> Circuit:
     """Return the same unitary, up to a global phase, in the `kept` gates alone."""
     acting = (gate for gate in circuit.gates if gate.name not in IDLE)
     gates = (part for gate in acting for part in parts_among(kept, gate))
-    return dataclasses.replace(circuit, gates=tuple(gates), as_written=False)
+    return replace(circuit, gates=tuple(gates), as_written=False)
 
 
 def shiftable(circuit: Circuit) -> Circuit:
@@ -220,12 +220,12 @@ def shiftable(circuit: Circuit) -> Circuit:
         return lowered(circuit)
     gates, replaced = list[Gate](), set(circuit.replaced)
     for gate in circuit.gates:
-        if gate.name in _SHIFTABLE or all(isinstance(angle, float) for angle in gate.angles):
+        if gate.name in _SHIFTABLE or gate.is_fixed:
             gates.append(gate)
         else:
             gates += parts_among(ELEMENTARY, gate)
             replaced.update(filter(None, (gate.name, gate.label)))
-    return dataclasses.replace(circuit, gates=tuple(gates), replaced=tuple(sorted(replaced)))
+    return replace(circuit, gates=tuple(gates), replaced=tuple(sorted(replaced)))
 
 
 def parts_among(kept: tuple[str, ...], gate: Gate) -> Iterator[Gate]:

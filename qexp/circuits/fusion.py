@@ -5,10 +5,6 @@ vanish into a `Frame`. A controlled rotation is a gate on half of the amplitudes
 depends on the weights alone is worked out once per call.
 """
 
-import itertools
-
-import numpy as np
-
 from qexp.circuits import plan as layout
 from qexp.circuits.circuit import Circuit, Gate
 from qexp.circuits.expressions import INPUT, WEIGHT, depends_on
@@ -95,19 +91,16 @@ def fused(circuit: Circuit) -> tuple[Array, Array]:
 
     def first_gate_with(*kinds: str) -> int:
         uses = (any(depends_on(g.angles[0], k) for g in run for k in kinds) for _, run in runs)
-        return next(itertools.compress(itertools.count(), uses), len(runs))
+        return [*uses, True].index(True)
 
     numbers = {
         layout.QUBITS: qubits,
         layout.FIRST_TRAINED: first_gate_with(WEIGHT),
         layout.FIRST_VARYING: first_gate_with(WEIGHT, INPUT),
-    }
-    lengths = {
         layout.QUATERNIONS: len(rotations.links) * QUATERNION,
         layout.VALUES: len(observables) * WIDTH,
         layout.PRODUCTS: WIDTH << qubits,
         layout.STATE: (AMPLITUDE << qubits) + _STAGGER,
         layout.ADJOINT: AMPLITUDE << qubits,
     }
-    plan = rotations.plan(numbers, lengths, (rotations.shared, rotations.links, gates, observables))
-    return plan, np.array(rotations.tape.registers)
+    return rotations.plan(numbers, (rotations.shared, rotations.links, gates, observables))

@@ -64,8 +64,7 @@ def _draw_gate(axes: Any, placed: _Placed) -> None:
     if controls and placed.label == "X":
         axes.plot(x, targets, "ko", x, targets, "k+", markersize=11, markerfacecolor="white")
     elif not controls or placed.label != "Z":
-        reads_inputs = not all(isinstance(angle, float) for angle in gate.angles)
-        face = {"facecolor": colour(5 if reads_inputs else 0), "edgecolor": "none", "pad": 2}
+        face = {"facecolor": colour(0 if gate.is_fixed else 5), "edgecolor": "none", "pad": 2}
         for qubit in targets:
             text = placed.label if qubit == targets[0] else placed.label.partition("\n")[0]
             axes.text(x, qubit, text, size=7, color="white", ha="center", va="center", bbox=face)

@@ -1,12 +1,14 @@
 """A Qiskit parameter expression as one of qexp's expressions."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from qexp.circuits.expressions import BINARY, FUNCTIONS, Expression, Symbol, applied, from_text
 
+#: The weight or input that each of Qiskit's parameters stands for.
+Symbols = dict[Any, Symbol]
 
-def formula_of(value: Any, symbols: Mapping[Any, Symbol]) -> Expression:
+
+def formula_of(value: Any, symbols: Symbols) -> Expression:
     """Convert a gate's parameter, given the weight or input that each `Parameter` stands for.
 
     Qiskit's public interface shows an expression's structure only as text, for which names must be
@@ -26,7 +28,7 @@ def formula_of(value: Any, symbols: Mapping[Any, Symbol]) -> Expression:
     return _replayed(value, symbols) if "/-" in text else from_text(text)
 
 
-def _replayed(value: Any, symbols: Mapping[Any, Symbol]) -> Expression:
+def _replayed(value: Any, symbols: Symbols) -> Expression:
     """Build the expression from the list of operations that Qiskit keeps for QPY files."""
     results: list[Expression] = []
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from qexp.circuits import plan as layout
 from qexp.circuits.expressions import INPUT, Expression, depends_on, times
-from qexp.circuits.plan import LINEAR
 from qexp.circuits.tape import OPERATORS, Tape
 from qexp.core.arrays import Array
 from qexp.core.simd import WIDTH
@@ -28,32 +27,32 @@ class Registers:
         }
 
     def plan(
-        self,
-        numbers: dict[int, int],
-        lengths: dict[int, int],
-        records: Sequence[Any] = ((), (), (), ()),
-    ) -> Array:
+        self, numbers: dict[int, int], records: Sequence[Any] = ((), (), (), ())
+    ) -> tuple[Array, Array]:
         """Lay out the whole plan, as `plan.py` describes it.
 
         Args:
-            numbers: Further counts for the header, by their index in it.
-            lengths: The floats that further parts of the workspace need, by their index in the
-                header.
+            numbers: Further counts, and the floats that further parts of the workspace need, by
+                their index in the header.
             records: The sections that follow the terms.
 
         Returns:
-            The plan, as one int64 array.
+            The plan as one int64 array, and its scalars before the weights are filled in.
         """
         own = (1 + self.inputs + len(self.nodes)) * WIDTH
-        numbers = numbers | {layout.INPUTS: self.inputs, layout.WEIGHTS: self.weights}
-        lengths = lengths | {layout.REGISTERS: own, layout.GRADIENTS: own}
-        counts = [numbers.get(each, 0) for each in range(layout.REGISTERS)]
-        parts = (lengths.get(each, 0) for each in range(layout.REGISTERS, layout.FLOATS))
+        numbers = numbers | {
+            layout.INPUTS: self.inputs,
+            layout.WEIGHTS: self.weights,
+            layout.REGISTERS: own,
+            layout.GRADIENTS: own,
+        }
+        header = [numbers.get(each, 0) for each in range(layout.FLOATS)]
         everything = self.tape.steps, self.nodes, self.terms, *records
         sections = [np.array(each, np.int64).ravel() for each in everything]
-        places = itertools.accumulate(parts, initial=_ONES)
+        places = itertools.accumulate(header[layout.REGISTERS :], initial=_ONES)
         starts = itertools.accumulate(map(len, sections), initial=layout.HEADER)
-        return np.concatenate([[*counts, *places, *starts], *sections], dtype=np.int64)
+        header[layout.REGISTERS :] = *places, *starts
+        return np.concatenate([header, *sections], dtype=np.int64), np.array(self.tape.registers)
 
     def place_of(self, expression: Expression) -> int:
         """Return the place of the lane register that holds `expression`, adding it if it is new."""
@@ -61,7 +60,7 @@ class Registers:
             return known
         if isinstance(expression, float) or _is_linear(expression):
             terms = [(self.tape.register_of(k), place) for k, place in self._terms_of(expression)]
-            self.nodes.append((LINEAR, len(self.terms), len(self.terms) + len(terms)))
+            self.nodes.append((layout.LINEAR, len(self.terms), len(self.terms) + len(terms)))
             self.terms += terms
         else:
             operands = list(map(self.place_of, expression[1:]))
@@ -76,7 +75,8 @@ class Registers:
         elif not _is_linear(expression):
             yield 1.0, self.place_of(expression)
         elif expression[0] == "+":
-            yield from itertools.chain.from_iterable(map(self._terms_of, expression[1:]))
+            for term in expression[1:]:
+                yield from self._terms_of(term)
         else:
             factor, rest = sorted(expression[1:], key=lambda own: depends_on(own, INPUT))
             yield from ((times(factor, own), place) for own, place in self._terms_of(rest))

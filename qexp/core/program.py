@@ -59,8 +59,9 @@ class Program:
         spans = np.tile([0, np.size(shape), 0, size, rows], (count, 1))
         spans[:, 2:4] += size * np.arange(count)[:, None]
         reals = np.ascontiguousarray(weights, np.float32).ravel()
-        last = np.tile(np.arange(rows - outputs, rows), (count, 1))
-        return cls(act, np.array(shape, np.int64), reals, spans, last)
+        return cls(
+            act, np.array(shape, np.int64), reals, spans, spans[:, 4:] + np.arange(-outputs, 0)
+        )
 
     @classmethod
     def of_each(

@@ -7,7 +7,6 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 
 from qexp.core.arrays import Array
@@ -15,9 +14,7 @@ from qexp.core.compiled import inlined, pointer_to, vector_kernel
 from qexp.core.cores import cores, on_all_cores
 from qexp.core.deadline import Pace
 from qexp.core.lanes import (
-    ACT,
     ACTION,
-    ADVANCE,
     BEST,
     CONSTANT_ROWS,
     DONE,
@@ -108,6 +105,7 @@ def _retire(
     return live
 
 
+@vector_kernel
 def _play(
     advance: Callable[..., None],
     act: Callable[..., None],
@@ -123,7 +121,8 @@ def _play(
     """Play a range of items, and return the steps taken, which are at most `allowance`.
 
     An item is one candidate on one block of episodes. The twin's `mask` is where the action mask
-    begins in a state, or 0 if there is none.
+    begins in a state, or 0 if there is none. The step and the policy arrive as function pointers,
+    so one cached kernel serves them all.
     """
     (constants, starts, limit, mask), (integers, reals, spans, outputs, kept) = twin, program
     (groups, values), (block, rows) = head, space
@@ -175,25 +174,6 @@ def _play(
     return steps
 
 
-@functools.cache
-def _compiled_play() -> Callable[..., int]:
-    # The step and the policy arrive as function pointers, so one cached kernel serves them all.
-    integer, single, double, tuple_of = numba.int64, numba.float32, numba.float64, numba.types.Tuple
-    signature = integer(
-        numba.types.FunctionType(ADVANCE),
-        numba.types.FunctionType(ACT),
-        tuple_of([double[::1], single[:, ::1], integer, integer]),
-        tuple_of([integer[::1], single[::1], integer[:, ::1], integer[:, ::1], integer]),
-        tuple_of([integer[:, ::1], single[:, ::1]]),
-        tuple_of([integer] * 3),
-        integer,
-        tuple_of([single[::1], integer[::1]]),
-        double[:, ::1],
-        double[:, :, :, ::1],
-    )
-    return vector_kernel(_play, signature)
-
-
 def _aligned_block(rows: int) -> Array:
     """Allocate a block whose rows begin on cache lines, so that no vector straddles two."""
     memory = np.zeros(rows * LANES + WIDTH, f32)
@@ -229,7 +209,7 @@ def roll_out(
     rows = ACTION + head.groups[-1, 3] + len(starts) + 1 + program.spans[:, 4].max() + head.width
     mask = len(batch.space.features) if batch.twin.masked else 0
     play = functools.partial(
-        _compiled_play(),
+        _play,
         pointer_to(batch.twin.advance),
         pointer_to(program.act),
         (batch.twin.constants, starts, limit, mask),

@@ -1,7 +1,7 @@
 """What backends that sample spins through dimod's interface share."""
 
 import threading
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ _SHORT_CALL = 10**6
 
 
 @dataclass(kw_only=True, eq=False)
-class Annealer(SpinBackend, ABC):
+class Annealer(SpinBackend):
     """A backend that estimates a model's thermal averages from `reads` samples.
 
     A subclass writes `sample`. After `setup`, a policy may call `check_graph` and
@@ -67,15 +67,15 @@ class Annealer(SpinBackend, ABC):
 
     def thermal(self, model: Ising, beta: float) -> Thermal:
         """Estimate each machine's free energy and averages from its samples."""
-        calls = self.in_calls(model)
         return Thermal.joined(
-            [estimate_thermal(each, beta, self.spins(each, beta)) for each in calls]
+            [estimate_thermal(each, beta, self.spins(each, beta)) for each in self.in_calls(model)]
         )
 
     def averages(self, model: Ising, beta: float) -> Thermal:
         """Estimate only the averages, which takes less work."""
-        calls = self.in_calls(model)
-        return Thermal.joined([averages_of(each, self.spins(each, beta)) for each in calls])
+        return Thermal.joined(
+            [averages_of(each, self.spins(each, beta)) for each in self.in_calls(model)]
+        )
 
     def spins(self, model: Ising, beta: float) -> Array:
         """Take and book one call's samples, and return them as [read, machine, spin]."""
@@ -135,5 +135,6 @@ def cooling(model: Ising, beta: float, sweeps: int) -> Array:
     if sweeps == 1:
         return np.array([beta])
     melted = min(beta, 0.5 / abs(model.couplings).max(initial=1e-9))
-    ramp = melted * (beta / melted) ** (np.arange(sweeps * 3 // 4) / max(1, sweeps * 3 // 4))
-    return np.concatenate([ramp, np.full(sweeps - len(ramp), beta)])
+    steps = sweeps * 3 // 4
+    ramp = melted * (beta / melted) ** (np.arange(steps) / steps)
+    return np.concatenate([ramp, np.full(sweeps - steps, beta)])

@@ -7,7 +7,6 @@ from typing import Any
 from qexp.backends.annealers.base import reads_of
 from qexp.backends.annealers.dwave_solver import DWaveSolver
 from qexp.backends.devices.jobs import Answer, Fault, Job, LocalJobLost, NoAnswer, fault_of_status
-from qexp.backends.devices.ledger import Entry
 from qexp.core.arrays import Data
 from qexp.quantum.ising import Ising
 
@@ -42,15 +41,14 @@ class _Problem(Job):
             "auto_scale": False,
         }
 
-    def annotate(self, entry: Entry) -> None:
-        chains = self._backend.chains_of(self._model).values()
-        entry.chains = [list(map(int, chain)) for chain in chains]
+    def annotate(self) -> None:
+        self.entry.chains = self._backend.chains_of(self._model)
 
-    def _answer(self, samples: Any, timing: Data, entry: Entry) -> Answer:
+    def _answer(self, samples: Any, timing: Data) -> Answer:
         """Turn samples of qubits into reads of the model's spins, with the time that is billed."""
         from dwave.embedding import unembed_sampleset
 
-        chains = dict(enumerate(entry.chains or self._backend.chains_of(self._model).values()))
+        chains = dict(enumerate(self.entry.chains or self._backend.chains_of(self._model)))
         reads = reads_of(unembed_sampleset(samples, chains, self.bqm))
         return Answer(reads.tolist(), timing.get("qpu_access_time", 0) / 1e6 or self.seconds)
 
@@ -60,7 +58,7 @@ class MockProblem(_Problem):
 
     _samples: Any = None
 
-    def submit(self, seed: int, cap: float, label: str) -> str:
+    def submit(self, seed: int) -> str:
         sampler = self._backend.sampler
         sampler.substitute_kwargs["seed"] = seed
         self._samples = sampler.sample(
@@ -68,10 +66,10 @@ class MockProblem(_Problem):
         )
         return str(self._samples.info["problem_id"])
 
-    def collect(self, entry: Entry) -> Answer:
+    def collect(self) -> Answer:
         if self._samples is None:
             raise LocalJobLost
-        return self._answer(self._samples, self._samples.info["timing"], entry)
+        return self._answer(self._samples, self._samples.info["timing"])
 
 
 class CloudProblem(_Problem):
@@ -81,7 +79,7 @@ class CloudProblem(_Problem):
     request as for a failed problem.
     """
 
-    def submit(self, seed: int, cap: float, label: str) -> str:
+    def submit(self, seed: int) -> str:
         from dwave.cloud.api import exceptions, models
         from dwave.cloud.coders import encode_problem_as_qp
 
@@ -90,7 +88,11 @@ class CloudProblem(_Problem):
             solver, dict(bqm.linear), dict(bqm.quadratic), undirected_biases=True
         )
         problem = models.ProblemJob(
-            data=data, params=self._options, solver=solver.identity, type="ising", label=label
+            data=data,
+            params=self._options,
+            solver=solver.identity,
+            type="ising",
+            label=self.entry.label,
         )
         try:
             reply = self._backend.problems.submit_problem(problem)
@@ -103,15 +105,15 @@ class CloudProblem(_Problem):
             raise self._failure(reply.error_msg, str(solver.identity))
         return str(reply.id)
 
-    def find(self, label: str) -> str | None:
-        found = self._backend.problems.list_problems(label=label)
-        return next((str(each.id) for each in found if each.label == label), None)
+    def find(self) -> str | None:
+        found = self._backend.problems.list_problems(label=self.entry.label)
+        return next((str(each.id) for each in found if each.label == self.entry.label), None)
 
-    def collect(self, entry: Entry) -> Answer | None:
+    def collect(self) -> Answer | None:
         import dimod
         from dwave.cloud.coders import decode_qp_numpy
 
-        problem = self._backend.problems.get_problem(entry.id)
+        problem = self._backend.problems.get_problem(self.entry.id)
         if problem.status == "CANCELLED":
             raise NoAnswer(Fault.CANCELLED, f"problem {problem.id} has the status CANCELLED")
         if problem.status == "FAILED":
@@ -128,7 +130,7 @@ class CloudProblem(_Problem):
             found["energies"],
             num_occurrences=found["num_occurrences"],
         )
-        return self._answer(samples, found["timing"], entry)
+        return self._answer(samples, found["timing"])
 
     def _failure(self, reason: str, graph: str) -> NoAnswer:
         """Classify the failure of a problem that was placed on the working graph `graph`."""

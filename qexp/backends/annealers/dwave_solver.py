@@ -1,13 +1,12 @@
 """The connection to a D-Wave solver: its limits, and where models lie on its working graph."""
 
 import bisect
-from abc import ABC
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
 from qexp.backends.annealers.base import Annealer
-from qexp.backends.annealers.embedding import chains_for, fitting_scale, machines_per_job
+from qexp.backends.annealers.embedding import Chains, chains_for, fitting_scale, machines_per_job
 from qexp.backends.devices.paid import Paid
 from qexp.backends.devices.tariffs import DWAVE
 from qexp.core.errors import InputError, import_extra
@@ -19,7 +18,7 @@ CHAIN = 1.0
 
 
 @dataclass(kw_only=True, eq=False)
-class DWaveSolver(Paid, Annealer, ABC):
+class DWaveSolver(Paid, Annealer):
     """What D-Wave's jobs need of their backend. `backends/dwave.py` sends them."""
 
     solver: str | None
@@ -27,7 +26,7 @@ class DWaveSolver(Paid, Annealer, ABC):
     token_variable: ClassVar[str] = "DWAVE_API_TOKEN"
 
     def __post_init__(self) -> None:
-        self._chains: dict[object, dict[int, Any]] = {}
+        self._chains: dict[object, Chains] = {}
 
     @cached_property
     def sampler(self) -> Any:
@@ -82,9 +81,9 @@ class DWaveSolver(Paid, Annealer, ABC):
 
     def machines_per_call(self, model: Ising) -> int:
         # Not by the working qubits of the day, or a resumed run would ask for other jobs.
-        mock, sampler = self.solver == "mock", self.sampler
-        qubits = len(sampler.nodelist) if mock else sampler.properties["num_qubits"]
-        return machines_per_job(model, qubits)
+        if self.solver == "mock":
+            return machines_per_job(model, len(self.sampler.nodelist))
+        return machines_per_job(model, self.sampler.properties["num_qubits"])
 
     def seconds(self, reads: int) -> float:
         """Estimate one job's device time, by the solver's own timing model where it has one."""
@@ -106,20 +105,19 @@ class DWaveSolver(Paid, Annealer, ABC):
             )
         self.chains_of(model)
 
-    def chains_of(self, model: Ising) -> dict[int, Any]:
+    def chains_of(self, model: Ising) -> Chains:
         """Return the qubits of each spin. Models of one shape share one embedding."""
         if (key := (model.fields.shape[1], model.edges.tobytes())) not in self._chains:
             self._chains[key] = chains_for(model, self.machines_per_call(model), self.sampler)
-        return dict(sorted(self._chains[key].items())[: model.fields.size])
+        return self._chains[key][: model.fields.size]
 
     def embedded(self, model: Ising, scale: float | None) -> Any:
         """Place a model on its chains, and scale it by `scale` or as far as the ranges allow."""
         from dwave.embedding import EmbeddedStructure
 
         strength = None if scale is None else CHAIN / scale
-        embedded = EmbeddedStructure(self.sampler.edgelist, self.chains_of(model)).embed_bqm(
-            model.to_bqm(), strength
-        )
+        placed = EmbeddedStructure(self.sampler.edgelist, dict(enumerate(self.chains_of(model))))
+        embedded = placed.embed_bqm(model.to_bqm(), strength)
         fitting = fitting_scale(embedded, self.sampler.properties, self._coupling_groups)
         if scale and fitting < 0.8 * scale:
             warn(

@@ -4,13 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from qexp.core.errors import InputError, import_extra
+from qexp.core.errors import InputError
 from qexp.quantum.ising import Ising
 
 #: The most spins of one job, and the qubits allowed for each. They keep the embedding quick.
 SPINS_PER_JOB, QUBITS_PER_SPIN = 400, 4
 #: With more edges than this for each spin, a search is slower than placing a whole clique.
 DENSE = 8
+
+#: The qubits of each spin.
+Chains = list[list[int]]
 
 
 def _is_dense(model: Ising) -> bool:
@@ -23,21 +26,21 @@ def machines_per_job(model: Ising, qubits: int) -> int:
     return 1 if _is_dense(model) else int(max(1, room // model.fields.shape[1]))
 
 
-def chains_for(model: Ising, machines: int, sampler: Any) -> dict[int, Any]:
+def chains_for(model: Ising, machines: int, sampler: Any) -> Chains:
     """Find the qubits of each spin of a full job. A smaller job uses the first machines' chains."""
+    from minorminer import busclique, find_embedding
+
     fields = np.ones((machines, model.fields.shape[1]))
     if _is_dense(model):
-        cliques = import_extra("minorminer.busclique", "dwave")
         graph = sampler.to_networkx_graph()
-        chains = cliques.find_clique_embedding(range(fields.size), graph, seed=0, use_cache=False)
+        chains = busclique.find_clique_embedding(range(fields.size), graph, seed=0, use_cache=False)
     else:
         bqm = Ising(fields, model.edges, model.couplings).to_bqm()
         source = [*bqm.quadratic, *((spin, spin) for spin in bqm.variables)]
-        minorminer = import_extra("minorminer", "dwave")
-        chains = minorminer.find_embedding(source, sampler.edgelist, random_seed=0)
+        chains = find_embedding(source, sampler.edgelist, random_seed=0)
     if not chains:
         raise InputError("This machine does not fit the solver. Make policy.hidden smaller.")
-    return dict(chains)
+    return [list(map(int, chains[spin])) for spin in range(fields.size)]
 
 
 def fitting_scale(bqm: Any, properties: dict[str, Any], groups: list[Any]) -> float:
@@ -56,7 +59,7 @@ def fitting_scale(bqm: Any, properties: dict[str, Any], groups: list[Any]) -> fl
     }
     strain = 1e-12
     for name in limited.keys() & properties.keys():
-        low, high = properties[name]
-        strain = max([strain, *(max(value / low, value / high) for value in limited[name])])
+        for end in properties[name]:
+            strain = max([strain, *(value / end for value in limited[name])])
     # Just short of the edge, so that rounding cannot cross it.
     return (1 - 1e-9) / strain

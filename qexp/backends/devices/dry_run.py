@@ -47,7 +47,9 @@ class DryRun(Backend):
         """Return the jobs, circuits, shots, anneal reads and device seconds so far."""
         return {
             "jobs": self.jobs,
-            **{key: getattr(self.cost, key) for key in ("circuits", "shots", "anneal_reads")},
+            "circuits": self.cost.circuits,
+            "shots": self.cost.shots,
+            "anneal_reads": self.cost.anneal_reads,
             "device_seconds": self.seconds,
         }
 
@@ -68,14 +70,14 @@ class DryRunGates(DryRun, IbmJobs):
 
     device: str | None = None
 
+    work, _simulated, _flips_bits = 0, 0, False
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._simulated, self._flips_bits = 0, False
         self._largest: Logical | None = None
         self._unanswered: list[_JobSize] | None = None
         self._aer = Aer(name="aer")
         self._aer.cost = Cost()
-        self.work = 0
 
     @cached_property
     def machine(self) -> Any:
@@ -124,10 +126,10 @@ class DryRunGates(DryRun, IbmJobs):
         request, readings = Request(circuit, pub.values, qubits), np.arange(2 ** len(qubits))
         narrow = circuit.num_qubits <= SIMULATED_QUBITS
         if pub.form in (Form.ZEROS, Form.ONES):
-            return np.tile(readings == readings[pub.form], (len(pub.values), 1)).astype(float)
+            return np.tile(readings == readings[pub.form], (len(pub.values), 1))
         if pub.recurs and not narrow and self._flips_bits:
             ones = self.recalled(request, ones_without_noise).round()
-            return np.equal.outer(ones @ 2 ** np.arange(len(qubits)), readings).astype(float)
+            return np.equal.outer(ones @ 2 ** np.arange(len(qubits)), readings)
         if not pub.recurs:
             self._simulated += len(pub.values)
         if not narrow or self._simulated > SIMULATED_ROWS:
@@ -150,9 +152,9 @@ class _Counting(Estimator):
 
     backend: DryRunGates
 
-    def __init__(self, backend: DryRunGates, ideal: Simulator) -> None:
-        super().__init__(backend, ideal)
-        self._jobs_by_rows: dict[int, list[_JobSize]] = {}
+    @cached_property
+    def _jobs_by_rows(self) -> dict[int, list[_JobSize]]:
+        return {}
 
     def _count(self, rows: int) -> None:
         """Count the jobs for so many rows of angles."""

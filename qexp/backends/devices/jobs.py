@@ -1,29 +1,30 @@
 """One job on a paid service, and what can go wrong with it."""
 
 from abc import ABC, abstractmethod
-from enum import Enum, auto
+from dataclasses import dataclass
+from enum import Enum
 from typing import Any, ClassVar, NamedTuple
 
 from qexp.backends.devices.ledger import Entry
 
 
 class Fault(Enum):
-    """What an error means for the job."""
+    """What an error means for the job. Its value completes a sentence about the backend."""
 
     #: Asking again a little later may succeed. The request may have taken effect.
-    TRANSIENT = auto()
+    TRANSIENT = "failed to get a reply"
     #: Asking again a little later may succeed. The request was refused, and had no effect.
-    BUSY = auto()
+    BUSY = "failed, since the service is busy"
     #: The job ended without an answer, but another like it may get one.
-    LOST = auto()
-    CANCELLED = auto()
+    LOST = "failed to finish its job"
+    CANCELLED = "stopped, since its job was cancelled"
     #: Another job like it would fail in the same way.
-    INVALID = auto()
+    INVALID = "could not run its job"
     #: The service knows no such job, at least for this account.
-    MISSING = auto()
-    TOKEN = auto()
-    QUOTA = auto()
-    OTHER = auto()
+    MISSING = "cannot find its job, so check that the account is the same"
+    TOKEN = "was refused, so check the account's token"
+    QUOTA = "was refused, since the account's quota is spent"
+    OTHER = "failed"
 
 
 def fault_of_status(status: int) -> Fault:
@@ -37,12 +38,12 @@ def fault_of_status(status: int) -> Fault:
     return Fault.INVALID if 400 <= status < 500 and status != 408 else Fault.TRANSIENT
 
 
+@dataclass(eq=False)
 class NoAnswer(Exception):
     """The service has said that a job will never be answered."""
 
-    def __init__(self, fault: Fault, reason: str) -> None:
-        super().__init__(reason)
-        self.fault = fault
+    fault: Fault
+    reason: str
 
 
 class LocalJobLost(Exception):
@@ -67,34 +68,31 @@ class Job(ABC):
     #: The factor by which it may run longer. With `can_be_capped`, the service stops it there.
     slack: ClassVar[float]
     can_be_capped: ClassVar[bool] = False
+    #: Its record in the ledger, which `Paid.once` sets before it calls any of the methods below.
+    entry: Entry
 
-    def annotate(self, entry: Entry) -> None:
-        """Before a submission, note what `collect` will need, perhaps on another day."""
+    def annotate(self) -> None:
+        """Before a submission, note in the entry what `collect` will need, perhaps days later."""
         return None
 
     @abstractmethod
-    def submit(self, seed: int, cap: float, label: str) -> str:
-        """Send the job.
+    def submit(self, seed: int) -> str:
+        """Send the job under its entry's `label`, and capped at the `reserved` seconds if it can.
 
         Args:
             seed: The seed for a mock or a fake device.
-            cap: The device seconds after which the service is to stop it, if it can.
-            label: The text by which `find` can look it up.
 
         Returns:
             The id that the service gave it.
         """
 
-    def find(self, label: str) -> str | None:
-        """Return the id of a submission whose receipt never came, if the service has it."""
+    def find(self) -> str | None:
+        """Return the id of a submission with the entry's `label`, if the service has one."""
         return None
 
     @abstractmethod
-    def collect(self, entry: Entry) -> Answer | None:
-        """Ask once for the answer.
-
-        Args:
-            entry: The job's entry in the ledger, which has its id.
+    def collect(self) -> Answer | None:
+        """Ask once for the answer to the submission with the entry's `id`.
 
         Returns:
             The answer, or None while the job waits or runs.

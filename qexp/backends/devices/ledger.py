@@ -57,11 +57,12 @@ class Ledger:
     tariff, and at least 1, by which later jobs' times are scaled.
     """
 
+    jobs, seconds, pace = 0, 0.0, 1.0
+    #: The device that the service chose, to which a repeat must return.
+    device: str | None = None
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.jobs, self.seconds, self.pace = 0, 0.0, 1.0
-        #: The device that the service chose, to which a repeat must return.
-        self.device: str | None = None
         #: The entries that wait for a bill.
         self.unbilled: dict[Path, Entry] = {}
         for entry in map(_read, folder.glob("*.json")):

@@ -46,13 +46,6 @@ class SecondsSpent(Stopped):
     resume_with = "backend.budget_seconds=<a larger number>"
 
 
-_CAUSES = {
-    Fault.TOKEN: "was refused, so check the account's token",
-    Fault.QUOTA: "was refused, since the account's quota is spent",
-    Fault.CANCELLED: "stopped, since its job was cancelled",
-    Fault.INVALID: "could not run its job",
-    Fault.MISSING: "cannot find its job, so check that the account is the same",
-}
 _WORTH_A_RETRY = (Fault.TRANSIENT, Fault.BUSY, Fault.MISSING, Fault.LOST)
 
 
@@ -72,6 +65,8 @@ class Paid(Backend, ABC):
     sends_jobs: ClassVar[bool] = True
     #: The environment variable that may hold the token, to keep it out of messages.
     token_variable: ClassVar[str]
+    #: Whether a job's bill comes apart from its answer, from `bill`.
+    bills_later = False
 
     def setup(self, rng: np.random.Generator, cost: Cost, folder: Path) -> None:
         super().setup(rng, cost, folder / "jobs")
@@ -86,11 +81,6 @@ class Paid(Backend, ABC):
     @abstractmethod
     def fault(self, error: Exception) -> Fault:
         """Classify an error of the service's client."""
-
-    @property
-    def bills_later(self) -> bool:
-        """Whether a job's bill comes apart from its answer, from `bill`."""
-        return False
 
     def bill(self, job_id: str) -> float | None:
         """Fetch the final device seconds of a job, or None while they are pending."""
@@ -115,7 +105,7 @@ class Paid(Backend, ABC):
     def explained(self, error: Exception) -> str:
         """Describe an error for a message, with the account's token hidden."""
         token = os.environ.get(self.token_variable)
-        text = (str(error) if isinstance(error, NoAnswer) else describe(error)).rstrip(". \n")
+        text = (error.reason if isinstance(error, NoAnswer) else describe(error)).rstrip(". \n")
         return text.replace(token, "***") if token else text
 
     def has_on_record(self, job: Job) -> bool:
@@ -141,7 +131,7 @@ class Paid(Backend, ABC):
             QexpError: It has failed, and retrying did not or cannot help.
         """
         seed = _seed_from(self.rng) if seed is None else seed
-        entry = self.ledger.open(seed, job.request)
+        entry = job.entry = self.ledger.open(seed, job.request)
         if entry.held and not entry.hold_file.exists():
             self._give_up(entry)
         faults, losses, pause = 0, 0, FIRST_POLL
@@ -167,18 +157,18 @@ class Paid(Backend, ABC):
 
     def _submit(self, job: Job, entry: Entry, seed: int, device: str) -> None:
         """Send the job, unless the service turns out to have an earlier submission of it."""
-        entry.id = job.find(entry.label) if entry.label else None
+        entry.id = job.find() if entry.label else None
         if entry.id:
             return
         check_time()
         cap, earlier = self._cap(job, entry.submissions), entry.reserved or 0
-        job.annotate(entry)
+        job.annotate()
         entry.reserved, entry.device = cap, device
         entry.label = entry.label or f"qexp-{uuid.uuid4().hex}"
         # It is booked first, since a job whose receipt is lost on the way may still be billed.
         self.ledger.write(entry, 1, cap)
         try:
-            entry.id = job.submit(seed, cap, entry.label)
+            entry.id = job.submit(seed)
         except Exception as error:
             if self._fault_of(error) not in (Fault.TRANSIENT, Fault.OTHER):
                 entry.reserved = earlier
@@ -192,7 +182,7 @@ class Paid(Backend, ABC):
             entry.unbilled[job_id] = entry.reserved, job.seconds
             entry.reserved = None
             self.ledger.write(entry)
-        if (answer := job.collect(entry)) is None:
+        if (answer := job.collect()) is None:
             return False
         entry.label = entry.held = entry.chains = None
         entry.answer = answer.values
@@ -268,7 +258,7 @@ class Paid(Backend, ABC):
         if attempt < self.retries and (fault in _WORTH_A_RETRY or (sent and fault is Fault.OTHER)):
             _pause(self.retry_seconds * 2**attempt)
             return
-        cause = "failed" if fault is Fault.MISSING and not sent else _CAUSES.get(fault, "failed")
+        cause = "failed" if fault is Fault.MISSING and not sent else fault.value
         message = f"backend={self.name} {cause}: {self.explained(error)}."
         advice = "Answered jobs are on record, so going on will not pay for them again."
         if entry.id and (ended or fault is Fault.MISSING):

@@ -1,6 +1,5 @@
 """One circuit on `density`: its transpiled forms, and how their readings are mitigated."""
 
-from abc import ABC
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +24,7 @@ from qexp.core.gradients import Gradient
 
 
 @dataclass(kw_only=True, eq=False)
-class ExactNoise(WithNoise, ABC):
+class ExactNoise(WithNoise):
     """A backend that knows each noisy state exactly, so that its shots are optional."""
 
     shots: ShotCount | None
@@ -58,6 +57,7 @@ class Reader:
         self._formulas = dict(zip(names, own, strict=True))
         self._weights, self.inputs = counts or (0, len(names))
         backend.check_width(logical.circuit.num_qubits)
+        backend.latest = logical
         #: The simulator of each of the backend's forms, with the weight of its readings.
         self.simulators = {self._simulator(form): weight for form, weight in backend.forms.items()}
         self.plain = next(iter(self.simulators))

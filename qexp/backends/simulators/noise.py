@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 MAX_DENSITY_QUBITS = 11
 
 
-#: A gate's label or name, and its qubits or None for any.
-Site = tuple[str, tuple[int, ...] | None]
+#: A gate's label or name, and its qubits. In `Noise.gates`, no qubits stand for any.
+Site = tuple[str, tuple[int, ...]]
 
 
 class Relaxation(NamedTuple):
@@ -62,7 +62,7 @@ class Noise:
     gates: dict[Site, Any]
     readouts: dict[Any, Any]
     durations: Durations
-    relaxations: dict[Any, Relaxation] = field(default_factory=dict)
+    relaxations: dict[Any, Relaxation]
 
     def __post_init__(self) -> None:
         self._covering = functools.lru_cache(256)(self._cover)
@@ -70,6 +70,8 @@ class Noise:
         self._matrices: dict[int, Array] = {}
         #: The labels and names that have errors.
         self.names = {name for name, _ in self.gates}
+        #: Whether a qubit suffers errors while it waits, so that circuits must be scheduled.
+        self.harms_waiting_qubits = bool(self.relaxations) or "delay" in self.names
 
     @classmethod
     def even(
@@ -96,8 +98,8 @@ class Noise:
         if relaxation:
             short, long = map(relaxation.error, (durations.one_qubit, durations.two_qubit))
             one, two = one.compose(short), two.compose(long.tensor(long))
-        gates: dict[Site, Any] = {(name, None): one for name in ("id", "sx", "x")}
-        gates["cx", None] = two
+        gates: dict[Site, Any] = {(name, ()): one for name in ("id", "sx", "x")}
+        gates["cx", ()] = two
         readouts = {None: ReadoutError([[1 - flip, flip], [flip, 1 - flip]])}
         return cls(BASIS, gates, readouts, durations, {None: relaxation} if relaxation else {})
 
@@ -125,7 +127,7 @@ class Noise:
         from qiskit.circuit import Delay
         from qiskit_aer.noise import RelaxationNoisePass
 
-        gates: dict[Site, Any] = {(n, None): e for n, e in model._default_quantum_errors.items()}
+        gates: dict[Site, Any] = {(n, ()): e for n, e in model._default_quantum_errors.items()}
         for name, own in model._local_quantum_errors.items():
             gates |= {(name, qubits): error for qubits, error in own.items()}
         if any(len(qubits) > 1 for qubits in model._local_readout_errors):
@@ -144,11 +146,6 @@ class Noise:
                 durations = durations._replace(target=each._target, dt=each._dt)
         basis = [name for name in model.basis_gates if name in standard_gates()]
         return cls(basis, gates, readouts, durations, relaxations)
-
-    @property
-    def harms_waiting_qubits(self) -> bool:
-        """Whether a qubit suffers errors while it waits, so that circuits must be scheduled."""
-        return bool(self.relaxations) or "delay" in self.names
 
     def timed(self, circuit: "QuantumCircuit") -> Sequence[Any]:
         """Return a transpiled circuit's instructions, with a delay for each wait that does harm."""
@@ -169,7 +166,7 @@ class Noise:
 
     def error(self, name: str, qubits: tuple[int, ...]) -> Any:
         """Return Aer's error for a gate's name or label on these qubits, or None."""
-        return self.gates.get((name, qubits), self.gates.get((name, None)))
+        return self.gates.get((name, qubits), self.gates.get((name, ())))
 
     def readout(self, qubit: int) -> Array:
         """Return a qubit's readout probabilities, as [state, reading]."""
@@ -194,9 +191,9 @@ class Noise:
 
     def model(self, circuit: "QuantumCircuit") -> Any:
         """Return a NoiseModel of only this circuit's errors. Aer converts it in every run."""
-        return self._covering(tuple(sorted(sites_of(circuit))))
+        return self._covering(*sorted(sites_of(circuit)))
 
-    def _cover(self, used: tuple[tuple[str, tuple[int, ...]], ...]) -> Any:
+    def _cover(self, *used: Site) -> Any:
         from qiskit_aer.noise import NoiseModel
 
         model = NoiseModel(list(self.basis))
@@ -205,8 +202,8 @@ class Noise:
                 model.add_quantum_error(self.gates[name, qubits], name, qubits, warnings=False)
             if name == "measure":
                 model.add_readout_error(self.readout(qubits[0]), qubits, warnings=False)
-        for name in sorted({name for name, _ in used if (name, None) in self.gates}):
-            model.add_all_qubit_quantum_error(self.gates[name, None], name, warnings=False)
+        for name in sorted({name for name, _ in used if (name, ()) in self.gates}):
+            model.add_all_qubit_quantum_error(self.gates[name, ()], name, warnings=False)
         return model
 
     def counts(
@@ -249,7 +246,7 @@ def _aers_gates() -> set[str]:
     return set(aer_simulator("density_matrix").configuration().basis_gates)
 
 
-def sites_of(circuit: "QuantumCircuit") -> set[tuple[str, tuple[int, ...]]]:
+def sites_of(circuit: "QuantumCircuit") -> set[Site]:
     """Return each gate's qubits, with what Aer finds its errors by: its label, or else its name."""
     return {
         (gate.label or gate.name, qubit_indices(circuit, gate))

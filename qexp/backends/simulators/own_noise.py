@@ -46,26 +46,21 @@ class OwnNoise:
 
         errors, basis = self.noise.gates, self.noise.basis
         pairs = {site[1] for site, e in errors.items() if site[0] in basis and e.num_qubits == 2}
-        named = sorted(pair for pair in pairs if pair)
-        if not named or None in pairs:
+        if not pairs or () in pairs:
             return []
-        graph = CouplingMap(named)
+        graph = CouplingMap(named := sorted(pairs))
         return named if graph.size() > 2 and graph.is_connected() else []
-
-    def _hardware(self, circuit: "QuantumCircuit") -> Hardware:
-        noise = self.noise
-        names_qubits = any(qubits for _, qubits in noise.gates) or len(noise.readouts) > 1
-        last = max(circuit.metadata.get("layout") or range(circuit.num_qubits))
-        pairs = self._wiring if any(last in pair for pair in self._wiring) else []
-        return Hardware(self._machine, noise.basis, pairs, names_qubits)
 
     def transpiled(self, logical: Logical) -> "QuantumCircuit":
         """Transpile a circuit, or raise InputError if an error of the model would be lost by it."""
         from qiskit.transpiler import TranspilerError
 
         written, noise = logical.circuit, self.noise
+        names_qubits = any(qubits for _, qubits in noise.gates) or len(noise.readouts) > 1
+        last = max(written.metadata.get("layout") or range(written.num_qubits))
+        pairs = self._wiring if any(last in pair for pair in self._wiring) else []
         try:
-            circuit = transpiled(logical, self._hardware(written))
+            circuit = transpiled(logical, Hardware(self._machine, noise.basis, pairs, names_qubits))
         except TranspilerError:
             raise InputError(
                 f"The circuit cannot be written in the gates of backend.noise_model, which are "
@@ -83,7 +78,7 @@ class OwnNoise:
                 "as one gate. Leave it out, or write it as a standard gate among the model's "
                 "basis_gates. Its angles may vary, unless it is crx or the like."
             )
-        circuit = with_labels(circuit, lambda label: label not in translated)
+        circuit = with_labels(circuit, {label for label, _ in after} - translated)
         self._check_sites(circuit)
         return circuit
 

@@ -1,7 +1,6 @@
 """The keys that describe noise, which both of its simulators take."""
 
 import math
-from abc import ABC
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -25,7 +24,7 @@ _LONGEST_SECONDS = 10
 
 
 @dataclass(kw_only=True, eq=False)
-class WithNoise(Transpiling, ABC):
+class WithNoise(Transpiling):
     """A backend that simulates noise. conf/backend/shared/noise.yaml explains its keys."""
 
     gate_error: Share
@@ -41,10 +40,10 @@ class WithNoise(Transpiling, ABC):
     def __post_init__(self) -> None:
         super().__post_init__()
         for key in ("t1", "t2"):
-            if (getattr(self, key) or 0) >= _LONGEST_SECONDS:
+            if (seconds := getattr(self, key) or 0) >= _LONGEST_SECONDS:
                 raise InputError(
-                    f"backend.{key}={getattr(self, key):g} is in seconds. For so many "
-                    f"microseconds, write backend.{key}={getattr(self, key):g}e-6."
+                    f"backend.{key}={seconds:g} is in seconds. For so many "
+                    f"microseconds, write backend.{key}={seconds:g}e-6."
                 )
         if self.t1 and self.t2 and self.t2 > 2 * self.t1:
             raise InputError(f"backend.t2 can be at most twice backend.t1, which is {self.t1:g}.")
@@ -86,13 +85,13 @@ class WithNoise(Transpiling, ABC):
             return min(most, int(target.num_qubits))
         return most
 
-    @property
+    @cached_property
     def rz_is_free(self) -> bool:
         return "rz" not in self.noise.names
 
     @property
     def _durations(self) -> Durations:
-        if self.machine is not None:
+        if self.machine:
             return Durations.of_device(self.machine.target)
         return Durations(self.one_qubit_seconds, self.two_qubit_seconds)
 
@@ -106,7 +105,7 @@ class WithNoise(Transpiling, ABC):
         """The user's noise model, or else the device's, or else the one that the rates describe."""
         if self._own:
             return self._own.noise
-        if self.machine is not None:
+        if self.machine:
             return Noise.of_device(self.machine)
         t1 = self.t1 or math.inf
         relaxation = Relaxation(t1, self.t2 or t1) if self.t1 or self.t2 else None

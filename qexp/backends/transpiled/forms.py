@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -129,7 +129,7 @@ class Hardware(NamedTuple):
 
     def options(self) -> Data:
         """Return the arguments that describe it to Qiskit's transpiler."""
-        if self.machine is not None:
+        if self.machine:
             return {"target" if self.machine is self.target else "backend": self.machine}
         # Gate noise would pass by an MCX that was not taken apart into the noisy gates.
         wiring = list(map(list, self.pairs)) or None
@@ -168,30 +168,30 @@ def transpiled(logical: Logical, hardware: Hardware) -> "QuantumCircuit":
     circuit.add_register(ClassicalRegister(len(read), "reading"))
     circuit.measure(read, range(len(read)))
     target = hardware.target
-    if target is not None and circuit.num_qubits > target.num_qubits:
+    if target and circuit.num_qubits > target.num_qubits:
         raise InputError(
             f"The circuit uses qubit {circuit.num_qubits - 1}, and the device has only "
             f"{target.num_qubits} qubits. Use the backend.device that it was made for."
         )
-    if target is not None and target.dt:
+    if target and target.dt:
         align_delays(circuit, target)
-    wired = target is not None or hardware.pairs
+    wired = target or hardware.pairs
     if wired and (layout or hardware.in_place or (as_written and hardware.runs(circuit))):
         options["initial_layout"] = list(range(circuit.num_qubits))
     # On a device, the second level routes over far fewer qubits.
     stages = generate_preset_pass_manager(2 if wired else 1, seed_transpiler=0, **options)
     if as_written:
         stages.init, stages.optimization = generate_preset_pass_manager(0, **options).init, None
-    if target is None:
+    if not target:
         # It would only convert the units of delays, and refuses a mixture.
         stages.scheduling = None
     return stages.run(circuit)
 
 
-def with_labels(circuit: "QuantumCircuit", keeps: Callable[[str], bool]) -> "QuantumCircuit":
-    """Remove the labels that `keeps` rejects, since Aer gives a labelled gate no errors by name."""
+def with_labels(circuit: "QuantumCircuit", kept: Container[str]) -> "QuantumCircuit":
+    """Remove all but the `kept` labels, since Aer gives a labelled gate no errors by name."""
     for place, gate in enumerate(circuit.data):
-        if gate.label and not keeps(gate.label):
+        if gate.label and gate.label not in kept:
             circuit.data[place] = gate.replace(operation=_labelled(gate.operation, None))
     return circuit
 
@@ -228,7 +228,7 @@ def in_form(plain: "QuantumCircuit", form: Form, rz_is_free: bool = True) -> "Qu
             circuit.x(gate.qubits)
         if gate.name == "measure" or form > 0:
             circuit.append(gate)
-        for _ in range(max(0, form // 2)):
+        for _ in range(form // 2):
             if gate.name == "sx" and rz_is_free:
                 # Devices lack its inverse, and rotations about Z are free of noise.
                 for _ in range(2):
@@ -242,6 +242,6 @@ def in_form(plain: "QuantumCircuit", form: Form, rz_is_free: bool = True) -> "Qu
 
 def measured_qubits(circuit: "QuantumCircuit") -> list[int]:
     """Return the qubit behind each bit of a reading."""
-    readings = [gate for gate in circuit.data if gate.name == "measure"]
-    readings.sort(key=lambda gate: circuit.find_bit(gate.clbits[0]).index)
-    return [circuit.find_bit(gate.qubits[0]).index for gate in readings]
+    readings = (gate for gate in circuit.data if gate.name == "measure")
+    qubits = {gate.clbits[0]: qubit_indices(circuit, gate)[0] for gate in readings}
+    return [qubits[bit] for bit in circuit.clbits if bit in qubits]

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ _MOST_CALIBRATION_BLOCKS = 64
 
 
 @dataclass(kw_only=True, eq=False)
-class SampledGates(Transpiling, ABC):
+class SampledGates(Transpiling):
     """A gate backend that takes shots. A subclass writes `job`.
 
     Rows that recur, such as a rule's input patterns, get their shots ahead of need in a few large
@@ -144,8 +144,8 @@ class SampledGates(Transpiling, ABC):
                 self._cache.add(key, row, total)
 
     def _draw(self, request: Request, form: Form, shots: int) -> Array:
-        self._latest = self.logical(request)
-        return self._cache.draw((self._latest, form), _keys(request), shots, self.rng)
+        self.latest = self.logical(request)
+        return self._cache.draw((self.latest, form), _keys(request), shots, self.rng)
 
     def _send(self, pubs: list[Pub], block: int, calibrate: bool = True) -> list[Array]:
         """Run the pubs in as few jobs as hold them, and return each one's counts.
@@ -153,7 +153,7 @@ class SampledGates(Transpiling, ABC):
         Readout errors drift, so mitigation measures them again each time.
         """
         for pub in pubs:
-            self._latest = pub.logical
+            self.latest = pub.logical
             if len(pub.logical.qubits) > MAX_READ_QUBITS:
                 raise InputError(
                     f"A decision would read {len(pub.logical.qubits)} qubits, and backend="
@@ -198,7 +198,7 @@ class SampledGates(Transpiling, ABC):
 
     def _count_instructions(self, logical: Logical, form: Form) -> int:
         """Round up to a power of two, so that a new calibration seldom cuts jobs elsewhere."""
-        return 1 << instructions_per_qubit(self._in_form(logical, form)).bit_length()
+        return 1 << instructions_per_qubit(self.transpiled(logical, form)).bit_length()
 
     def _mitigated(self, logical: Logical, counts: list[Array]) -> Array:
         """Combine the counts of a circuit's forms into probabilities [row, reading].
@@ -206,9 +206,7 @@ class SampledGates(Transpiling, ABC):
         Mitigation may leave some a little below 0. Clipping them would bias their averages.
         """
         weighted = zip(self.forms.values(), counts, strict=True)
-        probabilities = np.sum(
-            [w * each / each.sum(axis=1)[:, None] for w, each in weighted], axis=0
-        )
+        probabilities = sum(w * each / each.sum(axis=1)[:, None] for w, each in weighted)
         return apply_to_each_bit(probabilities, self._cache.inverses.get(logical.digest, []))
 
     def state(self) -> Data:
@@ -221,7 +219,7 @@ class SampledGates(Transpiling, ABC):
         self._cache = ShotCache(stored)
 
 
-class IbmJobs(SampledGates, ABC):
+class IbmJobs(SampledGates):
     """A backend whose jobs keep to the limits of IBM's devices."""
 
     max_qubits = 1024

@@ -34,7 +34,7 @@ class Durations(NamedTuple):
         """Return the seconds that an instruction takes on these qubits."""
         if gate.name == "delay":
             return self._of_delay(gate.operation)
-        if self.target is not None:
+        if self.target:
             properties = self.target.get(gate.name, {}).get(qubits)
             return float(getattr(properties, "duration", None) or 0)
         if gate.name in VIRTUAL:

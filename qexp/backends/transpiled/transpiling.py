@@ -1,7 +1,7 @@
 """What gate backends share that run circuits as a device would: transpiled, and mitigated."""
 
 import functools
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -33,29 +33,26 @@ ShotCount = Annotated[int, Field(ge=1, le=10**6)]
 
 
 @dataclass(kw_only=True, eq=False)
-class Transpiling(GateBackend, ABC):
+class Transpiling(GateBackend):
     """A gate backend whose circuits are first rewritten in the gates that it has."""
 
     mitigation: Literal["none", "readout", "zne"] = "none"
 
+    noisy = True
+    #: Whether rotations about Z have no errors, as on devices.
+    rz_is_free = True
+
     def __post_init__(self) -> None:
         self._logicals: dict[int, Logical] = {}
-        self._in_form = functools.lru_cache(_KEPT_CIRCUITS)(self._transpile)
-        self._latest: Logical | None = None
-
-    @property
-    def noisy(self) -> bool:
-        return True
+        #: Gives a circuit in one of its forms, as it is run.
+        self.transpiled = functools.lru_cache(_KEPT_CIRCUITS)(self._transpile)
+        #: The circuit that `facts` describes.
+        self.latest: Logical | None = None
 
     @property
     def machine(self) -> Any:
         """The Qiskit backend to transpile for, or None for any connectivity."""
         return None
-
-    @property
-    def rz_is_free(self) -> bool:
-        """Whether rotations about Z have no errors, as on devices."""
-        return True
 
     @abstractmethod
     def measure_all(self, requests: Sequence[Request]) -> list[Array]: ...
@@ -78,21 +75,16 @@ class Transpiling(GateBackend, ABC):
 
     def _plain(self, logical: Logical) -> "QuantumCircuit":
         """Transpile a circuit, and take its labels off, since a device pays no heed to them."""
-        return with_labels(transpiled(logical, Hardware(self.machine)), lambda _: False)
+        return with_labels(transpiled(logical, Hardware(self.machine)), ())
 
     def _transpile(self, logical: Logical, form: Form) -> "QuantumCircuit":
         if form == Form.PLAIN:
             return self._plain(logical)
-        return in_form(self._in_form(logical, Form.PLAIN), form, self.rz_is_free)
-
-    def transpiled(self, logical: Logical, form: Form) -> "QuantumCircuit":
-        """Return the circuit as it is run, which `facts` then describes."""
-        self._latest = logical
-        return self._in_form(logical, form)
+        return in_form(self.transpiled(logical, Form.PLAIN), form, self.rz_is_free)
 
     def runnable(self, pub: Pub) -> tuple["QuantumCircuit", Array]:
         """Return a pub's circuit as it is run, and the values in the order of its parameters."""
-        circuit = self._in_form(pub.logical, pub.form)
+        circuit = self.transpiled(pub.logical, pub.form)
         places = {each.name: place for place, each in enumerate(pub.logical.circuit.parameters)}
         return circuit, pub.values[:, [places[each.name] for each in circuit.parameters]]
 
@@ -122,4 +114,4 @@ class Transpiling(GateBackend, ABC):
         return EXTRAPOLATION if self.mitigation == "zne" else {Form.PLAIN: 1}
 
     def facts(self) -> Data:
-        return {"circuit": size_of(self._in_form(self._latest, Form.PLAIN))} if self._latest else {}
+        return {"circuit": size_of(self.transpiled(self.latest, Form.PLAIN))} if self.latest else {}

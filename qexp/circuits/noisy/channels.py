@@ -71,7 +71,7 @@ def _fixed(name: str, angles: tuple[Expression, ...] = ()) -> Array:
 
 def _parts(gate: Gate) -> Iterator[Channel | ZRotation]:
     """Yield a gate as fixed channels and rotations about Z."""
-    if all(isinstance(angle, float) for angle in gate.angles):
+    if gate.is_fixed:
         yield Channel(gate.qubits, _fixed(gate.name, gate.angles))
     elif gate.name in _TO_Z:
         before, after = (Channel(gate.qubits, _fixed(name)) for name in _TO_Z[gate.name])

@@ -4,7 +4,6 @@ All that happens to a qubit between two entangling gates is one `Rotation`, unle
 varies, and then it joins an entangling gate. Neighbouring gates join while they stay sparse.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -82,12 +81,12 @@ def passes_of(maps: Iterable[Channel | ZRotation], readouts: dict[int, Array]) -
     for qubit in {*open_rotations, *readouts}:
         matrices = rotation_on(qubit).matrices
         matrices[-1] = matrices[-1] * np.array([1, qubit in readouts, 0, 0])[:, None]
-    closing = defaultdict(list)
-    for qubit, place in {q: i for i, (gate, _) in enumerate(gates) for q in gate.qubits}.items():
-        closing[place].append(qubit)
+    last_gates = {qubit: gate for gate, _ in gates for qubit in gate.qubits}
     passes: list[Pass] = []
-    for place, (gate, before) in enumerate(gates):
-        after = {qubit: open_rotations.pop(qubit) for qubit in closing[place]}
+    for gate, before in gates:
+        after = {
+            qubit: open_rotations.pop(qubit) for qubit, last in last_gates.items() if last is gate
+        }
         matrix = gate.matrix @ _side_by_side(list(map(_fixed_part, before)))
         if after:
             matrix = _side_by_side([_fixed_part(after.get(q)) for q in gate.qubits]) @ matrix
@@ -152,8 +151,8 @@ def merged(passes: Sequence[Pass], width: int) -> list[Pass]:
     return list(kept.values())
 
 
-def head_and_tail(passes: Sequence[Pass]) -> tuple[list[Pass], list[Pass]]:
-    """Split the passes in two, where the tail is all that no varying angle comes after."""
+def with_fixed_tail(passes: Sequence[Pass]) -> list[Pass]:
+    """Move to the end all passes that no varying angle comes after on their qubits."""
     head, tail, blocked = list[Pass](), list[Pass](), set[int]()
     for each in reversed(passes):
         if isinstance(each, Rotation) or blocked.intersection(each.qubits):
@@ -161,4 +160,4 @@ def head_and_tail(passes: Sequence[Pass]) -> tuple[list[Pass], list[Pass]]:
             head.append(each)
         else:
             tail.append(each)
-    return head[::-1], tail[::-1]
+    return (tail + head)[::-1]

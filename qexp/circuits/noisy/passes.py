@@ -102,12 +102,12 @@ def _put(work: Array, place: int, apart: int, extent: int, four: Any) -> None:
 
 
 @inlined
-def _matrix(work: Array, schedule: Array, numbers: Array, record: int, keeps: bool) -> Any:
+def _matrix(work: Array, schedule: Array, numbers: Array, record: Array, keeps: bool) -> Any:
     """Multiply out a rotation's matrix for each lane. If it `keeps`, fill the memo as well."""
-    at = entry(schedule, record + NUMBERS)
+    at = record[NUMBERS]
     rows = _fixed_row(numbers, at), _fixed_row(numbers, at + 4), _fixed_row(numbers, at + 8)
-    for link in range(entry(schedule, record + ANGLES)):
-        sin, cos = half_angle_sin_cos(load(work, entry(schedule, record + ANGLES + 1 + link)))
+    for link in range(record[ANGLES]):
+        sin, cos = half_angle_sin_cos(load(work, entry(record, ANGLES + 1 + link)))
         sin, cos = TWO * sin * cos, ONE - TWO * sin * sin
         rotated, at = _rotated_about_z(rows, sin, cos), at + MATRIX
         if keeps:
@@ -171,12 +171,12 @@ def _unital_gradients(work: Array, shape: Any, adjoint: int, kept: int) -> Any:
 
 @vector_kernel
 def _rotate(
-    work: Array, schedule: Array, numbers: Array, record: int, source: int, target: int
+    work: Array, schedule: Array, numbers: Array, record: Array, source: int, target: int
 ) -> None:
     rows, places = _matrix(work, schedule, numbers, record, False), (source, target)
-    before, after = entry(schedule, record + BEFORE), entry(schedule, record + AFTER)
-    shape = entry(schedule, record + BELOW), entry(schedule, record + ABOVE)
-    if entry(schedule, record + UNITAL):
+    before, after = record[BEFORE], record[AFTER]
+    shape = record[BELOW], record[ABOVE]
+    if record[UNITAL]:
         _apply_unital(work, shape, places, rows)
     elif before == after == 4:
         # With constant extents, it is compiled to a loop of its own.
@@ -204,13 +204,13 @@ def _apply_back(work: Array, shape: Any, places: Any, before: int, after: int, r
 
 @vector_kernel
 def _rotate_back(
-    work: Array, schedule: Array, numbers: Array, record: int, places: Any, to_gradients: int
+    work: Array, schedule: Array, numbers: Array, record: Array, places: Any, to_gradients: int
 ) -> None:
     """Take the adjoint back through a rotation, and add to the gradient in each of its angles."""
     rows = _matrix(work, schedule, numbers, record, True)
-    before, after = entry(schedule, record + BEFORE), entry(schedule, record + AFTER)
-    shape = entry(schedule, record + BELOW), entry(schedule, record + ABOVE)
-    if entry(schedule, record + UNITAL):
+    before, after = record[BEFORE], record[AFTER]
+    shape = record[BELOW], record[ABOVE]
+    if record[UNITAL]:
         gradients = _unital_gradients(work, shape, places[0], places[2])
         (o, a, b, c), (_, d, e, f), (_, g, h, k) = rows
         _apply_unital(work, shape, places[:2], ((o, a, d, g), (o, b, e, h), (o, c, f, k)))
@@ -218,13 +218,13 @@ def _rotate_back(
         gradients = _apply_back(work, shape, places, 4, 4, rows)
     else:
         gradients = _apply_back(work, shape, places, before, after, rows)
-    for link in range(entry(schedule, record + ANGLES) - 1, -1, -1):
-        at = entry(schedule, record + NUMBERS) + (link + 1) * MATRIX
+    for link in range(record[ANGLES] - 1, -1, -1):
+        at = record[NUMBERS] + (link + 1) * MATRIX
         memo = schedule[MEMO] + link * MEMO_FLOATS
         z, y = _blend(numbers, at + 1, 4, gradients), _blend(numbers, at + 2, 4, gradients)
         x = _blend(numbers, at + 3, 4, gradients)
         rotated_y, rotated_x = _get(work, memo, WIDTH, 4), _get(work, memo + 4 * WIDTH, WIDTH, 4)
-        angle = entry(schedule, record + ANGLES + 1 + link)
+        angle = entry(record, ANGLES + 1 + link)
         add_to(work, angle + to_gradients, _dot(y, rotated_x) - _dot(x, rotated_y))
         sin, cos, _, _ = _get(work, memo + 8 * WIDTH, WIDTH, 2)
         gradients = _rotated_about_z((z, y, x), 0 - sin, cos)
@@ -232,12 +232,12 @@ def _rotate_back(
 
 @vector_kernel
 def _apply_channel(
-    work: Array, schedule: Array, numbers: Array, record: int, source: int, target: int
+    work: Array, schedule: Array, numbers: Array, record: Array, source: int, target: int
 ) -> None:
     """Apply a fixed sparse matrix, once for each setting of the other qubits."""
-    pairs, own = schedule[record + ENTRIES + 1 :], numbers[schedule[record + NUMBERS] :]
-    setting, entries = entry(schedule, record + SETTING), entry(schedule, record + ENTRIES)
-    for base in range(entry(schedule, record + FIRST_BASE), entry(schedule, record + END_BASE), 2):
+    pairs, own = record[ENTRIES + 1 :], numbers[record[NUMBERS] :]
+    setting, entries = record[SETTING], record[ENTRIES]
+    for base in range(record[FIRST_BASE], record[END_BASE], 2):
         old, new = source + entry(schedule, base), target + entry(schedule, base + 1)
         for index in range(setting):
             value = entry(own, index) * load(work, old + entry(pairs, 2 * index))
@@ -254,7 +254,7 @@ def run_steps(work: Array, schedule: Array, numbers: Array, which: int, to_gradi
     The gradient in an angle lies `to_gradients` floats past that angle's register.
     """
     for step in range(schedule[which], schedule[which + 1], STEP):
-        kind, record = entry(schedule, step + KIND), entry(schedule, step + RECORD)
+        kind, record = entry(schedule, step + KIND), schedule[entry(schedule, step + RECORD) :]
         source, target = entry(schedule, step + SOURCE), entry(schedule, step + TARGET)
         if kind == CHANNEL:
             _apply_channel(work, schedule, numbers, record, source, target)

@@ -49,7 +49,6 @@ class Schedule:
         self._length, self._count = layout.HEADER, 0
         self._bases: dict[object, tuple[int, int]] = {}
         self._records = list(map(self._record, passes))
-        self._rotations = [place for place, each in enumerate(passes) if each.rotation]
         memo = max((len(each.rotation.angles) for each in passes if each.rotation), default=0)
         self._state = WIDTH * max(each.size for each in passes) + _STAGGER
         first = free + memo * layout.MEMO_FLOATS
@@ -129,7 +128,8 @@ class Schedule:
         This is the checkpointing of Griewank, "Achieving logarithmic growth of temporal and spatial
         complexity in reverse automatic differentiation", 1992.
         """
-        rotations, first_slot = self._rotations, self._spares[2] + self._state
+        rotations = [place for place, each in enumerate(self._passes) if each.rotation]
+        first_slot = self._spares[2] + self._state
         slots = min(
             len(rotations), max(MAX_KEPT_BYTES // 4 // self._state, len(rotations).bit_length() + 1)
         )

@@ -52,7 +52,7 @@ def _cut(matrix: Array, after: Sequence[int], before: Sequence[int]) -> Array:
 
 def _extents(used: ArrayLike) -> list[int]:
     """Return the least extents that hold every true entry, with the lowest digit first."""
-    return [(1, 2, 4, 4)[digits.max(initial=0)] for digits in np.asarray(used).nonzero()][::-1]
+    return [(1, 2, 4, 4)[digits.max(initial=0)] for digits in np.nonzero(used)][::-1]
 
 
 def shaped(passes: Sequence[Pass], read: Sequence[int]) -> list[ShapedPass]:

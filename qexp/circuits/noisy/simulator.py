@@ -1,22 +1,21 @@
 """The simulator of noisy circuits: batches of one circuit, on all cores."""
 
-import functools
 import math
 import threading
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from qexp.circuits import plan as plans
 from qexp.circuits import rotations
 from qexp.circuits.blocks import floats, in_parts, refuse_nan
 from qexp.circuits.kernels import aligned
 from qexp.circuits.noisy import kernels, layout
 from qexp.circuits.noisy.channels import Channel, ZRotation, cleaned
-from qexp.circuits.noisy.fusion import head_and_tail, merged, passes_of
+from qexp.circuits.noisy.fusion import merged, passes_of, with_fixed_tail
 from qexp.circuits.noisy.passes import run_steps
 from qexp.circuits.noisy.schedule import Schedule
 from qexp.circuits.noisy.shapes import ShapedPass, shaped
+from qexp.circuits.plan import FLOATS, REGISTERS
 from qexp.circuits.registers import Registers
 from qexp.core.arrays import Array
 from qexp.core.deadline import check_time
@@ -68,8 +67,7 @@ def _arranged(maps: Iterable[Channel | ZRotation], readouts: dict[int, Array]) -
     Rules have many fixed gates after their few angles. Such a tail becomes one matrix.
     """
     passes, read = merged(passes_of(maps, readouts), 2), list(readouts)
-    head, tail = head_and_tail(passes)
-    ordered = shaped([*head, *tail], read)
+    ordered = shaped(with_fixed_tail(passes), read)
     cut = max((place + 1 for place, each in enumerate(ordered) if each.rotation), default=0)
     before, after = ordered[cut].before, ordered[-1].after
     entries = math.prod(before) * math.prod(after)
@@ -108,10 +106,11 @@ class NoisySimulator:
         inputs: int,
     ) -> None:
         passes, registers = _arranged(maps, readouts), Registers(weights, inputs)
-        for angle in (angle for each in passes if each.rotation for angle in each.rotation.angles):
-            registers.place_of(angle)
-        self.plan, self._blank = registers.plan({}, {}), np.array(registers.tape.registers)
-        ones, free = (int(self.plan[each]) for each in (plans.REGISTERS, plans.FLOATS))
+        for each in passes:
+            for angle in each.rotation.angles if each.rotation else ():
+                registers.place_of(angle)
+        self.plan, self._blank = registers.plan({})
+        ones, free = self.plan[[REGISTERS, FLOATS]].tolist()
         self.schedule = Schedule(passes, registers.place_of, ones, free)
         self.block_work = WIDTH * sum(each.work for each in passes)
         self.readings = 1 << len(readouts)
@@ -168,7 +167,7 @@ class NoisySimulator:
             return kernels.differentiate(_workspace(schedule.floats), *given, first, end)
 
         parts = in_parts(rows, 3 * self.block_work, run, _threads(schedule.floats))
-        sums = functools.reduce(np.add, parts).reshape(-1, WIDTH).sum(axis=1, dtype=float)
+        sums = np.sum(parts, 0).reshape(-1, WIDTH).sum(axis=1, dtype=float)
         by_weight = rotations.weight_gradient(self.plan, scalars, sums)
         return Gradient(by_weight, by_input[:, :rows].T if in_inputs else None)
 
