@@ -161,7 +161,7 @@ class Paid(Backend, ABC):
         if entry.id:
             return
         check_time()
-        cap, earlier = self._cap(job, entry.submissions), entry.reserved or 0
+        cap, earlier = self._cap(job), entry.reserved or 0
         job.annotate()
         entry.reserved, entry.device = cap, device
         entry.label = entry.label or f"qexp-{uuid.uuid4().hex}"
@@ -211,7 +211,7 @@ class Paid(Backend, ABC):
                     self.ledger.settle(entry, job_id, billed)
         return pending
 
-    def _cap(self, job: Job, submissions: int) -> float:
+    def _cap(self, job: Job) -> float:
         """Return the seconds to set aside for `job`, or raise if a budget does not cover it."""
         if self.budget is not None and self.ledger.jobs >= self.budget:
             raise JobsSpent(f"The budget of {self.budget} jobs is spent.")
@@ -220,7 +220,9 @@ class Paid(Backend, ABC):
         def wanted() -> float:
             # An earlier submission may have been stopped at its cap. Caps are whole seconds.
             seconds = job.seconds * self.ledger.pace * job.slack
-            return math.ceil(seconds * (1 + submissions)) if job.can_be_capped else seconds
+            return (
+                math.ceil(seconds * (1 + job.entry.submissions)) if job.can_be_capped else seconds
+            )
 
         pending = self._ask_for_bills()
         for attempt in range(self.retries + 1):

@@ -85,7 +85,7 @@ class WithNoise(Transpiling):
             return min(most, int(target.num_qubits))
         return most
 
-    @cached_property
+    @property
     def rz_is_free(self) -> bool:
         return "rz" not in self.noise.names
 

@@ -206,7 +206,7 @@ class SampledGates(Transpiling):
         Mitigation may leave some a little below 0. Clipping them would bias their averages.
         """
         weighted = zip(self.forms.values(), counts, strict=True)
-        probabilities = sum(w * each / each.sum(axis=1)[:, None] for w, each in weighted)
+        probabilities: Any = sum(w * each / each.sum(axis=1)[:, None] for w, each in weighted)
         return apply_to_each_bit(probabilities, self._cache.inverses.get(logical.digest, []))
 
     def state(self) -> Data:

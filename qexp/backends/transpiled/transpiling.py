@@ -39,8 +39,6 @@ class Transpiling(GateBackend):
     mitigation: Literal["none", "readout", "zne"] = "none"
 
     noisy = True
-    #: Whether rotations about Z have no errors, as on devices.
-    rz_is_free = True
 
     def __post_init__(self) -> None:
         self._logicals: dict[int, Logical] = {}
@@ -53,6 +51,11 @@ class Transpiling(GateBackend):
     def machine(self) -> Any:
         """The Qiskit backend to transpile for, or None for any connectivity."""
         return None
+
+    @property
+    def rz_is_free(self) -> bool:
+        """Whether rotations about Z have no errors, as on devices."""
+        return True
 
     @abstractmethod
     def measure_all(self, requests: Sequence[Request]) -> list[Array]: ...

@@ -1,6 +1,7 @@
 """Compiled passes over the Pauli coefficients of sixteen rows.
 
-A rotation's matrix is held as its rows for Z, Y and X, each of four vectors.
+A rotation's matrix is held as its rows for Z, Y and X, each of four vectors. A `record` is the
+schedule from one pass's record on.
 """
 
 from typing import Any

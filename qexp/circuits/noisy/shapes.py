@@ -6,10 +6,9 @@ is only to be read, has I and Z. So each qubit's digit runs to 1, 2 or 4, and th
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from qexp.circuits.noisy.fusion import Pass, Rotation
 from qexp.core.arrays import Array
@@ -50,9 +49,9 @@ def _cut(matrix: Array, after: Sequence[int], before: Sequence[int]) -> Array:
     return matrix.reshape((4,) * len(extents))[tuple(map(slice, extents))]
 
 
-def _extents(used: ArrayLike) -> list[int]:
+def _extents(used: Any) -> list[int]:
     """Return the least extents that hold every true entry, with the lowest digit first."""
-    return [(1, 2, 4, 4)[digits.max(initial=0)] for digits in np.nonzero(used)][::-1]
+    return [(1, 2, 4, 4)[digits.max(initial=0)] for digits in used.nonzero()][::-1]
 
 
 def shaped(passes: Sequence[Pass], read: Sequence[int]) -> list[ShapedPass]:

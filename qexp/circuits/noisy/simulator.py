@@ -76,10 +76,9 @@ def _arranged(maps: Iterable[Channel | ZRotation], readouts: dict[int, Array]) -
             tuple(range(len(before))), before, after, cleaned(_product(ordered[cut:]))
         )
         return [*ordered[:cut], whole]
-    if _fits(found := shaped(merged(passes, _WIDEST_PASS), read)):
-        return found
-    if _fits(found := shaped(passes, read)):
-        return found
+    for choice in (merged(passes, _WIDEST_PASS), passes):
+        if _fits(found := shaped(choice, read)):
+            return found
     width = math.ceil(math.log(max(each.size for each in found), 4) - 1e-9)
     raise InputError(
         f"As it is wired, this circuit needs {width} qubits at a time, and backend=density "
