@@ -45,8 +45,6 @@ class Ibm(Paid, IbmJobs):
     @cached_property
     def machine(self) -> Any:
         """The Qiskit backend. Without a name, it is the ledger's device or else the least busy."""
-        from requests.adapters import HTTPAdapter
-
         if self.is_local:
             return fake_device(str(self.device))
         runtime, name = self.runtime, self.device or self.ledger.device
@@ -66,6 +64,8 @@ class Ibm(Paid, IbmJobs):
             ) from None
         # On record, so that a resumed run returns to the same device.
         self.device = machine.name
+        from requests.adapters import HTTPAdapter
+
         # The client must not post a job again after a gateway's error. The first may have come.
         session = machine._api_client._session
         session.mount(f"{session.base_url}/jobs", HTTPAdapter(max_retries=0))
@@ -159,11 +159,10 @@ class _ServiceJob(_SamplerJob):
     """A job on IBM's service."""
 
     def submit(self, seed: int) -> str:
-        self._handle, tags = None, {"job_tags": [self.entry.label]}
-        cap = int(self.entry.reserved or 0)
-        return str(
-            self._run(self._backend.machine, max_execution_time=cap, environment=tags).job_id()
-        )
+        self._handle = None
+        cap, tags = int(self.entry.reserved or 0), {"job_tags": [self.entry.label]}
+        job = self._run(self._backend.machine, max_execution_time=cap, environment=tags)
+        return str(job.job_id())
 
     def find(self) -> str | None:
         found = self._backend.machine.service.jobs(limit=1, job_tags=[self.entry.label])
