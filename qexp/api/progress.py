@@ -5,7 +5,7 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, Never
 
 from tqdm import tqdm
@@ -28,6 +28,8 @@ class _Silent:
         self._title = f"{names} seed={config['seed']}"
         self._has_stages = config["curriculum"].get("name") != "none"
         self._shown_at = -math.inf
+        #: How much of the run is done, from 0 to 1.
+        self.share = 0.0
 
     def _scores(self, row: Data) -> str:
         stage = f", stage {row['stage'] + 1}" if self._has_stages else ""
@@ -42,7 +44,7 @@ class _Silent:
     def show(self, row: Data, total: int) -> None:
         """Take in a row of metrics, from a run that is expected to take `total` iterations."""
 
-    def close(self, finished: bool) -> None:
+    def close(self) -> None:
         """End the view, whether or not the run finished."""
 
 
@@ -72,7 +74,7 @@ class _TerminalBar(_Silent):
         self._bar.set_postfix_str(self._scores(row), refresh=False)
         self._bar.update(row["iteration"] - self._bar.n)
 
-    def close(self, finished: bool) -> None:
+    def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
 
@@ -81,22 +83,21 @@ class _NotebookBar(_Silent):
     """Draws the browser's own bar, which needs no widgets and stays in a saved notebook."""
 
     _handle: Any = None
-    _share, _text = 0.0, ""
+    _text = ""
 
     def show(self, row: Data, total: int) -> None:
-        self._share = row.get("budget_spent", row["iteration"] / total)
+        self.share = row.get("budget_spent", row["iteration"] / total)
         self._text = f"iteration {row['iteration']}: {self._scores(row)}"
         if self._is_due(SECONDS_BETWEEN_UPDATES):
             self._draw()
 
-    def close(self, finished: bool) -> None:
+    def close(self) -> None:
         if self._text:
-            self._share = 1 if finished else self._share
             self._draw()
 
     def _draw(self) -> None:
         text = f"{self._title}, {self._text}"
-        bar = f'<progress value="{self._share:.3f}"></progress> <small>{html.escape(text)}</small>'
+        bar = f'<progress value="{self.share:.3f}"></progress> <small>{html.escape(text)}</small>'
         bundle = {"text/html": bar, "text/plain": text}
         if self._handle is None:
             self._handle = sys.modules["IPython.display"].display(bundle, raw=True, display_id=True)
@@ -128,9 +129,6 @@ def watching(config: Data, progress: bool | None, callback: Callback | None) -> 
         # Only a truth value counts: a callback such as file.write returns a number.
         return callback is not None and repr(callback(dict(row))) in ("True", "np.True_")
 
-    finished = False
-    try:
+    with closing(view):
         yield watch
-        finished = True
-    finally:
-        view.close(finished)
+        view.share = 1

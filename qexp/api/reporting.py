@@ -8,7 +8,7 @@ from qexp.api.shown import short, tidy_warnings
 from qexp.api.words import Folder, path_of
 from qexp.core.errors import InputError, suggest
 from qexp.reports.collect import collect
-from qexp.reports.efficiency import USUAL_SHARE
+from qexp.reports.efficiency import USUAL_SHARE, set_thresholds
 from qexp.reports.naming import Labels, Names
 from qexp.reports.tables import curve_rows, seed_rows
 
@@ -29,6 +29,7 @@ def _roots(folders: Sequence[Folder]) -> list[Path]:
 
 def _names(folders: Sequence[Folder], labels: Labels) -> Names:
     groups, _ = collect(_roots(folders))
+    set_thresholds(groups, [])
     return Names(groups, labels)
 
 
@@ -56,7 +57,7 @@ def table(*folders: Folder, labels: Labels = ()) -> "pandas.DataFrame":
         InputError: A folder is missing, the folders hold no runs, or a label fits no setting.
     """
     names = _names(folders, labels)
-    return _frame(names.applied(seed_rows(names.ordered(), {}), plain=False))
+    return _frame(names.applied(seed_rows(names.ordered()), plain=False))
 
 
 def curves(*folders: Folder, labels: Labels = ()) -> "pandas.DataFrame":

@@ -10,8 +10,6 @@ from typing import Any
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from qexp.core.files import write_atomically
-
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555"]
 #: A curve with no more points than this shows each of them.
@@ -38,7 +36,7 @@ def canvas(target: Path | io.BytesIO, width: float, height: float) -> Iterator[F
     """Give an empty figure, and save it as PNG when the block ends.
 
     Args:
-        target: The file or the buffer to write to.
+        target: A buffer, or a draft that `publish_drawn` then puts in its place.
         width: The figure's width in inches.
         height: Its height in inches.
 
@@ -46,9 +44,6 @@ def canvas(target: Path | io.BytesIO, width: float, height: float) -> Iterator[F
         The figure to draw on.
     """
     with styled():
-        figure = Figure((width, height), layout="constrained")
-        buffer = io.BytesIO() if isinstance(target, Path) else target
+        figure = Figure((width, height))
         yield figure
-        figure.savefig(buffer, format="png", dpi=110)
-    if isinstance(target, Path):
-        write_atomically(target, buffer.getvalue())
+        figure.savefig(target)

@@ -7,7 +7,7 @@ import numpy as np
 from qexp.backends.annealers.base import Annealer
 from qexp.backends.base import Backend, GateBackend
 from qexp.backends.devices.paid import Paid
-from qexp.core.arrays import Array, Data
+from qexp.core.arrays import Array
 from qexp.core.cost import Meter
 from qexp.core.deadline import time_limit
 from qexp.core.errors import InputError
@@ -24,9 +24,8 @@ from qexp.envs.task import Task
 from qexp.evaluation.episodes import Played, play
 from qexp.evaluation.exact import action_tables, exact_return
 from qexp.evaluation.patience import while_time_lasts
-from qexp.experiment.curve import Curve
 from qexp.policies.base import Policy, on_backend
-from qexp.policies.protocols import DescribedLoosely, RepeatsCircuits
+from qexp.policies.protocols import RepeatsCircuits
 
 #: The real steps on which a compiled twin is checked under the trained policy.
 RECHECK_STEPS = 1000
@@ -54,24 +53,28 @@ def score_policy(
     Raises:
         InputError: The backend is noisy, and the policy never used it.
     """
+    backend = policy.backend
     # One copy plays the episodes in turn. Several play only where that is known to be the same,
     # or where it saves a backend's jobs and a trial has shown that they do not interfere.
-    real = task.copies(Meter(), MAX_COPIES if task.is_stock or policy.backend.sends_jobs else 1)
+    real = task.copies(Meter(), MAX_COPIES if task.is_stock or backend.sends_jobs else 1)
     real.reads_info = "every step"
     seeds = task.episode_seeds(seed, Stream.TEST, episodes)
     # Every row of a dataset is tested, and a device's jobs are not split up.
-    plays_all = task.has_fixed_episodes or isinstance(policy.backend, Paid)
-    circuits_of_training = policy.backend.cost.device_circuits
+    plays_all = task.has_fixed_episodes or isinstance(backend, Paid)
+    circuits_of_training = backend.cost.device_circuits
     with time_limit(math.inf if plays_all else seconds):
         batches = while_time_lasts(lambda some: play_test(real, task, policy, some), seeds)
     _require_use(policy)
-    policy.backend.cost.device_circuits = circuits_of_training
+    backend.cost.device_circuits = circuits_of_training
     returns = np.concatenate([batch.returns for batch in batches])
     episodes, steps = len(returns), sum(batch.steps for batch in batches)
     bounds = _possible_returns(returns, real, task, task.step_limit)
+    # The step limit may be far beyond any episode, so an unseen one is as long as one that was cut.
+    low, high = _possible_returns(returns, real, task, max(real.longest, 1))
+    is_informative = task.return_bounds or (episodes > 1 and low < high)
     test = Score(
         mean=float(returns.mean()),
-        ci95=_clipped(_interval_of(returns, real, task), bounds),
+        ci95=_clipped(interval(returns, low, high), bounds) if is_informative else None,
         bounds=bounds,
         deviation=returns.std(ddof=min(1, episodes - 1)),
         episodes=episodes,
@@ -83,7 +86,7 @@ def score_policy(
     )
     if task.threshold_note:
         test.threshold_note = task.threshold_note
-    deterministic = task.episodes_are_alike and not policy.backend.noisy and not np.ptp(returns)
+    deterministic = task.episodes_are_alike and not backend.noisy and not np.ptp(returns)
     if deterministic:
         test.ci95 = [test.mean, test.mean]
     last = by_key(info for batch in batches for info in batch.infos)
@@ -98,7 +101,7 @@ def score_policy(
             "that declares none. Set env.max_steps."
         )
     # Under noise, a state has no one action that dynamic programming could score.
-    agrees = policy.backend.noisy or _add_exact(test, returns, task, policy)
+    agrees = backend.noisy or _add_exact(test, returns, task, policy)
     threshold = test.reward_threshold
     solved = None if threshold is None else agrees and test.value >= threshold
     if episodes < len(seeds):
@@ -129,7 +132,7 @@ def _info_score(values: Array, mean_sum: float, deterministic: bool) -> InfoScor
 
 
 def _clipped(ends: list[float] | None, bounds: list[float]) -> list[float] | None:
-    return np.clip(ends, bounds[0], bounds[1]).tolist() if ends else None
+    return np.clip(ends, *bounds).tolist() if ends else None
 
 
 def _possible_returns(returns: Array, real: Copies, task: Task, steps: int) -> list[float]:
@@ -169,22 +172,17 @@ def play_test(batch: BatchEnv, task: Task, policy: Policy, seeds: Array) -> Play
         The episodes' returns, steps and `info` numbers.
     """
     backend, nothing = policy.backend, np.zeros((1, len(policy.space.features)))
-    plans_ahead = isinstance(backend, GateBackend) and backend.plans_ahead
-    if plans_ahead and isinstance(policy, RepeatsCircuits) and policy.requests(nothing):
-        assert isinstance(backend, GateBackend)
+    if (
+        isinstance(backend, GateBackend)
+        and backend.plans_ahead
+        and isinstance(policy, RepeatsCircuits)
+        and policy.requests(nothing)
+    ):
         some = seeds[:MAX_COPIES]
         visited = play(batch, policy.actor(), some, record=True).visited
         possible = policy.requests(task.transition_model.features) if task.transition_model else []
         backend.expect(policy.requests(visited), len(seeds) / len(some), possible)
     return play(batch, policy.actor(on_backend=True), seeds)
-
-
-def _interval_of(returns: Array, real: Copies, task: Task) -> list[float] | None:
-    """Return a 95% interval for the mean return, unless the episodes say too little."""
-    # The step limit may be far beyond any episode, so an unseen one is as long as one that was cut.
-    low, high = _possible_returns(returns, real, task, max(real.longest, 1))
-    is_informative = task.return_bounds or (len(returns) > 1 and low < high)
-    return interval(returns, low, high) if is_informative else None
 
 
 def _add_exact(test: Score, returns: Array, task: Task, policy: Policy) -> bool:
@@ -206,21 +204,15 @@ def _add_exact(test: Score, returns: Array, task: Task, policy: Policy) -> bool:
     return True
 
 
-def as_written(task: Task, policy: Policy, curve: Curve, seed: int, episodes: int) -> Data:
-    """Score soft rules as a reader would follow them. Other policies give an empty dict."""
-    if not isinstance(policy, DescribedLoosely) or (literal := policy.as_written()) is None:
-        return {}
-    mean = curve.mean_return(literal, task.episode_seeds(seed, Stream.TEST, episodes))
-    return {} if mean is None else {"as_written": mean}
-
-
 def simulation_facts(task: Task, policy: Policy) -> Simulation:
     """Say what played the training episodes, and check a compiled twin against the env again."""
     meter, chosen = task.meter, task.simulation
-    path, reason = max(meter.paths, key=meter.paths.__getitem__, default=chosen.path), chosen.reason
-    if path != chosen.path and path == "gymnasium":
+    path = max(meter.paths, key=meter.paths.__getitem__, default=chosen.path)
+    if path == chosen.path:
+        reason = chosen.reason
+    elif path == "gymnasium":
         reason = "this method, backend or stage steps the real env"
-    elif path != chosen.path:
+    else:
         reason = "an earlier stage's env allowed it"
     facts = Simulation(path=path, reason=reason, steps=meter.paths)
     if chosen.twin and chosen.twin.draws and "twin" in meter.paths:

@@ -1,7 +1,7 @@
 """Taking a run from its config to its result, with its status on record however it ends."""
 
 import contextlib
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +26,9 @@ from qexp.experiment.loop import TrainingLoop
 from qexp.experiment.origin import Origin, TypedOrigin, origin_of
 from qexp.experiment.parts import Parts
 from qexp.experiment.recording import Recording, Watcher, unwatched
-from qexp.experiment.scoring import as_written, score_policy, simulation_facts
+from qexp.experiment.scoring import score_policy, simulation_facts
 from qexp.experiment.teacher import Teacher
+from qexp.policies.protocols import DescribedLoosely
 from qexp.runs.folder import RunFolder
 from qexp.runs.policy_file import refuse_edits, write_policy, write_text
 from qexp.runs.stored import StoredRun
@@ -133,12 +134,10 @@ def train(config: Data, path: Path, watcher: Watcher = unwatched, trust: bool = 
         InputError: The config is wrong, or the folder is in use.
         Stopped: A signal or a device's budget stopped the run. It can be resumed.
     """
-    parts, folder = Parts(config, path, trust), RunFolder(path)
-    recording, teacher = prepare(parts, None)
+    recording, teacher = prepare(Parts(config, path, trust), None)
     make_folder(path, "hydra.run.dir")
-    with folder.locked():
-        folder.require_unused()
-        folder.write_config(parts.resolved_config())
+    with recording.folder.locked():
+        recording.folder.require_unused()
         return _complete(recording, teacher, watcher)
 
 
@@ -183,7 +182,6 @@ def resume(
 
         if folder.finished and not reopen(recording.fit, folder, mark_unfinished):
             return StoredRun(path, trust)
-        folder.write_config(parts.resolved_config())
         return _complete(recording, teacher, watcher)
 
 
@@ -198,22 +196,26 @@ def train_or_resume(
 
 def _complete(recording: Recording, teacher: Teacher, watcher: Watcher) -> StoredRun:
     """Train to the end and test. The result and the logger are told of any other ending."""
-    parts, folder, stop = recording.parts, recording.folder, StopRequest()
+    loop, parts, folder, stop = recording.fit, recording.parts, recording.folder, StopRequest()
+    folder.write_config(config := parts.resolved_config())
     result = recording.write_result("running")
     try:
         with stop.listening():
-            parts.logger.start(parts.resolved_config(), folder.path)
+            parts.logger.start(config, folder.path)
             recording.run(watcher, stop)
             stop.at_once = True
             if stop.received:
                 raise stop.error()
-            scores = _conclude(recording.fit, folder) | teacher.facts()
-            draw = _plan_pictures(recording.fit) if parts.settings.evaluation.pictures else None
+            scores = _conclude(loop, folder) | teacher.facts()
+            if parts.settings.evaluation.pictures:
+                from qexp.pictures.run import plan_pictures
+
+                draw = plan_pictures(parts.task, parts.policy, loop.rows, parts.meter.aside)
         recording.lineage = without_counters(recording.lineage, parts)
         result = recording.write_result("finished", scores)
-        if draw:
-            with recording.fit.if_time_allows("some pictures"):
-                draw(FinishedResult(**result))
+        if parts.settings.evaluation.pictures:
+            with loop.if_time_allows("some pictures"):
+                publish_drawn(folder.path, partial(draw, FinishedResult(**result)))
     except (Stopped, KeyboardInterrupt) as error:
         if result["status"] == "finished":
             raise
@@ -233,24 +235,13 @@ def _complete(recording: Recording, teacher: Teacher, watcher: Watcher) -> Store
     return StoredRun(folder.path, parts.trust)
 
 
-def _plan_pictures(loop: TrainingLoop) -> Callable[[FinishedResult], object]:
-    """Return what draws the pictures. A map's episode is played now, so that its steps count."""
-    from qexp.pictures.grid import play_route
-    from qexp.pictures.run import draw_run
-
-    task, policy = loop.parts.task, loop.parts.policy
-    route = play_route(task, policy, loop.meter.aside) if task.map_rows else None
-    return lambda result: publish_drawn(
-        loop.parts.folder, lambda drafts: draw_run(drafts, result, loop.rows, task, policy, route)
-    )
-
-
 def _conclude(loop: TrainingLoop, folder: RunFolder) -> Data:
     """Save and test the final policy, and return the keys that a finished result adds."""
     parts, last, stopped_by = loop.parts, loop.rows[-1], loop.stopped_by
     extra, validation = loop.finish()
-    write_policy(folder.policy, parts.policy)
-    write_text(folder.policy, parts.policy)
+    policy, backend = parts.policy, parts.backend
+    write_policy(folder.policy, policy)
+    write_text(folder.policy, policy)
     total, settings = max(1, loop.schedule.total), parts.settings
     progress = [row.get("budget_spent", row["iteration"] / total) for row in loop.rows]
     # Over the whole budget, so that a run that stops early keeps its last score.
@@ -260,26 +251,29 @@ def _conclude(loop: TrainingLoop, folder: RunFolder) -> Data:
     dotted = {key.replace("/", "."): value for key, value in validation.items()}
     # The test has draws of its own, so that `evaluate` can repeat it.
     test_generator = generator(settings.seed, Stream.BACKEND, draw=1)
-    parts.backend.rng.bit_generator.state = test_generator.bit_generator.state
-    parts.backend.restore({})
+    backend.rng.bit_generator.state = test_generator.bit_generator.state
+    backend.restore({})
     episodes, seconds = settings.evaluation.episodes, loop.seconds_to_conclude
-    scores = score_policy(parts.task, parts.policy, settings.seed, episodes, seconds=seconds)
+    scores = score_policy(parts.task, policy, settings.seed, episodes, seconds)
     written_rules: Data = {}
     with loop.if_time_allows("the score of the rules as written"):
-        written_rules = as_written(parts.task, parts.policy, loop.curve, settings.seed, episodes)
+        if isinstance(policy, DescribedLoosely) and (literal := policy.as_written()) is not None:
+            seeds = parts.task.episode_seeds(settings.seed, Stream.TEST, episodes)
+            if (mean := loop.curve.mean_return(literal, seeds)) is not None:
+                written_rules["as_written"] = mean
     if loop.started and not scores.solved:
         for cap in parts.binding_caps():
             warn(f"{cap} Raise it if the score falls short.")
     return {
         "stopped_by": stopped_by,
-        "size": parts.policy.size,
-        "size_unit": parts.policy.size_unit,
-        "qubits": parts.policy.circuit_width,
+        "size": policy.size,
+        "size_unit": policy.size_unit,
+        "qubits": policy.circuit_width,
         "curve": "best" if loop.started and loop.optimizer.keeps_best else "current",
         "train": {"mean": last["train/mean"], "seconds": parts.cost.seconds, **extra},
         "validation": with_values({}, dotted)["validation"] | {"area": float(curve.mean())},
         **scores.as_data(),
         **written_rules,
-        **parts.backend.facts(),
-        "simulation": simulation_facts(parts.training_tasks[-1], parts.policy).as_data(),
+        **backend.facts(),
+        "simulation": simulation_facts(parts.training_tasks[-1], policy).as_data(),
     }

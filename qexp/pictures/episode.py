@@ -1,6 +1,5 @@
 """Recording one episode as a GIF."""
 
-import io
 import os
 import warnings
 from pathlib import Path
@@ -11,7 +10,6 @@ from PIL import Image
 from qexp.core.arrays import Array
 from qexp.core.cost import Meter
 from qexp.core.errors import describe
-from qexp.core.files import write_atomically
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.playing.copies import Copies
@@ -21,6 +19,12 @@ from qexp.evaluation.episodes import play
 from qexp.policies.base import Policy
 
 MAX_FRAMES, MAX_PIXELS = 150, 480
+#: The variables that let pygame draw without a screen.
+_HEADLESS = {
+    "SDL_VIDEODRIVER": "dummy",
+    "SDL_AUDIODRIVER": "dummy",
+    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
+}
 
 
 class _CannotDraw(Exception):
@@ -48,16 +52,11 @@ class _Film(Actor):
         return self._actor.act(features, masks, slots)
 
 
-def record_episode(path: Path, task: Task, policy: Policy) -> Path | None:
-    """Write a GIF of one episode to `path` and return that, or None if the env cannot render."""
+def record_episode(path: Path, task: Task, policy: Policy) -> None:
+    """Write a GIF of one episode to `path`, if the env can render."""
     if "rgb_array" not in task.recipe.make().metadata.get("render_modes", ()):
-        return None
-    for name, value in (
-        ("SDL_VIDEODRIVER", "dummy"),
-        ("SDL_AUDIODRIVER", "dummy"),
-        ("PYGAME_HIDE_SUPPORT_PROMPT", "1"),
-    ):
-        os.environ.setdefault(name, value)
+        return
+    os.environ.update(_HEADLESS | os.environ)
     try:
         env = task.recipe.make(render_mode="rgb_array")
     except TypeError:
@@ -68,19 +67,17 @@ def record_episode(path: Path, task: Task, policy: Policy) -> Path | None:
     film = _Film(env, policy.actor())
     try:
         play(batch, film, episode_seeds(0, Stream.EXPLAIN, 1))
-        frames = [*film.frames, _frame(env)]
+        first, *others = *film.frames, _frame(env)
     except _CannotDraw as error:
         cause = str(error)
         fix = " Without a screen, set MUJOCO_GL to egl or osmesa." if "GL" in cause else ""
         warn(f"{path.name} is left out, since the env could not draw ({cause:.90}).{fix}")
-        return None
+        return
     finally:
         env.close()
     pause = max(20, 1000 * film.stride // env.metadata.get("render_fps", 30))
-    buffer, pauses = io.BytesIO(), [pause] * (len(frames) - 1) + [1000]
-    frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0)
-    write_atomically(path, buffer.getvalue())
-    return path
+    pauses = [pause] * len(others) + [1000]
+    first.save(path, save_all=True, append_images=others, duration=pauses, loop=0)
 
 
 def _frame(env: Any) -> Image.Image:

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from qexp.core.arrays import Array
@@ -25,15 +24,15 @@ Route = tuple[Array, float]
 
 def draw_grid(path: Path, task: Task, policy: Policy, episode: Route) -> None:
     """Draw the map of `task` as a PNG at `path`, with an episode that `play_route` gave."""
-    assert task.map_rows is not None
-    cells = np.array([list(row) for row in task.map_rows])
-    height, width = cells.shape
-    features = policy.space.read(range(cells.size))
+    rows = task.map_rows
+    assert rows
+    height, width = len(rows), len(rows[0])
+    features = policy.space.read(range(height * width))
     actions, values = policy.decide(features), policy.action_values(features)
-    inches = min(0.8, 11 / max(cells.shape))
+    inches = min(0.8, 11 / max(height, width))
     with canvas(path, max(4.5, inches * width + 0.7), inches * height + 1.2) as figure:
         axes = figure.subplots()
-        axes.imshow([[to_rgb(_COLOURS.get(cell, _COLOURS["."])) for cell in row] for row in cells])
+        axes.imshow([[to_rgb(_COLOURS.get(cell, _COLOURS["."])) for cell in row] for row in rows])
         route, total = episode
         axes.plot(
             route % width,
@@ -43,18 +42,24 @@ def draw_grid(path: Path, task: Task, policy: Policy, episode: Route) -> None:
             alpha=0.3,
             solid_capstyle="round",
         )
-        for state, cell in enumerate(cells.ravel().tolist()):
+        for state, cell in enumerate("".join(rows)):
             y, x = divmod(state, width)
             if cell not in ".FW":
                 axes.text(x - 0.43, y - 0.43, cell, va="top", size=13 * inches, weight="bold")
             if cell not in _NO_DECISION:
-                name = policy.space.actions[actions[state]]
-                arrow = ARROWS.get(name, str(actions[state]))
+                action = actions[state]
+                arrow = ARROWS.get(policy.space.actions[action], f"{action}")
                 axes.text(x, y, arrow, ha="center", va="center", size=26 * inches)
                 if values is not None:
                     value = f"{values[state].max():.3g}"
                     axes.text(x, y + 0.45, value, ha="center", va="bottom", size=11 * inches)
-        _draw_borders(axes, height, width)
+        # The rows and columns are numbered, and white lines run between the cells.
+        for axis, count in ((axes.xaxis, width), (axes.yaxis, height)):
+            axis.set_ticks(range(0, count, 1 + count // 20))
+            axis.set_ticks(np.arange(count + 1) - 0.5, minor=True)
+        axes.grid(which="minor", color="white", linewidth=2)
+        axes.tick_params(which="both", length=0)
+        axes.spines[:].set_visible(False)
         numbers = "" if values is None else "; numbers: learned values"
         axes.set_title(f"{policy.name} on {task.name}")
         axes.set_xlabel(f"line: one episode, return {total:g}{numbers}", size=9)
@@ -69,13 +74,3 @@ def play_route(task: Task, policy: Policy, meter: Meter) -> Route:
     features = np.concatenate([steps.before[:1], steps.after]) - policy.space.usual[:, 0]
     places = [feature.digit[1] if feature.digit else 1 for feature in policy.space.features]
     return (features @ places).astype(int), float(steps.rewards.sum())
-
-
-def _draw_borders(axes: Axes, height: int, width: int) -> None:
-    """Number the rows and columns, and draw white lines between the cells."""
-    for axis, count in ((axes.xaxis, width), (axes.yaxis, height)):
-        axis.set_ticks(range(0, count, 1 + count // 20))
-        axis.set_ticks(np.arange(count + 1) - 0.5, minor=True)
-    axes.grid(which="minor", color="white", linewidth=2)
-    axes.tick_params(which="both", length=0)
-    axes.spines[:].set_visible(False)

@@ -3,6 +3,7 @@
 import itertools
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,9 +11,9 @@ from matplotlib.axis import Axis
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
-from qexp.core.arrays import Array, Data
+from qexp.core.arrays import Array
 from qexp.core.canvas import canvas, colour
 from qexp.core.cost import Meter
 from qexp.envs.spaces.space import Feature, date_text
@@ -27,7 +28,7 @@ Layer = tuple[str, Array]
 
 def draw_policy_map(
     path: Path, task: Task, policy: Policy, states: Array, influence: Array
-) -> Path:
+) -> None:
     """Draw the kind of map that suits the task's observations.
 
     Args:
@@ -36,9 +37,6 @@ def draw_policy_map(
         policy: The policy to show.
         states: The features of all states, or of those that episodes visited.
         influence: A number for each feature. The two largest span a phase plane.
-
-    Returns:
-        The path.
     """
     if task.map_rows:
         draw_grid(path, task, policy, play_route(task, policy, Meter()))
@@ -47,7 +45,6 @@ def draw_policy_map(
         _draw_chart(path, policy, model.features if model else states)
     else:
         _draw_plane(path, policy, states, influence)
-    return path
 
 
 def _layers(policy: Policy, features: Array) -> list[Layer]:
@@ -56,21 +53,22 @@ def _layers(policy: Policy, features: Array) -> list[Layer]:
     if policy.space.controls and not policy.space.actions:
         names = [part.name for part in policy.space.controls.parts]
         return list(zip(names, decided.T, strict=True))[:MAX_CONTROLS]
-    return [("", decided), *([] if values is None else [("learned value", values.max(axis=1))])]
+    layers = [("", decided)]
+    if values is not None:
+        layers.append(("learned value", values.max(axis=1)))
+    return layers
 
 
-def _paint(
-    figure: Figure, axes: Axes, policy: Policy, name: str, image: Array, extent: list[float]
-) -> None:
+def _paint(axes: Axes, policy: Policy, name: str, image: Array, extent: Any) -> None:
     """Paint one layer: a named quantity with a colour bar, or actions in their colours."""
-    options: Data = {"extent": extent, "origin": "lower", "aspect": "auto"}
-    options |= {"interpolation": "nearest", "alpha": 0.75}
+    painted = axes.imshow(
+        image, extent=extent, origin="lower", aspect="auto", interpolation="nearest", alpha=0.75
+    )
     if name:
-        figure.colorbar(axes.imshow(image, **options), label=name)
+        axes.figure.colorbar(painted, label=name)
     else:
         count = len(policy.space.actions)
-        palette = ListedColormap([colour(action) for action in range(count)])
-        axes.imshow(image, palette, vmin=-0.5, vmax=count - 0.5, **options)
+        painted.set(cmap=ListedColormap([*map(colour, range(count))]), clim=(-0.5, count - 0.5))
 
 
 def _legend(figure: Figure, policy: Policy) -> None:
@@ -87,63 +85,63 @@ def _draw_chart(path: Path, policy: Policy, states: Array) -> None:
     names = [feature.name for feature in policy.space.features] + [""]
     layers = _layers(policy, states)
     cells = np.column_stack([states, np.zeros(len(states))]).astype(int)
-    low, size = cells[:, :2].min(axis=0), np.ptp(cells[:, :2], axis=0) + 1
-    extent = [low[1] - 0.5, low[1] + size[1] - 0.5, low[0] - 0.5, low[0] + size[0] - 0.5]
-    panels = list(itertools.product(layers, np.unique(cells[:, 2:], axis=0)))[:MAX_PANELS]
+    spanning, others = np.hsplit(cells, [2])
+    low, high = spanning.min(axis=0), spanning.max(axis=0) + 1
+    extent = np.array([low[1], high[1], low[0], high[0]]) - 0.5
+    panels = list(itertools.product(layers, np.unique(others, axis=0)))[:MAX_PANELS]
     columns = min(len(panels) // len(layers) or 1, 4)
     rows, inches = math.ceil(len(panels) / columns), 4 if len(panels) <= 4 else 2.6
     with canvas(path, inches * columns + 1, inches * rows * 0.9 + 0.6) as figure:
         for number, ((quantity, values), rest) in enumerate(panels, 1):
             axes = figure.add_subplot(rows, columns, number)
-            here = (cells[:, 2:] == rest).all(axis=1)
-            image = np.full(size, np.nan)
-            image[*(cells[here, :2] - low).T] = values[here]
-            _paint(figure, axes, policy, quantity, image, extent)
+            here = (others == rest).all(axis=1)
+            image = np.full(high - low, np.nan)
+            image[*(spanning[here] - low).T] = values[here]
+            _paint(axes, policy, quantity, image, extent)
             title = ", ".join(
                 f"{name} {value}" for name, value in zip(names[2:-1], rest, strict=False)
             )
             axes.set(xlabel=names[1], ylabel=names[0], title=title)
             axes.yaxis.set_inverted(names[0] == "row")
-            for axis in (axes.xaxis, axes.yaxis):
-                axis.set_major_locator(MaxNLocator(int(4.5 * inches), integer=True))
+            axes.locator_params(nbins=int(4.5 * inches), integer=True, steps=None)
         _legend(figure, policy)
 
 
 def _draw_plane(path: Path, policy: Policy, visited: Array, influence: Array) -> None:
     """Draw the plane of the two most influential features, with the others at their medians."""
     features = policy.space.features
-    x, *rest = sorted(np.argsort(-influence, kind="stable")[:2])
-    y = rest[0] if rest else x
-    low, high = np.quantile(visited, [0, 1], axis=0)
+    strongest = np.argsort(-influence, kind="stable")[:2]
+    x, y = min(strongest), max(strongest)
+    low, median, high = np.quantile(visited, [0, 0.5, 1], axis=0, method="lower")
     margin = 0.15 * np.maximum(high - low, 0.05 * np.ptp(policy.space.usual, axis=1))
     low, high = low - margin, high + margin
-    points = np.tile(np.quantile(visited, 0.5, axis=0, method="lower"), (PLANE_POINTS**2, 1))
+    points = np.tile(median, (PLANE_POINTS**2, 1))
     across, up = np.meshgrid(*(np.linspace(low[i], high[i], PLANE_POINTS) for i in (x, y)))
     points[:, y], points[:, x] = up.ravel(), across.ravel()
     whole = [feature.discrete for feature in features]
     points[:, whole] = points[:, whole].round().clip(*policy.space.usual[whole].T)
     layers = _layers(policy, points)
     with canvas(path, 5.5 * len(layers), 4.6) as figure:
-        for layer, (name, values) in enumerate(layers):
-            axes = figure.add_subplot(1, len(layers), layer + 1)
+        for number, (name, values) in enumerate(layers, 1):
+            axes = figure.add_subplot(1, len(layers), number)
             extent = [low[x], high[x], low[y], high[y]]
-            _paint(figure, axes, policy, name, values.reshape(across.shape), extent)
+            _paint(axes, policy, name, values.reshape(across.shape), extent)
             sample = visited[:: 1 + len(visited) // 1500]
             axes.scatter(sample[:, x], sample[:, y], 2, "black", alpha=0.4, linewidths=0)
-            axes.set(xlabel=features[x].name, ylabel=features[y].name)
-            _name_ticks(axes.xaxis, features[x])
-            _name_ticks(axes.yaxis, features[y])
+            _label(axes.xaxis, features[x])
+            _label(axes.yaxis, features[y])
         held = "; other features at their medians" if len(features) > 2 else ""
         figure.suptitle(f"Dots: visited states{held}", size=10)
         _legend(figure, policy)
 
 
-def _name_ticks(axis: Axis, feature: Feature) -> None:
-    """Label an axis with a feature's categories or dates, if it has any."""
+def _label(axis: Axis, feature: Feature) -> None:
+    """Label an axis with a feature's name, and with its categories or dates if it has any."""
+    axis.set_label_text(feature.name)
     if feature.labels:
         named = [code for code, label in enumerate(feature.labels) if label]
         named = named[:: 1 + len(named) // MAX_PANELS]
         axis.set_ticks(named, [feature.labels[code] for code in named])
     elif feature.dates:
         axis.set_major_locator(MaxNLocator(4, integer=True))
-        axis.set_major_formatter(FuncFormatter(lambda days, _: date_text(days).replace("T", "\n")))
+        axis.set_major_formatter(lambda days, _: date_text(days).replace("T", "\n"))

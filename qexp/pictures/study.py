@@ -3,15 +3,14 @@
 from pathlib import Path
 
 import numpy as np
-import optuna
-from matplotlib.ticker import MaxNLocator
+from optuna import Study
 from optuna.trial import TrialState
 
 from qexp.core.canvas import canvas, colour
 
 
 def draw_study(
-    folder: Path, study: optuna.Study, objectives: list[str], importances: dict[str, float]
+    folder: Path, study: Study, objectives: list[str], importances: dict[str, float]
 ) -> None:
     """Write history.png, importance.png and, for several objectives, pareto.png."""
     _draw_history(folder / "history.png", study, objectives[0])
@@ -20,12 +19,9 @@ def draw_study(
         _draw_front(folder / "pareto.png", study, objectives)
 
 
-def _complete(study: optuna.Study) -> list[optuna.trial.FrozenTrial]:
-    return study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-
-
-def _draw_history(path: Path, study: optuna.Study, objective: str) -> None:
-    numbers, values = np.array([(trial.number, trial.values[0]) for trial in _complete(study)]).T
+def _draw_history(path: Path, study: Study, objective: str) -> None:
+    complete = study.get_trials(False, [TrialState.COMPLETE])
+    numbers, values = np.array([(trial.number, trial.values[0]) for trial in complete]).T
     better = np.maximum if study.directions[0].name == "MAXIMIZE" else np.minimum
     with canvas(path, 7, 4) as figure:
         axes = figure.subplots()
@@ -38,17 +34,16 @@ def _draw_history(path: Path, study: optuna.Study, objective: str) -> None:
             (TrialState.FAIL, "x", "failed or lost"),
         ):
             if others := [trial.number for trial in study.get_trials(False, [state])]:
-                floor = [0.02] * len(others)
                 axes.plot(
                     others,
-                    floor,
+                    [0.02] * len(others),
                     marker,
                     color="grey",
                     label=name,
                     transform=axes.get_xaxis_transform(),
                 )
         axes.set(title=study.study_name, xlabel="trial", ylabel=objective)
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.locator_params("x", integer=True)
         figure.legend(loc="outside lower center", ncols=4)
 
 
@@ -60,25 +55,24 @@ def _draw_importance(path: Path, shares: dict[str, float], objective: str) -> No
         axes.set(title=f"Importance for {objective}", xlabel="share", xlim=(0, 1.1))
         if not shares:
             axes.set_axis_off()
-            axes.text(
-                0.5, 0.5, "Too few trials differ to tell.", ha="center", transform=axes.transAxes
-            )
+            figure.text(0.5, 0.5, "Too few trials differ to tell.", ha="center")
 
 
-def _draw_front(path: Path, study: optuna.Study, objectives: list[str]) -> None:
+def _draw_front(path: Path, study: Study, objectives: list[str]) -> None:
+    complete = study.get_trials(False, [TrialState.COMPLETE])
     with canvas(path, 6, 4) as figure:
         axes = figure.subplots()
         for trials, style, shade, name in (
-            (_complete(study), "o", "lightgrey", "trials"),
+            (complete, "o", "lightgrey", "trials"),
             (study.best_trials, "o-", colour(0), "Pareto front"),
         ):
-            x, y = zip(*sorted((trial.values[1], trial.values[0]) for trial in trials), strict=True)
+            x, y = np.transpose(sorted((trial.values[1], trial.values[0]) for trial in trials))
             axes.plot(x, y, style, color=shade, label=name)
         # Of the trials that share a point, the earliest is named.
         named = {tuple(trial.values): trial.number for trial in reversed(study.best_trials)}
         for (y, x, *_), number in named.items():
             axes.annotate(f"#{number}", (x, y), (4, -11), textcoords="offset points", size=8)
-        if all(trial.values[1] % 1 == 0 for trial in _complete(study)):
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        if all(trial.values[1] % 1 == 0 for trial in complete):
+            axes.locator_params("x", integer=True, min_n_ticks=1)
         axes.set(title=study.study_name, xlabel=objectives[1], ylabel=objectives[0])
         figure.legend(loc="outside lower center", ncols=2)

@@ -7,9 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from qexp.core.arrays import Data
 from qexp.core.canvas import COLOURS, colour
 from qexp.core.results import Score
 from qexp.reports.figures import (
@@ -18,7 +16,6 @@ from qexp.reports.figures import (
     PAGE,
     finish,
     fitted,
-    style,
     tidy_counts,
     told_apart,
     wrapped,
@@ -29,6 +26,7 @@ from qexp.reports.series import Curves, Value
 from qexp.reports.statistics import interquartile_mean, iqm_interval, mean_interval
 
 _PANELS_ACROSS = 3
+_SWITCHES = {"true": "yes", "false": "no", "null": "none"}
 
 
 class Panel(NamedTuple):
@@ -43,32 +41,30 @@ class Panel(NamedTuple):
 def scores(figure: Figure, panels: list[Panel], order: list[str]) -> None:
     """Draw every run as a dot, and each setting's IQM with its interval, with a panel per env."""
     columns = 2 if len(panels) == 4 else min(len(panels), _PANELS_ACROSS)
-    lines = [panels[first : first + columns] for first in range(0, len(panels), columns)]
-    shown = [[n for n in dict.fromkeys(order) if any(n in p.groups for p in own)] for own in lines]
-    names = list(map(told_apart, shown))
-    ticks = [fitted(own, 26 if columns == 1 else 40) for _, own in names]
-    heights = [len(own) * (0.5 + max(each.count("\n") + 1 for each in own)) for own in ticks]
-    figure.set_figheight(0.2 + sum(0.55 + 0.9 * LINE * height for height in heights))
-    figure.set_figwidth(figure.get_figwidth() if columns == 1 else PAGE)
-    grid = figure.subplots(len(lines), columns, squeeze=False, sharey="row", height_ratios=heights)
-    for row, own, settings, labels, (common, _) in zip(
-        grid, lines, shown, ticks, names, strict=True
-    ):
+    if columns > 1:
+        figure.set_figwidth(PAGE)
+    grid, heights = figure.add_gridspec(math.ceil(len(panels) / columns), columns), []
+    for number, row in enumerate(grid.subplots(squeeze=False, sharey="row")):
+        own = panels[number * columns :][:columns]
+        settings = [name for name in order if any(name in panel.groups for panel in own)]
+        common, names = told_apart(settings)
         for axes, panel in zip(row, own, strict=False):
-            _dots(axes, panel, settings)
-            part = (
-                f"({len(panel.groups)} best of {panel.of})" if panel.of > len(panel.groups) else ""
-            )
-            title = wrapped(" ".join(filter(None, [panel.title, common, part])), 28)
-            axes.set(title=title, xlabel="test return")
+            _dots(axes, panel, settings, common)
         for axes in row[len(own) :]:
             axes.set_visible(False)
+        labels = fitted(names, 26 if columns == 1 else 40)
         row[0].set_yticks(range(len(labels)), labels, fontsize=6.5)
         row[0].set_ylim(len(labels) - 0.5, -0.5)
+        heights.append(len(labels) * (1.5 + max(label.count("\n") for label in labels)))
+    grid.set_height_ratios(heights)
+    figure.set_figheight(0.2 + sum(0.55 + 0.9 * LINE * height for height in heights))
 
 
-def _dots(axes: Axes, panel: Panel, settings: list[str]) -> None:
-    """Draw one panel, in which `settings` names the rows."""
+def _dots(axes: Axes, panel: Panel, settings: list[str], common: str) -> None:
+    """Draw one panel. `settings` names its rows, and `common` is what all their names share."""
+    part = f"({len(panel.groups)} best of {panel.of})" if panel.of > len(panel.groups) else ""
+    title = wrapped(" ".join(filter(None, [panel.title, common, part])), 28)
+    axes.set(title=title, xlabel="test return", axisbelow=True)
     for name, group in panel.groups.items():
         place = settings.index(name)
         offsets = np.linspace(-0.2, 0.2, len(group.scores) + 2)[1:-1]
@@ -80,24 +76,23 @@ def _dots(axes: Axes, panel: Panel, settings: list[str]) -> None:
     if len(thresholds) == 1 and (threshold := thresholds.pop()) is not None:
         axes.axvline(threshold, color=colour(5), linewidth=0.7, linestyle=":")
     axes.grid(axis="y", color="0.93", linewidth=0.6)
-    axes.set_axisbelow(True)
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+    axes.locator_params("x", nbins=4)
 
 
 def return_against_size(figure: Figure, panel: Panel) -> None:
     """Draw each run's score against its number of rules, leaves or weights."""
-    axes, entries = figure.subplots(), dict[str, object]()
+    axes = figure.subplots()
     units = dict.fromkeys(group.results[0].size_unit for group in panel.groups.values())
-    for index, (name, group) in enumerate(panel.groups.items()):
+    for index, group in enumerate(panel.groups.values()):
         sizes, marker = [result.size for result in group.results], "os"[index // len(COLOURS)]
-        (entries[name],) = axes.plot(sizes, group.scores, marker, color=colour(index), alpha=0.6)
+        axes.plot(sizes, group.scores, marker, color=colour(index), alpha=0.6, label="setting")
     smallest, largest = axes.dataLim.intervalx
     axes.set_xscale("log" if largest > 20 * smallest > 0 else "linear")
     tidy_counts(axes)
     if axes.get_xscale() == "linear":
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        axes.locator_params("x", integer=True, min_n_ticks=1, steps=None)
     axes.set(xlabel=f"number of {' or '.join(units)}", ylabel="test return")
-    finish(axes, panel.title, entries, panel.of)
+    finish(figure, panel.title, list(panel.groups), panel.of)
 
 
 def _with_interval(tests: list[Score]) -> tuple[float, ...]:
@@ -115,30 +110,26 @@ def _with_interval(tests: list[Score]) -> tuple[float, ...]:
 
 def return_against(figure: Figure, title: str, key: str, curves: Curves) -> None:
     """Draw mean scores with their intervals against the values of `key`."""
-    axes, entries = figure.subplots(), dict[str, object]()
+    axes = figure.subplots()
+    key = key.removesuffix(".name")
     shown = dict(itertools.islice(curves.items(), MOST_ENTRIES))
-    values = list(dict.fromkeys(value for curve in shown.values() for value in curve))
+    values = list(dict.fromkeys(itertools.chain(*shown.values())))
     numeric = not any(isinstance(value, str) for value in values)
     values.sort(key=lambda value: value if numeric else (value not in ("none", "null"), str(value)))
-    for index, (label, curve) in enumerate(shown.items()):
+    for index, curve in enumerate(shown.values()):
         own = [value for value in values if value in curve]
         offset = 0.5 * ((index + 0.5) / len(shown) - 0.5)
         x = own if numeric else [values.index(value) + offset for value in own]
         mean, low, high = np.array([_with_interval(curve[value]) for value in own]).T
-        line: Data = style(index) | ({} if numeric else {"linestyle": "none"})
+        line = ("o-", "o--")[index // len(COLOURS)] if numeric else "o"
         bars = abs(np.array([low, high]) - mean)
-        entries[label] = axes.errorbar(x, mean, bars, marker="o", elinewidth=0.7, capsize=2, **line)
+        axes.errorbar(x, mean, bars, fmt=line, color=colour(index), elinewidth=0.7, label="setting")
     if numeric:
         _number_ticks(axes, values)
     else:
-        _name_ticks(axes, [_plain_tick(key, str(value)) for value in values])
-    axes.set(xlabel=wrapped(plain_key(key.removesuffix(".name")), 40), ylabel="test return")
-    finish(axes, title, entries, len(curves))
-
-
-def _plain_tick(key: str, value: str) -> str:
-    switches = {"true": "yes", "false": "no", "null": "none"}
-    return switches.get(value) or plain_value(key.removesuffix(".name"), value)
+        _name_ticks(axes, [_SWITCHES.get(v) or plain_value(key, v) for v in map(str, values)])
+    axes.set(xlabel=wrapped(plain_key(key), 40), ylabel="test return")
+    finish(figure, title, list(shown), len(curves))
 
 
 def _name_ticks(axes: Axes, values: list[str]) -> None:

@@ -18,8 +18,8 @@ from qexp.core.results import FinishedResult, Start
 from qexp.core.secrets import masked, masked_overrides
 from qexp.experiment.curve import INFO
 from qexp.experiment.schema import RunConfig, comparable
-from qexp.reports.groups import TEACHER, Finished, Group, Record, label_all
-from qexp.reports.versions import add_versions, digest, inputs_of
+from qexp.reports.groups import TEACHER, Finished, Group, Record, digest, label_all
+from qexp.reports.versions import add_versions, inputs_of
 from qexp.runs.finding import edit_of, run_folders
 from qexp.runs.folder import RunFolder
 from qexp.tracking.base import PRUNED
@@ -54,23 +54,13 @@ _COLUMNS = (
 _LONGEST_CHAIN = 20
 
 
-@dataclass(frozen=True)
+@dataclass
 class Problem:
     """A run that has no score, and why."""
 
     folder: str
     status: str
     reason: str
-
-
-@dataclass
-class _Found:
-    """A run whose config could be read."""
-
-    config: Data
-    setting: Data
-    inputs: Data
-    record: Record
 
 
 def collect(roots: list[Path]) -> tuple[list[Group], list[Problem]]:
@@ -85,45 +75,42 @@ def collect(roots: list[Path]) -> tuple[list[Group], list[Problem]]:
     Raises:
         InputError: A root is not a folder, or there are no runs.
     """
-    runs, problems = list[_Found](), []
+    runs, problems = [], []
     for path, shown in run_folders(roots).items():
         folder = RunFolder(path)
         try:
             config = masked(folder.read_config())
             seed = validate(RunConfig, config).seed
-            run = _Found(
-                config, *_identity(folder, config), Record(path, shown, seed, "unreadable")
-            )
-            runs.append(run)
-            run.record, reason = _read(folder, run.record)
-            if reason is not None:
-                problems.append(Problem(shown, run.record.status, reason))
+            runs.append(Record(folder, shown, seed, config, *_identity(folder, config)))
+            runs[-1], reason = _read(runs[-1])
+            if reason:
+                problems.append(Problem(shown, runs[-1].status, reason))
         except (InputError, OSError) as error:
             problems.append(Problem(shown, "unreadable", describe(error).replace(str(path), shown)))
-    add_versions([(run.setting, run.inputs, isinstance(run.record, Finished)) for run in runs])
+    add_versions(runs)
     groups = _grouped(runs, problems)
     label_all(groups)
     return sorted(groups, key=lambda group: (group.env, group.label)), problems
 
 
-def _grouped(runs: list[_Found], problems: list[Problem]) -> list[Group]:
+def _grouped(runs: list[Record], problems: list[Problem]) -> list[Group]:
     """Group the runs by their settings. A copy of another run goes into `problems` instead."""
     groups, counted = dict[str, Group](), dict[object, str]()
     for run in runs:
-        record, parent = run.record, RunFolder(run.record.path.parent)
-        role = TEACHER if record.path == parent.teacher and parent.holds_run else ""
+        parent = RunFolder(run.files.path.parent)
+        role = TEACHER if run.files.path == parent.teacher and parent.holds_run else ""
         key = digest(run.setting, 64) + role
         group = groups.setdefault(key, Group(run.setting, flatten(run.config), role=role))
         if isinstance(trial := run.config.get("origin", {}).get("trial"), str):
             group.role = trial.replace("_", " ")
-        if isinstance(record, Finished):
-            identity = key, record.seed, _file_digest(RunFolder(record.path).policy)
+        if isinstance(run, Finished):
+            identity = key, run.seed, _file_digest(run.files.policy)
             if identity in counted:
                 reason = f"It repeats {counted[identity]}, and counts once."
-                problems.append(Problem(record.folder, "copy", reason))
+                problems.append(Problem(run.folder, "copy", reason))
                 continue
-            counted[identity] = record.folder
-        bisect.insort(group.records, record, key=lambda each: each.seed)
+            counted[identity] = run.folder
+        bisect.insort(group.records, run, key=lambda each: each.seed)
     return list(groups.values())
 
 
@@ -131,8 +118,8 @@ def _file_digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
 
 
-def _setting_of(config: Data) -> Data:
-    """Return the dotted keys and values that all seeds of one setting share."""
+def _identity(folder: RunFolder, config: Data, depth: int = 0) -> tuple[Data, Data]:
+    """Return the dotted keys and values that all seeds of a run share, and its inputs' digests."""
     setting = {
         key: value
         for key, value in flatten(comparable(unversioned(config))).items()
@@ -140,12 +127,7 @@ def _setting_of(config: Data) -> Data:
     }
     if setting.get("env.task_seed") == config["seed"]:
         setting["env.task_seed"] = "seed"
-    return setting
-
-
-def _identity(folder: RunFolder, config: Data, depth: int = 0) -> tuple[Data, Data]:
-    """Return a run's setting, and the digests of its inputs."""
-    setting, result = _setting_of(config), None
+    result = None
     with contextlib.suppress(InputError):
         result = folder.read_record()
     inputs, init = inputs_of(config, result), result.init if result else Start()
@@ -166,10 +148,12 @@ def _identity(folder: RunFolder, config: Data, depth: int = 0) -> tuple[Data, Da
 
 def _origin(init: Start, typed: str) -> RunFolder | None:
     """Find the folder that still holds the policy which a run started from, as it was then."""
-    for path in (init.run, typed):
-        places = [Path(path), *sorted(RunFolder(Path(path)).earlier.glob("*"))] if path else []
-        for folder in (RunFolder(place) for place in places if RunFolder(place).config.is_file()):
-            rules = init.sha256 if init.rules else init.rules_sha256
+    rules = init.sha256 if init.rules else init.rules_sha256
+    for path in filter(None, (init.run, typed)):
+        run = RunFolder(Path(path))
+        for folder in (run, *map(RunFolder, sorted(run.earlier.glob("*")))):
+            if not folder.config.is_file():
+                continue
             same = init.rules or init.sha256 in (None, _file_digest(folder.policy))
             if same and (
                 rules is None or (rules == _file_digest(folder.rules) and not edit_of(folder))
@@ -178,8 +162,9 @@ def _origin(init: Start, typed: str) -> RunFolder | None:
     return None
 
 
-def _read(folder: RunFolder, record: Record) -> tuple[Record, str | None]:
-    """Complete a run's record. Return it, and the reason if the run has no score."""
+def _read(record: Record) -> tuple[Record, str]:
+    """Complete a run's record. Return it, and why the run has no score, or an empty text."""
+    folder = record.files
     result = folder.read_record()
     if not isinstance(result, FinishedResult):
         record.status = "pruned" if result.error == PRUNED else result.status
@@ -195,15 +180,13 @@ def _read(folder: RunFolder, record: Record) -> tuple[Record, str | None]:
         return record, f"Its policy was changed after training, so it is left out. {now}"
     curve = _columns(folder.read_metrics())
     record.status = "finished"
-    return Finished(**vars(record), result=result, curve=curve), None
+    return Finished(**vars(record), result=result, curve=curve), ""
 
 
 def _columns(rows: list[Data]) -> dict[str, Array]:
     """Turn rows into columns. A missing count was still 0, and a missing `info` is NaN."""
-    names = [name for name in _COLUMNS if rows and name in rows[-1]]
-    absent = dict.fromkeys(names, 0.0) | {
-        name: np.nan for row in rows for name in row if name.startswith(INFO)
-    }
+    absent = {name: 0.0 for name in _COLUMNS if rows and name in rows[-1]}
+    absent |= {name: np.nan for row in rows for name in row if name.startswith(INFO)}
     return {
         name: np.array([row.get(name, value) for row in rows], float)
         for name, value in absent.items()

@@ -11,20 +11,6 @@ from qexp.reports import ranks, statistics
 from qexp.reports.groups import Group, grouped, words_in
 from qexp.reports.statistics import FEWEST_SEEDS, LEVEL
 
-COLUMNS = (
-    "env",
-    "a",
-    "b",
-    "seeds_a",
-    "seeds_b",
-    "probability_of_improvement",
-    "low",
-    "high",
-    "p_value",
-    "uncorrected_p_value",
-    "verdict",
-    "cautions",
-)
 ALL_ENVS = "all envs"
 #: With more settings than this on one task, each is compared only with the best.
 MOST_SETTINGS = 20
@@ -83,26 +69,26 @@ def compare_scores(pairs: Sequence[tuple[Scores, Scores]], count: int) -> list[D
             number of pairs if those were picked by their scores.
 
     Returns:
-        For each pair, the keys of `COLUMNS` from `seeds_a` to `verdict`. The verdict is
+        For each pair, comparisons.csv's columns from `seeds_a` to `verdict`. The verdict is
         "a is better", "b is better", "no clear difference" or "too few seeds".
     """
-    uncorrected, rows = list(itertools.starmap(ranks.p_value, pairs)), []
+    uncorrected, rows = [ranks.p_value(a, b) for a, b in pairs], []
     corrected = statistics.holm(uncorrected, count)
     for (a, b), p_value, uncorrected_p_value in zip(pairs, corrected, uncorrected, strict=True):
-        seeds_a, seeds_b = min(map(len, a)), min(map(len, b))
+        runs_a, runs_b = tuple(map(len, a)), tuple(map(len, b))
         probability = statistics.improvement(a, b)
         low, high = statistics.improvement_interval(a, b)
-        smallest_p = ranks.smallest_p(*zip(map(len, a), map(len, b), strict=True))
+        smallest_p = ranks.smallest_p(runs_a, runs_b)
         if p_value <= LEVEL:
             verdict = "a is better" if probability > 0.5 else "b is better"
-        elif min(seeds_a, seeds_b) < FEWEST_SEEDS or smallest_p * count > LEVEL:
+        elif min(runs_a + runs_b) < FEWEST_SEEDS or smallest_p * count > LEVEL:
             verdict = "too few seeds"
         else:
             verdict = "no clear difference"
         rows.append(
             {
-                "seeds_a": seeds_a,
-                "seeds_b": seeds_b,
+                "seeds_a": min(runs_a),
+                "seeds_b": min(runs_b),
                 "probability_of_improvement": probability,
                 "low": low,
                 "high": high,
@@ -115,7 +101,7 @@ def compare_scores(pairs: Sequence[tuple[Scores, Scores]], count: int) -> list[D
 
 
 def compare(groups: list[Group]) -> list[Data]:
-    """Return a row of `COLUMNS` for each pair of settings, on each task and over all tasks."""
+    """Return comparisons.csv's row for each pair of settings, on each task and over all tasks."""
     tasks = by_task(groups)
     contests = [(peers[0].env, {group.label: [group] for group in peers}) for peers in tasks]
     names, pairs, count = [], [], 0

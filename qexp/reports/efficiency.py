@@ -11,14 +11,12 @@ from qexp.reports.groups import VALIDATION, Finished, Group
 from qexp.reports.statistics import median_interval
 
 COUNTS = ("env_steps", "circuits", "device_seconds")
-#: The threshold for each env's name. The empty name stands for all other envs.
-Thresholds = dict[str, float]
 #: The share of the seeds that must be at the threshold, for sample complexity.
 USUAL_SHARE = 0.8
 
 
-def parse_thresholds(texts: list[str], groups: list[Group]) -> Thresholds:
-    """Read the values of `--threshold`, such as "475" or "cartpole=475"."""
+def set_thresholds(groups: list[Group], texts: list[str]) -> None:
+    """Apply `--threshold`, as in "475" or "cartpole=475". The default is the reward threshold."""
     thresholds, envs = {}, {group.env for group in groups}
     for env, _, number in (text.rpartition("=") for text in texts):
         try:
@@ -29,38 +27,31 @@ def parse_thresholds(texts: list[str], groups: list[Group]) -> Thresholds:
             ) from None
         if env and env not in envs:
             raise InputError(f"--threshold names {env}, which no run has. {suggest(env, envs)}")
-    return thresholds
+    for group in groups:
+        group.threshold = thresholds.get(group.env, thresholds.get("", group.reward_threshold))
 
 
-def threshold_of(group: Group, thresholds: Thresholds) -> float | None:
-    """Return the threshold that the user gave for a group's env, or else its reward threshold."""
-    return thresholds.get(group.env, thresholds.get("", group.reward_threshold))
+def _at_threshold(record: Finished, threshold: float) -> Array:
+    """Tell for each point of the run's curve whether it is at or above the threshold.
 
-
-def _is_refuted(record: Finished, threshold: float) -> bool:
-    """Tell whether the run's curve cannot be believed, so that none of its points counts."""
-    if record.result.simulation.disagreement:
-        # Its curve was played in a compiled step that departs from the env.
-        return True
-    test = record.result.test
+    No point counts if the test clearly refutes the curve's end, or if the curve was played in a
+    compiled step that departs from the env.
+    """
+    curve, test = record.curve[VALIDATION], record.result.test
     highest = test.value
     if test.exact is None and test.ci95:
         highest = test.ci95[1]
     elif test.exact is None and test.episodes == 1:
         highest = math.inf
-    return bool(highest < threshold <= record.curve[VALIDATION][-1])
-
-
-def _at_threshold(record: Finished, threshold: float) -> Array:
-    """Tell for each point of the run's curve whether it is at or above the threshold."""
-    above: Array = record.curve[VALIDATION] >= threshold
-    return np.zeros_like(above) if _is_refuted(record, threshold) else above
+    if highest < threshold <= curve[-1] or record.result.simulation.disagreement:
+        return np.zeros_like(curve, bool)
+    return curve >= threshold
 
 
 def _counts(record: Finished) -> dict[str, Array]:
     """Return what the run had spent at each point, with the env steps of its `init`."""
-    curve, before = record.curve, record.result.init.env_steps
-    counts = curve | {"env_steps": curve["env_steps"] + before}
+    curve = record.curve
+    counts = curve | {"env_steps": curve["env_steps"] + record.result.init.env_steps}
     if "device_circuits" in curve:
         # On `exact`, the circuits that count are those that a device would have run.
         counts["circuits"] = curve["device_circuits"]
@@ -74,8 +65,8 @@ def to_reach(record: Finished, threshold: float | None) -> dict[str, float]:
     """
     if threshold is None or not record.curve:
         return {}
-    below = np.flatnonzero(~_at_threshold(record, threshold))
-    first = below[-1] + 1 if len(below) else 0
+    # It is the point after the last one that is below the threshold.
+    first = len(np.trim_zeros(~_at_threshold(record, threshold), "b"))
     return {key: float(np.append(each, math.inf)[first]) for key, each in _counts(record).items()}
 
 
@@ -112,25 +103,28 @@ def sample_complexity(records: list[Finished], threshold: float, share: float) -
     return float(intervals[np.mean(above, axis=0) < share].sum())
 
 
-def efficiency(groups: list[Group], thresholds: Thresholds, share: float) -> list[Data]:
+def efficiency(groups: list[Group], share: float) -> list[Data]:
     """Return the rows of efficiency.csv: one for each setting that has curves and a threshold."""
     if not 0 < share <= 1:
         raise InputError(f"--share {share:g} is no share of the seeds. Give one such as 0.8.")
     rows = []
     for group in groups:
-        threshold = threshold_of(group, thresholds)
+        threshold = group.threshold
         records = [record for record in group.finished if record.curve]
         if threshold is None or not records:
             continue
         spent = [to_reach(record, threshold) for record in records]
-        reached = sum(each["env_steps"] < math.inf for each in spent)
-        row = {"env": group.env, "setting": group.label, "threshold": threshold}
-        row |= {"runs": len(spent), "reached": reached}
+        row = {
+            "env": group.env,
+            "setting": group.label,
+            "threshold": threshold,
+            "runs": len(spent),
+            "reached": sum(each["env_steps"] < math.inf for each in spent),
+        }
         for key in COUNTS:
-            known = [each[key] for each in spent if key in each]
             median = low = high = None
-            if len(known) == len(spent):
-                median, (low, high) = median_interval(known)
+            if all(key in each for each in spent):
+                median, (low, high) = median_interval([each[key] for each in spent])
             row |= {key: median, f"{key}_low": low, f"{key}_high": high}
         complexity = sample_complexity(records, threshold, share)
         kinds = " or ".join(sorted({CURVES[result.curve] for result in group.results}))

@@ -6,14 +6,13 @@ import textwrap
 from base64 import b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import EngFormatter
 
 from qexp.core.arrays import Data
-from qexp.core.canvas import COLOURS, STYLES, colour, styled
+from qexp.core.canvas import STYLES, styled
 
 #: In inches: the widths of a column and of a page, and the heights of a plot and of a line of text.
 COLUMN, PAGE, PLOT, LINE = 3.4, 7.0, 2.1, 0.125
@@ -25,16 +24,11 @@ MOST_ENTRIES = 16
 
 @dataclass(frozen=True, repr=False)
 class Picture:
-    """One figure, as the bytes of a PNG and of a PDF, and its width in inches."""
+    """One figure, as the bytes of a PNG and of a PDF, and its width on a screen."""
 
     png: bytes
     pdf: bytes
-    inches: float = COLUMN
-
-    @property
-    def pixels(self) -> int:
-        """Its width on a screen."""
-        return round(PIXELS_PER_INCH * self.inches)
+    pixels: int = 0
 
     @property
     def base64(self) -> str:
@@ -51,15 +45,10 @@ def rendered(draw: Callable[[Figure], None]) -> Picture:
         figure = Figure((COLUMN, PLOT))
         png, pdf = io.BytesIO(), io.BytesIO()
         draw(figure)
-        figure.savefig(png, format="png", dpi=180)
+        figure.savefig(png)
         figure.set_layout_engine("none")
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Picture(png.getvalue(), pdf.getvalue(), figure.get_figwidth())
-
-
-def style(index: int) -> Data:
-    """Return the colour and the line style of a figure's `index`-th setting."""
-    return {"color": colour(index), "linestyle": ("-", "--")[index // len(COLOURS) % 2]}
+    return Picture(png.getvalue(), pdf.getvalue(), round(PIXELS_PER_INCH * figure.get_figwidth()))
 
 
 def wrapped(text: str, width: int) -> str:
@@ -102,33 +91,40 @@ def told_apart(names: Sequence[str]) -> tuple[str, list[str]]:
     return f"({', '.join(common)})", rest
 
 
-def title_with(title: str, common: str, shown: int, of: int) -> str:
-    """Add to a title what the settings' names share, and how many of them are shown."""
+def heading(title: str, common: str, shown: int, of: int, width: int) -> str:
+    """Wrap a title, with what the settings' names share and how many of them are shown."""
     part = f"({shown} of {of} settings)" if of > shown else ""
-    return " ".join(filter(None, [title, common, part]))
+    return wrapped(" ".join(filter(None, [title, common, part])), width)
 
 
-def finish(axes: Axes, title: str, entries: dict[str, Any], of: int) -> None:
-    """Put the legend under the axes, and make the figure as much taller as that needs."""
-    figure = axes.get_figure(root=True)
-    assert figure is not None
-    common, labels = told_apart(list(entries))
-    axes.set_title(heading := wrapped(title_with(title, common, len(entries), of), 44))
+def finish(figure: Figure, title: str, names: list[str], of: int) -> None:
+    """Put the legend under the axes, and make the figure as much taller as that needs.
+
+    Args:
+        figure: A figure with one plot, in which one line of each setting has any label.
+        title: The env's name.
+        names: The settings' names, in the order of their lines.
+        of: How many settings there are in all, if some are left out.
+    """
+    (axes,) = figure.axes
+    common, labels = told_apart(names)
+    axes.set_title(title := heading(title, common, len(names), of, 44))
     labels = fitted(labels, 56)
     columns = 2 if max(map(len, labels)) <= 24 else 1
     lines = sum(label.count("\n") + 1 for label in labels)
-    figure.set_figheight(PLOT + LINE * (math.ceil(lines / columns) + heading.count("\n") + 1))
-    figure.legend([*entries.values()], labels, loc="outside lower left", ncols=columns)
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    figure.set_figheight(PLOT + LINE * (math.ceil(lines / columns) + title.count("\n") + 1))
+    handles, _ = axes.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower left", ncols=columns)
+    axes.locator_params("y", nbins=6, steps=[1, 2, 5, 10])
 
 
 def tidy_counts(axes: Axes) -> None:
     """Give the x axis few and short labels, such as 20k."""
-    logarithmic = axes.get_xscale() == "log"
-    low, high = axes.get_xlim()
-    steps = (1, 2, 5) if high < 100 * low else (1,)
-    even = MaxNLocator(5, steps=[1, 2, 5, 10])
-    locator = LogLocator(subs=steps, numticks=6) if logarithmic else even
-    axes.xaxis.set(major_locator=locator, minor_locator=NullLocator())
+    if axes.get_xscale() == "log":
+        low, high = axes.get_xlim()
+        axes.locator_params("x", numticks=6, subs=[1, 2, 5] if high < 100 * low else [1])
+    else:
+        axes.locator_params("x", nbins=5, steps=[1, 2, 5, 10])
+    axes.minorticks_off()
     short = EngFormatter(sep="")
     axes.xaxis.set_major_formatter(lambda x, _: short(x) if abs(x) >= 1000 else f"{x:g}")

@@ -62,8 +62,8 @@ def without_empty_columns(rows: list[Data]) -> list[Data]:
     return [{column: row[column] for column in row if column in used} for row in rows]
 
 
-def as_csv(rows: list[Data], columns: Sequence[str] = ()) -> str:
-    """Write rows as CSV. `columns` is the header if there are no rows."""
+def as_csv(rows: list[Data], header: str) -> str:
+    """Write rows as CSV. `header` is the first line if there are no rows."""
 
     def inert(value: object) -> object:
         # A spreadsheet would take such text for a formula.
@@ -71,7 +71,7 @@ def as_csv(rows: list[Data], columns: Sequence[str] = ()) -> str:
         return f"'{value}" if risky else value
 
     text = io.StringIO()
-    lines = [rows[0] if rows else columns, *(row.values() for row in rows)]
+    lines = [rows[0] if rows else header.split(","), *(row.values() for row in rows)]
     csv.writer(text).writerows(map(inert, line) for line in lines)
     # The byte order mark lets a spreadsheet read accents.
     return "\ufeff" + text.getvalue()

@@ -1,17 +1,19 @@
 """The runs of one setting, and a label that tells it from the other settings."""
 
+import hashlib
 import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from qexp.core.arrays import Array, Data
 from qexp.core.results import Evaluation, FinishedResult
+from qexp.runs.folder import RunFolder
 
 TEACHER = "teacher"
 VALIDATION, TRAINING = "validation/mean", "train/mean"
@@ -25,11 +27,17 @@ _VIEW_KEYS = ("env.action_levels", "env.features", "env.actions", "env.ranges", 
 class Record:
     """What a report knows of any run, whether or not it has a score."""
 
-    path: Path
-    #: A short name for the path.
+    files: RunFolder
+    #: A short name for the folder.
     folder: str
     seed: int
-    status: str
+    #: Its config, with any secrets masked.
+    config: Data
+    #: The dotted keys and values that it shares with the other seeds of its setting.
+    setting: Data
+    #: For each input, the digests that the run recorded of it.
+    inputs: Data
+    status: str = "unreadable"
     evaluations: list[Evaluation] = field(default_factory=list)
 
 
@@ -55,6 +63,8 @@ class Group:
     label: str = ""
     #: A teacher or, for a study's runs on fresh seeds, the winning trial or the defaults.
     role: str = ""
+    #: The return to which its sample efficiency is measured.
+    threshold: float | None = None
 
     @property
     def env(self) -> str:
@@ -66,7 +76,7 @@ class Group:
         own = {
             k: v for k, v in self.setting.items() if k.startswith("env.") and k not in _VIEW_KEYS
         }
-        return json.dumps(own, sort_keys=True, default=str)
+        return digest(own, 64)
 
     @cached_property
     def finished(self) -> list[Finished]:
@@ -75,7 +85,7 @@ class Group:
     @cached_property
     def scores(self) -> Array:
         """Each finished run's exact return where that is known, and otherwise its test's mean."""
-        return np.array([record.result.test.value for record in self.finished])
+        return np.array([result.test.value for result in self.results])
 
     @property
     def results(self) -> list[FinishedResult]:
@@ -91,7 +101,13 @@ class Group:
         return max((result.access_in_words for result in self.results), key=len) or "model-free"
 
 
-def grouped(groups: Iterable[Group], key: Callable[[Group], str]) -> dict[str, list[Group]]:
+def digest(content: object, length: int = 6) -> str:
+    """Return a digest of data, whatever the order of its keys."""
+    text = json.dumps(content, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+def grouped(groups: Iterable[Group], key: Callable[[Group], Any]) -> dict[Any, list[Group]]:
     """Partition the groups by a key, and keep their order."""
     alike = defaultdict(list)
     for group in groups:
@@ -139,9 +155,9 @@ def label_all(groups: list[Group]) -> None:
         group.label = f"policy={group.setting.get('policy.name')}"
     for peers in split_by(groups, ["env.name"]):
         _extend_labels(peers, [key for key in varied_keys(peers) if key.startswith("env.")])
-        teachers = [group for group in peers if group.role == TEACHER]
-        others = [group for group in peers if group.role != TEACHER]
-        for policy in (*split_by(teachers, ["policy.name"]), *split_by(others, ["policy.name"])):
+        # A teacher is not told apart from other runs of its policy, since its role does that.
+        policies = grouped(peers, lambda g: (g.setting.get("policy.name"), g.role == TEACHER))
+        for policy in policies.values():
             _extend_labels(policy, sorted({*_NAMES} & {*varied_keys(policy)}, key=_NAMES.index))
             for alike in split_by(policy, _NAMES):
                 _extend_labels(alike, _telling_keys(alike))
@@ -156,9 +172,9 @@ def label_across_envs(group: Group, groups: list[Group]) -> str:
     alike = [each for each in groups if (each.setting.get("policy.name"), each.role) == kind]
     named = dict.fromkeys(word.partition("=")[0] for each in alike for word in words_in(each.label))
     own = {word.partition("=")[0]: word for word in words_in(group.label)}
-    for key in (key for key in named.keys() - own.keys() if not key.startswith("env.")):
-        if full := next((k for k in (f"{key}.name", key) if k in group.setting), None):
-            own[key] = as_override(full, group.setting[full])
+    for full, value in group.setting.items():
+        if not full.startswith("env."):
+            own.setdefault(full.removesuffix(".name"), as_override(full, value))
     return " ".join(own[key] for key in sorted(named, key=lambda k: k[0] == "(") if key in own)
 
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from qexp.core.arrays import Array
 from qexp.core.canvas import COLOURS, MOST_MARKERS, colour
-from qexp.reports.figures import PAGE, finish, fitted, tidy_counts, title_with, told_apart, wrapped
+from qexp.reports.figures import PAGE, finish, fitted, heading, tidy_counts, told_apart
 from qexp.reports.groups import VALIDATION, Finished
 
 AXES = {
@@ -39,8 +38,8 @@ class Trace(NamedTuple):
     def at(self, x: Array) -> Array:
         """Return the values at `x`. Each holds until the next, but sparse ones are joined."""
         if self.is_sparse:
-            return np.asarray(np.interp(x, self.x, self.y))
-        return np.asarray(self.y[np.searchsorted(self.x, x, "right") - 1])
+            return np.interp(x, self.x, self.y)
+        return self.y[self.x.searchsorted(x, "right") - 1]
 
 
 class Band(NamedTuple):
@@ -52,6 +51,7 @@ class Band(NamedTuple):
     high: Array
     #: Where the first run ended. Past this, a run that has ended counts with its last value.
     all_running: float
+    traces: list[Trace]
 
 
 def trace_of(record: Finished, axis: str, measure: str, as_best: bool = False) -> Trace | None:
@@ -75,11 +75,11 @@ def band_of(traces: list[Trace]) -> Band:
     """Sum up the traces of one setting's runs."""
     start, ends = max(each.x[0] for each in traces), [each.x[-1] for each in traces]
     last = max(*ends, 1e-9)
-    places = np.r_[np.linspace(start, last, _POINTS), np.geomspace(last / 1e4, last, _POINTS), ends]
-    places = np.concatenate([places, *(each.x for each in traces if each.is_sparse)])
+    even = np.linspace(start, last, _POINTS), np.geomspace(last / 1e4, last, _POINTS)
+    places = np.r_[*even, ends, *(each.x for each in traces if each.is_sparse)]
     x = np.unique(places[places >= start])
     low, middle, high = np.quantile([each.at(x) for each in traces], [0.25, 0.5, 0.75], axis=0)
-    return Band(x, low, middle, high, min(ends))
+    return Band(x, low, middle, high, min(ends), traces)
 
 
 def learning_curves(
@@ -97,68 +97,63 @@ def learning_curves(
     """
     bands = {name: band_of(traces) for name, traces in settings.items() if traces}
     if len(bands) > MOST_TOGETHER:
-        _draw_in_panels(figure, title, settings, bands, labels, of)
+        _draw_in_panels(figure, title, bands, labels, of)
         return
-    axes, entries = figure.subplots(), dict[str, object]()
+    axes = figure.subplots()
     places = list(settings if len(settings) <= len(COLOURS) else bands)
     for name, band in bands.items():
-        entries[name] = _draw(axes, band, settings[name], colour(places.index(name)))
-    _scale(axes, list(bands.values()))
+        _draw(axes, band, colour(places.index(name)))
+    _scale(axes, *bands.values())
     axes.set(xlabel=labels[0], ylabel=labels[1].replace(", ", ",\n"))
-    finish(axes, title, entries, of)
+    finish(figure, title, list(bands), of)
 
 
 def _draw_in_panels(
-    figure: Figure,
-    title: str,
-    settings: dict[str, list[Trace]],
-    bands: dict[str, Band],
-    labels: tuple[str, str],
-    of: int,
+    figure: Figure, title: str, bands: dict[str, Band], labels: tuple[str, str], of: int
 ) -> None:
     """Draw each setting in a panel of its own, in front of the others' medians."""
     columns = 3 if len(bands) in (6, 9) else 4
     rows = math.ceil(len(bands) / columns)
     common, names = told_apart(list(bands))
-    headings = fitted(names, 120 // columns)
-    lines = max(heading.count("\n") for heading in headings)
+    names = fitted(names, 120 // columns)
+    lines = max(name.count("\n") for name in names)
     figure.set_size_inches(PAGE, 0.55 + rows * (1.25 + 0.11 * lines))
     grid = figure.subplots(rows, columns, sharex=True, sharey=True).ravel()
-    for axes, heading, (name, band) in zip(grid, headings, bands.items(), strict=False):
+    for axes, name, band in zip(grid, names, bands.values(), strict=False):
         for other in bands.values():
             axes.plot(other.x, other.middle, color="0.85", linewidth=0.6, zorder=0)
-        _draw(axes, band, settings[name], colour(0))
-        axes.set_title(heading, fontsize=7)
+        _draw(axes, band, colour(0))
+        axes.set_title(name, fontsize=7)
     for place in range(len(bands), len(grid)):
         grid[place].set_visible(False)
         grid[place - columns].tick_params(labelbottom=True)
-    _scale(grid[0], list(bands.values()))
-    grid[0].yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-    figure.suptitle(wrapped(title_with(title, common, len(bands), of), 100))
+    _scale(grid[0], *bands.values())
+    grid[0].locator_params("y", nbins=4)
+    figure.suptitle(heading(title, common, len(bands), of, 100))
     figure.supxlabel(labels[0])
     figure.supylabel(labels[1])
 
 
-def _draw(axes: Axes, band: Band, traces: list[Trace], shade: str) -> object:
-    """Draw one band, with a diamond where a stage begins, and return its line for the legend."""
-    whole, later = band.x <= band.all_running, band.x >= band.all_running
-    (line,) = axes.plot(band.x[whole], band.middle[whole], color=shade)
-    axes.plot(band.x[later], band.middle[later], color=shade, linestyle=(0, (1, 1)))
-    axes.plot(band.x[-1], band.middle[-1], "o", color=shade, markersize=2.5)
-    axes.fill_between(band.x, band.low, band.high, color=shade, alpha=0.15, linewidth=0)
+def _draw(axes: Axes, band: Band, shade: str) -> None:
+    """Draw one band, with a diamond where a stage begins."""
+    x, low, middle, high, all_running, traces = band
+    whole, later = x <= all_running, x >= all_running
+    axes.plot(x[whole], middle[whole], color=shade, label="setting")
+    axes.plot(x[later], middle[later], color=shade, dashes=(1, 1))
+    axes.plot(x[-1], middle[-1], "o", color=shade, markersize=2.5)
+    axes.fill_between(x, low, high, color=shade, alpha=0.15, linewidth=0)
     stages = defaultdict(list)
     for trace in traces:
         if trace.is_sparse:
             axes.scatter(trace.x, trace.y, s=9, color=shade, alpha=0.5, linewidths=0)
         for row in np.flatnonzero(np.diff(trace.stage)):
             stages[trace.stage[row + 1]].append(trace.x[row])
-    if begins := [at for at in map(np.median, stages.values()) if at >= band.x[0]]:
-        heights = np.interp(begins, band.x, band.middle)
+    if begins := [at for at in map(np.median, stages.values()) if at >= x[0]]:
+        heights = np.interp(begins, x, middle)
         axes.plot(begins, heights, "D", color=shade, markeredgecolor="black", markeredgewidth=0.4)
-    return line
 
 
-def _scale(axes: Axes, bands: list[Band]) -> None:
+def _scale(axes: Axes, *bands: Band) -> None:
     """Fit the axes to the bands. The x axis is logarithmic if their lengths differ widely."""
     levels = np.concatenate([np.r_[band.middle, band.high] for band in bands])
     if height := np.ptp(levels):

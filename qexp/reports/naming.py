@@ -62,8 +62,8 @@ class Names:
         listed = [labels] if isinstance(labels, str) else labels
         pairs = listed.items() if isinstance(listed, Mapping) else map(self._split, listed)
         given = [self._checked(keys, name) for keys, name in pairs]
-        self._of_envs = [each for each in given if _is_about_env(each.words)]
-        self._labels = [each for each in given if not _is_about_env(each.words)]
+        self._of_envs = list(filter(_is_about_env, given))
+        self._labels = [label for label in given if label not in self._of_envs]
         self._defaults = _default_words(groups)
         self._label_of = functools.cache(self._best_label)
         # `_ambiguous` tries the names out, as they are while none is known to be ambiguous.
@@ -122,8 +122,8 @@ class Names:
         spell = plain_word if plain else str
         if (label := self._label_of(setting)) is None:
             return (SEPARATOR if plain else " ").join(map(spell, words))
-        named_alike = [g.label for g in self._groups if self._label_of(g.label) == label]
-        shared = set.intersection(*[{*words_in(each)} for each in named_alike] or [set()])
+        alike = [{*words_in(g.label)} for g in self._groups if self._label_of(g.label) == label]
+        shared = set.intersection(*alike or [set()])
         rest = (word for word in words if word not in shared and _folded(word) not in label.words)
         return SEPARATOR.join([label.name, *map(spell, rest)])
 
@@ -172,6 +172,7 @@ class Names:
         return [{column: named(column, value) for column, value in row.items()} for row in rows]
 
 
+@functools.cache
 def _env_defaults(env: str) -> Data:
     """Read the values in a shipped env's files. Composing them would make the env."""
     if env not in (file.stem for file in (CONF / "env").glob("*.yaml")):
@@ -184,11 +185,10 @@ def _env_defaults(env: str) -> Data:
 
 def _default_words(groups: list[Group]) -> set[str]:
     """Return the overrides that only repeat the env's own value, wherever they appear."""
-    defaults = {env: _env_defaults(env) for env in {group.env for group in groups}}
     usual, changed = set[str](), set[str]()
     for group in groups:
         for key, value in group.setting.items():
-            is_default = (key, value) in defaults[group.env].items()
+            is_default = (key, value) in _env_defaults(group.env).items()
             (usual if is_default else changed).add(as_override(key, value))
     return usual - changed
 
@@ -196,9 +196,9 @@ def _default_words(groups: list[Group]) -> set[str]:
 def _facts_of(group: Group) -> set[str]:
     """Return every override that is true of a setting, without spaces, quotes or capitals."""
     values = (group.full_config | group.setting).items()
-    words = [*(as_override(key, value) for key, value in values), *words_in(group.label)]
+    words = [as_override(key, value) for key, value in values] + words_in(group.label)
     return set(map(_bare, words))
 
 
-def _is_about_env(words: frozenset[str]) -> bool:
-    return len(words) == 1 and min(words).startswith("env=")
+def _is_about_env(label: _Label) -> bool:
+    return len(label.words) == 1 and min(label.words).startswith("env=")

@@ -1,8 +1,8 @@
 """Writing report.html, and the tables and figures beside it."""
 
-import dataclasses
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from joblib import Parallel, delayed
 
@@ -13,7 +13,7 @@ from qexp.core.outputs import publish
 from qexp.core.templates import render
 from qexp.reports import comparisons, formats, tables
 from qexp.reports.collect import collect
-from qexp.reports.efficiency import COUNTS, efficiency, parse_thresholds
+from qexp.reports.efficiency import efficiency, set_thresholds
 from qexp.reports.figures import Picture, rendered
 from qexp.reports.learning import AXES
 from qexp.reports.naming import Labels, Names
@@ -38,17 +38,17 @@ _PRINTED = (
 )
 #: Fewer figures than this are drawn sooner than another process starts.
 _FIGURES_FOR_WORKERS = 20
-#: The columns of a CSV file that has no rows.
+#: The first line of a CSV file that has no rows.
 _HEADERS = {
-    "report": tables.COLUMNS,
-    "seeds": ["seed", "test_mean"],
-    "comparisons": comparisons.COLUMNS,
-    "efficiency": ["env", "setting", *COUNTS],
+    "report": "env,setting",
+    "seeds": "seed,test_mean",
+    "comparisons": "env,a,b,seeds_a,seeds_b,probability_of_improvement,low,high,p_value,"
+    "uncorrected_p_value,verdict,cautions",
+    "efficiency": "env,setting,env_steps,circuits,device_seconds",
 }
 
 
-@dataclasses.dataclass(frozen=True)
-class Written:
+class Written(NamedTuple):
     """A report's files, and what they hold."""
 
     page: Path
@@ -80,10 +80,15 @@ def write_report(
         InputError: There are no runs, an argument is not valid, or `output` cannot be made.
     """
     groups, problems = collect(roots)
-    names, levels = Names(groups, labels), parse_thresholds(thresholds, groups)
+    names = Names(groups, labels)
     groups = names.ordered()
-    spent, compared = efficiency(groups, levels, share), comparisons.compare(groups)
-    summary, seeds = tables.summary_rows(groups), tables.seed_rows(groups, levels)
+    set_thresholds(groups, thresholds)
+    rows = {
+        "report": tables.summary_rows(groups),
+        "seeds": tables.seed_rows(groups),
+        "comparisons": comparisons.compare(groups),
+        "efficiency": efficiency(groups, share),
+    }
     make_folder(output / "figures", "--output DIR or hydra.sweep.dir")
     charts = planned_charts(groups, names)
     workers = cores() if len(charts) >= _FIGURES_FOR_WORKERS else 1
@@ -91,7 +96,6 @@ def write_report(
     pictures = dict(zip(charts, drawn, strict=True))
     pdfs = publish(output / "figures", {f"{name}.pdf": each.pdf for name, each in pictures.items()})
     figures = dict(zip(charts, pdfs, strict=True))
-    rows = {"report": summary, "seeds": seeds, "comparisons": compared, "efficiency": spent}
     # The CSV files and the terminal keep the keys of a setting that has no label.
     keyed = {name: names.applied(own, plain=False) for name, own in rows.items()}
     fill = partial(
@@ -107,12 +111,12 @@ def write_report(
             "report.html", axes=AXES, charts=charts, pictures=pictures, files=figures
         ),
         "report.md": fill("report.md"),
-        "report.tex": formats.as_latex(names.applied(summary)),
+        "report.tex": formats.as_latex(names.applied(rows["report"])),
         **{f"{name}.csv": formats.as_csv(own, _HEADERS[name]) for name, own in keyed.items()},
     }
     page = publish(output, files)[0]
     table = formats.as_text(list(map(formats.with_spans, keyed["report"])), _PRINTED)
     text = f"{table}\n{fill('findings.txt', compared=keyed['comparisons'])}".rstrip()
-    findings = fill("findings.txt", compared=names.applied(compared))
+    findings = fill("findings.txt", compared=names.applied(rows["comparisons"]))
     brief = fill("brief.html", columns=_PRINTED, findings=findings)
     return Written(page, figures, pictures, keyed, text, brief)

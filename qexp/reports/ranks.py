@@ -32,11 +32,11 @@ def p_value(a: Sequence[Array], b: Sequence[Array]) -> float:
     """
     # Tied scores share their mean rank, which doubling makes a whole number.
     ranks = [(2 * stats.rankdata(np.r_[x, y])).astype(int) for x, y in zip(a, b, strict=True)]
-    sizes, most = list(map(len, a)), max(map(len, ranks))
+    most = max(map(len, ranks))
     weights = np.array([round(_WEIGHT_STEPS * (most + 1) / (len(each) + 1)) for each in ranks])
     weights //= np.gcd.reduce(weights)
     strata = [
-        (w * (each - each.min()), n) for w, each, n in zip(weights, ranks, sizes, strict=True)
+        (w * (each - each.min()), len(x)) for w, each, x in zip(weights, ranks, a, strict=True)
     ]
     observed = sum(int(each[:size].sum()) for each, size in strata)
     if most <= MOST_FOR_EXACT:
@@ -88,6 +88,6 @@ def _permuted_tail(strata: list[tuple[Array, int]], observed: int) -> float:
 
 
 @functools.cache
-def smallest_p(*seeds: tuple[int, int]) -> float:
-    """Return the p value if every run of a beat every run of b, for these seeds on each env."""
-    return p_value([np.arange(a) for a, _ in seeds], [-1 - np.arange(b) for _, b in seeds])
+def smallest_p(runs_a: Sequence[int], runs_b: Sequence[int]) -> float:
+    """Return the p value if every run of a beat every run of b, with so many runs on each env."""
+    return p_value([np.arange(runs) for runs in runs_a], [np.arange(-runs, 0) for runs in runs_b])

@@ -37,8 +37,9 @@ def _evaluated(groups: list[Group]) -> Iterator[Point]:
                 f"training.{word}" if word.partition("=")[0] in changes else word for word in words
             ]
             for key, value in changes.items():
-                others = (k for k in changes if k not in (key, "evaluation.episodes"))
-                label = " ".join([*trained, *(as_override(k, changes[k]) for k in others)])
+                left_out = key, "evaluation.episodes"
+                others = [as_override(k, changes[k]) for k in changes if k not in left_out]
+                label = " ".join(trained + others)
                 yield key, label, _value(value), evaluation.test
 
 
@@ -61,11 +62,11 @@ def _trained(groups: list[Group]) -> Iterator[Point]:
 
 def series(groups: list[Group]) -> dict[str, Curves]:
     """Return, for each varied key, the curves that have at least two points."""
-    found: dict[str, Curves] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    found: dict[str, Curves] = defaultdict(dict)
     for key, label, value, test in itertools.chain(_trained(groups), _evaluated(groups)):
-        found[key][label][value].append(test)
-    varied = {
-        key: {name: dict(curve) for name, curve in curves.items() if len(curve) > 1}
+        found[key].setdefault(label, {}).setdefault(value, []).append(test)
+    return {
+        key: long_enough
         for key, curves in found.items()
+        if (long_enough := {name: curve for name, curve in curves.items() if len(curve) > 1})
     }
-    return {key: curves for key, curves in varied.items() if curves}

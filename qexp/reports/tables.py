@@ -10,7 +10,7 @@ import numpy as np
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
 from qexp.core.results import FinishedResult, InfoScore
-from qexp.reports.efficiency import Thresholds, threshold_of, to_reach
+from qexp.reports.efficiency import to_reach
 from qexp.reports.groups import Finished, Group, as_override, varied_keys
 from qexp.reports.statistics import (
     NO_INTERVAL,
@@ -18,7 +18,6 @@ from qexp.reports.statistics import (
     iqm_interval,
     mean_interval,
 )
-from qexp.runs.folder import RunFolder
 
 COLUMNS = (
     "env",
@@ -46,6 +45,17 @@ COLUMNS = (
     "real steps",
     "episode length",
 )
+#: For some columns of a setting, the column of its runs that it is the mean of.
+_MEANS = {
+    "size": "size",
+    "iterations": "iterations",
+    "env steps": "env_steps",
+    "seconds": "seconds",
+    "episode length": "test_length",
+    "weights": "weights",
+    "qubits": "qubits",
+    "real steps": "real_steps",
+}
 
 
 def summary_row(group: Group) -> Data:
@@ -67,18 +77,15 @@ def summary_row(group: Group) -> Data:
         "best": scores.max(),
         "worst": scores.min(),
         "IQM": float(interquartile_mean(scores)),
-        "size": _mean([result.size for result in results]),
         "accuracy": _mean([result.train.accuracy for result in results]),
-        "iterations": _mean([result.iterations for result in results]),
-        "env steps": _mean([result.cost.env_steps for result in results]),
-        "seconds": _mean([result.cost.seconds for result in results]),
         "access": group.access,
-        "episode length": _mean([result.test.length for result in results]),
         "size unit": results[0].size_unit,
     }
-    for key in _resources(results[0]):
-        mean = _mean([_resources(result)[key] for result in results])
-        row[key.replace("_", " ")] = None if mean is None else round(mean, 1)
+    outcomes = list(map(_outcome, results))
+    for column, key in _MEANS.items():
+        row[column] = _mean([outcome[key] for outcome in outcomes])
+        if row[column] and column in ("weights", "qubits", "real steps"):
+            row[column] = round(row[column], 1)
     if results[0].train.fitness:
         # A compiled step that departs from the env gives scores of something else.
         row["solved in training"] = sum(
@@ -87,9 +94,9 @@ def summary_row(group: Group) -> Data:
             if result.test.reward_threshold is not None and not result.simulation.disagreement
         )
     row["IQM low"], row["IQM high"] = iqm_interval([scores])
-    for key in dict.fromkeys(key for result in results for key in result.test.info):
-        infos = [result.test.info[key] for result in results if key in result.test.info]
-        row |= _info_cells(f"info {key}", infos)
+    infos = [result.test.info for result in results]
+    for key in dict.fromkeys(itertools.chain(*infos)):
+        row |= _info_cells(f"info {key}", [info[key] for info in infos if key in info])
     return row
 
 
@@ -119,16 +126,6 @@ def _info_cells(column: str, infos: list[InfoScore]) -> Data:
     }
 
 
-def _resources(result: FinishedResult) -> Data:
-    """Return what a run needed, with None for what its policy lacks or it did not record."""
-    steps = result.simulation.steps
-    return {
-        "weights": result.size if result.size_unit == "weights" else None,
-        "qubits": result.qubits,
-        "real_steps": None if steps is None else steps.get("gymnasium", 0),
-    }
-
-
 def summary_rows(groups: list[Group]) -> list[Data]:
     """Return a row for each setting. All have the same columns."""
     rows = list(map(summary_row, groups)) or [dict.fromkeys(COLUMNS)]
@@ -136,17 +133,23 @@ def summary_rows(groups: list[Group]) -> list[Data]:
     return [columns | row for row in rows]
 
 
-def seed_rows(groups: list[Group], thresholds: Thresholds) -> list[Data]:
+def seed_rows(groups: list[Group]) -> list[Data]:
     """Return a row for each run. All have the same columns."""
     varied = [key for key in varied_keys(groups) if "_target_" not in key and key != "env.name"]
     # The varied keys and the evaluations come last, after the columns that any run has.
     rows, extras = [], []
     for group in groups:
         for record in group.records:
-            row: Data = {"folder": record.folder, "env": group.env, "setting": group.label}
-            row |= {"seed": record.seed, "status": record.status, "test_mean": None}
+            row: Data = {
+                "folder": record.folder,
+                "env": group.env,
+                "setting": group.label,
+                "seed": record.seed,
+                "status": record.status,
+                "test_mean": None,
+            }
             if isinstance(record, Finished):
-                spent = to_reach(record, threshold_of(group, thresholds))
+                spent = to_reach(record, group.threshold)
                 row |= _outcome(record.result)
                 row |= {f"{key}_to_threshold": count for key, count in spent.items()}
             extra = {}
@@ -167,19 +170,21 @@ def curve_rows(groups: list[Group]) -> list[Data]:
     rows = []
     for group in groups:
         for record in group.records:
-            names = {"env": group.env, "setting": group.label, "seed": record.seed}
             facts = {
+                "env": group.env,
+                "setting": group.label,
+                "seed": record.seed,
                 "status": record.status,
                 "curve": record.result.curve if isinstance(record, Finished) else None,
             }
             with contextlib.suppress(InputError):
-                rows += [names | facts | row for row in RunFolder(record.path).read_metrics()]
+                rows += [facts | row for row in record.files.read_metrics()]
     return rows
 
 
 def _outcome(result: FinishedResult) -> Data:
     """Return a finished run's scores and costs, as columns of seeds.csv."""
-    test = result.test
+    test, steps = result.test, result.simulation.steps
     low, high = test.ci95 or NO_INTERVAL
     return {
         "test_mean": test.mean,
@@ -194,7 +199,9 @@ def _outcome(result: FinishedResult) -> Data:
         "size": result.size,
         "iterations": result.iterations,
         **result.cost.as_data(),
-        **_resources(result),
+        "weights": result.size if result.size_unit == "weights" else None,
+        "qubits": result.qubits,
+        "real_steps": None if steps is None else steps.get("gymnasium", 0),
         **result.as_data({"jobs", "device_seconds"}),
         "stopped_by": result.stopped_by,
         "access": result.access_in_words or "model-free",

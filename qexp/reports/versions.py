@@ -1,13 +1,12 @@
 """Telling apart runs whose configs are equal, but whose files were not."""
 
-import hashlib
-import json
 from collections import defaultdict
 
 from qexp.core.arrays import Data
 from qexp.core.results import Result
 from qexp.envs.playing.versions import changes
 from qexp.experiment.inputs import circuit_digests
+from qexp.reports.groups import Record, digest
 
 #: For each input, the keys of a setting that name it.
 _NAMED_BY = {
@@ -28,12 +27,6 @@ _NAMED_BY = {
 }
 
 
-def digest(content: object, length: int = 6) -> str:
-    """Return a digest of data, whatever the order of its keys."""
-    text = json.dumps(content, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:length]
-
-
 def inputs_of(config: Data, result: Result | None) -> Data:
     """Return, for each input, the digests that a run recorded of it, by their names."""
     inputs: Data = {}
@@ -52,27 +45,22 @@ def inputs_of(config: Data, result: Result | None) -> Data:
     return inputs
 
 
-def add_versions(runs: list[tuple[Data, Data, bool]]) -> None:
-    """Add a key such as `env.version` to the settings in which one name had several contents.
-
-    Args:
-        runs: Each run's setting, its digests from `inputs_of`, and whether it has a score.
-    """
+def add_versions(runs: list[Record]) -> None:
+    """Add a key such as `env.version` to the settings in which one name had several contents."""
     for name, prefixes in _NAMED_BY.items():
         alike, known = defaultdict(list), defaultdict[str, dict[str, Data]](dict)
-        for setting, inputs, finished in runs:
-            naming = {k: value for k, value in setting.items() if k.startswith(prefixes)}
+        for run in runs:
+            naming = {k: value for k, value in run.setting.items() if k.startswith(prefixes)}
             if not naming:
                 continue
             key = digest(naming, 64)
             # A run without a score may have stopped before it recorded anything.
-            version = "unknown" if finished else None
-            if name in inputs:
-                version = _version_among(known[key], inputs[name])
-            alike[key].append((setting, version))
+            version = "unknown" if run.status == "finished" else None
+            if name in run.inputs:
+                version = _version_among(known[key], run.inputs[name])
+            alike[key].append((run.setting, version))
         for peers in alike.values():
-            versions = {version for _, version in peers if version}
-            if len(versions) > 1:
+            if len({version for _, version in peers if version}) > 1:
                 for setting, version in peers:
                     setting[f"{name}.version"] = version or "unknown"
 

@@ -2,8 +2,9 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
+from qexp.core.arrays import Data
 from qexp.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,12 +44,12 @@ class StoredRun:
         return self
 
     @cached_property
-    def config(self) -> dict[str, Any]:
+    def config(self) -> Data:
         """Every key of the run with its value, as nested dicts."""
         return self._folder.read_config()
 
     @cached_property
-    def result(self) -> dict[str, Any]:
+    def result(self) -> Data:
         """The status, the scores and the cost, as result.json has them."""
         return self._folder.read_result()
 
@@ -65,7 +66,7 @@ class StoredRun:
         return cast("FinishedResult", self.record)
 
     @cached_property
-    def metrics(self) -> list[dict[str, Any]]:
+    def metrics(self) -> list[Data]:
         """The learning curve, as a dict for each row of metrics.jsonl."""
         return self._folder.read_metrics()
 

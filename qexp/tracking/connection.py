@@ -21,7 +21,7 @@ _OPTIONAL = re.compile("WANDB_(?!ERROR_REPORTING|BASE_URL|X_)")
 
 
 @contextmanager
-def never_fatal(consequence: str) -> Iterator[None]:
+def never_fatal(consequence: str = "The run folder has everything.") -> Iterator[None]:
     """Turn any error inside the block into a warning that ends with `consequence`."""
     try:
         yield

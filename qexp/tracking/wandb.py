@@ -32,7 +32,6 @@ from qexp.tracking.artifacts import SOURCE_FILE
 from qexp.tracking.base import PRUNED, Logger, StudyRecord
 from qexp.tracking.connection import first_variables, never_fatal, open_run
 
-_NOTHING_LOST = "The run folder has everything."
 _MEDIA = ("*.png", "*.gif", "explanation*.txt")
 #: The parts of an evaluation that a run's summary shows.
 _EVALUATED = {"overrides", "edit", "test", "solved", "cost"}
@@ -80,7 +79,7 @@ class WandbLogger(Logger):
         if config.get("teacher"):
             config = with_values(config, {"teacher.logger": config["logger"]})
         self._folder, self._shown, origin = RunFolder(folder), shown, config.get("origin", {})
-        with never_fatal(_NOTHING_LOST), first_variables(folder):
+        with never_fatal(), first_variables(folder):
             given = os.environ.get("WANDB_NAME") if self.name == "wandb" else self.name
             self._title = given or names.run_name(config, shown)
             kind = os.environ.get("WANDB_JOB_TYPE") or ("trial" if "study" in origin else "train")
@@ -145,22 +144,22 @@ class WandbLogger(Logger):
         if self._run is None:
             return
         folder, finished = self._folder, result["status"] == "finished"
-        with never_fatal(_NOTHING_LOST):
+        with never_fatal():
             self._summarize(result | {"evaluations": _evaluations(folder)})
-        with never_fatal(_NOTHING_LOST):
+        with never_fatal():
             files = sorted(path for pattern in _MEDIA for path in folder.path.glob(pattern))
             media = {path.stem: _medium(path) for path in filter(is_own, files)}
             if finished and rules:
                 media["rules"] = _lines("rule", rules)
             if media:
                 self._run.log(media)
-        with never_fatal(_NOTHING_LOST):
+        with never_fatal():
             if finished and is_intact(read_document(folder.policy)):
                 self._attach_policy(FinishedResult(**result))
         self._close(failed=not finished and result.get("error") != PRUNED)
 
     def restate(self, run: StoredRun) -> None:
-        with never_fatal(_NOTHING_LOST):
+        with never_fatal():
             # A run that is still training will send its later results when it ends.
             if not RunFolder(run.path).wandb_id.is_file() or run.record.status == "running":
                 return
@@ -177,11 +176,11 @@ class WandbLogger(Logger):
 
         self._title = f"{study.name} study"
         options = {"id": study.identity, "job_type": "study", "config": masked(study.config)}
-        with never_fatal(_NOTHING_LOST), first_variables(study.folder):
+        with never_fatal(), first_variables(study.folder):
             self._open(study.folder, study.name, [f"study:{study.name}"], options)
         if self._run is None:
             return
-        with never_fatal(_NOTHING_LOST):
+        with never_fatal():
             # The last trial's values would pass for the study's in its summary.
             of_a_trial = "objective/*", "best_so_far/*", "parameters/*", "state", "reason"
             self._plot_against("trial", *of_a_trial, summary="none")
@@ -193,7 +192,7 @@ class WandbLogger(Logger):
             pictures = {path.stem: _medium(path) for path in study.files if path.suffix == ".png"}
             self._run.log({"trials": table, **pictures})
             contents = {path.name: path.read_bytes() for path in study.files}
-            self._attach("study", study.name, contents, {})
+            _attach(self._run, "study", f"study-{study.name}", contents, {})
         self._close(failed=False)
 
     def _summarize(self, summary: Data) -> None:
@@ -211,28 +210,29 @@ class WandbLogger(Logger):
         files = folder.policy, folder.result, *filter(is_own, [folder.rules])
         contents = {path.name: path.read_bytes() for path in files}
         contents[folder.config.name] = to_yaml(masked(folder.read_config())).encode()
-        self._attach("policy", self._title, contents, metadata)
-
-    def _attach(self, kind: str, title: str, contents: dict[str, bytes], metadata: Data) -> None:
-        """Log an artifact with these files, which are given by their names."""
-        import wandb
-
-        artifact = wandb.Artifact(names.artifact_name(f"{kind}-{title}"), kind, metadata=metadata)
-        # `wandb sync` reads the files, and by then the folder's own may have changed.
-        copies = Path(self._run.dir).with_name("artifact")
-        copies.mkdir(exist_ok=True)
-        for name, content in contents.items():
-            (copies / name).write_bytes(content)
-            artifact.add_file(str(copies / name), policy="immutable", skip_cache=True)
-        self._run.log_artifact(artifact)
+        _attach(self._run, "policy", f"policy-{self._title}", contents, metadata)
 
     def _close(self, failed: bool) -> None:
         with self._lock:
-            with never_fatal(_NOTHING_LOST):
+            with never_fatal():
                 self._remove_earlier_records()
-            with never_fatal(_NOTHING_LOST):
+            with never_fatal():
                 self._run.finish(exit_code=int(failed))
         self._run = None
+
+
+def _attach(run: Any, kind: str, name: str, contents: dict[str, bytes], metadata: Data) -> None:
+    """Log an artifact with these files, which are given by their names."""
+    import wandb
+
+    artifact = wandb.Artifact(names.artifact_name(name), kind, metadata=metadata)
+    for file, content in contents.items():
+        # `wandb sync` reads the files, and by then the folder's own may have changed.
+        copy = Path(run.dir).with_name("artifact") / file
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(content)
+        artifact.add_file(str(copy), file, policy="immutable", skip_cache=True)
+    run.log_artifact(artifact)
 
 
 def _by_path(nested: Data) -> Data:
@@ -287,7 +287,6 @@ def log_report(folder: Path, project: str | None) -> None:
         page = wandb.Html(html.read_text(encoding="utf-8"), inject=False)
         frames = {key: wandb.Table(dataframe=pandas.read_csv(path)) for key, path in tables.items()}
         run.log({"page": page, **frames})
-        artifact = wandb.Artifact(names.artifact_name(name), "report")
-        for path in (*tables.values(), latex, *filter(is_own, folder.glob("figures/*.pdf"))):
-            artifact.add_file(str(path), path.relative_to(folder).as_posix(), skip_cache=True)
-        run.log_artifact(artifact)
+        files = *tables.values(), latex, *filter(is_own, folder.glob("figures/*.pdf"))
+        contents = {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+        _attach(run, "report", name, contents, {})

@@ -83,7 +83,7 @@ def run_with(steps, returns, **test):
     test = {"mean": returns[-1], "exact": None, "ci95": None, "episodes": 100} | test
     curve = {"env_steps": np.array(steps, float), "validation/mean": np.array(returns, float)}
     result = FinishedResult.model_construct(test=Score(steps=100, mark=None, **test))
-    return Finished(Path(), "", 0, "finished", result=result, curve=curve)
+    return Finished(None, "", 0, {}, {}, {}, "finished", result=result, curve=curve)
 
 
 @pytest.mark.parametrize("first", [0, 2000])

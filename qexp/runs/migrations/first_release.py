@@ -55,18 +55,31 @@ def add_access(result: Data, config: Data) -> None:
 
 
 @migration("result", to=2)
-def add_cause_of_stop(result: Data, config: Data) -> None:
-    if result["status"] == "finished":
-        early = result["iterations"] < (config.get("optimizer", {}).get("iterations") or 0)
-        result.setdefault("stopped_by", "early_stop" if early else "iterations")
-
-
-@migration("result", to=2)
-def add_kind_of_curve(result: Data, config: Data) -> None:
-    """Searches kept their best policy, and so did learners that had validation episodes."""
+def describe_training(result: Data, config: Data) -> None:
+    """Work out what stopped a finished run, and which policy its curve shows."""
+    if result["status"] != "finished":
+        return
     optimizer, searches = config.get("optimizer", {}), ("chc", "random", "cmaes")
-    # A smaller budget left no room for 40 validations on three episodes of the usual 500 steps.
+    early = result["iterations"] < (optimizer.get("iterations") or 0)
+    result.setdefault("stopped_by", "early_stop" if early else "iterations")
+    # Searches kept their best policy, and so did learners that had validation episodes. A smaller
+    # budget left no room for 40 validations on three episodes of the usual 500 steps.
     affordable = (config.get("budget", {}).get("env_steps") or 60_000) >= 60_000
     validates = optimizer.get("validation_episodes") and affordable
-    if result["status"] == "finished":
-        result["curve"] = "best" if validates or result.get("optimizer") in searches else "current"
+    result["curve"] = "best" if validates or result.get("optimizer") in searches else "current"
+
+
+def _add_equals(policy: Data, parameters: Data) -> None:
+    """A tree only compared features with thresholds."""
+    if policy["_target_"] == "qexp.policies.tree.Tree":
+        parameters.setdefault("equals", [False] * len(parameters["feature"]))
+
+
+@migration("policy", to=2)
+def add_equality_tests(document: Data) -> None:
+    _add_equals(document["policy"], document["parameters"])
+
+
+@migration("checkpoint", to=2)
+def add_equality_tests_to_checkpoint(state: Data, config: Data) -> None:
+    _add_equals(config["policy"], state["policy"])
