@@ -117,12 +117,11 @@ def watching(config: Data, progress: bool | None, callback: Callback | None) -> 
     Yields:
         The watcher to train with.
     """
+    view = _Silent(config)
     if progress is not False and in_notebook():
-        view: _Silent = _NotebookBar(config)
+        view = _NotebookBar(config)
     elif progress:
         view = _TerminalBar(config) if sys.stderr.isatty() else _Lines(config)
-    else:
-        view = _Silent(config)
 
     def watch(row: Data, total: int) -> bool:
         view.show(row, total)

@@ -10,8 +10,8 @@ from typing import Any
 from matplotlib import style
 from matplotlib.figure import Figure
 
-# Okabe and Ito's colours, which stay apart under colour blindness.
-COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555"]
+#: The number of colours in the palette, which is in pictures.mplstyle.
+PALETTE_SIZE = 8
 #: A curve with no more points than this shows each of them.
 MOST_MARKERS = 20
 #: The folder of Matplotlib's style files.
@@ -19,8 +19,8 @@ STYLES = Path(__file__).parents[1] / "templates"
 
 
 def colour(index: int) -> str:
-    """Return the colour of the `index`-th line or action. The palette repeats after eight."""
-    return COLOURS[index % len(COLOURS)]
+    """Name the colour of the `index`-th line or action, for use under `styled` or `canvas`."""
+    return f"C{index}"
 
 
 @contextmanager

@@ -74,7 +74,7 @@ def score_policy(
     is_informative = task.return_bounds or (episodes > 1 and low < high)
     test = Score(
         mean=float(returns.mean()),
-        ci95=_clipped(interval(returns, low, high), bounds) if is_informative else None,
+        ci95=_clipped(interval(returns, low, high), *bounds) if is_informative else None,
         bounds=bounds,
         deviation=returns.std(ddof=min(1, episodes - 1)),
         episodes=episodes,
@@ -127,12 +127,12 @@ def _info_score(values: Array, mean_sum: float, deterministic: bool) -> InfoScor
         if deterministic or (low < high and len(values) > 1):
             # A few values say little of what others are possible.
             bounds = [low, high] if is_share or len(values) >= FEW else [-math.inf, math.inf]
-            score.ci95 = _clipped(interval(values, low, high), bounds)
+            score.ci95 = _clipped(interval(values, low, high), *bounds)
     return score
 
 
-def _clipped(ends: list[float] | None, bounds: list[float]) -> list[float] | None:
-    return np.clip(ends, *bounds).tolist() if ends else None
+def _clipped(ends: list[float] | None, low: float, high: float) -> list[float] | None:
+    return np.clip(ends, low, high).tolist() if ends else None
 
 
 def _possible_returns(returns: Array, real: Copies, task: Task, steps: int) -> list[float]:

@@ -254,14 +254,13 @@ def _conclude(loop: TrainingLoop, folder: RunFolder) -> Data:
     backend.rng.bit_generator.state = test_generator.bit_generator.state
     backend.restore({})
     episodes, seconds = settings.evaluation.episodes, loop.seconds_to_conclude
-    scores = score_policy(parts.task, policy, settings.seed, episodes, seconds)
-    written_rules: Data = {}
+    scores = score_policy(parts.task, policy, settings.seed, episodes, seconds).as_data()
     with loop.if_time_allows("the score of the rules as written"):
         if isinstance(policy, DescribedLoosely) and (literal := policy.as_written()) is not None:
             seeds = parts.task.episode_seeds(settings.seed, Stream.TEST, episodes)
             if (mean := loop.curve.mean_return(literal, seeds)) is not None:
-                written_rules["as_written"] = mean
-    if loop.started and not scores.solved:
+                scores["as_written"] = mean
+    if loop.started and not scores["solved"]:
         for cap in parts.binding_caps():
             warn(f"{cap} Raise it if the score falls short.")
     return {
@@ -272,8 +271,7 @@ def _conclude(loop: TrainingLoop, folder: RunFolder) -> Data:
         "curve": "best" if loop.started and loop.optimizer.keeps_best else "current",
         "train": {"mean": last["train/mean"], "seconds": parts.cost.seconds, **extra},
         "validation": with_values({}, dotted)["validation"] | {"area": float(curve.mean())},
-        **scores.as_data(),
-        **written_rules,
+        **scores,
         **backend.facts(),
         "simulation": simulation_facts(parts.training_tasks[-1], policy).as_data(),
     }

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.colors import to_rgb
 
 from qexp.core.arrays import Array
-from qexp.core.canvas import canvas, colour
+from qexp.core.canvas import canvas
 from qexp.core.cost import Meter
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.shipped.grid_world import CELL_COLOURS
@@ -37,7 +37,6 @@ def draw_grid(path: Path, task: Task, policy: Policy, episode: Route) -> None:
         axes.plot(
             route % width,
             route // width,
-            color=colour(0),
             linewidth=12 * inches,
             alpha=0.3,
             solid_capstyle="round",

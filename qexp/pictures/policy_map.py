@@ -72,12 +72,9 @@ def _paint(axes: Axes, policy: Policy, name: str, image: Array, extent: Any) -> 
 
 
 def _legend(figure: Figure, policy: Policy) -> None:
-    keys = [
-        Patch(color=colour(a), alpha=0.75, label=name)
-        for a, name in enumerate(policy.space.actions)
-    ]
-    if keys:
-        figure.legend(handles=keys, loc="outside lower center", ncols=min(6, len(keys)))
+    if names := policy.space.actions:
+        patches = [Patch(color=colour(a), alpha=0.75, label=name) for a, name in enumerate(names)]
+        figure.legend(handles=patches, loc="outside lower center", ncols=6)
 
 
 def _draw_chart(path: Path, policy: Policy, states: Array) -> None:

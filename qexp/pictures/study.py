@@ -25,10 +25,8 @@ def _draw_history(path: Path, study: Study, objective: str) -> None:
     better = np.maximum if study.directions[0].name == "MAXIMIZE" else np.minimum
     with canvas(path, 7, 4) as figure:
         axes = figure.subplots()
-        axes.plot(numbers, values, "o", color=colour(0), label="complete")
-        axes.step(
-            numbers, better.accumulate(values), where="post", color=colour(1), label="best so far"
-        )
+        axes.plot(numbers, values, "o", label="complete")
+        axes.step(numbers, better.accumulate(values), where="post", label="best so far")
         for state, marker, name in (
             (TrialState.PRUNED, "|", "pruned"),
             (TrialState.FAIL, "x", "failed or lost"),
@@ -50,7 +48,7 @@ def _draw_history(path: Path, study: Study, objective: str) -> None:
 def _draw_importance(path: Path, shares: dict[str, float], objective: str) -> None:
     with canvas(path, 7, 1.5 + 0.4 * max(2, len(shares))) as figure:
         axes = figure.subplots()
-        axes.bar_label(axes.barh(list(shares), list(shares.values()), color=colour(0)), fmt=" %.2f")
+        axes.bar_label(axes.barh(list(shares), list(shares.values())), fmt=" %.2f")
         axes.invert_yaxis()
         axes.set(title=f"Importance for {objective}", xlabel="share", xlim=(0, 1.1))
         if not shares:

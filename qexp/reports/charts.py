@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qexp.core.canvas import COLOURS, colour
+from qexp.core.canvas import PALETTE_SIZE, colour
 from qexp.core.results import Score
 from qexp.reports.figures import (
     LINE,
@@ -72,10 +72,10 @@ def _dots(axes: Axes, panel: Panel, settings: list[str], common: str) -> None:
         if (bounds := iqm_interval([group.scores]))[0] is not None:
             axes.plot(bounds, [place, place], color="black")
         axes.plot(interquartile_mean(group.scores), place, "|", color="black", ms=8, mew=1.5)
-    thresholds = {group.reward_threshold for group in panel.groups.values()}
-    if len(thresholds) == 1 and (threshold := thresholds.pop()) is not None:
+    threshold, *others = {group.reward_threshold for group in panel.groups.values()}
+    if threshold is not None and not others:
         axes.axvline(threshold, color=colour(5), linewidth=0.7, linestyle=":")
-    axes.grid(axis="y", color="0.93", linewidth=0.6)
+    axes.grid(axis="y")
     axes.locator_params("x", nbins=4)
 
 
@@ -84,8 +84,8 @@ def return_against_size(figure: Figure, panel: Panel) -> None:
     axes = figure.subplots()
     units = dict.fromkeys(group.results[0].size_unit for group in panel.groups.values())
     for index, group in enumerate(panel.groups.values()):
-        sizes, marker = [result.size for result in group.results], "os"[index // len(COLOURS)]
-        axes.plot(sizes, group.scores, marker, color=colour(index), alpha=0.6, label="setting")
+        sizes, marker = [result.size for result in group.results], "os"[index // PALETTE_SIZE]
+        axes.plot(sizes, group.scores, marker, alpha=0.6, label="setting")
     smallest, largest = axes.dataLim.intervalx
     axes.set_xscale("log" if largest > 20 * smallest > 0 else "linear")
     tidy_counts(axes)
@@ -112,24 +112,24 @@ def return_against(figure: Figure, title: str, key: str, curves: Curves) -> None
     """Draw mean scores with their intervals against the values of `key`."""
     axes = figure.subplots()
     key = key.removesuffix(".name")
-    shown = dict(itertools.islice(curves.items(), MOST_ENTRIES))
-    values = list(dict.fromkeys(itertools.chain(*shown.values())))
+    shown = list(curves.values())[:MOST_ENTRIES]
+    values = list(dict.fromkeys(itertools.chain(*shown)))
     numeric = not any(isinstance(value, str) for value in values)
     values.sort(key=lambda value: value if numeric else (value not in ("none", "null"), str(value)))
-    for index, curve in enumerate(shown.values()):
-        own = [value for value in values if value in curve]
+    for index, curve in enumerate(shown):
+        own = sorted(curve, key=values.index)
         offset = 0.5 * ((index + 0.5) / len(shown) - 0.5)
         x = own if numeric else [values.index(value) + offset for value in own]
         mean, low, high = np.array([_with_interval(curve[value]) for value in own]).T
-        line = ("o-", "o--")[index // len(COLOURS)] if numeric else "o"
+        line = ("o-", "o--")[index // PALETTE_SIZE] if numeric else "o"
         bars = abs(np.array([low, high]) - mean)
-        axes.errorbar(x, mean, bars, fmt=line, color=colour(index), elinewidth=0.7, label="setting")
+        axes.errorbar(x, mean, bars, fmt=line, elinewidth=0.7, label="setting")
     if numeric:
         _number_ticks(axes, values)
     else:
         _name_ticks(axes, [_SWITCHES.get(v) or plain_value(key, v) for v in map(str, values)])
     axes.set(xlabel=wrapped(plain_key(key), 40), ylabel="test return")
-    finish(figure, title, list(shown), len(curves))
+    finish(figure, title, list(curves)[:MOST_ENTRIES], len(curves))
 
 
 def _name_ticks(axes: Axes, values: list[str]) -> None:

@@ -131,11 +131,10 @@ def _scores(side: Side) -> list[Array]:
 
 def _cautions(a: Group, b: Group) -> Iterator[str]:
     """Yield the reasons why a comparison on one task may mislead."""
-    budgets = [[g.setting.get(f"budget.{key}") for key in ("env_steps", "seconds")] for g in (a, b)]
     same_start = a.setting.get("init") == b.setting.get("init")
-    if not (budgets[0] == budgets[1] and any(budgets[0]) and same_start):
+    if not (a.budgets == b.budgets and any(a.budgets) and same_start):
         fewer, more = sorted(np.mean([r.total_env_steps for r in g.results]) for g in (a, b))
-        if budgets[0] != budgets[1] or more > LIKE_BUDGETS * fewer:
+        if a.budgets != b.budgets or more > LIKE_BUDGETS * fewer:
             yield "budgets differ"
     if a.access != b.access:
         yield "access to the model differs"

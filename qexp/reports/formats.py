@@ -5,7 +5,7 @@ import io
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from qexp.core.arrays import Data
 from qexp.core.templates import render
@@ -82,7 +82,7 @@ def in_markdown(value: object) -> str:
     return re.sub(r"([\\|`*<>\[\]&!~]|\b_|_\b)", r"\\\1", " ".join(shown(value).split()))
 
 
-def as_text(rows: list[Data], columns: Sequence[str]) -> str:
+def as_text(rows: Iterable[Data], columns: Sequence[str]) -> str:
     """Write some columns of the rows as aligned text."""
     cells = [columns, *([shown(row[column]) for column in columns] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

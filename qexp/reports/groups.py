@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -70,6 +70,11 @@ class Group:
     def env(self) -> str:
         return str(self.setting.get("env.name"))
 
+    @property
+    def budgets(self) -> list[float | None]:
+        """Its limits on env steps and on seconds."""
+        return [self.setting.get("budget.env_steps"), self.setting.get("budget.seconds")]
+
     @cached_property
     def task(self) -> str:
         """A text that is equal for groups whose scores can be compared."""
@@ -117,11 +122,8 @@ def grouped(groups: Iterable[Group], key: Callable[[Group], Any]) -> dict[Any, l
 
 def varied_keys(groups: list[Group]) -> list[str]:
     """Return the keys that have several values among the settings, or that some of them lack."""
-    values = defaultdict(list)
-    for group in groups:
-        for key, value in group.setting.items():
-            values[key].append(repr(value))
-    return sorted(key for key, own in values.items() if own.count(own[0]) < len(groups))
+    counts = Counter((key, repr(value)) for group in groups for key, value in group.setting.items())
+    return sorted({key for (key, _), count in counts.items() if count < len(groups)})
 
 
 def value_as_typed(value: object) -> str:
@@ -183,8 +185,7 @@ def _telling_keys(groups: list[Group]) -> list[str]:
     keys = [key for key in varied_keys(groups) if not key.startswith("env.")]
     # A budget replaces the iterations, whose default may follow from the other keys.
     others = [key for key in keys if key != "optimizer.iterations"]
-    budgets = "budget.env_steps", "budget.seconds"
-    budgeted = all(any(map(group.setting.get, budgets)) for group in groups)
+    budgeted = all(any(group.budgets) for group in groups)
     return others if budgeted and len(split_by(groups, others)) == len(groups) else keys
 
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qexp.core.arrays import Array
-from qexp.core.canvas import COLOURS, MOST_MARKERS, colour
+from qexp.core.canvas import MOST_MARKERS, PALETTE_SIZE, colour
 from qexp.reports.figures import PAGE, finish, fitted, heading, tidy_counts, told_apart
 from qexp.reports.groups import VALIDATION, Finished
 
@@ -100,7 +100,7 @@ def learning_curves(
         _draw_in_panels(figure, title, bands, labels, of)
         return
     axes = figure.subplots()
-    places = list(settings if len(settings) <= len(COLOURS) else bands)
+    places = list(settings if len(settings) <= PALETTE_SIZE else bands)
     for name, band in bands.items():
         _draw(axes, band, colour(places.index(name)))
     _scale(axes, *bands.values())

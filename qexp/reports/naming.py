@@ -59,9 +59,10 @@ class Names:
         self._groups = groups
         #: For each setting, all the overrides that describe it. They are needed only for labels.
         self._facts = {group: _facts_of(group) for group in groups} if labels else {}
-        listed = [labels] if isinstance(labels, str) else labels
-        pairs = listed.items() if isinstance(listed, Mapping) else map(self._split, listed)
-        given = [self._checked(keys, name) for keys, name in pairs]
+        if isinstance(labels, str):
+            labels = [labels]
+        pairs = labels.items() if isinstance(labels, Mapping) else map(self._split, labels)
+        given = [self._checked(*pair) for pair in pairs]
         self._of_envs = list(filter(_is_about_env, given))
         self._labels = [label for label in given if label not in self._of_envs]
         self._defaults = _default_words(groups)

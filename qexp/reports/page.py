@@ -115,7 +115,7 @@ def write_report(
         **{f"{name}.csv": formats.as_csv(own, _HEADERS[name]) for name, own in keyed.items()},
     }
     page = publish(output, files)[0]
-    table = formats.as_text(list(map(formats.with_spans, keyed["report"])), _PRINTED)
+    table = formats.as_text(map(formats.with_spans, keyed["report"]), _PRINTED)
     text = f"{table}\n{fill('findings.txt', compared=keyed['comparisons'])}".rstrip()
     findings = fill("findings.txt", compared=names.applied(rows["comparisons"]))
     brief = fill("brief.html", columns=_PRINTED, findings=findings)

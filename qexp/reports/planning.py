@@ -1,9 +1,8 @@
 """Deciding which figures a report has."""
 
-import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from matplotlib.figure import Figure
 
 from qexp.core.results import CURVES
 from qexp.experiment.curve import INFO
-from qexp.reports import charts
+from qexp.reports.charts import Panel, return_against, return_against_size, scores
 from qexp.reports.figures import MOST_ENTRIES
 from qexp.reports.groups import TRAINING, VALIDATION, Group, grouped, label_across_envs
 from qexp.reports.learning import AXES, learning_curves, trace_of
@@ -53,39 +52,40 @@ def _best_of(groups: list[Group], names: Names) -> dict[str, Group]:
 def _charts(groups: list[Group], names: Names) -> Iterator[Chart]:
     envs = grouped((group for group in groups if group.finished), lambda group: group.env)
     panels = {
-        env: charts.Panel(names.env(env), _best_of(peers, names), len(peers))
+        env: Panel(names.env(env), _best_of(peers, names), len(peers))
         for env, peers in envs.items()
     }
     if 1 < len(envs) <= MOST_PANELS:
-        yield Chart(None, "scores", "Return against setting", _side_by_side(panels, names))
+        yield Chart(None, "scores", "Return against setting", _side_by_side(panels.values(), names))
     for env, panel in panels.items():
         if panel.of > 1:
-            draw = partial(charts.scores, panels=[panel], order=list(panel.groups))
+            draw = partial(scores, panels=[panel], order=list(panel.groups))
             yield Chart(env, "scores", "Return against setting", draw)
         yield from _learning(env, panel)
-        draw = partial(charts.return_against_size, panel=panel)
+        draw = partial(return_against_size, panel=panel)
         yield Chart(env, "policy size", "Return against policy size", draw)
         for key, curves in series(envs[env]).items():
             named = {names.setting(each): curves[each] for each in sorted(curves, key=names.order)}
-            named = named if len(named) == len(curves) else curves
-            draw = partial(charts.return_against, title=panel.title, key=key, curves=named)
+            if len(named) < len(curves):
+                named = curves
+            draw = partial(return_against, title=panel.title, key=key, curves=named)
             yield Chart(env, key, f"Return against {key}", draw)
 
 
-def _side_by_side(panels: dict[str, charts.Panel], names: Names) -> Callable[[Figure], None]:
+def _side_by_side(panels: Collection[Panel], names: Names) -> Callable[[Figure], None]:
     """Plan the figure of scores on all envs, in which a setting has one row across them."""
-    groups = [group for panel in panels.values() for group in panel.groups.values()]
+    groups = [group for panel in panels for group in panel.groups.values()]
     labels = {group: label_across_envs(group, groups) for group in groups}
     renamed = []
-    for panel in panels.values():
+    for panel in panels:
         own = {names.setting(labels[group]): group for group in panel.groups.values()}
         renamed.append(panel._replace(groups=own) if len(own) == len(panel.groups) else panel)
     rows = {name: labels[group] for panel in renamed for name, group in panel.groups.items()}
     order = sorted(rows, key=lambda name: names.order(rows[name]))
-    return partial(charts.scores, panels=renamed, order=order)
+    return partial(scores, panels=renamed, order=order)
 
 
-def _learning(env: str, panel: charts.Panel) -> Iterator[Chart]:
+def _learning(env: str, panel: Panel) -> Iterator[Chart]:
     """Plan the learning curves on one env.
 
     Where only some runs keep their best policy, all are shown by their best so far, and the others'
@@ -122,6 +122,6 @@ def _learning(env: str, panel: charts.Panel) -> Iterator[Chart]:
         yield from chart("current policy", VALIDATION, "validation return", usual, "current")
     yield from chart("training", TRAINING, "return in training", usual, None)
     measured = dict.fromkeys(key for each in records for key in each.curve if key.startswith(INFO))
-    for measure in itertools.islice(measured, MOST_INFO_KEYS):
+    for measure in list(measured)[:MOST_INFO_KEYS]:
         key = measure.removeprefix(INFO)
         yield from chart(f"info {key}", measure, key.replace("_", " "), usual, kind)

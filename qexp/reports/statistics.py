@@ -30,20 +30,20 @@ def interquartile_mean(scores: Array) -> Array:
     return middle
 
 
-def mean_interval(
-    scores: Sequence[float], lowest: float = -math.inf, highest: float = math.inf
-) -> tuple[float, float]:
+def mean_interval(scores: Sequence[float], lowest: float, highest: float) -> tuple[float, float]:
     """Return Student's 95% interval within the possible scores. Equal scores give a point."""
     mean = float(np.mean(scores))
     margin = stats.t.ppf(0.975, len(scores) - 1) * stats.sem(scores) if np.ptp(scores) else 0
     return min(mean, max(mean - margin, lowest)), max(mean, min(mean + margin, highest))
 
 
-def _widened(resampled: Array, seeds: int, degrees_of_freedom: float) -> Interval:
+def _widened(resampled: Array, samples: Sequence[Array]) -> Interval:
     """Return expanded percentiles, since the plain ones cover under 92% at ten seeds.
 
     See Hesterberg, "What Teachers Should Know About the Bootstrap", 2015.
     """
+    sizes = list(map(len, samples))
+    seeds, degrees_of_freedom = min(sizes), sum(sizes) - len(sizes)
     tail = special.ndtr(
         special.stdtrit(degrees_of_freedom, LEVEL / 2) * math.sqrt(seeds / (seeds - 1))
     )
@@ -53,11 +53,11 @@ def _widened(resampled: Array, seeds: int, degrees_of_freedom: float) -> Interva
 
 def iqm_interval(strata: Sequence[Array]) -> Interval:
     """Return a 95% stratified bootstrap interval for the interquartile mean of all the scores."""
-    if (seeds := min(map(len, strata))) < FEWEST_SEEDS:
+    if min(map(len, strata)) < FEWEST_SEEDS:
         return NO_INTERVAL
     rng = np.random.default_rng(0)
     drawn = np.hstack([rng.choice(np.sort(each), (RESAMPLES, len(each))) for each in strata])
-    return _widened(interquartile_mean(drawn), seeds, drawn.shape[1] - len(strata))
+    return _widened(interquartile_mean(drawn), strata)
 
 
 def _wins(a: Array, b: Array) -> Array:
@@ -79,13 +79,13 @@ def _shares(runs: int, draw: int) -> Array:
 
 def improvement_interval(a: Sequence[Array], b: Sequence[Array]) -> Interval:
     """Return a 95% stratified bootstrap interval for `improvement`."""
-    if (seeds := min(map(len, [*a, *b]))) < FEWEST_SEEDS:
+    if min(map(len, [*a, *b])) < FEWEST_SEEDS:
         return NO_INTERVAL
     resampled = np.zeros(RESAMPLES)
     for stratum, pair in enumerate(zip(a, b, strict=True)):
         left, right = (_shares(len(each), 2 * stratum + side) for side, each in enumerate(pair))
         resampled += np.einsum("ij,ij->i", left @ _wins(*map(np.sort, pair)), right) / len(a)
-    return _widened(resampled, seeds, sum(map(len, [*a, *b])) - 2 * len(a))
+    return _widened(resampled, [*a, *b])
 
 
 def holm(p_values: Sequence[float], count: int) -> list[float]:
@@ -94,7 +94,7 @@ def holm(p_values: Sequence[float], count: int) -> list[float]:
     See Holm, "A Simple Sequentially Rejective Multiple Test Procedure", 1979.
     """
     order = np.argsort(p_values)
-    scaled = np.maximum.accumulate(np.array(p_values)[order] * (count - np.arange(len(order))))
+    scaled = np.maximum.accumulate(np.sort(p_values) * (count - np.arange(len(order))))
     corrected: list[float] = scaled.clip(max=1)[np.argsort(order)].tolist()
     return corrected
 

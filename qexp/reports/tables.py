@@ -59,9 +59,9 @@ _MEANS = {
 
 
 def summary_row(group: Group) -> Data:
-    """Sum up the runs of one setting. A cell that does not apply holds None."""
+    """Sum up the runs of one setting. A cell that does not apply holds None, or is left out."""
     results, scores = group.results, group.scores
-    row: Data = dict.fromkeys(COLUMNS) | {
+    row: Data = {
         "env": group.env,
         "setting": group.label,
         "runs": len(group.records),
@@ -128,8 +128,8 @@ def _info_cells(column: str, infos: list[InfoScore]) -> Data:
 
 def summary_rows(groups: list[Group]) -> list[Data]:
     """Return a row for each setting. All have the same columns."""
-    rows = list(map(summary_row, groups)) or [dict.fromkeys(COLUMNS)]
-    columns = dict.fromkeys(itertools.chain(*rows))
+    rows = list(map(summary_row, groups)) or [{}]
+    columns = dict.fromkeys(itertools.chain(COLUMNS, *rows))
     return [columns | row for row in rows]
 
 

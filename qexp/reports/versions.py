@@ -48,7 +48,7 @@ def inputs_of(config: Data, result: Result | None) -> Data:
 def add_versions(runs: list[Record]) -> None:
     """Add a key such as `env.version` to the settings in which one name had several contents."""
     for name, prefixes in _NAMED_BY.items():
-        alike, known = defaultdict(list), defaultdict[str, dict[str, Data]](dict)
+        alike, known = defaultdict(list), defaultdict[str, Data](dict)
         for run in runs:
             naming = {k: value for k, value in run.setting.items() if k.startswith(prefixes)}
             if not naming:

@@ -50,7 +50,7 @@ def runs_in(paths: list[Path]) -> list[Path]:
         InputError: A folder has no run under it.
     """
     runs: list[Path] = []
-    for path in (path.expanduser() for path in paths):
+    for path in map(Path.expanduser, paths):
         if RunFolder(path).holds_run or not path.is_dir():
             runs.append(path.resolve())
             continue
@@ -61,7 +61,7 @@ def runs_in(paths: list[Path]) -> list[Path]:
                 f"{path} is not a run folder, and has none under it. Give the folder that qexp "
                 "printed when the run ended."
             ) from None
-        outermost = (run for run in found if not any(parent in found for parent in run.parents))
+        outermost = (run for run in found if found.keys().isdisjoint(run.parents))
         runs += sorted(outermost, key=lambda run: [(len(part), part) for part in run.parts])
     return list(dict.fromkeys(runs))
 

@@ -81,9 +81,13 @@ class RunFolder:
                 f"{self.path} already holds a run. Continue it with: {self.resume_command}\n"
                 f"To start a new one, {advice}"
             )
-        files = self.config, self.result, self.policy, self.rules, self.metrics, self.checkpoint
         for path in (
-            *files,
+            self.config,
+            self.result,
+            self.policy,
+            self.rules,
+            self.metrics,
+            self.checkpoint,
             self.wandb_id,
             self.path / "table.npz",
             RunFolder(self.teacher).config,

@@ -12,7 +12,7 @@ from typing import Any
 from qexp.core.arrays import Data
 from qexp.core.errors import describe
 from qexp.core.files import write_atomically
-from qexp.tracking.names import project_name, tag_names
+from qexp.tracking.names import LONGEST_NAME, LONGEST_TAG
 
 #: The variables that say where a run goes, and what it is called.
 _PLACING = re.compile("WANDB_(PROJECT|ENTITY|NAME|RUN_GROUP|JOB_TYPE|TAGS)")
@@ -74,11 +74,12 @@ def open_run(wanted: str, folder: Path, timeout: float, options: Data) -> Any:
     mode = os.environ.get("WANDB_MODE") if wanted == "auto" else wanted
     if mode == "disabled":
         return None
+    name = options.get("project") or os.environ.get("WANDB_PROJECT") or "qexp"
+    tags = map(str.strip, options.get("tags", []) + os.environ.get("WANDB_TAGS", "").split(","))
     options = options | {
-        "project": project_name(
-            options.get("project") or os.environ.get("WANDB_PROJECT") or "qexp"
-        ),
-        "tags": tag_names([*options.get("tags", []), *os.environ.get("WANDB_TAGS", "").split(",")]),
+        # W&B refuses these signs in a project's name, and tags that are empty or too long.
+        "project": re.sub(r"[/\\#?%:]", "_", name)[:LONGEST_NAME],
+        "tags": list(dict.fromkeys(tag[:LONGEST_TAG] for tag in tags if tag)),
         "dir": os.environ.get("WANDB_DIR") or folder.absolute(),
     }
     # In a sweep of W&B's own, the client takes the project from the variable alone.

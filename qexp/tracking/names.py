@@ -74,13 +74,3 @@ def artifact_name(title: str) -> str:
     """Name an artifact, so that only runs with the same title give versions of it."""
     name = re.sub(r"[^\w.-]+", "-", title, flags=re.ASCII).strip("-")
     return _shortened(name if title.isascii() else f"{name}-{_hashed(title)}", LONGEST_NAME)
-
-
-def project_name(text: str) -> str:
-    """Replace the signs that W&B refuses in a project's name."""
-    return re.sub(r"[/\\#?%:]", "_", text)[:LONGEST_NAME]
-
-
-def tag_names(tags: list[str]) -> list[str]:
-    """Return the tags without empty ones and repeats, and cut to the longest allowed."""
-    return list(dict.fromkeys(tag.strip()[:LONGEST_TAG] for tag in tags if tag.strip()))

@@ -86,7 +86,9 @@ class WandbLogger(Logger):
             labels = [f"{key}:{value}" for key, value in origin.items() if key != "trial"]
             options = {"id": self._identity(), "job_type": kind, "config": config}
             self._open(folder, names.group_name(config, shown), labels, options)
-            self._plot_against("iteration", "train/*", "validation/*", "critic/*", "size", "stage")
+            if self._run is not None:
+                for metric in ("train/*", "validation/*", "critic/*", "size", "stage"):
+                    self._run.define_metric(metric, step_metric="iteration")
 
     def _open(self, folder: Path, group: str, labels: list[str], options: Data) -> None:
         """Open a W&B run, and hold the folder's lock until `_close`."""
@@ -108,12 +110,6 @@ class WandbLogger(Logger):
                 self._lock = opening.pop_all()
                 # Pictures take steps too, so the step can be ahead of the number of rows.
                 self._sent = self._run.summary.get("rows", self._run.step)
-
-    def _plot_against(self, axis: str, *metrics: str, summary: str | None = None) -> None:
-        if self._run is None:
-            return
-        for metric in metrics:
-            self._run.define_metric(metric, step_metric=axis, summary=summary)
 
     def _identity(self) -> str:
         """Return the W&B id. It is kept in the folder, so that a resumed run stays one run."""
@@ -182,8 +178,8 @@ class WandbLogger(Logger):
             return
         with never_fatal():
             # The last trial's values would pass for the study's in its summary.
-            of_a_trial = "objective/*", "best_so_far/*", "parameters/*", "state", "reason"
-            self._plot_against("trial", *of_a_trial, summary="none")
+            for metric in ("objective/*", "best_so_far/*", "parameters/*", "state", "reason"):
+                self._run.define_metric(metric, step_metric="trial", summary="none")
             rows = list(map(_by_path, study.trials))
             for row in rows:
                 self.log(row)

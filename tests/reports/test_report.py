@@ -152,6 +152,6 @@ def test_a_key_that_training_varied_gets_a_curve(cli):
     curves = series(collect([Path("many")])[0])["optimizer.rate"]
     assert list(curves) == [f"policy=table optimizer.discount={each}" for each in (0.8, 0.9)]
     assert all([len(own[rate]) for rate in (0.5, 1)] == [2, 2] for own in curves.values())
-    assert mean_interval([1, 2, 6]) == pytest.approx(
+    assert mean_interval([1, 2, 6], -99, 99) == pytest.approx(
         ttest_1samp([1, 2, 6], 0).confidence_interval()
     )
