@@ -96,5 +96,5 @@ def _draw_curve(path: Path | io.BytesIO, result: FinishedResult, rows: list[Data
             xlabel="iteration",
             ylabel="return",
         )
-        axes.locator_params("x", integer=True)
+        axes.locator_params("x", integer=True, min_n_ticks=1)
         figure.legend(loc="outside lower center", ncols=4)
