@@ -1,6 +1,5 @@
 """Many runs and their report. All of them are checked before any starts."""
 
-import functools
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from omegaconf import DictConfig
 
 from qexp.api.estimates import announce
+from qexp.api.evaluating import Retest
 from qexp.api.launching import launch
 from qexp.api.many import for_each
 from qexp.api.own import EnvMaker, Own, OwnCircuit
@@ -18,13 +18,11 @@ from qexp.api.words import Folder, Overrides, varying_words, words_of
 from qexp.config import overrides as typed
 from qexp.config.composed import output_folder
 from qexp.config.composer import Composer, with_seed
-from qexp.config.evaluating import evaluate_with
-from qexp.config.plans import Plan, experiment_of, plan_continuations, plan_runs
+from qexp.config.plans import Plan, experiment_of, plan_runs
 from qexp.core.errors import QexpError, Stopped
 from qexp.core.files import make_folder
 from qexp.core.results import Score
 from qexp.core.shell import command_line
-from qexp.runs.stored import StoredRun
 
 
 @tidy_warnings()
@@ -86,18 +84,20 @@ def run_all(
         QexpError: If some runs did not finish.
         Stopped: If Ctrl-C ended the work.
     """
-    root = output_folder(composed, overrides, many=True)
-    plans = plan_runs(composer, overrides, composed, root)
+    root, experiment = output_folder(composed, overrides, many=True), experiment_of(composed)
+    params = [f"{key}={value}" for key, value in (composed.hydra.sweeper.params or {}).items()]
+    lines = [[*params, *shlex.split(line), *overrides] for line in experiment.runs]
+    plans = plan_runs(composer, lines, root)
     make_folder(root, "hydra.sweep.dir")
     again = f"Run the same command with hydra.sweep.dir={command_line(short(root))} to continue."
     try:
-        finished = _complete(composer, overrides, root, plans)
-        if later := plan_continuations(
-            composer, overrides, composed, plans if finished else [], root
+        later = []
+        if _complete(composer, overrides, root, plans) and (
+            lines := experiment.continuing(plans, overrides)
         ):
+            later = plan_runs(composer, lines, root / "continued")
             _complete(composer, overrides, root / "continued", later)
-        experiment = experiment_of(composed)
-        _evaluate(composer, experiment.evaluated(plans), experiment.evaluations)
+        _evaluate(composer.config_dir, experiment.evaluated(plans), experiment.evaluations)
     except KeyboardInterrupt:
         raise Stopped(f"Stopped. {again}", 130) from None
     then(written := report(root))
@@ -122,16 +122,15 @@ def _complete(composer: Composer, overrides: list[str], root: Path, plans: list[
     return all(plan.finished for plan in pending)
 
 
-def _evaluate(composer: Composer, plans: list[Plan], lines: list[str]) -> None:
+def _evaluate(config_dir: Path | None, plans: list[Plan], lines: list[str]) -> None:
+    """Evaluate each finished run under each line of overrides, unless that was done before."""
     finished = [plan.folder for plan in plans if plan.finished]
-    changes = [each for line in lines for each in typed.expand(shlex.split(line))]
-    if finished and changes:
-        for_each(finished, functools.partial(_evaluate_one, composer.config_dir, changes))
+    tests = [each for line in lines for each in typed.expand(shlex.split(line))]
 
+    def evaluate(folder: Path) -> None:
+        for overrides in tests:
+            _, result = Retest(folder, overrides, True, config_dir).evaluate(reuse=True)
+            print(f"{' '.join(overrides)}: {Score(**result['test']).value:.5g}", flush=True)
 
-def _evaluate_one(config_dir: Path | None, changes: list[list[str]], folder: Path) -> None:
-    composer = Composer(config_dir)
-    for overrides in changes:
-        run = StoredRun(folder, trust=True)
-        result = evaluate_with(composer, run, overrides, True, reuse=True, before=announce)[1]
-        print(f"{' '.join(overrides)}: {Score(**result['test']).value:.5g}", flush=True)
+    if finished and tests:
+        for_each(finished, evaluate)

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 EnvMaker: TypeAlias = "Callable[..., gymnasium.Env[Any, Any]]"
 OwnCircuit: TypeAlias = "QuantumCircuit | Callable[..., QuantumCircuit]"
-_GIVEN_WORDS = ("env.id='python/", "policy.circuit='python/")
 
 
 class Own:
@@ -30,24 +29,22 @@ class Own:
         env_reference: The env's reference, if one was given.
     """
 
+    env_reference: str | None = None
+
     def __init__(self, env: "EnvMaker | None" = None, circuit: "OwnCircuit | None" = None) -> None:
         self.things: dict[str, tuple[str, object]] = {}
-        self.env_reference: str | None = None
         if env is not None:
             self.env_reference = reference(_env_name(env), fingerprint(env))
             self.things["env"] = self.env_reference, env
         if circuit is not None:
             self.things["circuit"] = _circuit_reference(circuit), circuit
 
-    def at_hand(self) -> contextlib.AbstractContextManager[None]:
-        """Let the parts that are built inside find the objects by their references."""
-        return giving(self.things)
-
-    def env_words(self) -> list[str]:
-        """Return the overrides that name the given env, if there is one."""
+    def env_words(self, choose: bool) -> list[str]:
+        """Return the overrides that name any given env. With `choose`, `env=gym` comes first."""
         if not (found := name_and_digest(self.env_reference)):
             return []
-        return [f"env.id='{self.env_reference}'", f"env.name='{found[0]}'"]
+        words = [f"env.id='{self.env_reference}'", f"env.name='{found[0]}'"]
+        return ["env=gym", *words] if choose else words
 
     @contextlib.contextmanager
     def composing(
@@ -64,7 +61,7 @@ class Own:
 
     def _added_to(self, words: list[str], composer: "Composer") -> list[str]:
         from qexp.config import inheriting
-        from qexp.config.overrides import key_of
+        from qexp.config.overrides import expand, key_of, values
 
         if not self.things:
             return words
@@ -74,30 +71,20 @@ class Own:
                 raise InputError(f"{key} and the argument {role}= both name the {role}. Drop one.")
         # Choosing an option would drop the values that `init` or a whole config has for it.
         stored = inheriting.stored_config(list(map(inheriting.fetched, words))) or {}
-        first = self.env_words()
-        if first and not (composer.is_whole or name_and_digest(stored.get("env", {}).get("id"))):
-            first.insert(0, "env=gym")
+        has_given_env = name_and_digest(stored.get("env", {}).get("id"))
+        first = self.env_words(choose=not (composer.is_whole or has_given_env))
         if "circuit" in self.things:
-            _require_circuit_policy(words, composer)
+            kinds = composer.catalogue.classes("policy")
+            for chosen in expand([word for word in words if key_of(word) == "policy"]):
+                kind = kinds.get(values(chosen).get("policy", ""))
+                if kind and "circuit" not in kind.__dataclass_fields__:
+                    raise InputError(
+                        f"circuit= needs policy=vqc. Train {chosen[0]} in a call of its own."
+                    )
             if not (composer.is_whole or "circuit" in stored.get("policy", {})):
                 first.append("policy=vqc")
             first.append(f"policy.circuit='{self.things['circuit'][0]}'")
         return [*(word for word in first if key_of(word) not in keys), *words]
-
-
-def _require_circuit_policy(words: list[str], composer: "Composer") -> None:
-    from qexp.config import overrides as typed
-
-    kinds = composer.catalogue.classes("policy")
-    for chosen in typed.expand([word for word in words if typed.key_of(word) == "policy"]):
-        kind = kinds.get(typed.values(chosen).get("policy", ""))
-        if kind and "circuit" not in kind.__dataclass_fields__:
-            raise InputError(f"circuit= needs policy=vqc. Train {chosen[0]} in a call of its own.")
-
-
-def without_given(words: list[str]) -> list[str]:
-    """Leave out the overrides that refer to an env or a circuit that was given in Python."""
-    return [word for word in words if not word.startswith(_GIVEN_WORDS)]
 
 
 def _name_of(maker: object) -> str:

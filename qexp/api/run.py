@@ -10,15 +10,16 @@ from qexp.api.shown import Explanation, as_html, short, tidy_warnings
 from qexp.api.words import Folder, Overrides, path_of, words_of
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
-from qexp.core.given import name_and_digest
+from qexp.core.given import giving, name_and_digest
 from qexp.core.locations import use_import_folder
 from qexp.runs.stored import StoredRun
 
 if TYPE_CHECKING:
     import pandas
 
+    from qexp.api.evaluating import Retest
     from qexp.api.progress import Callback
-    from qexp.config.composer import Composer
+    from qexp.experiment.datasets.predict import Predictions
 
 
 def load(
@@ -105,9 +106,10 @@ class Run(StoredRun):
     def _repr_html_(self) -> str:
         from qexp.pictures.run import curve_picture
 
+        pictures = []
         if self.record.status == "finished" and self.metrics:
-            return as_html(self.summary(), [curve_picture(self.finished_record, self.metrics)])
-        return as_html(self.summary(), [])
+            pictures.append(curve_picture(self.finished_record, self.metrics))
+        return as_html(self.summary(), pictures)
 
     @tidy_warnings()
     def evaluate(self, overrides: Overrides = (), *, env: "EnvMaker | None" = None) -> Data:
@@ -127,11 +129,8 @@ class Run(StoredRun):
             QexpError: If a device's budget ran out. The same call with a larger one continues the
                 test.
         """
-        from qexp.api.estimates import announce
-        from qexp.config.evaluating import evaluate_with
-
         with self._testing(overrides, env) as test:
-            return evaluate_with(*test, self._trust, before=announce)[1]
+            return test.evaluate()[1]
 
     def estimate(self, overrides: Overrides = (), *, env: "EnvMaker | None" = None) -> Data:
         """Estimate what `evaluate` would take on a quantum device. Nothing is sent.
@@ -146,32 +145,21 @@ class Run(StoredRun):
         Raises:
             InputError: If `evaluate` would refuse these overrides.
         """
-        from qexp.config.estimating import estimate_of_test
-
         with self._testing(overrides, env) as test:
-            return estimate_of_test(*test, self._trust)[1]
+            return test.estimate()
 
     @contextlib.contextmanager
-    def _testing(
-        self, overrides: Overrides, env: "EnvMaker | None"
-    ) -> Iterator[tuple["Composer", StoredRun, list[str]]]:
-        """Prepare a test, with any given env at hand.
-
-        Yields:
-            A composer, the run, and the test's overrides. The run is opened anew, since a test
-            moves its policy to another backend.
-        """
-        from qexp.config.composer import Composer
+    def _testing(self, overrides: Overrides, env: "EnvMaker | None") -> Iterator["Retest"]:
+        """Prepare a test, with any given env at hand."""
+        from qexp.api.evaluating import Retest
 
         own, stored = self._own if env is None else Own(env), self.config["env"].get("id")
         words = words_of(overrides)
         is_named = any(word.startswith(("env=", "env.id=")) for word in words)
         if own.env_reference not in (None, stored) and not is_named:
-            words = [*own.env_words(), *words]
-            if not name_and_digest(stored):
-                words.insert(0, "env=gym")
-        with own.at_hand():
-            yield Composer(self._config_dir), StoredRun(self.path, self._trust), words
+            words = own.env_words(choose=not name_and_digest(stored)) + words
+        with giving(own.things):
+            yield Retest(self.path, words, self._trust, self._config_dir)
 
     @tidy_warnings()
     def resume(
@@ -199,12 +187,17 @@ class Run(StoredRun):
             QexpError: If the run was stopped again.
         """
         from qexp.api.resuming import resume_run
-        from qexp.config.composer import Composer
 
-        composer, stored = Composer(self._config_dir), StoredRun(self.path, self._trust)
         try:
             with self._as_trained_on(env):
-                resume_run(composer, stored, words_of(overrides), self._trust, progress, callback)
+                resume_run(
+                    self.path,
+                    words_of(overrides),
+                    self._trust,
+                    self._config_dir,
+                    progress,
+                    callback,
+                )
         finally:
             for name in ("config", "result", "metrics", "policy"):
                 vars(self).pop(name, None)
@@ -215,7 +208,7 @@ class Run(StoredRun):
         own, stored = self._own if env is None else Own(env), self.config["env"].get("id")
         if own.env_reference and not name_and_digest(stored):
             raise InputError(f"{short(self.path)} has an env of its own, {stored}. Drop env=.")
-        return own.at_hand()
+        return giving(own.things)
 
     @tidy_warnings()
     def explain(self, observation: Any = None, *, env: "EnvMaker | None" = None) -> Explanation:
@@ -273,6 +266,19 @@ class Run(StoredRun):
             InputError: If the run did not have `env=csv`, or a column that the policy uses is
                 missing.
         """
-        from qexp.api.predicting import predictions
-
         return predictions(self, rows, words_of(overrides)).as_frame()
+
+
+def predictions(run: Run, rows: Any, overrides: list[str]) -> "Predictions":
+    """Predict a label for each row. The overrides say how a file of rows is written."""
+    from qexp.config.overrides import values
+    from qexp.experiment.datasets.predict import Predictions
+    from qexp.runs.migrations.datasets import ran_on_dataset
+
+    if not ran_on_dataset(run.config):
+        raise InputError(
+            f"predict is for runs with env=csv, which {short(run.path)} is not. For its "
+            "decisions, use qexp export, qexp explain --observation or run.policy.act."
+        )
+    notation = {key.removeprefix("env."): str(value) for key, value in values(overrides).items()}
+    return Predictions(run, rows, notation)

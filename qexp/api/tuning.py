@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import pandas
 from optuna.trial import FrozenTrial
 
-from qexp.api.own import EnvMaker, Own, OwnCircuit, without_given
+from qexp.api.own import EnvMaker, Own, OwnCircuit
 from qexp.api.shown import short, tidy_warnings
 from qexp.api.words import Folder, Overrides
 from qexp.config.composer import Composer
@@ -25,13 +25,12 @@ from qexp.core.given import anything_given
 from qexp.core.notices import plain_warnings
 from qexp.core.processes import StopRequest, exit_with_parent
 from qexp.core.shell import command_line
-from qexp.sweeps.outcome import Outcome, conclude
+from qexp.sweeps.outcome import FreshScores, conclude
 from qexp.sweeps.spec import Spec, load_spec
 from qexp.sweeps.storage import without_password
 from qexp.sweeps.study import Study
 
-if TYPE_CHECKING:
-    import pandas
+_GIVEN_WORDS = ("env.id='python/", "policy.circuit='python/")
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,8 +48,8 @@ class Sweep:
 
     path: Path
     best: Data
-    fresh_seeds: dict[str, dict[str, list[float]]]
-    trials: "pandas.DataFrame"
+    fresh_seeds: FreshScores
+    trials: pandas.DataFrame
     summary: str
 
     def __repr__(self) -> str:
@@ -119,10 +118,7 @@ def tune(study: Study, words: list[str]) -> Sweep:
             _work_with_others(study)
             if spec.confirm_seeds:
                 print(f"Checking the winner on {spec.confirm_seeds} fresh seeds", flush=True)
-            outcome = conclude(study)
-            best = values(without_given(_winner(study, outcome)))
-            summary = "\n".join(_summary_lines(study, outcome))
-            return Sweep(folder, best, outcome.fresh, _trial_table(study), summary)
+            return _finished(study, *conclude(study))
     except (KeyboardInterrupt, Stopped) as error:
         status = (error if isinstance(error, Stopped) else stop.error()).exit_status
         raise Stopped("Stopped. Run the same command to continue the study.", status) from None
@@ -179,32 +175,33 @@ def _announce(trial: FrozenTrial) -> None:
     print(f"  {_line(trial)}\n", end="", flush=True)
 
 
-def _winner(study: Study, outcome: Outcome) -> list[str]:
-    (words,) = expand([*study.spec.base, *outcome.best.user_attrs["overrides"]])
-    return [word if "${" in word else without_secret(word) for word in words]
-
-
-def _trial_table(study: Study) -> "pandas.DataFrame":
-    import pandas
-
-    return pandas.DataFrame(
+def _finished(study: Study, front: list[FrozenTrial], fresh: FreshScores) -> Sweep:
+    (words,) = expand(study.spec.base + front[0].user_attrs["overrides"])
+    winner = [word if "${" in word else without_secret(word) for word in words]
+    # An env or a circuit from Python is given again as an argument, and not as an override.
+    best = [word for word in winner if not word.startswith(_GIVEN_WORDS)]
+    trials = pandas.DataFrame(
         {"trial": trial.number, "state": trial.state.name.lower()}
         | dict(zip(study.spec.objective, trial.values or (), strict=False))
         | trial.params
         for trial in study.counted()
     )
+    summary = "\n".join(_summary_lines(study, front, fresh, winner))
+    return Sweep(study.identity.folder, values(best), fresh, trials, summary)
 
 
-def _summary_lines(study: Study, outcome: Outcome) -> Iterator[str]:
+def _summary_lines(
+    study: Study, front: list[FrozenTrial], fresh: FreshScores, winner: list[str]
+) -> Iterator[str]:
     states = Counter(trial.state.name.lower() for trial in study.counted())
     yield f"Trials:  {', '.join(f'{count} {state}' for state, count in states.items())}"
-    yield f"Best:    {_line(outcome.best)}"
+    yield f"Best:    {_line(front[0])}"
     if len(study.spec.objective) > 1:
         yield f"Pareto front ({', '.join(study.spec.objective)}):"
-        yield from (f"  {_line(trial)}" for trial in outcome.front)
+        yield from (f"  {_line(trial)}" for trial in front)
     if study.spec.confirm_seeds:
         yield f"On {study.spec.confirm_seeds} fresh seeds (mean and standard deviation):"
-        for name, measures in outcome.fresh.items():
+        for name, measures in fresh.items():
             cells = (
                 f"{key} {statistics.fmean(found):.5g} ± {statistics.pstdev(found):.2g}"
                 for key, found in measures.items()
@@ -214,5 +211,5 @@ def _summary_lines(study: Study, outcome: Outcome) -> Iterator[str]:
     if anything_given():
         yield "Rerun:   qexp.run with this sweep's `best`, and the same env= or circuit="
     else:
-        yield f"Rerun:   {command_line('qexp', *own, *_winner(study, outcome))}"
+        yield f"Rerun:   {command_line('qexp', *own, *winner)}"
     yield f"Folder:  {short(study.identity.folder)} (best.yaml, pictures, a run per trial and seed)"

@@ -31,15 +31,15 @@ def words_of(overrides: Overrides) -> list[str]:
     """Turn a dict, nested or with dotted keys, into overrides, or check a list of them."""
     if isinstance(overrides, Mapping):
         return [f"{key}={_written(key, value)}" for key, value in _entries(overrides, "")]
-    listed = isinstance(overrides, Iterable) and not isinstance(overrides, str)
-    words = list(overrides) if listed else []
-    if not listed or not all(isinstance(word, str) for word in words):
-        example = overrides.split() if isinstance(overrides, str) else ["env=acrobot"]
-        raise InputError(
-            f"Give the overrides as a list of words, as in {example!r}, or as a dict, as in "
-            '{"env": "acrobot"}.'
-        )
-    return words
+    if isinstance(overrides, Iterable) and not isinstance(overrides, str):
+        words = list(overrides)
+        if all(isinstance(word, str) for word in words):
+            return words
+    example = overrides.split() if isinstance(overrides, str) else ["env=acrobot"]
+    raise InputError(
+        f"Give the overrides as a list of words, as in {example!r}, or as a dict, as in "
+        '{"env": "acrobot"}.'
+    )
 
 
 def varying_words(vary: Mapping[str, Iterable[Any]]) -> list[str]:
@@ -48,8 +48,7 @@ def varying_words(vary: Mapping[str, Iterable[Any]]) -> list[str]:
     for key, values in _entries(vary, ""):
         # One DataFrame would be taken for a list of its columns' names.
         is_one = isinstance(values, str) or hasattr(values, "columns")
-        is_many = isinstance(values, Iterable) and not is_one
-        if not (listed := list(values) if is_many else []):
+        if is_one or not isinstance(values, Iterable) or not (listed := list(values)):
             raise InputError(f'vary needs a list of values for {key}, as in "seed": range(5).')
         words.append(f"{key}={','.join(_written(key, value) for value in listed)}")
     return words

@@ -20,12 +20,12 @@ _SCRIPTS = {
 }
 
 
-def complete(request: list[str]) -> None:
+def complete(request: str) -> None:
     """Print the script that installs completion, or answer that script's query."""
-    if request == ["query=bash"]:
+    if request == "query=bash":
         print(*completions(os.environ.get("COMP_LINE", "")), sep="\n")
-    elif len(request) == 1 and request[0] in _SCRIPTS:
-        print(_SCRIPTS[request[0]])
+    elif request in _SCRIPTS:
+        print(_SCRIPTS[request])
     else:
         raise InputError(f"-sc takes one of: {', '.join(_SCRIPTS)}.")
 
@@ -33,7 +33,7 @@ def complete(request: list[str]) -> None:
 def completions(line: str) -> list[str]:
     """List the words that could finish a command line."""
     *earlier, word = line.split(" ")[1:] or [""]
-    if earlier[:1] and earlier[0] in VERBS and len(earlier) == 1:
+    if len(earlier) == 1 and earlier[0] in VERBS:
         return []  # the shell offers folders
     own = [b for a, b in itertools.pairwise(earlier) if a in ("-cd", "--config-dir")]
     composer = Composer(Path(own[0]) if own else None)

@@ -32,25 +32,23 @@ def _undashed(word: str) -> str:
 def _dispatch(words: list[str]) -> None:
     words = _verb_first(words)
     if not words or "=" in words[0] or words[0].startswith(("-", "~")):
-        arguments = parser_of("train").parse_intermixed_args(list(map(_undashed, words)))
-        if arguments.version:
-            from importlib.metadata import version
-
-            print(f"qexp {version('qexp')}")
-            return
-        from qexp.cli import start
-
-        start.start(arguments)
+        verb, words = "train", list(map(_undashed, words))
     elif words[0] in VERBS:
-        arguments = parser_of(words[0]).parse_intermixed_args(_joined_observation(words[1:]))
-        from qexp.cli import verbs
-
-        getattr(verbs, f"{words[0]}_verb")(arguments)
+        verb, words = words[0], _joined_observation(words[1:])
     else:
         raise InputError(
             f"{words[0]} is not a verb. {suggest(words[0], VERBS)} "
             "To train, give only overrides, as in: qexp env=acrobot"
         )
+    arguments = parser_of(verb).parse_intermixed_args(words)
+    if verb == "train" and arguments.version:
+        from importlib.metadata import version
+
+        print(f"qexp {version('qexp')}")
+    else:
+        from qexp.cli import verbs
+
+        getattr(verbs, f"{verb}_verb")(arguments)
 
 
 def _joined_observation(words: list[str]) -> list[str]:

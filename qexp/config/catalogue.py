@@ -3,13 +3,17 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
+from omegaconf import DictConfig
+
+from qexp.config import overrides as typed
 from qexp.config.choices import Choices
 from qexp.config.typed_files import read_settings
+from qexp.core.arrays import Data
 from qexp.core.component import Component, build, locate
 from qexp.core.errors import InputError, suggest
 from qexp.core.files import read_typed_text
@@ -62,9 +66,10 @@ class Catalogue:
         if not (path := files.file(f"policy/{name}")) or "when" not in read_settings(path):
             return None
         chosen = files.lineage(f"encoding/{encoding}") + files.lineage(f"optimizer/{optimizer}")
-        choices = Choices(self.roots, chosen)
-        layers = (layer.get("policy", layer) for layer in choices.layers(f"policy/{name}"))
-        node = {key: value for layer in layers for key, value in layer.items() if key != "defaults"}
+        node: Data = {}
+        for layer in Choices(self.roots, chosen).layers(f"policy/{name}"):
+            node |= layer.get("policy", layer)
+        node.pop("defaults", None)
         try:
             return cast(Component, build(GROUPS["policy"], node, "policy"))
         except InputError:
@@ -111,6 +116,40 @@ class Catalogue:
                         raise InputError(f"{unknown[0]} To set it, add encoding={name}.") from None
             raise
 
+    @contextmanager
+    def advising_on_protocol(
+        self, composed: DictConfig, overrides: list[str], check: Callable[[list[str]], object]
+    ) -> Iterator[None]:
+        """Replace an error that the chosen protocol alone causes by the protocols that would fit.
+
+        `check` raises InputError for overrides that cannot run.
+        """
+        try:
+            yield
+        except InputError as error:
+            keys = {typed.key_of(text): text for text in overrides}
+            about_own_key = any("." in key and key in str(error) for key in keys)
+            if composed.hydra.runtime.choices.get("protocol") in (None, "default") or about_own_key:
+                raise
+            chosen = keys.pop("protocol", "The config's protocol")
+            errors, fitting = {}, []
+            for name in self.options("protocol"):
+                try:
+                    check([*keys.values(), f"protocol={name}"])
+                    fitting.append(f"protocol={name}")
+                except InputError as found:
+                    errors[name] = found
+            if not fitting:
+                # There is another mistake, and this error names it without the protocol's keys.
+                raise errors["default"] from None
+            policy, optimizer, env = (
+                f"{group}={composed[group].name}" for group in ("policy", "optimizer", "env")
+            )
+            raise InputError(
+                f"{chosen} has no settings that fit {policy} with {optimizer} on {env}. "
+                f"Use {' or '.join(fitting)}."
+            ) from None
+
     def _remedy(self, mismatch: Mismatch, following: Set[str]) -> str:
         for group in mismatch.groups:
             free = following if group == "policy" else ()
@@ -118,8 +157,9 @@ class Catalogue:
             chosen = {other: part.name for other, part in kept.items()}
             if group != "env" and (names := self.fitting(group, kept, **chosen)):
                 return f"Use {' or '.join(f'{group}={name}' for name in names)}."
-        env, policy = (mismatch.parts[group].name for group in ("env", "policy"))
-        if any(unmet_needs({group: mismatch.parts[group] for group in ("env", "policy")})):
+        pair = {group: mismatch.parts[group] for group in ("env", "policy")}
+        env, policy = pair["env"].name, pair["policy"].name
+        if any(unmet_needs(pair)):
             return f"Give only env={env}, which chooses parts that fit, or take another env."
         return f"Give only env={env} policy={policy}, which choose parts that fit."
 

@@ -9,9 +9,10 @@ if a fact from facts.py holds:
 
 Each block whose condition holds is laid over the file, and `otherwise` holds if no block before it
 did. A block's `defaults` replace the file's. Its `choose` stands for `override` entries that win
-over the file's own.
+over the file's own. An env's file may also have a `tuned` block, with values for other groups.
 """
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +20,8 @@ from typing import Any
 
 from qexp.config.typed_files import read_settings
 from qexp.core.arrays import Data
-from qexp.core.errors import InputError
+from qexp.core.errors import InputError, suggest
+from qexp.core.files import read_typed_text
 from qexp.core.nested import merged
 
 
@@ -85,6 +87,65 @@ class Choices:
     def layers(self, name: str) -> Iterator[Data]:
         """Read one option without composing: the files that it is built on, and then its own."""
         return map(self.read, reversed(self.lineage(name)))
+
+    def tuned_values(self, env: str, below: tuple[str, ...] = ()) -> dict[str, Data]:
+        """Read an env's tuned values: those of the envs in its `defaults`, and its own over them.
+
+        An entry may hold other values for `encoding=sharp` under the key `sharp`. Under `listed`,
+        it holds those that are not for a Boltzmann machine which draws an array of actions.
+
+        Args:
+            env: The env's option.
+            below: The envs that led to this one, which guards against circular defaults.
+
+        Returns:
+            The values of each entry, by its name.
+
+        Raises:
+            InputError: If the block does not have the right form.
+        """
+        files = [path for root in self.roots if (path := root / "env" / f"{env}.yaml").is_file()]
+        if not files or env in below:
+            return {}
+        # A file that replaces a shipped one and has no block of its own keeps that one's.
+        file = next((path for path in files if "tuned" in read_settings(path)), files[-1])
+        content = read_settings(file)
+        block, values = content.get("tuned") or {}, dict[str, Data]()
+        if not isinstance(block, dict) or not all(
+            isinstance(v, dict | None) for v in block.values()
+        ):
+            raise InputError(f"In {file}, write tuned as in: tuned: {{qrbs: {{max_rules: 4}}}}")
+        for parent in content.get("defaults") or []:
+            if isinstance(parent, str):
+                values |= self.tuned_values(parent.removeprefix("/env/"), (*below, env))
+        cases = {
+            "sharp": self.holds("encoding=sharp"),
+            "listed": not (self.holds("policy=shared/warm") and self.holds("actions=array")),
+        }
+        for name, own in block.items():
+            values[name] = {} if own is None else values.get(name, {}) | own
+            for case, holds in cases.items():
+                if not isinstance(special := values[name].pop(case, {}), dict):
+                    raise InputError(
+                        f"In {file}, write tuned.{name}.{case} as keys with their values."
+                    )
+                values[name] |= special if holds else {}
+        return values
+
+    def check_tuned_names(self, env: str) -> None:
+        """Refuse an entry that no option asks for, since it would silently do nothing."""
+        files = (path for root in self.roots for path in root.glob("[ebop]*/**/*.yaml"))
+        unknown, known = set(self.tuned_values(env)), set[str]()
+        for path in files:
+            known.update(re.findall(r"/tuned/(\w+)@", read_typed_text(path)))
+            if unknown <= known:
+                return
+        name = min(map(str, unknown - known))
+        raise InputError(
+            f"env={env} has tuned values for {name}, which no option reads. "
+            f"{suggest(name, known)} Your own option reads them with this line in its defaults: "
+            f"optional /tuned/{name}@_here_: ${{env}}"
+        )
 
 
 def _is_block(condition: object, block: object) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
-from qexp.config import inheriting, protocols, provenance
+from qexp.config import inheriting, provenance
 from qexp.config import overrides as typed
 from qexp.config.catalogue import Catalogue
 from qexp.config.composed import (
@@ -22,15 +22,13 @@ from qexp.config.composed import (
 )
 from qexp.config.facts import kind_of_actions, settle
 from qexp.config.source import choices_of, loader_for
-from qexp.config.teachers import refuse_unnamed_classes, teacher_overrides
-from qexp.config.tuned import check_tuned_names, tuned_values
 from qexp.config.typed_files import read_settings
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError
 from qexp.core.locations import CONF, use_import_folder
-from qexp.core.nested import with_values
-from qexp.core.notices import gathered, gathering, warn
+from qexp.core.nested import flatten, with_values
+from qexp.core.notices import gathering, warn
 from qexp.core.secrets import variables_in, with_references
 from qexp.core.shell import command_line
 from qexp.experiment.adapting import keys_without_effect
@@ -125,8 +123,8 @@ class Composer:
         kept = [text for text in overrides if typed.group_of(text) not in replaced]
         stored = None if self.is_whole else inheriting.stored_config(overrides)
         if stored:
-            kept = [*inheriting.choices(stored, overrides, self.catalogue), *kept]
-        lines = [self._for_hydra(text) for text in kept]
+            kept = inheriting.choices(stored, overrides, self.catalogue) + kept
+        lines = list(map(self._for_hydra, kept))
 
         def inherit_env(draft: DictConfig) -> None:
             if env:
@@ -137,6 +135,7 @@ class Composer:
         with config_errors():
             choices = settle(self.catalogue.roots, self.config_name, lines, inherit_env)
             composed = loader_for(choices).load_configuration(self.config_name, lines, RunMode.RUN)
+        options = composed.hydra.runtime.choices
         with config_errors(), open_dict(composed):
             for group in replaced:
                 composed[group] = Composer(self.config_dir).option(group, overrides)
@@ -147,9 +146,9 @@ class Composer:
                 inheriting.take_settings(composed, stored, overrides, "env", "policy", "encoding")
             for group in GROUPS:
                 if isinstance(part := composed.get(group), DictConfig):
-                    part.setdefault("name", composed.hydra.runtime.choices.get(group) or "")
-        if self.config_dir and (option := composed.hydra.runtime.choices.get("env")):
-            check_tuned_names(choices, option)
+                    part.setdefault("name", options.get(group) or "")
+        if self.config_dir and (option := options.get("env")):
+            choices.check_tuned_names(option)
         set_override_dirname(composed, overrides)
         return composed
 
@@ -168,14 +167,17 @@ class Composer:
     def plain(self, composed: DictConfig) -> Data:
         """Resolve a composed config into the plain data of a run, with references for secrets."""
         with config_errors():
-            keys = [str(key) for key in composed if key not in ("hydra", "experiment")]
-            config: Data = {key: resolved(composed, key) for key in keys}
+            config = {
+                str(key): resolved(composed, str(key))
+                for key in composed
+                if key not in ("hydra", "experiment")
+            }
         config = with_references(config, variables_in(str(OmegaConf.to_container(composed))))
         # The file may be one that an earlier release wrote, such as a study's best.yaml.
         config = with_twin(migrate.settings(self._root, config))
         options = composed.hydra.runtime.choices
         if env := options.get("env"):
-            provenance.note_tuned_keys(config, tuned_values(choices_of(composed), env))
+            provenance.note_tuned_keys(config, choices_of(composed).tuned_values(env))
         provenance.note_typed(config, composed.hydra.overrides.task)
         for group in GROUPS.keys() - config.keys():
             known = ", ".join(f"{group}={name}" for name in self.catalogue.options(group))
@@ -215,12 +217,10 @@ class Composer:
         shown = worth_showing(overrides) if shown is None else shown
         config = showing(config, list(map(typed.without_secret, shown)))
         self._add_teacher(config, overrides)
-        with protocols.advising(
-            composed, overrides, self.catalogue.options("protocol"), self._check_overrides
-        ):
+        with self.catalogue.advising_on_protocol(composed, overrides, self._check_overrides):
             no_effect = self.check(config, {"encoding", "backend"} - typed.keys(overrides))
-        for key, reason in provenance.among(no_effect, overrides).items():
-            warn(f"{key} has no effect here: {reason}.")
+        for note in provenance.unused(no_effect, overrides).values():
+            warn(note)
         return config
 
     def _check_overrides(self, overrides: list[str]) -> None:
@@ -230,8 +230,7 @@ class Composer:
 
     def _add_teacher(self, config: Data, overrides: list[str]) -> None:
         """Add the config of a teacher that is to be trained, if `optimizer.teacher` names one."""
-        optimizer = config.get("optimizer")
-        name = optimizer.get("teacher") if isinstance(optimizer, dict) else None
+        name = flatten(config).get("optimizer.teacher")
         if name == "auto":
             continuous = False
             # The check of the whole config has the better message for a wrong env.
@@ -242,9 +241,9 @@ class Composer:
             if "teacher" in config:
                 raise InputError("teacher.* is for optimizer=distill with a policy as its teacher.")
             return
-        inherited, own = teacher_overrides(str(name), config["env"], overrides)
+        inherited, own = inheriting.teacher_overrides(str(name), config["env"], overrides)
         try:
-            teacher = self.config([*inherited, *own], env=config["env"])
+            teacher = self.config(inherited + own, env=config["env"])
         except InputError as error:
             if str(error).startswith(tuple(map(typed.key_of, own))):
                 raise InputError(f"teacher.{error}") from None
@@ -285,9 +284,9 @@ class Composer:
         Raises:
             InputError: If it cannot run.
         """
-        optimizer = config.get("optimizer")
-        if isinstance(optimizer, dict) and "teacher" in optimizer and "teacher" not in config:
-            refuse_unnamed_classes(Path(str(optimizer["teacher"])), self.catalogue)
+        stored = flatten(config).get("optimizer.teacher")
+        if stored is not None and "teacher" not in config:
+            inheriting.refuse_unnamed_classes(Path(str(stored)), self.catalogue)
         with self.catalogue.advising(following):
             return keys_without_effect(assemble(config, Path()))
 
@@ -296,9 +295,8 @@ class Composer:
         composed = self.compose(overrides) if composed is None else composed
         if is_many(composed):
             raise InputError("An experiment is many runs. Start it with qexp.multirun.")
-        with gathering():
-            config = self.config(overrides, composed)
-            return Job(config, output_folder(composed, overrides), gathered())
+        with gathering() as notes:
+            return Job(self.config(overrides, composed), output_folder(composed, overrides), notes)
 
 
 def with_seed(config: Data, seed: object) -> Data:

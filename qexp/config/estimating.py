@@ -3,7 +3,6 @@
 from qexp.backends.devices.dry_run import DryRunGates, DryRunSpins
 from qexp.config.composed import is_many
 from qexp.config.composer import Composer
-from qexp.config.evaluating import config_of_test
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
 from qexp.experiment.estimate import COUNTS, estimate_test, estimate_training
@@ -37,10 +36,10 @@ def estimate(
     backend = build_part("backend", config["backend"], trust=True)
     with composer.catalogue.advising():
         check_fit({"policy": policy, "backend": backend})
-    if policy.needs.get("backend") not in _DEVICES:
+    if not (device := _DEVICES.get(policy.needs.get("backend", ""))):
         nothing = {key: [0, 0] for key in COUNTS} | {"qubits": 0, "depth": 0}
         return {"backend": None, **nothing, "expected": dict.fromkeys(COUNTS, 0)}
-    name, kind, keys = _DEVICES[policy.needs["backend"]]
+    name, kind, keys = device
     given = {key: value for key, value in config["backend"].items() if value is not None}
     settings = composer.option("backend", [f"backend={name}"]) | given
     stand_in = {"_target_": f"{kind.__module__}.{kind.__name__}", "name": name}
@@ -59,11 +58,3 @@ def estimate_of_training(composer: Composer, overrides: list[str]) -> tuple[Data
         raise InputError("An experiment is many runs. Estimate one of its lines at a time.")
     config = composer.plain(composed)
     return config, estimate(composer, config)
-
-
-def estimate_of_test(
-    composer: Composer, run: StoredRun, overrides: list[str], trust: bool
-) -> tuple[Data, Data]:
-    """Return the config with which these overrides would test a run, and its estimate."""
-    config = config_of_test(composer, run, overrides, trust)
-    return config, estimate(composer, config, run, trust)

@@ -1,4 +1,8 @@
-"""With `init=RUN`, what the command leaves unsaid about the env and the policy comes from RUN."""
+"""What a run takes from another, and which code that other run may bring with it.
+
+With `init=RUN`, what the command leaves unsaid about the env and the policy comes from RUN. The
+teacher of `optimizer=distill` takes its env and some overrides from its student.
+"""
 
 from pathlib import Path
 from typing import cast
@@ -8,6 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from qexp.config import overrides as typed
 from qexp.config.catalogue import Catalogue
 from qexp.config.composed import resolved
+from qexp.config.typed_files import read_settings
 from qexp.core.arrays import Data
 from qexp.core.component import validate
 from qexp.core.errors import InputError
@@ -15,9 +20,12 @@ from qexp.core.given import name_and_digest
 from qexp.core.nested import flatten, merged, with_values
 from qexp.experiment.parts import build_part
 from qexp.experiment.schema import RunConfig
+from qexp.experiment.teacher import own_classes
 from qexp.runs.folder import is_rules_file, run_of_rules
 from qexp.runs.stored import StoredRun
 from qexp.tracking.artifacts import PREFIX, fetch
+
+_SHARED_WITH_STUDENT = ("env", "seed", "logger", "curriculum", "twin", "evaluation")
 
 
 def stored_config(overrides: list[str]) -> Data | None:
@@ -38,39 +46,39 @@ def stored_config(overrides: list[str]) -> Data | None:
 def _inherited_groups(stored: Data, overrides: list[str]) -> list[str]:
     """List the groups that the overrides leave open. Another policy inherits only the env."""
     chosen = typed.values([text for text in overrides if "." not in typed.key_of(text)])
-    same_policy = chosen.get("policy", stored["policy"].get("name")) == stored["policy"].get("name")
-    groups = ("env", "policy", "encoding", "optimizer") if same_policy else ("env",)
+    policy = stored["policy"].get("name")
+    is_same = chosen.get("policy", policy) == policy
+    groups = ("env", "policy", "encoding", "optimizer") if is_same else ("env",)
     return [group for group in groups if group not in chosen]
 
 
-def env_option(env: Data) -> str:
+def _env_option(env: Data) -> str:
     """Name the option that an env's settings came from."""
     return "gym" if name_and_digest(env.get("id")) else str(env.get("name"))
 
 
 def choices(stored: Data, overrides: list[str], catalogue: Catalogue) -> list[str]:
     """Return overrides that choose the stored run's options for the inherited groups."""
-    names = {group: stored[group].get("name") for group in _inherited_groups(stored, overrides)}
-    if "env" in names:
-        names["env"] = env_option(stored["env"])
-    for group, name in names.items():
+    lines = []
+    for group in _inherited_groups(stored, overrides):
+        name = _env_option(stored[group]) if group == "env" else stored[group].get("name")
         if name not in catalogue.options(group):
             raise InputError(
                 f"The run in init has {group}={name}, which is not an option here. Name its "
                 f"folder with --config-dir, or choose another with {group}=..."
             )
-    return [f"{group}={typed.quoted(name)}" for group, name in names.items()]
+        lines.append(f"{group}={typed.quoted(name)}")
+    return lines
 
 
 def take_settings(composed: DictConfig, stored: Data, overrides: list[str], *groups: str) -> None:
     """Lay the stored settings of some groups over a config, and the typed keys over those."""
     dotted = [text for text in overrides if "." in typed.key_of(text) and text[0] != "~"]
-    changes = typed.values(dotted)
     for group in set(groups).intersection(_inherited_groups(stored, overrides)):
         own = cast(Data, OmegaConf.to_container(composed[group]))
         if stored[group].get("_target_") != own.get("_target_"):
             continue
-        mine = {key: value for key, value in changes.items() if key.startswith(f"{group}.")}
+        mine = typed.values(typed.within(dotted, group))
         # A stranger's ${...} would read this user's environment.
         kept = with_values({group: stored[group]}, dict.fromkeys(mine))
         for key in (key for key, value in flatten(kept).items() if "${" in f"{key}{value}"):
@@ -79,18 +87,15 @@ def take_settings(composed: DictConfig, stored: Data, overrides: list[str], *gro
                 f"over. Give {key}=... again, or choose {group}=..."
             )
         composed[group] = with_values({group: own | stored[group]}, mine)[group]
-        _refuse_unnamed_code(group, composed, with_values({group: own}, mine)[group])
-
-
-def _refuse_unnamed_code(group: str, composed: DictConfig, chosen: Data) -> None:
-    """Allow only code that this command or its option files name, as `chosen` has them."""
-    for name in build_part(group, resolved(composed, group), trust=True).imports:
-        if name not in str(chosen):
-            raise InputError(
-                f"The run in init uses {name}, and making its {group} would import that module. "
-                "If you trust it, repeat the name in env.id, env.wrappers, policy.circuit or "
-                "backend.noise_model."
-            )
+        # Only code that this command or its option files name may be imported.
+        named = str(with_values({group: own}, mine)[group])
+        for name in build_part(group, resolved(composed, group), trust=True).imports:
+            if name not in named:
+                raise InputError(
+                    f"The run in init uses {name}, and making its {group} would import that "
+                    "module. If you trust it, repeat the name in env.id, env.wrappers, "
+                    "policy.circuit or backend.noise_model."
+                )
 
 
 def fetched(text: str) -> str:
@@ -98,3 +103,31 @@ def fetched(text: str) -> str:
     if typed.key_of(text) != "init" or not PREFIX.match(value := str(typed.parse(text).value())):
         return text
     return f"init={typed.quoted(fetch(value, Path.cwd()))}"
+
+
+def teacher_overrides(name: str, env: Data, overrides: list[str]) -> tuple[list[str], list[str]]:
+    """Work out the overrides of a teacher from those of its student.
+
+    Args:
+        name: The teacher's policy, or `sac`.
+        env: The student's env settings.
+        overrides: The student's overrides.
+
+    Returns:
+        The overrides that follow from the student's, and those that were typed under `teacher.`.
+    """
+    shared = typed.within(overrides, *_SHARED_WITH_STUDENT)
+    method = ["policy=mlp", "optimizer=sac"] if name == "sac" else [f"policy={name}"]
+    own = [text.split(".", 1)[1] for text in overrides if text.lstrip("+").startswith("teacher.")]
+    return [*shared, f"env={typed.quoted(_env_option(env))}", *method], own
+
+
+def refuse_unnamed_classes(teacher: Path, catalogue: Catalogue) -> None:
+    """Let a stored teacher, which may be a stranger's, load only code that an option names."""
+    for group, target in own_classes(teacher).items():
+        if not any(target in str(read_settings(p)) for p in catalogue.options(group).values()):
+            raise InputError(
+                f"The teacher's {group} is {target}, which no option here names. Name the "
+                f"folder that holds its {group}/NAME.yaml with --config-dir (in Python: "
+                "config_dir=)."
+            )

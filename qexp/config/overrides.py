@@ -8,11 +8,9 @@ from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import (
-    IntervalSweep,
     Override,
     Quote,
     QuotedString,
-    RangeSweep,
 )
 from hydra.errors import HydraException
 
@@ -84,14 +82,6 @@ def values(overrides: list[str]) -> Data:
     for text in overrides:
         refuse_sweep(text)
     return {key_of(text): parse(text).value() for text in overrides}
-
-
-def span_of(text: str) -> tuple[Any, Any, bool, float | None] | None:
-    """Return the ends of an interval or a range, whether it is logarithmic, and its step."""
-    sweep = parse(text).value()
-    if isinstance(sweep, IntervalSweep):
-        return sweep.start, sweep.end, "log" in sweep.tags, None
-    return (sweep.start, sweep.stop, False, sweep.step) if isinstance(sweep, RangeSweep) else None
 
 
 def without_secret(text: str) -> str:

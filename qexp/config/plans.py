@@ -18,7 +18,7 @@ from qexp.core.arrays import Data
 from qexp.core.component import Settings, validate
 from qexp.core.errors import InputError
 from qexp.core.nested import flatten
-from qexp.core.notices import gathered, gathering, warn
+from qexp.core.notices import gathering, warn
 from qexp.experiment.schema import RunConfig
 from qexp.runs.folder import RunFolder
 
@@ -40,6 +40,16 @@ class Experiment(Settings):
     #: Lines of overrides for new runs that start from each finished one. A line that names a
     #: policy is only for the runs of that policy.
     continuations: list[str] = field(default_factory=list)
+
+    def continuing(self, plans: list["Plan"], overrides: list[str]) -> list[list[str]]:
+        """Return the overrides of the runs that start from the finished `plans`."""
+        lines, general = [], typed.within(overrides, *_FOR_ALL_RUNS)
+        for words, plan in itertools.product(map(shlex.split, self.continuations), plans):
+            name = plan.config["policy"]["name"]
+            if all(text == f"policy={name}" for text in words if typed.key_of(text) == "policy"):
+                origin = f"init={typed.quoted(plan.folder)}", f"seed={plan.config['seed']}"
+                lines.append([*words, *general, *origin])
+        return lines
 
     def evaluated(self, plans: list["Plan"]) -> list["Plan"]:
         """Pick the runs that `evaluations_of` describes."""
@@ -71,35 +81,11 @@ def experiment_of(composed: DictConfig) -> Experiment:
         return validate(Experiment, resolved(composed, "experiment") or {}, "experiment")
 
 
-def plan_runs(
-    composer: Composer, overrides: list[str], composed: DictConfig, root: Path
-) -> list[Plan]:
-    """Plan and check each run that the experiment and the overrides describe, under `root`."""
-    params = [f"{key}={value}" for key, value in (composed.hydra.sweeper.params or {}).items()]
-    lines = [[*params, *shlex.split(line), *overrides] for line in experiment_of(composed).runs]
-    return _plans(composer, overrides, lines, root)
-
-
-def plan_continuations(
-    composer: Composer, overrides: list[str], composed: DictConfig, plans: list[Plan], root: Path
-) -> list[Plan]:
-    """Plan and check the experiment's runs that start from the finished `plans`."""
-    lines = []
-    for line, plan in itertools.product(experiment_of(composed).continuations, plans):
-        words, name = shlex.split(line), plan.config["policy"]["name"]
-        if all(text == f"policy={name}" for text in words if typed.key_of(text) == "policy"):
-            origin = f"init={typed.quoted(plan.folder)}", f"seed={plan.config['seed']}"
-            general = typed.within(overrides, *_FOR_ALL_RUNS)
-            lines.append([*words, *general, *origin])
-    return _plans(composer, overrides, lines, root / "continued") if lines else []
-
-
-def _plans(
-    composer: Composer, overrides: list[str], lines: list[list[str]], root: Path
-) -> list[Plan]:
+def plan_runs(composer: Composer, lines: list[list[str]], root: Path) -> list[Plan]:
+    """Plan and check, under `root`, each run that some lines of overrides describe."""
     runs = {frozenset(run): run for line in lines for run in typed.expand(line)}
     common = frozenset.intersection(*runs)
-    _refuse_varying_root(overrides, typed.keys(frozenset.union(*runs) - common))
+    _refuse_varying_root(common, typed.keys(frozenset.union(*runs) - common))
     # Composing takes a tenth of a second, so runs that differ only in their seed share the work.
     settings: dict[tuple[str, ...], tuple[DictConfig, Data, list[str]]] = {}
     plans = []
@@ -111,8 +97,8 @@ def _plans(
             varying = [
                 t for t in setting if t not in common and not t.startswith(("env=", "policy="))
             ]
-            with gathering():
-                settings[setting] = job, composer.config(run, job, varying or None), gathered()
+            with gathering() as notes:
+                settings[setting] = job, composer.config(run, job, varying or None), notes
         job, config, notes = settings[setting]
         config = with_seed(config, seed.get("seed", config["seed"]))
         validate(RunConfig, config)
@@ -157,7 +143,7 @@ def _refuse_equal_runs(settings: dict[tuple[str, ...], list[str]]) -> None:
             )
 
 
-def _refuse_varying_root(overrides: list[str], varying: set[str]) -> None:
+def _refuse_varying_root(overrides: frozenset[str], varying: set[str]) -> None:
     """Refuse a folder for all runs whose name depends on a key that varies."""
     for text in overrides:
         named = re.findall(r"\$\{([\w.]+)\}", text) if typed.key_of(text) in FOLDER_KEYS else []

@@ -41,10 +41,18 @@ def note_tuned_keys(config: Data, tuned: dict[str, Data]) -> None:
         config["tuned_keys"] = sorted(same)
 
 
-def among(reasons: dict[str, str], overrides: list[str]) -> dict[str, str]:
-    """Pick the reason for each typed key that has one, or that lies under a key that has one."""
+def unused(reasons: dict[str, str], overrides: list[str]) -> dict[str, str]:
+    """Write a note on each typed key that has no effect, or that lies under a key that has none.
+
+    Args:
+        reasons: The keys that have no effect, each with the reason.
+        overrides: The overrides as they were typed.
+
+    Returns:
+        The notes, by the typed keys.
+    """
     return {
-        key: reason
+        key: f"{key} has no effect here: {reason}."
         for key in map(typed.key_of, overrides)
         for name, reason in reasons.items()
         if f"{key}.".startswith(f"{name}.")

@@ -23,7 +23,6 @@ from hydra.version import VersionBase
 from omegaconf import DictConfig, OmegaConf
 
 from qexp.config.choices import Choices, defaults_of
-from qexp.config.tuned import tuned_values
 from qexp.core.arrays import Data
 from qexp.core.files import read_typed_text
 from qexp.core.locations import CONF
@@ -52,7 +51,7 @@ class OptionFiles(ConfigSource):
 
     @functools.cached_property
     def _tuned_values(self) -> Callable[[str], dict[str, Data]]:
-        return functools.cache(functools.partial(tuned_values, self._choices))
+        return functools.cache(self._choices.tuned_values)
 
     def _tuned(self, config_path: str) -> Data | None:
         found = re.fullmatch(r"tuned/(\w+)/(.+?)(\.yaml)?", config_path)

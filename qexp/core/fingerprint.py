@@ -44,7 +44,7 @@ def fingerprint(thing: object) -> str:
     return _digest(sorted(_Walk(made=False).digests([("", thing)]).items()))[:6]
 
 
-def digests_of_made(things: Iterable[object]) -> dict[str, str]:
+def digests_of_made(things: list[object]) -> dict[str, str]:
     """Digest each value that some objects hold or that their code reads.
 
     What only their constructors read is left out, since its effect is in what they hold. So are
@@ -56,7 +56,6 @@ def digests_of_made(things: Iterable[object]) -> dict[str, str]:
     Returns:
         A digest for each value, by its name, and one for all their code, under `CODE`.
     """
-    things = list(things)
     packages = {_package(base) for thing in things for base in type(thing).__mro__}
     walk = _Walk(made=True, packages=packages - {*_DATA_LIBRARIES, *sys.stdlib_module_names})
     return walk.digests([(type(thing).__name__, thing) for thing in things])

@@ -32,11 +32,12 @@ def gathered() -> list[str]:
 
 
 @contextlib.contextmanager
-def gathering(earlier: Iterable[str] = ()) -> Iterator[None]:
+def gathering(earlier: Iterable[str] = ()) -> Iterator[list[str]]:
     """Collect the warnings of one run or test for its result, after those that led up to it."""
-    token = _gathered.set([*gathered(), *earlier])
+    notes = [*gathered(), *earlier]
+    token = _gathered.set(notes)
     try:
-        yield
+        yield notes
     finally:
         _gathered.reset(token)
 

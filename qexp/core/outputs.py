@@ -1,7 +1,6 @@
 """Writing into folders that may hold a user's own files: qexp replaces only what it wrote."""
 
 import hashlib
-import itertools
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -35,9 +34,12 @@ def _is_free(path: Path) -> bool:
 def output_path(path: Path) -> Path:
     """Return `path` or, if a user's file is there, a name beside it, as in report_qexp.tex."""
     stem, dot, ending = path.name.partition(".")
-    marks = (f"_qexp{number if number > 1 else ''}" for number in itertools.count(1))
-    beside = (path.with_name(f"{stem}{mark}{dot}{ending}") for mark in marks)
-    return next(filter(_is_free, itertools.chain([path], beside)))
+    number = 0
+    while not _is_free(path):
+        number += 1
+        mark = "_qexp" if number == 1 else f"_qexp{number}"
+        path = path.with_name(f"{stem}{mark}{dot}{ending}")
+    return path
 
 
 def require_free(path: Path, option: str) -> None:

@@ -49,12 +49,11 @@ def _signal_again(thread: int, number: int) -> None:
 class StopRequest:
     """Ctrl-C and SIGTERM, held back until the work reaches a point where it can be saved."""
 
-    def __init__(self) -> None:
-        self.received = 0
-        self.at_once = False
-        #: Whether to save at the next chance, and then go on.
-        self.save_wanted = False
-        self._timer: threading.Timer | None = None
+    received = 0
+    at_once = False
+    #: Whether to save at the next chance, and then go on.
+    save_wanted = False
+    _timer: threading.Timer | None = None
 
     def error(self) -> Stopped:
         """Make the error that reports the stop, with the signal's exit status."""

@@ -1,6 +1,5 @@
 """A config holds each secret as a reference, `${oc.env:NAME}`. Only a built part has its value."""
 
-import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -85,8 +84,10 @@ def variables_in(text: str) -> list[str]:
 def _variable_for(name: str, secret: str) -> str:
     """Put a typed secret in the environment, which the processes of a multi-run inherit."""
     stem = "QEXP_" + re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z0-9]+", "_", name).upper()
-    names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
-    variable = next(each for each in names if os.environ.setdefault(each, secret) == secret)
+    variable, number = stem, 1
+    while os.environ.setdefault(variable, secret) != secret:
+        number += 1
+        variable = f"{stem}_{number}"
     warn(
         f"The secret in {name} is not stored: to resume or evaluate this run later, give it in "
         f"the environment variable {variable}."

@@ -41,8 +41,8 @@ def with_digests(lineage: Data, parts: Parts) -> Data:
         warn(f"Since this run was stored, {change}. Reports keep it apart from other runs.")
     # A run that met two versions is like no run that met only one.
     replaced = [{key: lineage[key]} for key in now if changes(lineage.get(key, {}), now[key])]
-    history = {"earlier_digests": [*lineage.get("earlier_digests", []), *replaced]}
-    return lineage | {key: value for key, value in (now | history).items() if value}
+    now["earlier_digests"] = lineage.get("earlier_digests", []) + replaced
+    return lineage | {key: value for key, value in now.items() if value}
 
 
 def without_counters(lineage: Data, parts: Parts) -> Data:
@@ -130,13 +130,12 @@ def _all_inputs(lineage: Data) -> Digests:
 
 def _code_digest(part: object) -> str | None:
     """Digest the files that define a part's class, if it is a user's."""
-    modules = [
-        inspect.getmodule(base)
-        for base in type(part).__mro__
-        if base.__module__.partition(".")[0] not in ("qexp", "builtins", "typing", "abc")
-    ]
-    files = [Path(getattr(module, "__file__", None) or "") for module in modules]
-    code = b"".join(file.read_bytes() for file in files if file.is_file())
+    code = b""
+    for base in type(part).__mro__:
+        if base.__module__.partition(".")[0] not in ("qexp", "builtins", "typing", "abc"):
+            file = Path(getattr(inspect.getmodule(base), "__file__", None) or "")
+            if file.is_file():
+                code += file.read_bytes()
     return hashlib.sha256(code).hexdigest()[:16] if code else None
 
 

@@ -41,16 +41,15 @@ def _from_wandb(parameters: Data, prefix: str = "") -> Data:
         if "parameters" in entry:
             space |= _from_wandb(entry["parameters"], f"{prefix}{key}.")
         elif "values" in entry or "value" in entry:
-            space[prefix + key] = _choice(
-                entry["values"] if "values" in entry else [entry["value"]]
-            )
+            space[prefix + key] = _choice(entry.get("values", [entry.get("value")]))
         else:
             kind, low, high = entry.get("distribution", ""), entry["min"], entry["max"]
             if kind in ("log_uniform", "q_log_uniform"):
                 low, high = math.exp(low), math.exp(high)
             step = entry.get("q", 1) if kind.startswith("q_") else None
-            whole = kind == "int_uniform" or (_whole(low, high, step or 1) and (step or not kind))
-            space[prefix + key] = _range(whole, low, high, "log" in kind, step)
+            # Where no distribution is named, or only a step, the numbers tell their type.
+            whole = None if step or not kind else kind == "int_uniform"
+            space[prefix + key] = _range(low, high, "log" in kind, step, whole)
     return space
 
 
@@ -60,29 +59,34 @@ def _from_hydra(sweeper: Data) -> Data:
         if entry["type"] == "categorical":
             space[key] = _choice(entry["choices"])
         else:
-            ends = entry["low"], entry["high"]
-            space[key] = _range(entry["type"] == "int", *ends, entry.get("log"), entry.get("step"))
+            space[key] = _range(
+                entry["low"],
+                entry["high"],
+                entry.get("log"),
+                entry.get("step"),
+                entry["type"] == "int",
+            )
     for key, text in (sweeper.get("params") or {}).items():
-        span, key = typed.span_of(f"{key}={text}"), typed.key_of(f"{key}=0")
-        if span:
+        line = f"{key}={text}"
+        override, key = typed.parse(line), typed.key_of(line)
+        span: Any = override.value()
+        if override.is_interval_sweep():
+            space[key] = _range(span.start, span.end, "log" in span.tags)
+        elif override.is_range_sweep():
             # The sweeper includes a range's end, unlike Hydra itself.
-            low, high, log, step = span
-            space[key] = _range(_whole(low, high, step or 1), low, high, log, step)
+            space[key] = _range(span.start, span.stop, step=span.step)
         else:
-            runs = typed.expand([f"{key}={text}"])
-            space[key] = _choice([typed.values(run)[key] for run in runs])
+            space[key] = _choice([typed.values(run)[key] for run in typed.expand([line])])
     return space
-
-
-def _whole(*numbers: Any) -> bool:
-    return all(type(number) is int for number in numbers)
 
 
 def _choice(values: list[Any]) -> Data:
     return {"type": "choice", "choices": list(values)}
 
 
-def _range(whole: Any, low: Any, high: Any, log: Any, step: Any) -> Data:
+def _range(low: Any, high: Any, log: Any = False, step: Any = None, whole: Any = None) -> Data:
+    if whole is None:
+        whole = {type(low), type(high), type(step or 1)} == {int}
     dimension = {"type": "int" if whole else "float", "low": low, "high": high}
     if log:
         dimension["log"] = True

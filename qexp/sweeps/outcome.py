@@ -3,7 +3,6 @@
 import hashlib
 import statistics
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
 
 import filelock
@@ -21,68 +20,69 @@ from qexp.core.outputs import output_path, publish, publish_drawn
 from qexp.core.results import Score
 from qexp.core.secrets import masked_overrides
 from qexp.experiment.parts import build_part
-from qexp.sweeps.study import FIRST_FRESH_SEED, Study
+from qexp.sweeps.study import Study
 from qexp.tracking.base import PRUNED, StudyRecord
 
-
-@dataclass(frozen=True)
-class Outcome:
-    """A study's winner, and its scores on fresh seeds."""
-
-    best: FrozenTrial
-    #: The trials that no other beats on every objective, the best on the first one first.
-    front: list[FrozenTrial]
-    #: For "tuned" and "defaults": each measure's value on each fresh seed.
-    fresh: dict[str, dict[str, list[float]]]
-    #: Each searched key's share in the first objective. Empty if too few trials differ to tell.
-    importances: dict[str, float]
+#: Far from the seeds of tuning, and from the small ones that people test with.
+FIRST_FRESH_SEED = 2_000_000
+#: For "tuned" and "defaults": each measure's value on each fresh seed.
+FreshScores = dict[str, dict[str, list[float]]]
 
 
-def conclude(study: Study) -> Outcome:
-    """Pick the winner, check it on fresh seeds, and write and log the study's files."""
+def conclude(study: Study) -> tuple[list[FrozenTrial], FreshScores]:
+    """Pick the winner, check it on fresh seeds, and write and log the study's files.
+
+    Returns:
+        The trials that no other beats on every objective, with the winner first, and the scores on
+        fresh seeds.
+    """
     trials = study.counted()
     if not any(trial.state == TrialState.COMPLETE for trial in trials):
         reason = trials[-1].user_attrs.get("reason", "it was pruned")
         raise QexpError(f"None of the {len(trials)} trials succeeded. The last one: {reason}")
     distinct = {tuple(trial.values): trial for trial in reversed(study.optuna.best_trials)}
     front = sorted(distinct.values(), key=study.spec.loss)
-    best = front[0]
+    best, folder = front[0], study.identity.folder
+    overrides = study.spec.base + best.user_attrs["overrides"]
     # Machines that share a folder finish together. One does the work and the others find it done.
-    with filelock.FileLock(study.identity.folder / ".conclusion.lock"):
-        files = _write_best(study, [*study.spec.base, *best.user_attrs["overrides"]])
+    with filelock.FileLock(folder / ".conclusion.lock"):
+        files = publish(folder, {"best.yaml": _whole_config(study, overrides)})
         fresh = {
-            "tuned": _on_fresh_seeds(study, f"trial_{best.number}", best.user_attrs["overrides"]),
-            "defaults": _on_fresh_seeds(study, "defaults", []),
+            "tuned": _on_fresh_seeds(study, f"trial_{best.number}", overrides),
+            "defaults": _on_fresh_seeds(study, "defaults", study.spec.base),
         }
-        points = [{"trial": t.number, "values": t.values, "params": t.params} for t in front]
         importances = _importances(study)
         summary = {
             "format": FORMAT,
-            "front": points,
+            "front": [{"trial": t.number, "values": t.values, "params": t.params} for t in front],
             "fresh_seeds": fresh,
             "importance": importances,
         }
-        files += publish(study.identity.folder, {"summary.json": to_json(summary, indent=1) + "\n"})
+        files += publish(folder, {"summary.json": to_json(summary, indent=1) + "\n"})
         from qexp.pictures.study import draw_study
 
-        objectives, outcome = list(study.spec.objective), Outcome(best, front, fresh, importances)
         files += publish_drawn(
-            study.identity.folder,
-            lambda drafts: draw_study(drafts, study.optuna, objectives, importances),
+            folder,
+            lambda drafts: draw_study(
+                drafts, study.optuna, list(study.spec.objective), importances
+            ),
         )
         logger = build_part("logger", study.base["logger"], trust=True)
-        logger.log_study(_record(study, outcome, files))
-    return outcome
+        logger.log_study(_record(study, best, fresh, importances, files))
+    return front, fresh
 
 
 def _importances(study: Study) -> dict[str, float]:
+    """Return each searched key's share in the first objective, if enough trials differ."""
     if len(set(map(study.spec.loss, study.trials(TrialState.COMPLETE)))) <= 2:
         return {}
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return get_param_importances(study.optuna, target=study.spec.loss)
 
 
-def _record(study: Study, outcome: Outcome, files: list[Path]) -> StudyRecord:
+def _record(
+    study: Study, best: FrozenTrial, fresh: FreshScores, importances: Data, files: list[Path]
+) -> StudyRecord:
     objectives, trials = list(study.spec.objective), study.counted()
 
     def facts(trial: FrozenTrial) -> Data:
@@ -102,36 +102,34 @@ def _record(study: Study, outcome: Outcome, files: list[Path]) -> StudyRecord:
         rows.append(row | {"best_so_far": best_so_far})
     means = {
         name: {key: statistics.fmean(found) for key, found in measures.items() if found}
-        for name, measures in outcome.fresh.items()
+        for name, measures in fresh.items()
     }
-    summary = {"best": facts(outcome.best), "fresh_seeds": means, "importance": outcome.importances}
+    summary = {"best": facts(best), "fresh_seeds": means, "importance": importances}
     digest = hashlib.sha256(
         f"{study.identity.name} {trials[0].datetime_start}".encode()
     ).hexdigest()[:12]
-    own_keys = {key: value for key, value in study.spec.public().items() if key != "base"}
-    config = study.base | {"sweep": own_keys}
+    config = study.base | {"sweep": study.spec.public()}
+    del config["sweep"]["base"]
     return StudyRecord(
         study.identity.name, digest, study.identity.folder, config, rows, summary, files
     )
 
 
-def _write_best(study: Study, overrides: list[str]) -> list[Path]:
+def _whole_config(study: Study, overrides: list[str]) -> str:
     """Write a root config with every value spelt out, so that later defaults cannot change it."""
-    config = study.composer.config(overrides)
     name = output_path(study.identity.folder / "best.yaml").stem
     command = f"qexp --config-dir . --config-name {name}"
     heading = f"# The winner of {study.identity.name}. Run it with: {command}\n"
     if study.composer.config_dir:
         heading += "# For parts of your own, put the folder of their Python files on PYTHONPATH.\n"
-    content = {"defaults": WHOLE, **config}
-    return publish(study.identity.folder, {"best.yaml": heading + to_yaml(content)})
+    return heading + to_yaml({"defaults": WHOLE, **study.composer.config(overrides)})
 
 
 def _on_fresh_seeds(study: Study, name: str, overrides: list[str]) -> dict[str, list[float]]:
-    config = study.composer.config([*study.spec.base, *overrides], shown=[])
+    config = study.composer.config(overrides, shown=[])
     seeds = range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + study.spec.confirm_seeds)
     results = [
-        study.run(config, study.identity.folder / "fresh" / name, seed, name) for seed in seeds
+        study.run(config, study.identity.folder / "fresh" / name, name, seed) for seed in seeds
     ]
     measures = {key: [flatten(result)[key] for result in results] for key in study.spec.objective}
     return measures | {"test": [Score(**result["test"]).value for result in results]}

@@ -15,6 +15,8 @@ from qexp.sweeps.spec import INFO, Spec
 from qexp.tracking.base import PRUNED
 
 REPORTS_PER_RUN = 4
+# Far from the small seeds that people test with, so that tuning has not seen those runs' episodes.
+FIRST_TUNING_SEED = 1_000_000
 
 
 class Pruned(Stopped):
@@ -48,7 +50,7 @@ def score(trial: optuna.Trial, spec: Spec, train: Callable[[int, Watcher], Data]
     Args:
         trial: The trial.
         spec: The sweep.
-        train: Trains the seed with a given index under a watcher, and returns the run's result.
+        train: Trains with a given seed under a watcher, and returns the run's result.
 
     Returns:
         Each objective's mean over the seeds.
@@ -76,7 +78,7 @@ def score(trial: optuna.Trial, spec: Spec, train: Callable[[int, Watcher], Data]
             report(len(scores) * REPORTS_PER_RUN + part, row[metric])
 
     for index in range(spec.seeds):
-        scores.append(_objectives_in(flatten(train(index, watch)), spec))
+        scores.append(_objectives_in(flatten(train(FIRST_TUNING_SEED + index, watch)), spec))
         report(len(scores) * REPORTS_PER_RUN)
     return [statistics.fmean(column) for column in zip(*scores, strict=True)]
 

@@ -1,11 +1,17 @@
 """Search spaces: checking them, drawing from them and listing their points."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
-import optuna
+from optuna import Trial
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
 from pydantic import BeforeValidator, Field
 
 from qexp.config.overrides import parse, written
@@ -30,31 +36,30 @@ class Dimension(Settings):
     #: Earlier keys, each with the value or values for which this one is drawn.
     when: dict[str, Any] = field(default_factory=dict)
 
-    def distribution(self) -> optuna.distributions.BaseDistribution:
+    def distribution(self) -> BaseDistribution:
         """Return Optuna's form of these values, or raise ValueError if the keys do not agree."""
         if self.type == "choice":
             if not self.choices or (self.low, self.high, self.step) != (None,) * 3:
                 raise ValueError("a choice takes a list of choices, and no range")
             # Optuna stores only plain values, so a list travels as its override text.
             labels = [written(c) if isinstance(c, list | dict) else c for c in self.choices]
-            return optuna.distributions.CategoricalDistribution(labels)
+            return CategoricalDistribution(labels)
         if self.low is None or self.high is None or self.choices is not None:
             raise ValueError(f"type {self.type} takes low and high, and no choices")
         if self.type == "float":
-            return optuna.distributions.FloatDistribution(self.low, self.high, self.log, self.step)
+            return FloatDistribution(self.low, self.high, self.log, self.step)
         low, high, step = self.low, self.high, self.step or 1
         if low % 1 or high % 1 or step % 1:
             raise ValueError("type int takes whole numbers")
-        return optuna.distributions.IntDistribution(int(low), int(high), self.log, int(step))
+        return IntDistribution(int(low), int(high), self.log, int(step))
 
-    def draw(self, trial: optuna.Trial, key: str) -> Any:
+    def draw(self, trial: Trial, key: str) -> Any:
         """Let a trial suggest a value."""
-        kind = self.distribution()
-        if isinstance(kind, optuna.distributions.CategoricalDistribution):
-            assert self.choices is not None
-            return self.choices[kind.choices.index(trial.suggest_categorical(key, kind.choices))]
+        kind = vars(self.distribution())
+        if self.choices:
+            return self.choices[kind["choices"].index(trial.suggest_categorical(key, **kind))]
         suggest = trial.suggest_int if self.type == "int" else trial.suggest_float
-        return suggest(key, **vars(kind))
+        return suggest(key, **kind)
 
     def extremes(self) -> list[Any]:
         """List the values that stand for the whole dimension in a check.
@@ -111,39 +116,38 @@ def check_space(space: SearchSpace) -> None:
             raise InputError(f"sweep.space.{key}: {str(error).rstrip('.')}.") from None
 
 
-def draw(space: SearchSpace, trial: optuna.Trial) -> Data:
-    """Let a trial suggest a value for each key that applies."""
+def _setting(space: SearchSpace, pick: Callable[[Dimension, str], Any]) -> list[str]:
+    """Pick a value for each key that applies, in their order, and write them as overrides."""
     drawn: Data = {}
     for key, dimension in space.items():
         if dimension.applies(drawn):
-            drawn[key] = dimension.draw(trial, key)
-    return drawn
+            drawn[key] = pick(dimension, key)
+    return [f"{key}={written(value)}" for key, value in drawn.items()]
 
 
-def probes(space: SearchSpace) -> Iterator[Data]:
-    """Yield settings that between them take every choice and both ends of every range."""
+def draw(space: SearchSpace, trial: Trial) -> list[str]:
+    """Let a trial suggest a setting, and return its overrides."""
+    return _setting(space, lambda dimension, key: dimension.draw(trial, key))
+
+
+def probes(space: SearchSpace) -> list[list[str]]:
+    """List the overrides of settings that take every choice and both ends of every range."""
 
     def forcing(key: str, value: Any) -> Data:
-        parents = (forcing(k, allowed[0]) for k, allowed in space[key].conditions().items())
-        return {k: v for parent in parents for k, v in parent.items()} | {key: value}
+        forced: Data = {}
+        for parent, allowed in space[key].conditions().items():
+            forced |= forcing(parent, allowed[0])
+        return forced | {key: value}
 
-    for key, dimension in space.items():
-        for value in dimension.extremes():
-            forced, setting = forcing(key, value), dict[str, Any]()
-            for other in space:
-                if space[other].applies(setting):
-                    setting[other] = forced.get(other, space[other].extremes()[0])
-            yield setting
+    def probe(forced: Data) -> list[str]:
+        return _setting(space, lambda dimension, key: forced.get(key, dimension.extremes()[0]))
 
-
-def as_overrides(setting: Data) -> list[str]:
-    """Write a setting's values as overrides."""
-    return [f"{key}={written(value)}" for key, value in setting.items()]
+    found = (probe(forcing(key, value)) for key in space for value in space[key].extremes())
+    return list({tuple(each): each for each in found}.values())
 
 
-def grid(space: SearchSpace, fixed: Data | None = None) -> Iterator[Data]:
-    """Yield every point of the space, as Optuna's parameters."""
-    fixed = fixed or {}
+def grid(space: SearchSpace, fixed: Data) -> Iterator[Data]:
+    """Yield every point that has the `fixed` values of earlier keys, as Optuna's parameters."""
     if not space:
         yield fixed
         return

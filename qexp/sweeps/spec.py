@@ -59,24 +59,19 @@ class Spec(Settings):
         return {key: value for key, value in dataclasses.asdict(self).items() if key != "storage"}
 
 
-def _find(name: str, composer: Composer) -> Path:
-    if name.lower().endswith((".yaml", ".yml")) or "/" in name:
-        return Path(name).expanduser()
-    return composer.catalogue.find("sweep", name)
-
-
 def load_spec(composer: Composer, overrides: list[str]) -> Spec:
     """Read the sweep that the overrides choose. Its `base` gains those that are not its own."""
     own = typed.values(typed.within(overrides, "sweep"))
     if "sweep" not in own:
         raise InputError(f"{next(iter(own))} needs a sweep. Add one, such as sweep=chc.")
-    path = _find(str(own.pop("sweep")), composer)
-    defaults = read_settings(SWEEPS / "shared" / "defaults.yaml")
-    content = read_settings(path)
-    refuse_foreign(content, path)
-    content = defaults | {"name": path.stem} | content
-    changes = {key.removeprefix("sweep."): value for key, value in own.items()}
-    spec = validate(Spec, with_values(content, changes), "sweep")
+    name = str(own.pop("sweep"))
+    if name.lower().endswith((".yaml", ".yml")) or "/" in name:
+        path = Path(name).expanduser()
+    else:
+        path = composer.catalogue.find("sweep", name)
+    refuse_foreign(content := read_settings(path), path)
+    content = read_settings(SWEEPS / "shared/defaults.yaml") | {"name": path.stem} | content
+    spec = validate(Spec, with_values({"sweep": content}, own)["sweep"], "sweep")
     spec.base += [text for text in overrides if typed.group_of(text) != "sweep"]
     folders = typed.values([text for text in spec.base if text.startswith("hydra.")])
     spec.dir = spec.dir or folders.get("hydra.sweep.dir") or folders.get("hydra.run.dir")

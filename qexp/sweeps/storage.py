@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 import filelock
 import optuna
+import sqlalchemy
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 from qexp.core.errors import InputError, describe, import_extra
@@ -17,24 +18,18 @@ from qexp.core.files import writing
 JOURNAL = "study.journal"
 
 
-class _JournalLock:
+class _JournalLock(filelock.FileLock):
     """Unlike Optuna's lock files, the system's lock is freed the moment that its holder dies."""
 
-    def __init__(self, journal: Path) -> None:
-        self._journal, self._lock = journal, filelock.FileLock(f"{journal}.flock")
-
-    def acquire(self) -> bool:
-        self._lock.acquire()
-        with writing(self._journal), self._journal.open("ab+") as file:
+    def acquire(self) -> None:  # type: ignore[override]
+        super().acquire()
+        journal = Path(self.lock_file).with_suffix("")
+        with writing(journal), journal.open("ab+") as file:
             file.seek(max(0, file.tell() - 1))
             if file.read(1) not in (b"", b"\n"):
                 # A writer died in mid-line. Nothing was acknowledged, so the half line can go.
                 file.seek(0)
                 file.truncate(file.read().rfind(b"\n") + 1)
-        return True
-
-    def release(self) -> None:
-        self._lock.release()
 
 
 class Journal:
@@ -42,7 +37,7 @@ class Journal:
 
     def __init__(self, folder: Path) -> None:
         self._folder, path = folder, folder / JOURNAL
-        lock = _JournalLock(path)
+        lock = _JournalLock(f"{path}.flock")
         lock.acquire()
         lock.release()
         try:
@@ -79,10 +74,7 @@ class Database:
         if not re.match(r"postgres(ql)?(\+\w+)?://", url):
             raise InputError("sweep.storage must be postgresql://USER:PASSWORD@HOST/DATABASE.")
         import_extra("psycopg", "postgres")
-        import sqlalchemy
-
         address = "postgresql+psycopg://" + url.split("://", 1)[1]
-        self._sql = sqlalchemy.text
         with without_password(url, "Cannot open the study's database"):
             engine = sqlalchemy.create_engine(address, connect_args={"connect_timeout": 10})
             self._connection = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
@@ -94,7 +86,7 @@ class Database:
         self._name = name
 
     def _call(self, function: str, number: int) -> Any:
-        query = self._sql(f"SELECT {function}(hashtext(:name), :number)")
+        query = sqlalchemy.text(f"SELECT {function}(hashtext(:name), :number)")
         return self._connection.execute(query, {"name": self._name, "number": number}).scalar()
 
     @contextlib.contextmanager
@@ -119,16 +111,13 @@ class Database:
 @contextlib.contextmanager
 def without_password(url: str | None, failure: str) -> Iterator[None]:
     """Turn a database's error, which may quote the address, into one line without its secrets."""
-    import sqlalchemy
-
     try:
         yield
     except (sqlalchemy.exc.SQLAlchemyError, ValueError) as error:
         if url is None:
             raise
         reason = str(error).splitlines()[0]
-        credentials = re.findall(r"://[^:]*:(.+)@|password=([^&]+)", url)
-        for secret in (part for pair in credentials for part in pair if part):
+        for secret in map("".join, re.findall(r"://[^:]*:(.+)@|password=([^&]+)", url)):
             # An unescaped @ or / splits a password, and its pieces turn up as a host or a port.
             for piece in (secret, unquote(secret), *re.split("[@/:]", secret)):
                 reason = reason.replace(piece, "***") if piece else reason

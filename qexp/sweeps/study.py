@@ -1,6 +1,7 @@
 """A study whose trials any number of processes work on, and that continues after a kill."""
 
 import contextlib
+import functools
 import time
 import warnings
 from collections.abc import Callable
@@ -11,14 +12,14 @@ from optuna.trial import FrozenTrial, TrialState
 
 from qexp.config import provenance
 from qexp.config.composer import Composer, with_seed
-from qexp.config.overrides import key_of, parse
+from qexp.config.overrides import keys, parse
 from qexp.config.reuse import require_same_run
 from qexp.config.typed_files import read_settings
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, Stopped, describe, disk_is_full
 from qexp.core.files import make_folder
 from qexp.core.locations import SWEEPS
-from qexp.core.notices import QexpWarning, gathered, gathering, warn
+from qexp.core.notices import QexpWarning, gathering, warn
 from qexp.envs.playing.versions import changes
 from qexp.experiment.inputs import inputs_now
 from qexp.experiment.parts import build_part
@@ -30,8 +31,6 @@ from qexp.sweeps.identity import Identity
 from qexp.sweeps.spec import Spec
 from qexp.sweeps.storage import Database, Journal
 
-# Far from the small seeds that people test with, so that tuning has not seen those runs' episodes.
-FIRST_TUNING_SEED, FIRST_FRESH_SEED = 1_000_000, 2_000_000
 #: A trial's runs are scored by validation, so their tests and pictures are kept small.
 LIGHT = ["evaluation.episodes=20", "evaluation.pictures=false"]
 #: When this many trials have ended and all have failed, the study gives up.
@@ -51,40 +50,37 @@ class Study:
 
     def __init__(self, spec: Spec, composer: Composer) -> None:
         self.spec, self.composer = spec, composer
-        with gathering():
+        with gathering() as self._warnings:
             self.base = composer.config(spec.base)
-            self._warnings = gathered()
         circuit = self.base["policy"].get("circuit")
         inputs = {**inputs_now(assemble(self.base, Path())), "the circuit": circuit}
         self.identity = Identity(spec, self.base, inputs)
 
     def check(self) -> None:
         """Refuse a space that leads to a config which cannot run."""
-        reasons, effective = dict[str, str](), set[str]()
-        for overrides in dict.fromkeys(
-            tuple(spaces.as_overrides(s)) for s in spaces.probes(self.spec.space)
-        ):
+        notes, effective = dict[str, str](), set[str]()
+        for overrides in spaces.probes(self.spec.space):
             try:
                 with warnings.catch_warnings(action="ignore", category=QexpWarning):
-                    config = self.composer.config([*self.spec.base, *overrides])
-                    no_effect = provenance.among(self.composer.check(config), list(overrides))
+                    config = self.composer.config(self.spec.base + overrides)
+                    unused = provenance.unused(self.composer.check(config), overrides)
             except InputError as error:
                 raise InputError(
                     f"sweep.space leads to a setting that cannot run: {error}"
                 ) from None
-            reasons |= no_effect
-            effective |= set(map(key_of, overrides)) - no_effect.keys()
-        self._leave_out({key: reasons[key] for key in reasons if key not in effective})
-        has_model = build_part("env", self.base["env"], trust=True).transition_model is not None
-        if "validation.fidelity" in self.spec.objective and not has_model:
+            notes |= unused
+            effective |= keys(overrides) - unused.keys()
+        self._leave_out({key: notes[key] for key in notes if key not in effective})
+        task = build_part("env", self.base["env"], trust=True)
+        if "validation.fidelity" in self.spec.objective and task.transition_model is None:
             raise InputError("validation.fidelity needs a known model. Use env=grid_5x3.")
 
     def _leave_out(self, no_effect: dict[str, str]) -> None:
-        """Deal with the searched keys that have no effect, each of which comes with the reason.
+        """Deal with the searched keys that have no effect, each of which comes with a note.
 
         A shipped sweep serves many policies, and does without them. A user's own is refused.
         """
-        notes = [f"{key} has no effect here: {reason}." for key, reason in no_effect.items()]
+        notes = list(no_effect.values())
         is_begun, shipped = self.identity.is_begun(), SWEEPS / f"{self.spec.name}.yaml"
         optional = read_settings(shipped)["space"] if shipped.is_file() else {}
         if len(no_effect) == len(self.spec.space) or not (
@@ -97,30 +93,29 @@ class Study:
             self.spec.space = {k: each for k, each in self.spec.space.items() if k not in no_effect}
             self.identity = Identity(self.spec, self.base, self.identity.inputs)
             notes = [f"{note} It is not searched." for note in notes]
-        with gathering(self._warnings):
+        with gathering(self._warnings) as self._warnings:
             for note in notes:
                 warn(note)
-            self._warnings = gathered()
 
     def open(self) -> None:
         """Create the study in its storage, or join it if its inputs are still the same."""
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
-        make_folder(self.identity.folder, "sweep.dir")
-        url = self.spec.storage
-        self._store = Database(url, self.identity.name) if url else Journal(self.identity.folder)
+        identity, url = self.identity, self.spec.storage
+        make_folder(identity.folder, "sweep.dir")
+        self._store = Database(url, identity.name) if url else Journal(identity.folder)
         with self._store.asking():
-            self.identity.claim_folder()
+            identity.claim_folder()
             self.optuna = optuna.create_study(
                 storage=self._store.storage,
-                study_name=self.identity.name,
+                study_name=identity.name,
                 directions=list(self.spec.objective.values()),
                 pruner=search.pruner_of(self.spec),
                 load_if_exists=True,
             )
             self.optuna.set_metric_names(list(self.spec.objective))
             if "inputs" not in self.optuna.user_attrs and not self.optuna.trials:
-                self.optuna.set_user_attr("inputs", self.identity.inputs)
+                self.optuna.set_user_attr("inputs", identity.inputs)
         self._require_same_inputs()
 
     def _require_same_inputs(self) -> None:
@@ -137,7 +132,7 @@ class Study:
             names = {"", *(text for text in drawn if isinstance(parse(text).value(), str))}
             if not names <= checked:
                 checked |= names
-                self._checked(*self._setting_of(trial), FIRST_TUNING_SEED, trial.number)
+                self._checked(*self._setting_of(trial), trial.number, search.FIRST_TUNING_SEED)
 
     def trials(self, *states: TrialState) -> list[FrozenTrial]:
         """List the trials that are in one of these states, or all of them."""
@@ -147,20 +142,21 @@ class Study:
         """Close the trials whose worker died, and list those that count toward the total."""
         for trial in self.trials(TrialState.RUNNING):
             if not self._store.is_running(trial.number):
-                self._give_up(trial, "Its worker was stopped.", lost=True)
+                self._close(trial, TrialState.FAIL, reason="Its worker was stopped.", lost=True)
         return [trial for trial in self.trials() if not trial.user_attrs.get("lost")]
 
-    def _give_up(self, trial: FrozenTrial | optuna.Trial, reason: str, lost: bool) -> None:
-        storage = self._store.storage
-        # Another worker may have closed the trial first.
+    def _close(
+        self,
+        trial: FrozenTrial | optuna.Trial,
+        state: TrialState,
+        values: list[float] | None = None,
+        **attributes: object,
+    ) -> None:
+        """End a trial with a state and some attributes, unless another worker has done so."""
         with contextlib.suppress(optuna.exceptions.UpdateFinishedTrialError):
-            storage.set_trial_user_attr(trial._trial_id, "reason", reason)
-            storage.set_trial_user_attr(trial._trial_id, "lost", lost)
-        self._close(trial.number, TrialState.FAIL)
-
-    def _close(self, number: int, state: TrialState, values: list[float] | None = None) -> None:
-        with contextlib.suppress(optuna.exceptions.UpdateFinishedTrialError):
-            self.optuna.tell(number, values, state, skip_if_finished=True)
+            for key, value in attributes.items():
+                self._store.storage.set_trial_user_attr(trial._trial_id, key, value)
+            self.optuna.tell(trial.number, values, state, skip_if_finished=True)
 
     def work(self, announce: Callable[[FrozenTrial], None]) -> None:
         """Run trials until the study has its total and none is running anywhere."""
@@ -168,12 +164,10 @@ class Study:
             with contextlib.ExitStack() as holding:
                 with self._store.asking():
                     trials = self.counted()
-                    trial = self._ask(trials)
-                    if trial is not None:
+                    if trial := self._ask(trials):
                         holding.enter_context(self._store.running(trial.number))
-                        setting = spaces.draw(self.spec.space, trial)
-                        trial.set_user_attr("overrides", spaces.as_overrides(setting))
-                if trial is not None:
+                        trial.set_user_attr("overrides", spaces.draw(self.spec.space, trial))
+                if trial:
                     self._try(trial)
                     announce(self.trials()[trial.number])
                 elif all(each.state.is_finished() for each in trials):
@@ -190,7 +184,7 @@ class Study:
         if self.spec.sampler == "grid" and len(states) == len(trials):
             # Optuna's own grid samplers never return to a point whose trial was lost.
             taken = [trial.params for trial in trials]
-            point = next((p for p in spaces.grid(self.spec.space) if p not in taken), None)
+            point = next((p for p in spaces.grid(self.spec.space, {}) if p not in taken), None)
             if point is None:
                 return None
             self.optuna.enqueue_trial(point)
@@ -199,24 +193,17 @@ class Study:
 
     def _try(self, trial: optuna.Trial) -> None:
         try:
-            values = self._score(trial)
+            train = functools.partial(self.run, *self._setting_of(trial), trial.number)
+            values = search.score(trial, self.spec, train)
         except search.Pruned:
-            self._close(trial.number, TrialState.PRUNED)
+            self._close(trial, TrialState.PRUNED)
         except Exception as error:
             # Neither is the trial's fault, so it must not use up a place in the study.
             if disk_is_full(error) or (isinstance(error, Stopped) and error.exit_status > 1):
                 raise
-            self._give_up(trial, describe(error), lost=False)
+            self._close(trial, TrialState.FAIL, reason=describe(error), lost=False)
         else:
-            self._close(trial.number, TrialState.COMPLETE, values)
-
-    def _score(self, trial: optuna.Trial) -> list[float]:
-        config, folder = self._setting_of(trial)
-
-        def train(index: int, watcher: Watcher) -> Data:
-            return self.run(config, folder, FIRST_TUNING_SEED + index, trial.number, watcher)
-
-        return search.score(trial, self.spec, train)
+            self._close(trial, TrialState.COMPLETE, values)
 
     def _setting_of(self, trial: FrozenTrial | optuna.Trial) -> tuple[Data, Path]:
         """Return a trial's config, and the folder of its runs."""
@@ -225,14 +212,14 @@ class Study:
         return self.composer.config(overrides, shown=[]), folder
 
     def run(
-        self, config: Data, folder: Path, seed: int, trial: int | str, watcher: Watcher = unwatched
+        self, config: Data, folder: Path, trial: int | str, seed: int, watcher: Watcher = unwatched
     ) -> Data:
         """Train or resume a config with one seed under `folder`, and return the run's result."""
         with gathering(self._warnings):
-            return train_or_resume(*self._checked(config, folder, seed, trial), watcher).result
+            return train_or_resume(*self._checked(config, folder, trial, seed), watcher).result
 
     def _checked(
-        self, config: Data, folder: Path, seed: int, trial: int | str
+        self, config: Data, folder: Path, trial: int | str, seed: int
     ) -> tuple[Data, Path]:
         """Return the config and the folder of one seed's run, unless the folder holds another."""
         config = with_seed(config, seed) | {"origin": {"study": self.identity.name, "trial": trial}}

@@ -202,7 +202,7 @@ def test_two_workers_may_close_one_abandoned_trial():
     study.optuna = optuna.create_study()
     study._store, trial = SimpleNamespace(storage=study.optuna._storage), study.optuna.ask()
     for reason in ("first", "second"):
-        study._give_up(trial, reason, lost=True)
+        study._close(trial, optuna.trial.TrialState.FAIL, reason=reason, lost=True)
     assert [(t.state.name, t.user_attrs["reason"]) for t in study.optuna.trials] == [
         ("FAIL", "first")
     ]
