@@ -26,7 +26,7 @@ def episodes(words: list[str], seeds: range, first_reward: bool) -> list[tuple[i
         [],
     )
     for seed in seeds:
-        fit = prepare(Parts(with_seed(config, seed), Path(), trust=True), None)[0].fit
+        fit = prepare(Parts(with_seed(config, seed), Path(), trust=True), None)[0].loop
         first = 0
         for _ in fit.run():
             if first_reward and not first and fit.parts.cost.updates:

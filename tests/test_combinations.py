@@ -172,7 +172,7 @@ def first_test_return(run):
     """As the stored policy earns it in the Gymnasium env itself."""
     task = final_task(run.config, trust=True)
     (seed, *_) = task.episode_seeds(run.config["seed"], Stream.TEST, 1).tolist()
-    env, policy, total, over = task.recipe.make(), qexp.load(run.path).policy, 0.0, False
+    env, policy, total, over = task.env_factory.make(), qexp.load(run.path).policy, 0.0, False
     observation, info = env.reset(seed=seed)
     while not over:
         observation, reward, *endings, info = env.step(policy.act(observation, info))

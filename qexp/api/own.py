@@ -96,7 +96,7 @@ def _env_name(maker: object) -> str:
     """Name an env by its maker. A lambda has no name, and takes that of the env which it makes."""
     import gymnasium
 
-    from qexp.envs.playing.recipe import global_generators_kept
+    from qexp.envs.playing.env_factory import global_generators_kept
 
     if isinstance(maker, str):
         raise InputError(

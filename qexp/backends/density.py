@@ -9,7 +9,7 @@ import numpy as np
 from qexp.backends.base import ones_in
 from qexp.backends.estimators import Estimator
 from qexp.backends.requests import Request
-from qexp.backends.simulators.density_estimator import ThroughNoise
+from qexp.backends.simulators.density_estimator import DensityEstimator
 from qexp.backends.simulators.density_reader import ExactNoise, Reader
 from qexp.backends.transpiled.forms import Logical
 from qexp.circuits.noisy import program as compiled
@@ -52,7 +52,7 @@ class Density(ExactNoise):
         return self._readers[logical]
 
     def estimator(self, ideal: Simulator) -> Estimator:
-        return ThroughNoise(self, ideal)
+        return DensityEstimator(self, ideal)
 
     def measure_all(self, requests: Sequence[Request]) -> list[Array]:
         return [

@@ -74,7 +74,7 @@ def check_parts(overrides: Sequence[str], *, config_dir: str | PathLike[str] | N
             assemble(stored, whole).resolved_config() == stored, "settings must survive saving"
         )
         with warnings.catch_warnings(action="ignore"):
-            check_env(parts.task.recipe.make().unwrapped, skip_render_check=True)
+            check_env(parts.task.env_factory.make().unwrapped, skip_render_check=True)
         run = train(config, whole)
         policy = run.policy
         features = play(

@@ -120,9 +120,9 @@ class Ramp(Curriculum):
 
 def _real_value(task: Task, key: str) -> Any:
     """Return a key's value as the config has it or, where that is silent, as the env has it."""
-    env, settings = task.recipe.make().unwrapped, flatten(task.settings())
+    env, settings = task.env_factory.make().unwrapped, flatten(task.settings())
     parameters = inspect.signature(type(env)).parameters.values()
-    arguments = {each.name: each.default for each in parameters} | task.recipe.spec.kwargs
+    arguments = {each.name: each.default for each in parameters} | task.env_factory.spec.kwargs
     attributes = {name: getattr(env, name, None) for name in dir(env) if not name.startswith("_")}
     known = flatten({"attributes": attributes, "kwargs": arguments, "max_steps": task.step_limit})
     known |= {name: value for name, value in settings.items() if value is not None}

@@ -18,9 +18,9 @@ from qexp.core.seeds import Stream, episode_seeds
 from qexp.envs.playing.batch import BatchEnv
 from qexp.envs.playing.checks import EnvChecks, check_env
 from qexp.envs.playing.copies import MAX_COPIES, Copies, Metered
-from qexp.envs.playing.recipe import (
+from qexp.envs.playing.env_factory import (
     Env,
-    Recipe,
+    EnvFactory,
     WrapperConfig,
 )
 from qexp.envs.playing.rows import Rows
@@ -138,7 +138,7 @@ class Task(Component):
     @cached_property
     def _sample(self) -> EnvSample:
         return EnvSample(
-            Recipe.registered(self.id, self.arguments(), self.attributes, self.wrappers)
+            EnvFactory.registered(self.id, self.arguments(), self.attributes, self.wrappers)
         )
 
     @cached_property
@@ -161,7 +161,7 @@ class Task(Component):
         return self.own_limit or DEFAULT_STEP_LIMIT
 
     @cached_property
-    def recipe(self) -> Recipe:
+    def env_factory(self) -> EnvFactory:
         """The factory that makes copies of the env, with the step limit."""
         own = {"max_steps": self.step_limit} if self._sample.shipped else {}
         return self._sample.registered.limited_to(self.step_limit, **own)
@@ -218,7 +218,7 @@ class Task(Component):
         Returns:
             An env whose steps count as training, and are held to the budget.
         """
-        return Metered(self.recipe.make(**options), self.meter)
+        return Metered(self.env_factory.make(**options), self.meter)
 
     def copies(self, meter: Meter, width: int = MAX_COPIES) -> Copies:
         """Make a batch env from copies of the real env.
@@ -231,7 +231,7 @@ class Task(Component):
             The batch env, which makes each copy when it is first used.
         """
         fitting = width if width == 1 or self.checks.independent else 1
-        return Copies(self.recipe.make, self.space, meter, fitting, self.meter.note_info)
+        return Copies(self.env_factory.make, self.space, meter, fitting, self.meter.note_info)
 
     @cached_property
     def dry_run_hook(self) -> Callable[["Task", BatchEnv], BatchEnv] | None:
@@ -248,14 +248,14 @@ class Task(Component):
         return name_and_digest(self.id) is not None
 
     @property
-    def is_stock(self) -> bool:
+    def is_builtin(self) -> bool:
         """Whether Gymnasium or qexp wrote the env, so that a seed decides an episode."""
-        return self._sample.is_stock
+        return self._sample.is_builtin
 
     @property
     def is_own(self) -> bool:
         """Whether a user's code has a part in the env, so that the config does not define it."""
-        return self._sample.is_unregistered or not self.is_stock
+        return self._sample.is_unregistered or not self.is_builtin
 
     @cached_property
     def checks(self) -> EnvChecks:
@@ -264,7 +264,7 @@ class Task(Component):
             return EnvChecks()
         # The snapshot comes first, so that it can tell what playing changes.
         _ = self._sample.snapshot
-        copies = Copies(self.recipe.make, self.declared_space, self.meter.aside, width=2)
+        copies = Copies(self.env_factory.make, self.declared_space, self.meter.aside, width=2)
         # The checks of all stages leave most of the steps aside from training to the curve.
         steps = self.meter.aside_share / 3 * (self.meter.budget.env_steps or math.inf)
         return check_env(copies, steps - self.meter.cost.curve_steps, self._sample.has_random_map)
@@ -277,7 +277,7 @@ class Task(Component):
         # An env's registration says these, and the env itself does not hold them.
         limits = {
             f"{VALUE}the step limit": str(self.step_limit),
-            f"{VALUE}the reward threshold": str(self.recipe.spec.reward_threshold),
+            f"{VALUE}the reward threshold": str(self.env_factory.spec.reward_threshold),
         }
         return {**file_digests(self._sample.env), **self._sample.snapshot.digests(), **limits}
 
@@ -287,7 +287,7 @@ class Task(Component):
         env, rows, digits = self._sample.env, self.map_rows, self.digits
         if digits is None and rows:
             digits = {"row": len(rows), "column": len(rows[0])}
-        own = (self.is_stock and self._sample.shipped) or ShippedEnv
+        own = (self.is_builtin and self._sample.shipped) or ShippedEnv
         names, actions = self.features or own.feature_names, self.actions or own.action_names
         features = named_features(env.observation_space, names, digits, self.ranges)
         space = with_actions(features, env.action_space, actions, self.action_levels)
@@ -301,7 +301,7 @@ class Task(Component):
     @cached_property
     def transition_model(self) -> TransitionModel | None:
         """The probabilities and rewards of all transitions, where they are known."""
-        if not self.is_stock:
+        if not self.is_builtin:
             return None
         return model_of(self._sample.env.unwrapped, self.declared_space, self.step_limit)
 
@@ -333,7 +333,7 @@ class Task(Component):
     @property
     def can_set_state(self) -> bool:
         """Whether an episode can be started in any chosen state."""
-        return self.is_stock and steps_by_its_transitions(self._sample.env.unwrapped)
+        return self.is_builtin and steps_by_its_transitions(self._sample.env.unwrapped)
 
     @cached_property
     def changed_key(self) -> str | None:
@@ -341,13 +341,15 @@ class Task(Component):
         is_own = self._sample.is_unregistered or self._sample.shipped
         if is_own and not self.shipped:
             return None
-        return changed_key(self.recipe, self.own_limit, self.shipped or ShippedTask(id=self.id))
+        return changed_key(
+            self.env_factory, self.own_limit, self.shipped or ShippedTask(id=self.id)
+        )
 
     @property
     def _preset_threshold(self) -> float | None:
         """A reward threshold that came with the env, and not from the user."""
         if self.solved is None:
-            return None if self.transition_model else self.recipe.spec.reward_threshold
+            return None if self.transition_model else self.env_factory.spec.reward_threshold
         return self.solved if self.shipped and self.shipped.solved == self.solved else None
 
     @cached_property

@@ -10,7 +10,7 @@ from gymnasium import wrappers
 
 from qexp.core.arrays import Data
 from qexp.core.component import Settings
-from qexp.envs.playing.recipe import Recipe, layers_of
+from qexp.envs.playing.env_factory import EnvFactory, layers_of
 
 # These leave every return as it is.
 _NEUTRAL = (
@@ -32,25 +32,29 @@ class ShippedTask(Settings):
     solved: float | None = None
 
 
-def changed_key(recipe: Recipe, limit: int | None, original: ShippedTask) -> str | None:
+def changed_key(env_factory: EnvFactory, limit: int | None, original: ShippedTask) -> str | None:
     """Return the first key by which horizon, rewards or physics differ from `original`."""
     name = original.id.rpartition(":")[2]
-    if name not in (recipe.spec.id, recipe.spec.id.rpartition("-v")[0]):
+    if name not in (env_factory.spec.id, env_factory.spec.id.rpartition("-v")[0]):
         return "env.id"
-    spec = gymnasium.spec(recipe.spec.id)
+    spec = gymnasium.spec(env_factory.spec.id)
     usual = original.max_steps or spec.max_episode_steps
     if usual is not None and limit != usual:
         return "the step limit"
-    bare = Recipe(recipe.spec, {}, []).make()
+    bare = EnvFactory(env_factory.spec, {}, []).make()
     parameters = inspect.signature(type(bare.unwrapped)).parameters.values()
     before = {each.name: each.default for each in parameters} | spec.kwargs | original.kwargs
-    for key, value in recipe.spec.kwargs.items():
+    for key, value in env_factory.spec.kwargs.items():
         if key != "render_mode" and not _same(before.get(key), value):
             return f"env.kwargs.{key}"
-    for key, value in recipe.attributes.items():
+    for key, value in env_factory.attributes.items():
         if not _same(getattr(bare.unwrapped, key), value):
             return f"env.attributes.{key}"
-    added = list(layers_of(recipe.make()))[: len(recipe.wrappers)] if recipe.wrappers else []
+    added = (
+        list(layers_of(env_factory.make()))[: len(env_factory.wrappers)]
+        if env_factory.wrappers
+        else []
+    )
     return None if all(isinstance(layer, _NEUTRAL) for layer in added) else "env.wrappers"
 
 

@@ -66,7 +66,7 @@ class Objective:
         self._by_state = batch if repeatable and isinstance(batch, TransitionBatch) else None
         may_roll_out = not (only_gymnasium or task.has_fixed_episodes)
         self._twin = batch if may_roll_out and isinstance(batch, TwinBatch) else None
-        self._workers, self._steps = Workers(task.recipe, task.space, batch.width), 0
+        self._workers, self._steps = Workers(task.env_factory, task.space, batch.width), 0
         self._pace = Pace()
         self._rows = task.dataset if repeatable and not only_gymnasium else None
         self._per_range = 1 / np.ptp(task.space.usual, axis=1).clip(1e-9)

@@ -18,7 +18,7 @@ from qexp.core.cost import Meter
 from qexp.core.notices import QexpWarning
 from qexp.core.processes import exit_with_parent
 from qexp.envs.playing.copies import Copies
-from qexp.envs.playing.recipe import Recipe
+from qexp.envs.playing.env_factory import EnvFactory
 from qexp.envs.spaces.space import Space
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.episodes import Played, play_together
@@ -33,7 +33,7 @@ def in_groups(candidates: Candidates, groups: int) -> list[Candidates]:
 class Workers:
     """One process per core, each with its own copies of the env."""
 
-    recipe: Recipe
+    env_factory: EnvFactory
     space: Space
     width: int
     #: Lets a process tell whether the copies that it holds are of this env.
@@ -85,7 +85,7 @@ def _work(
 ) -> list[Played]:
     if workers.key not in _held:
         _held.clear()
-        _held[workers.key] = Copies(workers.recipe.make, workers.space, Meter(), workers.width)
+        _held[workers.key] = Copies(workers.env_factory.make, workers.space, Meter(), workers.width)
     copies = _held[workers.key]
     copies.meter.deadline = deadline
     return play_together(copies, *job, limit)

@@ -32,7 +32,7 @@ class ExploringStarts(BatchEnv):
         super().__init__(task.space, meter, width=1)
         meter.note_access("state")
         # Only known envs can be set, so the checks of `Copies` would cost time and find nothing.
-        self._env: Any = task.recipe.make().unwrapped
+        self._env: Any = task.env_factory.make().unwrapped
         self._env.np_random = self._rng = rng
         self._actions = self.space.env_actions(np.arange(len(self.space.actions)))
         #: The features of each state that was met.

@@ -21,9 +21,9 @@ from qexp.core.notices import QexpWarning, gathering
 from qexp.core.seeds import Stream
 from qexp.envs.playing.batch import BatchEnv
 from qexp.envs.playing.copies import Copies
+from qexp.envs.playing.dry_run import EpisodeSample, RecordingBatch, ScriptedBatch
+from qexp.envs.playing.env_factory import global_generators_kept
 from qexp.envs.playing.probing import PROBE_STEPS, random_play
-from qexp.envs.playing.recipe import global_generators_kept
-from qexp.envs.playing.staged import Scripted, Sightings, Watched
 from qexp.envs.task import Task
 from qexp.evaluation.objective import fastest_batch
 from qexp.experiment.parts import Parts
@@ -106,7 +106,7 @@ def _training(config: Data, hook: Hook, draw: int, early_stop: bool, folder: Pat
     parts = Parts(config, folder, trust=True)
     for task in parts.tasks:
         task.dry_run_hook = hook
-    loop = prepare(parts, None)[0].fit
+    loop = prepare(parts, None)[0].loop
     backend, schedule = _reseeded(parts.policy, draw), loop.schedule
     may_stop = parts.optimizer.stops_early and parts.task.reward_threshold is not None
     if not early_stop:
@@ -151,18 +151,18 @@ def _with_test(task: Task, backend: DryRun, policy: Policy, hook: Hook, config: 
 @global_generators_kept()
 def _estimate(dry_run_of: Callable[[Hook, int, bool, Path], _Outcome]) -> Data:
     """Repeat a dry run with other shots, and with the shortest and the longest episodes."""
-    seen = Sightings()
+    seen = EpisodeSample()
 
     def recorded(task: Task, batch: BatchEnv) -> BatchEnv:
         if isinstance(batch, Copies) and task.simulation.twin:
             batch = fastest_batch(task, batch.meter, batch.width)
-        return Watched(batch, seen)
+        return RecordingBatch(batch, seen)
 
     quiet = warnings.catch_warnings(action="ignore", category=QexpWarning)
     with quiet, tempfile.TemporaryDirectory() as name:
         outcomes = [likely := dry_run_of(recorded, 0, True, folder := Path(name))]
         task = likely.task
-        random_play(Watched(task.copies(Meter(), width=1), seen), PROBE_STEPS)
+        random_play(RecordingBatch(task.copies(Meter(), width=1), seen), PROBE_STEPS)
         if likely.whole:
             repeats = min(REPEATS, MOST_CALLS // max(1, likely.backend.calls))
             outcomes += [dry_run_of(recorded, draw, True, folder) for draw in range(1, repeats)]
@@ -171,8 +171,10 @@ def _estimate(dry_run_of: Callable[[Hook, int, bool, Path], _Outcome]) -> Data:
             pool = model.features if model else np.concatenate(seen.features)
             longest = task.own_limit or min(task.step_limit, 3 * max(seen.lengths))
             outcomes += [
-                dry_run_of(lambda _, batch: Scripted(batch, pool, 1, -1), 0, False, folder),
-                dry_run_of(lambda _, batch: Scripted(batch, pool, longest, 1), 0, False, folder),
+                dry_run_of(lambda _, batch: ScriptedBatch(batch, pool, 1, -1), 0, False, folder),
+                dry_run_of(
+                    lambda _, batch: ScriptedBatch(batch, pool, longest, 1), 0, False, folder
+                ),
             ]
         elif any(outcome.stopped_early for outcome in outcomes):
             outcomes.append(dry_run_of(recorded, 0, False, folder))

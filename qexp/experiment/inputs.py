@@ -16,7 +16,7 @@ from qexp.core.given import name_and_digest, unversioned
 from qexp.core.importing import function_named
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream
-from qexp.envs.playing.recipe import global_generators_kept
+from qexp.envs.playing.env_factory import global_generators_kept
 from qexp.envs.playing.versions import Digests, changes, name_changes
 from qexp.experiment.origin import origin_of
 from qexp.experiment.parts import Parts

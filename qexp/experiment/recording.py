@@ -36,14 +36,14 @@ class Recording:
     """
 
     def __init__(self, loop: TrainingLoop, lineage: Data) -> None:
-        self.fit, self.parts, self.folder = loop, loop.parts, RunFolder(loop.parts.folder)
+        self.loop, self.parts, self.folder = loop, loop.parts, RunFolder(loop.parts.folder)
         self.lineage = lineage
         self._saved_at = time.perf_counter()
 
     def restore(self, state: Data) -> None:
         """Put the loop into a checkpoint's state, or raise an `InputError` if that does not fit."""
         try:
-            self.fit.restore(state)
+            self.loop.restore(state)
         except (LookupError, TypeError, ValueError) as error:
             cause = f"it does not fit config.yaml: {describe(error)}"
             raise damaged(self.folder.checkpoint, cause, START_AGAIN) from None
@@ -58,7 +58,7 @@ class Recording:
         Raises:
             Stopped: A signal asked the run to stop. The checkpoint has been saved.
         """
-        loop, logger, every = self.fit, self.parts.logger, self.parts.settings.checkpoint_seconds
+        loop, logger, every = self.loop, self.parts.logger, self.parts.settings.checkpoint_seconds
         # Rows logged after the checkpoint are logged again. To a logger, a resumed run is new.
         self.folder.write_metrics(loop.rows)
         for earlier in loop.rows:
@@ -81,8 +81,8 @@ class Recording:
     def save(self) -> None:
         """Write the checkpoint and, once training has begun, the policy as it stands."""
         context = {"space": dataclasses.asdict(self.parts.save_task()), "lineage": self.lineage}
-        write_checkpoint(self.folder.checkpoint, self.fit.state() | context)
-        if self.fit.started:
+        write_checkpoint(self.folder.checkpoint, self.loop.state() | context)
+        if self.loop.started:
             # Only a finished run has a rules.txt, or older rules would pass for an edit.
             if is_own(self.folder.rules):
                 self.folder.rules.unlink()
@@ -97,7 +97,7 @@ class Recording:
             "status": status,
             **parts.names(),
             "seed": parts.settings.seed,
-            "iterations": self.fit.iteration,
+            "iterations": self.loop.iteration,
             "solved": False,
             **(details or {}),
             "cost": dataclasses.asdict(parts.cost),

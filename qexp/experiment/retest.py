@@ -11,7 +11,7 @@ from qexp.core.cost import Cost, TrainingMeter
 from qexp.core.errors import InputError
 from qexp.core.notices import gathered, gathering
 from qexp.core.seeds import Stream, generator
-from qexp.envs.playing.recipe import global_generators_kept
+from qexp.envs.playing.env_factory import global_generators_kept
 from qexp.envs.playing.versions import VALUE, name_changes
 from qexp.envs.task import Task
 from qexp.experiment.datasets.history import prepare_explanation, prepare_test

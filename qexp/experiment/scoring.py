@@ -56,7 +56,7 @@ def score_policy(
     backend = policy.backend
     # One copy plays the episodes in turn. Several play only where that is known to be the same,
     # or where it saves a backend's jobs and a trial has shown that they do not interfere.
-    real = task.copies(Meter(), MAX_COPIES if task.is_stock or backend.sends_jobs else 1)
+    real = task.copies(Meter(), MAX_COPIES if task.is_builtin or backend.sends_jobs else 1)
     real.reads_info = "every step"
     seeds = task.episode_seeds(seed, Stream.TEST, episodes)
     # Every row of a dataset is tested, and a device's jobs are not split up.

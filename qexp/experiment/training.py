@@ -17,7 +17,7 @@ from qexp.core.outputs import publish_drawn
 from qexp.core.processes import StopRequest
 from qexp.core.results import FinishedResult
 from qexp.core.seeds import Stream, generator
-from qexp.envs.playing.recipe import global_generators_kept
+from qexp.envs.playing.env_factory import global_generators_kept
 from qexp.envs.spaces.space import Space
 from qexp.experiment.adapting import adapt_tuned_values
 from qexp.experiment.further import reopen
@@ -180,7 +180,7 @@ def resume(
             recording.write_result("running")
             recording.save()
 
-        if folder.finished and not reopen(recording.fit, folder, mark_unfinished):
+        if folder.finished and not reopen(recording.loop, folder, mark_unfinished):
             return StoredRun(path, trust)
         return _complete(recording, teacher, watcher)
 
@@ -196,7 +196,7 @@ def train_or_resume(
 
 def _complete(recording: Recording, teacher: Teacher, watcher: Watcher) -> StoredRun:
     """Train to the end and test. The result and the logger are told of any other ending."""
-    loop, parts, folder, stop = recording.fit, recording.parts, recording.folder, StopRequest()
+    loop, parts, folder, stop = recording.loop, recording.parts, recording.folder, StopRequest()
     folder.write_config(config := parts.resolved_config())
     result = recording.write_result("running")
     try:

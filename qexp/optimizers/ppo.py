@@ -21,11 +21,11 @@ from qexp.envs.playing.masks import masked
 from qexp.experience.collector import side_by_side
 from qexp.experience.transitions import Transitions
 from qexp.optimizers.base import Bench
-from qexp.optimizers.gradients.adam import Adam
 from qexp.optimizers.gradients.critic import CriticInputs, CriticKind, critic_model
 from qexp.optimizers.gradients.descent import MAX_NUMBERS, Descent, Learner
 from qexp.optimizers.gradients.distribution import FORBIDDEN_LOGIT, Distribution, SamplingActor
 from qexp.optimizers.gradients.normaliser import ValueNormaliser
+from qexp.optimizers.gradients.step_rules import Adam
 from qexp.optimizers.selector import GENERATIONS
 from qexp.policies.vectors import Differentiable
 

@@ -22,10 +22,10 @@ from qexp.experience.transitions import Transitions
 from qexp.models.network import Network
 from qexp.optimizers.base import Bench
 from qexp.optimizers.gradients import squashed
-from qexp.optimizers.gradients.adam import Adam
 from qexp.optimizers.gradients.critic import CriticInputs, CriticKind, critic_model
 from qexp.optimizers.gradients.normaliser import ValueNormaliser
 from qexp.optimizers.gradients.off_policy import OffPolicy, ReplayLearner
+from qexp.optimizers.gradients.step_rules import Adam
 from qexp.optimizers.selector import GENERATIONS
 from qexp.policies.vectors import Differentiable
 

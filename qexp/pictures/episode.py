@@ -54,14 +54,14 @@ class _Film(Actor):
 
 def record_episode(path: Path, task: Task, policy: Policy) -> None:
     """Write a GIF of one episode to `path`, if the env can render."""
-    if "rgb_array" not in task.recipe.make().metadata.get("render_modes", ()):
+    if "rgb_array" not in task.env_factory.make().metadata.get("render_modes", ()):
         return
     os.environ.update(_HEADLESS | os.environ)
     try:
-        env = task.recipe.make(render_mode="rgb_array")
+        env = task.env_factory.make(render_mode="rgb_array")
     except TypeError:
         # A user's function that makes the env need not take the argument.
-        env = task.recipe.make()
+        env = task.env_factory.make()
         env.unwrapped.render_mode = "rgb_array"
     batch = Copies(lambda: env, task.space, Meter(), width=1)
     film = _Film(env, policy.actor())

@@ -14,7 +14,7 @@ from qexp.core.compiled import kernel
 from qexp.core.deadline import check_time
 from qexp.core.lanes import f32
 from qexp.models.network import Network
-from qexp.optimizers.gradients.adam import Adam
+from qexp.optimizers.gradients.step_rules import Adam
 
 #: A network's outputs: the reward if the episode ends, the logit of that, and the reward if not.
 #: Then come each variable's change, each change's scale, and the reward's scale.

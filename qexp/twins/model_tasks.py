@@ -10,7 +10,7 @@ from qexp.core.cost import Meter
 from qexp.core.errors import InputError
 from qexp.envs.playing.checks import EnvChecks
 from qexp.envs.playing.copies import MAX_COPIES
-from qexp.envs.playing.recipe import Env
+from qexp.envs.playing.env_factory import Env
 from qexp.envs.playing.simulation import Simulation
 from qexp.envs.playing.transition_model import TransitionModel
 from qexp.envs.playing.twin import Twin
@@ -38,7 +38,7 @@ class ModelTask(Task):
     ) -> None:
         super().__init__(id=real.id, name=real.name)
         self.space = self.declared_space = real.space
-        self.recipe, self.checks = real.recipe, EnvChecks()
+        self.env_factory, self.checks = real.env_factory, EnvChecks()
         self.own_limit, self.reward_threshold = horizon, threshold
         if isinstance(model, TransitionModel):
             self.transition_model, self.simulation = model, Simulation("table", "it was learned")

@@ -27,7 +27,7 @@ def scoring(returns):
 
 def test_levels_lead_in_equal_steps_to_the_envs_own_values():
     _, tasks = ramp_on("Pendulum-v1", {"kwargs": {"g": 2}, "attributes": {"m": 3}, "max_steps": 99})
-    envs = [task.recipe.make().unwrapped for task in tasks]
+    envs = [task.env_factory.make().unwrapped for task in tasks]
     assert [(env.g, env.m) for env in envs] == [(2, 3), (4, 2.5), (6, 2), (8, 1.5), (10, 1)]
     assert [task.step_limit for task in tasks] == [99, 124, 150, 175, 200]
 

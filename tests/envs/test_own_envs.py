@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import qexp
 from qexp.core.notices import QexpWarning
 from qexp.core.seeds import Stream, episode_seeds
-from qexp.envs.playing.recipe import seed_outside_generators
+from qexp.envs.playing.env_factory import seed_outside_generators
 from tests.conftest import QUICK
 from tests.everyday_envs import own
 

@@ -110,14 +110,14 @@ def test_a_learned_twin_leaves_the_curve_a_fifth_too(train):
 
 def test_a_limited_curve_is_spread_out_and_resumes_exactly():
     line = f"{REAL['own']} env.max_steps=10 policy=table budget.env_steps=2500".split()
-    whole, states = prepare(parts_for(*line), None)[0].fit, []
+    whole, states = prepare(parts_for(*line), None)[0].loop, []
     for row in whole.run():
         if row is None and whole.iteration in (0, 100):
             states.append(copy.deepcopy(whole.state()))
     steps = [row["env_steps"] for row in whole.rows]
     assert steps[0] == 0 and len(steps) > 4 and max(np.diff(steps)) <= 1500
     for state in states:
-        resumed = prepare(parts_for(*line), state | {"lineage": {}})[0].fit
+        resumed = prepare(parts_for(*line), state | {"lineage": {}})[0].loop
         list(resumed.run())
         assert [row["env_steps"] for row in resumed.rows] == steps
         assert resumed.meter.cost.curve_steps == whole.meter.cost.curve_steps <= 500

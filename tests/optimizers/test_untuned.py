@@ -85,7 +85,7 @@ def test_the_critics_regrets_are_those_of_dynamic_programming(scale):
     critic = ActionCritic(task.space, 0.8, rng)
     for rate in (0.003, 0.0005):
         critic.learn(steps._replace(rewards=scale * steps.rewards), 40, rate)
-    table, values = task.recipe.make().unwrapped.P, np.zeros((16, 4))
+    table, values = task.env_factory.make().unwrapped.P, np.zeros((16, 4))
     for _ in range(20):
         for state, action in np.ndindex(16, 4):
             ((_, after, reward, ended),) = table[state][action]

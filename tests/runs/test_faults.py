@@ -154,7 +154,7 @@ def test_runs_started_in_one_second_get_folders_of_their_own():
 @pytest.mark.slow
 def test_twenty_runs_started_at_once_all_finish():
     script = (
-        "import multiprocessing as m, sys, qexp.cli.start; from qexp.cli.main import execute;"
+        "import multiprocessing as m, sys, qexp.cli.verbs; from qexp.cli.main import execute;"
         "execute([*sys.argv[1:], 'hydra.run.dir=loads_all_once']);"
         "fork = m.get_context('fork'); gate = fork.Barrier(20);"
         "start = lambda: (gate.wait(), sys.exit(execute(sys.argv[1:])));"

@@ -19,7 +19,7 @@ from qexp.core.program import Program
 _Setting = tuple[Reader, list[int], Array]
 
 
-class ThroughNoise(Estimator):
+class DensityEstimator(Estimator):
     """An estimator that simulates what a device would be given, with its noise.
 
     Each angle is worked out inside the simulator, so that gradients need no shifted circuits.

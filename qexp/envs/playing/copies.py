@@ -14,9 +14,9 @@ from qexp.core.deadline import OutOfTime
 from qexp.core.errors import QexpError, describe
 from qexp.core.notices import warn
 from qexp.envs.playing.batch import BatchEnv, Step
+from qexp.envs.playing.env_factory import Env, is_builtin, seed_outside_generators
 from qexp.envs.playing.info import Info, numbers_in
 from qexp.envs.playing.masks import first_allowed, mask_source
-from qexp.envs.playing.recipe import Env, is_stock, seed_outside_generators
 from qexp.envs.spaces.space import Space
 
 MAX_COPIES = 100
@@ -34,7 +34,7 @@ class _Slot:
     """One copy of the env, and where its episode stands."""
 
     def __init__(self, env: Env, space: Space, reads: InfoRead) -> None:
-        self.env, self.is_builtin, self.mask_from = env, is_stock(env), mask_source(env, space)
+        self.env, self.is_builtin, self.mask_from = env, is_builtin(env), mask_source(env, space)
         self.seed = self.time = 0
         self.mask: Array | None = None
         self.last_info: Info = {}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.envs.playing.recipe import Env, is_stock
+from qexp.envs.playing.env_factory import Env, is_builtin
 from qexp.envs.spaces.space import MASK_KEY, Space
 
 
@@ -48,7 +48,7 @@ def mask_source(env: Env, space: Space) -> Callable[[Any, Any], Array | None] | 
         if callable(method := env.get_wrapper_attr("action_masks")):
             return lambda observation, _: read_mask(observation, method(), space)
     # Taxi's mask is only a hint: its task is to learn what not to do.
-    elif is_stock(env.unwrapped) and (is_stock(env) or hasattr(env.unwrapped, MASK_KEY)):
+    elif is_builtin(env.unwrapped) and (is_builtin(env) or hasattr(env.unwrapped, MASK_KEY)):
         return (lambda seen, _: read_mask(seen, None, space)) if space.shows_mask else None
     return lambda observation, info: read_mask(observation, info, space)
 

@@ -7,7 +7,7 @@ from gymnasium.spaces import Discrete
 from gymnasium.wrappers import TimeLimit
 
 from qexp.core.notices import warn
-from qexp.envs.playing.recipe import UNREGISTERED, Recipe, is_stock, layers_of
+from qexp.envs.playing.env_factory import UNREGISTERED, EnvFactory, is_builtin, layers_of
 from qexp.envs.playing.transition_model import steps_by_its_transitions
 from qexp.envs.playing.versions import EnvSnapshot
 from qexp.envs.shipped.shipped_env import ShippedEnv
@@ -16,7 +16,7 @@ from qexp.envs.shipped.shipped_env import ShippedEnv
 class EnvSample:
     """One copy of an env, with its wrappers but without qexp's step limit."""
 
-    def __init__(self, registered: Recipe) -> None:
+    def __init__(self, registered: EnvFactory) -> None:
         #: The env with the step limit that it is registered with.
         self.registered = registered
         self._spec, self._make = registered.spec, registered.limited_to(None).make
@@ -36,9 +36,9 @@ class EnvSample:
         return not np.array_equal(first, second)
 
     @property
-    def is_stock(self) -> bool:
+    def is_builtin(self) -> bool:
         """Whether Gymnasium or qexp wrote the env, and a seed decides its episodes."""
-        return is_stock(self.env) and not self.has_random_map
+        return is_builtin(self.env) and not self.has_random_map
 
     @cached_property
     def snapshot(self) -> EnvSnapshot:

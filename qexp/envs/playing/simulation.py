@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from qexp.core.errors import InputError
 from qexp.envs.playing.agreement import disagreement, held_actions
 from qexp.envs.playing.copies import Copies
-from qexp.envs.playing.recipe import changing_wrappers, is_stock
+from qexp.envs.playing.env_factory import changing_wrappers, is_builtin
 from qexp.envs.playing.twin import Twin
 
 SHIPPED_CHECK_STEPS, OWN_CHECK_STEPS = 200, 2000
@@ -47,7 +47,7 @@ def choose_simulation(real: Copies, has_model: bool, masked: bool, limit: int) -
         return Simulation("gymnasium", "only the env knows its action masks")
     if (twin := own or shipped_twin(env.unwrapped)) is None:
         return Simulation("gymnasium", "the env has no compiled step")
-    steps = SHIPPED_CHECK_STEPS if is_stock(env) else OWN_CHECK_STEPS
+    steps = SHIPPED_CHECK_STEPS if is_builtin(env) else OWN_CHECK_STEPS
     actions = held_actions(real.space)
     found = disagreement(twin, real, lambda features: next(actions), limit, steps)
     if found and own:

@@ -10,7 +10,7 @@ from qexp.core.arrays import Array
 from qexp.core.cost import Meter
 from qexp.core.lanes import ACTION, DONE, LANES, RETURN
 from qexp.envs.playing.batch import BatchEnv, Step
-from qexp.envs.playing.recipe import Env
+from qexp.envs.playing.env_factory import Env
 from qexp.envs.spaces.space import Space
 
 #: A compiled step. It takes a block of lanes, the number of them in use, and the constants.

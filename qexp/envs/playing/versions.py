@@ -9,7 +9,12 @@ from pathlib import Path
 
 from qexp.core.fingerprint import CODE, digests_of_made
 from qexp.core.notices import warn
-from qexp.envs.playing.recipe import Env, global_generators_kept, layers_of, seed_outside_generators
+from qexp.envs.playing.env_factory import (
+    Env,
+    global_generators_kept,
+    layers_of,
+    seed_outside_generators,
+)
 
 #: A digest for each named input. None marks one that changes by itself, and so tells nothing.
 Digests = Mapping[str, str | None]

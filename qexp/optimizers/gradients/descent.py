@@ -15,7 +15,7 @@ from qexp.core.errors import QexpError
 from qexp.core.state import State
 from qexp.experience.collector import Collector
 from qexp.optimizers.base import Bench
-from qexp.optimizers.gradients.adam import Adam, StepRule
+from qexp.optimizers.gradients.step_rules import Adam, StepRule
 from qexp.optimizers.selector import Selecting
 from qexp.policies.vectors import ValueNetwork
 

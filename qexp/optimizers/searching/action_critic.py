@@ -11,8 +11,8 @@ from qexp.envs.playing.masks import masked
 from qexp.envs.spaces.space import Space
 from qexp.experience.transitions import Transitions
 from qexp.models.network import Network
-from qexp.optimizers.gradients.adam import Adam
 from qexp.optimizers.gradients.normaliser import ValueNormaliser
+from qexp.optimizers.gradients.step_rules import Adam
 
 HIDDEN, BATCH = (64, 64), 128
 #: Targets are worked out once for so many updates, which does the job of a target network.

@@ -24,7 +24,12 @@ PHYSICS = {
 
 def follow(task, steps):
     """Compares each step, and gives the number of real endings."""
-    env, rng, endings, twin = task.recipe.make(), np.random.default_rng(0), 0, task.simulation.twin
+    env, rng, endings, twin = (
+        task.env_factory.make(),
+        np.random.default_rng(0),
+        0,
+        task.simulation.twin,
+    )
     choices = task.space.choices
     observation, _ = env.reset(seed=0)
     for _ in range(steps):

@@ -58,7 +58,7 @@ class WrapperConfig(Settings):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class EnvFactory:
     """Makes copies of one env. It can be pickled, so other processes can make them too."""
 
     spec: EnvSpec
@@ -146,7 +146,7 @@ def _spec_of_maker(name: str) -> EnvSpec | None:
     return EnvSpec(f"{UNREGISTERED}/{maker}", functools.partial(pkgutil.resolve_name(name)))
 
 
-def is_stock(env: Env) -> bool:
+def is_builtin(env: Env) -> bool:
     """Return whether Gymnasium or qexp wrote the env, so that a seed decides its episodes."""
     ours = type(env.unwrapped).__module__.startswith(("gymnasium.envs.", "qexp.envs."))
     return ours and not changing_wrappers(env)

@@ -11,19 +11,23 @@ _KEPT_STEPS = 2000
 
 
 @dataclass
-class Sightings:
+class EpisodeSample:
     """The lengths of some episodes, and some of the features that they showed."""
 
     lengths: set[int] = field(default_factory=set)
     features: list[Array] = field(default_factory=list)
 
 
-class Watched(BatchEnv):
+class RecordingBatch(BatchEnv):
     """Plays another batch env unchanged, and records a sample of its episodes."""
 
-    def __init__(self, inner: BatchEnv, sightings: Sightings) -> None:
+    def __init__(self, inner: BatchEnv, episode_sample: EpisodeSample) -> None:
         super().__init__(inner.space, inner.meter, inner.width)
-        self._inner, self._sightings, self._ages = inner, sightings, np.zeros(inner.width, int)
+        self._inner, self._episode_sample, self._ages = (
+            inner,
+            episode_sample,
+            np.zeros(inner.width, int),
+        )
 
     def reset(self, seeds: Array, slots: Array) -> Array:
         self._ages[slots] = 0
@@ -36,7 +40,7 @@ class Watched(BatchEnv):
         step = self._inner.step(actions, slots)
         self._ages[slots] += 1
         over = step.terminated | step.truncated
-        self._sightings.lengths.update(self._ages[slots[over]].tolist())
+        self._episode_sample.lengths.update(self._ages[slots[over]].tolist())
         self._noted(step.features[~over])
         return step
 
@@ -44,12 +48,12 @@ class Watched(BatchEnv):
     step = _step
 
     def _noted(self, features: Array) -> Array:
-        if len(self._sightings.features) < _KEPT_STEPS:
-            self._sightings.features.append(features.copy())
+        if len(self._episode_sample.features) < _KEPT_STEPS:
+            self._episode_sample.features.append(features.copy())
         return features
 
 
-class Scripted(BatchEnv):
+class ScriptedBatch(BatchEnv):
     """Plays episodes of one `length`, whose observations are drawn from a `pool`.
 
     With a rising `trend` every new policy seems the best yet, which costs a search the most work.
