@@ -1,4 +1,4 @@
-"""Rules and the shipped circuit here and in the last release, timed in turns, and other compiled paths."""
+"""Rules and the shipped circuit beside the last release, and other compiled paths."""
 
 import itertools
 import os

@@ -1,7 +1,6 @@
 """Qiskit Aer's state-vector simulator, without shots or noise."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +20,7 @@ from qexp.backends.simulators.aer_calls import (
 from qexp.circuits.from_qiskit import lowered
 from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -47,7 +47,7 @@ def ones_without_noise(circuit: "QuantumCircuit", values: Array, qubits: list[in
     return np.array([[getattr(result, f"q{qubit}")[1] for qubit in qubits] for result in results])
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Aer(GateBackend):
     """A backend with exact probabilities from Aer's state vector."""
 

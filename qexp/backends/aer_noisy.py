@@ -1,7 +1,5 @@
 """Aer with shots and noise."""
 
-from dataclasses import dataclass
-
 from qexp.backends.aer_shots import OnAer
 from qexp.backends.requests import Request
 from qexp.backends.simulators.aer_calls import width_of
@@ -9,9 +7,10 @@ from qexp.backends.simulators.noise import MAX_DENSITY_QUBITS
 from qexp.backends.simulators.with_noise import WithNoise
 from qexp.backends.transpiled.forms import Pub
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class AerNoisy(WithNoise, OnAer):
     """A backend that takes shots on Aer under a noise model."""
 

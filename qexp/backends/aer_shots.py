@@ -1,7 +1,6 @@
 """Aer with a finite number of shots."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +10,10 @@ from qexp.backends.simulators.aer_calls import aer_simulator, shots_on_aer
 from qexp.backends.transpiled.forms import Pub
 from qexp.backends.transpiled.sampled import SampledGates
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class OnAer(SampledGates):
     """A backend that takes its shots from Aer."""
 
@@ -29,7 +29,7 @@ class OnAer(SampledGates):
         return shots_on_aer(self._simulator, *self.runnable(pub), shots, self.new_seed())
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class AerShots(OnAer):
     """A backend that takes shots of the circuit without noise."""
 

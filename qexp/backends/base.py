@@ -127,8 +127,8 @@ class GateBackend(Backend, ABC):
     whose bit k is the outcome of the kth qubit that is read.
     """
 
-    provides: ClassVar[frozenset[str]] = frozenset({"gates"})
-    sends_jobs: ClassVar[bool] = True
+    provides = frozenset({"gates"})
+    sends_jobs = True
     max_qubits: ClassVar[int] = 24
     #: What the error advises a user to use when a circuit has more than `max_qubits`.
     when_too_wide: ClassVar[str] = "backend=exact, or an encoding with fewer qubits"
@@ -278,7 +278,7 @@ class GateBackend(Backend, ABC):
 class SpinBackend(Backend, ABC):
     """A backend that solves Ising models."""
 
-    provides: ClassVar[frozenset[str]] = frozenset({"spins"})
+    provides = frozenset({"spins"})
 
     @abstractmethod
     def thermal(self, model: Ising, beta: float) -> Thermal:

@@ -1,8 +1,8 @@
 """The backend of qexp's own simulator of noise."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from qexp.circuits.noisy import program as compiled
 from qexp.circuits.noisy.simulator import MAX_QUBITS
 from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.core.deadline import check_time
 from qexp.core.program import Program
 
@@ -27,13 +28,13 @@ _MAX_KEPT_BYTES, _MAX_KEPT = 2**28, 4096
 _NO_WEIGHTS = np.empty(0)
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Density(ExactNoise):
     """A backend that computes each noisy state exactly, and draws any shots from it."""
 
-    sends_jobs: ClassVar[bool] = False
-    max_qubits: ClassVar[int] = MAX_QUBITS
-    when_too_wide: ClassVar[str] = "backend=aer_noisy, or fewer qubits"
+    sends_jobs = False
+    max_qubits = MAX_QUBITS
+    when_too_wide = "backend=aer_noisy, or fewer qubits"
 
     def __post_init__(self) -> None:
         super().__post_init__()

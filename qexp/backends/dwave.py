@@ -1,6 +1,5 @@
 """The backend for D-Wave's annealers, or for Ocean's mock of one."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from qexp.backends.annealers.base import reads_of
 from qexp.backends.annealers.dwave_jobs import CloudProblem, MockProblem, fault_of_request
 from qexp.backends.annealers.dwave_solver import DWaveSolver
 from qexp.core.arrays import Data
+from qexp.core.component import configurable
 from qexp.core.errors import QexpError
 from qexp.quantum.ising import Ising
 
@@ -16,7 +16,7 @@ from qexp.quantum.ising import Ising
 PROBE_FIELD = 0.3
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class DWave(DWaveSolver):
     """A D-Wave annealer, whose jobs cost money."""
 

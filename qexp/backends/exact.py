@@ -1,13 +1,13 @@
 """The backend without shots or noise, against which every other is tested."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Self
 
 from qexp.backends.base import Computation, GateBackend, ResultT, SpinBackend
 from qexp.backends.estimators import Estimator, Simulating
 from qexp.circuits.readings import Readings
 from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.core.errors import InputError
 from qexp.quantum.ising import Ising, Thermal, elimination_order, exact_thermal
 
@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 MAX_TREEWIDTH = 16
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Exact(GateBackend, SpinBackend):
     """Solves circuits and Ising models by closed forms or by simulation, without sampling."""
 
-    provides: ClassVar[frozenset[str]] = frozenset({"classical execution"})
-    max_qubits: ClassVar[int] = 1024
-    sends_jobs: ClassVar[bool] = False
+    provides = frozenset({"classical execution"})
+    max_qubits = 1024
+    sends_jobs = False
 
     def __post_init__(self) -> None:
         self._readings = Readings()

@@ -2,38 +2,39 @@
 
 import re
 import warnings
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from qexp.backends.devices.jobs import Answer, Fault, Job, LocalJobLost, NoAnswer, fault_of_status
 from qexp.backends.devices.paid import Paid
-from qexp.backends.devices.tariffs import IBM
+from qexp.backends.devices.tariffs import IBM_TARIFF
 from qexp.backends.simulators.noise import Noise
 from qexp.backends.transpiled.forms import Pub, fake_device
-from qexp.backends.transpiled.sampled import IbmJobs
+from qexp.backends.transpiled.sampled import IbmSizedJobs
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.core.errors import InputError, import_extra
 
-#: With these words the client only warns, and the job would then wait for next month's time.
+#: Matches the client's warning that the quota is spent, after which a job would wait for a month.
 _NO_QUOTA = r".*(usage limit|no more time available)"
-#: With these words a job fails by the service's fault, and not by its own.
+#: Matches the error of a job that failed by the service's fault, and so may be sent again.
 _NOT_ITS_FAULT = r"(?i)temporary|internal (server )?error"
 
 
-@dataclass(kw_only=True, eq=False)
-class Ibm(Paid, IbmJobs):
+@configurable
+class Ibm(Paid, IbmSizedJobs):
     """An IBM device through Qiskit Runtime, whose jobs cost money."""
 
     device: str | None
 
-    token_variable: ClassVar[str] = "QISKIT_IBM_TOKEN"
+    #: The variable whose value is kept out of error messages.
+    token_variable = "QISKIT_IBM_TOKEN"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        #: A fake device is simulated on this machine for free.
+        #: A fake device is simulated locally, for free.
         self.is_local = (self.device or "").startswith("fake_")
         self.bills_later = not self.is_local
 
@@ -43,14 +44,14 @@ class Ibm(Paid, IbmJobs):
         return import_extra("qiskit_ibm_runtime", "ibm")
 
     @cached_property
-    def machine(self) -> Any:
+    def qiskit_backend(self) -> Any:
         """The Qiskit backend. Without a name, it is the ledger's device or else the least busy."""
         if self.is_local:
             return fake_device(str(self.device))
         runtime, name = self.runtime, self.device or self.ledger.device
         try:
             service = runtime.QiskitRuntimeService()
-            machine = service.backend(name) if name else service.least_busy()
+            qiskit_backend = service.backend(name) if name else service.least_busy()
         except runtime.accounts.AccountNotFoundError:
             raise InputError(
                 "No IBM Quantum account was found. Save one with qiskit_ibm_runtime."
@@ -63,18 +64,19 @@ class Ibm(Paid, IbmJobs):
                 "Check backend.device and the saved account's token."
             ) from None
         # On record, so that a resumed run returns to the same device.
-        self.device = machine.name
+        self.device = qiskit_backend.name
         from requests.adapters import HTTPAdapter
 
-        # The client must not post a job again after a gateway's error. The first may have come.
-        session = machine._api_client._session
+        # The client must not post a job again after a gateway's error. The first may have
+        # arrived, and would be billed too.
+        session = qiskit_backend._api_client._session
         session.mount(f"{session.base_url}/jobs", HTTPAdapter(max_retries=0))
-        return machine
+        return qiskit_backend
 
     @cached_property
     def noise(self) -> Noise:
         """The noise of a fake device."""
-        return Noise.of_device(self.machine)
+        return Noise.of_device(self.qiskit_backend)
 
     def fault(self, error: Exception) -> Fault:
         from qiskit_ibm_runtime.api.exceptions import RequestsApiError
@@ -90,7 +92,8 @@ class Ibm(Paid, IbmJobs):
         return Fault.TRANSIENT if isinstance(error, OSError) else Fault.OTHER
 
     def bill(self, job_id: str) -> float | None:
-        job = self.machine.service.job(job_id)
+        """Return the device seconds that a job was billed, or None while that is pending."""
+        job = self.qiskit_backend.service.job(job_id)
         if not job.in_final_state():
             return None
         # The usage is 0 both for a job that never ran and for a bill that is pending.
@@ -99,26 +102,29 @@ class Ibm(Paid, IbmJobs):
         return float(seconds) if seconds or (final and seconds == 0) else None
 
     def was_sent(self, pubs: list[Pub], shots: int) -> bool:
-        # Both kinds of job are on record under the same request.
+        # Only the job's ledger key is used, and a local job has the same one as the service's.
         return self.has_on_record(_LocalJob(self, pubs, shots))
 
     def job(self, pubs: list[Pub], shots: int) -> list[Array]:
+        """Return each pub's counts, from the ledger if it has them, and else from a new job."""
         job = (_LocalJob if self.is_local else _ServiceJob)(self, pubs, shots)
-        return [np.array(counts) for counts in self.once(job, self.machine.name)]
+        return [np.array(counts) for counts in self.once(job, self.qiskit_backend.name)]
 
 
 class _SamplerJob(Job):
     """Some pubs as one job of Qiskit Runtime's sampler."""
 
+    # The service stops a job at twice the time that the tariff expects.
     slack, can_be_capped = 2.0, True
     _handle: Any = None
 
     def __init__(self, backend: Ibm, pubs: list[Pub], shots: int) -> None:
         self._backend, self._pubs, self._shots = backend, pubs, shots
-        self.seconds = IBM.seconds(shots * sum(len(pub.values) for pub in pubs))
-        # Rounded, since another machine's arithmetic may differ in the last digits.
+        self.seconds = IBM_TARIFF.seconds(shots * sum(len(pub.values) for pub in pubs))
+        # A pub's form is its variant for error mitigation. Angles are rounded, and -0.0 becomes
+        # 0.0, since another computer's arithmetic may differ in the last digits.
         parts = [(p.logical.digest, int(p.form), (p.values.round(6) + 0.0).tolist()) for p in pubs]
-        self.request = repr((shots, parts)).encode()
+        self.ledger_key = repr((shots, parts)).encode()
 
     def _run(self, device: Any, **options: Any) -> Any:
         pubs: list[tuple[Any, ...]] = []
@@ -132,6 +138,7 @@ class _SamplerJob(Job):
         """Return how often each reading came up, for each pub and row."""
         rows = []
         for result in results:
+            # The circuits' classical register is named "reading".
             bits = result.data.reading.to_bool_array("little")
             readings = (bits @ (1 << np.arange(bits.shape[-1]))).reshape(-1, self._shots)
             rows += [np.bincount(row, minlength=2 ** bits.shape[-1]).tolist() for row in readings]
@@ -145,7 +152,7 @@ class _LocalJob(_SamplerJob):
     def submit(self, seed: int) -> str:
         from qexp.backends.devices.ibm_local import LocalDevice
 
-        local = LocalDevice.from_backend(self._backend.machine, noise_model=None)
+        local = LocalDevice.from_backend(self._backend.qiskit_backend, noise_model=None)
         self._handle = self._run(local.prepare(self._backend.noise, seed))
         return str(self._handle.job_id())
 
@@ -161,23 +168,23 @@ class _ServiceJob(_SamplerJob):
     def submit(self, seed: int) -> str:
         self._handle = None
         cap, tags = int(self.entry.reserved or 0), {"job_tags": [self.entry.label]}
-        job = self._run(self._backend.machine, max_execution_time=cap, environment=tags)
+        job = self._run(self._backend.qiskit_backend, max_execution_time=cap, environment=tags)
         return str(job.job_id())
 
     def find(self) -> str | None:
-        found = self._backend.machine.service.jobs(limit=1, job_tags=[self.entry.label])
+        found = self._backend.qiskit_backend.service.jobs(limit=1, job_tags=[self.entry.label])
         return str(found[0].job_id()) if found else None
 
     def collect(self) -> Answer | None:
         errors = self._backend.runtime.exceptions
         # After a fault the handle may be half updated, so the job is then looked up again.
         handle, self._handle = self._handle, None
-        handle = handle or self._backend.machine.service.job(self.entry.id)
+        handle = handle or self._backend.qiskit_backend.service.job(self.entry.id)
         if not handle.in_final_state():
             self._handle = handle
             return None
         try:
-            return Answer(self._counts(handle.result()), None)
+            return Answer(self._counts(handle.result()), billed=None)
         except errors.RuntimeInvalidStateError as error:
             raise NoAnswer(Fault.CANCELLED, error.message) from None
         except errors.RuntimeJobMaxTimeoutError as error:

@@ -1,16 +1,16 @@
 """Simulated annealing, set up to give Boltzmann samples."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from qexp.backends.annealers.base import Annealer, Effort, cooling, interruptibly
+from qexp.core.component import configurable
 from qexp.quantum.ising import Ising
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Neal(Annealer):
     """A backend that samples by classical simulated annealing."""
 

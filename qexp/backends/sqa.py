@@ -1,17 +1,16 @@
 """Simulated quantum annealing by path-integral Monte Carlo."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from qexp.backends.annealers.base import Annealer, Effort, cooling, interruptibly
-from qexp.core.component import NonNegative
+from qexp.core.component import NonNegative, configurable
 from qexp.quantum.ising import Ising
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class PathIntegral(Annealer):
     """A backend that samples by simulated quantum annealing, under a fading transverse field."""
 

@@ -1,6 +1,6 @@
 """A user's circuit as the data that a run stores."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Self
 
 from pydantic import Field
@@ -8,13 +8,13 @@ from pydantic import Field
 from qexp.circuits.circuit import MAX_GATES, MAX_QUBITS, Circuit, Gate
 from qexp.circuits.expressions import INPUT, WEIGHT, from_text, symbols_in, to_text
 from qexp.circuits.from_qiskit import standard_gates
-from qexp.core.component import Settings, Whole
+from qexp.core.component import Settings, Whole, configurable
 from qexp.core.errors import InputError
 
 _UNITS = ("s", "ms", "us", "ns", "ps", "dt")
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Definition(Settings):
     """A circuit as a run stores it, so that opening the run needs nobody's code."""
 

@@ -1,8 +1,13 @@
-"""Compiled passes between the final state and the observables.
+"""Exact Pauli expectations of the final state, and the state that starts the adjoint method.
 
-The expectation of i^power X^x Z^z sums one product for each basis state b, of the amplitudes of b
-and of b XOR x, with the sign that Z^z gives b. Observables in a row that have the same x, and the
-same parity of `power`, share those products.
+A Pauli string is i^power X^x Z^z, where x and z are bit masks of qubits and each Y adds 1 to power.
+Its expectation sums one product for each basis state b, of the amplitudes of b and of b XOR x, with
+the sign that Z^z gives b. Consecutive observables with the same x and the same parity of power
+share those products.
+
+`plan.py` gives the layout of `plan` and of `work`, the scratch memory, which begins with a vector
+of +1 and one of -1. A plural such as OBSERVABLES is where a section begins, and a singular such as
+OBSERVABLE or AMPLITUDE is the size of one entry. A plan has at least two qubits.
 """
 
 from typing import Any
@@ -25,11 +30,12 @@ from qexp.core.compiled import inlined, vector_kernel
 from qexp.core.simd import WIDTH, bit_count, load, spread, store
 
 #: Float32 would lose the digits of a longer sum.
-_RUN = 256
+_TERMS_PER_PARTIAL_SUM = 256
 
 
 @inlined
 def _pauli(plan: Array, number: int) -> Any:
+    """Return an observable's power, x and z. The x is already multiplied by AMPLITUDE."""
     record = plan[OBSERVABLES] + number * OBSERVABLE
     return entry(plan, record), entry(plan, record + 1), entry(plan, record + 2)
 
@@ -55,20 +61,22 @@ def read_out(work: Array, plan: Array) -> None:
     size, state, products = 1 << plan[QUBITS], plan[STATE], plan[PRODUCTS]
     for number in range(count(plan, OBSERVABLES, OBSERVABLE)):
         power, x, z = _pauli(plan, number)
+        # The loop is skipped where the last observable's products serve this one too.
         for basis in range(0 if _share_products(plan, number, number - 1) else size):
             ar, ai = amplitude(work, state + basis * AMPLITUDE)
             br, bi = amplitude(work, state + (basis * AMPLITUDE ^ x))
             value = bi * ar - br * ai if power & 1 else br * ar + bi * ai
             store(work, products + basis * WIDTH, value)
         total, first_sign, second_sign = spread(0), _sign(work, z & 1), _sign(work, z & 2)
-        for start in range(0, size, _RUN):
-            run = spread(0)
-            for basis in range(start, min(size, start + _RUN), 4):
+        for start in range(0, size, _TERMS_PER_PARTIAL_SUM):
+            partial_sum = spread(0)
+            for basis in range(start, min(size, start + _TERMS_PER_PARTIAL_SUM), 4):
+                # Two real products lie where an amplitude's two parts would.
                 a, b = amplitude(work, products + basis * WIDTH)
                 c, d = amplitude(work, products + (basis + 2) * WIDTH)
                 four = a + first_sign * b + second_sign * (c + first_sign * d)
-                run += four * _sign(work, basis & z)
-            total += run
+                partial_sum += four * _sign(work, basis & z)
+            total += partial_sum
         store(work, plan[VALUES] + number * WIDTH, total * _sign(work, power & 2))
 
 
@@ -79,8 +87,13 @@ def _add_signed(
     """Add `gradient` to each basis state's factor, with the sign that Z^z gives that state."""
     first_sign, second_sign = _sign(work, z & 1), _sign(work, z & 2)
     for basis in range(0, size, 4):
-        own, place = gradient * _sign(work, basis & z), factors + basis * WIDTH
-        for value in own, own * first_sign, own * second_sign, own * (first_sign * second_sign):
+        signed, place = gradient * _sign(work, basis & z), factors + basis * WIDTH
+        for value in (
+            signed,
+            signed * first_sign,
+            signed * second_sign,
+            signed * (first_sign * second_sign),
+        ):
             store(work, place, value if is_first else value + load(work, place))
             place += WIDTH
 
@@ -89,7 +102,8 @@ def _add_signed(
 def set_adjoint(work: Array, plan: Array) -> None:
     """Start the adjoint method: apply the weighted sum of the observables to the state.
 
-    Each observable's weight is the loss's gradient in it, which stands in its value's place.
+    Each one's weight is the loss's derivative with respect to its expectation. The caller has
+    written those over the expectations, in the section VALUES.
     """
     size, state, adjoint, factors = 1 << plan[QUBITS], plan[STATE], plan[ADJOINT], plan[PRODUCTS]
     is_empty, zeros = True, (spread(0), spread(0))

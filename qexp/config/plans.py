@@ -15,7 +15,7 @@ from qexp.config.composed import FOLDER_KEYS, config_errors, resolved, set_overr
 from qexp.config.composer import Composer, Job, with_seed
 from qexp.config.reuse import require_same_run
 from qexp.core.arrays import Data
-from qexp.core.component import Settings, validate
+from qexp.core.component import Settings, configurable, validate
 from qexp.core.errors import InputError
 from qexp.core.nested import flatten
 from qexp.core.notices import gathering, warn
@@ -27,7 +27,7 @@ MAX_NAME_BYTES = 255
 _FOR_ALL_RUNS = ("experiment", "hydra", "hydra/launcher", "logger", "evaluation", "budget")
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Experiment(Settings):
     """A named set of runs."""
 

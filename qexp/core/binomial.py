@@ -1,4 +1,8 @@
-"""Exact binomial draws from a hashed key. Numba's own take time in step with the trials."""
+"""Exact binomial draws for shot noise in compiled code.
+
+A draw is a function of its key, a hash that stands in for a generator's state (`draws.py`).
+Numba's own sampler takes time in proportion to the number of trials.
+"""
 
 import math
 
@@ -7,6 +11,7 @@ import numpy as np
 from qexp.core.compiled import kernel
 from qexp.core.draws import hashed, uniform_of
 
+#: Looked up for as many as 8,192 shots, and computed beyond.
 _LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(8193)])
 #: Below this mean, the rejection method's bounds do not hold.
 _LEAST_MEAN = 10
@@ -21,39 +26,41 @@ def _log_factorial(count: int) -> float:
 @kernel
 def _by_inversion(key: int, trials: int, probability: float) -> int:
     """Draw by summing the probabilities of 0, 1, 2 and so on, which is quick for a small mean."""
-    left, odds = uniform_of(key), probability / (1 - probability)
-    own, count = math.exp(trials * math.log1p(-probability)), 0
-    while left > own and own > 0 and count < trials:
-        left, count = left - own, count + 1
-        own *= odds * (trials - count + 1) / count
+    remaining, odds = uniform_of(key), probability / (1 - probability)
+    pmf, count = math.exp(trials * math.log1p(-probability)), 0
+    while remaining > pmf and pmf > 0 and count < trials:
+        remaining, count = remaining - pmf, count + 1
+        pmf *= odds * (trials - count + 1) / count
     return count
 
 
 @kernel
 def _by_rejection(key: int, trials: int, probability: float) -> int:
-    """Draw by transformed rejection, with the constants of its paper.
+    """Draw by transformed rejection, with the constants and the letters of its paper.
 
-    See Hörmann, "The generation of binomial random variates", 1993.
+    It is the algorithm BTRS of Hörmann, "The generation of binomial random variates", 1993.
     """
     deviation, mode = (
         math.sqrt(trials * probability * (1 - probability)),
         int((trials + 1) * probability),
     )
-    width = 1.15 + 2.53 * deviation
-    tails, attempt = -0.0873 + 0.0248 * width + 0.01 * probability, 0
+    b = 1.15 + 2.53 * deviation
+    a, attempt = -0.0873 + 0.0248 * b + 0.01 * probability, 0
     while True:
-        across, up = uniform_of(hashed(key, attempt)) - 0.5, uniform_of(hashed(key, attempt + 1))
-        edge, attempt = 0.5 - abs(across), attempt + 2
-        place = (2 * tails / edge + width) * across + trials * probability + 0.5
+        u, v = uniform_of(hashed(key, attempt)) - 0.5, uniform_of(hashed(key, attempt + 1))
+        us, attempt = 0.5 - abs(u), attempt + 2
+        place = (2 * a / us + b) * u + trials * probability + 0.5
         if not 0 <= place < trials + 1:
             continue
         count = int(place)
-        if edge >= 0.07 and up <= 0.92 - 4.2 / width:
+        if us >= 0.07 and v <= 0.92 - 4.2 / b:
             return count
-        height = up * (2.83 + 5.1 / width) * deviation / (tails / edge**2 + width)
+        height = v * (2.83 + 5.1 / b) * deviation / (a / us**2 + b)
         at_mode = _log_factorial(mode) + _log_factorial(trials - mode)
-        ways = at_mode - _log_factorial(count) - _log_factorial(trials - count)
-        if math.log(height) <= ways + (count - mode) * math.log(probability / (1 - probability)):
+        log_binomial_ratio = at_mode - _log_factorial(count) - _log_factorial(trials - count)
+        if math.log(height) <= log_binomial_ratio + (count - mode) * math.log(
+            probability / (1 - probability)
+        ):
             return count
 
 

@@ -6,14 +6,16 @@ import importlib
 import inspect
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar, dataclass_transform
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, describe, suggest
-from qexp.core.secrets import filled_in, read_secrets, referring
+from qexp.core.secrets import read_secrets, with_references_resolved, with_references_restored
+
+T = TypeVar("T")
 
 Count = Annotated[int, Field(ge=1, le=10**15, strict=True)]
 Whole = Annotated[int, Field(ge=0, le=10**15, strict=True)]
@@ -22,7 +24,20 @@ NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-@dataclasses.dataclass(kw_only=True, eq=False)
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def configurable(kind: type[T]) -> type[T]:
+    """Make a class's fields keys of the config: a dataclass with keyword-only fields.
+
+    Args:
+        kind: The class.
+
+    Returns:
+        The same class. Its instances compare by identity, so that caches can use them as keys.
+    """
+    return dataclasses.dataclass(kw_only=True, eq=False)(kind)
+
+
+@configurable
 class Settings:
     """A dataclass that is filled from YAML: unknown keys and wrong types are refused."""
 
@@ -31,7 +46,7 @@ class Settings:
     )
 
 
-@dataclasses.dataclass(kw_only=True, eq=False)
+@configurable
 class Component(Settings):
     """One option of a config group. Its dataclass fields are the keys of its YAML file."""
 
@@ -65,7 +80,7 @@ class Component(Settings):
     def settings(self) -> Data:
         """Return the config node that builds this component again, with references for secrets."""
         kind: Any = type(self)
-        values = referring(_plain(_adapter(kind).dump_python(self)), kind.__module__)
+        values = with_references_restored(_plain(_adapter(kind).dump_python(self)), kind.__module__)
         return {"_target_": f"{kind.__module__}.{kind.__qualname__}", **values}
 
 
@@ -78,7 +93,6 @@ def _plain(value: Any) -> Any:
     return value if type(value) in (float, int, str, bool) else to_jsonable_python(value)
 
 
-T = TypeVar("T")
 C = TypeVar("C", bound=Component)
 
 
@@ -102,7 +116,7 @@ def validate(kind: type[T], values: object, where: str = "") -> T:
         InputError: If a key is unknown, missing or has a wrong value. It names the first.
     """
     if isinstance(values, Mapping) and Component in getattr(kind, "__mro__", ()):
-        values = filled_in(values, kind.__module__)
+        values = with_references_resolved(values, kind.__module__)
     try:
         filled: T = _adapter(kind).validate_python(values)  # type: ignore[arg-type]
     except ValidationError as error:

@@ -11,7 +11,7 @@ from typing import Annotated
 from pydantic import Field
 
 from qexp.core.arrays import Data
-from qexp.core.component import Positive, Settings, Whole
+from qexp.core.component import Positive, Settings, Whole, configurable
 from qexp.core.state import State
 
 #: The share of a budget of seconds that one point of the curve may take.
@@ -45,7 +45,7 @@ class Cost(State):
         vars(self).update(state)
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Budget(Settings):
     """Where training is cut off. A budget takes the place of the default number of iterations."""
 

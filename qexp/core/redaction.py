@@ -93,7 +93,7 @@ def secrets_in(name: str, value: Any) -> list[str]:
     return _passwords_in(text) + [each for key, given in pairs for each in secrets_in(key, given)]
 
 
-def remember(secret: str) -> None:
+def register_for_redaction(secret: str) -> None:
     """Keep a secret out of every later message, also in its escaped forms."""
     if len(secret) >= _SHORTEST:
         _met.update([secret, quote(secret, safe=""), repr(secret)[1:-1]])

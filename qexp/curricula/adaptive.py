@@ -1,9 +1,8 @@
 """Leaving a stage once progress levels off."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from qexp.core.component import configurable
 from qexp.curricula.base import Curriculum
 
 #: The latest so many points of the curve are compared with as many before them.
@@ -12,7 +11,7 @@ WINDOW = 3
 NEGLIGIBLE_SHARE = 0.02
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Adaptive(Curriculum):
     """Leaves a stage when the training return stops changing, or at the next one's `at`."""
 

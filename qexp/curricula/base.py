@@ -1,19 +1,19 @@
 """Curricula as schedules over the keys of the env and the optimizer."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated
 
 from pydantic import Field
 
 from qexp.core.arrays import Data
-from qexp.core.component import Component, Settings
+from qexp.core.component import Component, Settings, configurable
 from qexp.core.errors import InputError
 from qexp.core.nested import differing, merged
 from qexp.curricula.stage_evaluator import StageEvaluator
 from qexp.envs.task import Task
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Stage(Settings):
     """One stretch of training, with its own values for keys of the env and the optimizer."""
 
@@ -40,7 +40,7 @@ class Stage(Settings):
         return changed
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Curriculum(Component):
     """Stages that follow each other at fixed times, unless a subclass leaves them sooner.
 

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Data
+from qexp.core.component import configurable
 from qexp.core.errors import InputError, suggest
 from qexp.core.nested import flatten, with_values
 from qexp.core.state import State
@@ -41,7 +42,7 @@ class _Evaluations(State):
     steps: int = 0
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Ramp(Curriculum):
     """Has a stage for each of some levels between the `start` values and the env's own.
 

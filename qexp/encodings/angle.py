@@ -4,12 +4,10 @@ It follows Cuellar, Pegalajar and Cano, "Automatic evolutionary design of quantu
 and applications to quantum reinforcement learning", 2024.
 """
 
-from dataclasses import dataclass
-from typing import ClassVar
-
 import numpy as np
 
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.encodings.base import QubitEncoding, VectorEncoding, table_source
 from qexp.encodings.unknown import nearest_known, nearest_known_source, unseen
 from qexp.envs.spaces.space import UNSEEN, Feature, Space
@@ -63,11 +61,11 @@ def _qubits(feature: Feature) -> list[Qubit]:
     return [(SCALE, (feature.low + feature.high) / 2, 2 / (feature.high - feature.low))]
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Angle(QubitEncoding, VectorEncoding):
     """A fixed qubit per continuous feature, and one per bit of a discrete one."""
 
-    uses_ranges: ClassVar[bool] = False
+    uses_ranges = False
 
     def setup(self, space: Space) -> None:
         super().setup(space)

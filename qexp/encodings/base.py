@@ -59,7 +59,7 @@ class Encoding(Component):
 class QubitEncoding(Encoding, ABC):
     """An encoding into input qubits."""
 
-    provides: ClassVar[frozenset[str]] = frozenset({"qubits"})
+    provides = frozenset({"qubits"})
     #: How many bits of a genome belong to the encoding.
     genes = 0
 
@@ -75,7 +75,7 @@ class QubitEncoding(Encoding, ABC):
 class StateEncoding(Encoding, ABC):
     """An encoding into numbered states."""
 
-    provides: ClassVar[frozenset[str]] = frozenset({"states"})
+    provides = frozenset({"states"})
     #: The number of states.
     count: int
 
@@ -94,7 +94,7 @@ class StateEncoding(Encoding, ABC):
 class VectorEncoding(Encoding, ABC):
     """An encoding into a network's inputs."""
 
-    provides: ClassVar[frozenset[str]] = frozenset({"vectors"})
+    provides = frozenset({"vectors"})
 
     @abstractmethod
     def vectors(self, features: Array) -> Array:

@@ -1,12 +1,11 @@
 """Equal-width bins over each feature's usual range, and one state per combination."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.core.component import Count
+from qexp.core.component import Count, configurable
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding, StateEncoding, per_feature, table_source
 from qexp.encodings.unknown import nearest_known, nearest_known_source
@@ -15,7 +14,7 @@ from qexp.envs.spaces.space import Space
 MAX_STATES = 100_000
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Binned(Encoding):
     """An encoding that cuts each continuous feature's usual range into bins of equal width."""
 
@@ -25,7 +24,7 @@ class Binned(Encoding):
         return {"bins": "all features are discrete"} if self.space.discrete else {}
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Bins(Binned, StateEncoding):
     """Numbers the combinations of continuous features' bins and discrete features' values."""
 

@@ -1,11 +1,11 @@
 """A group of units for each feature, so that states which share a value share its weights."""
 
-from dataclasses import dataclass
 from pprint import pformat
 
 import numpy as np
 
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.core.errors import InputError
 from qexp.encodings.base import VectorEncoding, per_feature
 from qexp.encodings.bins import Binned
@@ -14,7 +14,7 @@ from qexp.envs.spaces.space import Space
 MAX_UNITS = 10_000
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Factored(Binned, VectorEncoding):
     """A one-hot code for each discrete feature, and a thermometer code for each continuous one.
 

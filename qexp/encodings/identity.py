@@ -1,19 +1,17 @@
 """The features as the env gives them."""
 
-from dataclasses import dataclass
-from typing import ClassVar
-
 import numpy as np
 
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.encodings.base import VectorEncoding
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Identity(VectorEncoding):
     """Each feature is one input, unscaled."""
 
-    uses_ranges: ClassVar[bool] = False
+    uses_ranges = False
 
     def vectors(self, features: Array) -> Array:
         return features

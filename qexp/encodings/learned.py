@@ -1,12 +1,12 @@
 """Input qubits whose thresholds evolve with the rules."""
 
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.encodings.angle import Qubit, binary_qubits, fixed_inputs
 from qexp.encodings.base import QubitEncoding, per_feature
 from qexp.envs.spaces.space import Feature, Space
@@ -30,7 +30,7 @@ def _to_gray(numbers: Array, bits: int) -> Array:
     return digits.astype(np.uint8).ravel()
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Learned(QubitEncoding):
     """Soft thresholds, whose centres and gains are genes."""
 

@@ -1,18 +1,18 @@
 """One unit per state of a discrete observation."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.encodings.base import VectorEncoding
 from qexp.encodings.bins import Bins
 from qexp.encodings.unknown import unseen
 from qexp.envs.spaces.space import UNSEEN
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class OneHot(Bins, VectorEncoding):
     """A state for each combination of discrete values."""
 

@@ -1,20 +1,18 @@
 """The features themselves. For a network, each is scaled so that its usual range is -1 to 1."""
 
-from dataclasses import dataclass
-from typing import ClassVar
-
 import numpy as np
 
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.encodings.base import VectorEncoding, table_source
 from qexp.envs.spaces.space import Space
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Raw(VectorEncoding):
     """Gives scaled features as vectors. A policy that needs raw features reads them unscaled."""
 
-    provides: ClassVar[frozenset[str]] = frozenset({"raw features"})
+    provides = frozenset({"raw features"})
 
     def setup(self, space: Space) -> None:
         super().setup(space)

@@ -1,20 +1,20 @@
 """An input qubit for each yes-or-no condition of a list of rules."""
 
-from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import Field
 
+from qexp.core.component import configurable
 from qexp.encodings.base import Encoding
 from qexp.envs.spaces.space import MAX_FEATURES
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Sharp(Encoding):
     """A condition compares a short weighted sum of features with a number, or tests a value."""
 
     terms: Annotated[int, Field(ge=1, le=MAX_FEATURES, strict=True)]
-    provides: ClassVar[frozenset[str]] = frozenset({"conditions"})
+    provides = frozenset({"conditions"})
 
     def keys_without_effect(self) -> dict[str, str]:
         continuous = sum(not (f.discrete or f.dates) for f in self.space.features)

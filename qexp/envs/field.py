@@ -1,13 +1,13 @@
 """Tasks from the papers of the field: tours, qubit control, GHZ states, mazes and the gate."""
 
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, NonNegative, Positive, Whole
+from qexp.core.component import Count, NonNegative, Positive, Whole, configurable
 from qexp.core.notices import warn
 from qexp.core.seeds import Stream
 from qexp.envs.shipped import ghz, tour
@@ -20,7 +20,7 @@ FIDELITY_SLACK = 0.01
 LONG_WAIT = 120
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class KeyedTask(Task):
     """A task for any values of its keys, with a reward threshold that follows from them."""
 
@@ -41,13 +41,13 @@ class KeyedTask(Task):
         return self.usual_threshold() if not (self.wrappers or self.attributes) else None
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class TourTask(KeyedTask):
     """The travelling salesman's problem, `qexp/TSP-v0`."""
 
     cities: Annotated[int, Field(ge=3, le=tour.MAX_CITIES, strict=True)]
 
-    provides: ClassVar[frozenset[str]] = frozenset({CITIES})
+    provides = frozenset({CITIES})
 
     def episode_seeds(self, seed: int, stream: Stream, count: int, draw: int = 0) -> Array:
         # About a second for 100 cities, and a thousandth of that for 10.
@@ -60,7 +60,7 @@ class TourTask(KeyedTask):
         return super().episode_seeds(seed, stream, count, draw)
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class QubitTask(KeyedTask):
     """Steering one qubit to a target state, `qexp/Qubit-v0`."""
 
@@ -81,7 +81,7 @@ class QubitTask(KeyedTask):
         return None if best is None else round(best - FIDELITY_SLACK, 6)
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class GHZTask(KeyedTask):
     """Building a GHZ state gate by gate, `qexp/GHZ-v0`."""
 
@@ -104,7 +104,7 @@ class GHZTask(KeyedTask):
         return round(self._best - ghz.GATE_COST / 2, 6)
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class MazeTask(KeyedTask):
     """A row of rooms with one right door each, `qexp/Maze-v0`."""
 
@@ -113,7 +113,7 @@ class MazeTask(KeyedTask):
     task_seed: Whole
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class GateTask(KeyedTask):
     """A point mass that must pass a narrow gate, `qexp/Gate-v0`."""
 

@@ -1,6 +1,5 @@
 """A grid world as a task."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from qexp.core.arrays import Data
-from qexp.core.component import Count, Settings, Share, Whole
+from qexp.core.component import Count, Settings, Share, Whole, configurable
 from qexp.core.errors import InputError
 from qexp.core.files import read_typed_text
 from qexp.core.notices import warn
@@ -20,7 +19,7 @@ from qexp.envs.spaces.space import Space
 from qexp.envs.task import Task
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Rewards(Settings):
     """What a step onto each kind of cell pays."""
 
@@ -29,7 +28,7 @@ class Rewards(Settings):
     step: float
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Grid(Task):
     """A map, with its slip and rewards."""
 

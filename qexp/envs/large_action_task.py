@@ -1,11 +1,10 @@
 """`env=large_action` as a task."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
 
-from qexp.core.component import Count, Whole
+from qexp.core.component import Count, Whole, configurable
 from qexp.envs.field import KeyedTask
 
 Bits = Annotated[Count, Field(le=256)]
@@ -13,7 +12,7 @@ Bits = Annotated[Count, Field(le=256)]
 GOOD_SHARE = 0.95
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class LargeActionTask(KeyedTask):
     """Matching a long string of action bits, `qexp/LargeAction-v0`."""
 

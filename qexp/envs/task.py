@@ -1,15 +1,14 @@
 """A task: a Gymnasium env with its names, its reward threshold and the fast ways to play it."""
 
-import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Component, Count, validate
+from qexp.core.component import Component, Count, configurable, validate
 from qexp.core.cost import Meter, TrainingMeter
 from qexp.core.errors import InputError
 from qexp.core.given import name_and_digest
@@ -43,7 +42,7 @@ def _as_wrapper_list(wrappers: object) -> object:
     return [{"name": item} if isinstance(item, str) else item for item in listed]
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Task(Component):
     """An option of the config group `env`. conf/env/shared/task.yaml explains its keys.
 
@@ -266,7 +265,7 @@ class Task(Component):
         _ = self._sample.snapshot
         copies = Copies(self.env_factory.make, self.declared_space, self.meter.aside, width=2)
         # The checks of all stages leave most of the steps aside from training to the curve.
-        steps = self.meter.aside_share / 3 * (self.meter.budget.env_steps or math.inf)
+        steps = self.meter.aside_share / 3 * self.meter.most_steps
         return check_env(copies, steps - self.meter.cost.curve_steps, self._sample.has_random_map)
 
     @property

@@ -1,7 +1,7 @@
 """Finding out whether a task is still the one that its reward threshold was set for."""
 
 import inspect
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import gymnasium
@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import wrappers
 
 from qexp.core.arrays import Data
-from qexp.core.component import Settings
+from qexp.core.component import Settings, configurable
 from qexp.envs.playing.env_factory import EnvFactory, layers_of
 
 # These leave every return as it is.
@@ -21,7 +21,7 @@ _NEUTRAL = (
 )
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class ShippedTask(Settings):
     """The task that an env file's reward threshold and tuned values belong to."""
 

@@ -1,6 +1,6 @@
 """Exploring starts: a batch env whose episodes begin in every state, with every action."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class ExploringStarts(BatchEnv):
         known: The states that an earlier stage has met.
     """
 
-    path: ClassVar[str] = "gymnasium"
+    path = "gymnasium"
 
     def __init__(
         self, task: Task, meter: Meter, rng: np.random.Generator, known: list[int]

@@ -173,7 +173,8 @@ class Curve(State):
         """Play `least` real episodes within `most` steps, and further ones within `wanted`."""
         meter = self._meter.aside
         returns: list[float] = []
-        infos, began, longest = [], meter.steps, 0
+        infos: list[Info] = []
+        began, longest = meter.steps, 0
         with contextlib.ExitStack() as limits:
             for seed in seeds[:, None]:
                 is_needed = len(returns) < least

@@ -4,13 +4,13 @@ import contextlib
 import hashlib
 import importlib
 import sys
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from dataclasses import MISSING, field, fields, is_dataclass
 from typing import Annotated, Any, get_args
 
 from pydantic import Field
 
 from qexp.core.arrays import Data
-from qexp.core.component import NonNegative, Settings, validate
+from qexp.core.component import NonNegative, Settings, configurable, validate
 from qexp.core.cost import DEFAULT_CURVE_SHARE, Budget
 from qexp.core.documents import to_json
 from qexp.envs.grid import Grid
@@ -19,7 +19,7 @@ Episodes = Annotated[int, Field(ge=1, le=10**7, strict=True)]
 USUAL_TWIN = {"_target_": "qexp.twins.choice.Automatic", "name": "auto"}
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Evaluation(Settings):
     """The keys of the final test and of the learning curve."""
 
@@ -30,7 +30,7 @@ class Evaluation(Settings):
     curve_share: Annotated[float, Field(gt=0, le=10**9)] = DEFAULT_CURVE_SHARE
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class RunConfig(Settings):
     """A whole config. Each group's settings are checked by its own class."""
 

@@ -10,8 +10,6 @@ from qexp.core.arrays import Array
 from qexp.core.gradients import ForwardPass
 from qexp.core.program import Program
 
-MAX_WEIGHTS = 2_000_000
-
 #: Each feature's middle and gain. A model's input is (feature - middle) * gain.
 Scaling = tuple[Array, Array]
 
@@ -24,12 +22,16 @@ class Model(ABC):
     then `attach`, and then the other methods in any order. A stored policy's model is used without
     `attach`, through `forward`.
 
+    `forward` (one candidate) and `ideal` (many) are exact and cost nothing. `run`, `run_each` and
+    `backpropagate` go through the backend, which adds its noise and counts the circuits.
+
     A classical model sets `size` and writes `backpropagate`. One that uses a backend also writes
     `attach`, `forward` and `run_each`.
 
     Attributes:
         size: The number of weights.
-        units: How many numbers a pass holds for each row, which bounds a batch. 0 is unknown.
+        units: The floats of memory that a pass takes for each row, by which a batch is limited.
+            It is 0 if that is unknown.
         rate_scales: Each weight's learning rate, as a multiple of the optimizer's.
     """
 
@@ -54,12 +56,12 @@ class Model(ABC):
 
     @abstractmethod
     def backpropagate(self, weights: Array, inputs: Array, in_inputs: bool = False) -> ForwardPass:
-        """Compute the outputs on the backend, and prepare their gradient.
+        """Make the forward pass on the backend, and return the backward pass with its outputs.
 
         Args:
             weights: One candidate's weights.
             inputs: The inputs, as [row, input].
-            in_inputs: Whether the gradient in the inputs is wanted too.
+            in_inputs: Whether the gradient with respect to the inputs is wanted too.
 
         Returns:
             The outputs [row, output], and a function that takes a loss's derivative in each of them
@@ -68,6 +70,7 @@ class Model(ABC):
 
     def forward(self, weights: Array, inputs: Array) -> Array:
         """Return one candidate's outputs [row, output], without the backend."""
+        # That is what `backpropagate` gives for a classical model. A quantum one overrides this.
         return self.backpropagate(weights, inputs)[0]
 
     def ideal(self, weights: Array, inputs: Array) -> Array:
@@ -92,17 +95,18 @@ class Model(ABC):
         return np.array(self.run_each(weights, [inputs] * len(weights)))
 
     def book(self, rows: int) -> None:
-        """Add so many rows to the backend's cost, for which `forward` or `program` stood in."""
+        """Charge the backend for so many rows that `forward` or `program` computed in its place."""
         return None
 
     def output_layer(self, weights: Array) -> Array:
-        """Find the linear map that the model ends with, which a critic rescales.
+        """Find the linear map that the model ends with, which a critic rescales under PopArt.
 
         Args:
             weights: One candidate's weights.
 
         Returns:
-            The map as [unit or bias, output]. Where it is dense, this is a view of `weights`.
+            The map as [input, output], with the biases as its last row. For a dense map this is a
+            view of `weights`, and otherwise a copy.
 
         Raises:
             TypeError: The model does not end with a linear map.
@@ -115,7 +119,7 @@ class Model(ABC):
         Args:
             weights: The candidates' weights, as [candidate, weight].
             scaling: How the program takes the features to the model's inputs.
-            measured: Whether circuits must meet the noise of the backend, and not be ideal.
+            measured: Whether circuits have the backend's shots and errors, and are not ideal.
 
         Returns:
             The program, or None if the model has no compiled form.

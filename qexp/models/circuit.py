@@ -1,7 +1,6 @@
 """A parameterized circuit as a model, and the settings of its training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, cast
 
 from qexp.backends.base import Backend, GateBackend
@@ -10,12 +9,12 @@ from qexp.circuits.circuit import Circuit
 from qexp.circuits.domain import Domain
 from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array
-from qexp.core.component import NonNegative, Positive, Settings
+from qexp.core.component import NonNegative, Positive, Settings, configurable
 from qexp.core.gradients import ForwardPass
 from qexp.models.base import Model
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class CircuitTraining(Settings):
     """How a circuit's weights begin, and how they learn. conf/policy/vqc.yaml explains each key."""
 

@@ -11,8 +11,11 @@ from qexp.core.errors import InputError
 from qexp.core.gradients import ForwardPass, Gradient
 from qexp.core.lanes import CONSTANT_ROWS, ZERO, at, tanh
 from qexp.core.program import Program, compiled_act
-from qexp.models.base import MAX_WEIGHTS, Model, Scaling
+from qexp.models.base import Model, Scaling
 from qexp.models.relu import relu_pass
+
+#: A larger network is refused before its weights are allocated.
+MAX_WEIGHTS = 2_000_000
 
 
 class Network(Model):

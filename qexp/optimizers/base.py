@@ -4,20 +4,23 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
 from qexp.backends.base import Backend
 from qexp.core.arrays import Data
-from qexp.core.component import Component, Whole
+from qexp.core.component import Component, Whole, configurable
 from qexp.core.cost import BudgetSpent, Cost, TrainingMeter
+from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
 from qexp.envs.task import Task
 from qexp.evaluation.objective import Objective
 from qexp.optimizers.schedule import Schedule
 from qexp.policies.base import Policy, on_backend
 from qexp.policies.protocols import SlowToDecide
+
+PolicyT = TypeVar("PolicyT", bound=Policy)
 
 
 @dataclass
@@ -98,6 +101,26 @@ class Bench:
             raise BudgetSpent
         return mean
 
+    def policy_as(self, capability: type[PolicyT]) -> PolicyT:
+        """Return the policy as the class that an optimizer works with.
+
+        Args:
+            capability: The class behind the ability that the optimizer `needs`.
+
+        Returns:
+            The policy itself.
+
+        Raises:
+            InputError: The policy claims the ability, but does not extend that class.
+        """
+        if not isinstance(self.policy, capability):
+            missing = ", ".join(sorted(capability.__abstractmethods__))
+            raise InputError(
+                f"policy={self.policy.name} claims an ability that it does not have. Let its class "
+                f"extend {capability.__name__}, and write what that asks for: {missing}."
+            )
+        return self.policy
+
     def affordable(self, episodes: int, times: float) -> int:
         """Cut a number of episodes down to the budget.
 
@@ -114,7 +137,7 @@ class Bench:
         return int(min(episodes, steps / times / self.episode_length))
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Optimizer(Component, ABC):
     """A method that trains a policy. Its dataclass fields are the keys of its config.
 

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, NonNegative, Share, Whole
+from qexp.core.component import Count, NonNegative, Share, Whole, configurable
 from qexp.core.errors import InputError
 from qexp.core.state import State
 from qexp.optimizers.base import Bench
@@ -46,7 +46,7 @@ class Progress(State):
     plateau: int | None = 0
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class CHC(CriticGuidedSearch, PolishKeys):
     """Cross-generational elitist selection, heterogeneous recombination and cataclysmic mutation.
 

@@ -5,13 +5,13 @@ strategies" (2001). Hansen's "The CMA evolution strategy: a tutorial" (2016) exp
 """
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal, cast
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, Positive, Whole
+from qexp.core.component import Count, Positive, Whole, configurable
 from qexp.core.state import State
 from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.objective import Outcome
@@ -45,7 +45,7 @@ class Progress(State):
     scores: tuple[float, ...] = ()
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class CMAES(Evolution):
     """The covariance matrix adaptation evolution strategy.
 
@@ -63,7 +63,7 @@ class CMAES(Evolution):
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy = cast(RealVector, bench.policy)
+        self.policy = bench.policy_as(RealVector)  # type: ignore[type-abstract]
         self.check_generation_size(len(self.policy.weights), "weights")
 
     def start(self) -> None:

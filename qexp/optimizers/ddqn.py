@@ -7,13 +7,13 @@ actions are held as in Dabney et al., "Temporally-extended epsilon-greedy explor
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, Positive, Share
+from qexp.core.component import Count, Positive, Share, configurable
 from qexp.envs.playing.batch import ONLY_SLOT
 from qexp.experience.replay import NStepBuffer
 from qexp.experience.transitions import Transitions
@@ -40,7 +40,7 @@ class DQNLearner(ReplayLearner):
     steps: int = 0
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class DoubleDQN(OffPolicy):
     """Trains the policy's outputs to be action values."""
 
@@ -55,8 +55,8 @@ class DoubleDQN(OffPolicy):
     steps: Count | None = 1
     epsilon_decay: Share | None = None
 
-    fixed_keys: ClassVar[tuple[str, ...]] = ("replay", "reward_scale", "batch")
-    finite_choice: ClassVar[bool] = True
+    fixed_keys = ("replay", "reward_scale", "batch")
+    finite_choice = True
 
     def _learn(self) -> None:
         learner = self.learner
@@ -184,12 +184,12 @@ class DoubleDQN(OffPolicy):
             return self.steps
         pairs = len(self.policy.space.features) * self.policy.head.width
         total = min(max(STEPS_PER_PAIR * pairs, MIN_STEPS), MAX_STEPS)
-        budget = self.bench.meter.budget.env_steps or math.inf
+        budget = self.bench.meter.most_steps
         return min(total, budget) / max(self.iterations, FULL_RUN_ITERATIONS)
 
     @property
     def _learning_starts(self) -> float:
-        return min(self.warmup, WARMUP_SHARE * (self.bench.meter.budget.env_steps or math.inf))
+        return min(self.warmup, WARMUP_SHARE * self.bench.meter.most_steps)
 
     def _find_reward_scale(self) -> None:
         """Choose the scale from the rewards so far, unless they are all 0."""

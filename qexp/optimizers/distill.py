@@ -7,12 +7,13 @@ Structured Prediction to No-Regret Online Learning" (2011).
 import copy
 import math
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal, cast
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array, Data
+from qexp.core.component import configurable
 from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import time_limit
 from qexp.core.seeds import Stream, episode_seeds
@@ -44,7 +45,7 @@ class _Progress(State):
     draws: int = 0
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Distill(Optimizer):
     """Each iteration gathers its share of the samples, and the policy is fitted to all so far.
 
@@ -56,13 +57,13 @@ class Distill(Optimizer):
     samples: Annotated[int, Field(ge=1, le=10**7)]
     criterion: Literal["entropy", "gini"]
     needs: ClassVar[dict[str, str]] = {"policy": "a tree"}
-    fixed_keys: ClassVar[tuple[str, ...]] = ("teacher",)
-    finite_choice: ClassVar[bool] = True
-    keeps_budget: ClassVar[bool] = True
+    fixed_keys = ("teacher",)
+    finite_choice = True
+    keeps_budget = True
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy = cast(Imitator, bench.policy)
+        self.policy = bench.policy_as(Imitator)  # type: ignore[type-abstract]
         self._teacher: Policy | None = None
 
     def keys_without_effect(self) -> dict[str, str]:

@@ -5,12 +5,13 @@ agents" (2021), whose oracle calls are rounds of amplitude amplification.
 """
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, cast
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Data
+from qexp.core.component import configurable
 from qexp.core.cost import BudgetSpent
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
@@ -34,7 +35,7 @@ class EpisodeCounts(State):
     failures: int = 0
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Episodic(Optimizer):
     """An iteration is any oracle calls, and then one ordinary episode that checks their result.
 
@@ -45,11 +46,11 @@ class Episodic(Optimizer):
     early_stop: bool
 
     needs: ClassVar[dict[str, str]] = {"policy": "whole episodes"}
-    keeps_budget: ClassVar[bool] = True
+    keeps_budget = True
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy = cast(Projective, bench.policy)
+        self.policy = bench.policy_as(Projective)
         if not all(
             task.transition_model and task.deterministic for task in (bench.task, bench.final_task)
         ):

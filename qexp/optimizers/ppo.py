@@ -14,7 +14,7 @@ from pydantic import Field
 
 from qexp.core.arrays import Array, Data
 from qexp.core.compiled import kernel
-from qexp.core.component import Count, NonNegative, Positive, Share
+from qexp.core.component import Count, NonNegative, Positive, Share, configurable
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
 from qexp.envs.playing.masks import masked
@@ -67,7 +67,7 @@ class PPOLearner(Learner):
     normaliser: ValueNormaliser
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class PPO(Descent):
     """Makes several passes over each rollout, and keeps close to the policy that played it.
 
@@ -92,7 +92,7 @@ class PPO(Descent):
     max_gradient: Positive
 
     needs: ClassVar[dict[str, str]] = {"policy": "gradients"}
-    fixed_keys: ClassVar[tuple[str, ...]] = ("envs", "critic", "spread")
+    fixed_keys = ("envs", "critic", "spread")
 
     def _learn(self) -> None:
         self._sampler.record.clear()

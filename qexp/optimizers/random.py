@@ -1,11 +1,10 @@
 """Random search: the control that shows what evolution adds."""
 
-from dataclasses import dataclass
-
+from qexp.core.component import configurable
 from qexp.optimizers.searching.critic import CriticGuidedSearch
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class RandomSearch(CriticGuidedSearch):
     """A search in which every generation's children are new random genomes."""
 

@@ -5,15 +5,15 @@ learning" (1992).
 """
 
 import math
-from dataclasses import dataclass
 from typing import ClassVar
 
+from qexp.core.component import configurable
 from qexp.experience.transitions import Transitions, joined
 from qexp.optimizers.ppo import PPO
 from qexp.optimizers.selector import GENERATIONS
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Reinforce(PPO):
     """Makes one update from the returns of `envs` whole episodes. Only the baseline takes more.
 
@@ -41,7 +41,7 @@ class Reinforce(PPO):
     def _collect_episodes(self) -> list[Transitions]:
         """Play rounds of whole episodes, until the iteration has had its share of any budget."""
         rounds: list[Transitions] = []
-        allowance = (self.bench.meter.budget.env_steps or math.inf) / GENERATIONS
+        allowance = self.bench.meter.most_steps / GENERATIONS
         for _ in range(self.envs // self.learner.collector.width):
             if allowance <= 0 or (episodes := self._collect(None)) is None:
                 break

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array
-from qexp.core.component import Count, NonNegative, Positive, Share
+from qexp.core.component import Count, NonNegative, Positive, Share, configurable
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
 from qexp.envs.playing.batch import ONLY_SLOT
@@ -60,7 +60,7 @@ class SACLearner(ReplayLearner):
     normaliser: ValueNormaliser
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class SoftActorCritic(OffPolicy):
     """Seeks the reward plus alpha times the entropy, with actions drawn around the policy's.
 
@@ -80,11 +80,11 @@ class SoftActorCritic(OffPolicy):
     persistence: Annotated[float, Field(ge=0, lt=1)]
 
     needs: ClassVar[dict[str, str]] = {"policy": "gradients", "env": "continuous actions"}
-    fixed_keys: ClassVar[tuple[str, ...]] = ("replay", "batch", "critic", "temperature")
+    fixed_keys = ("replay", "batch", "critic", "temperature")
 
     def _learn(self) -> None:
         learner, meter = self.learner, self.bench.meter
-        collector, budget = learner.collector, meter.budget.env_steps or math.inf
+        collector, budget = learner.collector, meter.most_steps
         n_step = NStepBuffer(learner.replay, self.return_steps, self.discount)
         learning_starts = self._learning_starts()
         updates = self.updates or min(max(1, round(MIN_UPDATES / budget)), MAX_UPDATES_PER_STEP)

@@ -1,14 +1,12 @@
 """Model selection on validation episodes, and early stopping, for searches and learners."""
 
-from abc import ABC
-from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import NonNegative
+from qexp.core.component import NonNegative, configurable
 from qexp.core.seeds import Stream
 from qexp.envs.playing.transition_model import TransitionModel
 from qexp.evaluation.candidates import Candidates
@@ -25,15 +23,15 @@ EPISODES_TO_CHOOSE, EPISODES_TO_STOP = 3, 100
 VALIDATION_SHARE = 0.25
 
 
-@dataclass(kw_only=True, eq=False)
-class Selecting(Optimizer, ABC):
+@configurable
+class Selecting(Optimizer):
     """An optimizer that offers its best candidates to `self.selector`, and ends with its choice."""
 
     validation_episodes: Annotated[int, Field(ge=0, le=10**6)]
     early_stop: bool
     margin: NonNegative
 
-    keeps_budget: ClassVar[bool] = True
+    keeps_budget = True
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)

@@ -5,13 +5,13 @@ that is not greedy, as in Watkins, "Learning from delayed rewards" (1989).
 """
 
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar, Literal, cast
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, Positive, Share, Whole
+from qexp.core.component import Count, Positive, Share, Whole, configurable
 from qexp.core.errors import InputError
 from qexp.core.state import State
 from qexp.envs.playing.batch import ONLY_SLOT
@@ -35,7 +35,7 @@ class QLearningState(State):
     waiting: list[tuple[Transition, float]] = field(default_factory=list)
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class TemporalDifference(Optimizer):
     """Q-learning, from whole episodes or from exploring starts in states that it sets."""
 
@@ -52,17 +52,17 @@ class TemporalDifference(Optimizer):
     return_steps: Annotated[int, Field(ge=1, le=1000)] = 1
 
     needs: ClassVar[dict[str, str]] = {"policy": "state-action values"}
-    fixed_keys: ClassVar[tuple[str, ...]] = (
+    fixed_keys = (
         "visits",
         "noisy_visits",
         "max_iterations",
         "experience",
     )
-    keeps_budget: ClassVar[bool] = True
+    keeps_budget = True
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy, task = cast(ActionValues, bench.policy).q_table(), bench.final_task
+        self.policy, task = bench.policy_as(ActionValues).q_table(), bench.final_task
         if self.experience == "pairs" and not task.can_set_state:
             raise InputError(
                 f"optimizer.experience=pairs needs an env whose state can be set, and env="

@@ -4,13 +4,13 @@ The updates and their papers are in machines/cold.py for `td`, and machines/warm
 """
 
 import json
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from qexp.backends.base import Backend
 from qexp.core.arrays import Array, Data
+from qexp.core.component import configurable
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
 from qexp.envs.spaces.space import Space
@@ -21,14 +21,14 @@ from qexp.policies.machines.warm import WarmValues
 from qexp.policies.vectors import ValueNetwork
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class BoltzmannMachine(MachineKeys, ValueNetwork):  # type: ignore[misc]
     """The policy, which hands its work to `ColdValues` or `WarmValues` by its `kind`.
 
     A cold machine keeps a Q-table of sampled values, and a warm one works each value out anew.
     """
 
-    provides: ClassVar[frozenset[str]] = frozenset({"state-action values"})
+    provides = frozenset({"state-action values"})
     needs: ClassVar[dict[str, str]] = {"encoding": "states", "backend": "spins"}
 
     def __post_init__(self) -> None:

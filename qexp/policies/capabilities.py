@@ -1,7 +1,7 @@
 """What an optimizer may ask of a policy. Extending one of these classes provides its ability."""
 
 import copy
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import ClassVar
 
 import numpy as np
@@ -20,14 +20,14 @@ def _pick(rng: np.random.Generator, allowed: Array, counts: Array) -> Array:
     return (keys <= bounds) & (counts[:, None] > 0)
 
 
-class BitGenome(Policy, ABC):
+class BitGenome(Policy):
     """A policy that a string of bits describes, for `chc` and `random`.
 
     A subclass needs only `random_genomes` and `adopt`. The other methods are the usual operators on
     bits, which a policy may replace by ones that know its structure.
     """
 
-    provides: ClassVar[frozenset[str]] = frozenset({"a genome"})
+    provides = frozenset({"a genome"})
 
     @abstractmethod
     def random_genomes(self, rng: np.random.Generator, count: int) -> Array:
@@ -142,7 +142,7 @@ class BitGenome(Policy, ABC):
         return np.empty((0, len(genome)), np.uint8)
 
 
-class Polishable(BitGenome, ABC):
+class Polishable(BitGenome):
     """A genome that also holds real coefficients, which CMA-ES can polish during a search."""
 
     @abstractmethod
@@ -163,7 +163,7 @@ class Polishable(BitGenome, ABC):
         """Return the one of `genomes` to polish before any breeding, or None to breed first."""
 
 
-class Imitator(Policy, ABC):
+class Imitator(Policy):
     """A policy that can be fitted to another's decisions, for `distill`.
 
     In each round, `distill` collects observations with the teacher's decisions, and calls `imitate`
@@ -171,7 +171,7 @@ class Imitator(Policy, ABC):
     and `load`.
     """
 
-    provides: ClassVar[frozenset[str]] = frozenset({"a tree"})
+    provides = frozenset({"a tree"})
     #: Whether it plays the later rounds itself, so that the teacher corrects its mistakes (DAgger).
     asks_again: ClassVar[bool] = False
 
@@ -187,7 +187,7 @@ class Imitator(Policy, ABC):
         """
 
 
-class Written(Policy, ABC):
+class Written(Policy):
     """A policy that is its text, which a run keeps as rules.txt and a person may edit."""
 
     @abstractmethod

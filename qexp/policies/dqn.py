@@ -3,13 +3,13 @@
 Mnih et al., "Human-level control through deep reinforcement learning" (2015).
 """
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from qexp.core.component import configurable
 from qexp.policies.mlp import Perceptron
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class DeepQNetwork(Perceptron):
     """A perceptron with ReLU units, whose outputs `ddqn` trains to be action values."""
 

@@ -13,6 +13,7 @@ from qexp.backends.base import Backend, Computation, GateBackend
 from qexp.circuits.source import circuit_source
 from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
+from qexp.core.component import configurable
 from qexp.core.gradients import ForwardPass, Gradient
 from qexp.envs.field import CITIES, TourTask
 from qexp.envs.shipped.tour import distances_between
@@ -105,7 +106,7 @@ class OneLayer(Model, Computation[GateBackend, Model]):
         return self.forward(weights, inputs), pullback
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class EquivariantCircuit(GraphCircuit):
     """Going from city u to city v is worth their distance times <Z_u Z_v>.
 
@@ -113,7 +114,7 @@ class EquivariantCircuit(GraphCircuit):
     """
 
     needs: ClassVar[dict[str, str]] = {**GraphCircuit.needs, "env": CITIES}
-    when_too_wide: ClassVar[str] = "Use policy.layers=1 backend=exact, or lower env.cities."
+    when_too_wide = "Use policy.layers=1 backend=exact, or lower env.cities."
 
     def graph(self, features: Array) -> Graph:
         cities, visited = np.split(features[:, 1:], [2 * self.nodes], axis=1)

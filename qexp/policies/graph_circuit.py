@@ -2,7 +2,6 @@
 
 import itertools
 from abc import abstractmethod
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -12,6 +11,7 @@ from pydantic import Field
 from qexp.circuits import words
 from qexp.circuits.circuit import MAX_QUBITS, Circuit
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.core.errors import InputError
 from qexp.envs.spaces.space import Space
 from qexp.models.base import Model
@@ -20,7 +20,7 @@ from qexp.models.graph import Graph, GraphModel, circuit_inputs, graph_circuit
 from qexp.policies.circuit_policy import CircuitPolicy
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class GraphCircuit(CircuitPolicy):
     """A circuit with a qubit for each node, and two weights for each layer at any size of graph.
 
@@ -40,7 +40,7 @@ class GraphCircuit(CircuitPolicy):
     layers: Annotated[int, Field(ge=1, le=50, strict=True)]
 
     needs: ClassVar[dict[str, str]] = {"encoding": "raw features", "backend": "gates"}
-    finite_choice: ClassVar[bool] = True
+    finite_choice = True
     #: What the error advises when the graph has too many nodes.
     when_too_wide: ClassVar[str] = "Use a smaller graph."
 

@@ -24,7 +24,7 @@ from pydantic import Field
 from qexp.backends.base import Backend, Computation, GateBackend
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array
-from qexp.core.component import Share
+from qexp.core.component import Share, configurable
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
 from qexp.encodings.unknown import unseen
@@ -36,7 +36,7 @@ MAX_SEQUENCES = 4096
 FEW_CIRCUITS = 64
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Grover(ActionValues):
     """The higher a state's expected reward, the more its best action so far is amplified."""
 
@@ -45,7 +45,7 @@ class Grover(ActionValues):
     horizon: Annotated[int, Field(ge=1, le=12)] = 1
 
     needs: ClassVar[dict[str, str]] = {"encoding": "states", "backend": "gates"}
-    picks_own_actions: ClassVar[bool] = True
+    picks_own_actions = True
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)

@@ -3,18 +3,17 @@
 Tan, "Multi-agent reinforcement learning: independent vs. cooperative agents" (1993).
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
 from qexp.policies.table import Table
 from qexp.policies.values import Transition
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Independent(Table):
     """Gives each member of a team a Q-table of its own.
 

@@ -1,14 +1,13 @@
 """A multilayer perceptron over an encoding's vectors."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from qexp.core.component import Count
+from qexp.core.component import Count, configurable
 from qexp.models.network import Network
 from qexp.policies.modelled import ModelPolicy
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Perceptron(ModelPolicy):
     """Fully connected layers. With no hidden layer it is a linear policy."""
 

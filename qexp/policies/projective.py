@@ -14,7 +14,7 @@ from pydantic import Field
 from qexp.backends.base import Computation, GateBackend
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array
-from qexp.core.component import Positive
+from qexp.core.component import Positive, configurable
 from qexp.core.errors import InputError
 from qexp.encodings.base import Encoding
 from qexp.envs.task import KNOWN_OUTCOMES
@@ -34,7 +34,7 @@ GROWTH = 6 / 5
 MOST_ITERATIONS = 1e12
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Projective(StateTable):
     """An agent that takes each action with a probability in proportion to its weight.
 
@@ -43,7 +43,7 @@ class Projective(StateTable):
 
     gain: Positive
 
-    provides: ClassVar[frozenset[str]] = frozenset({"whole episodes"})
+    provides = frozenset({"whole episodes"})
     needs: ClassVar[dict[str, str]] = {
         "encoding": "states",
         "backend": "classical execution",
@@ -93,7 +93,7 @@ class Projective(StateTable):
         return [f"{name}: weight {weight:.4g}" for name, weight in pairs]
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Amplified(Projective):
     """An agent that amplifies its rewarded episodes by Grover iterations before it plays one."""
 

@@ -5,7 +5,6 @@ systems and applications to quantum reinforcement learning" (2024). rules/soft/ 
 """
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from pprint import pformat
@@ -16,6 +15,7 @@ from pydantic import Field
 
 from qexp.backends.base import Backend
 from qexp.core.arrays import Array, Data
+from qexp.core.component import configurable
 from qexp.core.errors import InputError
 from qexp.encodings.angle import qubits_source
 from qexp.encodings.base import Encoding, QubitEncoding
@@ -38,7 +38,7 @@ MAX_INPUTS = 512
 RULE_MUTANTS = 0.6
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class RuleSystem(RulePolicy):
     """Features rotate input qubits, and each rule is an MCX gate that flips an action's qubit.
 

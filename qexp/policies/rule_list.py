@@ -1,7 +1,6 @@
 """The policy of sharp rules (`encoding=sharp`): a decision list, whose text is the policy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, cast
@@ -12,6 +11,7 @@ from pydantic import Field
 from qexp.backends.base import Backend
 from qexp.backends.requests import Request
 from qexp.core.arrays import Array, Data
+from qexp.core.component import configurable
 from qexp.encodings.base import Encoding
 from qexp.encodings.sharp import Sharp
 from qexp.envs.spaces.space import Space
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 MAX_EXAMPLE_STATES = 2000
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class RuleList(RulePolicy, Polishable, Imitator, Written):
     """The first rule whose conditions all hold decides, as in Rivest's decision lists (1987).
 
@@ -56,7 +56,7 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
 
     conclusions: Literal["linear", "constant", "levels"] = "levels"
     needs: ClassVar[dict[str, str]] = {"encoding": "conditions", "backend": "gates"}
-    asks_again: ClassVar[bool] = True
+    asks_again = True
 
     def finds_best_action(self, space: Space) -> bool:
         controls = space.controls

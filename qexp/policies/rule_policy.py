@@ -1,15 +1,14 @@
 """What the policies of soft rules (qrbs.py) and of sharp rules (rule_list.py) have in common."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar, cast
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Annotated, cast
 
 import numpy as np
 from pydantic import Field
 
 from qexp.backends.base import Backend, GateBackend
 from qexp.core.arrays import Array
-from qexp.core.component import Positive
+from qexp.core.component import Positive, configurable
 from qexp.core.cost import Meter
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream, episode_seeds
@@ -30,15 +29,15 @@ MAX_ACTIONS = 64
 CHEAP_EPISODES, GYMNASIUM_EPISODES = 2000, 30
 
 
-@dataclass(kw_only=True, eq=False)
-class RulePolicy(BitGenome, ABC):
+@configurable
+class RulePolicy(BitGenome):
     """If-then rules that run as MCX gates. conf/policy/qrbs.yaml explains the keys."""
 
     max_rules: int
     conditions: Positive | None
     new_conditions: Annotated[int, Field(ge=1, le=512)]
 
-    size_unit: ClassVar[str] = "rules"
+    size_unit = "rules"
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)

@@ -1,12 +1,12 @@
 """Tabular Q-learning, the classical baseline of the tabular quantum agents."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
+from qexp.core.component import configurable
 from qexp.policies.values import ActionValues
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Table(ActionValues):
     """A Q-table, with a value for each state and action."""
 

@@ -3,7 +3,6 @@
 Breiman et al., "Classification and regression trees" (1984).
 """
 
-from dataclasses import dataclass
 from pathlib import Path
 from pprint import pformat
 from typing import ClassVar
@@ -11,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count
+from qexp.core.component import Count, configurable
 from qexp.encodings.angle import Angle
 from qexp.encodings.base import Encoding
 from qexp.policies.capabilities import Imitator
@@ -22,14 +21,14 @@ from qexp.policies.tree_picture import draw_tree
 MAX_DESCRIBED_LEAVES = 32
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Tree(Imitator, DrawnInEveryRun):
     """A CART tree, fitted to a teacher's decisions."""
 
     max_depth: Count | None
 
     needs: ClassVar[dict[str, str]] = {"encoding": "raw features", "backend": "classical execution"}
-    size_unit: ClassVar[str] = "leaves"
+    size_unit = "leaves"
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)

@@ -1,7 +1,6 @@
 """Tabular policies, which act greedily on a number for each state and action."""
 
 import math
-from abc import ABC
 from typing import ClassVar, NamedTuple, cast
 
 import numpy as np
@@ -26,7 +25,7 @@ class Transition(NamedTuple):
     moves: int = 1
 
 
-class StateTable(Policy, ABC):
+class StateTable(Policy):
     """A policy with a `table` of numbers [state, action], which takes the highest one's action.
 
     Attributes:
@@ -94,14 +93,14 @@ def decide(features):
 """
 
 
-class ActionValues(StateTable, ABC):
+class ActionValues(StateTable):
     """A Q-table, which `optimizer=td` trains by Q-learning.
 
     For each step, `td` calls `explore` and then `note`. Once `lookahead` transitions are waiting,
     it calls `prepare` with them all and `learn` with each. It calls `refresh` before each report.
     """
 
-    provides: ClassVar[frozenset[str]] = frozenset({"state-action values"})
+    provides = frozenset({"state-action values"})
     #: Whether `explore` picks the actions even where the optimizer could try each in turn.
     picks_own_actions: ClassVar[bool] = False
 

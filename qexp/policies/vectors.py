@@ -1,10 +1,9 @@
 """Policies that one vector of weights describes, and what optimizers ask of them."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
@@ -54,8 +53,8 @@ class RealVector(Weighted):
         weights: The policy's present weights, after `setup`.
     """
 
-    provides: ClassVar[frozenset[str]] = frozenset({"a real vector"})
-    finite_choice: ClassVar[bool] = False
+    provides = frozenset({"a real vector"})
+    finite_choice = False
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         """Do what `Policy.setup` does, and draw the first weights."""
@@ -220,7 +219,7 @@ class _MeasuredVectors(Measured, _Vectors):
 class ValueNetwork(Weighted):
     """A policy whose weights give each state and action a value, which `ddqn` can train."""
 
-    provides: ClassVar[frozenset[str]] = frozenset({"a network"})
+    provides = frozenset({"a network"})
     #: An optimizer sets this when it trains the values to be returns times this factor.
     reward_scale: float | None = None
 
@@ -249,14 +248,14 @@ class ValueNetwork(Weighted):
         self.reward_scale = None if scale is None else float(scale)
 
 
-class Differentiable(RealVector, ValueNetwork, ABC):
+class Differentiable(RealVector, ValueNetwork):
     """A real vector with gradients, which `ppo`, `reinforce`, `sac` and `ddqn` can train too.
 
     It has the life cycle of `RealVector`, and a new one also writes `backpropagate`. The optimizer
     calls that once for each batch, and then the function that it returned.
     """
 
-    provides: ClassVar[frozenset[str]] = frozenset({"gradients"})
+    provides = frozenset({"gradients"})
 
     @abstractmethod
     def backpropagate(self, weights: Array, features: Array) -> WithGradient:

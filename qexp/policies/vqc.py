@@ -6,7 +6,7 @@ the Gym", 2022.
 """
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
@@ -22,7 +22,7 @@ from qexp.circuits.observables import in_words, observables_for
 from qexp.circuits.reuploading import Entangler, Rotation, reuploading_circuit
 from qexp.circuits.to_qiskit import physical_observables
 from qexp.core.arrays import Array
-from qexp.core.component import build
+from qexp.core.component import build, configurable
 from qexp.core.errors import InputError
 from qexp.core.locations import CONF
 from qexp.core.simd import WIDTH
@@ -42,7 +42,7 @@ _SHAPE_KEYS = ("qubits", "layers", "rotations", "entangler", "reuploading")
 _SHOWN_INPUTS = 12
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class VariationalCircuit(CircuitPolicy, CircuitTraining):
     """An optional input layer, a circuit and an output layer. conf/policy/vqc.yaml has the keys."""
 

@@ -1,7 +1,6 @@
-"""Ising models in thermal equilibrium: their exact values, and replicas for a transverse field."""
+"""Ising models, and their exact values in thermal equilibrium."""
 
 import functools
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -98,10 +97,15 @@ def exact_thermal(model: Ising, beta: float) -> Thermal:
 def _by_tree_decomposition(machine: Ising, beta: float) -> Thermal:
     from dwave.samplers import TreeDecompositionSampler
 
-    order = elimination_order(machine)[1]
     info = (
         TreeDecompositionSampler()
-        .sample(machine.to_bqm(), elimination_order=order, beta=beta, marginals=True, seed=0)
+        .sample(
+            machine.to_bqm(),
+            elimination_order=elimination_order(machine)[1],
+            beta=beta,
+            marginals=True,
+            seed=0,
+        )
         .info
     )
     ups = [info["variable_marginals"][spin] for spin in range(machine.fields.shape[1])]
@@ -112,42 +116,3 @@ def _by_tree_decomposition(machine: Ising, beta: float) -> Thermal:
     pairs = [aligned[frozenset(edge)] for edge in machine.edges.tolist()]
     free_energy = np.array([-info["log_partition_function"] / beta])
     return Thermal(free_energy, 2 * np.array([ups]) - 1, 2 * np.array([pairs]) - 1)
-
-
-@dataclass(frozen=True)
-class Replicas:
-    """A transverse `field` as a ring of `count` coupled classical copies.
-
-    This is the Suzuki-Trotter decomposition: Suzuki, "Relationship between d-dimensional quantal
-    spin systems and (d+1)-dimensional Ising systems" (1976).
-    """
-
-    count: int
-    field: float
-    beta: float
-
-    def stack(self, model: Ising) -> Ising:
-        """Return the classical model that stands for `model` in the transverse field."""
-        spins, copies = model.fields.shape[1], np.arange(self.count)
-        within = (model.edges + spins * copies[:, None, None]).reshape(-1, 2)
-        ring = np.arange(spins * self.count)
-        between = np.sort(np.column_stack([ring, np.roll(ring, -spins)]), axis=1)
-        strength = -math.log(math.tanh(self.field * self.beta / self.count)) / (2 * self.beta)
-        couplings = np.tile(model.couplings / self.count, self.count), np.full(len(ring), strength)
-        fields = np.tile(model.fields / self.count, self.count)
-        return Ising(fields, np.concatenate([within, between]), np.concatenate(couplings))
-
-    def offset(self, spins: int) -> float:
-        """Return what the stacked model's free energy lacks of the quantum one."""
-        weight = math.log(math.sinh(2 * self.beta * self.field / self.count) / 2)
-        return -spins * self.count * weight / (2 * self.beta)
-
-    def unstack(self, model: Ising, stacked: Thermal) -> Thermal:
-        """Turn the stacked model's thermal values into those of `model` in the field."""
-        machines, spins = model.fields.shape
-        within = stacked.pairs[:, : self.count * len(model.edges)]
-        return Thermal(
-            stacked.free_energy + self.offset(spins),
-            stacked.spins.reshape(machines, self.count, spins).mean(axis=1),
-            within.reshape(machines, self.count, len(model.edges)).mean(axis=1),
-        )

@@ -11,7 +11,10 @@ from qexp.rules.words import interval_in_words, values_in_words
 
 
 class Span(NamedTuple):
-    """The values above `low` and up to `high`, except the `excluded` ones, or else `only` one."""
+    """The values above `low` and up to `high`, except the `excluded` ones.
+
+    If `only` is set, the span is that one value, and the other fields are ignored.
+    """
 
     low: float = -math.inf
     high: float = math.inf
@@ -26,7 +29,7 @@ class Span(NamedTuple):
             by_equality: Whether the node tests for `value` itself.
 
         Returns:
-            The values up to `value` and those above it, or by equality the others and `value`.
+            The spans of the two children: (<= value, > value), or by equality (!= value, = value).
         """
         if by_equality:
             return self._replace(excluded=(*self.excluded, value)), self._replace(only=value)
@@ -42,11 +45,13 @@ class Span(NamedTuple):
     def in_words(self, feature: Feature) -> str:
         """Return the span as a condition on `feature`, in words."""
         if feature.labels:
+            # The feature is categorical. Its codes begin with the one for an unseen category.
             codes = np.arange(UNSEEN, feature.count)
             return values_in_words(feature, codes[self.holds(codes)].tolist())
         if self.only is not None:
             return f"{feature.name} is {feature.in_words(self.only)}"
         if (self.low, self.high) == (-math.inf, math.inf):
+            # A number is tested for equality only with the value that stands for a missing one.
             return f"{feature.name} is not {MISSING}"
         interval = interval_in_words(feature, self.low, self.high)
         if feature.missing is not None and self.holds(np.array(feature.missing)):

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Any, Literal
 
 from optuna import Trial
@@ -16,14 +16,13 @@ from pydantic import BeforeValidator, Field
 
 from qexp.config.overrides import parse, written
 from qexp.core.arrays import Data
-from qexp.core.component import Positive, Settings
+from qexp.core.component import Positive, Settings, configurable
 from qexp.core.errors import InputError
 
-MAX_GRID_POINTS = 100_000
 AnyCase = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Dimension(Settings):
     """The values that one key may take."""
 
@@ -61,18 +60,18 @@ class Dimension(Settings):
         suggest = trial.suggest_int if self.type == "int" else trial.suggest_float
         return suggest(key, **kind)
 
-    def extremes(self) -> list[Any]:
+    def probe_values(self) -> list[Any]:
         """List the values that stand for the whole dimension in a check.
 
-        The first two of a range differ by one step, which catches a range of populations that
-        includes odd ones.
+        The first two of a range differ by one step, which catches values that fail between the
+        ends, such as the odd population sizes that CHC refuses.
         """
         if self.choices:
             return self.choices
         kind = vars(self.distribution())
         return [kind["low"], min(kind["high"], kind["low"] + (kind["step"] or 0)), kind["high"]]
 
-    def points(self) -> int | None:
+    def point_count(self) -> int | None:
         """Count the values. A continuous range gives None."""
         if self.choices:
             return len(self.choices)
@@ -88,20 +87,21 @@ class Dimension(Settings):
         return all(k in drawn and drawn[k] in allowed for k, allowed in self.conditions().items())
 
 
-def _spelt_out(dimension: object) -> object:
+def _require_mapping(dimension: object) -> object:
     """Refuse a bare list, which could be a range or choices."""
     if not isinstance(dimension, dict):
         raise ValueError("write {type: choice, choices: [...]} or {type: float, low: 0, high: 1}")
     return dimension
 
 
-SearchSpace = dict[str, Annotated[Dimension, BeforeValidator(_spelt_out)]]
+SearchSpace = dict[str, Annotated[Dimension, BeforeValidator(_require_mapping)]]
 
 
 def check_space(space: SearchSpace) -> None:
     """Raise InputError for a key that cannot be searched, or whose values cannot be drawn."""
     for position, (key, dimension) in enumerate(space.items()):
         try:
+            # This checks the key's syntax.
             parse(f"{key}=0")
             if key == "seed" or key.startswith(("hydra", "sweep")):
                 raise ValueError("the study sets this key itself")
@@ -131,31 +131,46 @@ def draw(space: SearchSpace, trial: Trial) -> list[str]:
 
 
 def probes(space: SearchSpace) -> list[list[str]]:
-    """List the overrides of settings that take every choice and both ends of every range."""
+    """List the overrides of the points that are checked before a study begins.
 
-    def forcing(key: str, value: Any) -> Data:
+    Between them they take every choice, and both ends of every range.
+    """
+
+    def with_its_conditions(key: str, value: Any) -> Data:
         forced: Data = {}
         for parent, allowed in space[key].conditions().items():
-            forced |= forcing(parent, allowed[0])
+            forced |= with_its_conditions(parent, allowed[0])
         return forced | {key: value}
 
     def probe(forced: Data) -> list[str]:
-        return _setting(space, lambda dimension, key: forced.get(key, dimension.extremes()[0]))
+        return _setting(space, lambda dimension, key: forced.get(key, dimension.probe_values()[0]))
 
-    found = (probe(forcing(key, value)) for key in space for value in space[key].extremes())
+    found = (
+        probe(with_its_conditions(key, value))
+        for key in space
+        for value in space[key].probe_values()
+    )
     return list({tuple(each): each for each in found}.values())
 
 
-def grid(space: SearchSpace, fixed: Data) -> Iterator[Data]:
-    """Yield every point that has the `fixed` values of earlier keys, as Optuna's parameters."""
+def grid(space: SearchSpace, chosen: Data | None = None) -> Iterator[Data]:
+    """Yield every point of the space, as Optuna's parameters.
+
+    Args:
+        space: The keys that are still to be chosen.
+        chosen: The values of the earlier keys, on which `when` may depend.
+    """
     if not space:
-        yield fixed
+        yield {}
         return
     (key, dimension), *rest = space.items()
-    if not dimension.applies(fixed):
-        yield from grid(dict(rest), fixed)
+    if not dimension.applies(chosen := chosen or {}):
+        yield from grid(dict(rest), chosen)
         return
     kind = vars(dimension.distribution())
-    steps = range(dimension.points() or 0)
-    for value in kind.get("choices") or (round(kind["low"] + i * kind["step"], 12) for i in steps):
-        yield from grid(dict(rest), fixed | {key: value})
+    steps = range(dimension.point_count() or 0)
+    labels = kind.get("choices") or [round(kind["low"] + i * kind["step"], 12) for i in steps]
+    # Optuna knows a list by its label, and `when` by its value.
+    for label, value in zip(labels, dimension.choices or labels, strict=True):
+        for point in grid(dict(rest), chosen | {key: value}):
+            yield {key: label} | point

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,13 +13,15 @@ from qexp.config import overrides as typed
 from qexp.config.composer import Composer
 from qexp.config.typed_files import read_settings
 from qexp.core.arrays import Data
-from qexp.core.component import Count, Settings, Whole, validate
+from qexp.core.component import Count, Settings, Whole, configurable, validate
 from qexp.core.errors import InputError, suggest
 from qexp.core.locations import SWEEPS
 from qexp.core.nested import with_values
 from qexp.core.secrets import masked_overrides, variables_in
 from qexp.sweeps.foreign import refuse_foreign
-from qexp.sweeps.space import MAX_GRID_POINTS, AnyCase, SearchSpace, check_space
+from qexp.sweeps.space import AnyCase, SearchSpace, check_space
+
+MAX_GRID_POINTS = 100_000
 
 #: Keys of result.json. The test's are not among them, because tuning must not see it.
 OBJECTIVES = (
@@ -31,7 +32,7 @@ OBJECTIVES = (
 INFO = "validation.info."
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Spec(Settings):
     """The keys of a sweep file."""
 
@@ -100,7 +101,7 @@ def _check_plan(spec: Spec) -> None:
             known = suggest(key, [*OBJECTIVES, f"{INFO}KEY"])
             raise InputError(f"sweep.objective cannot be {key!r}. {known}")
     if spec.sampler == "grid":
-        points = [dimension.points() or math.inf for dimension in spec.space.values()]
+        points = [dimension.point_count() or math.inf for dimension in spec.space.values()]
         if math.prod(points) > MAX_GRID_POINTS:
             raise InputError(
                 f"sweep.sampler=grid takes at most {MAX_GRID_POINTS:,} points. Give each float "

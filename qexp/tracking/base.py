@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qexp.core.arrays import Data
-from qexp.core.component import Component
+from qexp.core.component import Component, configurable
 from qexp.runs.stored import StoredRun
 
 #: The `error` of a run that a study ended early. That is no failure.
@@ -27,7 +27,7 @@ class StudyRecord:
     files: list[Path]
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Logger(Component):
     """Receives a run's config, metrics and result, as plain dicts.
 

@@ -9,14 +9,13 @@ import re
 import shutil
 import sys
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import filelock
 
 from qexp.core.arrays import Data
-from qexp.core.component import Positive
+from qexp.core.component import Positive, configurable
 from qexp.core.documents import read_document
 from qexp.core.files import to_yaml
 from qexp.core.nested import flatten, with_values
@@ -43,7 +42,7 @@ def _agent_run_id() -> str:
     return os.environ.get("WANDB_RUN_ID", "") if "WANDB_SWEEP_ID" in os.environ else ""
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class WandbLogger(Logger):
     """Logs one W&B run for each qexp run, and one for each study. A failure only warns."""
 

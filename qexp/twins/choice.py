@@ -1,15 +1,14 @@
 """The options of the twin group that learn nothing: `auto` and `none`."""
 
 import copy
-from dataclasses import dataclass
 
-from qexp.core.component import Component
+from qexp.core.component import Component, configurable
 from qexp.envs.playing.simulation import Simulation
 from qexp.envs.task import Task
 from qexp.optimizers.base import Optimizer
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Automatic(Component):
     """Training plays a known transition model or a compiled copy of the env, where there is one."""
 
@@ -26,7 +25,7 @@ class Automatic(Component):
         return optimizer
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class NoTwin(Automatic):
     """Training steps the real env, and knows nothing of its model."""
 

@@ -16,16 +16,17 @@ from qexp.core.lanes import f32
 from qexp.models.network import Network
 from qexp.optimizers.gradients.step_rules import Adam
 
-#: A network's outputs: the reward if the episode ends, the logit of that, and the reward if not.
+#: A network's outputs: the reward if the episode terminates, the logit of termination, and the
+#: reward otherwise. Those before REWARD have no scale of their own.
 #: Then come each variable's change, each change's scale, and the reward's scale.
-LAST_REWARD, ENDING, REWARD, CHANGES = range(4)
+TERMINAL_REWARD, ENDING, REWARD, CHANGES = range(4)
 BATCH, LEARNING_RATE = 128, 0.01
 LEAST_UPDATES, MOST_UPDATES, VALIDATE_EVERY = 1200, 10_000, 100
-#: Each network is validated on one in so many steps, from which it does not learn.
-HELD_OUT = 8
+#: Each network is validated on one in so many transitions, from which it does not learn.
+HOLD_OUT_EVERY = 8
 #: Below this error, in units of a target's standard deviation, more precision is not sought.
 PRECISION = 0.01
-#: A scale's output is in this unit, so that small ones can be told apart.
+#: A scale is this times the square of a rectified output, which can then span many decades.
 SCALE_UNIT = 0.25
 #: How much the scales count beside the predictions themselves.
 SCALE_WEIGHT = 0.1
@@ -37,9 +38,10 @@ class Examples(NamedTuple):
     inputs: Array
     changes: Array
     rewards: Array
+    #: Whether the episode terminated. A time limit does not count.
     endings: Array
-    #: Whether the state after the step means anything.
-    goes_on: Array
+    #: Whether the next state is a target. After a termination it may be meaningless.
+    has_next_state: Array
 
     def take(self, rows: Array) -> "Examples":
         """Return some of the rows."""
@@ -59,6 +61,7 @@ class Predictor(Network):
         return smooth_rectifier(sums)
 
     def _slopes_at(self, activations: Array) -> Array:
+        # The derivative of squareplus, in terms of its own output a, is a^2 / (a^2 + 1/4).
         squares = activations * activations
         slopes: Array = squares / (squares + 0.25)
         return slopes
@@ -66,6 +69,7 @@ class Predictor(Network):
 
 def scales_of(outputs: Array) -> Array:
     """Return the predicted scales as [row, variable], with the reward's in the last column."""
+    # With n variables there are CHANGES + 2n + 1 outputs, and the scales begin at CHANGES + n.
     widths = smooth_rectifier(outputs[:, (CHANGES + outputs.shape[1]) // 2 :])
     scales: Array = SCALE_UNIT * widths * widths
     return scales
@@ -76,10 +80,10 @@ def errors_of(outputs: Array, examples: Examples) -> Array:
     """Return the errors as [row, output], without the scales, and 0 where a row has no target."""
     errors = np.zeros((len(outputs), CHANGES + examples.changes.shape[1]), f32)
     for row in range(len(outputs)):
-        reward = LAST_REWARD if examples.endings[row] else REWARD
+        reward = TERMINAL_REWARD if examples.endings[row] else REWARD
         errors[row, reward] = outputs[row, reward] - examples.rewards[row]
         errors[row, ENDING] = 0.5 + 0.5 * np.tanh(outputs[row, ENDING] / 2) - examples.endings[row]
-        for index in range(examples.changes.shape[1] if examples.goes_on[row] else 0):
+        for index in range(examples.changes.shape[1] if examples.has_next_state[row] else 0):
             errors[row, CHANGES + index] = (
                 outputs[row, CHANGES + index] - examples.changes[row, index]
             )
@@ -87,8 +91,12 @@ def errors_of(outputs: Array, examples: Examples) -> Array:
 
 
 def held_out_rows(examples: Examples, member: int) -> Array:
-    """Choose a member's validation rows. Rare endings and rewards are left for it to learn."""
-    rows = np.arange(member * HELD_OUT // 2, len(examples.inputs), HELD_OUT)
+    """Choose a member's validation rows. The ensemble's two members get different ones.
+
+    Rewards of over 8 standard deviations, and endings while there are under 50, are too rare to
+    spare, and are left for it to learn.
+    """
+    rows = np.arange(member * HOLD_OUT_EVERY // 2, len(examples.inputs), HOLD_OUT_EVERY)
     is_rare = abs(examples.rewards) > 8
     is_rare |= (examples.endings > 0) & (examples.endings.sum() < 50)
     return rows[~is_rare[rows]]
@@ -97,6 +105,12 @@ def held_out_rows(examples: Examples, member: int) -> Array:
 @kernel
 def _loss_gradient(errors: Array, scales: Array, examples: Examples, typical: Array) -> Array:
     """Return the derivative of the loss by each output, as [row, output].
+
+    The loss is never computed, since its gradient is all that is needed. For a change of state it
+    is the Huber loss of the error in units of its predicted scale, linear past 2. For the reward it
+    is the squared error over its scale. Each scale is pulled towards the size of its error, and an
+    outlier pulls at most 5 times as hard as usual. The terminal reward has a squared loss and the
+    termination a cross-entropy, each over its typical error.
 
     `typical` is a running mean of the squared errors of the first two outputs. It is updated.
     """
@@ -109,7 +123,7 @@ def _loss_gradient(errors: Array, scales: Array, examples: Examples, typical: Ar
         for output in range(REWARD):
             slopes[row, output] = errors[row, output] / (np.sqrt(typical[output]) + PRECISION)
         # An error is weighed by its own scale, so a sudden change does not blur the smooth ones.
-        for index in range(variables if examples.goes_on[row] else 0):
+        for index in range(variables if examples.has_next_state[row] else 0):
             error, scale = errors[row, CHANGES + index], scales[row, index]
             slopes[row, CHANGES + index] = min(max(error / (scale + PRECISION), -2), 2)
             slopes[row, first_scale + index] = SCALE_WEIGHT * max(1 - abs(error) / scale, -5)
@@ -130,8 +144,8 @@ def fitted_member(
 ) -> Array:
     """Fit one member of an ensemble, from its `earlier` weights if those still fit the network.
 
-    Otherwise it begins by predicting the mean of each target and the usual rate of endings, and is
-    trained twice.
+    Otherwise it begins by predicting the mean of each target and the usual rate of endings, and
+    gets two cycles of the learning rate, since one is too little from random weights.
     """
     weights = 2 * network.first_weights(rng)
     if earlier is not None and earlier.shape[1] == len(weights):
@@ -150,28 +164,34 @@ def _fitted(
     """Train one member from `weights`, and return those with the least validation loss."""
     count, unseen = len(examples.inputs), held_out_rows(examples, member)
     rows = np.setdiff1d(np.arange(count), unseen) if len(unseen) < count else unseen
+    # The latest 4,000 are enough, and keep a validation quick.
     validation = examples.take(unseen[-4000:] if len(unseen) else rows)
     adam, typical = Adam(weights.copy()), np.ones(REWARD, f32)
     updates = min(max(count // 4, LEAST_UPDATES), MOST_UPDATES)
     best, least = weights, np.inf
     for update, batch in enumerate(rng.choice(rows, (updates, BATCH)), 1):
-        own = examples.take(batch)
-        outputs, pullback = network.backpropagate(adam.weights, own.inputs)
+        minibatch = examples.take(batch)
+        outputs, pullback = network.backpropagate(adam.weights, minibatch.inputs)
         gradient = pullback(
-            _loss_gradient(errors_of(outputs, own), scales_of(outputs), own, typical)
+            _loss_gradient(errors_of(outputs, minibatch), scales_of(outputs), minibatch, typical)
         ).weights
+        # The rate warms up until the first validation, and then falls to 0.
         adam.descend(gradient, LEARNING_RATE * min(update / VALIDATE_EVERY, 1 - update / updates))
         if update % VALIDATE_EVERY == 0:
             check_time()
-            if (loss := _loss(network.ideal(adam.weights, validation.inputs), validation)) < least:
+            if (
+                loss := _validation_loss(
+                    network.forward(adam.weights, validation.inputs), validation
+                )
+            ) < least:
                 best, least = adam.weights.copy(), loss
     return best
 
 
-def _loss(outputs: Array, examples: Examples) -> float:
+def _validation_loss(outputs: Array, examples: Examples) -> float:
     """Sum the logarithms of the errors' sizes, so that no target's unit matters."""
     errors = errors_of(outputs, examples)
-    rewards = np.sqrt(np.square(errors[:, REWARD] + errors[:, LAST_REWARD]).mean())
+    rewards = np.sqrt(np.square(errors[:, REWARD] + errors[:, TERMINAL_REWARD]).mean())
     endings = np.sqrt(np.square(errors[:, ENDING]).mean()) + 0.1
     sizes = np.r_[rewards, endings, abs(errors[:, CHANGES:]).mean(axis=0)]
     return float(np.log(sizes + PRECISION / 10).sum())

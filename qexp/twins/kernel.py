@@ -30,7 +30,7 @@ from qexp.core.simd import (
     stack,
     store,
 )
-from qexp.twins.fitting import CHANGES, ENDING, LAST_REWARD, REWARD, SCALE_UNIT
+from qexp.twins.fitting import CHANGES, ENDING, REWARD, SCALE_UNIT, TERMINAL_REWARD
 
 #: The most inputs, units and outputs of a network, each.
 MAX_SIZE = 1024
@@ -110,7 +110,7 @@ def _mean(work: Array, output: int) -> Any:
 
 @inlined
 def _reward(work: Array, numbers: Array, output: int) -> Any:
-    at = REWARDS + 3 * (output == LAST_REWARD)
+    at = REWARDS + 3 * (output == TERMINAL_REWARD)
     reward = _mean(work, output) * numbers[REWARD_UNIT] + numbers[at]
     return _clipped(reward, numbers[at + 1], numbers[at + 2])
 
@@ -170,7 +170,7 @@ def _advance(block: Array, lanes: int, constants: Array) -> None:
         uncertainty = _clipped(larger(outside, disagreement * numbers[AGREEMENT] - 0.25), 0, 1)
         margin = _mean(work, ENDING) - load(work, _NOISE + variables * WIDTH)
         ends = rounded(_clipped(margin * 1e6, 0, 1))
-        going, last = _reward(work, numbers, REWARD), _reward(work, numbers, LAST_REWARD)
+        going, last = _reward(work, numbers, REWARD), _reward(work, numbers, TERMINAL_REWARD)
         add_to(
             block,
             RETURN * LANES + lane,

@@ -11,13 +11,13 @@ import functools
 import math
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, NonNegative, Positive
+from qexp.core.component import Count, NonNegative, Positive, configurable
 from qexp.core.cost import Budget, BudgetSpent, Meter, TrainingMeter
 from qexp.core.documents import to_json
 from qexp.core.errors import InputError
@@ -62,7 +62,7 @@ TOLERANCE = 0.002
 UNLIMITED_ITERATIONS = 10**12
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Learned(NoTwin):
     """Training plays a model that is fitted to real steps. conf/twin/learned.yaml has its keys."""
 
@@ -99,7 +99,7 @@ class _Progress(State):
     on_real: bool = False
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class ModelBasedTraining(Optimizer):
     """Runs `optimizer` in a learned model, on a copy of the policy that is called the learner.
 
@@ -110,7 +110,7 @@ class ModelBasedTraining(Optimizer):
     keys: Learned
     optimizer: Optimizer
 
-    keeps_budget: ClassVar[bool] = True
+    keeps_budget = True
     keeps_best = True
 
     def setup(self, bench: Bench) -> None:

@@ -80,9 +80,12 @@ class Ensemble:
         self._inputs = self._inputs_for(rows)
         column, mean, gain = self._inputs.T
         centred = rows[:, column.astype(int) - ACTION] - mean
-        goes_on = ~experience.steps.terminated
+        has_next_state = ~experience.steps.terminated
         # A last step's observation may mean nothing, so it counts only if there is no other.
-        usual, changes = goes_on | ~goes_on.any(), experience.after - experience.before
+        usual, changes = (
+            has_next_state | ~has_next_state.any(),
+            experience.after - experience.before,
+        )
         self._changes = changes[usual]
         self._reward_unit = float(_deviation(rewards))
         if np.ptp(going := rewards[usual]):
@@ -99,7 +102,7 @@ class Ensemble:
             (changes - self._changes.mean(axis=0)) / _deviation(self._changes),
             (rewards - means) / self._reward_unit,
             experience.endings,
-            goes_on,
+            has_next_state,
         )
         self._examples = Examples(*(np.ascontiguousarray(each, f32) for each in columns))
         sizes = [len(self._inputs), units, units, CHANGES + 2 * changes.shape[1] + 1]
@@ -139,7 +142,7 @@ class Ensemble:
         errors, disagreements = [np.zeros((1, variables))], [np.zeros(1)]
         for member, weights in enumerate(self.weights):
             rows = fitting.held_out_rows(self._examples, member)
-            own = self._examples.take(rows[self._examples.goes_on[rows] > 0][-NOISES:])
+            own = self._examples.take(rows[self._examples.has_next_state[rows] > 0][-NOISES:])
             outputs = self._network.ideal(weights, own.inputs)
             errors.append(
                 -fitting.errors_of(outputs, own)[:, CHANGES:] / fitting.scales_of(outputs)[:, :-1]

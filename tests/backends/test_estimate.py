@@ -58,7 +58,10 @@ def test_a_run_with_continuous_actions_falls_inside_its_estimate(cli, train):
 
 @pytest.mark.parametrize(
     ("setting", "device"),
-    [("", IBM), pytest.param("policy=rbm backend=exact", DWAVE, marks=pytest.mark.slow)],
+    [
+        ("", IBM),
+        pytest.param("policy=rbm backend=exact", DWAVE, marks=pytest.mark.slow),
+    ],
 )
 def test_a_real_test_falls_inside_its_estimate(cli, train, setting, device):
     run = train(*VARYING.split(), *setting.split())

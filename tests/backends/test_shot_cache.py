@@ -78,7 +78,7 @@ def test_a_fake_device_agrees_with_aers_own_model_of_it(name):
     backend = backend_for(f"backend={name} {DEVICE} backend.shots=40000")
     request = Request(chain(9), np.array([[2.0]]), [1, 0])
     circuit, values = backend.runnable(Pub(backend.logical(request), Form.PLAIN, request.values))
-    oracle = AerSimulator.from_backend(backend.machine, seed_simulator=0)
+    oracle = AerSimulator.from_backend(backend.qiskit_backend, seed_simulator=0)
     counts = oracle.run(circuit.assign_parameters(values[0]), shots=40000).result().get_counts()
     expected = [counts[f"{reading:02b}"] / 40000 for reading in range(4)]
     assert backend.recurring([request])[0][0] == pytest.approx(expected, abs=0.012)

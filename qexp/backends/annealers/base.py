@@ -4,7 +4,6 @@ import threading
 from abc import abstractmethod
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from pydantic import Field
 
 from qexp.backends.base import SpinBackend
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
 from qexp.quantum.estimates import averages_of, estimate_thermal
@@ -23,7 +23,7 @@ Effort = Annotated[int, Field(ge=1, le=100_000)]
 _SHORT_CALL = 10**6
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Annealer(SpinBackend):
     """A backend that estimates a model's thermal averages from `reads` samples.
 

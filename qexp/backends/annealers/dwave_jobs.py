@@ -34,7 +34,7 @@ class _Problem(Job):
         self._backend, self._model, self._scale, self.bqm = backend, model, scale, model.to_bqm()
         self.seconds = backend.seconds(backend.reads)
         numbers = model.fields.tobytes() + model.couplings.tobytes()
-        self.request = f"{backend.solver} {backend.reads}".encode() + numbers
+        self.ledger_key = f"{backend.solver} {backend.reads}".encode() + numbers
         self._options = {
             "num_reads": backend.reads,
             "answer_mode": "histogram",

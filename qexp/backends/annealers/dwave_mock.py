@@ -7,7 +7,7 @@ from dwave.samplers import SimulatedAnnealingSampler
 from dwave.system.testing import MockDWaveSampler
 
 from qexp.backends.annealers.embedding import fitting_scale
-from qexp.backends.devices.tariffs import DWAVE
+from qexp.backends.devices.tariffs import DWAVE_TARIFF
 
 #: The mock's inverse temperature, in the device's units. qexp is not told, and measures it.
 MOCK_BETA = 5.0
@@ -33,7 +33,7 @@ class MockSolver(MockDWaveSampler):  # type: ignore[misc]
         self.properties["problem_run_duration_range"] = [0.0, LONGEST_RUN]
 
     def sample(self, bqm: Any, **options: Any) -> Any:
-        microseconds = 1e6 * DWAVE.seconds(options["num_reads"])
+        microseconds = 1e6 * DWAVE_TARIFF.seconds(options["num_reads"])
         if microseconds > LONGEST_RUN or fitting_scale(bqm, self.properties, []) < 1 - 1e-6:
             raise SolverFailureError("The problem is outside the solver's limits.")
         answer = super().sample(bqm, **options)

@@ -1,14 +1,14 @@
 """The connection to a D-Wave solver: its limits, and where models lie on its working graph."""
 
 import bisect
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 from qexp.backends.annealers.base import Annealer
 from qexp.backends.annealers.embedding import Chains, chains_for, fitting_scale, machines_per_job
 from qexp.backends.devices.paid import Paid
-from qexp.backends.devices.tariffs import DWAVE
+from qexp.backends.devices.tariffs import DWAVE_TARIFF
+from qexp.core.component import configurable
 from qexp.core.errors import InputError, import_extra
 from qexp.core.notices import warn
 from qexp.quantum.ising import Ising
@@ -17,13 +17,13 @@ from qexp.quantum.ising import Ising
 CHAIN = 1.0
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class DWaveSolver(Paid, Annealer):
     """What D-Wave's jobs need of their backend. `backends/dwave.py` sends them."""
 
     solver: str | None
 
-    token_variable: ClassVar[str] = "DWAVE_API_TOKEN"
+    token_variable = "DWAVE_API_TOKEN"
 
     def __post_init__(self) -> None:
         self._chains: dict[object, Chains] = {}
@@ -88,7 +88,7 @@ class DWaveSolver(Paid, Annealer):
     def seconds(self, reads: int) -> float:
         """Estimate one job's device time, by the solver's own timing model where it has one."""
         if "problem_timing_data" not in self.sampler.properties or self.solver == "mock":
-            return DWAVE.seconds(reads)
+            return DWAVE_TARIFF.seconds(reads)
         qubits = len(self.sampler.nodelist)
         return float(self.sampler.solver.estimate_qpu_access_time(qubits, reads)) / 1e6
 

@@ -1,7 +1,6 @@
 """Backends for `qexp estimate`, which form a device's jobs and count them, but send nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,15 +10,16 @@ from qexp.backends.aer import Aer, ones_without_noise
 from qexp.backends.annealers.base import Annealer, cooling
 from qexp.backends.annealers.embedding import machines_per_job
 from qexp.backends.base import Backend
-from qexp.backends.devices.tariffs import DWAVE, IBM
+from qexp.backends.devices.tariffs import DWAVE_TARIFF, IBM_TARIFF
 from qexp.backends.estimators import Estimator, Rule
 from qexp.backends.requests import Request
 from qexp.backends.transpiled.forms import Form, Logical, Pub, fake_device, size_of
-from qexp.backends.transpiled.sampled import IbmJobs
+from qexp.backends.transpiled.sampled import IbmSizedJobs
 from qexp.circuits import shifts
 from qexp.circuits.readings import normalized
 from qexp.circuits.simulator import Simulator
 from qexp.core.arrays import Array, Data
+from qexp.core.component import configurable
 from qexp.core.cost import Cost
 from qexp.core.gradients import Gradient, Pullback
 from qexp.core.simd import WIDTH
@@ -64,8 +64,8 @@ class _JobSize(NamedTuple):
     shots: int
 
 
-@dataclass(kw_only=True, eq=False)
-class DryRunGates(DryRun, IbmJobs):
+@configurable
+class DryRunGates(DryRun, IbmSizedJobs):
     """A dry run of IBM's jobs, which are answered without noise."""
 
     device: str | None = None
@@ -80,7 +80,7 @@ class DryRunGates(DryRun, IbmJobs):
         self._aer.cost = Cost()
 
     @cached_property
-    def machine(self) -> Any:
+    def qiskit_backend(self) -> Any:
         return fake_device(name) if (name := self.device or "").startswith("fake_") else None
 
     def ones_on_basis_states(self, requests: Sequence[Request]) -> list[Array]:
@@ -100,7 +100,7 @@ class DryRunGates(DryRun, IbmJobs):
     def count(self, size: _JobSize) -> None:
         """Count one job and its device time."""
         self.jobs += 1
-        self.seconds += IBM.seconds(size.rows * size.shots)
+        self.seconds += IBM_TARIFF.seconds(size.rows * size.shots)
         self.calls += 3 * size.pubs + size.rows // 100
 
     def recurring(self, requests: Sequence[Request]) -> list[Array]:
@@ -201,7 +201,7 @@ def _job_sizes(rows: int, numbers_each: int) -> list[int]:
     return [(rows + job) // jobs for job in range(jobs)]
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class DryRunSpins(DryRun, Annealer):
     """A dry run of D-Wave's jobs, each of which is answered by one quick simulated anneal."""
 
@@ -221,7 +221,7 @@ class DryRunSpins(DryRun, Annealer):
         if beta == self.held_beta and not self._measured:
             jobs, self._measured = 2, True
         self.jobs += jobs
-        self.seconds += jobs * DWAVE.seconds(self.reads)
+        self.seconds += jobs * DWAVE_TARIFF.seconds(self.reads)
         self.calls += 20
         self._spins = max(self._spins, model.fields.size)
         answer = SimulatedAnnealingSampler().sample(

@@ -62,7 +62,7 @@ class Job(ABC):
     """One request to a service."""
 
     #: Names the job in the ledger. The same work must give the same bytes on any day.
-    request: bytes
+    ledger_key: bytes
     #: The device seconds that the tariff expects.
     seconds: float
     #: The factor by which it may run longer. With `can_be_capped`, the service stops it there.

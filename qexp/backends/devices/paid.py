@@ -8,7 +8,6 @@ import time
 import uuid
 from abc import ABC, abstractmethod
 from collections import Counter
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -19,7 +18,7 @@ from qexp.backends.base import Backend
 from qexp.backends.devices.jobs import Fault, Job, LocalJobLost, NoAnswer
 from qexp.backends.devices.ledger import Entry, Ledger
 from qexp.core.arrays import Data
-from qexp.core.component import NonNegative, Whole
+from qexp.core.component import NonNegative, Whole, configurable
 from qexp.core.cost import BudgetSpent, Cost
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError, QexpError, Stopped, describe
@@ -49,7 +48,7 @@ class SecondsSpent(Stopped):
 _WORTH_A_RETRY = (Fault.TRANSIENT, Fault.BUSY, Fault.MISSING, Fault.LOST)
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Paid(Backend, ABC):
     """A backend that books each job in a ledger before it is sent.
 
@@ -62,7 +61,7 @@ class Paid(Backend, ABC):
     retries: Whole
     retry_seconds: NonNegative
 
-    sends_jobs: ClassVar[bool] = True
+    sends_jobs = True
     #: The environment variable that may hold the token, to keep it out of messages.
     token_variable: ClassVar[str]
     #: Whether a job's bill comes apart from its answer, from `bill`.
@@ -110,7 +109,7 @@ class Paid(Backend, ABC):
 
     def has_on_record(self, job: Job) -> bool:
         """Tell whether `once`, if it were called now, would find an entry for this job."""
-        return self.ledger.path_of(_seed_from(copy.deepcopy(self.rng)), job.request).exists()
+        return self.ledger.path_of(_seed_from(copy.deepcopy(self.rng)), job.ledger_key).exists()
 
     def once(self, job: Job, device: str, seed: int | None = None) -> Any:
         """Get a job's answer, and pay for it only if the ledger does not have it yet.
@@ -131,7 +130,7 @@ class Paid(Backend, ABC):
             QexpError: It has failed, and retrying did not or cannot help.
         """
         seed = _seed_from(self.rng) if seed is None else seed
-        entry = job.entry = self.ledger.open(seed, job.request)
+        entry = job.entry = self.ledger.open(seed, job.ledger_key)
         if entry.held and not entry.hold_file.exists():
             self._give_up(entry)
         faults, losses, pause = 0, 0, FIRST_POLL

@@ -14,9 +14,9 @@ class Tariff(NamedTuple):
         return self.per_job + self.per_shot * shots
 
 
-IBM = Tariff(2.0, 0.35e-3)
+IBM_TARIFF = Tariff(2.0, 0.35e-3)
 #: A job pays for programming the annealer, and then for each anneal with its readout.
-DWAVE = Tariff(15.1e-3, 0.28e-3)
+DWAVE_TARIFF = Tariff(15.1e-3, 0.28e-3)
 
 #: Our own cap on circuits times shots, which keeps a job well inside IBM's time limit.
 SHOTS_PER_JOB = 2_000_000

@@ -1,7 +1,6 @@
 """One circuit on `density`: its transpiled forms, and how their readings are mitigated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -20,10 +19,11 @@ from qexp.circuits.noisy.program import Part
 from qexp.circuits.noisy.simulator import NoisySimulator
 from qexp.circuits.readings import normalized
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.core.gradients import Gradient
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class ExactNoise(WithNoise):
     """A backend that knows each noisy state exactly, so that its shots are optional."""
 

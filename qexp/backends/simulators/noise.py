@@ -104,11 +104,13 @@ class Noise:
         return cls(BASIS, gates, readouts, durations, {None: relaxation} if relaxation else {})
 
     @classmethod
-    def of_device(cls, machine: Any) -> Self:
+    def of_device(cls, qiskit_backend: Any) -> Self:
         """Make the noise of a Qiskit backend, from its calibration."""
         from qiskit_aer.noise import NoiseModel
 
-        return cls.of_model(NoiseModel.from_backend(machine), Durations.of_device(machine.target))
+        return cls.of_model(
+            NoiseModel.from_backend(qiskit_backend), Durations.of_device(qiskit_backend.target)
+        )
 
     @classmethod
     def of_model(cls, model: Any, durations: Durations) -> Self:

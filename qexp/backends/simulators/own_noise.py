@@ -21,18 +21,18 @@ class OwnNoise:
 
     Args:
         source: The value of `backend.noise_model`.
-        machine: The fake device of `backend.device`, or None.
+        qiskit_backend: The fake device of `backend.device`, or None.
         durations: How long gates take, unless the model says.
     """
 
-    def __init__(self, source: str, machine: Any, durations: Durations) -> None:
+    def __init__(self, source: str, qiskit_backend: Any, durations: Durations) -> None:
         try:
             self.noise = Noise.of_model(_model_from(source), durations)
         except InputError as error:
             message = f"backend.noise_model={source} cannot be used: {error}"
             raise InputError(message) from error.__cause__
         target = self.noise.durations.target
-        self._machine = machine or target
+        self._qiskit_backend = qiskit_backend or target
         #: Whether backend.one_qubit_seconds and backend.two_qubit_seconds have any effect.
         self.uses_duration_keys = target is None and self.noise.harms_waiting_qubits
 
@@ -60,7 +60,9 @@ class OwnNoise:
         last = max(written.metadata.get("layout") or range(written.num_qubits))
         pairs = self._wiring if any(last in pair for pair in self._wiring) else []
         try:
-            circuit = transpiled(logical, Hardware(self._machine, noise.basis, pairs, names_qubits))
+            circuit = transpiled(
+                logical, Hardware(self._qiskit_backend, noise.basis, pairs, names_qubits)
+            )
         except TranspilerError:
             raise InputError(
                 f"The circuit cannot be written in the gates of backend.noise_model, which are "

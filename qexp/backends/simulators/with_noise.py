@@ -1,7 +1,6 @@
 """The keys that describe noise, which both of its simulators take."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,7 @@ from qexp.backends.simulators.own_noise import OwnNoise
 from qexp.backends.transpiled.forms import Logical, fake_device
 from qexp.backends.transpiled.scheduling import Durations
 from qexp.backends.transpiled.transpiling import Transpiling
-from qexp.core.component import NonNegative, Positive, Share
+from qexp.core.component import NonNegative, Positive, Share, configurable
 from qexp.core.errors import InputError
 from qexp.core.given import name_and_digest
 
@@ -23,7 +22,7 @@ _RATES = ("gate_error", "one_qubit_share", "readout_error", "t1", "t2")
 _LONGEST_SECONDS = 10
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class WithNoise(Transpiling):
     """A backend that simulates noise. conf/backend/shared/noise.yaml explains its keys."""
 
@@ -54,7 +53,7 @@ class WithNoise(Transpiling):
         return [source] if source and not name_and_digest(source) else []
 
     @cached_property
-    def machine(self) -> Any:
+    def qiskit_backend(self) -> Any:
         return fake_device(self.device) if self.device else None
 
     def keys_without_effect(self) -> dict[str, str]:
@@ -91,22 +90,22 @@ class WithNoise(Transpiling):
 
     @property
     def _durations(self) -> Durations:
-        if self.machine:
-            return Durations.of_device(self.machine.target)
+        if self.qiskit_backend:
+            return Durations.of_device(self.qiskit_backend.target)
         return Durations(self.one_qubit_seconds, self.two_qubit_seconds)
 
     @cached_property
     def _own(self) -> OwnNoise | None:
         source = self.noise_model
-        return OwnNoise(source, self.machine, self._durations) if source else None
+        return OwnNoise(source, self.qiskit_backend, self._durations) if source else None
 
     @cached_property
     def noise(self) -> Noise:
         """The user's noise model, or else the device's, or else the one that the rates describe."""
         if self._own:
             return self._own.noise
-        if self.machine:
-            return Noise.of_device(self.machine)
+        if self.qiskit_backend:
+            return Noise.of_device(self.qiskit_backend)
         t1 = self.t1 or math.inf
         relaxation = Relaxation(t1, self.t2 or t1) if self.t1 or self.t2 else None
         rates = self.gate_error * self.one_qubit_share, self.gate_error

@@ -115,7 +115,7 @@ class Hardware(NamedTuple):
     """What a circuit is transpiled for."""
 
     #: A Qiskit backend or Target. Without one, `basis` and `pairs` describe it.
-    machine: Any = None
+    qiskit_backend: Any = None
     basis: Sequence[str] = BASIS
     #: The qubits that a gate can join. Without any, it can join all.
     pairs: Sequence[tuple[int, ...]] = ()
@@ -125,19 +125,21 @@ class Hardware(NamedTuple):
     @property
     def target(self) -> Any:
         """The machine's Qiskit Target, or None."""
-        return getattr(self.machine, "target", self.machine)
+        return getattr(self.qiskit_backend, "target", self.qiskit_backend)
 
     def options(self) -> Data:
         """Return the arguments that describe it to Qiskit's transpiler."""
-        if self.machine:
-            return {"target" if self.machine is self.target else "backend": self.machine}
+        if self.qiskit_backend:
+            return {
+                "target" if self.qiskit_backend is self.target else "backend": self.qiskit_backend
+            }
         # Gate noise would pass by an MCX that was not taken apart into the noisy gates.
         wiring = list(map(list, self.pairs)) or None
         return {"basis_gates": sorted({*self.basis, "id"}), "coupling_map": wiring}
 
     def runs(self, circuit: "QuantumCircuit") -> bool:
         """Tell whether a device has each gate of the circuit on those very qubits."""
-        return self.machine is not None and all(
+        return self.qiskit_backend is not None and all(
             gate.name in _OF_MEASUREMENT
             or self.target.instruction_supported(gate.name, qubit_indices(circuit, gate))
             for gate in circuit.data

@@ -5,7 +5,6 @@ import math
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,6 +20,7 @@ from qexp.backends.transpiled.mitigation import (
 from qexp.backends.transpiled.shot_cache import MOST_SPARE, CacheKey, ShotCache, Shots, StoredShots
 from qexp.backends.transpiled.transpiling import ShotCount, Transpiling
 from qexp.core.arrays import Array, Data
+from qexp.core.component import configurable
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
 
@@ -33,7 +33,7 @@ _MOST_DRAWN_AT_ONCE = 10**8
 _MOST_CALIBRATION_BLOCKS = 64
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class SampledGates(Transpiling):
     """A gate backend that takes shots. A subclass writes `job`.
 
@@ -219,7 +219,7 @@ class SampledGates(Transpiling):
         self._cache = ShotCache(stored)
 
 
-class IbmJobs(SampledGates):
+class IbmSizedJobs(SampledGates):
     """A backend whose jobs keep to the limits of IBM's devices."""
 
     max_qubits = 1024

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from qexp.backends.devices.tariffs import IBM, SHOTS_PER_JOB
+from qexp.backends.devices.tariffs import IBM_TARIFF, SHOTS_PER_JOB
 from qexp.backends.transpiled.forms import Form, Logical
 from qexp.core.arrays import Array
 from qexp.core.state import State
@@ -92,7 +92,7 @@ class ShotCache:
         for key, row in rows:
             cached, need = self._rows_of(key).get(row, empty), needs[key].get(row, 0)
             used = max(shots, cached.drawn + need)
-            balanced = math.sqrt(2 * used * IBM.per_job / IBM.per_shot / len(rows))
+            balanced = math.sqrt(2 * used * IBM_TARIFF.per_job / IBM_TARIFF.per_shot / len(rows))
             spare = max(shots, min(max(used / 4, balanced), MOST_SPARE / len(rows)))
             if cached.left < need + max(shots, spare / 2):
                 orders.setdefault(key, Counter())[row] = math.ceil(need + spare - cached.left)

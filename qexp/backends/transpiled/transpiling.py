@@ -3,7 +3,6 @@
 import functools
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
@@ -22,6 +21,7 @@ from qexp.backends.transpiled.forms import (
 )
 from qexp.backends.transpiled.mitigation import EXTRAPOLATION
 from qexp.core.arrays import Array, Data
+from qexp.core.component import configurable
 from qexp.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ _KEPT_CIRCUITS = 1024
 ShotCount = Annotated[int, Field(ge=1, le=10**6)]
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Transpiling(GateBackend):
     """A gate backend whose circuits are first rewritten in the gates that it has."""
 
@@ -48,7 +48,7 @@ class Transpiling(GateBackend):
         self.latest: Logical | None = None
 
     @property
-    def machine(self) -> Any:
+    def qiskit_backend(self) -> Any:
         """The Qiskit backend to transpile for, or None for any connectivity."""
         return None
 
@@ -65,20 +65,24 @@ class Transpiling(GateBackend):
 
     @property
     def searched_qubits(self) -> int:
-        return min(self.max_qubits, self.machine.num_qubits) if self.machine else self.max_qubits
+        return (
+            min(self.max_qubits, self.qiskit_backend.num_qubits)
+            if self.qiskit_backend
+            else self.max_qubits
+        )
 
     def check_width(self, qubits: int) -> None:
         super().check_width(qubits)
-        if self.machine is not None and qubits > self.machine.num_qubits:
+        if self.qiskit_backend is not None and qubits > self.qiskit_backend.num_qubits:
             larger = "fake_guadalupe" if qubits <= 16 else "fake_toronto"
             raise InputError(
-                f"The circuits need {qubits} qubits, and {self.machine.name} has "
-                f"{self.machine.num_qubits}. Use a larger backend.device, such as {larger}."
+                f"The circuits need {qubits} qubits, and {self.qiskit_backend.name} has "
+                f"{self.qiskit_backend.num_qubits}. Use a larger backend.device, such as {larger}."
             )
 
     def _plain(self, logical: Logical) -> "QuantumCircuit":
         """Transpile a circuit, and take its labels off, since a device pays no heed to them."""
-        return with_labels(transpiled(logical, Hardware(self.machine)), ())
+        return with_labels(transpiled(logical, Hardware(self.qiskit_backend)), ())
 
     def _transpile(self, logical: Logical, form: Form) -> "QuantumCircuit":
         if form == Form.PLAIN:

@@ -18,7 +18,7 @@ from gymnasium import wrappers
 from gymnasium.envs.registration import EnvSpec
 
 from qexp.core.arrays import Data
-from qexp.core.component import Settings
+from qexp.core.component import Settings, configurable
 from qexp.core.errors import InputError, describe, install_advice, suggest
 from qexp.core.given import given, name_and_digest
 from qexp.envs.shipped.derived import derive_constants
@@ -29,7 +29,7 @@ UNREGISTERED = "own"
 _HARMLESS = wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class WrapperConfig(Settings):
     """One item of `env.wrappers`."""
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from qexp.core.component import Whole
+from qexp.core.component import Whole, configurable
 from qexp.envs.spaces.cell_values import caseless
 from qexp.envs.spaces.space import Schema, Space
 from qexp.envs.tables.seen_rows import SeenRows
@@ -46,7 +46,7 @@ class Past:
         return bool(self.schema and self.schema.pruned)
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class TableKeys(Notation):
     """The keys that say which file to read, and how. conf/env/csv.yaml explains them."""
 

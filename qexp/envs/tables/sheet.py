@@ -1,7 +1,6 @@
 """Reading a file's columns as values, in the notation that the file shows or the user names."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal, NoReturn
 
@@ -9,7 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from qexp.core.arrays import Array
-from qexp.core.component import Settings
+from qexp.core.component import Settings, configurable
 from qexp.core.errors import InputError
 from qexp.envs.spaces.cell_values import (
     Cell,
@@ -30,7 +29,7 @@ from qexp.envs.tables.workbook import Percentage, Uncomputed
 Name = Annotated[str, BeforeValidator(lambda x: str(x) if isinstance(x, int | float) else x)]
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class Notation(Settings):
     """What the user said about how cells are written. conf/env/csv.yaml explains the keys."""
 

@@ -1,6 +1,6 @@
 """A labelled dataset as a Gymnasium env, and as a task."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from qexp.core.arrays import Array, Data
+from qexp.core.component import configurable
 from qexp.core.errors import InputError
 from qexp.core.given import name_and_digest
 from qexp.core.notices import warn
@@ -49,7 +50,7 @@ class OneRow(gymnasium.Env[Array, Any]):
         return self._rows.features[self._row][0], reward, True, False, {}
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class LabelledTable(TableKeys, Task):
     """A CSV file, a workbook or a DataFrame, with one column to predict from the others."""
 

@@ -1,14 +1,14 @@
 """What every optimizer that follows gradients shares: its step rule, validation and checkpoints."""
 
 import contextlib
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import ClassVar, cast
+from typing import ClassVar
 
 import numpy as np
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, Positive
+from qexp.core.component import Count, Positive, configurable
 from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import OutOfTime
 from qexp.core.errors import QexpError
@@ -42,8 +42,8 @@ class Learner(State):
     diagnostics: dict[str, float] = field(default_factory=dict, init=False)
 
 
-@dataclass(kw_only=True, eq=False)
-class Descent(Selecting, ABC):
+@configurable
+class Descent(Selecting):
     """The base of `ppo`, `reinforce`, `sac` and `ddqn`.
 
     A subclass makes `self.learner` in `start`, and improves it in `_learn`. The learner has the
@@ -55,11 +55,11 @@ class Descent(Selecting, ABC):
     anneal: bool = False
 
     needs: ClassVar[dict[str, str]] = {"policy": "a network"}
-    finds_scale: ClassVar[bool] = False
+    finds_scale = False
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy = cast(ValueNetwork, bench.policy)
+        self.policy = bench.policy_as(ValueNetwork)  # type: ignore[type-abstract]
         self.learner: Learner
         self._validated_at = 0.0
 

@@ -1,12 +1,11 @@
 """What `ddqn` and `sac` share: they play one episode at a time, and learn from a replay buffer."""
 
-from abc import ABC
 from dataclasses import dataclass, field
 from typing import Annotated
 
 from pydantic import Field
 
-from qexp.core.component import Count, Whole
+from qexp.core.component import Count, Whole, configurable
 from qexp.core.errors import InputError
 from qexp.experience.collector import Collector, one_by_one
 from qexp.experience.replay import Replay
@@ -20,8 +19,8 @@ class ReplayLearner(Learner):
     replay: Replay = field(init=False)
 
 
-@dataclass(kw_only=True, eq=False)
-class OffPolicy(Descent, ABC):
+@configurable
+class OffPolicy(Descent):
     """A gradient method with a replay buffer of n-step transitions, and target networks."""
 
     batch: Annotated[int, Field(ge=1, le=65536)]

@@ -4,12 +4,10 @@ This module, critic_objective.py and action_critic.py are the whole of the criti
 `CHC` and `RandomSearch` would extend `GenomeSearch` itself.
 """
 
-from abc import ABC
-from dataclasses import dataclass
-
 import numpy as np
 
 from qexp.core.arrays import Data
+from qexp.core.component import configurable
 from qexp.evaluation.race import Race
 from qexp.optimizers.searching.critic_objective import GROUPS, CriticObjective, has_few_choices
 from qexp.optimizers.searching.fitness import Fitness, fitness_for
@@ -40,8 +38,8 @@ class CriticFitness(Fitness):
         return Race(self.critic, np.arange(GROUPS), 0)
 
 
-@dataclass(kw_only=True, eq=False)
-class CriticGuidedSearch(GenomeSearch, ABC):
+@configurable
+class CriticGuidedSearch(GenomeSearch):
     """A search that changes to `CriticFitness` where that pays, and back if it does not help."""
 
     @property

@@ -1,12 +1,11 @@
 """What `cmaes` has in common with the searches over genomes."""
 
-from abc import ABC
-from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import Field
 
 from qexp.core.arrays import Array
+from qexp.core.component import configurable
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream
 from qexp.optimizers.selector import GENERATIONS, Selecting
@@ -15,15 +14,15 @@ from qexp.optimizers.selector import GENERATIONS, Selecting
 MAX_PER_GENERATION = 10**8
 
 
-@dataclass(kw_only=True, eq=False)
-class Evolution(Selecting, ABC):
+@configurable
+class Evolution(Selecting):
     """An optimizer that scores a population of candidates on episodes in each generation."""
 
     population: Annotated[int, Field(ge=2, le=100_000)]
     episodes: Annotated[int, Field(ge=1, le=10**6)]
     target: float | None
 
-    fixed_keys: ClassVar[tuple[str, ...]] = ("population",)
+    fixed_keys = ("population",)
 
     @property
     def goal(self) -> float | None:

@@ -1,12 +1,10 @@
 """The config keys that `chc` and `random` share, and the checks of their values."""
 
-from abc import ABC
-from dataclasses import dataclass
-from typing import ClassVar, Literal, cast
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from qexp.core.component import NonNegative, Whole
+from qexp.core.component import NonNegative, Whole, configurable
 from qexp.core.errors import InputError
 from qexp.envs.task import Task
 from qexp.optimizers.base import Bench
@@ -14,8 +12,8 @@ from qexp.optimizers.searching.evolution import Evolution
 from qexp.policies.capabilities import BitGenome
 
 
-@dataclass(kw_only=True, eq=False)
-class SearchKeys(Evolution, ABC):
+@configurable
+class SearchKeys(Evolution):
     """The settings of a search. conf/optimizer/shared/search.yaml says what each one means."""
 
     fitness: Literal["auto", "exact", "sampled", "gymnasium"]
@@ -36,7 +34,7 @@ class SearchKeys(Evolution, ABC):
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy = cast(BitGenome, bench.policy)
+        self.policy = bench.policy_as(BitGenome)  # type: ignore[type-abstract]
         if self.fitness == "exact" and not self.is_exact_on(bench.final_task):
             raise InputError(
                 "optimizer.fitness=exact needs an env with a known model and a backend without "

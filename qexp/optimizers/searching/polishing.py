@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, Whole
+from qexp.core.component import Count, Whole, configurable
 from qexp.core.state import State
 from qexp.optimizers.searching.search import GenomeSearch
 from qexp.optimizers.searching.strategy import Strategy
@@ -22,7 +22,7 @@ BLOCK = 8
 PATIENCE = 3
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class PolishKeys:
     """The settings of polishing. conf/optimizer/chc.yaml says what each one means."""
 

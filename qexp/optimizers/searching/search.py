@@ -1,12 +1,13 @@
 """What every search over genomes does: scoring, elitist selection, and choosing the best policy."""
 
 import contextlib
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from qexp.core.arrays import Array, Data
+from qexp.core.component import configurable
 from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import OutOfTime, seconds_left, time_limit
 from qexp.core.state import State
@@ -58,8 +59,8 @@ class Population(State):
         return [*self.scores[self.leader(), [FITNESS, SMALLNESS]]]
 
 
-@dataclass(kw_only=True, eq=False)
-class GenomeSearch(SearchKeys, ABC):
+@configurable
+class GenomeSearch(SearchKeys):
     """A search over a population of genomes. A subclass says how children are bred.
 
     Genomes are ranked by a `Fitness`, on training episodes. Each new leader is offered to model

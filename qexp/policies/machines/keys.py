@@ -1,11 +1,10 @@
 """The keys of `rbm`, `dbm` and `qbm`."""
 
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from qexp.core.component import Component, Count, NonNegative, Positive
+from qexp.core.component import Component, Count, NonNegative, Positive, configurable
 from qexp.models.boltzmann import Boltzmann
 from qexp.quantum.mean_field import Spins
 
@@ -16,7 +15,7 @@ OWN_KEYS = {
 }
 
 
-@dataclass(kw_only=True, eq=False)
+@configurable
 class MachineKeys(Component):
     """The settings of a Boltzmann machine, which the files in conf/policy explain."""
 

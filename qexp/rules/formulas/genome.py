@@ -41,7 +41,7 @@ class FormulaLayout(Layout):
 
     @property
     def _table_start(self) -> int:
-        return (self.rules + 1) * self.row
+        return (self.rules + 1) * self.rule_width
 
     @property
     def _table_shape(self) -> tuple[int, int, int]:

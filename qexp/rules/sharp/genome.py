@@ -1,8 +1,11 @@
 """Lists of rules as rows of numbers, which a search can hold and compiled code can follow.
 
-A genome has a row for each rule, then one for the default, and then rows of zeros. A row is the
-action plus 1, and a slot for each condition. A slot is the sign plus 1, the value, and a pair of
-(feature plus 1, weight) for each term. So a zero always means that nothing follows.
+A condition compares a weighted sum of features with a threshold. A genome has a row of float64 for
+each rule, then one for the default, and then rows of zeros. A row is the action plus 1, followed by
+the conditions. Each of those is its operator's index in `COMPARE` plus 1, its threshold, and a pair
+of (feature plus 1, weight) for each term. So a 0 in place of an operator or a feature ends a list.
+
+For example, "if 2 * x0 > 0.5 then action 1" is the row [2, 1, 0.5, 1, 2, 0, ...].
 """
 
 import functools
@@ -24,9 +27,9 @@ from qexp.rules.sharp.lists import COMPARE, EQUAL, Condition, Rule, Rules
 _DECISIONS_PER_CORE = 20_000
 #: The compiled form's scratch rows, after the constant ones. The outputs follow them.
 _SUM, _HOLDS, _UNDECIDED, _OUTPUTS = range(CONSTANT_ROWS, CONSTANT_ROWS + 4)
-#: Gives lists as a backend runs them.
+#: Wraps decision lists into candidates whose decisions a backend makes.
 Through = Callable[["Lists"], Candidates]
-#: For each sign: whether it holds where a sum is above its threshold, below it, and equal to it.
+#: For each operator: whether it holds for a sum above its threshold, below it, and equal to it.
 _HOLDS_WHERE = tuple((holds(1, 0), holds(0, 1), holds(0, 0)) for holds in COMPARE)
 
 
@@ -48,21 +51,27 @@ class Layout:
         return cls(space, rules, max(map(len, conditions), default=1), max(terms, default=1))
 
     @property
-    def slot(self) -> int:
+    def condition_width(self) -> int:
         """The numbers that one condition takes."""
         return 2 + 2 * self.terms
 
     @property
-    def row(self) -> int:
+    def rule_width(self) -> int:
         """The numbers that one rule takes."""
-        return 1 + self.conditions * self.slot
+        return 1 + self.conditions * self.condition_width
 
     def encode(self, systems: Iterable[Rules]) -> Array:
         """Return the genomes of `systems`, as [candidate, gene]."""
-        slot, row = self.slot, self.row
-        size = 8 * row * (self.rules + 1)
+        condition_width, rule_width = self.condition_width, self.rule_width
+        # A float64 has 8 bytes.
+        size = 8 * rule_width * (self.rules + 1)
         each = (
-            b"".join([_encoded_rule(rule, slot, row) for rule in (*rules, Rule((), default))])
+            b"".join(
+                [
+                    _encoded_rule(rule, condition_width, rule_width)
+                    for rule in (*rules, Rule((), default))
+                ]
+            )
             for rules, default in systems
         )
         joined = bytearray().join(genome.ljust(size, b"\0") for genome in each)
@@ -70,15 +79,15 @@ class Layout:
 
     def decode(self, genome: Array) -> Rules:
         """Return the list that one genome describes."""
-        return _decoded(genome.tobytes(), self.slot, self.row)
+        return _decoded(genome.tobytes(), self.condition_width, self.rule_width)
 
     def rows(self, genomes: Array) -> Array:
         """Return `genomes` as [candidate, rule, number]."""
-        return np.ascontiguousarray(genomes).reshape(len(genomes), self.rules + 1, self.row)
+        return np.ascontiguousarray(genomes).reshape(len(genomes), self.rules + 1, self.rule_width)
 
     def parts(self, genomes: Array) -> Array:
-        """Return `Rules.parts` for each genome, without decoding it."""
-        return _sizes_and_hashes(self.rows(genomes), self.slot)[0]
+        """Return each genome's size, which is its number of rules plus its number of terms."""
+        return _sizes_and_hashes(self.rows(genomes), self.condition_width)[0]
 
     def candidates(self, genomes: Array, through: Through) -> Candidates:
         """Return genomes as candidates, whose lists decide `through` a backend."""
@@ -86,36 +95,44 @@ class Layout:
 
 
 @functools.lru_cache(maxsize=8192)
-def _encoded_rule(rule: Rule, slot: int, length: int) -> bytes:
-    row = [rule.action + 1.0] + [0.0] * (length - 1)
-    for start, (terms, sign, value) in zip(range(1, length, slot), rule.conditions, strict=False):
-        numbers = [sign + 1, value, *(x for index, weight in terms for x in (index + 1, weight))]
+def _encoded_rule(rule: Rule, condition_width: int, rule_width: int) -> bytes:
+    row = [rule.action + 1.0] + [0.0] * (rule_width - 1)
+    for start, (terms, operator, value) in zip(
+        range(1, rule_width, condition_width), rule.conditions, strict=False
+    ):
+        numbers = [
+            operator + 1,
+            value,
+            *(x for index, weight in terms for x in (index + 1, weight)),
+        ]
         row[start : start + len(numbers)] = numbers
     return np.array(row).tobytes()
 
 
 @functools.lru_cache(maxsize=8192)
-def _decoded_rule(packed: bytes, slot: int) -> Rule:
+def _decoded_rule(packed: bytes, condition_width: int) -> Rule:
     row, conditions = np.frombuffer(packed).tolist(), []
-    for start in range(1, len(row), slot):
+    for start in range(1, len(row), condition_width):
         if row[start]:
-            pairs = range(start + 2, start + slot, 2)
+            pairs = range(start + 2, start + condition_width, 2)
             terms = tuple((int(row[pair]) - 1, row[pair + 1]) for pair in pairs if row[pair])
             conditions.append(Condition(terms, int(row[start]) - 1, row[start + 1]))
     return Rule(tuple(conditions), int(row[0]) - 1)
 
 
 @functools.lru_cache(maxsize=256)
-def _decoded(genome: bytes, slot: int, length: int) -> Rules:
+def _decoded(genome: bytes, condition_width: int, rule_width: int) -> Rules:
     rules, start = [], 0
-    while (rule := _decoded_rule(genome[start : start + 8 * length], slot)).conditions:
+    while (
+        rule := _decoded_rule(genome[start : start + 8 * rule_width], condition_width)
+    ).conditions:
         rules.append(rule)
-        start += 8 * length
+        start += 8 * rule_width
     return Rules(tuple(rules), rule.action)
 
 
 @kernel
-def _sizes_and_hashes(genomes: Array, slot: int) -> tuple[Array, Array]:
+def _sizes_and_hashes(genomes: Array, condition_width: int) -> tuple[Array, Array]:
     """Return each genome's number of parts, and a hash of it."""
     parts, hashes = np.zeros(len(genomes), np.int64), np.ones(len(genomes), np.uint64)
     bits = genomes.view(np.uint64)
@@ -128,16 +145,22 @@ def _sizes_and_hashes(genomes: Array, slot: int) -> tuple[Array, Array]:
             if not genomes[candidate, rule, 1]:
                 break
             parts[candidate] += 1
-            for start in range(1, genomes.shape[2], slot):
-                for pair in range(start + 2, start + slot, 2):
+            for start in range(1, genomes.shape[2], condition_width):
+                for pair in range(start + 2, start + condition_width, 2):
                     parts[candidate] += genomes[candidate, rule, pair] != 0
         hashes[candidate] = state
     return parts, hashes
 
 
 @kernel
-def _decide(genomes: Array, slot: int, columns: Array, holes: Array, actions: Array) -> None:
-    """Fill `actions` rule by rule, in blocks of observations, so that no loop has a branch."""
+def _decide(
+    genomes: Array, condition_width: int, columns: Array, missing: Array, actions: Array
+) -> None:
+    """Fill `actions` rule by rule, in blocks of observations, so that no loop has a branch.
+
+    `columns` is [feature, observation], and `missing` has the value that stands for a missing cell
+    in each feature. Such a cell fails every inequality, which are the operators before `EQUAL`.
+    """
     size = 512
     total, holds, undecided = np.empty(size), np.empty(size, np.bool_), np.empty(size, np.bool_)
     for first in range(0, columns.shape[1], size):
@@ -148,19 +171,19 @@ def _decide(genomes: Array, slot: int, columns: Array, holes: Array, actions: Ar
             for row in genomes[candidate]:
                 for i in range(count):
                     holds[i] = undecided[i]
-                for start in range(1, len(row), slot):
+                for start in range(1, len(row), condition_width):
                     if not row[start]:
                         break
-                    sign, value = int(row[start]) - 1, row[start + 1]
+                    operator, value = int(row[start]) - 1, row[start + 1]
                     total[:count] = 0
-                    for pair in range(start + 2, start + slot, 2):
+                    for pair in range(start + 2, start + condition_width, 2):
                         if row[pair]:
                             index, weight = int(row[pair]) - 1, row[pair + 1]
                             column = columns[index, first : first + count]
-                            hole = holes[index] if sign < EQUAL else np.nan
+                            gap = missing[index] if operator < EQUAL else np.nan
                             for i in range(count):
-                                total[i] += np.nan if column[i] == hole else weight * column[i]
-                    above, below, equal = _HOLDS_WHERE[sign]
+                                total[i] += np.nan if column[i] == gap else weight * column[i]
+                    above, below, equal = _HOLDS_WHERE[operator]
                     for i in range(count):
                         x = total[i]
                         holds[i] &= above & (x > value) | below & (x < value) | equal & (x == value)
@@ -172,22 +195,27 @@ def _decide(genomes: Array, slot: int, columns: Array, holes: Array, actions: Ar
                     break
 
 
-def _act(block: Array, lanes: int, first: int, scratch: int, shape: Array, genome: Array) -> None:
-    """Follow one genome in every lane of the rollout kernel. Truth values are 0 and 1."""
-    slot, length, actions, first_only = shape[0], shape[1], shape[2], f32(shape[3])
+def _act(block: Array, lanes: int, first: int, scratch: int, sizes: Array, genome: Array) -> None:
+    """Follow one genome in every lane of the rollout kernel. Truth values are 0 and 1.
+
+    The arguments are those of `lanes.ACT`, and `sizes` is as `Lists.compiled` makes it. Only
+    datasets have missing values, and they are never played in the rollout kernel.
+    """
+    condition_width, rule_width, actions, first_only = sizes[0], sizes[1], sizes[2], f32(sizes[3])
     total, holds, undecided = scratch + _SUM, scratch + _HOLDS, scratch + _UNDECIDED
     for i in range(lanes):
         block[at(undecided, i)] = ONE
     for output in range(scratch + _OUTPUTS, scratch + _OUTPUTS + actions):
         for i in range(lanes):
             block[at(output, i)] = ZERO
-    for row in range(0, len(genome), length):
+    for row in range(0, len(genome), rule_width):
         so_far = undecided
-        for start in range(row + 1, row + length, slot):
+        for start in range(row + 1, row + rule_width, condition_width):
             if not genome[start]:
                 break
+            # The first scratch row holds zeros.
             summed = scratch
-            for pair in range(start + 2, start + slot, 2):
+            for pair in range(start + 2, start + condition_width, 2):
                 if genome[pair]:
                     source, weight = first + int(genome[pair]) - 1, genome[pair + 1]
                     for i in range(lanes):
@@ -203,6 +231,7 @@ def _act(block: Array, lanes: int, first: int, scratch: int, shape: Array, genom
         for i in range(lanes):
             block[at(output, i)] += block[at(so_far, i)]
         if so_far == undecided:
+            # The row has no conditions, so it was the default.
             break
         for i in range(lanes):
             block[at(undecided, i)] -= first_only * block[at(holds, i)]
@@ -215,6 +244,7 @@ class Lists(Candidates):
     layout: Layout
     genomes: Array
 
+    # They use no backend, so another process may play them.
     portable = True
 
     @classmethod
@@ -239,23 +269,32 @@ class Lists(Candidates):
 
         def work(part: int, parts: int) -> None:
             own = slice(part * len(rows) // parts, (part + 1) * len(rows) // parts)
-            _decide(rows[own], self.layout.slot, columns, self.layout.space.holes, actions[own])
+            _decide(
+                rows[own],
+                self.layout.condition_width,
+                columns,
+                self.layout.space.holes,
+                actions[own],
+            )
 
         on_all_cores(work, min(len(rows), actions.size // _DECISIONS_PER_CORE))
         return actions
 
     def identities(self) -> list[int]:
-        return list(_sizes_and_hashes(self._rows, self.layout.slot)[1].tolist())
+        return list(_sizes_and_hashes(self._rows, self.layout.condition_width)[1].tolist())
 
     def program(self) -> Program:
-        # Without a list of actions, the rules are numbered.
+        # With controls there is no list of actions, and a rule's action is its formula's index.
         return self.compiled(len(self.layout.space.actions) or int(self._rows[:, :, 0].max()))
 
     def compiled(self, actions: int, first_only: bool = True) -> Program:
         """Compile the lists for the rollout kernel, with one output for each action.
 
         An output is 1 if the first rule that holds names its action. Without `first_only`, it
-        counts all such rules.
+        counts every rule that holds and names that action.
         """
-        act, shape = compiled_act(_act), (self.layout.slot, self.layout.row, actions, first_only)
-        return Program.of_weights(act, shape, self.genomes, _OUTPUTS + actions, actions)
+        act, sizes = (
+            compiled_act(_act),
+            (self.layout.condition_width, self.layout.rule_width, actions, first_only),
+        )
+        return Program.of_weights(act, sizes, self.genomes, _OUTPUTS + actions, actions)

@@ -43,7 +43,11 @@ class Coefficients:
                     radii = np.array(list(map(radius, features)))
                     anchors = np.array(list(map(anchor_of, features)))
                     self._sums.append(
-                        (place * layout.row + number * layout.slot + 2, radii, anchors)
+                        (
+                            place * layout.rule_width + number * layout.condition_width + 2,
+                            radii,
+                            anchors,
+                        )
                     )
                     scaled = weights * radii
                     length = np.linalg.norm(scaled) or 1

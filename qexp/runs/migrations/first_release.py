@@ -69,9 +69,9 @@ def describe_training(result: Data, config: Data) -> None:
     result["curve"] = "best" if validates or result.get("optimizer") in searches else "current"
 
 
-def _add_equals(policy: Data, parameters: Data) -> None:
-    """A tree only compared features with thresholds."""
-    if policy["_target_"] == "qexp.policies.tree.Tree":
+def _add_equals(policy_config: Data, parameters: Data) -> None:
+    """Give each node of a tree its flag `equals`. In format 1 every node tested a threshold."""
+    if policy_config["_target_"] == "qexp.policies.tree.Tree":
         parameters.setdefault("equals", [False] * len(parameters["feature"]))
 
 

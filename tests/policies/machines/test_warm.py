@@ -14,7 +14,7 @@ from qexp.config.composer import Composer
 from qexp.envs.spaces.controls import Control, Controls
 from qexp.extend import check_parts
 from qexp.policies.machines.actions import ActionSpins
-from qexp.quantum.ising import Ising, Replicas, exact_thermal
+from qexp.quantum.ising import Ising, exact_thermal
 from qexp.quantum.mean_field import Spins
 from tests.paper import parts_for
 
@@ -35,11 +35,8 @@ def warm(*line):
 def test_free_energies_from_averages_are_close_to_the_true_ones(seed, field, beta):
     rng, edges = np.random.default_rng(seed), np.array([[0, 2], [0, 3], [1, 2], [1, 3]])
     model = Ising(rng.normal(0, 1.5, (5, 4)), edges, rng.normal(0, 0.05, 4))
-    spins, ring = Spins(beta, field, 3 if field else 1), Replicas(3, field or 1, beta)
-    if field:
-        true = ring.unstack(model, exact_thermal(ring.stack(model), beta))
-    else:
-        true = exact_thermal(model, beta)
+    spins = Spins(beta, field, 3 if field else 1)
+    true = spins.thermal(model, exact_thermal)
     assert spins.free_energy(model, true) == pytest.approx(true.free_energy, abs=0.003)
     assert spins.settled(model)[0] == pytest.approx(true.free_energy, abs=0.03 if field else 0.003)
 
