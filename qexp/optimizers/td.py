@@ -5,7 +5,7 @@ that is not greedy, as in Watkins, "Learning from delayed rewards" (1989).
 """
 
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -62,7 +62,7 @@ class TemporalDifference(Optimizer):
 
     def setup(self, bench: Bench) -> None:
         super().setup(bench)
-        self.policy, task = bench.policy_as(ActionValues).q_table(), bench.final_task
+        self.policy, task = cast(ActionValues, bench.policy).q_table(), bench.final_task
         if self.experience == "pairs" and not task.can_set_state:
             raise InputError(
                 f"optimizer.experience=pairs needs an env whose state can be set, and env="
