@@ -79,7 +79,7 @@ def _legend(figure: Figure, policy: Policy) -> None:
 
 def _draw_chart(path: Path, policy: Policy, states: Array) -> None:
     """Draw discrete states. Two features span a panel, with one for each value of the rest."""
-    names = [feature.name for feature in policy.space.features] + [""]
+    names = [*policy.space.names, ""]
     layers = _layers(policy, states)
     cells = np.column_stack([states, np.zeros(len(states))]).astype(int)
     spanning, others = np.hsplit(cells, [2])

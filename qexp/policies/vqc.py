@@ -248,7 +248,7 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
         own = self.model.own
         names = [f"{'unit' if self.input_layer else 'input'} {i}" for i in range(own.inputs)]
         if self.encoding.scaling() and not self.input_layer:
-            names = [feature.name for feature in self.space.features]
+            names = self.space.names
         trained = own.with_fixed_weights(self.model.ansatz.own_weights(self.weights))
         return draw_circuit(folder / "circuit.png", trained, names, self.model.summary())
 

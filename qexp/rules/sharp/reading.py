@@ -22,7 +22,7 @@ from qexp.rules.sharp.lists import (
     Terms,
 )
 from qexp.rules.sharp.statements import Statements
-from qexp.rules.sharp.text import conclusion_text, control_names, feature_names, folded
+from qexp.rules.sharp.text import conclusion_text, control_names, folded
 
 #: The most characters in one condition, not counting those in quotes.
 MAX_CONDITION = 20_000
@@ -89,7 +89,7 @@ class _Reader:
     def __init__(self, space: Space) -> None:
         self.statements = Statements([*_words(space), *(space.actions or control_names(space))])
         self.space, self._shown = space, self.statements.shown
-        self._names = feature_names(space)
+        self._names = space.names
         self._quantities = quantities(space)
         spelt = (r"[\s_]+".join(map(re.escape, folded(name).split())) for name in self._names)
         known = sorted({*filter(None, spelt), *map(re.escape, self._names)}, key=len, reverse=True)

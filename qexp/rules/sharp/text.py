@@ -66,11 +66,6 @@ def _sum_text(text: str, terms: Terms, name: Callable[[int], str]) -> str:
     return text
 
 
-def feature_names(space: Space) -> list[str]:
-    """Return the name of each feature."""
-    return [feature.name for feature in space.features]
-
-
 def control_names(space: Space) -> list[str]:
     """Return the names of the numbers that formulas set."""
     return space.controls.names if space.controls else []
@@ -80,7 +75,7 @@ def conclusion_text(conclusion: Conclusion, space: Space) -> str:
     """Return an action's name, or each control's formula."""
     if space.actions:
         return _named(space.actions, conclusion)
-    name = functools.partial(_in_list, feature_names(space))
+    name = functools.partial(_in_list, space.names)
     sums = (
         _sum_text(_number(constant) if constant or not terms else "", terms, name)
         for constant, terms in conclusion
@@ -91,7 +86,7 @@ def conclusion_text(conclusion: Conclusion, space: Space) -> str:
 
 def condition_text(condition: Condition, space: Space) -> str:
     """Return a condition as text that is read back exactly."""
-    names, (terms, sign, value) = feature_names(space), condition
+    names, (terms, sign, value) = space.names, condition
     text = _sum_text("", terms, lambda index: _named(names, index, in_sum=True))
     feature, shown = space.features[terms[0][0]], _number(value)
     if sign >= EQUAL and feature.labels:
@@ -134,7 +129,7 @@ def formula_notes(system: Rules, space: Space) -> list[str]:
     flags = notes["In a formula, a yes counts as 1, and all else as 0"]
     typical = notes["In a formula, a missing value counts as"]
     for index in in_formulas(system) if space.is_dataset else ():
-        name, feature = _in_list(feature_names(space), index), space.features[index]
+        name, feature = _in_list(space.names, index), space.features[index]
         if feature.missing is None:
             flags.append(name)
         else:
