@@ -43,7 +43,7 @@ EXTRAS = {
     "optimizer=episodic": "optimizer.early_stop=false",
     "policy=dqn": "policy.hidden=[4]",
     "optimizer=ddqn": "optimizer.validation_episodes=1 optimizer.warmup=0 optimizer.batch=2 "
-    "optimizer.reward_scale=1 optimizer.train_every=1",
+    "optimizer.reward_scale=1 optimizer.train_every=1 optimizer.early_stop=false",
     "optimizer=distill": "optimizer.samples=4 teacher.optimizer.iterations=1",
     "backend=aer_shots": "backend.shots=4",
     "backend=aer_noisy": "backend.shots=4",
