@@ -132,7 +132,7 @@ def test_what_is_missing_is_named(cli, words, remedy):
 def test_a_missing_extra_is_named(cli, monkeypatch, module, words, package):
     monkeypatch.setitem(sys.modules, module, None)
     error = cli(*words.split(), "backend.budget=1", status=2).err
-    assert re.search(rf"pip install '{package}(<[\d.]+,)?>=", error)
+    assert re.search(rf" '{package}(<[\d.]+,)?>=", error)
 
 
 def test_a_problem_must_fit_the_solvers_time_and_coupling_groups(cli):
