@@ -21,6 +21,7 @@ gc.set_threshold(200_000)
 
 ROOT = Path(__file__).parents[1]
 RELEASED = ROOT / "tests" / "fixtures"
+LONGEST = ("test_docs.py", "test_lowest_versions.py", "test_notebooks.py")
 QUICK = ["logger=none", "evaluation.episodes=5", "evaluation.pictures=false"]
 
 
@@ -32,6 +33,8 @@ def pytest_collection_modifyitems(items):
             if item.function in begun:
                 item.add_marker(pytest.mark.slow)
             begun.add(item.function)
+    # The longest tests go first, so that no core waits for one of them at the end.
+    items.sort(key=lambda item: item.path.name not in LONGEST)
 
 
 @pytest.fixture(autouse=True)
