@@ -370,6 +370,6 @@ class Task(Component):
         if self._preset_threshold is None or not self.changed_key:
             return None
         return (
-            f"the mark of {self._preset_threshold:g} no longer applies, "
+            f"the reward threshold of {self._preset_threshold:g} no longer applies, "
             f"since {self.changed_key} changed"
         )
