@@ -1,4 +1,4 @@
-"""Actors, which are the one way in which Python code plays a policy in a batch env."""
+"""Actors, which play a policy in the slots of a batch env."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
