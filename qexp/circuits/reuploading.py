@@ -19,6 +19,7 @@ def reuploading_circuit(
     rotations: Sequence[Rotation],
     entangler: Entangler,
     uploads: int,
+    staircase: bool = False,
 ) -> Circuit:
     """Build a data re-uploading circuit.
 
@@ -34,6 +35,9 @@ def reuploading_circuit(
         rotations: The trained rotations of each qubit in a layer.
         entangler: The two-qubit gate, and the pairs that it joins.
         uploads: How many of the first layers upload the inputs.
+        staircase: Whether the pairs of a line or ring follow each other, at a depth that grows with
+            the width. Otherwise the even pairs come first, and then the odd ones. For CZ both are
+            the same unitary.
 
     Returns:
         The circuit. Its weights are the rotations' angles, and then the input scales.
@@ -45,6 +49,8 @@ def reuploading_circuit(
         "all": [*itertools.combinations(range(qubits), 2)],
         "none": [],
     }[pattern]
+    if pattern != "all" and not staircase:
+        pairs = pairs[::2] + pairs[1::2]
     angles, terms = (layers + 1) * qubits * len(rotations), max(inputs, qubits)
     gates, trained = [], ((WEIGHT, index) for index in range(angles))
     for layer in range(layers + 1):
