@@ -17,7 +17,9 @@ from qexp.circuits.expressions import (
     times,
 )
 
-MAX_QUBITS, MAX_GATES = 16, 100_000
+MAX_QUBITS, MAX_GATES = 1024, 100_000
+#: The most qubits of one simulated state. A wider circuit is simulated by its light cones.
+MAX_STATE_QUBITS = 16
 #: These leave a perfect state as it is, and matter only to transpiling and to noise.
 IDLE = ("barrier", "delay", "id")
 
