@@ -59,10 +59,13 @@ class Frame:
             product = product.times({"X": x, "Y": Pauli(1).times(x).times(z), "Z": z}[letter])
         return product
 
-    def pairing(self, qubit: int, control: int | None = None) -> Pairing:
-        """Find the pairs that a gate on `qubit` mixes, or only those in which `control` is 1."""
+    def pairing(self, qubits: int, qubit: int, control: int | None = None) -> Pairing:
+        """Find the pairs that a gate on `qubit` mixes, or only those in which `control` is 1.
+
+        The state has only the first so many `qubits` yet.
+        """
         flip, reading, start = self._xs[qubit], self._zs[qubit].z, 0
-        singles = [1 << bit for bit in range(len(self._xs))]
+        singles = [1 << bit for bit in range(qubits)]
         lower, _ = _split(singles, reading)
         if control is not None:
             lower, (start,) = _split(lower, self._zs[control].z)

@@ -2,15 +2,16 @@
 
 All rotations between two entangling gates on a qubit become one gate, and the entangling gates
 vanish into a `Frame`. A controlled rotation is a gate on half of the amplitudes. What
-depends on the weights alone is worked out once per call.
+depends on the weights alone is worked out once per call. Light cones share the rotations.
 """
 
 from qexp.circuits import plan as layout
 from qexp.circuits.circuit import Circuit, Gate
 from qexp.circuits.expressions import INPUT, WEIGHT, depends_on
 from qexp.circuits.frame import Frame, Pairing
-from qexp.circuits.from_qiskit import CONTROLLED, ELEMENTARY, ROTATIONS, lowered
+from qexp.circuits.from_qiskit import ROTATIONS
 from qexp.circuits.observables import letters_of
+from qexp.circuits.ordering import State, cheapest_states
 from qexp.circuits.plan import AMPLITUDE, ANY_AXIS, MINUS, NO_ANGLE, PLUS, QUATERNION
 from qexp.circuits.registers import Registers
 from qexp.core.arrays import Array
@@ -27,12 +28,16 @@ class Rotations(Registers):
         super().__init__(len(circuit.weights), circuit.inputs)
         self.shared: list[tuple[int, int]] = []
         self.links: list[list[int]] = []
+        self._known: dict[tuple[int, ...], tuple[int, int]] = {}
 
     def add(self, run: list[Gate]) -> tuple[int, int]:
         """Add a run of rotations on one qubit, and return the range of links that they form."""
+        # By identity, since equal gates may recur and formulas may be long.
+        if known := self._known.get(key := tuple(map(id, run))):
+            return known
         first = len(self.links)
         for name, _, (angle,), *_ in run:
-            axis, end = ROTATIONS.index(name), len(self.shared)
+            axis, end = ROTATIONS.index(name[-2:]), len(self.shared)
             if depends_on(angle, INPUT):
                 self.links.append([axis, self.place_of(angle), end, end])
                 continue
@@ -40,67 +45,63 @@ class Rotations(Registers):
                 self.links.append([axis, NO_ANGLE, end, end])
             self.shared.append((axis, self.tape.register_of(angle)))
             self.links[-1][-1] += 1
-        return first, len(self.links)
+        return self._known.setdefault(key, (first, len(self.links)))
 
 
-def _runs(circuit: Circuit, frame: Frame, qubits: int) -> list[tuple[Pairing, list[Gate]]]:
-    """Split the circuit into runs of rotations on one qubit, and absorb CX and CZ in `frame`.
-
-    Each qubit's first run comes first, even if it is empty.
-    """
-    runs = [(frame.pairing(qubit), list[Gate]()) for qubit in range(qubits)]
-    open_runs = {qubit: run for qubit, (_, run) in enumerate(runs)}
-    for gate in circuit.gates:
-        if gate.name not in ROTATIONS:
-            control, target = gate.qubits
-            if gate.name in CONTROLLED:
-                rotation = Gate(gate.name[1:], (target,), gate.angles)
-                runs.append((frame.pairing(target, control), [rotation]))
-            else:
-                frame.absorb(gate.name, control, target)
-            for qubit in gate.qubits:
-                open_runs.pop(qubit, None)
-            continue
-        if (qubit := gate.qubits[0]) not in open_runs:
-            runs.append((frame.pairing(qubit), open_runs.setdefault(qubit, [])))
-        open_runs[qubit].append(gate)
-    return runs
+def _runs(state: State, frame: Frame) -> list[tuple[Pairing, list[Gate], bool]]:
+    """Return each run's pairs, gates and whether it opens a qubit. `frame` absorbs CX and CZ."""
+    runs = []
+    for number, (width, (qubits, gates, needed)) in enumerate(state.steps):
+        bits = [state.bits[qubit] for qubit in qubits]
+        if needed:
+            pairing = frame.pairing(width, *reversed(bits))
+            runs.append((width, number, (pairing, gates, number < len(state.bits))))
+        else:
+            frame.absorb(gates[0].name, *bits)
+    return [run for *_, run in sorted(runs)]
 
 
 def _gate_record(
-    pairing: Pairing, run: list[Gate], links: tuple[int, int], qubits: int
+    pairing: Pairing, run: list[Gate], opens: bool, links: tuple[int, int], qubits: int
 ) -> list[int]:
-    axes = {ROTATIONS.index(gate.name) for gate in run}
+    axes = {ROTATIONS.index(gate.name[-2:]) for gate in run}
     signs = (PLUS if sign > 0 else MINUS for sign in pairing.signs)
-    strides = (stride * AMPLITUDE for stride in [*pairing.strides, 0, 0][:qubits])
-    axis = axes.pop() if len(axes) == 1 else ANY_AXIS
+    strides = (stride * AMPLITUDE for stride in [*pairing.strides, *[0] * qubits][:qubits])
+    axis = layout.OPENING if opens else axes.pop() if len(axes) == 1 else ANY_AXIS
     pairs, offsets = 1 << len(pairing.strides) >> 1, (pairing.start, pairing.partner)
     return [axis, *links, pairs, *(each * AMPLITUDE for each in offsets), *signs, *strides]
 
 
 def fused(circuit: Circuit) -> tuple[Array, Array]:
-    """Return a circuit's plan, and its scalars as they are before the weights are filled in."""
-    circuit = lowered(circuit, (*ELEMENTARY, *CONTROLLED))
-    # A gate's pairs come in two halves, and a control leaves out half of each.
-    least = 3 if any(gate.name in CONTROLLED for gate in circuit.gates) else 2
-    qubits, rotations = max(least, circuit.qubits), Rotations(circuit)
-    runs = _runs(circuit, frame := Frame(qubits), qubits)
-    gates = [_gate_record(pairing, run, rotations.add(run), qubits) for pairing, run in runs]
-    paulis = (frame.stored(letters_of(each)) for each in circuit.observables)
-    observables = [(power, x * AMPLITUDE, z) for power, x, z in paulis]
+    """Return a circuit's plan, and its scalars as they are before the weights are filled in.
+
+    Raises:
+        InputError: A light cone is too wide.
+    """
+    states, rotations = cheapest_states(circuit), Rotations(circuit)
+    qubits = max((len(state.bits) for state in states), default=0)
+    gates, observables, cones = list[list[int]](), list[tuple[int, ...]](), []
 
     def first_gate_with(*kinds: str) -> int:
-        uses = (any(depends_on(g.angles[0], k) for g in run for k in kinds) for _, run in runs)
-        return [*uses, True].index(True)
+        uses = (any(depends_on(g.angles[0], k) for g in run for k in kinds) for _, run, _ in runs)
+        return first + next((index for index, used in enumerate(uses) if used), len(runs))
 
+    for state in states:
+        runs = _runs(state, frame := Frame(len(state.bits)))
+        first, first_observable = len(gates), len(observables)
+        gates += [_gate_record(*run, rotations.add(run[1]), qubits) for run in runs]
+        for index in state.observables:
+            letters = letters_of(circuit.observables[index]).items()
+            power, x, z = frame.stored({state.bits[qubit]: letter for qubit, letter in letters})
+            observables.append((power, x * AMPLITUDE, z, index))
+        own = first, len(gates), first_gate_with(WEIGHT), first_gate_with(WEIGHT, INPUT)
+        cones.append((len(state.bits), state.opened, *own, first_observable, len(observables)))
     numbers = {
         layout.QUBITS: qubits,
-        layout.FIRST_TRAINED: first_gate_with(WEIGHT),
-        layout.FIRST_VARYING: first_gate_with(WEIGHT, INPUT),
         layout.QUATERNIONS: len(rotations.links) * QUATERNION,
         layout.VALUES: len(observables) * WIDTH,
         layout.PRODUCTS: WIDTH << qubits,
         layout.STATE: (AMPLITUDE << qubits) + _STAGGER,
         layout.ADJOINT: AMPLITUDE << qubits,
     }
-    return rotations.plan(numbers, (rotations.shared, rotations.links, gates, observables))
+    return rotations.plan(numbers, (rotations.shared, rotations.links, gates, observables, cones))

@@ -1,12 +1,17 @@
 """Whole circuits in compiled code: values, adjoint gradients, and the form for rollouts.
 
-Rows are run in blocks of sixteen. `finals` [block, float] holds each block's final state between
+Rows are run in blocks of sixteen. `finals` [block, float] holds the cones' final states between
 the values and the gradient. If it has no rows, the gradient runs the circuit again.
 """
 
 import numpy as np
 
 from qexp.circuits.plan import (
+    ADJOINT,
+    AMPLITUDE,
+    CONE,
+    CONE_QUBITS,
+    CONES,
     END,
     FLOATS,
     GRADIENTS,
@@ -24,6 +29,7 @@ from qexp.circuits.plan import (
     TERMS,
     VALUES,
     count,
+    entry,
 )
 from qexp.circuits.readout import read_out, set_adjoint
 from qexp.circuits.rotations import pull_back_nodes, set_rotations
@@ -97,14 +103,18 @@ def evaluate(
     for block in range(first, end):
         to_lanes(work, plan[REGISTERS] + WIDTH, inputs, block * WIDTH)
         set_rotations(work, plan, reals)
-        run_gates(work, plan)
-        read_out(work, plan)
+        kept = 0
+        for cone in range(plan[CONES], plan[END], CONE):
+            run_gates(work, plan, cone)
+            read_out(work, plan, cone)
+            if len(finals):
+                floats = AMPLITUDE << entry(plan, cone + CONE_QUBITS)
+                _copy(work, plan[STATE], finals[block], kept, floats)
+                kept += floats
         for number in range(len(values)):
             store(values[number], block * WIDTH, load(work, plan[VALUES] + number * WIDTH))
-        if len(finals):
-            _copy(work, plan[STATE], finals[block], 0, finals.shape[1])
-    for row in range(first * WIDTH, end * WIDTH):
-        has_nan |= np.isnan(values[0, np.uint64(row)])
+        for place in range(plan[VALUES], plan[VALUES] + len(values) * WIDTH):
+            has_nan |= np.isnan(entry(work, place))
     return has_nan
 
 
@@ -116,13 +126,14 @@ def differentiate(
     gradients: Array,
     finals: Array,
     in_inputs: Array,
-    first_gate: int,
+    until: int,
     first: int,
     end: int,
 ) -> Array:
     """Return the `sums` of a range of blocks, for a loss's `gradients` [row, observable].
 
-    Fills `in_inputs` [input, row], whose rows are padded, if it has any inputs.
+    Fills `in_inputs` [input, row], whose rows are padded, if it has any inputs. Each cone is
+    walked back to the gate that its field `until` names.
     """
     work = aligned(plan[FLOATS])
     sums = aligned((count(plan, TERMS, TERM) + 3 * count(plan, LINKS, LINK)) * WIDTH)
@@ -132,12 +143,16 @@ def differentiate(
         to_lanes(work, plan[REGISTERS] + WIDTH, inputs, block * WIDTH)
         gradients_to_lanes(work, plan[VALUES], gradients, block * WIDTH)
         set_rotations(work, plan, reals)
-        if len(finals):
-            _copy(finals[block], 0, work, plan[STATE], finals.shape[1])
-        else:
-            run_gates(work, plan)
-        set_adjoint(work, plan)
-        walk_back(work, plan, reals, sums, first_gate)
+        work[plan[GRADIENTS] : plan[ADJOINT]] = kept = 0
+        for cone in range(plan[CONES], plan[END], CONE):
+            if len(finals):
+                floats = AMPLITUDE << entry(plan, cone + CONE_QUBITS)
+                _copy(finals[block], kept, work, plan[STATE], floats)
+                kept += floats
+            else:
+                run_gates(work, plan, cone)
+            set_adjoint(work, plan, cone)
+            walk_back(work, plan, reals, sums, cone, entry(plan, cone + until))
         pull_back_nodes(work, plan, reals, sums)
         store_input_gradients(work, plan, in_inputs, block * WIDTH)
     return sums
@@ -170,8 +185,9 @@ def act(block: Array, lanes: int, first: int, scratch: int, plan: Array, reals: 
     for lane in range(0, lanes, WIDTH):
         scale_inputs(work, plan, block, first * LANES + lane, scaling)
         set_rotations(work, plan, reals)
-        run_gates(work, plan)
-        read_out(work, plan)
+        for cone in range(plan[CONES], plan[END], CONE):
+            run_gates(work, plan, cone)
+            read_out(work, plan, cone)
         for output in range(outputs):
             place = (work_rows + output) * LANES + lane
             store(work, place, spread(layer[observables * outputs + output]))

@@ -17,12 +17,12 @@ from qexp.core.simd import WIDTH
 #: In floats. An amplitude is a vector of real parts and then one of imaginary parts.
 AMPLITUDE, QUATERNION = 2 * WIDTH, 4 * WIDTH
 
-# The header. Counts and other single numbers come first.
-QUBITS, INPUTS, WEIGHTS, FIRST_TRAINED, FIRST_VARYING = range(5)
+# The header. Counts and other single numbers come first. QUBITS is those of the widest state.
+QUBITS, INPUTS, WEIGHTS = range(3)
 # Places. A workspace that needs no gradients ends at GRADIENTS.
-REGISTERS, QUATERNIONS, VALUES, PRODUCTS, STATE, GRADIENTS, ADJOINT, FLOATS = range(5, 13)
+REGISTERS, QUATERNIONS, VALUES, PRODUCTS, STATE, GRADIENTS, ADJOINT, FLOATS = range(3, 11)
 # Where each section begins. It ends where the next begins.
-STEPS, NODES, TERMS, SHARED_ROTATIONS, LINKS, GATES, OBSERVABLES, END = range(13, 21)
+STEPS, NODES, TERMS, SHARED_ROTATIONS, LINKS, GATES, OBSERVABLES, CONES, END = range(11, 20)
 HEADER = END + 1
 
 #: The workspace begins with a vector of +1 and one of -1.
@@ -34,7 +34,7 @@ NODE, LINEAR = 3, -1
 TERM = 2
 # A shared rotation, which is the same for all rows: its axis, and the scalar that is its angle.
 SHARED_ROTATION = 2
-X, Y, Z, ANY_AXIS = range(4)
+X, Y, Z, ANY_AXIS, OPENING = range(5)
 # A link, which is a rotation by a lane register followed by shared rotations: the first rotation's
 # axis, the register's place or NO_ANGLE, and a range of shared rotations.
 LINK, NO_ANGLE = 4, -1
@@ -43,10 +43,14 @@ LINK, NO_ANGLE = 4, -1
 LINK_REALS = 4 + 4 + 3
 # A gate, all that happens to a qubit between two entangling gates: its one axis or ANY_AXIS, a
 # range of links, the pairs in each half, and a `Pairing` with offsets for states and places for
-# signs. The first gates open the state, one for each qubit.
+# signs. A qubit's first gate has OPENING for its axis, and adds the qubit to the state.
 AXIS, FIRST_LINK, END_LINK, PAIRS, START, PARTNER, SIGNS, STRIDES = 0, 1, 2, 3, 4, 5, 6, 8
-# An observable: a `Pauli`, with x as an offset.
-OBSERVABLE = 3
+# An observable: a `Pauli`, with x as an offset, and then its index in the circuit.
+OBSERVABLE = 4
+# A cone, which is run on a state of its own: its qubits, how many of them its first gates open, a
+# range of gates, its first gates with a weight and with any symbol, and a range of observables.
+CONE_QUBITS, OPENED, FIRST_GATE, END_GATE, FIRST_TRAINED, FIRST_VARYING = range(6)
+FIRST_OBSERVABLE, END_OBSERVABLE, CONE = 6, 7, 8
 
 
 @inlined

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qexp.circuits.circuit import MAX_STATE_QUBITS
 from qexp.circuits.expressions import INPUT
 from qexp.circuits.from_qiskit import from_qiskit
 from qexp.circuits.simulator import Simulator
@@ -64,7 +65,7 @@ def _simulator(circuit: "QuantumCircuit", qubits: list[int]) -> Simulator | None
 
     It returns None for a circuit that is left to Qiskit.
     """
-    if not 0 < len(qubits) <= MAX_READ_QUBITS:
+    if not 0 < len(qubits) <= MAX_READ_QUBITS or circuit.num_qubits > MAX_STATE_QUBITS:
         return None
     try:
         own = from_qiskit(circuit, input_name="")

@@ -7,7 +7,7 @@ share those products.
 
 `plan.py` gives the layout of `plan` and of `work`, the scratch memory, which begins with a vector
 of +1 and one of -1. A plural such as OBSERVABLES is where a section begins, and a singular such as
-OBSERVABLE or AMPLITUDE is the size of one entry. A plan has at least two qubits.
+OBSERVABLE or AMPLITUDE is the size of one entry. A cone has at least two qubits.
 """
 
 from typing import Any
@@ -15,13 +15,14 @@ from typing import Any
 from qexp.circuits.plan import (
     ADJOINT,
     AMPLITUDE,
+    CONE_QUBITS,
+    END_OBSERVABLE,
+    FIRST_OBSERVABLE,
     OBSERVABLE,
     OBSERVABLES,
     PRODUCTS,
-    QUBITS,
     STATE,
     VALUES,
-    count,
     entry,
 )
 from qexp.circuits.states import amplitude, set_amplitude
@@ -41,9 +42,20 @@ def _pauli(plan: Array, number: int) -> Any:
 
 
 @inlined
-def _share_products(plan: Array, number: int, other: int) -> Any:
-    """Tell whether two observables use the same products of amplitudes."""
-    if not 0 <= other < count(plan, OBSERVABLES, OBSERVABLE):
+def _value(plan: Array, number: int) -> Any:
+    """Return the place of an observable's expectation."""
+    return plan[VALUES] + entry(plan, plan[OBSERVABLES] + number * OBSERVABLE + 3) * WIDTH
+
+
+@inlined
+def _observables(plan: Array, cone: int) -> Any:
+    return entry(plan, cone + FIRST_OBSERVABLE), entry(plan, cone + END_OBSERVABLE)
+
+
+@inlined
+def _share_products(plan: Array, cone: int, number: int, other: int) -> Any:
+    """Tell whether two observables of a cone use the same products of amplitudes."""
+    if not entry(plan, cone + FIRST_OBSERVABLE) <= other < entry(plan, cone + END_OBSERVABLE):
         return False
     (power, x, _), (other_power, other_x, _) = _pauli(plan, number), _pauli(plan, other)
     return x == other_x and power & 1 == other_power & 1
@@ -56,13 +68,13 @@ def _sign(work: Array, bits: int) -> Any:
 
 
 @vector_kernel
-def read_out(work: Array, plan: Array) -> None:
-    """Compute each observable's expectation from the final state."""
-    size, state, products = 1 << plan[QUBITS], plan[STATE], plan[PRODUCTS]
-    for number in range(count(plan, OBSERVABLES, OBSERVABLE)):
+def read_out(work: Array, plan: Array, cone: int) -> None:
+    """Compute the expectation of each of a cone's observables from its final state."""
+    size, state, products = 1 << entry(plan, cone + CONE_QUBITS), plan[STATE], plan[PRODUCTS]
+    for number in range(*_observables(plan, cone)):
         power, x, z = _pauli(plan, number)
         # The loop is skipped where the last observable's products serve this one too.
-        for basis in range(0 if _share_products(plan, number, number - 1) else size):
+        for basis in range(0 if _share_products(plan, cone, number, number - 1) else size):
             ar, ai = amplitude(work, state + basis * AMPLITUDE)
             br, bi = amplitude(work, state + (basis * AMPLITUDE ^ x))
             value = bi * ar - br * ai if power & 1 else br * ar + bi * ai
@@ -77,7 +89,7 @@ def read_out(work: Array, plan: Array) -> None:
                 four = a + first_sign * b + second_sign * (c + first_sign * d)
                 partial_sum += four * _sign(work, basis & z)
             total += partial_sum
-        store(work, plan[VALUES] + number * WIDTH, total * _sign(work, power & 2))
+        store(work, _value(plan, number), total * _sign(work, power & 2))
 
 
 @inlined
@@ -99,19 +111,26 @@ def _add_signed(
 
 
 @vector_kernel
-def set_adjoint(work: Array, plan: Array) -> None:
+def set_adjoint(work: Array, plan: Array, cone: int) -> None:
     """Start the adjoint method: apply the weighted sum of the observables to the state.
 
     Each one's weight is the loss's derivative with respect to its expectation. The caller has
     written those over the expectations, in the section VALUES.
     """
-    size, state, adjoint, factors = 1 << plan[QUBITS], plan[STATE], plan[ADJOINT], plan[PRODUCTS]
+    size, state, adjoint, factors = (
+        1 << entry(plan, cone + CONE_QUBITS),
+        plan[STATE],
+        plan[ADJOINT],
+        plan[PRODUCTS],
+    )
     is_empty, zeros = True, (spread(0), spread(0))
-    for number in range(count(plan, OBSERVABLES, OBSERVABLE)):
+    for number in range(*_observables(plan, cone)):
         power, x, z = _pauli(plan, number)
-        gradient = load(work, plan[VALUES] + number * WIDTH) * _sign(work, power & 2)
-        _add_signed(work, factors, size, z, gradient, not _share_products(plan, number, number - 1))
-        if _share_products(plan, number, number + 1):
+        gradient = load(work, _value(plan, number)) * _sign(work, power & 2)
+        _add_signed(
+            work, factors, size, z, gradient, not _share_products(plan, cone, number, number - 1)
+        )
+        if _share_products(plan, cone, number, number + 1):
             continue
         for basis in range(size):
             factor, place = load(work, factors + basis * WIDTH), adjoint + (basis * AMPLITUDE ^ x)

@@ -27,7 +27,7 @@ class Registers:
         }
 
     def plan(
-        self, numbers: dict[int, int], records: Sequence[Any] = ((), (), (), ())
+        self, numbers: dict[int, int], records: Sequence[Any] = ((),) * 5
     ) -> tuple[Array, Array]:
         """Lay out the whole plan, as `plan.py` describes it.
 

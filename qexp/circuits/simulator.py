@@ -27,16 +27,22 @@ class Simulator:
     """Simulates one circuit without noise, in float32, for many rows of inputs at once.
 
     The circuit is fused into a plan once (`fusion.py`), which compiled kernels then run for any
-    weights (`kernels.py`).
+    weights (`kernels.py`). It is of the whole state or of light cones, whichever is less work.
+
+    Raises:
+        InputError: A light cone is too wide.
     """
 
     def __init__(self, circuit: Circuit) -> None:
         #: The circuit as a device is given it.
         self.circuit = shiftable(circuit)
         self._plan, self._blank = plan, _ = fused(circuit)
-        qubits, records = int(plan[layout.QUBITS]), int(np.diff(plan)[layout.GATES])
-        self._state_floats = layout.AMPLITUDE << qubits
-        self._block_work = WIDTH * (records // (layout.STRIDES + qubits)) << qubits
+        cones = plan[plan[layout.CONES] : plan[layout.END]].reshape(-1, layout.CONE)
+        #: The qubits of each state that is simulated: the whole one, or those of light cones.
+        self.states: list[int] = cones[:, layout.CONE_QUBITS].tolist()
+        self._state_floats = sum(layout.AMPLITUDE << qubits for qubits in self.states)
+        gates = cones[:, layout.END_GATE] - cones[:, layout.FIRST_GATE]
+        self._block_work = WIDTH * int(sum(gates << self.states))
 
     def _prepared(self, weights: Array) -> tuple[Array, Array]:
         return rotations.prepare(self._plan, self._blank, np.array(weights, float))
@@ -96,8 +102,8 @@ class Simulator:
         self, reals: Array, inputs: Array, gradients: Array, finals: Array, by_input: Array
     ) -> Array:
         """Run the adjoint method, and return the `sums` that `rotations.py` describes, by lane."""
-        first_gate = self._plan[layout.FIRST_VARYING if len(by_input) else layout.FIRST_TRAINED]
-        given = self._plan, reals, inputs, floats(gradients), finals, by_input, first_gate
+        until = layout.FIRST_VARYING if len(by_input) else layout.FIRST_TRAINED
+        given = self._plan, reals, inputs, floats(gradients), finals, by_input, until
         run = functools.partial(kernels.differentiate, *given)
         parts = in_parts(len(inputs), 3 * self._block_work, run)
         return functools.reduce(np.add, parts).reshape(-1, WIDTH)

@@ -7,15 +7,15 @@ from qexp.circuits.plan import (
     AMPLITUDE,
     ANY_AXIS,
     AXIS,
+    END_GATE,
     END_LINK,
+    FIRST_GATE,
     FIRST_LINK,
     GATES,
-    GRADIENTS,
+    OPENED,
+    OPENING,
     PAIRS,
     PARTNER,
-    QUATERNIONS,
-    QUBITS,
-    REGISTERS,
     SIGNS,
     START,
     STATE,
@@ -26,7 +26,6 @@ from qexp.circuits.plan import (
     entry,
     gate_length,
 )
-from qexp.circuits.plan import OBSERVABLES as AFTER_GATES
 from qexp.circuits.rotations import pull_back_links, rotation_of
 from qexp.core.arrays import Array
 from qexp.core.compiled import inlined, vector_kernel
@@ -56,8 +55,8 @@ def _rotate(work: Array, low: int, high: int, axis: int, rotation: Any, pair: An
         cr, ci, dr, di = cr - y * br, ci - y * bi, dr + y * ar, di + y * ai
     if axis in (Z, ANY_AXIS):
         cr, ci, dr, di = cr + z * ai, ci - z * ar, dr - z * bi, di + z * br
-    set_amplitude(work, low, (cr, ci))
     set_amplitude(work, high, (dr, di))
+    set_amplitude(work, low, (cr, ci))
 
 
 @inlined
@@ -66,16 +65,13 @@ def _links(plan: Array, gate: int) -> Any:
 
 
 @inlined
-def _open(work: Array, plan: Array) -> None:
-    """Apply each qubit's first gate. It acts on 0, and so only doubles the amplitudes in use."""
-    state = plan[STATE]
-    set_amplitude(work, state, (spread(1), spread(0)))
-    for qubit in range(plan[QUBITS]):
-        w, x, y, z = rotation_of(work, plan, *_links(plan, plan[GATES] + qubit * gate_length(plan)))
-        for low in range(state, state + (AMPLITUDE << qubit), AMPLITUDE):
-            re, im = amplitude(work, low)
-            set_amplitude(work, low, (w * re + z * im, w * im - z * re))
-            set_amplitude(work, low + (AMPLITUDE << qubit), (y * re + x * im, y * im - x * re))
+def _open(work: Array, plan: Array, gate: int, rotation: Any) -> None:
+    """Apply a qubit's first gate. It acts on 0, and so only doubles the amplitudes in use."""
+    (w, x, y, z), state, partner = rotation, plan[STATE], entry(plan, gate + PARTNER)
+    for low in range(state, state + partner, AMPLITUDE):
+        re, im = amplitude(work, low)
+        set_amplitude(work, low, (w * re + z * im, w * im - z * re))
+        set_amplitude(work, low + partner, (y * re + x * im, y * im - x * re))
 
 
 @inlined
@@ -93,14 +89,16 @@ def _apply(work: Array, plan: Array, gate: int, axis: int, rotation: Any) -> Non
 
 
 @vector_kernel
-def run_gates(work: Array, plan: Array) -> None:
-    """Compute the final state from each link's quaternion."""
-    _open(work, plan)
-    length = gate_length(plan)
-    for gate in range(plan[GATES] + plan[QUBITS] * length, plan[AFTER_GATES], length):
+def run_gates(work: Array, plan: Array, cone: int) -> None:
+    """Compute a cone's final state from each link's quaternion."""
+    set_amplitude(work, plan[STATE], (spread(1), spread(0)))
+    for number in range(entry(plan, cone + FIRST_GATE), entry(plan, cone + END_GATE)):
+        gate = plan[GATES] + number * gate_length(plan)
         axis, rotation = entry(plan, gate + AXIS), rotation_of(work, plan, *_links(plan, gate))
         # Each call has a constant axis, and so is compiled to a loop of its own.
-        if axis == X:
+        if axis == OPENING:
+            _open(work, plan, gate, rotation)
+        elif axis == X:
             _apply(work, plan, gate, X, rotation)
         elif axis == Y:
             _apply(work, plan, gate, Y, rotation)
@@ -111,10 +109,11 @@ def run_gates(work: Array, plan: Array) -> None:
 
 
 @inlined
-def _undo(work: Array, plan: Array, gate: int, axis: int, rotation: Any, moves: bool) -> Any:
+def _undo(work: Array, plan: Array, gate: int, axis: int, rotation: Any, moved: int) -> Any:
     """Return the generator gradients after a gate, which are Im <adjoint|P|state>.
 
-    If `moves`, the gate is also undone on both the state and the adjoint.
+    The gate is also undone on both the state and the adjoint, for so many amplitudes of each pair.
+    Undoing a qubit's first gate takes that qubit out again, so only the lower one is `moved`.
     """
     (w, x, y, z), partner, zero = rotation, entry(plan, gate + PARTNER), spread(0)
     state, shift = plan[STATE], plan[ADJOINT] - plan[STATE]
@@ -133,7 +132,8 @@ def _undo(work: Array, plan: Array, gate: int, axis: int, rotation: Any, moves: 
                 own_y += dr * ar + di * ai - cr * br - ci * bi
             if axis in (Z, ANY_AXIS):
                 in_z += cr * ai - ci * ar - dr * bi + di * br
-            if moves:
+            if moved:
+                high = high if moved == 2 else low
                 _rotate(work, low, high, axis, inverse, kets)
                 _rotate(work, low + shift, high + shift, axis, inverse, bras)
             offset ^= entry(plan, gate + STRIDES + trailing_zeros(number))
@@ -142,27 +142,28 @@ def _undo(work: Array, plan: Array, gate: int, axis: int, rotation: Any, moves: 
 
 
 @vector_kernel
-def walk_back(work: Array, plan: Array, reals: Array, sums: Array, first: int) -> None:
-    """Run the adjoint method, from the last gate back to the one numbered `first`.
+def walk_back(work: Array, plan: Array, reals: Array, sums: Array, cone: int, first: int) -> None:
+    """Run the adjoint method, from a cone's last gate back to the one numbered `first`.
 
     See Jones and Gacon, "Efficient calculation of gradients in classical simulations of variational
     quantum algorithms", 2020.
     """
-    for place in range(0, plan[QUATERNIONS] - plan[REGISTERS], WIDTH):
-        store(work, plan[GRADIENTS] + place, spread(0))
-    length = gate_length(plan)
-    for gate in range(plan[AFTER_GATES] - length, plan[GATES] + first * length - 1, -length):
+    opened = entry(plan, cone + FIRST_GATE) + entry(plan, cone + OPENED)
+    for number in range(entry(plan, cone + END_GATE) - 1, first - 1, -1):
+        gate = plan[GATES] + number * gate_length(plan)
         axis, links = entry(plan, gate + AXIS), _links(plan, gate)
         rotation = rotation_of(work, plan, *links)
-        if gate < plan[GATES] + plan[QUBITS] * length:
+        if number < opened:
             # The first gates are on a qubit each, so none changes another's gradients.
-            generators = _undo(work, plan, gate, ANY_AXIS, rotation, False)
+            generators = _undo(work, plan, gate, ANY_AXIS, rotation, 0)
+        elif axis == OPENING:
+            generators = _undo(work, plan, gate, ANY_AXIS, rotation, 1)
         elif axis == X:
-            generators = _undo(work, plan, gate, X, rotation, True)
+            generators = _undo(work, plan, gate, X, rotation, 2)
         elif axis == Y:
-            generators = _undo(work, plan, gate, Y, rotation, True)
+            generators = _undo(work, plan, gate, Y, rotation, 2)
         elif axis == Z:
-            generators = _undo(work, plan, gate, Z, rotation, True)
+            generators = _undo(work, plan, gate, Z, rotation, 2)
         else:
-            generators = _undo(work, plan, gate, ANY_AXIS, rotation, True)
+            generators = _undo(work, plan, gate, ANY_AXIS, rotation, 2)
         pull_back_links(work, plan, reals, sums, links, generators)
