@@ -83,14 +83,18 @@ class ActionHead:
         if not self._controls:
             indices: Array = outputs.argmax(axis=-1)
             return indices
-        columns = []
-        for first, count, _, _ in self.groups.tolist():
-            middle, gain, low, high = self.values[first]
+        firsts, middle, gain, low, high = self._scales
+        rows: Array = np.minimum(np.maximum(middle + gain * outputs.take(firsts, -1), low), high)
+        for first, count, control, _ in self.groups.tolist():
             if count:
-                columns.append(middle + outputs[..., first : first + count].argmax(axis=-1))
-            else:
-                columns.append(np.clip(middle + gain * outputs[..., first], low, high))
-        return np.stack(columns, axis=-1)
+                chosen = outputs[..., first : first + count].argmax(axis=-1)
+                rows[..., control] = middle[control] + chosen
+        return rows
+
+    @cached_property
+    def _scales(self) -> tuple[Array, ...]:
+        """Each control's first output, and the columns of `values` for those outputs."""
+        return self.groups[:, 0], *self.values[self.groups[:, 0]].T
 
     def source(self) -> str:
         """Return standard-library Python that defines `head(outputs)`."""

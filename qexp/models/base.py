@@ -68,6 +68,10 @@ class Model(ABC):
             to the loss's `Gradient`.
         """
 
+    def backpropagate_to_inputs(self, weights: Array, inputs: Array) -> ForwardPass:
+        """Do as `backpropagate`, for a caller that reads only the gradient in the inputs."""
+        return self.backpropagate(weights, inputs, in_inputs=True)
+
     def forward(self, weights: Array, inputs: Array) -> Array:
         """Return one candidate's outputs [row, output], without the backend."""
         # That is what `backpropagate` gives for a classical model. A quantum one overrides this.

@@ -12,7 +12,7 @@ from qexp.core.gradients import ForwardPass, Gradient
 from qexp.core.lanes import CONSTANT_ROWS, ZERO, at, tanh
 from qexp.core.program import Program, compiled_act
 from qexp.models.base import Model, Scaling
-from qexp.models.relu import relu_pass
+from qexp.models.dense import dense_pass
 
 #: A larger network is refused before its weights are allocated.
 MAX_WEIGHTS = 2_000_000
@@ -79,8 +79,8 @@ class Network(Model):
 
     def backpropagate(self, weights: Array, inputs: Array, in_inputs: bool = False) -> ForwardPass:
         # Weights in double precision, as the test and `cmaes` have them, are left to NumPy.
-        if self._relu and weights.dtype == np.float32:
-            return relu_pass(self._sizes, weights, inputs, in_inputs)
+        if weights.dtype == np.float32:
+            return dense_pass(self._sizes, self._relu, weights, inputs, in_inputs, in_weights=True)
         layers = self.layers(weights)
         *activations, outputs = self._activations(layers, inputs)
 
@@ -95,6 +95,9 @@ class Network(Model):
             return Gradient(np.concatenate(parts[::-1]), by_input)
 
         return outputs, pullback
+
+    def backpropagate_to_inputs(self, weights: Array, inputs: Array) -> ForwardPass:
+        return dense_pass(self._sizes, self._relu, weights, inputs, True, in_weights=False)
 
     def program(self, weights: Array, scaling: Scaling, measured: bool) -> Program:
         # The first layer takes over the scaling.

@@ -115,7 +115,7 @@ class SoftActorCritic(OffPolicy):
 
     def _sample(self, features: Array, inputs: Array, noise: Array) -> squashed.Sample:
         outputs = self.policy.outputs_on_backend(self.learner.actor.weights[None], features)[0]
-        raw_std = self._std_network.run(self.learner.log_std.weights[None], inputs)[0]
+        raw_std = self._std_network.forward(self.learner.log_std.weights, inputs)
         return squashed.sample(outputs, raw_std, noise)
 
     def _update(self) -> None:
@@ -132,7 +132,7 @@ class SoftActorCritic(OffPolicy):
         if learner.critics.count % NORMALISE_EVERY == 0:
             layers = map(self._critic.output_layer, (*self._online, *learner.targets))
             learner.normaliser.update(q_targets, layers)
-        state_actions = np.hstack((inputs, actions), dtype=np.float32)
+        state_actions = _side_by_side(inputs, actions)
         learner.critics.descend(self.critic_gradient(state_actions, q_targets), critic_rate)
         learner.targets += self.soft_update * (self._online - learner.targets)
         cost.updates += 1
@@ -153,7 +153,7 @@ class SoftActorCritic(OffPolicy):
         """Return r + gamma (min Q_target(s', a') - alpha log pi(a' | s')). `noise` draws a'."""
         inputs = self._inputs(batch.after)
         sample = self._sample(batch.after, inputs, noise)
-        state_actions = np.hstack((inputs, sample.actions))
+        state_actions = _side_by_side(inputs, sample.actions)
         q1, q2 = self._critic.run(self.learner.targets, state_actions)[..., 0]
         next_q = self.learner.normaliser.denormalise(np.minimum(q1, q2))
         targets: Array = batch.rewards + discounts * (next_q - alpha * sample.log_prob)
@@ -186,10 +186,9 @@ class SoftActorCritic(OffPolicy):
         outputs, backward = self.policy.backpropagate(learner.actor.weights, features)
         raw_std, std_pullback = self._std_network.backpropagate(learner.log_std.weights, inputs)
         sample = squashed.sample(outputs, raw_std, noise)
-        state_actions = np.hstack((inputs, sample.actions))
+        state_actions = _side_by_side(inputs, sample.actions)
         (q1, pullback1), (q2, pullback2) = (
-            self._critic.backpropagate(weights, state_actions, in_inputs=True)
-            for weights in self._online
+            self._critic.backpropagate_to_inputs(weights, state_actions) for weights in self._online
         )
         is_lower = (q1 <= q2).astype(q1.dtype)
         d_q = cast(Array, pullback1(is_lower).inputs) + pullback2(1 - is_lower).inputs
@@ -258,3 +257,8 @@ class SoftActorCritic(OffPolicy):
             value = mean / max(1 - lasting, 1 / len(seen.rewards))
             self.learner.normaliser = ValueNormaliser(value, scale, min_std=scale)
             self.learner.log_alpha.weights[0] = math.log(self.temperature * scale)
+
+
+def _side_by_side(inputs: Array, actions: Array) -> Array:
+    """Return the rows that a critic takes."""
+    return np.concatenate((inputs, actions), axis=1, dtype=np.float32)

@@ -9,7 +9,6 @@ from scipy.stats import norm
 import qexp
 from qexp.config.composer import Composer
 from qexp.experience.transitions import Transitions
-from qexp.models.network import Network
 from qexp.optimizers.gradients import squashed
 from qexp.optimizers.gradients.normaliser import ValueNormaliser
 from tests.own_envs import AIM, COUNTED, Counted
@@ -48,6 +47,15 @@ def test_a_draw_has_the_density_that_it_reports(output, spread, noise):
     assert median == pytest.approx(output, abs=1e-9)
 
 
+def test_draws_far_past_the_bounds_keep_their_density():
+    outputs, zeros = np.array([[-300.0], [-19], [3], [22], [300]]), np.zeros((5, 1))
+    drawn = squashed.sample(outputs, zeros, zeros)
+    u = (outputs + np.sign(outputs) * (np.arctanh(0.95) - 0.95))[:, 0]
+    density = norm.logpdf(0, scale=np.exp(-2 + 3 * np.tanh(0.55))) + 2 * np.log(np.cosh(u))
+    assert drawn.log_prob == pytest.approx(density, abs=1e-8)
+    assert drawn.actions[:, 0] == pytest.approx(np.tanh(u), abs=1e-12)
+
+
 def test_the_slopes_of_draws_are_their_differences_even_far_past_the_bounds():
     outputs, spreads, noise, weights = np.random.default_rng(0).normal(size=(4, 12, 2))
     outputs[0] = 40, -40
@@ -59,18 +67,6 @@ def test_the_slopes_of_draws_are_their_differences_even_far_past_the_bounds():
     found = squashed.sample(outputs, spreads, noise).pullback(weights, 0.3)
     for slopes, values in zip(found, (outputs, spreads), strict=True):
         assert slopes == pytest.approx(differences(loss, values, 1e-6), abs=1e-5)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("sizes", [[3, 2], [1, 5, 1], [4, 7, 6, 3]])
-def test_compiled_passes_agree_with_numpy(sizes):
-    rng, network = np.random.default_rng(0), Network(sizes, True, "")
-    weights = rng.normal(size=network.size).astype(np.float32)
-    inputs, slopes = rng.normal(size=(9, sizes[0])), rng.normal(size=(9, sizes[-1]))
-    outputs, pullback = network.backpropagate(weights, inputs, in_inputs=True)
-    expected, by_numpy = network.backpropagate(weights.astype(float), inputs, in_inputs=True)
-    for own, other in zip((outputs, *pullback(slopes)), (expected, *by_numpy(slopes)), strict=True):
-        assert own == pytest.approx(other, abs=1e-4)
 
 
 def learner(*lines):

@@ -34,7 +34,12 @@ class StepRule(State, ABC):
 
 @kernel
 def _descend(
-    weights: Array, first_moment: Array, second_moment: Array, gradient: Array, sizes: Array
+    weights: Array,
+    first_moment: Array,
+    second_moment: Array,
+    gradient: Array,
+    rate: float,
+    scales: Array,
 ) -> None:
     real = weights.dtype.type
     # It keeps the moments of idle units out of the slow denormal range.
@@ -42,7 +47,8 @@ def _descend(
     for i in range(len(weights)):
         first_moment[i] += real(0.1) * (gradient[i] - first_moment[i]) + tiny
         second_moment[i] += real(0.001) * (gradient[i] * gradient[i] - second_moment[i]) + tiny
-        weights[i] -= sizes[i] * first_moment[i] / (np.sqrt(second_moment[i]) + real(1e-8))
+        size = real(scales.dtype.type(rate) * scales[i])
+        weights[i] -= size * first_moment[i] / (np.sqrt(second_moment[i]) + real(1e-8))
 
 
 @dataclass(init=False, eq=False)
@@ -62,11 +68,11 @@ class Adam(StepRule):
     count: int = 0
 
     def __init__(self, weights: Array, rate_scales: Array | float = 1.0) -> None:
-        self.weights, self._rate_scales = weights, rate_scales
+        self.weights, self._rate_scales = weights, np.full(len(weights), rate_scales)
         self.first_moment, self.second_moment = np.zeros_like(weights), np.zeros_like(weights)
 
     def descend(self, gradient: Array, learning_rate: float, inputs: Array | None = None) -> None:
         self.count += 1
         bias_corrected = learning_rate * (1 - 0.999**self.count) ** 0.5 / (1 - 0.9**self.count)
-        sizes = np.full_like(self.weights, bias_corrected * self._rate_scales)
-        _descend(self.weights, self.first_moment, self.second_moment, gradient, sizes)
+        moments = self.first_moment, self.second_moment
+        _descend(self.weights, *moments, gradient, bias_corrected, self._rate_scales)

@@ -1,0 +1,141 @@
+"""The two passes of a network in single precision, as one compiled call each.
+
+On a small batch, NumPy spends more time between the products of matrices than in them, and BLAS
+takes twice as long over each product as `_multiply` does.
+"""
+
+import numpy as np
+from llvmlite.binding import get_host_cpu_features
+
+from qexp.core.arrays import Array
+from qexp.core.compiled import inlined, kernel, vector_kernel
+from qexp.core.gradients import ForwardPass, Gradient
+from qexp.core.lanes import ONE, ZERO, f32, tanh
+from qexp.core.simd import WIDTH, add_to, load, spread, stack, store
+
+#: A product is summed in tiles of so many rows, and as many vectors across as registers can hold.
+#: Each sum has the same order whatever the tile.
+_ROWS, _ACROSS = 8, 2 if get_host_cpu_features().get("avx512f") else 1
+_SPAN = _ACROSS * WIDTH
+_TILE = _ROWS * _SPAN
+
+
+def dense_pass(
+    sizes: Array, relu: bool, weights: Array, inputs: Array, in_inputs: bool, in_weights: bool
+) -> ForwardPass:
+    """Do what `Network.backpropagate` does. Unless `in_weights`, that gradient is left empty."""
+    weights, inputs = np.ascontiguousarray(weights, f32), np.ascontiguousarray(inputs, f32)
+    # The kernels check no bounds.
+    assert inputs.shape[1] == sizes[0]
+    hidden, outputs = _forward(weights, sizes, relu, inputs)
+
+    def pullback(slopes: Array) -> Gradient:
+        assert slopes.shape == outputs.shape
+        gradient, slopes = np.empty(in_weights * len(weights), f32), slopes.astype(f32, "C")
+        by_input = _backward(weights, sizes, relu, inputs, hidden, slopes, gradient, in_inputs)
+        return Gradient(gradient, by_input if in_inputs else None)
+
+    return outputs, pullback
+
+
+@vector_kernel
+def _multiply(left: Array, right: Array, product: Array, panel: Array) -> None:
+    """Set `product` to `left @ right`. If `right` has a row to spare, that is added as a bias."""
+    for first in range(0, right.shape[1], _SPAN):
+        if right.shape[1] - first > WIDTH:
+            _multiply_columns(left, right, product, panel, first, _ACROSS)
+        else:
+            _multiply_columns(left, right, product, panel, first, 1)
+
+
+@inlined
+def _multiply_columns(
+    left: Array, right: Array, product: Array, panel: Array, first: int, across: int
+) -> None:
+    """Fill the columns from `first` on that fit in `across` vectors, which must be a constant."""
+    (rows, depth), span = left.shape, across * WIDTH
+    width, tile, partial = min(span, right.shape[1] - first), stack(_TILE), stack(_SPAN)
+    # The columns of `right` are copied to the panel, with zeros for what is missing.
+    for k in range(depth + 1):
+        is_whole = k < len(right) and width == span and right.strides[1] == right.itemsize
+        for j in range(0, span, WIDTH):
+            store(panel, k * span + j, load(right[k], first + j) if is_whole else spread(0))
+        for j in range(0 if is_whole or k == len(right) else width):
+            panel[np.uint64(k * span + j)] = right[k, np.uint64(first + j)]
+    for top in range(0, rows, _ROWS):
+        for i in range(_ROWS * across):
+            store(tile, i * WIDTH, load(panel, depth * span + i % across * WIDTH))
+        for k in range(depth):
+            for i in range(_ROWS * across):
+                # A tile that overhangs repeats the last row.
+                factor = left[np.uint64(min(top + i // across, rows - 1)), k]
+                add_to(tile, i * WIDTH, factor * load(panel, k * span + i % across * WIDTH))
+        for i in range(_ROWS * across):
+            row, j = product[np.uint64(min(top + i // across, rows - 1))], i % across * WIDTH
+            if j + WIDTH <= width:
+                store(row, first + j, load(tile, i * WIDTH))
+            else:
+                store(partial, j, load(tile, i * WIDTH))
+                for lane in range(j, width):
+                    row[np.uint64(first + lane)] = partial[lane]
+
+
+@kernel
+def _panel(depth: int) -> Array:
+    """Make room for `_multiply` to keep some columns of `right`, on cache lines."""
+    room = np.empty(_SPAN * (depth + 2), f32)
+    return room[WIDTH - np.int64(room.ctypes.data) // room.itemsize % WIDTH :]
+
+
+@kernel
+def _matrix(flat: Array, start: int, rows: int, columns: int) -> Array:
+    return flat[start : start + rows * columns].reshape(rows, columns)
+
+
+@kernel
+def _forward(weights: Array, sizes: Array, relu: bool, below: Array) -> tuple[Array, Array]:
+    """Return the values of all units, layer after layer, and the outputs, which are the last."""
+    rows, start, place = len(below), 0, 0
+    units, panel = np.empty(rows * sizes[1:].sum(), f32), _panel(sizes.max())
+    for layer in range(1, len(sizes)):
+        layer_weights = _matrix(weights, start, sizes[layer - 1] + 1, sizes[layer])
+        sums = _matrix(units, place, rows, sizes[layer])
+        _multiply(below, layer_weights, sums, panel)
+        below, start, place = sums, start + layer_weights.size, place + sums.size
+        if layer + 1 < len(sizes):
+            flat = sums.ravel()
+            for i in range(len(flat)):
+                flat[i] = (ZERO if flat[i] < 0 else flat[i]) if relu else tanh(flat[i])
+    return units, below
+
+
+@kernel
+def _backward(
+    weights: Array,
+    sizes: Array,
+    relu: bool,
+    inputs: Array,
+    units: Array,
+    slopes: Array,
+    gradient: Array,
+    in_inputs: bool,
+) -> Array:
+    """Fill `gradient` unless it is empty, and return the derivatives in the inputs if asked."""
+    rows, start, place = len(slopes), len(weights), len(units) - slopes.size
+    panel = _panel(max(rows, sizes.max()))
+    for layer in range(len(sizes) - 1, 0, -1):
+        height, width = sizes[layer - 1], sizes[layer]
+        start, place = start - (height + 1) * width, place - rows * height
+        below = _matrix(units, place, rows, height) if layer > 1 else inputs
+        if len(gradient):
+            layer_gradient = _matrix(gradient, start, height + 1, width)
+            _multiply(below.T, slopes, layer_gradient, panel)
+            _multiply(np.ones((rows, 1), f32).T, slopes, layer_gradient[height:], panel)
+        if layer > 1 or in_inputs:
+            above, slopes = slopes, np.empty_like(below)
+            _multiply(above, _matrix(weights, start, height, width).T, slopes, panel)
+        if layer > 1:
+            flat, values = slopes.ravel(), below.ravel()
+            for i in range(len(flat)):
+                flat[i] *= f32(values[i] > 0) if relu else ONE - values[i] * values[i]
+    return slopes
