@@ -137,14 +137,18 @@ def light_cones(circuit: Circuit, limit: int = MAX_STATE_QUBITS) -> list[Cone]:
     Raises:
         InputError: A cone has more than `limit` qubits.
     """
-    if (width := widest_cone(circuit, limit)) > limit:
-        raise InputError(
-            f"An observable of this circuit depends on {width} qubits, its light cone, and at "
-            f"most {limit} can be simulated together. Use fewer entangling layers, or observables "
-            f"on fewer qubits. On a line or a ring of CZ or RZZ, {(limit - 1) // 2} layers fit."
-        )
+    singles = []
+    for cone in each_cone(circuit):
+        if len(cone.qubits) > limit:
+            raise InputError(
+                f"An observable of this circuit depends on {len(cone.qubits)} qubits, its light "
+                f"cone, and at most {limit} can be simulated together. Use fewer entangling "
+                "layers, or observables on fewer qubits. For one qubit on a line or a ring of CZ "
+                f"or RZZ, {(limit - 1) // 2} layers fit."
+            )
+        singles.append(cone)
     cones, on_qubit = list[Cone](), defaultdict[int, list[Cone]](list)
-    for cone in sorted(each_cone(circuit), key=lambda each: -len(each.qubits)):
+    for cone in sorted(singles, key=lambda each: -len(each.qubits)):
         for wider in on_qubit[cone.qubits[0]]:
             if set(cone.qubits) <= set(wider.qubits):
                 wider.gates[:] = sorted({*wider.gates, *cone.gates})

@@ -12,7 +12,16 @@ from qexp.circuits.frame import Frame, Pairing
 from qexp.circuits.from_qiskit import ROTATIONS
 from qexp.circuits.observables import letters_of
 from qexp.circuits.ordering import State, cheapest_states
-from qexp.circuits.plan import AMPLITUDE, ANY_AXIS, MINUS, NO_ANGLE, PLUS, QUATERNION
+from qexp.circuits.plan import (
+    AMPLITUDE,
+    ANY_AXIS,
+    BY_SUMS,
+    MINUS,
+    NO_ANGLE,
+    OPENING,
+    PLUS,
+    QUATERNION,
+)
 from qexp.circuits.registers import Registers
 from qexp.core.arrays import Array
 from qexp.core.simd import WIDTH
@@ -48,26 +57,24 @@ class Rotations(Registers):
         return self._known.setdefault(key, (first, len(self.links)))
 
 
-def _runs(state: State, frame: Frame) -> list[tuple[Pairing, list[Gate], bool]]:
-    """Return each run's pairs, gates and whether it opens a qubit. `frame` absorbs CX and CZ."""
+def _runs(state: State, frame: Frame) -> list[tuple[Pairing, list[Gate], int]]:
+    """Return each run's pairs, gates and axis, in the order to run. `frame` absorbs CX and CZ."""
+    any_axis = ANY_AXIS if state.opened == len(state.bits) else BY_SUMS
     runs = []
     for number, (width, (qubits, gates, needed)) in enumerate(state.steps):
         bits = [state.bits[qubit] for qubit in qubits]
-        if needed:
-            pairing = frame.pairing(width, *reversed(bits))
-            runs.append((width, number, (pairing, gates, number < len(state.bits))))
-        else:
+        if not needed:
             frame.absorb(gates[0].name, *bits)
+            continue
+        axes = {ROTATIONS.index(gate.name[-2:]) for gate in gates}
+        axis = OPENING if number < len(state.bits) else axes.pop() if len(axes) == 1 else any_axis
+        runs.append((width, number, (frame.pairing(width, *reversed(bits)), gates, axis)))
     return [run for *_, run in sorted(runs)]
 
 
-def _gate_record(
-    pairing: Pairing, run: list[Gate], opens: bool, links: tuple[int, int], qubits: int
-) -> list[int]:
-    axes = {ROTATIONS.index(gate.name[-2:]) for gate in run}
+def _gate_record(pairing: Pairing, axis: int, links: tuple[int, int], qubits: int) -> list[int]:
     signs = (PLUS if sign > 0 else MINUS for sign in pairing.signs)
     strides = (stride * AMPLITUDE for stride in [*pairing.strides, *[0] * qubits][:qubits])
-    axis = layout.OPENING if opens else axes.pop() if len(axes) == 1 else ANY_AXIS
     pairs, offsets = 1 << len(pairing.strides) >> 1, (pairing.start, pairing.partner)
     return [axis, *links, pairs, *(each * AMPLITUDE for each in offsets), *signs, *strides]
 
@@ -89,7 +96,9 @@ def fused(circuit: Circuit) -> tuple[Array, Array]:
     for state in states:
         runs = _runs(state, frame := Frame(len(state.bits)))
         first, first_observable = len(gates), len(observables)
-        gates += [_gate_record(*run, rotations.add(run[1]), qubits) for run in runs]
+        gates += [
+            _gate_record(pairs, axis, rotations.add(run), qubits) for pairs, run, axis in runs
+        ]
         for index in state.observables:
             letters = letters_of(circuit.observables[index]).items()
             power, x, z = frame.stored({state.bits[qubit]: letter for qubit, letter in letters})
@@ -98,6 +107,7 @@ def fused(circuit: Circuit) -> tuple[Array, Array]:
         cones.append((len(state.bits), state.opened, *own, first_observable, len(observables)))
     numbers = {
         layout.QUBITS: qubits,
+        layout.WORK: sum(1 << n for state in states for n, step in state.steps if step.needed),
         layout.QUATERNIONS: len(rotations.links) * QUATERNION,
         layout.VALUES: len(observables) * WIDTH,
         layout.PRODUCTS: WIDTH << qubits,

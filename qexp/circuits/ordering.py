@@ -36,7 +36,7 @@ class State(NamedTuple):
 
     @property
     def work(self) -> int:
-        """The amplitudes that its gates and observables pass over."""
+        """The amplitudes that its gates pass over, with what each gate costs besides."""
         later = [width for width, step in self.steps[len(self.bits) :] if step.needed]
         widths = *range(1, len(self.bits) + 1), *later
         return sum(_GATE_OVERHEAD + (1 << width) for width in widths)
@@ -103,6 +103,8 @@ def cheapest_states(circuit: Circuit) -> list[State]:
     if is_narrow := qubits <= MAX_STATE_QUBITS:
         whole = Cone([*range(qubits)], [*range(len(parts))], [*range(len(circuit.observables))])
         ways.append([_state(parts, whole, at_once=True)])
-    if not is_narrow or 0 < widest_cone(circuit, qubits - 1) < qubits:
+    # Very many observables share a narrow state well, and their cones would take long to find.
+    are_few = 0 < len(circuit.observables) <= qubits**2
+    if not is_narrow or (are_few and widest_cone(circuit, qubits - 1) < qubits):
         ways.append([_state(parts, cone) for cone in light_cones(circuit)])
     return min(ways, key=lambda states: sum(state.work for state in states))

@@ -17,12 +17,13 @@ from qexp.core.simd import WIDTH
 #: In floats. An amplitude is a vector of real parts and then one of imaginary parts.
 AMPLITUDE, QUATERNION = 2 * WIDTH, 4 * WIDTH
 
-# The header. Counts and other single numbers come first. QUBITS is those of the widest state.
-QUBITS, INPUTS, WEIGHTS = range(3)
+# The header. Counts and other single numbers come first. QUBITS is those of the widest state, and
+# WORK is the amplitudes that all gates pass over.
+QUBITS, INPUTS, WEIGHTS, WORK = range(4)
 # Places. A workspace that needs no gradients ends at GRADIENTS.
-REGISTERS, QUATERNIONS, VALUES, PRODUCTS, STATE, GRADIENTS, ADJOINT, FLOATS = range(3, 11)
+REGISTERS, QUATERNIONS, VALUES, PRODUCTS, STATE, GRADIENTS, ADJOINT, FLOATS = range(4, 12)
 # Where each section begins. It ends where the next begins.
-STEPS, NODES, TERMS, SHARED_ROTATIONS, LINKS, GATES, OBSERVABLES, CONES, END = range(11, 20)
+STEPS, NODES, TERMS, SHARED_ROTATIONS, LINKS, GATES, OBSERVABLES, CONES, END = range(12, 21)
 HEADER = END + 1
 
 #: The workspace begins with a vector of +1 and one of -1.
@@ -34,7 +35,10 @@ NODE, LINEAR = 3, -1
 TERM = 2
 # A shared rotation, which is the same for all rows: its axis, and the scalar that is its angle.
 SHARED_ROTATION = 2
-X, Y, Z, ANY_AXIS, OPENING = range(5)
+X, Y, Z, ANY_AXIS = range(4)
+# In place of a gate's axis: any axis by fewer products, which rounds otherwise, and a qubit's first
+# gate, which adds the qubit to the state.
+BY_SUMS, OPENING = 4, 5
 # A link, which is a rotation by a lane register followed by shared rotations: the first rotation's
 # axis, the register's place or NO_ANGLE, and a range of shared rotations.
 LINK, NO_ANGLE = 4, -1
@@ -43,7 +47,7 @@ LINK, NO_ANGLE = 4, -1
 LINK_REALS = 4 + 4 + 3
 # A gate, all that happens to a qubit between two entangling gates: its one axis or ANY_AXIS, a
 # range of links, the pairs in each half, and a `Pairing` with offsets for states and places for
-# signs. A qubit's first gate has OPENING for its axis, and adds the qubit to the state.
+# signs.
 AXIS, FIRST_LINK, END_LINK, PAIRS, START, PARTNER, SIGNS, STRIDES = 0, 1, 2, 3, 4, 5, 6, 8
 # An observable: a `Pauli`, with x as an offset, and then its index in the circuit.
 OBSERVABLE = 4

@@ -117,19 +117,14 @@ def set_adjoint(work: Array, plan: Array, cone: int) -> None:
     Each one's weight is the loss's derivative with respect to its expectation. The caller has
     written those over the expectations, in the section VALUES.
     """
-    size, state, adjoint, factors = (
-        1 << entry(plan, cone + CONE_QUBITS),
-        plan[STATE],
-        plan[ADJOINT],
-        plan[PRODUCTS],
-    )
+    size, state = 1 << entry(plan, cone + CONE_QUBITS), plan[STATE]
+    adjoint, factors = plan[ADJOINT], plan[PRODUCTS]
     is_empty, zeros = True, (spread(0), spread(0))
     for number in range(*_observables(plan, cone)):
         power, x, z = _pauli(plan, number)
         gradient = load(work, _value(plan, number)) * _sign(work, power & 2)
-        _add_signed(
-            work, factors, size, z, gradient, not _share_products(plan, cone, number, number - 1)
-        )
+        is_first = not _share_products(plan, cone, number, number - 1)
+        _add_signed(work, factors, size, z, gradient, is_first)
         if _share_products(plan, cone, number, number + 1):
             continue
         for basis in range(size):

@@ -41,8 +41,7 @@ class Simulator:
         #: The qubits of each state that is simulated: the whole one, or those of light cones.
         self.states: list[int] = cones[:, layout.CONE_QUBITS].tolist()
         self._state_floats = sum(layout.AMPLITUDE << qubits for qubits in self.states)
-        gates = cones[:, layout.END_GATE] - cones[:, layout.FIRST_GATE]
-        self._block_work = WIDTH * int(sum(gates << self.states))
+        self._block_work = WIDTH * int(plan[layout.WORK])
 
     def _prepared(self, weights: Array) -> tuple[Array, Array]:
         return rotations.prepare(self._plan, self._blank, np.array(weights, float))

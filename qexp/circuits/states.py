@@ -7,6 +7,7 @@ from qexp.circuits.plan import (
     AMPLITUDE,
     ANY_AXIS,
     AXIS,
+    BY_SUMS,
     END_GATE,
     END_LINK,
     FIRST_GATE,
@@ -55,6 +56,11 @@ def _rotate(work: Array, low: int, high: int, axis: int, rotation: Any, pair: An
         cr, ci, dr, di = cr - y * br, ci - y * bi, dr + y * ar, di + y * ai
     if axis in (Z, ANY_AXIS):
         cr, ci, dr, di = cr + z * ai, ci - z * ar, dr - z * bi, di + z * br
+    if axis == BY_SUMS:
+        # Gauss's way to multiply complex numbers needs 12 products in place of 16.
+        c, d = w * (ar + ai) - y * (br + bi), y * (ar + ai) + w * (br + bi)
+        cr, ci = c + (z - w) * ai + (x + y) * bi, c - (w + z) * ar - (x - y) * br
+        dr, di = d + (x - y) * ai - (w + z) * bi, d - (x + y) * ar + (z - w) * br
     set_amplitude(work, high, (dr, di))
     set_amplitude(work, low, (cr, ci))
 
@@ -104,6 +110,8 @@ def run_gates(work: Array, plan: Array, cone: int) -> None:
             _apply(work, plan, gate, Y, rotation)
         elif axis == Z:
             _apply(work, plan, gate, Z, rotation)
+        elif axis == BY_SUMS:
+            _apply(work, plan, gate, BY_SUMS, rotation)
         else:
             _apply(work, plan, gate, ANY_AXIS, rotation)
 
@@ -126,11 +134,11 @@ def _undo(work: Array, plan: Array, gate: int, axis: int, rotation: Any, moved: 
             low, high = state + offset, state + (offset ^ partner)
             (ar, ai), (br, bi) = kets = amplitude(work, low), amplitude(work, high)
             (cr, ci), (dr, di) = bras = amplitude(work, low + shift), amplitude(work, high + shift)
-            if axis in (X, ANY_AXIS):
+            if axis in (X, ANY_AXIS, BY_SUMS):
                 own_x += cr * bi - ci * br + dr * ai - di * ar
-            if axis in (Y, ANY_AXIS):
+            if axis in (Y, ANY_AXIS, BY_SUMS):
                 own_y += dr * ar + di * ai - cr * br - ci * bi
-            if axis in (Z, ANY_AXIS):
+            if axis in (Z, ANY_AXIS, BY_SUMS):
                 in_z += cr * ai - ci * ar - dr * bi + di * br
             if moved:
                 high = high if moved == 2 else low
@@ -157,13 +165,15 @@ def walk_back(work: Array, plan: Array, reals: Array, sums: Array, cone: int, fi
             # The first gates are on a qubit each, so none changes another's gradients.
             generators = _undo(work, plan, gate, ANY_AXIS, rotation, 0)
         elif axis == OPENING:
-            generators = _undo(work, plan, gate, ANY_AXIS, rotation, 1)
+            generators = _undo(work, plan, gate, BY_SUMS, rotation, 1)
         elif axis == X:
             generators = _undo(work, plan, gate, X, rotation, 2)
         elif axis == Y:
             generators = _undo(work, plan, gate, Y, rotation, 2)
         elif axis == Z:
             generators = _undo(work, plan, gate, Z, rotation, 2)
+        elif axis == BY_SUMS:
+            generators = _undo(work, plan, gate, BY_SUMS, rotation, 2)
         else:
             generators = _undo(work, plan, gate, ANY_AXIS, rotation, 2)
         pull_back_links(work, plan, reals, sums, links, generators)
