@@ -18,6 +18,8 @@ from qexp.core.simd import WIDTH
 
 #: Final states are kept for the gradient up to this size, and else worked out again.
 MAX_KEPT_BYTES = 2**25
+#: Cones are quick to work out again, so keeping theirs pays only while they stay in the cache.
+MAX_KEPT_CONE_BYTES = 2**22
 #: Past this work for one block, compiled episodes gain little and could not be stopped soon.
 MAX_COMPILED_WORK = 2**20
 _NOTHING = np.empty((0, 0), f32)
@@ -84,7 +86,8 @@ class Simulator:
         """
         (scalars, reals), inputs, rows = self._prepared(weights), floats(inputs), len(inputs)
         blocks = -(-rows // WIDTH)
-        kept = blocks if 4 * blocks * self._state_floats <= MAX_KEPT_BYTES else 0
+        most = MAX_KEPT_CONE_BYTES if len(self.states) > 1 else MAX_KEPT_BYTES
+        kept = blocks if 4 * blocks * self._state_floats <= most else 0
         finals = kernels.aligned(kept * self._state_floats).reshape(kept, self._state_floats)
 
         def pullback(gradients: Array) -> Gradient:

@@ -133,7 +133,7 @@ def test_gradients_are_the_same_whether_or_not_the_cones_states_are_kept(monkeyp
     ours, rng, results = Simulator(shipped(20, 2)), np.random.default_rng(0), []
     weights, inputs = rng.normal(size=len(ours.circuit.weights)), rng.normal(size=(40, 20))
     for kept_bytes in (2**25, 0):
-        monkeypatch.setattr(simulator, "MAX_KEPT_BYTES", kept_bytes)
+        monkeypatch.setattr(simulator, "MAX_KEPT_CONE_BYTES", kept_bytes)
         results.append(ours.backpropagate(weights, inputs)[1](inputs).weights.tolist())
     assert results[0] == results[1]
 
