@@ -138,15 +138,18 @@ def _undo(work: Array, plan: Array, gate: int, axis: int, rotation: Any, moved: 
                 own_x += cr * bi - ci * br + dr * ai - di * ar
             if axis in (Y, ANY_AXIS, BY_SUMS):
                 own_y += dr * ar + di * ai - cr * br - ci * bi
-            if axis in (Z, ANY_AXIS, BY_SUMS):
+            if axis in (Z, ANY_AXIS):
                 in_z += cr * ai - ci * ar - dr * bi + di * br
+            if axis == BY_SUMS:
+                # <adjoint|state> is real, so the higher amplitudes add as much as the lower.
+                in_z += cr * ai - ci * ar
             if moved:
                 high = high if moved == 2 else low
                 _rotate(work, low, high, axis, inverse, kets)
                 _rotate(work, low + shift, high + shift, axis, inverse, bras)
             offset ^= entry(plan, gate + STRIDES + trailing_zeros(number))
         in_x, in_y = in_x + own_x * sign, in_y + own_y * sign
-    return in_x, in_y, in_z
+    return in_x, in_y, in_z + in_z if axis == BY_SUMS else in_z
 
 
 @vector_kernel
