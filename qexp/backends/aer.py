@@ -49,7 +49,9 @@ def ones_without_noise(circuit: "QuantumCircuit", values: Array, qubits: list[in
 
 @configurable
 class Aer(GateBackend):
-    """A backend with exact probabilities from Aer's state vector."""
+    """A backend with exact probabilities from Aer's state vector or matrix product state."""
+
+    takes_wide_models = True
 
     @cached_property
     def _simulator(self) -> Any:

@@ -132,6 +132,9 @@ class GateBackend(Backend, ABC):
     max_qubits: ClassVar[int] = 24
     #: What the error advises a user to use when a circuit has more than `max_qubits`.
     when_too_wide: ClassVar[str] = "backend=exact, or an encoding with fewer qubits"
+    #: Whether a model's circuit may have more than `max_qubits`. Its requests then have the groups
+    #: that `requests.py` describes.
+    takes_wide_models: ClassVar[bool] = False
     #: Whether a job costs so much that it pays to call `expect` before a test.
     plans_ahead: ClassVar[bool] = False
 
@@ -245,6 +248,14 @@ class GateBackend(Backend, ABC):
                 f"The circuits need {qubits} qubits, and backend={self.name} takes at most "
                 f"{self.max_qubits}. Use {self.when_too_wide}."
             )
+        self.check_device(qubits)
+
+    def check_device(self, qubits: int) -> None:
+        """Raise InputError if the backend has a device, and that has fewer qubits than this."""
+
+    def check_model(self, qubits: int) -> None:
+        """Raise InputError if a model's circuit of so many qubits is beyond this backend."""
+        (self.check_device if self.takes_wide_models else self.check_width)(qubits)
 
     def truth_tables(self, circuits: Iterable[tuple["QuantumCircuit", int]]) -> list[Array] | None:
         """Find the whole truth table of each circuit of classical gates.

@@ -8,8 +8,9 @@ import numpy as np
 
 from qexp.backends.requests import Request
 from qexp.circuits import shifts
+from qexp.circuits.circuit import MAX_STATE_QUBITS
 from qexp.circuits.expressions import WEIGHT, depends_on
-from qexp.circuits.observables import settings_for
+from qexp.circuits.observables import Setting, letters_of, settings_for
 from qexp.circuits.simulator import Simulator
 from qexp.circuits.tape import Formulas
 from qexp.circuits.to_qiskit import to_qiskit
@@ -26,6 +27,7 @@ class CircuitRunner(Protocol):
     """What an estimator asks of its backend. Every `GateBackend` has it."""
 
     cost: Cost
+    takes_wide_models: ClassVar[bool]
 
     def measure_all(self, requests: Sequence[Request]) -> list[Array]:
         """Return the probabilities [row, reading] for each request."""
@@ -52,22 +54,29 @@ class Estimator:
         self.settings = settings_for(self.circuit.observables)
         self.opened, self._angles = self.circuit.opened()
         self._trained_angles = sum(depends_on(angle, WEIGHT) for angle in self._angles)
+        self._in_groups = backend.takes_wide_models and self.circuit.qubits > MAX_STATE_QUBITS
 
     @cached_property
     def _measurements(self) -> list[tuple[Any, list[int], Array]]:
         """The circuit, the qubits to read and the eigenvalues, for each measurement setting."""
-        return [
-            (
-                to_qiskit(self.opened, each.letters),
-                [*each.letters],
-                each.eigenvalues(self.circuit.observables),
-            )
-            for each in self.settings
-        ]
+        return list(map(self._measurement, self.settings))
 
-    @property
+    def _measurement(self, setting: Setting) -> tuple[Any, list[int], Array]:
+        from scipy.linalg import block_diag
+
+        circuit, qubits = to_qiskit(self.opened, setting.letters), [*setting.letters]
+        paulis, parts = self.circuit.observables, [setting]
+        if self._in_groups:
+            parts = [Setting(letters_of(paulis[place]), [place]) for place in setting.served]
+            circuit.metadata["groups"] = [list(map(qubits.index, each.letters)) for each in parts]
+        return circuit, qubits, block_diag(*(each.eigenvalues(paulis) for each in parts))
+
+    @cached_property
     def _numbers_per_row(self) -> int:
-        return max(self.opened.inputs, 1 << self.circuit.qubits) * len(self.settings)
+        readings = 1 << self.circuit.qubits
+        if self._in_groups:
+            readings = sum(1 << len(letters_of(each)) for each in self.circuit.observables)
+        return max(self.opened.inputs, readings) * len(self.settings)
 
     def at_angles(self, angles: Array) -> Array:
         """Return the opened circuit's expectation values [row, observable] at [row, angle]."""

@@ -10,6 +10,7 @@ import numpy as np
 from qexp.backends.devices.jobs import Answer, Fault, Job, LocalJobLost, NoAnswer, fault_of_status
 from qexp.backends.devices.paid import Paid
 from qexp.backends.devices.tariffs import IBM_TARIFF
+from qexp.backends.requests import tally
 from qexp.backends.simulators.noise import Noise
 from qexp.backends.transpiled.forms import Pub, fake_device
 from qexp.backends.transpiled.sampled import IbmSizedJobs
@@ -136,14 +137,13 @@ class _SamplerJob(Job):
 
     def _counts(self, results: Any) -> list[Any]:
         """Return how often each reading came up, for each pub and row."""
-        rows = []
-        for result in results:
-            # The circuits' classical register is named "reading".
-            bits = result.data.reading.to_bool_array("little")
-            readings = (bits @ (1 << np.arange(bits.shape[-1]))).reshape(-1, self._shots)
-            rows += [np.bincount(row, minlength=2 ** bits.shape[-1]).tolist() for row in readings]
-        each = iter(rows)
-        return [[next(each) for _ in pub.values] for pub in self._pubs]
+        # The circuits' classical register is named "reading".
+        arrays = (result.data.reading.to_bool_array("little") for result in results)
+        rows = (row for bits in arrays for row in bits.reshape(-1, *bits.shape[-2:]))
+        return [
+            [tally(next(rows), pub.logical.groups).tolist() for _ in pub.values]
+            for pub in self._pubs
+        ]
 
 
 class _LocalJob(_SamplerJob):

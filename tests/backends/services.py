@@ -301,7 +301,11 @@ class Ibm(Service):
 
         pubs = [(item.circuit, item.circuit_arguments) for item in job.program.items]
         data = []
-        for result in SamplerV2(seed=0).run(pubs, shots=job.program.shots).result():
+        wide = any(circuit.num_clbits > 24 for circuit, _ in pubs)
+        options = {"backend_options": {"method": "matrix_product_state"} if wide else {}}
+        for result in (
+            SamplerV2(seed=0, options=options).run(pubs, shots=job.program.shots).result()
+        ):
             registers = {
                 name: CompressedTensorModel.from_numpy(bits.to_bool_array("little"))
                 for name, bits in result.data.items()

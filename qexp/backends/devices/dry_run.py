@@ -117,7 +117,8 @@ class DryRunGates(DryRun, IbmSizedJobs):
         self._largest = max(logicals, key=lambda each: (each.circuit.num_qubits, len(each.circuit)))
         if self._unanswered is not None:
             self._unanswered.append(size)
-            return [np.ones((len(pub.values), 2)) for pub in pubs]
+            sizes = (sum(1 << len(each) for each in pub.logical.groups) for pub in pubs)
+            return [np.ones((len(pub.values), n)) for pub, n in zip(pubs, sizes, strict=True)]
         return [self.rng.multinomial(shots, self._probabilities(pub)) for pub in pubs]
 
     def _probabilities(self, pub: Pub) -> Array:
@@ -169,7 +170,11 @@ class _Counting(Estimator):
 
     def _can_simulate(self, rows: int) -> bool:
         """Book the work of simulating so many rows, and tell whether it is within the limit."""
-        self.backend.work += max(rows, WIDTH) * len(self.circuit.gates) << self.circuit.qubits
+        # Each light cone has about its share of the gates.
+        states = sum(qubits << qubits for qubits in self.ideal.states)
+        self.backend.work += (
+            max(rows, WIDTH) * len(self.circuit.gates) * states // self.circuit.qubits
+        )
         return self.backend.work <= SIMULATED_WORK
 
     def at_angles(self, angles: Array) -> Array:

@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from qexp.backends.requests import groups_of
+from qexp.backends.transpiled.placing import placed
 from qexp.backends.transpiled.scheduling import align_delays
+from qexp.circuits.circuit import MAX_STATE_QUBITS
 from qexp.circuits.from_qiskit import qubit_indices
 from qexp.circuits.to_qiskit import on_physical_qubits
 from qexp.core.arrays import Array, Data
@@ -52,7 +55,13 @@ class Logical:
         if is_as_written(circuit):
             marks = [(each.label, getattr(each.operation, "unit", 0)) for each in circuit.data]
             text += repr((circuit.metadata, marks))
+        text += str(circuit.metadata.get("groups", ""))
         return cls(hashlib.sha256(text.encode()).hexdigest()[:24], circuit, qubits)
+
+    @property
+    def groups(self) -> list[list[int]]:
+        """The groups of bits whose readings are counted."""
+        return groups_of(self.circuit, len(self.qubits))
 
 
 class Pub(NamedTuple):
@@ -180,6 +189,8 @@ def transpiled(logical: Logical, hardware: Hardware) -> "QuantumCircuit":
     wired = target or hardware.pairs
     if wired and (layout or hardware.in_place or (as_written and hardware.runs(circuit))):
         options["initial_layout"] = list(range(circuit.num_qubits))
+    elif target and circuit.num_qubits > MAX_STATE_QUBITS:
+        options["initial_layout"] = placed(circuit, target, may_swap=as_written)
     # On a device, the second level routes over far fewer qubits.
     stages = generate_preset_pass_manager(2 if wired else 1, seed_transpiler=0, **options)
     if as_written:
@@ -187,7 +198,9 @@ def transpiled(logical: Logical, hardware: Hardware) -> "QuantumCircuit":
     if not target:
         # It would only convert the units of delays, and refuses a mixture.
         stages.scheduling = None
-    return stages.run(circuit)
+    runnable = stages.run(circuit)
+    runnable.metadata = logical.circuit.metadata
+    return runnable
 
 
 def with_labels(circuit: "QuantumCircuit", kept: Container[str]) -> "QuantumCircuit":

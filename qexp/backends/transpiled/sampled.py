@@ -5,12 +5,13 @@ import math
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Any, ClassVar
 
 import numpy as np
 
 from qexp.backends.devices.tariffs import IBM_BLOCK, SHOTS_PER_JOB
-from qexp.backends.requests import Request
+from qexp.backends.requests import Request, by_group
 from qexp.backends.transpiled.forms import Form, Logical, Pub, instructions_per_qubit
 from qexp.backends.transpiled.mitigation import (
     CALIBRATION_SHOTS,
@@ -154,7 +155,7 @@ class SampledGates(Transpiling):
         """
         for pub in pubs:
             self.latest = pub.logical
-            if len(pub.logical.qubits) > MAX_READ_QUBITS:
+            if max(map(len, pub.logical.groups)) > MAX_READ_QUBITS:
                 raise InputError(
                     f"A decision would read {len(pub.logical.qubits)} qubits, and backend="
                     f"{self.name} reads at most {MAX_READ_QUBITS}. Use backend=exact."
@@ -177,7 +178,8 @@ class SampledGates(Transpiling):
         found = [np.concatenate(each) for each in parts]
         totals = (counts.sum(axis=0) for counts in found[len(pubs) :])
         for logical in checked:
-            self._cache.inverses[logical.digest] = readout_inverses(next(totals), next(totals))
+            zeros, ones = (by_group(next(totals), logical.groups) for _ in range(2))
+            self._cache.inverses[logical.digest] = np.vstack([*map(readout_inverses, zeros, ones)])
         return found[: len(pubs)]
 
     def _jobs(self, pubs: list[Pub], block: int) -> Iterator[dict[int, Pub]]:
@@ -205,9 +207,12 @@ class SampledGates(Transpiling):
 
         Mitigation may leave some a little below 0. Clipping them would bias their averages.
         """
+        groups, inverses = logical.groups, iter(self._cache.inverses.get(logical.digest, []))
         weighted = zip(self.forms.values(), counts, strict=True)
-        probabilities: Any = sum(w * each / each.sum(axis=1)[:, None] for w, each in weighted)
-        return apply_to_each_bit(probabilities, self._cache.inverses.get(logical.digest, []))
+        # Each group has counted every shot.
+        shares: Any = sum(w * each / (each.sum(1)[:, None] / len(groups)) for w, each in weighted)
+        parts = zip(by_group(shares, groups), groups, strict=True)
+        return np.hstack([apply_to_each_bit(p, islice(inverses, len(g))) for p, g in parts])
 
     def state(self) -> Data:
         return self._cache.stored().state()

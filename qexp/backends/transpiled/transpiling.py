@@ -39,6 +39,7 @@ class Transpiling(GateBackend):
     mitigation: Literal["none", "readout", "zne"] = "none"
 
     noisy = True
+    takes_wide_models = True
 
     def __post_init__(self) -> None:
         self._logicals: dict[int, Logical] = {}
@@ -71,10 +72,9 @@ class Transpiling(GateBackend):
             else self.max_qubits
         )
 
-    def check_width(self, qubits: int) -> None:
-        super().check_width(qubits)
+    def check_device(self, qubits: int) -> None:
         if self.qiskit_backend is not None and qubits > self.qiskit_backend.num_qubits:
-            larger = "fake_guadalupe" if qubits <= 16 else "fake_toronto"
+            larger = "fake_guadalupe" if qubits <= 16 else "fake_fez"
             raise InputError(
                 f"The circuits need {qubits} qubits, and {self.qiskit_backend.name} has "
                 f"{self.qiskit_backend.num_qubits}. Use a larger backend.device, such as {larger}."
