@@ -52,7 +52,7 @@ class CircuitModel(Model):
 
     def attach(self, backend: Backend) -> None:
         self.backend = cast(GateBackend, backend)
-        self.backend.check_width(self.circuit.qubits)
+        self.backend.check_model(self.circuit.qubits)
         self.estimator = self.backend.estimator(self.simulator)
         self.units = self.circuit.inputs + self.estimator.held_angles(self.gradient_rule())
 
