@@ -15,7 +15,7 @@ from qexp.core.simd import WIDTH, add_to, load, spread, stack, store
 
 #: A product is summed in tiles of so many rows, and as many vectors across as registers can hold.
 #: Each sum has the same order whatever the tile.
-_ROWS, _ACROSS = 8, 2 if get_host_cpu_features().get("avx512f") else 1
+_ROWS, _ACROSS = (8, 2) if get_host_cpu_features().get("avx512f") else (6, 1)
 _SPAN = _ACROSS * WIDTH
 _TILE = _ROWS * _SPAN
 
