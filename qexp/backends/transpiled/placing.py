@@ -89,7 +89,7 @@ def _best(errors: _Errors, width: int, is_ring: bool) -> list[int] | None:
     is_pair = np.array([len(site) == 2 for site in costs])
     touches = {qubit: np.array([qubit in site for site in costs]) for qubit in [-1, *qubits]}
     ends = 0 if is_ring else 2
-    constraints = [(~is_pair, width, width), (touches[-1], ends, ends)]
+    constraints: list[Any] = [(~is_pair, width, width), (touches[-1], ends, ends)]
     # A qubit that is used has two pairs, and any other has none.
     constraints += [(touches[qubit] * np.where(is_pair, 1, -2), 0, 0) for qubit in qubits]
     options = {"integrality": 1, "bounds": (0, 1), "constraints": constraints}
