@@ -30,6 +30,7 @@ bench: $(UV)
 	UV_PROJECT_ENVIRONMENT=.venv-bench $(UV) sync -q --frozen --no-dev --group bench --python .uv/bin/python
 	.venv-bench/bin/python -m benchmarks.rollouts
 	.venv-bench/bin/python -m benchmarks.circuits
+	.venv-bench/bin/python -m benchmarks.wide
 	.venv-bench/bin/python -m benchmarks.updates
 	.venv-bench/bin/python -m benchmarks.noise
 	.venv-bench/bin/python -m benchmarks.reports
