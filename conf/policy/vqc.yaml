@@ -11,13 +11,15 @@ policy:
   circuit: null  # your own: module:function, or a .qpy or .qasm file
   circuit_kwargs: {}  # for that function, after the number of inputs
   input_layer: false  # true, or a number of units: a trained dense layer in front
-  readout: z  # each qubit's Z; zz: also ZZ of neighbours; parity; or Pauli strings, as in [ZZII,IIZZ]
+  readout: z  # each qubit's Z; zz: also ZZ of neighbours; parity; or Pauli strings, as in [Z0,X1Z3]
   entanglement: true  # false: no gates on two or more qubits, in your own circuit either
   # The shape of the shipped circuit.
-  qubits: 4
+  qubits: 4  # up to 1,024; null: one for each input
   layers: 5
   rotations: [rx, ry, rz]  # the trained ones, on each qubit in each layer
-  entangler: cz_ring  # cz_line, cz_all, cx_ring, cx_line or none
+  # cz_ring, cz_line, cz_all, cx_ring, cx_line or none; null: cz_ring, or past 16 qubits cz_line
+  entangler: null
+  staircase: false  # true: the pairs of a line or ring follow each other; false: the even ones first
   reuploading: true  # false: the inputs enter in the first layer only
   # How the weights begin and learn.
   input_scaling: true  # false: the weights that multiply an input are not trained

@@ -10,9 +10,9 @@ from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Statevector
 from qiskit.transpiler.passes import HighLevelSynthesis
 
-from qexp.circuits.circuit import IDLE, Circuit
+from qexp.circuits.circuit import IDLE, MAX_STATE_QUBITS, Circuit
 from qexp.circuits.expressions import INPUT, WEIGHT
-from qexp.circuits.from_qiskit import standard_gates, wires_of
+from qexp.circuits.from_qiskit import definition_of, standard_gates, wires_of
 from qexp.circuits.to_qiskit import to_qiskit
 from qexp.core.errors import InputError
 from qexp.core.notices import warn
@@ -21,6 +21,7 @@ from qexp.core.notices import warn
 _RANGES = ((0.1, 0.9), (0.01, 0.05), (-0.9, -0.1), (2, 4), (1000, 2000))
 #: Past this, rounding alone would set two ways of working out an angle apart.
 _LARGEST_ANGLE = 1e6
+_NO_GATES = (*IDLE, "measure", "reset", "global_phase")
 
 
 def check_against_qiskit(theirs: QuantumCircuit, ours: Circuit) -> None:
@@ -37,7 +38,12 @@ def check_against_qiskit(theirs: QuantumCircuit, ours: Circuit) -> None:
     expected, found = pair
     if expected == found:
         return
-    if not _state(expected, ours.qubits).equiv(_state(found, ours.qubits), atol=1e-6):
+    if ours.qubits <= MAX_STATE_QUBITS:
+        agrees = _state(expected, ours.qubits).equiv(_state(found, ours.qubits), atol=1e-6)
+    else:
+        # Circuits that are too wide for a state must agree gate by gate.
+        agrees = len(expected) == len(found) and all(map(_is_close, expected, found))
+    if not agrees:
         raise InputError(
             "as qexp reads it, it gives another state than in Qiskit. Write it with standard "
             "gates and simpler formulas, or try a newer Qiskit."
@@ -57,7 +63,9 @@ def _bound(
         bound = theirs.assign_parameters([values[each.name] for each in theirs.parameters])
     except (QiskitError, ArithmeticError, RuntimeError, TypeError):
         return None
-    if not all(each.is_standard_gate() or each.is_directive() for each in bound.data):
+    if ours.qubits > MAX_STATE_QUBITS:
+        bound = _opened(bound)
+    elif not all(each.is_standard_gate() or each.is_directive() for each in bound.data):
         # Whole, a wide gate would be one huge matrix, and an evolution would lack its formula.
         bound = HighLevelSynthesis(
             equivalence_library=SessionEquivalenceLibrary,
@@ -70,13 +78,31 @@ def _bound(
     return expected, _gates(to_qiskit(own), range(ours.qubits))
 
 
+def _opened(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Put Qiskit's definition in place of each gate that is not standard, in the order written."""
+    opened = circuit.copy_empty_like()
+    for each in circuit.data:
+        if each.is_standard_gate() or each.name in _NO_GATES:
+            opened.append(each, copy=False)
+        else:
+            opened.compose(_opened(definition_of(each, "")), each.qubits, each.clbits, inplace=True)
+    return opened
+
+
+def _is_close(expected: Any, found: Any) -> bool:
+    """Tell whether two gates, each with its qubits, differ by rounding at most."""
+    (theirs, their_qubits), (ours, our_qubits) = expected, found
+    is_alike = theirs.name == ours.name and their_qubits == our_qubits
+    return is_alike and np.allclose(theirs.params, ours.params, rtol=1e-9)
+
+
 def _gates(circuit: QuantumCircuit, wires: Sequence[int]) -> list[Any]:
     """List each operation that changes the state, with the places of its qubits among `wires`."""
     places = {circuit.qubits[wire]: place for place, wire in enumerate(wires)}
     return [
         (each.operation, [places[qubit] for qubit in each.qubits])
         for each in circuit.data
-        if each.name not in (*IDLE, "measure", "reset", "global_phase")
+        if each.name not in _NO_GATES
     ]
 
 

@@ -40,7 +40,7 @@ def from_qiskit(circuit: "QuantumCircuit", input_name: str = INPUT_NAME) -> Circ
     """
     wires = wires_of(circuit)
     if not 1 <= len(wires) <= MAX_QUBITS:
-        raise InputError(f"it has {len(wires)} qubits. Use 1 to {MAX_QUBITS}.")
+        raise InputError(f"it has {len(wires):,} qubits. Use 1 to {MAX_QUBITS:,}.")
     symbols, weights, inputs, named = {}, list[str](), 0, []
     for parameter in circuit.parameters:
         if not re.fullmatch(input_name, parameter.name):

@@ -11,6 +11,8 @@ from qexp.core.arrays import Array
 from qexp.core.errors import InputError
 
 MAX_OBSERVABLES = 4096
+#: A Pauli operator on one qubit, as in Z17.
+_FACTOR = re.compile(r"([XYZ])(\d{1,9})")
 
 
 def ring(qubits: int) -> list[tuple[int, int]]:
@@ -22,7 +24,8 @@ def observables_for(readout: object, qubits: int) -> tuple[str, ...]:
     """Turn the value of `policy.readout` into Pauli strings.
 
     Args:
-        readout: `z`, `zz`, `parity`, or a list of Pauli strings.
+        readout: `z`, `zz`, `parity`, or a list of Pauli strings. Each has a letter for every
+            qubit, as in ZZII, or names its qubits, as in Z2Z3. One of the latter needs no list.
         qubits: The number of qubits that can be read.
 
     Returns:
@@ -34,23 +37,36 @@ def observables_for(readout: object, qubits: int) -> tuple[str, ...]:
     alone = [[qubit] for qubit in range(qubits)]
     named = {"z": alone, "zz": [*alone, *map(list, ring(qubits))], "parity": [[*range(qubits)]]}
     if isinstance(readout, str) and readout in named:
-        wires = range(qubits)[::-1]
-        return tuple(
-            "".join("Z" if qubit in own else "I" for qubit in wires) for own in named[readout]
-        )
-    example = f"[{'Z' * qubits},{'I' * (qubits - 1)}X]"
+        return tuple(_spelled_out(dict.fromkeys(own, "Z"), qubits) for own in named[readout])
+    if isinstance(readout, str) and _FACTOR.match(readout.upper()):
+        readout = [readout]
     if not isinstance(readout, list) or not 1 <= len(readout) <= MAX_OBSERVABLES:
         raise InputError(
-            f"policy.readout={readout!s:.80} is not valid. Write z, zz, parity, or a list of up "
-            f"to {MAX_OBSERVABLES:,} Pauli strings, such as {example}."
+            f"policy.readout={readout!s:.40} is not valid. Write z, zz, parity, or a list of up "
+            f"to {MAX_OBSERVABLES:,} Pauli strings, such as [Z0,X0Z1]."
         )
-    for each in readout:
-        if not re.fullmatch(f"(?!I+$)[IXYZ]{{{qubits}}}", str(each).upper()):
-            raise InputError(
-                f"policy.readout has {each!s:.80}. Write I, X, Y or Z for each of the circuit's "
-                f"{qubits} qubits, and not only I, as in {example}."
-            )
-    return tuple(each.upper() for each in readout)
+    return tuple(_pauli_string(str(each), qubits) for each in readout)
+
+
+def _pauli_string(typed: str, qubits: int) -> str:
+    """Read one entry of `policy.readout`, or raise InputError."""
+    text = typed.upper()
+    if re.fullmatch(f"(?!I+$)[IXYZ]{{{qubits}}}", text):
+        return text
+    factors = _FACTOR.findall(text)
+    letters = {int(qubit): letter for letter, qubit in factors}
+    is_product = factors and not _FACTOR.sub("", text).strip()
+    if not is_product or len(letters) < len(factors) or max(letters) >= qubits:
+        raise InputError(
+            f"policy.readout has {typed:.40}. Write X, Y or Z and then a qubit from 0 to "
+            f"{qubits - 1}, with each qubit at most once, as in [Z0,X0Z1]. Or write I, X, Y or Z "
+            f"for each of the circuit's {qubits} qubits, and not only I."
+        )
+    return _spelled_out(letters, qubits)
+
+
+def _spelled_out(letters: dict[int, str], qubits: int) -> str:
+    return "".join(letters.get(qubit, "I") for qubit in reversed(range(qubits)))
 
 
 def letters_of(observable: str) -> dict[int, str]:

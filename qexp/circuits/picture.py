@@ -8,10 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qexp.circuits.circuit import Circuit, Gate
+from qexp.circuits.cones import each_cone
+from qexp.circuits.observables import in_words
 from qexp.circuits.words import angle_label
 from qexp.core.canvas import canvas, colour
 
 MAX_WIRES, MAX_NAME, LINE, MAX_LINES = 100, 24, 28, 3
+#: Of a circuit with more qubits, only the widest light cone is drawn.
+MAX_DRAWN_QUBITS = 20
 #: In inches: a letter, the space around a gate, the gap between wires, and the widths of a row.
 LETTER, MARGIN, WIRE_GAP, ROW_WIDTHS = 0.062, 0.2, 0.55, (11.0, 12.0, 13.0)
 
@@ -71,7 +75,7 @@ def _draw_gate(axes: Any, placed: _Placed) -> None:
 
 
 def draw_circuit(path: Path, bound: Circuit, names: Sequence[str], title: str) -> Path:
-    """Draw a circuit, with the formula of each angle.
+    """Draw a circuit, or a wide one's widest light cone, with the formula of each angle.
 
     Args:
         path: The file to write.
@@ -82,6 +86,12 @@ def draw_circuit(path: Path, bound: Circuit, names: Sequence[str], title: str) -
     Returns:
         The path.
     """
+    wires = list(range(bound.qubits))
+    if bound.qubits > MAX_DRAWN_QUBITS:
+        cone = max(each_cone(bound), key=lambda each: len(each.qubits))
+        observable = in_words(bound.observables[cone.observables[0]])
+        title += f"\nOnly the widest light cone is drawn: the gates on which {observable} depends."
+        bound, wires = cone.cut_from(bound), cone.qubits
     names, qubits = [name[:MAX_NAME] for name in names], bound.qubits
     rows = min((_laid_out(bound, names, room) for room in ROW_WIDTHS), key=len)
     width = max(6, *(placed.left + placed.width for row in rows for placed in row))
@@ -91,7 +101,7 @@ def draw_circuit(path: Path, bound: Circuit, names: Sequence[str], title: str) -
             for placed in row:
                 _draw_gate(axes, placed)
             axes.set(xlim=(0, width), ylim=(qubits - 0.5, -0.8), xticks=[])
-            axes.set_yticks(range(qubits), [f"q{qubit}" for qubit in range(qubits)])
+            axes.set_yticks(range(qubits), [f"q{qubit}" for qubit in wires])
             axes.tick_params(length=0)
             axes.spines[:].set_visible(False)
         left_out = len(bound.gates) - sum(map(len, rows))

@@ -8,6 +8,8 @@ from qexp.circuits.observables import in_words
 from qexp.core.arrays import Array
 
 MAX_TERMS = 3
+#: An explanation names at most this many observables in one place.
+SHOWN_OBSERVABLES = 12
 
 
 def some(count: int, noun: str) -> str:
@@ -22,12 +24,19 @@ def summary(circuit: Circuit) -> str:
 
 
 def outputs(observables: Sequence[str], layer: Array, names: Sequence[str]) -> list[str]:
-    """Write a formula for each named output of a linear `layer` [observable or bias, output]."""
+    """Write a formula for each named output of a linear `layer` [observable or bias, output].
+
+    Of many terms, only those with the largest weights are written out.
+    """
     lines = []
     for name, (*weights, bias) in zip(names, layer.T.tolist(), strict=True):
-        pairs = zip(weights, map(in_words, observables), strict=True)
-        terms = (f" {'-' if w < 0 else '+'} {abs(w):.3g} {each}" for w, each in pairs if w)
-        lines.append(f"{name} = {bias:.3g}{''.join(terms)}")
+        pairs = [pair for pair in zip(weights, observables, strict=True) if pair[0]]
+        shown, rest = pairs, ""
+        if len(pairs) > SHOWN_OBSERVABLES:
+            shown = sorted(pairs, key=lambda pair: -abs(pair[0]))[:SHOWN_OBSERVABLES]
+            rest = f" + {some(len(pairs) - len(shown), 'smaller term')}"
+        terms = (f" {'-' if w < 0 else '+'} {abs(w):.3g} {in_words(each)}" for w, each in shown)
+        lines.append(f"{name} = {bias:.3g}{''.join(terms)}{rest}")
     return lines
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from qexp.circuits import words
-from qexp.circuits.circuit import MAX_QUBITS, Circuit
+from qexp.circuits.circuit import MAX_STATE_QUBITS, Circuit
 from qexp.core.arrays import Array
 from qexp.core.component import configurable
 from qexp.core.errors import InputError
@@ -66,10 +66,10 @@ class GraphCircuit(CircuitPolicy):
 
     def build_model(self, inputs: int, outputs: int) -> Model:
         """Return the circuit as a model, or raise InputError if the graph is too large for it."""
-        if self.nodes > MAX_QUBITS:
+        if self.nodes > MAX_STATE_QUBITS:
             raise InputError(
-                f"policy={self.name} takes a qubit for each of {self.nodes} nodes, and a circuit "
-                f"has at most {MAX_QUBITS}. {self.when_too_wide}"
+                f"policy={self.name} takes a qubit for each of {self.nodes} nodes, and "
+                f"at most {MAX_STATE_QUBITS} can be simulated together. {self.when_too_wide}"
             )
         return GraphModel(graph_circuit(self.nodes, self.layers), self.graph)
 
@@ -116,7 +116,7 @@ class GraphCircuit(CircuitPolicy):
         """Draw the circuit into `folder` and return the path, or None if it is too wide."""
         from qexp.circuits.picture import draw_circuit
 
-        if self.nodes > MAX_QUBITS:
+        if self.nodes > MAX_STATE_QUBITS:
             return None
         names = [f"edge {u}-{v}" for u, v in itertools.combinations(range(self.nodes), 2)]
         names += [f"undecided {node}" for node in range(self.nodes)]

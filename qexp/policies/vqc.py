@@ -6,7 +6,7 @@ the Gym", 2022.
 """
 
 import json
-from dataclasses import field
+from dataclasses import field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
@@ -15,7 +15,8 @@ import yaml
 from pydantic import Field
 
 from qexp.circuits import words
-from qexp.circuits.circuit import MAX_QUBITS, Circuit
+from qexp.circuits.circuit import MAX_GATES, MAX_QUBITS, MAX_STATE_QUBITS, Circuit
+from qexp.circuits.cones import widest_cone
 from qexp.circuits.definition import Definition
 from qexp.circuits.loading import load_definition
 from qexp.circuits.observables import in_words, observables_for
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
 MAX_LAYERS, MAX_UNITS = 100, 256
 #: The limit on weights that multiply an input, in the circuit or in the input layer.
 MAX_INPUT_WEIGHTS = 200_000
-_SHAPE_KEYS = ("qubits", "layers", "rotations", "entangler", "reuploading")
+_SHAPE_KEYS = ("qubits", "layers", "rotations", "entangler", "staircase", "reuploading")
 #: The summary says what this many inputs receive.
 _SHOWN_INPUTS = 12
 
@@ -46,13 +47,14 @@ _SHOWN_INPUTS = 12
 class VariationalCircuit(CircuitPolicy, CircuitTraining):
     """An optional input layer, a circuit and an output layer. conf/policy/vqc.yaml has the keys."""
 
-    qubits: Annotated[int, Field(ge=1, le=MAX_QUBITS, strict=True)]
+    qubits: Annotated[int, Field(ge=1, le=MAX_QUBITS, strict=True)] | None
     layers: Annotated[int, Field(ge=1, le=MAX_LAYERS, strict=True)]
     rotations: Annotated[list[Rotation], Field(min_length=1, max_length=6)]
-    entangler: Entangler
+    entangler: Entangler | None
     reuploading: bool
     entanglement: bool
     readout: Any
+    staircase: bool = True
     circuit: str | None = None
     circuit_kwargs: dict[str, Any] = field(default_factory=dict)
     input_layer: bool | Annotated[int, Field(ge=1, le=MAX_UNITS, strict=True)] = False
@@ -92,6 +94,8 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
                 "smaller number of units, or use encoding=raw."
             )
         own = own.observing(observables_for(self.readout, own.qubits - own.ancillas))
+        if self.circuit is None:
+            self._check_cones(own, inputs)
         observables = len(own.observables)
         kind = self.output_map if self.output_scaling else "identity"
         if kind in ("each", "identity") and observables < outputs:
@@ -114,15 +118,45 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
         """Build the shipped circuit from the keys that give its shape."""
         self.definition = None
         uploads = self.layers if self.reuploading else 1
-        inputs = self._units(self.qubits) if self.input_layer else inputs
+        inputs = self._units(self.qubits or inputs) if self.input_layer else inputs
+        qubits = self.qubits or inputs
+        if qubits > MAX_QUBITS:
+            raise InputError(
+                f"policy.qubits=null takes a qubit for each of {inputs:,} inputs, and a circuit "
+                f"has at most {MAX_QUBITS:,}. Give it a number."
+            )
         if uploads * inputs > MAX_INPUT_WEIGHTS:
             raise InputError(
                 f"A circuit is limited to {MAX_INPUT_WEIGHTS:,} input scales. Lower "
                 "policy.layers, or use encoding=raw."
             )
-        entangler = self.entangler if self.entanglement else "none"
+        # A device has long lines of qubits, but seldom a long ring.
+        usual: Entangler = "cz_ring" if qubits <= MAX_STATE_QUBITS else "cz_line"
+        entangler = (self.entangler or usual) if self.entanglement else "none"
+        pairs = qubits**2 // 2 if entangler == "cz_all" else qubits
+        if self.layers * (pairs + qubits * (len(self.rotations) + 1)) > MAX_GATES:
+            raise InputError(
+                f"The circuit would have over {MAX_GATES:,} gates. Lower policy.layers or "
+                "policy.qubits."
+            )
         return reuploading_circuit(
-            inputs, self.qubits, self.layers, self.rotations, entangler, uploads
+            inputs, qubits, self.layers, self.rotations, entangler, uploads, self.staircase
+        )
+
+    def _check_cones(self, own: Circuit, inputs: int) -> None:
+        """Refuse a shipped circuit with too wide a light cone, and say how many layers fit."""
+        # Looking past the limit finds a cone from the middle of a line, and not from its end.
+        if (width := widest_cone(own, 2 * MAX_STATE_QUBITS)) <= MAX_STATE_QUBITS:
+            return
+        advice = "Use policy.entangler=cz_line, and observables on few qubits in policy.readout."
+        for layers in range(1, self.layers):
+            shallow = replace(self, layers=layers)._shipped(inputs).observing(own.observables)
+            if widest_cone(shallow) > MAX_STATE_QUBITS:
+                break
+            advice = f"Set policy.layers={layers} or fewer."
+        raise InputError(
+            f"An observable depends on {width} qubits, its light cone, and at most "
+            f"{MAX_STATE_QUBITS} can be simulated together. {advice}"
         )
 
     def _users(self, source: str, inputs: int) -> Circuit:
@@ -153,7 +187,7 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
             if not used:
                 unused.update(dict.fromkeys(keys, reason))
 
-        unless(self.entanglement, "policy.entanglement is false", "entangler")
+        unless(self.entanglement, "policy.entanglement is false", "entangler", "staircase")
         unless(own.qubits > 1, "there is one qubit", "entangler")
         unless(self.layers > 1, "there is one layer", "reuploading")
         unless(self._has_entanglers, "the circuit has no gate on several qubits", "entanglement")
@@ -174,7 +208,7 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
     def _has_entanglers(self) -> bool:
         """Whether the circuit has gates on several qubits, before `entanglement` takes any away."""
         if self.definition is None:
-            return self.qubits > 1 and self.entangler != "none"
+            return self.model.own.qubits > 1 and self.entangler != "none"
         return self.definition.ablated or any(gate.entangles for gate in self.model.own.gates)
 
     @property
@@ -231,6 +265,7 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
         layer = self.model.output_layer(self.weights)
         return [
             f"Circuit: {self.model.summary()}",
+            f"widest light cone: {words.some(widest_cone(self.model.own), 'qubit')}",
             *self.reading_guide(),
             f"gradient variance: {self._gradient_variance():.3g}",
             *words.outputs(self.model.own.observables, layer, self.head.names),
@@ -240,7 +275,11 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
         outputs = self.present_outputs(features)[0]
         names = *map(in_words, self.model.own.observables), *self.head.names
         pairs = zip(names, [*self._expectations(features), *outputs], strict=True)
-        return [f"{name}: {value:.4g}" for name, value in pairs]
+        lines = [f"{name}: {value:.4g}" for name, value in pairs]
+        others = slice(words.SHOWN_OBSERVABLES, -len(outputs))
+        if lines[others]:
+            lines[others] = [f"and {words.some(len(lines[others]), 'more observable')}"]
+        return lines
 
     def draw(self, folder: Path) -> Path:
         from qexp.circuits.picture import draw_circuit

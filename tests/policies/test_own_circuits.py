@@ -114,7 +114,10 @@ def test_a_typed_file_of_another_width_takes_an_input_layer(train):
             r"build\(4, reps=2\) raised",
         ),
         ("policy.circuit=qiskit.circuit.library:efficient_su2", "has no inputs"),
-        ("policy.circuit=my_circuit:build env=taxi encoding=onehot", "qubits. Use 1 to 16"),
+        (
+            "policy.circuit=my_circuit:build policy.input_layer=17 policy.readout=parity",
+            "light cone",
+        ),
         ("policy.circuit=absent.qpy", "No such file"),
         ("policy.circuit=broken.qpy", "cannot read it"),
         ("policy.circuit=broken.qasm", "line 2"),
