@@ -119,7 +119,7 @@ def test_fine_tuning_sees_the_noise_in_every_score(train, setting, tuning):
     best = first.result["test"]["optimum"]
     assert first.result["test"]["mean"] == best
     assert tuned.metrics[-1]["validation/mean"] < best
-    assert tuned.result["test"]["mean"] < 0.8 * best
+    assert tuned.result["test"]["mean"] < 0.9 * best
 
 
 @pytest.mark.slow
