@@ -23,7 +23,7 @@ from qexp.circuits.to_qiskit import to_qiskit
 from qexp.core.cores import cores
 
 QUBITS, MANY_QUBITS, LAYERS = 100, 1000, (2, 3)
-BATCH, SMALL_BATCH, AER_ROWS, JAX_BATCHES = 2048, 128, 32, (8, 64)
+BATCH, SMALL_BATCH, AER_ROWS, JAX_BATCHES = 2048, 128, 32, (16, 128)
 ROTATIONS, TURNS = ("rx", "ry", "rz"), 3
 
 
