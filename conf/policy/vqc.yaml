@@ -33,6 +33,6 @@ policy:
   # Each kind of weight's learning rate, as a multiple of optimizer.learning_rate.
   angle_rate: 3
   input_rate: 3
-  output_rate: 15
+  output_rate: 15  # with n > 16 qubits and observables, times 16 / n
   gradient: auto  # shift: parameter shift; spsa; auto: backwards through exact and density, else shift
   spsa_step: 0.05  # in radians

@@ -99,6 +99,8 @@ class LinearLayer(Model):
     In a `dense` layer, every output weighs all inputs. With `each`, an output is its one weight
     times (1 + its own input) / 2. With `alternating`, it is its one weight times the first input,
     with signs that alternate. The `identity` has no weights, and passes the first inputs on.
+
+    A `dense` layer's rate, and the variance of its first weights, are multiplied by `damping`.
     """
 
     def __init__(
@@ -107,11 +109,15 @@ class LinearLayer(Model):
         outputs: int,
         kind: Literal["dense", "each", "alternating", "identity"],
         rate_scale: float,
+        damping: float = 1,
     ) -> None:
         self._kind, self.rate_scales, self.units = kind, rate_scale, inputs + 1 + outputs
+        self._deviation = 0.1 * damping**0.5
         #: The map [input or bias, output] when each output's one weight is 1.
         self._pattern = pattern = np.eye(inputs + 1, outputs, dtype=np.float32)
-        if kind == "each":
+        if kind == "dense":
+            self.rate_scales *= damping
+        elif kind == "each":
             pattern[-1] = 1
             pattern /= 2
         elif kind == "alternating":
@@ -121,7 +127,7 @@ class LinearLayer(Model):
 
     def first_weights(self, rng: np.random.Generator) -> Array:
         # Every kind draws, so that a seed gives the same circuit whatever the layer after it.
-        dense = rng.normal(0, 0.1, self._pattern.size)
+        dense = rng.normal(0, self._deviation, self._pattern.size)
         return np.full(self.size, dense if self._kind == "dense" else 1, np.float32)
 
     def output_layer(self, weights: Array) -> Array:

@@ -39,6 +39,8 @@ MAX_LAYERS, MAX_UNITS = 100, 256
 #: The limit on weights that multiply an input, in the circuit or in the input layer.
 MAX_INPUT_WEIGHTS = 200_000
 _SHAPE_KEYS = ("qubits", "layers", "rotations", "entangler", "staircase", "reuploading")
+#: The output layer of a circuit that is read on more qubits begins smaller and learns more slowly.
+_UNDAMPED_QUBITS = 16
 #: The summary says what this many inputs receive.
 _SHOWN_INPUTS = 12
 
@@ -105,7 +107,10 @@ class VariationalCircuit(CircuitPolicy, CircuitTraining):
                 f"and there are {observables}. Raise policy.qubits, or name more in policy.readout."
             )
         ansatz = Ansatz(own, self, inputs if self.input_layer else 0)
-        model = VariationalModel(ansatz, LinearLayer(observables, outputs, kind, self.output_rate))
+        # The steps of an output's weights add up, and with many would saturate the head at once.
+        damping = min(1, _UNDAMPED_QUBITS / min(observables, own.qubits))
+        layer = LinearLayer(observables, outputs, kind, self.output_rate, damping)
+        model = VariationalModel(ansatz, layer)
         if not model.size:
             raise InputError("The circuit has no weights. Leave policy.output_scaling true.")
         return model

@@ -59,6 +59,12 @@ def test_a_wide_policy_trains_resumes_and_is_explained_and_exported(train):
     assert exported["expectations"](OBSERVATION.tolist()) == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
+def test_a_hundred_observables_do_not_saturate_the_head():
+    line = "policy.qubits=100 budget.env_steps=10000 evaluation.episodes=20 seed=101"
+    assert qexp.run([*WIDE, *line.split()]).result["test"]["mean"] > 200
+
+
 @pytest.mark.slow_after_first
 @pytest.mark.parametrize("name", ["mine.qpy", "mine.qasm"])
 def test_a_users_wide_circuit_agrees_with_aer(train, name):
