@@ -88,7 +88,7 @@ def test_it_conforms_under_each_optimizer(optimizer):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("policy.qubits=17", "policy.qubits.*16"),
+        ("policy.qubits=1025", "policy.qubits.*1024"),
         ("policy.layers=1000000000", "policy.layers.*100"),
         ("policy.rotations=[rq]", "policy.rotations"),
         ("policy.qubits=1 policy.output_scaling=false", "Raise policy.qubits"),
