@@ -1,4 +1,4 @@
-# qexp's own simulator of noise, fast enough to train on, for up to 10 qubits.
+# qexp's own simulator of noise, fast enough to train on, for light cones of up to 10 qubits.
 defaults:
   - shared/noise@_here_
   - _self_

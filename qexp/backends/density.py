@@ -10,7 +10,7 @@ from qexp.backends.base import ones_in
 from qexp.backends.estimators import Estimator
 from qexp.backends.requests import Request
 from qexp.backends.simulators.density_estimator import DensityEstimator
-from qexp.backends.simulators.density_reader import ExactNoise, Reader
+from qexp.backends.simulators.density_reader import ExactNoise, NoisyCircuit, Reader
 from qexp.backends.transpiled.forms import Logical
 from qexp.circuits.noisy import program as compiled
 from qexp.circuits.noisy.simulator import MAX_QUBITS
@@ -47,7 +47,8 @@ class Density(ExactNoise):
             check_time()
             if self._kept_bytes > _MAX_KEPT_BYTES or len(self._readers) > _MAX_KEPT:
                 self._readers, self._kept_bytes = {}, 0
-            self._readers[logical] = Reader(self, logical)
+            self.check_width(logical.circuit.num_qubits)
+            self._readers[logical] = Reader(NoisyCircuit(self, logical))
             self._kept_bytes += self._readers[logical].bytes
         self.latest = logical
         return self._readers[logical]

@@ -138,6 +138,8 @@ class Scored(Tested):
 
     cost: Spent
     circuit: CircuitSize | None = None
+    #: Whether each light cone had shots of its own, so that their correlations were left out.
+    shots_by_cone: bool = False
     #: These two are for a paid backend.
     jobs: int | None = None
     device_seconds: float | None = None

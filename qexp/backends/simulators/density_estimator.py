@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 
 from qexp.backends.estimators import Estimator, Rule
-from qexp.backends.simulators.density_reader import ExactNoise, Reader, summed
+from qexp.backends.simulators.density_cones import Group, SettingReaders
+from qexp.backends.simulators.density_reader import ExactNoise, NoisyCircuit, summed
 from qexp.backends.transpiled.forms import Logical
+from qexp.circuits.blocks import floats
 from qexp.circuits.noisy import program as compiled
+from qexp.circuits.noisy.simulator import MAX_QUBITS
+from qexp.circuits.simulator import Simulator
+from qexp.circuits.to_qiskit import to_qiskit
 from qexp.core.arrays import Array
 from qexp.core.gradients import Gradient, Pullback
 from qexp.core.program import Program
-
-#: A measurement setting's reader, the observables that it serves, and their eigenvalues.
-_Setting = tuple[Reader, list[int], Array]
 
 
 class DensityEstimator(Estimator):
@@ -28,38 +30,49 @@ class DensityEstimator(Estimator):
     backend: ExactNoise
     has_adjoint = True
 
-    def _settings_with(self, *formulas: Any) -> list[_Setting]:
-        """Make a reader for each measurement setting, with these further arguments of `Reader`."""
-        return [
-            (
-                Reader(self.backend, Logical.of(circuit, qubits), *formulas),
-                setting.served,
-                eigenvalues.astype(np.float32),
-            )
-            for setting, (circuit, qubits, eigenvalues) in zip(
-                self.settings, self._measurements, strict=True
-            )
-        ]
+    def __init__(self, backend: ExactNoise, ideal: Simulator) -> None:
+        super().__init__(backend, ideal)
+        if self.circuit.qubits > MAX_QUBITS:
+            # This refuses a cone that is too wide before training begins.
+            self._groups(self._of_weights, drawn=False)
+
+    def _settings_with(self, *formulas: Any) -> list[SettingReaders]:
+        """Prepare each measurement setting, with these further arguments of `NoisyCircuit`."""
+        readers = []
+        for setting in self.settings:
+            logical = Logical.of(to_qiskit(self.opened, setting.letters), [*setting.letters])
+            circuit = NoisyCircuit(self.backend, logical, *formulas)
+            readers.append(SettingReaders(circuit, setting, self.circuit.observables))
+        return readers
 
     @cached_property
-    def _of_weights(self) -> list[_Setting]:
+    def _of_weights(self) -> list[SettingReaders]:
         """The settings whose readers take the weights and the inputs."""
         return self._settings_with(self._angles, (len(self.circuit.weights), self.circuit.inputs))
 
     @cached_property
-    def _of_angles(self) -> list[_Setting]:
+    def _of_angles(self) -> list[SettingReaders]:
         """The settings whose readers take the angles themselves."""
         return self._settings_with()
+
+    def _groups(self, settings: list[SettingReaders], drawn: bool) -> list[Group]:
+        """Return the groups that serve all observables, for exact values or for `drawn` ones."""
+        if not (drawn and self.backend.shots):
+            return [group for each in settings for group in each.cheapest]
+        groups = [group for each in settings for group in each.for_shots]
+        self.backend.has_split_shots |= len(groups) > len(settings)
+        return groups
 
     def _book_for_device(self, rows: int) -> None:
         """Count the circuits that a device would have run for so many rows."""
         self.backend.cost.device_circuits += rows * len(self.settings) * len(self.backend.forms)
 
     def _values(
-        self, settings: list[_Setting], weights: Array, inputs: Array, drawn: bool = True
+        self, settings: list[SettingReaders], weights: Array, inputs: Array, drawn: bool = True
     ) -> Array:
         values = np.empty((len(inputs), len(self.circuit.observables)), np.float32)
-        for reader, served, eigenvalues in settings:
+        inputs = floats(inputs)
+        for reader, served, eigenvalues in self._groups(settings, drawn):
             values[:, served] = reader.measure(weights, inputs, drawn) @ eigenvalues
         self._book_for_device(len(inputs))
         return values
@@ -76,18 +89,15 @@ class DensityEstimator(Estimator):
         """Without a `rule`, give the values and the gradient that endless shots would give."""
         if rule:
             return super().backpropagate(weights, inputs, in_inputs, rule)
+        inputs = floats(inputs)
         runs = len(inputs) * len(self.settings) * len(self.backend.forms)
 
         def pullback(gradients: Array) -> Gradient:
             self.backend.book(runs, 0)
             self._book_for_device(2 * self._shifted(in_inputs) * len(inputs))
             return summed(
-                [
-                    reader.gradient(
-                        weights, inputs, gradients[:, served] @ eigenvalues.T, in_inputs
-                    )
-                    for reader, served, eigenvalues in self._of_weights
-                ]
+                reader.gradient(weights, inputs, gradients[:, served] @ eigenvalues.T, in_inputs)
+                for reader, served, eigenvalues in self._groups(self._of_weights, drawn=False)
             )
 
         self.backend.book(runs, 0)
@@ -96,13 +106,12 @@ class DensityEstimator(Estimator):
     def program(
         self, weights: Array, scaling: tuple[Array, Array], layers: Array
     ) -> Program | None:
-        if not compiled.is_light(
-            each for reader, _, _ in self._of_weights for each in reader.simulators
-        ):
+        groups = self._groups(self._of_weights, drawn=True)
+        if not compiled.is_light(each for reader, _, _ in groups for each in reader.simulators):
             return None
         corrected = [
             (reader, served, reader.corrected(eigenvalues))
-            for reader, served, eigenvalues in self._of_weights
+            for reader, served, eigenvalues in groups
         ]
         candidates = []
         for own, layer in zip(weights, layers, strict=True):
@@ -113,7 +122,7 @@ class DensityEstimator(Estimator):
 
         def book(rows: int) -> None:
             self._book_for_device(rows)
-            for reader, _, _ in self._of_weights:
+            for reader, _, _ in groups:
                 reader.book(rows)
 
         program = compiled.on_features(candidates, scaling, self.backend.draws())

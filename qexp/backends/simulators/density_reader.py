@@ -1,6 +1,6 @@
 """One circuit on `density`: its transpiled forms, and how their readings are mitigated."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,11 +14,12 @@ from qexp.backends.transpiled.mitigation import (
 )
 from qexp.backends.transpiled.transpiling import ShotCount
 from qexp.circuits.expressions import INPUT, Expression
-from qexp.circuits.noisy.channels import channels_of
+from qexp.circuits.noisy.channels import Channel, ZRotation, channels_of
+from qexp.circuits.noisy.cones import NoisyCones
 from qexp.circuits.noisy.program import Part
 from qexp.circuits.noisy.simulator import NoisySimulator
 from qexp.circuits.readings import normalized
-from qexp.core.arrays import Array
+from qexp.core.arrays import Array, Data
 from qexp.core.component import configurable
 from qexp.core.gradients import Gradient
 
@@ -29,13 +30,21 @@ class ExactNoise(WithNoise):
 
     shots: ShotCount | None
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        #: Whether some observables that share their shots on a device were given their own.
+        self.has_split_shots = False
+
+    def facts(self) -> Data:
+        return super().facts() | ({"shots_by_cone": True} if self.has_split_shots else {})
+
     def draws(self) -> tuple[int, int]:
         """Return the shots of a decision, or 0 for exact probabilities, and a seed for them."""
         return (self.shots, self.new_seed()) if self.shots else (0, 0)
 
 
-class Reader:
-    """Reads one circuit on `density`: simulates each of its forms, and mitigates the readings.
+class NoisyCircuit:
+    """One circuit with the noise of `density`, from which each form's simulators are made.
 
     Args:
         backend: Supplies the transpiler, the noise, the shots and the mitigation.
@@ -53,29 +62,65 @@ class Reader:
     ) -> None:
         names = [each.name for each in logical.circuit.parameters]
         own = formulas or [(INPUT, place) for place in range(len(names))]
-        self._backend, self._logical = backend, logical
+        self.backend, self._logical = backend, logical
         self._formulas = dict(zip(names, own, strict=True))
-        self._weights, self.inputs = counts or (0, len(names))
-        backend.check_width(logical.circuit.num_qubits)
+        self.weights, self.inputs = counts or (0, len(names))
+        self._cones: dict[Form, NoisyCones] = {}
         backend.latest = logical
+
+    def _maps(self, form: Form) -> Iterator[Channel | ZRotation]:
+        circuit, noise = self.backend.transpiled(self._logical, form), self.backend.noise
+        return channels_of(circuit, noise.timed(circuit), self._formulas, noise.matrices)
+
+    @cached_property
+    def _physical(self) -> dict[int, int]:
+        """For each qubit that is read, the device's qubit on which it ends."""
+        ends = measured_qubits(self.backend.transpiled(self._logical, Form.PLAIN))
+        return dict(zip(self._logical.qubits, ends, strict=True))
+
+    def simulator(self, form: Form, qubits: Sequence[int] | None) -> NoisySimulator:
+        """Make the simulator of a form, which is cut to the light cone of any `qubits`."""
+        read = [self._physical[qubit] for qubit in qubits or self._logical.qubits]
+        if qubits and form not in self._cones:
+            self._cones[form] = NoisyCones(self._maps(form))
+        maps = self._cones[form].cone_of(read) if qubits else self._maps(form)
+        readouts = {qubit: self.backend.noise.readout(qubit) for qubit in read}
+        return NoisySimulator(maps, readouts, self.weights, self.inputs)
+
+
+class Reader:
+    """Reads one circuit on `density`: simulates each of its forms, and mitigates the readings.
+
+    Args:
+        circuit: The circuit.
+        qubits: Some of the qubits that it reads, to simulate only their light cone.
+        is_counted: Whether its circuits and shots are added to the cost.
+    """
+
+    def __init__(
+        self, circuit: NoisyCircuit, qubits: Sequence[int] | None = None, is_counted: bool = True
+    ) -> None:
+        self._backend, self._circuit, self._qubits = circuit.backend, circuit, qubits
+        self._is_counted, self.inputs = is_counted, circuit.inputs
         #: The simulator of each of the backend's forms, with the weight of its readings.
-        self.simulators = {self._simulator(form): weight for form, weight in backend.forms.items()}
+        self.simulators = {
+            circuit.simulator(form, qubits): weight for form, weight in self._backend.forms.items()
+        }
         self.plain = next(iter(self.simulators))
         self.readings = self.plain.readings
-        self.bytes = sum(each.schedule.integers.nbytes for each in self.simulators)
 
-    def _simulator(self, form: Form) -> NoisySimulator:
-        circuit, noise = self._backend.transpiled(self._logical, form), self._backend.noise
-        readouts = {qubit: noise.readout(qubit) for qubit in measured_qubits(circuit)}
-        maps = channels_of(circuit, noise.timed(circuit), self._formulas, noise.matrices)
-        return NoisySimulator(maps, readouts, self._weights, self.inputs)
+    @property
+    def bytes(self) -> int:
+        """The memory that its schedules take."""
+        return sum(each.schedule.integers.nbytes for each in self.simulators)
 
     @cached_property
     def _calibration_probabilities(self) -> Array:
         """The readings' probabilities with all qubits set to 0, and with all set to 1."""
-        nothing = np.zeros(self._weights), np.zeros((1, self.inputs))
+        nothing = np.zeros(self._circuit.weights), np.zeros((1, self.inputs))
         both = [
-            self._simulator(form).probabilities(*nothing)[0] for form in (Form.ZEROS, Form.ONES)
+            self._circuit.simulator(form, self._qubits).probabilities(*nothing)[0]
+            for form in (Form.ZEROS, Form.ONES)
         ]
         return normalized(np.array(both, float))
 
@@ -90,12 +135,14 @@ class Reader:
         counts = self._calibration_probabilities
         if drawn and backend.shots:
             counts = backend.rng.multinomial(CALIBRATION_SHOTS, counts)
-            backend.book(len(counts), CALIBRATION_SHOTS)
+            if self._is_counted:
+                backend.book(len(counts), CALIBRATION_SHOTS)
         return list(readout_inverses(*counts))
 
     def book(self, rows: int) -> None:
         """Count the circuits and shots of so many rows."""
-        self._backend.book(rows * len(self.simulators), self._backend.shots or 0)
+        if self._is_counted:
+            self._backend.book(rows * len(self.simulators), self._backend.shots or 0)
 
     def measure(self, weights: Array, inputs: Array, drawn: bool = True) -> Array:
         """Return the mitigated frequencies [row, reading].
@@ -123,10 +170,8 @@ class Reader:
         """Backpropagate a loss's `gradients` in the exact, mitigated probabilities."""
         raw = self.corrected(gradients.T, drawn=False).T
         return summed(
-            [
-                each.gradient(weights, inputs, w * raw, in_inputs)
-                for each, w in self.simulators.items()
-            ]
+            each.gradient(weights, inputs, w * raw, in_inputs)
+            for each, w in self.simulators.items()
         )
 
     def parts(self, weights: Array, corrected: Array) -> list[Part]:
@@ -134,7 +179,12 @@ class Reader:
         return [Part(each, weights, share * corrected) for each, share in self.simulators.items()]
 
 
-def summed(gradients: Sequence[Gradient]) -> Gradient:
-    """Add up the gradients of several circuits."""
-    by_weight, by_input = zip(*gradients, strict=True)
-    return Gradient(np.sum(by_weight, 0), None if by_input[0] is None else np.sum(by_input, 0))
+def summed(gradients: Iterable[Gradient]) -> Gradient:
+    """Add up the gradients of several circuits, one at a time since there may be a thousand."""
+    each = iter(gradients)
+    by_weight, by_input = next(each)
+    for gradient in each:
+        by_weight += gradient.weights
+        if by_input is not None:
+            by_input += gradient.inputs
+    return Gradient(by_weight, by_input)

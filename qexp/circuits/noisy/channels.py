@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 NEGLIGIBLE = 1e-10
 #: Where each of our digits stands in Qiskit's order, which is I, X, Y, Z.
 _DIGITS = np.array([0, 3, 2, 1])
+#: A rotation about Z mixes only Y and X.
+ABOUT_Z = np.kron(np.diag([0, 1]), np.ones((2, 2))) + np.eye(4)
 #: The gates before and after a rotation about Z that make it one about another axis.
 _TO_Z = {"rx": ("h", "h"), "ry": ("sx", "sxdg")}
 
@@ -45,8 +47,13 @@ class Channel(NamedTuple):
 class ZRotation(NamedTuple):
     """A rotation about Z whose angle can vary."""
 
-    qubit: int
+    qubits: tuple[int, ...]
     angle: Expression
+
+    @property
+    def matrix(self) -> Array:
+        """A matrix that is 0 wherever the rotation's is 0 at all angles."""
+        return ABOUT_Z
 
 
 def cleaned(matrix: Array) -> Array:
@@ -75,9 +82,9 @@ def _parts(gate: Gate) -> Iterator[Channel | ZRotation]:
         yield Channel(gate.qubits, _fixed(gate.name, gate.angles))
     elif gate.name in _TO_Z:
         before, after = (Channel(gate.qubits, _fixed(name)) for name in _TO_Z[gate.name])
-        yield from (before, ZRotation(gate.qubits[0], gate.angles[0]), after)
+        yield from (before, ZRotation(gate.qubits, gate.angles[0]), after)
     elif gate.name == "rz":
-        yield ZRotation(gate.qubits[0], gate.angles[0])
+        yield ZRotation(gate.qubits, gate.angles[0])
     else:
         for part in parts_among(ELEMENTARY, gate):
             yield from _parts(part)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from qexp.circuits.expressions import Expression
-from qexp.circuits.noisy.channels import Channel, ZRotation, cleaned
+from qexp.circuits.noisy.channels import ABOUT_Z, Channel, ZRotation, cleaned
 from qexp.core.arrays import Array
 
 #: What a pass costs whatever it does, in entries for each coefficient.
@@ -32,10 +32,9 @@ class Rotation:
     @property
     def matrix(self) -> Array:
         """A matrix that is 0 wherever the maps' product is 0 at all angles."""
-        about_z = np.kron(np.diag([0, 1]), np.ones((2, 2))) + np.eye(4)
         reach = abs(self.matrices[0])
         for each in self.matrices[1:]:
-            reach = np.sign(abs(each) @ about_z @ reach)
+            reach = np.sign(abs(each) @ ABOUT_Z @ reach)
         return reach
 
 
@@ -70,8 +69,8 @@ def passes_of(maps: Iterable[Channel | ZRotation], readouts: dict[int, Array]) -
 
     for each in maps:
         if isinstance(each, ZRotation):
-            rotation_on(each.qubit).angles.append(each.angle)
-            rotation_on(each.qubit).matrices.append(np.eye(4))
+            rotation_on(*each.qubits).angles.append(each.angle)
+            rotation_on(*each.qubits).matrices.append(np.eye(4))
         elif len(each.qubits) == 1:
             matrices = rotation_on(each.qubits[0]).matrices
             matrices[-1] = cleaned(each.matrix @ matrices[-1])

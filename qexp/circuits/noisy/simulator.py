@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +32,10 @@ MAX_BYTES = 3 * 2**29
 _WIDEST_PASS, _MAX_FOLDED = 4, 2**21
 
 _own = threading.local()
+
+
+class TooWide(InputError):
+    """A noisy state would need more than `MAX_QUBITS` qubits at a time."""
 
 
 def _workspace(length: int) -> Array:
@@ -62,7 +67,7 @@ def _fits(passes: Sequence[ShapedPass]) -> bool:
 
 
 def _arranged(maps: Iterable[Channel | ZRotation], readouts: dict[int, Array]) -> list[ShapedPass]:
-    """Choose the cheapest passes that fit in memory, or raise InputError.
+    """Choose the cheapest passes that fit in memory, or raise TooWide.
 
     Rules have many fixed gates after their few angles. Such a tail becomes one matrix.
     """
@@ -80,9 +85,10 @@ def _arranged(maps: Iterable[Channel | ZRotation], readouts: dict[int, Array]) -
         if _fits(found := shaped(choice, read)):
             return found
     width = math.ceil(math.log(max(each.size for each in found), 4) - 1e-9)
-    raise InputError(
-        f"As it is wired, this circuit needs {width} qubits at a time, and backend=density "
-        f"simulates at most {MAX_QUBITS}. Use backend=aer_noisy, or a smaller circuit."
+    raise TooWide(
+        f"As it is wired, the light cone of what this circuit reads needs {width} qubits at a "
+        f"time, and backend=density simulates at most {MAX_QUBITS}. Use backend=aer_noisy, or a "
+        f"smaller circuit. On a line of CZ, {MAX_QUBITS // 2} layers fit at any width."
     )
 
 
@@ -109,10 +115,17 @@ class NoisySimulator:
             for angle in each.rotation.angles if each.rotation else ():
                 registers.place_of(angle)
         self.plan, self._blank = registers.plan({})
-        ones, free = self.plan[[REGISTERS, FLOATS]].tolist()
-        self.schedule = Schedule(passes, registers.place_of, ones, free)
+        self._passes, self._registers = passes, registers
         self.block_work = WIDTH * sum(each.work for each in passes)
         self.readings = 1 << len(readouts)
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        """The steps that the kernels run. It is large, and not needed to compare `block_work`."""
+        ones, free = self.plan[[REGISTERS, FLOATS]].tolist()
+        schedule = Schedule(self._passes, self._registers.place_of, ones, free)
+        del self._passes, self._registers
+        return schedule
 
     def prepared(self, weights: Array) -> tuple[Array, Array]:
         """Work out all that depends on the weights alone: the scalars, and each term's factor."""
