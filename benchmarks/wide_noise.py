@@ -51,13 +51,11 @@ def main() -> None:
     arguments = parser.parse_args()
     gymnasium.register("Vote-v0", "benchmarks.wide_noise:Vote", max_episode_steps=Vote.ROUNDS)
     circuit = "policy=vqc policy.qubits=100 policy.layers=2 policy.entangler=cz_line"
-    training = "optimizer.gamma=0 budget.env_steps=100000"
+    training = "logger=none optimizer.discount=0 budget.env_steps=100000"
     for device in arguments.devices:
         with tempfile.TemporaryDirectory() as folder:
             noise = f"backend.device={device} backend.shots=1024"
-            words = (
-                f"env=gym env.id=Vote-v0 logger=none backend=density {noise} {circuit} {training}"
-            )
+            words = f"env=gym env.id=Vote-v0 backend=density {noise} {circuit} {training}"
             began, used = time.perf_counter(), time.process_time()
             run = qexp.run([*words.split(), *arguments.overrides, f"hydra.run.dir={folder}"])
             seconds, cpu = time.perf_counter() - began, time.process_time() - used

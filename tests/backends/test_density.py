@@ -245,7 +245,7 @@ def on_iswap():
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("policy.qubits=11", "at most 10. Use backend=aer_noisy"),
+        ("policy.qubits=13 policy.layers=7", "at most 10. Use backend=aer_noisy"),
         ("backend.t1=50", "write backend.t1=50e-6"),
         ("backend.t1=1e-5 backend.t2=3e-5", "at most twice"),
         ("backend.shots=0", "backend.shots"),

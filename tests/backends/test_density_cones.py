@@ -156,7 +156,7 @@ def test_shots_scatter_truly_and_are_correlated_if_the_whole_state_fits(qubits, 
     (values,) = ours.expectations([0 * case.weights], [np.empty((4000, 0))])
     assert values.mean(axis=0) == pytest.approx(np.cos(1), abs=0.01)
     assert values.std(axis=0) == pytest.approx(np.sin(1) / 50**0.5, rel=0.05)
-    assert np.corrcoef(values.T)[0, 1] == pytest.approx(not is_split, abs=0.06)
+    assert np.corrcoef(values.T)[0, 1] == pytest.approx(0 if is_split else 1, abs=0.06)
     assert ("shots_by_cone" in backend.facts()) == is_split
     assert (backend.cost.circuits, backend.cost.shots) == (4000, 4000 * 50)
 
@@ -176,7 +176,7 @@ def test_the_compiled_form_of_cones_gives_what_the_backend_measures():
     features = policy.space.typical_states(rng, 20)
     candidates = policy.candidates(policy.weights + rng.normal(0, 0.5, (1, policy.size)))
     expected = policy.outputs_on_backend(candidates.weights, features)[0]
-    assert outputs_of(candidates.program(), features)[0] == pytest.approx(expected, abs=1e-4)
+    assert outputs_of(candidates.program(), features) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.slow

@@ -65,16 +65,16 @@ class WithNoise(Transpiling):
         unused = () if self.t1 or self.t2 else _DURATIONS
         return dict.fromkeys(unused, "there is no backend.t1 or backend.t2")
 
-    def check_width(self, qubits: int) -> None:
+    def check_device(self, qubits: int) -> None:
         """Check the noise model's width too.
 
         Since set-up calls this, a faulty model fails early.
         """
-        super().check_width(qubits)
-        if qubits > self.searched_qubits:
+        super().check_device(qubits)
+        if self._own and (target := self.noise.durations.target) and qubits > target.num_qubits:
             raise InputError(
                 f"The circuits need {qubits} qubits, and backend.noise_model was made from a "
-                f"device with {self.searched_qubits}. Make it from a larger one."
+                f"device with {target.num_qubits}. Make it from a larger one."
             )
 
     @property
