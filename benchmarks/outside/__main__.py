@@ -1,0 +1,79 @@
+"""What defaults reach on other people's envs, as Markdown rows.
+
+python -m benchmarks.outside --half published policy=mlp policy=vqc policy=qrbs sb3
+
+The setting `sb3` is Stable-Baselines3's default PPO. With --record, each finished run is added to a
+file, and a second call goes on from there.
+"""
+
+import argparse
+import itertools
+import json
+from pathlib import Path
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from benchmarks.outside import ENVS, HALVES
+from benchmarks.scores import one_run
+
+
+def measure(name: str, setting: str, seed: int) -> dict:
+    run = {"env": name, "setting": setting, "seed": seed}
+    if setting == "sb3":
+        from benchmarks.outside.sb3 import default_ppo
+
+        return run | default_ppo(ENVS[name], seed)
+    result = one_run(f"{ENVS[name].overrides} {setting}", seed)
+    return run | {
+        "score": result["test"]["mean"],
+        "length": result["test"]["length"],
+        "optimizer": result["optimizer"],
+        "size": result["size"],
+        "training_seconds": result["cost"]["seconds"],
+        "cpu": result["cpu"],
+    }
+
+
+def row(runs: list[dict]) -> str:
+    def median(key: str) -> str:
+        return f"{np.median([run[key] for run in runs]):,.4g}" if key in runs[0] else ""
+
+    scores = ", ".join(f"{run['score']:,.4g}" for run in runs)
+    names = runs[0]["env"], f"`{runs[0]['setting']}`", runs[0]["optimizer"]
+    others = map(median, ("length", "size", "training_seconds", "cpu"))
+    return f"| {' | '.join([*names, median('score'), scores, *others])} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("settings", nargs="+", help="each a line of overrides, or sb3")
+    parser.add_argument("--half", choices=HALVES, default="tuning")
+    parser.add_argument("--envs", nargs="+", choices=ENVS, help="these instead of a half")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--first-seed", type=int, default=0, help="tune on seeds from 100 up")
+    parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
+    parser.add_argument("--record", type=Path, help="a file with a line of JSON for each run")
+    arguments = parser.parse_args()
+    record, done = arguments.record, {}
+    if record and record.exists():
+        stored = map(json.loads, record.read_text().splitlines())
+        done = {(run["env"], run["setting"], run["seed"]): run for run in stored}
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
+    cells = list(itertools.product(arguments.envs or HALVES[arguments.half], arguments.settings))
+    # Seed by seed, so that a call that is cut short has something for every cell.
+    missing = [(*cell, seed) for seed in seeds for cell in cells if (*cell, seed) not in done]
+    parallel = Parallel(arguments.jobs, return_as="generator_unordered")
+    for run in parallel(delayed(measure)(*each) for each in missing):
+        done[run["env"], run["setting"], run["seed"]] = run
+        if record:
+            with record.open("a") as file:
+                print(json.dumps(run), file=file)
+    names = "env | setting | optimizer | median | seeds | length | size | training s | CPU s"
+    print(f"| {names} |\n{'|---' * 9}|")
+    for cell in cells:
+        print(row([done[*cell, seed] for seed in seeds]))
+
+
+if __name__ == "__main__":
+    main()
