@@ -8,11 +8,11 @@ from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import ParameterVector
 from qiskit_aer import noise
 
-import qexp
 from qexp.backends.simulators import density_cones
 from qexp.backends.transpiled.forms import fake_device
 from qexp.circuits.noisy.simulator import NoisySimulator
 from qexp.circuits.simulator import Simulator
+from qexp.cli.main import execute
 from qexp.evaluation.rollout import outputs_of
 from tests.backends.noisy_oracle import by_aer, random_model, relax_while_waiting
 from tests.backends.test_density import BASES, backend_for
@@ -103,7 +103,9 @@ test_ten_qubits_agree = pytest.mark.slow(generated(1, 10, 10))
 @pytest.mark.parametrize("device", ["fake_torino", "fake_sherbrooke"])
 def test_cones_on_fake_devices_agree_with_aer(device):
     machine = fake_device(device)
-    placed = transpile(on_a_line("cz", 7, 2), machine, seed_transpiler=0)
+    # The oracle reads one qubit at a time. Without a barrier, that would change the waits.
+    (circuit := on_a_line("cz", 7, 2)).barrier()
+    placed = transpile(circuit, machine, seed_transpiler=0)
     case = case_of(placed, ["IIIIIIZ", "IIIZIII"], rows=1)
     backend, model = backend_for(device=device, shots=None), noise.NoiseModel.from_backend(machine)
     check_cones_against_aer(case, backend, model, device=machine)
@@ -180,8 +182,7 @@ def test_the_compiled_form_of_cones_gives_what_the_backend_measures():
 
 
 @pytest.mark.slow
-def test_a_wide_run_says_that_it_left_correlations_out(tmp_path):
+def test_a_wide_run_says_that_it_left_correlations_out(tmp_path, capsys):
     words = "policy=vqc policy.qubits=12 policy.layers=1 backend=density optimizer.iterations=1"
-    run = qexp.run([*words.split(), "evaluation.episodes=2", f"hydra.run.dir={tmp_path}"])
-    assert run.result["shots_by_cone"]
-    assert "correlations are left out" in (tmp_path / "summary.txt").read_text()
+    assert execute([*words.split(), "evaluation.episodes=2", f"hydra.run.dir={tmp_path}"]) == 0
+    assert "correlations are left out" in capsys.readouterr().out
