@@ -12,12 +12,18 @@ from qexp.envs.spaces.space import Space
 class Raw(VectorEncoding):
     """Gives scaled features as vectors. A policy that needs raw features reads them unscaled."""
 
+    #: Whether a feature from 0 to 1 is passed on as it is, so that a sparse image stays sparse.
+    keep_binary: bool = False
+
     provides = frozenset({"raw features"})
 
     def setup(self, space: Space) -> None:
         super().setup(space)
-        widths = np.ptp(space.usual, axis=1)
-        self._middle, self._gain = space.usual.mean(axis=1), 2 / np.where(widths, widths, 1)
+        ranges = space.usual.copy()
+        if self.keep_binary:
+            ranges[[feature.is_binary for feature in space.features], 0] = -1
+        widths = np.ptp(ranges, axis=1)
+        self._middle, self._gain = ranges.mean(axis=1), 2 / np.where(widths, widths, 1)
 
     def vectors(self, features: Array) -> Array:
         vectors: Array = (features - self._middle) * self._gain

@@ -247,6 +247,11 @@ class Task(Component):
         return name_and_digest(self.id) is not None
 
     @property
+    def is_shipped(self) -> bool:
+        """Whether the env, or a file of settings for it, comes with qexp."""
+        return bool(self.shipped or self._sample.shipped)
+
+    @property
     def is_builtin(self) -> bool:
         """Whether Gymnasium or qexp wrote the env, so that a seed decides an episode."""
         return self._sample.is_builtin

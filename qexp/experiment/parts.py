@@ -14,7 +14,13 @@ from qexp.core.nested import merged
 from qexp.core.seeds import Stream, generator
 from qexp.curricula.base import Curriculum
 from qexp.encodings.base import Encoding
-from qexp.envs.playing.probing import PROBE_STEPS, loosely_bounded, random_play, with_ranges_of
+from qexp.envs.playing.probing import (
+    FEW_FEATURES,
+    PROBE_STEPS,
+    loosely_bounded,
+    random_play,
+    with_ranges_of,
+)
 from qexp.envs.spaces.naming import as_choice, check_action_ranges
 from qexp.envs.spaces.space import Space
 from qexp.envs.task import Task
@@ -161,13 +167,14 @@ class Parts:
             )
         unknown = space is None and not task.ranges
         space = space or self.declared_space
-        for_ranges = unknown and loosely_bounded(task.checks.seen, space)
+        trusting = task.is_shipped or len(space.features) <= FEW_FEATURES
+        for_ranges = unknown and loosely_bounded(task.checks.seen, space, trusting)
         if for_ranges or (limit and task.own_limit is None):
             task.join(space, self.meter)
             steps = min(PROBE_STEPS, (limit or 10 * PROBE_STEPS) // 10)
             seen, episodes = random_play(task.copies(self.meter, width=1), steps)
             self._episode_length = task.own_limit or max(1, steps / episodes)
-            return with_ranges_of(seen, space) if for_ranges else space
+            return with_ranges_of(seen, space, trusting) if for_ranges else space
         return space
 
     def set_up_policy(self, space: Space) -> None:

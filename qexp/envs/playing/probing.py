@@ -8,11 +8,14 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.envs.playing.agreement import random_actions
 from qexp.envs.playing.batch import ONLY_SLOT, BatchEnv
+from qexp.envs.spaces.feature import Feature
 from qexp.envs.spaces.space import Space
 
 PROBE_STEPS = 1000
 #: Bounds this many times as wide as random play's values are taken for a formality.
 LOOSE = 200
+#: With so few features, a policy soon makes up for bounds that are a few times too wide.
+FEW_FEATURES = 4
 
 
 def random_play(batch: BatchEnv, steps: int) -> tuple[Array, int]:
@@ -29,25 +32,47 @@ def random_play(batch: BatchEnv, steps: int) -> tuple[Array, int]:
     return np.concatenate(seen), episodes
 
 
-def loosely_bounded(seen: Array, space: Space) -> list[int]:
-    """Find the features that have no bounds, or bounds far wider than the values seen."""
+def loosely_bounded(seen: Array, space: Space, trusting: bool) -> list[int]:
+    """Find the features whose bounds are missing, or may be much wider than their values.
+
+    Args:
+        seen: Features from random play, as [step, feature]. There may be none.
+        space: It has the bounds.
+        trusting: Whether bounds are believed until the values prove them a formality. If not, only
+            those that are as narrow as -1 to 1 are.
+    """
     spans = np.ptp(seen, axis=0) if len(seen) else np.zeros(len(space.features))
+    widest = math.inf if trusting else 2
     return [
         index
         for index, (feature, span) in enumerate(zip(space.features, spans, strict=True))
-        if feature.low is None
-        or feature.high is None
-        or (not feature.discrete and 0 < span * LOOSE < feature.high - feature.low)
+        if (width := _width(feature)) == math.inf
+        or (not feature.discrete and (0 < span * LOOSE < width or width > widest))
     ]
 
 
-def with_ranges_of(seen: Array, space: Space) -> Space:
-    """Give each loosely bounded feature three standard deviations around its mean."""
-    features = list(space.features)
-    for index in loosely_bounded(seen, space):
-        middle, varies = seen[:, index].mean(), np.ptp(seen[:, index]) > 0
-        radius = 3 * seen[:, index].std() if varies else max(1.0, 1e-9 * abs(middle))
+def with_ranges_of(seen: Array, space: Space, trusting: bool) -> Space:
+    """Give each loosely bounded feature about three standard deviations around its mean."""
+    features, formal = list(space.features), loosely_bounded(seen, space, trusting=True)
+    for index in loosely_bounded(seen, space, trusting):
+        values, width = seen[:, index], _width(features[index])
+        middle, span = values.mean(), np.ptp(values)
+        radius = 3 * values.std() if span else max(1.0, 1e-9 * abs(middle))
+        if not trusting and (index not in formal or (values == values.round()).all()):
+            # Better play goes further than random play, and a flag or a code may hardly have
+            # shown itself. So such a feature is never magnified.
+            radius = max(radius, span / 4, 1)
+            if not span and width < math.inf:
+                radius = max(radius, width / LOOSE)
+            if 2 * radius >= width:
+                continue
         digits = 5 - math.floor(math.log10(radius))
         low, high = (round(float(middle + side * radius), digits) for side in (-1, 1))
         features[index] = replace(features[index], usual=(low, high))
     return replace(space, features=tuple(features))
+
+
+def _width(feature: Feature) -> float:
+    if feature.low is None or feature.high is None:
+        return math.inf
+    return feature.high - feature.low
