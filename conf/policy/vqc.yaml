@@ -2,9 +2,9 @@
 # A variational quantum circuit, the shipped one or your own, for any kind of action.
 defaults:
   - _self_
+  - shared/by_gradients@_global_
   - optional /tuned/vqc@policy: ${env}
   - override /encoding: ${vector_encoding}
-  - override /optimizer: ppo
 
 policy:
   _target_: qexp.policies.vqc.VariationalCircuit

@@ -5,13 +5,15 @@ if a fact from facts.py holds:
 
     when:
       policy=rbm,dbm: {reads: 16}
-      steps=few: {choose: {optimizer: ppo}}
+      budget.env_steps=..50000: {choose: {optimizer: sac}}
 
+Two dots make a range of numbers, which includes its ends. Either end may be left out.
 Each block whose condition holds is laid over the file, and `otherwise` holds if no block before it
 did. A block's `defaults` replace the file's. Its `choose` stands for `override` entries that win
 over the file's own. An env's file may also have a `tuned` block, with values for other groups.
 """
 
+import contextlib
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -32,7 +34,7 @@ class Choices:
     Attributes:
         roots: The folders of configs. The first that has a file wins.
         chosen: The files in Hydra's defaults list, as in `policy/rbm`, and the facts in the same
-            form, as in `steps/few`.
+            form, as in `actions/array`.
         asked: The groups and facts that conditions have asked about so far.
     """
 
@@ -44,7 +46,9 @@ class Choices:
         """Tell whether a condition such as `policy=rbm,dbm` holds."""
         group, _, names = condition.partition("=")
         self.asked.add(group)
-        return any(f"{group}/{name.strip()}" in self.chosen for name in names.split(","))
+        prefix = f"{group}/"
+        values = [name.removeprefix(prefix) for name in self.chosen if name.startswith(prefix)]
+        return any(_matches(value, name.strip()) for value in values for name in names.split(","))
 
     def file(self, name: str) -> Path | None:
         """Find the file with a name such as `policy/shared/boltzmann`."""
@@ -146,6 +150,15 @@ class Choices:
             f"{suggest(name, known)} Your own option reads them with this line in its defaults: "
             f"optional /tuned/{name}@_here_: ${{env}}"
         )
+
+
+def _matches(value: str, wanted: str) -> bool:
+    """Tell whether a value is the wanted word, or a number in a range such as `5..16`."""
+    low, is_range, high = wanted.partition("..")
+    with contextlib.suppress(ValueError):
+        if is_range:
+            return float(low or "-inf") <= float(value) <= float(high or "inf")
+    return value == wanted
 
 
 def _is_block(condition: object, block: object) -> bool:

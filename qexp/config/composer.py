@@ -32,7 +32,7 @@ from qexp.core.notices import gathering, warn
 from qexp.core.secrets import variables_in, with_references
 from qexp.core.shell import command_line
 from qexp.experiment.adapting import keys_without_effect
-from qexp.experiment.parts import GROUPS
+from qexp.experiment.parts import GROUPS, build_part
 from qexp.experiment.schema import RunConfig
 from qexp.experiment.training import assemble
 from qexp.runs import migrate
@@ -235,7 +235,8 @@ class Composer:
             continuous = False
             # The check of the whole config has the better message for a wrong env.
             with contextlib.suppress(InputError):
-                continuous = kind_of_actions(config["env"]) == "continuous"
+                task = build_part("env", config["env"], trust=True)
+                continuous = kind_of_actions(task) in ("continuous", "unbounded")
             name = config["optimizer"]["teacher"] = "sac" if continuous else "dqn"
         if name not in (*self.catalogue.options("policy"), "sac"):
             if "teacher" in config:

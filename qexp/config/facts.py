@@ -1,11 +1,12 @@
 """The facts that defaults depend on, and settling them and the options before composing.
 
-A fact is a function from a draft of the config to a word, which a `when` block can test as it
-tests an option: `actions=array`. To add one, put its function in `FACTS`. A fact is read only if
-a chosen file asks about it, so it may be as expensive as making the env.
+A fact is a word or a number about the env, which a `when` block can test as it tests an option:
+`actions=array`. To add one, put its function in `FACTS`. The value of any dotted key is a fact too.
+The env is made only if a chosen file asks about it, and it is never stepped.
 """
 
 import contextlib
+import json
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -20,25 +21,44 @@ from qexp.config.source import defaults_list
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
 from qexp.core.nested import merged, with_values
+from qexp.envs.playing.simulation import may_have_twin
+from qexp.envs.task import Task
 from qexp.experiment.parts import build_part
 
-#: `steps=few` holds under a budget of at most this many steps.
-FEW_STEPS = 1_000_000
+#: An env with at most this many features is small.
+FEW_FEATURES = 4
 #: Conditions that have not settled after this many passes are taken to contradict each other.
 MAX_PASSES = 20
 
 
-def kind_of_actions(env: Data) -> str:
-    """Make the env and name its actions: `listed`, `continuous` or an `array` of whole numbers."""
-    controls = build_part("env", env, trust=True).declared_space.controls
+def kind_of_actions(task: Task) -> str:
+    """Name the actions: `listed`, `continuous`, `unbounded` or an `array` of whole numbers."""
+    controls = task.declared_space.controls
     if controls is None:
         return "listed"
-    return "continuous" if controls.continuous else "array"
+    if not controls.continuous:
+        return "array"
+    is_bounded = all(None not in (part.low, part.high) for part in controls.parts)
+    return "continuous" if is_bounded else "unbounded"
 
 
-FACTS: dict[str, Callable[[DictConfig], str]] = {
-    "actions": lambda draft: kind_of_actions(resolved(draft, "env")),
-    "steps": lambda draft: "few" if resolved(draft, "budget.env_steps") <= FEW_STEPS else "many",
+def size_of(task: Task) -> str:
+    """Name an env's size: `real` if it has more than a few features and only Gymnasium plays it.
+
+    Such an env is `shipped` if it comes with settings of its own, and any other is `small`.
+    """
+    is_ours = task.is_builtin and task._sample.shipped
+    if len(task.declared_space.features) <= FEW_FEATURES or is_ours or task.has_fixed_episodes:
+        return "small"
+    if task.transition_model or may_have_twin(task._sample.env):
+        return "small"
+    return "shipped" if task.shipped else "real"
+
+
+FACTS: dict[str, Callable[[Task], object]] = {
+    "actions": kind_of_actions,
+    "features": lambda task: len(task.declared_space.features),
+    "size": size_of,
 }
 
 
@@ -64,7 +84,9 @@ def settle(
     """
     changes = [typed.parse(line) for line in lines if line.startswith(("++", "~"))]
 
-    def read(fact: str, values: Data) -> str:
+    tasks: list[Task] = []
+
+    def read(fact: str, values: Data) -> object:
         # A value may be unset or wrong. The check of the composed config has the better message.
         with contextlib.suppress(InputError, OmegaConfBaseException, ValueError, TypeError):
             draft = OmegaConf.create(values)
@@ -75,7 +97,11 @@ def settle(
                 else:
                     OmegaConf.update(draft, change.key_or_group, change.value())
             inherit(draft)
-            return FACTS[fact](draft)
+            if fact not in FACTS:
+                return json.dumps(resolved(draft, fact)).strip('"')
+            if not tasks:
+                tasks.append(build_part("env", resolved(draft, "env"), trust=True))
+            return FACTS[fact](tasks[0])
         return "unknown"
 
     # Only these can bear on the list, so runs that differ in their values share one.
@@ -86,14 +112,14 @@ def settle(
         chosen = [*(name for name, _ in entries), *facts.values()]
         if chosen != choices.chosen:
             choices = Choices(roots, chosen)
-        elif unread := (choices.asked & FACTS.keys()) - facts.keys():
+        elif unread := {f for f in choices.asked if f in FACTS or "." in f} - facts.keys():
             values: Data = {}
             for name, package in entries:
                 settings = choices.read(name)
                 values = merged(
                     values, with_values({}, {package: settings}) if package else settings
                 )
-            facts |= {fact: f"{fact}/{read(fact, values)}" for fact in unread}
+            facts |= {fact: f"{fact}/{read(fact, values)}" for fact in sorted(unread)}
         else:
             return choices
     raise InputError("The when blocks of these options undo each other's choices. Remove one.")

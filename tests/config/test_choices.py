@@ -85,15 +85,15 @@ def test_an_edited_defaults_list_is_read_anew():
 def test_a_new_fact_needs_one_function_and_is_read_only_if_a_file_asks(monkeypatch):
     seen = []
 
-    def parity(draft):
-        seen.append(draft.seed)
-        return "odd" if draft.seed % 2 else "even"
+    def parity(task):
+        seen.append(task.step_limit)
+        return "odd" if task.step_limit % 2 else "even"
 
     monkeypatch.setitem(facts.FACTS, "parity", parity)
     files = {"backend__mine": "defaults: [neal]\nwhen: {parity=odd: {sweeps: 77}}"}
-    assert composed("seed=1", **files)["backend.name"] == "exact"
-    assert composed("seed=3 backend=mine", **files)["backend.sweeps"] == 77
-    assert composed("seed=4 backend=mine", **files)["backend.sweeps"] != 77
+    assert composed("env.max_steps=1", **files)["backend.name"] == "exact"
+    assert composed("env.max_steps=3 backend=mine", **files)["backend.sweeps"] == 77
+    assert composed("env.max_steps=4 backend=mine", **files)["backend.sweeps"] != 77
     assert seen == [3, 4]
 
 

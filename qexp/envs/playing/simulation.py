@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from qexp.core.errors import InputError
 from qexp.envs.playing.agreement import disagreement, held_actions
 from qexp.envs.playing.copies import Copies
-from qexp.envs.playing.env_factory import changing_wrappers, is_builtin
+from qexp.envs.playing.env_factory import Env, changing_wrappers, is_builtin
 from qexp.envs.playing.twin import Twin
 
 SHIPPED_CHECK_STEPS, OWN_CHECK_STEPS = 200, 2000
@@ -22,6 +22,14 @@ class Simulation:
     path: str
     reason: str
     twin: Twin | None = None
+
+
+def may_have_twin(env: Env) -> bool:
+    """Tell, without a step, whether there is a compiled copy for `choose_simulation` to try."""
+    from qexp.envs.shipped.classic import shipped_twin
+
+    has_step = hasattr(env.unwrapped, "compiled_step") or shipped_twin(env.unwrapped) is not None
+    return has_step and not changing_wrappers(env)
 
 
 def choose_simulation(real: Copies, has_model: bool, masked: bool, limit: int) -> Simulation:

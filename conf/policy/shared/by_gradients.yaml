@@ -1,0 +1,20 @@
+# What vqc and mlp share, so that the two always meet on equal terms: the choice of their optimizer.
+defaults:
+  - optional /policy/shared@_global_: [continuous, discrete]
+  - override /optimizer: ppo
+
+when:
+  # sac learns most from each step. It also runs the policy on a whole batch for each, which costs
+  # too much on other backends, in a learned twin, or over millions of steps.
+  backend=exact:
+    when:
+      twin=auto,none:
+        when:
+          actions=continuous:
+            when:
+              size=real,shipped:
+                when:
+                  budget.env_steps=null,..1000000: {choose: {optimizer: sac}}
+              size=small:
+                when:
+                  budget.env_steps=..50000: {choose: {optimizer: sac}}
