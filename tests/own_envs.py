@@ -23,7 +23,7 @@ SPACES = {
         spaces.Dict(door=spaces.Discrete(2), at=spaces.Tuple([BOX])),
         lambda x: x["at"][0][1] > 0,
     ),
-    "image": (spaces.Box(0, 255, (16, 16, 3), np.uint8), None),
+    "image": (spaces.Box(0, 255, (32, 32, 3), np.uint8), None),
     "text": (spaces.Text(4), None),
 }
 
@@ -83,6 +83,7 @@ ACTIONS = {
     "multidiscrete": spaces.MultiDiscrete([3, 4], start=[-1, 2]),
     "multibinary": spaces.MultiBinary(3),
     "wide": spaces.MultiBinary(12),
+    "amounts": spaces.Box(np.array([0, -5]), np.array([20, 3]), dtype=np.int64),
 }
 
 
@@ -97,6 +98,7 @@ class Aim(gymnasium.Env):
             "box": ([0, 1], [2, 5]),
             "multidiscrete": ([-1, 4], [1, 3]),
             "multibinary": ([1, 0, 1], [0, 1, 1]),
+            "amounts": ([4, -3], [13, 2]),
             "wide": ([1, 0] * 6, [0, 1] * 6),
         }
         size = np.prod(self.action_space.shape)

@@ -19,15 +19,15 @@ class ActionHead:
     """Turns rows of outputs into decisions in `space`.
 
     A finite choice has an output per action, and the highest wins. Otherwise each control has its
-    own outputs. A discrete one has an output per value. A continuous one has a single output, for
-    which -1 and 1 stand for its bounds.
+    own outputs. A choice has an output per value. Any other has a single output, for which -1 and
+    1 stand for its bounds, and which is rounded if the env takes whole numbers.
     """
 
     space: Space
 
     @cached_property
     def _controls(self) -> tuple[Control, ...]:
-        """The controls that it sets. With no levels, only the discrete ones have values."""
+        """The controls that it sets. With no levels, only the choices have values."""
         controls = self.space.controls
         return () if self.space.actions or controls is None else controls.parts
 
@@ -36,13 +36,14 @@ class ActionHead:
         """The groups of outputs, each of which sets some controls.
 
         A row holds the group's first output, its number of choices (0 for a continuous control),
-        its first control, and the end of its controls.
+        its first control, the end of its controls, and 1 if it is rounded.
         """
         if not self._controls:
-            return np.array([[0, len(self.space.actions), 0, self.space.choices.shape[1]]])
+            return np.array([[0, len(self.space.actions), 0, self.space.choices.shape[1], 0]])
         counts = np.array([len(part.values(levels=0)) for part in self._controls])
         widths, places = counts.clip(1), np.arange(len(counts))
-        return np.column_stack([widths.cumsum() - widths, counts, places, places + 1])
+        rounded = [part.rounded for part in self._controls]
+        return np.column_stack([widths.cumsum() - widths, counts, places, places + 1, rounded])
 
     @cached_property
     def values(self) -> Array:
@@ -85,11 +86,24 @@ class ActionHead:
             return indices
         firsts, middle, gain, low, high = self._scales
         rows: Array = np.minimum(np.maximum(middle + gain * outputs.take(firsts, -1), low), high)
-        for first, count, control, _ in self.groups.tolist():
+        for first, count, control, *_ in self.groups.tolist():
             if count:
                 chosen = outputs[..., first : first + count].argmax(axis=-1)
                 rows[..., control] = middle[control] + chosen
-        return rows
+        return self.rounded(rows)
+
+    @cached_property
+    def rounds(self) -> bool:
+        """Whether the controls are amounts in whole numbers. In one action, all are or none is."""
+        return bool(self.groups[:, 4].any())
+
+    def rounded(self, rows: Array) -> Array:
+        """Round controls that are amounts to the nearest whole number. A half goes up."""
+        return (rows + 0.5) // 1 if self.rounds else rows
+
+    def rounded_source(self, value: str) -> str:
+        """Return the Python that does to the expression `value` what `rounded` does."""
+        return f"({value} + 0.5) // 1" if self.rounds else value
 
     @cached_property
     def _scales(self) -> tuple[Array, ...]:
@@ -100,9 +114,7 @@ class ActionHead:
         """Return standard-library Python that defines `head(outputs)`."""
         if not self._controls:
             return "def head(outputs):\n    return outputs.index(max(outputs))\n"
-        groups = [
-            (first, n, *self.values[first].tolist()) for first, n, _, _ in self.groups.tolist()
-        ]
+        groups = [(first, n, *self.values[first].tolist()) for first, n, *_ in self.groups.tolist()]
         return f"""# Controls: (first output, values or 0 if continuous, middle, gain, low, high).
 CONTROLS = {pformat(groups)}
 
@@ -111,7 +123,7 @@ def head(outputs):
     return [
         middle + max(range(count), key=lambda value: outputs[first + value])
         if count
-        else min(max(middle + gain * outputs[first], low), high)
+        else {self.rounded_source("min(max(middle + gain * outputs[first], low), high)")}
         for first, count, middle, gain, low, high in CONTROLS
     ]
 """

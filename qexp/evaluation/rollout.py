@@ -58,6 +58,10 @@ def _apply_head(block: Array, lanes: int, rows: Array, groups: Array, values: Ar
             low, high = values[first, 2], values[first, 3]
             for i in range(lanes):
                 block[at(control, i)] = clip(middle + gain * block[at(best, i)], low, high)
+            # A value that only float32's rounding puts below a half is a half, which goes up.
+            half = HALF + gain * f32(1e-6)
+            for i in range(lanes if groups[group, 4] else 0):
+                block[at(control, i)] = np.floor(block[at(control, i)] + half)
         elif count == 1:
             for i in range(lanes):
                 block[at(control, i)] = values[first, 0]

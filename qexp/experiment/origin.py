@@ -69,6 +69,9 @@ class Origin:
             raise self._mismatch(f"{kinds[0]}, not {kinds[1]} (see env.action_levels)")
         pairs = zip(theirs.features, ours.features, strict=True)
         features = tuple(replace(old, name=new.name) for old, new in pairs)
+        if ours.controls and theirs.controls and not (rewritten or theirs.controls.continuous):
+            # Weights that were learned with an output for each whole value keep those outputs.
+            ours = replace(ours, controls=theirs.controls)
         return replace(ours, features=features)
 
     def hand_over(self) -> None:

@@ -80,7 +80,7 @@ class CMAES(Evolution):
 
     def _has_bounded_actions(self) -> bool:
         controls = None if self.policy.space.actions else self.policy.space.controls
-        numbers = [part for part in controls.parts if not part.discrete] if controls else []
+        numbers = [part for part in controls.parts if not part.is_choice] if controls else []
         return bool(numbers) and all(None not in (part.low, part.high) for part in numbers)
 
     def _open_task(self) -> None:

@@ -42,7 +42,7 @@ class BoltzmannMachine(MachineKeys, ValueNetwork):  # type: ignore[misc]
 
     def finds_best_action(self, space: Space) -> bool:
         controls = None if self._is_cold else space.controls
-        return controls is not None and all(part.discrete for part in controls.parts)
+        return controls is not None and controls.countable
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)

@@ -14,6 +14,8 @@ from qexp.core.errors import InputError
 
 MAX_CONTROLS = 256
 MAX_CONTROL_VALUES = 1024
+#: An integer Box holds amounts, and not codes of choices, if a number has more values than this.
+MOST_CODES = 16
 # Many environments write "no bound" as the largest float32.
 _UNBOUNDED = 1e30
 Bounds = tuple[float | None, float | None]
@@ -43,16 +45,31 @@ class Control:
     discrete: bool
     #: The name of each whole value, if they have names.
     labels: tuple[str, ...] | None = None
+    #: Whether a discrete one is an amount, which a policy computes as one number and then rounds.
+    rounded: bool = False
+
+    @property
+    def is_choice(self) -> bool:
+        """Whether its values have no order, so that a policy must choose among them."""
+        return self.discrete and not self.rounded
+
+    @property
+    def count(self) -> float:
+        """How many values it has, which is infinite unless it is discrete and bounded."""
+        if not self.discrete or self.low is None or self.high is None:
+            return math.inf
+        return int(self.high - self.low) + 1
 
     def in_words(self, value: float) -> str:
         return f"{self.name} {self.labels[int(value)] if self.labels else f'{value + 0.0:.6g}'}"
 
     def values(self, levels: int) -> list[float]:
-        """Return each whole value or, if it is continuous, `levels` evenly spaced ones."""
+        """Return each value of a choice, and otherwise at most `levels` evenly spaced ones."""
         if self.low is None or self.high is None:
             return []
-        count = int(self.high - self.low) + 1 if self.discrete else levels
-        return [float(f"{value:.12g}") for value in np.linspace(self.low, self.high, count)]
+        count = self.count if self.is_choice else min(levels, self.count)
+        values = np.linspace(self.low, self.high, int(count))
+        return [float(f"{value:.12g}") for value in (values.round() if self.rounded else values)]
 
 
 @dataclass(frozen=True)
@@ -73,7 +90,13 @@ class Controls:
 
     @property
     def continuous(self) -> bool:
-        return not any(part.discrete for part in self.parts)
+        """Whether a policy can compute each control as one number, which may then be rounded."""
+        return not any(part.is_choice for part in self.parts)
+
+    @property
+    def countable(self) -> bool:
+        """Whether each control is a whole number with few enough values to list them."""
+        return all(part.count <= MAX_CONTROL_VALUES for part in self.parts)
 
     @property
     def combinations(self) -> int:
@@ -122,18 +145,17 @@ def controls_of(space: GymSpace, levels: int) -> Controls:
             f"Actions of shape {space.shape} are past the limit of 1 to {MAX_CONTROLS} numbers. "
             "Wrap the env so that it takes fewer."
         )
-    parts = tuple(_control(space, index) for index in np.ndindex(space.shape))
-    return Controls(parts, space.shape, str(space.dtype), levels)
-
-
-def _control(space: Any, index: tuple[int, ...]) -> Control:
-    name = "a" + "_".join(map(str, index))
-    low, high = bounds_of(space, index)
-    if np.dtype(space.dtype).kind == "f":
-        return Control(name, low, high, discrete=False)
-    if low is None or high is None or high - low >= MAX_CONTROL_VALUES:
+    is_whole = np.dtype(space.dtype).kind != "f"
+    parts = tuple(
+        Control("a" + "_".join(map(str, index)), *bounds_of(space, index), is_whole)
+        for index in np.ndindex(space.shape)
+    )
+    if is_whole and isinstance(space, spaces.Box) and max(p.count for p in parts) > MOST_CODES:
+        parts = tuple(replace(part, rounded=True) for part in parts)
+    controls = Controls(parts, space.shape, str(space.dtype), levels)
+    if not (controls.continuous or controls.countable):
         raise InputError(
-            f"The action's number {name} has over {MAX_CONTROL_VALUES:,} whole values, which is "
-            "the limit. Wrap the env so that it takes a Box of floats."
+            f"A number of the action is a choice among over {MAX_CONTROL_VALUES:,} values, which "
+            "is the limit. If it is an amount, wrap the env so that it takes a Box."
         )
-    return Control(name, low, high, discrete=True)
+    return controls

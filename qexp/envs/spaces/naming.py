@@ -1,8 +1,10 @@
 """Making a Space from an env's spaces and the task's keys: names, digits, ranges and levels."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
 from qexp.core.errors import InputError
@@ -76,7 +78,10 @@ def with_actions(
         _check_length("actions", names, int(actions.n))
         return Space(features, tuple(names), first)
     controls = controls_of(actions, USUAL_LEVELS).with_levels(levels)
-    if levels is None and controls.combinations > MAX_ACTIONS:
+    if levels is None and math.prod(part.count for part in controls.parts) <= MAX_ACTIONS:
+        # There is room to list every whole value.
+        controls = replace(controls, levels=MAX_ACTIONS) if controls.continuous else controls
+    elif levels is None and controls.combinations > MAX_ACTIONS:
         controls = replace(controls, levels=FEWEST_LEVELS)
     if names:
         _check_length("actions", names, len(controls.parts))
@@ -102,7 +107,7 @@ def as_choice(space: Space, asker: str) -> Space:
     if (controls := space.controls) is None:
         return space
     direct = "policy=mlp optimizer=cmaes, which sets each number of the action itself."
-    if all(part.discrete for part in controls.parts):
+    if controls.countable:
         direct = f"policy=rbm, whose sampler draws the action, or {direct}"
     if not controls.combinations:
         raise InputError(
@@ -143,18 +148,19 @@ WIDEST = 1000
 
 
 def within_ranges(space: Space, ranges: Ranges) -> Space:
-    """Narrow the continuous controls to env.action_ranges: one for each, or one for all."""
-    if not ranges or space.controls is None:
+    """Narrow the controls to env.action_ranges: one for each, or one for all."""
+    if not ranges or space.controls is None or not space.controls.continuous:
         return space
     parts = list(space.controls.parts)
-    continuous = [index for index, part in enumerate(parts) if not part.discrete]
-    if len(ranges) not in (1, len(continuous)):
+    if len(ranges) not in (1, len(parts)):
         raise InputError(
-            f"env.action_ranges has {len(ranges)} ranges, and the action has {len(continuous)} "
+            f"env.action_ranges has {len(ranges)} ranges, and the action has {len(parts)} "
             "continuous numbers. Give one [low, high] for each, or one for all."
         )
-    for place, index in enumerate(continuous):
-        part, (low, high) = parts[index], ranges[place % len(ranges)]
+    for index, part in enumerate(parts):
+        low, high = ranges[index % len(ranges)]
+        if part.rounded:
+            low, high = float(np.ceil(low)), float(np.floor(high))
         least = -1e30 if part.low is None else part.low
         most = 1e30 if part.high is None else part.high
         if not least <= low < high <= most:
@@ -187,7 +193,7 @@ def check_action_ranges(space: Space, optimizer: str, finds_scale: bool) -> None
             )
         elif part.low is None or part.high is None:
             doubt = "" if finds_scale else f"optimizer={optimizer} needs both bounds"
-        elif not part.discrete and part.high - part.low > WIDEST:
+        elif not part.is_choice and part.high - part.low > WIDEST:
             doubt = "a policy would try values all over that"
         if doubt:
             raise InputError(

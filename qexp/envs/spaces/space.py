@@ -20,7 +20,7 @@ from qexp.envs.spaces.observation_values import checked_features, part_at
 
 __all__ = ["MISSING", "UNSEEN", "Feature", "Space", "date_text", "date_value"]
 
-MAX_FEATURES = 320
+MAX_FEATURES = 1024
 #: The longest list that qexp makes of a dataset's classes or of controls' combinations.
 MAX_ACTIONS = 64
 #: Where `info` or a Dict observation holds an action mask.

@@ -20,7 +20,7 @@ class ActionSpins:
 
     def __init__(self, controls: Controls) -> None:
         self.lows = np.array([part.low for part in controls.parts], float)
-        self.counts = np.array([len(part.values(0)) for part in controls.parts])
+        self.counts = np.array([part.count for part in controls.parts])
         self.widths = [max(1, int(count - 1).bit_length()) for count in self.counts]
         self._bit = np.concatenate([np.arange(width) for width in self.widths])
         values = np.arange(2 ** max(self.widths))

@@ -44,8 +44,11 @@ class Scales:
 
     def __init__(self, space: Space) -> None:
         self._space = space
+        self.head = ActionHead(space)
         #: Each control's middle, the distance from there to its ends, and its bounds.
-        self.middles, self.gains, self.lows, self.highs = ActionHead(space).values.T
+        self.middles, self.gains, self.lows, self.highs = self.head.values.T
+        # A control whose bounds are equal has no range to measure by.
+        self.gains = np.where(self.gains, self.gains, 1)
         if space.is_dataset:
             # A new label may well lie beyond all earlier ones, though not as far as a typo leads.
             self.lows, self.highs = self.lows - 2 * self.gains, self.highs + 2 * self.gains
@@ -65,7 +68,7 @@ class Scales:
     @property
     def at_rest(self) -> Formulas:
         """The formulas that hold every control at its middle."""
-        return tuple(Formula(float(f"{middle:.12g}")) for middle in self.middles)
+        return tuple(Formula(float(f"{middle:.12g}")) for middle in self.head.rounded(self.middles))
 
     def scaled(self, table: Array) -> Array:
         """Convert formulas' numbers [..., control, number] to units in which the ranges are 1."""
@@ -101,7 +104,8 @@ class Scales:
         )
         constant = self.with_terms(formula, terms).constant
         if not terms:
-            constant = float(np.clip(constant, self.lows[control], self.highs[control]))
+            clipped = np.clip(constant, self.lows[control], self.highs[control])
+            constant = float(self.head.rounded(clipped))
         return Formula(round(constant, digits - 1 - math.floor(math.log10(gain / 2))) + 0.0, terms)
 
     def formulas(self, table: Array) -> Formulas:

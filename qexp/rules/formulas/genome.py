@@ -164,7 +164,7 @@ class FormulaLists(Candidates):
     def _concluded(self, amounts: Array, owners: Array, rules: Array) -> Array:
         """Return the clipped values [row, control], given each row's candidate and rule."""
         values = _values(self.tables, owners.astype(np.int64), rules.astype(np.int64), amounts)
-        return values.clip(self.scales.lows, self.scales.highs)
+        return self.scales.head.rounded(values.clip(self.scales.lows, self.scales.highs))
 
     def decide(self, features: Array) -> Array:
         amounts, chosen = self.scales.amounts(features), enumerate(self.choosers.decide(features))

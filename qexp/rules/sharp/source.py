@@ -67,5 +67,5 @@ def decide(features):
     for (total, terms), (low, high) in zip(conclusion(features), BOUNDS):
         for index, weight in terms:
             total += weight * (features[index] == 1 if index in FLAGS else features[index])
-        values.append(min(max(total, low), high))
+        values.append({scales.head.rounded_source("min(max(total, low), high)")})
     return values'''

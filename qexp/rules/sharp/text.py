@@ -122,6 +122,8 @@ def in_formulas(system: Rules) -> list[int]:
 def formula_notes(system: Rules, space: Space) -> list[str]:
     """Say what the lines do not: the controls' bounds, and what a dataset's cells count as."""
     scales, notes = Scales(space), defaultdict[str, list[str]](list)
+    if scales.head.rounds:
+        notes["Rounded to the nearest whole number, and up from a half"] = ["every formula"]
     for index, ends in enumerate(zip(scales.lows, scales.highs, strict=True)):
         sides = zip(("at least", "at most"), ends, strict=True)
         if words := " and ".join(f"{side} {end:.12g}" for side, end in sides if abs(end) < FAR):

@@ -10,6 +10,8 @@ import pytest
 
 import qexp
 from qexp.core.seeds import Stream, episode_seeds
+from qexp.envs.spaces.naming import as_choice, with_actions
+from qexp.evaluation.head import ActionHead
 from tests.conftest import QUICK
 from tests.own_envs import ACTIONS, AIM
 
@@ -52,6 +54,33 @@ def test_a_policy_that_chooses_gets_a_list(train, cli, kind, policy):
     run = train(*AIM, f"env.kwargs.actions={kind}", f"policy={policy}", "env.solved=0", *few)
     assert run.result["test"]["mean"] == 0
     assert_acts_alike_when_exported(cli, run, ACTIONS[kind], np.float32([[-0.5], [0.5]]))
+
+
+@pytest.mark.parametrize(
+    ("actions", "outputs", "listed"),
+    [
+        (gymnasium.spaces.Box(0, 100, (3,), np.int64), 3, 27),
+        (gymnasium.spaces.Box(0, 40, (1,), np.int32), 1, 41),
+        (gymnasium.spaces.Box(0, 3, (2,), np.int64), 8, 16),
+        (gymnasium.spaces.MultiDiscrete([30, 2]), 32, 60),
+    ],
+)
+def test_only_a_box_of_many_whole_numbers_holds_amounts(actions, outputs, listed):
+    space = with_actions((), actions, None, None)
+    assert ActionHead(space).width == outputs
+    choices = as_choice(space, "a list").choices
+    assert len(np.unique(choices.astype(int), axis=0)) == len(choices) == listed
+
+
+@pytest.mark.parametrize("env", [AIM, COMPILED])
+def test_formulas_for_amounts_are_rounded_and_a_half_goes_up(train, cli, env):
+    Path("mine.txt").write_text("else a0 = 8 + 9 * x0, a1 = -0.9 + 5.1 * x0")
+    run = train(*env, "env.kwargs.actions=amounts", "init=mine.txt", "optimizer.iterations=0")
+    sides = np.float32([[-0.5], [0.5]])
+    assert [run.policy.act(side).tolist() for side in sides] == [[4, -3], [13, 2]]
+    assert run.result["test"]["mean"] == run.result["train"]["mean"] == 0
+    assert "# Rounded to the nearest whole number" in (run.path / "rules.txt").read_text()
+    assert_acts_alike_when_exported(cli, run, ACTIONS["amounts"], sides)
 
 
 def test_action_levels_are_evenly_spaced(train):
