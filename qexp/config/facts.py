@@ -42,15 +42,22 @@ def kind_of_actions(task: Task) -> str:
     return "continuous" if is_bounded else "unbounded"
 
 
+def known_of(task: Task) -> str:
+    """Name what training knows without playing: `transitions`, a dataset's `rows`, or `nothing`."""
+    if task.has_fixed_episodes:
+        return "rows"
+    return "transitions" if task.transition_model else "nothing"
+
+
 def size_of(task: Task) -> str:
     """Name an env's size: `real` if it has more than a few features and only Gymnasium plays it.
 
     Such an env is `shipped` if it comes with settings of its own, and any other is `small`.
     """
     is_ours = task.is_builtin and task._sample.shipped
-    if len(task.declared_space.features) <= FEW_FEATURES or is_ours or task.has_fixed_episodes:
+    if len(task.declared_space.features) <= FEW_FEATURES or is_ours:
         return "small"
-    if task.transition_model or may_have_twin(task._sample.env):
+    if known_of(task) != "nothing" or may_have_twin(task._sample.env):
         return "small"
     return "shipped" if task.shipped else "real"
 
@@ -58,6 +65,7 @@ def size_of(task: Task) -> str:
 FACTS: dict[str, Callable[[Task], object]] = {
     "actions": kind_of_actions,
     "features": lambda task: len(task.declared_space.features),
+    "known": known_of,
     "size": size_of,
 }
 
