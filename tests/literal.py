@@ -94,7 +94,8 @@ def follower(text):
     Categories and ISO dates are given as text, and a missing value as None.
     """
     rules = []
-    for line in text.splitlines():
+    # An indented line belongs to the one above it.
+    for line in re.sub(r"\n +", " ", text).splitlines():
         words = WORD.findall(line)
         if words[:1] == ["if"] or words[:2] == ["else", "if"]:
             (_, premise), (_, action) = _split(words[words.index("if") + 1 :], "then")

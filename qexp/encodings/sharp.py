@@ -17,5 +17,5 @@ class Sharp(Encoding):
     provides = frozenset({"conditions"})
 
     def keys_without_effect(self) -> dict[str, str]:
-        continuous = sum(not (f.discrete or f.dates) for f in self.space.features)
+        continuous = sum(not (f.discrete or f.dates or f.is_code) for f in self.space.features)
         return {"terms": "a sum needs two continuous features"} if continuous < 2 else {}

@@ -75,7 +75,7 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
 
     @property
     def has_coefficients(self) -> bool:
-        return self.has_formulas or not self.space.discrete
+        return self.has_formulas or not all(f.discrete or f.is_code for f in self.space.features)
 
     def setup(self, encoding: Encoding, rng: np.random.Generator) -> None:
         super().setup(encoding, rng)
@@ -226,7 +226,7 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
         return self.wiring.gates.width
 
     def describe(self) -> list[str]:
-        return text.rule_lines(self.system, self.space)
+        return [line for lines in text.laid_out(self.system, self.space) for line in lines]
 
     def reading_guide(self) -> list[str]:
         if not self.has_formulas:
@@ -255,17 +255,20 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
         return used
 
     def parameters(self) -> Data:
-        return {"rules": self.describe()}
+        return {"rules": text.rule_lines(self.system, self.space)}
 
     def load(self, parameters: Data) -> None:
         lines = "\n".join(parameters["rules"])
         self._become(read_rules(lines, "the stored rules", self.space)[0])
 
     def explain(self, task: Task) -> list[str]:
-        *rules, default = self.describe()
+        *rules, default = text.laid_out(self.system, self.space)
         variants = [self.system, *self.system.without_each_rule()]
-        worths = with_worths(rules, self._candidates_of(variants), task)
-        return [*worths, default, *(f"({line})" for line in self.reading_guide())]
+        firsts = [first for first, *_ in rules]
+        heading, *worths = with_worths(firsts, self._candidates_of(variants), task)
+        pairs = zip(worths, rules, strict=True)
+        lines = (line for worth, (_, *rest) in pairs for line in (worth, *rest))
+        return [heading, *lines, *default, *(f"({line})" for line in self.reading_guide())]
 
     def explain_decision(self, features: Array) -> list[str]:
         lines: list[str] = []

@@ -19,6 +19,8 @@ from qexp.envs.spaces.cell_values import (
 
 #: The keys and indices that lead from an observation to a part of it.
 KeyPath = tuple[int | str, ...]
+#: A Discrete number with more values than this may well be a count, such as a sum of cards.
+FEW_CATEGORIES = 10
 _NO_AND_YES = tuple(zip(NO_WORDS, YES_WORDS, strict=True))
 
 
@@ -42,6 +44,14 @@ class Feature:
     missing: float | None = None
     #: Where the values are dates, counted in days from 1970: the finest unit that they have.
     dates: Literal["day", "second"] | None = None
+    #: Whether its values may be codes of categories that have no names. Rules never add those up.
+    is_code: bool = False
+
+    @property
+    def has_order(self) -> bool:
+        """Whether rules may compare it with a threshold, and not only test its value."""
+        may_be_count = self.discrete and self.count > FEW_CATEGORIES
+        return not self.labels and (may_be_count or not self.is_code)
 
     @property
     def count(self) -> int:

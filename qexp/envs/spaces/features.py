@@ -8,17 +8,24 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from qexp.core.arrays import Array
 from qexp.core.errors import InputError
 from qexp.envs.spaces.controls import ARRAY_SPACES, Bounds, GymSpace, bounds_of
 from qexp.envs.spaces.feature import Feature, KeyPath
-from qexp.envs.spaces.space import MAX_FEATURES
+from qexp.envs.spaces.space import MAX_FEATURES, Space
+
+#: Whole numbers in a Box that span more than this are amounts, such as a pixel's brightness.
+WIDEST_CODES = 32
 
 
-def _feature(path: KeyPath, low: Any, high: Any, discrete: bool = True) -> Feature:
+def _feature(
+    path: KeyPath, low: Any, high: Any, discrete: bool = True, is_code: bool = False
+) -> Feature:
     """Make a feature that is named after its path, such as x0 or position_1."""
     prefix = "" if path and isinstance(path[0], str) else "x"
     name = prefix + "_".join(map(str, path)) if path else "state"
-    return Feature(name, path, low, high, discrete, (low, high) if discrete else Feature.usual)
+    usual = (low, high) if discrete else Feature.usual
+    return Feature(name, path, low, high, discrete, usual, is_code=is_code)
 
 
 def features_of(space: GymSpace, path: KeyPath = ()) -> Iterator[Feature]:
@@ -29,13 +36,18 @@ def features_of(space: GymSpace, path: KeyPath = ()) -> Iterator[Feature]:
             f"{MAX_FEATURES} numbers). Wrap the env so that it gives a short list of features."
         )
     if isinstance(space, spaces.Discrete):
-        yield _feature(path, float(space.start), float(space.start) + int(space.n) - 1)
+        yield _feature(
+            path, float(space.start), float(space.start) + int(space.n) - 1, is_code=True
+        )
     elif isinstance(space, ARRAY_SPACES):
+        is_code = _holds_codes(space)
         for index in np.ndindex(space.shape):
             if isinstance(space, spaces.Box):
-                yield _feature((*path, *index), *_real_bounds(space, index), discrete=False)
+                yield _feature(
+                    (*path, *index), *_real_bounds(space, index), discrete=False, is_code=is_code
+                )
             else:
-                yield _feature((*path, *index), *bounds_of(space, index))
+                yield _feature((*path, *index), *bounds_of(space, index), is_code=is_code)
     elif isinstance(space, spaces.Tuple):
         for position, part in enumerate(space):
             yield from features_of(part, (*path, position))
@@ -62,6 +74,29 @@ def features_of(space: GymSpace, path: KeyPath = ()) -> Iterator[Feature]:
             f"qexp cannot encode {type(space).__name__} observations. Wrap the env so that it "
             "gives Box, Discrete, MultiDiscrete, MultiBinary, Tuple or Dict."
         )
+
+
+def _holds_codes(space: Any) -> bool:
+    """Return whether an array may hold codes: a MultiDiscrete, or a board or view of integers.
+
+    A plain list of integers holds amounts, such as a position or a stock. A list of bytes that
+    declares no range is what flattening makes of a view.
+    """
+    if not isinstance(space, spaces.Box) or space.dtype is None or space.dtype.kind not in "iu":
+        return isinstance(space, spaces.MultiDiscrete)
+    if (space.high == np.iinfo(space.dtype).max).all():
+        return len(space.shape) > 1 or space.dtype == np.uint8
+    span = int(space.high.max()) - int(space.low.min())
+    return len(space.shape) > 1 and 1 < span <= WIDEST_CODES
+
+
+def without_false_codes(seen: Array, space: Space) -> Space:
+    """Take a Box's supposed codes for amounts if their values in `seen` span too much."""
+    supposed = [feature.is_code and not feature.discrete for feature in space.features]
+    if not any(supposed) or np.ptp(seen[:, supposed]) <= WIDEST_CODES:
+        return space
+    features = (replace(f, is_code=f.is_code and f.discrete) for f in space.features)
+    return replace(space, features=tuple(features))
 
 
 def _real_bounds(box: Any, index: tuple[int, ...]) -> Bounds:

@@ -45,6 +45,8 @@ def named_features(
         _check_length("ranges", ranges, len(features))
         if any(low >= high for low, high in ranges):
             raise InputError("Each of env.ranges must be [low, high] with low below high.")
+        # Numbers that the user has given a range are amounts.
+        features = [replace(f, is_code=f.is_code and f.discrete) for f in features]
     return tuple(
         replace(feature, name=name, usual=_usual(feature, ranges and ranges[index]))
         for index, (feature, name) in enumerate(zip(features, names, strict=True))

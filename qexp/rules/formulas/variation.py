@@ -19,7 +19,12 @@ class FormulaVariation(Variation):
 
     def __init__(self, layout: FormulaLayout, new_conditions: int, linear: bool) -> None:
         super().__init__(layout, new_conditions)
-        self.scales, self.quantities = layout.scales, quantities(self.space) if linear else []
+        self.scales = layout.scales
+        #: The features that a formula may gain. A person may write a code into one, but no search.
+        self.quantities: list[int] = []
+        if linear:
+            features = self.space.features
+            self.quantities = [i for i in quantities(self.space) if not features[i].is_code]
 
     def _moved(self, formula: Formula, control: int, sigma: float) -> Formula:
         """Add Gaussian noise to some of a formula's numbers, in units of the control's range."""

@@ -228,10 +228,10 @@ class Tests:
 def _tests_of(column: Array, index: int, space: Space) -> tuple[list[Condition], Array]:
     """Return a feature's tests, and each example's bin, within which no test tells them apart."""
     feature, alone, distinct = space.features[index], ((index, 1.0),), np.unique(column)
-    listed = feature.discrete and (feature.labels or len(distinct) <= CUTS)
+    listed = not feature.has_order or (feature.discrete and len(distinct) <= CUTS)
     values = distinct.tolist() if listed else [x for x in [feature.missing] if x is not None]
     tests = [Condition(alone, sign, value) for value in values for sign in (EQUAL, UNEQUAL)]
-    if feature.labels:
+    if not feature.has_order:
         return tests, column
     lows = distinct
     if len(distinct) > CUTS:

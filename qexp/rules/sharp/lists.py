@@ -118,7 +118,8 @@ class Rules(NamedTuple):
 
 def summable(space: Space) -> list[int]:
     """Return the features that a search may put into a sum."""
-    return [index for index, f in enumerate(space.features) if not (f.discrete or f.dates)]
+    features = enumerate(space.features)
+    return [index for index, f in features if not (f.discrete or f.dates or f.is_code)]
 
 
 def radius(feature: Feature) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 _QUOTED = r'(?<!\\)"(?:[^"\\]|\\.)*"|\u201c[^\u201c\u201d]*\u201d'
 #: A # that ends a word and the line, as in F#, was not meant to open a comment.
 _COMMENT = r"(?<!\w)#.*|#\s*\S.*"
-_OPENING = r"(?i)(if|elif|else|elseif|otherwise)\b"
+_OPENING = r"(?i:if|elif|else|elseif|otherwise)\b"
 _SPELLINGS = {
     "\u2265": ">=",
     "\u2264": "<=",
@@ -57,7 +57,7 @@ class Statements:
         return f'{found["before"] or ""}"{len(self._aside) - 1}"'
 
     def of(self, text: str) -> Iterator[tuple[int, str]]:
-        """Yield each one with its line number. A line runs on at `and`, `then` or a comma."""
+        """Yield each one with its line number. Lines join at `and`, `then`, a comma or a sign."""
         first, parts = 0, list[str]()
         for number, raw in enumerate(text.split("\n"), 1):
             line = self._pieces.sub(self._set_aside, raw)
@@ -66,7 +66,8 @@ class Statements:
                 line = line.replace(spelling, usual)
             unfinished = parts and re.search(r"(?i)(?<![^\s,])(and|then|else):?$", parts[-1])
             listing = parts and parts[-1][-1] == "," and not re.match(_OPENING, line)
-            if line and parts and (unfinished or listing or re.match(r"(?i)(and|then)\b", line)):
+            goes_on = re.match(rf"(?i)(and|then)\b|[-+](?![-+]| ?{_OPENING})", line)
+            if line and parts and (unfinished or listing or goes_on):
                 parts.append(line)
             elif line:
                 if parts:

@@ -11,10 +11,21 @@ import numpy as np
 
 from qexp.envs.spaces.space import MISSING, Space, date_text, date_value
 from qexp.evaluation.head import FAR
-from qexp.rules.formulas.formula import Scales
-from qexp.rules.sharp.lists import EQUAL, SIGNS, Conclusion, Condition, Rules, Terms, decimal_places
+from qexp.rules.formulas.formula import Formulas, Scales
+from qexp.rules.sharp.lists import (
+    EQUAL,
+    SIGNS,
+    Conclusion,
+    Condition,
+    Rules,
+    Terms,
+    decimal_places,
+    influence,
+)
 
 HEADING = "# The first line that holds decides."
+#: A rule with formulas that is longer than this is laid out on several lines.
+LINE_WIDTH = 96
 _PLAIN = re.compile(r"[\w\-.,/%?'()]+( [\w\-.,/%?'()]+)*")
 #: A longer name is easier to tell from the words around it in quotes.
 _MAX_PLAIN = 48
@@ -111,6 +122,38 @@ def rule_lines(system: Rules, space: Space) -> list[str]:
         for place, (conditions, action) in enumerate(system.rules)
     ]
     return [*lines, f"else {conclusion_text(system.default, space)}"]
+
+
+def laid_out(system: Rules, space: Space) -> list[list[str]]:
+    """Return the lines of each rule, and of the else. Long formulas get lines of their own."""
+    blocks, actions = [], [*system.conclusions[1:], system.default]
+    for line, action in zip(rule_lines(system, space), actions, strict=True):
+        if space.actions or len(line) <= LINE_WIDTH:
+            blocks.append([line])
+        else:
+            premise = line.removesuffix(f" {conclusion_text(action, space)}")
+            blocks.append([premise, *_formula_lines(action, space)])
+    return blocks
+
+
+def _formula_lines(formulas: Formulas, space: Space) -> list[str]:
+    """Write each formula as its constant and then columns of terms, the most influential first."""
+    controls, name = control_names(space), functools.partial(_in_list, space.names)
+    starts, sums = [], []
+    for index, (constant, terms) in enumerate(formulas):
+        starts.append(f"    {_in_list(controls, index)} = {_number(constant)}")
+        ordered = sorted(terms, key=lambda term: -influence(term, space))
+        sums.append([_sum_text(" ", (term,), name).lstrip() for term in ordered])
+    indent = max(map(len, starts))
+    width = max((len(term) for terms in sums for term in terms), default=0)
+    columns, lines = max(1, (LINE_WIDTH - indent) // (width + 1)), list[str]()
+    for start, terms in zip(starts, sums, strict=True):
+        if lines:
+            lines[-1] += ","
+        for first in range(0, len(terms) or 1, columns):
+            cells = (term.ljust(width) for term in terms[first : first + columns])
+            lines.append(" ".join([("" if first else start).ljust(indent), *cells]).rstrip())
+    return lines
 
 
 def in_formulas(system: Rules) -> list[int]:

@@ -74,10 +74,13 @@ class Variation:
         feature, value, alone = self.space.features[index], state[index], ((index, 1.0),)
         if value == feature.missing:
             return Condition(alone, EQUAL, value)
+        if feature.is_code and not feature.discrete:
+            sign = generator.choice((EQUAL, EQUAL, UNEQUAL))
+            return Condition(alone, sign, round(value if sign == EQUAL else self.state()[index]))
         if feature.discrete:
             low, high = feature.usual
             signs = [EQUAL, EQUAL, UNEQUAL] if feature.count > 2 else [EQUAL]
-            if not feature.labels and low < value < high:
+            if feature.has_order and low < value < high:
                 signs += [AT_LEAST, AT_MOST] * (2 if feature.count > 8 else 1)
             sign = generator.choice(signs)
             if sign == UNEQUAL:
@@ -182,7 +185,7 @@ class Variation:
         """Return the condition with its threshold, or its weights too, moved a little."""
         generator, space, (terms, sign, value) = self.generator, self.space, condition
         feature = space.features[terms[0][0]]
-        if feature.discrete and not feature.labels and len(terms) == 1 and generator.random() < 0.5:
+        if feature.discrete and feature.has_order and len(terms) == 1 and generator.random() < 0.5:
             moved = min(max(value + generator.choice((-1, 1)), feature.usual[0]), feature.usual[1])
             return Condition(terms, sign, moved)
         if sign >= EQUAL or any(space.features[index].discrete for index, _ in terms):
