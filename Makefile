@@ -37,10 +37,12 @@ bench: $(UV)
 	.venv-bench/bin/python -m benchmarks.beside_release
 
 bench-learning: $(UV)
-	UV_PROJECT_ENVIRONMENT=.venv-bench $(UV) sync -q --frozen --no-dev --group bench --group sb3 --python .uv/bin/python
+	UV_PROJECT_ENVIRONMENT=.venv-bench $(UV) sync -q --frozen --no-dev --group bench --group sb3 --group outside --python .uv/bin/python
 	.venv-bench/bin/python -m benchmarks.tables
 	.venv-bench/bin/python -m benchmarks.regression
 	.venv-bench/bin/python -m benchmarks.beside_sb3
+	.venv-bench/bin/python -m benchmarks.beside_sbx
+	.venv-bench/bin/python -m benchmarks.outside --half published policy=mlp policy=vqc policy=qrbs sb3
 
 setup: .venv/installed
 
