@@ -10,7 +10,7 @@ from llvmlite.binding import get_host_cpu_features
 from qexp.core.arrays import Array
 from qexp.core.compiled import inlined, kernel, vector_kernel
 from qexp.core.gradients import ForwardPass, Gradient
-from qexp.core.lanes import ONE, ZERO, f32, tanh
+from qexp.core.lanes import HALF, ONE, ZERO, f32, tanh
 from qexp.core.simd import WIDTH, add_to, load, spread, stack, store
 
 #: A product is summed in tiles of so many rows, and as many vectors across as registers can hold.
@@ -18,21 +18,25 @@ from qexp.core.simd import WIDTH, add_to, load, spread, stack, store
 _ROWS, _ACROSS = (8, 2) if get_host_cpu_features().get("avx512f") else (6, 1)
 _SPAN = _ACROSS * WIDTH
 _TILE = _ROWS * _SPAN
+#: The activation functions of hidden units.
+TANH, RELU, SQUAREPLUS = range(3)
 
 
 def dense_pass(
-    sizes: Array, relu: bool, weights: Array, inputs: Array, in_inputs: bool, in_weights: bool
+    sizes: Array, activation: int, weights: Array, inputs: Array, in_inputs: bool, in_weights: bool
 ) -> ForwardPass:
     """Do what `Network.backpropagate` does. Unless `in_weights`, that gradient is left empty."""
     weights, inputs = np.ascontiguousarray(weights, f32), np.ascontiguousarray(inputs, f32)
     # The kernels check no bounds.
     assert inputs.shape[1] == sizes[0]
-    hidden, outputs = _forward(weights, sizes, relu, inputs)
+    hidden, outputs = _forward(weights, sizes, activation, inputs)
 
     def pullback(slopes: Array) -> Gradient:
         assert slopes.shape == outputs.shape
         gradient, slopes = np.empty(in_weights * len(weights), f32), slopes.astype(f32, "C")
-        by_input = _backward(weights, sizes, relu, inputs, hidden, slopes, gradient, in_inputs)
+        by_input = _backward(
+            weights, sizes, activation, inputs, hidden, slopes, gradient, in_inputs
+        )
         return Gradient(gradient, by_input if in_inputs else None)
 
     return outputs, pullback
@@ -93,7 +97,28 @@ def _matrix(flat: Array, start: int, rows: int, columns: int) -> Array:
 
 
 @kernel
-def _forward(weights: Array, sizes: Array, relu: bool, below: Array) -> tuple[Array, Array]:
+def _activate(sums: Array, activation: int) -> None:
+    for i in range(len(sums)):
+        x = sums[i]
+        if activation == SQUAREPLUS:
+            sums[i] = HALF * (x + np.sqrt(x * x + ONE))
+        else:
+            sums[i] = (ZERO if x < 0 else x) if activation == RELU else tanh(x)
+
+
+@kernel
+def _through_activation(slopes: Array, values: Array, activation: int) -> None:
+    """Multiply `slopes` by the activation function's derivative where it gave these values."""
+    for i in range(len(slopes)):
+        square = values[i] * values[i]
+        if activation == SQUAREPLUS:
+            slopes[i] *= square / (square + HALF * HALF)
+        else:
+            slopes[i] *= f32(values[i] > 0) if activation == RELU else ONE - square
+
+
+@kernel
+def _forward(weights: Array, sizes: Array, activation: int, below: Array) -> tuple[Array, Array]:
     """Return the values of all units, layer after layer, and the outputs, which are the last."""
     rows, start, place = len(below), 0, 0
     units, panel = np.empty(rows * sizes[1:].sum(), f32), _panel(sizes.max())
@@ -103,9 +128,7 @@ def _forward(weights: Array, sizes: Array, relu: bool, below: Array) -> tuple[Ar
         _multiply(below, layer_weights, sums, panel)
         below, start, place = sums, start + layer_weights.size, place + sums.size
         if layer + 1 < len(sizes):
-            flat = sums.ravel()
-            for i in range(len(flat)):
-                flat[i] = (ZERO if flat[i] < 0 else flat[i]) if relu else tanh(flat[i])
+            _activate(sums.ravel(), activation)
     return units, below
 
 
@@ -113,7 +136,7 @@ def _forward(weights: Array, sizes: Array, relu: bool, below: Array) -> tuple[Ar
 def _backward(
     weights: Array,
     sizes: Array,
-    relu: bool,
+    activation: int,
     inputs: Array,
     units: Array,
     slopes: Array,
@@ -135,7 +158,5 @@ def _backward(
             above, slopes = slopes, np.empty_like(below)
             _multiply(above, _matrix(weights, start, height, width).T, slopes, panel)
         if layer > 1:
-            flat, values = slopes.ravel(), below.ravel()
-            for i in range(len(flat)):
-                flat[i] *= f32(values[i] > 0) if relu else ONE - values[i] * values[i]
+            _through_activation(slopes.ravel(), below.ravel(), activation)
     return slopes

@@ -12,7 +12,7 @@ from qexp.core.gradients import ForwardPass, Gradient
 from qexp.core.lanes import CONSTANT_ROWS, ZERO, at, tanh
 from qexp.core.program import Program, compiled_act
 from qexp.models.base import Model, Scaling
-from qexp.models.dense import dense_pass
+from qexp.models.dense import RELU, TANH, dense_pass
 
 #: A larger network is refused before its weights are allocated.
 MAX_WEIGHTS = 2_000_000
@@ -55,6 +55,11 @@ class Network(Model):
             layer[:] = rng.uniform(-bound, bound, layer.shape)
         return weights
 
+    @property
+    def _activation(self) -> int:
+        """What the compiled passes apply in place of `_activated`."""
+        return RELU if self._relu else TANH
+
     def _activated(self, sums: Array) -> Array:
         """Apply the activation function, which may overwrite `sums`."""
         return np.maximum(sums, 0, out=sums) if self._relu else np.tanh(sums, out=sums)
@@ -80,7 +85,9 @@ class Network(Model):
     def backpropagate(self, weights: Array, inputs: Array, in_inputs: bool = False) -> ForwardPass:
         # Weights in double precision, as the test and `cmaes` have them, are left to NumPy.
         if weights.dtype == np.float32:
-            return dense_pass(self._sizes, self._relu, weights, inputs, in_inputs, in_weights=True)
+            return dense_pass(
+                self._sizes, self._activation, weights, inputs, in_inputs, in_weights=True
+            )
         layers = self.layers(weights)
         *activations, outputs = self._activations(layers, inputs)
 
@@ -97,7 +104,7 @@ class Network(Model):
         return outputs, pullback
 
     def backpropagate_to_inputs(self, weights: Array, inputs: Array) -> ForwardPass:
-        return dense_pass(self._sizes, self._relu, weights, inputs, True, in_weights=False)
+        return dense_pass(self._sizes, self._activation, weights, inputs, True, in_weights=False)
 
     def program(self, weights: Array, scaling: Scaling, measured: bool) -> Program:
         # The first layer takes over the scaling.
