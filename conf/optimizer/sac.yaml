@@ -3,14 +3,16 @@ _target_: qexp.optimizers.sac.SoftActorCritic
 iterations: 150
 steps: 200  # per iteration
 updates: null  # per step; null: 1, and up to 8 under a budget of a few thousand steps
+policy_delay: 1  # updates of the critics for each one of the policy
 batch: 128
 replay: 200000
 warmup: 3000  # steps of random play before the first update; at most a tenth of the run
 learning_rate: 0.002
 anneal: true  # the learning rates fall to 0 over each stage
-discount: 0.99
+discount: 0.99  # null: looks half of the step limit ahead, and at most 100 steps
 return_steps: 3  # rewards summed before the target critics take over
 critic: [64, 64]  # what values actions: a network's units per layer; vqc: a circuit
+input_gain: 1  # multiplies the critics' inputs, whose usual range is -1 to 1
 critic_rate: 0.002
 soft_update: 0.02  # the share of the critics' weights that their targets take in each update
 temperature: 0.1  # the first alpha, the weight of entropy, in standard deviations of the first rewards
@@ -21,3 +23,13 @@ validation_episodes: 0  # with some, the best weights by validation become the p
 validate_every: 25  # iterations
 early_stop: true
 margin: 0.3  # by which validation must beat env.solved, in standard deviations of one episode
+
+when:
+  size=real,shipped:
+    policy_delay: 2
+    learning_rate: 0.003
+    discount: null
+    # Sums of rewards hold the mistakes of older policies, which adds up over a long run.
+    return_steps: 1
+    input_gain: 3  # a usual range is three standard deviations to each side
+    persistence: 0

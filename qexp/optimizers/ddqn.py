@@ -44,7 +44,6 @@ class DQNLearner(ReplayLearner):
 class DoubleDQN(OffPolicy):
     """Trains the policy's outputs to be action values."""
 
-    discount: Share | None
     reward_scale: Positive | None
     target_every: Count
     train_every: Count
@@ -170,13 +169,6 @@ class DoubleDQN(OffPolicy):
     def _restore_learner(self, state: Data) -> None:
         super()._restore_learner(state)
         self.policy.reward_scale = self.learner.reward_scale
-
-    @property
-    def _discount(self) -> float:
-        """By default it follows the step limit, since a far horizon blurs the actions' values."""
-        if self.discount is None:
-            return min(0.99, max(0, 1 - 2 / self.bench.task.step_limit))
-        return self.discount
 
     @property
     def _iteration_steps(self) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from qexp.core.arrays import Array
-from qexp.core.component import Count, NonNegative, Positive, Share, configurable
+from qexp.core.component import Count, NonNegative, Positive, configurable
 from qexp.core.deadline import check_time
 from qexp.core.errors import InputError
 from qexp.envs.playing.batch import ONLY_SLOT
@@ -69,7 +69,6 @@ class SoftActorCritic(OffPolicy):
 
     steps: Count
     updates: Annotated[int, Field(ge=1, le=1000)] | None
-    discount: Share
     critic: CriticKind
     critic_rate: Positive
     #: The first alpha, as a multiple of the rewards' standard deviation.
@@ -78,14 +77,18 @@ class SoftActorCritic(OffPolicy):
     target_entropy: Annotated[float, Field(ge=-20, le=math.log(2))]
     #: The correlation of the exploration noise from one step to the next.
     persistence: Annotated[float, Field(ge=0, lt=1)]
+    #: The critics are updated so many times for each update of the actor and of alpha.
+    policy_delay: Count = 1
+    #: It multiplies the inputs of the critics and of the network of standard deviations.
+    input_gain: Positive = 1
 
     needs: ClassVar[dict[str, str]] = {"policy": "gradients", "env": "continuous actions"}
-    fixed_keys = ("replay", "batch", "critic", "temperature")
+    fixed_keys = ("replay", "batch", "critic", "temperature", "input_gain")
 
     def _learn(self) -> None:
         learner, meter = self.learner, self.bench.meter
         collector, budget = learner.collector, meter.most_steps
-        n_step = NStepBuffer(learner.replay, self.return_steps, self.discount)
+        n_step = NStepBuffer(learner.replay, self.return_steps, self._discount)
         learning_starts = self._learning_starts()
         updates = self.updates or min(max(1, round(MIN_UPDATES / budget)), MAX_UPDATES_PER_STEP)
         for steps_left in reversed(range(int(min(self.steps, max(1, budget / GENERATIONS))))):
@@ -119,7 +122,7 @@ class SoftActorCritic(OffPolicy):
         return squashed.sample(outputs, raw_std, noise)
 
     def _update(self) -> None:
-        """Take one gradient step for the critics, for the actor and for alpha."""
+        """Take one gradient step for the critics, and if it is due for the actor and alpha."""
         check_time()
         learner, rng, cost = self.learner, self.bench.rng, self.bench.cost
         batch, discounts = learner.replay.sample(rng, self.batch)
@@ -136,7 +139,8 @@ class SoftActorCritic(OffPolicy):
         learner.critics.descend(self.critic_gradient(state_actions, q_targets), critic_rate)
         learner.targets += self.soft_update * (self._online - learner.targets)
         cost.updates += 1
-        if self.bench.warm and cost.updates <= CRITICS_HEAD_START:
+        is_early = self.bench.warm and cost.updates <= CRITICS_HEAD_START
+        if is_early or learner.critics.count % self.policy_delay:
             return
 
         gradient, std_gradient, entropy = self.actor_gradients(batch.before, inputs, alpha, noise)
@@ -205,7 +209,11 @@ class SoftActorCritic(OffPolicy):
         self.policy: Differentiable
         self.policy.reward_scale = None
         space, controls = self.policy.space, self.policy.head.width
-        assert space.controls is not None
+        if not (space.controls and space.controls.continuous):
+            raise InputError(
+                f"optimizer={self.name} needs one output for each number of an action, and this "
+                "policy has one for each value. Use optimizer=ppo."
+            )
         if any(None in (part.low, part.high) for part in space.controls.parts):
             raise InputError(
                 f"optimizer={self.name} needs both bounds of each action. Say where the useful "
@@ -213,7 +221,7 @@ class SoftActorCritic(OffPolicy):
             )
         self._action_middle, scale = self.policy.head.values[:, :2].T
         self._action_scale = np.where(scale, scale, 1)
-        self._inputs = CriticInputs(self.policy)
+        self._inputs = CriticInputs(self.policy, self.input_gain)
         width = self._inputs.width
         self._critic = critic_model(self.policy, self.critic, width + controls, relu=True)
         self._std_network = Network(
@@ -253,7 +261,7 @@ class SoftActorCritic(OffPolicy):
         seen = self.learner.replay.everything()
         mean = float(seen.rewards.mean())
         if scale := float(seen.rewards.std()) if np.ptp(seen.rewards) else abs(mean):
-            lasting = self.discount**self.return_steps * (1 - float(seen.terminated.mean()))
+            lasting = self._discount**self.return_steps * (1 - float(seen.terminated.mean()))
             value = mean / max(1 - lasting, 1 / len(seen.rewards))
             self.learner.normaliser = ValueNormaliser(value, scale, min_std=scale)
             self.learner.log_alpha.weights[0] = math.log(self.temperature * scale)

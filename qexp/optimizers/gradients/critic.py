@@ -21,8 +21,8 @@ CriticKind: TypeAlias = list[Count] | Literal["vqc"]
 class CriticInputs:
     """Turns features into a critic's inputs, by the policy's own encoding if that gives vectors."""
 
-    def __init__(self, policy: Policy) -> None:
-        self._encoding = cast(VectorEncoding, policy.encoding)
+    def __init__(self, policy: Policy, gain: float = 1) -> None:
+        self._encoding, self._gain = cast(VectorEncoding, policy.encoding), gain
         if "vectors" not in self._encoding.abilities():
             self._encoding = Raw()
             self._encoding.setup(policy.space)
@@ -30,7 +30,7 @@ class CriticInputs:
         self.width = self(policy.space.usual.T).shape[1]
 
     def __call__(self, features: Array) -> Array:
-        return self._encoding.vectors(features).astype(np.float32, copy=False)
+        return np.multiply(self._encoding.vectors(features), self._gain, dtype=np.float32)
 
 
 def critic_model(policy: Policy, kind: CriticKind, inputs: int, relu: bool = False) -> Model:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from qexp.core.component import Count, Whole, configurable
+from qexp.core.component import Count, Share, Whole, configurable
 from qexp.core.errors import InputError
 from qexp.experience.collector import Collector, one_by_one
 from qexp.experience.replay import Replay
@@ -26,8 +26,16 @@ class OffPolicy(Descent):
     batch: Annotated[int, Field(ge=1, le=65536)]
     replay: Annotated[int, Field(ge=1, le=2_000_000)]
     warmup: Whole
+    discount: Share | None
     return_steps: Count
     soft_update: Annotated[float, Field(gt=0, le=1)]
+
+    @property
+    def _discount(self) -> float:
+        """By default it follows the step limit, since a far horizon blurs the actions' values."""
+        if self.discount is None:
+            return min(0.99, max(0, 1 - 2 / self.bench.task.step_limit))
+        return self.discount
 
     def _check_sizes(self, **numbers_per_row: int) -> None:
         """Refuse a `replay` or a `batch` that would not fit into memory."""

@@ -1,0 +1,8 @@
+# The shape of vqc under sac, on an env of real size.
+when:
+  optimizer=sac:
+    when:
+      size=real,shipped:
+        when:
+          policy=vqc:
+            policy: {qubits: null, layers: 2, readout: zz, input_scale: 1, output_rate: 3}
