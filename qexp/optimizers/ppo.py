@@ -90,6 +90,8 @@ class PPO(Descent):
     critic: CriticKind | None
     critic_rate: Positive
     max_gradient: Positive
+    #: The entropy's coefficient falls by this much over each stage.
+    sharpening: NonNegative = 0
 
     needs: ClassVar[dict[str, str]] = {"policy": "gradients"}
     fixed_keys = ("envs", "critic", "spread")
@@ -179,8 +181,9 @@ class PPO(Descent):
         # Past the clip in the direction of its advantage, a step has nothing more to gain.
         unclipped = (ratio - 1) * np.sign(advantages) <= self.clip
         d_log_prob = -advantages * ratio * unclipped / rows
-        d_outputs = d_log_prob * new.d_outputs - self.entropy / rows * new.d_entropy
-        gradients = backward(d_outputs.T), new.d_log_std @ d_log_prob - self.entropy
+        entropy = self.entropy - self.sharpening * self.bench.schedule.elapsed**4
+        d_outputs = d_log_prob * new.d_outputs - entropy / rows * new.d_entropy
+        gradients = backward(d_outputs.T), new.d_log_std @ d_log_prob - entropy
         approx_kl = float((ratio - 1 - log_ratio).mean())
         self.learner.diagnostics = {"train/entropy": new.entropy, "train/kl": approx_kl}
         return gradients
