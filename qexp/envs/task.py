@@ -24,7 +24,7 @@ from qexp.envs.playing.env_factory import (
 )
 from qexp.envs.playing.rows import Rows
 from qexp.envs.playing.sample import EnvSample
-from qexp.envs.playing.simulation import Simulation, choose_simulation
+from qexp.envs.playing.simulation import Simulation, choose_simulation, may_have_twin
 from qexp.envs.playing.transition_model import TransitionModel, model_of, steps_by_its_transitions
 from qexp.envs.playing.versions import VALUE, file_digests
 from qexp.envs.shipped.shipped_env import ShippedEnv
@@ -33,6 +33,8 @@ from qexp.envs.spaces.space import Space
 from qexp.envs.thresholds import ShippedTask, changed_key
 
 DEFAULT_STEP_LIMIT = 1000
+#: An env with at most this many features is small.
+FEW_FEATURES = 4
 KNOWN_OUTCOMES = "a known transition model with one outcome for each move"
 
 
@@ -82,7 +84,7 @@ class Task(Component):
         space, unused = self.space, {}
         if space.discrete:
             unused["ranges"] = "all features are discrete"
-        if not space.controls or all(part.discrete for part in space.controls.parts):
+        if not (space.controls and space.controls.continuous):
             unused |= dict.fromkeys(["action_levels", "action_ranges"], "no action is continuous")
         elif not space.actions:
             unused["action_levels"] = "the policy sets the continuous actions itself"
@@ -247,9 +249,12 @@ class Task(Component):
         return name_and_digest(self.id) is not None
 
     @property
-    def is_shipped(self) -> bool:
-        """Whether the env, or a file of settings for it, comes with qexp."""
-        return bool(self.shipped or self._sample.shipped)
+    def is_of_real_size(self) -> bool:
+        """Whether it has more than a few features and only Gymnasium plays it. No step is taken."""
+        is_ours = self.has_fixed_episodes or (self.is_builtin and self._sample.shipped)
+        if is_ours or len(self.declared_space.features) <= FEW_FEATURES:
+            return False
+        return not (self.transition_model or may_have_twin(self._sample.env))
 
     @property
     def is_builtin(self) -> bool:

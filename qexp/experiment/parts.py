@@ -14,13 +14,7 @@ from qexp.core.nested import merged
 from qexp.core.seeds import Stream, generator
 from qexp.curricula.base import Curriculum
 from qexp.encodings.base import Encoding
-from qexp.envs.playing.probing import (
-    FEW_FEATURES,
-    PROBE_STEPS,
-    loosely_bounded,
-    random_play,
-    with_ranges_of,
-)
+from qexp.envs.playing.probing import PROBE_STEPS, loosely_bounded, random_play, with_ranges_of
 from qexp.envs.spaces.naming import as_choice, check_action_ranges
 from qexp.envs.spaces.space import Space
 from qexp.envs.task import Task
@@ -167,7 +161,7 @@ class Parts:
             )
         unknown = space is None and not task.ranges
         space = space or self.declared_space
-        trusting = task.is_shipped or len(space.features) <= FEW_FEATURES
+        trusting = task.shipped is not None or not task.is_of_real_size
         for_ranges = unknown and loosely_bounded(task.checks.seen, space, trusting)
         if for_ranges or (limit and task.own_limit is None):
             task.join(space, self.meter)

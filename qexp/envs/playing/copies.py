@@ -36,6 +36,7 @@ class _Slot:
     def __init__(self, env: Env, space: Space, reads: InfoRead) -> None:
         self.env, self.is_builtin, self.mask_from = env, is_builtin(env), mask_source(env, space)
         self.seed = self.time = 0
+        self.observation: Any = None
         self.mask: Array | None = None
         self.last_info: Info = {}
         self.info_sums: Info = {}
@@ -68,7 +69,8 @@ class _Slot:
         ):
             raise self.fault(f"gave {result!r:.60}", "Let reset return (observation, info).")
         self._note_mask(*result)
-        return result[0]
+        self.observation = result[0]
+        return self.observation
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
         self.time += 1
@@ -92,6 +94,7 @@ class _Slot:
             # A learner looks past a time limit, but the env need not give a sound mask there.
             with contextlib.suppress(QexpError) if truncated else contextlib.nullcontext():
                 self._note_mask(observation, info)
+        self.observation = observation
         return observation, reward, terminated, truncated
 
     def _number(self, reward: Any) -> float:
@@ -144,6 +147,10 @@ class Copies(BatchEnv):
     def env(self, slot: int) -> Env:
         """Return the copy of the env in a slot."""
         return self._slot(slot).env
+
+    def observation(self, slot: int) -> Any:
+        """Return a slot's latest observation, as the env gave it."""
+        return self._slots[slot].observation
 
     def reset(self, seeds: Array, slots: Array) -> Array:
         chosen = list(map(self._slot, slots.tolist()))

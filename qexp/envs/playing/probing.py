@@ -9,13 +9,12 @@ from qexp.core.arrays import Array
 from qexp.envs.playing.agreement import random_actions
 from qexp.envs.playing.batch import ONLY_SLOT, BatchEnv
 from qexp.envs.spaces.feature import Feature
+from qexp.envs.spaces.features import without_false_codes
 from qexp.envs.spaces.space import Space
 
 PROBE_STEPS = 1000
 #: Bounds this many times as wide as random play's values are taken for a formality.
 LOOSE = 200
-#: With so few features, a policy soon makes up for bounds that are a few times too wide.
-FEW_FEATURES = 4
 
 
 def random_play(batch: BatchEnv, steps: int) -> tuple[Array, int]:
@@ -69,7 +68,7 @@ def with_ranges_of(seen: Array, space: Space, trusting: bool) -> Space:
         digits = 5 - math.floor(math.log10(radius))
         low, high = (round(float(middle + side * radius), digits) for side in (-1, 1))
         features[index] = replace(features[index], usual=(low, high))
-    return replace(space, features=tuple(features))
+    return without_false_codes(seen, replace(space, features=tuple(features)))
 
 
 def _width(feature: Feature) -> float:
