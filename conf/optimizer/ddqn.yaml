@@ -35,7 +35,7 @@ when:
       - shared/for_machines@_here_
       - optional /tuned/warm_ddqn@_here_: ${env}
     when:
-      actions=array:
+      controls=whole:
         defaults:
           - _self_
           - optional /tuned/ddqn@_here_: ${env}

@@ -12,7 +12,7 @@ policy:
 
 when:
   encoding=factored: {choose: {optimizer: ddqn}}
-  actions=array: {choose: {optimizer: ddqn}}
+  controls=whole: {choose: {optimizer: ddqn}}
   optimizer=ddqn:
     defaults:
       - shared/warm@policy

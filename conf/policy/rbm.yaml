@@ -12,7 +12,7 @@ policy:
 
 when:
   encoding=factored: {choose: {optimizer: ddqn}}
-  actions=array: {choose: {optimizer: ddqn}}
+  controls=whole: {choose: {optimizer: ddqn}}
   optimizer=ddqn:
     defaults:
       - shared/warm@policy
@@ -23,5 +23,5 @@ when:
     policy:
       hidden: [32]  # units per layer
     when:
-      actions=array:
+      controls=whole:
         policy: {hidden: [48]}

@@ -7,6 +7,7 @@ from qexp.api.progress import Callback, watching
 from qexp.api.shown import short
 from qexp.config import overrides as typed
 from qexp.config.composer import Composer
+from qexp.config.provenance import LIMITS
 from qexp.config.reuse import may_change
 from qexp.core.errors import InputError
 from qexp.core.given import name_and_digest
@@ -15,8 +16,6 @@ from qexp.core.notices import warn
 from qexp.experiment.training import assemble, resume
 from qexp.runs.folder import RunFolder
 from qexp.runs.stored import StoredRun
-
-_LIMITS = ("optimizer.iterations", "budget.env_steps", "budget.seconds")
 
 
 def resume_run(
@@ -37,14 +36,14 @@ def resume_run(
     }
     keys = [typed.key_of(word) for word in words if word not in again]
     for key in keys:
-        if not (may_change(key) or key in _LIMITS):
+        if not (may_change(key) or key in LIMITS):
             raise InputError(
-                f"{key} cannot change part-way through a run: only {', '.join(_LIMITS)}, "
+                f"{key} cannot change part-way through a run: only {', '.join(LIMITS)}, "
                 "logger, the backend's budgets and checkpoint_seconds can. Leave it out, or "
                 f"start a new run from this policy with init={short(path)}."
             )
     finished = RunFolder(path).finished
-    further = any(key in _LIMITS for key in keys) or (
+    further = any(key in LIMITS for key in keys) or (
         finished and run.finished_record.stopped_by == "callback"
     )
     config = composer.amended(composer.migrated(run.config), words)

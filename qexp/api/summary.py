@@ -6,6 +6,7 @@ from pathlib import Path
 from qexp.api.shown import short
 from qexp.core.arrays import Data
 from qexp.core.results import Evaluation, FinishedResult, Scored
+from qexp.core.shell import command_line
 from qexp.core.templates import render
 from qexp.policies.protocols import HasReadingGuide
 from qexp.runs.stored import StoredRun
@@ -23,6 +24,7 @@ def summary_lines(run: StoredRun) -> list[str]:
         reading_guide=guide,
         test_lines=_test_lines,
         short=short,
+        command_line=command_line,
         Path=Path,
     ).split("\n")
 

@@ -100,20 +100,24 @@ class Catalogue:
         return {group: self.fitting(group, {"policy": kind}, policy=policy) for group in groups}
 
     @contextmanager
-    def advising(self, following: Set[str] = frozenset()) -> Iterator[None]:
+    def advising(self, following: Set[str] = frozenset(), policy: str = "") -> Iterator[None]:
         """Add to an error about parts that do not go together the options that would.
 
-        The groups in `following` were left to the policy, so another policy brings its own.
+        The groups in `following` were left to the policy, so another policy brings its own. For
+        a key of another encoding or optimizer, those that have it and fit `policy` are named.
         """
         try:
             yield
         except Mismatch as error:
             raise InputError(f"{error} {self._remedy(error, following)}") from None
         except InputError as error:
-            if unknown := re.match(r"encoding\.(\w+) is not a known key\.", str(error)):
-                for name, kind in self.classes("encoding").items():
-                    if unknown[1] in kind.__dataclass_fields__:
-                        raise InputError(f"{unknown[0]} To set it, add encoding={name}.") from None
+            unknown = re.match(r"(encoding|optimizer)\.(\w+) is not a known key\.", str(error))
+            if unknown:
+                group, kinds = unknown[1], self.classes(unknown[1])
+                fitting = self.partners(policy).get(group, kinds)
+                names = [name for name in fitting if unknown[2] in kinds[name].__dataclass_fields__]
+                if fix := " or ".join(f"{group}={name}" for name in names):
+                    raise InputError(f"{unknown[0]} To set it, add {fix}.") from None
             raise
 
     @contextmanager

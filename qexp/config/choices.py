@@ -24,6 +24,7 @@ from qexp.config.typed_files import read_settings
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError, suggest
 from qexp.core.files import read_typed_text
+from qexp.core.locations import CONF
 from qexp.core.nested import merged
 
 
@@ -54,6 +55,10 @@ class Choices:
         """Find the file with a name such as `policy/shared/boltzmann`."""
         paths = (root / f"{name.removesuffix('.yaml')}.yaml" for root in self.roots)
         return next(filter(Path.is_file, paths), None)
+
+    def is_own(self, name: str) -> bool:
+        """Tell whether the file with this name is a user's, and not one that qexp ships."""
+        return self.file(name) not in (None, CONF / f"{name}.yaml")
 
     def read(self, name: str) -> Data:
         """Read a file with its `when` blocks worked in. A missing file gives no settings."""
@@ -124,7 +129,7 @@ class Choices:
                 values |= self.tuned_values(parent.removeprefix("/env/"), (*below, env))
         cases = {
             "sharp": self.holds("encoding=sharp"),
-            "listed": not (self.holds("policy=shared/warm") and self.holds("actions=array")),
+            "listed": not (self.holds("policy=shared/warm") and self.holds("controls=whole")),
         }
         for name, own in block.items():
             values[name] = {} if own is None else values.get(name, {}) | own

@@ -288,7 +288,7 @@ class Composer:
         stored = flatten(config).get("optimizer.teacher")
         if stored is not None and "teacher" not in config:
             inheriting.refuse_unnamed_classes(Path(str(stored)), self.catalogue)
-        with self.catalogue.advising(following):
+        with self.catalogue.advising(following, str(flatten(config).get("policy.name"))):
             return keys_without_effect(assemble(config, Path()))
 
     def job(self, overrides: list[str], composed: DictConfig | None = None) -> Job:

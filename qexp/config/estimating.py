@@ -47,7 +47,7 @@ def estimate(
     if run:
         return {"backend": name, **estimate_test(run, dry_run, trust)}
     # A dry run's clock says nothing of a device's.
-    dry_run["budget"] = config.get("budget", {}) | {"seconds": None}
+    dry_run["budget"] = config.get("budget", {}) | {"seconds": None, "cutoff": None}
     composer.check(dry_run)
     return {"backend": name, **estimate_training(dry_run)}
 

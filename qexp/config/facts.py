@@ -2,7 +2,8 @@
 
 A fact is a word or a number about the env, which a `when` block can test as it tests an option:
 `actions=array`. To add one, put its function in `FACTS`. The value of any dotted key is a fact too.
-The env is made only if a chosen file asks about it, and it is never stepped.
+The env is made only if a chosen file asks about it, and it is never stepped. `given=policy.layers`
+holds if the user has set that key, by an override or in a file of their own.
 """
 
 import contextlib
@@ -17,10 +18,10 @@ from omegaconf.errors import OmegaConfBaseException
 from qexp.config import overrides as typed
 from qexp.config.choices import Choices
 from qexp.config.composed import resolved
-from qexp.config.source import defaults_list
+from qexp.config.source import Entry, defaults_list
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
-from qexp.core.nested import merged, with_values
+from qexp.core.nested import flatten, merged, with_values
 from qexp.envs.playing.simulation import may_have_twin
 from qexp.envs.task import Task
 from qexp.experiment.parts import build_part
@@ -40,6 +41,12 @@ def kind_of_actions(task: Task) -> str:
         return "array"
     is_bounded = all(None not in (part.low, part.high) for part in controls.parts)
     return "continuous" if is_bounded else "unbounded"
+
+
+def kind_of_controls(task: Task) -> str:
+    """Name the numbers of an action: `whole` if each has few enough values to list, or `other`."""
+    controls = task.declared_space.controls
+    return "whole" if controls and controls.countable else "other"
 
 
 def known_of(task: Task) -> str:
@@ -64,10 +71,30 @@ def size_of(task: Task) -> str:
 
 FACTS: dict[str, Callable[[Task], object]] = {
     "actions": kind_of_actions,
+    "controls": kind_of_controls,
     "features": lambda task: len(task.declared_space.features),
     "known": known_of,
     "size": size_of,
 }
+
+
+def _given_keys(lines: list[str], own_files: Data) -> set[str]:
+    """List the groups and keys that the overrides set, and the keys that a user's files set."""
+    keys = typed.keys(lines)
+    for key in (key for key, value in flatten(own_files).items() if value is not None):
+        # A tuned value does not say which group it is for.
+        name = key.rpartition(".")[2]
+        keys |= {f"policy.{name}", f"optimizer.{name}"} if "tuned." in key else {key}
+    return {key for key in keys if key.startswith(("policy", "optimizer", "budget"))}
+
+
+def _values(choices: Choices, entries: list[Entry]) -> Data:
+    """Merge the values of some files, much as Hydra will."""
+    values: Data = {}
+    for name, package in entries:
+        settings = choices.read(name)
+        values = merged(values, with_values({}, {package: settings}) if package else settings)
+    return values
 
 
 def settle(
@@ -113,20 +140,17 @@ def settle(
         return "unknown"
 
     # Only these can bear on the list, so runs that differ in their values share one.
-    lines = [line for line in lines if not re.match(r"\+\+|\W*hydra(?!\.searchpath)[./]", line)]
-    choices, facts = Choices(roots, [line.replace("=", "/") for line in lines]), dict[str, str]()
+    groups = [line for line in lines if not re.match(r"\+\+|\W*hydra(?!\.searchpath)[./]", line)]
+    choices, facts = Choices(roots, [line.replace("=", "/") for line in groups]), dict[str, str]()
     for _ in range(MAX_PASSES):
-        entries = defaults_list(choices, config_name, lines)
-        chosen = [*(name for name, _ in entries), *facts.values()]
+        entries = defaults_list(choices, config_name, groups)
+        own = [entry for entry in entries if choices.is_own(entry[0])]
+        given = sorted(f"given/{key}" for key in _given_keys(lines, _values(choices, own)))
+        chosen = [*(name for name, _ in entries), *given, *facts.values()]
         if chosen != choices.chosen:
             choices = Choices(roots, chosen)
         elif unread := {f for f in choices.asked if f in FACTS or "." in f} - facts.keys():
-            values: Data = {}
-            for name, package in entries:
-                settings = choices.read(name)
-                values = merged(
-                    values, with_values({}, {package: settings}) if package else settings
-                )
+            values = _values(choices, entries)
             facts |= {fact: f"{fact}/{read(fact, values)}" for fact in sorted(unread)}
         else:
             return choices

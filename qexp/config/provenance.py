@@ -5,6 +5,9 @@ from omegaconf import DictConfig, OmegaConf
 from qexp.config import overrides as typed
 from qexp.core.arrays import Data
 
+#: The keys that say how far a run goes.
+LIMITS = ("optimizer.iterations", "budget.env_steps", "budget.seconds", "budget.cutoff")
+
 
 def note_own_threshold(composed: DictConfig) -> None:
     """Drop the shipped reward threshold if a file or an override has set `env.solved`.
@@ -18,15 +21,23 @@ def note_own_threshold(composed: DictConfig) -> None:
 
 
 def note_typed(config: Data, overrides: list[str]) -> None:
-    """Record in a config that its iterations, reward threshold or tuned keys were typed."""
+    """Record in a config that its limits, optimizer, reward threshold or tuned keys were typed."""
     keys = typed.keys(overrides)
     budget, env = config.get("budget"), config.get("env")
+    # The default cut-off must not end a run whose length the user has now set.
+    if isinstance(budget, dict) and keys.intersection(LIMITS) and "budget.cutoff" not in keys:
+        budget.pop("cutoff", None)
     # A budget replaces the default number of iterations, but not one that was asked for.
     is_set = isinstance(budget, dict) and (budget.get("env_steps") or budget.get("seconds"))
     if is_set and "optimizer.iterations" in keys:
         config["budget"]["iterations"] = config["optimizer"].get("iterations")
     if "env.solved" in keys and isinstance(env, dict) and isinstance(env.get("shipped"), dict):
         env["shipped"]["solved"] = None
+    if isinstance(reasons := config.get("why_chosen"), dict):
+        if "optimizer" in keys:
+            reasons.pop("optimizer", None)
+        if keys.intersection(LIMITS):
+            reasons.pop("budget", None)
     if "tuned_keys" in config:
         config["tuned_keys"] = [
             key for key in config["tuned_keys"] if f"optimizer.{key}" not in keys

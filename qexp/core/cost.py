@@ -53,6 +53,15 @@ class Budget(Settings):
     seconds: Positive | None = None
     #: An `optimizer.iterations` that was typed beside the budget, and so still counts.
     iterations: Whole | None = None
+    #: The seconds after which training is cut off. Unlike `seconds`, they set no schedule, so a run
+    #: that ends before them repeats exactly.
+    cutoff: Positive | None = None
+
+    @property
+    def time_key(self) -> str:
+        """The key that limits the time."""
+        is_cut = self.cutoff and self.cutoff < (self.seconds or math.inf)
+        return "budget.cutoff" if is_cut else "budget.seconds"
 
     @property
     def is_set(self) -> bool:
@@ -137,7 +146,7 @@ class TrainingMeter(Meter, State):
         self.budget = budget = budget or Budget()
         #: The budget's limits as numbers, which are infinite where it sets none.
         self.most_steps = self._last_step = budget.env_steps or math.inf
-        self.most_seconds = budget.seconds or math.inf
+        self.most_seconds = min(budget.seconds or math.inf, budget.cutoff or math.inf)
         self.paths, self.access, self.included = {}, [], []
         #: The meter for steps that steer nothing, such as the learning curve's.
         self.aside = Meter(self.cost)
@@ -191,7 +200,8 @@ class TrainingMeter(Meter, State):
         whole, now = (self._last_step, self.deadline), time.time()
         if self.budget.env_steps:
             self._last_step = self.steps + math.ceil(share * (self._last_step - self.steps))
-        self.deadline = now + share * (self.deadline - now)
+        if self.budget.seconds:
+            self.deadline = now + share * (self.deadline - now)
         try:
             yield
         finally:

@@ -26,6 +26,8 @@ CURVE_TIME_SHARE = 0.1
 OVERTIME_SECONDS = 1
 #: The test, and then the pictures, may take as long as the budget, and at least this long.
 LEAST_CONCLUDING_SECONDS = 5
+#: Under a cut-off, they may each take this share of it.
+CONCLUDING_SHARE = 0.25
 #: Until this point of the curve, iterations are also logged at gaps that double.
 DENSE_POINTS = 8
 
@@ -96,7 +98,8 @@ class TrainingLoop(OptimizerLoop):
     @property
     def seconds_to_conclude(self) -> float:
         """The time for each piece of work after training. A teacher leaves most to its student."""
-        return min(max(self.meter.most_seconds, LEAST_CONCLUDING_SECONDS), seconds_left() / 3)
+        seconds = self._budget.seconds or CONCLUDING_SHARE * self.meter.most_seconds
+        return min(max(seconds, LEAST_CONCLUDING_SECONDS), seconds_left() / 3)
 
     @contextlib.contextmanager
     def if_time_allows(self, work: str) -> Iterator[None]:
@@ -105,7 +108,7 @@ class TrainingLoop(OptimizerLoop):
             with time_limit(self.seconds_to_conclude):
                 yield
         except OutOfTime:
-            warn(f"budget.seconds left no time for {work}.")
+            warn(f"{self._budget.time_key} left no time for {work}.")
 
     def _in_time(self) -> contextlib.AbstractContextManager[None]:
         return time_limit(self.meter.seconds_left + OVERTIME_SECONDS)
@@ -147,7 +150,7 @@ class TrainingLoop(OptimizerLoop):
             point = self.iteration // max(1, total // points)
         self.on_point, self._point = point > self._point, point
         seconds_spent = self.meter.most_seconds * self.meter.share_spent
-        if self._curve_seconds > CURVE_TIME_SHARE * seconds_spent:
+        if self._budget.seconds and self._curve_seconds > CURVE_TIME_SHARE * seconds_spent:
             return False
         gap = 2 ** max(0, self.iteration.bit_length() - 4)
         return self.on_point or (point < DENSE_POINTS and self.iteration % gap == 0)

@@ -50,6 +50,8 @@ class RunConfig(Settings):
     init: str | None = None
     #: The optimizer's keys whose values come from the env's `tuned` block.
     tuned_keys: list[str] = field(default_factory=list)
+    #: Why defaults that depend on the env or the budget were chosen, as the summary says it.
+    why_chosen: dict[str, str] = field(default_factory=dict)
     #: The experiment or the study that the run is part of.
     origin: Data = field(default_factory=dict)
     #: The whole config of a teacher that is trained on the spot.
@@ -68,7 +70,7 @@ def abridged(config: Data) -> Data:
 
 
 #: These keys only say where other values came from.
-_PROVENANCE = ("shipped", "tuned_keys")
+_PROVENANCE = ("shipped", "tuned_keys", "why_chosen")
 _EMPTY: tuple[object, ...] = (None, [], {})
 
 

@@ -106,8 +106,8 @@ def score_policy(
     solved = None if threshold is None else agrees and test.value >= threshold
     if episodes < len(seeds):
         warn(
-            f"Under budget.seconds the test had time for {episodes} of {len(seeds)} episodes. "
-            "qexp evaluate plays them all."
+            f"Under {task.meter.budget.time_key} the test had time for {episodes} of {len(seeds)} "
+            "episodes. qexp evaluate plays them all."
         )
         # A few lucky episodes must not pass for a solution.
         if solved and threshold is not None and test.exact is None:

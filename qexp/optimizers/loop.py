@@ -62,7 +62,7 @@ class OptimizerLoop(State):
             return "callback" if self.halted else None
         if self.meter.steps >= self.meter.most_steps:
             return "budget.env_steps"
-        return "budget.seconds"
+        return budget.time_key
 
     def _start(self) -> None:
         if not self.started:
@@ -79,7 +79,8 @@ class OptimizerLoop(State):
     @contextlib.contextmanager
     def _within_budget(self) -> Iterator[None]:
         """End the work inside quietly when the budget runs out."""
-        policy, guarded = self.bench.policy, self._budget.is_set and not self.optimizer.keeps_budget
+        is_limited = self._budget.is_set or self._budget.cutoff
+        policy, guarded = self.bench.policy, is_limited and not self.optimizer.keeps_budget
         before = copy.deepcopy(policy.parameters()) if guarded else None
         try:
             yield

@@ -17,4 +17,4 @@ test_draws: 16  # a tested action is the best of this many draws; training takes
 
 when:
   # Each hidden unit begins nearly off, and so can come to stand for the action of a few states.
-  actions=array: {state_scale: 1.1, action_scale: 0.15, hidden_bias: -2.3, action_rate: 0.4}
+  controls=whole: {state_scale: 1.1, action_scale: 0.15, hidden_bias: -2.3, action_rate: 0.4}
