@@ -13,6 +13,7 @@ from qexp.core.arrays import Array
 from qexp.core.compiled import kernel
 from qexp.core.deadline import check_time
 from qexp.core.lanes import f32
+from qexp.models.dense import SQUAREPLUS
 from qexp.models.network import Network
 from qexp.optimizers.gradients.step_rules import Adam
 
@@ -56,6 +57,8 @@ def smooth_rectifier(sums: Array) -> Array:
 
 class Predictor(Network):
     """A network with two hidden layers, whose units are smooth, as most dynamics are."""
+
+    _activation = SQUAREPLUS
 
     def _activated(self, sums: Array) -> Array:
         return smooth_rectifier(sums)
