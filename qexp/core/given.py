@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from qexp.core.errors import InputError
 
-Role = Literal["env", "circuit", "noise_model", "table"]
+Role = Literal["env", "circuit", "teacher", "noise_model", "table"]
 _REFERENCE = re.compile(r"python/(\w+)@(\w+)")
 _given: contextvars.ContextVar[Mapping[str, tuple[str, object]]] = contextvars.ContextVar("given")
 #: The objects that were a key's value, by their references.
@@ -18,6 +18,7 @@ _kept: dict[str, object] = {}
 _WAYS = {
     "env": ("with the argument env=", "env.id=module:name"),
     "circuit": ("with the argument circuit=", "policy.circuit=module:name"),
+    "teacher": ("with the argument teacher=", "optimizer.teacher=module:name"),
     "noise_model": ("as backend.noise_model in the overrides", "backend.noise_model=module:name"),
     "table": ("as env.path in the overrides", "env.path=FILE"),
 }
@@ -36,13 +37,13 @@ def name_and_digest(text: object) -> tuple[str, str] | None:
 
 
 def unversioned(node: Any, key: object = None) -> Any:
-    """Return a config without the digests in its references to an env or a circuit.
+    """Return a config without the digests in its references to an env, a circuit or a teacher.
 
     Those follow the code that makes the thing, and it is what was made that counts.
     """
     if isinstance(node, dict):
         return {name: unversioned(item, name) for name, item in node.items()}
-    if key in ("id", "circuit", "made_by") and isinstance(node, str):
+    if key in ("id", "circuit", "made_by", "teacher") and isinstance(node, str):
         return _REFERENCE.sub(r"python/\1", node)
     return node
 

@@ -23,7 +23,7 @@ from qexp.experiment.parts import Parts
 from qexp.experiment.retest import rejoined
 from qexp.experiment.schema import comparable
 from qexp.experiment.scoring import play_test
-from qexp.experiment.teacher import stored_teacher_digest
+from qexp.experiment.teacher import teacher_digest
 from qexp.runs.finding import edit_of
 from qexp.runs.folder import RunFolder
 from qexp.runs.stored import StoredRun
@@ -108,7 +108,7 @@ def _digests(parts: Parts) -> Data:
     played = parts.task.checks.digest
     code = {"env": _code_digest(parts.task)}
     code |= {group: _code_digest(getattr(parts, group)) for group in _GROUPS}
-    code |= noise_digests(parts.backend) | {"teacher": stored_teacher_digest(parts)}
+    code |= noise_digests(parts.backend) | {"teacher": teacher_digest(parts)}
     return {
         "env_digests": parts.task.source_digests | ({"play": played} if played else {}),
         "code_digests": {name: digest for name, digest in code.items() if digest},

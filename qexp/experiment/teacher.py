@@ -1,15 +1,28 @@
-"""The policy that an optimizer imitates: a stored run, or one that is trained on the spot."""
+"""The policy that an optimizer imitates: a stored run, one trained on the spot, or a function."""
 
 import hashlib
 import time
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from qexp.core.arrays import Data
+import numpy as np
+
+from qexp.core.arrays import Array, Data
+from qexp.core.deadline import time_limit
 from qexp.core.documents import read_document
 from qexp.core.errors import InputError
+from qexp.core.fingerprint import fingerprint
 from qexp.core.results import FinishedResult
+from qexp.core.seeds import Stream
+from qexp.envs.playing.copies import Copies
+from qexp.evaluation.actors import Actor, MemorylessActor
+from qexp.evaluation.episodes import play
+from qexp.evaluation.patience import while_time_lasts
 from qexp.experiment.parts import Parts
+from qexp.experiment.teacher_function import FunctionTeacher, teacher_function
+from qexp.optimizers.base import names_function
 from qexp.policies.base import Policy
 from qexp.runs.folder import RunFolder
 from qexp.runs.stored import StoredRun
@@ -19,6 +32,13 @@ BUDGET_SHARE = 0.75
 #: Where every step is a real one, a budget must cover the teacher's test so many times, and its
 #: curve gets this part of the student's share.
 TESTS_IN_BUDGET, CURVE_PART = 40, 0.25
+#: A function is tested on at most so many episodes.
+FUNCTION_EPISODES = 100
+
+
+def teacher_steps(budget: int) -> int:
+    """Return the steps of a run's budget that its teacher may use."""
+    return max(1, int(BUDGET_SHARE * budget))
 
 
 def own_classes(folder: Path) -> dict[str, str]:
@@ -44,13 +64,21 @@ def own_classes(folder: Path) -> dict[str, str]:
 def _stored_folder(parts: Parts) -> Path | None:
     """Return the teacher's folder if it is a run that was trained before."""
     source = parts.optimizer.teacher_source
-    if source is None or parts.settings.teacher is not None:
+    if source is None or parts.settings.teacher is not None or names_function(source):
         return None
     return Path(source).expanduser().absolute()
 
 
-def stored_teacher_digest(parts: Parts) -> str | None:
-    """Return a hash of the teacher's policy files if it was trained before, and else None."""
+def _function(parts: Parts) -> Callable[[Any], Any] | None:
+    """Return the teacher if it is a user's function."""
+    source = parts.optimizer.teacher_source
+    return teacher_function(source) if source and names_function(source) else None
+
+
+def teacher_digest(parts: Parts) -> str | None:
+    """Return a hash of the teacher's code or policy files, or None if it is trained on the spot."""
+    if function := _function(parts):
+        return fingerprint(function)
     if (path := _stored_folder(parts)) is None:
         return None
     folder = RunFolder(path)
@@ -77,17 +105,22 @@ class Teacher:
         train: Callable[[Data, Path], StoredRun],
     ) -> None:
         settings, stored = parts.settings, _stored_folder(parts)
-        self._parts, self._train = parts, train
+        self._parts, self._train, self._function = parts, train, _function(parts)
+        if self._function and parts.trainer is not parts.optimizer:
+            raise InputError(
+                "A function as the teacher needs the env's own observations, which a learned twin "
+                "does not give. Leave out twin=learned."
+            )
         self._folder = stored or RunFolder(parts.folder).teacher
         if settings.teacher is not None:
             # The teacher's own budget is cut down to its share of the student's.
             budget = dict(settings.teacher.get("budget") or {})
             if steps := settings.budget.env_steps:
-                share = max(1, int(BUDGET_SHARE * steps))
+                share = teacher_steps(steps)
                 budget["env_steps"] = min(budget.get("env_steps") or share, share)
-            if seconds := settings.budget.seconds:
-                seconds *= BUDGET_SHARE
-                budget["seconds"] = min(budget.get("seconds") or seconds, seconds)
+            for key in ("seconds", "cutoff"):
+                if seconds := getattr(settings.budget, key):
+                    budget[key] = min(budget.get(key) or seconds, BUDGET_SHARE * seconds)
             settings.teacher = check(settings.teacher | {"budget": budget}, self._folder)
         elif stored:
             # The path is stored as an absolute one, so that the run can be resumed from anywhere.
@@ -111,8 +144,24 @@ class Teacher:
         share = CURVE_PART * bench.meter.aside_share
         return config | {"evaluation": evaluation | {"episodes": episodes, "curve_share": share}}
 
-    def __call__(self) -> Policy:
-        """Return the teacher. The steps of one that is trained here are booked once."""
+    def __call__(self, copies: Copies) -> Actor:
+        """Return an actor that decides as the teacher, in the student's space, in `copies`."""
+        if self._function:
+            return FunctionTeacher(self._function, copies)
+        policy, space = self._policy, self._parts.policy.space
+
+        def decide(features: Array) -> Array:
+            decided = policy.decide(features)
+            if space.controls is None:
+                return decided
+            rows = policy.space.action_rows(decided)
+            return space.nearest_choice(rows) if space.actions else rows
+
+        return MemorylessActor(decide, policy.preferences)
+
+    @cached_property
+    def _policy(self) -> Policy:
+        """The teacher's policy. The steps of one that is trained here are booked once."""
         config, meter = self._parts.settings.teacher, self._parts.meter
         if config is None:
             run = self._stored()
@@ -131,8 +180,21 @@ class Teacher:
                 meter.deadline = max(meter.deadline, time.time() + share)
         return run.policy
 
+    def _function_score(self) -> float:
+        """Let the function play the first of its student's test episodes."""
+        task, settings, meter = self._parts.task, self._parts.settings, self._parts.meter.aside
+        seeds = task.episode_seeds(settings.seed, Stream.TEST, settings.evaluation.episodes)
+        actor = self(copies := task.copies(meter))
+        with time_limit(meter.patience):
+            returns = while_time_lasts(
+                lambda some: play(copies, actor, some).returns, seeds[:FUNCTION_EPISODES]
+            )
+        return float(np.concatenate(returns).mean())
+
     def facts(self) -> Data:
         """Return the `teacher` key of result.json, if there is a finished teacher."""
+        if self._function:
+            return {"teacher": {"score": self._function_score(), "env_steps": 0, "counted": True}}
         folder = RunFolder(self._folder)
         if self._parts.optimizer.teacher_source is None or not folder.finished:
             return {}
@@ -142,6 +204,6 @@ class Teacher:
             "env_steps": result.cost.env_steps,
             "counted": "teacher" in self._parts.meter.included,
         }
-        if digest := stored_teacher_digest(self._parts):
+        if digest := teacher_digest(self._parts):
             facts["sha256"] = digest
         return {"teacher": facts}

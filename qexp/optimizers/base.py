@@ -1,6 +1,7 @@
 """The interface of the optimizer group: what an optimizer is given, and what it must do."""
 
 import functools
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,14 +14,22 @@ from qexp.core.arrays import Data
 from qexp.core.component import Component, Whole, configurable
 from qexp.core.cost import BudgetSpent, Cost, TrainingMeter
 from qexp.core.errors import InputError
+from qexp.core.given import name_and_digest
 from qexp.core.seeds import Stream
+from qexp.envs.playing.copies import Copies
 from qexp.envs.task import Task
+from qexp.evaluation.actors import Actor
 from qexp.evaluation.objective import Objective
 from qexp.optimizers.schedule import Schedule
 from qexp.policies.base import Policy, on_backend
 from qexp.policies.protocols import SlowToDecide
 
 PolicyT = TypeVar("PolicyT", bound=Policy)
+
+
+def names_function(teacher: object) -> bool:
+    """Return whether a value of `optimizer.teacher` is a user's function, and not a policy."""
+    return bool(name_and_digest(teacher) or re.fullmatch(r"[\w.]+:\w+", str(teacher)))
 
 
 @dataclass
@@ -42,8 +51,9 @@ class Bench:
     rng: np.random.Generator
     meter: TrainingMeter
     schedule: Schedule
-    #: Loads or trains the policy to imitate, for optimizers that have a `teacher` key.
-    teacher: Callable[[], Policy]
+    #: For optimizers that have a `teacher` key, gives an actor that decides as the teacher does in
+    #: some copies of the env. The first call loads or trains the teacher.
+    teacher: Callable[[Copies], Actor]
     #: Whether the policy comes trained, as from `init`.
     warm: bool = False
     #: About how many steps an episode takes.
@@ -221,6 +231,17 @@ class Optimizer(Component, ABC):
     def teacher_source(self) -> str | None:
         """The value of its key `teacher`, or None if it imitates no other policy."""
         return vars(self).get("teacher")
+
+    @property
+    def imports(self) -> list[str]:
+        """The teacher, if it is a function that must be imported."""
+        source = self.teacher_source or ""
+        return [source] if names_function(source) and not name_and_digest(source) else []
+
+    @property
+    def steps_kept_back(self) -> float:
+        """The steps of a budget that training must leave to `finish`."""
+        return 0
 
     @property
     def keeps_best(self) -> bool:

@@ -17,9 +17,9 @@ from qexp.core.component import Count, NonNegative, Share, Whole, configurable
 from qexp.core.errors import InputError
 from qexp.core.state import State
 from qexp.optimizers.base import Bench
-from qexp.optimizers.searching.critic import CriticGuidedSearch
 from qexp.optimizers.searching.fitness import Fitness
 from qexp.optimizers.searching.polishing import Polishing, PolishKeys
+from qexp.optimizers.searching.taught import TaughtSearch
 from qexp.policies.capabilities import Polishable
 
 #: In this last share of a search, a new population includes the best policy so far.
@@ -47,7 +47,7 @@ class Progress(State):
 
 
 @configurable
-class CHC(CriticGuidedSearch, PolishKeys):
+class CHC(TaughtSearch, PolishKeys):
     """Cross-generational elitist selection, heterogeneous recombination and cataclysmic mutation.
 
     `_generation` and `_restart` are Eshelman's algorithm. The methods after them are qexp's
@@ -149,7 +149,7 @@ class CHC(CriticGuidedSearch, PolishKeys):
     def _start_over(self) -> None:
         """Begin again from random genomes, since a restart stays close to the best one."""
         self.pool.genomes = self.policy.random_genomes(self.bench.rng, self.population)
-        if self.bench.warm or self.bench.schedule.elapsed > 1 - LAST_SHARE:
+        if self.bench.warm or self.is_taught or self.bench.schedule.elapsed > 1 - LAST_SHARE:
             self.pool.genomes[0] = self.selector.best.parameters
         progress = self.progress
         progress.threshold = self.genes / 4
@@ -159,7 +159,12 @@ class CHC(CriticGuidedSearch, PolishKeys):
     def stage_changed(self, planned_iterations: int) -> None:
         self.progress.plateau = 0
         super().stage_changed(planned_iterations)
-        self.progress.polishing.begin_stage(is_trained=self.bench.warm or self.progress.age > 0)
+        if not self.is_imitating:
+            self._search_began()
+
+    def _search_began(self) -> None:
+        is_trained = self.bench.warm or self.is_taught or self.progress.age > 0
+        self.progress.polishing.begin_stage(is_trained)
 
     def use(self, fitness: Fitness) -> None:
         super().use(fitness)

@@ -1,5 +1,7 @@
 """Making a genome simpler for as long as its score holds."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from qexp.core.arrays import Array
@@ -13,7 +15,15 @@ BATCH = 4
 PRUNING_SHARE, PRUNING_STEPS = 0.5, 500_000
 
 
-def pruned(genome: Array, fitness: Fitness, race: Race, training: Race) -> Array:
+def pruned(
+    genome: Array,
+    fitness: Fitness,
+    race: Race,
+    training: Race,
+    slack_share: float = 1,
+    negligible: float = 0,
+    others: Iterable[Array] = (),
+) -> Array:
     """Take each simplification in turn whose score stays above a floor.
 
     The floor is `optimizer.slack` standard errors below the first score. It is set once, so that
@@ -24,6 +34,9 @@ def pruned(genome: Array, fitness: Fitness, race: Race, training: Race) -> Array
         fitness: The search's fitness, with its settings.
         race: What scores the simplifications.
         training: The race on the current training episodes.
+        slack_share: The share of the slack that may be used.
+        negligible: The share of the score that may be lost in any case.
+        others: Smaller genomes. The first that stays above the floor takes the place of `genome`.
 
     Returns:
         A simpler genome, or `genome` itself.
@@ -36,17 +49,24 @@ def pruned(genome: Array, fitness: Fitness, race: Race, training: Race) -> Array
     if fitness.objective.steps_gymnasium:
         last_step = meter.steps + max(PRUNING_SHARE * meter.steps, PRUNING_STEPS)
     (score,), (deviation,), _, (was_cut_short,) = race(policy.express(genome[None]))
-    floor = score - keys.slack * race.error(min(deviation, cap))
+    slack = slack_share * keys.slack * race.error(min(deviation, cap))
+    floor = score - max(slack, negligible * abs(score))
     if goal is not None and score >= goal:
         # A policy that passed the goal must still pass it.
         floor = max(floor, min(score, goal + keys.margin * deviation))
     # This is looser than the floor, or a few unlucky first episodes would reject every variant.
     cutoff, has_changed = floor - deviation / 4, not was_cut_short
+
+    def holds(variant: Array) -> bool:
+        scores = race(policy.express(variant[None]), cutoff)
+        return bool(scores.mean[0] >= floor and not scores.cut[0])
+
+    if not was_cut_short:
+        genome = next(filter(holds, others), genome)
     while has_changed:
         simpler, index, has_changed = policy.simplifications(genome), 0, False
         while index < len(simpler) and meter.steps < last_step:
-            scores = race(policy.express(simpler[index : index + 1]), cutoff)
-            if scores.mean[0] >= floor and not scores.cut[0]:
+            if holds(simpler[index]):
                 genome, has_changed = simpler[index], True
                 simpler = policy.simplifications(genome)
             else:

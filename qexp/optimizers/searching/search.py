@@ -11,6 +11,7 @@ from qexp.core.component import configurable
 from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import OutOfTime, seconds_left, time_limit
 from qexp.core.state import State
+from qexp.evaluation.race import Race
 from qexp.optimizers.base import Bench
 from qexp.optimizers.model_selection import ScoredPolicy
 from qexp.optimizers.searching.fitness import Fitness, fitness_for
@@ -232,12 +233,15 @@ class GenomeSearch(SearchKeys):
 
     def _prune_best_policy(self) -> None:
         race = self.judge.pruning_race(self.race, self.selector.race)
-        genome = pruned(self.selector.best.parameters, self.judge, race, self.race)
+        genome = self._simplified(race)
         if genome is not self.selector.best.parameters:
             # The scores so far are another policy's, also if time runs out before it has its own.
             self.selector.best = ScoredPolicy(genome)
             self.offer(genome)
             self.selector.best.fitness = float(self._score(genome[None])[0, FITNESS])
+
+    def _simplified(self, race: Race) -> Array:
+        return pruned(self.selector.best.parameters, self.judge, race, self.race)
 
     def state(self) -> Data:
         return {

@@ -22,7 +22,8 @@ def set_the_selector_apart(checkpoint: Data, config: Data) -> None:
 @migration("checkpoint", to=3)
 def name_the_state_of_distill(checkpoint: Data, config: Data) -> None:
     if state := optimizer_state(checkpoint, config, "distill"):
-        state["rounds"], state["draws"] = state["counts"]
+        rounds, draws = state["counts"]
+        state["imitation"] = state | {"rounds": rounds, "draws": draws}
         state["latest"], best = state["fits"]
         if best:
             parameters, (score, preference) = best

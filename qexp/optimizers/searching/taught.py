@@ -1,0 +1,219 @@
+"""A search that begins with rules which are fitted to a teacher.
+
+A search learns one number from a whole episode, which is too little where steps are few or
+features are many. A teacher's decisions give it something to learn from every step.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from qexp.core.arrays import Array, Data
+from qexp.core.component import configurable
+from qexp.core.cores import one_blas_thread
+from qexp.core.deadline import time_limit
+from qexp.core.errors import InputError
+from qexp.core.seeds import Stream
+from qexp.core.state import State
+from qexp.evaluation.race import Race
+from qexp.optimizers.base import Bench
+from qexp.optimizers.imitation import Imitation
+from qexp.optimizers.model_selection import ScoredPolicy
+from qexp.optimizers.searching.critic import CriticGuidedSearch
+from qexp.optimizers.searching.pruning import pruned
+from qexp.optimizers.selector import EPISODES_TO_CHOOSE, EPISODES_TO_STOP
+from qexp.policies.capabilities import Imitator
+
+#: Imitation has so many rounds, and gathers at most about so many samples in all.
+ROUNDS, SAMPLES = 10, 40_000
+#: The shares of the steps that the teacher has left, for imitation and for the final pruning.
+IMITATION_SHARE, PRUNING_SHARE = 0.45, 0.2
+#: A round ends when it has taken this share of the steps or the seconds that were left.
+ROUND_SHARE = 0.2
+#: The steps that the teacher has left must cover so many validations.
+VALIDATIONS = 24
+#: So many of the fits that played best in their rounds are validated.
+FINALISTS = 3
+#: If the steps do not cover so many generations, pruning gets them.
+FEWEST_GENERATIONS = 2
+#: Pruning may always give up this share of the score, however alike the episodes are.
+NEGLIGIBLE = 0.001
+
+
+@dataclass(eq=False)
+class _Progress(State):
+    """The samples, and the genomes that were fitted to them."""
+
+    imitation: Imitation
+    #: The best fit of each round but the last, and its mean return in the round after.
+    played: Array
+    returns: list[float]
+    #: The fits of the latest round, which differ in size. The best comes first.
+    fits: Array
+    #: The env steps before the first round, and the episodes that have been played since.
+    began: int = 0
+    episodes: int = 0
+    is_over: bool = False
+
+
+@configurable
+class TaughtSearch(CriticGuidedSearch):
+    """With a `teacher`, the first iterations are rounds of imitation, and the search follows."""
+
+    teacher: str | None = None
+
+    fixed_keys = ("population", "teacher")
+
+    def setup(self, bench: Bench) -> None:
+        super().setup(bench)
+        if self.teacher and not isinstance(self.policy, Imitator):
+            raise InputError(
+                "optimizer.teacher needs rules that can be fitted to a teacher. Use policy=qrbs "
+                "encoding=sharp, or optimizer.teacher=null."
+            )
+        none = np.empty((0, self.genes))
+        self._taught = _Progress(Imitation(bench), none, [], none)
+
+    @property
+    def is_taught(self) -> bool:
+        """Whether the search starts from fits to a teacher, and not from a trained policy."""
+        return bool(self.teacher) and not self.bench.warm
+
+    @property
+    def is_imitating(self) -> bool:
+        """Whether the rounds of imitation are still going on."""
+        return self.is_taught and not self._taught.is_over
+
+    @property
+    def _own_steps(self) -> float:
+        """The steps of the budget that the teacher has left to its student."""
+        return self.bench.meter.most_steps - self._taught.began
+
+    @property
+    def _episode_length(self) -> float:
+        return max(1, len(self._taught.imitation.features)) / max(1, self._taught.episodes)
+
+    def keys_without_effect(self) -> dict[str, str]:
+        reasons = super().keys_without_effect()
+        if self.bench.warm:
+            reasons["teacher"] = "the search starts from init"
+        return reasons
+
+    def stage_changed(self, planned_iterations: int) -> None:
+        if not self.is_imitating:
+            return super().stage_changed(planned_iterations)
+        self._open_task()
+        self.pool.scores = np.full((self.population, 3), -np.inf)
+        self.selector.best = ScoredPolicy(self.pool.genomes[0].copy())
+
+    def _open_task(self) -> None:
+        """After imitation, validation must fit the steps that are left, and can fail early."""
+        super()._open_task()
+        if self._taught.is_over and self.judge.is_sampled and self.validation_episodes:
+            bench, affordable = self.bench, self._own_steps / VALIDATIONS / self._episode_length
+            episodes = int(min(self.validation_episodes, max(EPISODES_TO_CHOOSE, affordable)))
+            seeds = bench.task.episode_seeds(bench.seed, Stream.VALIDATION, episodes)
+            self.selector.race = Race(self.judge.objective, seeds, min(self.racing, 2))
+            self.selector.may_stop = episodes >= min(self.validation_episodes, EPISODES_TO_STOP)
+
+    def step(self) -> None:
+        meter = self.bench.meter
+        if self.is_imitating:
+            self._imitate()
+        else:
+            with meter.up_to(meter.most_steps - self.steps_kept_back):
+                super().step()
+
+    def _needs_critic(self) -> bool:
+        return not self.is_taught and super()._needs_critic()
+
+    def _imitate(self) -> None:
+        """Let the latest fit play, or at first the teacher, and fit rules to all samples so far."""
+        bench, policy, taught = self.bench, self.policy, self._taught
+        imitation, meter = taught.imitation, bench.meter
+        imitation.begin_round()
+        if imitation.rounds == 1:
+            taught.began = meter.steps
+        samples = min(SAMPLES, IMITATION_SHARE * self._own_steps)
+        wanted = max(math.ceil(samples * imitation.rounds / ROUNDS), len(imitation.features) + 1)
+        policy.adopt(self.selector.best.parameters)
+        # The meter stops this work, which is of use half done. A teacher may move its deadline.
+        with time_limit(math.inf):
+            with meter.portion(ROUND_SHARE):
+                returns = imitation.gather(wanted, policy.actor() if len(taught.fits) else None)
+            taught.episodes += len(returns)
+            if len(returns) and len(taught.fits):
+                taught.played = np.concatenate([taught.played, taught.fits[:1]])
+                taught.returns.append(float(returns.mean()))
+            if len(imitation.features):
+                policy.look_at(imitation.features)
+                with time_limit(ROUND_SHARE * meter.seconds_left), one_blas_thread():
+                    examples = imitation.features, imitation.actions
+                    taught.fits = policy.fitted_genomes(*examples, bench.rng)
+                bench.cost.updates += 1
+                self.selector.best = ScoredPolicy(taught.fits[0])
+            if imitation.rounds >= ROUNDS or len(imitation.features) >= samples:
+                self._begin_search()
+
+    def _begin_search(self) -> None:
+        """Keep the best fit by validation, and put the fits and its mutants in the population."""
+        bench, taught, genomes = self.bench, self._taught, self.pool.genomes
+        taught.is_over = True
+        self._open_task()
+        finalists = taught.played[np.argsort(taught.returns)[::-1][:FINALISTS]]
+        fits = np.concatenate([finalists[:1], taught.fits[:1], finalists[1:], taught.fits[1:]])
+        with bench.meter.up_to(bench.meter.most_steps - self._pruning_steps):
+            for genome in fits:
+                self.offer(genome)
+            # The other half stays random, in case the teacher has learned nothing.
+            copies = np.tile(self.selector.best.parameters, (self.population // 2, 1))
+            mutants = self.policy.mutated(copies, bench.rng, 1)
+            genomes[: len(copies)] = np.concatenate([copies[:1], fits, mutants])[: len(copies)]
+            if self.steps_kept_back <= self._pruning_steps:
+                self.rescore()
+                self._search_began()
+
+    def _search_began(self) -> None:
+        """Prepare for the first generation after imitation."""
+
+    @property
+    def _pruning_steps(self) -> int:
+        is_limited = self.prune and self.bench.meter.budget.env_steps
+        return int(PRUNING_SHARE * self._own_steps) if is_limited else 0
+
+    @property
+    def steps_kept_back(self) -> float:
+        if not self._taught.is_over:
+            return 0
+        generation = self.population * self._episode_length * self.judge.is_sampled
+        search_share = 1 - IMITATION_SHARE - PRUNING_SHARE
+        if search_share * self._own_steps < FEWEST_GENERATIONS * generation:
+            return self._own_steps
+        return self._pruning_steps
+
+    def _simplified(self, race: Race) -> Array:
+        if not self.is_taught:
+            return super()._simplified(race)
+        # Fewer episodes than usual must not excuse a greater loss.
+        share = math.sqrt(min(1, len(race.seeds) / max(1, self.validation_episodes)))
+        fits = self._taught.fits[np.argsort(self.policy.sizes(self._taught.fits))]
+        best = self.selector.best.parameters
+        smaller = fits[self.policy.sizes(fits) < self.policy.sizes(best[None])]
+        return pruned(best, self.judge, race, self.race, share, NEGLIGIBLE, smaller)
+
+    def finish(self) -> Data:
+        if not len(self._taught.fits):
+            return super().finish()
+        if self.is_imitating:
+            self._begin_search()
+        return super().finish() | self._taught.imitation.agreement()
+
+    def state(self) -> Data:
+        return super().state() | {"taught": self._taught.state() if self.is_taught else None}
+
+    def restore(self, state: Data) -> None:
+        if taught := state.get("taught"):
+            self._taught.restore(taught)
+            self.policy.look_at(self._taught.imitation.features)
+        super().restore(state)
