@@ -7,7 +7,7 @@ import numpy as np
 from qexp.core.arrays import Array
 from qexp.rules.formulas.formula import Formulas, Scales
 from qexp.rules.formulas.variation import FormulaVariation
-from qexp.rules.sharp.learning import Examples
+from qexp.rules.sharp.examples import Examples
 from qexp.rules.sharp.lists import Condition
 
 #: A split is judged on at most so many rows, by formulas of at most so many terms.
@@ -28,6 +28,8 @@ FEWEST_ROWS = 15
 LEAST_PENALTY = 0.001
 #: The error that rounding to printed digits causes anyway.
 LEAST_ERROR = 1e-7
+#: To miss this share of the variance in a teacher's actions does no harm, so it earns nothing.
+HARMLESS_SHARE = 0.04
 
 
 class LeastSquares(Examples):
@@ -47,6 +49,7 @@ class LeastSquares(Examples):
         self._standard = Scales(self._space)
         self._standard.anchors, self._standard.radii = means, stds
         self._wanted = (targets - scales.middles) / scales.gains
+        self._harmless = 0 if self.is_dataset else HARMLESS_SHARE * self._wanted.var(axis=0).sum()
         inputs = np.c_[np.ones(count), ((amounts - means) / stds)[:, variation.quantities]]
         kept = _strongest(inputs, self._wanted, MOST_TERMS)
         self._columns = np.array([0, *(1 + index for index in variation.quantities)])[kept]
@@ -55,9 +58,9 @@ class LeastSquares(Examples):
         self._pinned = 1 * (targets >= scales.highs) - (targets <= scales.lows)
         self.fewest_rows = min(max(3, count // 8), FEWEST_ROWS)
 
-    def errors(self, formulas: Formulas, rows: Array) -> Array:
+    def errors(self, conclusion: Formulas, rows: Array) -> Array:
         """Return each row's squared error, summed over the controls."""
-        errors: Array = (self._misses(formulas, rows) ** 2).sum(axis=1)
+        errors: Array = (self._misses(conclusion, rows) ** 2).sum(axis=1)
         return errors
 
     def _misses(self, formulas: Formulas, rows: Array) -> Array:
@@ -94,7 +97,7 @@ class LeastSquares(Examples):
         # Without shrinkage, a feature that hardly varies in a rule's rows could get any weight.
         shrinkage = SHRINKAGE * noises / (float(self._wanted.var(axis=0).sum()) or 1)
         shrinkage[:count], shrinkage[shared] = 0, shrinkage[shared] * SHARED_SHRINKAGE
-        penalties = self._penalty * rows_in_all * noises
+        penalties = self._penalty * rows_in_all * (noises + self._harmless)
         penalties[:count], penalties[shared] = -np.inf, penalties[shared] * SHARED_PENALTY
         gram += np.diag(shrinkage)
         weights = np.array([stepwise(gram, column, penalties, size) for column in moments.T])

@@ -50,10 +50,10 @@ class FormulaCoefficients(Coefficients):
         return genomes
 
     def _rounded(self, system: Rules) -> Rules:
-        return _mapped(super()._rounded(system), self._layout.scales.rounded)
+        return with_formulas(super()._rounded(system), self._layout.scales.rounded)
 
 
-def _mapped(system: Rules, change: Callable[[Formula, int], Formula]) -> Rules:
+def with_formulas(system: Rules, change: Callable[[Formula, int], Formula]) -> Rules:
     """Apply `change` to each formula, with the index of its control."""
     return system.concluding(tuple(map(change, own, range(len(own)))) for own in system.conclusions)
 
@@ -75,7 +75,7 @@ def simpler_formulas(system: Rules, space: Space) -> list[Rules]:
             weak = [term for term in formula.terms if strength(control, term) <= least]
             return scales.without_terms(formula, control, *weak) if weak else formula
 
-        return _mapped(system, change)
+        return with_formulas(system, change)
 
     def having(number: int, control: int, formula: Formula) -> Rules:
         old = system.conclusions[number]
@@ -94,10 +94,10 @@ def simpler_formulas(system: Rules, space: Space) -> list[Rules]:
     if system.rules:
         tries.append(Rules(system.rules[:-1], system.rules[-1].action))
     tries += [stronger_than(terms[len(terms) // part][0]) for part in (2, 4) if len(terms) > 4]
-    tries.append(_mapped(system, partial(shorter, DIGITS - 1)))
+    tries.append(with_formulas(system, partial(shorter, DIGITS - 1)))
     for _, number, control, formula, term in terms:
         tries.append(having(number, control, scales.without_terms(formula, control, term)))
-    tries.append(_mapped(system, partial(shorter, 2)))
+    tries.append(with_formulas(system, partial(shorter, 2)))
     tries += lists[len(system.rules) :]
     for number, control, formula in places:
         coarser = [shorter(digits, formula, control) for digits in range(1, DIGITS)]

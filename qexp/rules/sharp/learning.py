@@ -3,31 +3,26 @@
 Conditions are chosen by the gain in Quinlan, "Learning logical definitions from relations" (1990).
 """
 
+import itertools
 import math
 
 import numpy as np
 
 from qexp.core.arrays import Array
 from qexp.core.deadline import seconds_left, time_is_up, time_limit
-from qexp.envs.spaces.space import Space
+from qexp.rules.sharp.examples import MAX_FOR_SUMS, Examples, direction, foil_gains
 from qexp.rules.sharp.genome import Lists
 from qexp.rules.sharp.lists import (
     ABOVE,
-    AT_MOST,
-    EQUAL,
-    UNEQUAL,
     Condition,
     Rule,
     Rules,
-    Terms,
     rounded,
 )
 from qexp.rules.sharp.variation import Variation
 
-#: The most examples that a fit uses, and the most by which it chooses a weighted sum.
-MAX_EXAMPLES, MAX_FOR_SUMS = 20_000, 2000
-#: The most thresholds that are tried on one feature, and the most classes for one new rule.
-CUTS, CLASSES_TRIED = 48, 8
+#: The most classes that are tried for one new rule.
+CLASSES_TRIED = 8
 #: Each is a cover of its own: how many right answers a rule must give for each wrong one.
 STRICTNESS = (1, 3, 12)
 #: A rule or a term must mend this many times the root of the errors, which luck alone would not.
@@ -59,20 +54,35 @@ def fit_rules(features: Array, labels: Array, variation: Variation, start: Rules
         summed = [examples.cover(each, True) for each in STRICTNESS] if with_sums else plain
     covers = [cover for pair in zip(plain, summed, strict=True) for cover in pair]
     ranked = examples.ranked([start, *covers])
-    return examples.ranked([*map(examples.climb, ranked[:3]), *ranked])
-
-
-class Examples:
-    """A random sample of labelled examples, with the tests of their features to try."""
-
-    def __init__(self, features: Array, labels: Array, variation: Variation) -> None:
-        kept = variation.generator.sample(range(len(labels)), min(len(labels), MAX_EXAMPLES))
-        self._features, self._labels = np.asfortranarray(features[kept]), labels[kept]
-        self._variation, self._space, self._layout = variation, variation.space, variation.layout
-        self._tests = Tests(self._features, self._space)
+    if examples.is_dataset:
+        return examples.ranked([*map(examples.climb, ranked[:3]), *ranked])
+    refined = examples.ranked([*map(examples.refined, ranked[:3])])
+    shorter = [examples.refined(examples.climb(refined[0]))]
+    while shorter[-1].rules:
+        shorter.append(examples.shrunk(shorter[-1]))
+    return examples.ranked([*shorter, *refined, *ranked])
 
 
 class _Examples(Examples):
+    def errors(self, conclusion: int, rows: Array) -> Array:
+        wrong: Array = 1.0 * (self._labels[rows] != conclusion)
+        return wrong
+
+    def refitted(self, system: Rules) -> Rules:
+        places, end = self._deciding(system), len(system.rules)
+        votes = [
+            np.bincount(self._labels[places == place], minlength=1) for place in range(end + 1)
+        ]
+        *own, default = (int(each.argmax()) for each in votes)
+        rules = system.concluding([default, *own]).rules
+        return Rules(tuple(itertools.compress(rules, map(np.any, votes))), default)
+
+    def _loss(self, system: Rules) -> float:
+        return float(self._losses([system])[0])
+
+    def _term_cost(self, system: Rules) -> float:
+        return max(PENALTY * math.sqrt(self._total_error(system)), LEAST_PENALTY)
+
     def _losses(self, systems: list[Rules]) -> Array:
         """Return each list's errors, plus a penalty for its size."""
         lists = Lists(self._layout, self._layout.encode(systems))
@@ -145,100 +155,8 @@ class _Examples(Examples):
         sums = own[:, [index for index, _ in terms]] @ [weight for _, weight in terms]
         order = np.argsort(-sums)
         right = wanted[order].cumsum()[:-1]
-        gains = _foil_gains(right, np.arange(1, len(rows)), wanted.mean())
+        gains = foil_gains(right, np.arange(1, len(rows)), wanted.mean())
         gains *= np.diff(sums[order]) < 0
         cut = sums[order[gains.argmax() :][:2]].mean()
         condition = rounded(Condition(terms, ABOVE, float(cut)), self._space)
         return float(gains.max()) * total / len(rows), condition
-
-
-def direction(features: Array, indices: Array, wanted: Array, most: int, counts: Array) -> Terms:
-    """Return the weighted sum that best separates two sets of rows, by logistic regression.
-
-    Args:
-        features: The examples, as [row, feature].
-        indices: The features that the sum may have.
-        wanted: Whether each row should have a high sum.
-        most: The most terms. The weakest features are eliminated until so many are left.
-        counts: The weight of each row.
-    """
-    values, kept = features[:, indices], np.arange(len(indices))
-    std = values.std(axis=0)
-    std[std == 0] = 1
-    scaled = (values - values.mean(axis=0)) / std
-    # A few at a time, since features that say the same share their weight until one is left.
-    while len(kept) > most:
-        strongest = np.argsort(-abs(_logistic(scaled[:, kept], wanted, counts)))
-        kept = kept[strongest[: max(most, 2 * len(kept) // 3)]]
-    weights = _logistic(scaled[:, kept], wanted, counts) / std[kept]
-    return tuple(zip(indices[kept].tolist(), weights.tolist(), strict=True))
-
-
-def _logistic(inputs: Array, wanted: Array, counts: Array) -> Array:
-    """Fit by Newton's method. A library would spend these many small fits on its checks."""
-    inputs = np.c_[inputs, np.ones(len(inputs))]
-    weights = np.zeros(inputs.shape[1])
-    for _ in range(7):
-        probabilities = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
-        curvature = (inputs.T * (counts * probabilities * (1 - probabilities))) @ inputs
-        gradient = inputs.T @ (counts * (wanted - probabilities)) - weights
-        weights += np.linalg.solve(curvature + np.eye(len(weights)), gradient)
-    return weights[:-1]
-
-
-def _foil_gains(right: Array, covered: Array, share: float) -> Array:
-    gains: Array = right * np.log((right / covered.clip(1)).clip(1e-12) / max(share, 1e-12))
-    return gains
-
-
-class Tests:
-    """The tests of a single feature that are worth trying, all judged at once from histograms."""
-
-    def __init__(self, features: Array, space: Space) -> None:
-        from scipy import sparse
-
-        self.conditions: list[Condition] = []
-        bins, blocks = [], []
-        for index in range(features.shape[1]):
-            conditions, codes = _tests_of(features[:, index], index, space)
-            _, examples, codes = np.unique(codes, return_index=True, return_inverse=True)
-            blocks.append(np.array([c.holds(features[examples], space) for c in conditions], float))
-            self.conditions += conditions
-            bins.append(sparse.eye(len(examples), format="csr")[codes])
-        #: The bins of each row as [row, bin], and those in which each test holds as [test, bin].
-        self._bins, self._holding = sparse.hstack(bins, "csr"), sparse.block_diag(blocks, "csr")
-
-    def best(self, rows: Array, wanted: Array) -> tuple[float, Condition]:
-        """Return the highest FOIL gain for the `wanted` ones among `rows`, and its test."""
-        # This is `totals`, but quicker. Each row is in one bin for each feature.
-        bins = self._bins.indices.reshape(self._bins.shape[0], -1)
-        right, wrong = (
-            self._holding @ np.bincount(bins[some].ravel(), minlength=self._bins.shape[1])
-            for some in (rows[wanted], rows[~wanted])
-        )
-        gains = _foil_gains(right, right + wrong, wanted.mean())
-        return float(gains.max()), self.conditions[gains.argmax()]
-
-    def totals(self, rows: Array, values: Array) -> Array:
-        """Sum `values` [row, column] over the rows where each test holds, as [test, column]."""
-        totals: Array = self._holding @ (self._bins[rows].T @ values)
-        return totals
-
-
-def _tests_of(column: Array, index: int, space: Space) -> tuple[list[Condition], Array]:
-    """Return a feature's tests, and each example's bin, within which no test tells them apart."""
-    feature, alone, distinct = space.features[index], ((index, 1.0),), np.unique(column)
-    listed = not feature.has_order or (feature.discrete and len(distinct) <= CUTS)
-    values = distinct.tolist() if listed else [x for x in [feature.missing] if x is not None]
-    tests = [Condition(alone, sign, value) for value in values for sign in (EQUAL, UNEQUAL)]
-    if not feature.has_order:
-        return tests, column
-    lows = distinct
-    if len(distinct) > CUTS:
-        lows = np.unique(np.quantile(column, np.arange(CUTS) / CUTS, method="lower"))
-    highs = distinct[np.searchsorted(distinct, lows, "right").clip(max=len(distinct) - 1)]
-    middles = lows if feature.discrete else lows / 2 + highs / 2
-    above = [rounded(Condition(alone, ABOVE, middle), space) for middle in middles.tolist()]
-    tests += [*above, *(test._replace(sign=AT_MOST) for test in above)]
-    codes = np.searchsorted(sorted(test.value for test in above), column)
-    return tests, column if listed else np.where(column == feature.missing, -1, codes)
