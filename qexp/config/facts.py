@@ -22,12 +22,9 @@ from qexp.config.source import Entry, defaults_list
 from qexp.core.arrays import Data
 from qexp.core.errors import InputError
 from qexp.core.nested import flatten, merged, with_values
-from qexp.envs.playing.simulation import may_have_twin
 from qexp.envs.task import Task
 from qexp.experiment.parts import build_part
 
-#: An env with at most this many features is small.
-FEW_FEATURES = 4
 #: Conditions that have not settled after this many passes are taken to contradict each other.
 MAX_PASSES = 20
 
@@ -61,10 +58,7 @@ def size_of(task: Task) -> str:
 
     Such an env is `shipped` if it comes with settings of its own, and any other is `small`.
     """
-    is_ours = task.is_builtin and task._sample.shipped
-    if len(task.declared_space.features) <= FEW_FEATURES or is_ours:
-        return "small"
-    if known_of(task) != "nothing" or may_have_twin(task._sample.env):
+    if not task.is_of_real_size:
         return "small"
     return "shipped" if task.shipped else "real"
 
@@ -85,7 +79,7 @@ def _given_keys(lines: list[str], own_files: Data) -> set[str]:
         # A tuned value does not say which group it is for.
         name = key.rpartition(".")[2]
         keys |= {f"policy.{name}", f"optimizer.{name}"} if "tuned." in key else {key}
-    return {key for key in keys if key.startswith(("policy", "optimizer", "budget"))}
+    return {key for key in keys if key.startswith(("policy", "optimizer", "budget", "init"))}
 
 
 def _values(choices: Choices, entries: list[Entry]) -> Data:

@@ -1,7 +1,6 @@
 # What vqc and mlp share, so that the two always meet on equal terms: the choice of their optimizer.
 defaults:
-  # Their sizes on an env of real size, under sac and under ppo.
-  - optional /policy/shared@_global_: [continuous, discrete]
+  - real_size@_global_
   - override /optimizer: ppo
 
 when:
