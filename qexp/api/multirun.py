@@ -11,7 +11,7 @@ from qexp.api.estimates import announce
 from qexp.api.evaluating import Retest
 from qexp.api.launching import launch
 from qexp.api.many import for_each
-from qexp.api.own import EnvMaker, Own, OwnCircuit
+from qexp.api.own import EnvMaker, Own, OwnCircuit, OwnTeacher
 from qexp.api.reporting import Report, report
 from qexp.api.shown import short, tidy_warnings
 from qexp.api.words import Folder, Overrides, varying_words, words_of
@@ -32,6 +32,7 @@ def multirun(
     *,
     env: "EnvMaker | None" = None,
     circuit: "OwnCircuit | None" = None,
+    teacher: OwnTeacher | None = None,
     config_dir: Folder | None = None,
     config_name: str = "config",
 ) -> Report:
@@ -46,6 +47,7 @@ def multirun(
         env: A function or a class that makes a new Gymnasium env at each call.
         circuit: A Qiskit circuit for `policy=vqc`, or a function that makes one from the number of
             inputs.
+        teacher: A function from a raw observation to an action, which rules or a tree imitate.
         config_dir: A folder with your own options, and the Python files that they name.
         config_name: The root config, such as a sweep's `best`, without `.yaml`.
 
@@ -59,7 +61,7 @@ def multirun(
             rest.
     """
     stated = [*words_of(overrides), *varying_words(vary or {})]
-    with Own(env, circuit).composing(stated, config_dir, config_name) as (composer, words):
+    with Own(env, circuit, teacher).composing(stated, config_dir, config_name) as (composer, words):
         return run_all(composer, words, composer.compose(typed.expand(words)[0]))
 
 

@@ -1,4 +1,4 @@
-"""The arguments `env` and `circuit`, and the overrides that stand for them."""
+"""The arguments `env`, `circuit` and `teacher`, and the overrides that stand for them."""
 
 import contextlib
 import functools
@@ -18,11 +18,15 @@ if TYPE_CHECKING:
     from qexp.config.composer import Composer
 
 EnvMaker: TypeAlias = "Callable[..., gymnasium.Env[Any, Any]]"
+OwnTeacher: TypeAlias = Callable[[Any], Any]
 OwnCircuit: TypeAlias = "QuantumCircuit | Callable[..., QuantumCircuit]"
+
+#: The key that each argument stands for.
+_KEYS = {"env": "env.id", "circuit": "policy.circuit", "teacher": "optimizer.teacher"}
 
 
 class Own:
-    """The env and the circuit that a user gave in Python. Either may be None.
+    """The env, the circuit and the teacher that a user gave in Python. Each may be None.
 
     Attributes:
         things: For each that was given, the reference that a config holds, and the object.
@@ -31,13 +35,26 @@ class Own:
 
     env_reference: str | None = None
 
-    def __init__(self, env: "EnvMaker | None" = None, circuit: "OwnCircuit | None" = None) -> None:
+    def __init__(
+        self,
+        env: "EnvMaker | None" = None,
+        circuit: "OwnCircuit | None" = None,
+        teacher: OwnTeacher | None = None,
+    ) -> None:
         self.things: dict[str, tuple[str, object]] = {}
         if env is not None:
             self.env_reference = reference(_env_name(env), fingerprint(env))
             self.things["env"] = self.env_reference, env
         if circuit is not None:
             self.things["circuit"] = _circuit_reference(circuit), circuit
+        if teacher is not None:
+            if not callable(teacher):
+                raise InputError(
+                    "teacher= takes a function from an observation to an action. For a run, write "
+                    '{"optimizer.teacher": FOLDER} in the overrides.'
+                )
+            name = _name_of(teacher).replace("<lambda>", "teacher")
+            self.things["teacher"] = reference(name, fingerprint(teacher)), teacher
 
     def env_words(self, choose: bool) -> list[str]:
         """Return the overrides that name any given env. With `choose`, `env=gym` comes first."""
@@ -66,7 +83,7 @@ class Own:
         if not self.things:
             return words
         keys = set(map(key_of, words))
-        for role, key in (("env", "env.id"), ("circuit", "policy.circuit")):
+        for role, key in _KEYS.items():
             if role in self.things and key in keys:
                 raise InputError(f"{key} and the argument {role}= both name the {role}. Drop one.")
         # Choosing an option would drop the values that `init` or a whole config has for it.
@@ -84,6 +101,8 @@ class Own:
             if not (composer.is_whole or "circuit" in stored.get("policy", {})):
                 first.append("policy=vqc")
             first.append(f"policy.circuit='{self.things['circuit'][0]}'")
+        if "teacher" in self.things:
+            first.append(f"optimizer.teacher='{self.things['teacher'][0]}'")
         return [*(word for word in first if key_of(word) not in keys), *words]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from qexp.api.own import EnvMaker, Own
+from qexp.api.own import EnvMaker, Own, OwnTeacher
 from qexp.api.shown import Explanation, as_html, short, tidy_warnings
 from qexp.api.words import Folder, Overrides, path_of, words_of
 from qexp.core.arrays import Data
@@ -167,6 +167,7 @@ class Run(StoredRun):
         overrides: Overrides = (),
         *,
         env: "EnvMaker | None" = None,
+        teacher: OwnTeacher | None = None,
         callback: "Callback | None" = None,
         progress: bool | None = None,
     ) -> Self:
@@ -176,6 +177,7 @@ class Run(StoredRun):
             overrides: New values for `optimizer.iterations`, `budget`, `logger`,
                 `checkpoint_seconds` or the backend's budgets.
             env: The env again, if it was given in Python and not yet to `load`.
+            teacher: The teacher again, if it was given in Python.
             callback: As for `qexp.run`.
             progress: As for `qexp.run`.
 
@@ -189,7 +191,7 @@ class Run(StoredRun):
         from qexp.api.resuming import resume_run
 
         try:
-            with self._as_trained_on(env):
+            with self._as_trained_on(env, teacher):
                 resume_run(
                     self.path,
                     words_of(overrides),
@@ -203,12 +205,16 @@ class Run(StoredRun):
                 vars(self).pop(name, None)
         return self
 
-    def _as_trained_on(self, env: "EnvMaker | None") -> contextlib.AbstractContextManager[None]:
+    def _as_trained_on(
+        self, env: "EnvMaker | None", teacher: OwnTeacher | None = None
+    ) -> contextlib.AbstractContextManager[None]:
         """Let a given env stand in for the stored one. A difference is noticed as any edit is."""
         own, stored = self._own if env is None else Own(env), self.config["env"].get("id")
         if own.env_reference and not name_and_digest(stored):
             raise InputError(f"{short(self.path)} has an env of its own, {stored}. Drop env=.")
-        return giving(own.things)
+        if teacher is not None and not name_and_digest(self.config["optimizer"].get("teacher")):
+            raise InputError(f"{short(self.path)} was given no teacher in Python. Drop teacher=.")
+        return giving(self._own.things | own.things | Own(teacher=teacher).things)
 
     @tidy_warnings()
     def explain(self, observation: Any = None, *, env: "EnvMaker | None" = None) -> Explanation:

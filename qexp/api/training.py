@@ -1,7 +1,7 @@
 """One run, and what can be known of it beforehand."""
 
 from qexp.api.estimates import announce
-from qexp.api.own import EnvMaker, Own, OwnCircuit
+from qexp.api.own import EnvMaker, Own, OwnCircuit, OwnTeacher
 from qexp.api.progress import Callback, watching
 from qexp.api.run import Run
 from qexp.api.shown import tidy_warnings
@@ -20,6 +20,7 @@ def run(
     *,
     env: "EnvMaker | None" = None,
     circuit: "OwnCircuit | None" = None,
+    teacher: OwnTeacher | None = None,
     callback: Callback | None = None,
     progress: bool | None = None,
     config_dir: Folder | None = None,
@@ -33,6 +34,7 @@ def run(
         env: A function or a class that makes a new Gymnasium env at each call.
         circuit: A Qiskit circuit for `policy=vqc`, or a function that makes one from the number of
             inputs.
+        teacher: A function from a raw observation to an action, which rules or a tree imitate.
         callback: A function that gets each row of metrics. If it returns True, training ends and
             the policy is tested.
         progress: Whether to show the progress. By default, only a notebook shows it.
@@ -50,14 +52,15 @@ def run(
     """
     if callback is not None and not callable(callback):
         raise InputError("callback= takes a function of one row of metrics, such as print.")
-    own = Own(env, circuit)
+    own = Own(env, circuit, teacher)
     with own.composing(overrides, config_dir, config_name) as (composer, words):
         job = composer.job(words)
         try:
             run_job(composer, job, progress, callback)
         except Stopped as error:
             argument = "" if env is None else ", env=..."
-            again = f"qexp.load({str(job.folder)!r}{argument}).resume(...)"
+            taught = "" if teacher is None else "teacher="
+            again = f"qexp.load({str(job.folder)!r}{argument}).resume({taught}...)"
             raise Stopped(f"{error}\nIn Python: {again}", error.exit_status) from None
     return Run(job.folder, True, composer.config_dir, own)
 
@@ -74,6 +77,7 @@ def compose(
     *,
     env: "EnvMaker | None" = None,
     circuit: "OwnCircuit | None" = None,
+    teacher: OwnTeacher | None = None,
     config_dir: Folder | None = None,
     config_name: str = "config",
 ) -> Data:
@@ -85,6 +89,7 @@ def compose(
         env: A function or a class that makes a new Gymnasium env at each call.
         circuit: A Qiskit circuit for `policy=vqc`, or a function that makes one from the number of
             inputs.
+        teacher: A function from a raw observation to an action, which rules or a tree imitate.
         config_dir: A folder with your own options, and the Python files that they name.
         config_name: The root config, such as a sweep's `best`, without `.yaml`.
 
@@ -96,7 +101,10 @@ def compose(
         InputError: If an option does not exist, an override cannot be read, or a key still needs a
             value.
     """
-    with Own(env, circuit).composing(overrides, config_dir, config_name) as (composer, words):
+    with Own(env, circuit, teacher).composing(overrides, config_dir, config_name) as (
+        composer,
+        words,
+    ):
         return composer.plain(composer.compose(words))
 
 
@@ -105,6 +113,7 @@ def estimate(
     *,
     env: "EnvMaker | None" = None,
     circuit: "OwnCircuit | None" = None,
+    teacher: OwnTeacher | None = None,
     config_dir: Folder | None = None,
     config_name: str = "config",
 ) -> Data:
@@ -116,6 +125,7 @@ def estimate(
         env: A function or a class that makes a new Gymnasium env at each call.
         circuit: A Qiskit circuit for `policy=vqc`, or a function that makes one from the number of
             inputs.
+        teacher: A function from a raw observation to an action, which rules or a tree imitate.
         config_dir: A folder with your own options, and the Python files that they name.
         config_name: The root config, such as a sweep's `best`, without `.yaml`.
 
@@ -130,7 +140,10 @@ def estimate(
     """
     from qexp.config.estimating import estimate_of_training
 
-    with Own(env, circuit).composing(overrides, config_dir, config_name) as (composer, words):
+    with Own(env, circuit, teacher).composing(overrides, config_dir, config_name) as (
+        composer,
+        words,
+    ):
         return estimate_of_training(composer, words)[1]
 
 

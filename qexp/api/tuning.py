@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas
 from optuna.trial import FrozenTrial
 
-from qexp.api.own import EnvMaker, Own, OwnCircuit
+from qexp.api.own import EnvMaker, Own, OwnCircuit, OwnTeacher
 from qexp.api.shown import short, tidy_warnings
 from qexp.api.words import Folder, Overrides
 from qexp.config.composer import Composer
@@ -30,7 +30,7 @@ from qexp.sweeps.spec import Spec, load_spec
 from qexp.sweeps.storage import without_password
 from qexp.sweeps.study import Study
 
-_GIVEN_WORDS = ("env.id='python/", "policy.circuit='python/")
+_GIVEN_WORDS = ("env.id='python/", "policy.circuit='python/", "optimizer.teacher='python/")
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,6 +62,7 @@ def sweep(
     *,
     env: "EnvMaker | None" = None,
     circuit: "OwnCircuit | None" = None,
+    teacher: OwnTeacher | None = None,
     config_dir: Folder | None = None,
     config_name: str = "config",
 ) -> Sweep:
@@ -75,6 +76,7 @@ def sweep(
         env: A function or a class that makes a new Gymnasium env at each call.
         circuit: A Qiskit circuit for `policy=vqc`, or a function that makes one from the number of
             inputs.
+        teacher: A function from a raw observation to an action, which rules or a tree imitate.
         config_dir: A folder with your own options, and the Python files that they name.
         config_name: The root config, such as a sweep's `best`, without `.yaml`.
 
@@ -86,7 +88,10 @@ def sweep(
             folder holds another study.
         QexpError: If no trial succeeded, or Ctrl-C stopped the study.
     """
-    with Own(env, circuit).composing(overrides, config_dir, config_name) as (composer, words):
+    with Own(env, circuit, teacher).composing(overrides, config_dir, config_name) as (
+        composer,
+        words,
+    ):
         return tune(study_of(composer, words), words)
 
 
@@ -97,8 +102,9 @@ def study_of(composer: Composer, words: list[str]) -> Study:
     spec = load_spec(composer, words)
     if spec.workers > 1 and anything_given():
         raise InputError(
-            "sweep.workers starts other processes, which cannot be given env= or circuit=. Leave "
-            "it out, or save yours in a file and name it with env.id or policy.circuit."
+            "sweep.workers starts other processes, which cannot be given env=, circuit= or "
+            "teacher=. Leave it out, or save yours in a file and name it with env.id, "
+            "policy.circuit or optimizer.teacher."
         )
     return Study(spec, composer)
 
@@ -209,7 +215,7 @@ def _summary_lines(
             yield f"  {name:<9}{'   '.join(cells)}"
     own = ["--config-dir", short(study.composer.config_dir)] if study.composer.config_dir else []
     if anything_given():
-        yield "Rerun:   qexp.run with this sweep's `best`, and the same env= or circuit="
+        yield "Rerun:   qexp.run with this sweep's `best`, and the same env=, circuit= or teacher="
     else:
         yield f"Rerun:   {command_line('qexp', *own, *winner)}"
     yield f"Folder:  {short(study.identity.folder)} (best.yaml, pictures, a run per trial and seed)"

@@ -34,7 +34,9 @@ from qexp.core.shell import command_line
 from qexp.experiment.adapting import keys_without_effect
 from qexp.experiment.parts import GROUPS, build_part
 from qexp.experiment.schema import RunConfig
+from qexp.experiment.teacher import teacher_steps
 from qexp.experiment.training import assemble
+from qexp.optimizers.base import names_function
 from qexp.runs import migrate
 from qexp.runs.migrations.configs import with_shipped_threshold, with_twin
 from qexp.tracking.names import showing, worth_showing
@@ -231,7 +233,14 @@ class Composer:
     def _add_teacher(self, config: Data, overrides: list[str]) -> None:
         """Add the config of a teacher that is to be trained, if `optimizer.teacher` names one."""
         name = flatten(config).get("optimizer.teacher")
-        if name == "auto":
+        is_search = flatten(config).get("optimizer.name") != "distill"
+        is_typed = "optimizer.teacher" in typed.keys(overrides)
+        if name and is_search and config.get("init") and not is_typed:
+            # A search from a trained policy needs no teacher.
+            name = config["optimizer"]["teacher"] = None
+        if name == "auto" and is_search:
+            name = config["optimizer"]["teacher"] = "mlp"
+        elif name == "auto":
             continuous = False
             # The check of the whole config has the better message for a wrong env.
             with contextlib.suppress(InputError):
@@ -240,9 +249,12 @@ class Composer:
             name = config["optimizer"]["teacher"] = "sac" if continuous else "dqn"
         if name not in (*self.catalogue.options("policy"), "sac"):
             if "teacher" in config:
-                raise InputError("teacher.* is for optimizer=distill with a policy as its teacher.")
+                raise InputError("teacher.* needs a policy, such as mlp, as optimizer.teacher.")
             return
         inherited, own = inheriting.teacher_overrides(str(name), config["env"], overrides)
+        if is_search and isinstance(steps := flatten(config).get("budget.env_steps"), int):
+            # The teacher's defaults follow from its own budget.
+            inherited.append(f"budget.env_steps={teacher_steps(steps)}")
         try:
             teacher = self.config(inherited + own, env=config["env"])
         except InputError as error:
@@ -286,7 +298,7 @@ class Composer:
             InputError: If it cannot run.
         """
         stored = flatten(config).get("optimizer.teacher")
-        if stored is not None and "teacher" not in config:
+        if stored is not None and "teacher" not in config and not names_function(stored):
             inheriting.refuse_unnamed_classes(Path(str(stored)), self.catalogue)
         with self.catalogue.advising(following, str(flatten(config).get("policy.name"))):
             return keys_without_effect(assemble(config, Path()))

@@ -94,7 +94,7 @@ def take_settings(composed: DictConfig, stored: Data, overrides: list[str], *gro
                 raise InputError(
                     f"The run in init uses {name}, and making its {group} would import that "
                     "module. If you trust it, repeat the name in env.id, env.wrappers, "
-                    "policy.circuit or backend.noise_model."
+                    "policy.circuit, optimizer.teacher or backend.noise_model."
                 )
 
 

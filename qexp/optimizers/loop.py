@@ -58,9 +58,10 @@ class OptimizerLoop(State):
             return "iterations"
         if self.started and self.schedule.in_last_stage and self.optimizer.done:
             return "early_stop"
-        if self.meter.left:
+        kept_back = self.optimizer.steps_kept_back if self.started else 0
+        if self.meter.left > kept_back:
             return "callback" if self.halted else None
-        if self.meter.steps >= self.meter.most_steps:
+        if self.meter.steps + kept_back >= self.meter.most_steps:
             return "budget.env_steps"
         return budget.time_key
 
