@@ -21,7 +21,7 @@ when:
         trace: 0.98
         learning_rate: 0.002
         entropy: 0.01
-        sharpening: 0.02
+        final_temperature: 0.1
         critic: [64, 64]
         critic_rate: 0.002
         validate_every: 30

@@ -7,7 +7,7 @@ et al., "High-dimensional continuous control using generalized advantage estimat
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -90,8 +90,9 @@ class PPO(Descent):
     critic: CriticKind | None
     critic_rate: Positive
     max_gradient: Positive
-    #: The entropy's coefficient falls by this much over each stage.
-    sharpening: NonNegative = 0
+    critic_activation: Literal["tanh", "relu"] = "tanh"
+    #: The softmax's temperature falls from 1 to this over each stage.
+    final_temperature: Annotated[float, Field(ge=0.001, le=1)] = 1
 
     needs: ClassVar[dict[str, str]] = {"policy": "gradients"}
     fixed_keys = ("envs", "critic", "spread")
@@ -111,6 +112,8 @@ class PPO(Descent):
     def _collect(self, steps: int | None) -> Transitions | None:
         """Play as `Collector.collect` does, with actions that the sampler draws and records."""
         collector = self.learner.collector
+        # It falls late, and slowly enough for the policy to mend what only chance got it past.
+        self._distribution.temperature = self.final_temperature ** (self.bench.schedule.elapsed**2)
         self._sampler.noises = self._distribution.noises(self.bench.rng, collector.width, steps)
         return collector.collect(self._sampler, steps)
 
@@ -181,9 +184,8 @@ class PPO(Descent):
         # Past the clip in the direction of its advantage, a step has nothing more to gain.
         unclipped = (ratio - 1) * np.sign(advantages) <= self.clip
         d_log_prob = -advantages * ratio * unclipped / rows
-        entropy = self.entropy - self.sharpening * self.bench.schedule.elapsed**4
-        d_outputs = d_log_prob * new.d_outputs - entropy / rows * new.d_entropy
-        gradients = backward(d_outputs.T), new.d_log_std @ d_log_prob - entropy
+        d_outputs = d_log_prob * new.d_outputs - self.entropy / rows * new.d_entropy
+        gradients = backward(d_outputs.T), new.d_log_std @ d_log_prob - self.entropy
         approx_kl = float((ratio - 1 - log_ratio).mean())
         self.learner.diagnostics = {"train/entropy": new.entropy, "train/kl": approx_kl}
         return gradients
@@ -213,7 +215,8 @@ class PPO(Descent):
         self._critic_inputs, self._critic = CriticInputs(self.policy), None
         numbers_per_step = self.policy.pass_size
         if self.critic is not None:
-            self._critic = critic_model(self.policy, self.critic, self._critic_inputs.width)
+            relu = self.critic_activation == "relu"
+            self._critic = critic_model(self.policy, self.critic, self._critic_inputs.width, relu)
             numbers_per_step += self._critic.units
         if self.envs * self._longest_rollout * numbers_per_step > MAX_NUMBERS:
             raise InputError(

@@ -49,12 +49,14 @@ class Distribution:
         self._choices = [slice(first, first + count) for first, count in groups if count]
         self._continuous = np.array([first for first, count in groups if not count], int)
         self.log_std = np.full(len(self._continuous), np.log(std), np.float32)
+        #: The logits are divided by it. Towards 0, the likeliest choice is always taken.
+        self.temperature = 1.0
 
     def noise(self, rng: np.random.Generator, *shape: int) -> Array:
         """Draw noise to add to outputs. With Gumbel noise, the argmax follows the softmax."""
         noise = np.empty((*shape, self._width), np.float32)
         for choice in self._choices:
-            noise[..., choice] = rng.gumbel(size=noise[..., choice].shape)
+            noise[..., choice] = rng.gumbel(0, self.temperature, noise[..., choice].shape)
         normal = rng.standard_normal((*shape, len(self._continuous)))
         noise[..., self._continuous] = normal * np.exp(self.log_std)
         return noise
@@ -78,15 +80,15 @@ class Distribution:
         d_outputs, d_entropy = np.empty_like(outputs), np.zeros_like(outputs)
         log_prob, entropy = np.zeros_like(outputs[0]), float(self.log_std.sum())
         for choice in self._choices:
-            logs = outputs[choice] - outputs[choice].max(axis=0)
+            logs = (outputs[choice] - outputs[choice].max(axis=0)) / self.temperature
             probabilities = np.exp(logs)
             total = probabilities.sum(axis=0)
             probabilities /= total
             logs -= np.log(total)
             log_prob += (logs * actions[choice]).sum(axis=0)
             entropies = -(probabilities * logs).sum(axis=0)
-            d_outputs[choice] = actions[choice] - probabilities
-            d_entropy[choice] = -probabilities * (logs + entropies)
+            d_outputs[choice] = (actions[choice] - probabilities) / self.temperature
+            d_entropy[choice] = -probabilities * (logs + entropies) / self.temperature
             entropy += float(entropies.sum()) / len(entropies)
         d_log_std = outputs[:0]
         if len(self._continuous):
