@@ -14,13 +14,15 @@ from qexp.core.nested import merged
 from qexp.core.seeds import Stream, generator
 from qexp.curricula.base import Curriculum
 from qexp.encodings.base import Encoding
+from qexp.envs.playing.copies import Copies
 from qexp.envs.playing.probing import PROBE_STEPS, loosely_bounded, random_play, with_ranges_of
 from qexp.envs.spaces.naming import as_choice, check_action_ranges
 from qexp.envs.spaces.space import Space
 from qexp.envs.task import Task
+from qexp.evaluation.actors import Actor
 from qexp.experiment.datasets.history import history_of
 from qexp.experiment.schema import RunConfig
-from qexp.optimizers.base import Bench, Optimizer
+from qexp.optimizers.base import Bench, Optimizer, names_function
 from qexp.optimizers.schedule import Schedule
 from qexp.policies.base import Policy
 from qexp.tracking.base import Logger
@@ -114,7 +116,8 @@ class Parts:
         #: The task of each stage of the curriculum. The last is the one that is tested.
         self.tasks = stage_tasks(self.curriculum, built["env"], trust)
         self.task = self.tasks[-1]
-        teacher = None if settings.teacher else self.optimizer.teacher_source
+        source = self.optimizer.teacher_source
+        teacher = None if settings.teacher or names_function(source) else source
         self._history = history_of(self.tasks, folder, settings.init, teacher)
         #: Each group's component, with the last stage's task as the env.
         self.by_group: dict[str, Any] = built | {"env": self.task}
@@ -181,11 +184,11 @@ class Parts:
         self.policy.setup(self.encoding, generator(seed, Stream.POLICY))
         self.policy.attach(self.backend)
 
-    def set_up_optimizer(self, teacher: Callable[[], Policy], warm: bool) -> None:
+    def set_up_optimizer(self, teacher: Callable[[Copies], Actor], warm: bool) -> None:
         """Give the trainer its bench, and work out each stage's optimizer keys.
 
         Args:
-            teacher: Returns the teacher's policy, if the optimizer asks for one.
+            teacher: Gives the teacher's actor, if the optimizer asks for one.
             warm: Whether the policy has been trained before.
         """
         #: Each stage's task as the trainer gets it.
