@@ -5,6 +5,9 @@ defaults:
   - optional /tuned/chc@_here_: ${env}
 
 _target_: qexp.optimizers.chc.CHC
+# What the first rules are fitted to: a run folder, module:function, or a policy to train first
+# (set its keys as teacher.optimizer....). auto: mlp. null: the search starts from random rules.
+teacher: null
 elite_copies: 5  # the paper's M: descendants of the best in a restart, itself included
 divergence: 0.1  # the paper's r: the share of their bits that is flipped
 mutation: 2  # bits flipped in the copies of parents too alike to mate; 0: none, as in the paper
@@ -20,3 +23,7 @@ when:
     polish_episodes: 8  # per candidate, new in each iteration
     polish_doublings: 0  # how often those episodes double, at even intervals; for formulas, polish_steps if set
     polish_steps: null  # cuts a polish's episodes short, which saves time in a slow env
+    when:
+      twin=auto,none:
+        when:
+          size=real: {teacher: auto}

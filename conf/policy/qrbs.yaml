@@ -14,3 +14,5 @@ when:
     max_conditions: 4  # in one rule
     # For continuous actions. linear: formulas. constant: plain numbers. levels: a choice among a few.
     conclusions: linear
+    when:
+      size=real: {max_rules: 8}
