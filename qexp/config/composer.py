@@ -240,6 +240,8 @@ class Composer:
             name = config["optimizer"]["teacher"] = None
         if name == "auto" and is_search:
             name = config["optimizer"]["teacher"] = "mlp"
+            reason = "rules fitted to a network first, since a search alone needs far more steps"
+            config.setdefault("why_chosen", {})["teacher"] = reason
         elif name == "auto":
             continuous = False
             # The check of the whole config has the better message for a wrong env.

@@ -24,7 +24,8 @@ BRIEFLY = [
 ]
 FAMILIES = {
     "qrbs": "optimizer.iterations=2 optimizer.population=6 optimizer.validation_episodes=4",
-    "mlp": "optimizer.iterations=2 optimizer.population=6 optimizer.validation_episodes=4",
+    "mlp": "optimizer=cmaes optimizer.iterations=2 optimizer.population=6 "
+    "optimizer.validation_episodes=4",
     "dqn": "optimizer.iterations=12 optimizer.warmup=8 optimizer.validation_episodes=4",
     "vqc": "optimizer.iterations=2 optimizer.envs=3 optimizer.steps=5 optimizer.epochs=1",
     "table": "optimizer.iterations=60",
@@ -129,7 +130,10 @@ def test_global_generators_repeat_and_are_left_alone(train):
         ("Shelf", "policy=qrbs optimizer.iterations=10 optimizer.validation_episodes=2"),
         ("AskedShelf", "policy=table optimizer.iterations=400 optimizer.discount=0.5"),
         ("Shelf", "policy=grover optimizer.iterations=400"),
-        ("AskedShelf", "policy=mlp optimizer.iterations=5 optimizer.validation_episodes=2"),
+        (
+            "AskedShelf",
+            "policy=mlp optimizer=cmaes optimizer.iterations=5 optimizer.validation_episodes=2",
+        ),
         ("Shelf", "policy=dqn optimizer.iterations=150 optimizer.validation_episodes=2"),
         ("Shelf", "policy=vqc optimizer.iterations=10 optimizer.envs=4"),
         ("Shelf", "policy=tree optimizer.teacher=table optimizer.samples=40"),

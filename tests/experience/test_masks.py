@@ -13,7 +13,7 @@ BRIEFLY = "evaluation.points=1", "optimizer.validation_episodes=2"
     [
         "policy=mlp optimizer=ppo optimizer.iterations=20 optimizer.envs=4 optimizer.steps=24",
         "policy=dqn optimizer.iterations=300 optimizer.warmup=30",
-        "policy=mlp optimizer.iterations=20",
+        "policy=mlp optimizer=cmaes optimizer.iterations=20",
     ],
 )
 @pytest.mark.slow_after_first

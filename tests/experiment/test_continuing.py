@@ -13,7 +13,7 @@ from tests.paper import parts_for
 TRAINED = [
     "env=mountaincar optimizer.iterations=8",
     "env=blackjack optimizer.iterations=8",
-    "env=pendulum policy=mlp optimizer.iterations=8 policy.hidden=[3]",
+    "env=pendulum policy=mlp optimizer=cmaes optimizer.iterations=8 policy.hidden=[3]",
     "env=cartpole policy=dqn optimizer.iterations=8 policy.hidden=[5]",
     "env=acrobot policy=vqc optimizer.iterations=2 policy.layers=2",
     "env=grid_5x4 policy=rbm backend=exact optimizer.iterations=200",
@@ -49,7 +49,7 @@ def test_a_rule_system_gives_back_a_genome_of_itself(env):
 
 
 def test_init_carries_over_to_changed_physics_and_names_a_misfit(train, cli):
-    first = train("policy=mlp")
+    first = train("policy=mlp", "optimizer=cmaes")
     heavy = train(f"init={first.path}", "env.attributes.gravity=15", "optimizer.iterations=1")
     assert heavy.config["env"]["attributes"] == {"gravity": 15}
     assert heavy.result["test"]["mean"] > 400
@@ -65,7 +65,7 @@ def test_init_carries_over_to_changed_physics_and_names_a_misfit(train, cli):
     assert "not a run folder" in cli("init=nowhere", status=2).err
 
 
-@pytest.mark.parametrize("line", ["env=mountaincar", "env=pendulum policy=mlp"])
+@pytest.mark.parametrize("line", ["env=mountaincar", "env=pendulum policy=mlp optimizer=cmaes"])
 def test_a_finished_run_trains_further_and_keeps_its_result(train, cli, line):
     run = train(*line.split(), "optimizer.iterations=5")
     before = run.result

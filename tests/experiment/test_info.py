@@ -13,7 +13,13 @@ from gymnasium import spaces
 from qexp.core.seeds import Stream, episode_seeds
 from tests.conftest import QUICK
 
-DARTS = "env=gym", f"env.id={__name__}:Darts", "policy=mlp", "optimizer.population=4"
+DARTS = (
+    "env=gym",
+    f"env.id={__name__}:Darts",
+    "policy=mlp",
+    "optimizer=cmaes",
+    "optimizer.population=4",
+)
 
 
 class Darts(gymnasium.Env):

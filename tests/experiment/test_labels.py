@@ -65,7 +65,9 @@ def test_a_policy_that_an_optimizer_changes_as_it_finishes_is_validated_again(tr
         return {}
 
     monkeypatch.setattr(CMAES, "finish", finish)
-    run = train(*CARTPOLE, *REAL, "policy=mlp", "optimizer.iterations=1", *SEARCH.split())
+    run = train(
+        *CARTPOLE, *REAL, *f"policy=mlp optimizer=cmaes optimizer.iterations=1 {SEARCH}".split()
+    )
     assert run.result["validation"]["mean"] == pytest.approx(validation_by_gymnasium(run))
     assert run.result["validation"]["mean"] < run.metrics[-1]["validation/mean"]
 

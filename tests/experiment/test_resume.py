@@ -62,7 +62,7 @@ def test_a_signal_saves_and_stops(cli, number, status):
         "env=blackjack policy=table optimizer.iterations=300 evaluation.points=10",
         "env=cartpole policy=qbm optimizer.iterations=40 evaluation.points=4",
         "env=grid_4x3 curriculum=penalties policy=dqn optimizer.iterations=30 env.solved=999",
-        "env=pendulum policy=mlp optimizer.iterations=20 optimizer.patience=2",
+        "env=pendulum policy=mlp optimizer=cmaes optimizer.iterations=20 optimizer.patience=2",
         "env=mountaincar budget.env_steps=2000000 optimizer.population=10",
         "env=cartpole policy=dqn budget.env_steps=1000 policy.hidden=[8]",
         "env=frozenlake policy=tree optimizer.teacher=table optimizer.samples=300",

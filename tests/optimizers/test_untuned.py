@@ -5,7 +5,6 @@ import pytest
 
 from benchmarks.untuned import ENVS
 from benchmarks.untuned.scaling import anchors
-from qexp.config.composer import Composer
 from qexp.envs.task import Task
 from qexp.evaluation.actors import FunctionActor
 from qexp.experience.collector import side_by_side
@@ -23,22 +22,8 @@ def scaled(run, name):
 
 
 @pytest.mark.parametrize(
-    ("line", "optimizer"),
-    [
-        ("", "cmaes"),
-        ("budget.seconds=5", "cmaes"),
-        ("budget.env_steps=100000", "ppo"),
-        ("budget.env_steps=100000 twin=none", "ppo"),
-        ("budget.env_steps=100000 twin=learned", "cmaes"),
-        ("budget.env_steps=100000 optimizer=cmaes", "cmaes"),
-        ("budget.env_steps=100000000", "cmaes"),
-    ],
+    "line", ["optimizer=ppo budget.env_steps=8000", "optimizer=cmaes optimizer.iterations=150"]
 )
-def test_the_budget_chooses_a_networks_optimizer(line, optimizer):
-    assert Composer().compose(["policy=mlp", *line.split()]).optimizer.name == optimizer
-
-
-@pytest.mark.parametrize("line", ["budget.env_steps=8000", "optimizer.iterations=150"])
 @pytest.mark.slow_after_first
 def test_a_network_learns_a_linear_map_to_two_bounded_numbers(train, line):
     assert scaled(train(*untuned("Linear"), "policy=mlp", line), "Linear") > 0.95

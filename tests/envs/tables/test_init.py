@@ -15,7 +15,7 @@ POLICIES = [
     "policy=qrbs optimizer.iterations=5",
     "policy=qrbs encoding=learned optimizer.iterations=5",
     f"policy=tree {TEACHER}",
-    "policy=mlp optimizer.iterations=5",
+    "policy=mlp optimizer=cmaes optimizer.iterations=5",
     "policy=table optimizer.iterations=300",
     "policy=rbm optimizer=ddqn backend=exact optimizer.iterations=300",
 ]

@@ -101,7 +101,7 @@ def test_all_ways_in_agree_on_more_tables(seed, names, kinds):
 @pytest.mark.parametrize(
     "overrides",
     [
-        ["policy=mlp"],
+        ["policy=mlp", "optimizer=cmaes"],
         ["policy=tree", "teacher.optimizer.iterations=2"],
         ["policy=vqc"],
         ["policy=table", "encoding=bins", "optimizer.iterations=50"],

@@ -225,7 +225,7 @@ def test_a_workbook_reads_as_its_csv_does():
 
 def test_a_changed_table_is_named(train, cli):
     saved(mushrooms())
-    run = train(*CSV, "policy=mlp", "optimizer.iterations=20")
+    run = train(*CSV, "policy=mlp", "optimizer.iterations=2")
     assert run.result["test"]["mean"] > 0.7
     saved(mushrooms()[::-1])
     assert "the table was edited" in cli("evaluate", run.path).err
