@@ -18,7 +18,7 @@ JOBS = {
     "formulas": f"env=pendulum twin=none env.max_steps=40 optimizer.iterations=70 {WHOLE}",
     "chc": f"env=mountaincar {WHOLE} optimizer.iterations=400",
     "td": f"{GRID} optimizer.iterations=6000",
-    "cmaes": f"env=pendulum policy=mlp {WHOLE} optimizer.iterations=300",
+    "cmaes": f"env=pendulum policy=mlp optimizer=cmaes {WHOLE} optimizer.iterations=300",
     "ppo": f"policy=vqc {WHOLE} optimizer.iterations=60",
     "reinforce": f"policy=mlp optimizer=reinforce {WHOLE} budget.env_steps=2000000",
     "sac": "env=pendulum policy=mlp optimizer=sac optimizer.steps=50 optimizer.iterations=80",

@@ -53,7 +53,8 @@ SETTINGS = {
     "ppo continuous": "env=pendulum policy=mlp optimizer=ppo budget.env_steps=20000",
     "ppo gym": "env=gym env.id=Acrobot-v1 env.max_steps=50 policy=mlp budget.env_steps=8000",
     "ppo circuit critic": f"{SMALL_CIRCUIT} {SMALL_PPO} optimizer.critic=vqc",
-    "ppo own circuit": f"env=mountaincar policy=vqc policy.circuit=circuit.qasm {SMALL_PPO}",
+    "ppo own circuit": f"env=mountaincar policy=vqc policy.circuit=circuit.qasm optimizer=ppo "
+    f"{SMALL_PPO}",
     "ppo density": f"{SMALL_CIRCUIT} {SMALL_PPO} backend=density backend.t1=5e-5",
     "ppo shots": f"{SMALL_CIRCUIT} {SMALL_PPO} backend=aer_shots policy.gradient=spsa "
     "optimizer.epochs=1 optimizer.validation_episodes=1 evaluation.validation_episodes=1",

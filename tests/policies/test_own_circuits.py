@@ -22,7 +22,13 @@ from tests.conftest import QUICK, ROOT
 EXAMPLE = ROOT / "examples" / "my_circuit.py"
 build = runpy.run_path(str(EXAMPLE))["build"]
 OWN = "policy=vqc", "policy.circuit=my_circuit:build", "policy.circuit_kwargs.layers=1"
-BRIEF = "optimizer.iterations=2", "optimizer.envs=2", "optimizer.steps=8", "env.max_steps=9"
+BRIEF = (
+    "optimizer=ppo",
+    "optimizer.iterations=2",
+    "optimizer.envs=2",
+    "optimizer.steps=8",
+    "env.max_steps=9",
+)
 OBSERVATION = [0.1, -0.4, 0.05, 0.3]
 TYPED = """OPENQASM 3.0;
 include "stdgates.inc";
@@ -230,7 +236,9 @@ def test_keys_without_effect_are_known(line, idle, used):
     Path("typed.qasm").write_text(TYPED)
     Path("product.qasm").write_text(TYPED.partition("ry")[0] + "barrier q; ry(tilt * x1) q[0];")
     composer = Composer()
-    found = composer.check(composer.config(["policy=vqc", "env=mountaincar", *line.split()]))
+    found = composer.check(
+        composer.config(["policy=vqc", "env=gym", "env.id=MountainCar-v0", *line.split()])
+    )
     assert {f"policy.{key}" for key in idle.split()} <= found.keys()
     assert not {f"policy.{key}" for key in used.split()} & found.keys()
 
