@@ -13,15 +13,19 @@ trace: 0.95  # the GAE lambda; 1: plain returns
 validate_every: 10  # iterations
 
 when:
-  # Real steps are few, so batches are small and episodes are followed for longer.
+  # Real steps are few and episodes are often long, so each step is used in many small updates.
   size=real:
     when:
       twin=auto,none:
-        envs: 16
-        trace: 0.98
-        learning_rate: 0.002
+        envs: 8
+        steps: 256
+        epochs: 10
+        minibatches: 16
+        discount: 0.995
+        learning_rate: 0.001
         entropy: 0.01
         final_temperature: 0.1
         critic: [64, 64]
-        critic_rate: 0.002
-        validate_every: 30
+        critic_activation: relu
+        critic_rate: 0.003
+        validate_at: [0.6, 0.75, 0.9]

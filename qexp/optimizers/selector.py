@@ -17,6 +17,8 @@ from qexp.optimizers.model_selection import ModelSelection, ScoredPolicy, is_bet
 
 #: A budget of steps must cover this many validations, and this many generations of a search.
 VALIDATIONS, GENERATIONS = 40, 30
+#: It need cover only this many where validation is seldom.
+FEW_VALIDATIONS = 20
 #: Fewer episodes than the first would choose by luck, and than the second would stop by luck.
 EPISODES_TO_CHOOSE, EPISODES_TO_STOP = 3, 100
 #: Under a budget, regular validations may take at most this share of the steps.
@@ -69,6 +71,7 @@ class Selector(ModelSelection):
         first_round: int,
         goal: float | None,
         model: TransitionModel | None = None,
+        seldom: bool = False,
     ) -> None:
         """Prepare to validate on `bench.task`. Call it for each stage, and before `restore`.
 
@@ -79,12 +82,16 @@ class Selector(ModelSelection):
             first_round: The episodes after which a poor candidate may be dropped, or 0 for never.
             goal: The mean return at which the task is solved, if there is one.
             model: A transition model, on which candidates are scored exactly and without episodes.
+            seldom: Whether only a few trained policies will be offered. Luck then does little harm,
+                so even one episode is worth playing, to find out one that fails when it is greedy.
         """
         bench, wanted = self._bench, self._keys.validation_episodes
         self.forget_scores()
         self.goal, self._steps = goal, 0
         affordable = bench.affordable(wanted, VALIDATIONS)
         self._episodes = affordable if affordable >= min(wanted, EPISODES_TO_CHOOSE) else 0
+        if seldom and not self._episodes:
+            self._episodes = bench.affordable(min(wanted, EPISODES_TO_CHOOSE), FEW_VALIDATIONS)
         #: Whether validation is precise enough to end the training.
         self.may_stop = model is not None or self._episodes >= min(wanted, EPISODES_TO_STOP)
         #: Scores candidates. It is None if the budget covers no validation.

@@ -13,5 +13,6 @@ critic_rate: 0.006
 epochs: 8  # passes over an iteration's steps
 minibatches: 8  # updates per pass
 validation_episodes: 30  # choose the best policy and confirm a stop; 0: keep the last weights
+validate_at: []  # under a budget: the shares of it after which to validate, and not validate_every
 early_stop: true
 margin: 0.3  # by which validation must beat env.solved, in standard deviations of one episode

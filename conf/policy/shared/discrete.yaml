@@ -7,10 +7,14 @@ when:
           encoding=raw:
             encoding: {keep_binary: true}
           policy=mlp:
-            policy: {hidden: [64, 64]}
+            policy: {hidden: [64, 64], activation: relu}
           policy=vqc:
+            policy: {angle_rate: 6, input_rate: 6, output_rate: 20}
             when:
-              features=..32:
-                policy: {qubits: null, layers: 3, input_scale: 1, output_rate: 10}
-              features=33..:
-                policy: {qubits: 6, layers: 2, input_layer: true, input_rate: 1.5, output_rate: 10}
+              policy.circuit=null:
+                when:
+                  features=..32:
+                    policy: {qubits: null, layers: 3, input_scale: 1}
+                  # A qubit sees only its neighbours' inputs, which of so many say too little.
+                  features=33..:
+                    policy: {qubits: 6, layers: 2, input_layer: true, input_rate: 3}

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from qexp.core.arrays import Array, Data
-from qexp.core.component import Count, Positive, configurable
+from qexp.core.component import Count, Positive, Share, configurable
 from qexp.core.cores import one_blas_thread
 from qexp.core.deadline import OutOfTime
 from qexp.core.errors import QexpError
@@ -53,6 +53,8 @@ class Descent(Selecting):
     learning_rate: Positive
     validate_every: Count
     anneal: bool = False
+    #: Shares of the budget after which to validate, in place of `validate_every`.
+    validate_at: list[Share] = field(default_factory=list)
 
     needs: ClassVar[dict[str, str]] = {"policy": "a network"}
     finds_scale = False
@@ -81,20 +83,32 @@ class Descent(Selecting):
         return learning_rate
 
     def _begin_selection(self) -> None:
-        self.selector.begin_task(
-            self.bench.objective(), FIRST_ROUND, self.bench.task.reward_threshold
-        )
+        goal, seldom = self.bench.task.reward_threshold, self._validates_by_share
+        self.selector.begin_task(self.bench.objective(), FIRST_ROUND, goal, seldom=seldom)
+
+    @property
+    def _validates_by_share(self) -> bool:
+        return bool(self.validate_at) and self.bench.meter.budget.is_set
+
+    def keys_without_effect(self) -> dict[str, str]:
+        reasons = super().keys_without_effect()
+        if self._validates_by_share:
+            reasons["validate_every"] = "optimizer.validate_at is not empty"
+        elif self.validate_at:
+            reasons["validate_at"] = "there is no budget"
+        return reasons
 
     def stage_changed(self, planned_iterations: int) -> None:
         self.learner.age, bench = 0, self.bench
         self._begin_selection()
         # Validating random weights could take all the time that there is.
         is_trained = bench.warm or bench.cost.updates > 0
-        self._offer(validated=is_trained or bench.meter.budget.seconds is None)
+        is_expensive = bench.meter.budget.seconds is not None or self._validates_by_share
+        self._offer(validated=is_trained or not is_expensive)
 
     def step(self) -> None:
         learner, meter, schedule = self.learner, self.bench.meter, self.bench.schedule
-        steps_before = meter.steps
+        steps_before, share_before = meter.steps, meter.share_spent
         with one_blas_thread(), np.errstate(all="ignore"), contextlib.suppress(OutOfTime):
             self._learn()
         if not abs(learner.actor.weights).max() < MAX_WEIGHT:
@@ -103,10 +117,7 @@ class Descent(Selecting):
                 "optimizer.learning_rate."
             )
         learner.age += 1
-        overdue = (
-            meter.budget.seconds and meter.share_spent > self._validated_at + MAX_SHARE_UNVALIDATED
-        )
-        due = (learner.age % self.validate_every == 0 or overdue) and self.selector.within_share
+        due = self._is_due(share_before) and self.selector.within_share
         self._offer(validated=False)
         is_last = schedule.age + 1 == schedule.planned
         if due or is_last or self.selector.is_last_chance(meter.steps - steps_before):
@@ -114,6 +125,15 @@ class Descent(Selecting):
             # A validation that would take most of the time that is left is given up.
             with meter.portion(0.5 if meter.budget.seconds else 1):
                 self._offer(validated=True)
+
+    def _is_due(self, share_before: float) -> bool:
+        """Return whether to validate after an iteration that began at this share of the budget."""
+        meter = self.bench.meter
+        if self._validates_by_share:
+            return any(share_before < share <= meter.share_spent for share in self.validate_at)
+        if meter.budget.seconds and meter.share_spent > self._validated_at + MAX_SHARE_UNVALIDATED:
+            return True
+        return self.learner.age % self.validate_every == 0
 
     def _offer(self, validated: bool) -> None:
         """Put the learner's weights into the policy, unless the policy's have scored better."""
