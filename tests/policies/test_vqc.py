@@ -103,7 +103,7 @@ def test_what_cannot_work_says_so(train, line, message):
 
 
 def test_explain_draws_the_circuit_and_the_map(train, cli):
-    run = train(*SMALL, *BRIEF, "env=mountaincar", "env.max_steps=9")
+    run = train(*SMALL, *BRIEF, "env=mountaincar", "optimizer=ppo", "env.max_steps=9")
     assert run.metrics[-1]["vqc/gradient_variance"] > 0
     assert "push left = " in cli("explain", run.path, "--observation", "-0.5,0").out
     assert {"circuit.png", "policy_map.png"} <= {path.name for path in run.path.iterdir()}
