@@ -19,10 +19,11 @@ DISCOUNT, SWEEPS = 0.95, 60
 
 def suits(space: Space) -> bool:
     """Return whether counting serves this env better than a network."""
-    if not space.discrete or (space.controls and not all(p.discrete for p in space.controls.parts)):
+    if not space.discrete:
         return False
-    states = math.prod(feature.count for feature in space.features)
-    actions = space.controls.combinations if space.controls else len(space.actions)
+    states, actions = math.prod(feature.count for feature in space.features), len(space.actions)
+    if space.controls:
+        actions = math.prod(part.count for part in space.controls.parts)
     # One number for the whole state is a name, between which a network could not interpolate.
     return states * actions <= MAX_PAIRS or (len(space.features) == 1 and actions <= MAX_PAIRS)
 
