@@ -21,6 +21,8 @@ when:
         optimizer: {parsimony: 0.04, slack: 0.3}
         when:
           optimizer=chc:
-            optimizer: {polish_episodes: 16, polish_every: 10}
+            # A round begins by polishing the rules that it has. A longer polish would leave it
+            # no steps for the next one, which tries a further rule.
+            optimizer: {polish: 32, polish_episodes: 16, polish_every: 10}
   optimizer=cmaes:
     optimizer: {episodes: 16, validation_episodes: 256}

@@ -48,12 +48,14 @@ def is_not_clearly_worse(candidate: ScoredPolicy, best: ScoredPolicy) -> bool:
     """Accept unless the candidate's returns are clearly lower.
 
     This suits a candidate that has learned from more data, where episodes are too few to rank
-    two good policies.
+    two good policies. So few may also be alike by chance, and `best.deviation` is then the least
+    spread to reckon with.
     """
     if not best.returns:
         return True
     # Only the best policy's variance counts. A failing one's is large, which must not excuse it.
-    error = pstdev(best.returns) * math.sqrt(1 / len(candidate.returns) + 1 / len(best.returns))
+    deviation = max(pstdev(best.returns), best.deviation)
+    error = deviation * math.sqrt(1 / len(candidate.returns) + 1 / len(best.returns))
     return fmean(candidate.returns) >= fmean(best.returns) - CLEAR_ERRORS * error
 
 

@@ -19,6 +19,7 @@ from pydantic import Field
 from qexp.core.arrays import Array, Data
 from qexp.core.component import Count, NonNegative, Positive, configurable
 from qexp.core.cost import Budget, BudgetSpent, Meter, TrainingMeter
+from qexp.core.deadline import time_limit
 from qexp.core.documents import to_json
 from qexp.core.errors import InputError
 from qexp.core.seeds import Stream, episode_seeds, generator
@@ -265,7 +266,7 @@ class ModelBasedTraining(Optimizer):
         curious = model is not None and model.is_curious
         if model and self._starts_untrained and not curious:
             cautious = model.for_training
-            if self._predicted(cautious, learner) < self._predicted(cautious, policy):
+            if self._predicted(cautious, learner).score < self._predicted(cautious, policy).score:
                 learner.load(copy.deepcopy(policy.parameters()))
         allowance = self._steps_left / self._rounds_left
         # Steps that would leave the next round no whole episode are better spent now.
@@ -276,7 +277,11 @@ class ModelBasedTraining(Optimizer):
         )
         if returns and model and not curious:
             predicted = self._predicted(model.for_predicting, learner)
-            progress.bias.record(predicted, returns, best.returns)
+            progress.bias.record(predicted.score, returns, best.returns)
+            # One or two real episodes cannot show how much of a return is luck, but the twin can.
+            # The steadier policy counts, or one that fails at times would excuse itself.
+            predicted_best = self._predicted(model.for_predicting, policy)
+            best.deviation = min(predicted.deviation, predicted_best.deviation)
         if to_json(learner.parameters()) == to_json(policy.parameters()):
             best.returns += returns
         elif returns or not progress.trained:
@@ -296,15 +301,17 @@ class ModelBasedTraining(Optimizer):
         episodes_left = self._steps_left * real.begun / max(1, self.bench.meter.steps)
         progress.on_real |= progress.bias.is_too_large and episodes_left >= FALLBACK_EPISODES
 
-    def _predicted(self, task: Task, policy: Policy) -> float:
-        """Return the policy's mean return in a model's task."""
+    def _predicted(self, task: Task, policy: Policy) -> ScoredPolicy:
+        """Return the policy's mean return in a model's task and, if it is sampled, its spread."""
         alone, meter = policy.as_candidates(), Meter()
         if model := task.transition_model:
-            return exact_return(model, action_tables(alone, model, task.space)[0])
+            actions = action_tables(alone, model, task.space)[0]
+            return ScoredPolicy(score=exact_return(model, actions))
         seeds = episode_seeds(self.bench.seed, Stream.VALIDATION, PREDICTED_EPISODES)
-        mean = Objective(task, meter).mean_return(alone, seeds)
+        with time_limit(math.inf):
+            (returns,) = Objective(task, meter)(alone, seeds).returns
         self.bench.cost.twin_steps += meter.steps
-        return mean
+        return ScoredPolicy(score=float(returns.mean()), deviation=float(returns.std()))
 
     @property
     def done(self) -> bool:

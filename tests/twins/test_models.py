@@ -117,6 +117,12 @@ def test_a_later_policy_takes_over_unless_it_is_clearly_worse():
     assert selection.best.parameters == "later"
 
 
+def test_one_lucky_episode_bars_no_later_policy_where_returns_are_known_to_spread():
+    later = ScoredPolicy(returns=[-134.0, -250.0, -127.0])
+    assert is_not_clearly_worse(later, ScoredPolicy(returns=[-120.0], deviation=80))
+    assert not is_not_clearly_worse(later, ScoredPolicy(returns=[-120.0], deviation=5))
+
+
 def test_a_twin_is_given_up_only_after_overestimates_that_brought_nothing():
     useless, useful = ModelBias(baseline=[0.0]), ModelBias(baseline=[0.0])
     for gain in 1.0, 2.0, 3.0:
