@@ -2,6 +2,7 @@
 # Walk along a cliff to the goal.
 defaults:
   - shared/task@env
+  - shared/by_search@_global_
   - override /state_encoding: onehot
   - override /vector_encoding: onehot
 

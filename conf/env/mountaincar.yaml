@@ -2,6 +2,7 @@
 # Swing a weak car up a hill.
 defaults:
   - shared/task@env
+  - shared/by_search@_global_
 
 env:
   id: MountainCar-v0

@@ -2,6 +2,7 @@
 # Swing a weak car up a hill, with a continuous push that costs fuel.
 defaults:
   - shared/task@env
+  - shared/by_search@_global_
 
 env:
   id: MountainCarContinuous-v0

@@ -33,3 +33,11 @@ tuned:
     validation_episodes: 1000
     validate_every: 40
     margin: 0.15
+
+when:
+  # Over millions of steps, ppo needs a larger network to reach the threshold.
+  policy=mlp:
+    when:
+      optimizer=ppo:
+        when:
+          budget.env_steps=null,1000001..: {policy: {hidden: [32, 32]}}
