@@ -5,3 +5,9 @@ defaults:
 
 _target_: qexp.encodings.sharp.Sharp
 terms: 4  # the most features in one weighted sum; 1: plain thresholds
+
+when:
+  size=real:
+    when:
+      # The borders between a network's actions are close to planes in many of the features.
+      actions=listed: {terms: 8}

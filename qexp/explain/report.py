@@ -22,7 +22,7 @@ from qexp.evaluation.episodes import play
 from qexp.explain.decision_list import exact_list, fitted_list
 from qexp.pictures.episode import record_episode
 from qexp.pictures.policy_map import draw_policy_map
-from qexp.policies.base import Policy
+from qexp.policies.base import Policy, used_features
 from qexp.policies.capabilities import Written
 from qexp.policies.protocols import Drawable, Explainable, ExplainsDecisions
 from qexp.runs.stored import StoredRun
@@ -30,6 +30,8 @@ from qexp.runs.stored import StoredRun
 EPISODES = 30
 MAX_EXACT_STATES = 5000
 TYPICAL_ACTIONS = 5
+#: The features' influence is measured on so few states that about so many numbers are read.
+INFLUENCE_NUMBERS = 3 * 10**8
 
 
 def explain(run: StoredRun, task: Task, observation: Any) -> tuple[str, list[Path]]:
@@ -130,9 +132,14 @@ def _as_few_choices(policy: Policy, states: Array) -> tuple[Space, Decide, Array
 
 def _influence(policy: Policy, states: Array) -> Array:
     """Measure for each feature how much another state's value of it changes the action."""
-    rng, actions = np.random.default_rng(0), policy.decide(states)
-    shares = np.zeros(states.shape[1])
-    for index, feature in enumerate(policy.space.features):
+    rng, shares = np.random.default_rng(0), np.zeros(states.shape[1])
+    used = used_features(policy)
+    varied = [i for i in np.flatnonzero(np.ptp(states, axis=0)) if used is None or i in used]
+    if len(varied) * states.size > INFLUENCE_NUMBERS:
+        states = rng.permutation(states)[: INFLUENCE_NUMBERS // (len(varied) * len(shares))]
+    actions = policy.decide(states)
+    for index in varied:
+        feature = policy.space.features[index]
         few = feature.discrete and feature.count <= 64
         for column in np.unique(states[:, index]) if few else [rng.permutation(states[:, index])]:
             changed = states.copy()

@@ -22,6 +22,10 @@ from qexp.pictures.grid import draw_grid, play_route
 from qexp.policies.base import Policy
 
 MAX_PANELS, MAX_CONTROLS, PLANE_POINTS = 24, 3, 200
+#: A plane of many features is coarser, so that its states hold at most so many numbers.
+PLANE_NUMBERS = 5 * 10**6
+#: A chart's titles name all features but two, so more than this get a plane.
+MAX_CHARTED = 16
 #: A quantity's name and its value in each state. The choice of action has no name.
 Layer = tuple[str, Array]
 
@@ -40,7 +44,7 @@ def draw_policy_map(
     """
     if task.map_rows:
         draw_grid(path, task, policy, play_route(task, policy, Meter()))
-    elif policy.space.discrete and not task.has_fixed_episodes:
+    elif policy.space.discrete and len(influence) <= MAX_CHARTED and not task.has_fixed_episodes:
         model = task.transition_model
         _draw_chart(path, policy, model.features if model else states)
     else:
@@ -112,8 +116,9 @@ def _draw_plane(path: Path, policy: Policy, visited: Array, influence: Array) ->
     low, median, high = np.quantile(visited, [0, 0.5, 1], axis=0, method="lower")
     margin = 0.15 * np.maximum(high - low, 0.05 * np.ptp(policy.space.usual, axis=1))
     low, high = low - margin, high + margin
-    points = np.tile(median, (PLANE_POINTS**2, 1))
-    across, up = np.meshgrid(*(np.linspace(low[i], high[i], PLANE_POINTS) for i in (x, y)))
+    side = min(PLANE_POINTS, math.isqrt(PLANE_NUMBERS // len(features)))
+    points = np.tile(median, (side**2, 1))
+    across, up = np.meshgrid(*(np.linspace(low[i], high[i], side) for i in (x, y)))
     points[:, y], points[:, x] = up.ravel(), across.ravel()
     whole = [feature.discrete for feature in features]
     points[:, whole] = points[:, whole].round().clip(*policy.space.usual[whole].T)

@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 
 #: New conditions are drawn near at most so many known observations.
 MAX_EXAMPLE_STATES = 2000
+#: Polishing gives every feature a term in every formula, unless there are more than this.
+MAX_ADDED_TERMS = 64
 
 
 @configurable
@@ -162,7 +164,8 @@ class RuleList(RulePolicy, Polishable, Imitator, Written):
         if not isinstance(variation := self._variation, FormulaVariation):
             return Coefficients(genome, self._layout)
         # On a dataset, more terms would only learn the rows by heart.
-        added = [] if self.space.is_dataset else variation.quantities
+        keeps_terms = self.space.is_dataset or len(variation.quantities) > MAX_ADDED_TERMS
+        added = [] if keeps_terms else variation.quantities
         return FormulaCoefficients(genome, variation.layout, added)
 
     def plainest(self, genomes: Array) -> Array | None:

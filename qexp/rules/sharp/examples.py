@@ -205,7 +205,8 @@ class Tests:
         for index in range(features.shape[1]):
             conditions, codes = _tests_of(features[:, index], index, space)
             _, examples, codes = np.unique(codes, return_index=True, return_inverse=True)
-            blocks.append(np.array([c.holds(features[examples], space) for c in conditions], float))
+            one_of_each = features[examples]
+            blocks.append(np.array([c.holds(one_of_each, space) for c in conditions], float))
             self.conditions += conditions
             bins.append(sparse.eye(len(examples), format="csr")[codes])
         #: The bins of each row as [row, bin], and those in which each test holds as [test, bin].

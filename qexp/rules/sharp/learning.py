@@ -56,7 +56,8 @@ def fit_rules(features: Array, labels: Array, variation: Variation, start: Rules
     ranked = examples.ranked([start, *covers])
     if examples.is_dataset:
         return examples.ranked([*map(examples.climb, ranked[:3]), *ranked])
-    refined = examples.ranked([*map(examples.refined, ranked[:3])])
+    starts = [*ranked[:2], examples.one_against_one()] if with_sums else ranked[:3]
+    refined = examples.ranked([*map(examples.refined, starts)])
     shorter = [examples.refined(examples.climb(refined[0]))]
     while shorter[-1].rules:
         shorter.append(examples.shrunk(shorter[-1]))
@@ -104,6 +105,27 @@ class _Examples(Examples):
             mutants = [self._variation.mutant(system, 1.5) for _ in range(MUTANTS)]
             system = self.ranked([*mutants, system])[0]
         return system
+
+    def one_against_one(self) -> Rules:
+        """Give each action one rule, with a sum that sets it apart from each commoner action.
+
+        A linear policy has this form, and covering seldom finds it.
+        """
+        counts = np.bincount(self._labels)
+        commonest = np.argsort(-counts, kind="stable")[: self._layout.rules + 1].tolist()
+        rules = []
+        for place, action in enumerate(commonest):
+            rivals = commonest[: min(place, self._layout.conditions)] if counts[action] else []
+            if conditions := [c for rival in rivals for c in self._separating(action, rival)]:
+                rules.append(Rule(tuple(conditions), action))
+        return Rules(tuple(reversed(rules)), commonest[0])
+
+    def _separating(self, action: int, rival: int) -> list[Condition]:
+        """Return the best condition on a sum that holds for `action` and not `rival`, if any."""
+        rows = np.flatnonzero(np.isin(self._labels, (action, rival)))
+        own, gains = self._features[rows], np.where(self._labels[rows] == action, 1.0, -1.0)
+        sums = self._sums(own, gains, ())
+        return sorted(sums, key=lambda each: -gains[each.holds(own, self._space)].sum())[:1]
 
     def cover(self, strictness: float, sums: bool) -> Rules:
         """Keep adding the best rule for the examples that are left, and return the best length."""

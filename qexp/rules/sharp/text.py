@@ -32,6 +32,7 @@ _MAX_PLAIN = 48
 _LIKE_SYNTAX = re.compile(r"(?i)\b(if|then|else|and|or)\b|(?<!\S)-(?!\S)|^\(|,$")
 
 
+@functools.lru_cache(maxsize=8192)
 def folded(name: str) -> str:
     """Return a name's plain form, in which case, spacing and underscores make no difference."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())

@@ -17,6 +17,7 @@ from tests.own_envs import ACTIONS, AIM
 
 COMPILED = "env=gym", "env.id=tests.own_envs:CompiledAim-v0"
 SOLVE = "env.solved=-0.2", "optimizer.iterations=400", "optimizer.validation_episodes=8"
+BY_CMAES = "policy=mlp", "optimizer=cmaes"
 
 
 def assert_acts_alike_when_exported(cli, run, space, observations):
@@ -31,7 +32,7 @@ def assert_acts_alike_when_exported(cli, run, space, observations):
 @pytest.mark.parametrize("kind", ACTIONS)
 @pytest.mark.slow_after_first
 def test_a_network_learns_every_kind_of_action(train, cli, kind):
-    run = train(*AIM, f"env.kwargs.actions={kind}", "policy=mlp", "policy.hidden=[]", *SOLVE)
+    run = train(*AIM, f"env.kwargs.actions={kind}", *BY_CMAES, "policy.hidden=[]", *SOLVE)
     assert run.result["solved"]
     assert_acts_alike_when_exported(cli, run, ACTIONS[kind], np.float32([[-0.5], [0.5]]))
 
@@ -108,7 +109,7 @@ def test_refusals_name_the_fix_and_leave_no_folder(cli, line, words):
 
 @pytest.mark.parametrize("kind", ["box", "multidiscrete"])
 def test_a_compiled_step_trains_a_policy_that_the_real_env_confirms(train, kind):
-    result = train(*COMPILED, f"env.kwargs.actions={kind}", "policy=mlp", *SOLVE).result
+    result = train(*COMPILED, f"env.kwargs.actions={kind}", *BY_CMAES, *SOLVE).result
     assert result["solved"] and result["simulation"]["path"] == "twin"
     assert "disagreement" not in result["simulation"]
 

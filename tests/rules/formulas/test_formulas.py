@@ -23,7 +23,7 @@ from qexp.rules.formulas.genome import FormulaLayout
 from qexp.rules.formulas.tuning import FormulaCoefficients, simpler_formulas
 from qexp.rules.formulas.variation import FormulaVariation
 from qexp.rules.sharp import reading
-from qexp.rules.sharp.text import rule_lines
+from qexp.rules.sharp.text import LINE_WIDTH, laid_out, rule_lines
 from tests.conftest import RELEASED
 from tests.literal import follower
 
@@ -77,6 +77,20 @@ def test_the_text_is_the_policy(seed, names):
     assert alone(system, layout).decide(states)[0].tolist() == literally(text, space, states)
 
 
+@given(st.integers(0, 10**6), st.permutations(AWKWARD))
+def test_long_formulas_are_wrapped_and_read_back(seed, names):
+    space = space_of([*names[:9], *NAMES], names[9:])
+    system, layout, states = drawn(seed, space)
+    tables = np.random.default_rng(seed).normal(size=(len(system.conclusions), 2, 14))
+    system = system.concluding(map(layout.scales.formulas, tables))
+    blocks = laid_out(system, space)
+    assert all(len(line) <= LINE_WIDTH + 1 for _, *lines in blocks for line in lines)
+    text = "\n".join(line for lines in blocks for line in lines)
+    assert read_rules(text, "text", space) == system
+    decided = alone(system, layout).decide(states)[0]
+    np.testing.assert_allclose(decided, literally(text, space, states), atol=1e-12)
+
+
 @given(st.integers(0, 10**6))
 def test_the_compiled_form_acts_as_the_text_does(seed):
     system, layout, states = drawn(seed, space := space_of())
@@ -112,6 +126,7 @@ def test_simplifying_comes_to_an_end(seed):
         "My lander\n" + LANDER.replace(",", ";").replace(" = ", "="),
         LANDER.replace(", ", ",\n    "),
         LANDER.replace(",", " and"),
+        LANDER.replace(" - 4", "\n-4").replace(" + ", "\n\t+ "),
         "IF height<0.2 THEN steer=0.0, thrust=-fall_speed*4+.1 # slow down\n"
         "otherwise: steer = spin + 2 angle + 1e-1 * angle, thrust = \u22120.5.",
     ],
