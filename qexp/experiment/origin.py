@@ -96,7 +96,9 @@ class Origin:
 
     def _other_settings(self) -> list[str]:
         """Describe each key in which the stored policy and encoding differ from this run's."""
-        theirs = flatten(abridged({group: self._stored[group] for group in self._settings}))
+        # Built parts have the defaults of keys that are newer than the stored run.
+        built = {"policy": self._policy.settings(), "encoding": self._policy.encoding.settings()}
+        theirs = flatten(abridged(built))
         ours = flatten(abridged(self._settings))
         return [
             f"{key}={theirs.get(key)}, not {value}"
