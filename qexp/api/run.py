@@ -101,7 +101,10 @@ class Run(StoredRun):
         """
         from qexp.api.summary import summary_lines
 
-        return "\n".join(summary_lines(self))
+        flags = ["--trust"] if self._trust else []
+        if self._config_dir:
+            flags += ["--config-dir", short(self._config_dir)]
+        return "\n".join(summary_lines(self, flags))
 
     def _repr_html_(self) -> str:
         from qexp.pictures.run import curve_picture

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from qexp.api.shown import short
 from qexp.core.arrays import Data
+from qexp.core.given import name_and_digest
 from qexp.core.results import Evaluation, FinishedResult, Scored
 from qexp.core.shell import command_line
 from qexp.core.templates import render
@@ -12,8 +13,11 @@ from qexp.policies.protocols import HasReadingGuide
 from qexp.runs.stored import StoredRun
 
 
-def summary_lines(run: StoredRun) -> list[str]:
-    """Return the lines that give a run's policy, its training, its score and its cost."""
+def summary_lines(run: StoredRun, flags: list[str]) -> list[str]:
+    """Return the lines that give a run's policy, its training, its score and its cost.
+
+    `flags` are those that a command needs to open the run.
+    """
     result, guide = run.record, []
     if isinstance(result, FinishedResult) and isinstance(run.policy, HasReadingGuide):
         guide = run.policy.reading_guide()
@@ -24,7 +28,8 @@ def summary_lines(run: StoredRun) -> list[str]:
         reading_guide=guide,
         test_lines=_test_lines,
         short=short,
-        command_line=command_line,
+        resume=command_line("qexp", "resume", short(run.path), *flags),
+        is_given=name_and_digest,
         Path=Path,
     ).split("\n")
 

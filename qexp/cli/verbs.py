@@ -77,7 +77,7 @@ def _train(composer: Composer, arguments: Namespace) -> None:
         job = composer.job(overrides, composed if first == overrides else None)
         with _resume_flags(arguments.config_dir):
             run_job(composer, job, progress=True, callback=None)
-        print(f"\n{Run(job.folder, trust=True).summary()}")
+        print(f"\n{Run(job.folder, True, arguments.config_dir).summary()}")
 
 
 def _sweep(composer: Composer, arguments: Namespace) -> None:

@@ -86,7 +86,9 @@ def take_settings(composed: DictConfig, stored: Data, overrides: list[str], *gro
                 f"The run in init holds ${{...}} in {key}, as for a secret, and that is not taken "
                 f"over. Give {key}=... again, or choose {group}=..."
             )
-        composed[group] = with_values({group: own | stored[group]}, mine)[group]
+        # A key that is newer than a stored policy keeps its field's default, and not today's value.
+        settings = (own if group == "env" else {}) | stored[group]
+        composed[group] = with_values({group: settings}, mine)[group]
         # Only code that this command or its option files name may be imported.
         named = str(with_values({group: own}, mine)[group])
         for name in build_part(group, resolved(composed, group), trust=True).imports:

@@ -137,13 +137,22 @@ def test_the_reasons_do_not_tell_equal_settings_apart():
     assert comparable(chosen) == comparable(typed)
 
 
+def test_init_keeps_the_encoding_of_a_run_that_lacks_a_newer_key(train):
+    old = train(*f"{LISTED} policy=mlp encoding.keep_binary=false optimizer.iterations=0".split())
+    del old.config["encoding"]["keep_binary"]
+    (old.path / "config.yaml").write_text(yaml.dump(old.config))
+    config = Composer().config([f"init={old.path}", f"env.id={__name__}:Wide"])
+    assert not config["encoding"].get("keep_binary")
+
+
 def command_to_go_on(output):
     (line,) = (line for line in output.splitlines() if line.startswith("Go on:"))
     return shlex.split(line)[3:]
 
 
 def test_a_cutoff_changes_nothing_until_it_ends_a_run_which_then_goes_on(train, cli, monkeypatch):
-    line = f"{LISTED} policy=mlp budget.env_steps=900 optimizer.early_stop=false".split()
+    line = f"{LISTED} policy=mlp budget.env_steps=900 optimizer.epochs=1 optimizer.minibatches=1"
+    line = line.split()
     whole, unbound = train(*line), train(*line, "budget.cutoff=1000")
     assert np.array_equal(whole.policy.weights, unbound.policy.weights)
     assert "Go on" not in whole.summary()
