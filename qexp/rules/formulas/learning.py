@@ -23,7 +23,7 @@ PATIENCE = 3
 EXCHANGES = 8
 #: A term of a condition is penalised as much as so many terms of a formula.
 CONDITION_PENALTY = 3
-#: A rule must take this share off the error in a teacher's actions, the harmless part included.
+#: A rule must take this share off the error in a teacher's actions, the negligible part included.
 RULE_PENALTY = 0.03
 #: Numbers get fewer digits where that adds no more than this share to the error.
 ROUNDING_SHARE = 0.005
@@ -63,12 +63,12 @@ def fit_formulas(
 
 class _Examples(LeastSquares):
     def _term_cost(self, system: Rules) -> float:
-        error = self._total_error(system) + self._harmless * len(self._labels)
+        error = self._total_error(system) + self._negligible * len(self._labels)
         return float(CONDITION_PENALTY * self._penalty * error)
 
     def _loss(self, system: Rules) -> float:
         """Return the log of the mean squared error, plus a penalty for the list's size."""
-        error = self._total_error(system) / len(self._labels) + self._harmless + LEAST_ERROR
+        error = self._total_error(system) / len(self._labels) + self._negligible + LEAST_ERROR
         # A condition or a weight that rules share counts once.
         asked = {min(c, c.negated()) for rule in system.rules for c in rule.conditions}
         each = (enumerate(conclusion) for conclusion in system.conclusions)

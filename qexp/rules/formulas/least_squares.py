@@ -15,7 +15,9 @@ SPLIT_ROWS, SPLIT_TERMS = 4000, 8
 #: Keeps a fit defined where features repeat each other, in units of one row.
 RIDGE = 1e-6
 #: How often a fit is repeated where some targets lie at their bounds.
-CLIPPED_ROUNDS = 6
+CLIPPED_ROUNDS = 4
+#: What a row counts for in those rounds while its value lies past its bound.
+DAMPING = 0.01
 #: A feature is expected to explain 1 in so many parts of the targets' variance.
 SHRINKAGE = 40
 #: A weight that all rules share has so much of the shrinkage, and of the penalty, of a rule's own.
@@ -28,8 +30,9 @@ FEWEST_ROWS = 15
 LEAST_PENALTY = 0.001
 #: The error that rounding to printed digits causes anyway.
 LEAST_ERROR = 1e-7
-#: To miss this share of the variance in a teacher's actions does no harm, so it earns nothing.
-HARMLESS_SHARE = 0.04
+#: In shares of the variance of a teacher's actions: the error that does no harm in one row, and
+#: a mean error that is not worth lowering. Large errors in rare states, such as a start, do harm.
+HARMLESS_SHARE, NEGLIGIBLE_SHARE = 0.01, 0.002
 
 
 class LeastSquares(Examples):
@@ -49,7 +52,8 @@ class LeastSquares(Examples):
         self._standard = Scales(self._space)
         self._standard.anchors, self._standard.radii = means, stds
         self._wanted = (targets - scales.middles) / scales.gains
-        self._harmless = 0 if self.is_dataset else HARMLESS_SHARE * self._wanted.var(axis=0).sum()
+        variance = 0 if self.is_dataset else self._wanted.var(axis=0).sum()
+        self._harmless, self._negligible = HARMLESS_SHARE * variance, NEGLIGIBLE_SHARE * variance
         inputs = np.c_[np.ones(count), ((amounts - means) / stds)[:, variation.quantities]]
         kept = _strongest(inputs, self._wanted, MOST_TERMS)
         self._columns = np.array([0, *(1 + index for index in variation.quantities)])[kept]
@@ -59,9 +63,9 @@ class LeastSquares(Examples):
         self.fewest_rows = min(max(3, count // 8), FEWEST_ROWS)
 
     def errors(self, conclusion: Formulas, rows: Array) -> Array:
-        """Return each row's squared error, summed over the controls."""
+        """Return each row's squared error, summed over the controls, beyond what is harmless."""
         errors: Array = (self._misses(conclusion, rows) ** 2).sum(axis=1)
-        return errors
+        return (errors - self._harmless).clip(0)
 
     def _misses(self, formulas: Formulas, rows: Array) -> Array:
         """Return how far each target lies above its formula's value, as [row, control]."""
@@ -97,7 +101,7 @@ class LeastSquares(Examples):
         # Without shrinkage, a feature that hardly varies in a rule's rows could get any weight.
         shrinkage = SHRINKAGE * noises / (float(self._wanted.var(axis=0).sum()) or 1)
         shrinkage[:count], shrinkage[shared] = 0, shrinkage[shared] * SHARED_SHRINKAGE
-        penalties = self._penalty * rows_in_all * (noises + self._harmless)
+        penalties = self._penalty * rows_in_all * (noises + self._negligible)
         penalties[:count], penalties[shared] = -np.inf, penalties[shared] * SHARED_PENALTY
         gram += np.diag(shrinkage)
         weights = np.array([stepwise(gram, column, penalties, size) for column in moments.T])
@@ -120,10 +124,16 @@ class LeastSquares(Examples):
     def _unclipped(self, inputs: Array, products: Array, rows: Array) -> tuple[Array, float]:
         """Return targets that lie past their bounds where a fit does, and that fit's error."""
         targets, pinned = self._wanted[rows], self._pinned[rows]
-        inverse, wanted = np.linalg.inv(products + _ridge(len(products))), targets
-        for _ in range(CLIPPED_ROUNDS if pinned.any() else 1):
-            values = inputs @ (inverse @ (inputs.T @ wanted))
-            wanted = np.where(pinned * (values - targets) > 0, values, targets)
+        whole = products + _ridge(len(products))
+        values = inputs @ np.linalg.solve(whole, inputs.T @ targets)
+        for control in np.flatnonzero(pinned.any(axis=0)).repeat(CLIPPED_ROUNDS):
+            # A step of Newton's method, in which rows that are past their bound hardly count.
+            misses = targets[:, control] - values[:, control]
+            is_open = pinned[:, control] * misses >= 0
+            own = inputs[is_open]
+            step = np.linalg.solve(own.T @ own + DAMPING * whole, own.T @ misses[is_open])
+            values[:, control] += inputs @ step
+        wanted = np.where(pinned * (values - targets) > 0, values, targets)
         return wanted, float(((values - wanted) ** 2).sum())
 
     def best_splits(self, rows: Array, formulas: Formulas) -> list[Condition]:
