@@ -141,6 +141,8 @@ def _cautions(a: Group, b: Group) -> Iterator[str]:
     for group in (a, b):
         if np.mean([result.stopped_by == "early_stop" for result in group.results]) >= 0.5:
             yield "early stopping bunches the scores at the reward threshold"
+        if any(result.stopped_by == "budget.cutoff" for result in group.results):
+            yield "budget.cutoff ended some runs before their steps were spent"
         if len(group.finished) < len(group.records):
             yield "some runs have no score"
         if len(group.finished) < FEWEST_SEEDS:

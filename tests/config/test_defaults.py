@@ -150,6 +150,7 @@ def command_to_go_on(output):
     return shlex.split(line)[3:]
 
 
+@pytest.mark.slow
 def test_a_cutoff_changes_nothing_until_it_ends_a_run_which_then_goes_on(train, cli, monkeypatch):
     line = f"{LISTED} policy=mlp budget.env_steps=900 optimizer.epochs=1 optimizer.minibatches=1"
     line = line.split()
@@ -167,6 +168,7 @@ def test_a_cutoff_changes_nothing_until_it_ends_a_run_which_then_goes_on(train, 
         slow.setattr(cost.TrainingMeter, "take", take)
         cut = train(*line, "budget.cutoff=1000")
     assert cut.result["stopped_by"] == "budget.cutoff" and cut.result["cost"]["env_steps"] < 900
+    assert "budget.cutoff ended some runs" in cli("report", whole.path, cut.path).out
     output = cli(*command_to_go_on(cut.summary())).out
     assert qexp.load(cut.path).result["cost"]["env_steps"] == 900
     cli(*command_to_go_on(output))
