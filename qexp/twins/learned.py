@@ -264,7 +264,8 @@ class ModelBasedTraining(Optimizer):
         progress, model, policy = self._progress, self._model, self.bench.policy
         real, best = progress.real, progress.selection.best
         curious = model is not None and model.is_curious
-        if model and self._starts_untrained and not curious:
+        if model and not curious:
+            # Training from scratch may have ended below the best policy, and so may pruning.
             cautious = model.for_training
             if self._predicted(cautious, learner).score < self._predicted(cautious, policy).score:
                 learner.load(copy.deepcopy(policy.parameters()))
