@@ -146,13 +146,13 @@ def _formula_lines(formulas: Formulas, space: Space) -> list[str]:
         ordered = sorted(terms, key=lambda term: -influence(term, space))
         sums.append([_sum_text(" ", (term,), name).lstrip() for term in ordered])
     indent = max(map(len, starts))
-    width = max((len(term) for terms in sums for term in terms), default=0)
+    width = max((len(term) for written in sums for term in written), default=0)
     columns, lines = max(1, (LINE_WIDTH - indent) // (width + 1)), list[str]()
-    for start, terms in zip(starts, sums, strict=True):
+    for start, written in zip(starts, sums, strict=True):
         if lines:
             lines[-1] += ","
-        for first in range(0, len(terms) or 1, columns):
-            cells = (term.ljust(width) for term in terms[first : first + columns])
+        for first in range(0, len(written) or 1, columns):
+            cells = (term.ljust(width) for term in written[first : first + columns])
             lines.append(" ".join([("" if first else start).ljust(indent), *cells]).rstrip())
     return lines
 
