@@ -21,6 +21,7 @@ target_entropy: -1  # for each number of an action, on a range of -1 to 1
 persistence: 0.7  # the correlation of the exploration noise from one step to the next
 validation_episodes: 0  # with some, the best weights by validation become the policy, not the last
 validate_every: 25  # iterations
+validate_at: []  # under a budget: the shares of it after which to validate, and not validate_every
 early_stop: true
 margin: 0.3  # by which validation must beat env.solved, in standard deviations of one episode
 
@@ -33,3 +34,9 @@ when:
     return_steps: 1
     input_gain: 3  # a usual range is three standard deviations to each side
     persistence: 0
+    # A few episodes find out a late collapse, but are too few to show that an env is solved.
+    validation_episodes: 3
+    validate_at: [0.85]
+    early_stop: false
+    when:
+      features=251..: {replay: 48000}  # more would not fit into memory
