@@ -28,6 +28,7 @@ early_stop: true
 margin: 0.1  # by which validation must beat env.solved, in standard deviations of one episode
 
 when:
+  features=1001..: {replay: 48000}  # what fits in memory
   policy=rbm,dbm,qbm:
     defaults:
       - _self_

@@ -54,7 +54,7 @@ class Budget(Settings):
     #: An `optimizer.iterations` that was typed beside the budget, and so still counts.
     iterations: Whole | None = None
     #: The seconds after which training is cut off. Unlike `seconds`, they set no schedule, so a run
-    #: that ends before them repeats exactly.
+    #: that ends well before them repeats exactly.
     cutoff: Positive | None = None
 
     @property
@@ -200,8 +200,7 @@ class TrainingMeter(Meter, State):
         whole, now = (self._last_step, self.deadline), time.time()
         if self.budget.env_steps:
             self._last_step = self.steps + math.ceil(share * (self._last_step - self.steps))
-        if self.budget.seconds:
-            self.deadline = now + share * (self.deadline - now)
+        self.deadline = now + share * (self.deadline - now)
         try:
             yield
         finally:
