@@ -75,7 +75,7 @@ def test_bounds_that_say_nothing_are_refused_with_the_key(train, low, high, poli
 
 
 def test_with_a_range_the_action_is_learned(train):
-    line = "policy=vqc", "env.action_ranges=[[0,200]]", "budget.env_steps=1500"
+    line = "policy=vqc", "optimizer=ppo", "env.action_ranges=[[0,200]]", "budget.env_steps=1500"
     run = train(*dose(0, "inf"), *line)
     assert run.result["test"]["mean"] > -0.15 and 115 < run.policy.act([0.5])[0] < 135
 

@@ -26,7 +26,7 @@ def scaled(run, name):
 )
 @pytest.mark.slow_after_first
 def test_a_network_learns_a_linear_map_to_two_bounded_numbers(train, line):
-    assert scaled(train(*untuned("Linear"), "policy=mlp", line), "Linear") > 0.95
+    assert scaled(train(*untuned("Linear"), "policy=mlp", *line.split()), "Linear") > 0.95
 
 
 @pytest.mark.parametrize("optimizer", ["ppo", "cmaes"])
