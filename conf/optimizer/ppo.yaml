@@ -21,11 +21,13 @@ when:
         steps: 256
         epochs: 10
         minibatches: 16
-        discount: 0.995
+        spread: 0.6
+        spread_rate: 0.001
         learning_rate: 0.001
-        entropy: 0.01
-        final_temperature: 0.1
         critic: [64, 64]
         critic_activation: relu
         critic_rate: 0.003
         validate_at: [0.6, 0.75, 0.9]
+        when:
+          # Choices are often rewarded late or seldom, so they look further and explore for longer.
+          actions=listed,array: {discount: 0.995, entropy: 0.01, final_temperature: 0.1}

@@ -20,19 +20,24 @@ def distribution():
     return Distribution(ActionHead(Space((), (), 0, Controls(parts, (2,), "float32", None))), 0.5)
 
 
-def test_draws_follow_the_softmax_and_the_gaussian(distribution):
+@pytest.mark.parametrize("temperature", [1, 0.5])
+def test_draws_follow_the_softmax_and_the_gaussian(distribution, temperature):
+    distribution.temperature = temperature
     outputs = np.array([1, 0, -1, 0.3], np.float32)
     draws = distribution.actions(outputs + distribution.noise(np.random.default_rng(0), 40_000))
-    assert draws[:3].mean(axis=1) == pytest.approx(softmax(outputs[:3]), abs=0.01)
+    assert draws[:3].mean(axis=1) == pytest.approx(softmax(outputs[:3] / temperature), abs=0.01)
     assert stats.kstest(draws[3], stats.norm(0.3, 0.5).cdf).pvalue > 0.01
 
 
-def test_the_likelihoods_slopes_are_scipys(distribution):
+@pytest.mark.parametrize("temperature", [1, 0.5])
+def test_the_likelihoods_slopes_are_scipys(distribution, temperature):
+    distribution.temperature = temperature
     outputs, draw = np.array([1, 0, -1, 0.3]), np.array([0, 1, 0, 0.9])
 
     def expected(x):
-        log = np.log(softmax(x[:3])[1]) + stats.norm(x[3], np.exp(x[4])).logpdf(0.9)
-        return np.array([log, stats.entropy(softmax(x[:3]))])
+        probabilities = softmax(x[:3] / temperature)
+        log = np.log(probabilities[1]) + stats.norm(x[3], np.exp(x[4])).logpdf(0.9)
+        return np.array([log, stats.entropy(probabilities)])
 
     point = np.r_[outputs, np.log(0.5)]
     slopes = np.array([expected(point + s) - expected(point - s) for s in 1e-5 * np.eye(5)]) / 2e-5

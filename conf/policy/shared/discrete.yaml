@@ -11,10 +11,8 @@ when:
           policy=vqc:
             policy: {angle_rate: 6, input_rate: 6, output_rate: 20}
             when:
-              policy.circuit=null:
-                when:
-                  features=..32:
-                    policy: {qubits: null, layers: 3, input_scale: 1}
-                  # A qubit sees only its neighbours' inputs, which of so many say too little.
-                  features=33..:
-                    policy: {qubits: 6, layers: 2, input_layer: true, input_rate: 3}
+              features=..32:
+                policy: {qubits: null, layers: 3, input_scale: 1}
+              # A qubit sees only its neighbours' inputs, which of so many say too little.
+              features=33..:
+                policy: {qubits: 8, layers: 2, input_layer: true, input_rate: 3}
