@@ -32,7 +32,7 @@ IMITATION_SHARE, PRUNING_SHARE = 0.45, 0.2
 #: A round ends when it has taken this share of the steps or the seconds that were left.
 ROUND_SHARE = 0.2
 #: The steps that the teacher has left must cover so many validations.
-VALIDATIONS = 24
+VALIDATIONS = 16
 #: So many of the fits that played best in their rounds are validated.
 FINALISTS = 3
 #: If the steps do not cover so many generations, pruning gets them.
@@ -162,14 +162,14 @@ class TaughtSearch(CriticGuidedSearch):
         taught.is_over = True
         self._open_task()
         finalists = taught.played[np.argsort(taught.returns)[::-1][:FINALISTS]]
-        fits = np.concatenate([finalists[:1], taught.fits[:1], finalists[1:], taught.fits[1:]])
+        fits = np.concatenate([finalists[:1], taught.fits[:1], finalists[1:]])
         with bench.meter.up_to(bench.meter.most_steps - self._pruning_steps):
             for genome in fits:
                 self.offer(genome)
             # The other half stays random, in case the teacher has learned nothing.
             copies = np.tile(self.selector.best.parameters, (self.population // 2, 1))
             mutants = self.policy.mutated(copies, bench.rng, 1)
-            genomes[: len(copies)] = np.concatenate([copies[:1], fits, mutants])[: len(copies)]
+            genomes[: len(copies)] = np.concatenate([copies[:1], fits, taught.fits[1:], mutants])[: len(copies)]
             if self.steps_kept_back <= self._pruning_steps:
                 self.rescore()
                 self._search_began()
@@ -187,7 +187,7 @@ class TaughtSearch(CriticGuidedSearch):
         if not self._taught.is_over:
             return 0
         generation = self.population * self._episode_length * self.judge.is_sampled
-        search_share = 1 - IMITATION_SHARE - PRUNING_SHARE
+        search_share = 1 - IMITATION_SHARE - FINALISTS / VALIDATIONS - PRUNING_SHARE
         if search_share * self._own_steps < FEWEST_GENERATIONS * generation:
             return self._own_steps
         return self._pruning_steps
