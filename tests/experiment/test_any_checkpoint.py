@@ -25,6 +25,12 @@ METHODS = {
     ),
     "chc, levels": (f"env=pendulum env.max_steps=40 env.action_levels=3 {SEARCH}", 3, 20_000),
     "chc, critic": (f"env=pendulum env.max_steps=40 {SEARCH}", 3, 20_000),
+    "chc, teacher": (
+        "env=pendulum env.max_steps=10 twin=none optimizer.teacher=mlp teacher.optimizer=ppo "
+        f"teacher.optimizer.iterations=2 {SEARCH}",
+        3,
+        6000,
+    ),
     "chc, exact": ("env=frozenlake optimizer.early_stop=false optimizer.population=8", 8, 100),
     "chc, paper": (f"protocol=paper env.max_steps=20 {SEARCH}", 4, 600),
     "chc, stages": (
