@@ -73,7 +73,7 @@ options:  # each with its keys
   optimizer:
     chc: [common_seeds, critic_up_to, divergence, drift, early_stop, elite_copies, episodes, explore,
       exploring_starts, fitness, iterations, lifetime, margin, mutation, parsimony, patience, polish,
-      polish_doublings, polish_episodes, polish_every, polish_steps,
+      polish_doublings, polish_episodes, polish_every, polish_steps, teacher,
       population, prefer_small, prune, racing, redraw_every, refine,
       size_cost, slack, target, validation_episodes]
     cmaes: [early_stop, episodes, fitness, iterations, margin, patience, population, sigma, target,

@@ -4,7 +4,8 @@ defaults:
   - optional /tuned/distill@_here_: ${env}
 
 _target_: qexp.optimizers.distill.Distill
-# A run folder, or what to train first (set its keys as teacher.optimizer....): a policy, or sac.
+# A run folder, module:function, or what to train first (set its keys as teacher.optimizer....):
+# a policy, or sac.
 teacher: auto  # sac where actions are continuous, and dqn elsewhere
 samples: 100000
 iterations: 4  # the samples are gathered in this many rounds, each of which ends with a fit

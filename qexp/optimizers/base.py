@@ -239,7 +239,7 @@ class Optimizer(Component, ABC):
         return [source] if names_function(source) and not name_and_digest(source) else []
 
     @property
-    def steps_kept_back(self) -> float:
+    def steps_kept_back(self) -> int:
         """The steps of a budget that training must leave to `finish`."""
         return 0
 

@@ -89,7 +89,9 @@ def test_a_named_function_teaches_and_is_scored_on_the_test_episodes(cli, line):
     # The rules need no teacher, but training on would import it.
     cli("evaluate", "run")
     assert "--trust" in cli("resume", "run", "budget.env_steps=2200", status=2).err
-    cli("resume", "run", "budget.env_steps=2200", "--trust")
+    if line == SMALL[:1]:
+        cli("resume", "run", "budget.env_steps=4000", "--trust")
+        assert qexp.load("run").result["cost"]["env_steps"] > 3000
 
 
 @pytest.mark.parametrize(
@@ -113,7 +115,7 @@ def test_a_bad_action_is_named(train, teacher, words):
 @pytest.mark.slow
 def test_a_function_must_keep_to_the_mask_and_is_held_to_the_bounds(train):
     with pytest.raises(QexpError, match="which the action mask forbids"):
-        train("env=gym", "env.id=Taxi-v4", *SMALL, teacher=lambda _: 5)
+        train("env=gym", "env.id=benchmarks.untuned:Battery-v0", teacher=lambda _: 2)
     with pytest.warns(QexpWarning, match="clipped"):
         run = train("budget.env_steps=300", *SMALL, env=Mixer, teacher=lambda _: 7)
     assert run.policy.act({"levels": np.zeros(5, np.float32)}) == 2

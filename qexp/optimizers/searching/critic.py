@@ -1,7 +1,7 @@
 """Searching by a learned critic, under a budget of steps that is too small to play every genome.
 
 This module, critic_objective.py and action_critic.py are the whole of the critic. Without them,
-`CHC` and `RandomSearch` would extend `GenomeSearch` itself.
+`TaughtSearch` and `RandomSearch` would extend `GenomeSearch` itself.
 """
 
 import numpy as np
@@ -9,7 +9,12 @@ import numpy as np
 from qexp.core.arrays import Data
 from qexp.core.component import configurable
 from qexp.evaluation.race import Race
-from qexp.optimizers.searching.critic_objective import GROUPS, CriticObjective, has_few_choices
+from qexp.optimizers.searching.critic_objective import (
+    GROUPS,
+    CriticObjective,
+    critic_elapsed,
+    has_few_choices,
+)
 from qexp.optimizers.searching.fitness import Fitness, fitness_for
 from qexp.optimizers.searching.keys import SearchKeys
 from qexp.optimizers.searching.pruning import pruned
@@ -20,7 +25,7 @@ from qexp.optimizers.searching.search import GenomeSearch
 STEPS_BEFORE_CRITIC = 10_000
 #: The generations in a round, and the rounds between validations.
 ROUND_GENERATIONS, VALIDATE_EVERY = 10, 4
-#: A critic that has led to no better policy after this share of a stage is given up.
+#: A critic that has led to no better policy after this part of its share is given up.
 TRIAL_SHARE = 0.6
 
 
@@ -60,7 +65,7 @@ class CriticGuidedSearch(GenomeSearch):
         return (
             2 * STEPS_BEFORE_CRITIC <= (bench.meter.budget.env_steps or 0) <= self.critic_up_to
             and bench.meter.steps >= STEPS_BEFORE_CRITIC
-            and bench.schedule.elapsed < TRIAL_SHARE
+            and 0 <= critic_elapsed(bench) < TRIAL_SHARE
             and self.fitness == "auto"
             and self.judge.is_sampled
             and not bench.task.has_fixed_episodes
@@ -93,7 +98,7 @@ class CriticGuidedSearch(GenomeSearch):
             if self.prune:
                 genome = pruned(genome, self.judge, self.race, self.race)
             self.offer(genome, pool.fitness[leader])
-            if not is_last and self.bench.schedule.elapsed >= TRIAL_SHARE:
+            if not is_last and critic_elapsed(self.bench) >= TRIAL_SHARE:
                 self._drop_critic_if_unhelpful(critic)
 
     def _drop_critic_if_unhelpful(self, critic: CriticObjective) -> None:

@@ -33,6 +33,25 @@ FEWEST_SLOTS, MOST_SLOTS = 8, 64
 #: The discount looks as many steps ahead as an episode has, but at most so many.
 LONGEST_HORIZON = 100
 MAX_REPLAY_NUMBERS = 10**7
+#: With formulas, a critic has the last so many steps, or this share of the budget if that is more.
+FORMULA_STEPS, FORMULA_SHARE = 30_000, 0.4
+
+
+def critic_share(bench: Bench) -> float:
+    """Return the last share of the budget in which a critic may be used.
+
+    Its values of a few levels of an action are too coarse for precise control. So formulas are
+    first polished on real episodes, and a critic's rules must then beat those.
+    """
+    if bench.task.space.actions:
+        return 1
+    return min(1, max(FORMULA_SHARE, FORMULA_STEPS / bench.meter.most_steps))
+
+
+def critic_elapsed(bench: Bench) -> float:
+    """Return how much of that share is over, which is negative before it begins."""
+    share = critic_share(bench)
+    return (bench.schedule.elapsed - (1 - share)) / share
 
 
 def has_few_choices(space: Space) -> bool:
@@ -66,7 +85,8 @@ class CriticObjective(Objective, State):
     def __init__(self, bench: Bench, genomes_before: Array, slots: int | None = None) -> None:
         super().__init__(bench.task, bench.meter)
         self._bench, self.genomes_before, self.steps_gymnasium = bench, genomes_before, False
-        self._round_steps, self.rounds = (bench.meter.budget.env_steps or 0) // ROUNDS, 0
+        steps = round(critic_share(bench) * (bench.meter.budget.env_steps or 0))
+        self._round_steps, self.rounds = steps // ROUNDS, 0
         fitting = np.clip(self._round_steps / bench.episode_length, FEWEST_SLOTS, MOST_SLOTS)
         self.slots, space = slots or int(fitting), bench.task.space
         self.collector = side_by_side(bench.task, bench.meter, bench.rng, self.slots)
@@ -124,7 +144,7 @@ class CriticObjective(Objective, State):
             score: Its return in validation.
         """
         bench, steps = self._bench, self.replay.everything()
-        rate = FIRST_RATE + (LAST_RATE - FIRST_RATE) * bench.schedule.elapsed
+        rate = FIRST_RATE + (LAST_RATE - FIRST_RATE) * max(0, critic_elapsed(bench))
         count = len(steps.rewards)
         rows = bench.rng.integers(count // 2, count, size=GROUPS * GROUP_STATES)
         states, masks = steps.before[rows], None if steps.masks is None else steps.masks[rows]

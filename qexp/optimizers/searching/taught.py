@@ -55,6 +55,8 @@ class _Progress(State):
     began: int = 0
     episodes: int = 0
     is_over: bool = False
+    #: The steps that the search must leave to pruning.
+    kept_back: int = 0
 
 
 @configurable
@@ -163,34 +165,32 @@ class TaughtSearch(CriticGuidedSearch):
         self._open_task()
         finalists = taught.played[np.argsort(taught.returns)[::-1][:FINALISTS]]
         fits = np.concatenate([finalists[:1], taught.fits[:1], finalists[1:]])
-        with bench.meter.up_to(bench.meter.most_steps - self._pruning_steps):
+        if self.prune and bench.meter.budget.env_steps:
+            taught.kept_back = int(PRUNING_SHARE * self._own_steps)
+        with bench.meter.up_to(bench.meter.most_steps - taught.kept_back):
             for genome in fits:
                 self.offer(genome)
             # The other half stays random, in case the teacher has learned nothing.
             copies = np.tile(self.selector.best.parameters, (self.population // 2, 1))
             mutants = self.policy.mutated(copies, bench.rng, 1)
-            genomes[: len(copies)] = np.concatenate([copies[:1], fits, taught.fits[1:], mutants])[: len(copies)]
-            if self.steps_kept_back <= self._pruning_steps:
+            good = np.concatenate([copies[:1], fits, taught.fits[1:], mutants])
+            genomes[: len(copies)] = good[: len(copies)]
+            generation = self.population * self._episode_length * self.judge.is_sampled
+            if is_affordable := bench.meter.left >= FEWEST_GENERATIONS * generation:
                 self.rescore()
                 self._search_began()
+        if not is_affordable:
+            # The population is scored only if a generation is made after all.
+            self.pool.was_cut_short = True
+            if taught.kept_back:
+                taught.kept_back = int(bench.meter.left)
 
     def _search_began(self) -> None:
         """Prepare for the first generation after imitation."""
 
     @property
-    def _pruning_steps(self) -> int:
-        is_limited = self.prune and self.bench.meter.budget.env_steps
-        return int(PRUNING_SHARE * self._own_steps) if is_limited else 0
-
-    @property
-    def steps_kept_back(self) -> float:
-        if not self._taught.is_over:
-            return 0
-        generation = self.population * self._episode_length * self.judge.is_sampled
-        search_share = 1 - IMITATION_SHARE - FINALISTS / VALIDATIONS - PRUNING_SHARE
-        if search_share * self._own_steps < FEWEST_GENERATIONS * generation:
-            return self._own_steps
-        return self._pruning_steps
+    def steps_kept_back(self) -> int:
+        return self._taught.kept_back
 
     def _simplified(self, race: Race) -> Array:
         if not self.is_taught:
