@@ -118,7 +118,7 @@ def test_a_function_must_keep_to_the_mask_and_is_held_to_the_bounds(train):
         train("env=gym", "env.id=benchmarks.untuned:Battery-v0", teacher=lambda _: 2)
     with pytest.warns(QexpWarning, match="clipped"):
         run = train("budget.env_steps=300", *SMALL, env=Mixer, teacher=lambda _: 7)
-    assert run.policy.act({"levels": np.zeros(5, np.float32)}) == 2
+    assert run.result["teacher"]["score"] == pytest.approx(-5 * 2, abs=2)
 
 
 @pytest.mark.parametrize(

@@ -49,20 +49,21 @@ def pruned(
     if fitness.objective.steps_gymnasium:
         last_step = meter.steps + max(PRUNING_SHARE * meter.steps, PRUNING_STEPS)
     (score,), (deviation,), _, (was_cut_short,) = race(policy.express(genome[None]))
+    if was_cut_short:
+        return genome
     slack = slack_share * keys.slack * race.error(min(deviation, cap))
     floor = score - max(slack, negligible * abs(score))
     if goal is not None and score >= goal:
         # A policy that passed the goal must still pass it.
         floor = max(floor, min(score, goal + keys.margin * deviation))
     # This is looser than the floor, or a few unlucky first episodes would reject every variant.
-    cutoff, has_changed = floor - deviation / 4, not was_cut_short
+    cutoff, has_changed = floor - deviation / 4, True
 
     def holds(variant: Array) -> bool:
         scores = race(policy.express(variant[None]), cutoff)
         return bool(scores.mean[0] >= floor and not scores.cut[0])
 
-    if not was_cut_short:
-        genome = next(filter(holds, others), genome)
+    genome = next(filter(holds, others), genome)
     while has_changed:
         simpler, index, has_changed = policy.simplifications(genome), 0, False
         while index < len(simpler) and meter.steps < last_step:
