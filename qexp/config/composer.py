@@ -247,7 +247,7 @@ class Composer:
             # The check of the whole config has the better message for a wrong env.
             with contextlib.suppress(InputError):
                 task = build_part("env", config["env"], trust=True)
-                continuous = kind_of_actions(task) in ("continuous", "unbounded")
+                continuous = kind_of_actions(task) not in ("listed", "array")
             name = config["optimizer"]["teacher"] = "sac" if continuous else "dqn"
         if name not in (*self.catalogue.options("policy"), "sac"):
             if "teacher" in config:

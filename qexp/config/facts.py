@@ -30,14 +30,15 @@ MAX_PASSES = 20
 
 
 def kind_of_actions(task: Task) -> str:
-    """Name the actions: `listed`, `continuous`, `unbounded` or an `array` of whole numbers."""
+    """Name the actions: `listed`, `continuous`, `unbounded`, `rounded` or an `array` of choices."""
     controls = task.declared_space.controls
     if controls is None:
         return "listed"
     if not controls.continuous:
         return "array"
-    is_bounded = all(None not in (part.low, part.high) for part in controls.parts)
-    return "continuous" if is_bounded else "unbounded"
+    if any(None in (part.low, part.high) for part in controls.parts):
+        return "unbounded"
+    return "rounded" if any(part.rounded for part in controls.parts) else "continuous"
 
 
 def kind_of_controls(task: Task) -> str:

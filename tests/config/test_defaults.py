@@ -28,6 +28,7 @@ class Wide(gymnasium.Env):
         self.action_space = {
             "continuous": gymnasium.spaces.Box(-1, 1, (1,)),
             "unbounded": gymnasium.spaces.Box(-np.inf, np.inf, (1,)),
+            "amounts": gymnasium.spaces.Box(0, 99, (1,), int),
             "listed": gymnasium.spaces.Discrete(2),
         }[actions]
 
@@ -60,6 +61,7 @@ def composed(line, folder=None):
         (f"{WIDE} backend=density", "ppo"),
         (f"{WIDE} env.kwargs.actions=unbounded", "ppo"),
         (f"{WIDE} optimizer=cmaes", "cmaes"),
+        (f"{WIDE} env.kwargs.actions=amounts", "ppo"),
         (LISTED, "ppo"),
         (SMALL, "ppo"),
         ("env=pendulum budget.env_steps=30000", "sac"),

@@ -11,6 +11,9 @@ when:
             why_chosen:
               optimizer: optimizer=ppo, since sac needs continuous actions with bounds
             when:
+              actions=rounded:
+                why_chosen:
+                  optimizer: optimizer=ppo, since the actions are whole numbers
               actions=continuous:
                 why_chosen:
                   optimizer: optimizer=ppo, since sac would be slow with this backend, twin or budget
