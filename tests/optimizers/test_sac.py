@@ -122,6 +122,24 @@ def test_a_target_takes_the_lower_critic_and_the_entropy_unless_the_episode_ende
 
 
 @pytest.mark.slow
+def test_a_delayed_actor_takes_one_step_for_so_many_of_the_critics():
+    sac = learner(NETWORK, "optimizer.policy_delay=3 optimizer.warmup=20 optimizer.steps=60")
+    sac.stage_changed(10)
+    sac.step()
+    counts = [rule.count for rule in (sac.learner.actor, sac.learner.log_alpha)]
+    assert sac.learner.critics.count > 30
+    assert counts == [sac.learner.critics.count // 3] * 2
+
+
+@pytest.mark.slow
+def test_the_gain_reaches_the_critics_and_a_null_discount_follows_the_step_limit():
+    sac = learner(NETWORK, "optimizer.input_gain=3 optimizer.discount=null env.max_steps=50")
+    features = np.array([[-1.0], [0.5]])
+    assert sac._inputs(features) == pytest.approx(3 * sac.policy.vectors(features))
+    assert sac._discount == pytest.approx(0.96)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("line", [NETWORK, CIRCUIT, f"{CIRCUIT} optimizer.critic=vqc"])
 def test_it_learns_two_controls_and_counts_every_step(train, line):
     Counted.steps, budget = 0, "budget.env_steps=801 optimizer.updates=1"
