@@ -31,3 +31,5 @@ when:
         when:
           # Choices are often rewarded late or seldom, so they look further and explore for longer.
           actions=listed,array: {discount: 0.995, entropy: 0.01, final_temperature: 0.1}
+          # Amounts such as orders pay off soon, and their useful values are a small part of their range.
+          actions=rounded: {discount: 0.95, spread: 0.4}

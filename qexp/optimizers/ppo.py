@@ -228,8 +228,6 @@ class PPO(Descent):
         reasons = super().keys_without_effect()
         if self.policy.head.groups[:, 1].all():
             reasons |= dict.fromkeys(["spread", "spread_rate"], "no action is continuous")
-        if not self.policy.head.groups[:, 1].any():
-            reasons["final_temperature"] = "every action is continuous"
         if not isinstance(self.critic, list):
             reasons["critic_activation"] = "the critic is no network"
         if self.critic is None:

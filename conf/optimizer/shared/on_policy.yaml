@@ -4,7 +4,7 @@ anneal: true  # the learning rates fall to 0 over each stage
 max_gradient: 0.5  # the gradient's norm is clipped to this
 discount: 0.99
 entropy: 0  # the weight of a bonus for keeping the actions random
-final_temperature: 1  # the softmax's temperature falls to this, so that training ends near greedy play
+final_temperature: 1  # the softmax's; below 1, training ends close to greedy play
 spread: 1  # a continuous action's first standard deviation, as a share of half its range
 spread_rate: 0.003  # the learning rate of that standard deviation's logarithm
 critic: [32, 32]  # what estimates returns: a network's units per layer; vqc: a circuit; null: nothing

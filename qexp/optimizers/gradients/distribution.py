@@ -1,5 +1,6 @@
 """The stochastic policy of `ppo` and `reinforce`: actions drawn around a policy's outputs."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -62,9 +63,15 @@ class Distribution:
         return noise
 
     def noises(self, rng: np.random.Generator, slots: int, steps: int | None) -> Iterator[Array]:
-        """Yield noise [slot, output] for one step after another. `steps` are expected, if known."""
+        """Yield noise [slot, output] for one step after another. `steps` are expected, if known.
+
+        A policy could undo a low temperature by bringing its logits closer, and go on dithering
+        between actions. So the lower it is, the longer a draw is held. Play is then deterministic
+        for many steps at a time, and meets the loops that greedy play would.
+        """
         while True:
-            yield from self.noise(rng, min(_STEPS_OF_NOISE, steps or _STEPS_OF_NOISE), slots)
+            for noise in self.noise(rng, min(_STEPS_OF_NOISE, steps or _STEPS_OF_NOISE), slots):
+                yield from itertools.repeat(noise, round(self.temperature**-2))
 
     def actions(self, noisy_outputs: Array) -> Array:
         """Turn [row, output] into the actions [output, row], in which each choice is one-hot."""
