@@ -21,9 +21,9 @@ def suits(space: Space) -> bool:
     """Return whether counting serves this env better than a network."""
     if not space.discrete:
         return False
-    states, actions = math.prod(feature.count for feature in space.features), len(space.actions)
-    if space.controls:
-        actions = math.prod(part.count for part in space.controls.parts)
+    states = math.prod(feature.count for feature in space.features)
+    parts = space.controls.parts if space.controls else ()
+    actions = math.prod([part.count for part in parts] or [len(space.actions)])
     # One number for the whole state is a name, between which a network could not interpolate.
     return states * actions <= MAX_PAIRS or (len(space.features) == 1 and actions <= MAX_PAIRS)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from qexp.optimizers.model_selection import ScoredPolicy
 from tests.conftest import QUICK
 from tests.everyday_envs import own
 from tests.own_envs import COUNTED, Counted
@@ -70,7 +71,9 @@ def test_any_optimizer_trains_in_the_twin(train, method):
 
 
 def test_a_twin_that_keeps_promising_too_much_is_left_for_real_steps(cli, monkeypatch):
-    monkeypatch.setattr("qexp.twins.learned.ModelBasedTraining._predicted", lambda *_: 1000.0)
+    monkeypatch.setattr(
+        "qexp.twins.learned.ModelBasedTraining._predicted", lambda *_: ScoredPolicy(score=1000.0)
+    )
     words = "twin=learned", "budget.env_steps=3000", "optimizer.population=8"
     out = cli(*own("Shelf"), *QUICK, *words).out
     assert "Twin:    predicted 1000" in out
