@@ -23,8 +23,7 @@ tuned:
     validation_episodes: 8192
     margin: 0.07
     sharp: {iterations: 6000, margin: 0.13}
-  cmaes: {iterations: 1000, episodes: 64, validation_episodes: 8192, margin: 0.07}
   td: {min_rate: 0.05}
-  ddqn: {iterations: 600, exploration: 0.08, train_every: 4, max_repeat: 8}
+  ddqn: {exploration: 0.08, train_every: 4, max_repeat: 8}
   vqc: {input_scale: 3}
   ppo: {iterations: 300, entropy: 0.005, validation_episodes: 1000, validate_every: 30, margin: 0.2}

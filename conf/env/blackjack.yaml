@@ -15,12 +15,10 @@ evaluation:
   episodes: 10000  # a game is short, and its result is noisy
 
 tuned:
-  learned: {discrete: thresholds, qubits: [4, 3, 1]}
   boltzmann: {reward_scale: 200}
   search:
     iterations: 3000
     episodes: 20000
-    racing: 1000
     validation_episodes: 200000
     margin: 0
     sharp: {target: -0.047}  # above the reward threshold, since better rules take only a moment longer

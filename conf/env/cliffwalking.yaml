@@ -15,4 +15,4 @@ env:
   actions: [up, right, down, left]
 
 tuned:
-  search: {iterations: 20000, episodes: 1, validation_episodes: 1}
+  search: {episodes: 1, validation_episodes: 1}

@@ -26,7 +26,6 @@ evaluation:
   validation_episodes: 1000
 
 tuned:
-  sharp: {terms: 4}
   qrbs: {sharp: {max_rules: 20}}
   search:
     iterations: 150

@@ -9,4 +9,3 @@ env:
 
 tuned:
   qrbs: {max_rules: 16}
-  search: {iterations: 5000}

@@ -10,6 +10,6 @@ env:
 
 tuned:
   qrbs: null  # not those of the firm lake
-  search: {iterations: 3000, episodes: 1024, racing: 64, validation_episodes: 16384}
+  search: {iterations: 3000, episodes: 1024, validation_episodes: 16384}
   cmaes: {episodes: 256, validation_episodes: 16384}
   ddqn: null  # not those of the firm lake

@@ -15,4 +15,4 @@ evaluation:
   validation_episodes: 100
 
 tuned:
-  ppo: {iterations: 97, envs: 16, discount: 0, entropy: 0.01, validation_episodes: 0}
+  ppo: {envs: 16, discount: 0, entropy: 0.01, validation_episodes: 0}

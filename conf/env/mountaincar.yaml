@@ -19,4 +19,4 @@ tuned:
   search: {iterations: 3000, episodes: 256, racing: 16, validation_episodes: 4096}
   cmaes: {iterations: 1000, episodes: 64, validation_episodes: 4096}
   td: {min_rate: 0.05}
-  ddqn: {iterations: 600, exploration: 0.15, train_every: 4, max_repeat: 40}
+  ddqn: {exploration: 0.15, train_every: 4, max_repeat: 40}
