@@ -15,16 +15,14 @@ from qexp.envs.playing.copies import Copies
 from qexp.evaluation.actors import Actor
 
 
-def teacher_function(source: str) -> Callable[[Any], Any]:
+def teacher_function(source: str) -> Any:
     """Return the function that `optimizer.teacher` names, or that was given in Python."""
     if name_and_digest(source):
-        function: Callable[[Any], Any] = given("teacher", source)[1]
-        return function
+        return given("teacher", source)[1]
     try:
-        function = function_named(source)
+        return function_named(source)
     except InputError as error:
         raise InputError(f"optimizer.teacher={source}: {error}") from error.__cause__
-    return function
 
 
 @dataclass
@@ -62,7 +60,7 @@ class FunctionTeacher(Actor):
             numbers = np.asarray(action, float).reshape(allowed.shape)
         except (TypeError, ValueError):
             numbers = np.array(np.nan)
-        is_valid = np.isfinite(numbers).all()
+        is_valid = bool(np.isfinite(numbers).all())
         if is_valid and np.issubdtype(allowed.dtype, np.floating):
             inside = numbers.clip(allowed.low, allowed.high)
             if not np.allclose(inside, numbers):

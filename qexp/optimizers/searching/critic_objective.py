@@ -35,6 +35,8 @@ LONGEST_HORIZON = 100
 MAX_REPLAY_NUMBERS = 10**7
 #: With formulas, a critic has the last so many steps, or this share of the budget if that is more.
 FORMULA_STEPS, FORMULA_SHARE = 30_000, 0.4
+#: If the steps before that cover fewer episodes, polishing would gain too little from them.
+POLISH_EPISODES = 800
 
 
 def critic_share(bench: Bench) -> float:
@@ -43,9 +45,10 @@ def critic_share(bench: Bench) -> float:
     Its values of a few levels of an action are too coarse for precise control. So formulas are
     first polished on real episodes, and a critic's rules must then beat those.
     """
-    if bench.task.space.actions:
-        return 1
-    return min(1, max(FORMULA_SHARE, FORMULA_STEPS / bench.meter.most_steps))
+    steps = bench.meter.most_steps
+    share = max(FORMULA_SHARE, FORMULA_STEPS / steps)
+    can_polish = (1 - share) * steps >= POLISH_EPISODES * bench.episode_length
+    return share if can_polish and not bench.task.space.actions else 1
 
 
 def critic_elapsed(bench: Bench) -> float:

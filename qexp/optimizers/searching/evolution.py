@@ -1,6 +1,6 @@
 """What `cmaes` has in common with the searches over genomes."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -22,7 +22,7 @@ class Evolution(Selecting):
     episodes: Annotated[int, Field(ge=1, le=10**6)]
     target: float | None
 
-    fixed_keys = ("population",)
+    fixed_keys: ClassVar[tuple[str, ...]] = ("population",)
 
     @property
     def goal(self) -> float | None:
