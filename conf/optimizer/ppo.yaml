@@ -29,7 +29,8 @@ when:
         critic_rate: 0.003
         validate_at: [0.6, 0.75, 0.9]
         when:
+          given=optimizer.validate_every: {validate_at: []}
           # Choices are often rewarded late or seldom, so they look further and explore for longer.
           actions=listed,array: {discount: 0.995, entropy: 0.01, final_temperature: 0.1}
-          # Amounts such as orders pay off soon, and their useful values are a small part of their range.
+          # Amounts such as orders pay off soon, and only a small part of their range is useful.
           actions=rounded: {discount: 0.95, spread: 0.4}
