@@ -34,3 +34,11 @@ when:
           actions=listed,array: {discount: 0.995, entropy: 0.01, final_temperature: 0.1}
           # Amounts such as orders pay off soon, and only a small part of their range is useful.
           actions=rounded: {discount: 0.95, spread: 0.4}
+  # A user's small env can make a greedy policy loop just as well.
+  size=small:
+    when:
+      env=gym:
+        when:
+          twin=auto,none:
+            when:
+              actions=listed,array: {final_temperature: 0.1}
