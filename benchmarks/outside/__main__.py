@@ -2,8 +2,9 @@
 
 python -m benchmarks.outside --half published policy=mlp policy=vqc policy=qrbs sb3
 
-The setting `sb3` is Stable-Baselines3's default PPO. With --record, each finished run is added to a
-file, and a second call goes on from there.
+The setting `sb3` is Stable-Baselines3's default PPO. Its seconds are those of training alone, and
+qexp's those of a whole run. With --record, each finished run is added to a file,
+and a second call goes on from there.
 """
 
 import argparse
@@ -30,7 +31,6 @@ def measure(name: str, setting: str, seed: int) -> dict:
         "length": result["test"]["length"],
         "optimizer": result["optimizer"],
         "size": result["size"],
-        "training_seconds": result["cost"]["seconds"],
         "cpu": result["cpu"],
     }
 
@@ -41,7 +41,7 @@ def row(runs: list[dict]) -> str:
 
     scores = ", ".join(f"{run['score']:,.4g}" for run in runs)
     names = runs[0]["env"], f"`{runs[0]['setting']}`", runs[0]["optimizer"]
-    others = map(median, ("length", "size", "training_seconds", "cpu"))
+    others = map(median, ("length", "size", "cpu"))
     return f"| {' | '.join([*names, median('score'), scores, *others])} |"
 
 
@@ -69,8 +69,8 @@ def main() -> None:
         if record:
             with record.open("a") as file:
                 print(json.dumps(run), file=file)
-    names = "env | setting | optimizer | median | seeds | length | size | training s | CPU s"
-    print(f"| {names} |\n{'|---' * 9}|")
+    names = "env | setting | optimizer | median | seeds | length | size | CPU s"
+    print(f"| {names} |\n{'|---' * 8}|")
     for cell in cells:
         print(row([done[*cell, seed] for seed in seeds]))
 

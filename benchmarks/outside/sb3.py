@@ -32,5 +32,5 @@ def default_ppo(env: Outside, seed: int) -> dict:
         "score": float(np.mean(returns)),
         "length": steps / len(returns),
         "optimizer": "ppo",
-        "training_seconds": seconds,
+        "cpu": seconds,
     }
