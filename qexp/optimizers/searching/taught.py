@@ -51,9 +51,10 @@ class _Progress(State):
     returns: list[float]
     #: The fits of the latest round, which differ in size. The best comes first.
     fits: Array
-    #: The env steps before the first round, and the episodes that have been played since.
+    #: The env steps before the first round.
     began: int = 0
-    episodes: int = 0
+    #: The mean length of the episodes of the fit that played best, or at first of the teacher.
+    episode_length: float = 1
     is_over: bool = False
     #: The steps that the search must leave to pruning.
     kept_back: int = 0
@@ -75,7 +76,9 @@ class TaughtSearch(CriticGuidedSearch):
                 "encoding=sharp, or optimizer.teacher=null."
             )
         none = np.empty((0, self.genes))
-        self._taught = _Progress(Imitation(bench), none, [], none)
+        self._taught = _Progress(
+            Imitation(bench), none, [], none, episode_length=bench.episode_length
+        )
 
     @property
     def is_taught(self) -> bool:
@@ -91,10 +94,6 @@ class TaughtSearch(CriticGuidedSearch):
     def _own_steps(self) -> float:
         """The steps of the budget that the teacher has left to its student."""
         return self.bench.meter.most_steps - self._taught.began
-
-    @property
-    def _episode_length(self) -> float:
-        return max(1, len(self._taught.imitation.features)) / max(1, self._taught.episodes)
 
     def keys_without_effect(self) -> dict[str, str]:
         reasons = super().keys_without_effect()
@@ -113,7 +112,10 @@ class TaughtSearch(CriticGuidedSearch):
         """After imitation, validation must fit the steps that are left, and can fail early."""
         super()._open_task()
         if self._taught.is_over and self.judge.is_sampled and self.validation_episodes:
-            bench, affordable = self.bench, self._own_steps / VALIDATIONS / self._episode_length
+            bench, affordable = (
+                self.bench,
+                self._own_steps / VALIDATIONS / self._taught.episode_length,
+            )
             episodes = int(min(self.validation_episodes, max(EPISODES_TO_CHOOSE, affordable)))
             seeds = bench.task.episode_seeds(bench.seed, Stream.VALIDATION, episodes)
             self.selector.race = Race(self.judge.objective, seeds, min(self.racing, 2))
@@ -138,13 +140,15 @@ class TaughtSearch(CriticGuidedSearch):
         if imitation.rounds == 1:
             taught.began = meter.steps
         samples = min(SAMPLES, IMITATION_SHARE * self._own_steps)
-        wanted = max(math.ceil(samples * imitation.rounds / ROUNDS), len(imitation.features) + 1)
+        before = len(imitation.features)
+        wanted = max(math.ceil(samples * imitation.rounds / ROUNDS), before + 1)
         policy.adopt(self.selector.best.parameters)
         # The meter stops this work, which is of use half done. A teacher may move its deadline.
         with time_limit(math.inf):
             with meter.portion(ROUND_SHARE):
                 returns = imitation.gather(wanted, policy.actor() if len(taught.fits) else None)
-            taught.episodes += len(returns)
+            if len(returns) and returns.mean() >= max(taught.returns, default=-np.inf):
+                taught.episode_length = (len(imitation.features) - before) / len(returns)
             if len(returns) and len(taught.fits):
                 taught.played = np.concatenate([taught.played, taught.fits[:1]])
                 taught.returns.append(float(returns.mean()))
@@ -175,7 +179,7 @@ class TaughtSearch(CriticGuidedSearch):
             mutants = self.policy.mutated(copies, bench.rng, 1)
             good = np.concatenate([copies[:1], fits, taught.fits[1:], mutants])
             genomes[: len(copies)] = good[: len(copies)]
-            generation = self.population * self._episode_length * self.judge.is_sampled
+            generation = self.population * self._taught.episode_length * self.judge.is_sampled
             if is_affordable := bench.meter.left >= FEWEST_GENERATIONS * generation:
                 self.rescore()
                 self._search_began()
