@@ -13,6 +13,7 @@ from qexp.core.arrays import Array
 from qexp.core.seeds import Stream, episode_seeds
 from qexp.core.state import State
 from qexp.evaluation.actors import Actor
+from qexp.evaluation.candidates import Candidates
 from qexp.evaluation.episodes import play
 from qexp.optimizers.base import Bench
 
@@ -73,10 +74,10 @@ class Imitation(State):
         finished: Array = returns[~np.isnan(returns)]
         return finished
 
-    def agreement(self) -> dict[str, float]:
-        """Measure how well the policy matches the teacher on the samples: accuracy, or else R²."""
+    def agreement(self, alone: Candidates | None = None) -> dict[str, float]:
+        """Measure how well the policy, or one candidate, matches the samples: accuracy, or R²."""
         policy = self._bench.policy
-        decided = policy.decide(self.features)
+        decided = policy.decide(self.features) if alone is None else alone.decide(self.features)[0]
         if policy.space.actions:
             return {"accuracy": float((decided == self.actions).sum() / max(1, len(decided)))}
         from sklearn.metrics import r2_score

@@ -1,6 +1,6 @@
 """Making a genome simpler for as long as its score holds."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -23,6 +23,7 @@ def pruned(
     slack_share: float = 1,
     negligible: float = 0,
     others: Iterable[Array] = (),
+    is_safe: Callable[[Array], bool] = lambda _: True,
 ) -> Array:
     """Take each simplification in turn whose score stays above a floor.
 
@@ -37,6 +38,7 @@ def pruned(
         slack_share: The share of the slack that may be used.
         negligible: The share of the score that may be lost in any case.
         others: Smaller genomes. The first that stays above the floor takes the place of `genome`.
+        is_safe: Says whether a variant may be tried at all.
 
     Returns:
         A simpler genome, or `genome` itself.
@@ -60,6 +62,8 @@ def pruned(
     cutoff, has_changed = floor - deviation / 4, True
 
     def holds(variant: Array) -> bool:
+        if not is_safe(variant):
+            return False
         scores = race(policy.express(variant[None]), cutoff)
         return bool(scores.mean[0] >= floor and not scores.cut[0])
 

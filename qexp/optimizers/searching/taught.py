@@ -39,6 +39,9 @@ FINALISTS = 3
 FEWEST_GENERATIONS = 2
 #: Pruning may always give up this share of the score, however alike the episodes are.
 NEGLIGIBLE = 0.001
+#: Fewer episodes than this would overlook rules that fail now and then. Pruning may then lower
+#: the agreement with the teacher by at most so much.
+EPISODES_TO_PRUNE, AGREEMENT_SLACK = 10, 0.03
 
 
 @dataclass(eq=False)
@@ -197,14 +200,24 @@ class TaughtSearch(CriticGuidedSearch):
         return self._taught.kept_back
 
     def _simplified(self, race: Race) -> Array:
-        if not self.is_taught:
+        if not len(self._taught.fits):
             return super()._simplified(race)
         # Fewer episodes than usual must not excuse a greater loss.
         share = math.sqrt(min(1, len(race.seeds) / max(1, self.validation_episodes)))
         fits = self._taught.fits[np.argsort(self.policy.sizes(self._taught.fits))]
         best = self.selector.best.parameters
         smaller = fits[self.policy.sizes(fits) < self.policy.sizes(best[None])]
-        return pruned(best, self.judge, race, self.race, share, NEGLIGIBLE, smaller)
+        is_sure = not self.judge.is_sampled or len(race.seeds) >= EPISODES_TO_PRUNE
+        least = self._agreement(best) - AGREEMENT_SLACK
+
+        def is_safe(genome: Array) -> bool:
+            return is_sure or self._agreement(genome) >= least
+
+        return pruned(best, self.judge, race, self.race, share, NEGLIGIBLE, smaller, is_safe)
+
+    def _agreement(self, genome: Array) -> float:
+        (agreement,) = self._taught.imitation.agreement(self.policy.express(genome[None])).values()
+        return agreement
 
     def finish(self) -> Data:
         if not len(self._taught.fits):
