@@ -13,7 +13,7 @@ from qexp.core import processes
 from qexp.core.deadline import OutOfTime, Pace, time_limit
 from qexp.envs.playing.batch import BatchEnv
 from qexp.optimizers.selector import Selector
-from qexp.rules.sharp import learning
+from qexp.rules.sharp import examples, learning
 from tests.experiment.test_cost import METHODS
 from tests.own_envs import COUNTED
 from tests.test_extend import LAB
@@ -92,7 +92,7 @@ def test_a_fit_to_a_table_is_cut_short_and_kept(train, clock, price):
     cells = np.random.default_rng(0).normal(size=(300, 6)).round(2)
     rows = [",".join([*map(str, row), "yes" if row[0] > 0 else "no"]) for row in cells]
     Path("wide.csv").write_text("\n".join(["a,b,c,d,e,f,label", *rows]))
-    clock.charge(learning.Tests, "best", lambda *_: price)
+    clock.charge(examples.Tests, "best", lambda *_: price)
     clock.charge(learning._Examples, "ranked", lambda *_: 0.1)
     line = "env=csv", "env.path=wide.csv", "budget.seconds=5", "optimizer.iterations=2"
     result = train(*line).result

@@ -107,7 +107,7 @@ def test_the_check_against_qiskit_needs_no_state(name):
 )
 def test_too_wide_a_cone_is_refused_with_what_would_fit(train, line, message):
     with pytest.raises(qexp.InputError, match=message):
-        train(*WIDE, *line.split(), env=Mean)
+        train(*WIDE, "policy.readout=z", *line.split(), env=Mean)
 
 
 def test_a_readout_can_name_its_qubits():
