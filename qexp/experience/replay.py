@@ -107,7 +107,9 @@ class NStepBuffer:
             rewards = first.rewards
             for delay, later in enumerate(steps, 1):
                 rewards = rewards + self.discount**delay * later.rewards
-            spanning = step._replace(
-                before=first.before, actions=first.actions, masks=first.masks, rewards=rewards
-            )
+            spanning = step
+            if steps:
+                spanning = step._replace(
+                    before=first.before, actions=first.actions, masks=first.masks, rewards=rewards
+                )
             self.replay.add(spanning, self.discount ** (len(steps) + 1))

@@ -27,9 +27,8 @@ def dense_pass(
 ) -> ForwardPass:
     """Do what `Network.backpropagate` does. Unless `in_weights`, that gradient is left empty."""
     weights, inputs = np.ascontiguousarray(weights, f32), np.ascontiguousarray(inputs, f32)
-    # The kernels check no bounds.
-    assert inputs.shape[1] == sizes[0]
-    hidden, outputs = _forward(weights, sizes, activation, inputs)
+    outputs = np.empty((len(inputs), sizes[-1]), f32)
+    hidden = _forward(weights, sizes, activation, inputs, outputs)
 
     def pullback(slopes: Array) -> Gradient:
         assert slopes.shape == outputs.shape
@@ -40,6 +39,15 @@ def dense_pass(
         return Gradient(gradient, by_input if in_inputs else None)
 
     return outputs, pullback
+
+
+@kernel
+def dense_outputs(sizes: Array, activation: int, weights: Array, inputs: Array) -> Array:
+    """Do what `Network.run` does, for contiguous arrays in single precision."""
+    outputs = np.empty((len(weights), len(inputs), sizes[-1]), f32)
+    for candidate in range(len(weights)):
+        _forward(weights[candidate], sizes, activation, inputs, outputs[candidate])
+    return outputs
 
 
 @vector_kernel
@@ -118,18 +126,21 @@ def _through_activation(slopes: Array, values: Array, activation: int) -> None:
 
 
 @kernel
-def _forward(weights: Array, sizes: Array, activation: int, below: Array) -> tuple[Array, Array]:
-    """Return the values of all units, layer after layer, and the outputs, which are the last."""
+def _forward(weights: Array, sizes: Array, activation: int, below: Array, outputs: Array) -> Array:
+    """Fill `outputs`, and return the values of the hidden units, layer after layer."""
+    # The kernels check no bounds.
+    assert below.shape[1] == sizes[0]
     rows, start, place = len(below), 0, 0
-    units, panel = np.empty(rows * sizes[1:].sum(), f32), _panel(sizes.max())
+    units, panel = np.empty(rows * sizes[1:-1].sum(), f32), _panel(sizes.max())
     for layer in range(1, len(sizes)):
         layer_weights = _matrix(weights, start, sizes[layer - 1] + 1, sizes[layer])
-        sums = _matrix(units, place, rows, sizes[layer])
+        is_hidden = layer + 1 < len(sizes)
+        sums = _matrix(units, place, rows, sizes[layer]) if is_hidden else outputs
         _multiply(below, layer_weights, sums, panel)
         below, start, place = sums, start + layer_weights.size, place + sums.size
-        if layer + 1 < len(sizes):
+        if is_hidden:
             _activate(sums.ravel(), activation)
-    return units, below
+    return units
 
 
 @kernel
@@ -144,7 +155,7 @@ def _backward(
     in_inputs: bool,
 ) -> Array:
     """Fill `gradient` unless it is empty, and return the derivatives in the inputs if asked."""
-    rows, start, place = len(slopes), len(weights), len(units) - slopes.size
+    rows, start, place = len(slopes), len(weights), len(units)
     panel = _panel(max(rows, sizes.max()))
     for layer in range(len(sizes) - 1, 0, -1):
         height, width = sizes[layer - 1], sizes[layer]
@@ -153,7 +164,11 @@ def _backward(
         if len(gradient):
             layer_gradient = _matrix(gradient, start, height + 1, width)
             _multiply(below.T, slopes, layer_gradient, panel)
-            _multiply(np.ones((rows, 1), f32).T, slopes, layer_gradient[height:], panel)
+            biases = layer_gradient[height]
+            biases[:] = 0
+            for row in range(rows):
+                for unit in range(width):
+                    biases[unit] += slopes[row, unit]
         if layer > 1 or in_inputs:
             above, slopes = slopes, np.empty_like(below)
             _multiply(above, _matrix(weights, start, height, width).T, slopes, panel)

@@ -12,7 +12,7 @@ from qexp.core.gradients import ForwardPass, Gradient
 from qexp.core.lanes import CONSTANT_ROWS, ZERO, at, tanh
 from qexp.core.program import Program, compiled_act
 from qexp.models.base import Model, Scaling
-from qexp.models.dense import RELU, TANH, dense_pass
+from qexp.models.dense import RELU, TANH, dense_outputs, dense_pass
 
 #: A larger network is refused before its weights are allocated.
 MAX_WEIGHTS = 2_000_000
@@ -81,6 +81,12 @@ class Network(Model):
 
     def ideal(self, weights: Array, inputs: Array) -> Array:
         return self._activations(self.layers(weights), inputs)[-1]
+
+    def run(self, weights: Array, inputs: Array) -> Array:
+        if weights.dtype != np.float32:
+            return super().run(weights, inputs)
+        weights, inputs = np.ascontiguousarray(weights), np.ascontiguousarray(inputs, np.float32)
+        return dense_outputs(self._sizes, self._activation, weights, inputs)
 
     def backpropagate(self, weights: Array, inputs: Array, in_inputs: bool = False) -> ForwardPass:
         # Weights in double precision, as the test and `cmaes` have them, are left to NumPy.

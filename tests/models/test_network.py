@@ -37,3 +37,5 @@ def test_compiled_passes_agree_with_numpy(sizes, rows, relu):
         assert own == pytest.approx(other, abs=1e-4)
     by_input = network.backpropagate_to_inputs(weights, inputs)[1](slopes).inputs
     assert np.array_equal(by_input, pullback(slopes).inputs)
+    both = network.run(np.array([-weights, weights]), inputs)
+    assert np.array_equal(both, [network.forward(-weights, inputs), outputs])
