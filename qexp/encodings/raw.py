@@ -3,17 +3,9 @@
 import numpy as np
 
 from qexp.core.arrays import Array
-from qexp.core.compiled import kernel
 from qexp.core.component import configurable
 from qexp.encodings.base import VectorEncoding, table_source
 from qexp.envs.spaces.space import Space
-
-
-@kernel
-def _scaled(features: Array, middle: Array, gain: Array) -> Array:
-    """NumPy takes three times as long over a batch of short rows."""
-    vectors: Array = (features - middle) * gain
-    return vectors
 
 
 @configurable
@@ -34,7 +26,8 @@ class Raw(VectorEncoding):
         self._middle, self._gain = ranges.mean(axis=1), 2 / np.where(widths, widths, 1)
 
     def vectors(self, features: Array) -> Array:
-        return _scaled(np.asarray(features, float), self._middle, self._gain)
+        vectors: Array = (features - self._middle) * self._gain
+        return vectors
 
     def scaling(self) -> tuple[Array, Array]:
         return self._middle, self._gain
