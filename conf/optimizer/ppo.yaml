@@ -32,8 +32,8 @@ when:
           given=optimizer.validate_every: {validate_at: []}
           # Choices are often rewarded late or seldom, so they look further and explore for longer.
           actions=listed,array: {discount: 0.995, entropy: 0.01, final_temperature: 0.1}
-          # Amounts such as orders pay off soon, and only a small part of their range is useful.
-          actions=rounded: {discount: 0.95, spread: 0.4}
+          # Amounts such as orders pay off soon, so short rollouts do, and little of their range is useful.
+          actions=rounded: {discount: 0.95, spread: 0.4, steps: 64, minibatches: 4}
   # A user's small env can make a greedy policy loop just as well.
   size=small:
     when:
