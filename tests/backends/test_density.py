@@ -212,7 +212,8 @@ def test_the_shift_rule_gives_the_exact_gradient_and_both_cost_a_device_the_same
 
 @pytest.mark.slow
 def test_ten_qubits_have_gradients_within_two_gigabytes():
-    ideal, weights, inputs, slopes = shipped(10, 3, 32)
+    # With five layers, every light cone holds all ten qubits.
+    ideal, weights, inputs, slopes = shipped(10, 5, 32)
     ours = backend_for(gate_error=0, readout_error=0, shots=None).estimator(ideal)
     tracemalloc.start()
     found = ours.backpropagate(weights, inputs, False)[1](slopes).weights

@@ -102,9 +102,9 @@ def test_grover_sends_a_few_jobs_for_many_decisions(train):
     ("setting", "tuning"),
     [
         ("optimizer.population=4 policy.max_rules=2", ""),
-        ("policy=vqc policy.layers=2 optimizer=cmaes", ""),
+        ("policy=vqc policy.layers=2 policy.staircase=true optimizer=cmaes", ""),
         (
-            "policy=vqc policy.layers=2 policy.gradient=spsa",
+            "policy=vqc policy.layers=2 policy.staircase=true policy.gradient=spsa",
             "optimizer.epochs=1 optimizer.minibatches=1",
         ),
     ],
@@ -119,7 +119,7 @@ def test_fine_tuning_sees_the_noise_in_every_score(train, setting, tuning):
     best = first.result["test"]["optimum"]
     assert first.result["test"]["mean"] == best
     assert tuned.metrics[-1]["validation/mean"] < best
-    assert tuned.result["test"]["mean"] < 0.9 * best
+    assert tuned.result["test"]["mean"] < 0.8 * best
 
 
 @pytest.mark.slow

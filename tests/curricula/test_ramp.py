@@ -8,7 +8,7 @@ from qexp.config.composer import Composer
 from qexp.curricula.ramp import PATIENCE, Ramp
 from qexp.envs.task import Task
 
-GATE = "env=gate policy=mlp optimizer=ppo budget.env_steps=600000 seed=100"
+GATE = "env=gate policy=mlp optimizer=ppo budget.env_steps=600000 seed=101"
 
 
 def ramp_on(name, start, levels=4):
