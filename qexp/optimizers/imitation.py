@@ -51,22 +51,23 @@ class Imitation(State):
         self._teacher = self._bench.teacher(self._copies)
         self.rounds += 1
 
-    def gather(self, wanted: int, student: Actor | None) -> Array:
-        """Play whole episodes until there are `wanted` samples in all, or the budget is spent.
+    def gather(self, wanted: int, student: Actor | None, limit: int | None = None) -> Array:
+        """Play episodes until there are `wanted` samples in all, or the budget is spent.
 
         Args:
             wanted: The number of samples, which the last episodes may exceed.
             student: It plays the episodes. Without one, the teacher does.
+            limit: The steps after which an episode is cut off, if it is not to be whole.
 
         Returns:
-            The return of each episode that was played to its end.
+            The return of each episode that the budget covered.
         """
         bench, episodes, returns = self._bench, 1, np.empty(0)
         while (missing := wanted - len(self.features)) > 0 and bench.meter.left:
             self.draws += 1
             seeds = episode_seeds(bench.seed, Stream.TRAIN, episodes, self.draws)
             actor = _Labelling(self._teacher, student)
-            played = play(self._copies, actor, seeds, record=True)
+            played = play(self._copies, actor, seeds, record=True, limit=limit)
             self.features = np.concatenate([self.features, played.visited])
             self.actions = np.concatenate([self.actions, *actor.labels])
             returns = np.r_[returns, played.returns]

@@ -31,10 +31,15 @@ ROUNDS, SAMPLES = 10, 40_000
 IMITATION_SHARE, PRUNING_SHARE = 0.45, 0.2
 #: A round ends when it has taken this share of the steps or the seconds that were left.
 ROUND_SHARE = 0.2
+#: A few long episodes show few of the ways to start, from which recovering is often hardest. So
+#: each round then also plays the first steps of many more, and imitation gets a larger share.
+LONG_EPISODE, BEGINNINGS, BEGINNING_STEPS, SHARE_WITH_BEGINNINGS = 400, 40, 25, 0.65
 #: The steps that the teacher has left must cover so many validations.
 VALIDATIONS = 16
 #: So many of the fits that played best in their rounds are validated.
 FINALISTS = 3
+#: Validation confirms a fit's score in its round if it falls short by less than this share.
+CONFIRMED = 0.02
 #: If the steps do not cover so many generations, pruning gets them.
 FEWEST_GENERATIONS = 2
 #: Pruning may always give up this share of the score, however alike the episodes are.
@@ -58,6 +63,8 @@ class _Progress(State):
     began: int = 0
     #: The mean length of the episodes of the fit that played best, or at first of the teacher.
     episode_length: float = 1
+    #: Whether the teacher's episodes were so long that its round had only one or two.
+    needs_beginnings: bool = False
     is_over: bool = False
     #: The steps that the search must leave to pruning.
     kept_back: int = 0
@@ -142,16 +149,26 @@ class TaughtSearch(CriticGuidedSearch):
         imitation.begin_round()
         if imitation.rounds == 1:
             taught.began = meter.steps
-        samples = min(SAMPLES, IMITATION_SHARE * self._own_steps)
+        share = SHARE_WITH_BEGINNINGS if taught.needs_beginnings else IMITATION_SHARE
+        samples = min(SAMPLES, share * self._own_steps)
         before = len(imitation.features)
         wanted = max(math.ceil(samples * imitation.rounds / ROUNDS), before + 1)
         policy.adopt(self.selector.best.parameters)
         # The meter stops this work, which is of use half done. A teacher may move its deadline.
         with time_limit(math.inf):
             with meter.portion(ROUND_SHARE):
-                returns = imitation.gather(wanted, policy.actor() if len(taught.fits) else None)
+                student = policy.actor() if len(taught.fits) else None
+                returns = imitation.gather(wanted, student)
+                length = (len(imitation.features) - before) / max(1, len(returns))
+                if imitation.rounds == 1 and length >= LONG_EPISODE:
+                    taught.needs_beginnings = len(returns) < EPISODES_TO_CHOOSE
+                if taught.needs_beginnings and len(returns) and meter.left > BEGINNING_STEPS:
+                    more = len(imitation.features) + BEGINNINGS * BEGINNING_STEPS
+                    early = imitation.gather(more, student, BEGINNING_STEPS)
+                    # Together they count as much as a whole episode.
+                    returns = np.r_[returns, early.mean() * length / BEGINNING_STEPS]
             if len(returns) and returns.mean() >= max(taught.returns, default=-np.inf):
-                taught.episode_length = (len(imitation.features) - before) / len(returns)
+                taught.episode_length = length
             if len(returns) and len(taught.fits):
                 taught.played = np.concatenate([taught.played, taught.fits[:1]])
                 taught.returns.append(float(returns.mean()))
@@ -172,11 +189,16 @@ class TaughtSearch(CriticGuidedSearch):
         self._open_task()
         finalists = taught.played[np.argsort(taught.returns)[::-1][:FINALISTS]]
         fits = np.concatenate([finalists[:1], taught.fits[:1], finalists[1:]])
+        promised = max(taught.returns, default=np.inf)
         if self.prune and bench.meter.budget.env_steps:
             taught.kept_back = int(PRUNING_SHARE * self._own_steps)
         with bench.meter.up_to(bench.meter.most_steps - taught.kept_back):
             for genome in fits:
                 self.offer(genome)
+                # Many beginnings rank good fits better than a few more episodes can.
+                shortfall = promised - self.selector.best.score
+                if taught.needs_beginnings and shortfall < CONFIRMED * abs(promised):
+                    break
             # The other half stays random, in case the teacher has learned nothing.
             copies = np.tile(self.selector.best.parameters, (self.population // 2, 1))
             mutants = self.policy.mutated(copies, bench.rng, 1)
@@ -211,9 +233,21 @@ class TaughtSearch(CriticGuidedSearch):
         least = self._agreement(best) - AGREEMENT_SLACK
 
         def is_safe(genome: Array) -> bool:
-            return is_sure or self._agreement(genome) >= least
+            if is_sure:
+                return True
+            if self._agreement(genome) < least:
+                return False
+            return not self._taught.needs_beginnings or self._begins_as_well(genome, best)
 
         return pruned(best, self.judge, race, self.race, share, NEGLIGIBLE, smaller, is_safe)
+
+    def _begins_as_well(self, genome: Array, best: Array) -> bool:
+        """Return whether `genome` scores as `best` does in the first steps of many episodes."""
+        bench = self.bench
+        seeds = bench.task.episode_seeds(bench.seed, Stream.VALIDATION, BEGINNINGS)
+        both = self.policy.express(np.array([genome, best]))
+        own, wanted = self.judge.objective(both, seeds, BEGINNING_STEPS).returns.mean(axis=1)
+        return bool(own >= wanted - NEGLIGIBLE * abs(wanted))
 
     def _agreement(self, genome: Array) -> float:
         (agreement,) = self._taught.imitation.agreement(self.policy.express(genome[None])).values()
