@@ -18,7 +18,7 @@ WIDE_AND_SOFT = "env.kwargs.space=wide", "encoding=learned"
 def test_rules_learn_a_users_env_of_any_space(train, space):
     budget = (
         "env.max_steps=8",
-        "env.solved=7",
+        "env.solved=7.5",
         "optimizer.episodes=4",
         "optimizer.validation_episodes=8",
     )

@@ -55,6 +55,29 @@ def test_rules_recover_a_functions_formula_within_the_budget(train):
     assert run.result["stopped_by"] == "budget.env_steps"
 
 
+class Settling(Mixer):
+    """Only the first observation of each long episode says anything."""
+
+    def step(self, action):
+        _, reward, *_ = super().step(action)
+        self.levels = np.zeros(5, np.float32)
+        return {"levels": self.levels}, reward, False, self.time == 400, {}
+
+
+def test_rules_learn_from_many_starts_where_episodes_are_long(train):
+    starts = set()
+
+    def teacher(observation):
+        starts.add(observation["levels"].tobytes())
+        return mixing(observation)
+
+    line = "budget.env_steps=8000", "evaluation.episodes=2", *SMALL
+    run = train(*line, env=Settling, teacher=teacher)
+    # The budget holds only 20 whole episodes.
+    assert len(starts) > 100 and run.result["cost"]["env_steps"] <= 8000
+    assert run.result["test"]["mean"] > -0.5
+
+
 def test_a_network_is_the_teacher_at_real_size_alone():
     config = qexp.compose(env=Mixer)
     assert (config["optimizer"]["teacher"], config["policy"]["max_rules"]) == ("auto", 8)
