@@ -70,6 +70,7 @@ FACTS: dict[str, Callable[[Task], object]] = {
     "features": lambda task: len(task.declared_space.features),
     "known": known_of,
     "size": size_of,
+    "step_limit": lambda task: task.step_limit,
 }
 
 

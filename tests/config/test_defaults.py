@@ -66,6 +66,7 @@ def composed(line, folder=None):
         (SMALL, "ppo"),
         ("env=pendulum budget.env_steps=30000", "sac"),
         ("env=pendulum budget.env_steps=100000", "ppo"),
+        ("env=pendulum env.max_steps=100 budget.env_steps=30000", "ppo"),
     ],
 )
 def test_a_network_and_a_circuit_get_the_same_optimizer(line, optimizer):

@@ -17,4 +17,7 @@ when:
                   budget.env_steps=null,..1000000: {choose: {optimizer: sac}}
               size=small:
                 when:
-                  budget.env_steps=..50000: {choose: {optimizer: sac}}
+                  # Where episodes are short, even few steps are enough of them for ppo.
+                  step_limit=101..:
+                    when:
+                      budget.env_steps=..50000: {choose: {optimizer: sac}}
