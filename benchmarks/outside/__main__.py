@@ -37,7 +37,7 @@ def measure(name: str, setting: str, seed: int) -> dict:
 
 def row(runs: list[dict]) -> str:
     def median(key: str) -> str:
-        return f"{np.median([run[key] for run in runs]):,.4g}" if key in runs[0] else ""
+        return f"{np.median([run[key] for run in runs]):,.5g}" if key in runs[0] else ""
 
     scores = ", ".join(f"{run['score']:,.4g}" for run in runs)
     names = runs[0]["env"], f"`{runs[0]['setting']}`", runs[0]["optimizer"]
