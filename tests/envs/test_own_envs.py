@@ -189,3 +189,13 @@ def test_a_resume_keeps_its_ranges_and_names_a_changed_env(train, cli, monkeypat
         printed = cli("resume", ".", "optimizer.iterations=2", "--trust").err
     assert "env has changed" in printed and "plays differently" in printed
     assert qexp.load(run.path).policy.space == run.policy.space
+
+
+def test_a_class_named_like_a_registered_env_is_the_one_that_is_played(train, monkeypatch):
+    Path("namesake.py").write_text(
+        "from tests.everyday_envs import Shelf\n\nclass Pendulum(Shelf): ...\n"
+    )
+    monkeypatch.syspath_prepend(".")
+    line = "env.max_steps=4", "policy=table", "optimizer.iterations=5"
+    run = train("env=gym", "env.id=namesake:Pendulum", *line)
+    assert len(run.policy.space.actions) == 3 and run.policy.space.controls is None

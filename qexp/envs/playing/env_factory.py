@@ -139,11 +139,21 @@ def _spec_of_maker(name: str) -> EnvSpec | None:
     module, colon, maker = name.partition(":")
     if not (colon and all(map(str.isidentifier, maker.split(".")))):
         return None
-    importlib.import_module(module)
-    if any(spec.name == maker for spec in gymnasium.registry.values()):
+    own = getattr(importlib.import_module(module), maker, None)
+    namesakes = [spec for spec in gymnasium.registry.values() if spec.name == maker]
+    # A user's class may share its name with somebody else's env, such as Gymnasium's Pendulum.
+    if any(not callable(own) or _registers(spec, module, own) for spec in namesakes):
         return None
     # Gymnasium would inspect a bare class, and refuse one whose `metadata` is a slot, as in qgym.
     return EnvSpec(f"{UNREGISTERED}/{maker}", functools.partial(pkgutil.resolve_name(name)))
+
+
+def _registers(spec: EnvSpec, module: str, maker: Any) -> bool:
+    """Return whether a registered env comes from `module`, or from where `maker` is defined."""
+    entry = spec.entry_point
+    home = entry.partition(":")[0] if isinstance(entry, str) else getattr(entry, "__module__", "")
+    defined_in = getattr(maker, "__module__", "")
+    return f"{home}.".startswith(f"{module}.") or f"{defined_in}.".startswith(f"{home}.")
 
 
 def is_builtin(env: Env) -> bool:
